@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench services install pins clean
+
+demo: install
+	$(BIN)/stackroom demo
+
+test: install
+	$(BIN)/pytest
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks.newspapers $(ARGS)
+
+services: .services/bin/weed
+
+install: .venv/.installed
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "stackroom needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[test]'
+	touch $@
+
+.venv/.lint: .venv/.installed
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[test,lint]'
+	touch $@
+
+.services/bin/weed: services.yml
+	@command -v micromamba >/dev/null || { echo "make services needs micromamba: see docs/development.md"; exit 2; }
+	rm -rf .services
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.services" --file services.yml
+	touch $@
+
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --upgrade --no-header --no-annotate \
+		pyproject.toml --output-file constraints.txt
+
+clean:
+	rm -rf .venv .services

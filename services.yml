@@ -1,0 +1,5 @@
+# The real servers that the tests start. `make services` installs them in .services/.
+channels:
+  - conda-forge
+dependencies:
+  - seaweedfs>=4.18

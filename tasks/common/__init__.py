@@ -1,0 +1,1 @@
+"""What every pipeline shares: storage, settings, errors, findings, and PDF and image tools."""

@@ -1,0 +1,77 @@
+"""Errors that say what to do, and the exit status that each leads to."""
+
+import errno
+import traceback
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class ExitStatus(IntEnum):
+    DONE = 0
+    INCOMPLETE = 1
+    WRONG_CALL = 2
+
+
+class StackroomError(Exception):
+    """A system fault: the same call may work later."""
+
+    exit_status = ExitStatus.INCOMPLETE
+    worth_retrying = True
+
+    def __init__(self, message: str, remedy: str) -> None:
+        super().__init__(message, remedy)
+        self.message = message
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.remedy}"
+
+
+class BlockedError(StackroomError):
+    """Work that cannot go on until a person acts."""
+
+    worth_retrying = False
+
+
+class UsageError(BlockedError):
+    """A wrong call, setting or spreadsheet."""
+
+    exit_status = ExitStatus.WRONG_CALL
+
+
+RUN_AGAIN = "Run the same command again; finished work is kept."
+
+_LASTING_OS_ERRORS = {
+    errno.ENOSPC: "Free some space, then run the same command again.",
+    errno.EDQUOT: "Raise the quota or free some space, then run the same command again.",
+    errno.EACCES: "Give this user access, then run the same command again.",
+    errno.EPERM: "Give this user access, then run the same command again.",
+    errno.EROFS: "Mount the folder for writing, or choose another.",
+    errno.ENAMETOOLONG: "Shorten the name, then run the same command again.",
+    errno.ENOTDIR: "A file stands where a folder is needed: move it away.",
+    errno.EISDIR: "A folder stands where a file is needed: move it away.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """An exception as plain data, so that it can leave a worker in place of one item's result."""
+
+    message: str
+    remedy: str
+    worth_retrying: bool = True
+    trace: str = ""
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Fault":
+        if isinstance(error, StackroomError):
+            return cls(error.message, error.remedy, error.worth_retrying)
+        if isinstance(error, OSError):
+            message = f"{error.strerror}: {error.filename}." if error.filename else f"{error}."
+            remedy = _LASTING_OS_ERRORS.get(error.errno or 0)
+            return cls(message, remedy or RUN_AGAIN, worth_retrying=remedy is None)
+        return cls(
+            f"Unexpected {type(error).__name__}: {error}.",
+            "If it happens again, report it with the output of --verbose.",
+            trace="".join(traceback.format_exception(error)),
+        )

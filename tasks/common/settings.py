@@ -1,0 +1,143 @@
+"""The one settings model: `stackroom.toml`, then `STACKROOM_*` variables. Flags override both."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from platformdirs import user_data_path
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from tasks.common.errors import UsageError
+from tasks.common.text import decode, split_list
+
+FILE_NAME = "stackroom.toml"
+MOST_THREADS = 2000
+MOST_WORKERS = 256
+
+Names = Annotated[
+    list[str], NoDecode, BeforeValidator(lambda value: split_list(value) if isinstance(value, str) else value)
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class S3Settings(Section):
+    endpoint_url: str | None = None
+    region: str | None = None
+    credentials_block: str | None = None
+
+
+class PdfSettings(Section):
+    timeout_seconds: float = Field(default=60, gt=0, le=86_400)
+    memory_mb: int = Field(default=4096, ge=256)
+    decode_streams: bool = False
+
+
+class NewspaperSettings(Section):
+    ftp: str | None = None
+    sorted: str | None = None
+    ready: str | None = None
+    review: str | None = None
+    filed: str | None = None
+    records: str | None = None
+    spreadsheet: str | None = None
+    supplements: str | None = None
+    page_unavailable: str | None = None
+    types: Names = [
+        "parent_grouping_with_edition",
+        "parent_grouping",
+        "supplement_grouping",
+        "create_sip_for_folder",
+    ]
+    rules: Names = []
+    options: Names = []
+    unlabelled_editions: Names = ["TAB", "NEL", "MEX"]
+    mmsid_suffix: str | None = Field(default=None, pattern=r"^\d{4,}$")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="STACKROOM_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
+    )
+
+    home: Path = Field(default_factory=lambda: user_data_path("stackroom"))
+    artifacts: str | None = None
+    scheduler: str | None = None
+    workers: int | None = Field(default=None, ge=0, le=MOST_WORKERS)
+    threads: int | None = Field(default=None, ge=1, le=MOST_THREADS)
+    worker_wait_seconds: float = Field(default=300, gt=0)
+    s3: S3Settings = S3Settings()
+    pdf: PdfSettings = PdfSettings()
+    newspapers: NewspaperSettings = NewspaperSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The file's values arrive as constructor arguments, and the environment outranks them.
+        return env_settings, init_settings
+
+    @property
+    def home_folder(self) -> Path:
+        return self.home.expanduser().absolute()
+
+
+def settings_file() -> Path | None:
+    if named := os.environ.get("STACKROOM_CONFIG"):
+        return Path(named).expanduser()
+    home = Path(os.environ.get("STACKROOM_HOME") or user_data_path("stackroom")).expanduser()
+    return next((path for path in (Path(FILE_NAME), home / FILE_NAME) if path.is_file()), None)
+
+
+def load_settings() -> Settings:
+    path = settings_file()
+    remedy = f"Correct it in {path or FILE_NAME} or the STACKROOM_ variable; docs/settings.md lists them all."
+    try:
+        return Settings(**_read(path) if path else {})
+    except ValidationError as error:
+        raise UsageError(f"A setting is wrong. {explain(error)}", remedy) from None
+    except SettingsError as error:
+        raise UsageError(f"A setting is wrong: {error}.", remedy) from None
+
+
+def explain(error: ValidationError) -> str:
+    """Names each wrong field but not its value, which may be a secret."""
+    return " ".join(
+        f"{'.'.join(map(str, problem['loc']))}: "
+        f"{'no such name' if problem['type'] == 'extra_forbidden' else problem['msg']}."
+        for problem in error.errors()
+    )
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return _plain_keys(tomllib.loads(decode(path.read_bytes(), path)))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check STACKROOM_CONFIG.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(
+            f"{path} is not valid TOML: {error}.",
+            "Put text in straight quotes, and a path with backslashes in single ones.",
+        ) from None
+
+
+def _plain_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key.lower().replace("-", "_").lstrip("_"): _plain_keys(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+    }

@@ -1,0 +1,161 @@
+"""The storage interface. `tests/common/test_storage.py` is its contract."""
+
+import hashlib
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from typing import BinaryIO, NamedTuple, Self
+
+from tasks.common.errors import BlockedError
+
+STAGING = ".staging"
+RECORDS = ".stackroom"
+OUR_FOLDERS = (STAGING, RECORDS)
+CHUNK_BYTES = 1 << 20
+
+NameFilter = Callable[[str], bool]
+
+
+class Entry(NamedTuple):
+    """A file as it was listed. Times are nanoseconds since 1970.
+
+    `modified` is carried over by a copy. `changed` is when this file itself was last written or
+    renamed. Equal `tag`s, where a backend gives them, mean equal bytes.
+    """
+
+    location: "Location"
+    relative: str
+    size: int
+    modified: int
+    changed: int
+    tag: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.relative.rpartition("/")[2]
+
+    @property
+    def version(self) -> tuple[str, int, int | str]:
+        """Differs whenever the file has been written again."""
+        return self.relative, self.size, self.tag or f"{self.modified}:{self.changed}"
+
+
+class Location(ABC):
+    """A file or folder. Small and picklable: locations travel to workers, contents do not."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    @abstractmethod
+    def _child(self, relative: str) -> Self: ...
+
+    @property
+    @abstractmethod
+    def parent(self) -> Self: ...
+
+    @abstractmethod
+    def stat(self) -> Entry | None:
+        """None unless this is a file."""
+
+    @abstractmethod
+    def is_folder(self) -> bool: ...
+
+    @abstractmethod
+    def folders(self) -> list[str]:
+        """The names of the folders directly in this one, sorted."""
+
+    @abstractmethod
+    def _walk(self, keep: NameFilter | None) -> Iterable[Entry]: ...
+
+    @abstractmethod
+    def open(self) -> AbstractContextManager[BinaryIO]:
+        """A real file that bears the modified time. It is a fault if it changes while open."""
+
+    @abstractmethod
+    def write(
+        self, content: BinaryIO, *, modified: int | None = None, replace: bool = True, staged: bool = False
+    ) -> None:
+        """Stores `content` whole or not at all. Without `replace`, raises FileExistsError.
+
+        A `staged` file is in a folder that nobody else sees yet, so it needs no temporary name.
+        """
+
+    @abstractmethod
+    def sync(self) -> None:
+        """Returns once this file, or this folder's list of names, would survive a power cut."""
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Deletes this file, if it exists."""
+
+    @abstractmethod
+    def delete_tree(self) -> None: ...
+
+    @abstractmethod
+    def make_folder(self) -> None: ...
+
+    @abstractmethod
+    def prune(self, up_to: "Location | None" = None) -> None:
+        """Removes empty folders at and below this one, then empty parents below `up_to`."""
+
+    @abstractmethod
+    def rename_to(self, target: "Location") -> bool:
+        """Moves a file or folder in one step, never over another. False where that cannot be done."""
+
+    @abstractmethod
+    def clone_to(self, target: "Location") -> bool:
+        """Gives a file a second name without reading it. False where that cannot be done.
+
+        The two may share their bytes, so this is only for a file that is about to be deleted.
+        """
+
+    @abstractmethod
+    def canonical(self) -> str:
+        """The same text for every way of naming this place."""
+
+    def __truediv__(self, relative: str) -> Self:
+        if not {"", ".", ".."}.isdisjoint(relative.split("/")):
+            raise BlockedError(f"{relative!r} is not a name that can be used inside {self}.", "Rename it.")
+        return self._child(relative)
+
+    @property
+    def name(self) -> str:
+        return str(self).rpartition("/")[2]
+
+    def exists(self) -> bool:
+        return self.stat() is not None
+
+    def walk(self, keep: NameFilter | None = None) -> list[Entry]:
+        """The files at any depth whose name passes `keep`, in byte order, without our working folders."""
+        return sorted(self._walk(keep), key=lambda entry: entry.relative.encode(errors="surrogateescape"))
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+    def write_bytes(self, data: bytes, *, staged: bool = False) -> None:
+        self.write(io.BytesIO(data), staged=staged)
+
+    def md5(self) -> str:
+        with self.open() as file:
+            return md5_of(file)
+
+    def is_same_file(self, other: "Location") -> bool:
+        return self.canonical() == other.canonical()
+
+    def path_within(self, folder: "Location") -> str | None:
+        """This location's path below `folder`, or None if it is not below it."""
+        prefix = folder.canonical().rstrip("/") + "/"
+        mine = self.canonical()
+        return mine[len(prefix) :] if mine.startswith(prefix) else None
+
+
+def md5_of(file: BinaryIO) -> str:
+    file.seek(0)
+    md5 = hashlib.md5(usedforsecurity=False)
+    while chunk := file.read(CHUNK_BYTES):
+        md5.update(chunk)
+    return md5.hexdigest()

@@ -1,0 +1,203 @@
+"""Storage in folders: a local disk or a mounted share."""
+
+import errno
+import io
+import itertools
+import logging
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from tasks.common.errors import StackroomError
+from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter
+
+TEMPORARY_SUFFIX = ".tmpcopy"
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+_LONGEST_STEM = 225
+_log = logging.getLogger("stackroom")
+
+
+@dataclass(frozen=True, slots=True)
+class LocalLocation(Location):
+    path: str
+
+    def __str__(self) -> str:
+        return self.path
+
+    def __reduce__(self) -> tuple[type["LocalLocation"], tuple[str]]:
+        return LocalLocation, (self.path,)
+
+    def _child(self, relative: str) -> "LocalLocation":
+        return LocalLocation(f"{self.path.rstrip('/')}/{relative}")
+
+    @property
+    def parent(self) -> "LocalLocation":
+        return LocalLocation(os.path.dirname(self.path))
+
+    def stat(self) -> Entry | None:
+        try:
+            status = os.stat(self.path)
+        except _ABSENT:
+            return None
+        return _entry(self.path, self.name, status) if stat.S_ISREG(status.st_mode) else None
+
+    def is_folder(self) -> bool:
+        return os.path.isdir(self.path)
+
+    def folders(self) -> list[str]:
+        return sorted(child.name for child in _children(self.path) if child.is_dir())
+
+    def _walk(self, keep: NameFilter | None) -> Iterator[Entry]:
+        pending = [(self.path, "")]
+        while pending:
+            path, prefix = pending.pop()
+            for child in _children(path):
+                if child.is_dir(follow_symlinks=False):
+                    if child.name not in OUR_FOLDERS:
+                        pending.append((child.path, f"{prefix}{child.name}/"))
+                elif not child.is_file():
+                    _log.warning("Passed over %s: it is a link to a folder, or not a file.", child.path)
+                elif keep is None or keep(child.name):
+                    with suppress(FileNotFoundError):
+                        yield _entry(child.path, prefix + child.name, child.stat())
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        with open(self.path, "rb", buffering=0) as file:
+            before = os.fstat(file.fileno())
+            yield file
+            after = os.fstat(file.fileno())
+        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+            raise StackroomError(
+                f"{self} changed while it was being read.", "Run again once its upload ends, or use --settle."
+            )
+
+    def write(
+        self, content: BinaryIO, *, modified: int | None = None, replace: bool = True, staged: bool = False
+    ) -> None:
+        path, descriptor = self._create(staged)
+        try:
+            try:
+                _pour(content, descriptor)
+                if modified is not None:
+                    os.utime(descriptor, ns=(modified, modified))
+                if staged and hasattr(os, "posix_fadvise"):
+                    # Starts the disk writing now, so that the sync before publication finds little to do.
+                    os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+            finally:
+                os.close(descriptor)
+            if not staged:
+                if not replace:
+                    self._must_be_free()
+                os.rename(path, self.path)
+        except BaseException as error:
+            with suppress(OSError):
+                os.unlink(path)
+            if isinstance(error, OSError) and error.filename is None:
+                error.filename = self.path
+            raise
+
+    def _create(self, staged: bool) -> tuple[str, int]:
+        folder, name = os.path.split(self.path)
+        stem, extension = os.path.splitext(name)
+        stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore")
+        flags = os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if staged else os.O_EXCL)
+        for number in itertools.count():
+            path = self.path if staged else f"{folder}/{stem}-{number}{extension}{TEMPORARY_SUFFIX}"
+            try:
+                return path, os.open(path, flags, 0o666)
+            except FileExistsError:
+                continue
+            except FileNotFoundError:
+                self.parent.make_folder()
+                return path, os.open(path, flags, 0o666)
+        raise AssertionError("unreachable")
+
+    def _must_be_free(self) -> None:
+        if os.path.lexists(self.path):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), self.path)
+
+    def sync(self) -> None:
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            # Some shares cannot sync a folder; they write its names through anyway.
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
+        finally:
+            os.close(descriptor)
+
+    def delete(self) -> None:
+        with suppress(*_ABSENT):
+            os.unlink(self.path)
+
+    def delete_tree(self) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.path)
+
+    def make_folder(self) -> None:
+        os.makedirs(self.path, exist_ok=True)
+
+    def prune(self, up_to: Location | None = None) -> None:
+        for folder, _, files in os.walk(self.path, topdown=False):
+            if not files:
+                with suppress(OSError):
+                    os.rmdir(folder)
+        parent = self.parent
+        with suppress(OSError):
+            while up_to is not None and parent.path_within(up_to):
+                os.rmdir(parent.path)
+                parent = parent.parent
+
+    def rename_to(self, target: Location) -> bool:
+        # Renaming a link would move the link and leave the bytes behind.
+        if not isinstance(target, LocalLocation) or os.path.islink(self.path):
+            return False
+        target._must_be_free()
+        target.parent.make_folder()
+        try:
+            os.rename(self.path, target.path)
+        except OSError as error:
+            if error.errno == errno.EXDEV:
+                return False
+            raise
+        return True
+
+    def clone_to(self, target: Location) -> bool:
+        if not isinstance(target, LocalLocation) or os.path.islink(self.path):
+            return False
+        target.parent.make_folder()
+        try:
+            os.link(self.path, target.path)
+        except OSError:
+            return False
+        return True
+
+    def canonical(self) -> str:
+        return os.path.realpath(self.path)
+
+    def is_same_file(self, other: Location) -> bool:
+        try:
+            return isinstance(other, LocalLocation) and os.path.samefile(self.path, other.path)
+        except _ABSENT:
+            return False
+
+
+def _children(path: str) -> Iterator[os.DirEntry[str]]:
+    with suppress(*_ABSENT), os.scandir(path) as children:
+        yield from children
+
+
+def _entry(path: str, relative: str, status: os.stat_result) -> Entry:
+    return Entry(LocalLocation(path), relative, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _pour(content: BinaryIO, descriptor: int) -> None:
+    content.seek(0)
+    with io.BufferedWriter(io.FileIO(descriptor, "w", closefd=False)) as file:
+        shutil.copyfileobj(content, file, CHUNK_BYTES)

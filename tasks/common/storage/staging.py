@@ -1,0 +1,141 @@
+"""Folders appear whole or not at all: built under `<root>/.staging/`, then published.
+
+On disk publishing is a rename. S3 has none, so there a folder is visible once it has its seals (its METS
+and its marker), which are withdrawn first and copied last. Any publication that takes more than one step
+is first noted as an intent, and `recover` rolls it forward.
+"""
+
+import json
+import uuid
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from tasks.common.batches import in_threads
+from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.storage.base import STAGING, Entry, Location
+from tasks.common.storage.local import LocalLocation
+from tasks.common.storage.transfer import copy, make_durable
+from tasks.common.text import to_json
+
+_INTENT = ".intent"
+_COPY_THREADS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Staging:
+    root: Location
+    # A worker can outlive a killed run, so each run stages under a name of its own.
+    run: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+
+    def new_folder(self) -> Location:
+        return self.root / f"{STAGING}/{self.run}/{uuid.uuid4().hex[:12]}"
+
+    def adopt(self, staged: Location) -> Location:
+        """Brings a folder that was staged under another root under this one."""
+        if staged.parent == self.new_folder().parent:
+            return staged
+        adopted = self.new_folder()
+        if not staged.rename_to(adopted):
+            _copy_all(staged.walk(), adopted)
+            staged.delete_tree()
+        return adopted
+
+    def publish(
+        self,
+        staged: Location,
+        target: str,
+        *,
+        names: Collection[str],
+        seals: Sequence[str],
+        replace: bool = False,
+    ) -> None:
+        """Makes `staged`, which must hold exactly `names`, appear as `target` below the root."""
+        files = staged.walk()
+        if {file.relative for file in files} != set(names):
+            raise StackroomError(f"What was staged for {self.root / target} is incomplete.", RUN_AGAIN)
+        for location in [file.location for file in files] + list({file.location.parent for file in files}):
+            location.sync()
+        destination = self.root / target
+        if not replace:
+            if staged.rename_to(destination):
+                destination.parent.sync()
+                return
+            if destination.walk():
+                raise StackroomError(f"{destination} appeared while it was being made.", RUN_AGAIN)
+        self._carry_out(staged, target, [seal for seal in seals if seal in names])
+
+    def withdraw(self, target: str, seals: Sequence[str]) -> None:
+        """Removes a published folder, seals first."""
+        self._carry_out(self.new_folder(), target, seals, removal=True)
+
+    def _carry_out(self, staged: Location, target: str, seals: Sequence[str], removal: bool = False) -> None:
+        intent = staged.parent / (staged.name + _INTENT)
+        intent.write_bytes(to_json({"target": target, "seals": seals, "removal": removal}))
+        make_durable(intent)
+        _finish(staged, self.root / target, seals, removal)
+        intent.delete()
+        staged.delete_tree()
+
+    def recover(self, is_obsolete: Callable[[Location], bool] = lambda target: False) -> None:
+        """Finishes interrupted publications and clears leftovers. The caller holds the root's lock."""
+        area = self.root / STAGING
+        for run in area.folders():
+            for intent in (area / run).walk(lambda name: name.endswith(_INTENT)):
+                if "/" not in intent.relative:
+                    self._roll_forward(intent.location, is_obsolete)
+            # Renamed first, so that a worker which outlived its run cannot publish half of it.
+            leftovers = area / uuid.uuid4().hex[:12]
+            (leftovers if (area / run).rename_to(leftovers) else area / run).delete_tree()
+
+    def _roll_forward(self, intent: Location, is_obsolete: Callable[[Location], bool]) -> None:
+        staged = intent.parent / intent.name.removesuffix(_INTENT)
+        # An intent that a power cut left unreadable was never acted on.
+        with suppress(json.JSONDecodeError):
+            noted = json.loads(intent.read_bytes())
+            target = self.root / noted["target"]
+            unfinished = noted["removal"] or (staged / noted["seals"][-1]).exists()
+            if unfinished and not is_obsolete(target):
+                _finish(staged, target, noted["seals"], noted["removal"])
+        intent.delete()
+
+
+def _finish(staged: Location, target: Location, seals: Sequence[str], removal: bool) -> None:
+    if isinstance(target, LocalLocation):
+        _finish_on_disk(staged, target, removal)
+        return
+    present = target.walk()
+    for seal in reversed(seals if present else ()):
+        (target / seal).delete()
+    if removal:
+        target.delete_tree()
+        return
+    files = {file.relative: file for file in staged.walk()}
+    _copy_all([file for name, file in files.items() if name not in seals], target)
+    for stale in present:
+        if stale.relative not in files:
+            stale.location.delete()
+    for seal in seals:
+        _copy_all([files[seal]], target)
+    (staged / seals[-1]).delete()
+
+
+def _finish_on_disk(staged: Location, target: Location, removal: bool) -> None:
+    old = staged.parent / f"{uuid.uuid4().hex[:12]}.old"
+    moved = (not target.is_folder() or target.rename_to(old)) and (removal or staged.rename_to(target))
+    if not moved:
+        raise StackroomError(
+            f"{target} is a link, or on another file system than {staged.parent.parent}.",
+            "Keep each output root on one file system.",
+        )
+    if not removal:
+        target.parent.sync()
+    old.delete_tree()
+
+
+def _copy_all(files: Sequence[Entry], folder: Location) -> None:
+    def copy_one(file: Entry) -> None:
+        if not file.location.clone_to(folder / file.relative):
+            copy(file.location, folder / file.relative, staged=True)
+
+    in_threads(copy_one, files, _COPY_THREADS)

@@ -1,0 +1,105 @@
+"""Copying and moving between any two locations. A source goes only once its copy is durable and verified."""
+
+import itertools
+import os
+from collections.abc import Collection
+from typing import BinaryIO
+
+from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.storage.base import Entry, Location
+from tasks.common.storage.local import TEMPORARY_SUFFIX
+
+DUPLICATE = "-DUPLICATE-"
+
+
+def modified_time(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_mtime_ns
+
+
+def copy(source: Location, target: Location, *, staged: bool = False) -> None:
+    """Keeps the modified time. Raises FileExistsError rather than overwrite anything outside staging."""
+    written = False
+    try:
+        with source.open() as file:
+            target.write(file, modified=modified_time(file), replace=staged, staged=staged)
+            written = True
+    except StackroomError:
+        # The source changed meanwhile, so the copy is of no one version.
+        if written:
+            target.delete()
+        raise
+
+
+def move(source: Location, target: Location) -> None:
+    if not source.rename_to(target):
+        copy(source, target)
+        delete_if_copied(source, [target])
+
+
+def delete_if_copied(source: Location, copies: Collection[Location]) -> None:
+    """Deletes `source` once each of `copies` is durable and has its MD5."""
+    if any(source.canonical() == held.canonical() for held in copies):
+        return
+    before, md5 = source.stat(), source.md5()
+    for held in copies:
+        make_durable(held)
+        if held.md5() != md5:
+            raise StackroomError(f"{held} does not match {source}, which was kept.", RUN_AGAIN)
+    if source.stat() != before:
+        raise StackroomError(f"{source} changed while it was being moved, and was kept.", RUN_AGAIN)
+    source.delete()
+
+
+def make_durable(file: Location) -> None:
+    file.sync()
+    file.parent.sync()
+
+
+def is_known_copy(source: Entry, target: Entry) -> bool:
+    """True if the listings alone show `target` to be a copy of `source`. False means: compare MD5s."""
+    if source.size != target.size:
+        return False
+    if source.tag and target.tag:
+        return source.tag == target.tag
+    return source.modified == target.modified and source.changed < target.changed
+
+
+def duplicate_name(name: str, taken: Collection[str]) -> str:
+    """`name` if it is free, otherwise the lowest free `<stem>-DUPLICATE-<n>.<ext>`."""
+    stem, extension = os.path.splitext(name)
+    names = itertools.chain([name], (f"{stem}{DUPLICATE}{n}{extension}" for n in itertools.count()))
+    return next(candidate for candidate in names if candidate not in taken)
+
+
+def original_name(name: str) -> str:
+    """Undoes `duplicate_name`, however often it was applied."""
+    if DUPLICATE not in name:
+        return name
+    stem, extension = os.path.splitext(name)
+    while (parts := stem.rpartition(DUPLICATE))[1] and parts[2].isdecimal():
+        stem = parts[0]
+    return stem + extension
+
+
+def versions_of(name: str, folder: Location) -> list[Entry]:
+    """The files directly in `folder` that are `name` or one of its duplicates."""
+    key = original_name(name).casefold()
+    found = folder.walk(lambda other: original_name(other).casefold() == key)
+    return [entry for entry in found if "/" not in entry.relative]
+
+
+def keep_copy(source: Location, folder: Location, name: str) -> None:
+    """Makes sure that `folder` durably holds the bytes of `source`, without overwriting or repeating."""
+    md5, versions = source.md5(), versions_of(name, folder)
+    if not any(version.location.md5() == md5 for version in versions):
+        target = folder / duplicate_name(name, {version.name for version in versions})
+        copy(source, target)
+        make_durable(target)
+        if target.md5() != md5:
+            raise StackroomError(f"{target} does not match {source}.", RUN_AGAIN)
+
+
+def clear_temporaries(folder: Location) -> None:
+    """Removes what killed copies left. Call it only where no copy is under way."""
+    for entry in folder.walk(lambda name: name.endswith(TEMPORARY_SUFFIX)):
+        entry.location.delete()

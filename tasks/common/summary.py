@@ -1,0 +1,69 @@
+"""What a run did. Every command ends with one, and the same data is stored and shown in Prefect."""
+
+import threading
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from tasks.common.errors import ExitStatus, Fault, StackroomError
+from tasks.common.findings import Finding
+
+FORMAT = 1
+_counting = threading.Lock()
+
+Row = dict[str, str | int]
+
+
+@dataclass
+class Summary:
+    operation: str
+    dry_run: bool = False
+    started: str = ""
+    seconds: float = 0.0
+    counts: dict[str, int] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    report: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    failures: list[Finding] = field(default_factory=list)
+    stopped: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    flow_run_id: str | None = None
+    stored_at: str | None = None
+
+    def count(self, **amounts: int) -> None:
+        with _counting:
+            for name, amount in amounts.items():
+                self.counts[name] = self.counts.get(name, 0) + amount
+
+    def fail(self, subject: object, fault: Fault) -> None:
+        self.failures.append(Finding("failed", str(subject), fault.message, fault.remedy))
+
+    @property
+    def status(self) -> str:
+        return "failed" if self.failures else "stopped" if self.stopped else "done"
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        return ExitStatus.DONE if self.status == "done" else ExitStatus.INCOMPLETE
+
+    def put_in_order(self) -> None:
+        """Work finishes in any order; what people read should not depend on it."""
+        self.rows.sort(key=lambda row: [str(value) for value in row.values()])
+        for findings in (self.findings, self.failures, self.stopped):
+            findings[:] = sorted(set(findings), key=lambda item: (item.code, item.subject, item.message))
+
+    def as_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, "status": self.status, **asdict(self)}
+
+
+class IncompleteRunError(StackroomError):
+    """Raised when a flow ends with failed or stopped work, so that Prefect shows the run as failed."""
+
+    def __init__(self, summary: Summary) -> None:
+        super().__init__(
+            f"{len(summary.failures)} failed and {len(summary.stopped)} stopped.",
+            f"See {summary.stored_at or 'the summary'}, then run it again.",
+        )
+        self.summary = summary
+
+    def __reduce__(self) -> tuple[type["IncompleteRunError"], tuple[Summary]]:
+        return type(self), (self.summary,)

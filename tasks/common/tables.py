@@ -1,0 +1,178 @@
+"""Tables as people keep them: CSV with any usual separator, or an Excel workbook."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, time
+
+from tasks.common.errors import UsageError
+from tasks.common.storage import Location
+from tasks.common.text import decode, printable
+
+LARGEST_FILE = 20 << 20
+LARGEST_WORKBOOK = 200 << 20  # once unpacked
+MOST_ROWS = 50_000
+MOST_COLUMNS = 500
+HEADER_WITHIN = 100
+_SEPARATORS = "|\t;,"
+_EXCEL_DIGITS = 15
+
+Cells = list[str]
+HeaderTest = Callable[[Cells], bool]
+
+
+@dataclass
+class Table:
+    """Rows are numbered as in the user's editor, and are as long as they were written."""
+
+    columns: Cells
+    rows: list[tuple[int, Cells]]
+    comments: list[str] = field(default_factory=list)
+
+
+def column_key(name: str) -> str:
+    """The same for `title_code`, `Title Code` and `TITLE-CODE`."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def read_input(location: Location) -> bytes:
+    """The bytes of a file that a user named, such as a spreadsheet."""
+    entry = location.stat()
+    if entry is None:
+        raise UsageError(f"There is no file {location}.", "Check its name.")
+    if entry.size > LARGEST_FILE:
+        raise UsageError(f"{location} is over {LARGEST_FILE >> 20} MiB.", "Check that it is the right file.")
+    return location.read_bytes()
+
+
+def is_workbook(data: bytes) -> bool:
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def read_table(data: bytes, source: object, is_header: HeaderTest) -> Table | None:
+    """The table under the first row that `is_header` accepts, or None if there is no such row."""
+    if is_workbook(data):
+        return _read_workbook(data, source, is_header)
+    lines = list(io.StringIO(decode(data, source), newline=None))
+    uncommented = [(number, line) for number, line in enumerate(lines) if line.strip() and not _is_comment(line)]
+    for number, line in uncommented[:HEADER_WITHIN]:
+        for separator in _SEPARATORS:
+            if is_header([cell.strip().strip('"') for cell in line.split(separator)]):
+                # In the pipe format a quote is text, unless a spreadsheet program quoted the header too.
+                quoted = separator != "|" or '"' in line
+                above = [(0, [line]) for line in lines[:number] if _is_comment(line)]
+                return _table([*above, *_records(lines, number, separator, quoted, source)], source, is_header)
+    return None
+
+
+def _is_comment(text: str) -> bool:
+    # "#N/A" and "#REF!" are what Excel leaves in a damaged cell: such a row is not a remark.
+    return bool(re.match(r"\s*#(?!N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)", text))
+
+
+def _records(
+    lines: list[str], start: int, separator: str, quoted: bool, source: object
+) -> Iterator[tuple[int, Cells]]:
+    numbered = enumerate(lines[start:], start + 1)
+    for number, line in numbered:
+        if _is_comment(line):
+            yield number, [line]
+        elif not quoted or '"' not in line:
+            yield number, line.split(separator)
+        else:
+            # The reader draws further lines only while a quoted cell is open.
+            onward = (text for texts in ([(number, line)], numbered) for _, text in texts)
+            try:
+                yield number, next(csv.reader(onward, delimiter=separator, skipinitialspace=True, strict=True))
+            except csv.Error as error:
+                raise UsageError(
+                    f"{source}, row {number}: a double quote is out of place ({error}).",
+                    'Put the whole cell in quotes, and write a quote inside it as "".',
+                ) from None
+
+
+def _table(records: Iterable[tuple[int, Cells]], source: object, is_header: HeaderTest) -> Table | None:
+    table = Table([], [])
+    for number, raw in records:
+        cells = [cell.strip() for cell in raw]
+        while cells and not cells[-1]:
+            cells.pop()
+        if not table.columns and number - len(table.comments) > HEADER_WITHIN * 10:
+            break
+        if len(cells) > MOST_COLUMNS or len(table.rows) >= MOST_ROWS:
+            raise UsageError(
+                f"{source} has over {MOST_ROWS:,} rows or {MOST_COLUMNS} columns.", "Remove what is not needed."
+            )
+        if cells and _is_comment(cells[0]):
+            table.comments.append(" ".join(cells))
+        elif not table.columns:
+            table.columns = cells if is_header(cells) else []
+        elif cells and cells != table.columns:
+            table.rows.append((number, cells))
+    return table if table.columns else None
+
+
+def _read_workbook(data: bytes, source: object, is_header: HeaderTest) -> Table | None:
+    import openpyxl
+
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > LARGEST_WORKBOOK:
+            raise ValueError(f"it unpacks to over {LARGEST_WORKBOOK >> 20} MiB")
+        with warnings.catch_warnings(action="ignore"):
+            tables = {}
+            for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+                if sheet.sheet_state == "visible":
+                    sheet.reset_dimensions()  # type: ignore[attr-defined]
+                    rows = ([_cell_text(value) for value in row] for row in sheet.iter_rows(values_only=True))
+                    if table := _table(enumerate(rows, 1), source, is_header):
+                        tables[sheet.title] = table
+    except UsageError:
+        raise
+    except Exception as error:  # noqa: BLE001 - openpyxl raises anything at all on a damaged file
+        raise UsageError(
+            f"{source} cannot be read as an xlsx workbook: {error}.",
+            "Save it as .xlsx, without a password, or as CSV.",
+        ) from None
+    if len(tables) > 1:
+        raise UsageError(
+            f"{source} has this table on several sheets: {', '.join(tables)}.", "Hide or delete all but one."
+        )
+    return next(iter(tables.values()), None)
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, int | float):
+        # Excel keeps 15 digits of a number, so a longer one is shown as the approximation that it is.
+        return f"{value:.{_EXCEL_DIGITS}G}"
+    return "" if value is None else str(value)
+
+
+def workbook_bytes(rows: Iterable[Sequence[str]]) -> bytes:
+    """Every column is formatted as text, so Excel neither rounds nor evaluates what is in it."""
+    import openpyxl
+
+    workbook = openpyxl.Workbook()
+    sheet = workbook.worksheets[0]
+    for row_number, row in enumerate(rows, 1):
+        for column_number, text in enumerate(row, 1):
+            cell = sheet.cell(row_number, column_number, "\n".join(map(printable, text.split("\n"))))
+            cell.data_type, cell.number_format = "s", "@"
+            sheet.column_dimensions[cell.column_letter].number_format = "@"
+    file = io.BytesIO()
+    workbook.save(file)
+    return file.getvalue()
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """CSV for Excel: with a BOM, and an apostrophe before whatever it would take for a formula."""
+    file = io.StringIO()
+    csv.writer(file).writerows(
+        [re.sub(r"^(?=[=+\-@\t])", "'", printable(cell)) for cell in row] for row in rows
+    )
+    return file.getvalue().encode("utf-8-sig")

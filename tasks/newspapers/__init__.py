@@ -1,0 +1,1 @@
+"""Newspaper page PDFs to Rosetta SIPs."""

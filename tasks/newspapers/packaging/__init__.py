@@ -1,0 +1,1 @@
+"""One issue folder to its SIPs: survey, read the pages, decide, write."""

@@ -1,0 +1,1 @@
+"""The titles spreadsheet: its file formats, its rows and its mistakes."""
