@@ -46,7 +46,9 @@ def compose(heading: str, tiles: Sequence[Tile]) -> bytes:
 
     if len(tiles) > MOST_TILES:
         heading, tiles = f"{heading} (the first {MOST_TILES:,} pages)", tiles[:MOST_TILES]
-    widths = [Image.open(io.BytesIO(tile.picture)).width if tile.picture else _PROBLEM_WIDTH for tile in tiles]
+    widths = [
+        Image.open(io.BytesIO(tile.picture)).width if tile.picture else _PROBLEM_WIDTH for tile in tiles
+    ]
     scale = 1.0
     while (corners := _lay_out(widths, scale))[-1][1] + TILE_HEIGHT + GAP > _TALLEST_JPEG:
         scale *= 0.8

@@ -2,6 +2,9 @@
 
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -104,7 +107,21 @@ def settings_file() -> Path | None:
     return next((path for path in (Path(FILE_NAME), home / FILE_NAME) if path.is_file()), None)
 
 
+_in_force: ContextVar[Settings | None] = ContextVar("settings", default=None)
+
+
+@contextmanager
+def using_settings(settings: Settings) -> Iterator[None]:
+    token = _in_force.set(settings)
+    try:
+        yield
+    finally:
+        _in_force.reset(token)
+
+
 def load_settings() -> Settings:
+    if in_force := _in_force.get():
+        return in_force
     path = settings_file()
     remedy = f"Correct it in {path or FILE_NAME} or the STACKROOM_ variable; docs/settings.md lists them all."
     try:

@@ -58,14 +58,18 @@ def read_table(data: bytes, source: object, is_header: HeaderTest) -> Table | No
     if is_workbook(data):
         return _read_workbook(data, source, is_header)
     lines = list(io.StringIO(decode(data, source), newline=None))
-    uncommented = [(number, line) for number, line in enumerate(lines) if line.strip() and not _is_comment(line)]
+    uncommented = [
+        (number, line) for number, line in enumerate(lines) if line.strip() and not _is_comment(line)
+    ]
     for number, line in uncommented[:HEADER_WITHIN]:
         for separator in _SEPARATORS:
             if is_header([cell.strip().strip('"') for cell in line.split(separator)]):
                 # In the pipe format a quote is text, unless a spreadsheet program quoted the header too.
                 quoted = separator != "|" or '"' in line
                 above = [(0, [line]) for line in lines[:number] if _is_comment(line)]
-                return _table([*above, *_records(lines, number, separator, quoted, source)], source, is_header)
+                return _table(
+                    [*above, *_records(lines, number, separator, quoted, source)], source, is_header
+                )
     return None
 
 
@@ -87,7 +91,10 @@ def _records(
             # The reader draws further lines only while a quoted cell is open.
             onward = (text for texts in ([(number, line)], numbered) for _, text in texts)
             try:
-                yield number, next(csv.reader(onward, delimiter=separator, skipinitialspace=True, strict=True))
+                yield (
+                    number,
+                    next(csv.reader(onward, delimiter=separator, skipinitialspace=True, strict=True)),
+                )
             except csv.Error as error:
                 raise UsageError(
                     f"{source}, row {number}: a double quote is out of place ({error}).",
@@ -105,7 +112,8 @@ def _table(records: Iterable[tuple[int, Cells]], source: object, is_header: Head
             break
         if len(cells) > MOST_COLUMNS or len(table.rows) >= MOST_ROWS:
             raise UsageError(
-                f"{source} has over {MOST_ROWS:,} rows or {MOST_COLUMNS} columns.", "Remove what is not needed."
+                f"{source} has over {MOST_ROWS:,} rows or {MOST_COLUMNS} columns.",
+                "Remove what is not needed.",
             )
         if cells and _is_comment(cells[0]):
             table.comments.append(" ".join(cells))
@@ -126,7 +134,7 @@ def _read_workbook(data: bytes, source: object, is_header: HeaderTest) -> Table 
             tables = {}
             for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # type: ignore[attr-defined]
+                    sheet.reset_dimensions()
                     rows = ([_cell_text(value) for value in row] for row in sheet.iter_rows(values_only=True))
                     if table := _table(enumerate(rows, 1), source, is_header):
                         tables[sheet.title] = table

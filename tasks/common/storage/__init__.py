@@ -4,11 +4,11 @@ import os
 import re
 
 from tasks.common.errors import UsageError
-from tasks.common.storage.base import Entry, Location
+from tasks.common.storage.base import Entry, Location, Write
 from tasks.common.storage.local import LocalLocation
 from tasks.common.storage.s3 import S3Access, S3Location
 
-__all__ = ["Entry", "LocalLocation", "Location", "S3Access", "S3Location", "is_s3", "locate"]
+__all__ = ["Entry", "LocalLocation", "Location", "S3Access", "S3Location", "Write", "is_s3", "locate"]
 
 
 def is_s3(text: str) -> bool:

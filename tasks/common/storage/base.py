@@ -5,6 +5,7 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from enum import Enum
 from typing import BinaryIO, NamedTuple, Self
 
 from tasks.common.errors import BlockedError
@@ -15,6 +16,14 @@ OUR_FOLDERS = (STAGING, RECORDS)
 CHUNK_BYTES = 1 << 20
 
 NameFilter = Callable[[str], bool]
+
+
+class Write(Enum):
+    """How a file is stored."""
+
+    REPLACE = "whole or not at all, even after a power cut"
+    CREATE = "whole or not at all, and never over another: raises FileExistsError"
+    STAGE = "directly, since it is in a folder that nobody else sees until it is published"
 
 
 class Entry(NamedTuple):
@@ -76,12 +85,8 @@ class Location(ABC):
 
     @abstractmethod
     def write(
-        self, content: BinaryIO, *, modified: int | None = None, replace: bool = True, staged: bool = False
-    ) -> None:
-        """Stores `content` whole or not at all. Without `replace`, raises FileExistsError.
-
-        A `staged` file is in a folder that nobody else sees yet, so it needs no temporary name.
-        """
+        self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None
+    ) -> None: ...
 
     @abstractmethod
     def sync(self) -> None:
@@ -136,8 +141,8 @@ class Location(ABC):
         with self.open() as file:
             return file.read()
 
-    def write_bytes(self, data: bytes, *, staged: bool = False) -> None:
-        self.write(io.BytesIO(data), staged=staged)
+    def write_bytes(self, data: bytes, mode: Write = Write.REPLACE) -> None:
+        self.write(io.BytesIO(data), mode)
 
     def md5(self) -> str:
         with self.open() as file:

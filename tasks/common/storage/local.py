@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from tasks.common.errors import StackroomError
-from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter
+from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter, Write
 
 TEMPORARY_SUFFIX = ".tmpcopy"
 _ABSENT = (FileNotFoundError, NotADirectoryError)
@@ -76,23 +76,24 @@ class LocalLocation(Location):
                 f"{self} changed while it was being read.", "Run again once its upload ends, or use --settle."
             )
 
-    def write(
-        self, content: BinaryIO, *, modified: int | None = None, replace: bool = True, staged: bool = False
-    ) -> None:
+    def write(self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None) -> None:
+        staged = mode is Write.STAGE
         path, descriptor = self._create(staged)
         try:
             try:
                 _pour(content, descriptor)
                 if modified is not None:
                     os.utime(descriptor, ns=(modified, modified))
-                if staged and hasattr(os, "posix_fadvise"):
+                if mode is Write.REPLACE:
+                    os.fsync(descriptor)
+                elif staged and hasattr(os, "posix_fadvise"):
                     # Starts the disk writing now, so that the sync before publication finds little to do.
                     os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
             finally:
                 os.close(descriptor)
+            if mode is Write.CREATE:
+                self._must_be_free()
             if not staged:
-                if not replace:
-                    self._must_be_free()
                 os.rename(path, self.path)
         except BaseException as error:
             with suppress(OSError):
@@ -100,6 +101,8 @@ class LocalLocation(Location):
             if isinstance(error, OSError) and error.filename is None:
                 error.filename = self.path
             raise
+        if mode is Write.REPLACE:
+            self.parent.sync()
 
     def _create(self, staged: bool) -> tuple[str, int]:
         folder, name = os.path.split(self.path)

@@ -14,7 +14,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from tasks.common.errors import BlockedError, StackroomError
-from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter, md5_of
+from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter, Write, md5_of
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -130,17 +130,21 @@ class S3Location(Location):
 
     def is_folder(self) -> bool:
         with self._client() as client:
-            return bool(client.list_objects_v2(Bucket=self.bucket, Prefix=self._prefix, MaxKeys=1).get("Contents"))
+            return bool(
+                client.list_objects_v2(Bucket=self.bucket, Prefix=self._prefix, MaxKeys=1).get("Contents")
+            )
 
     def _listing(self, part: str, **options: Any) -> Iterator[Any]:
         with self._client() as client:
             pages = client.get_paginator("list_objects_v2")
-            page: Mapping[str, Any]
+            page: Any
             for page in pages.paginate(Bucket=self.bucket, Prefix=self._prefix, **options):
                 yield from page.get(part, [])
 
     def folders(self) -> list[str]:
-        names = (item["Prefix"][len(self._prefix) : -1] for item in self._listing("CommonPrefixes", Delimiter="/"))
+        names = (
+            item["Prefix"][len(self._prefix) : -1] for item in self._listing("CommonPrefixes", Delimiter="/")
+        )
         return sorted(set(names) - {"", ".", ".."})
 
     def _walk(self, keep: NameFilter | None) -> Iterator[Entry]:
@@ -163,14 +167,12 @@ class S3Location(Location):
             os.utime(file.fileno(), ns=(_modified(reply),) * 2)
             yield file
 
-    def write(
-        self, content: BinaryIO, *, modified: int | None = None, replace: bool = True, staged: bool = False
-    ) -> None:
+    def write(self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None) -> None:
         if content.seek(0, os.SEEK_END) > LARGEST_OBJECT:
             raise BlockedError(f"{self} would be over 5 GiB.", "Keep files of that size on disk.")
         md5 = md5_of(content)
         content.seek(0)
-        condition: dict[str, Any] = {} if replace else {"IfNoneMatch": "*"}
+        condition: dict[str, Any] = {"IfNoneMatch": "*"} if mode is Write.CREATE else {}
         with self._client() as client:
             client.put_object(
                 Bucket=self.bucket,

@@ -8,14 +8,13 @@ is first noted as an intent, and `recover` rolls it forward.
 import json
 import uuid
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tasks.common.batches import in_threads
 from tasks.common.errors import RUN_AGAIN, StackroomError
-from tasks.common.storage.base import STAGING, Entry, Location
+from tasks.common.storage.base import STAGING, Entry, Location, Write
 from tasks.common.storage.local import LocalLocation
-from tasks.common.storage.transfer import copy, make_durable
+from tasks.common.storage.transfer import copy
 from tasks.common.text import to_json
 
 _INTENT = ".intent"
@@ -72,7 +71,6 @@ class Staging:
     def _carry_out(self, staged: Location, target: str, seals: Sequence[str], removal: bool = False) -> None:
         intent = staged.parent / (staged.name + _INTENT)
         intent.write_bytes(to_json({"target": target, "seals": seals, "removal": removal}))
-        make_durable(intent)
         _finish(staged, self.root / target, seals, removal)
         intent.delete()
         staged.delete_tree()
@@ -90,13 +88,11 @@ class Staging:
 
     def _roll_forward(self, intent: Location, is_obsolete: Callable[[Location], bool]) -> None:
         staged = intent.parent / intent.name.removesuffix(_INTENT)
-        # An intent that a power cut left unreadable was never acted on.
-        with suppress(json.JSONDecodeError):
-            noted = json.loads(intent.read_bytes())
-            target = self.root / noted["target"]
-            unfinished = noted["removal"] or (staged / noted["seals"][-1]).exists()
-            if unfinished and not is_obsolete(target):
-                _finish(staged, target, noted["seals"], noted["removal"])
+        noted = json.loads(intent.read_bytes())
+        target = self.root / noted["target"]
+        unfinished = noted["removal"] or (staged / noted["seals"][-1]).exists()
+        if unfinished and not is_obsolete(target):
+            _finish(staged, target, noted["seals"], noted["removal"])
         intent.delete()
 
 
@@ -136,6 +132,6 @@ def _finish_on_disk(staged: Location, target: Location, removal: bool) -> None:
 def _copy_all(files: Sequence[Entry], folder: Location) -> None:
     def copy_one(file: Entry) -> None:
         if not file.location.clone_to(folder / file.relative):
-            copy(file.location, folder / file.relative, staged=True)
+            copy(file.location, folder / file.relative, Write.STAGE)
 
     in_threads(copy_one, files, _COPY_THREADS)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import BinaryIO
 
 from tasks.common.errors import RUN_AGAIN, StackroomError
-from tasks.common.storage.base import Entry, Location
+from tasks.common.storage.base import Entry, Location, NameFilter, Write
 from tasks.common.storage.local import TEMPORARY_SUFFIX
 
 DUPLICATE = "-DUPLICATE-"
@@ -16,12 +16,12 @@ def modified_time(file: BinaryIO) -> int:
     return os.fstat(file.fileno()).st_mtime_ns
 
 
-def copy(source: Location, target: Location, *, staged: bool = False) -> None:
-    """Keeps the modified time. Raises FileExistsError rather than overwrite anything outside staging."""
+def copy(source: Location, target: Location, mode: Write = Write.CREATE) -> None:
+    """Keeps the modified time."""
     written = False
     try:
         with source.open() as file:
-            target.write(file, modified=modified_time(file), replace=staged, staged=staged)
+            target.write(file, mode, modified=modified_time(file))
             written = True
     except StackroomError:
         # The source changed meanwhile, so the copy is of no one version.
@@ -61,7 +61,8 @@ def is_known_copy(source: Entry, target: Entry) -> bool:
         return False
     if source.tag and target.tag:
         return source.tag == target.tag
-    return source.modified == target.modified and source.changed < target.changed
+    rounding = 10**9 if source.tag else 0  # S3 tells the time in whole seconds
+    return source.modified == target.modified and source.changed + rounding < target.changed
 
 
 def duplicate_name(name: str, taken: Collection[str]) -> str:
@@ -99,7 +100,7 @@ def keep_copy(source: Location, folder: Location, name: str) -> None:
             raise StackroomError(f"{target} does not match {source}.", RUN_AGAIN)
 
 
-def clear_temporaries(folder: Location) -> None:
-    """Removes what killed copies left. Call it only where no copy is under way."""
-    for entry in folder.walk(lambda name: name.endswith(TEMPORARY_SUFFIX)):
+def clear_temporaries(folder: Location, only: NameFilter = bool) -> None:
+    """Removes what killed copies left. `only` must rule out any copy that is under way."""
+    for entry in folder.walk(lambda name: name.endswith(TEMPORARY_SUFFIX) and only(name)):
         entry.location.delete()

@@ -1,0 +1,30 @@
+"""Times a whole command, and watches the memory of all its processes."""
+
+import subprocess
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+
+class Measured(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def measure(command: list[str], environment: dict[str, str]) -> Measured:
+    """Memory is the peak of the summed resident sizes, so shared libraries count once for each process."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+    while True:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        with suppress(subprocess.TimeoutExpired):
+            output, _ = process.communicate(timeout=0.5)
+            break
+    if process.returncode:
+        raise SystemExit(f"{' '.join(command)} exited with {process.returncode}:\n{output[-2000:]}")
+    return Measured(time.perf_counter() - started, peak / 10**6, output)

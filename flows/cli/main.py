@@ -1,0 +1,79 @@
+"""The entry point, and the only place where errors become text and exit statuses."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from flows.cli.fairfax import fairfax
+from flows.cli.newspapers import newspapers
+from flows.cli.options import json_option
+from tasks.common.errors import RUN_AGAIN, ExitStatus, Fault, StackroomError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="stackroom")
+def stackroom() -> None:
+    """Moves library and museum collections into preservation.
+
+    Every folder may be a path or s3://bucket/prefix. Exit status: 0 done, though some work may await
+    review; 1 some work failed or was stopped; 2 a wrong call or setting.
+    """
+
+
+stackroom.add_command(newspapers)
+stackroom.add_command(fairfax)
+
+
+@stackroom.command()
+@click.argument("directory", default="stackroom-demo", metavar="[DIR]")
+@json_option
+def demo(directory: str, as_json: bool) -> int:
+    """Make a sample delivery, run every pipeline, and say where to look."""
+    from flows.cli.running import finish, use_prefect
+
+    use_prefect()
+    from flows.demo import run_demo
+
+    return finish(lambda: run_demo(directory), as_json)
+
+
+@stackroom.command()
+@json_option
+def doctor(as_json: bool) -> int:
+    """Say what is installed and reachable, and how to mend the rest."""
+    from flows.cli.running import finish, use_prefect
+
+    use_prefect()
+    from flows.cli.doctor import examine
+
+    return finish(examine, as_json)
+
+
+def call(arguments: Sequence[str]) -> int:
+    try:
+        return int(stackroom.main(list(arguments), "stackroom", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.ctx.get_help())
+        return ExitStatus.DONE
+    except click.ClickException as error:
+        error.show()
+        return ExitStatus.WRONG_CALL
+    except click.Abort:
+        raise KeyboardInterrupt from None
+    except Exception as error:  # noqa: BLE001 - users get a remedy, not a traceback
+        from flows.cli.terminal import show_error
+
+        show_error(Fault.of(error), as_json="--json" in arguments, verbose="--verbose" in arguments)
+        return error.exit_status if isinstance(error, StackroomError) else ExitStatus.INCOMPLETE
+
+
+def main() -> None:
+    try:
+        status = call(sys.argv[1:])
+    except KeyboardInterrupt:
+        print(f"Aborted. {RUN_AGAIN}", file=sys.stderr, flush=True)
+        # A normal exit would wait for the threads that are still at work.
+        os._exit(ExitStatus.INCOMPLETE)
+    sys.exit(status)

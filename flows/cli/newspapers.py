@@ -1,0 +1,195 @@
+"""`stackroom newspapers`: a subcommand for each operation."""
+
+from typing import Any
+
+import click
+
+from flows.cli import options
+from flows.cli.confirming import confirm_cleaning
+from flows.cli.options import DAY, LIST, location, together
+from tasks.common.errors import ExitStatus
+
+ftp = location("--ftp", help="The folder that the publisher delivers to.")
+sorted_root = location("--sorted", help="The root of the <yyyyMMdd>/<code>/ folders.")
+ready = location("--ready", help="The root that Rosetta takes SIPs from.")
+review = location("--review", help="The root for whatever needs a librarian.")
+filed = location("--filed", help="The root that ingested SIPs are filed in.")
+titles = together(options.spreadsheet, options.supplements)
+move = click.option("--move", is_flag=True, help="Delete each source once it has a verified copy.")
+create = click.option(
+    "--create/--no-create", default=True, help="Create missing output roots.  [default: create]"
+)
+at_once = click.option(
+    "--thumbnail-pages", type=int, metavar="N", help="Thumbnail pages at once.  [default: 8]"
+)
+processing = together(
+    click.option("--types", type=LIST, help="Processing types, with commas.  [default: all four]"),
+    click.option("--rules", type=LIST, help="Rules that override the spreadsheet's."),
+    click.option("--options", type=LIST, help="Options that override the spreadsheet's."),
+    at_once,
+)
+
+
+def dates(first: str = "", last: str = "", required: bool = False) -> options.Decorator:
+    return together(
+        click.option(
+            "--from", "first_day", type=DAY, required=required, help=f"The earliest date in a name.{first}"
+        ),
+        click.option(
+            "--to", "last_day", type=DAY, required=required, help=f"The latest date in a name.{last}"
+        ),
+    )
+
+
+up_to_today = dates("  [default: 2015-01-01]", "  [default: today]")
+transfer = together(up_to_today, move, options.settle, create, options.dry_run, options.runtime)
+
+
+def perform(flow_name: str, as_json: bool, **fields: Any) -> int:
+    from flows.cli.running import newspaper_summary, show
+
+    return show(newspaper_summary(flow_name, as_json, **fields), as_json)
+
+
+@click.group()
+def newspapers() -> None:
+    """Newspaper page PDFs to Rosetta SIPs.
+
+    Folders and the spreadsheet can be set once, under [newspapers] in stackroom.toml.
+    """
+
+
+@newspapers.command()
+@together(ftp, sorted_root, ready, review, filed, titles, processing, transfer)
+def run(**flags: Any) -> int:
+    """Sort a delivery, then package it."""
+    return perform("sort_and_package", **flags)
+
+
+@newspapers.command()
+@together(ftp, sorted_root, review, titles, transfer)
+def sort(**flags: Any) -> int:
+    """Sort pages into a folder for each title and day."""
+    return perform("sort_pages", **flags)
+
+
+@newspapers.command()
+@together(sorted_root, ready, review, filed, titles, processing, transfer)
+def package(**flags: Any) -> int:
+    """Make the sorted issues into SIPs, ready or for review."""
+    return perform("package_issues", **flags)
+
+
+@newspapers.command()
+@together(ready, filed, up_to_today, move)
+@click.option("--without-done", is_flag=True, help="Take SIPs that Rosetta has not marked `done` too.")
+@together(create, options.dry_run, options.runtime)
+def file(**flags: Any) -> int:
+    """Take the SIPs that Rosetta has ingested to storage."""
+    return perform("file_ingested", **flags)
+
+
+@newspapers.command()
+@together(
+    ftp,
+    sorted_root,
+    ready,
+    review,
+    titles,
+    dates(),
+    location("--out", help="Write the list as CSV."),
+    options.runtime,
+)
+def reconcile(**flags: Any) -> int:
+    """Say what became of every file in --ftp, or in --sorted."""
+    return perform("reconcile", **flags)
+
+
+@newspapers.command("clean-ftp")
+@together(ftp, dates(required=True))
+@click.option("--only-ingested", is_flag=True, help="Delete only files whose MD5 is in an ingested SIP.")
+@together(
+    ready, filed, click.option("--yes", is_flag=True, help="Do not ask."), options.dry_run, options.runtime
+)
+def clean_ftp(yes: bool, **flags: Any) -> int:
+    """Permanently delete a range of dates from the FTP folder."""
+    asked = not (yes or flags["dry_run"])
+    answer = confirm_cleaning(flags["ftp"], flags["first_day"], flags["last_day"]) if asked else "confirm"
+    return perform("clean_ftp", confirm=answer, **flags)
+
+
+@newspapers.command()
+@together(click.argument("spreadsheet", required=False), options.json_option)
+def check(as_json: bool, spreadsheet: str | None) -> int:
+    """List a spreadsheet's mistakes. Exits 2 if any would stop packaging."""
+    from flows.cli.running import newspaper_summary, show
+
+    summary = newspaper_summary("check_sheet", as_json, spreadsheet=spreadsheet)
+    return show(summary, as_json) or (ExitStatus.WRONG_CALL if summary.counts["errors"] else ExitStatus.DONE)
+
+
+@newspapers.command()
+@together(click.argument("spreadsheet"), click.argument("out"))
+@click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
+@together(options.dry_run, options.json_option)
+def convert(**flags: Any) -> int:
+    """Write a spreadsheet again as .csv, .json or .xlsx."""
+    return perform("convert_sheet", **flags)
+
+
+@newspapers.command("list")
+@together(click.argument("folder"), titles, dates(), options.runtime)
+def list_files(**flags: Any) -> int:
+    """List a folder's PDFs, with known and unknown codes."""
+    return perform("report", reports=["list"], **flags)
+
+
+@newspapers.command()
+@together(click.argument("folder"), titles, dates(), options.runtime)
+def audit(**flags: Any) -> int:
+    """Count pages by day and title, with gaps and duplicates."""
+    return perform("report", reports=["audit"], **flags)
+
+
+@newspapers.command()
+@together(click.argument("folder"), dates(), options.runtime)
+def metadata(**flags: Any) -> int:
+    """Print each PDF's metadata and text."""
+    return perform("report", reports=["metadata"], **flags)
+
+
+@newspapers.command()
+@together(click.argument("folder"), location("--out", help="The folder for the pages."))
+@click.option("--options", type=LIST, help="General options, such as search_subdirectories.")
+@together(at_once, dates(), create, options.dry_run, options.runtime)
+def thumbnails(**flags: Any) -> int:
+    """Make one JPEG of all the PDFs in a folder."""
+    return perform("make_thumbnail_pages", **flags)
+
+
+@newspapers.command("test-structures")
+@together(click.argument("folder"), location("--out", help="The root for the copies.", required=True))
+@together(up_to_today, create, options.dry_run, options.runtime)
+def test_structures(**flags: Any) -> int:
+    """Copy production loads into folders for testing."""
+    return perform("copy_to_test_structures", **flags)
+
+
+@newspapers.command("rebuild-record")
+@together(ready, filed, dates(), options.dry_run, options.runtime)
+def rebuild_record(**flags: Any) -> int:
+    """Rebuild the record of packaged SIPs from the filed folder."""
+    return perform("rebuild_record", **flags)
+
+
+@newspapers.command()
+@together(
+    click.argument("day", type=DAY, metavar="DATE"),
+    click.argument("code"),
+    ready,
+    options.dry_run,
+    options.json_option,
+)
+def forget(**flags: Any) -> int:
+    """Let an issue that was packaged be packaged again."""
+    return perform("forget_issue", **flags)

@@ -1,0 +1,103 @@
+"""`stackroom demo`: a sample delivery through every pipeline, as real flow runs."""
+
+import logging
+import shlex
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from prefect.client.orchestration import get_client
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+from flows import newspapers
+from flows.runtime import recording
+from flows.runtime.credentials import s3_access
+from flows.runtime.server import local_server
+from tasks.common.errors import UsageError
+from tasks.common.settings import NewspaperSettings, load_settings, using_settings
+from tasks.common.storage import Location, is_s3, locate
+from tasks.common.summary import Summary
+from tasks.newspapers import layout, sample
+
+_SIGN = "stackroom.toml"
+_FIRST_LINE = "# Made by `stackroom demo`."
+_FOLDERS = ("ftp", "sorted", "ready", "review", "filed")
+_log = logging.getLogger("stackroom")
+
+
+def run_demo(directory: str) -> Summary:
+    started, settings = time.monotonic(), load_settings()
+    root = locate(directory, s3_access(settings.s3) if is_s3(directory) else None)
+    places = {name: str(root / name) for name in _FOLDERS}
+    places |= {"spreadsheet": str(root / "titles.csv"), "supplements": str(root / "supplements.json")}
+    _lay_out(root)
+    # Nothing of the demo may reach the folders, records or workers that are set up for real work.
+    own = settings.model_copy(
+        update={"newspapers": NewspaperSettings(**places), "scheduler": None, "workers": 2}
+    )
+    with _recorded() as how_to_look, using_settings(own):
+        summary = newspapers.sort_and_package(newspapers.RunRequest(settle=0))
+        with using_settings(own.model_copy(update={"workers": 0})):
+            # Rosetta's part is played here: it marks a SIP as ingested.
+            for name in (root / "ready/magazine").folders():
+                (root / f"ready/magazine/{name}/{layout.DONE}").write_bytes(b"")
+            filing = newspapers.file_ingested(newspapers.FileRequest(move=True))
+            files = newspapers.reconcile(newspapers.ReconcileRequest(out=str(root / "reconciliation.csv")))
+    summary.operation, summary.seconds = "demo", round(time.monotonic() - started, 2)
+    summary.count(sips_filed=filing.counts["filed"], files_accounted_for=files.counts["files"])
+    summary.notes += [
+        "",
+        f"Look in {root}:",
+        "  ftp/                 the delivery, with faults put in on purpose",
+        "  ready/               SIPs for Rosetta; filed/ has one that it has ingested",
+        "  review/              what needs a librarian, by cause, with a thumbnail page for each issue",
+        "  reconciliation.csv   what became of every file",
+        f"Change a page, then: cd {shlex.quote(str(root))} && {_program('stackroom')} newspapers run",
+        how_to_look,
+    ]
+    return summary
+
+
+def _lay_out(root: Location) -> None:
+    sign = root / _SIGN
+    if not (sign.exists() and sign.read_bytes().startswith(_FIRST_LINE.encode())):
+        if root.exists() or root.folders() or root.walk():
+            raise UsageError(f"{root} is not empty, and is not an earlier demo.", "Give a new folder.")
+        lines = [_FIRST_LINE, "[newspapers]", *(f'{name} = "{name}"' for name in _FOLDERS)]
+        lines += ['spreadsheet = "titles.csv"', 'supplements = "supplements.json"', ""]
+        sign.write_bytes("\n".join(lines).encode())
+    sample.write_sample(root)
+
+
+def _program(name: str) -> str:
+    beside = Path(sys.executable).with_name(name)
+    return name if shutil.which(name) == str(beside) or not beside.exists() else shlex.quote(str(beside))
+
+
+@contextmanager
+def _recorded() -> Iterator[str]:
+    """Yields how to see the runs."""
+    if recording.api_url():
+        recording.check_api()
+        yield f"The runs are in Prefect: {get_current_settings().ui_url}/runs"
+        return
+    _log.warning("Starting a Prefect server to record the runs; the first time takes about half a minute.")
+    home = load_settings().home_folder / "prefect"
+    with local_server(home) as url, temporary_settings({PREFECT_API_URL: url}):
+        yield f"To see the runs: PREFECT_HOME={shlex.quote(str(home))} {_program('prefect')} server start"
+        _wait_until_stored()
+
+
+def _wait_until_stored() -> None:
+    """Task runs reach the server as events, which it stores a moment later."""
+    APILogWorker.drain_all()
+    EventsWorker.drain_all()
+    seen = None
+    with get_client(sync_client=True) as client:
+        while seen != (seen := [run.state_name for run in client.read_task_runs()]):
+            time.sleep(1.5)

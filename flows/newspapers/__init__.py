@@ -1,0 +1,52 @@
+"""The newspaper flows. Each takes one request and returns a Summary."""
+
+from flows.newspapers.filing import file_ingested, forget_issue, rebuild_record
+from flows.newspapers.housekeeping import clean_ftp, copy_to_test_structures, make_thumbnail_pages
+from flows.newspapers.packaging import package_issues, sort_and_package
+from flows.newspapers.reporting import reconcile, report
+from flows.newspapers.requests import (
+    CheckRequest,
+    CleanRequest,
+    ConvertRequest,
+    FileRequest,
+    ForgetRequest,
+    PackageRequest,
+    RebuildRequest,
+    ReconcileRequest,
+    ReportRequest,
+    RunRequest,
+    SortRequest,
+    StructuresRequest,
+    ThumbnailsRequest,
+)
+from flows.newspapers.sheets import check_sheet, convert_sheet
+from flows.newspapers.sorting import sort_pages
+
+__all__ = [
+    "CheckRequest",
+    "CleanRequest",
+    "ConvertRequest",
+    "FileRequest",
+    "ForgetRequest",
+    "PackageRequest",
+    "RebuildRequest",
+    "ReconcileRequest",
+    "ReportRequest",
+    "RunRequest",
+    "SortRequest",
+    "StructuresRequest",
+    "ThumbnailsRequest",
+    "check_sheet",
+    "clean_ftp",
+    "convert_sheet",
+    "copy_to_test_structures",
+    "file_ingested",
+    "forget_issue",
+    "make_thumbnail_pages",
+    "package_issues",
+    "rebuild_record",
+    "reconcile",
+    "report",
+    "sort_and_package",
+    "sort_pages",
+]

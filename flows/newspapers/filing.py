@@ -1,0 +1,111 @@
+"""Filing ingested SIPs, and looking after the record of what was packaged."""
+
+import logging
+from functools import partial
+
+from prefect import flow
+
+from flows.newspapers import inputs
+from flows.newspapers.requests import FileRequest, ForgetRequest, RebuildRequest
+from flows.runtime import policies
+from flows.runtime.run import Run, start_run
+from flows.runtime.stage import Stage, map_stage
+from tasks.common.dates import DateRange
+from tasks.common.errors import UsageError
+from tasks.common.storage import Location
+from tasks.common.storage.staging import Staging
+from tasks.common.summary import Summary
+from tasks.newspapers import findings, layout
+from tasks.newspapers.filing import Filed, FilingOrder, Sip, file_sip, find_sips, record_filed
+from tasks.newspapers.names import Unit, unit_of_sip
+
+_log = logging.getLogger("stackroom")
+# A guess, since the SIPs have not been listed when the cluster must be decided on.
+FILES_A_SIP = 20
+
+
+@flow(name="newspapers-file")
+def file_ingested(request: FileRequest) -> Summary:
+    """Copies or moves the SIPs that Rosetta has ingested to long-term storage."""
+    with start_run("newspapers-file", request) as run:
+        source, filed = (
+            run.source(inputs.required(run, request, "ready")),
+            inputs.required(run, request, "filed"),
+        )
+        if filed.is_same_file(source):
+            raise UsageError(f"{filed} is both the source and the target.", "File into another folder.")
+        inputs.keep_out_of_rosettas_sight(source, filed)
+        days = request.days
+        run.outputs(filed, create=request.create)
+        order = FilingOrder(
+            source, Staging(filed), inputs.optional(run, request, "records"), request.move, request.dry_run
+        )
+
+        def take(sip: Sip, result: Filed) -> None:
+            run.summary.count(
+                filed=not result.was_there, already_there=result.was_there, bytes_filed=result.bytes
+            )
+            if not result.was_there:
+                _log.info("Filed %s", result.path)
+                run.summary.rows.append({"folder": result.path, "bytes": result.bytes})
+
+        def recover() -> None:
+            if not request.dry_run:
+                order.filed.recover()
+
+        with run.lock(filed):
+            folders = run.task("find the SIPs", lambda: find_sips(source, request.without_done))
+            sips = _in_range(run, [folder for folder in folders if not folder.path_within(filed)], days)
+            run.summary.count(found=len(sips), filed=0, already_there=0)
+            run.compute.expect(FILES_A_SIP * len(sips))
+            run.compute.connect()
+            work, lot_size = (
+                partial(run.compute.map, partial(file_sip, order)),
+                max(policies.FOLDERS_A_LOT, run.compute.width // 4),
+            )
+            recover()
+            Stage(run, "file", work, take, lot_size, str, filed / layout.FILING_STOP, recover).process(sips)
+            run.task("clear staging", recover)
+    return run.summary
+
+
+def _in_range(run: Run, folders: list[Location], days: DateRange) -> list[Sip]:
+    sips = []
+    for folder in folders:
+        if (unit := unit_of_sip(folder.name)) is None:
+            run.summary.findings.append(findings.UNREADABLE_SIP_NAME.about(folder))
+        elif unit.day in days:
+            sips.append(Sip(folder, unit))
+    return sips
+
+
+@flow(name="newspapers-rebuild-record")
+def rebuild_record(request: RebuildRequest) -> Summary:
+    """Adds every filed SIP to the record of what was packaged, so that none is made again."""
+    with start_run("newspapers-rebuild-record", request) as run:
+        filed = run.source(inputs.required(run, request, "filed"))
+        records = inputs.records_for(run, request, inputs.required(run, request, "ready"))
+        paths = run.task("find the SIPs", lambda: layout.filed_sips(filed, request.given_days))
+        sips = [Sip(filed / path, unit) for unit, its_paths in paths.items() for path in its_paths]
+        run.summary.count(found=len(sips), recorded=0)
+        add = partial(record_filed, records, request.dry_run)
+        map_stage(run, "record", add, sips, lambda sip, added: run.summary.count(recorded=added))
+    return run.summary
+
+
+@flow(name="newspapers-forget")
+def forget_issue(request: ForgetRequest) -> Summary:
+    """Takes an issue out of the record, so that it can be packaged, and ingested, again."""
+    with start_run("newspapers-forget", request) as run:
+        ready, unit = run.source(inputs.required(run, request, "ready")), Unit(request.day, request.code)
+        records = inputs.records_for(run, request, ready)
+        with run.lock(ready):
+            sips = records.packaged(unit)
+            if not sips:
+                raise UsageError(f"The record has no SIP of {unit}.", "Check the date, the code and --ready.")
+            if not request.dry_run:
+                records.forget(unit)
+        run.summary.count(forgotten=len(sips))
+        run.summary.rows += [{"folder": sip.name, "filed at": sip.filed_at or ""} for sip in sips]
+        run.summary.notes.append("A SIP that is still in the ready or the filed folder is recorded again.")
+    return run.summary

@@ -1,0 +1,60 @@
+"""Turns a request, and the settings behind it, into locations and tables."""
+
+from flows.newspapers.requests import Titled
+from flows.runtime.request import Request
+from flows.runtime.run import Run
+from tasks.common.errors import UsageError
+from tasks.common.storage import Location
+from tasks.common.storage.base import RECORDS
+from tasks.newspapers import layout
+from tasks.newspapers.records import Records
+from tasks.newspapers.sheet.files import read_sheet
+from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
+from tasks.newspapers.sheet.titles import Titles, rows_of
+from tasks.newspapers.supplements import Supplements, load_supplements
+
+
+def optional(run: Run, request: Request, name: str) -> Location | None:
+    text = getattr(request, name, None)
+    text = getattr(run.settings.newspapers, name) if text is None else text
+    return None if text is None else run.locate(text)
+
+
+def required(run: Run, request: Request, name: str) -> Location:
+    location = optional(run, request, name)
+    if location is None:
+        raise UsageError(f"--{name} is missing.", f"Give it, or set newspapers.{name} in stackroom.toml.")
+    return location
+
+
+def records_for(run: Run, request: Request, ready: Location) -> Records:
+    return Records(optional(run, request, "records") or ready / RECORDS)
+
+
+def title_codes(run: Run, request: Titled) -> Titles:
+    """The spreadsheet for operations that use no MMSID, and so need not refuse a damaged one."""
+    return Titles(rows_of(read_sheet(required(run, request, "spreadsheet"))))
+
+
+def checked_titles(run: Run, request: Titled) -> Titles:
+    location = required(run, request, "spreadsheet")
+    table = read_sheet(location)
+    mistakes = find_mistakes(table, run.settings.newspapers.mmsid_suffix)
+    refuse_errors(mistakes, location)
+    run.summary.findings += mistakes
+    return Titles(rows_of(table))
+
+
+def supplements(run: Run, request: Titled) -> Supplements:
+    return load_supplements(optional(run, request, "supplements"))
+
+
+def keep_out_of_rosettas_sight(ready: Location, *others: Location) -> None:
+    for other in others:
+        if (other.path_within(ready) or "").partition("/")[0] in layout.KINDS:
+            raise UsageError(f"{other} is inside a folder that Rosetta watches.", "Choose one outside it.")
+
+
+def outside(source: Location, *roots: Location | None) -> tuple[str, ...]:
+    """The path prefixes below `source` that are other roots, and so are not its input."""
+    return tuple(f"{path}/" for root in roots if root and (path := root.path_within(source)))

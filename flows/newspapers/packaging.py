@@ -1,0 +1,249 @@
+"""Packaging: from the folders of titles and days to SIPs, ready or for review."""
+
+import logging
+import threading
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from prefect import flow
+
+from flows.newspapers import inputs
+from flows.newspapers.requests import PackageRequest, RunRequest
+from flows.newspapers.sorting import sort
+from flows.newspapers.thumbnails import draw_pages
+from flows.runtime import policies
+from flows.runtime.run import Run, start_run
+from flows.runtime.stage import Stage
+from tasks.common.dates import DateRange
+from tasks.common.errors import Fault, UsageError
+from tasks.common.storage import Entry, Location, S3Access, Write, is_s3
+from tasks.common.storage.staging import Staging
+from tasks.common.summary import Summary
+from tasks.common.tables import read_input
+from tasks.newspapers import findings, layout
+from tasks.newspapers.checks import FileFacts
+from tasks.newspapers.names import Unit, compact_date, unit_of_sip
+from tasks.newspapers.packaging.assemble import thumbnail_page
+from tasks.newspapers.packaging.carry_out import carry_out
+from tasks.newspapers.packaging.decide import Decision, decide
+from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.packaging.pages import page_work, read_page
+from tasks.newspapers.packaging.survey import Assignment, Survey, survey
+from tasks.newspapers.records import UnitRecord
+from tasks.newspapers.rules import parse_switches, parse_types
+from tasks.newspapers.sheet.titles import Titles
+from tasks.newspapers.thumbnail_pages import ThumbnailPage
+
+_log = logging.getLogger("stackroom")
+# Making a folder costs about as much as this many pages.
+_FOLDER_WEIGHT = 8
+
+
+@flow(name="newspapers-package")
+def package_issues(request: PackageRequest) -> Summary:
+    """Makes each sorted issue into SIPs: ready for Rosetta, or for review."""
+    with start_run("newspapers-package", request) as run:
+        titles, order = inputs.checked_titles(run, request), _order(run, request, request.settle)
+        run.source(order.source)
+        run.outputs(order.ready.root, order.review.root, create=request.create)
+        Packaging(run, request, order, titles).package()
+    return run.summary
+
+
+@flow(name="newspapers-run")
+def sort_and_package(request: RunRequest) -> Summary:
+    """Takes a delivery from the FTP folder to SIPs: sorts the pages, then packages the issues."""
+    with start_run("newspapers-run", request) as run:
+        # What sorting has just copied is whole, however new; it names the issues that must wait.
+        titles, order = inputs.checked_titles(run, request), _order(run, request, settle=0)
+        run.source(inputs.required(run, request, "ftp"))
+        run.outputs(order.source, order.ready.root, order.review.root, create=request.create)
+        sorting = sort(run, request, titles)
+        held, planned = sorting.incomplete, sorting.planned
+        del sorting
+        Packaging(run, request, order, titles, planned).package(held)
+    return run.summary
+
+
+def _order(run: Run, request: PackageRequest, settle: float) -> PackagingOrder:
+    settings = run.settings.newspapers
+    source, ready, review = (inputs.required(run, request, name) for name in ("sorted", "ready", "review"))
+    inputs.keep_out_of_rosettas_sight(ready, source, review)
+    if placeholder := inputs.optional(run, request, "page_unavailable"):
+        read_input(placeholder)
+        with placeholder.open() as file:
+            if problem := run.reader.inspect(file).problem:
+                raise UsageError(
+                    f"{placeholder} is not a valid PDF: {problem}.", "Set page_unavailable to another."
+                )
+    filed = inputs.optional(run, request, "filed")
+    on_s3 = any(is_s3(str(root)) for root in (source, ready, review, filed))
+    return PackagingOrder(
+        source=source,
+        ready=Staging(ready),
+        review=Staging(review),
+        records=inputs.records_for(run, request, ready),
+        filed=filed,
+        access=run.access if on_s3 or not run.settings.s3.credentials_block else S3Access(),
+        supplements=inputs.supplements(run, request),
+        types=parse_types(settings.types if request.types is None else request.types),
+        overrides=parse_switches(
+            settings.rules if request.rules is None else request.rules,
+            settings.options if request.options is None else request.options,
+        ),
+        unlabelled_editions=tuple(settings.unlabelled_editions),
+        page_unavailable=placeholder,
+        reader=run.reader,
+        settled_before=time.time_ns() - int(settle * 10**9) if settle else None,
+        move=request.move,
+        dry_run=request.dry_run,
+    )
+
+
+def sorted_units(run: Run, source: Location, days: DateRange, ours: Collection[str] = ()) -> set[Unit]:
+    units = set()
+    for name in source.folders():
+        if (day := compact_date(name)) is None:
+            if not name.startswith(".") and not any(path.startswith(f"{name}/") for path in ours):
+                run.summary.findings.append(findings.NOT_IN_AN_ISSUE_FOLDER.about(source / name))
+        elif day in days:
+            units |= {Unit(day, code) for code in (source / name).folders()}
+    return units
+
+
+@dataclass
+class Packaging:
+    """`planned` has the pages that a dry run of sorting would have added to each unit."""
+
+    run: Run
+    request: PackageRequest
+    order: PackagingOrder
+    titles: Titles
+    planned: Mapping[Unit, list[Entry]] = field(default_factory=dict)
+    in_ready: dict[Unit, list[str]] = field(default_factory=dict)
+    in_review: dict[Unit, list[str]] = field(default_factory=dict)
+    drawing: threading.Lock = field(default_factory=threading.Lock)
+
+    def package(self, held: Collection[Unit] = ()) -> None:
+        run, order, ready, review = self.run, self.order, self.order.ready.root, self.order.review.root
+        run.summary.count(sips_made_ready=0, sips_made_for_review=0, sips_unchanged=0)
+        with run.lock(ready, review):
+            run.task("look at the output folders", self.prepare)
+            ours = inputs.outside(order.source, ready, review, order.filed)
+            units = run.task(
+                "list the issues", lambda: sorted_units(run, order.source, self.request.days, ours)
+            )
+            # After --move, an issue in review may have no folder left in the source.
+            units |= self.in_review.keys() | self.planned.keys()
+            for unit in units.intersection(held):
+                run.summary.findings.append(
+                    findings.STILL_ARRIVING.about(unit, "Not all its pages were sorted.")
+                )
+            _log.info("Packaging %d issue folders from %s.", len(units), order.source)
+            run.compute.connect()
+            lot_size = max(policies.FOLDERS_A_LOT, run.compute.width // 8)
+            stage = Stage(
+                run, "package", self.work, self.take, lot_size, str, ready / layout.STOP, self.prepare
+            )
+            stage.process(sorted(units.difference(held)))
+            run.task("clear staging", self.recover)
+
+    def recover(self) -> None:
+        def was_filed(target: Location) -> bool:
+            unit = unit_of_sip(target.name)
+            sips = self.order.records.packaged(unit) if unit else []
+            return any(sip.name == target.name and sip.filed_at for sip in sips)
+
+        if not self.order.dry_run:
+            self.order.ready.recover(was_filed)
+            self.order.review.recover()
+
+    def prepare(self) -> None:
+        self.recover()
+        self.in_ready = layout.ready_sips(self.order.ready.root, self.request.days)
+        self.in_review = layout.review_sips(self.order.review.root, self.request.days)
+
+    def work(self, lot: Sequence[Unit]) -> list[UnitRecord | Fault]:
+        compute, order = self.run.compute, self.order
+        assignments = [
+            Assignment(
+                unit,
+                self.titles.rows_for(unit),
+                self.in_ready.get(unit, []),
+                self.in_review.get(unit, []),
+                self.planned.get(unit, []),
+            )
+            for unit in lot
+        ]
+        surveyed = compute.map(partial(survey, order), assignments)
+        results = {
+            unit: found for unit, found in zip(lot, surveyed, strict=True) if not isinstance(found, Survey)
+        }
+        decisions = self._read_and_decide([found for found in surveyed if isinstance(found, Survey)], results)
+        if order.dry_run:
+            results |= {decision.found.unit: decision.record for decision in decisions}
+        else:
+            decisions = self._draw_thumbnails(decisions, results)
+            done = compute.map(partial(carry_out, order), decisions)
+            results |= {decision.found.unit: record for decision, record in zip(decisions, done, strict=True)}
+        return [results[unit] for unit in lot]
+
+    def _read_and_decide(
+        self, surveys: list[Survey], failed: dict[Unit, UnitRecord | Fault]
+    ) -> list[Decision]:
+        pages = [work for found in surveys for work in page_work(found, self.order.dry_run)]
+        self.run.compute.expect(len(pages) + _FOLDER_WEIGHT * len(surveys))
+        read = iter(self.run.compute.map(partial(read_page, self.order.reader), pages))
+        decisions = []
+        for found in surveys:
+            facts: dict[str, FileFacts] = {}
+            for key, result in zip(found.files, read, strict=False):
+                if isinstance(result, Fault):
+                    failed[found.unit] = result
+                else:
+                    _log.debug("Read %s/%s: %s", found.unit, key, result.pdf.problem or f"MD5 {result.md5}")
+                    facts[key] = result
+            if found.unit not in failed:
+                decisions.append(decide(self.order, found, facts))
+        return decisions
+
+    def _draw_thumbnails(
+        self, decisions: list[Decision], failed: dict[Unit, UnitRecord | Fault]
+    ) -> list[Decision]:
+        units, pages = [], []
+        for decision in decisions:
+            for build in decision.builds:
+                if target := thumbnail_page(build):
+                    pdfs = [decision.found.files[page.key].location for page in build.job.pages]
+                    units.append(decision.found.unit)
+                    pages.append(ThumbnailPage(target, target.name, pdfs, Write.STAGE))
+        if pages:
+            with self.drawing:
+                drawn = draw_pages(self.run, self.request.thumbnail_pages, pages)
+            failed |= {unit: fault for unit, fault in zip(units, drawn, strict=True) if fault}
+        return [decision for decision in decisions if decision.found.unit not in failed]
+
+    def take(self, unit: Unit, record: UnitRecord) -> None:
+        summary = self.run.summary
+        summary.findings += record.findings
+        for outcome in record.outcomes:
+            state = "review" if outcome.reasons else "ready"
+            if outcome.action == "unchanged":
+                summary.count(sips_unchanged=1)
+            else:
+                summary.count(**{"sips_made_for_review" if outcome.reasons else "sips_made_ready": 1})
+                summary.count(pages_packaged=outcome.pages, bytes_packaged=outcome.bytes)
+                _log.info("%s: %s in %s, %s", unit, outcome.action, state, outcome.path)
+            if outcome.reasons or outcome.action != "unchanged":
+                summary.rows.append(
+                    {
+                        "in": state,
+                        "folder": outcome.path,
+                        "action": outcome.action,
+                        "pages": outcome.pages,
+                        "bytes": outcome.bytes,
+                        "reasons": ", ".join(outcome.reasons),
+                    }
+                )

@@ -1,0 +1,159 @@
+"""The parameters of the newspaper flows. Prefect's forms show these descriptions."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flows.runtime.request import Day, Request, WritingRequest
+from tasks.common.dates import DateRange
+
+EARLIEST_DAY = date(2015, 1, 1)
+SCHEDULED_SETTLE_SECONDS = 120
+
+Ftp = Annotated[str | None, Field(description="The folder that the publisher delivers to.")]
+Sorted = Annotated[str | None, Field(description="The root of the <yyyyMMdd>/<code>/ folders.")]
+Ready = Annotated[str | None, Field(description="The root that Rosetta takes SIPs from.")]
+Review = Annotated[str | None, Field(description="The root for whatever needs a librarian.")]
+Filed = Annotated[str | None, Field(description="The root that ingested SIPs are filed in.")]
+Create = Annotated[bool, Field(description="Create output roots that are missing.")]
+Move = Annotated[bool, Field(description="Delete each source once it has a verified copy.")]
+
+
+class Dated(Request):
+    first_day: Day | None = None
+    """The earliest date in a name to take."""
+    last_day: Day | None = None
+    """The latest date in a name to take."""
+
+    @property
+    def days(self) -> DateRange:
+        """For operations that write: from 2015 to today, unless told otherwise."""
+        return DateRange(self.first_day or EARLIEST_DAY, self.last_day or date.today())
+
+    @property
+    def given_days(self) -> DateRange:
+        return DateRange(self.first_day or date.min, self.last_day or date.max)
+
+
+class SheetRequest(Request):
+    spreadsheet: str | None = None
+    """The titles spreadsheet: CSV, xlsx or JSON."""
+
+
+class Titled(SheetRequest):
+    supplements: str | None = None
+    """The supplement table, as JSON."""
+
+
+class _Transfer(Dated, Titled, WritingRequest):
+    sorted: Sorted = None
+    review: Review = None
+    move: Move = False
+    create: Create = True
+    settle: float = Field(default=SCHEDULED_SETTLE_SECONDS, ge=0, le=10**9)
+    """Leave files that were written in the last so many seconds."""
+
+
+class SortRequest(_Transfer):
+    ftp: Ftp = None
+
+
+class PackageRequest(_Transfer):
+    ready: Ready = None
+    filed: Filed = None
+    types: list[str] | None = None
+    """The processing types to try."""
+    rules: list[str] | None = None
+    """Processing rules that override the spreadsheet's."""
+    options: list[str] | None = None
+    """Processing options that override the spreadsheet's."""
+    thumbnail_pages: int = Field(default=8, ge=1)
+    """How many thumbnail pages may be made at once."""
+
+
+class RunRequest(SortRequest, PackageRequest):
+    pass
+
+
+class FileRequest(Dated, WritingRequest):
+    ready: Ready = None
+    filed: Filed = None
+    move: Move = False
+    create: Create = True
+    without_done: bool = False
+    """Take every SIP, whether or not Rosetta has put a `done` file in it."""
+
+
+class RebuildRequest(Dated, WritingRequest):
+    ready: Ready = None
+    filed: Filed = None
+
+
+class ForgetRequest(WritingRequest):
+    day: Day
+    """The issue's date."""
+    code: str = Field(pattern=r"^[A-Za-z0-9]+$")
+    """The issue's title code."""
+    ready: Ready = None
+
+
+class ReportRequest(Dated, Titled):
+    folder: str
+    """The folder of PDFs to report on."""
+    reports: list[Literal["list", "audit", "metadata"]] = Field(min_length=1)
+    """The reports to make."""
+
+
+class ReconcileRequest(Dated, Titled):
+    ftp: Ftp = None
+    sorted: Sorted = None
+    ready: Ready = None
+    review: Review = None
+    out: str | None = None
+    """Where to write the list of files, as CSV."""
+
+
+class CleanRequest(WritingRequest):
+    first_day: Day
+    """The earliest date to delete."""
+    last_day: Day
+    """The latest date to delete."""
+    confirm: str = ""
+    """Type `confirm`: the files are deleted for good."""
+    only_ingested: bool = False
+    """Delete only files whose MD5 is in a SIP that Rosetta has ingested."""
+    ftp: Ftp = None
+    ready: Ready = None
+    filed: Filed = None
+
+
+class StructuresRequest(Dated, WritingRequest):
+    folder: str
+    """The folder that holds <code>_<yyyyMMdd> loads."""
+    out: str
+    """The root for the two test structures."""
+    create: Create = True
+
+
+class ThumbnailsRequest(Dated, WritingRequest):
+    folder: str
+    """The folder of PDFs."""
+    out: str | None = None
+    """Where the pages go, unless they are saved beside the PDFs."""
+    options: list[str] = Field(default_factory=list)
+    """General processing options, such as search_subdirectories."""
+    thumbnail_pages: int = Field(default=8, ge=1)
+    """How many thumbnail pages may be made at once."""
+    create: Create = True
+
+
+class CheckRequest(SheetRequest):
+    pass
+
+
+class ConvertRequest(SheetRequest, WritingRequest):
+    out: str
+    """The file to write; its name ends in .csv, .json or .xlsx."""
+    overwrite: bool = False
+    """Replace that file if it exists."""

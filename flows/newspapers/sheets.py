@@ -1,0 +1,44 @@
+"""Checking and converting the titles spreadsheet."""
+
+from prefect import flow
+
+from flows.newspapers import inputs
+from flows.newspapers.requests import CheckRequest, ConvertRequest
+from flows.runtime.run import start_run
+from tasks.common.errors import UsageError
+from tasks.common.summary import Summary
+from tasks.newspapers.findings import SHEET_ERROR
+from tasks.newspapers.sheet.files import read_sheet, sheet_bytes
+from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
+from tasks.newspapers.sheet.titles import rows_of
+
+
+@flow(name="newspapers-check")
+def check_sheet(request: CheckRequest) -> Summary:
+    """Lists the mistakes in a titles spreadsheet."""
+    with start_run("newspapers-check", request) as run:
+        table = read_sheet(inputs.required(run, request, "spreadsheet"))
+        mistakes = find_mistakes(table, run.settings.newspapers.mmsid_suffix)
+        errors = sum(mistake.code == SHEET_ERROR.code for mistake in mistakes)
+        codes = {row.code for row in rows_of(table)}
+        run.summary.count(
+            rows=len(table.rows), title_codes=len(codes), errors=errors, warnings=len(mistakes) - errors
+        )
+        run.summary.findings += mistakes
+    return run.summary
+
+
+@flow(name="newspapers-convert")
+def convert_sheet(request: ConvertRequest) -> Summary:
+    """Writes a titles spreadsheet again as pipe-separated CSV, JSON or xlsx."""
+    with start_run("newspapers-convert", request) as run:
+        source, target = inputs.required(run, request, "spreadsheet"), run.locate(request.out)
+        table = read_sheet(source)
+        refuse_errors(find_mistakes(table, run.settings.newspapers.mmsid_suffix), source)
+        data = sheet_bytes(table, target.name)
+        if target.exists() and not request.overwrite and target.read_bytes() != data:
+            raise UsageError(f"{target} exists.", "Choose another name, or give --overwrite.")
+        if not request.dry_run:
+            target.write_bytes(data)
+        run.summary.count(rows=len(table.rows), bytes_written=len(data))
+    return run.summary

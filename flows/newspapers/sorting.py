@@ -1,0 +1,159 @@
+"""Sorting: from the FTP folder to a folder for each title and day."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from prefect import flow
+
+from flows.newspapers import inputs
+from flows.newspapers.requests import SortRequest
+from flows.runtime.run import Run, start_run
+from flows.runtime.stage import Stage, files_a_lot
+from tasks.common.errors import Fault
+from tasks.common.storage import Entry, Location
+from tasks.common.summary import Summary
+from tasks.common.text import lines_to_bytes, timestamp
+from tasks.newspapers import findings
+from tasks.newspapers.names import Unit, is_pdf
+from tasks.newspapers.routing import Router, day_of
+from tasks.newspapers.sheet.titles import Titles
+from tasks.newspapers.sorting import (
+    Bundle,
+    Sorted,
+    SortingOrder,
+    is_in_place,
+    list_shelves,
+    sort_bundle,
+    version_key,
+)
+
+_log = logging.getLogger("stackroom")
+
+
+@flow(name="newspapers-sort")
+def sort_pages(request: SortRequest) -> Summary:
+    """Sorts the publisher's page PDFs into a folder for each title and day."""
+    with start_run("newspapers-sort", request) as run:
+        sort(run, request, inputs.title_codes(run, request))
+    return run.summary
+
+
+@dataclass
+class Sorting:
+    """`incomplete` has the units of which some page is still arriving, failed or was not reached."""
+
+    run: Run
+    order: SortingOrder
+    router: Router
+    delivered: set[str] = field(default_factory=set)
+    incomplete: set[Unit] = field(default_factory=set)
+    sorted_names: set[str] = field(default_factory=set)
+    planned: dict[Unit, list[Entry]] = field(default_factory=lambda: defaultdict(list))
+
+    def choose(self, files: Sequence[Entry], request: SortRequest) -> list[list[Entry]]:
+        """The settled files in range. Those that could claim the same name stay together."""
+        days, settled_before = request.days, time.time_ns() - int(request.settle * 10**9)
+        stand_ins = {code for item in self.router.supplements.values() for code in item.stands_in_for}
+        self.delivered = {
+            file.name.casefold() for file in files if file.name.upper().startswith(tuple(stand_ins))
+        }
+        groups, in_range = defaultdict(list), 0
+        for file in files:
+            if (day := day_of(file.name)) and day not in days:
+                continue
+            in_range += 1
+            if request.settle and file.modified > settled_before:
+                self.run.summary.findings.append(findings.STILL_ARRIVING.about(file.location))
+                self.hold_back(file)
+            else:
+                groups[version_key(file.name)].append(file)
+        self.run.summary.count(found=len(files), in_range=in_range, transferred=0, already_there=0)
+        return list(groups.values())
+
+    def hold_back(self, file: Entry) -> None:
+        self.incomplete.update(route.unit for route in self.router.routes(file.name) if route.unit)
+
+    def work(self, lot: Sequence[list[Entry]]) -> list[Sorted | Fault]:
+        routed = [[(file, self.router.routes(file.name, self.delivered)) for file in group] for group in lot]
+        shelves = [{self.order.shelf(route) for _, routes in files for route in routes} for files in routed]
+        wanted: dict[Location, set[str]] = defaultdict(set)
+        for folder, key in set().union(*shelves):
+            wanted[folder].add(key)
+        listings = dict(zip(wanted, self.run.compute.map(list_shelves, list(wanted.items())), strict=True))
+        results: list[Sorted | Fault] = []
+        pending: dict[int, Bundle] = {}
+        for files, its_shelves in zip(routed, shelves, strict=True):
+            bundle = Bundle(files, {})
+            result: Sorted | Fault = Sorted(already_there=1)
+            for shelf in its_shelves:
+                if isinstance(listing := listings[shelf[0]], Fault):
+                    result = listing
+                elif shelf in listing:
+                    bundle.shelves[shelf] = listing[shelf]
+            if isinstance(result, Sorted) and not is_in_place(self.order, bundle):
+                pending[len(results)] = bundle
+            results.append(result)
+            for file, (route, *_) in files:
+                if route.finding:
+                    message = f"{route.finding.meaning} It goes to {route.folder}/ in review."
+                    self.run.summary.findings.append(route.finding.about(file.location, message))
+        self.run.compute.expect(len(pending))
+        done = self.run.compute.map(partial(sort_bundle, self.order), list(pending.values()))
+        for position, result in zip(pending, done, strict=True):
+            results[position] = result
+        return results
+
+    def take(self, group: list[Entry], result: Sorted) -> None:
+        summary = self.run.summary
+        self.sorted_names.add(group[0].relative)
+        summary.count(transferred=result.transferred, already_there=result.already_there)
+        summary.count(duplicates=result.duplicates, bytes_sorted=result.bytes)
+        summary.findings += result.findings
+        for file in group:
+            _log.debug("%s: %s", "Sorted" if result.transferred else "Already there", file.location)
+        for unit, entry in result.planned:
+            self.planned[unit].append(entry)
+
+
+def sort(run: Run, request: SortRequest, titles: Titles) -> Sorting:
+    ftp = run.source(inputs.required(run, request, "ftp"))
+    roots = inputs.required(run, request, "sorted"), inputs.required(run, request, "review")
+    order = SortingOrder(*roots, run.reader, request.move, request.dry_run)
+    sorting = Sorting(run, order, Router(titles.codes, inputs.supplements(run, request)))
+    days = request.days
+    run.outputs(*roots, create=request.create)
+    ours = inputs.outside(
+        ftp, *roots, inputs.optional(run, request, "ready"), inputs.optional(run, request, "filed")
+    )
+    with run.lock(*roots):
+        files = run.task("list the FTP folder", lambda: ftp.walk(is_pdf))
+        groups = sorting.choose([file for file in files if not file.relative.startswith(ours)], request)
+        _log.info(
+            "Sorting %d files dated %s to %s from %s.",
+            run.summary.counts["in_range"],
+            days.first,
+            days.last,
+            ftp,
+        )
+        Stage(
+            run, "sort", sorting.work, sorting.take, files_a_lot(run), lambda group: group[0].location
+        ).process(groups)
+        for group in groups:
+            if group[0].relative not in sorting.sorted_names:
+                sorting.hold_back(group[0])
+        if not request.dry_run:
+            _leave_log(run.summary, ftp, order.sorted)
+    return sorting
+
+
+def _leave_log(summary: Summary, ftp: Location, target: Location) -> None:
+    now = timestamp()
+    lines = [f"INFO {now} Sorted {ftp} into {target}."]
+    lines += [f"INFO {name.replace('_', ' ')}: {count}" for name, count in summary.counts.items()]
+    for level, items in (("WARNING", summary.findings), ("ERROR", summary.failures + summary.stopped)):
+        lines += [f"{level} {item.code} {item.subject}: {item.message}" for item in items]
+    (target / f"Pre-Process-Processor_{now}.log").write_bytes(lines_to_bytes(lines))

@@ -1,0 +1,186 @@
+"""Maps a function over items: in this process for a small job, on Dask for the rest."""
+
+import logging
+import math
+import os
+import pickle
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from flows.runtime import policies
+from tasks.common.batches import allow_many_open_files, attempt, run_pickled_batch
+from tasks.common.errors import RUN_AGAIN, Fault
+from tasks.common.settings import Settings
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Timed = list[tuple[Any, float]]
+
+_log = logging.getLogger("stackroom")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Compute:
+    """Safe to call from several threads. A fault takes the place of its own item's result and no other."""
+
+    def __init__(self, settings: Settings, timings: bool = False) -> None:
+        self._settings, self._timings = settings, timings
+        self._stack, self._lock = ExitStack(), threading.Lock()
+        self._client: Client | None = None
+        self._files_expected = 0
+        self._no_workers_since: float | None = None
+        self._in_flight, self._batch_done = 0, threading.Condition()
+        self._pool = ThreadPoolExecutor(settings.threads or policies.THREADS_A_WORKER * cores())
+        allow_many_open_files()
+
+    def connect(self) -> None:
+        """Joins the scheduler or starts the workers that were asked for. Otherwise `expect` decides."""
+        if self._client is not None:
+            return
+        if self._settings.scheduler:
+            from flows.runtime.cluster import remote_client
+
+            self._client = self._stack.enter_context(remote_client(self._settings.scheduler))
+            _log.info("Working on the Dask scheduler at %s.", self._settings.scheduler)
+        elif self._settings.workers:
+            self._start_local(self._settings.workers)
+
+    def expect(self, files: int) -> None:
+        """Announces real work. A local cluster starts once there has been enough to repay it."""
+        with self._lock:
+            self._files_expected += files
+            workers = min(cores(), self._settings.threads or cores())
+            worthwhile = self._files_expected >= policies.FILES_THAT_REPAY_A_CLUSTER and workers > 1
+            if worthwhile and self._client is None and self._settings.workers is None:
+                self._start_local(workers)
+
+    def _start_local(self, workers: int) -> None:
+        from flows.runtime.cluster import local_client
+
+        self._client = self._stack.enter_context(local_client(workers, self._settings.home_folder))
+        _log.info("Working on %d local Dask workers.", workers)
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._stack.close()
+
+    @property
+    def width(self) -> int:
+        """How many items can be under way at once."""
+        return self._settings.threads or policies.THREADS_A_WORKER * self._slots()
+
+    def _slots(self) -> int:
+        if self._client is None:
+            return cores()
+        try:
+            return max(1, sum(self._client.nthreads().values()))
+        except (OSError, AttributeError):  # the scheduler is gone, which submitting will report
+            return 1
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result | Fault]:
+        if not items:
+            return []
+        if self._client is None:
+            timed: Timed = list(self._pool.map(partial(attempt, function), items))
+        else:
+            timed = self._on_dask(self._client, function, items)
+        if self._timings:
+            step = getattr(function, "func", function).__name__
+            for item, (_, seconds) in zip(items, timed, strict=True):
+                _log.info("%s took %.1f ms: %.200s", step, seconds * 1000, item)
+        return [result for result, _ in timed]
+
+    def _on_dask(self, client: "Client", function: Callable[[Item], Result], items: Sequence[Item]) -> Timed:
+        slots = self._slots()
+        width = self._settings.threads or policies.THREADS_A_WORKER * slots
+        threads = max(1, width // slots)
+        window = width if width < slots else policies.BATCHES_A_WORKER * slots
+        size = min(math.ceil(len(items) / slots), max(policies.LARGEST_BATCH, threads))
+
+        def submit(batch: Sequence[Item]) -> "Future[bytes]":
+            with self._batch_done:
+                while self._in_flight >= window and not self._is_deserted(client):
+                    self._batch_done.wait(1)
+                self._in_flight += 1
+            try:
+                future = client.submit(
+                    run_pickled_batch, pickle.dumps((function, batch)), threads, pure=False
+                )
+            except BaseException:
+                self._release(None)
+                raise
+            future.add_done_callback(self._release)
+            return future
+
+        batches = [items[start : start + size] for start in range(0, len(items), size)]
+        try:
+            futures = [submit(batch) for batch in batches]
+        except Exception as error:  # noqa: BLE001 - Dask raises a bare Exception once its scheduler is gone
+            return [(_lost(error), 0.0)] * len(items)
+        return [
+            result
+            for batch, future in zip(batches, futures, strict=True)
+            for result in self._gather(client, future, batch, submit)
+        ]
+
+    def _release(self, future: object) -> None:
+        with self._batch_done:
+            self._in_flight -= 1
+            self._batch_done.notify()
+
+    def _gather(
+        self,
+        client: "Client",
+        future: "Future[bytes]",
+        batch: Sequence[Item],
+        submit: Callable[[Sequence[Item]], "Future[bytes]"],
+    ) -> Timed:
+        from distributed import KilledWorker
+
+        while True:
+            try:
+                timed: Timed = pickle.loads(future.result(timeout=1))
+                return timed
+            except TimeoutError:
+                if not self._is_deserted(client):
+                    continue
+                future.cancel()
+                fault = Fault("The Dask scheduler has no workers.", "Start some, then run again.", False)
+            except KilledWorker:
+                if len(batch) > 1:
+                    return [self._gather(client, submit([item]), [item], submit)[0] for item in batch]
+                fault = Fault(
+                    "It killed the Dask worker each time.", "Check the workers' memory and logs.", False
+                )
+            except (Exception, CancelledError) as error:  # noqa: BLE001 - a worker can raise anything
+                fault = _lost(error)
+            return [(fault, 0.0)] * len(batch)
+
+    def _is_deserted(self, client: "Client") -> bool:
+        """Whether the scheduler has had no workers for longer than an autoscaler should need."""
+        try:
+            if client.nthreads():
+                self._no_workers_since = None
+                return False
+        except (OSError, AttributeError):
+            return True
+        self._no_workers_since = self._no_workers_since or time.monotonic()
+        return time.monotonic() - self._no_workers_since > self._settings.worker_wait_seconds
+
+
+def _lost(error: BaseException) -> Fault:
+    remedy = (
+        f"Check that the scheduler is up and that the workers have this version of stackroom. {RUN_AGAIN}"
+    )
+    return Fault(f"Dask did not do the work ({type(error).__name__}: {error}).", remedy)

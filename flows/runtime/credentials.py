@@ -1,0 +1,46 @@
+"""How to reach S3: boto3's own chain, or a prefect-aws block."""
+
+from typing import Any
+
+from tasks.common.errors import UsageError
+from tasks.common.settings import S3Settings
+from tasks.common.storage import S3Access
+
+
+def s3_access(settings: S3Settings) -> S3Access:
+    if not settings.credentials_block:
+        return S3Access(settings.endpoint_url, settings.region)
+    block = _load_block(settings.credentials_block)
+    session, client = block.get_boto3_session(), block.aws_client_parameters.get_params_override()
+    endpoint, region = (
+        settings.endpoint_url or client.get("endpoint_url"),
+        settings.region or block.region_name,
+    )
+    credentials = session.get_credentials()
+    if credentials is None or credentials.method != "explicit":
+        # Each worker finds and renews these for itself.
+        return S3Access(endpoint, region, getattr(block, "profile_name", None), client.get("verify"))
+    keys = credentials.get_frozen_credentials()
+    return S3Access(
+        endpoint, region, None, client.get("verify"), keys.access_key, keys.secret_key, keys.token
+    )
+
+
+def _load_block(name: str) -> Any:
+    from prefect_aws import AwsCredentials, MinIOCredentials
+
+    from flows.runtime.recording import api_url
+
+    if not api_url():
+        raise UsageError(
+            "The setting s3.credentials_block needs a Prefect API, where blocks are kept.",
+            "Set PREFECT_API_URL, or use the AWS_ variables instead.",
+        )
+    kind, _, block_name = name.rpartition("/")
+    try:
+        return (MinIOCredentials if kind == "minio-credentials" else AwsCredentials).load(block_name)
+    except ValueError:
+        raise UsageError(
+            f"Prefect has no credentials block {name}.",
+            "Give the name of an AWS Credentials block, or minio-credentials/NAME.",
+        ) from None

@@ -1,0 +1,19 @@
+"""The numbers that govern retries, batching and concurrency, in one place."""
+
+# Seconds to wait before each further try at the units that met a system fault.
+RETRY_DELAYS = (1.0, 4.0)
+
+# A local cluster takes about as long to start as this many files take in process.
+FILES_THAT_REPAY_A_CLUSTER = 1500
+THREADS_A_WORKER = 4
+# A future costs about 4 ms, so each carries a batch; two to a worker keep it from ever waiting.
+LARGEST_BATCH = 128
+BATCHES_A_WORKER = 2
+# A lot is the share of a stage that one Prefect task does. Overlapping lots hide each other's pauses.
+LOTS_AT_ONCE = 3
+FILES_A_LOT = 512
+FOLDERS_A_LOT = 12
+
+LOCK_POLL_SECONDS = 0.2
+PROGRESS_SECONDS = 2.0
+ROWS_IN_AN_ARTIFACT = 500

@@ -1,0 +1,125 @@
+"""The one door to Prefect. Outside a flow run the same code runs unrecorded, and no server is started."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from typing import Any, TypeVar, cast
+from uuid import UUID
+
+import httpx
+from prefect import Flow, artifacts, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.orchestration import get_client
+from prefect.context import FlowRunContext
+from prefect.logging.handlers import APILogHandler
+from prefect.settings import get_current_settings
+
+from flows.runtime import policies
+from tasks.common.errors import StackroomError
+from tasks.common.summary import Summary
+from tasks.common.text import printable
+
+Result = TypeVar("Result")
+
+UNRECORDED = "No Prefect API is set (PREFECT_API_URL), so this run is not recorded in Prefect."
+_log = logging.getLogger("stackroom")
+
+
+def api_url() -> str | None:
+    return get_current_settings().api.url
+
+
+def check_api() -> None:
+    with get_client(sync_client=True) as client:
+        error = client.api_healthcheck()
+    if error:
+        address = httpx.URL(api_url() or "").copy_with(username=None, password=None)
+        raise StackroomError(
+            f"The Prefect API at {address} does not answer ({type(error).__name__}).",
+            "Start it, or unset PREFECT_API_URL to run unrecorded.",
+        )
+
+
+def launch(flow: Flow[Any, Summary], request: object) -> Summary:
+    """A flow run if there is an API to record it; otherwise a throw-away server would cost 11 seconds."""
+    if not api_url():
+        return flow.fn(request)
+    check_api()
+    return flow(request)
+
+
+def flow_run_id() -> str | None:
+    context = FlowRunContext.get()
+    return str(context.flow_run.id) if context and context.flow_run else None
+
+
+def as_task(name: str, detail: str, work: Callable[[], Result]) -> Result:
+    """`work` takes no arguments, because Prefect would walk through every file that they hold."""
+    if not flow_run_id():
+        return work()
+
+    def run() -> Result:
+        return work()
+
+    # Prefect formats the run's name, and folder names may hold braces.
+    run_name = printable(f"{name} {detail}").strip().replace("{", "(").replace("}", ")")
+    return task(name=name, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)(run)()
+
+
+@contextmanager
+def logs_to_prefect() -> Iterator[None]:
+    already = any(isinstance(handler, APILogHandler) for handler in _log.handlers)
+    handler = APILogHandler() if flow_run_id() and not already else logging.NullHandler()
+    handler.addFilter(lambda record: flow_run_id() is not None)
+    _log.addHandler(handler)
+    try:
+        yield
+    finally:
+        _log.removeHandler(handler)
+
+
+@contextmanager
+def _never_fatal() -> Iterator[None]:
+    """The work matters more than its display."""
+    with suppress(httpx.HTTPError):
+        yield
+
+
+class ProgressArtifact:
+    def __init__(self, title: str) -> None:
+        self._id: UUID | None = None
+        self._shown_at = time.monotonic()
+        if flow_run_id():
+            with _never_fatal():
+                self._id = cast(UUID, artifacts.create_progress_artifact(0.0, description=title))
+
+    def show(self, done: int, total: int) -> None:
+        if self._id and (done == total or time.monotonic() - self._shown_at > policies.PROGRESS_SECONDS):
+            self._shown_at = time.monotonic()
+            with _never_fatal():
+                artifacts.update_progress_artifact(self._id, 100 * done / total)
+
+
+def publish(summary: Summary) -> None:
+    if not flow_run_id():
+        return
+    where = f"The full summary is at `{summary.stored_at}`."
+    tables: dict[str, list[dict[str, Any]]] = {
+        "summary": [
+            {"what": name.replace("_", " "), "count": count} for name, count in summary.counts.items()
+        ],
+        "results": [dict(row) for row in summary.rows[: policies.ROWS_IN_AN_ARTIFACT]],
+        "findings": [
+            asdict(item)
+            for item in (summary.failures + summary.stopped + summary.findings)[
+                : policies.ROWS_IN_AN_ARTIFACT
+            ]
+        ],
+    }
+    with _never_fatal():
+        for name, rows in tables.items():
+            if rows:
+                plain = [{key: printable(value) for key, value in row.items()} for row in rows]
+                artifacts.create_table_artifact(plain, f"{summary.operation}-{name}", where)

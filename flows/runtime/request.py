@@ -1,0 +1,33 @@
+"""The parameters that every flow takes."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from tasks.common.dates import parse_date
+from tasks.common.settings import MOST_THREADS, MOST_WORKERS
+
+Day = Annotated[date, BeforeValidator(lambda value: parse_date(value) if isinstance(value, str) else value)]
+
+
+class Request(BaseModel):
+    """What is left empty comes from the settings. Secrets are never parameters."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    scheduler: str | None = None
+    """The address of a Dask scheduler, such as tcp://host:8786."""
+    workers: int | None = Field(default=None, ge=0, le=MOST_WORKERS)
+    """How many local Dask workers to start. 0 works in process."""
+    threads: int | None = Field(default=None, ge=1, le=MOST_THREADS)
+    """How many file operations run at once, over all workers."""
+    verbose: bool = False
+    """Log each file."""
+    timings: bool = False
+    """Log how long each step took."""
+
+
+class WritingRequest(Request):
+    dry_run: bool = False
+    """Say what would be done, and change nothing."""

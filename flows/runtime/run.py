@@ -1,0 +1,146 @@
+"""One run of an operation: its settings, locations, workers and summary."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TypeVar
+
+from flows.runtime import policies, recording
+from flows.runtime.compute import Compute
+from flows.runtime.credentials import s3_access
+from flows.runtime.display import Display, current_display
+from flows.runtime.request import Request, WritingRequest
+from flows.runtime.stopping import stop_on_signal
+from tasks.common.errors import Fault, StackroomError, UsageError
+from tasks.common.pdf import PdfReader
+from tasks.common.settings import Settings, load_settings
+from tasks.common.storage import LocalLocation, Location, S3Access, is_s3, locate
+from tasks.common.storage.locks import lock_roots
+from tasks.common.summary import IncompleteRunError, Summary
+from tasks.common.text import printable, to_json
+
+Result = TypeVar("Result")
+
+_log = logging.getLogger("stackroom")
+
+
+@dataclass
+class Run:
+    settings: Settings
+    summary: Summary
+    compute: Compute
+    stop: threading.Event
+    display: Display = field(default_factory=lambda: current_display.get() or Display())
+
+    @cached_property
+    def access(self) -> S3Access:
+        return s3_access(self.settings.s3)
+
+    @property
+    def reader(self) -> PdfReader:
+        return PdfReader(**self.settings.pdf.model_dump())
+
+    def locate(self, text: str) -> Location:
+        return locate(text, self.access if is_s3(text) else None)
+
+    def source(self, location: Location) -> Location:
+        """A folder to read. On S3 an empty prefix is all that a move leaves, so it is no error."""
+        if not _is_folder(location):
+            if isinstance(location, LocalLocation):
+                raise UsageError(f"There is no folder {location}.", "Check its name, and that it is mounted.")
+            self.summary.notes.append(f"There is nothing under {location}.")
+        return location
+
+    def outputs(self, *roots: Location, create: bool) -> None:
+        missing = [root for root in roots if not _is_folder(root) and isinstance(root, LocalLocation)]
+        for root in missing:
+            if root.exists():
+                raise UsageError(f"{root} is a file.", "Give a folder.")
+            if not create:
+                raise UsageError(f"There is no folder {root}.", "Create it, or allow that (-c or --create).")
+        for root in [] if self.summary.dry_run else missing:
+            root.make_folder()
+
+    def lock(self, *roots: Location) -> AbstractContextManager[None]:
+        announced: set[Location] = set()
+
+        def wait(root: Location) -> None:
+            if root not in announced:
+                announced.add(root)
+                _log.warning("Waiting for another run to finish with %s.", root)
+            if self.stop.wait(policies.LOCK_POLL_SECONDS):
+                raise StackroomError(f"Stopped while waiting for {root}.", "Run the same command again.")
+
+        return lock_roots(() if self.summary.dry_run else roots, self.settings.home_folder, wait)
+
+    def task(self, name: str, work: Callable[[], Result]) -> Result:
+        """A step of the flow that the whole run depends on, tried again after a system fault."""
+        for delay in policies.RETRY_DELAYS:
+            try:
+                return recording.as_task(name, "", work)
+            except (StackroomError, OSError) as error:
+                if not Fault.of(error).worth_retrying or self.stop.wait(delay):
+                    raise
+        return recording.as_task(name, "", work)
+
+    def report(self, lines: Iterable[str]) -> None:
+        safe = [printable(line) for line in lines]
+        if not self.display.report(safe):
+            self.summary.report += safe
+
+
+def _is_folder(location: Location) -> bool:
+    try:
+        return location.is_folder()
+    except StackroomError as error:
+        # A missing bucket or refused credentials are a wrong setting; an outage is not.
+        raise error if error.worth_retrying else UsageError(error.message, error.remedy) from None
+
+
+@contextmanager
+def start_run(operation: str, request: Request) -> Iterator[Run]:
+    """Raises IncompleteRunError at the end if any work failed or was stopped."""
+    flags = request.model_dump(include={"scheduler", "workers", "threads"}, exclude_none=True)
+    # Asking for local workers outranks a scheduler in the settings.
+    settings = load_settings().model_copy(update=({"scheduler": None} if "workers" in flags else {}) | flags)
+    started, clock = datetime.now(UTC), time.monotonic()
+    summary = Summary(operation, isinstance(request, WritingRequest) and request.dry_run, started.isoformat())
+    summary.flow_run_id = recording.flow_run_id()
+    if not summary.flow_run_id:
+        summary.notes.append(recording.UNRECORDED)
+    _log.setLevel(logging.DEBUG if request.verbose else logging.INFO)
+    with stop_on_signal() as stop, recording.logs_to_prefect():
+        run = Run(settings, summary, Compute(settings, request.timings), stop)
+        artifacts = run.locate(settings.artifacts or str(settings.home_folder / "artifacts"))
+        try:
+            yield run
+        except UsageError:
+            raise
+        except (StackroomError, OSError) as error:
+            summary.fail(operation, Fault.of(error))
+        finally:
+            run.compute.close()
+        summary.seconds = round(time.monotonic() - clock, 2)
+        summary.put_in_order()
+        _store(summary, artifacts / f"{operation}/{started:%Y-%m-%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}.json")
+        _log.info(
+            "%s: %s", summary.status, ", ".join(f"{name} {count}" for name, count in summary.counts.items())
+        )
+        recording.publish(summary)
+    if summary.status != "done":
+        raise IncompleteRunError(summary)
+
+
+def _store(summary: Summary, location: Location) -> None:
+    try:
+        summary.stored_at = str(location)
+        location.write_bytes(to_json(summary.as_json()))
+    except (StackroomError, OSError) as error:
+        summary.stored_at = None
+        summary.fail("the summary", Fault.of(error))

@@ -1,0 +1,75 @@
+"""A Prefect server of our own, on loopback, for as long as it is needed."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from tasks.common.errors import StackroomError
+
+# A new database with no compiled bytecode took over half a minute on two cores.
+_START_SECONDS = 180
+_STOP_SECONDS = 10
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def local_server(prefect_home: Path) -> Iterator[str]:
+    """Yields the API's address. The runs stay in `prefect_home`."""
+    port = free_port()
+    url, log = f"http://127.0.0.1:{port}/api", prefect_home / "server.log"
+    prefect_home.mkdir(parents=True, exist_ok=True)
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith("PREFECT_LOGGING")
+    }
+    environment |= {
+        "PREFECT_HOME": str(prefect_home),
+        "PREFECT_SERVER_UI_API_URL": url,
+        "PREFECT_API_URL": url,
+    }
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "prefect",
+        "server",
+        "start",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    try:
+        deadline = time.monotonic() + _START_SECONDS
+        while not _answers(url):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise StackroomError("The Prefect server did not start.", f"See {log}.")
+            time.sleep(0.25)
+        yield url
+    finally:
+        server.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(_STOP_SECONDS)
+        server.kill()
+        server.wait()
+
+
+def _answers(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/health", trust_env=False, verify=False).is_success
+    except httpx.HTTPError:
+        return False

@@ -1,0 +1,146 @@
+"""Takes the SIPs that Rosetta has ingested to long-term storage."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tasks.common.batches import in_threads
+from tasks.common.errors import BlockedError
+from tasks.common.storage import Entry, Location, Write
+from tasks.common.storage.base import RECORDS
+from tasks.common.storage.staging import Staging
+from tasks.common.storage.transfer import copy, delete_if_copied, is_known_copy
+from tasks.common.text import lines_to_bytes, timestamp
+from tasks.newspapers import layout
+from tasks.newspapers.names import Unit
+from tasks.newspapers.records import Records, read_sip
+
+_COPY_THREADS = 4
+# A half-removed SIP must not look ingestible, and a rerun must still find it.
+_REMOVAL_ORDER = {layout.METS: 0, layout.MARKER: 2, layout.DONE: 3}
+
+
+@dataclass(frozen=True)
+class FilingOrder:
+    source: Location
+    filed: Staging
+    records: Location | None
+    move: bool
+    dry_run: bool
+
+
+class Sip(NamedTuple):
+    folder: Location
+    unit: Unit
+
+    def __str__(self) -> str:
+        return str(self.folder)
+
+
+class Filed(NamedTuple):
+    path: str
+    bytes: int
+    was_there: bool
+
+
+def find_sips(source: Location, without_done: bool = False) -> list[Location]:
+    signs = {layout.DONE, layout.MARKER, "mets.xml"} if without_done else {layout.DONE}
+    folders = []
+    for entry in source.walk(signs.__contains__):
+        if entry.name != "mets.xml":
+            folders.append(entry.location.parent)
+        elif entry.location.parent.name == "content":
+            folders.append(entry.location.parent.parent)
+    return list(dict.fromkeys(folders))
+
+
+def _kind_folder(sip: Location) -> Location | None:
+    """The nearest of newspaper/, magazine/ and unknown_ie/ above a SIP."""
+    folder = sip.parent
+    while folder.name not in layout.KINDS and folder != folder.parent:
+        folder = folder.parent
+    return folder if folder.name in layout.KINDS else None
+
+
+def file_sip(order: FilingOrder, sip: Sip) -> Filed:
+    kind_folder = _kind_folder(sip.folder)
+    kind = "magazine" if kind_folder and kind_folder.name == "magazine" else "newspaper"
+    path = f"{layout.filed_folder(kind, sip.unit)}/{sip.folder.name}"
+    target, files = order.filed.root / path, sip.folder.walk()
+    if present := {entry.relative: entry for entry in target.walk()}:
+        _must_match(files, present, target)
+    result = Filed(path, 0 if present else sum(file.size for file in files), bool(present))
+    if order.dry_run or not files:
+        return result
+    if not present:
+        _publish(order, sip, files, path)
+    elif layout.FILED_MARKER not in present:
+        (target / layout.FILED_MARKER).write_bytes(b"")
+    if present and layout.DONE not in present and (sip.folder / layout.DONE).exists():
+        copy(sip.folder / layout.DONE, target / layout.DONE)
+    ready = kind_folder.parent if kind_folder and kind_folder == sip.folder.parent else order.source
+    records = Records(order.records or ready / RECORDS)
+    # A copied SIP stays where packaging sees it, so a source that has no record need not get one.
+    if order.move or order.records is not None or records.root.is_folder():
+        record_filed(records, False, Sip(target, sip.unit))
+    if order.move:
+        _remove(sip.folder, files, target)
+    return result
+
+
+def record_filed(records: Records, dry_run: bool, filed: Sip) -> bool:
+    """False if the record has it already."""
+    if any(known.filed_at == str(filed.folder) for known in records.packaged(filed.unit)):
+        return False
+    if not dry_run:
+        records.add(filed.unit, read_sip(filed.folder, filed.folder.walk()), filed_at=filed.folder)
+    return True
+
+
+def _must_match(files: Sequence[Entry], present: dict[str, Entry], target: Location) -> None:
+    def matches(file: Entry) -> bool:
+        other = present.get(file.relative)
+        if other is None:
+            return file.relative == layout.DONE
+        return is_known_copy(file, other) or file.location.md5() == other.location.md5()
+
+    names = {file.relative for file in files}
+    differing = [file.relative for file in files if not matches(file)]
+    # A source without its mets.xml is what an interrupted move leaves, and may lack more.
+    if layout.METS in names:
+        differing += [name for name in present if name.startswith("content/") and name not in names]
+    if differing:
+        raise BlockedError(
+            f"{target} exists and differs in {differing[0]}; the source was kept.",
+            "Compare the two folders, and rename one of them.",
+        )
+
+
+def _publish(order: FilingOrder, sip: Sip, files: Sequence[Entry], path: str) -> None:
+    staged = order.filed.new_folder()
+
+    def stage(file: Entry) -> None:
+        if not (order.move and file.location.clone_to(staged / file.relative)):
+            copy(file.location, staged / file.relative, Write.STAGE)
+
+    in_threads(stage, files, _COPY_THREADS)
+    now = timestamp()
+    log = f"{sip.folder.name}_post-ingestion-processing-log_{now}.log"
+    lines = [f"INFO {now} {'Moving' if order.move else 'Copying'} {sip.folder} to {order.filed.root / path}"]
+    lines += [f"INFO {file.relative}, {file.size} bytes" for file in files]
+    (staged / log).write_bytes(lines_to_bytes(lines), Write.STAGE)
+    names = {log, layout.FILED_MARKER, *(file.relative for file in files)}
+    if not (staged / layout.FILED_MARKER).exists():
+        (staged / layout.FILED_MARKER).write_bytes(b"", Write.STAGE)
+    order.filed.publish(staged, path, names=names, seals=[layout.FILED_MARKER])
+
+
+def _remove(folder: Location, files: Sequence[Entry], target: Location) -> None:
+    if folder.canonical() == target.canonical():
+        return
+    *others, last = sorted(files, key=lambda file: _REMOVAL_ORDER.get(file.relative, 1))
+    for file in others:
+        delete_if_copied(file.location, [target / file.relative])
+    folder.prune()
+    delete_if_copied(last.location, [target / last.relative])
+    folder.prune()

@@ -1,0 +1,150 @@
+"""The catalogue of newspaper findings. Summaries, state files and the docs all draw on it."""
+
+from tasks.common.findings import FindingKind
+
+# A finding with a review folder holds its issue back; the first one raised names the folder.
+REVIEW_FOLDERS: dict[str, str] = {}
+
+
+def _holds_back(code: str, folder: str, meaning: str, remedy: str) -> FindingKind:
+    REVIEW_FOLDERS[code] = folder
+    return FindingKind(code, meaning, remedy)
+
+
+CHANGED_AFTER_PACKAGING = _holds_back(
+    "CHANGED_AFTER_PACKAGING",
+    "changed-after-packaging",
+    "The issue has changed since it was packaged.",
+    "Compare it with the earlier SIP, which was left alone, and amend the issue in Rosetta if need be.",
+)
+INVALID_PARAMETERS = _holds_back(
+    "INVALID_PARAMETERS",
+    "invalid-parameters",
+    "The spreadsheet has no row for this title, type and date.",
+    "Add a row, then run again.",
+)
+MULTIPLE_DEFINITIONS = _holds_back(
+    "MULTIPLE_DEFINITIONS",
+    "multiple-definitions",
+    "The spreadsheet has several rows for this title, type and date.",
+    "Remove all but one, or part them with valid_from and valid_to, then run again.",
+)
+INVALID_PAGE_FILENAME = _holds_back(
+    "INVALID_PAGE_FILENAME",
+    "invalid-filenames",
+    "A PDF is not named like a page.",
+    "Rename it like DOMED1-20210305-001.pdf, or take it out, then run again.",
+)
+INCOMPREHENSIBLE_FILE = _holds_back(
+    "ALL_FILES_CANNOT_BE_PROPERTY_EVALUATED",
+    "has-incomprehensible-files",
+    "The issue's folder holds a file that is not a PDF.",
+    "Take it out, then run again.",
+)
+NO_MATCHING_SIP_DEFINITION = _holds_back(
+    "NO_MATCHING_SIP_DEFINITION",
+    "no-matching-definition",
+    "No spreadsheet row describes these pages.",
+    "Add a row for the title, or correct its section_codes, then run again.",
+)
+UNPROCESSABLE_FILES = _holds_back(
+    "ALL_FILES_CANNOT_BE_PROCESSED",
+    "has-unprocessable-files",
+    "Some pages are in a section that the title's row does not list.",
+    "Add the section to section_codes, or use optional_all_sections_in_sip, then run again.",
+)
+DUPLICATE_FILE = _holds_back(
+    "DUPLICATE_FILE",
+    "duplicate-files",
+    "There are two versions of one page.",
+    "Move the wrong one from the sorted folder to SUPERSEDED/<date>/<code>/ in review, then run again.",
+)
+FILE_OF_LENGTH_ZERO = _holds_back(
+    "FILE_OF_LENGTH_ZERO",
+    "has-zero-length-files",
+    "A page file is empty.",
+    "Ask the publisher to send it again, or accept the SIP by moving it to the ready folder.",
+)
+INVALID_PDF = _holds_back(
+    "INVALID_PDF",
+    "invalid-pdfs",
+    "A page is not a valid PDF.",
+    "Ask the publisher to send it again; a valid copy replaces it on the next run.",
+)
+MISSING_SEQUENCE_FILES = _holds_back(
+    "MISSING_SEQUENCE_FILES",
+    "missing-file-sequences",
+    "Pages are missing.",
+    "Ask the publisher for them, or accept the SIP by moving it to the ready folder.",
+)
+MANUAL_PROCESSING_REQUIRED = _holds_back(
+    "MANUAL_PROCESSING_REQUIRED",
+    "manual-processing",
+    "This title is always checked by a person.",
+    "Check the SIP, then move it to the ready folder.",
+)
+
+UNKNOWN_TITLE_CODE = FindingKind(
+    "UNKNOWN_TITLE_CODE",
+    "Neither the spreadsheet nor the supplement table has this title code.",
+    "Add the title, then sort again; after --move, sort the UNKNOWN-TITLE-CODE folder.",
+)
+SUPERSEDED = FindingKind(
+    "SUPERSEDED", "A file was replaced by a better version and kept aside.", "Nothing needs doing."
+)
+NOT_IN_ANY_SIP = FindingKind(
+    "NOT_IN_ANY_SIP",
+    "A PDF reached no SIP.",
+    "If it should have, correct its name or the title's row, then run again.",
+)
+JOB_SKIPPED = FindingKind(
+    "JOB_SKIPPED",
+    "A spreadsheet row does not apply to this issue.",
+    "Nothing needs doing, unless you expected a SIP from that row.",
+)
+MISPLACED_FILE = FindingKind(
+    "MISPLACED_FILE",
+    "A page's own date or title code is not that of its folder.",
+    "Check that it belongs to this issue.",
+)
+NOT_IN_AN_ISSUE_FOLDER = FindingKind(
+    "NOT_IN_AN_ISSUE_FOLDER",
+    "A folder in the sorted root is not named by a date.",
+    "Rename it to yyyyMMdd, or sort it as if it were an FTP folder.",
+)
+STILL_ARRIVING = FindingKind(
+    "STILL_ARRIVING", "A file was written too recently to be taken.", "A later run takes it."
+)
+REVIEW_FOLDER_KEPT = FindingKind(
+    "REVIEW_FOLDER_KEPT",
+    "An outdated review folder was kept, because someone edited it or another tool made it.",
+    "Delete it once you have taken what you need. Do not ingest both it and its successor.",
+)
+UNMARKED_IN_READY = FindingKind(
+    "UNMARKED_IN_READY",
+    "A folder that someone put in ready has no ready-for-ingestion-FOLDER-COMPLETED file.",
+    "Add that empty file if the SIP is complete; otherwise take the folder out.",
+)
+NO_LONGER_IN_READY = FindingKind(
+    "NO_LONGER_IN_READY",
+    "The issue was packaged, and its SIP left the ready folder without being filed.",
+    "If it never reached Rosetta, run `stackroom newspapers forget DATE CODE` and package again.",
+)
+UNREADABLE_SIP_NAME = FindingKind(
+    "UNREADABLE_SIP_NAME",
+    "A SIP folder's name does not start with a date and a title code.",
+    "Rename it to start like 20210305_DOM, then run again.",
+)
+NOT_INGESTED = FindingKind(
+    "NOT_INGESTED",
+    "An FTP file was kept, because no ingested SIP holds its bytes.",
+    "Run `stackroom newspapers reconcile` to see where it is.",
+)
+SHEET_ERROR = FindingKind(
+    "SHEET_ERROR",
+    "A spreadsheet row cannot be trusted, so nothing is packaged.",
+    "Correct the row. Format the MMSID column as text before typing or pasting into it.",
+)
+SHEET_WARNING = FindingKind(
+    "SHEET_WARNING", "A spreadsheet row is probably not what was meant.", "Correct the row."
+)

@@ -1,0 +1,97 @@
+"""The names of folders and files that Rosetta, librarians and their scripts rely on."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tasks.common.dates import DateRange
+from tasks.common.storage import Location
+from tasks.newspapers.findings import REVIEW_FOLDERS
+from tasks.newspapers.jobs import SUPPLEMENT, Job
+from tasks.newspapers.names import Unit, compact, unit_of_sip
+from tasks.newspapers.sheet.titles import UNKNOWN_KIND
+
+METS = "content/mets.xml"
+STREAMS = "content/streams/"
+MARKER = "ready-for-ingestion-FOLDER-COMPLETED"
+STOP = "ready-for-ingestion-STOP"
+DONE = "done"
+FILED_MARKER = "post-ingestion-FOLDER-COMPLETED"
+FILING_STOP = "post-ingestion-STOP"
+SEALS = (METS, MARKER)
+
+WATCHED_KINDS = ("newspaper", "magazine")
+KINDS = (*WATCHED_KINDS, UNKNOWN_KIND)
+
+UNKNOWN_TITLE = "UNKNOWN-TITLE-CODE"
+UNKNOWN_DATE = "UNKNOWN-DATE"
+IGNORED, INVALID, UNRECOGNIZED = "IGNORED", "INVALID", "UNRECOGNIZED"
+SUPERSEDED, UNFINISHED = "SUPERSEDED", "UNFINISHED"
+SET_ASIDE = (IGNORED, INVALID, UNRECOGNIZED, SUPERSEDED)
+
+# File systems allow 255 bytes, and filing adds about 60 to name its log.
+_LONGEST_NAME = 180
+
+
+def sip_path(job: Job) -> str:
+    """`<kind>/<name>`."""
+    start = f"{compact(job.unit.day)}_{job.unit.code}"
+    if not job.pages:
+        return f"{UNKNOWN_KIND}/{safe(f'{start}_{job.type}')}"
+    title = job.row.title(job.type)
+    if job.type is SUPPLEMENT:
+        sections = re.sub("[+,]", "-", job.row["section_codes"])
+        parts = [sections, _clip(title, 80) or "NO-TITLE-METS-GIVEN", job.row.mmsid or "NO-MMSID-GIVEN"]
+        tail = "_".join(part for part in parts if part)
+    else:
+        tail = title or "NO-TITLE-GIVEN"
+    name = f"{start}_{job.label}__{tail.replace(' ', '_')}"
+    return f"{job.row.kind_and_entity[0]}/{_clip(safe(name), _LONGEST_NAME)}"
+
+
+def file_prefix(job: Job) -> str:
+    return safe(f"{job.unit.day.isoformat()}_{job.unit.code}_{job.label}")
+
+
+def safe(text: str) -> str:
+    return re.sub(r'[/\\:*?"<>|\x00-\x1f]', "-", text)
+
+
+def _clip(text: str, most_bytes: int) -> str:
+    encoded = text.encode(errors="surrogateescape")
+    return text if len(encoded) <= most_bytes else encoded[:most_bytes].decode(errors="ignore")
+
+
+def filed_folder(kind: str, unit: Unit) -> str:
+    return f"{kind}/{unit.code}/{unit.day.year}"
+
+
+def ready_sips(ready: Location, days: DateRange) -> dict[Unit, list[str]]:
+    """The paths of the SIP folders below the ready root, by unit."""
+    return _sips(ready, KINDS, days)
+
+
+def review_sips(review: Location, days: DateRange) -> dict[Unit, list[str]]:
+    reasons = [name for name in review.folders() if name in REVIEW_FOLDERS.values()]
+    return _sips(review, (f"{reason}/{kind}" for reason in reasons for kind in KINDS), days)
+
+
+def filed_sips_of(filed: Location, unit: Unit) -> list[Location]:
+    found = _sips(filed, (filed_folder(kind, unit) for kind in WATCHED_KINDS), DateRange())
+    return [filed / path for path in found.get(unit, [])]
+
+
+def filed_sips(filed: Location, days: DateRange) -> dict[Unit, list[str]]:
+    titles = [f"{kind}/{code}" for kind in WATCHED_KINDS for code in (filed / kind).folders()]
+    years = {f"{year:04}" for year in range(days.first.year, days.last.year + 1)}
+    folders = (f"{title}/{year}" for title in titles for year in (filed / title).folders() if year in years)
+    return _sips(filed, folders, days)
+
+
+def _sips(root: Location, folders: Iterable[str], days: DateRange) -> dict[Unit, list[str]]:
+    found = defaultdict(list)
+    for folder in folders:
+        for name in (root / folder).folders():
+            if (unit := unit_of_sip(name)) and unit.day in days:
+                found[unit].append(f"{folder}/{name}")
+    return dict(found)

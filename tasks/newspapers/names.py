@@ -1,0 +1,77 @@
+"""What the names of page files and issue folders say."""
+
+import functools
+import re
+from collections.abc import Container
+from datetime import date
+from typing import NamedTuple
+
+_PAGE = re.compile(r"([A-Za-z0-9]{5,7})-([0-9]{8})-([A-Za-z]{0,2})([0-9]{1,4}).*\.[Pp][Dd][Ff]", re.DOTALL)
+_EIGHT_DIGITS = re.compile(r"(?<![0-9])[0-9]{8}(?![0-9])")
+
+
+class Unit(NamedTuple):
+    """One title on one day: the folder `<yyyyMMdd>/<code>`."""
+
+    day: date
+    code: str
+
+    def __str__(self) -> str:
+        return f"{compact(self.day)}/{self.code}"
+
+
+class PageName(NamedTuple):
+    """Two files with equal PageNames are versions of one page."""
+
+    code: str
+    section: str
+    day: date
+    letters: str
+    number: int
+
+    @property
+    def in_any_section(self) -> tuple[str, date, str, int]:
+        return self.code, self.day, self.letters, self.number
+
+
+def is_pdf(name: str) -> bool:
+    return name[-4:].lower() == ".pdf"
+
+
+def compact(day: date) -> str:
+    return day.isoformat().replace("-", "")
+
+
+@functools.lru_cache(maxsize=4096)
+def compact_date(text: str) -> date | None:
+    """The real calendar date that `yyyyMMdd` spells, if any."""
+    try:
+        return date(int(text[:4]), int(text[4:6]), int(text[6:])) if _EIGHT_DIGITS.fullmatch(text) else None
+    except ValueError:
+        return None
+
+
+def dates_in(text: str) -> list[date]:
+    return [day for digits in _EIGHT_DIGITS.findall(text) if (day := compact_date(digits))]
+
+
+def parse_page_name(name: str) -> PageName | None:
+    match = _PAGE.fullmatch(name)
+    if match is None or (day := compact_date(match[2])) is None:
+        return None
+    block = match[1]
+    split = 4 if len(block) == 7 else 3
+    return PageName(block[:split], block[split:], day, match[3], int(match[4]))
+
+
+def salvage(name: str, known_codes: Container[str]) -> tuple[date | None, str | None]:
+    """The date and title code that can still be read from a bad name."""
+    code = next((name[:length] for length in (4, 3) if name[:length] in known_codes), None)
+    return next(iter(dates_in(name)), None), code
+
+
+def unit_of_sip(folder_name: str) -> Unit | None:
+    """A SIP's name starts `<yyyyMMdd>_<code>`."""
+    digits, code, *_ = [*folder_name.split("_"), ""]
+    day = compact_date(digits)
+    return Unit(day, code) if day and code.strip(".") else None

@@ -1,0 +1,90 @@
+"""Completes one staged SIP folder: its streams, mets.xml, state files, log and marker."""
+
+import hashlib
+import io
+from collections.abc import Iterator
+
+from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.storage import Location, Write
+from tasks.common.storage.transfer import copy
+from tasks.common.text import lines_to_bytes, timestamp
+from tasks.newspapers import findings, layout
+from tasks.newspapers.checks import wants_thumbnail_page
+from tasks.newspapers.mets import Stream, write_mets
+from tasks.newspapers.packaging.decide import Build, Decision
+from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.packaging.pages import first_versions
+from tasks.newspapers.state_files import STATE, state_facts, state_json, state_text
+
+
+def thumbnail_page(build: Build) -> Location | None:
+    """Where the job's thumbnail page must be staged before `assemble`, if it has one."""
+    wanted = wants_thumbnail_page(build.job, build.verdict)
+    return build.staged / f"{layout.file_prefix(build.job)}_thumbnail_page.jpeg" if wanted else None
+
+
+def assemble(order: PackagingOrder, decision: Decision, build: Build) -> dict[str, str]:
+    """Returns the MD5 of every file in the folder, by its path."""
+    job, found = build.job, decision.found
+    streams = _settle_streams(order, decision, build)
+    manifest = {layout.STREAMS + stream.name: stream.md5 for stream in streams}
+
+    def add(path: str, data: bytes) -> None:
+        (build.staged / path).write_bytes(data, Write.STAGE)
+        manifest[path] = _md5(data)
+
+    if streams:
+        add(layout.METS, write_mets(job, streams, order.unlabelled_editions))
+    if picture := thumbnail_page(build):
+        manifest[picture.name] = picture.md5()
+    source = order.source / str(job.unit)
+    paths = {entry.relative: str(entry.location) for entry in found.sources}
+    paths |= {key: f"{source}/{entry.relative}" for key, entry in found.files.items()}
+    facts = state_facts(job, build.verdict, str(source), paths, found.unrecognised)
+    prefix, now = layout.file_prefix(job), timestamp()
+    add(f"{prefix}{STATE}{now}.txt", lines_to_bytes(state_text(facts)))
+    add(f"{prefix}_processing-log_{now}.log", lines_to_bytes(_log(decision, build, source, streams)))
+    add(layout.MARKER, b"")
+    add(f"{prefix}{STATE}{now}.json", state_json(facts, build.basis, build.signature, manifest))
+    return manifest
+
+
+def _md5(data: bytes) -> str:
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()
+
+
+def _settle_streams(order: PackagingOrder, decision: Decision, build: Build) -> list[Stream]:
+    """Corrects what was staged before the pages were known: superseded and empty files."""
+    staged = {page.key: page for page in first_versions(build.job)}
+    for key in staged.keys() & set(build.verdict.superseded):
+        (build.staged / (layout.STREAMS + staged[key].name)).delete()
+    streams = []
+    for page in build.verdict.streams:
+        file, target = decision.facts[page.key], build.staged / (layout.STREAMS + page.name)
+        stream = Stream(page.name, file.size, file.md5, file.modified)
+        if page.key in build.verdict.replaced:
+            sheet = order.placeholder_bytes()
+            target.write(io.BytesIO(sheet), Write.STAGE, modified=file.modified)
+            stream = stream._replace(size=len(sheet), md5=_md5(sheet))
+        elif page.key not in staged:
+            copy(decision.found.files[page.key].location, target, Write.STAGE)
+            if target.md5() != file.md5:
+                raise StackroomError(f"{page.name} changed while its issue was being packaged.", RUN_AGAIN)
+        streams.append(stream)
+    return streams
+
+
+def _log(decision: Decision, build: Build, source: Location, streams: list[Stream]) -> Iterator[str]:
+    job = build.job
+    yield f"INFO {timestamp()} Packaging {source} as {job.label}, by row {job.row.number or 'none'}."
+    for finding in decision.record.findings:
+        if finding.code == findings.MISPLACED_FILE.code:
+            yield f"WARNING {finding.subject}: {finding.message}"
+    for position, stream in enumerate(streams, 1):
+        yield f"INFO {position:04} {stream.name}, {stream.size} bytes, MD5 {stream.md5}"
+    yield from (f"INFO Ignored {page.key}" for page in job.ignored)
+    yield from (f"INFO Superseded {key}" for key in build.verdict.superseded)
+    yield from (f'WARNING "Page unavailable" stands in for {key}' for key in build.verdict.replaced)
+    for problem in build.verdict.problems:
+        yield f"ERROR {problem.kind.code}: {problem.message} {', '.join(problem.files)}"
+    yield f"INFO Goes to {'review' if build.in_review else 'ready'} as {build.path}"

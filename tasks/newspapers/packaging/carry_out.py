@@ -1,0 +1,107 @@
+"""Carries out a decision, in an order that is safe to interrupt anywhere.
+
+Copies are made before anything is replaced, since a page that --move took may exist only in an old folder.
+"""
+
+from dataclasses import replace
+
+from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.storage import Location
+from tasks.common.storage.transfer import clear_temporaries, delete_if_copied, keep_copy
+from tasks.newspapers import findings, layout
+from tasks.newspapers.mets import describe
+from tasks.newspapers.packaging.assemble import assemble
+from tasks.newspapers.packaging.decide import Build, Decision
+from tasks.newspapers.packaging.existing import OldFolder
+from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.packaging.survey import copies_of, fingerprint
+from tasks.newspapers.records import PackagedSip, UnitRecord
+
+
+def carry_out(order: PackagingOrder, decision: Decision) -> UnitRecord:
+    found, record = decision.found, decision.record
+    for sip, filed_at in found.unrecorded:
+        order.records.add(found.unit, sip, filed_at)
+    for name, keys in decision.set_aside.items():
+        folder = order.review.root / f"{name}/{found.unit}"
+        clear_temporaries(folder)
+        for key in sorted(keys):
+            keep_copy(found.files[key].location, folder, found.files[key].name)
+    manifests = [assemble(order, decision, build) for build in decision.builds]
+    in_source = {entry.location for entry in found.sources}
+    safe = {decision.facts[key].md5 for key, entry in found.files.items() if entry.location in in_source}
+    for build, manifest in zip(decision.builds, manifests, strict=True):
+        safe |= set(manifest.values())
+        _publish(order, decision, build, manifest, safe)
+    for old in decision.retire:
+        _rescue(order, decision, order.review.root, old, safe)
+        order.review.withdraw(old.path, layout.SEALS)
+        (order.review.root / old.path).prune(up_to=order.review.root)
+    built = [build.staged for build in decision.builds]
+    for staged in found.staged:
+        if staged not in built:
+            staged.delete_tree()
+    sources = found.sources
+    if order.move:
+        deleted = _delete_sources(order, decision)
+        sources = [entry for entry in sources if entry.location not in deleted]
+    record.fingerprint = fingerprint(order, found.assignment.rows, sources)
+    order.records.save_unit(found.unit, record)
+    return record
+
+
+def _publish(
+    order: PackagingOrder, decision: Decision, build: Build, manifest: dict[str, str], safe: set[str]
+) -> None:
+    staging = order.review if build.in_review else order.ready
+    staged = staging.adopt(build.staged)
+    if build.replaces:
+        _rescue(order, decision, staging.root, build.replaces, safe)
+    staging.publish(staged, build.path, names=manifest, seals=layout.SEALS, replace=bool(build.replaces))
+    if not build.in_review:
+        streams = {page.name: manifest[layout.STREAMS + page.name] for page in build.verdict.streams}
+        name = build.path.partition("/")[2]
+        order.records.add(build.job.unit, PackagedSip(name, describe(build.job), streams, build.basis))
+
+
+def _rescue(
+    order: PackagingOrder, decision: Decision, root: Location, old: OldFolder, safe: set[str]
+) -> None:
+    """Before a folder goes, keeps whatever in it exists nowhere else and could not be made again."""
+    if [file.version for file in (root / old.path).walk()] != [file.version for file in old.files]:
+        raise StackroomError(f"{root / old.path} was changed while its issue was being rebuilt.", RUN_AGAIN)
+    placeholders = order.placeholder_md5s()
+    for file in old.files:
+        md5 = old.md5s.get(file.relative)
+        if md5 is None or file.size == 0 or md5 in safe or md5 in placeholders:
+            continue
+        as_written = old.state is not None and old.state.manifest.get(file.relative) == md5
+        if as_written and not file.relative.startswith(layout.STREAMS):
+            continue
+        place = f"{layout.SUPERSEDED}/{decision.found.unit}"
+        if not as_written:
+            place = f"{layout.UNFINISHED}/{old.path.rpartition('/')[2]}"
+        clear_temporaries(order.review.root / place)
+        keep_copy(file.location, order.review.root / place, file.name)
+        decision.record.findings.append(findings.SUPERSEDED.about(f"{place}/{file.name}"))
+
+
+def _delete_sources(order: PackagingOrder, decision: Decision) -> set[Location]:
+    found, record = decision.found, decision.record
+    folders = [order.ready.root / path for path in record.ready_seen]
+    folders += [order.review.root / path for path in record.review_seen]
+    copies = copies_of(order, found.unit, found.earlier, [f for f in folders if (f / layout.MARKER).exists()])
+    in_source = {entry.location for entry in found.sources}
+    held, moved = {}, {tuple(item): item for item in record.moved}
+    for key, entry in found.files.items():
+        file = decision.facts[key]
+        if entry.location in in_source and (copy := copies.find(entry.name, file.md5, file.size)):
+            held[entry.location] = copy.location
+            moved[entry.relative, file.md5, file.size] = entry.relative, file.md5, file.size
+    # Noted first: a later rebuild must know to look for these pages in the SIPs.
+    record.moved = list(moved.values())
+    order.records.save_unit(found.unit, replace(record, fingerprint=""))
+    for source, location in held.items():
+        delete_if_copied(source, [location])
+    (order.source / str(found.unit)).prune(up_to=order.source)
+    return set(held)

@@ -1,0 +1,213 @@
+"""From the facts about an issue folder to what must be written and removed. A dry run ends here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from tasks.common.storage import Location
+from tasks.common.text import digest, plural
+from tasks.newspapers import findings, layout
+from tasks.newspapers.checks import FileFacts, Problem, Verdict, check
+from tasks.newspapers.jobs import SUPPLEMENT, WHOLE_FOLDER, Job
+from tasks.newspapers.mets import describe
+from tasks.newspapers.names import parse_page_name
+from tasks.newspapers.packaging.existing import OldFolder
+from tasks.newspapers.packaging.fates import Fates
+from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.packaging.survey import Survey, numbered, sip_paths
+from tasks.newspapers.records import Outcome, PackagedSip, UnitRecord
+from tasks.newspapers.rules import ProcessingType, Rule
+
+_STRAYS = (findings.INVALID_PAGE_FILENAME, findings.UNPROCESSABLE_FILES)
+
+Facts = Mapping[str, FileFacts]
+
+
+@dataclass
+class Build:
+    """A folder to write. `basis` changes with the issue itself, `signature` with anything in the folder."""
+
+    job: Job
+    verdict: Verdict
+    staged: Location
+    path: str
+    basis: str
+    signature: str
+    replaces: OldFolder | None = None
+
+    @property
+    def in_review(self) -> bool:
+        return bool(self.verdict.problems)
+
+
+@dataclass
+class Decision:
+    found: Survey
+    facts: Facts
+    record: UnitRecord
+    builds: list[Build] = field(default_factory=list)
+    retire: list[OldFolder] = field(default_factory=list)
+    set_aside: dict[str, set[str]] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return str(self.found.unit)
+
+
+def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Decision:
+    record = UnitRecord(
+        findings=list(found.findings), moved=found.moved, ready_seen=list(found.assignment.in_ready)
+    )
+    decision, fates = Decision(found, facts, record), Fates(found, facts)
+    # Old review folders are taken from here as they are matched, kept or replaced; the rest are outdated.
+    unmatched = {folder.path: folder for folder in found.old_reviews}
+    for job, path, staged in zip(found.jobs, sip_paths(found.jobs), found.staged, strict=True):
+        if path is None:
+            subject = f"{found.unit} {job.label} (row {job.row.number})"
+            record.findings.append(findings.JOB_SKIPPED.about(subject, f"Skipped: {job.skipped}."))
+            continue
+        verdict = check(job, facts, found.unrecognised, found.not_pdfs)
+        _note_set_aside(decision, job, verdict)
+        outcome = _place(
+            decision, Build(job, verdict, staged, path, _basis(job, verdict, facts), ""), unmatched
+        )
+        record.outcomes.append(outcome)
+        fates.note(job, verdict, outcome)
+    for folder in unmatched.values():
+        if not _is_in_scope(order, found, folder):
+            record.review_seen.append(folder.path)
+        elif folder.must_be_kept:
+            record.review_seen.append(folder.path)
+            record.findings.append(findings.REVIEW_FOLDER_KEPT.about(folder.path))
+        else:
+            decision.retire.append(folder)
+    record.files = fates.by_key()
+    record.findings += fates.findings()
+    return decision
+
+
+def _place(decision: Decision, build: Build, unmatched: dict[str, OldFolder]) -> Outcome:
+    found, record, verdict = decision.found, decision.record, build.verdict
+    size = sum(decision.facts[page.key].size for page in verdict.streams)
+    outcome = Outcome(build.path, [], len(verdict.streams), size)
+    earlier = _earlier_sips(found, build)
+    if same := next((sip for sip in earlier if _is_unchanged(decision, build, sip)), None):
+        in_ready = (path for path in found.assignment.in_ready if path.endswith(f"/{same.name}"))
+        path = next(in_ready, f"{build.path.partition('/')[0]}/{same.name}")
+        return replace(outcome, path=path, action="unchanged")
+    if earlier:
+        detail = f"It differs from {earlier[0].name}, which was already packaged."
+        verdict.problems.insert(0, Problem(findings.CHANGED_AFTER_PACKAGING, detail=detail))
+    if lost := _lost_pages(found):
+        detail = f"{plural(len(lost), 'page')} that --move took can no longer be found: {', '.join(lost)}."
+        verdict.problems.append(Problem(findings.MISSING_SEQUENCE_FILES, detail=detail))
+    outcome.reasons = list(dict.fromkeys(problem.kind.code for problem in verdict.problems))
+    ignored = [page.key for page in build.job.ignored]
+    build.signature = digest(
+        build.basis, verdict.problems, verdict.replaced, sorted(build.job.switches), ignored
+    )
+    if build.in_review:
+        is_current = _place_in_review(decision, build, unmatched)
+        record.review_seen.append(build.path)
+        for problem in verdict.problems:
+            about_one = len(problem.files) == 1 and problem.kind is not findings.MISSING_SEQUENCE_FILES
+            subject = f"{found.unit}/{problem.files[0]}" if about_one else build.path.rpartition("/")[2]
+            record.findings.append(problem.kind.about(subject, problem.detail))
+        if is_current:
+            return replace(outcome, path=build.path, action="unchanged")
+    else:
+        build.replaces = next((old for old in found.unfinished_in_ready if old.path == build.path), None)
+        record.ready_seen.append(build.path)
+    decision.builds.append(build)
+    rebuilt = build.replaces or any(_type_of(old.path) is build.job.type for old in found.old_reviews)
+    return replace(outcome, path=build.path, action="rebuilt" if rebuilt else "made")
+
+
+def _place_in_review(decision: Decision, build: Build, unmatched: dict[str, OldFolder]) -> bool:
+    """Gives the build its path in review. True if a folder there already says all that it would."""
+    wanted = f"{findings.REVIEW_FOLDERS[build.verdict.problems[0].kind.code]}/{build.path}"
+    streams = {page.name: decision.facts[page.key].md5 for page in build.verdict.streams}
+    for old in unmatched.values():
+        same = old.state.verdict == build.signature if old.state else old.streams == streams
+        if same and old.finished and old.path.startswith(wanted):
+            build.path = unmatched.pop(old.path).path
+            return True
+    kept = [old.path for old in decision.found.old_reviews if old.must_be_kept]
+    build.path = numbered(wanted, kept + decision.record.review_seen)
+    build.replaces = unmatched.pop(build.path, None)
+    return False
+
+
+def _basis(job: Job, verdict: Verdict, facts: Facts) -> str:
+    superseded = set(verdict.superseded)
+    pages = [(page.name, facts[page.key].md5) for page in job.pages if page.key not in superseded]
+    return digest(describe(job), pages, verdict.files_with(*_STRAYS))
+
+
+def _type_of(path: str) -> ProcessingType | None:
+    after_code = "_".join(path.rpartition("/")[2].split("_")[2:])
+    return next((member for member in ProcessingType if after_code.startswith(member)), None)
+
+
+def _earlier_sips(found: Survey, build: Build) -> list[PackagedSip]:
+    """The SIPs that are this job's issue, even if its title or type has changed or someone renamed them."""
+    job, name = build.job, build.path.partition("/")[2]
+    if named := [sip for sip in found.earlier if sip.name == name]:
+        return named
+    pages = {page.id for page in job.pages}
+
+    def is_same_issue(sip: PackagedSip) -> bool:
+        if sip.name in found.claimed_names and job.type is not WHOLE_FOLDER:
+            return False
+        held = {parse_page_name(stream) for stream in sip.streams}
+        # A supplement shares its pages with its paper, and is an issue of its own all the same.
+        same_family = (_type_of(sip.name) is SUPPLEMENT) == (job.type is SUPPLEMENT)
+        return bool(pages & held) and (same_family or pages == held)
+
+    return [sip for sip in found.earlier if is_same_issue(sip)]
+
+
+def _is_unchanged(decision: Decision, build: Build, sip: PackagedSip) -> bool:
+    if sip.basis == build.basis:
+        return True
+    verdict = build.verdict
+    superseded = set(verdict.superseded)
+    pages = [page for page in build.job.pages if page.key not in superseded]
+    for page in pages:
+        file = decision.facts[page.key]
+        if page.name not in sip.streams or (file.size and sip.streams[page.name] != file.md5):
+            return False
+    if decision.found.lost:
+        return True
+    if sip.description != describe(build.job) and any(sip.description):
+        return False
+    # Of a SIP from elsewhere we know only what it holds, and someone may have added to that by hand.
+    return sip.basis is None or (len(pages) == len(sip.streams) and not verdict.files_with(*_STRAYS))
+
+
+def _lost_pages(found: Survey) -> list[str]:
+    present = {page.id for page in found.pages}
+    return [name for name in found.lost if (page := parse_page_name(name)) and page not in present]
+
+
+def _is_in_scope(order: PackagingOrder, found: Survey, folder: OldFolder) -> bool:
+    """A run for some types leaves the others' folders alone, and so does force_skip."""
+    made_as = _type_of(folder.path)
+    if any(job.type is made_as and Rule.FORCE_SKIP in job.switches for job in found.jobs):
+        return False
+    has_a_row_now = made_as is WHOLE_FOLDER and any(
+        job.pages and job.type is not SUPPLEMENT for job in found.jobs
+    )
+    return made_as in order.types or has_a_row_now
+
+
+def _note_set_aside(decision: Decision, job: Job, verdict: Verdict) -> None:
+    lists = {
+        layout.SUPERSEDED: verdict.superseded,
+        layout.IGNORED: [page.key for page in job.ignored] if Rule.HANDLE_IGNORED in job.switches else [],
+        layout.INVALID: verdict.invalid if Rule.HANDLE_INVALID in job.switches else [],
+        layout.UNRECOGNIZED: verdict.files_with(findings.INVALID_PAGE_FILENAME)
+        if Rule.HANDLE_UNRECOGNISED in job.switches
+        else [],
+    }
+    for folder, keys in lists.items():
+        if keys:
+            decision.set_aside.setdefault(folder, set()).update(keys)

@@ -1,0 +1,67 @@
+"""Folders and copies that earlier runs, other tools or people left in the output roots."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tasks.common.storage import Entry, Location
+from tasks.common.storage.transfer import original_name
+from tasks.newspapers import layout
+from tasks.newspapers.names import Unit
+from tasks.newspapers.state_files import State, read_state
+
+# File browsers drop these in any folder that they show; that is not an edit.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+@dataclass(frozen=True)
+class OldFolder:
+    """A SIP folder that may have to give way. `md5s` leaves out the state file and litter."""
+
+    path: str
+    files: list[Entry]
+    state: State | None
+    md5s: dict[str, str]
+
+    @classmethod
+    def read(cls, root: Location, path: str) -> "OldFolder":
+        files = (root / path).walk()
+        state = read_state(files)
+        counted = [file for file in files if file.name not in _LITTER and not file.name.startswith("._")]
+        md5s = {
+            file.relative: file.location.md5() for file in counted if not state or file.relative != state.file
+        }
+        return cls(path, files, state, md5s)
+
+    @property
+    def finished(self) -> bool:
+        return layout.MARKER in self.md5s
+
+    @cached_property
+    def must_be_kept(self) -> bool:
+        """A finished folder that is not exactly as we left it holds somebody's work."""
+        return self.finished and (self.state is None or self.state.manifest != self.md5s)
+
+    @property
+    def streams(self) -> dict[str, str]:
+        prefix = layout.STREAMS
+        return {path.removeprefix(prefix): md5 for path, md5 in self.md5s.items() if path.startswith(prefix)}
+
+
+class Copies:
+    """Finds the bytes of a page among a unit's SIPs and set-aside folders."""
+
+    def __init__(self, unit: Unit, review: Location, sips: Iterable[Location]) -> None:
+        folders = [sip / layout.STREAMS.rstrip("/") for sip in sips]
+        folders += [review / f"{name}/{unit}" for name in layout.SET_ASIDE]
+        self._by_name: dict[str, list[Entry]] = defaultdict(list)
+        for folder in folders:
+            for entry in folder.walk():
+                self._by_name[original_name(entry.name)].append(entry)
+
+    def find(self, name: str, md5: str, size: int) -> Entry | None:
+        candidates: Sequence[Entry] = self._by_name.get(original_name(name), ())
+        return next(
+            (entry for entry in candidates if entry.size == size and entry.location.md5() == md5), None
+        )

@@ -1,0 +1,62 @@
+"""What became of each file of an issue folder, so that none goes unseen."""
+
+from collections.abc import Iterator, Mapping
+
+from tasks.common.findings import Finding
+from tasks.newspapers import findings
+from tasks.newspapers.checks import FileFacts, Verdict
+from tasks.newspapers.jobs import Job
+from tasks.newspapers.packaging.survey import Survey
+from tasks.newspapers.records import Outcome
+
+PACKAGED, IN_REVIEW, DUPLICATE, IGNORED = BEST_FIRST = ("packaged", "in review", "duplicate", "ignored")
+SUPERSEDED = "superseded by a valid version"
+
+
+class Fates:
+    """A file can be in several jobs; the best of its fates counts."""
+
+    def __init__(self, found: Survey, facts: Mapping[str, FileFacts]) -> None:
+        self._found, self._facts = found, facts
+        self._fates: dict[str, tuple[str, str]] = {}
+
+    def note(self, job: Job, verdict: Verdict, outcome: Outcome) -> None:
+        for page in verdict.streams:
+            self._set(page.key, IN_REVIEW if outcome.reasons else PACKAGED, outcome.path)
+        for problem in verdict.problems:
+            if problem.kind is findings.DUPLICATE_FILE:
+                self._set(problem.files[0], DUPLICATE, problem.detail)
+            elif outcome.reasons and problem.kind in (
+                findings.INVALID_PAGE_FILENAME,
+                findings.UNPROCESSABLE_FILES,
+            ):
+                for key in problem.files:
+                    self._set(key, IN_REVIEW, f"holds back {outcome.path}")
+        for key in verdict.superseded:
+            self._set(key, IGNORED, SUPERSEDED)
+        for page in job.ignored:
+            replated = job.edition and page.id.section in job.editions
+            why = "another edition's page" if replated else f"no row takes it from section {page.id.section}"
+            self._set(page.key, IGNORED, why)
+
+    def _set(self, key: str, fate: str, why: str) -> None:
+        known = self._fates.get(key)
+        if known is None or BEST_FIRST.index(fate) < BEST_FIRST.index(known[0]):
+            self._fates[key] = fate, why
+
+    def by_key(self) -> dict[str, tuple[str, str, str]]:
+        reasons = "; ".join(dict.fromkeys(job.skipped for job in self._found.jobs if job.skipped))
+        unplaced = IGNORED, reasons or "no spreadsheet row applies"
+        pdfs = {key: (self._facts[key].md5, *self._fates.get(key, unplaced)) for key in self._found.files}
+        return pdfs | dict.fromkeys(self._found.not_pdfs, ("", IGNORED, "not a PDF"))
+
+    def findings(self) -> Iterator[Finding]:
+        unit = self._found.unit
+        for key, (md5, fate, why) in self.by_key().items():
+            if why == SUPERSEDED:
+                yield findings.SUPERSEDED.about(f"{unit}/{key}")
+            elif md5 and fate == IGNORED:
+                yield findings.NOT_IN_ANY_SIP.about(f"{unit}/{key}", f"It reached no SIP: {why}.")
+        for page in self._found.pages:
+            if page.id.day != unit.day or (page.id.code != unit.code and not page.rank):
+                yield findings.MISPLACED_FILE.about(f"{unit}/{page.key}")

@@ -1,0 +1,41 @@
+"""What one packaging run was asked to do. It travels to workers with each batch."""
+
+import hashlib
+from dataclasses import dataclass
+
+from tasks.common.pdf import PdfReader
+from tasks.common.storage import Location, S3Access
+from tasks.common.storage.staging import Staging
+from tasks.newspapers.placeholder import PAGE_UNAVAILABLE
+from tasks.newspapers.records import Records
+from tasks.newspapers.rules import ProcessingType, Switch
+from tasks.newspapers.supplements import Supplements
+
+_OUR_PLACEHOLDER_MD5 = hashlib.md5(PAGE_UNAVAILABLE, usedforsecurity=False).hexdigest()
+
+
+@dataclass(frozen=True)
+class PackagingOrder:
+    """Files modified after `settled_before`, in nanoseconds since 1970, are still arriving."""
+
+    source: Location
+    ready: Staging
+    review: Staging
+    records: Records
+    filed: Location | None
+    access: S3Access
+    supplements: Supplements
+    types: tuple[ProcessingType, ...]
+    overrides: tuple[Switch, ...]
+    unlabelled_editions: tuple[str, ...]
+    page_unavailable: Location | None
+    reader: PdfReader
+    settled_before: int | None
+    move: bool
+    dry_run: bool
+
+    def placeholder_bytes(self) -> bytes:
+        return self.page_unavailable.read_bytes() if self.page_unavailable else PAGE_UNAVAILABLE
+
+    def placeholder_md5s(self) -> set[str]:
+        return {_OUR_PLACEHOLDER_MD5} | ({self.page_unavailable.md5()} if self.page_unavailable else set())

@@ -1,0 +1,51 @@
+"""The work on each page: read it once, and checksum, validate and stage it from that one reading."""
+
+import os
+from collections import defaultdict
+from typing import NamedTuple
+
+from tasks.common.pdf import PdfFacts, PdfReader
+from tasks.common.storage import Location, Write
+from tasks.common.storage.base import md5_of
+from tasks.newspapers import layout
+from tasks.newspapers.checks import FileFacts
+from tasks.newspapers.jobs import Job, Page
+from tasks.newspapers.names import PageName
+from tasks.newspapers.packaging.survey import Survey
+
+
+class PageWork(NamedTuple):
+    source: Location
+    inspect: bool
+    copies: list[Location]
+
+    def __str__(self) -> str:
+        return str(self.source)
+
+
+def first_versions(job: Job) -> list[Page]:
+    """What the SIP will hold unless one of these proves to be superseded, so they are staged at once."""
+    first: dict[PageName, Page] = {}
+    for page in job.pages:
+        first.setdefault(page.id, page)
+    return list(first.values())
+
+
+def page_work(found: Survey, dry_run: bool) -> list[PageWork]:
+    """One item for each of `found.files`, in its order."""
+    listed = {page.key for job in found.jobs for page in job.pages}
+    copies = defaultdict(list)
+    for job, staged in zip(found.jobs, found.staged, strict=True):
+        for page in [] if dry_run else first_versions(job):
+            copies[page.key].append(staged / (layout.STREAMS + page.name))
+    return [PageWork(entry.location, key in listed, copies[key]) for key, entry in found.files.items()]
+
+
+def read_page(reader: PdfReader, work: PageWork) -> FileFacts:
+    with work.source.open() as file:
+        status = os.fstat(file.fileno())
+        md5 = md5_of(file)
+        for copy in work.copies:
+            copy.write(file, Write.STAGE, modified=status.st_mtime_ns)
+        pdf = reader.inspect(file) if work.inspect else PdfFacts()
+    return FileFacts(status.st_size, md5, status.st_mtime_ns, pdf)

@@ -1,0 +1,202 @@
+"""The facts about one issue folder, short of reading its pages."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from tasks.common.findings import Finding
+from tasks.common.storage import Entry, Location, locate
+from tasks.common.storage.local import TEMPORARY_SUFFIX
+from tasks.common.text import digest
+from tasks.newspapers import findings, layout
+from tasks.newspapers.jobs import PARENT, SUPPLEMENT, WITH_EDITION, Job, Page, plan_jobs, ranked
+from tasks.newspapers.names import Unit, is_pdf, parse_page_name
+from tasks.newspapers.packaging.existing import Copies, OldFolder
+from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.records import PackagedSip, UnitRecord, read_sip
+from tasks.newspapers.sheet.titles import TitleRow
+
+
+class Assignment(NamedTuple):
+    """A unit, its spreadsheet rows, and the paths of its folders below the ready and review roots.
+
+    `planned` has the pages that a dry run of sorting would have put in its folder.
+    """
+
+    unit: Unit
+    rows: list[TitleRow]
+    in_ready: list[str]
+    in_review: list[str]
+    planned: list[Entry]
+
+    def __str__(self) -> str:
+        return str(self.unit)
+
+
+@dataclass
+class Survey:
+    """`files` has every PDF by key, those that --move took earlier included; `sources` is the listing."""
+
+    assignment: Assignment
+    sources: list[Entry]
+    files: dict[str, Entry] = field(default_factory=dict)
+    pages: list[Page] = field(default_factory=list)
+    unrecognised: list[str] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
+    staged: list[Location] = field(default_factory=list)
+    earlier: list[PackagedSip] = field(default_factory=list)
+    unrecorded: list[tuple[PackagedSip, Location | None]] = field(default_factory=list)
+    claimed_names: set[str] = field(default_factory=set)
+    unfinished_in_ready: list[OldFolder] = field(default_factory=list)
+    old_reviews: list[OldFolder] = field(default_factory=list)
+    moved: list[tuple[str, str, int]] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def unit(self) -> Unit:
+        return self.assignment.unit
+
+    @property
+    def not_pdfs(self) -> list[str]:
+        return [entry.relative for entry in self.sources if not is_pdf(entry.name)]
+
+
+def fingerprint(order: PackagingOrder, rows: Sequence[TitleRow], sources: Sequence[Entry]) -> str:
+    settings = order.types, order.overrides, order.supplements, order.reader, order.move, order.review.root
+    return digest(order.source, settings, [row.cells for row in rows], [entry.version for entry in sources])
+
+
+def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord:
+    """A UnitRecord means that there is nothing to do, and says how things stand."""
+    unit, folder = assignment.unit, order.source / str(assignment.unit)
+    listed = list({entry.relative: entry for entry in folder.walk() + assignment.planned}.values())
+    if order.settled_before and any(entry.modified > order.settled_before for entry in listed):
+        return UnitRecord(findings=[findings.STILL_ARRIVING.about(unit, "Its pages are still arriving.")])
+    sources = [entry for entry in listed if not entry.name.endswith(TEMPORARY_SUFFIX)]
+    record = order.records.unit(unit)
+    if not sources and not (record and record.moved) and not folder.is_folder():
+        return UnitRecord()
+    current = fingerprint(order, assignment.rows, sources)
+    if record and record.fingerprint == current and _outputs_stand(order, assignment, record):
+        return _unchanged(order, assignment, record)
+    found = Survey(assignment, sources, moved=record.moved if record else [])
+    _find_earlier_sips(order, found)
+    found.old_reviews = [OldFolder.read(order.review.root, path) for path in assignment.in_review]
+    _gather_files(order, found)
+    if found.earlier and not found.files:
+        return UnitRecord()
+    found.jobs = plan_jobs(unit, found.pages, assignment.rows, order.types, order.overrides)
+    found.staged = [order.ready.new_folder() for _ in found.jobs]
+    if found.earlier:
+        others = plan_jobs(
+            unit, found.pages, assignment.rows, (WITH_EDITION, PARENT, SUPPLEMENT), order.overrides
+        )
+        found.claimed_names = {
+            path.partition("/")[2] for jobs in (found.jobs, others) for path in sip_paths(jobs) if path
+        }
+    return found
+
+
+def sip_paths(jobs: Sequence[Job]) -> list[str | None]:
+    """Each job's `<kind>/<name>`, made unique whatever its destination. A skipped job has none."""
+    paths: list[str | None] = []
+    for job in jobs:
+        paths.append(None if job.skipped else numbered(layout.sip_path(job), paths))
+    return paths
+
+
+def numbered(path: str, taken: Iterable[str | None]) -> str:
+    """`path`, or the first of `path-2`, `path-3`... that is free even where letter case is ignored."""
+    folded = {other.casefold() for other in taken if other}
+    candidates = [path, *(f"{path}-{number}" for number in range(2, len(folded) + 2))]
+    return next(candidate for candidate in candidates if candidate.casefold() not in folded)
+
+
+def _outputs_stand(order: PackagingOrder, assignment: Assignment, record: UnitRecord) -> bool:
+    folders = [order.ready.root / path for path in assignment.in_ready]
+    folders += [order.review.root / path for path in assignment.in_review]
+    return (
+        set(assignment.in_ready) <= set(record.ready_seen)
+        and set(assignment.in_review) == set(record.review_seen)
+        and all((folder / layout.MARKER).exists() for folder in folders)
+    )
+
+
+def _unchanged(order: PackagingOrder, assignment: Assignment, record: UnitRecord) -> UnitRecord:
+    outcomes = [replace(outcome, action="unchanged") for outcome in record.outcomes]
+    gone = any(not outcome.reasons and outcome.path not in assignment.in_ready for outcome in outcomes)
+    missing = unaccounted_for(assignment, order.records.packaged(assignment.unit)) if gone else []
+    return replace(record, outcomes=outcomes, findings=record.findings + missing)
+
+
+def unaccounted_for(assignment: Assignment, sips: Sequence[PackagedSip]) -> list[Finding]:
+    """The recorded SIPs that are neither in ready nor filed."""
+    known = {path.partition("/")[2] for path in assignment.in_ready} | {
+        sip.name for sip in sips if sip.filed_at
+    }
+    return [findings.NO_LONGER_IN_READY.about(sip.name) for sip in sips if sip.name not in known]
+
+
+def _find_earlier_sips(order: PackagingOrder, found: Survey) -> None:
+    unit = found.unit
+    found.earlier = order.records.packaged(unit)
+    filed = {sip.name for sip in found.earlier if sip.filed_at}
+    ours = {sip.name for sip in found.earlier if sip.basis}
+    for folder in layout.filed_sips_of(order.filed, unit) if order.filed else []:
+        if folder.name not in filed:
+            found.unrecorded.append((read_sip(folder, folder.walk()), folder))
+            filed.add(folder.name)
+    for path in found.assignment.in_ready:
+        files = (folder := order.ready.root / path).walk()
+        names = {file.relative for file in files}
+        marked = not names.isdisjoint((layout.MARKER, layout.DONE))
+        if not marked and folder.name in filed:
+            continue
+        if not marked and (folder.name in ours or layout.METS not in names):
+            found.unfinished_in_ready.append(OldFolder.read(order.ready.root, path))
+            found.earlier = [sip for sip in found.earlier if sip.name != folder.name]
+            continue
+        if not marked:
+            found.findings.append(findings.UNMARKED_IN_READY.about(folder))
+        sip = read_sip(folder, files)
+        # Half of a folder that is being filed, or copied in, is not worth recording.
+        if not marked or layout.METS not in names:
+            found.earlier.append(sip)
+        elif sip.id not in {known.id for known in found.earlier}:
+            found.unrecorded.append((sip, None))
+    found.earlier += [replace(sip, filed_at=str(at) if at else None) for sip, at in found.unrecorded]
+
+
+def copies_of(
+    order: PackagingOrder, unit: Unit, sips: Sequence[PackagedSip], folders: Iterable[Location]
+) -> Copies:
+    filed = [locate(sip.filed_at, order.access) for sip in sips if sip.filed_at]
+    return Copies(unit, order.review.root, [*folders, *filed])
+
+
+def _gather_files(order: PackagingOrder, found: Survey) -> None:
+    files = {entry.relative: entry for entry in found.sources if is_pdf(entry.name)}
+    if found.moved:
+        folders = [order.ready.root / path for path in found.assignment.in_ready]
+        folders += [order.review.root / path for path in found.assignment.in_review]
+        copies = copies_of(order, found.unit, found.earlier, folders)
+        for relative, md5, size in found.moved:
+            again = files.get(relative)
+            if again and again.size == size and again.location.md5() == md5:
+                continue
+            if held := copies.find(relative.rpartition("/")[2], md5, size):
+                files[f"{relative} ({md5})" if relative in files else relative] = held._replace(
+                    relative=relative
+                )
+            else:
+                found.lost.append(relative.rpartition("/")[2])
+    in_name_order = sorted(
+        files, key=lambda key: (files[key].relative.encode(errors="surrogateescape"), -len(key))
+    )
+    found.files = {key: files[key] for key in in_name_order}
+    for key, entry in found.files.items():
+        if identity := parse_page_name(entry.name):
+            found.pages.append(ranked(key, entry.name, identity, found.unit, order.supplements))
+        else:
+            found.unrecognised.append(key)

@@ -1,0 +1,143 @@
+"""The durable record of what was packaged, which is what stops an issue being ingested twice.
+
+<records>/packaged/<yyyyMMdd>/<code>/<id>.json        a SIP that has been in ready; written once
+<records>/packaged/<yyyyMMdd>/<code>/<id>.filed.json  the same SIP, with where it was filed
+<records>/issues/<yyyyMMdd>/<code>.json               what the last packaging run made of the folder
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from tasks.common.dates import DateRange
+from tasks.common.errors import BlockedError
+from tasks.common.findings import Finding
+from tasks.common.storage import Entry, Location
+from tasks.common.text import digest
+from tasks.newspapers import layout
+from tasks.newspapers.mets import Description, read_mets
+from tasks.newspapers.names import Unit, compact, compact_date
+from tasks.newspapers.state_files import read_state
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class PackagedSip:
+    """`basis` is the fingerprint of what we made it from; a SIP from elsewhere has none."""
+
+    name: str
+    description: Description
+    streams: dict[str, str]
+    basis: str | None = None
+    filed_at: str | None = None
+
+    @property
+    def id(self) -> str:
+        return digest(self.name, self.streams, self.description)
+
+
+@dataclass
+class Outcome:
+    """One SIP of a unit. `path` is below the ready root, or below the review root if there are `reasons`."""
+
+    path: str
+    reasons: list[str]
+    pages: int
+    bytes: int
+    action: str = "made"
+
+
+@dataclass
+class UnitRecord:
+    """`files` gives each input's key its [MD5, fate, explanation].
+
+    `moved` gives the [path, MD5, size] of each source that --move deleted. Everything else can be worked out
+    again, and is kept so that an unchanged folder costs one read.
+    """
+
+    fingerprint: str = ""
+    outcomes: list[Outcome] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    files: dict[str, tuple[str, str, str]] = field(default_factory=dict)
+    moved: list[tuple[str, str, int]] = field(default_factory=list)
+    ready_seen: list[str] = field(default_factory=list)
+    review_seen: list[str] = field(default_factory=list)
+
+
+def read_sip(folder: Location, files: Sequence[Entry]) -> PackagedSip:
+    """What a SIP folder holds, by its own mets.xml; streams that it does not list are read."""
+    has_mets = any(file.relative == layout.METS for file in files)
+    description, listed = read_mets((folder / layout.METS).read_bytes() if has_mets else b"")
+    streams = {
+        file.name: listed.get(file.name) or file.location.md5()
+        for file in files
+        if file.relative.startswith(layout.STREAMS)
+    }
+    state = read_state(files)
+    return PackagedSip(folder.name, description, streams, state.basis if state else None)
+
+
+@dataclass(frozen=True, slots=True)
+class Records:
+    root: Location
+
+    def packaged(self, unit: Unit) -> list[PackagedSip]:
+        sips: dict[str, PackagedSip] = {}
+        for entry in self._packaged_folder(unit).walk(lambda name: name.endswith(".json")):
+            try:
+                fields = _load(entry.location)
+                fields["description"] = Description(*fields["description"])
+                sip = PackagedSip(**fields)
+            except (ValueError, TypeError, KeyError):
+                raise BlockedError(
+                    f"The record {entry.location} is damaged.",
+                    "Delete it, then run `stackroom newspapers rebuild-record`.",
+                ) from None
+            if sip.filed_at or sip.id not in sips:
+                sips[sip.id] = sip
+        return list(sips.values())
+
+    def add(self, unit: Unit, sip: PackagedSip, filed_at: Location | None = None) -> None:
+        name = f"{sip.id}.filed.json" if filed_at else f"{sip.id}.json"
+        _store(self._packaged_folder(unit) / name, replace(sip, filed_at=str(filed_at) if filed_at else None))
+
+    def packaged_units(self, days: DateRange) -> list[Unit]:
+        top = self.root / "packaged"
+        wanted = [day for name in top.folders() if (day := compact_date(name)) and day in days]
+        return [Unit(day, code) for day in wanted for code in (top / compact(day)).folders()]
+
+    def forget(self, unit: Unit) -> None:
+        if record := self.unit(unit):
+            self.save_unit(unit, replace(record, fingerprint=""))
+        self._packaged_folder(unit).delete_tree()
+
+    def unit(self, unit: Unit) -> UnitRecord | None:
+        try:
+            record = UnitRecord(**(fields := _load(self._unit_file(unit))))
+            record.outcomes = [Outcome(**outcome) for outcome in fields["outcomes"]]
+            record.findings = [Finding(**finding) for finding in fields["findings"]]
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            return None
+        return record
+
+    def save_unit(self, unit: Unit, record: UnitRecord) -> None:
+        _store(self._unit_file(unit), record)
+
+    def _packaged_folder(self, unit: Unit) -> Location:
+        return self.root / f"packaged/{unit}"
+
+    def _unit_file(self, unit: Unit) -> Location:
+        return self.root / f"issues/{unit}.json"
+
+
+def _store(location: Location, record: PackagedSip | UnitRecord) -> None:
+    location.write_bytes(json.dumps({"format": FORMAT, **vars(record)}, default=asdict).encode())
+
+
+def _load(location: Location) -> dict[str, Any]:
+    fields = dict(json.loads(location.read_bytes()))
+    if fields.pop("format") > FORMAT:
+        raise BlockedError(f"{location} was written by a newer stackroom.", "Upgrade this one.")
+    return fields

@@ -1,0 +1,152 @@
+"""A spreadsheet's mistakes. An error stops packaging; a warning does not."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from tasks.common.dates import DateRange, parse_date
+from tasks.common.errors import UsageError
+from tasks.common.findings import Finding
+from tasks.common.tables import Table, column_key
+from tasks.common.text import plural, printable, suggestion
+from tasks.newspapers.findings import SHEET_ERROR, SHEET_WARNING
+from tasks.newspapers.numbering import numbering_mistakes
+from tasks.newspapers.rules import Option, ProcessingType, Rule, contradictions
+from tasks.newspapers.sheet.titles import UNKNOWN_KIND, TitleRow, rows_of
+
+_NEEDED = ["MMSID", "title_parent", "title_code", "processing_type", "section_codes", "Access", "Magazine"]
+_OPTIONAL = [
+    "title_mets",
+    "processing_rules",
+    "processing_options",
+    "edition_discriminators",
+    "sequence_letters",
+    "valid_from",
+    "valid_to",
+]
+_ONE_ROW_TYPES = (ProcessingType.PARENT_GROUPING, ProcessingType.CREATE_SIP_FOR_FOLDER)
+_EXCEL_DIGITS = 15
+_ERRORS_SHOWN = 20
+
+
+def find_mistakes(table: Table, mmsid_suffix: str | None = None) -> list[Finding]:
+    mistakes = list(_header_mistakes(table))
+    rows = rows_of(table)
+    for row, (_, cells) in zip(rows, table.rows, strict=True):
+        errors = list(_errors(row, mmsid_suffix))
+        if len(cells) > len(table.columns):
+            errors.append("It has more cells than the header: is there a separator inside a cell?")
+        mistakes += [SHEET_ERROR.about(_name(row), message) for message in errors]
+        mistakes += [SHEET_WARNING.about(_name(row), message) for message in _warnings(row)]
+    return mistakes + list(_overlaps(rows))
+
+
+def refuse_errors(mistakes: Sequence[Finding], source: object) -> None:
+    errors = [f"  {item.subject}: {item.message}" for item in mistakes if item.code == SHEET_ERROR.code]
+    if errors:
+        lines = [f"{source} has {plural(len(errors), 'error')}:", *errors[:_ERRORS_SHOWN]]
+        raise UsageError(
+            "\n".join(lines), f"{SHEET_ERROR.remedy} `stackroom newspapers check` lists them all."
+        )
+
+
+def _name(row: TitleRow) -> str:
+    return f"row {row.number} ({row.code})"
+
+
+def _header_mistakes(table: Table) -> Iterator[Finding]:
+    keys = [column_key(name) for name in table.columns]
+    used = {column_key(name): name for name in _NEEDED + _OPTIONAL}
+    for key, name in used.items():
+        if keys.count(key) > 1:
+            yield SHEET_ERROR.about("header", f"There are two {name} columns.")
+        elif key not in keys and table.rows:
+            near = suggestion(name, [column for column in table.columns if column_key(column) not in used])
+            if name in _NEEDED or (near and name.startswith("valid")):
+                yield SHEET_WARNING.about(
+                    "header", f"There is no {name} column.{near.replace('Did you mean', 'Is it')}"
+                )
+    if not table.rows:
+        yield SHEET_WARNING.about("header", "There are no rows under it.")
+
+
+def _mmsid_damage(mmsid: str, suffix: str | None) -> str | None:
+    if re.fullmatch(r"\d+([.,]\d+)?\s?[eE][+-]?\d+|\d[\d.,'\s]*[.,'\s]\d+", mmsid):
+        return "has been turned into a number by a spreadsheet program, which loses its last digits"
+    if mmsid.startswith(("#", "=")):
+        return "is a formula or its error"
+    if suffix:
+        return None if not mmsid or mmsid.endswith(suffix) else f"does not end in {suffix}"
+    if mmsid.isdecimal() and len(mmsid) > _EXCEL_DIGITS and not mmsid[_EXCEL_DIGITS:].strip("0"):
+        return "looks rounded to 15 digits, as Excel does (if yours do end in 0, set newspapers.mmsid_suffix)"
+    return None
+
+
+def _errors(row: TitleRow, mmsid_suffix: str | None) -> Iterator[str]:
+    if damage := _mmsid_damage(row.mmsid, mmsid_suffix):
+        yield f"MMSID {row.mmsid} {damage}. Copy it again from the catalogue."
+    for text in (row.mmsid, row.access, row.title(row.type_name)):
+        if printable(text) != text:
+            yield f"{printable(text)} holds a control character, which mets.xml cannot."
+    days = []
+    for column in ("valid_from", "valid_to"):
+        try:
+            days += [parse_date(row[column])] if row[column] else []
+        except ValueError as error:
+            yield f"{column}: {error}."
+    if days != sorted(days):
+        yield "valid_from is after valid_to."
+
+
+def _warnings(row: TitleRow) -> Iterator[str]:
+    if not re.fullmatch("[A-Za-z0-9]{3,4}", row.code):
+        yield "title_code is not 3 or 4 letters or digits, so no page will match it."
+    if row.type_name not in list(ProcessingType):
+        hint = suggestion(row.type_name, ProcessingType)
+        yield f"There is no processing type {row.type_name!r}, so the row is never used.{hint}"
+    for column, known in (("processing_rules", list(Rule)), ("processing_options", list(Option))):
+        for name in row.names(column):
+            if name not in known:
+                yield f"{column} names {name!r}, which is unknown and has no effect.{suggestion(name, known)}"
+    for first, second in contradictions(row.switches):
+        yield f"{first} and {second} are opposites; the later one wins."
+    for what, value in (("MMSID", row.mmsid), ("title", row.title(row.type_name)), ("Access", row.access)):
+        if not value:
+            yield f"Its SIPs will have no {what}."
+    if row.kind_and_entity[0] == UNKNOWN_KIND:
+        yield f"Magazine is not 0 or 1, so its SIPs go to {UNKNOWN_KIND}/, which Rosetta does not watch."
+    yield from _section_warnings(row)
+    yield from numbering_mistakes(row)
+
+
+def _section_warnings(row: TitleRow) -> Iterator[str]:
+    sections, editions = row.codes("section_codes"), row.codes("edition_discriminators")
+    for code in sections + editions:
+        if not re.fullmatch("[A-Za-z0-9]{2,3}", code):
+            yield f"{code!r} is not a section code; join codes with +."
+    if not sections and not row["sequence_letters"] and row.type_name != ProcessingType.CREATE_SIP_FOR_FOLDER:
+        yield "section_codes is empty, so no page will be taken."
+    if row.type_name == ProcessingType.PARENT_GROUPING_WITH_EDITION and not editions:
+        yield "edition_discriminators is empty, so the row is never used."
+    if editions and sections and editions[0] not in sections:
+        yield f"The base edition {editions[0]} is not in section_codes, so its pages will be left out."
+
+
+def _overlaps(rows: Sequence[TitleRow]) -> Iterator[Finding]:
+    rivals: dict[object, list[tuple[DateRange, TitleRow]]] = defaultdict(list)
+    for row in rows:
+        pages = [row[column] for column in ("section_codes", "edition_discriminators", "sequence_letters")]
+        key = row.code.upper(), row.type_name, () if row.type_name in _ONE_ROW_TYPES else tuple(pages)
+        with suppress(ValueError, UsageError):
+            rivals[key].append((row.validity, row))
+    for group in rivals.values():
+        group.sort(key=lambda rival: rival[0].first)
+        longest, earlier = group[0] if group else (DateRange(), rows[0])
+        for days, row in group[1:]:
+            if days.first <= longest.last:
+                yield SHEET_WARNING.about(
+                    _name(row), f"Row {earlier.number} covers the same pages on the same dates."
+                )
+            if days.last > longest.last:
+                longest, earlier = days, row

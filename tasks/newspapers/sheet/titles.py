@@ -1,0 +1,114 @@
+"""The spreadsheet's rows, as the rules see them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+
+from tasks.common.dates import DateRange, parse_date
+from tasks.common.tables import Table, column_key
+from tasks.common.text import split_list
+from tasks.newspapers.names import Unit
+from tasks.newspapers.rules import Option, ProcessingType, Rule, Switch, plain_name
+
+_KINDS = {"0": ("newspaper", "NewspaperIE"), "1": ("magazine", "MagazineIE")}
+UNKNOWN_KIND = "unknown_ie"
+
+
+@dataclass(frozen=True)
+class TitleRow:
+    number: int
+    cells: dict[str, str]
+    _by_key: dict[str, str] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_by_key", {column_key(name): cell for name, cell in self.cells.items()})
+
+    def __getitem__(self, column: str) -> str:
+        """An absent column reads as empty."""
+        return self._by_key.get(column.replace("_", "").lower(), "")
+
+    @property
+    def code(self) -> str:
+        return self["title_code"]
+
+    @property
+    def type_name(self) -> str:
+        return plain_name(self["processing_type"])
+
+    @property
+    def mmsid(self) -> str:
+        # People write '991 or ="991" to stop Excel from rounding it.
+        return re.sub(r"""^'|^="(.*)"$""", r"\1", self["MMSID"])
+
+    @property
+    def access(self) -> str:
+        return _whole_number(self["Access"])
+
+    @property
+    def kind_and_entity(self) -> tuple[str, str]:
+        return _KINDS.get(_whole_number(self["Magazine"]), (UNKNOWN_KIND, "UNKNOWN_IE"))
+
+    @property
+    def switches(self) -> list[Switch]:
+        """Unknown names are left out; the sheet's check warns of them."""
+        rules: dict[str, Switch] = {rule.value: rule for rule in Rule}
+        options: dict[str, Switch] = {option.value: option for option in Option}
+        return [
+            known[name]
+            for column, known in (("processing_rules", rules), ("processing_options", options))
+            for name in self.names(column)
+            if name in known
+        ]
+
+    @property
+    def validity(self) -> DateRange:
+        return DateRange(
+            parse_date(self["valid_from"]) if self["valid_from"] else date.min,
+            parse_date(self["valid_to"]) if self["valid_to"] else date.max,
+        )
+
+    def title(self, processing_type: str) -> str:
+        column = "title_mets" if processing_type == ProcessingType.SUPPLEMENT_GROUPING else "title_parent"
+        return re.sub(r"\s*[\r\n]\s*", " ", self[column])
+
+    def names(self, column: str) -> list[str]:
+        return [plain_name(name) for name in split_list(self[column].replace(";", ","))]
+
+    def codes(self, column: str) -> list[str]:
+        return [code.strip() for code in re.split("[+,-]", self[column]) if code.strip()]
+
+
+def _whole_number(cell: str) -> str:
+    """A spreadsheet may show 200 as 200.0 or 200,00."""
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
+
+
+BLANK_ROW = TitleRow(
+    0, {"MMSID": "UNKNOWN_MMSID", "title_parent": "UNKNOWN_TITLE", "Access": "200", "Magazine": "-1"}
+)
+
+
+def rows_of(table: Table) -> list[TitleRow]:
+    return [TitleRow(number, dict(zip(table.columns, cells, strict=False))) for number, cells in table.rows]
+
+
+class Titles:
+    """Rows by title code. A code typed in small letters also serves files named in capitals."""
+
+    def __init__(self, rows: Iterable[TitleRow]) -> None:
+        self._rows: dict[str, list[TitleRow]] = defaultdict(list)
+        for row in rows:
+            for code in {row.code, row.code.upper()} - {""}:
+                self._rows[code].append(row)
+
+    @property
+    def codes(self) -> frozenset[str]:
+        return frozenset(self._rows)
+
+    def all_rows(self, code: str) -> list[TitleRow]:
+        return self._rows.get(code, [])
+
+    def rows_for(self, unit: Unit) -> list[TitleRow]:
+        return [row for row in self.all_rows(unit.code) if unit.day in row.validity]
