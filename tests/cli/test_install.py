@@ -1,0 +1,54 @@
+"""The demo, from an installation outside the checkout."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tasks.common.storage import locate
+from tests.support import PROJECT
+from tests.support.commands import finish, start
+from tests.support.library import sips
+from tests.support.servers import program
+
+
+def run(*command):
+    subprocess.run(list(map(str, command)), check=True)
+
+
+def from_a_wheel(uv, source):
+    run(uv, "build", "--quiet", "--wheel", "--out-dir=dist", source)
+    return next(Path("dist").glob("*.whl"))
+
+
+def from_a_git_url(uv, source):
+    git = program("git"), "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.org"
+    for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--no-gpg-sign", "-m", "Test"]):
+        run(*git, *command)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("origin", [from_a_wheel, from_a_git_url])
+def test_the_demo_runs(origin, tmp_path):
+    uv = shutil.which("uv", path=Path(sys.executable).parent) or program("uv")
+    source = tmp_path / "source"
+    shutil.copytree(PROJECT, source, ignore=shutil.ignore_patterns(".*", "stackroom-demo", "__pycache__"))
+    run(uv, "venv", "--quiet", f"--python={sys.executable}", "venv")
+    install = uv, "pip", "install", "--quiet", "--compile-bytecode", "--python=venv/bin/python"
+    run(*install, f"--constraint={source / 'constraints.txt'}", origin(uv, source))
+    shutil.rmtree(source)
+    stackroom = Path("venv/bin/stackroom").absolute()
+
+    result = finish(start("demo", "--json", command=stackroom))
+
+    assert result.summary["flow_run_id"]
+    demo = locate("stackroom-demo")
+    assert [len(sips(demo / folder)) for folder in ("ready", "filed")] == [5, 1]
+    reasons = [path.partition("/")[0] for path in sips(demo / "review")]
+    assert reasons == ["duplicate-files", "has-zero-length-files", "invalid-pdfs", "missing-file-sequences"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir("stackroom-demo")
+        assert finish(start("newspapers", "run", "--json", command=stackroom)).counts["sips_unchanged"] == 10
+    shutil.rmtree("venv")

@@ -1,0 +1,45 @@
+import pytest
+
+from tasks.common.errors import StackroomError
+from tasks.common.storage.locks import lock_roots
+from tasks.common.storage.staging import Staging
+from tests.support.library import contents, put
+
+
+def publish(staging, files, **options):
+    staged = staging.new_folder()
+    for name, data in files.items():
+        put(staged, name, data)
+    staging.publish(staged, "kind/name", **{"names": files, "seals": ["marker"]} | options)
+
+
+def test_replacing_a_folder_never_mixes_old_and_new_files(root):
+    staging = Staging(root)
+    publish(staging, {"old": b"1", "both": b"1", "marker": b""})
+    publish(staging, {"new": b"2", "both": b"2", "marker": b""}, replace=True)
+    staging.recover()
+    assert contents(root / "kind/name") == {"new": b"2", "both": b"2", "marker": b""}
+    assert contents(root / ".staging") == {}
+
+
+def test_a_folder_that_someone_else_put_there_is_not_overwritten(root):
+    put(root, "kind/name/theirs", b"theirs")
+    with pytest.raises((StackroomError, FileExistsError)):
+        publish(Staging(root), {"ours": b"", "marker": b""})
+    assert contents(root) == {"kind/name/theirs": b"theirs"}
+
+
+def test_a_folder_that_lacks_a_file_is_not_published(root):
+    with pytest.raises(StackroomError, match="incomplete"):
+        publish(Staging(root), {"marker": b""}, names=["page", "marker"])
+    assert contents(root) == {}
+
+
+def test_a_second_run_waits_for_a_root_until_the_first_lets_go(root, home):
+    def refuse(held):
+        raise TimeoutError(held)
+
+    with lock_roots([root], home, refuse), pytest.raises(TimeoutError), lock_roots([root], home, refuse):
+        pass
+    with lock_roots([root, root], home, refuse):
+        assert contents(root) == {}

@@ -1,0 +1,145 @@
+"""The contract of a Location. Every test that takes `root` runs on disk and on S3."""
+
+import hashlib
+import io
+import os
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from tasks.common.errors import BlockedError, StackroomError, UsageError
+from tasks.common.storage import S3Access, Write, locate, transfer
+from tests.support.library import contents, names, put
+
+MOMENT = 1_600_000_000 * 10**9
+
+
+@pytest.mark.parametrize("mode", Write)
+@pytest.mark.parametrize("name", ["a.pdf", "deep/er/a b+c&d%20#?.pdf", "Māori/ā'\".pdf"])
+def test_what_is_written_is_read_back_with_its_time_and_md5(root, mode, name):
+    (root / name).write(io.BytesIO(b"bytes"), mode, modified=MOMENT)
+    entry = (root / name).stat()
+    assert (entry.size, entry.modified) == (5, MOMENT)
+    assert contents(root) == {name: b"bytes"}
+    assert (root / name).md5() == hashlib.md5(b"bytes").hexdigest()
+
+
+def test_an_empty_file_is_a_file(root):
+    (root / "empty").write_bytes(b"")
+    assert contents(root) == {"empty": b""}
+
+
+def test_creating_never_overwrites_and_replacing_does(root):
+    file = root / "a"
+    file.write_bytes(b"first", Write.CREATE)
+    with pytest.raises(FileExistsError):
+        file.write_bytes(b"second", Write.CREATE)
+    assert contents(root) == {"a": b"first"}
+    file.write_bytes(b"third")
+    assert contents(root) == {"a": b"third"}
+
+
+def test_a_write_that_fails_halfway_leaves_the_old_file(root):
+    class Failing(io.BytesIO):
+        def read(self, size=-1):
+            if self.tell():
+                raise OSError("the source went away")
+            return super().read(2)
+
+    (root / "a").write_bytes(b"old")
+    with pytest.raises(OSError, match="went away"):
+        (root / "a").write(Failing(b"new bytes"))
+    assert contents(root) == {"a": b"old"}
+
+
+def test_what_is_absent_is_empty_or_not_found(root):
+    absent = root / "absent"
+    assert (absent.stat(), absent.is_folder(), absent.walk(), absent.folders()) == (None, False, [], [])
+    absent.delete()
+    absent.delete_tree()
+    with pytest.raises(FileNotFoundError):
+        absent.read_bytes()
+
+
+def test_listings_are_in_byte_order_and_leave_out_our_folders(root):
+    put(root, ["a/b", "a.x", "B", "a-1/c", ".staging/x/y", "a/.stackroom/z"], b"")
+    assert names(root) == ["B", "a-1/c", "a.x", "a/b"]
+    assert root.folders() == [".staging", "a", "a-1"]
+    assert not (root / "a").exists()
+
+
+def test_over_a_thousand_files_are_listed_and_deleted_and_a_like_named_neighbour_stays(root):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: (root / f"day/{n:04}/f").write_bytes(b"", Write.STAGE), range(1010)))
+    put(root, "day2/f", b"")
+    assert len(names(root / "day")) == len((root / "day").folders()) == 1010
+    (root / "day").delete_tree()
+    assert names(root) == ["day2/f"]
+
+
+@pytest.mark.parametrize("name", ["..", "a/../../b", "/etc", "", "a//b", "."])
+def test_a_name_cannot_leave_its_folder(root, name):
+    with pytest.raises(BlockedError):
+        root / name
+
+
+def test_a_location_travels_to_workers_and_never_shows_its_secret(root):
+    assert pickle.loads(pickle.dumps(root)) == root
+    secret = locate("s3://bucket/a", S3Access(key_id="AKIA", secret="hush"))
+    assert "hush" not in f"{secret} {secret!r} {secret.access!r}"
+
+
+@pytest.mark.parametrize("text", ["", "  ", "s3://", "s3:/bucket", "ftp://host/a", "s3://a b/c"])
+def test_what_is_no_location_is_refused(text):
+    with pytest.raises(UsageError):
+        locate(text)
+
+
+@pytest.mark.parametrize("to", ["disk", "s3"])
+def test_moving_between_any_two_places_keeps_the_bytes_and_the_time(root, to, request):
+    source, target = root / "from/a", request.getfixturevalue(to) / "to/a"
+    put(root, "from/a", b"bytes", MOMENT)
+    transfer.copy(source, target)
+    transfer.delete_if_copied(source, [target])
+    assert (source.exists(), target.read_bytes(), target.stat().modified) == (False, b"bytes", MOMENT)
+
+
+def test_a_source_stays_if_its_copy_differs_or_is_itself(root):
+    put(root, "source", b"right")
+    put(root, "copy", b"wrong")
+    with pytest.raises(StackroomError, match="does not match"):
+        transfer.delete_if_copied(root / "source", [root / "copy"])
+    transfer.delete_if_copied(root / "source", [root / "source"])
+    assert (root / "source").read_bytes() == b"right"
+
+
+def test_a_kept_copy_neither_overwrites_nor_repeats(root):
+    for data in (b"one", b"two", b"one", b"two"):
+        put(root, "a.pdf", data)
+        transfer.keep_copy(root / "a.pdf", root / "kept", "a.pdf")
+    assert contents(root / "kept") == {"a.pdf": b"one", "a-DUPLICATE-0.pdf": b"two"}
+
+
+def test_a_file_that_grows_while_it_is_read_is_a_fault(disk):
+    put(disk, "a", b"half")
+    with (
+        pytest.raises(StackroomError, match="changed while"),
+        (disk / "a").open(),
+        open(str(disk / "a"), "ab") as upload,
+    ):
+        upload.write(b"the rest")
+
+
+def test_a_link_to_a_folder_cannot_make_a_listing_loop(disk):
+    put(disk, "a/file", b"")
+    os.symlink(str(disk), str(disk / "a/loop"))
+    assert names(disk) == ["a/file"]
+
+
+def test_s3_says_which_of_bucket_and_credentials_is_wrong(s3):
+    with pytest.raises(BlockedError, match="no bucket"):
+        replace(s3, bucket="absent").walk()
+    with pytest.raises(BlockedError, match="refused access"):
+        replace(s3, access=replace(s3.access, key_id="test-key", secret="wrong")).walk()

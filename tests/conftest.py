@@ -1,0 +1,109 @@
+import os
+import tempfile
+import uuid
+
+import pytest
+from hypothesis import settings
+
+# Before Prefect or boto3 is imported: nothing of the developer's own set-up may reach a test.
+for name in [name for name in os.environ if name.startswith(("STACKROOM_", "PREFECT_", "AWS_", "DASK_"))]:
+    del os.environ[name]
+_SCRATCH = tempfile.TemporaryDirectory(prefix="stackroom-tests-")
+os.environ |= {
+    "PREFECT_HOME": f"{_SCRATCH.name}/prefect",
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "100",
+    "AWS_ACCESS_KEY_ID": "test-key",
+    "AWS_SECRET_ACCESS_KEY": "test-secret",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    # Nothing listens here, so a test that forgets the S3 fixture cannot reach AWS.
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
+}
+
+pytest.register_assert_rewrite("tests.support")
+
+from flows.runtime.server import local_server  # noqa: E402
+from tasks.common.storage import S3Access, locate  # noqa: E402
+from tests.support import SHARED, servers  # noqa: E402
+from tests.support.library import Library  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Skipping is not allowed: {report.longrepr}"
+    return report
+
+
+def pytest_unconfigure():
+    _SCRATCH.cleanup()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("STACKROOM_HOME", str(folder))
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the samples and schemas in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint(tmp_path_factory):
+    with servers.seaweedfs(tmp_path_factory.mktemp("s3")) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def s3(s3_endpoint, monkeypatch):
+    """An empty prefix on the S3 server, which commands are set up to reach."""
+    monkeypatch.setenv("STACKROOM_S3__ENDPOINT_URL", s3_endpoint)
+    return locate(f"s3://{servers.BUCKET}/{uuid.uuid4().hex[:8]}", S3Access(s3_endpoint))
+
+
+@pytest.fixture
+def disk(tmp_path):
+    return locate(tmp_path)
+
+
+@pytest.fixture(params=["disk", "s3"])
+def root(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def library(disk):
+    return Library(disk)
+
+
+@pytest.fixture
+def any_library(root):
+    return Library(root)
+
+
+@pytest.fixture(scope="session")
+def prefect_api(tmp_path_factory):
+    with local_server(tmp_path_factory.mktemp("prefect")) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def scheduler(tmp_path_factory):
+    with servers.dask_cluster(tmp_path_factory.mktemp("dask"), workers=2) as address:
+        yield address

@@ -1,0 +1,202 @@
+"""Flow runs on a real Prefect server, with a separate Dask scheduler and workers."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from datetime import date, timedelta
+from pathlib import Path
+
+import httpx
+import pytest
+from distributed import Client, get_task_stream
+
+from flows import newspapers
+from flows.runtime.compute import Compute
+from flows.runtime.server import free_port
+from tasks.common.errors import Fault
+from tasks.common.settings import Settings
+from tasks.common.storage import Write, locate
+from tasks.newspapers.names import compact
+from tasks.newspapers.sheet.files import read_sheet
+from tasks.newspapers.sheet.titles import rows_of
+from tests.support.commands import program, stackroom
+from tests.support.library import BUGLE, DAY, Library, contents, names, page, pages, pdf, put, sips, timeless
+from tests.support.schemas import assert_valid_mets
+from tests.support.servers import running, wait_until
+
+
+def stored(api, kind, run_id):
+    of_run = {"flow_run_id": {"any_": [run_id]}}
+    return httpx.post(f"{api}/{kind}/filter", json={kind: of_run}).raise_for_status().json()
+
+
+def flow_run(api, run_id):
+    return httpx.get(f"{api}/flow_runs/{run_id}").raise_for_status().json()
+
+
+def test_a_days_delivery_for_the_production_sheet_becomes_sips(shared, any_library, prefect_api, scheduler):
+    library = any_library
+    [sheet] = shared.glob("newspapers/spreadsheet/*.csv")
+    library.spreadsheet.write_bytes(sheet.read_bytes())
+    rows = rows_of(read_sheet(locate(sheet)))
+    for row in rows:
+        letters = row.codes("sequence_letters") or [""]
+        block = row.code + (row.codes("section_codes") or ["ED1"])[0]
+        library.deliver(pages(*(f"{letters[0]}0{number}" for number in (1, 2, 3)), block=block))
+
+    result = program(*library.command("run", f"--scheduler={scheduler}"), PREFECT_API_URL=prefect_api)
+
+    made = [*sips(library.ready).values(), *sips(library.review).values()]
+    assert {sip.keys("objectIdentifierValue")[0] for sip in made} == {row.mmsid for row in rows}
+    assert {reason for sip in sips(library.review).values() for reason in sip.exceptions} <= {
+        "MANUAL_PROCESSING_REQUIRED"
+    }
+    for sip in made:
+        assert_valid_mets(sip)
+    counts = library.do("reconcile").counts
+    assert counts["packaged"] + counts["in_review"] == len(names(library.ftp))
+
+    run_id = result.summary["flow_run_id"]
+    assert flow_run(prefect_api, run_id)["state_type"] == "COMPLETED"
+    artifacts = stored(prefect_api, "artifacts", run_id)
+    assert [item["data"] for item in artifacts if item["type"] == "progress"] == [100, 100]
+    [table] = [item for item in artifacts if item["key"] == "newspapers-run-summary"]
+    assert {"what": "sips made ready", "count": str(len(sips(library.ready)))} in json.loads(table["data"])
+    assert result.summary["stored_at"] in table["description"]
+    assert any("made in ready" in log["message"] for log in stored(prefect_api, "logs", run_id))
+    wait_until(
+        lambda: (
+            {"sort", "package"}
+            <= {run["name"].split()[0] for run in stored(prefect_api, "task_runs", run_id)}
+        )
+    )
+
+
+def test_a_run_gives_the_same_output_recorded_or_not_and_starts_no_server(
+    disk, prefect_api, scheduler, tmp_path_factory
+):
+    prefect_home, outputs = tmp_path_factory.mktemp("unused"), []
+    for number, (flag, api) in enumerate(
+        [
+            ("--workers=0", {}),
+            ("--workers=2", {}),
+            (f"--scheduler={scheduler}", {"PREFECT_API_URL": prefect_api}),
+        ]
+    ):
+        library = Library(disk / str(number))
+        library.deliver([*pages(1, 2), *pages(1, 3, day="20210306")])
+        result = program(*library.command("run", flag), PREFECT_HOME=str(prefect_home), **api)
+        assert (
+            bool(result.summary["flow_run_id"])
+            == bool(api)
+            != any("not recorded" in note for note in result.summary["notes"])
+        )
+        outputs.append((timeless(library.root), result.summary["rows"]))
+    assert outputs == [outputs[0]] * 3
+    assert list(prefect_home.glob("*.db")) == []
+
+
+def test_a_run_with_failed_work_is_a_failed_flow_run(library, prefect_api):
+    library.deliver(page(1))
+    put(library.ready, "newspaper", b"a file where a folder is needed")
+    result = program(*library.command("run"), status=1, PREFECT_API_URL=prefect_api)
+    assert flow_run(prefect_api, result.summary["flow_run_id"])["state_type"] == "FAILED"
+
+
+def test_a_prefect_aws_block_gives_the_credentials_and_the_summary_goes_to_s3(
+    s3, s3_endpoint, prefect_api, monkeypatch
+):
+    library = Library(s3)
+    library.deliver(page(1))
+    save = (
+        "from prefect_aws import AwsCredentials; AwsCredentials(aws_access_key_id='test-key', "
+        f"aws_secret_access_key='test-secret', aws_client_parameters={{'endpoint_url': '{s3_endpoint}'}})"
+        ".save('archive', overwrite=True)"
+    )
+    subprocess.run(
+        [sys.executable, "-c", save], env=os.environ | {"PREFECT_API_URL": prefect_api}, check=True
+    )
+    monkeypatch.delenv("STACKROOM_S3__ENDPOINT_URL")
+    result = program(
+        *library.command("run", "--workers=1", "--verbose"),
+        PREFECT_API_URL=prefect_api,
+        AWS_SECRET_ACCESS_KEY="wrong",
+        STACKROOM_S3__CREDENTIALS_BLOCK="archive",
+        STACKROOM_ARTIFACTS=str(s3 / "summaries"),
+    )
+    assert list(sips(library.ready)) == [BUGLE]
+    [summary] = contents(s3 / "summaries").values()
+    assert json.loads(summary) == result.summary
+    run_id = result.summary["flow_run_id"]
+    shown = [
+        flow_run(prefect_api, run_id),
+        *(stored(prefect_api, kind, run_id) for kind in ("logs", "artifacts")),
+    ]
+    assert "test-secret" not in f"{shown} {result}"
+
+
+@pytest.mark.parametrize(("issues", "pages_each"), [(1, 2000), (2000, 1)])
+def test_every_worker_takes_a_share_whatever_the_shape_of_the_delivery(
+    library, scheduler, issues, pages_each
+):
+    for offset in range(issues):
+        day = compact(date(2015, 1, 1) + timedelta(offset))
+        for name in pages(*range(1, pages_each + 1), day=day):
+            (library.sorted / f"{day}/HBU/{name}").write_bytes(pdf(), Write.STAGE)
+    with Client(scheduler, set_as_default=False) as client, get_task_stream(client) as stream:
+        counts = library.do("package", f"--scheduler={scheduler}").counts
+    assert (counts["sips_made_ready"], counts["pages_packaged"]) == (issues, 2000)
+    shares = Counter(task["worker"] for task in stream.data if task["key"].startswith("read_page"))
+    assert len(shares) == 2
+    assert min(shares.values()) >= shares.total() / 5
+
+
+def test_an_item_that_kills_its_worker_fails_alone():
+    compute = Compute(Settings(workers=1))
+    try:
+        compute.connect()
+        first, fatal, last = compute.map(eval, ["1", "__import__('os')._exit(1)", "3"])
+    finally:
+        compute.close()
+    assert (first, type(fatal), last) == (1, Fault, 3)
+
+
+def test_a_scheduler_without_workers_does_not_hang_a_run(library, monkeypatch):
+    address = f"tcp://127.0.0.1:{free_port()}"
+    command = [
+        sys.executable,
+        "-m",
+        "dask",
+        "scheduler",
+        f"--host={address}",
+        "--dashboard-address=127.0.0.1:0",
+    ]
+    monkeypatch.setenv("STACKROOM_WORKER_WAIT_SECONDS", "0.5")
+    put(library.issue, page(1))
+    with running(command, Path("scheduler").absolute()):
+        [failure] = library.do("package", f"--scheduler={address}", status=1).summary["failures"]
+    assert (failure["subject"], failure["message"]) == (f"{DAY}/HBU", "The Dask scheduler has no workers.")
+
+
+def test_a_prefect_api_that_does_not_answer_is_named(library):
+    api = f"http://user:hush@127.0.0.1:{free_port()}/api"
+    result = program(*library.command("run"), status=1, PREFECT_API_URL=api)
+    assert "does not answer" in result.err
+    assert "hush" not in result.err + result.out
+
+
+def test_flows_wait_for_uploads_to_settle_unless_called_from_the_command_line(library):
+    library.deliver(page(1))
+    folders = {name: str(getattr(library, name)) for name in ("ftp", "sorted", "review", "spreadsheet")}
+    assert newspapers.sort_pages.fn(newspapers.SortRequest(**folders)).counts["transferred"] == 0
+    assert stackroom(*library.command("sort")).counts["transferred"] == 1
+
+
+def test_every_parameter_of_every_flow_is_described_for_prefects_form():
+    flows = [getattr(newspapers, name) for name in newspapers.__all__ if name.islower()]
+    for flow in flows:
+        [request] = flow.parameters.definitions.values()
+        assert flow.description
+        assert [name for name, field in request["properties"].items() if not field.get("description")] == []
