@@ -35,6 +35,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+    parser.addoption("--every-write", action="store_true", help="on S3, kill at each write, not every fifth")
 
 
 @pytest.hookimpl(wrapper=True)

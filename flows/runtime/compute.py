@@ -6,6 +6,7 @@ import os
 import pickle
 import threading
 import time
+import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -96,9 +97,8 @@ class Compute:
         else:
             timed = self._on_dask(self._client, function, items)
         if self._timings:
-            step = getattr(function, "func", function).__name__
             for item, (_, seconds) in zip(items, timed, strict=True):
-                _log.info("%s took %.1f ms: %.200s", step, seconds * 1000, item)
+                _log.info("%s took %.1f ms: %.200s", _name(function), seconds * 1000, item)
         return [result for result, _ in timed]
 
     def _on_dask(self, client: "Client", function: Callable[[Item], Result], items: Sequence[Item]) -> Timed:
@@ -114,9 +114,9 @@ class Compute:
                     self._batch_done.wait(1)
                 self._in_flight += 1
             try:
-                future = client.submit(
-                    run_pickled_batch, pickle.dumps((function, batch)), threads, pure=False
-                )
+                # The key names the step in Dask's dashboard.
+                key = f"{_name(function)}-{uuid.uuid4().hex}"
+                future = client.submit(run_pickled_batch, pickle.dumps((function, batch)), threads, key=key)
             except BaseException:
                 self._release(None)
                 raise
@@ -177,6 +177,10 @@ class Compute:
             return True
         self._no_workers_since = self._no_workers_since or time.monotonic()
         return time.monotonic() - self._no_workers_since > self._settings.worker_wait_seconds
+
+
+def _name(function: Callable[..., object]) -> str:
+    return getattr(function, "func", function).__name__
 
 
 def _lost(error: BaseException) -> Fault:

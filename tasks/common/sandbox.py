@@ -23,6 +23,7 @@ from tasks.common.errors import RUN_AGAIN, StackroomError
 Result = TypeVar("Result")
 
 _CRASH_SIGNALS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP}
+_LONGEST_REQUEST = 4096  # a function's name and a few numbers
 
 
 class UnparsableError(Exception):
@@ -45,8 +46,7 @@ class _Helper:
         self.connection = Connection(os.dup(self.socket.fileno()))
 
     def ask(self, request: bytes, file: BinaryIO) -> tuple[bool, Any]:
-        socket.send_fds(self.socket, [b"f"], [file.fileno()])
-        self.connection.send_bytes(request)
+        socket.send_fds(self.socket, [request], [file.fileno()])
         return cast(tuple[bool, Any], self.connection.recv())
 
     def close(self) -> int:
@@ -94,8 +94,11 @@ def _end_helper() -> None:
 def serve(descriptor: int) -> None:
     channel, connection = socket.socket(fileno=descriptor), Connection(os.dup(descriptor))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    while files := socket.recv_fds(channel, 1, 1)[1]:
-        function, arguments, seconds, megabytes = connection.recv()
+    while True:
+        request, files, *_ = socket.recv_fds(channel, _LONGEST_REQUEST, 1)
+        if not files:
+            return
+        function, arguments, seconds, megabytes = pickle.loads(request)
         with suppress(ValueError, OSError):  # macOS refuses this limit
             resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, resource.RLIM_INFINITY))
         signal.setitimer(signal.ITIMER_REAL, seconds)

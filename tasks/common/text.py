@@ -10,7 +10,7 @@ from datetime import datetime
 from tasks.common.errors import UsageError
 
 # Left to choose among all code pages, the detector reads Western text as Baltic or Central European.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 

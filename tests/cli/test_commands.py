@@ -8,7 +8,7 @@ import pytest
 
 from flows.runtime.server import free_port
 from tests.support.commands import finish, stackroom, start
-from tests.support.library import BUGLE, DAY, names, page, pages, put, sips
+from tests.support.library import BUGLE, DAY, names, page, pages, pdf, put, sips
 
 
 @pytest.mark.parametrize("arguments", [[], ["--help"], ["fairfax"], ["newspapers", "run", "-h"]])
@@ -108,7 +108,7 @@ def test_a_file_name_stays_text_on_the_terminal(library):
 
 
 def test_a_name_that_is_not_utf8_is_packaged(library):
-    put(library.ftp, os.fsdecode(f"HBUED1-{DAY}-001 caf".encode() + b"\xe9.pdf"))
+    put(library.ftp, os.fsdecode(f"HBUED1-{DAY}-001 caf".encode() + b"\xe9.pdf"), pdf())
     stackroom(*(argument for argument in library.command("run") if argument != "--json"))
     assert sips(library.ready)[BUGLE].order == [f"HBUED1-{DAY}-001%20caf%E9.pdf"]
     assert library.run().counts["sips_unchanged"] == 1

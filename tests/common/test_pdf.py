@@ -62,7 +62,7 @@ def test_sound_pdfs_are_valid(data):
         (made(0), "no pages"),
         (pdf().replace(b"/Count 1", b"/Count 2"), "number of pages"),
         (pdf()[:900] + pdf()[1000:], "xref"),
-        (made(encryption=pikepdf.Encryption(user="secret")), "password"),
+        (made(encryption=pikepdf.Encryption(user="secret", owner="secret")), "password"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

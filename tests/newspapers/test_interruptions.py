@@ -9,6 +9,7 @@ from itertools import count
 import psutil
 import pytest
 
+from tasks.common.storage import is_s3
 from tasks.newspapers.names import compact
 from tests.support.commands import finish, is_killed_at, start, stackroom
 from tests.support.library import (
@@ -70,10 +71,11 @@ def assert_no_half_sip_is_visible(library):
 
 
 @pytest.mark.parametrize("scene", [first_delivery, late_page_after_move, resent_page_still_in_review, filing])
-def test_after_sigkill_at_any_write_the_same_command_finishes_the_job(root, scene):
+def test_after_sigkill_at_any_write_the_same_command_finishes_the_job(root, scene, pytestconfig):
     calm = Library(root / "calm")
     calm.do(*scene(calm))
-    for step in count(1):
+    is_slow = is_s3(str(root)) and not pytestconfig.getoption("--every-write")
+    for step in count(1, 5 if is_slow else 1):
         library = Library(root / str(step))
         command = library.command(*scene(library), *IN_TURN)
         precious = {data for name, data in contents(library.root).items() if name.endswith(".pdf")}

@@ -98,9 +98,8 @@ def test_setting_the_wrong_duplicate_aside_settles_it_though_ftp_still_has_it(li
         lambda library: library.deliver(page(1), pdf("corrected")),
         lambda library: library.titles({"MMSID": "9910000000992836"}),
         lambda library: library.titles({"title_parent": "Renamed"}),
-        lambda library: library.titles({"edition_discriminators": "ED1"}),
     ],
-    ids=["late page", "new version", "MMSID", "title", "edition"],
+    ids=["late page", "new version", "MMSID", "title"],
 )
 @pytest.mark.parametrize("filed", [False, True], ids=["in ready", "filed"])
 def test_a_change_after_packaging_goes_to_review_and_ready_stays_as_it_is(library, change, filed):
@@ -166,7 +165,8 @@ def test_a_sip_that_vanished_from_ready_is_made_again_only_once_it_is_forgotten(
     library = any_library
     library.deliver(page(1))
     library.run()
-    (library.ready / BUGLE).delete_tree()
+    for file in (library.ready / BUGLE).walk():
+        file.location.delete()
     assert library.run().findings("NO_LONGER_IN_READY")
     library.deliver(page(1))
     assert library.run().findings("NO_LONGER_IN_READY")
@@ -222,11 +222,20 @@ def test_settle_holds_back_the_whole_issue_of_a_page_that_is_still_arriving(libr
     assert sips(library.ready)[BUGLE].order == pages(1, 2)
 
 
-def test_settle_is_not_fooled_by_an_upload_that_keeps_its_files_old_times(any_library):
-    any_library.deliver(page(1), modified=LONG_AGO)
+def test_settle_leaves_new_files_in_each_stage(any_library):
+    any_library.deliver(page(1))
     assert any_library.do("sort", "--settle=600").counts["transferred"] == 0
-    put(any_library.issue, page(1), modified=LONG_AGO)
+    put(any_library.issue, page(1))
     assert any_library.do("package", "--settle=600").findings("STILL_ARRIVING")
+    assert sips(any_library.ready) == {}
+
+
+def test_a_row_that_now_names_the_same_pages_otherwise_does_not_package_them_again(library):
+    library.deliver(pages(1, 2))
+    library.run()
+    library.titles({"edition_discriminators": "ED1"})
+    library.run()
+    assert (list(sips(library.ready)), names(library.review)) == ([BUGLE], [])
 
 
 def test_move_deletes_only_what_reached_a_sip_or_a_set_aside_folder(library):

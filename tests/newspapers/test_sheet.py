@@ -97,6 +97,12 @@ def test_an_mmsid_that_excel_damaged_is_refused_with_its_row(library, sheet):
     assert not library.ready.is_folder()
 
 
+@pytest.mark.parametrize("title", ["Kaikōura Star", "Te Reo o Tūhoe", "Łódź", "Новости", "新聞"])
+def test_a_title_in_any_script_is_read_from_plain_utf8(library, title):
+    library.titles({"title_parent": title})
+    assert rows_of(read_sheet(library.spreadsheet))[0]["title_parent"] == title
+
+
 def test_a_library_whose_ids_end_in_zero_can_say_so(library, monkeypatch):
     monkeypatch.setenv("STACKROOM_NEWSPAPERS__MMSID_SUFFIX", "2830")
     library.titles({"MMSID": "9917963133502830"})
@@ -177,7 +183,7 @@ def test_converting_never_replaces_another_file_unasked(library):
 
 
 scratch_is_reused = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-cell = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"], exclude_characters="|"), max_size=12)
+cell = st.text(st.characters(min_codepoint=32, max_codepoint=126, exclude_characters="|"), max_size=12)
 
 
 @scratch_is_reused

@@ -7,6 +7,7 @@ import logging
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -98,7 +99,7 @@ class LocalLocation(Location):
         except BaseException as error:
             with suppress(OSError):
                 os.unlink(path)
-            if isinstance(error, OSError) and error.filename is None:
+            if isinstance(error, OSError) and error.errno and error.filename is None:
                 error.filename = self.path
             raise
         if mode is Write.REPLACE:
@@ -201,6 +202,12 @@ def _entry(path: str, relative: str, status: os.stat_result) -> Entry:
 
 
 def _pour(content: BinaryIO, descriptor: int) -> None:
+    if sys.platform == "linux" and isinstance(content, io.FileIO):
+        # The kernel copies once what reading and writing would copy twice.
+        offset = 0
+        while sent := os.sendfile(descriptor, content.fileno(), offset, 1 << 30):
+            offset += sent
+        return
     content.seek(0)
     with io.BufferedWriter(io.FileIO(descriptor, "w", closefd=False)) as file:
         shutil.copyfileobj(content, file, CHUNK_BYTES)

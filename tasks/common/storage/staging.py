@@ -57,6 +57,7 @@ class Staging:
             location.sync()
         destination = self.root / target
         if not replace:
+            destination.prune()
             if staged.rename_to(destination):
                 destination.parent.sync()
                 return

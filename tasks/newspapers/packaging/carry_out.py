@@ -28,8 +28,8 @@ def carry_out(order: PackagingOrder, decision: Decision) -> UnitRecord:
         for key in sorted(keys):
             keep_copy(found.files[key].location, folder, found.files[key].name)
     manifests = [assemble(order, decision, build) for build in decision.builds]
-    in_source = {entry.location for entry in found.sources}
-    safe = {decision.facts[key].md5 for key, entry in found.files.items() if entry.location in in_source}
+    at_risk = {file.location for old in found.old_reviews + found.unfinished_in_ready for file in old.files}
+    safe = {decision.facts[key].md5 for key, entry in found.files.items() if entry.location not in at_risk}
     for build, manifest in zip(decision.builds, manifests, strict=True):
         safe |= set(manifest.values())
         _publish(order, decision, build, manifest, safe)

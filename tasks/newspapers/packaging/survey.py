@@ -70,6 +70,10 @@ def fingerprint(order: PackagingOrder, rows: Sequence[TitleRow], sources: Sequen
 def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord:
     """A UnitRecord means that there is nothing to do, and says how things stand."""
     unit, folder = assignment.unit, order.source / str(assignment.unit)
+    assignment = assignment._replace(
+        in_ready=_not_emptied(order.ready.root, assignment.in_ready),
+        in_review=_not_emptied(order.review.root, assignment.in_review),
+    )
     listed = list({entry.relative: entry for entry in folder.walk() + assignment.planned}.values())
     if order.settled_before and any(entry.modified > order.settled_before for entry in listed):
         return UnitRecord(findings=[findings.STILL_ARRIVING.about(unit, "Its pages are still arriving.")])
@@ -96,6 +100,11 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
             path.partition("/")[2] for jobs in (found.jobs, others) for path in sip_paths(jobs) if path
         }
     return found
+
+
+def _not_emptied(root: Location, paths: Iterable[str]) -> list[str]:
+    """A folder whose files were all taken away is gone, not unfinished; some S3 servers still list it."""
+    return [path for path in paths if (root / path / layout.MARKER).exists() or (root / path).walk()]
 
 
 def sip_paths(jobs: Sequence[Job]) -> list[str | None]:
