@@ -11,7 +11,7 @@ for name in [name for name in os.environ if name.startswith(("STACKROOM_", "PREF
 _SCRATCH = tempfile.TemporaryDirectory(prefix="stackroom-tests-")
 os.environ |= {
     "PREFECT_HOME": f"{_SCRATCH.name}/prefect",
-    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "100",
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "AWS_ACCESS_KEY_ID": "test-key",
     "AWS_SECRET_ACCESS_KEY": "test-secret",
     "AWS_DEFAULT_REGION": "us-east-1",

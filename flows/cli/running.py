@@ -26,7 +26,7 @@ def use_prefect() -> None:
         raise UsageError(message, "Set STACKROOM_HOME to a folder that this user can write to.") from None
     os.environ.setdefault("PREFECT_HOME", str(home / "prefect"))
     # Prefect would print a traceback for every run that ends with failed work.
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "100")
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
 
 
 def finish(work: Callable[[], Summary], as_json: bool, chatty: bool = False) -> int:

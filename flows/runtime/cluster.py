@@ -53,7 +53,7 @@ def local_client(workers: int, home: Path) -> Iterator[Client]:
         with _deaf_to_signals():
             cluster = LocalCluster(
                 n_workers=workers,
-                threads_per_worker=2,
+                threads_per_worker=1,
                 host="127.0.0.1",
                 scheduler_port=0,
                 dashboard_address=None,

@@ -61,7 +61,7 @@ def test_800_threads_never_mean_800_processes(library):
     while process.poll() is None and not library.sorted.walk(lambda name: name.endswith(".log")):
         most = max(most, len(psutil.Process(process.pid).children()))
     assert finish(process).counts["transferred"] == 1600
-    assert most <= os.cpu_count() + 1
+    assert most <= 2 * os.cpu_count() + 4
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 
 from tasks.common.storage import is_s3
 from tasks.newspapers.names import compact
-from tests.support.commands import finish, is_killed_at, start, stackroom
+from tests.support.commands import finish, is_killed_at, stackroom, start
 from tests.support.library import (
     BUGLE,
     MARKER,

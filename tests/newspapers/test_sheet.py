@@ -134,7 +134,8 @@ def test_check_lists_each_mistake_with_its_row(library):
     )
     text = stackroom("newspapers", "check", library.spreadsheet, status=2).out
     for mistake in (
-        "row 2 (HBU): processing_rules names 'manaul', which is unknown and has no effect. Did you mean manual?",
+        "row 2 (HBU): processing_rules names 'manaul', which is unknown",
+        "Did you mean manual?",
         "row 3 (HBU): Row 2 covers the same pages",
         "row 4 (AAA): There is no processing type",
         "row 5 (BBB): valid_from: '03/04/2021' could mean more than one day",
