@@ -1,5 +1,6 @@
 """The entry point, and the only place where errors become text and exit statuses."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -70,10 +71,13 @@ def call(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # At the default of 700, searching Prefect's and Dask's objects for cycles takes a fifth of this process.
+    gc.set_threshold(100_000)
     try:
         status = call(sys.argv[1:])
     except KeyboardInterrupt:
         print(f"Aborted. {RUN_AGAIN}", file=sys.stderr, flush=True)
         # A normal exit would wait for the threads that are still at work.
         os._exit(ExitStatus.INCOMPLETE)
+    gc.freeze()  # or the interpreter searches them again as it ends
     sys.exit(status)

@@ -1,5 +1,6 @@
 """Maps a function over items: in this process for a small job, on Dask for the rest."""
 
+import contextvars
 import logging
 import math
 import os
@@ -8,9 +9,9 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from flows.runtime import policies
@@ -19,7 +20,8 @@ from tasks.common.errors import RUN_AGAIN, Fault
 from tasks.common.settings import Settings
 
 if TYPE_CHECKING:
-    from distributed import Client, Future
+    from distributed import Client
+    from distributed import Future as DaskFuture
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,9 +43,16 @@ class Compute:
         self._client: Client | None = None
         self._files_expected = 0
         self._no_workers_since: float | None = None
+        self._counted: int | None = None
+        self._count_again_at = 0.0
         self._in_flight, self._batch_done = 0, threading.Condition()
-        self._pool = ThreadPoolExecutor(settings.threads or policies.THREADS_A_WORKER * cores())
+        self.threads_a_worker = policies.THREADS_A_WORKER_ON_DISK
+        self._starting: Future[None] | None = None
         allow_many_open_files()
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self._settings.threads or self.threads_a_worker * cores())
 
     def connect(self) -> None:
         """Joins the scheduler or starts the workers that were asked for. Otherwise `expect` decides."""
@@ -57,14 +66,21 @@ class Compute:
         elif self._settings.workers:
             self._start_local(self._settings.workers)
 
-    def expect(self, files: int) -> None:
-        """Announces real work. A local cluster starts once there has been enough to repay it."""
+    def expect(self, files: int, wait: bool = True) -> None:
+        """Announces real work. A local cluster starts once there has been enough to repay it.
+
+        Without `wait`, work goes on in process until the cluster is up.
+        """
         with self._lock:
             self._files_expected += files
             workers = min(cores(), self._settings.threads or cores())
             worthwhile = self._files_expected >= policies.FILES_THAT_REPAY_A_CLUSTER and workers > 1
-            if worthwhile and self._client is None and self._settings.workers is None:
-                self._start_local(workers)
+            if worthwhile and not (self._client or self._starting) and self._settings.workers is None:
+                starter = ThreadPoolExecutor(1)
+                self._starting = starter.submit(contextvars.copy_context().run, self._start_local, workers)
+                starter.shutdown(wait=False)
+        if wait and self._starting:
+            self._starting.result()
 
     def _start_local(self, workers: int) -> None:
         from flows.runtime.cluster import local_client
@@ -74,20 +90,27 @@ class Compute:
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
+        if self._starting:
+            self._starting.exception()
         self._stack.close()
 
     @property
     def width(self) -> int:
         """How many items can be under way at once."""
-        return self._settings.threads or policies.THREADS_A_WORKER * self._slots()
+        return self._settings.threads or self.threads_a_worker * self._slots()
 
     def _slots(self) -> int:
-        if self._client is None:
-            return cores()
-        try:
-            return max(1, sum(self._client.nthreads().values()))
-        except (OSError, AttributeError):  # the scheduler is gone, which submitting will report
-            return 1
+        return cores() if self._client is None else self._worker_threads(self._client) or 1
+
+    def _worker_threads(self, client: "Client") -> int | None:
+        """None if the scheduler is gone, which submitting will report. Asking costs as much as a future."""
+        if time.monotonic() >= self._count_again_at:
+            try:
+                self._counted = sum(client.nthreads().values())
+            except (OSError, AttributeError):
+                self._counted = None
+            self._count_again_at = time.monotonic() + policies.WORKER_COUNT_SECONDS
+        return self._counted
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result | Fault]:
         if not items:
@@ -103,12 +126,12 @@ class Compute:
 
     def _on_dask(self, client: "Client", function: Callable[[Item], Result], items: Sequence[Item]) -> Timed:
         slots = self._slots()
-        width = self._settings.threads or policies.THREADS_A_WORKER * slots
+        width = self._settings.threads or self.threads_a_worker * slots
         threads = max(1, width // slots)
         window = width if width < slots else policies.BATCHES_A_WORKER * slots
         size = min(math.ceil(len(items) / slots), max(policies.LARGEST_BATCH, threads))
 
-        def submit(batch: Sequence[Item]) -> "Future[bytes]":
+        def submit(batch: Sequence[Item]) -> "DaskFuture[bytes]":
             with self._batch_done:
                 while self._in_flight >= window and not self._is_deserted(client):
                     self._batch_done.wait(1)
@@ -142,9 +165,9 @@ class Compute:
     def _gather(
         self,
         client: "Client",
-        future: "Future[bytes]",
+        future: "DaskFuture[bytes]",
         batch: Sequence[Item],
-        submit: Callable[[Sequence[Item]], "Future[bytes]"],
+        submit: Callable[[Sequence[Item]], "DaskFuture[bytes]"],
     ) -> Timed:
         from distributed import KilledWorker
 
@@ -169,12 +192,12 @@ class Compute:
 
     def _is_deserted(self, client: "Client") -> bool:
         """Whether the scheduler has had no workers for longer than an autoscaler should need."""
-        try:
-            if client.nthreads():
-                self._no_workers_since = None
-                return False
-        except (OSError, AttributeError):
+        threads = self._worker_threads(client)
+        if threads is None:
             return True
+        if threads:
+            self._no_workers_since = None
+            return False
         self._no_workers_since = self._no_workers_since or time.monotonic()
         return time.monotonic() - self._no_workers_since > self._settings.worker_wait_seconds
 

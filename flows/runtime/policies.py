@@ -5,15 +5,18 @@ RETRY_DELAYS = (1.0, 4.0)
 
 # A local cluster takes about as long to start as this many files take in process.
 FILES_THAT_REPAY_A_CLUSTER = 1500
-THREADS_A_WORKER = 4
+# On a local disk further threads only contend for the interpreter; on S3 they hide the latency.
+THREADS_A_WORKER_ON_DISK = 2
+THREADS_A_WORKER_ON_S3 = 4
 # A future costs about 4 ms, so each carries a batch; two to a worker keep it from ever waiting.
-LARGEST_BATCH = 128
+LARGEST_BATCH = 256
 BATCHES_A_WORKER = 2
 # A lot is the share of a stage that one Prefect task does. Overlapping lots hide each other's pauses.
 LOTS_AT_ONCE = 3
-FILES_A_LOT = 512
+FILES_A_LOT = 1024
 FOLDERS_A_LOT = 12
 
+WORKER_COUNT_SECONDS = 1.0
 LOCK_POLL_SECONDS = 0.2
 PROGRESS_SECONDS = 2.0
 ROWS_IN_AN_ARTIFACT = 500

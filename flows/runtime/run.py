@@ -47,7 +47,10 @@ class Run:
         return PdfReader(**self.settings.pdf.model_dump())
 
     def locate(self, text: str) -> Location:
-        return locate(text, self.access if is_s3(text) else None)
+        if not is_s3(text):
+            return locate(text)
+        self.compute.threads_a_worker = policies.THREADS_A_WORKER_ON_S3
+        return locate(text, self.access)
 
     def source(self, location: Location) -> Location:
         """A folder to read. On S3 an empty prefix is all that a move leaves, so it is no error."""

@@ -87,9 +87,9 @@ class LocalLocation(Location):
                     os.utime(descriptor, ns=(modified, modified))
                 if mode is Write.REPLACE:
                     os.fsync(descriptor)
-                elif staged and hasattr(os, "posix_fadvise"):
-                    # Starts the disk writing now, so that the sync before publication finds little to do.
-                    os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+                else:
+                    # Starts the disk writing now, so that a later sync finds little to do.
+                    _leave_cache(descriptor)
             finally:
                 os.close(descriptor)
             if mode is Write.CREATE:
@@ -129,6 +129,8 @@ class LocalLocation(Location):
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+            # A copy that is verified next is then read from the disk, not from memory.
+            _leave_cache(descriptor)
         except OSError as error:
             # Some shares cannot sync a folder; they write its names through anyway.
             if error.errno not in (errno.EINVAL, errno.ENOTSUP):
@@ -199,6 +201,12 @@ def _children(path: str) -> Iterator[os.DirEntry[str]]:
 
 def _entry(path: str, relative: str, status: os.stat_result) -> Entry:
     return Entry(LocalLocation(path), relative, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _leave_cache(descriptor: int) -> None:
+    """Drops the pages that are on disk, and starts writing the others."""
+    if hasattr(os, "posix_fadvise"):
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _pour(content: BinaryIO, descriptor: int) -> None:
