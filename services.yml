@@ -3,3 +3,5 @@ channels:
   - conda-forge
 dependencies:
   - seaweedfs>=4.18
+  - postgresql>=16
+  - apache-solr>=10

@@ -1,6 +1,7 @@
 """The entry point, and the only place where errors become text and exit statuses."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -73,6 +74,8 @@ def call(arguments: Sequence[str]) -> int:
 def main() -> None:
     # At the default of 700, searching Prefect's and Dask's objects for cycles takes a fifth of this process.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may be ASCII
     try:
         status = call(sys.argv[1:])
     except KeyboardInterrupt:

@@ -107,6 +107,12 @@ def test_a_file_name_stays_text_on_the_terminal(library):
     assert r"[red]\x1b[2J\nname.pdf" in text
 
 
+def test_an_ascii_locale_can_be_told_of_any_title(library):
+    library.titles({"processing_rules": "mānual"})
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    assert "m\\u0101nual" in finish(start("newspapers", "check", library.spreadsheet, **ascii_only)).out
+
+
 def test_a_name_that_is_not_utf8_is_packaged(library):
     put(library.ftp, os.fsdecode(f"HBUED1-{DAY}-001 caf".encode() + b"\xe9.pdf"), pdf())
     stackroom(*(argument for argument in library.command("run") if argument != "--json"))

@@ -103,6 +103,13 @@ def test_a_title_in_any_script_is_read_from_plain_utf8(library, title):
     assert rows_of(read_sheet(library.spreadsheet))[0]["title_parent"] == title
 
 
+def test_a_title_pasted_with_no_break_spaces_names_the_same_sip(library):
+    library.titles({"title_parent": "The\xa0Bugle"})
+    library.deliver(page(1))
+    library.run()
+    assert [sip.folder.name.rpartition("__")[2] for sip in sips(library.ready).values()] == ["The_Bugle"]
+
+
 def test_a_library_whose_ids_end_in_zero_can_say_so(library, monkeypatch):
     monkeypatch.setenv("STACKROOM_NEWSPAPERS__MMSID_SUFFIX", "2830")
     library.titles({"MMSID": "9917963133502830"})

@@ -71,7 +71,7 @@ class TitleRow:
 
     def title(self, processing_type: str) -> str:
         column = "title_mets" if processing_type == ProcessingType.SUPPLEMENT_GROUPING else "title_parent"
-        return re.sub(r"\s*[\r\n]\s*", " ", self[column])
+        return re.sub(r"\s*[\r\n]\s*", " ", self[column].replace("\xa0", " "))
 
     def names(self, column: str) -> list[str]:
         return [plain_name(name) for name in split_list(self[column].replace(";", ","))]

@@ -1,0 +1,63 @@
+"""The docs name everything that they promise to list."""
+
+import re
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+from flows import newspapers
+from tasks.common.findings import FindingKind
+from tasks.common.settings import Settings
+from tasks.common.storage import locate
+from tasks.newspapers import findings
+from tasks.newspapers.rules import Option, ProcessingType, Rule
+from tests.support import PROJECT
+from tests.support.commands import stackroom
+from tests.support.docs import doc, examples
+from tests.support.library import pages, put, sips
+
+
+def setting_names(model, prefix=""):
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            yield from setting_names(type(field.default), f"{name}.")
+        else:
+            yield prefix + name
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("settings", list(setting_names(Settings))),
+        ("spreadsheet", [*Rule, *Option, *ProcessingType]),
+        ("api", newspapers.__all__),
+    ],
+    ids=["settings", "rules", "api"],
+)
+def test_a_reference_page_is_complete(page, names):
+    assert [name for name in names if f"`{name}`" not in doc(page)] == []
+
+
+def test_every_finding_is_listed_with_its_meaning_and_remedy():
+    text = doc("findings").replace("`", "")
+    for kind in vars(findings).values():
+        if isinstance(kind, FindingKind):
+            assert f"| {kind.code} |" in text
+            assert f"| {kind.meaning} | {kind.remedy.replace('`', '')} |" in text
+
+
+def test_links_lead_somewhere():
+    for file in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]:
+        links = re.findall(r"\]\((?!https:)([^)#]+)", file.read_text())
+        assert [link for link in links if not (file.parent / link).exists()] == []
+
+
+def test_the_days_work_runs_as_it_is_written():
+    Path("stackroom.toml").write_text(examples("newspapers", "toml")[0])
+    Path("titles.csv").write_text(examples("spreadsheet", "")[0])
+    put(locate("ftp"), pages(1, 2, "T01"))
+    for line in examples("newspapers", "sh")[0].splitlines():
+        stackroom(*line.partition("#")[0].split()[1:])
+    assert len(sips(locate("ready"))) == 2
+    assert Path("files.csv").read_text().count("\npackaged,") == 3
