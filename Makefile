@@ -15,8 +15,9 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
-	$(BIN)/python -m benchmarks.newspapers $(ARGS)
+bench: install services
+	$(BIN)/python -m benchmarks.newspapers
+	$(BIN)/python -m benchmarks.items
 
 services: .services/bin/weed
 

@@ -1,11 +1,23 @@
 """Times a whole command, and watches the memory of all its processes."""
 
+import os
 import subprocess
+import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+
+STACKROOM = str(Path(sys.executable).with_name("stackroom"))
+
+
+def clean_environment(home: Path) -> dict[str, str]:
+    others = {
+        name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "STACKROOM_"))
+    }
+    return others | {"STACKROOM_HOME": str(home), "PREFECT_HOME": str(home / "prefect")}
 
 
 class Measured(NamedTuple):

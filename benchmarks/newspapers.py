@@ -1,4 +1,4 @@
-"""Newspapers against a plain loop: `make bench`, or `make bench ARGS="--pages 2000 --rounds 1"`."""
+"""Newspapers against a plain loop: `python -m benchmarks.newspapers`."""
 
 import argparse
 import json
@@ -10,12 +10,11 @@ import tempfile
 from datetime import date, timedelta
 from pathlib import Path
 
-from benchmarks.measure import Measured, measure
+from benchmarks.measure import STACKROOM, Measured, clean_environment, measure
 from tasks.newspapers.names import compact
 from tasks.newspapers.sample import page_pdf
 
 TITLES = 50
-STACKROOM = str(Path(sys.executable).with_name("stackroom"))
 
 
 def make_delivery(root: Path, pages: int, pages_an_issue: int, kilobytes: int) -> None:
@@ -38,12 +37,7 @@ def make_delivery(root: Path, pages: int, pages_an_issue: int, kilobytes: int) -
 class Bench:
     def __init__(self, root: Path, issues: int) -> None:
         self.root, self.out, self.issues = root, root / "out", issues
-        self.environment = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(("PREFECT_", "STACKROOM_"))
-        }
-        self.environment |= {"STACKROOM_HOME": str(root / "home"), "PREFECT_HOME": str(root / "home/prefect")}
+        self.environment = clean_environment(self.out / "home")
 
     def fresh(self) -> "Bench":
         shutil.rmtree(self.out, ignore_errors=True)

@@ -14,12 +14,12 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from flows import newspapers
+from flows import items, newspapers
 from flows.runtime import recording
 from flows.runtime.credentials import s3_access
 from flows.runtime.server import local_server
 from tasks.common.errors import UsageError
-from tasks.common.settings import NewspaperSettings, load_settings, using_settings
+from tasks.common.settings import ItemSettings, NewspaperSettings, load_settings, using_settings
 from tasks.common.storage import Location, is_s3, locate
 from tasks.common.summary import Summary
 from tasks.newspapers import layout, sample
@@ -36,10 +36,15 @@ def run_demo(directory: str) -> Summary:
     places = {name: str(root / name) for name in _FOLDERS}
     places |= {"spreadsheet": str(root / "titles.csv"), "supplements": str(root / "supplements.json")}
     _lay_out(root)
-    # Nothing of the demo may reach the folders, records or workers that are set up for real work.
-    own = settings.model_copy(
-        update={"newspapers": NewspaperSettings(**places), "scheduler": None, "workers": 2}
-    )
+    # Nothing of the demo may reach the folders, database, index or workers that are set up for real work.
+    apart: dict[str, object] = {
+        "ledger": None,
+        "items": ItemSettings(),
+        "components": {},
+        "scheduler": None,
+        "workers": 2,
+    }
+    own = settings.model_copy(update=apart | {"newspapers": NewspaperSettings(collection="demo", **places)})
     with _recorded() as how_to_look, using_settings(own):
         summary = newspapers.sort_and_package(newspapers.RunRequest(settle=0))
         with using_settings(own.model_copy(update={"workers": 0})):
@@ -48,8 +53,10 @@ def run_demo(directory: str) -> Summary:
                 (root / f"ready/magazine/{name}/{layout.DONE}").write_bytes(b"")
             filing = newspapers.file_ingested(newspapers.FileRequest(move=True))
             files = newspapers.reconcile(newspapers.ReconcileRequest(out=str(root / "reconciliation.csv")))
+            audit = items.run_component(items.ComponentRequest(component="fixity"))
     summary.operation, summary.seconds = "demo", round(time.monotonic() - started, 2)
     summary.count(sips_filed=filing.counts["filed"], files_accounted_for=files.counts["files"])
+    summary.count(issues_audited=audit.counts["succeeded"])
     summary.notes += [
         "",
         f"Look in {root}:",
@@ -58,6 +65,7 @@ def run_demo(directory: str) -> Summary:
         "  review/              what needs a librarian, by cause, with a thumbnail page for each issue",
         "  reconciliation.csv   what became of every file",
         f"Change a page, then: cd {shlex.quote(str(root))} && {_program('stackroom')} newspapers run",
+        f"Each issue's history: {_program('stackroom')} items list --search demo/",
         how_to_look,
     ]
     return summary
@@ -68,7 +76,12 @@ def _lay_out(root: Location) -> None:
     if not (sign.exists() and sign.read_bytes().startswith(_FIRST_LINE.encode())):
         if root.exists() or root.folders() or root.walk():
             raise UsageError(f"{root} is not empty, and is not an earlier demo.", "Give a new folder.")
-        lines = [_FIRST_LINE, "[newspapers]", *(f'{name} = "{name}"' for name in _FOLDERS)]
+        lines = [
+            _FIRST_LINE,
+            "[newspapers]",
+            'collection = "demo"',
+            *(f'{name} = "{name}"' for name in _FOLDERS),
+        ]
         lines += ['spreadsheet = "titles.csv"', 'supplements = "supplements.json"', ""]
         sign.write_bytes("\n".join(lines).encode())
     sample.write_sample(root)

@@ -26,6 +26,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from flows.runtime.server import local_server  # noqa: E402
 from tasks.common.storage import S3Access, locate  # noqa: E402
+from tasks.items.ledger import open_ledger  # noqa: E402
 from tests.support import SHARED, servers  # noqa: E402
 from tests.support.library import Library  # noqa: E402
 
@@ -108,3 +109,29 @@ def prefect_api(tmp_path_factory):
 def scheduler(tmp_path_factory):
     with servers.dask_cluster(tmp_path_factory.mktemp("dask"), workers=2) as address:
         yield address
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with servers.postgresql() as address:
+        yield address
+
+
+@pytest.fixture
+def on_postgresql(postgresql, monkeypatch):
+    monkeypatch.setenv("STACKROOM_LEDGER", servers.new_database(postgresql))
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def ledger(request):
+    """An empty ledger, which commands use too."""
+    if request.param == "postgresql":
+        request.getfixturevalue("on_postgresql")
+    with open_ledger() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def new_core(tmp_path_factory):
+    with servers.solr(tmp_path_factory.mktemp("solr")) as make:
+        yield make

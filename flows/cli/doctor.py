@@ -18,6 +18,9 @@ from tasks.common.settings import Settings, load_settings, settings_file
 from tasks.common.storage import LocalLocation, Location, is_s3, locate
 from tasks.common.summary import Summary
 from tasks.common.text import plural
+from tasks.items.index import Index
+from tasks.items.ledger import open_ledger
+from tasks.items.registry import load_components
 from tasks.newspapers.placeholder import PAGE_UNAVAILABLE
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
@@ -55,6 +58,10 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Callable[[], str]]]:
     yield "PDF tools", _pdf_tools
     yield "Prefect", _prefect
     yield "Dask", partial(_dask, settings)
+    yield "ledger", partial(_ledger, settings)
+    yield "components", partial(_components, settings)
+    if solr := settings.items.solr:
+        yield "Solr", lambda: _solr(settings, solr.get_secret_value())
     if settings.s3.credentials_block:
         yield "S3 credentials", lambda: f"from the block, for {access().endpoint_url or 'AWS'}"
     if settings.artifacts:
@@ -117,6 +124,24 @@ def _dask(settings: Settings) -> str:
             f"A worker has stackroom {min(others)}.", f"Install {version('stackroom')} on each."
         )
     return f"{settings.scheduler} has {plural(len(versions), 'worker')}"
+
+
+def _ledger(settings: Settings) -> str:
+    with open_ledger(settings) as ledger:
+        return ledger.database.name
+
+
+def _components(settings: Settings) -> str:
+    registry = load_components(settings)
+    for problem in registry.problems:
+        raise StackroomError(f"{problem.subject}: {problem.message}", problem.remedy)
+    return ", ".join(registry.components)
+
+
+def _solr(settings: Settings, url: str) -> str:
+    with open_ledger(settings) as ledger:
+        index = Index(ledger.database, url, settings.lease_seconds)
+        return f"{index.name} has {plural(index.count(), 'Item')}"
 
 
 def _spreadsheet(location: Location, mmsid_suffix: str | None) -> str:

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 import click
 
+from flows.cli.components import components
 from flows.cli.fairfax import fairfax
+from flows.cli.items import items
 from flows.cli.newspapers import newspapers
 from flows.cli.options import json_option
 from tasks.common.errors import RUN_AGAIN, ExitStatus, Fault, StackroomError
@@ -26,6 +28,8 @@ def stackroom() -> None:
 
 stackroom.add_command(newspapers)
 stackroom.add_command(fairfax)
+stackroom.add_command(items)
+stackroom.add_command(components)
 
 
 @stackroom.command()
@@ -51,6 +55,24 @@ def doctor(as_json: bool) -> int:
     from flows.cli.doctor import examine
 
     return finish(examine, as_json)
+
+
+@stackroom.command()
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65_535),
+    default=4200,
+    help="For the local Prefect server.  [default: 4200]",
+)
+def serve(port: int) -> None:
+    """Run each component at its interval, with a local Prefect server unless one is set."""
+    from flows.cli import running, terminal
+
+    running.use_prefect()
+    from flows import serving
+
+    with terminal.attached(as_json=False, chatty=False):
+        serving.serve(port)
 
 
 def call(arguments: Sequence[str]) -> int:

@@ -46,9 +46,9 @@ transfer = together(up_to_today, move, options.settle, create, options.dry_run, 
 
 
 def perform(flow_name: str, as_json: bool, **fields: Any) -> int:
-    from flows.cli.running import newspaper_summary, show
+    from flows.cli.running import flow_summary, show
 
-    return show(newspaper_summary(flow_name, as_json, **fields), as_json)
+    return show(flow_summary("newspapers", flow_name, as_json, **fields), as_json)
 
 
 @click.group()
@@ -122,9 +122,9 @@ def clean_ftp(yes: bool, **flags: Any) -> int:
 @together(click.argument("spreadsheet", required=False), options.json_option)
 def check(as_json: bool, spreadsheet: str | None) -> int:
     """List a spreadsheet's mistakes. Exits 2 if any would stop packaging."""
-    from flows.cli.running import newspaper_summary, show
+    from flows.cli.running import flow_summary, show
 
-    summary = newspaper_summary("check_sheet", as_json, spreadsheet=spreadsheet)
+    summary = flow_summary("newspapers", "check_sheet", as_json, spreadsheet=spreadsheet)
     return show(summary, as_json) or (ExitStatus.WRONG_CALL if summary.counts["errors"] else ExitStatus.DONE)
 
 

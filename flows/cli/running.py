@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -46,12 +47,11 @@ def show(summary: Summary, as_json: bool) -> int:
     return summary.exit_status
 
 
-def newspaper_summary(flow_name: str, as_json: bool, **fields: Any) -> Summary:
+def flow_summary(pipeline: str, flow_name: str, as_json: bool, **fields: Any) -> Summary:
     use_prefect()
-    from flows import newspapers
     from flows.runtime.recording import launch
 
-    flow = getattr(newspapers, flow_name)
+    flow = getattr(import_module(f"flows.{pipeline}"), flow_name)
     try:
         request = get_type_hints(flow.fn)["request"](
             **{key: value for key, value in fields.items() if value is not None}

@@ -81,7 +81,7 @@ def show_summary(summary: Summary, as_json: bool) -> None:
     # A report is the output; its summary must not end up in the same file.
     console = _console(stderr=summary.operation.endswith("-report"))
     if summary.rows:
-        _print_list(console, _aligned(summary.rows))
+        _print_list(console, aligned(summary.rows))
         console.print()
     for items, colour in (
         (summary.findings, "yellow"),
@@ -109,7 +109,7 @@ def _amount(name: str, value: str | int) -> str:
     return decimal(value) if name.startswith("bytes") else f"{value:,}"
 
 
-def _aligned(rows: Sequence[Row]) -> list[str]:
+def aligned(rows: Sequence[Row]) -> list[str]:
     table = [list(rows[0]), *([_amount(name, value) for name, value in row.items()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]

@@ -1,22 +1,24 @@
 """Filing ingested SIPs, and looking after the record of what was packaged."""
 
 import logging
+from collections.abc import Sequence
 from functools import partial
 
 from prefect import flow
 
 from flows.newspapers import inputs
+from flows.newspapers.history import History
 from flows.newspapers.requests import FileRequest, ForgetRequest, RebuildRequest
 from flows.runtime import policies
 from flows.runtime.run import Run, start_run
-from flows.runtime.stage import Stage, map_stage
+from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.dates import DateRange
-from tasks.common.errors import UsageError
+from tasks.common.errors import Fault, UsageError
 from tasks.common.storage import Location
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.newspapers import findings, layout
-from tasks.newspapers.filing import Filed, FilingOrder, Sip, file_sip, find_sips, record_filed
+from tasks.newspapers.filing import Filed, FilingOrder, Sip, file_sip, find_sips, rediscover, remove_source
 from tasks.newspapers.names import Unit, unit_of_sip
 
 _log = logging.getLogger("stackroom")
@@ -41,7 +43,11 @@ def file_ingested(request: FileRequest) -> Summary:
             source, Staging(filed), inputs.optional(run, request, "records"), request.move, request.dry_run
         )
 
-        def take(sip: Sip, result: Filed) -> None:
+        history = History(run)
+
+        def take(sip: Sip, result: Filed | None) -> None:
+            if result is None:
+                return
             run.summary.count(
                 filed=not result.was_there, already_there=result.was_there, bytes_filed=result.bytes
             )
@@ -59,14 +65,31 @@ def file_ingested(request: FileRequest) -> Summary:
             run.summary.count(found=len(sips), filed=0, already_there=0)
             run.compute.expect(FILES_A_SIP * len(sips))
             run.compute.connect()
-            work, lot_size = (
-                partial(run.compute.map, partial(file_sip, order)),
-                max(policies.FOLDERS_A_LOT, run.compute.width // 4),
-            )
+            work = partial(_file_lot, history, order)
+            lot_size = max(policies.FOLDERS_A_LOT, run.compute.width // 4)
             recover()
             Stage(run, "file", work, take, lot_size, str, filed / layout.FILING_STOP, recover).process(sips)
             run.task("clear staging", recover)
     return run.summary
+
+
+def _file_lot(history: History, order: FilingOrder, lot: Sequence[Sip]) -> list[Filed | Fault | None]:
+    """None for a SIP whose issue is on hold."""
+    compute, items = history.run.compute, history.items(sip.unit for sip in lot)
+    free = [sip for sip in lot if not history.is_held(items.get(sip.unit))]
+    results = dict(zip(free, compute.map(partial(file_sip, order), free), strict=True))
+    done = [(sip, filed) for sip, filed in results.items() if isinstance(filed, Filed)]
+    history.write(
+        [
+            history.issues.kept(sip.unit, items.get(sip.unit), [filed.kept])
+            for sip, filed in done
+            if filed.kept
+        ]
+    )
+    moved = [(sip, filed) for sip, filed in done if filed.sources]
+    for (sip, _), fault in zip(moved, compute.map(partial(remove_source, order), moved), strict=True):
+        results[sip] = fault or results[sip]
+    return [results.get(sip) for sip in lot]
 
 
 def _in_range(run: Run, folders: list[Location], days: DateRange) -> list[Sip]:
@@ -88,8 +111,23 @@ def rebuild_record(request: RebuildRequest) -> Summary:
         paths = run.task("find the SIPs", lambda: layout.filed_sips(filed, request.given_days))
         sips = [Sip(filed / path, unit) for unit, its_paths in paths.items() for path in its_paths]
         run.summary.count(found=len(sips), recorded=0)
-        add = partial(record_filed, records, request.dry_run)
-        map_stage(run, "record", add, sips, lambda sip, added: run.summary.count(recorded=added))
+        history = History(run)
+
+        def work(lot: Sequence[Sip]) -> list[bool | Fault]:
+            items = history.items(sip.unit for sip in lot)
+            results = run.compute.map(partial(rediscover, records, request.dry_run), lot)
+            found = [
+                (sip.unit, result[1])
+                for sip, result in zip(lot, results, strict=True)
+                if isinstance(result, tuple)
+            ]
+            history.write([history.issues.kept(unit, items.get(unit), [kept]) for unit, kept in found])
+            return [result if isinstance(result, Fault) else result[0] for result in results]
+
+        run.compute.expect(len(sips))
+        Stage(
+            run, "record", work, lambda sip, added: run.summary.count(recorded=added), files_a_lot(run)
+        ).process(sips)
     return run.summary
 
 
@@ -103,6 +141,8 @@ def forget_issue(request: ForgetRequest) -> Summary:
             sips = records.packaged(unit)
             if not sips:
                 raise UsageError(f"The record has no SIP of {unit}.", "Check the date, the code and --ready.")
+            history = History(run)
+            history.write([history.issues.forgotten(unit, sips)])
             if not request.dry_run:
                 records.forget(unit)
         run.summary.count(forgotten=len(sips))

@@ -10,6 +10,7 @@ from functools import partial
 from prefect import flow
 
 from flows.newspapers import inputs
+from flows.newspapers.history import History
 from flows.newspapers.requests import PackageRequest, RunRequest
 from flows.newspapers.sorting import sort
 from flows.newspapers.thumbnails import draw_pages
@@ -22,8 +23,10 @@ from tasks.common.storage import Entry, Location, S3Access, Write, is_s3
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.tables import read_input
+from tasks.items.model import Item
 from tasks.newspapers import findings, layout
 from tasks.newspapers.checks import FileFacts
+from tasks.newspapers.issues import kept_sips, was_restarted
 from tasks.newspapers.names import Unit, compact_date, unit_of_sip
 from tasks.newspapers.packaging.assemble import thumbnail_page
 from tasks.newspapers.packaging.carry_out import carry_out
@@ -126,6 +129,9 @@ class Packaging:
     in_review: dict[Unit, list[str]] = field(default_factory=dict)
     drawing: threading.Lock = field(default_factory=threading.Lock)
 
+    def __post_init__(self) -> None:
+        self._history = History(self.run)
+
     def package(self, held: Collection[Unit] = ()) -> None:
         run, order, ready, review = self.run, self.order, self.order.ready.root, self.order.review.root
         run.summary.count(sips_made_ready=0, sips_made_for_review=0, sips_unchanged=0)
@@ -166,6 +172,29 @@ class Packaging:
         self.in_review = layout.review_sips(self.order.review.root, self.request.days)
 
     def work(self, lot: Sequence[Unit]) -> list[UnitRecord | Fault]:
+        items = self._history.items(lot)
+        free = [unit for unit in lot if not self._history.is_held(items.get(unit))]
+        results = self._package(free, items)
+        if not self.order.dry_run:
+            self._record(results, items)
+        return [results.get(unit, UnitRecord()) for unit in lot]
+
+    def _record(self, results: dict[Unit, UnitRecord | Fault], items: Mapping[Unit, Item]) -> None:
+        issues, updates = self._history.issues, []
+        news = {
+            unit: record
+            for unit, record in results.items()
+            if isinstance(record, UnitRecord) and issues.is_news(record, items.get(unit))
+        }
+        asked = [(unit, record.ready_seen) for unit, record in news.items()]
+        for unit, sips in zip(news, self.run.compute.map(partial(kept_sips, self.order), asked), strict=True):
+            if isinstance(sips, Fault):
+                results[unit] = sips
+            else:
+                updates.append(issues.packaged(unit, news[unit], items.get(unit), sips))
+        self._history.write(updates)
+
+    def _package(self, lot: Sequence[Unit], items: Mapping[Unit, Item]) -> dict[Unit, UnitRecord | Fault]:
         compute, order = self.run.compute, self.order
         assignments = [
             Assignment(
@@ -174,6 +203,7 @@ class Packaging:
                 self.in_ready.get(unit, []),
                 self.in_review.get(unit, []),
                 self.planned.get(unit, []),
+                was_restarted(items.get(unit)),
             )
             for unit in lot
         ]
@@ -186,9 +216,10 @@ class Packaging:
             results |= {decision.found.unit: decision.record for decision in decisions}
         else:
             decisions = self._draw_thumbnails(decisions, results)
+            self.run.check_locks()
             done = compute.map(partial(carry_out, order), decisions)
             results |= {decision.found.unit: record for decision, record in zip(decisions, done, strict=True)}
-        return [results[unit] for unit in lot]
+        return results
 
     def _read_and_decide(
         self, surveys: list[Survey], failed: dict[Unit, UnitRecord | Fault]

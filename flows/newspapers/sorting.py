@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,6 +10,7 @@ from functools import partial
 from prefect import flow
 
 from flows.newspapers import inputs
+from flows.newspapers.history import History
 from flows.newspapers.requests import SortRequest
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage, files_a_lot
@@ -53,6 +54,8 @@ class Sorting:
     incomplete: set[Unit] = field(default_factory=set)
     sorted_names: set[str] = field(default_factory=set)
     planned: dict[Unit, list[Entry]] = field(default_factory=lambda: defaultdict(list))
+    files_by_unit: Counter[Unit] = field(default_factory=Counter)
+    bytes_by_unit: Counter[Unit] = field(default_factory=Counter)
 
     def choose(self, files: Sequence[Entry], request: SortRequest) -> list[list[Entry]]:
         """The settled files in range. Those that could claim the same name stay together."""
@@ -115,6 +118,9 @@ class Sorting:
         summary.findings += result.findings
         for file in group:
             _log.debug("%s: %s", "Sorted" if result.transferred else "Already there", file.location)
+            for unit in {route.unit for route in self.router.routes(file.name, self.delivered) if route.unit}:
+                self.files_by_unit[unit] += 1
+                self.bytes_by_unit[unit] += file.size
         for unit, entry in result.planned:
             self.planned[unit].append(entry)
 
@@ -129,6 +135,7 @@ def sort(run: Run, request: SortRequest, titles: Titles) -> Sorting:
     ours = inputs.outside(
         ftp, *roots, inputs.optional(run, request, "ready"), inputs.optional(run, request, "filed")
     )
+    history = History(run)
     with run.lock(*roots):
         files = run.task("list the FTP folder", lambda: ftp.walk(is_pdf))
         groups = sorting.choose([file for file in files if not file.relative.startswith(ours)], request)
@@ -145,6 +152,11 @@ def sort(run: Run, request: SortRequest, titles: Titles) -> Sorting:
         for group in groups:
             if group[0].relative not in sorting.sorted_names:
                 sorting.hold_back(group[0])
+        deliveries = [
+            history.issues.delivered(unit, count, sorting.bytes_by_unit[unit])
+            for unit, count in sorted(sorting.files_by_unit.items())
+        ]
+        run.task("record the deliveries", lambda: history.write(deliveries))
         if not request.dry_run:
             _leave_log(run.summary, ftp, order.sorted)
     return sorting

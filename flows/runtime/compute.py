@@ -27,6 +27,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Timed = list[tuple[Any, float]]
 
+KILLED_ITS_WORKER = Fault(
+    "It killed the Dask worker each time.", "Check the workers' memory and logs.", False
+)
 _log = logging.getLogger("stackroom")
 
 
@@ -124,6 +127,10 @@ class Compute:
                 _log.info("%s took %.1f ms: %.200s", _name(function), seconds * 1000, item)
         return [result for result, _ in timed]
 
+    def call(self, function: Callable[[Item], Result], item: Item) -> Result | Fault:
+        """One long piece of work. In process it takes the caller's thread, so callers set the concurrency."""
+        return attempt(function, item)[0] if self._client is None else self.map(function, [item])[0]
+
     def _on_dask(self, client: "Client", function: Callable[[Item], Result], items: Sequence[Item]) -> Timed:
         slots = self._slots()
         width = self._settings.threads or self.threads_a_worker * slots
@@ -183,9 +190,7 @@ class Compute:
             except KilledWorker:
                 if len(batch) > 1:
                     return [self._gather(client, submit([item]), [item], submit)[0] for item in batch]
-                fault = Fault(
-                    "It killed the Dask worker each time.", "Check the workers' memory and logs.", False
-                )
+                fault = KILLED_ITS_WORKER
             except (Exception, CancelledError) as error:  # noqa: BLE001 - a worker can raise anything
                 fault = _lost(error)
             return [(fault, 0.0)] * len(batch)

@@ -1,15 +1,16 @@
 """One run of an operation: its settings, locations, workers and summary."""
 
 import logging
+import random
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from flows.runtime import policies, recording
 from flows.runtime.compute import Compute
@@ -25,6 +26,9 @@ from tasks.common.storage.locks import lock_roots
 from tasks.common.summary import IncompleteRunError, Summary
 from tasks.common.text import printable, to_json
 
+if TYPE_CHECKING:
+    from tasks.items.ledger import Ledger
+
 Result = TypeVar("Result")
 
 _log = logging.getLogger("stackroom")
@@ -37,6 +41,14 @@ class Run:
     compute: Compute
     stop: threading.Event
     display: Display = field(default_factory=lambda: current_display.get() or Display())
+    cleanup: ExitStack = field(default_factory=ExitStack)
+    _lock_checks: list[Callable[[], None]] = field(default_factory=list)
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from tasks.items.ledger import open_ledger
+
+        return self.cleanup.enter_context(open_ledger(self.settings, self.summary.flow_run_id))
 
     @cached_property
     def access(self) -> S3Access:
@@ -70,27 +82,43 @@ class Run:
         for root in [] if self.summary.dry_run else missing:
             root.make_folder()
 
-    def lock(self, *roots: Location) -> AbstractContextManager[None]:
+    @contextmanager
+    def lock(self, *roots: Location) -> Iterator[None]:
         announced: set[Location] = set()
 
         def wait(root: Location) -> None:
             if root not in announced:
                 announced.add(root)
                 _log.warning("Waiting for another run to finish with %s.", root)
-            if self.stop.wait(policies.LOCK_POLL_SECONDS):
+            # At random, or two runs that step back for each other would do so for ever.
+            if self.stop.wait(random.uniform(*policies.LOCK_POLL_SECONDS)):
                 raise StackroomError(f"Stopped while waiting for {root}.", "Run the same command again.")
 
-        return lock_roots(() if self.summary.dry_run else roots, self.settings.home_folder, wait)
+        with lock_roots(() if self.summary.dry_run else roots, self.settings.lease_seconds, wait) as check:
+            self._lock_checks.append(check)
+            try:
+                yield
+            finally:
+                self._lock_checks.remove(check)
+
+    def check_locks(self) -> None:
+        for check in self._lock_checks:
+            check()
 
     def task(self, name: str, work: Callable[[], Result]) -> Result:
         """A step of the flow that the whole run depends on, tried again after a system fault."""
+
+        def checked() -> Result:
+            self.check_locks()
+            return work()
+
         for delay in policies.RETRY_DELAYS:
             try:
-                return recording.as_task(name, "", work)
+                return recording.as_task(name, "", checked)
             except (StackroomError, OSError) as error:
                 if not Fault.of(error).worth_retrying or self.stop.wait(delay):
                     raise
-        return recording.as_task(name, "", work)
+        return recording.as_task(name, "", checked)
 
     def report(self, lines: Iterable[str]) -> None:
         safe = [printable(line) for line in lines]
@@ -129,6 +157,7 @@ def start_run(operation: str, request: Request) -> Iterator[Run]:
             summary.fail(operation, Fault.of(error))
         finally:
             run.compute.close()
+            run.cleanup.close()
         summary.seconds = round(time.monotonic() - clock, 2)
         summary.put_in_order()
         _store(summary, artifacts / f"{operation}/{started:%Y-%m-%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}.json")

@@ -11,22 +11,27 @@ from pathlib import Path
 
 import httpx
 
-from tasks.common.errors import StackroomError
+from tasks.common.errors import StackroomError, UsageError
 
 # A new database with no compiled bytecode took over half a minute on two cores.
 _START_SECONDS = 180
 _STOP_SECONDS = 10
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+def free_port(wanted: int = 0) -> int:
+    try:
+        with socket.create_server(("127.0.0.1", wanted)) as listener:
+            return int(listener.getsockname()[1])
+    except OSError:
+        raise UsageError(
+            f"Port {wanted} is taken.", "Give another with --port, or set PREFECT_API_URL if Prefect has it."
+        ) from None
 
 
 @contextmanager
-def local_server(prefect_home: Path) -> Iterator[str]:
+def local_server(prefect_home: Path, port: int = 0) -> Iterator[str]:
     """Yields the API's address. The runs stay in `prefect_home`."""
-    port = free_port()
+    port = free_port(port)
     url, log = f"http://127.0.0.1:{port}/api", prefect_home / "server.log"
     prefect_home.mkdir(parents=True, exist_ok=True)
     environment = {

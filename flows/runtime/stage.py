@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 
 from flows.runtime import policies, recording
 from flows.runtime.run import Run
+from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
 from tasks.common.errors import RUN_AGAIN, Fault, StackroomError
 from tasks.common.findings import FindingKind
 from tasks.common.storage import Location
@@ -19,7 +20,7 @@ Unit = TypeVar("Unit")
 Result = TypeVar("Result")
 
 _log = logging.getLogger("stackroom")
-_STOPPED = FindingKind("stopped", "The run was stopped by a signal before this was begun.", RUN_AGAIN)
+_STOPPED = FindingKind("stopped", STOPPED_BY_A_SIGNAL, RUN_AGAIN)
 
 
 @dataclass
@@ -99,6 +100,7 @@ class Stage(Generic[Unit, Result]):
     def _work_on(self, lot: Sequence[Unit]) -> Sequence[Result | Fault]:
         detail = str(self.label(lot[0])) + (f" and {len(lot) - 1} more" if len(lot) > 1 else "")
         try:
+            self.run.check_locks()
             return recording.as_task(self.name, detail, partial(self.work, lot))
         except (StackroomError, OSError) as error:
             return [Fault.of(error)] * len(lot)

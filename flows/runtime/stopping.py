@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+STOPPED_BY_A_SIGNAL = "The run was stopped by a signal before this was begun."
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     NoDecode,
@@ -24,6 +24,7 @@ from tasks.common.text import decode, split_list
 FILE_NAME = "stackroom.toml"
 MOST_THREADS = 2000
 MOST_WORKERS = 256
+_LONGEST_SECONDS = 366 * 86_400
 
 Names = Annotated[
     list[str], NoDecode, BeforeValidator(lambda value: split_list(value) if isinstance(value, str) else value)
@@ -46,7 +47,36 @@ class PdfSettings(Section):
     decode_streams: bool = False
 
 
+class ItemSettings(Section):
+    modules: Names = []
+    solr: SecretStr | None = None
+
+
+class ComponentSettings(Section):
+    concurrency: int = Field(default=1, ge=1, le=MOST_WORKERS)
+    queue_length: int = Field(default=1000, ge=1, le=10_000)
+    max_findings: int = Field(default=100, ge=1, le=10_000)
+    interval_seconds: float = Field(default=300, ge=10, le=_LONGEST_SECONDS)
+    run_seconds: float = Field(default=3600, gt=0, le=_LONGEST_SECONDS)
+    timeout_seconds: float = Field(default=3600, gt=0, le=_LONGEST_SECONDS)
+    every_days: float | None = Field(default=None, gt=0, le=36_500)
+    attempts: int = Field(default=5, ge=1)
+    backoff_seconds: float = Field(default=60, ge=0, le=_LONGEST_SECONDS)
+    pause_after: int = Field(default=5, ge=1)
+    pause_seconds: float = Field(default=300, ge=0, le=_LONGEST_SECONDS)
+    rounds: int = Field(default=10, ge=1)
+    scheduled: bool = True
+
+
+class DelayAlertSettings(Section):
+    days: float = Field(default=20, ge=0, le=36_500)
+    since: str = "delivered"
+    until: str = "filed"
+    notify: SecretStr | None = None
+
+
 class NewspaperSettings(Section):
+    collection: str = Field(default="newspapers", pattern=r"^[\w.-]{1,64}$")
     ftp: str | None = None
     sorted: str | None = None
     ready: str | None = None
@@ -79,9 +109,14 @@ class Settings(BaseSettings):
     workers: int | None = Field(default=None, ge=0, le=MOST_WORKERS)
     threads: int | None = Field(default=None, ge=1, le=MOST_THREADS)
     worker_wait_seconds: float = Field(default=300, gt=0)
+    ledger: SecretStr | None = None
+    lease_seconds: float = Field(default=60, ge=1, le=86_400)
     s3: S3Settings = S3Settings()
     pdf: PdfSettings = PdfSettings()
     newspapers: NewspaperSettings = NewspaperSettings()
+    items: ItemSettings = ItemSettings()
+    components: dict[str, ComponentSettings] = {}
+    delay_alert: DelayAlertSettings = DelayAlertSettings()
 
     @classmethod
     def settings_customise_sources(

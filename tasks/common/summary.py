@@ -55,6 +55,26 @@ class Summary:
         return {"format": FORMAT, "status": self.status, **asdict(self)}
 
 
+def combined(kind: str, summaries: dict[str, Summary]) -> Summary:
+    """One summary of several runs, with a row for each."""
+    first, *others = parts = list(summaries.values())
+    if not others:
+        return first
+    whole = Summary(
+        first.operation, first.dry_run, first.started, round(sum(part.seconds for part in parts), 2)
+    )
+    for part in parts:
+        whole.count(**part.counts)
+        for name in ("findings", "failures", "stopped"):
+            getattr(whole, name).extend(getattr(part, name))
+        whole.notes += [note for note in part.notes if note not in whole.notes]
+    whole.rows = [
+        {kind: name} | dict.fromkeys(whole.counts, 0) | part.counts for name, part in summaries.items()
+    ]
+    whole.put_in_order()
+    return whole
+
+
 class IncompleteRunError(StackroomError):
     """Raised when a flow ends with failed or stopped work, so that Prefect shows the run as failed."""
 

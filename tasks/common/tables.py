@@ -177,10 +177,14 @@ def workbook_bytes(rows: Iterable[Sequence[str]]) -> bytes:
     return file.getvalue()
 
 
+def csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """An apostrophe goes before whatever a spreadsheet program would take for a formula."""
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line).writerow([re.sub(r"^(?=[=+\-@\t])", "'", printable(cell)) for cell in row])
+        yield line.getvalue()
+
+
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
-    """CSV for Excel: with a BOM, and an apostrophe before whatever it would take for a formula."""
-    file = io.StringIO()
-    csv.writer(file).writerows(
-        [re.sub(r"^(?=[=+\-@\t])", "'", printable(cell)) for cell in row] for row in rows
-    )
-    return file.getvalue().encode("utf-8-sig")
+    """With the BOM that Excel needs."""
+    return "".join(csv_lines(rows)).encode("utf-8-sig")

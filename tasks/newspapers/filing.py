@@ -12,6 +12,7 @@ from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import copy, delete_if_copied, is_known_copy
 from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import layout
+from tasks.newspapers.issues import KeptSip, kept_sip
 from tasks.newspapers.names import Unit
 from tasks.newspapers.records import Records, read_sip
 
@@ -41,6 +42,8 @@ class Filed(NamedTuple):
     path: str
     bytes: int
     was_there: bool
+    sources: Sequence[Entry] = ()
+    kept: KeptSip | None = None
 
 
 def find_sips(source: Location, without_done: bool = False) -> list[Location]:
@@ -83,9 +86,11 @@ def file_sip(order: FilingOrder, sip: Sip) -> Filed:
     # A copied SIP stays where packaging sees it, so a source that has no record need not get one.
     if order.move or order.records is not None or records.root.is_folder():
         record_filed(records, False, Sip(target, sip.unit))
-    if order.move:
-        _remove(sip.folder, files, target)
-    return result
+    return result._replace(sources=files if order.move else (), kept=kept_sip(target, is_filed=True))
+
+
+def rediscover(records: Records, dry_run: bool, filed: Sip) -> tuple[bool, KeptSip]:
+    return record_filed(records, dry_run, filed), kept_sip(filed.folder, is_filed=True)
 
 
 def record_filed(records: Records, dry_run: bool, filed: Sip) -> bool:
@@ -135,10 +140,13 @@ def _publish(order: FilingOrder, sip: Sip, files: Sequence[Entry], path: str) ->
     order.filed.publish(staged, path, names=names, seals=[layout.FILED_MARKER])
 
 
-def _remove(folder: Location, files: Sequence[Entry], target: Location) -> None:
+def remove_source(order: FilingOrder, moved: tuple[Sip, Filed]) -> None:
+    """The last step of a move. Everything else must be on record, since no rerun will see this SIP again."""
+    (folder, _), filed = moved
+    target = order.filed.root / filed.path
     if folder.canonical() == target.canonical():
         return
-    *others, last = sorted(files, key=lambda file: _REMOVAL_ORDER.get(file.relative, 1))
+    *others, last = sorted(filed.sources, key=lambda file: _REMOVAL_ORDER.get(file.relative, 1))
     for file in others:
         delete_if_copied(file.location, [target / file.relative])
     folder.prune()

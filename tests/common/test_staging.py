@@ -39,7 +39,7 @@ def test_a_second_run_waits_for_a_root_until_the_first_lets_go(root, home):
     def refuse(held):
         raise TimeoutError(held)
 
-    with lock_roots([root], home, refuse), pytest.raises(TimeoutError), lock_roots([root], home, refuse):
+    with lock_roots([root], 60, refuse), pytest.raises(TimeoutError), lock_roots([root], 60, refuse):
         pass
-    with lock_roots([root, root], home, refuse):
+    with lock_roots([root, root], 60, refuse):
         assert contents(root) == {}

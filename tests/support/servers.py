@@ -3,18 +3,25 @@
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
+import httpx
+import psycopg
 import pytest
 
 from flows.runtime.server import free_port
+from tasks.items.index import CONFIGSET
 from tests.support import PROJECT
 
 BUCKET = "tests"
+_NOBODY = 65_534
 
 
 def program(name):
@@ -31,21 +38,23 @@ def wait_until(condition, seconds=120):
 
 
 @contextmanager
-def running(command, folder):
+def running(command, folder, stop=signal.SIGTERM, **options):
     folder.mkdir(exist_ok=True)
     with (folder / "output.log").open("wb") as log:
-        process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options
+        )
     try:
         yield process
     finally:
-        process.terminate()
+        process.send_signal(stop)
         with suppress(subprocess.TimeoutExpired):
             process.wait(3)
         process.kill()
         process.wait()
 
 
-def _seaweed_ports():
+def _low_ports():
     """Each port also takes the one 10,000 above it. Both are below the range of outgoing connections."""
     for port in random.sample(range(12_000, 22_000), 200):
         with suppress(OSError):
@@ -60,7 +69,7 @@ def seaweedfs(folder):
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError, ClientError
 
-    ports = dict(zip(("master", "volume", "filer", "s3"), _seaweed_ports(), strict=False))
+    ports = dict(zip(("master", "volume", "filer", "s3"), _low_ports(), strict=False))
     command = [program("weed"), "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3"]
     command += ["-master.telemetry=false", "-master.peers=none", "-s3.port.iceberg=0"]
     command += ["-master.volumeSizeLimitMB=256", "-volume.max=100"]
@@ -94,3 +103,91 @@ def dask_cluster(folder, workers):
         with Client(address, timeout=120, set_as_default=False) as client:
             client.wait_for_workers(workers, timeout=120)
         yield address
+
+
+@contextmanager
+def postgresql(durable=False):
+    """Yields the address of a server, less the database's name. It refuses to run as root."""
+    initdb, port = Path(program("initdb")).resolve(), free_port()
+    user = {"user": _NOBODY, "group": _NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+    # A checkout in root's home is closed to other users, so the server keeps the right to read it.
+    reading = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    prefix = []
+    if user and not all(folder.stat().st_mode & 1 for folder in initdb.parents):
+        ids = [f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"]
+        prefix, user = [program("setpriv"), *ids, *reading], {}
+    with tempfile.TemporaryDirectory(prefix="stackroom-postgresql-") as folder:
+        if os.geteuid() == 0:
+            os.chown(folder, _NOBODY, _NOBODY)
+        data, address = f"{folder}/data", f"postgresql://tests@127.0.0.1:{port}"
+        create = [*prefix, initdb, "-D", data, "-U", "tests", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run([*create, "--no-locale"], check=True, cwd=folder, stdout=subprocess.DEVNULL, **user)
+        settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", f"fsync={durable}"]
+        command = [
+            *prefix,
+            initdb.with_name("postgres"),
+            "-D",
+            data,
+            "-p",
+            str(port),
+            *(f"--{one}" for one in settings),
+        ]
+
+        def answers():
+            assert server.poll() is None, Path(folder, "output.log").read_text()
+            with suppress(psycopg.OperationalError), psycopg.connect(f"{address}/postgres"):
+                return True
+
+        with running(command, Path(folder), signal.SIGINT, **user) as server:
+            wait_until(answers)
+            yield address
+
+
+def new_database(server):
+    name = f"ledger_{os.urandom(6).hex()}"
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{server}/{name}"
+
+
+@contextmanager
+def solr(folder):
+    """Yields a function that makes an empty core from our configset, and gives its address."""
+    launcher, port = Path(program("solr")), next(_low_ports())
+    url = f"http://127.0.0.1:{port}/solr"
+    shutil.copytree(CONFIGSET, folder / "configsets/items")
+    environment = {
+        "SOLR_HOST_BIND": "127.0.0.1",
+        "SOLR_LOGS_DIR": f"{folder}/logs",
+        "SOLR_PID_DIR": str(folder),
+    }
+    if (java := launcher.parent.parent / "lib/jvm").is_dir():
+        environment["JAVA_HOME"] = str(java)
+    command = [
+        launcher,
+        "start",
+        "-f",
+        "--user-managed",
+        "--force",
+        "-p",
+        str(port),
+        "-m",
+        "512m",
+        "--solr-home",
+        folder,
+    ]
+
+    def answers():
+        assert server.poll() is None, (folder / "output.log").read_text()
+        with suppress(httpx.HTTPError):
+            return httpx.get(f"{url}/admin/cores").is_success
+
+    def new_core():
+        name = f"items_{os.urandom(6).hex()}"
+        reply = httpx.get(f"{url}/admin/cores?action=CREATE&name={name}&configSet=items", timeout=120)
+        assert reply.is_success, reply.text
+        return f"{url}/{name}"
+
+    with running(command, folder, env=os.environ | environment) as server:
+        wait_until(answers)
+        yield new_core

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple, Self
 from tasks.common.errors import BlockedError
 
 STAGING = ".staging"
+LOCKS = "locks"
 RECORDS = ".stackroom"
 OUR_FOLDERS = (STAGING, RECORDS)
 CHUNK_BYTES = 1 << 20

@@ -1,28 +1,55 @@
-"""One run at a time writes under a root. The lock is the kernel's, so a killed run never leaves it held."""
+"""One run at a time writes under a root. The lock is in the root, so it binds every host alike."""
 
 import fcntl
+import json
 import os
+import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from tasks.common.storage.base import STAGING, Location
+from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
+from tasks.common.liveness import heartbeat, is_known_dead, this_host
+from tasks.common.storage.base import LOCKS, STAGING, Entry, Location
 from tasks.common.storage.local import LocalLocation
-from tasks.common.text import digest
+from tasks.common.text import to_json
 
 
 @contextmanager
-def lock_roots(roots: Iterable[Location], home: Path, wait: Callable[[Location], None]) -> Iterator[None]:
-    """Calls `wait` for as long as another run holds a root. S3 roots are locked on this machine only."""
+def lock_roots(
+    roots: Iterable[Location], lease_seconds: float, wait: Callable[[Location], None]
+) -> Iterator[Callable[[], None]]:
+    """Calls `wait` for as long as another run holds a root. Yields a check that raises once one is lost."""
+    leases = []
     with ExitStack() as held:
         # Always in the same order, so that two runs cannot each hold what the other needs.
         for name, root in sorted({root.canonical(): root for root in roots}.items()):
-            on_disk = isinstance(root, LocalLocation)
-            path = Path(name, STAGING, "lock") if on_disk else home / "locks" / digest(name)
-            while (descriptor := _try_lock(path)) is None:
-                wait(root)
-            held.callback(_release, path, descriptor)
+            if isinstance(root, LocalLocation):
+                held.enter_context(_kernel_lock(Path(name, STAGING, "lock"), partial(wait, root)))
+            else:
+                leases.append(lease := _Lease(root, lease_seconds))
+                held.enter_context(lease.held(partial(wait, root)))
+
+        def check() -> None:
+            for lease in leases:
+                lease.check()
+
+        yield check
+
+
+@contextmanager
+def _kernel_lock(path: Path, wait: Callable[[], None]) -> Iterator[None]:
+    while (descriptor := _try_lock(path)) is None:
+        wait()
+    try:
         yield
+    finally:
+        path.unlink(missing_ok=True)
+        os.close(descriptor)
+        with suppress(OSError):
+            path.parent.rmdir()
 
 
 def _try_lock(path: Path) -> int | None:
@@ -38,8 +65,67 @@ def _try_lock(path: Path) -> int | None:
     return None
 
 
-def _release(path: Path, descriptor: int) -> None:
-    path.unlink(missing_ok=True)
-    os.close(descriptor)
-    with suppress(OSError):
-        path.parent.rmdir()
+class _Lease:
+    """On S3: write an object of our own, then list. Whoever finds no other holds the root.
+
+    The holder keeps rewriting its object, and one that stays the same for its lease is deleted by whoever
+    waits. Each side times that on its own clock, so hosts' clocks need not agree.
+    """
+
+    def __init__(self, root: Location, seconds: float) -> None:
+        self._root, self._seconds = root, seconds
+        self._folder = root / f"{STAGING}/{LOCKS}"
+        self._ours = self._folder / uuid.uuid4().hex
+        self._written_at = 0.0
+        self._first_seen: dict[tuple[str, float], float] = {}
+
+    @contextmanager
+    def held(self, wait: Callable[[], None]) -> Iterator[None]:
+        try:
+            while not self._try():
+                wait()
+            with heartbeat(self._renew, self._seconds):
+                yield
+        finally:
+            with suppress(StackroomError):  # it lapses by itself
+                self._ours.delete()
+
+    def check(self) -> None:
+        if time.monotonic() - self._written_at > self._seconds or not self._ours.exists():
+            raise BlockedError(f"This run stalled, and lost its lock on {self._root}.", RUN_AGAIN)
+
+    def _try(self) -> bool:
+        if self._others():
+            return False
+        self._write()
+        if others := self._others():
+            self._ours.delete()
+        return not others
+
+    def _renew(self) -> None:
+        self.check()
+        self._write(self._written_at + self._seconds)
+
+    def _write(self, deadline: float = float("inf")) -> None:
+        started = time.monotonic()
+        holder = {"host": this_host(), "pid": os.getpid(), "seconds": self._seconds, "beat": started}
+        self._ours.write_bytes(to_json(holder))
+        # A write that lands late may bring back an object that was already given up for dead.
+        if time.monotonic() < deadline:
+            self._written_at = started
+
+    def _others(self) -> list[Entry]:
+        found = [entry for entry in self._folder.walk() if entry.location != self._ours]
+        return [entry for entry in found if not self._clear_if_dead(entry)]
+
+    def _clear_if_dead(self, entry: Entry) -> bool:
+        try:
+            holder = json.loads(entry.location.read_bytes())
+        except FileNotFoundError:
+            return True
+        silence = time.monotonic() - self._first_seen.setdefault(
+            (entry.name, holder["beat"]), time.monotonic()
+        )
+        if dead := silence > holder["seconds"] or is_known_dead(holder["host"], holder["pid"]):
+            entry.location.delete()
+        return bool(dead)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from tasks.common.batches import in_threads
 from tasks.common.errors import RUN_AGAIN, StackroomError
-from tasks.common.storage.base import STAGING, Entry, Location, Write
+from tasks.common.storage.base import LOCKS, STAGING, Entry, Location, Write
 from tasks.common.storage.local import LocalLocation
 from tasks.common.storage.transfer import copy
 from tasks.common.text import to_json
@@ -79,7 +79,7 @@ class Staging:
     def recover(self, is_obsolete: Callable[[Location], bool] = lambda target: False) -> None:
         """Finishes interrupted publications and clears leftovers. The caller holds the root's lock."""
         area = self.root / STAGING
-        for run in area.folders():
+        for run in sorted(set(area.folders()) - {LOCKS}):
             for intent in (area / run).walk(lambda name: name.endswith(_INTENT)):
                 if "/" not in intent.relative:
                     self._roll_forward(intent.location, is_obsolete)

@@ -20,7 +20,8 @@ from tasks.newspapers.sheet.titles import TitleRow
 class Assignment(NamedTuple):
     """A unit, its spreadsheet rows, and the paths of its folders below the ready and review roots.
 
-    `planned` has the pages that a dry run of sorting would have put in its folder.
+    `planned` has the pages that a dry run of sorting would have put in its folder. With `afresh` the pages
+    are read again even if the listings show no change.
     """
 
     unit: Unit
@@ -28,6 +29,7 @@ class Assignment(NamedTuple):
     in_ready: list[str]
     in_review: list[str]
     planned: list[Entry]
+    afresh: bool
 
     def __str__(self) -> str:
         return str(self.unit)
@@ -82,7 +84,12 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
     if not sources and not (record and record.moved) and not folder.is_folder():
         return UnitRecord()
     current = fingerprint(order, assignment.rows, sources)
-    if record and record.fingerprint == current and _outputs_stand(order, assignment, record):
+    if (
+        record
+        and record.fingerprint == current
+        and not assignment.afresh
+        and _outputs_stand(order, assignment, record)
+    ):
         return _unchanged(order, assignment, record)
     found = Survey(assignment, sources, moved=record.moved if record else [])
     _find_earlier_sips(order, found)

@@ -1,0 +1,79 @@
+"""`stackroom components`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from flows.cli import listing, options
+from flows.cli.items import STATES
+from flows.cli.options import together
+
+
+@click.group()
+def components() -> None:
+    """Steps that run by themselves on whichever Items are due."""
+
+
+@components.command("list")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@listing.formats
+def list_components(names: tuple[str, ...], form: str | None) -> None:
+    """Count each component's Items by state."""
+    from flows.cli.item_commands import registered
+    from tasks.common.text import printable
+    from tasks.items.ledger import monitor, open_ledger
+    from tasks.items.model import moment
+
+    registry, records = registered(), list[dict[str, Any]]()
+    with open_ledger() as ledger, ledger.database.reading() as transaction:
+        for component in map(registry.get, names or registry.components):
+            counts, oldest, runs, pause = monitor.overview(transaction, component)
+            records.append(
+                {"name": component.name, "oldest_wait": oldest, "active_runs": runs}
+                | {state.value: count for state, count in counts.items()}
+                | {"paused_until": pause and moment(pause.until), "paused_by": pause and pause.error}
+                | {"version": component.version, "description": component.description}
+                | {"trigger": {key: value for key, value in asdict(component.trigger).items() if value}}
+                | {"settings": component.settings.model_dump()}
+            )
+    columns = ["name", *STATES, "oldest_wait"]
+    if form == "json":
+        listing.print_json_array(records)
+    elif form == "csv":
+        listing.print_csv(
+            [*columns, "active_runs", "paused_until", "paused_by", "version", "description"], records
+        )
+    else:
+        listing.print_table({name: record[name] for name in columns} for record in records)
+        for record in (record for record in records if record["paused_until"]):
+            until = listing.cell(record["paused_until"])
+            print(printable(f"{record['name']} is paused until {until}: {record['paused_by']}"))
+
+
+@components.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@together(
+    click.option("--concurrency", type=int, metavar="N", help="Items worked on at once."),
+    click.option("--queue-length", type=int, metavar="N", help="Items claimed ahead of the work."),
+    click.option("--run-seconds", type=float, metavar="SECONDS", help="Start no Item after this long."),
+    click.option("--join", is_flag=True, help="Work beside a run that is already active."),
+    click.option("--resume", is_flag=True, help="Lift a pause, and retry at once what is backing off."),
+    options.dry_run,
+    options.cluster,
+    click.option("--verbose", is_flag=True, help="Log each error, with its traceback."),
+    options.json_option,
+)
+def run(names: tuple[str, ...], as_json: bool, **flags: Any) -> int:
+    """Work through what is due, for the components named or for all in turn."""
+    from flows.cli.item_commands import registered
+    from flows.cli.running import flow_summary, show
+    from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
+    from tasks.common.summary import combined
+
+    registry, summaries = registered(), {}
+    for name in [registry.get(name).name for name in names or registry.components]:
+        summaries[name] = summary = flow_summary("items", "run_component", as_json, component=name, **flags)
+        if any(item.message == STOPPED_BY_A_SIGNAL for item in summary.stopped):
+            break
+    return show(combined("component", summaries), as_json)

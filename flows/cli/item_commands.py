@@ -1,0 +1,185 @@
+"""What `stackroom items` does."""
+
+import getpass
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import click
+
+from flows.cli import item_views, listing, terminal
+from tasks.common.errors import UsageError
+from tasks.common.settings import load_settings
+from tasks.common.storage import locate
+from tasks.common.summary import Summary
+from tasks.common.text import plural, printable
+from tasks.items.ledger import Ledger, interventions, monitor, open_ledger
+from tasks.items.ledger.conditions import State
+from tasks.items.ledger.history import Agent, histories
+from tasks.items.ledger.interventions import Changed, Intervention
+from tasks.items.model import FAILURE, SUCCESS, Event, Item, checked_id, checked_name, event_name
+from tasks.items.premis import write_premis
+from tasks.items.registry import Registry, load_components
+
+_ROWS_IN_A_TABLE = 100
+_ROWS_IN_A_PREVIEW = 20
+_SUGGESTIONS = 5
+
+
+def registered() -> Registry:
+    registry = load_components(load_settings())
+    for problem in registry.problems:
+        print(printable(f"Warning: {problem.subject}: {problem.message} {problem.remedy}"), file=sys.stderr)
+    return registry
+
+
+def _selection(ledger: Ledger, flags: dict[str, Any]) -> monitor.Selection:
+    registry = registered()
+    return monitor.Selection(
+        ids=[item.id for item in _existing(ledger, flags["ids"])],
+        search=printable(flags["search"]),
+        types=[*map(checked_name, flags["types"])],
+        succeeded=[*map(checked_name, flags["succeeded"])],
+        failed=[*map(checked_name, flags["failed"])],
+        without=[*map(checked_name, flags["without"])],
+        state=State(flags["state"]) if flags["state"] else None,
+        components=list(registry.components.values()),
+        only_with=registry.get(flags["component"]) if flags["component"] else None,
+        after=printable(flags.get("after", "")),
+    )
+
+
+def _existing(ledger: Ledger, texts: Sequence[str]) -> list[Item]:
+    ids = [checked_id(text.strip()) for text in texts]
+    found = ledger.items(ids)
+    for missing in (item for item in ids if item not in found):
+        if ledger.history(missing):
+            raise UsageError(f"The Item {missing} was deleted.", "It returns if a pipeline meets it again.")
+        like = next(monitor.select_ids(ledger.database, monitor.Selection(search=missing)), [])
+        remedy = (
+            f"Did you mean {' or '.join(like[:_SUGGESTIONS])}?" if like else "See `stackroom items list`."
+        )
+        raise UsageError(f"There is no Item {missing}.", remedy)
+    return [found[item] for item in ids]
+
+
+def list_items(limit: int | None, form: str | None, **flags: Any) -> None:
+    with open_ledger() as ledger:
+        selection = _selection(ledger, flags)
+        records = item_views.listed(ledger, selection)
+        if form == "json":
+            listing.print_json_array(islice(records, limit))
+        elif form == "csv":
+            columns = item_views.csv_columns(selection.components)
+            listing.print_csv(columns, map(item_views.flat, islice(records, limit)))
+        else:
+            shown = list(islice(records, limit or _ROWS_IN_A_TABLE))
+            listing.print_table(map(item_views.brief, shown))
+            more = f"; for more, add --after {shown[-1]['id']}" if next(records, None) else ""
+            print(f"{plural(len(shown), 'Item')}{more}.")
+
+
+def show(item: str, event: str | None, form: str | None) -> None:
+    with open_ledger() as ledger:
+        [found] = _existing(ledger, [item])
+        history = [past for past in ledger.history(found.id) if not event or past.name == checked_name(event)]
+        if form == "premis":
+            write_premis(sys.stdout.buffer, [(found, history)])
+        elif form == "csv":
+            listing.print_csv(item_views.EVENT_COLUMNS, map(item_views.flat_event, history))
+        else:
+            record = item_views.detailed(ledger, found, history, list(registered().components.values()))
+            if form == "json":
+                print(listing.to_json(record, indent=1))
+            else:
+                item_views.print_detailed(record)
+
+
+def export(**flags: Any) -> None:
+    with open_ledger() as ledger:
+
+        def with_histories(ids: list[str]) -> Iterator[tuple[Item, list[Event]]]:
+            found = ledger.items(ids)
+            with ledger.database.reading() as transaction:
+                pasts = histories(transaction, ids)
+            return ((found[item], pasts.get(item, [])) for item in ids if item in found)
+
+        pages = monitor.select_ids(ledger.database, _selection(ledger, flags))
+        if (first := next(pages, None)) is None:
+            raise UsageError(
+                "No Item matches, and a PREMIS document needs one.", "See `stackroom items list`."
+            )
+        write_premis(sys.stdout.buffer, chain.from_iterable(map(with_histories, chain([first], pages))))
+
+
+def _action(verb: str, flags: dict[str, Any]) -> Callable[..., Changed]:
+    if verb == "restart":
+        return partial(interventions.restart, start=checked_name(flags["start"]) if flags["start"] else None)
+    if verb == "record":
+        outcome = FAILURE if flags["failure"] else SUCCESS
+        return partial(interventions.record, name=event_name(flags["event"]), outcome=outcome)
+    return interventions.delete if verb == "delete" else partial(interventions.set_held, held=verb == "hold")
+
+
+def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
+    filters = ("ids", "search", "types", "succeeded", "failed", "without", "component", "state", "everything")
+    if not any(flags[name] for name in filters):
+        raise UsageError(f"Nothing says which Items to {verb}.", "Give an ID, a filter, or --all.")
+    action, started = _action(verb, flags), time.monotonic()
+    agent = Agent(printable(flags["by"] or _user_name()))
+    with open_ledger() as ledger:
+        database = ledger.database
+
+        def apply(pages: Iterator[list[str]], preview: bool) -> Changed:
+            changed: Changed = {}
+            for ids in pages:
+                with database.reading() if preview else database.writing() as transaction:
+                    changed |= action(transaction, ids, Intervention(agent, flags["reason"], preview))
+            return changed
+
+        pages = monitor.select_ids(database, _selection(ledger, flags))
+        if not (dry_run or flags["yes"] or flags["ids"]) and sys.stdin.isatty():
+            # Only what was shown is changed, whatever comes to match while the question is open.
+            agreed = _confirmed(verb, apply(pages, preview=True))
+            pages = (agreed[start : start + monitor.PAGE] for start in range(0, len(agreed), monitor.PAGE))
+        changed = apply(pages, dry_run)
+    summary = Summary(f"items-{verb}", dry_run, seconds=round(time.monotonic() - started, 2))
+    summary.rows = [{"id": item, "change": change} for item, change in sorted(changed.items())]
+    summary.count(items=len(changed))
+    if verb == "restart" and not changed:
+        summary.notes.append("Nothing has failed or has that event. --from EVENT restarts from any event.")
+    if form == "csv":
+        listing.print_csv(["id", "change"], summary.rows)
+    else:
+        terminal.show_summary(summary, form == "json")
+    return summary.exit_status
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user often has no name
+        return "unknown"
+
+
+def _confirmed(verb: str, preview: Changed) -> list[str]:
+    for item, change in islice(preview.items(), _ROWS_IN_A_PREVIEW):
+        print(f"{item}  {change}", file=sys.stderr)
+    question = f"{verb.capitalize()} {plural(len(preview), 'Item')}?"
+    if preview and not click.confirm(question, err=True):
+        raise UsageError("Nothing was changed.", "Answer y to go ahead.")
+    return list(preview)
+
+
+def write_configset(folder: str) -> Summary:
+    from tasks.items.index import CONFIGSET
+
+    summary, target = Summary("items-index"), locate(folder)
+    for file in locate(CONFIGSET).walk():
+        (target / file.relative).write_bytes(file.location.read_bytes())
+        summary.rows.append({"written": str(target / file.relative)})
+    summary.notes.append(f"Make the core from it: solr create -c items -d {target}")
+    return summary

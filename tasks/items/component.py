@@ -1,0 +1,103 @@
+"""What a user writes: a function, and the trigger that says which Items it wants."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from tasks.common.errors import UsageError
+from tasks.common.findings import Finding
+from tasks.common.settings import ComponentSettings, explain
+from tasks.items.model import checked_id, checked_name, event_name, listed
+
+_LISTS_OF_NAMES = ("types", "past_successful", "past_failed", "future", "old", "up_to_date", "outdated")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trigger:
+    """All the conditions given must hold. Only the newest event of each name counts."""
+
+    types: Sequence[str] = ()
+    items: Sequence[str] = ()
+    past_successful: Sequence[str] = ()
+    past_failed: Sequence[str] = ()
+    future: Sequence[str] = ()
+    old: Sequence[str] = ()
+    up_to_date: Sequence[str] = ()
+    outdated: Sequence[str] = ()
+    accept_older: bool = False
+    """Let a success on an earlier revision satisfy `past_successful`."""
+    stored_files: bool = False
+    """Want only Items that have stored files, and want them again when those move or change."""
+
+    def __post_init__(self) -> None:
+        for name in _LISTS_OF_NAMES:
+            object.__setattr__(self, name, tuple(map(checked_name, listed(getattr(self, name)))))
+        object.__setattr__(self, "items", tuple(map(checked_id, listed(self.items))))
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """Any failure fails the event. `changes` are set in the Item's content, together with the event."""
+
+    note: str = ""
+    failures: Sequence[Finding] = ()
+    warnings: Sequence[Finding] = ()
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Later:
+    """Records nothing. A later run offers the Item again, after `seconds` or once it has changed."""
+
+    seconds: float = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seconds", float(self.seconds))
+
+
+Work = Callable[..., Result | Later | None]
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    version: str
+    trigger: Trigger
+    function: Work
+    settings: ComponentSettings
+
+    def __call__(self, *arguments: Any) -> Result | Later | None:
+        return self.function(*arguments)
+
+    @property
+    def description(self) -> str:
+        return (inspect.getdoc(self.function) or "").partition("\n")[0]
+
+    @property
+    def repeats(self) -> bool:
+        return self.name not in self.trigger.future
+
+    @property
+    def takes_context(self) -> bool:
+        return len(inspect.signature(self.function).parameters) > 1
+
+    def with_settings(self, given: ComponentSettings) -> "Component":
+        return replace(self, settings=self.settings.model_copy(update=given.model_dump(exclude_unset=True)))
+
+
+def component(
+    trigger: Trigger, *, name: str | None = None, version: str = "1", **settings: float
+) -> Callable[[Work], Component]:
+    """Makes a component of `function(item)` or `function(item, context)`. It owns the event of its name."""
+    if not isinstance(trigger, Trigger):
+        raise UsageError("@component has no trigger.", "Write @component(Trigger(...)).")
+    try:
+        defaults = ComponentSettings.model_validate(settings)
+    except ValidationError as error:
+        raise UsageError(f"@component is wrong. {explain(error)}", "See docs/components.md.") from None
+    return lambda function: Component(
+        event_name(name or function.__name__), str(version), trigger, function, defaults
+    )

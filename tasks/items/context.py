@@ -1,0 +1,63 @@
+"""A component's way to storage. What it writes is staged for this attempt, and published with its result."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from tasks.common.storage import Location, S3Access, Write, locate
+from tasks.common.storage.base import STAGING
+from tasks.common.storage.transfer import copy, make_durable
+from tasks.common.text import digest
+
+Place = str | os.PathLike[str]
+
+
+class Output(NamedTuple):
+    """`staged` is `<target's folder>/.staging/<component and Item>/<attempt>/<name>`."""
+
+    staged: Location
+    target: Location
+
+    def publish(self) -> None:
+        if self.staged.clone_to(self.target):
+            make_durable(self.target)
+        else:
+            copy(self.staged, self.target, Write.REPLACE)
+
+    def clear(self, earlier_attempts_too: bool) -> None:
+        attempt = self.staged.parent
+        (attempt.parent if earlier_attempts_too else attempt).delete_tree()
+        attempt.prune(up_to=self.target.parent)
+
+
+class Context:
+    def __init__(self, access: S3Access, scratch: str, attempt: tuple[str, str, int]) -> None:
+        self._access, self._scratch, self._attempt = access, scratch, attempt
+        self._outputs: dict[Location, Path] = {}
+
+    def locate(self, place: Place) -> Location:
+        """A path or `s3://bucket/key`, with the run's credentials."""
+        return locate(place, self._access)
+
+    def output(self, place: Place) -> Path:
+        """A scratch file to write. It appears at `place`, whole, only with this attempt's result."""
+        target = self.locate(place)
+        path = self._outputs.setdefault(target, Path(self._scratch, str(len(self._outputs)), target.name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+def stage_outputs(context: Context) -> list[Output]:
+    component, item, token = context._attempt
+    outputs = []
+    for target, path in context._outputs.items():
+        staged = target.parent / f"{STAGING}/{digest(component, item)}/{token}/{target.name}"
+        copy(locate(path), staged, Write.REPLACE)
+        outputs.append(Output(staged, target))
+    return outputs
+
+
+def clear_scratch(context: Context) -> None:
+    if context._outputs:
+        shutil.rmtree(context._scratch, ignore_errors=True)

@@ -1,0 +1,63 @@
+"""The ledger: Items, their append-only histories, and who is working on what. SQLite or PostgreSQL."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from tasks.common.errors import UsageError
+from tasks.common.settings import Settings, load_settings
+from tasks.items.ledger import interventions
+from tasks.items.ledger.database import Database
+from tasks.items.ledger.editing import apply_updates
+from tasks.items.ledger.history import Agent, histories, read_items
+from tasks.items.model import FAILURE, SUCCESS, Event, Item, Update, checked_id, event_name, listed
+
+FILE_NAME = "ledger.sqlite"
+
+
+class Ledger:
+    """Safe to share between threads."""
+
+    def __init__(self, database: Database, run: str | None = None) -> None:
+        self.database, self.agent = database, Agent("stackroom", version("stackroom"), run)
+
+    def put(self, id: str, types: Iterable[str] = (), content: Mapping[str, Any] | None = None) -> None:
+        """Creates an Item, or adds these types and sets these keys. Its revision rises if that changes it."""
+        self.update([Update(id, listed(types), content or {})])
+
+    def get(self, id: str) -> Item | None:
+        return self.items([checked_id(id)]).get(id)
+
+    def history(self, id: str) -> list[Event]:
+        with self.database.reading() as transaction:
+            return histories(transaction, [checked_id(id)]).get(id, [])
+
+    def record(
+        self, id: str, name: str, *, success: bool = True, note: str = "", agent: str = "program"
+    ) -> None:
+        by, outcome = interventions.Intervention(Agent(agent), note), SUCCESS if success else FAILURE
+        with self.database.writing() as transaction:
+            if not interventions.record(transaction, [checked_id(id)], by, event_name(name), outcome):
+                raise UsageError(f"There is no Item {id}.", "Create it with `put` first.")
+
+    def update(self, updates: Sequence[Update]) -> None:
+        if updates:
+            with self.database.writing() as transaction:
+                apply_updates(transaction, self.agent, updates)
+
+    def items(self, ids: Collection[str]) -> dict[str, Item]:
+        with self.database.reading() as transaction:
+            return read_items(transaction, ids)
+
+
+def ledger_address(settings: Settings) -> str:
+    return settings.ledger.get_secret_value() if settings.ledger else str(settings.home_folder / FILE_NAME)
+
+
+@contextmanager
+def open_ledger(settings: Settings | None = None, run: str | None = None) -> Iterator[Ledger]:
+    """Creates or upgrades the ledger as need be."""
+    with closing(Database(ledger_address(settings or load_settings()))) as database:
+        database.migrate()
+        yield Ledger(database, run)

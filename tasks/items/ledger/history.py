@@ -1,0 +1,92 @@
+"""Appending events, and reading Items and their histories back."""
+
+import json
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from tasks.items.ledger.database import Transaction
+from tasks.items.ledger.schema import events, items, newest
+from tasks.items.model import RESTARTED, Event, Item, ItemRow, moment
+
+LAST_SEQUENCE = sa.func.coalesce(
+    sa.select(sa.func.max(events.c.sequence)).where(events.c.item == items.c.id).scalar_subquery(), 0
+)
+
+
+class Agent(NamedTuple):
+    """Who records events. `run` is the Prefect flow run."""
+
+    name: str
+    version: str = ""
+    run: str | None = None
+
+
+class NewEvent(NamedTuple):
+    item: str
+    name: str
+    outcome: str
+    revision: int
+    started: float
+    ended: float
+    report: str = "{}"
+    lasting: bool = False
+
+
+def append(transaction: Transaction, agent: Agent, new: Sequence[NewEvent]) -> None:
+    """The caller holds the Items' locks. Nothing in `items` is written."""
+    if not new:
+        return
+    ids = {event.item for event in new}
+    query = sa.select(items.c.id, LAST_SEQUENCE).where(transaction.among(items.c.id, ids))
+    last: dict[str, int] = dict(transaction.execute(query).all())
+    rows = []
+    for event in new:
+        last[event.item] += 1
+        rows.append((*event, last[event.item], str(uuid.uuid4()), *agent))
+    transaction.insert_rows(
+        events, (*NewEvent._fields, "sequence", "id", "agent", "agent_version", "run"), rows
+    )
+    counting = [
+        (item, name, at, outcome, seen, lasting, ended)
+        for item, name, outcome, seen, _, ended, _, lasting, at, *_ in rows
+    ]
+    transaction.insert_rows(newest, newest.c.keys(), counting, replace=True)
+
+
+def item_rows(transaction: Transaction, ids: Collection[str]) -> dict[str, ItemRow]:
+    """Those that exist and are not deleted."""
+    its_events: dict[str, list[Any]] = defaultdict(list)
+    columns = newest.c["item", "name", "sequence", "outcome", "revision", "ended"]
+    query = sa.select(*columns).where(transaction.among(newest.c.item, ids))
+    for item, name, sequence, outcome, revision, ended in transaction.execute(query):
+        its_events[item].append((name, sequence, outcome, revision, ended))
+    columns = items.c["id", "types", "revision", "modified", "held", "content", "files"]
+    query = sa.select(*columns).where(transaction.among(items.c.id, ids), ~items.c.deleted)
+    return {row[0]: (*row, its_events[row[0]]) for row in transaction.execute(query).all()}  # type: ignore[misc]
+
+
+def read_items(transaction: Transaction, ids: Collection[str]) -> dict[str, Item]:
+    return {identifier: Item.of(row) for identifier, row in item_rows(transaction, ids).items()}
+
+
+def histories(transaction: Transaction, ids: Iterable[str]) -> dict[str, list[Event]]:
+    query = sa.select(events).where(transaction.among(events.c.item, ids)).order_by(*events.primary_key)
+    rows = [(row, json.loads(row.report)) for row in transaction.execute(query)]
+    superseded = {
+        (row.item, sequence)
+        for row, report in rows
+        if row.name == RESTARTED
+        for sequence in report["supersedes"]
+    }
+    found = defaultdict(list)
+    for row, report in rows:
+        times = {"started": moment(row.started), "ended": moment(row.ended)}
+        fields: dict[str, Any] = (
+            row._asdict() | times | {"report": report, "superseded": (row.item, row.sequence) in superseded}
+        )
+        found[row.item].append(Event(**fields))
+    return found

@@ -1,0 +1,146 @@
+"""Where everything is, and why an Item is waiting."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from tasks.items.component import Component
+from tasks.items.ledger.conditions import Conditions, State, Test, has_event, has_type
+from tasks.items.ledger.database import Database, Transaction
+from tasks.items.ledger.outages import Pause, pause_of
+from tasks.items.ledger.schema import claims, holders, items, newest
+from tasks.items.model import FAILURE, moment
+
+PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """All that is given must hold. `state` is with any of `components`, or else with `only_with`."""
+
+    ids: Sequence[str] = ()
+    search: str = ""
+    types: Sequence[str] = ()
+    succeeded: Sequence[str] = ()
+    failed: Sequence[str] = ()
+    without: Sequence[str] = ()
+    state: State | None = None
+    components: Sequence[Component] = ()
+    only_with: Component | None = None
+    after: str = ""
+
+    def tests(self, transaction: Transaction) -> Iterator[Test]:
+        yield ~items.c.deleted
+        if self.ids:
+            yield transaction.among(items.c.id, self.ids)
+        if self.search:
+            yield items.c.id.icontains(self.search, autoescape=True)
+        yield from map(has_type, self.types)
+        yield from (has_event(name, newest.c.outcome != FAILURE) for name in self.succeeded)
+        yield from (has_event(name, newest.c.outcome == FAILURE) for name in self.failed)
+        yield from (~has_event(name) for name in self.without)
+        now = transaction.now()
+        if self.only_with:
+            state = Conditions(transaction, self.only_with, now).state()
+            yield state == self.state.value if self.state else state.is_not(None)
+        elif self.state is State.HELD:
+            yield items.c.held
+        elif self.state is State.FAILED:
+            # Pipelines fail Items too, and they are not components.
+            failures = sa.select(sa.func.count()).where(
+                newest.c.item == items.c.id, newest.c.outcome == FAILURE
+            )
+            yield failures.scalar_subquery() > 0
+        elif self.state:
+            states = (Conditions(transaction, component, now).state() for component in self.components)
+            yield sa.or_(sa.false(), *(state == self.state.value for state in states))
+
+
+def select_ids(database: Database, selection: Selection) -> Iterator[list[str]]:
+    """Pages in id order. No transaction is open between them, so the caller may change what it gets."""
+    after = selection.after
+    while True:
+        with database.reading() as transaction:
+            query = sa.select(items.c.id).where(items.c.id > after, *selection.tests(transaction))
+            ids = list(transaction.connection.scalars(query.order_by(items.c.id).limit(PAGE)))
+        if ids:
+            yield ids
+        if len(ids) < PAGE:
+            return
+        after = ids[-1]
+
+
+def states_of(
+    transaction: Transaction, ids: Sequence[str], components: Sequence[Component]
+) -> dict[str, dict[str, State]]:
+    now = transaction.now()
+    columns = [Conditions(transaction, component, now).state() for component in components]
+    rows = transaction.execute(sa.select(items.c.id, *columns).where(transaction.among(items.c.id, ids)))
+    return {
+        item: {
+            component.name: State(state) for component, state in zip(components, states, strict=True) if state
+        }
+        for item, *states in rows
+    }
+
+
+class Overview(NamedTuple):
+    """`oldest_wait` is when the longest-unchanged of the due Items last changed."""
+
+    counts: dict[State, int]
+    oldest_wait: datetime | None
+    runs: int
+    pause: Pause | None
+
+
+def overview(transaction: Transaction, component: Component) -> Overview:
+    now = transaction.now()
+    state = Conditions(transaction, component, now).state().label("state")
+    each = sa.select(state, items.c.modified).where(~items.c.deleted).subquery()
+    query = sa.select(each.c.state, sa.func.count(), sa.func.min(each.c.modified)).group_by(each.c.state)
+    found = {State(name): (count, oldest) for name, count, oldest in transaction.execute(query) if name}
+    runs = sa.select(sa.func.count()).where(holders.c.work == component.name, holders.c.expires > now)
+    return Overview(
+        {state: found.get(state, (0,))[0] for state in State},
+        moment(found[State.DUE][1]) if State.DUE in found else None,
+        transaction.scalar(runs) or 0,
+        pause_of(transaction, component.name),
+    )
+
+
+def explain(transaction: Transaction, item: str, component: Component) -> tuple[State | None, list[str]]:
+    """The Item's state with this component, and every reason why it is not being worked on."""
+    now = transaction.now()
+    conditions = Conditions(transaction, component, now)
+    listed = [*conditions.scope(), *conditions.prerequisites()]
+    query = sa.select(conditions.state(), items.c.held, *(condition.holds for condition in listed))
+    name, held, *holding = transaction.execute(query.where(items.c.id == item)).one()
+    state = State(name) if name else None
+    if state in (State.DONE, State.RUNNING):
+        return state, []
+    if state in (State.FAILED, State.PARKED):
+        return state, [
+            f"{component.name} failed, and waits for a restart{' or a new revision' * component.repeats}"
+        ]
+    reasons = [condition.otherwise for condition, holds in zip(listed, holding, strict=True) if not holds]
+    if state is None:
+        return state, reasons
+    reasons += ["it is on hold"] * held
+    its_claim = sa.select(claims).where(claims.c.item == item, claims.c.component == component.name)
+    claim = transaction.execute(its_claim).first()
+    if claim and state is State.RETRYING:
+        reasons.append(f"error {claim.errors}, to be retried after {when(claim.not_before)}: {claim.error}")
+    elif claim and state is State.WAITING and not reasons:
+        reasons.append(f"the component put it off until {when(claim.not_before)}")
+    elif claim and claim.declined_by and not claim.errors and state is State.DUE:
+        reasons.append("the component last said that it is too early")
+    if pause := pause_of(transaction, component.name):
+        reasons.append(f"{component.name} is paused until {when(pause.until)}: {pause.error}")
+    return state, reasons
+
+
+def when(seconds: float) -> str:
+    return f"{moment(seconds):%Y-%m-%d %H:%M:%S} UTC"

@@ -1,0 +1,91 @@
+"""Items and their histories as one PREMIS 3 document."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from typing import BinaryIO
+
+from lxml import etree
+from lxml.builder import ElementMaker
+
+from tasks.common.text import printable
+from tasks.items.model import Event, Item
+
+NAMESPACE = "http://www.loc.gov/premis/v3"
+_XSI = "http://www.w3.org/2001/XMLSchema-instance"
+_PREMIS = ElementMaker(namespace=NAMESPACE, nsmap={None: NAMESPACE})
+
+
+def write_premis(file: BinaryIO, histories: Iterable[tuple[Item, Sequence[Event]]]) -> None:
+    """Memory stays flat: the schema wants all objects before any event, so events wait in a scratch file."""
+    agents: set[tuple[str, str]] = set()
+    file.write(
+        f'<?xml version="1.0" encoding="UTF-8"?>\n<premis xmlns="{NAMESPACE}" version="3.0">\n'.encode()
+    )
+    with tempfile.TemporaryFile() as later:
+        for item, history in histories:
+            file.write(_bytes(_object(item)))
+            later.writelines(_bytes(_event(event)) for event in history)
+            agents.update((event.agent, event.agent_version) for event in history)
+        later.seek(0)
+        shutil.copyfileobj(later, file)
+    file.writelines(_bytes(_agent(*agent)) for agent in sorted(agents))
+    file.write(b"</premis>\n")
+
+
+def _bytes(element: etree._Element) -> bytes:
+    return etree.tostring(element, encoding="UTF-8", pretty_print=True)
+
+
+def _element(name: str, *children: etree._Element | str) -> etree._Element:
+    return _PREMIS(name, *(printable(child) if isinstance(child, str) else child for child in children))
+
+
+def _pair(name: str, kind: str, value: str) -> etree._Element:
+    return _element(name, _element(f"{name}Type", kind), _element(f"{name}Value", value))
+
+
+def _object(item: Item) -> etree._Element:
+    facts = [("revision", str(item.revision)), ("modified", item.modified.isoformat())]
+    facts += [("type", name) for name in item.types]
+    properties = (_pair("significantProperties", *fact) for fact in facts)
+    element = _element("object", _pair("objectIdentifier", "local", item.id), *properties)
+    element.set(f"{{{_XSI}}}type", "intellectualEntity")
+    return element
+
+
+def _event(event: Event) -> etree._Element:
+    report, found = dict(event.report), event.report.get("findings", [])
+    notes = [report.pop("note")] if "note" in report else []
+    notes += [f"{finding['code']} {finding['subject']}: {finding['message']}" for finding in found]
+    if (total := report.pop("total", 0)) > len(report.pop("findings", [])):
+        notes.append(f"{total} findings in all")
+    details = {"sequence": event.sequence, "revision": event.revision, **report}
+    details |= {"superseded": "by a restart"} if event.superseded else {}
+    return _element(
+        "event",
+        _pair("eventIdentifier", "UUID", event.id),
+        _element("eventType", event.name),
+        _element("eventDateTime", f"{event.started:%Y-%m-%dT%H:%M:%SZ}/{event.ended:%Y-%m-%dT%H:%M:%SZ}"),
+        *(
+            _element("eventDetailInformation", _element("eventDetail", f"{name}: {value}"))
+            for name, value in details.items()
+        ),
+        _element(
+            "eventOutcomeInformation",
+            _element("eventOutcome", event.outcome),
+            *(
+                _element("eventOutcomeDetail", _element("eventOutcomeDetailNote", str(note)))
+                for note in notes
+            ),
+        ),
+        _pair("linkingAgentIdentifier", "local", f"{event.agent} {event.agent_version}".strip()),
+        _pair("linkingObjectIdentifier", "local", event.item),
+    )
+
+
+def _agent(name: str, version: str) -> etree._Element:
+    """Only software has a version."""
+    software = [_element("agentType", "software"), _element("agentVersion", version)] if version else []
+    identifier = _pair("agentIdentifier", "local", f"{name} {version}".strip())
+    return _element("agent", identifier, _element("agentName", name), *software)

@@ -1,0 +1,137 @@
+"""An issue as an Item. Each stage says how things stand, and the ledger appends whatever is news to it.
+
+The folders and records decide what is packaged, so a ledger that is new or behind is made whole by a rerun.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tasks.common.storage import Location, locate
+from tasks.common.text import digest, plural, printable
+from tasks.items.model import (
+    FAILURE,
+    LONGEST_ID,
+    RESTARTED,
+    SUCCESS,
+    Happening,
+    Item,
+    StoredFolder,
+    Update,
+    report_json,
+)
+from tasks.newspapers import findings, layout
+from tasks.newspapers.names import Unit
+from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.records import PackagedSip, UnitRecord, read_sip
+
+TYPE = "newspaper_issue"
+DELIVERED, PACKAGED, INGESTED, FILED, FORGOTTEN = "delivered", "packaged", "ingested", "filed", "forgotten"
+
+
+class KeptSip(NamedTuple):
+    name: str
+    files: StoredFolder
+    is_filed: bool
+    is_ingested: bool
+
+
+def kept_sip(folder: Location, is_filed: bool, sip: PackagedSip | None = None) -> KeptSip:
+    """The streams' checksums are those that packaging recorded; that of mets.xml is taken now."""
+    streams = (sip or read_sip(folder, folder.walk())).streams
+    md5s = {layout.STREAMS + name: md5 for name, md5 in streams.items()}
+    if (folder / layout.METS).exists():
+        md5s[layout.METS] = (folder / layout.METS).md5()
+    return KeptSip(folder.name, StoredFolder(str(folder), md5s), is_filed, (folder / layout.DONE).exists())
+
+
+def kept_sips(order: PackagingOrder, unit_and_ready: tuple[Unit, list[str]]) -> list[KeptSip]:
+    unit, in_ready = unit_and_ready
+    paths, found = {_name(path): path for path in in_ready}, {}
+    for sip in sorted(order.records.packaged(unit), key=lambda sip: bool(sip.filed_at)):
+        if sip.filed_at:
+            found[sip.name] = kept_sip(locate(sip.filed_at, order.access), True, sip)
+        elif sip.name in paths:
+            found[sip.name] = kept_sip(order.ready.root / paths[sip.name], False, sip)
+    return list(found.values())
+
+
+def was_restarted(item: Item | None) -> bool:
+    return item is not None and RESTARTED in item.events and PACKAGED not in item.events
+
+
+@dataclass(frozen=True)
+class Issues:
+    collection: str
+
+    def id(self, unit: Unit) -> str:
+        return printable(f"{self.collection}/{unit}")[:LONGEST_ID].strip()
+
+    def delivered(self, unit: Unit, files: int, size: int) -> Update:
+        report = report_json(f"{plural(files, 'file')} sorted.", bytes=size)
+        return self._update(unit, [Happening(DELIVERED, report, lasting=True)])
+
+    def is_news(self, record: UnitRecord, item: Item | None) -> bool:
+        if not record.files:
+            return False
+        content = _content(record, item)
+        if item is None or any(item.content.get(key) != value for key, value in content.items()):
+            return True
+        event = item.events.get(PACKAGED)
+        return bool(content["ready"] or content["review"]) and (not event or event.revision < item.revision)
+
+    def packaged(self, unit: Unit, record: UnitRecord, item: Item | None, sips: Sequence[KeptSip]) -> Update:
+        content, happenings = _content(record, item), []
+        if item is None or DELIVERED not in item.events:
+            happenings.append(Happening(DELIVERED, report_json("Found already sorted."), lasting=True))
+        places = {"Ready": content["ready"], "In review": content["review"]}
+        if note := " ".join(f"{place}: {', '.join(names)}." for place, names in places.items() if names):
+            first = sorted(record.findings, key=lambda finding: finding.code not in findings.REVIEW_FOLDERS)
+            happenings.append(
+                Happening(PACKAGED, report_json(note, first), FAILURE if content["review"] else SUCCESS)
+            )
+        kept = self.kept(unit, item, sips)
+        return Update(
+            kept.id, kept.types, {**kept.content, **content}, kept.files, [*happenings, *kept.happenings]
+        )
+
+    def kept(self, unit: Unit, item: Item | None, sips: Iterable[KeptSip]) -> Update:
+        """Checksums that are on record for a folder stay, or reading it again would bless any damage."""
+        happenings, files = [], {}
+        for sip in sips:
+            known = item.files.get(sip.name) if item else None
+            if known is None or known.folder != sip.files.folder:
+                files[sip.name] = sip.files
+            if sip.is_ingested:
+                happenings.append(Happening(INGESTED, report_json(f"Rosetta took {sip.name}."), lasting=True))
+            if sip.is_filed:
+                happenings.append(Happening(FILED, report_json(f"In {sip.files.folder}."), lasting=True))
+        return self._update(unit, happenings)._replace(files=files)
+
+    def forgotten(self, unit: Unit, sips: Sequence[PackagedSip]) -> Update:
+        names = [sip.name for sip in sips]
+        report = report_json(f"{', '.join(names)} may be packaged again.")
+        return Update(
+            self.id(unit), [TYPE], {"ready": []}, dict.fromkeys(names), [Happening(FORGOTTEN, report)]
+        )
+
+    def _update(self, unit: Unit, happenings: Sequence[Happening]) -> Update:
+        content = {"date": unit.day.isoformat(), "title_code": unit.code}
+        return Update(self.id(unit), [TYPE], content, {}, happenings)
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _content(record: UnitRecord, item: Item | None) -> dict[str, Any]:
+    """The same whichever processing types this run was for, and whether or not the SIPs have left ready."""
+    md5s = sorted(md5 for md5, *_ in record.files.values() if md5)
+    ready = [*record.ready_seen, *(outcome.path for outcome in record.outcomes if not outcome.reasons)]
+    outdated = {item.subject for item in record.findings if item.code == findings.REVIEW_FOLDER_KEPT.code}
+    return {
+        "pages": len(md5s),
+        "pages_digest": digest(md5s),
+        "ready": sorted({*map(_name, ready), *(item.content.get("ready", []) if item else [])}),
+        "review": sorted(set(record.review_seen) - outdated),
+    }
