@@ -13,19 +13,22 @@ import psycopg
 BATCH = 1000
 DUE = """
 SELECT id, revision, change FROM items WHERE (change, id) > (?, ?) AND NOT held AND NOT deleted
-AND types LIKE ? AND coalesce((SELECT revision FROM newest WHERE item = id AND name = 'nothing'), 0) < revision
+AND types LIKE ?
+AND coalesce((SELECT revision FROM newest WHERE item = id AND name = 'nothing'), 0) < revision
 ORDER BY change, id LIMIT ?"""
 CLAIM = """
-INSERT INTO claims (item, component, token, holder, revision, started, alone, attempts, errors, not_before, edits,
-parked) SELECT id, 'nothing', 1, 'bare', revision, false, false, 0, 0, 0, 0, false FROM items WHERE id {among}"""
+INSERT INTO claims (item, component, token, holder, revision, started, alone, attempts, errors, not_before,
+edits, parked)
+SELECT id, 'nothing', 1, 'bare', revision, false, false, 0, 0, 0, 0, false FROM items WHERE id {among}"""
 START = (
     "UPDATE claims SET started = true, attempts = attempts + 1 WHERE component = 'nothing' AND item {among}"
 )
 EVENT = """
-INSERT INTO events (item, sequence, id, name, outcome, revision, lasting, agent, agent_version, started, ended,
-report) VALUES (?, 1, ?, 'nothing', 'success', ?, false, 'nothing', '1', ?, ?, '{{}}')"""
+INSERT INTO events (item, sequence, id, name, outcome, revision, lasting, agent, agent_version, started,
+ended, report) VALUES (?, 1, ?, 'nothing', 'success', ?, false, 'nothing', '1', ?, ?, '{{}}')"""
 NEWEST = """
-INSERT INTO newest SELECT item, name, sequence, outcome, revision, lasting, ended FROM events WHERE item {among}"""
+INSERT INTO newest
+SELECT item, name, sequence, outcome, revision, lasting, ended FROM events WHERE item {among}"""
 FREE = """
 UPDATE claims SET holder = NULL, token = token + 1, started = false, attempts = 0
 WHERE component = 'nothing' AND item {among}"""

@@ -34,7 +34,8 @@ def drain(home: Path, address: str, count: int) -> Measured:
         "STACKROOM_ITEMS__MODULES": str(Path(__file__).with_name("nothing.py")),
     }
     measured = measure(
-        [STACKROOM, "components", "run", "nothing", "--json"], clean_environment(home) | settings
+        [STACKROOM, "components", "run", "nothing", "--workers=1", "--json"],
+        clean_environment(home) | settings,
     )
     if (succeeded := json.loads(measured.output)["counts"]["succeeded"]) != count:
         raise SystemExit(f"Expected {count} results, not {succeeded}.")
@@ -57,10 +58,8 @@ def compare(name: str, new_ledger: Callable[[], str], home: Path, counts: list[i
             runs.append(drain(home, filled(new_ledger(), count), count))
         sql, ours = statistics.median(baseline), statistics.median(run.seconds for run in runs)
         peak = max(run.megabytes for run in runs)
-        print(
-            f"| {name} | {count:,} | {sql:.1f} | {ours:.1f} | {start_up:.1f} | {(ours - start_up) / sql:.1f} | {peak:.0f} |",
-            flush=True,
-        )
+        figures = " | ".join(f"{figure:.1f}" for figure in (sql, ours, start_up, (ours - start_up) / sql))
+        print(f"| {name} | {count:,} | {figures} | {peak:.0f} |", flush=True)
 
 
 def main() -> None:

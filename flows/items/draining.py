@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
+from functools import partial
 
 from flows.items.queue import Queue
 from flows.runtime import policies, recording
@@ -22,7 +23,7 @@ from tasks.items.index import Index
 from tasks.items.ledger import monitor, outages
 from tasks.items.ledger.claiming import Claimer
 from tasks.items.ledger.settling import Settled
-from tasks.items.outcomes import Claim, Outcome, Unfinished
+from tasks.items.outcomes import Claim, Done, Outcome, Unfinished
 from tasks.items.registry import module_paths
 from tasks.items.working import Batch, Journal, WorkOrder, close_helpers, work_on
 
@@ -40,6 +41,7 @@ class Drain:
         )
         self._queue = Queue(run, component, claimer, index, self._before_a_pass, self._must_stop)
         self._running: dict[Future[Journal | Fault], list[Claim]] = {}
+        self._unsettled: list[tuple[list[Claim], list[Outcome]]] = []
         self._deadline = time.monotonic() + self._settings.run_seconds
         self._halted, self._batch_size, self._done = False, 1, 0
         # Workers need neither the ledger's password nor Solr's.
@@ -87,22 +89,32 @@ class Drain:
             artifact.show(total, total)
 
     def _step(self, pool: ThreadPoolExecutor) -> bool:
-        while len(self._running) < self._settings.concurrency and not self._must_stop():
-            self._queue.refill({claim.item for batch in self._running.values() for claim in batch})
-            if self._must_stop() or not (batch := self._next_batch()):
-                break
-            self._use_workers(len(batch))
-            if batch := self._claimer.start(batch):
-                work = Batch.of(self._order, batch)
-                self._running[
-                    pool.submit(contextvars.copy_context().run, self._run.compute.call, work_on, work)
-                ] = batch
-        if not self._running:
-            return False
+        """False once nothing is left to do."""
+        self._fill_free_places(pool)
+        to_settle, self._unsettled = self._unsettled, []
+        for batch, outcomes in to_settle:
+            self._settle(batch, outcomes)
         for future in wait(self._running, timeout=1, return_when=FIRST_COMPLETED).done:
             batch = self._running.pop(future)
-            self._settle(batch, self._outcomes(batch, future.result()))
-        return True
+            outcomes = self._outcomes(batch, future.result())
+            # A large batch takes as long to record as to do, so the next one starts first.
+            if len(batch) >= policies.LARGE_BATCH and isinstance(outcomes[-1], Done):
+                self._unsettled.append((batch, outcomes))
+            else:
+                self._settle(batch, outcomes)
+            to_settle.append((batch, outcomes))
+        return bool(self._running or to_settle)
+
+    def _fill_free_places(self, pool: ThreadPoolExecutor) -> None:
+        while len(self._running) < self._settings.concurrency and not self._must_stop():
+            batches = [*self._running.values(), *(batch for batch, _ in self._unsettled)]
+            self._queue.refill({claim.item for batch in batches for claim in batch})
+            if self._must_stop() or not (batch := self._next_batch()):
+                return
+            self._use_workers(len(batch))
+            if batch := self._claimer.start(batch):
+                call = partial(self._run.compute.call, work_on, Batch.of(self._order, batch))
+                self._running[pool.submit(contextvars.copy_context().run, call)] = batch
 
     def _must_stop(self) -> bool:
         return self._halted or self._run.stop.is_set() or time.monotonic() > self._deadline
@@ -116,8 +128,8 @@ class Drain:
 
     def _use_workers(self, count: int) -> None:
         self._run.compute.connect()
-        # A local cluster has a worker a core, and would hold back a component that wants more at once.
-        if self._settings.concurrency <= cores():
+        # One at a time leaves nothing to spread, and a worker a core would hold back more than that at once.
+        if 1 < self._settings.concurrency <= cores():
             self._run.compute.expect(count, wait=False)
 
     def _next_batch(self) -> list[Claim]:
@@ -126,7 +138,7 @@ class Drain:
         if not waiting or any(batch[0].alone for batch in self._running.values()):
             return []
         if waiting[0].alone:
-            return [] if self._running else [waiting.popleft()]
+            return [] if self._running or self._unsettled else [waiting.popleft()]
         free = self._settings.concurrency - len(self._running)
         size, batch = min(self._batch_size, math.ceil(len(waiting) / free)), list[Claim]()
         while waiting and len(batch) < size and not waiting[0].alone:

@@ -24,6 +24,7 @@ ROWS_IN_AN_ARTIFACT = 500
 # A component's batch doubles while it stays quick, so slow Items go singly and quick ones by the thousand.
 QUICK_BATCH_SECONDS = 1.0
 LONGEST_BATCH_SECONDS = 5.0
+LARGE_BATCH = 100
 MOST_ITEMS_A_BATCH = 1000
 SECONDS_BETWEEN_PASSES = 30.0
 FINDINGS_IN_A_SUMMARY = 1000

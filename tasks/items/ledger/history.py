@@ -3,7 +3,7 @@
 import json
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -43,18 +43,23 @@ def append(transaction: Transaction, agent: Agent, new: Sequence[NewEvent]) -> N
     ids = {event.item for event in new}
     query = sa.select(items.c.id, LAST_SEQUENCE).where(transaction.among(items.c.id, ids))
     last: dict[str, int] = dict(transaction.execute(query).all())
-    rows = []
-    for event in new:
-        last[event.item] += 1
-        rows.append((*event, last[event.item], str(uuid.uuid4()), *agent))
+    rows, counting = [], []
+    for event, identifier in zip(new, _random_uuids(len(new)), strict=True):
+        sequence = last[event.item] = last[event.item] + 1
+        rows.append((*event, sequence, identifier, *agent))
+        counting.append(
+            (event.item, event.name, sequence, event.outcome, event.revision, event.lasting, event.ended)
+        )
     transaction.insert_rows(
         events, (*NewEvent._fields, "sequence", "id", "agent", "agent_version", "run"), rows
     )
-    counting = [
-        (item, name, at, outcome, seen, lasting, ended)
-        for item, name, outcome, seen, _, ended, _, lasting, at, *_ in rows
-    ]
     transaction.insert_rows(newest, newest.c.keys(), counting, replace=True)
+
+
+def _random_uuids(count: int) -> Iterator[str]:
+    """They share all but their last digits, since making each afresh would cost as much as storing it."""
+    start = str(uuid.uuid4())
+    return (f"{start[:-6]}{(int(start[-6:], 16) + number) % 16**6:06x}" for number in range(count))
 
 
 def item_rows(transaction: Transaction, ids: Collection[str]) -> dict[str, ItemRow]:
