@@ -141,7 +141,7 @@ def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
             return changed
 
         pages = monitor.select_ids(database, _selection(ledger, flags))
-        if not (dry_run or flags["yes"] or flags["ids"]) and sys.stdin.isatty():
+        if not (dry_run or flags["yes"] or flags["ids"]) and _can_ask():
             # Only what was shown is changed, whatever comes to match while the question is open.
             agreed = _confirmed(verb, apply(pages, preview=True))
             pages = (agreed[start : start + monitor.PAGE] for start in range(0, len(agreed), monitor.PAGE))
@@ -156,6 +156,10 @@ def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
     else:
         terminal.show_summary(summary, form == "json")
     return summary.exit_status
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty()
 
 
 def _user_name() -> str:

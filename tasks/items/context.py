@@ -26,9 +26,10 @@ class Output(NamedTuple):
             copy(self.staged, self.target, Write.REPLACE)
 
     def clear(self, earlier_attempts_too: bool) -> None:
+        """`.staging` itself stays, since another Item's output may be on its way there."""
         attempt = self.staged.parent
         (attempt.parent if earlier_attempts_too else attempt).delete_tree()
-        attempt.prune(up_to=self.target.parent)
+        attempt.parent.prune()
 
 
 class Context:

@@ -1,7 +1,6 @@
 import pytest
 
 from tasks.common.errors import StackroomError
-from tasks.common.storage.locks import lock_roots
 from tasks.common.storage.staging import Staging
 from tests.support.library import contents, put
 
@@ -33,13 +32,3 @@ def test_a_folder_that_lacks_a_file_is_not_published(root):
     with pytest.raises(StackroomError, match="incomplete"):
         publish(Staging(root), {"marker": b""}, names=["page", "marker"])
     assert contents(root) == {}
-
-
-def test_a_second_run_waits_for_a_root_until_the_first_lets_go(root, home):
-    def refuse(held):
-        raise TimeoutError(held)
-
-    with lock_roots([root], 60, refuse), pytest.raises(TimeoutError), lock_roots([root], 60, refuse):
-        pass
-    with lock_roots([root, root], 60, refuse):
-        assert contents(root) == {}

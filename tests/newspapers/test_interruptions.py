@@ -25,7 +25,7 @@ from tests.support.library import (
     sips,
     timeless,
 )
-from tests.support.servers import wait_until
+from tests.support.servers import is_alive, wait_until
 
 IN_TURN = "--workers=0", "--threads=1"
 NO_PICTURES = "--options=do_not_generate_processed_pdf_thumbnails_page"
@@ -117,14 +117,7 @@ def assert_a_rerun_finishes(library, family):
     library.do("package", "--workers=0")
     assert len(sips(library.ready)) == len((library.ready / "newspaper").folders()) == 300
     assert names(library.review) == []
-    wait_until(lambda: not any(map(is_alive, family)), 60)
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    wait_until(lambda: not any(is_alive(member.pid) for member in family), 60)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -148,7 +141,7 @@ def test_a_second_signal_aborts(backlog):
     assert "Stopping" in process.stderr.readline()
     process.terminate()
     time.sleep(0.5)
-    for member in filter(is_alive, family):
+    for member in (member for member in family if is_alive(member.pid)):
         member.resume()
     assert "Aborted" in finish(process, status=1).err
     assert_a_rerun_finishes(backlog, family)
