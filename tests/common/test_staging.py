@@ -1,6 +1,7 @@
 import pytest
 
 from tasks.common.errors import StackroomError
+from tasks.common.storage import Write
 from tasks.common.storage.staging import Staging
 from tests.support.library import contents, put
 
@@ -32,3 +33,22 @@ def test_a_folder_that_lacks_a_file_is_not_published(root):
     with pytest.raises(StackroomError, match="incomplete"):
         publish(Staging(root), {"marker": b""}, names=["page", "marker"])
     assert contents(root) == {}
+
+
+def test_a_run_whose_staging_was_cleared_leaves_its_successors_folder_alone(s3, monkeypatch):
+    def stage(staging, text):
+        (folder := staging.new_folder() / "sip").write_bytes(text, Write.STAGE)
+        return {"staged": folder.parent, "target": "out", "names": ["sip"], "seals": ["sip"]}
+
+    stalled, successor, carry_out = Staging(s3), Staging(s3), Staging._carry_out
+
+    def overtaken(self, *arguments):
+        if self is stalled:
+            successor.recover()
+            successor.publish(**stage(successor, b"new"))
+        carry_out(self, *arguments)
+
+    monkeypatch.setattr(Staging, "_carry_out", overtaken)
+    with pytest.raises(StackroomError, match="is gone"):
+        stalled.publish(**stage(stalled, b"old"))
+    assert contents(s3) == {"out/sip": b"new"}

@@ -98,7 +98,10 @@ def test_a_fault_in_the_function_is_an_error_for_that_item_alone(local, monkeypa
 def test_a_capped_report_gives_the_true_total(local, monkeypatch):
     install(
         monkeypatch,
-        "@component(Trigger())\ndef step(item): return Result(failures=[Finding('A', 'b', 'c', 'd')] * 9)",
+        """
+        @component(Trigger())
+        def step(item): return Result(failures=[Finding('A', 'b', 'c', 'd')] * 9)
+        """,
     )
     monkeypatch.setenv("STACKROOM_COMPONENTS__STEP__MAX_FINDINGS", "2")
     [item] = add(local, 1)
@@ -191,7 +194,10 @@ def test_sigterm_lets_the_running_item_finish_and_releases_the_rest(local, monke
 def test_work_ends_with_a_killed_run_and_a_rerun_is_not_delayed(ledger, monkeypatch):
     install(
         monkeypatch,
-        "@component(Trigger())\ndef step(item): note(str(os.getpid())); Path('go').exists() or time.sleep(60)",
+        """
+        @component(Trigger())
+        def step(item): note(str(os.getpid())); Path('go').exists() or time.sleep(60)
+        """,
     )
     add(ledger, 3)
     process = start("components", "run", "step")
@@ -226,7 +232,10 @@ def test_a_batch_that_kills_its_dask_worker_is_retried_an_item_at_a_time(local, 
 def test_four_runners_killed_at_random_leave_one_result_for_each_item_and_revision(monkeypatch):
     install(
         monkeypatch,
-        "@component(Trigger(), attempts=99, queue_length=20, backoff_seconds=0)\ndef step(item): time.sleep(0.01)",
+        """
+        @component(Trigger(), attempts=99, queue_length=20, backoff_seconds=0)
+        def step(item): time.sleep(0.01)
+        """,
     )
     chance, command = random.Random(13), ("components", "run", "step", "--join", "--json")
     with open_ledger() as ledger:
@@ -264,7 +273,10 @@ def held_by(ledger):
 def test_a_run_is_a_flow_run_with_its_work_on_dask(ledger, monkeypatch, prefect_api, scheduler):
     install(
         monkeypatch,
-        "@component(Trigger(), concurrency=2)\ndef step(item): time.sleep(0.01); return Result(str(os.getppid()))",
+        """
+        @component(Trigger(), concurrency=2)
+        def step(item): time.sleep(0.01); return Result(str(os.getppid()))
+        """,
     )
     ids = add(ledger, 300)
     summary = program(

@@ -102,12 +102,16 @@ def _finish(staged: Location, target: Location, seals: Sequence[str], removal: b
         _finish_on_disk(staged, target, removal)
         return
     present = target.walk()
+    files = {file.relative: file for file in staged.walk()}
+    # Whoever takes over a root clears its staging first. So a run that stalled stops here, and leaves the
+    # folder that its successor published.
+    if not (removal or files.keys() >= set(seals)):
+        raise StackroomError(f"What was staged for {target} is gone.", RUN_AGAIN)
     for seal in reversed(seals if present else ()):
         (target / seal).delete()
     if removal:
         target.delete_tree()
         return
-    files = {file.relative: file for file in staged.walk()}
     _copy_all([file for name, file in files.items() if name not in seals], target)
     for stale in present:
         if stale.relative not in files:
