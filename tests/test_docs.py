@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from flows import newspapers
+import tasks.items
+from flows import items, newspapers
 from tasks.common.findings import FindingKind
-from tasks.common.settings import Settings
+from tasks.common.settings import ComponentSettings, Settings
 from tasks.common.storage import locate
 from tasks.newspapers import findings
 from tasks.newspapers.rules import Option, ProcessingType, Rule
@@ -29,9 +30,9 @@ def setting_names(model, prefix=""):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("settings", list(setting_names(Settings))),
+        ("settings", [*setting_names(Settings), *setting_names(ComponentSettings)]),
         ("spreadsheet", [*Rule, *Option, *ProcessingType]),
-        ("api", newspapers.__all__),
+        ("api", [*newspapers.__all__, *items.__all__, *tasks.items.__all__]),
     ],
     ids=["settings", "rules", "api"],
 )
@@ -41,7 +42,7 @@ def test_a_reference_page_is_complete(page, names):
 
 def test_every_finding_is_listed_with_its_meaning_and_remedy():
     text = doc("findings").replace("`", "")
-    for kind in vars(findings).values():
+    for kind in [*vars(findings).values(), *vars(tasks.items.findings).values()]:
         if isinstance(kind, FindingKind):
             assert f"| {kind.code} |" in text
             assert f"| {kind.meaning} | {kind.remedy.replace('`', '')} |" in text
@@ -61,3 +62,9 @@ def test_the_days_work_runs_as_it_is_written():
         stackroom(*line.partition("#")[0].split()[1:])
     assert len(sips(locate("ready"))) == 2
     assert Path("files.csv").read_text().count("\npackaged,") == 3
+
+
+def test_the_ledger_example_runs():
+    names = {}
+    exec(examples("api", "python")[1], names)
+    assert (names["item"].content, names["events"][0].agent) == ({"title": "Harbour"}, "catalogue")

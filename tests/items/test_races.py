@@ -154,7 +154,7 @@ def test_7_an_item_that_kills_the_run_is_parked_and_its_neighbours_are_not_charg
     # Once in company, which is not counted, then twice alone.
     for _ in range(3):
         finish(start("components", "run", "step"), status=-9)
-    assert run(status=1).counts["parked"] == 1
+    assert finish(start("components", "run", "step", "--json"), status=1).counts["parked"] == 1
     assert worked() == ["poison"] * 3
     assert [results(ledger, item)[0][0] for item in ids] == ["success"] * 4 + ["failure"] + ["success"] * 7
     assert [found["id"] for found in items("list", "--state=parked")] == [ids[4]]

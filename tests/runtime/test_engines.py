@@ -12,7 +12,7 @@ import httpx
 import pytest
 from distributed import Client, get_task_stream
 
-from flows import newspapers
+from flows import items, newspapers
 from flows.runtime.compute import Compute
 from flows.runtime.server import free_port
 from tasks.common.errors import Fault
@@ -195,7 +195,7 @@ def test_flows_wait_for_uploads_to_settle_unless_called_from_the_command_line(li
 
 
 def test_every_parameter_of_every_flow_is_described_for_prefects_form():
-    flows = [getattr(newspapers, name) for name in newspapers.__all__ if name.islower()]
+    flows = [getattr(part, name) for part in (newspapers, items) for name in part.__all__ if name.islower()]
     for flow in flows:
         [request] = flow.parameters.definitions.values()
         assert flow.description
