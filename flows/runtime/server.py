@@ -40,6 +40,7 @@ def local_server(prefect_home: Path, port: int = 0) -> Iterator[str]:
     environment |= {
         "PREFECT_HOME": str(prefect_home),
         "PREFECT_SERVER_UI_API_URL": url,
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_API_URL": url,
     }
     command = [
