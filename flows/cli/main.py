@@ -95,7 +95,7 @@ def call(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     # At the default of 700, searching Prefect's and Dask's objects for cycles takes a fifth of this process.
-    gc.set_threshold(100_000)
+    gc.set_threshold(10_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may be ASCII
     try:

@@ -14,7 +14,10 @@ from distributed import Client, LocalCluster
 from tasks.common.errors import StackroomError
 
 _CONNECT_SECONDS = 15
+# Dask keeps its last thousand messages for debugging, and ours hold whole batches.
+_SHORT_MEMORY = {"distributed.admin.low-level-log-length": 0}
 _LOCAL_CONFIG = {
+    **_SHORT_MEMORY,
     # By default a worker that is slow to restart is dropped for good, and the run then waits for ever.
     "distributed.deploy.lost-worker-timeout": "1h",
     # Sampling stacks a hundred times a second costs more than the work that is sampled.
@@ -32,7 +35,8 @@ _LOCAL_CONFIG = {
 def remote_client(address: str) -> Iterator[Client]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        with dask.config.set(_SHORT_MEMORY):
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise StackroomError(
             f"Cannot reach the Dask scheduler at {address}: {error}.",
