@@ -24,11 +24,13 @@ START = (
     "UPDATE claims SET started = true, attempts = attempts + 1 WHERE component = 'nothing' AND item {among}"
 )
 EVENT = """
-INSERT INTO events (item, sequence, id, name, outcome, revision, lasting, agent, agent_version, started,
-ended, report) VALUES (?, 1, ?, 'nothing', 'success', ?, false, 'nothing', '1', ?, ?, '{{}}')"""
+INSERT INTO events (item, sequence, id, name, outcome, revision, lasting, from_pipeline, agent,
+agent_version, started, ended, report)
+VALUES (?, 1, ?, 'nothing', 'success', ?, false, false, 'nothing', '1', ?, ?, '{{}}')"""
 NEWEST = """
 INSERT INTO newest
-SELECT item, name, sequence, outcome, revision, lasting, ended FROM events WHERE item {among}"""
+SELECT item, name, sequence, outcome, revision, lasting, from_pipeline, ended
+FROM events WHERE item {among}"""
 FREE = """
 UPDATE claims SET holder = NULL, token = token + 1, started = false, attempts = 0
 WHERE component = 'nothing' AND item {among}"""

@@ -76,4 +76,6 @@ def run(names: tuple[str, ...], as_json: bool, **flags: Any) -> int:
         summaries[name] = summary = flow_summary("items", "run_component", as_json, component=name, **flags)
         if any(item.message == STOPPED_BY_A_SIGNAL for item in summary.stopped):
             break
-    return show(combined("component", summaries), as_json)
+    whole = combined("component", summaries)
+    whole.failures += [] if names else registry.problems
+    return show(whole, as_json)

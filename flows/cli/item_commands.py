@@ -38,6 +38,10 @@ def registered() -> Registry:
 
 def _selection(ledger: Ledger, flags: dict[str, Any]) -> monitor.Selection:
     registry = registered()
+    with ledger.database.reading() as transaction:
+        for name in map(checked_name, (*flags["succeeded"], *flags["failed"], *flags["without"])):
+            if name not in registry.components and not monitor.is_known_event(transaction, name):
+                print(f"Warning: no Item has an event named {name}.", file=sys.stderr)
     return monitor.Selection(
         ids=[item.id for item in _existing(ledger, flags["ids"])],
         search=printable(flags["search"]),
@@ -117,7 +121,13 @@ def export(**flags: Any) -> None:
 
 def _action(verb: str, flags: dict[str, Any]) -> Callable[..., Changed]:
     if verb == "restart":
-        return partial(interventions.restart, start=checked_name(flags["start"]) if flags["start"] else None)
+        # What was asked for is that failure, not an earlier one of something else.
+        start = (
+            flags["start"]
+            or flags["component"]
+            or (flags["failed"][0] if len(flags["failed"]) == 1 else None)
+        )
+        return partial(interventions.restart, start=checked_name(start) if start else None)
     if verb == "record":
         outcome = FAILURE if flags["failure"] else SUCCESS
         return partial(interventions.record, name=event_name(flags["event"]), outcome=outcome)

@@ -83,7 +83,12 @@ def export(**flags: Any) -> None:
 
 
 @items.command()
-@click.option("--from", "start", metavar="EVENT", help="[default: the earliest failure not since put right]")
+@click.option(
+    "--from",
+    "start",
+    metavar="EVENT",
+    help="[default: that of --component or --failed, else the earliest failure]",
+)
 @intervention
 def restart(**flags: Any) -> int:
     """Supersede an event and those after it, so that their work is done again."""

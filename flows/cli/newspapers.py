@@ -176,7 +176,11 @@ def test_structures(**flags: Any) -> int:
 
 
 @newspapers.command("rebuild-record")
-@together(ready, filed, dates(), options.dry_run, options.runtime)
+@together(ready, filed, dates())
+@click.option(
+    "--accept-changes", is_flag=True, help="Have the fixity audit take edited SIPs as they now are."
+)
+@together(options.dry_run, options.runtime)
 def rebuild_record(**flags: Any) -> int:
     """Rebuild the record of packaged SIPs from the filed folder."""
     return perform("rebuild_record", **flags)

@@ -112,6 +112,7 @@ class Drain:
             if self._must_stop() or not (batch := self._next_batch()):
                 return
             self._use_workers(len(batch))
+            self._queue.note_progress()
             if batch := self._claimer.start(batch):
                 call = partial(self._run.compute.call, work_on, Batch.of(self._order, batch))
                 self._running[pool.submit(contextvars.copy_context().run, call)] = batch

@@ -80,11 +80,7 @@ def _file_lot(history: History, order: FilingOrder, lot: Sequence[Sip]) -> list[
     results = dict(zip(free, compute.map(partial(file_sip, order), free), strict=True))
     done = [(sip, filed) for sip, filed in results.items() if isinstance(filed, Filed)]
     history.write(
-        [
-            history.issues.kept(sip.unit, items.get(sip.unit), [filed.kept])
-            for sip, filed in done
-            if filed.kept
-        ]
+        [history.issues.filed(sip.unit, items.get(sip.unit), filed.kept) for sip, filed in done if filed.kept]
     )
     moved = [(sip, filed) for sip, filed in done if filed.sources]
     for (sip, _), fault in zip(moved, compute.map(partial(remove_source, order), moved), strict=True):
@@ -121,7 +117,12 @@ def rebuild_record(request: RebuildRequest) -> Summary:
                 for sip, result in zip(lot, results, strict=True)
                 if isinstance(result, tuple)
             ]
-            history.write([history.issues.kept(unit, items.get(unit), [kept]) for unit, kept in found])
+            history.write(
+                [
+                    history.issues.filed(unit, items.get(unit), kept, request.accept_changes)
+                    for unit, kept in found
+                ]
+            )
             return [result if isinstance(result, Fault) else result[0] for result in results]
 
         run.compute.expect(len(sips))

@@ -88,6 +88,8 @@ class FileRequest(Dated, WritingRequest):
 class RebuildRequest(Dated, WritingRequest):
     ready: Ready = None
     filed: Filed = None
+    accept_changes: bool = False
+    """Have the fixity audit take these SIPs as they now are, after someone edited them on purpose."""
 
 
 class ForgetRequest(WritingRequest):

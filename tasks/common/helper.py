@@ -62,6 +62,7 @@ class Helper:
         *arguments: object,
         seconds: float,
         megabytes: int | None = None,
+        give_up: Callable[[], bool] = lambda: False,
     ) -> Result:
         """Calls `function(file, *arguments)`, which must not raise. After HelperEndedError, start another."""
         request = pickle.dumps((function, arguments, seconds, megabytes))
@@ -71,6 +72,9 @@ class Helper:
             while not self._has_answered():
                 if self._process.poll() is not None:
                     raise EOFError
+                if give_up():
+                    self.close()
+                    raise HelperEndedError(-signal.SIGALRM)
             return cast(Result, self._connection.recv())
         except (EOFError, ConnectionError):
             with suppress(subprocess.TimeoutExpired):

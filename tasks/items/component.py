@@ -12,6 +12,7 @@ from tasks.common.findings import Finding
 from tasks.common.settings import ComponentSettings, explain
 from tasks.items.model import checked_id, checked_name, event_name, listed
 
+_LATEST_SECONDS = 100 * 365 * 86_400.0
 _LISTS_OF_NAMES = ("types", "past_successful", "past_failed", "future", "old", "up_to_date", "outdated")
 
 
@@ -55,7 +56,7 @@ class Later:
     seconds: float = 0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "seconds", float(self.seconds))
+        object.__setattr__(self, "seconds", min(_LATEST_SECONDS, max(0.0, float(self.seconds))))
 
 
 Work = Callable[..., Result | Later | None]

@@ -66,7 +66,7 @@ class Item:
 class Event:
     """`revision` is the one that the work saw, and `run` is its Prefect flow run.
 
-    A `lasting` event is a fact, such as a delivery, which neither a restart nor a new revision undoes.
+    A `lasting` event is a fact, such as a delivery, which no restart undoes.
     """
 
     item: str
@@ -76,6 +76,7 @@ class Event:
     outcome: str
     revision: int
     lasting: bool
+    from_pipeline: bool
     agent: str
     agent_version: str
     started: datetime

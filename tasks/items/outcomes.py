@@ -32,6 +32,10 @@ class Done(NamedTuple):
     outputs: Sequence[Output] = ()
 
 
+class Crash(Fault):
+    """The component's process died, which no outage explains."""
+
+
 class Unfinished(Enum):
     NOT_STARTED = "its turn did not come"
     INTERRUPTED = "the worker or the run died, and nobody knows which Item was to blame"

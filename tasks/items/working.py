@@ -14,7 +14,7 @@ import threading
 import time
 import traceback
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
@@ -27,7 +27,7 @@ from tasks.common.storage import S3Access
 from tasks.items.component import Component, Later, Result
 from tasks.items.context import Context, clear_scratch, stage_outputs
 from tasks.items.model import FAILURE, SUCCESS, Item, ItemRow, report_json, stored_json
-from tasks.items.outcomes import Claim, Done, Outcome, Unfinished
+from tasks.items.outcomes import Claim, Crash, Done, Outcome, Unfinished
 from tasks.items.registry import load_components
 
 _LOADING_SECONDS = 600
@@ -92,9 +92,10 @@ def work_on(batch: Batch) -> Journal:
     with tempfile.TemporaryFile() as file:
         end_of_batch = file.write(pickle.dumps((batch, scratch)))
         file.flush()
+        is_stuck = _watch(file, end_of_batch, order.timeout_seconds)
         try:
             working = helper or Helper(quiet=False)
-            problem = working.call(_work, file, seconds=_LOADING_SECONDS)
+            problem = working.call(_work, file, seconds=_LOADING_SECONDS, give_up=is_stuck)
             with _idle_lock:
                 _idle.append((order.run, time.monotonic(), working))
         except HelperEndedError as error:
@@ -111,13 +112,24 @@ def work_on(batch: Batch) -> Journal:
     )
 
 
+def _watch(journal: BinaryIO, empty_size: int, timeout: float) -> Callable[[], bool]:
+    """A second guard, for a component whose own use of alarms has cancelled the helper's."""
+    first_seen: dict[int, float] = {}
+
+    def is_stuck() -> bool:
+        size, now = os.fstat(journal.fileno()).st_size, time.monotonic()
+        return now - first_seen.setdefault(size, now) > (timeout if size > empty_size else _LOADING_SECONDS)
+
+    return is_stuck
+
+
 def _ending(error: HelperEndedError, order: WorkOrder) -> Fault:
     if error.timed_out:
         return Fault(
             f"It did not finish in {order.timeout_seconds:g} seconds, and was ended.",
             f"Raise components.{order.component}.timeout_seconds if it needs longer.",
         )
-    return Fault(f"The component's process died ({error}).", "Check the Item's files, and the memory.")
+    return Crash(f"The component's process died ({error}).", "Check the Item's files, and the memory.")
 
 
 def _take_idle(run: str) -> Helper | None:
@@ -172,7 +184,7 @@ def _attempt(component: Component, row: ItemRow, context: Context | None) -> Out
     try:
         result = component.function(Item.of(row), context) if context else component.function(Item.of(row))
         if isinstance(result, Later):
-            return result
+            return Later(result.seconds)
         outputs = stage_outputs(context) if context else ()
         if result is None:
             return Done(SUCCESS, started, time.time(), outputs=outputs)
@@ -196,5 +208,12 @@ def _done(result: object, started: float, most: int) -> Done:
     found = [*failures, *result.warnings]
     if not all(isinstance(finding, Finding) for finding in found):
         raise StackroomError("A failure or warning is not a Finding.", "Give a list of Findings.")
-    report, changes = report_json(result.note, found, most), stored_json(result.changes, "Result.changes")
+    # Plain text, whatever was given: history cannot be corrected, and the run lacks the user's classes.
+    found = [Finding(*map(_plain, (one.code, one.subject, one.message, one.remedy))) for one in found]
+    report = report_json(_plain(result.note), found, most)
+    changes = stored_json(result.changes, "Result.changes")
     return Done(FAILURE if failures else SUCCESS, started, time.time(), report, changes, found[:most])
+
+
+def _plain(value: object) -> str:
+    return "" if value is None else str.__str__(str(value))

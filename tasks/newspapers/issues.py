@@ -77,8 +77,7 @@ class Issues:
         content = _content(record, item)
         if item is None or any(item.content.get(key) != value for key, value in content.items()):
             return True
-        event = item.events.get(PACKAGED)
-        return bool(content["ready"] or content["review"]) and (not event or event.revision < item.revision)
+        return bool(content["ready"] or content["review"]) and PACKAGED not in item.events
 
     def packaged(self, unit: Unit, record: UnitRecord, item: Item | None, sips: Sequence[KeptSip]) -> Update:
         content, happenings = _content(record, item), []
@@ -90,18 +89,33 @@ class Issues:
             happenings.append(
                 Happening(PACKAGED, report_json(note, first), FAILURE if content["review"] else SUCCESS)
             )
-        kept = self.kept(unit, item, sips)
+        kept = self._kept(unit, item, sips)
         return Update(
             kept.id, kept.types, {**kept.content, **content}, kept.files, [*happenings, *kept.happenings]
         )
 
-    def kept(self, unit: Unit, item: Item | None, sips: Iterable[KeptSip]) -> Update:
-        """Checksums that are on record for a folder stay, or reading it again would bless any damage."""
+    def filed(self, unit: Unit, item: Item | None, sip: KeptSip, accept_changes: bool = False) -> Update:
+        update = self._kept(unit, None if accept_changes else item, [sip])
+        if item and PACKAGED in item.events:
+            return update
+        # Its pages may be long gone from the sorted folder, so packaging would never say this.
+        pages = sum(path.startswith(layout.STREAMS) for path in sip.files.md5s)
+        content = (
+            {"pages": pages, "ready": [sip.name], "review": []}
+            if not (item and "pages" in item.content)
+            else {}
+        )
+        packaged = Happening(PACKAGED, report_json("Found already packaged."))
+        return update._replace(
+            content={**update.content, **content}, happenings=[packaged, *update.happenings]
+        )
+
+    def _kept(self, unit: Unit, item: Item | None, sips: Iterable[KeptSip]) -> Update:
+        """Checksums that are on record follow a SIP, since reading it again would bless any damage."""
         happenings, files = [], {}
         for sip in sips:
             known = item.files.get(sip.name) if item else None
-            if known is None or known.folder != sip.files.folder:
-                files[sip.name] = sip.files
+            files[sip.name] = known._replace(folder=sip.files.folder) if known else sip.files
             if sip.is_ingested:
                 happenings.append(Happening(INGESTED, report_json(f"Rosetta took {sip.name}."), lasting=True))
             if sip.is_filed:

@@ -72,6 +72,7 @@ def test_a_broken_module_is_named_and_stops_no_other_component(monkeypatch, sour
     install(monkeypatch, source)
     assert cause in run(status=2).summary["message"]
     assert cause in run("fixity").err
+    assert cause in stackroom("components", "run", status=1).out
 
 
 @pytest.mark.parametrize(
@@ -93,6 +94,40 @@ def test_a_fault_in_the_function_is_an_error_for_that_item_alone(local, monkeypa
     assert (failure["subject"], summary["counts"]["succeeded"]) == (ids[5], 9)
     assert message in failure["message"]
     assert message in items("show", ids[5])["components"]["step"]["reasons"][0]
+
+
+def test_whatever_a_result_holds_is_stored_as_text(local, monkeypatch):
+    install(
+        monkeypatch,
+        """
+        import enum
+        Code = enum.StrEnum("Code", "torn")
+
+        @component(Trigger())
+        def step(item):
+            return Later(float("inf")) if item.id == "never" else Result(7, [Finding(Code.torn, 1, {}, None)])
+        """,
+    )
+    local.put("a")
+    local.put("never")
+    assert run().summary["findings"] == [{"code": "torn", "subject": "a: 1", "message": "{}", "remedy": ""}]
+    assert "torn 1: {}" in stackroom("items", "show", "a").out
+    assert "put it off until 2" in stackroom("items", "show", "never").out
+
+
+def test_a_component_cannot_cancel_its_timeout(local, monkeypatch):
+    install(
+        monkeypatch,
+        "@component(Trigger(), timeout_seconds=1)\ndef step(item): signal.alarm(0); time.sleep(20)",
+    )
+    add(local, 1)
+    assert "did not finish" in run(status=1).summary["failures"][0]["message"]
+
+
+def test_items_that_crash_one_after_another_are_parked_in_the_end(local, monkeypatch):
+    install(monkeypatch, "@component(Trigger(), attempts=2, pause_after=2)\ndef step(item): os._exit(1)")
+    add(local, 2)
+    assert [run("step", "--resume", status=1).counts.get("parked", 0) for _ in range(2)] == [0, 2]
 
 
 def test_a_capped_report_gives_the_true_total(local, monkeypatch):
@@ -205,6 +240,7 @@ def test_work_ends_with_a_killed_run_and_a_rerun_is_not_delayed(ledger, monkeypa
     process.kill()
     wait_until(lambda: not is_alive(int(helper)), 10)
     Path("go").touch()
+    assert items("list", "--state=running") == []
     assert run().counts["succeeded"] == 3
     process.communicate()
 

@@ -102,6 +102,17 @@ def test_history_exports_as_valid_premis(shelf, shared):
     assert (len(every.findall("{*}object")), len(every.findall("{*}event"))) == (5, 7)
 
 
+def test_a_restart_starts_from_the_failure_that_was_asked_for(shelf):
+    shelf.record("book/torn", "later", success=False)
+    assert items("restart", "--failed=later")["rows"] == [
+        {"id": "book/torn", "change": "supersedes later (#3)"}
+    ]
+
+
+def test_a_misspelt_event_is_pointed_out(shelf):
+    assert "no Item has an event named aproved" in stackroom("items", "list", "--without=aproved").err
+
+
 def test_a_change_by_filter_is_previewed_on_a_terminal(shelf):
     with patch("flows.cli.item_commands._can_ask", return_value=True):
         refused = stackroom("items", "restart", "--from=step", "--all", typed="n\n", status=2)

@@ -13,7 +13,7 @@ from tasks.common.errors import BlockedError, Fault, StackroomError, UsageError
 from tasks.items.ledger import open_ledger, schema
 from tasks.items.model import Happening, Update
 from tests.support.commands import stackroom
-from tests.support.items import add, due, edit, intervene, state, step, work
+from tests.support.items import add, due, edit, intervene, runner, state, step, work
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(ledger):
@@ -96,6 +96,17 @@ def test_repeated_errors_park_an_item_and_a_new_revision_gives_it_a_clean_record
         assert [work(ledger, erring, item, error).parked for _ in range(3)] == [0, 0, 1]
         assert (due(ledger, erring), state(ledger, erring, item)[0]) == ([], "parked")
         edit(ledger, item)
+
+
+def test_a_queued_item_is_not_started_once_it_has_changed_or_been_barred(ledger):
+    changed, barred, same = ids = add(ledger, 3)
+    careful = step(future="stopped")
+    with runner(ledger, careful) as claimer:
+        queued = claimer.claim(ids)
+        edit(ledger, changed)
+        ledger.record(barred, "stopped")
+        assert [claim.item for claim in claimer.start(queued)] == [same]
+        assert due(ledger, careful) == [changed]
 
 
 def test_any_text_survives_in_content_and_reports(ledger):

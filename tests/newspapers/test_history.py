@@ -4,7 +4,7 @@ import pytest
 
 from tasks.items.ledger import open_ledger
 from tests.support.commands import is_killed_at
-from tests.support.items import items, run
+from tests.support.items import install, items, run
 from tests.support.library import BUGLE, DAY, Library, names, page, pages, put, sips, versions
 
 ISSUE = f"newspapers/{DAY}/HBU"
@@ -86,7 +86,7 @@ def test_a_restart_has_the_issue_looked_at_again_and_leaves_ready_alone(library)
 
 
 @pytest.mark.parametrize(
-    ("command", "expected"), [("package", ["delivered", "packaged"]), ("rebuild-record", [])]
+    ("command", "expected"), [("package", ["delivered", "packaged"]), ("rebuild-record", ["packaged"])]
 )
 def test_a_new_ledger_is_filled_from_the_folders(library, monkeypatch, command, expected):
     library.deliver(page(1))
@@ -150,3 +150,30 @@ def test_a_share_that_is_not_mounted_is_no_failure_of_fixity(library):
     library.ready.rename_to(library.root / "away")
     assert "mounted" in run("fixity", status=1).summary["failures"][0]["remedy"]
     assert "fixity!" not in story()
+
+
+def test_filing_does_not_bless_damage_until_a_person_accepts_it(library):
+    library.deliver(pages(1, 2))
+    library.run()
+    (library.ready / f"{BUGLE}/content/streams/{page(2)}").delete()
+    library.ingest()
+    library.do("file", "--move")
+    assert run("fixity").findings("FILE_MISSING")
+    library.do("rebuild-record", "--accept-changes")
+    assert run("fixity").counts["succeeded"] == 1
+
+
+def test_one_components_edit_does_not_keep_a_packaged_issue_from_another(library, monkeypatch):
+    install(
+        monkeypatch,
+        """
+        after_packaging = Trigger(past_successful="packaged")
+        first = component(after_packaging, name="first")(lambda item: Result(changes={"words": 12}))
+        second = component(after_packaging, name="second")(lambda item: None)
+        """,
+    )
+    library.deliver(page(1))
+    library.run()
+    assert run("first", "second").counts["succeeded"] == 2
+    library.run()
+    assert story() == ["delivered", "packaged", "first", "second"]

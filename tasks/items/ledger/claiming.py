@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from tasks.items.component import Component
 from tasks.items.ledger.conditions import Conditions
 from tasks.items.ledger.database import Database, Transaction
+from tasks.items.ledger.editing import revoke
 from tasks.items.ledger.history import Agent, item_rows
 from tasks.items.ledger.leases import Lease, drop_dead_holders
 from tasks.items.ledger.schema import claims, holders, items
@@ -90,6 +91,12 @@ class Claimer:
         """Counts an attempt at each, before the work that may kill us. Leaves out revoked claims."""
         with self._database.writing() as transaction:
             ids = transaction.lock_items([claim.item for claim in batch])
+            # While an Item was queued it may have changed, or an event may have barred it.
+            is_met = Conditions(transaction, self._component, transaction.now()).are_met()
+            query = sa.select(items.c.id, items.c.revision).where(transaction.among(items.c.id, ids), is_met)
+            revisions: dict[str, int] = dict(transaction.execute(query).all())
+            if stale := [claim.item for claim in batch if revisions.get(claim.item) != claim.row[2]]:
+                revoke(transaction, stale, self._is_ours, _held_by(self.lease.id))
             counted = claims.update().values(started=True, attempts=claims.c.attempts + 1)
             counted = counted.where(
                 transaction.among(claims.c.item, ids), self._is_ours, _held_by(self.lease.id)

@@ -11,7 +11,8 @@ import sqlalchemy as sa
 
 from tasks.items.component import Component
 from tasks.items.ledger.database import Transaction
-from tasks.items.ledger.schema import claims, holders, items, newest
+from tasks.items.ledger.leases import live_holders
+from tasks.items.ledger.schema import claims, items, newest
 from tasks.items.model import FAILURE, SUCCESS
 
 Test = sa.ColumnElement[bool]
@@ -62,6 +63,10 @@ class Conditions:
         if trigger.items:
             is_listed = self._transaction.among(items.c.id, trigger.items)
             found.append(Condition(is_listed, "items: it is not in the list"))
+        for name in (name for name in trigger.future if name != self._name):
+            found.append(
+                Condition(~has_event(name, newest.c.lasting), f"future: {name} has happened for good")
+            )
         return found
 
     def prerequisites(self) -> Iterator[Condition]:
@@ -71,7 +76,8 @@ class Conditions:
         for name in trigger.past_successful:
             yield Condition(has_event(name, _SUCCEEDED), f"past_successful: {name} has not succeeded")
             if self._component.repeats and not trigger.accept_older:
-                is_stale = has_event(name, _SUCCEEDED & ~_UP_TO_DATE & ~newest.c.lasting)
+                # A pipeline renews its events with its own changes, and never runs because of another's.
+                is_stale = has_event(name, _SUCCEEDED & ~_UP_TO_DATE & ~newest.c.from_pipeline)
                 if name not in (*trigger.old, *trigger.outdated, self._name):
                     yield Condition(~is_stale, f"past_successful: {name} succeeded on an earlier revision")
         for name in trigger.past_failed:
@@ -104,6 +110,9 @@ class Conditions:
     def _is_put_off(self) -> Test:
         return (claims.c.revision == items.c.revision) & (claims.c.not_before > self._now)
 
+    def are_met(self) -> Test:
+        return sa.and_(sa.true(), *(condition.holds for condition in self.prerequisites()))
+
     def due(self, holder: str) -> Test:
         declined = (claims.c.revision == items.c.revision) & (claims.c.declined_by == holder)
         return sa.and_(
@@ -111,28 +120,30 @@ class Conditions:
             ~items.c.held,
             *(condition.holds for condition in self.scope()),
             ~self.has_result(),
-            *(condition.holds for condition in self.prerequisites()),
+            self.are_met(),
             ~self._claim(claims.c.holder.is_not(None) | self._is_put_off() | declined),
         )
 
     def state(self) -> sa.ColumnElement[str | None]:
         """Null for an Item outside the scope."""
-        alive = sa.select(holders.c.id).where(holders.c.expires > self._now)
+        is_alive = self._transaction.among(claims.c.holder, live_holders(self._transaction, self._name))
         result = sa.case(
             (has_event(self._name, _SUCCEEDED), State.DONE.value),
             (self._claim(claims.c.parked), State.PARKED.value),
             else_=State.FAILED.value,
         )
+        was_declined = (
+            (claims.c.revision == items.c.revision)
+            & claims.c.declined_by.is_not(None)
+            & (claims.c.errors == 0)
+        )
         put_off = sa.case((self._claim(claims.c.errors > 0), State.RETRYING.value), else_=State.WAITING.value)
         return sa.case(
             (~sa.and_(sa.true(), *(condition.holds for condition in self.scope())), sa.null()),
             (self.has_result(), result),
-            (self._claim(claims.c.holder.in_(alive)), State.RUNNING.value),
+            (self._claim(is_alive), State.RUNNING.value),
             (items.c.held, State.HELD.value),
-            (
-                ~sa.and_(sa.true(), *(condition.holds for condition in self.prerequisites())),
-                State.WAITING.value,
-            ),
-            (self._claim(self._is_put_off()), put_off),
+            (~self.are_met(), State.WAITING.value),
+            (self._claim(self._is_put_off() | was_declined), put_off),
             else_=State.DUE.value,
         )

@@ -92,6 +92,8 @@ def _news(
                 known[update.id].add(happening)
                 name, report, outcome, lasting = happening
                 news.append(
-                    NewEvent(update.id, name, outcome, rows[update.id]["revision"], now, now, report, lasting)
+                    NewEvent(
+                        update.id, name, outcome, rows[update.id]["revision"], now, now, report, lasting, True
+                    )
                 )
     return news

@@ -34,6 +34,7 @@ class NewEvent(NamedTuple):
     ended: float
     report: str = "{}"
     lasting: bool = False
+    from_pipeline: bool = False
 
 
 def append(transaction: Transaction, agent: Agent, new: Sequence[NewEvent]) -> None:
@@ -48,7 +49,16 @@ def append(transaction: Transaction, agent: Agent, new: Sequence[NewEvent]) -> N
         sequence = last[event.item] = last[event.item] + 1
         rows.append((*event, sequence, identifier, *agent))
         counting.append(
-            (event.item, event.name, sequence, event.outcome, event.revision, event.lasting, event.ended)
+            (
+                event.item,
+                event.name,
+                sequence,
+                event.outcome,
+                event.revision,
+                event.lasting,
+                event.from_pipeline,
+                event.ended,
+            )
         )
     transaction.insert_rows(
         events, (*NewEvent._fields, "sequence", "id", "agent", "agent_version", "run"), rows

@@ -85,7 +85,15 @@ def restart(transaction: Transaction, ids: Sequence[str], by: Intervention, star
         }
     transaction.execute(newest.delete().where(transaction.among(newest.c.item, changed)))
     rows = [
-        (*key, event.sequence, event.outcome, event.revision, event.lasting, event.ended.timestamp())
+        (
+            *key,
+            event.sequence,
+            event.outcome,
+            event.revision,
+            event.lasting,
+            event.from_pipeline,
+            event.ended.timestamp(),
+        )
         for key, event in counting.items()
     ]
     transaction.insert_rows(newest, newest.c.keys(), rows)

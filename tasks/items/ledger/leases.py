@@ -64,3 +64,8 @@ def drop_dead_holders(transaction: Transaction, work: str) -> int:
     is_dead = transaction.among(holders.c.id, gone) | (holders.c.expires < now)
     dead = sa.select(holders.c.id).where(holders.c.work == work, is_dead).with_for_update(skip_locked=True)
     return len(found) - transaction.execute(holders.delete().where(holders.c.id.in_(dead))).rowcount
+
+
+def live_holders(transaction: Transaction, work: str) -> list[str]:
+    query = sa.select(holders).where(holders.c.work == work, holders.c.expires > transaction.now())
+    return [row.id for row in transaction.execute(query) if not is_known_dead(row.host, row.pid)]

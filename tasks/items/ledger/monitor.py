@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from tasks.items.component import Component
 from tasks.items.ledger.conditions import Conditions, State, Test, has_event, has_type
 from tasks.items.ledger.database import Database, Transaction
+from tasks.items.ledger.leases import live_holders
 from tasks.items.ledger.outages import Pause, pause_of
-from tasks.items.ledger.schema import claims, holders, items, newest
+from tasks.items.ledger.schema import claims, items, newest
 from tasks.items.model import FAILURE, moment
 
 PAGE = 1000
@@ -73,6 +74,10 @@ def select_ids(database: Database, selection: Selection) -> Iterator[list[str]]:
         after = ids[-1]
 
 
+def is_known_event(transaction: Transaction, name: str) -> bool:
+    return transaction.scalar(sa.select(newest.c.name).where(newest.c.name == name).limit(1)) is not None
+
+
 def states_of(
     transaction: Transaction, ids: Sequence[str], components: Sequence[Component]
 ) -> dict[str, dict[str, State]]:
@@ -102,11 +107,10 @@ def overview(transaction: Transaction, component: Component) -> Overview:
     each = sa.select(state, items.c.modified).where(~items.c.deleted).subquery()
     query = sa.select(each.c.state, sa.func.count(), sa.func.min(each.c.modified)).group_by(each.c.state)
     found = {State(name): (count, oldest) for name, count, oldest in transaction.execute(query) if name}
-    runs = sa.select(sa.func.count()).where(holders.c.work == component.name, holders.c.expires > now)
     return Overview(
         {state: found.get(state, (0,))[0] for state in State},
         moment(found[State.DUE][1]) if State.DUE in found else None,
-        transaction.scalar(runs) or 0,
+        len(live_holders(transaction, component.name)),
         pause_of(transaction, component.name),
     )
 
@@ -127,16 +131,16 @@ def explain(transaction: Transaction, item: str, component: Component) -> tuple[
         ]
     reasons = [condition.otherwise for condition, holds in zip(listed, holding, strict=True) if not holds]
     if state is None:
-        return state, reasons
+        return state, reasons[:1]
     reasons += ["it is on hold"] * held
     its_claim = sa.select(claims).where(claims.c.item == item, claims.c.component == component.name)
     claim = transaction.execute(its_claim).first()
-    if claim and state is State.RETRYING:
-        reasons.append(f"error {claim.errors}, to be retried after {when(claim.not_before)}: {claim.error}")
+    if claim and claim.errors and state in (State.RETRYING, State.DUE):
+        next_try = f"after {when(claim.not_before)}" if state is State.RETRYING else "by the next run"
+        reasons.append(f"error {claim.errors}, to be retried {next_try}: {claim.error}")
     elif claim and state is State.WAITING and not reasons:
-        reasons.append(f"the component put it off until {when(claim.not_before)}")
-    elif claim and claim.declined_by and not claim.errors and state is State.DUE:
-        reasons.append("the component last said that it is too early")
+        next_try = when(claim.not_before) if claim.not_before > now else "the next run"
+        reasons.append(f"the component put it off until {next_try}")
     if pause := pause_of(transaction, component.name):
         reasons.append(f"{component.name} is paused until {when(pause.until)}: {pause.error}")
     return state, reasons

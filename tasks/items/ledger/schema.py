@@ -49,6 +49,7 @@ events = Table(
     Column("outcome", Text, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("lasting", Boolean, nullable=False),
+    Column("from_pipeline", Boolean, nullable=False),
     Column("agent", Text, nullable=False),
     Column("agent_version", Text, nullable=False),
     Column("started", Double, nullable=False),
@@ -67,6 +68,7 @@ newest = Table(
     Column("outcome", Text, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("lasting", Boolean, nullable=False),
+    Column("from_pipeline", Boolean, nullable=False),
     Column("ended", Double, nullable=False),
     sqlite_with_rowid=False,
 )

@@ -18,14 +18,14 @@ from tasks.items.ledger.history import Agent, NewEvent, append
 from tasks.items.ledger.outages import Breaker
 from tasks.items.ledger.schema import claims, items, newest
 from tasks.items.model import FAILURE, SUCCESS, report_json, stored_json
-from tasks.items.outcomes import Done, Outcome, Unfinished
+from tasks.items.outcomes import Crash, Done, Outcome, Unfinished
 
 BACKOFF_FACTOR = 4
 LONGEST_BACKOFF_SECONDS = 6 * 3600
 _LONGEST_ERROR = 2000
 _DIED = Fault("The worker or the run died while at this Item alone.", "Check its files, and the memory.")
 _FREED = {"holder": None, "token": claims.c.token + 1, "started": False}
-_CLEAN = {"attempts": 0, "errors": 0, "error": None, "alone": False, "not_before": 0}
+_CLEAN = {"attempts": 0, "errors": 0, "error": None, "alone": False, "not_before": 0, "declined_by": None}
 
 
 class Ending(NamedTuple):
@@ -88,7 +88,9 @@ class _Settler:
         self._set(self._suspects, **_FREED | refunded, alone=True)
         for seconds, its_ids in self._declined.items():
             self._set(
-                its_ids, **_FREED, **_CLEAN | {"not_before": self._now + seconds}, declined_by=claims.c.holder
+                its_ids,
+                **_FREED,
+                **_CLEAN | {"not_before": self._now + seconds, "declined_by": claims.c.holder},
             )
         append(transaction, agent, self._events)
         settled.pause = self._breaker.save()
@@ -111,6 +113,7 @@ class _Settler:
                 self._charge(claim, Fault.of(error))
         elif isinstance(outcome, Later):
             settled.declined += 1
+            self._breaker.worked()
             self._declined.setdefault(outcome.seconds, []).append(ending.item)
         elif isinstance(outcome, Fault):
             self._charge(claim, outcome)
@@ -177,7 +180,8 @@ class _Settler:
     def _charge(self, claim: AnyRow, fault: Fault) -> None:
         message = printable(fault.message)[:_LONGEST_ERROR]
         self._settled.errors.append((claim.item, fault))
-        excused = fault is not _DIED and self._breaker.excuses(message, is_first_error=not claim.errors)
+        in_an_outage = fault is not _DIED and self._breaker.excuses(message, is_first_error=not claim.errors)
+        excused = in_an_outage and not isinstance(fault, Crash)
         if claim.attempts >= self._settings.attempts and not excused:
             text = f"{plural(claim.attempts, 'attempt')} failed. The last: {message}"
             self._park(claim.item, claim.revision, findings.PARKED.about(claim.item, text))

@@ -33,7 +33,7 @@ def upgrade() -> None:
         "events",
         *_required(item=Name, sequence=sa.Integer, id=sa.Text, name=Name, outcome=sa.Text),
         *_required(revision=sa.Integer, lasting=sa.Boolean, agent=sa.Text, agent_version=sa.Text),
-        *_required(started=sa.Double, ended=sa.Double, report=sa.Text),
+        *_required(from_pipeline=sa.Boolean, started=sa.Double, ended=sa.Double, report=sa.Text),
         *_optional(run=sa.Text),
         sa.PrimaryKeyConstraint("item", "sequence"),
         sa.ForeignKeyConstraint(["item"], ["items.id"]),
@@ -41,7 +41,7 @@ def upgrade() -> None:
     op.create_table(
         "newest",
         *_required(item=Name, name=Name, sequence=sa.Integer, outcome=sa.Text, revision=sa.Integer),
-        *_required(lasting=sa.Boolean, ended=sa.Double),
+        *_required(lasting=sa.Boolean, from_pipeline=sa.Boolean, ended=sa.Double),
         sa.PrimaryKeyConstraint("item", "name"),
         sqlite_with_rowid=False,
     )
