@@ -55,7 +55,7 @@ class Item:
             tuple(types.split()),
             revision,
             moment(modified),
-            held,
+            bool(held),
             json.loads(content),
             {label: StoredFolder(*stored) for label, stored in json.loads(files).items()},
             {name: Newest(at, outcome, seen, moment(ended)) for name, at, outcome, seen, ended in events},

@@ -74,7 +74,8 @@ class Journal(NamedTuple):
         stream = io.BytesIO(self.written)
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
-                found.append(pickle.load(stream))
+                entry = pickle.load(stream)
+                found.append(Done._make(entry) if isinstance(entry, tuple) else entry)
         found += [self.ending] if self.ending else []
         return (found + [Unfinished.NOT_STARTED] * count)[:count]
 
@@ -172,7 +173,8 @@ def _work(file: BinaryIO) -> str | None:
         limit_time(order.timeout_seconds)
         context = Context(order.access, scratch, (component.name, row[0], token)) if takes_context else None
         outcome = _attempt(component, row, context)
-        os.write(journal, pickle.dumps(outcome))
+        # A plain tuple is read back several times faster than one that names its class.
+        os.write(journal, pickle.dumps(tuple(outcome) if isinstance(outcome, Done) else outcome))
         # After an error the run decides whether it is an outage, before more Items meet it.
         if isinstance(outcome, Fault) or time.monotonic() > deadline:
             break

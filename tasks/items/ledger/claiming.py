@@ -47,7 +47,7 @@ class Claimer:
                 last = transaction.execute(ahead.offset(PAGE - 1).limit(1)).first()
                 end = sa.tuple_(*map(sa.literal, last or ()))
                 page = ahead.where(key <= end if last else sa.true(), self._due(transaction))
-                ids = [identifier for _, identifier in transaction.execute(page)]
+                ids = [identifier for _, identifier in transaction.tuples(page)]
             yield ids
             if last is None:
                 return
@@ -81,11 +81,11 @@ class Claimer:
             )
             taken = {
                 row[0]: row
-                for row in transaction.execute(upsert.returning(*claims.c["item", "token", "alone"])).all()
+                for row in transaction.tuples(upsert.returning(*claims.c["item", "token", "alone"]))
             }
             rows = item_rows(transaction, taken)
             self.lease.renew(transaction)
-        return [Claim(*taken[item], rows[item]) for item in ids if item in taken]  # type: ignore[call-arg]
+        return [Claim._make((*taken[item], rows[item])) for item in ids if item in taken]
 
     def start(self, batch: Sequence[Claim]) -> list[Claim]:
         """Counts an attempt at each, before the work that may kill us. Leaves out revoked claims."""
@@ -94,7 +94,7 @@ class Claimer:
             # While an Item was queued it may have changed, or an event may have barred it.
             is_met = Conditions(transaction, self._component, transaction.now()).are_met()
             query = sa.select(items.c.id, items.c.revision).where(transaction.among(items.c.id, ids), is_met)
-            revisions: dict[str, int] = dict(transaction.execute(query).all())
+            revisions: dict[str, int] = dict(transaction.tuples(query))
             if stale := [claim.item for claim in batch if revisions.get(claim.item) != claim.row[2]]:
                 revoke(transaction, stale, self._is_ours, _held_by(self.lease.id))
             counted = claims.update().values(started=True, attempts=claims.c.attempts + 1)
@@ -102,7 +102,7 @@ class Claimer:
                 transaction.among(claims.c.item, ids), self._is_ours, _held_by(self.lease.id)
             )
             tokens: dict[str, int] = dict(
-                transaction.execute(counted.returning(claims.c.item, claims.c.token)).all()
+                transaction.tuples(counted.returning(claims.c.item, claims.c.token))
             )
             self.lease.renew(transaction)
         return [claim for claim in batch if tokens.get(claim.item) == claim.token]

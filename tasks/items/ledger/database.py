@@ -40,6 +40,11 @@ class Transaction:
             return column.in_(sa.select(sa.func.json_each(json.dumps(list(values))).table_valued("value")))
         return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(sa.Text)))
 
+    def tuples(self, statement: sa.Executable) -> list[Any]:
+        """The driver's own rows, for queries whose every Item counts. SQLite gives 0 and 1 for booleans."""
+        with self.connection.execute(statement) as result:
+            return list(result.cursor.fetchall())
+
     def upsert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
@@ -176,7 +181,9 @@ def _url(address: str) -> sa.URL:
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
     # With no isolation level the driver begins no transactions of its own.
-    return sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None})
+    return sa.create_engine(
+        url, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None}, pool_use_lifo=True
+    )
 
 
 def _postgresql_engine(url: sa.URL) -> sa.Engine:

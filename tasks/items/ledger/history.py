@@ -43,7 +43,7 @@ def append(transaction: Transaction, agent: Agent, new: Sequence[NewEvent]) -> N
         return
     ids = {event.item for event in new}
     query = sa.select(items.c.id, LAST_SEQUENCE).where(transaction.among(items.c.id, ids))
-    last: dict[str, int] = dict(transaction.execute(query).all())
+    last: dict[str, int] = dict(transaction.tuples(query))
     rows, counting = [], []
     for event, identifier in zip(new, _random_uuids(len(new)), strict=True):
         sequence = last[event.item] = last[event.item] + 1
@@ -77,11 +77,11 @@ def item_rows(transaction: Transaction, ids: Collection[str]) -> dict[str, ItemR
     its_events: dict[str, list[Any]] = defaultdict(list)
     columns = newest.c["item", "name", "sequence", "outcome", "revision", "ended"]
     query = sa.select(*columns).where(transaction.among(newest.c.item, ids))
-    for item, name, sequence, outcome, revision, ended in transaction.execute(query):
+    for item, name, sequence, outcome, revision, ended in transaction.tuples(query):
         its_events[item].append((name, sequence, outcome, revision, ended))
     columns = items.c["id", "types", "revision", "modified", "held", "content", "files"]
     query = sa.select(*columns).where(transaction.among(items.c.id, ids), ~items.c.deleted)
-    return {row[0]: (*row, its_events[row[0]]) for row in transaction.execute(query).all()}  # type: ignore[misc]
+    return {row[0]: (*row, its_events[row[0]]) for row in transaction.tuples(query)}  # type: ignore[misc]
 
 
 def read_items(transaction: Transaction, ids: Collection[str]) -> dict[str, Item]:

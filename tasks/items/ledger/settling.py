@@ -12,7 +12,7 @@ from tasks.common.text import plural, printable
 from tasks.items import findings
 from tasks.items.component import Component, Later
 from tasks.items.context import Output
-from tasks.items.ledger.database import AnyRow, Transaction
+from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.editing import next_change
 from tasks.items.ledger.history import Agent, NewEvent, append
 from tasks.items.ledger.outages import Breaker
@@ -35,6 +35,16 @@ class Ending(NamedTuple):
     token: int
     outcome: Outcome
     content: str = "{}"
+
+
+class _Held(NamedTuple):
+    item: str
+    token: int
+    revision: int
+    alone: bool
+    attempts: int
+    errors: int
+    edits: int
 
 
 @dataclass
@@ -72,12 +82,12 @@ class _Settler:
     def settle(self, agent: Agent, endings: list[Ending], requeue: bool) -> Settled:
         transaction, settled = self._transaction, self._settled
         ids = transaction.lock_items([ending.item for ending in endings])
-        query = sa.select(*claims.c["item", "token", "revision", "alone", "attempts", "errors", "edits"])
-        current = {row[0]: row for row in transaction.execute(query.where(self._of(ids))).all()}
+        query = sa.select(*claims.c[_Held._fields])
+        current = {row[0]: _Held._make(row) for row in transaction.tuples(query.where(self._of(ids)))}
         self._breaker = Breaker(transaction, self._component, self._now)
         for ending in endings:
             claim = current.get(ending.item)
-            if claim is not None and claim[1] == ending.token:
+            if claim is not None and claim.token == ending.token:
                 self._end(ending, claim)
             else:
                 settled.refused += 1
@@ -103,7 +113,7 @@ class _Settler:
         if ids:
             self._transaction.execute(claims.update().where(self._of(ids)).values(values))
 
-    def _end(self, ending: Ending, claim: AnyRow) -> None:
+    def _end(self, ending: Ending, claim: _Held) -> None:
         outcome, settled = ending.outcome, self._settled
         if isinstance(outcome, Done):
             try:
@@ -125,8 +135,8 @@ class _Settler:
             settled.interrupted += 1
             self._suspects.append(ending.item)
 
-    def _record(self, ending: Ending, done: Done, claim: AnyRow) -> None:
-        item, revision, settled = ending.item, claim[2], self._settled
+    def _record(self, ending: Ending, done: Done, claim: _Held) -> None:
+        item, revision, settled = ending.item, claim.revision, self._settled
         edit = self._edit_of(ending, done) if done.changes != "{}" else None
         if edit and (edits := self._edits_in_a_row(claim)) > self._settings.rounds:
             settled.outputs += [(output, False) for output in done.outputs]
@@ -170,14 +180,14 @@ class _Settler:
         edited = stored_json(content | ours, "An Item's content")
         return None if edited == text else (revision, edited)
 
-    def _edits_in_a_row(self, claim: AnyRow) -> int:
+    def _edits_in_a_row(self, claim: _Held) -> int:
         """An edit that the calendar prompted, not another edit, starts the count afresh."""
         own = sa.select(newest.c.revision).where(
             newest.c.item == claim.item, newest.c.name == self._component.name
         )
-        return 1 if self._transaction.scalar(own) == claim.revision else int(claim.edits) + 1
+        return 1 if self._transaction.scalar(own) == claim.revision else claim.edits + 1
 
-    def _charge(self, claim: AnyRow, fault: Fault) -> None:
+    def _charge(self, claim: _Held, fault: Fault) -> None:
         message = printable(fault.message)[:_LONGEST_ERROR]
         self._settled.errors.append((claim.item, fault))
         in_an_outage = fault is not _DIED and self._breaker.excuses(message, is_first_error=not claim.errors)
