@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/stackroom demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
