@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from flows.cli import item_views, listing, terminal
+from tasks.common.batches import batched
 from tasks.common.errors import UsageError
 from tasks.common.settings import load_settings
 from tasks.common.storage import locate
@@ -143,18 +144,17 @@ def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
     with open_ledger() as ledger:
         database = ledger.database
 
-        def apply(pages: Iterator[list[str]], preview: bool) -> Changed:
+        def apply(pages: Iterator[Sequence[str]], preview: bool) -> Changed:
             changed: Changed = {}
             for ids in pages:
                 with database.reading() if preview else database.writing() as transaction:
                     changed |= action(transaction, ids, Intervention(agent, flags["reason"], preview))
             return changed
 
-        pages = monitor.select_ids(database, _selection(ledger, flags))
+        pages: Iterator[Sequence[str]] = monitor.select_ids(database, _selection(ledger, flags))
         if not (dry_run or flags["yes"] or flags["ids"]) and _can_ask():
             # Only what was shown is changed, whatever comes to match while the question is open.
-            agreed = _confirmed(verb, apply(pages, preview=True))
-            pages = (agreed[start : start + monitor.PAGE] for start in range(0, len(agreed), monitor.PAGE))
+            pages = batched(_confirmed(verb, apply(pages, preview=True)), monitor.PAGE)
         changed = apply(pages, dry_run)
     summary = Summary(f"items-{verb}", dry_run, seconds=round(time.monotonic() - started, 2))
     summary.rows = [{"id": item, "change": change} for item, change in sorted(changed.items())]

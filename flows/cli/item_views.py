@@ -10,7 +10,7 @@ from tasks.items.component import Component
 from tasks.items.ledger import Ledger, monitor
 from tasks.items.ledger.conditions import State
 from tasks.items.ledger.history import read_items
-from tasks.items.model import FAILURE, Event, Item
+from tasks.items.model import FAILURE, Event, Item, finding_lines
 
 EVENT_COLUMNS = (
     *("item", "sequence", "id", "name", "outcome", "revision", "superseded"),
@@ -58,9 +58,7 @@ def brief(record: Record) -> Record:
 
 
 def flat_event(event: Event) -> Record:
-    found = [
-        f"{item['code']} {item['subject']}: {item['message']}" for item in event.report.get("findings", [])
-    ]
+    found = finding_lines(event.report)
     return asdict(event) | {"note": event.report.get("note"), "findings": " | ".join(found)}
 
 
@@ -132,6 +130,6 @@ def _print_findings(event: Record) -> None:
             f"\nFindings of {event['name']}"
             + (f" (the first {len(found)} of {total:,})" if total > len(found) else "")
         )
-        lines = [f"  {item['code']} {item['subject']}: {item['message']}" for item in found]
+        lines = [f"  {line}" for line in finding_lines(event["report"])]
         lines += dict.fromkeys(f"  -> {item['remedy']}" for item in found)
         print(*map(printable, lines), sep="\n")

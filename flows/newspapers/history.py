@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from flows.runtime.run import Run
+from tasks.common.batches import batched
 from tasks.items import findings
 from tasks.items.model import Item, Update
 from tasks.newspapers.issues import Issues
@@ -32,5 +33,6 @@ class History:
         return bool(item and item.held)
 
     def write(self, updates: Sequence[Update]) -> None:
-        for start in range(0, 0 if self.run.summary.dry_run else len(updates), _UPDATES_AT_ONCE):
-            self._ledger.update(updates[start : start + _UPDATES_AT_ONCE])
+        if not self.run.summary.dry_run:
+            for some in batched(updates, _UPDATES_AT_ONCE):
+                self._ledger.update(some)

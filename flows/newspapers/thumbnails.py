@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from flows.runtime.run import Run
+from tasks.common.batches import batched
 from tasks.common.contact_sheet import MOST_TILES, Tile, tiles_of
 from tasks.common.errors import Fault
 from tasks.newspapers.thumbnail_pages import ThumbnailPage, write_page
@@ -15,8 +16,7 @@ _RENDER_WEIGHT = 20
 def draw_pages(run: Run, at_once: int, pages: Sequence[ThumbnailPage]) -> list[Fault | None]:
     results: list[Fault | None] = []
     run.compute.expect(_RENDER_WEIGHT * sum(len(page.pdfs) for page in pages))
-    for start in range(0, len(pages), at_once):
-        some = pages[start : start + at_once]
+    for some in batched(pages, at_once):
         shown = [page.pdfs[: MOST_TILES + 1] for page in some]
         rendered = iter(
             run.compute.map(partial(tiles_of, run.reader), [pdf for pdfs in shown for pdf in pdfs])

@@ -15,7 +15,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from flows.runtime import policies
-from tasks.common.batches import allow_many_open_files, attempt, run_pickled_batch
+from tasks.common.batches import allow_many_open_files, attempt, batched, run_pickled_batch
 from tasks.common.errors import RUN_AGAIN, Fault
 from tasks.common.settings import Settings
 
@@ -132,8 +132,7 @@ class Compute:
         return attempt(function, item)[0] if self._client is None else self.map(function, [item])[0]
 
     def _on_dask(self, client: "Client", function: Callable[[Item], Result], items: Sequence[Item]) -> Timed:
-        slots = self._slots()
-        width = self._settings.threads or self.threads_a_worker * slots
+        slots, width = self._slots(), self.width
         threads = max(1, width // slots)
         window = width if width < slots else policies.BATCHES_A_WORKER * slots
         size = min(math.ceil(len(items) / slots), max(policies.LARGEST_BATCH, threads))
@@ -153,7 +152,7 @@ class Compute:
             future.add_done_callback(self._release)
             return future
 
-        batches = [items[start : start + size] for start in range(0, len(items), size)]
+        batches = list(batched(items, size))
         try:
             futures = [submit(batch) for batch in batches]
         except Exception as error:  # noqa: BLE001 - Dask raises a bare Exception once its scheduler is gone

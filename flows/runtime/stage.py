@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 from flows.runtime import policies, recording
 from flows.runtime.run import Run
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
+from tasks.common.batches import batched
 from tasks.common.errors import RUN_AGAIN, Fault, StackroomError
 from tasks.common.findings import FindingKind
 from tasks.common.storage import Location
@@ -75,11 +76,10 @@ class Stage(Generic[Unit, Result]):
         pool = ThreadPoolExecutor(policies.LOTS_AT_ONCE)
         running: deque[tuple[Sequence[Unit], Future[Sequence[Result | Fault]]]] = deque()
         try:
-            for start in range(0, len(units), self.lot_size):
+            for lot in batched(units, self.lot_size):
                 if len(running) == policies.LOTS_AT_ONCE:
                     oldest, future = running.popleft()
                     yield from zip(oldest, future.result(), strict=True)
-                lot = units[start : start + self.lot_size]
                 if self._may_start(lot):
                     running.append((lot, pool.submit(contextvars.copy_context().run, self._work_on, lot)))
             for lot, future in running:

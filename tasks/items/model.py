@@ -118,6 +118,10 @@ def report_json(
     return stored_json(({"note": note} if note else {}) | details, "A report")
 
 
+def finding_lines(report: Mapping[str, Any]) -> list[str]:
+    return [f"{item['code']} {item['subject']}: {item['message']}" for item in report.get("findings", [])]
+
+
 def stored_json(value: Mapping[str, object], what: str) -> str:
     """Equal values give equal text."""
     try:

@@ -9,7 +9,7 @@ from lxml import etree
 from lxml.builder import ElementMaker
 
 from tasks.common.text import printable
-from tasks.items.model import Event, Item
+from tasks.items.model import Event, Item, finding_lines
 
 NAMESPACE = "http://www.loc.gov/premis/v3"
 _XSI = "http://www.w3.org/2001/XMLSchema-instance"
@@ -55,9 +55,9 @@ def _object(item: Item) -> etree._Element:
 
 
 def _event(event: Event) -> etree._Element:
-    report, found = dict(event.report), event.report.get("findings", [])
+    report = dict(event.report)
     notes = [report.pop("note")] if "note" in report else []
-    notes += [f"{finding['code']} {finding['subject']}: {finding['message']}" for finding in found]
+    notes += finding_lines(report)
     if (total := report.pop("total", 0)) > len(report.pop("findings", [])):
         notes.append(f"{total} findings in all")
     details = {"sequence": event.sequence, "revision": event.revision, **report}

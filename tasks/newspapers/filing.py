@@ -14,7 +14,7 @@ from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import layout
 from tasks.newspapers.issues import KeptSip, kept_sip
 from tasks.newspapers.names import Unit
-from tasks.newspapers.records import Records, read_sip
+from tasks.newspapers.records import PackagedSip, Records, read_sip
 
 _COPY_THREADS = 4
 # A half-removed SIP must not look ingestible, and a rerun must still find it.
@@ -83,22 +83,24 @@ def file_sip(order: FilingOrder, sip: Sip) -> Filed:
         copy(sip.folder / layout.DONE, target / layout.DONE)
     ready = kind_folder.parent if kind_folder and kind_folder == sip.folder.parent else order.source
     records = Records(order.records or ready / RECORDS)
+    content = read_sip(target, target.walk())
     # A copied SIP stays where packaging sees it, so a source that has no record need not get one.
     if order.move or order.records is not None or records.root.is_folder():
-        record_filed(records, False, Sip(target, sip.unit))
-    return result._replace(sources=files if order.move else (), kept=kept_sip(target, is_filed=True))
+        _record_filed(records, False, Sip(target, sip.unit), content)
+    return result._replace(sources=files if order.move else (), kept=kept_sip(target, True, content))
 
 
 def rediscover(records: Records, dry_run: bool, filed: Sip) -> tuple[bool, KeptSip]:
-    return record_filed(records, dry_run, filed), kept_sip(filed.folder, is_filed=True)
+    content = read_sip(filed.folder, filed.folder.walk())
+    return _record_filed(records, dry_run, filed, content), kept_sip(filed.folder, True, content)
 
 
-def record_filed(records: Records, dry_run: bool, filed: Sip) -> bool:
+def _record_filed(records: Records, dry_run: bool, filed: Sip, content: PackagedSip) -> bool:
     """False if the record has it already."""
     if any(known.filed_at == str(filed.folder) for known in records.packaged(filed.unit)):
         return False
     if not dry_run:
-        records.add(filed.unit, read_sip(filed.folder, filed.folder.walk()), filed_at=filed.folder)
+        records.add(filed.unit, content, filed_at=filed.folder)
     return True
 
 

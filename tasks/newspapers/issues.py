@@ -23,7 +23,7 @@ from tasks.items.model import (
 from tasks.newspapers import findings, layout
 from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.order import PackagingOrder
-from tasks.newspapers.records import PackagedSip, UnitRecord, read_sip
+from tasks.newspapers.records import PackagedSip, UnitRecord
 
 TYPE = "newspaper_issue"
 DELIVERED, PACKAGED, INGESTED, FILED, FORGOTTEN = "delivered", "packaged", "ingested", "filed", "forgotten"
@@ -36,10 +36,9 @@ class KeptSip(NamedTuple):
     is_ingested: bool
 
 
-def kept_sip(folder: Location, is_filed: bool, sip: PackagedSip | None = None) -> KeptSip:
+def kept_sip(folder: Location, is_filed: bool, sip: PackagedSip) -> KeptSip:
     """The streams' checksums are those that packaging recorded; that of mets.xml is taken now."""
-    streams = (sip or read_sip(folder, folder.walk())).streams
-    md5s = {layout.STREAMS + name: md5 for name, md5 in streams.items()}
+    md5s = {layout.STREAMS + name: md5 for name, md5 in sip.streams.items()}
     if (folder / layout.METS).exists():
         md5s[layout.METS] = (folder / layout.METS).md5()
     return KeptSip(folder.name, StoredFolder(str(folder), md5s), is_filed, (folder / layout.DONE).exists())

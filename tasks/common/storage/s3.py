@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from tasks.common.batches import batched
 from tasks.common.errors import BlockedError, StackroomError
 from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter, Write, md5_of
 
@@ -194,11 +195,10 @@ class S3Location(Location):
 
     def delete_tree(self) -> None:
         keys = [item["Key"] for item in self._listing("Contents")]
-        for start in range(0, len(keys), _KEYS_A_DELETE):
+        for some in batched(keys, _KEYS_A_DELETE):
             with self._client() as client:
                 reply = client.delete_objects(
-                    Bucket=self.bucket,
-                    Delete={"Objects": [{"Key": key} for key in keys[start : start + _KEYS_A_DELETE]]},
+                    Bucket=self.bucket, Delete={"Objects": [{"Key": key} for key in some]}
                 )
             # A bulk delete answers 200 even when some keys were refused.
             for refusal in reply.get("Errors", []):

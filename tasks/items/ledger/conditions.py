@@ -36,11 +36,15 @@ class Condition(NamedTuple):
     otherwise: str
 
 
+def _look_up(table: sa.Table, test: sa.ColumnElement[Any], key: Test) -> Test:
+    """The test on the Item's row of this key, and false if it has no such row."""
+    query = sa.select(test).select_from(table).where(table.c.item == items.c.id, key)
+    return sa.func.coalesce(query.correlate(items).scalar_subquery(), sa.false(), type_=sa.Boolean)
+
+
 def has_event(name: str, test: Test | None = None) -> Test:
     """Whether the newest event of this name exists and passes the test."""
-    query = sa.select(sa.true() if test is None else test).select_from(newest)
-    query = query.where(newest.c.item == items.c.id, newest.c.name == name)
-    return sa.func.coalesce(query.correlate(items).scalar_subquery(), sa.false(), type_=sa.Boolean)
+    return _look_up(newest, sa.true() if test is None else test, newest.c.name == name)
 
 
 def has_type(name: str) -> Test:
@@ -103,9 +107,7 @@ class Conditions:
         return has_event(self._name, current)
 
     def _claim(self, value: sa.ColumnElement[Any]) -> Test:
-        query = sa.select(value).select_from(claims)
-        query = query.where(claims.c.item == items.c.id, claims.c.component == self._name)
-        return sa.func.coalesce(query.correlate(items).scalar_subquery(), sa.false(), type_=sa.Boolean)
+        return _look_up(claims, value, claims.c.component == self._name)
 
     def _is_put_off(self) -> Test:
         return (claims.c.revision == items.c.revision) & (claims.c.not_before > self._now)

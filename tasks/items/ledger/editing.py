@@ -13,6 +13,10 @@ from tasks.items.ledger.history import LAST_SEQUENCE, Agent, NewEvent, append
 from tasks.items.ledger.schema import claims, events, items, newest
 from tasks.items.model import Happening, Update, checked_id, checked_name, stored_json
 
+# Changes to a claim's row: giving it up, and taking back the attempt that starting it counted.
+FREED = {"holder": None, "token": claims.c.token + 1, "started": False}
+REFUNDED = {"attempts": claims.c.attempts - sa.cast(claims.c.started, sa.Integer), "started": False}
+
 
 def next_change(transaction: Transaction) -> int:
     return (transaction.scalar(sa.select(sa.func.max(items.c.change))) or 0) + 1
@@ -20,11 +24,10 @@ def next_change(transaction: Transaction) -> int:
 
 def revoke(transaction: Transaction, ids: Collection[str], *only: sa.ColumnElement[bool]) -> None:
     """Ends claims, so that their results are refused. The attempt is not held against the Item."""
-    refunded = claims.c.attempts - sa.cast(claims.c.started, sa.Integer)
     transaction.execute(
         claims.update()
         .where(transaction.among(claims.c.item, ids), claims.c.holder.is_not(None), *only)
-        .values(holder=None, token=claims.c.token + 1, started=False, attempts=refunded)
+        .values(FREED | REFUNDED)
     )
 
 

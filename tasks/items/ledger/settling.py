@@ -13,7 +13,7 @@ from tasks.items import findings
 from tasks.items.component import Component, Later
 from tasks.items.context import Output
 from tasks.items.ledger.database import Transaction
-from tasks.items.ledger.editing import next_change
+from tasks.items.ledger.editing import FREED, REFUNDED, next_change
 from tasks.items.ledger.history import Agent, NewEvent, append
 from tasks.items.ledger.outages import Breaker
 from tasks.items.ledger.schema import claims, items, newest
@@ -24,7 +24,6 @@ BACKOFF_FACTOR = 4
 LONGEST_BACKOFF_SECONDS = 6 * 3600
 _LONGEST_ERROR = 2000
 _DIED = Fault("The worker or the run died while at this Item alone.", "Check its files, and the memory.")
-_FREED = {"holder": None, "token": claims.c.token + 1, "started": False}
 _CLEAN = {"attempts": 0, "errors": 0, "error": None, "alone": False, "not_before": 0, "declined_by": None}
 
 
@@ -92,14 +91,13 @@ class _Settler:
             else:
                 settled.refused += 1
                 settled.outputs += [(output, False) for output in getattr(ending.outcome, "outputs", ())]
-        refunded = {"attempts": claims.c.attempts - sa.cast(claims.c.started, sa.Integer), "started": False}
-        self._set(self._finished, **_FREED, **_CLEAN, edits=0)
-        self._set(settled.unstarted, **(refunded if requeue else _FREED | refunded))
-        self._set(self._suspects, **_FREED | refunded, alone=True)
+        self._set(self._finished, **FREED, **_CLEAN, edits=0)
+        self._set(settled.unstarted, **(REFUNDED if requeue else FREED | REFUNDED))
+        self._set(self._suspects, **FREED | REFUNDED, alone=True)
         for seconds, its_ids in self._declined.items():
             self._set(
                 its_ids,
-                **_FREED,
+                **FREED,
                 **_CLEAN | {"not_before": self._now + seconds, "declined_by": claims.c.holder},
             )
         append(transaction, agent, self._events)
@@ -154,7 +152,7 @@ class _Settler:
             )
             # After someone else's edit the event keeps the revision that it saw, and the Item stays due.
             revision += latest == revision
-            self._set([item], **_FREED, **_CLEAN, edits=edits)
+            self._set([item], **FREED, **_CLEAN, edits=edits)
         else:
             self._finished.append(item)
         self._events.append(
@@ -202,7 +200,7 @@ class _Settler:
         longest = max(LONGEST_BACKOFF_SECONDS, self._settings.backoff_seconds)
         self._set(
             [claim.item],
-            **_FREED,
+            **FREED,
             attempts=claim.attempts - excused,
             errors=claim.errors + 1,
             error=message,
@@ -212,7 +210,7 @@ class _Settler:
         )
 
     def _park(self, item: str, revision: int, finding: Finding) -> None:
-        self._set([item], **_FREED, **_CLEAN, parked=True)
+        self._set([item], **FREED, **_CLEAN, parked=True)
         report = report_json("Parked.", [finding])
         self._events.append(
             NewEvent(item, self._component.name, FAILURE, revision, self._now, self._now, report)
