@@ -7,7 +7,7 @@ from datetime import datetime
 
 import openpyxl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from tasks.common.errors import UsageError
@@ -191,11 +191,13 @@ def test_converting_never_replaces_another_file_unasked(library):
 
 
 scratch_is_reused = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-cell = st.text(st.characters(min_codepoint=32, max_codepoint=126, exclude_characters="|"), max_size=12)
+cell = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"], exclude_characters="|"), max_size=12)
 
 
 @scratch_is_reused
 @given(st.lists(cell.map(str.strip), min_size=1, max_size=4), st.sampled_from(["csv", "json", "xlsx"]))
+@example(["Ù"], "csv")
+@example(["Ù"], "json")
 def test_any_cell_survives_conversion_as_text(disk, cells, extension):
     table = Table(["title_code", "processing_type", "Notes"], [(0, ["HBU", "x", text]) for text in cells])
     (disk / "sheet").write_bytes(sheet_bytes(table, f"sheet.{extension}"))

@@ -106,7 +106,9 @@ def sheet_bytes(table: Table, name: str) -> bytes:
                 *(" ".join(line.splitlines()) for line in comments),
                 *map("|".join, [table.columns, *rows]),
             ]
-            return "".join(line + "\n" for line in lines).encode(errors="replace")
+            text = "".join(line + "\n" for line in lines)
+            # Without a BOM, Excel and the encoding detector can both misread accents.
+            return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
     raise UsageError(f"Cannot tell a format from the name {name}.", "End it in .csv, .json or .xlsx.")
 
 
@@ -116,4 +118,5 @@ def _to_json(table: Table, rows: list[Cells]) -> bytes:
         raise UsageError(f"Two columns are named {repeated[0]}, which JSON cannot hold.", "Rename one.")
     document: list[object] = [{"COMMENTS": table.comments}, {"COLUMN_NAMES": names}]
     document += [{f"row-{n:04}": dict(zip(names, cells, strict=True))} for n, cells in enumerate(rows, 1)]
-    return json.dumps(document, indent=4, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+    # JSON may not have a BOM, so accents are escaped to leave no doubt about the encoding.
+    return json.dumps(document, indent=4).encode() + b"\n"
