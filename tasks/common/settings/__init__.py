@@ -19,20 +19,12 @@ from pydantic_settings import (
 )
 
 from tasks.common.errors import UsageError
-from tasks.common.text import decode, split_list
+from tasks.common.settings.section import LONGEST_SECONDS, Names, Section
+from tasks.common.text import decode
 
 FILE_NAME = "stackroom.toml"
 MOST_THREADS = 2000
 MOST_WORKERS = 256
-_LONGEST_SECONDS = 366 * 86_400
-
-Names = Annotated[
-    list[str], NoDecode, BeforeValidator(lambda value: split_list(value) if isinstance(value, str) else value)
-]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
 class S3Settings(Section):
@@ -56,14 +48,14 @@ class ComponentSettings(Section):
     concurrency: int = Field(default=1, ge=1, le=MOST_WORKERS)
     queue_length: int = Field(default=1000, ge=1, le=10_000)
     max_findings: int = Field(default=100, ge=1, le=10_000)
-    interval_seconds: float = Field(default=300, ge=10, le=_LONGEST_SECONDS)
-    run_seconds: float = Field(default=3600, gt=0, le=_LONGEST_SECONDS)
-    timeout_seconds: float = Field(default=3600, gt=0, le=_LONGEST_SECONDS)
+    interval_seconds: float = Field(default=300, ge=10, le=LONGEST_SECONDS)
+    run_seconds: float = Field(default=3600, gt=0, le=LONGEST_SECONDS)
+    timeout_seconds: float = Field(default=3600, gt=0, le=LONGEST_SECONDS)
     every_days: float | None = Field(default=None, gt=0, le=36_500)
     attempts: int = Field(default=5, ge=1)
-    backoff_seconds: float = Field(default=60, ge=0, le=_LONGEST_SECONDS)
+    backoff_seconds: float = Field(default=60, ge=0, le=LONGEST_SECONDS)
     pause_after: int = Field(default=5, ge=1)
-    pause_seconds: float = Field(default=300, ge=0, le=_LONGEST_SECONDS)
+    pause_seconds: float = Field(default=300, ge=0, le=LONGEST_SECONDS)
     rounds: int = Field(default=10, ge=1)
     scheduled: bool = True
 
