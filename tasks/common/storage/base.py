@@ -85,6 +85,10 @@ class Location(ABC):
         """A real file that bears the modified time. It is a fault if it changes while open."""
 
     @abstractmethod
+    def stream(self, start: int = 0) -> AbstractContextManager[BinaryIO]:
+        """The bytes from `start` on, to be read once and in order. Nothing is fetched ahead."""
+
+    @abstractmethod
     def write(
         self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None
     ) -> None: ...

@@ -77,6 +77,12 @@ class LocalLocation(Location):
                 f"{self} changed while it was being read.", "Run again once its upload ends, or use --settle."
             )
 
+    @contextmanager
+    def stream(self, start: int = 0) -> Iterator[BinaryIO]:
+        with open(self.path, "rb", buffering=CHUNK_BYTES) as file:
+            file.seek(start)
+            yield file
+
     def write(self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None) -> None:
         staged = mode is Write.STAGE
         path, descriptor = self._create(staged)

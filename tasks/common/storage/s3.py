@@ -1,26 +1,29 @@
 """Storage in S3, through boto3."""
 
-import base64
 import errno
 import functools
+import io
 import os
 import shutil
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from tasks.common.batches import batched
 from tasks.common.errors import BlockedError, StackroomError
+from tasks.common.storage import multipart
 from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter, Write, md5_of
 
 if TYPE_CHECKING:
+    from botocore.response import StreamingBody
     from mypy_boto3_s3 import S3Client
 
-LARGEST_OBJECT = 5 << 30  # the most that one PutObject or CopyObject takes
+LARGEST_COPY = 5 << 30  # the most that one CopyObject takes
+LARGEST_OBJECT = 5 << 40
 _KEYS_A_DELETE = 1000
 _CONNECTIONS = 1000
 _MD5, _MODIFIED = "stackroom-md5", "stackroom-mtime-ns"
@@ -168,19 +171,31 @@ class S3Location(Location):
             os.utime(file.fileno(), ns=(_modified(reply),) * 2)
             yield file
 
+    @contextmanager
+    def stream(self, start: int = 0) -> Iterator[BinaryIO]:
+        part: dict[str, Any] = {"Range": f"bytes={start}-"} if start else {}
+        with self._client() as client:
+            body = client.get_object(Bucket=self.bucket, Key=self.key, **part)["Body"]
+        with closing(body):
+            yield io.BufferedReader(_Download(self, body), CHUNK_BYTES)
+
     def write(self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None) -> None:
-        if content.seek(0, os.SEEK_END) > LARGEST_OBJECT:
-            raise BlockedError(f"{self} would be over 5 GiB.", "Keep files of that size on disk.")
+        if (size := content.seek(0, os.SEEK_END)) > LARGEST_OBJECT:
+            raise BlockedError(f"{self} would be over 5 TiB.", "Keep files of that size on disk.")
         md5 = md5_of(content)
         content.seek(0)
+        metadata = {_MD5: md5} | ({} if modified is None else {_MODIFIED: str(modified)})
         condition: dict[str, Any] = {"IfNoneMatch": "*"} if mode is Write.CREATE else {}
         with self._client() as client:
+            if size > multipart.LARGEST_SINGLE_UPLOAD:
+                multipart.upload(client, self.bucket, self.key, content, size, md5, metadata, condition)
+                return
             client.put_object(
                 Bucket=self.bucket,
                 Key=self.key,
                 Body=content,
-                ContentMD5=base64.b64encode(bytes.fromhex(md5)).decode(),
-                Metadata={_MD5: md5} | ({} if modified is None else {_MODIFIED: str(modified)}),
+                ContentMD5=multipart.content_md5(md5),
+                Metadata=metadata,
                 **condition,
             )
 
@@ -209,10 +224,16 @@ class S3Location(Location):
     def clone_to(self, target: Location) -> bool:
         if not isinstance(target, S3Location) or target.access != self.access:
             return False
-        with target._client() as client:
-            client.copy_object(
-                Bucket=target.bucket, Key=target.key, CopySource={"Bucket": self.bucket, "Key": self.key}
-            )
+        try:
+            with target._client() as client:
+                client.copy_object(
+                    Bucket=target.bucket, Key=target.key, CopySource={"Bucket": self.bucket, "Key": self.key}
+                )
+        except StackroomError:
+            # Asked only now, since nearly every file is smaller.
+            if (entry := self.stat()) and entry.size > LARGEST_COPY:
+                return False
+            raise
         return True
 
     def rename_to(self, target: Location) -> bool:
@@ -229,6 +250,22 @@ class S3Location(Location):
 
     def prune(self, up_to: Location | None = None) -> None:
         """A prefix goes with its last key."""
+
+
+class _Download(io.RawIOBase):
+    """Translates the faults of reading alone, and not those of whoever reads."""
+
+    def __init__(self, location: S3Location, body: "StreamingBody") -> None:
+        self._location, self._body = location, body
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with self._location._client():
+            data = self._body.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def _nanoseconds(time: datetime) -> int:
