@@ -5,3 +5,4 @@ dependencies:
   - seaweedfs>=4.18
   - postgresql>=16
   - apache-solr>=10
+  - opensearch>=3

@@ -98,6 +98,11 @@ class Compute:
         self._stack.close()
 
     @property
+    def worker_count(self) -> int:
+        """0 while work is done in process."""
+        return 0 if self._client is None else self._slots()
+
+    @property
     def width(self) -> int:
         """How many items can be under way at once."""
         return self._settings.threads or self.threads_a_worker * self._slots()

@@ -1,0 +1,96 @@
+"""What an export can find. Checks warn, and block only a strict export; remarks never block."""
+
+from tasks.common.findings import FindingKind
+
+Problem = tuple[str, str, str]
+"""A finding's code, the field, and what is wrong with its value."""
+
+UNEXPECTED_TYPE = FindingKind(
+    "unexpected_type",
+    "A value has another type than openDS gives its field.",
+    "Correct the type at the source. A single value was exported as text; any other was left empty.",
+)
+VALUE_LEFT_EMPTY = FindingKind(
+    "value_left_empty",
+    "A value breaks its field's type or range, and was left empty.",
+    "Correct the value at the source.",
+)
+ROW_LEFT_OUT = FindingKind(
+    "row_left_out",
+    "A row lacks a value that its table requires, and was left out.",
+    "Fill in the value, or remove the empty entry.",
+)
+MISSING_MEDIA = FindingKind(
+    "missing_media",
+    "A specimen links to media that have no record, and these were left out.",
+    "Add the media record, or remove the link.",
+)
+KEY_CONFLICT = FindingKind(
+    "key_conflict",
+    "Different rows have one key. The one that sorts first was kept.",
+    "Spell the values alike everywhere, or give each its own identifier.",
+)
+REPEATED_ID = FindingKind(
+    "repeated_id",
+    "Several records have one DOI, if case is ignored.",
+    "Keep one record for each DOI.",
+)
+REPEATED_OCCURRENCE_ID = FindingKind(
+    "repeated_occurrence_id",
+    "Several specimens have one occurrenceID, if case is ignored.",
+    "Give each specimen its own occurrenceID: GBIF needs them to be unique.",
+)
+MISSING_BASIS_OF_RECORD = FindingKind(
+    "missing_basis_of_record",
+    "A specimen has no basisOfRecord.",
+    "Set dwc:basisOfRecord, such as PreservedSpecimen.",
+)
+UNKNOWN_BASIS_OF_RECORD = FindingKind(
+    "unknown_basis_of_record",
+    "A basisOfRecord is not one of Darwin Core's classes.",
+    "Use one such as PreservedSpecimen, FossilSpecimen, LivingSpecimen or MaterialSample.",
+)
+MISSING_SCIENTIFIC_NAME = FindingKind(
+    "missing_scientific_name",
+    "A specimen has no scientific name.",
+    "Identify it, if only to a higher taxon, or set ods:specimenName.",
+)
+BAD_COORDINATES = FindingKind(
+    "bad_coordinates",
+    "A coordinate is out of range, is no number or lacks its partner, or both are 0.",
+    "Give both in decimal degrees, latitude from -90 to 90 and longitude from -180 to 180, or neither.",
+)
+PARTS_NOT_EXPORTED = FindingKind(
+    "parts_not_exported",
+    "A specimen has parts, which no product holds.",
+    "Nothing, unless the parts must be published: then make each a specimen.",
+)
+UNREADABLE_EML = FindingKind(
+    "unreadable_eml",
+    "The EML is not XML with a dataset element. It was included as it is.",
+    "Correct the EML in the source system.",
+)
+HELD_BACK = FindingKind(
+    "held_back",
+    "The dataset loses or renames more specimens than exports.hold_above allows, so the last release stays.",
+    "Read the changes file. If they are meant, run `stackroom export allow` with the file's location.",
+)
+
+CHECKS = {
+    kind.code: kind
+    for kind in (
+        UNEXPECTED_TYPE,
+        VALUE_LEFT_EMPTY,
+        ROW_LEFT_OUT,
+        MISSING_MEDIA,
+        KEY_CONFLICT,
+        REPEATED_ID,
+        REPEATED_OCCURRENCE_ID,
+        MISSING_BASIS_OF_RECORD,
+        UNKNOWN_BASIS_OF_RECORD,
+        MISSING_SCIENTIFIC_NAME,
+        BAD_COORDINATES,
+    )
+}
+IN_THE_FIX_LIST = CHECKS | {PARTS_NOT_EXPORTED.code: PARTS_NOT_EXPORTED}
+CATALOGUE = (*IN_THE_FIX_LIST.values(), UNREADABLE_EML, HELD_BACK)

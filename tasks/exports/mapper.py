@@ -1,0 +1,146 @@
+"""What a worker does with each record: test it, decode it, check it and map it for every product."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from tasks.common.storage import Location
+from tasks.exports import findings, parts
+from tasks.exports.checks import Facts, check
+from tasks.exports.compiler import Compiler, MapRecord, Row
+from tasks.exports.findings import Problem
+from tasks.exports.mapping import MEDIA, SPECIMEN, load_mapping
+from tasks.exports.products import Product
+from tasks.exports.records import Decoder, Shape, UnreadableError
+from tasks.exports.where import Condition, Filter
+
+_TYPES = {SPECIMEN: "ods:DigitalSpecimen", MEDIA: "ods:DigitalMedia"}
+_json = msgspec.json.Encoder().encode
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`target` is the kind of record that is exported. Without `with_media`, links are only counted."""
+
+    products: tuple[Product, ...]
+    target: str = SPECIMEN
+    where: tuple[Condition, ...] = ()
+    with_media: bool = True
+
+
+@dataclass
+class Harvest:
+    """What one piece of work left in the scratch location, and what it counted."""
+
+    parts: list[Location] = field(default_factory=list)
+    read: int = 0
+    matched: int = 0
+    links: int = 0
+    fields_seen: set[str] = field(default_factory=set)
+
+    def add(self, other: "Harvest") -> None:
+        self.parts += other.parts
+        self.read, self.matched = self.read + other.read, self.matched + other.matched
+        self.links += other.links
+        self.fields_seen |= other.fields_seen
+
+
+@dataclass(frozen=True)
+class Program:
+    shape: Shape
+    decoder: Decoder
+    products: list[tuple[Product, MapRecord]]
+    facts: MapRecord | None
+
+
+@lru_cache(maxsize=16)
+def compiled(products: tuple[Product, ...], root: str) -> Program:
+    shape = Shape(root, is_root=True)
+    for key in ("@id", "@type"):
+        shape.child(key)
+    compilers = [(product, Compiler(product.tables, root, shape, product.line)) for product in products]
+    is_checked = root == SPECIMEN and any(product.is_darwin_core for product in products)
+    facts = Compiler(load_mapping("checks"), root, shape, tuple) if is_checked else None
+    functions = [(product, compiler.finish()) for product, compiler in compilers]
+    return Program(shape, Decoder(shape), functions, facts.finish() if facts else None)
+
+
+def media_program(recipe: Recipe) -> Program:
+    return compiled(tuple(product for product in recipe.products if product.is_darwin_core), MEDIA)
+
+
+class Mapper:
+    """Its methods raise UnreadableError for text that is no record of the right kind."""
+
+    def __init__(self, recipe: Recipe, scratch: Location) -> None:
+        self._recipe, self._program = recipe, compiled(recipe.products, recipe.target)
+        self._media_program = media_program(recipe)
+        self._filter, self._writer = Filter(recipe.where), parts.PartWriter(scratch)
+        self._harvest = Harvest(self._writer.written, fields_seen=self._filter.fields_seen)
+
+    def finish(self) -> Harvest:
+        self._writer.flush()
+        return self._harvest
+
+    def add_record(self, data: Any) -> set[str]:
+        """Returns the ids of the media that it needs."""
+        self._harvest.read += 1
+        if not self._filter.accepts(data):
+            return set()
+        self._harvest.matched += 1
+        shared: list[Problem] = []
+        record = _decoded(self._program, data, shared)
+        facts, links, failed = self._examine(record)
+        self._harvest.links += len(links)
+        links = links if self._recipe.with_media else set()
+        for product, map_record in self._program.products:
+            problems = shared + failed if product.is_darwin_core else list(shared)
+            rows = map_record(record, problems)
+            names = facts if product.is_darwin_core else (product.cells(rows[0][2])[1], "")
+            rows.append((parts.RECORDS, "", _json((record.at_id, *names, _digest(rows))).decode()))
+            self._writer.add(product.name, rows + _problem_rows(record.at_id, problems))
+            if links and product.is_darwin_core:
+                self._writer.add_links(product.name, record.at_id, product.line([record.at_id]), links)
+        return links
+
+    def _examine(self, record: Any) -> tuple[tuple[str, str], set[str], list[Problem]]:
+        if self._program.facts is None:
+            return ("", ""), set(), []
+        found: dict[str, list[Any]] = {"specimen": [], "part": [], "link": []}
+        for table, _, cells in self._program.facts(record, []):
+            found[table].append(cells)
+        facts, links = Facts(*found["specimen"][0]), {media.strip() for (media,) in found["link"]}
+        problems = list(check(facts, len(found["part"])))
+        if "" in links:
+            problems.append((findings.MISSING_MEDIA.code, "ods:relatedResourceURI", "is empty"))
+        names = facts.catalogue_number or facts.physical_id, facts.occurrence_id.strip()
+        return names, links - {""}, problems
+
+    def add_media(self, data: Any) -> None:
+        """Its rows are used only if some specimen turns out to link to it."""
+        shared: list[Problem] = []
+        record = _decoded(self._media_program, data, shared)
+        for product, map_record in self._media_program.products:
+            problems = list(shared)
+            rows = map_record(record, problems)
+            rows.append((parts.FOUND, "", _digest(rows)))
+            self._writer.add_media(product.name, record.at_id, rows + _problem_rows(record.at_id, problems))
+
+
+def _decoded(program: Program, data: Any, problems: list[Problem]) -> Any:
+    record = program.decoder.decode(data, problems)
+    if record.at_type != _TYPES[program.shape.key] and record.at_type in _TYPES.values():
+        raise UnreadableError(f"is an {record.at_type} where an {_TYPES[program.shape.key]} is expected")
+    return record
+
+
+def _digest(rows: list[Row]) -> str:
+    lines = "".join(sorted({table + line for table, _, line in rows}))
+    return hashlib.md5(lines.encode(), usedforsecurity=False).hexdigest()
+
+
+def _problem_rows(identifier: str, problems: list[Problem]) -> list[Row]:
+    return [(parts.PROBLEMS, "", _json((identifier, *problem)).decode()) for problem in problems]

@@ -1,0 +1,150 @@
+"""Decodes openDS records into structs that hold only what the mappings read."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any
+
+import msgspec
+
+from tasks.exports import findings
+from tasks.exports.findings import Problem
+from tasks.exports.values import plain
+
+# What openDS 0.4.0 does not type as text.
+_BOOLEANS = {"ods:isVerifiedIdentification", "ods:isPeerReviewed"}
+_NUMBERS = re.compile(
+    r"dwc:(m..imum\w+InMeters|\w+DayOfYear|year|month|day|sampleSizeValue|decimalL\w+|\w+SpatialFit)"
+    r"|dwc:coordinate(UncertaintyInMeters|Precision)|chrono:((earliest|latest)ChronometricAge|\w+InYears)"
+    r"|exif:Pixel.Dimension|ac:frameRate|schema:position"
+)
+_NUMERAL = re.compile(r"\s*[+-]?(\d{1,40}\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*", re.ASCII)
+_ID = Annotated[str, msgspec.Meta(pattern=r"^\S+( \S+)*\Z")]
+# How Elasticsearch and DiSSCo's API wrap a record.
+_WRAPPERS = ("_source", "data", "attributes")
+
+
+class UnreadableError(Exception):
+    """The text is no record. The message says why, to follow the line's number."""
+
+
+def attribute(key: str) -> str:
+    return re.sub(r"\W", "_", key.replace("@", "at_"))
+
+
+@dataclass(eq=False)
+class Shape:
+    """A key of the record, and the keys below it that are read. It is fixed once `struct` is used."""
+
+    key: str
+    is_list: bool = False
+    children: dict[str, "Shape"] = field(default_factory=dict)
+    is_root: bool = False
+
+    def child(self, key: str, is_list: bool = False) -> "Shape":
+        return self.children.setdefault(key, Shape(key, is_list))
+
+    @property
+    def is_text(self) -> bool:
+        return self.key not in _BOOLEANS and not _NUMBERS.fullmatch(self.key)
+
+    @cached_property
+    def struct(self) -> type[msgspec.Struct]:
+        fields: list[Any] = [
+            (attribute(key), _ID) if self.is_root and key == "@id" else (attribute(key), child.type, None)
+            for key, child in self.children.items()
+        ]
+        names = {attribute(key): key for key in self.children}
+        return msgspec.defstruct(attribute(self.key), fields, rename=names, kw_only=True, gc=False)
+
+    @cached_property
+    def type(self) -> Any:
+        scalar = str if self.is_text else bool if self.key in _BOOLEANS else int | float
+        element: Any = self.struct if self.children else scalar
+        return (list[element] if self.is_list else element) | None
+
+    def dotted_paths(self) -> Iterator[str]:
+        for key, child in self.children.items():
+            yield from [f"{key}.{path}" for path in child.dotted_paths()] or [key]
+
+
+def parse(data: Any) -> dict[str, Any]:
+    """The whole record as dictionaries, which takes five times as long as a struct."""
+    try:
+        record = msgspec.json.decode(data)
+    except UnicodeDecodeError:
+        raise UnreadableError("is not UTF-8") from None
+    except RecursionError:
+        raise UnreadableError("is nested too deeply") from None
+    except msgspec.DecodeError as error:
+        raise UnreadableError(f"is not JSON ({str(error).removeprefix('JSON is malformed: ')})") from None
+    if not isinstance(record, dict):
+        raise UnreadableError("is not a JSON object")
+    for wrapper in _WRAPPERS:
+        if "@id" not in record and isinstance(record.get(wrapper), dict):
+            record = record[wrapper]
+    return record
+
+
+class Decoder:
+    def __init__(self, shape: Shape) -> None:
+        self._shape, self._decode = shape, msgspec.json.Decoder(shape.struct).decode
+
+    def decode(self, data: Any, problems: list[Problem]) -> Any:
+        """A value of an unexpected type is read as well as it can be, and added to `problems`."""
+        try:
+            return self._decode(data)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            record = parse(data)
+        identifier = record.get("@id") or record.get("dcterms:identifier")
+        if not (isinstance(identifier, str) and identifier.strip()):
+            raise UnreadableError("has no @id")
+        return _object(self._shape, record | {"@id": " ".join(identifier.split())}, "", problems)
+
+
+def _object(shape: Shape, data: dict[str, Any], path: str, problems: list[Problem]) -> Any:
+    values = {
+        attribute(key): _value(shape.children[key], value, path + key, problems)
+        for key, value in data.items()
+        if key in shape.children and value is not None and value != ""
+    }
+    return shape.struct(**values)
+
+
+def _value(shape: Shape, value: Any, path: str, problems: list[Problem]) -> Any:
+    if shape.is_list != isinstance(value, list):
+        _report(problems, path, value, "a list" if shape.is_list else "one value")
+    elements = value if isinstance(value, list) else [value]
+    read = [_element(shape, element, path, problems) for element in elements if element is not None]
+    read = [element for element in read if element is not None]
+    if shape.is_list:
+        return read
+    return " | ".join(map(plain, read)) if len(read) > 1 and not shape.children else next(iter(read), None)
+
+
+def _element(shape: Shape, value: Any, path: str, problems: list[Problem]) -> Any:
+    if shape.children:
+        if isinstance(value, dict):
+            return _object(shape, value, f"{path}.", problems)
+        _report(problems, path, value, "an object")
+        return None
+    expected = "text" if shape.is_text else "true or false" if shape.key in _BOOLEANS else "a number"
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(value, str if shape.is_text else shape.type)
+    _report(problems, path, value, expected)
+    if isinstance(value, dict | list):
+        return None
+    text = plain(value)
+    if shape.key in _BOOLEANS:
+        return {"true": True, "1": True, "false": False, "0": False}.get(text.strip().lower(), text)
+    if not shape.is_text and _NUMERAL.fullmatch(text) and math.isfinite(float(text)):
+        return float(text)
+    return text
+
+
+def _report(problems: list[Problem], path: str, value: Any, expected: str) -> None:
+    found = msgspec.json.encode(value).decode()
+    problems.append((findings.UNEXPECTED_TYPE.code, path, f"{found:.100} is not {expected}"))

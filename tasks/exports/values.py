@@ -1,0 +1,89 @@
+"""What the compiled mappings call: spelling values, choosing elements and making keys."""
+
+import hashlib
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from tasks.exports import findings
+from tasks.exports.findings import Problem
+from tasks.exports.mapping import Column, Table
+
+STAND_IN_CATEGORY = "context"
+_encode = msgspec.json.Encoder().encode
+
+
+def plain(value: str | float | None) -> str:
+    """Numbers have no exponent, and are spelt alike whether the source has 12 or 12.0."""
+    if type(value) is float:
+        text = repr(value + 0.0)
+        return format(Decimal(text), "f") if "e" in text else text.removesuffix(".0")
+    if type(value) is bool:
+        return "true" if value else "false"
+    return "" if value is None else str(value)
+
+
+def key_of(*parts: object) -> str:
+    return hashlib.md5(_encode(parts), usedforsecurity=False).hexdigest()
+
+
+def conforming(value: Any, column: Column, field: str, problems: list[Problem]) -> str:
+    """The value if its column's type and range allow it."""
+    limits = column.constraints
+    if column.type == "boolean":
+        fault = "" if type(value) is bool else "is not true or false"
+    elif type(value) not in (int, float):
+        fault = "is not a number"
+    elif column.type == "integer" and value % 1:
+        fault = "is not a whole number"
+    elif value < limits.get("minimum", value):
+        fault = f"is below {limits['minimum']}"
+    else:
+        fault = f"is above {limits['maximum']}" if value > limits.get("maximum", value) else ""
+    if not fault:
+        return plain(value)
+    problems.append((findings.VALUE_LEFT_EMPTY.code, field, f"{plain(value):.100} {fault}"))
+    return ""
+
+
+def by_role(agents: Sequence[Any]) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for agent in agents:
+        for role in agent.ods_hasRoles or ():
+            holders = found.setdefault((role.schema_roleName or "").lower(), [])
+            if not holders or holders[-1] is not agent:
+                holders.append(agent)
+    return found
+
+
+def by_title(identifiers: Sequence[Any]) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for identifier in identifiers:
+        found.setdefault((identifier.dcterms_title or "").lower(), []).append(identifier)
+    return found
+
+
+def accepted(identifications: Sequence[Any]) -> Any:
+    for identification in identifications:
+        if identification.ods_isVerifiedIdentification is True:
+            return identification
+    return identifications[0]
+
+
+def role_order(position: Any, ranks: dict[str, dict[int, int]], role: str | None, agent: Any) -> str:
+    holders = ranks.setdefault(role or "", {})
+    rank = holders.setdefault(id(agent), len(holders) + 1)
+    return plain(position if type(position) in (int, float) and position >= 1 and not position % 1 else rank)
+
+
+def single(values: Sequence[str]) -> str:
+    return values[0] if len(values) == 1 else ""
+
+
+def stand_in(table: Table, owner: str) -> list[str]:
+    """A row that has only its keys, for a table that a record's other rows cannot do without."""
+    key = key_of(table.name, STAND_IN_CATEGORY, owner)
+    cells = {"key": key, "copy-or-key": key, "const": STAND_IN_CATEGORY}
+    return [cells.get(column.rule, "") for column in table.columns]
