@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import click
 
 from flows.cli.components import components
+from flows.cli.exports import export
 from flows.cli.fairfax import fairfax
 from flows.cli.items import items
 from flows.cli.newspapers import newspapers
@@ -28,6 +29,7 @@ def stackroom() -> None:
 
 stackroom.add_command(newspapers)
 stackroom.add_command(fairfax)
+stackroom.add_command(export)
 stackroom.add_command(items)
 stackroom.add_command(components)
 

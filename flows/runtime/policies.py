@@ -16,6 +16,12 @@ LOTS_AT_ONCE = 3
 FILES_A_LOT = 1024
 FOLDERS_A_LOT = 12
 
+# So much of an export's source is as much work as a file.
+RECORD_BYTES_A_FILE = 256 << 10
+RECORDS_A_FILE = 10
+# Each slice of a search keeps a context on every shard, and a node allows 500.
+MOST_SLICES = 32
+
 WORKER_COUNT_SECONDS = 1.0
 LOCK_POLL_SECONDS = (0.1, 0.6)
 PROGRESS_SECONDS = 2.0

@@ -6,72 +6,72 @@ Problem = tuple[str, str, str]
 """A finding's code, the field, and what is wrong with its value."""
 
 UNEXPECTED_TYPE = FindingKind(
-    "unexpected_type",
+    "UNEXPECTED_TYPE",
     "A value has another type than openDS gives its field.",
     "Correct the type at the source. A single value was exported as text; any other was left empty.",
 )
 VALUE_LEFT_EMPTY = FindingKind(
-    "value_left_empty",
+    "VALUE_LEFT_EMPTY",
     "A value breaks its field's type or range, and was left empty.",
     "Correct the value at the source.",
 )
 ROW_LEFT_OUT = FindingKind(
-    "row_left_out",
+    "ROW_LEFT_OUT",
     "A row lacks a value that its table requires, and was left out.",
     "Fill in the value, or remove the empty entry.",
 )
 MISSING_MEDIA = FindingKind(
-    "missing_media",
+    "MISSING_MEDIA",
     "A specimen links to media that have no record, and these were left out.",
     "Add the media record, or remove the link.",
 )
 KEY_CONFLICT = FindingKind(
-    "key_conflict",
+    "KEY_CONFLICT",
     "Different rows have one key. The one that sorts first was kept.",
     "Spell the values alike everywhere, or give each its own identifier.",
 )
 REPEATED_ID = FindingKind(
-    "repeated_id",
+    "REPEATED_ID",
     "Several records have one DOI, if case is ignored.",
     "Keep one record for each DOI.",
 )
 REPEATED_OCCURRENCE_ID = FindingKind(
-    "repeated_occurrence_id",
+    "REPEATED_OCCURRENCE_ID",
     "Several specimens have one occurrenceID, if case is ignored.",
     "Give each specimen its own occurrenceID: GBIF needs them to be unique.",
 )
 MISSING_BASIS_OF_RECORD = FindingKind(
-    "missing_basis_of_record",
+    "MISSING_BASIS_OF_RECORD",
     "A specimen has no basisOfRecord.",
     "Set dwc:basisOfRecord, such as PreservedSpecimen.",
 )
 UNKNOWN_BASIS_OF_RECORD = FindingKind(
-    "unknown_basis_of_record",
+    "UNKNOWN_BASIS_OF_RECORD",
     "A basisOfRecord is not one of Darwin Core's classes.",
     "Use one such as PreservedSpecimen, FossilSpecimen, LivingSpecimen or MaterialSample.",
 )
 MISSING_SCIENTIFIC_NAME = FindingKind(
-    "missing_scientific_name",
+    "MISSING_SCIENTIFIC_NAME",
     "A specimen has no scientific name.",
     "Identify it, if only to a higher taxon, or set ods:specimenName.",
 )
 BAD_COORDINATES = FindingKind(
-    "bad_coordinates",
+    "BAD_COORDINATES",
     "A coordinate is out of range, is no number or lacks its partner, or both are 0.",
     "Give both in decimal degrees, latitude from -90 to 90 and longitude from -180 to 180, or neither.",
 )
 PARTS_NOT_EXPORTED = FindingKind(
-    "parts_not_exported",
+    "PARTS_NOT_EXPORTED",
     "A specimen has parts, which no product holds.",
     "Nothing, unless the parts must be published: then make each a specimen.",
 )
 UNREADABLE_EML = FindingKind(
-    "unreadable_eml",
+    "UNREADABLE_EML",
     "The EML is not XML with a dataset element. It was included as it is.",
     "Correct the EML in the source system.",
 )
 HELD_BACK = FindingKind(
-    "held_back",
+    "HELD_BACK",
     "The dataset loses or renames more specimens than exports.hold_above allows, so the last release stays.",
     "Read the changes file. If they are meant, run `stackroom export allow` with the file's location.",
 )

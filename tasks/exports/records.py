@@ -86,7 +86,7 @@ def parse(data: Any) -> dict[str, Any]:
     for wrapper in _WRAPPERS:
         if "@id" not in record and isinstance(record.get(wrapper), dict):
             record = record[wrapper]
-    return record
+    return dict(record)
 
 
 class Decoder:

@@ -42,7 +42,8 @@ class Condition(NamedTuple):
         field, equals, value = text.partition("=")
         if not equals:
             raise UsageError(
-                f"The condition {text!r:.200} has no =.", "Write FIELD=VALUE, or FIELD= for a field with none."
+                f"The condition {text!r:.200} has no =.",
+                "Write FIELD=VALUE, or FIELD= for a field with none.",
             )
         return cls.of(field, value.strip())
 
@@ -82,8 +83,12 @@ class Filter:
         self.fields_seen: set[str] = set()
         self._keys = sorted({"@id", *(condition.keys[0] for condition in conditions)})
         names = {f"key{at}": key for at, key in enumerate(self._keys)}
-        fields: list[Any] = [(name, Any) if key == "@id" else (name, Any, None) for name, key in names.items()]
-        self._decode = msgspec.json.Decoder(msgspec.defstruct("Tested", fields, rename=names, kw_only=True)).decode
+        fields: list[Any] = [
+            (name, Any) if key == "@id" else (name, Any, None) for name, key in names.items()
+        ]
+        self._decode = msgspec.json.Decoder(
+            msgspec.defstruct("Tested", fields, rename=names, kw_only=True)
+        ).decode
 
     def accepts(self, data: Any) -> bool:
         if not self._conditions:

@@ -31,6 +31,8 @@ class ExportSettings(Section):
     memory_mb: int = Field(default=256, ge=128)
     hold_above: float = Field(default=0.1, ge=0, le=1)
     publisher: str = Field(default="Not stated", pattern=r"\S")
-    profile: str = Field(default="http://rs.tdwg.org/dwc-dp/1.0/dwc-dp-profile.json", pattern=r"^https?://\S+$")
+    profile: str = Field(
+        default="http://rs.tdwg.org/dwc-dp/1.0/dwc-dp-profile.json", pattern=r"^https?://\S+$"
+    )
     schema_folder: str | None = None
     datasets: dict[str, DatasetSettings] = {}

@@ -37,7 +37,8 @@ def upload(
     from botocore.exceptions import BotoCoreError, ClientError
 
     target: dict[str, Any] = {"Bucket": bucket, "Key": key}
-    ours = target | {"UploadId": client.create_multipart_upload(**target, Metadata=metadata)["UploadId"]}
+    opened = client.create_multipart_upload(**target, Metadata=metadata)
+    ours: dict[str, Any] = {**target, "UploadId": opened["UploadId"]}
     try:
         parts, sent = _send_parts(client, ours, content, max(SMALLEST_PART, math.ceil(size / _MOST_PARTS)))
         if sent != md5:

@@ -1,0 +1,169 @@
+"""From a source to finished files on local disk. What becomes of them is the caller's business."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from flows.exports.reading import FromFiles, FromSearch
+from flows.runtime import recording
+from flows.runtime.run import Run
+from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
+from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError, UsageError
+from tasks.common.storage import LocalLocation, Location
+from tasks.common.storage.base import STAGING
+from tasks.common.text import digest, plural
+from tasks.exports import eml
+from tasks.exports.assembly import Assembly
+from tasks.exports.database import open_database
+from tasks.exports.descriptors import PackageStyle, official_fields
+from tasks.exports.mapper import Harvest, Recipe
+from tasks.exports.mapping import MEDIA
+from tasks.exports.parts import read_part
+from tasks.exports.products import PACKAGE
+from tasks.exports.writing import Metadata, write_product
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """`work` is the flow's own. The workers write their `parts`."""
+
+    work: Path
+    parts: Location
+
+    @classmethod
+    def choose(cls, run: Run, named: str | None, default: Path, out: Location, key: str) -> "Scratch":
+        """The same `key` gives the same places, so that a run clears what a killed one left."""
+        name, named = f"export-{digest(key)}", named or run.settings.exports.scratch
+        chosen = run.locate(named) if named else None
+        work = (Path(chosen.path) if isinstance(chosen, LocalLocation) else default) / name
+        if chosen is None:
+            chosen = out / STAGING if run.settings.scheduler else LocalLocation(str(default))
+        return cls(work, chosen / f"{name}/parts")
+
+    @contextmanager
+    def cleared(self) -> Iterator[None]:
+        self._clear()
+        self.work.mkdir(parents=True)
+        try:
+            yield
+        finally:
+            with suppress(StackroomError, OSError):  # the next run clears it
+                self._clear()
+
+    def _clear(self) -> None:
+        shutil.rmtree(self.work, ignore_errors=True)
+        self.parts.delete_tree()
+        ours = self.parts.parent
+        ours.prune(up_to=ours.parent.parent if ours.parent.name == STAGING else None)
+
+
+@dataclass(frozen=True)
+class Built:
+    assembly: Assembly
+    path: Path
+
+    def report(self) -> dict[str, Any]:
+        review = self.assembly.review
+        counts = {"records": review.records, "media": self.assembly.media}
+        return {
+            "product": self.assembly.product.name,
+            **counts,
+            "rows": self.assembly.rows,
+            "problems": review.problems,
+        }
+
+
+def metadata_for(run: Run, recipe: Recipe, given_eml: bytes | None, about: eml.About) -> Metadata:
+    if recipe.target == MEDIA and any(product.is_darwin_core for product in recipe.products):
+        raise UsageError(
+            "An archive or a package is made of specimens.", "Export specimens, or a DOI list of media."
+        )
+    settings = run.settings.exports
+    folder = settings.schema_folder if PACKAGE in recipe.products else None
+    style = PackageStyle(settings.profile, official_fields(run.locate(folder)) if folder else {})
+    return Metadata(style, settings.publisher, recipe.where, given_eml, about)
+
+
+@dataclass
+class Building:
+    run: Run
+    recipe: Recipe
+    metadata: Metadata
+    scratch: Scratch
+    source: FromFiles | FromSearch
+    _total: Harvest = field(default_factory=Harvest)
+
+    @contextmanager
+    def files(self) -> Iterator[list[Built]]:
+        """None are made if no record matches, or if reading failed."""
+        run, work = self.run, self.scratch.work
+        run.compute.threads_a_worker = 1  # mapping holds the interpreter, and each thread its own rows
+        with self.scratch.cleared(), open_database(work, run.settings.exports.memory_mb) as database:
+            assemblies = {product.name: Assembly(product, work, database) for product in self.recipe.products}
+            self.source.read(self.recipe, self.scratch.parts, partial(self._take, assemblies))
+            is_read = run.summary.status == "done"
+            built = [
+                self._write(assembly) for assembly in assemblies.values() if is_read and self._total.matched
+            ]
+            if is_read:
+                self._summarise(built)
+            yield built
+
+    def _take(self, assemblies: dict[str, Assembly], harvest: Harvest) -> None:
+        for part in harvest.parts:
+            try:
+                for product, table, rows in read_part(part):
+                    assemblies[product].add(table, rows)
+            except FileNotFoundError:
+                raise BlockedError(
+                    f"What a worker wrote in {self.scratch.parts} is not there.",
+                    "Name a location that the workers and the flow share, with --scratch s3://bucket/prefix.",
+                ) from None
+            part.delete()
+        self._total.add(harvest)
+
+    def _write(self, assembly: Assembly) -> Built:
+        if self.run.stop.is_set():
+            raise BlockedError(STOPPED_BY_A_SIGNAL, RUN_AGAIN)
+        product = assembly.product
+        path = self.scratch.work / f"{product.name}{product.extension}"
+        with self.run.display.progress(f"write {product.name}", len(product.tables)) as show:
+            recording.as_task(
+                "write", product.name, partial(write_product, assembly, self.metadata, path, show)
+            )
+        return Built(assembly, path)
+
+    def _summarise(self, built: list[Built]) -> None:
+        summary, total = self.run.summary, self._total
+        reviews = [one.assembly.review for one in built]
+        summary.count(read=total.read, exported=max((review.records for review in reviews), default=0))
+        if media := max((one.assembly.media for one in built), default=0):
+            summary.count(media=media)
+        for code in sorted({code for review in reviews for code in review.problems}):
+            summary.count(**{code.lower(): max(review.problems.get(code, 0) for review in reviews)})
+        for one in built:
+            name = one.assembly.product.name
+            summary.rows += [
+                {"product": name, "table": table, "rows": rows} for table, rows in one.assembly.rows.items()
+            ]
+            summary.findings += one.assembly.review.examples(_EXAMPLES)
+        summary.notes += self._remarks(
+            total.matched - max((review.distinct_records for review in reviews), default=0)
+        )
+
+    def _remarks(self, repeats: int) -> Iterator[str]:
+        if not self._total.matched:
+            yield "No record matches, so no file was written."
+        if repeats:
+            yield f"{plural(repeats, 'record')} repeated another exactly, and each was written once."
+        if self._total.links and not self.recipe.with_media:
+            yield f"{plural(self._total.links, 'link')} to media went unfollowed. Give --media for them."
+        for name in sorted({condition.field for condition in self.recipe.where} - self._total.fields_seen):
+            if self._total.read and isinstance(self.source, FromFiles):
+                yield f"No record has the field {name}. Check its spelling and its path."

@@ -1,0 +1,89 @@
+"""Turns a request into what is read and where it goes, and refuses one that cannot be meant."""
+
+import re
+from urllib.parse import urlsplit
+
+from flows.exports.reading import FromFiles, FromSearch
+from flows.exports.requests import ExportRequest
+from flows.runtime.run import Run
+from tasks.common.errors import UsageError
+from tasks.common.storage import Location
+from tasks.common.tables import read_input
+from tasks.exports import eml, files
+from tasks.exports.mapper import Recipe
+from tasks.exports.mapping import MEDIA
+from tasks.exports.products import Product, product_named
+from tasks.exports.search import Server
+from tasks.exports.where import Condition
+
+_PORTS = {"http": 80, "https": 443}
+
+
+def recipe_of(request: ExportRequest) -> Recipe:
+    products = tuple(dict.fromkeys(map(product_named, request.products)))
+    with_media = bool(request.media or request.elasticsearch)
+    return Recipe(products, request.target, tuple(map(Condition.parse, request.where)), with_media)
+
+
+def source_of(run: Run, request: ExportRequest, recipe: Recipe) -> FromFiles | FromSearch:
+    records = request.media if recipe.target == MEDIA else request.specimens
+    if request.elasticsearch and not (request.specimens or request.media):
+        return FromSearch(run, _server(run, request.elasticsearch))
+    if request.elasticsearch or not records:
+        flag = "--media" if recipe.target == MEDIA else "--specimens"
+        raise UsageError("An export needs one source.", f"Give either {flag} FILE or --elasticsearch URL.")
+    wholes = [files.examine(run.locate(records), is_media=False)]
+    if request.media and any(product.is_darwin_core for product in recipe.products):
+        wholes.append(files.examine(run.locate(request.media), is_media=True))
+    return FromFiles(run, wholes)
+
+
+def _server(run: Run, address: str) -> Server:
+    try:
+        parts = urlsplit(address.strip().rstrip("/"))
+        # The client insists on a port.
+        host = parts.netloc if parts.port else f"{parts.netloc}:{_PORTS[parts.scheme]}"
+        is_address = parts.scheme in _PORTS and parts.hostname and not re.search(r"\s", parts.geturl())
+    except (ValueError, KeyError):
+        is_address = False
+    if not is_address:
+        raise UsageError(f"{address!r:.200} is not a server's address.", "Write it as http://host:9200.")
+    settings = run.settings.exports
+    password, key = (
+        secret.get_secret_value() if secret else None for secret in (settings.password, settings.api_key)
+    )
+    return Server(
+        f"{parts.scheme}://{host}{parts.path}",
+        settings.specimen_index,
+        settings.media_index,
+        settings.page_size,
+        settings.ca_file if parts.scheme == "https" else None,
+        settings.username,
+        password,
+        key,
+    )
+
+
+def given_eml(run: Run, request: ExportRequest) -> tuple[bytes | None, eml.About]:
+    if not request.eml:
+        return None, eml.About()
+    data = read_input(location := run.locate(request.eml))
+    try:
+        return data, eml.read(data)
+    except ValueError as error:
+        raise UsageError(f"{location} is not EML: {error}.", "Correct it, or leave out --eml.") from None
+
+
+def outputs_of(run: Run, request: ExportRequest, products: tuple[Product, ...]) -> list[Location]:
+    out = run.locate(request.out)
+    if len(products) == 1 and not (request.out.endswith("/") or (out.is_folder() and not out.exists())):
+        outputs = [out]
+    elif out.exists():
+        raise UsageError(f"{out} is a file.", "Give a folder for several products.")
+    else:
+        outputs = [out / f"{product.name}{product.extension}" for product in products]
+    for text in filter(None, (request.specimens, request.media, request.eml)):
+        if any(run.locate(text).is_same_file(output) for output in outputs):
+            raise UsageError(f"{text} is both read and written.", "Give --out another name.")
+    run.outputs(outputs[0].parent, create=True)
+    return outputs

@@ -1,0 +1,170 @@
+"""What is known of each record of a product: its problems, and how it differs from the last release."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tasks.common.findings import Finding
+from tasks.exports import findings
+from tasks.exports.database import Database
+from tasks.exports.products import Product
+
+FIX_COLUMNS = ("catalogue_number", "record", "field", "problem", "remedy", "code")
+CHANGE_COLUMNS = ("change", "catalogue_number", "record", "occurrence_id", "previous_occurrence_id")
+_ROWS_AT_ONCE = 16_384
+_TABLES = """
+CREATE TABLE arrived (id TEXT, catalogue TEXT, occurrence_id TEXT, digest UBIGINT);
+CREATE TABLE media (id TEXT, digest UBIGINT);
+CREATE TABLE problems (id TEXT, code TEXT, field TEXT, message TEXT);
+"""
+# A record's digest covers its media's, in any order.
+_RECORDS = """
+CREATE TABLE versions AS SELECT DISTINCT * FROM arrived;
+CREATE TABLE digests AS SELECT id, bit_xor(digest) AS digest
+FROM (SELECT id, digest FROM versions UNION ALL FROM media) GROUP BY id;
+CREATE TABLE repeated AS SELECT lower(id) AS folded, count(*) AS times FROM versions
+GROUP BY ALL HAVING times > 1;
+DELETE FROM versions WHERE rowid IN (
+    SELECT rowid FROM versions WHERE lower(id) IN (SELECT folded FROM repeated)
+    QUALIFY row_number() OVER (PARTITION BY id ORDER BY catalogue, occurrence_id) > 1);
+CREATE TABLE records AS SELECT id, catalogue, occurrence_id, digests.digest
+FROM versions JOIN digests USING (id);
+"""
+_REPEATS = f"""
+INSERT INTO problems SELECT id, '{findings.REPEATED_ID.code}', '@id', 'is the DOI of ' || times || ' records'
+FROM records JOIN repeated ON lower(id) = folded;
+INSERT INTO problems
+SELECT id, '{findings.REPEATED_OCCURRENCE_ID.code}', 'occurrenceID',
+    occurrence_id || ' is that of ' || times || ' specimens'
+FROM records JOIN (
+    SELECT lower(occurrence_id) AS folded, count(*) AS times FROM records
+    WHERE occurrence_id <> '' GROUP BY ALL HAVING times > 1
+) ON lower(occurrence_id) = folded;
+CREATE TABLE fixes AS SELECT coalesce(catalogue, '') AS catalogue, id, field, message, code
+FROM (SELECT DISTINCT * FROM problems) LEFT JOIN records USING (id);
+"""
+_CHANGES = """
+CREATE TABLE changes AS SELECT
+    CASE WHEN old.id IS NULL THEN 'added' WHEN new.id IS NULL THEN 'removed'
+         WHEN old.occurrence_id <> new.occurrence_id THEN 'renamed' ELSE 'changed' END AS change,
+    coalesce(new.catalogue, old.catalogue), coalesce(new.id, old.id),
+    coalesce(new.occurrence_id, ''), coalesce(old.occurrence_id, '')
+FROM records AS new FULL JOIN previous AS old ON new.id = old.id
+WHERE new.digest IS DISTINCT FROM old.digest OR new.occurrence_id <> old.occurrence_id;
+"""
+
+
+class Changes(NamedTuple):
+    """`renamed` specimens kept their DOI and got another occurrenceID."""
+
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+    renamed: int = 0
+
+    @property
+    def lost(self) -> int:
+        return self.removed + self.renamed
+
+    def __str__(self) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in self._asdict().items())
+
+
+class Review:
+    """Add everything, then `settle` the records, add the problems that writing finds, and `conclude`."""
+
+    def __init__(self, product: Product, folder: Path, database: Database) -> None:
+        self._folder, self._database = folder, database.cursor()
+        self._database.execute(f'CREATE SCHEMA "{product.name}"; USE "{product.name}"; {_TABLES}')
+        self._late: list[tuple[str, str, str, str]] = []
+        self.records = self.distinct_records = self.digest = 0
+        self.problems: dict[str, int] = {}
+
+    def add_records(self, rows: pa.Table) -> None:
+        self._insert("arrived", rows, "line->>0, line->>1, line->>2, md5_number_lower(line)")
+
+    def add_problems(self, rows: pa.Table) -> None:
+        self._insert("problems", rows, "line->>0, line->>1, line->>2, line->>3")
+
+    def add_problem(self, record: str, code: str, field: str, message: str) -> None:
+        self._late.append((record, code, field, message))
+        if len(self._late) >= _ROWS_AT_ONCE:
+            self._add_late()
+
+    def _add_late(self) -> None:
+        if self._late:
+            self._insert("problems", pa.table(list(zip(*self._late, strict=True)), list("abcd")), "*")
+            self._late.clear()
+
+    def add_links(self, links: pa.Table) -> None:
+        """Rows of a specimen, its media, and that record's digest if it has one."""
+        self._insert(
+            "media", links, "specimen, bit_xor(md5_number_lower(digest))", "WHERE digest NOT NULL GROUP BY 1"
+        )
+        missing = (
+            f"specimen, '{findings.MISSING_MEDIA.code}', 'ods:relatedResourceURI', media || ' has no record'"
+        )
+        self._insert("problems", links, missing, "WHERE digest IS NULL")
+
+    def _insert(self, table: str, rows: pa.Table, columns: str, rest: str = "") -> None:
+        self._database.register("incoming", rows)
+        self._database.execute(f"INSERT INTO {table} SELECT {columns} FROM incoming {rest}")
+        self._database.unregister("incoming")
+
+    def settle(self) -> None:
+        [(self.distinct_records,)] = self._all("SELECT count(DISTINCT digest) FROM arrived")
+        self._database.execute(_RECORDS)
+        [(self.records, self.digest)] = self._all("SELECT count(*), bit_xor(digest) FROM records")
+
+    def conclude(self) -> None:
+        self._add_late()
+        self._database.execute(_REPEATS)
+        self.problems = dict(self._all("SELECT code, count(*) FROM fixes GROUP BY ALL ORDER BY ALL"))
+
+    @property
+    def failed_checks(self) -> int:
+        return sum(count for code, count in self.problems.items() if code in findings.CHECKS)
+
+    def examples(self, most: int) -> Iterator[Finding]:
+        """The first problems of each kind."""
+        for code in self.problems:
+            rows = self._all("FROM fixes WHERE code = ? ORDER BY ALL LIMIT ?", code, most)
+            for catalogue, record, field, message, _ in rows:
+                subject = f"{catalogue} ({record})" if catalogue else record
+                yield findings.IN_THE_FIX_LIST[code].about(subject, f"{field}: {message}.")
+
+    def fixes(self) -> Iterator[tuple[str, ...]]:
+        for *row, code in self._stream("FROM fixes ORDER BY ALL"):
+            yield *row, findings.IN_THE_FIX_LIST[code].remedy, code
+
+    def write_index(self) -> Path:
+        """What the next release is compared with."""
+        path, rows = (
+            self._folder / "index.parquet",
+            self._database.sql("FROM records").to_arrow_reader(_ROWS_AT_ONCE),
+        )
+        with pq.ParquetWriter(path, rows.schema, compression="zstd", use_dictionary=False) as writer:
+            for batch in rows:
+                writer.write_batch(batch)
+        return path
+
+    def compare(self, index: pq.ParquetFile) -> Changes:
+        self._database.execute("CREATE TABLE previous AS FROM records LIMIT 0")
+        for batch in index.iter_batches(_ROWS_AT_ONCE * 8):
+            self._insert("previous", pa.table(batch), "id, catalogue, occurrence_id, digest")
+        self._database.execute(_CHANGES)
+        return Changes(**dict(self._all("SELECT change, count(*) FROM changes GROUP BY ALL")))
+
+    def changes(self) -> Iterator[tuple[str, ...]]:
+        return self._stream("FROM changes ORDER BY ALL")
+
+    def _all(self, query: str, *parameters: object) -> list[Any]:
+        return self._database.execute(query, parameters).fetchall()
+
+    def _stream(self, query: str) -> Iterator[tuple[str, ...]]:
+        result = self._database.execute(query)
+        while rows := result.fetchmany(_ROWS_AT_ONCE):
+            yield from rows

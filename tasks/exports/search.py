@@ -1,0 +1,248 @@
+"""Records from Elasticsearch: a scroll in slices, and the media of each page by their ids."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+
+from tasks.common.batches import batched
+from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError, UsageError
+from tasks.common.storage import Location
+from tasks.exports import queries
+from tasks.exports.mapper import Harvest, Mapper, Recipe, compiled, media_program
+from tasks.exports.mapping import MEDIA
+from tasks.exports.records import UnreadableError
+from tasks.exports.where import Condition
+
+if TYPE_CHECKING:
+    from elasticsearch import Elasticsearch
+
+Reply = TypeVar("Reply")
+
+RECORDS_A_STEP = 3000
+_MEDIA_AT_ONCE = 500
+_KEEP_ALIVE = "10m"
+_REQUEST_SECONDS = 300
+_WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    specimen_index: str
+    media_index: str
+    page_size: int
+    ca_file: str | None = None
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    api_key: str | None = field(default=None, repr=False)
+
+    def index(self, target: str) -> str:
+        return self.media_index if target == MEDIA else self.specimen_index
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """How far one slice has been read."""
+
+    slice: int
+    slices: int
+    scroll: str | None = None
+    total: int = 0
+    read: int = 0
+    is_done: bool = False
+
+
+class _Hit(msgspec.Struct, rename={"id": "_id", "source": "_source"}):
+    id: str
+    source: msgspec.Raw = msgspec.Raw()
+    found: bool = True
+    error: Any = None
+
+
+class _Hits(msgspec.Struct):
+    hits: list[_Hit]
+    total: dict[str, Any]
+
+
+class _Page(msgspec.Struct, rename={"scroll": "_scroll_id", "shards": "_shards"}):
+    hits: _Hits
+    shards: dict[str, Any]
+    scroll: str | None = None
+    timed_out: bool = False
+
+
+class _Documents(msgspec.Struct):
+    docs: list[_Hit]
+
+
+class _Count(msgspec.Struct):
+    count: int
+
+
+class _Fields(msgspec.Struct):
+    fields: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Search:
+    server: Server
+    recipe: Recipe
+    query: queries.Query
+    expected: int
+
+    @classmethod
+    def prepare(cls, server: Server, recipe: Recipe) -> "Search":
+        index = server.index(recipe.target)
+        query = {"bool": {"filter": [_narrowing(server, index, condition) for condition in recipe.where]}}
+        counted = _ask(server, _Count, lambda client: client.count(index=index, query=query))
+        return cls(server, recipe, query, counted.count)
+
+    def step(self, scratch: Location, cursor: Cursor) -> tuple[Cursor, Harvest]:
+        """Reads some pages. The first step is short, so that the caller soon knows which scroll to end."""
+        mapper, fetched = Mapper(self.recipe, scratch), set[str]()
+        enough = cursor.read + (RECORDS_A_STEP if cursor.scroll else 1)
+        try:
+            while not cursor.is_done and cursor.read < enough:
+                page = self._page(cursor)
+                cursor = replace(cursor, scroll=page.scroll or cursor.scroll)
+                cursor = self._after(cursor, page)
+                links = set[str]()
+                for hit in page.hits.hits:
+                    with self._naming(hit):
+                        links |= mapper.add_record(hit.source)
+                self._fetch_media(mapper, sorted(links - fetched))
+                fetched |= links
+            return cursor, mapper.finish()
+        except BaseException:
+            self.end(cursor)
+            raise
+
+    def end(self, cursor: Cursor) -> None:
+        if cursor.scroll:
+            with suppress(StackroomError):  # it lapses by itself
+                _ask(self.server, dict, lambda client: client.clear_scroll(scroll_id=cursor.scroll))
+
+    def _page(self, cursor: Cursor) -> _Page:
+        if cursor.scroll:
+            return _ask(
+                self.server, _Page, lambda client: client.scroll(scroll_id=cursor.scroll, scroll=_KEEP_ALIVE)
+            )
+        recipe = self.recipe
+        asked: dict[str, Any] = {
+            "index": self.server.index(recipe.target),
+            "query": self.query,
+            "source": queries.wanted_keys(compiled(recipe.products, recipe.target).shape, recipe.where),
+            "slice": {"id": cursor.slice, "max": cursor.slices} if cursor.slices > 1 else None,
+            "size": self.server.page_size,
+            "sort": ["_doc"],
+            "scroll": _KEEP_ALIVE,
+            "allow_partial_search_results": False,
+        }
+        return _ask(self.server, _Page, lambda client: client.search(**asked))
+
+    def _after(self, cursor: Cursor, page: _Page) -> Cursor:
+        total = cursor.total if cursor.read else int(page.hits.total["value"])
+        read, shards = cursor.read + len(page.hits.hits), page.shards
+        if page.timed_out:
+            fault = "timed out"
+        elif shards.get("failed") or shards["successful"] + shards.get("skipped", 0) < shards["total"]:
+            fault = f"was answered by {shards['successful']} of {shards['total']} shards"
+        elif read > total or (read < total and not page.hits.hits):
+            fault = f"gave {read:,} of {total:,} records"
+        else:
+            return replace(cursor, total=total, read=read, is_done=read == total)
+        raise StackroomError(f"The search at {self.server.url} {fault}.", f"Check its health. {RUN_AGAIN}")
+
+    def _fetch_media(self, mapper: Mapper, ids: Sequence[str]) -> None:
+        for some in batched(ids, _MEDIA_AT_ONCE):
+            for document in self._media(some):
+                if document.error:
+                    kind = document.error.get("type", "")
+                    raise (BlockedError if kind.startswith(("index_not", "illegal")) else StackroomError)(
+                        f"The media index {self.server.media_index} failed: {document.error.get('reason')}.",
+                        "Check its name and its health.",
+                    )
+                if document.found:
+                    with self._naming(document):
+                        mapper.add_media(document.source)
+
+    def _media(self, ids: Sequence[str]) -> list[_Hit]:
+        index, keys = self.server.media_index, queries.wanted_keys(media_program(self.recipe).shape)
+        return _ask(
+            self.server, _Documents, lambda client: client.mget(index=index, ids=ids, source_includes=keys)
+        ).docs
+
+    @contextmanager
+    def _naming(self, hit: _Hit) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableError as error:
+            raise BlockedError(f"The record {hit.id} {error}.", "Correct it in the index.") from None
+
+
+def _narrowing(server: Server, index: str, condition: Condition) -> queries.Query:
+    names = [condition.field, f"{condition.field}.keyword", f"{condition.field}.*"]
+    types = _ask(server, _Fields, lambda client: client.field_caps(index=index, fields=names)).fields
+    if condition.field not in types:
+        raise UsageError(
+            f"The index {index} has no field {condition.field}.", "Check its spelling and its path."
+        )
+    return queries.narrowing(condition, types)
+
+
+@lru_cache(maxsize=4)
+def _client(server: Server) -> "Elasticsearch":
+    from elasticsearch import Elasticsearch, JsonSerializer
+
+    class Undecoded(JsonSerializer):
+        def loads(self, data: bytes) -> bytes:
+            return data
+
+    secured: dict[str, Any] = {"ca_certs": server.ca_file} if server.ca_file else {}
+    return Elasticsearch(
+        server.url,
+        api_key=server.api_key,
+        basic_auth=(server.username, server.password or "")
+        if server.username and not server.api_key
+        else None,
+        request_timeout=_REQUEST_SECONDS,
+        # A scroll moves on even if its answer is lost, so asking again would skip a page.
+        max_retries=0,
+        serializers={"application/json": Undecoded()},
+        **secured,
+    )
+
+
+def _ask(server: Server, reply: type[Reply], request: Callable[["Elasticsearch"], Any]) -> Reply:
+    from elasticsearch import ApiError, TransportError, UnsupportedProductError
+
+    try:
+        return msgspec.json.decode(request(_client(server)).body, type=reply)
+    except (UnsupportedProductError, msgspec.DecodeError, TypeError):
+        raise UsageError(
+            f"{server.url} does not answer as Elasticsearch 8 or 9.", "Check the address."
+        ) from None
+    except ApiError as error:
+        raise _refusal(server, error.meta.status, error.body) from None
+    except TransportError as error:
+        reason = error.errors[0] if error.errors else error.message
+        raise StackroomError(
+            f"Cannot reach Elasticsearch at {server.url}: {reason}.", "Check the address, and that it is up."
+        ) from None
+
+
+def _refusal(server: Server, status: int, body: Any) -> StackroomError:
+    reason = "no reason"
+    with suppress(msgspec.DecodeError, TypeError, LookupError):
+        error = msgspec.json.decode(body)["error"]
+        reason = (error.get("root_cause") or [error])[0]["reason"] if isinstance(error, dict) else error
+    message = f"Elasticsearch at {server.url} answered {status}: {reason!s:.300}."
+    if status in (401, 403):
+        return UsageError(message, "Check exports.username and exports.password, or exports.api_key.")
+    if status in _WORTH_RETRYING or "No search context" in str(reason):
+        return StackroomError(message, f"Check its health. {RUN_AGAIN}")
+    return UsageError(message, "Check the address, the names of the indices and the conditions.")
