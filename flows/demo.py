@@ -14,14 +14,16 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from flows import items, newspapers
+from flows import exports, items, newspapers
 from flows.runtime import recording
 from flows.runtime.credentials import s3_access
 from flows.runtime.server import local_server
 from tasks.common.errors import UsageError
 from tasks.common.settings import ItemSettings, NewspaperSettings, load_settings, using_settings
+from tasks.common.settings.exports import ExportSettings
 from tasks.common.storage import Location, is_s3, locate
 from tasks.common.summary import Summary
+from tasks.exports import sample as herbarium
 from tasks.newspapers import layout, sample
 
 _SIGN = "stackroom.toml"
@@ -40,6 +42,7 @@ def run_demo(directory: str) -> Summary:
     apart: dict[str, object] = {
         "ledger": None,
         "items": ItemSettings(),
+        "exports": ExportSettings(publisher="Demo Herbarium"),
         "components": {},
         "scheduler": None,
         "workers": 2,
@@ -54,9 +57,13 @@ def run_demo(directory: str) -> Summary:
             filing = newspapers.file_ingested(newspapers.FileRequest(move=True))
             files = newspapers.reconcile(newspapers.ReconcileRequest(out=str(root / "reconciliation.csv")))
             audit = items.run_component(items.ComponentRequest(component="fixity"))
+            published = exports.export_specimens(_export_request(root))
+            second_audit = items.run_component(items.ComponentRequest(component="fixity"))
     summary.operation, summary.seconds = "demo", round(time.monotonic() - started, 2)
     summary.count(sips_filed=filing.counts["filed"], files_accounted_for=files.counts["files"])
-    summary.count(issues_audited=audit.counts["succeeded"])
+    summary.count(issues_audited=audit.counts["succeeded"], specimens_exported=published.counts["exported"])
+    summary.count(exports_audited=second_audit.counts["succeeded"])
+    summary.findings += published.findings
     summary.notes += [
         "",
         f"Look in {root}:",
@@ -64,11 +71,20 @@ def run_demo(directory: str) -> Summary:
         "  ready/               SIPs for Rosetta; filed/ has one that it has ingested",
         "  review/              what needs a librarian, by cause, with a thumbnail page for each issue",
         "  reconciliation.csv   what became of every file",
+        "  herbarium/           specimen records, with three mistakes",
+        "  exports/             the files for GBIF, each with a list of what to fix",
         f"Change a page, then: cd {shlex.quote(str(root))} && {_program('stackroom')} newspapers run",
         f"Each issue's history: {_program('stackroom')} items list --search demo/",
         how_to_look,
     ]
     return summary
+
+
+def _export_request(root: Location) -> exports.ExportRequest:
+    specimens, media = (str(root / f"herbarium/{name}") for name in (herbarium.SPECIMENS, herbarium.MEDIA))
+    return exports.ExportRequest(
+        products=["dwca", "dwc-dp", "doi-list"], specimens=specimens, media=media, out=str(root / "exports")
+    )
 
 
 def _lay_out(root: Location) -> None:
@@ -85,6 +101,7 @@ def _lay_out(root: Location) -> None:
         lines += ['spreadsheet = "titles.csv"', 'supplements = "supplements.json"', ""]
         sign.write_bytes("\n".join(lines).encode())
     sample.write_sample(root)
+    herbarium.write_sample(root / "herbarium")
 
 
 def _program(name: str) -> str:

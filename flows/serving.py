@@ -1,4 +1,4 @@
-"""`stackroom serve`: each component as a Prefect deployment, run at its interval on this machine."""
+"""`stackroom serve`: components and configured exports as Prefect deployments, run on this machine."""
 
 import logging
 import signal
@@ -8,12 +8,14 @@ from typing import Any, cast
 import prefect
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
+from prefect.schedules import Cron, Interval, Schedule
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
-from flows import items
+from flows import exports, items
 from flows.runtime import policies, recording
 from flows.runtime.server import local_server
+from tasks.common.errors import UsageError
 from tasks.common.settings import Settings, load_settings
 from tasks.items.ledger import open_ledger
 from tasks.items.registry import load_components
@@ -26,8 +28,8 @@ def deployments(settings: Settings) -> list[RunnerDeployment]:
     for problem in registry.problems:
         _log.warning("%s: %s", problem.subject, problem.message)
     found = [
-        _every(
-            item.settings.interval_seconds if item.settings.scheduled else None,
+        _deployment(
+            Interval(item.settings.interval_seconds) if item.settings.scheduled else None,
             items.run_component,
             name,
             component=name,
@@ -35,16 +37,27 @@ def deployments(settings: Settings) -> list[RunnerDeployment]:
         for name, item in registry.components.items()
     ]
     if settings.items.solr:
-        found.append(_every(policies.INDEX_INTERVAL_SECONDS, items.update_index, "solr"))
+        found.append(_deployment(Interval(policies.INDEX_INTERVAL_SECONDS), items.update_index, "solr"))
+    for name, dataset in settings.exports.datasets.items():
+        request = exports.ExportRequest.of(dataset).model_dump(exclude_defaults=True)
+        schedule = _cron(dataset.cron, settings, f"exports.datasets.{name}.cron")
+        found.append(_deployment(schedule, exports.export_specimens, name, **request))
     return found
 
 
-def _every(
-    seconds: float | None, flow: prefect.Flow[Any, Any], name: str, **request: str
+def _cron(text: str, settings: Settings, setting: str) -> Schedule:
+    try:
+        return Cron(text, timezone=settings.time_zone.key)
+    except ValueError:
+        raise UsageError(f"{setting} is not a schedule.", 'Write five fields, such as "0 2 * * *".') from None
+
+
+def _deployment(
+    schedule: Schedule | None, flow: prefect.Flow[Any, Any], name: str, **request: object
 ) -> RunnerDeployment:
     deployment = flow.to_deployment(
         name,
-        interval=seconds,
+        schedule=schedule,
         parameters={"request": request},
         entrypoint_type=EntrypointType.MODULE_PATH,
         # A tick that finds a run active is dropped, so that ticks never pile up.

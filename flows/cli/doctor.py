@@ -9,15 +9,20 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib.metadata import version
 
+from flows.exports import ExportRequest
+from flows.exports.sources import recipe_of
 from flows.runtime import recording
 from flows.runtime.compute import cores
 from flows.runtime.credentials import s3_access
 from tasks.common.errors import Fault, StackroomError
 from tasks.common.pdf import PdfReader
 from tasks.common.settings import Settings, load_settings, settings_file
+from tasks.common.settings.exports import DatasetSettings, ExportSettings
 from tasks.common.storage import LocalLocation, Location, is_s3, locate
 from tasks.common.summary import Summary
 from tasks.common.text import plural
+from tasks.exports import files
+from tasks.exports.search import Search, Server
 from tasks.items.index import Index
 from tasks.items.ledger import open_ledger
 from tasks.items.registry import load_components
@@ -26,7 +31,7 @@ from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
 from tasks.newspapers.supplements import load_supplements
 
-_LIBRARIES = ("stackroom", "prefect", "distributed", "boto3", "pikepdf", "pypdfium2")
+_LIBRARIES = ("stackroom", "prefect", "distributed", "boto3", "pikepdf", "pypdfium2", "duckdb")
 
 
 def examine() -> Summary:
@@ -66,6 +71,8 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "S3 credentials", lambda: f"from the block, for {access().endpoint_url or 'AWS'}"
     if settings.artifacts:
         yield "artifacts", folder(settings.artifacts)
+    for name, dataset in settings.exports.datasets.items():
+        yield f"exports.datasets.{name}", partial(_dataset, dataset, settings.exports, at)
     newspapers = settings.newspapers
     for name in ("ftp", "sorted", "ready", "review", "filed", "records"):
         if text := getattr(newspapers, name):
@@ -142,6 +149,18 @@ def _solr(settings: Settings, url: str) -> str:
     with open_ledger(settings) as ledger:
         index = Index(ledger.database, url, settings.lease_seconds)
         return f"{index.name} has {plural(index.count(), 'Item')}"
+
+
+def _dataset(dataset: DatasetSettings, settings: ExportSettings, at: Callable[[str], Location]) -> str:
+    recipe = recipe_of(ExportRequest.of(dataset))
+    _folder(at(dataset.out).parent, must_exist=False)
+    if dataset.elasticsearch:
+        search = Search.prepare(Server.at(dataset.elasticsearch, settings), recipe)
+        return f"{search.server.url} has {plural(search.expected, 'record')} for it"
+    if not dataset.specimens:
+        raise StackroomError("It has no source.", "Set its specimens or its elasticsearch.")
+    wholes = [files.examine(at(text), False) for text in (dataset.specimens, dataset.media) if text]
+    return f"{' and '.join(map(str, wholes))} can be read"
 
 
 def _spreadsheet(location: Location, mmsid_suffix: str | None) -> str:

@@ -67,7 +67,7 @@ def doctor(as_json: bool) -> int:
     help="For the local Prefect server.  [default: 4200]",
 )
 def serve(port: int) -> None:
-    """Run each component at its interval, with a local Prefect server unless one is set."""
+    """Run components and exports on their schedules, with a local Prefect server unless one is set."""
     from flows.cli import running, terminal
 
     running.use_prefect()

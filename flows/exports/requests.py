@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from flows.runtime.request import Request
+from tasks.common.settings.exports import Address, DatasetSettings
 from tasks.exports.where import MOST_CONDITIONS
 
 
@@ -17,7 +18,7 @@ class ExportRequest(Request):
     """A JSON Lines file of openDS specimens, plain or gzip."""
     media: str | None = None
     """A file of the media that they link to."""
-    elasticsearch: str | None = None
+    elasticsearch: Address | None = None
     """The address of a server to read, in place of files. Credentials come from the settings."""
     where: list[str] = Field(default=[], max_length=MOST_CONDITIONS)
     """Conditions that must all hold: FIELD=VALUE in any letter case, or FIELD= for a field with none."""
@@ -32,12 +33,9 @@ class ExportRequest(Request):
     scratch: str | None = None
     """Where the workers leave their parts. They and the flow must both reach it."""
 
-    @field_validator("elasticsearch")
     @classmethod
-    def _has_no_secret(cls, address: str | None) -> str | None:
-        if address and "@" in address:
-            raise ValueError("put the user and password in exports.username and exports.password")
-        return address
+    def of(cls, dataset: DatasetSettings) -> "ExportRequest":
+        return cls(**dataset.model_dump(exclude={"cron"}), scheduled=True)
 
 
 class AllowRequest(Request):

@@ -1,8 +1,5 @@
 """Turns a request into what is read and where it goes, and refuses one that cannot be meant."""
 
-import re
-from urllib.parse import urlsplit
-
 from flows.exports.reading import FromFiles, FromSearch
 from flows.exports.requests import ExportRequest
 from flows.runtime.run import Run
@@ -16,8 +13,6 @@ from tasks.exports.products import Product, product_named
 from tasks.exports.search import Server
 from tasks.exports.where import Condition
 
-_PORTS = {"http": 80, "https": 443}
-
 
 def recipe_of(request: ExportRequest) -> Recipe:
     products = tuple(dict.fromkeys(map(product_named, request.products)))
@@ -28,7 +23,7 @@ def recipe_of(request: ExportRequest) -> Recipe:
 def source_of(run: Run, request: ExportRequest, recipe: Recipe) -> FromFiles | FromSearch:
     records = request.media if recipe.target == MEDIA else request.specimens
     if request.elasticsearch and not (request.specimens or request.media):
-        return FromSearch(run, _server(run, request.elasticsearch))
+        return FromSearch(run, Server.at(request.elasticsearch, run.settings.exports))
     if request.elasticsearch or not records:
         flag = "--media" if recipe.target == MEDIA else "--specimens"
         raise UsageError("An export needs one source.", f"Give either {flag} FILE or --elasticsearch URL.")
@@ -36,32 +31,6 @@ def source_of(run: Run, request: ExportRequest, recipe: Recipe) -> FromFiles | F
     if request.media and any(product.is_darwin_core for product in recipe.products):
         wholes.append(files.examine(run.locate(request.media), is_media=True))
     return FromFiles(run, wholes)
-
-
-def _server(run: Run, address: str) -> Server:
-    try:
-        parts = urlsplit(address.strip().rstrip("/"))
-        # The client insists on a port.
-        host = parts.netloc if parts.port else f"{parts.netloc}:{_PORTS[parts.scheme]}"
-        is_address = parts.scheme in _PORTS and parts.hostname and not re.search(r"\s", parts.geturl())
-    except (ValueError, KeyError):
-        is_address = False
-    if not is_address:
-        raise UsageError(f"{address!r:.200} is not a server's address.", "Write it as http://host:9200.")
-    settings = run.settings.exports
-    password, key = (
-        secret.get_secret_value() if secret else None for secret in (settings.password, settings.api_key)
-    )
-    return Server(
-        f"{parts.scheme}://{host}{parts.path}",
-        settings.specimen_index,
-        settings.media_index,
-        settings.page_size,
-        settings.ca_file if parts.scheme == "https" else None,
-        settings.username,
-        password,
-        key,
-    )
 
 
 def given_eml(run: Run, request: ExportRequest) -> tuple[bytes | None, eml.About]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from pathlib import Path
+from typing import cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -71,7 +72,7 @@ class Assembly:
             FROM waiting JOIN {_LINKS} USING (media) WHERE "table" = ?""",
             [self.product.separator, table.name],
         )
-        for batch in joined.to_arrow_reader(_ROWS_AT_ONCE):
+        for batch in cast(Iterable[pa.RecordBatch], joined.to_arrow_reader(_ROWS_AT_ONCE)):
             self.add(table.name, pa.table(batch).cast(parts.LINES))
 
     @property

@@ -1,15 +1,18 @@
 """Records from Elasticsearch: a scroll in slices, and the media of each page by their ids."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 
 from tasks.common.batches import batched
 from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError, UsageError
+from tasks.common.settings.exports import ExportSettings
 from tasks.common.storage import Location
 from tasks.exports import queries
 from tasks.exports.mapper import Harvest, Mapper, Recipe, compiled, media_program
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 Reply = TypeVar("Reply")
 
 RECORDS_A_STEP = 3000
+_PORTS = {"http": 80, "https": 443}
 _MEDIA_AT_ONCE = 500
 _KEEP_ALIVE = "10m"
 _REQUEST_SECONDS = 300
@@ -39,6 +43,31 @@ class Server:
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     api_key: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def at(cls, address: str, settings: ExportSettings) -> "Server":
+        try:
+            parts = urlsplit(address.strip().rstrip("/"))
+            # The client insists on a port.
+            host = parts.netloc if parts.port else f"{parts.netloc}:{_PORTS[parts.scheme]}"
+            is_address = parts.scheme in _PORTS and parts.hostname and not re.search(r"\s", parts.geturl())
+        except (ValueError, KeyError):
+            is_address = False
+        if not is_address:
+            raise UsageError(f"{address!r:.200} is not a server's address.", "Write it as http://host:9200.")
+        password, key = (
+            secret.get_secret_value() if secret else None for secret in (settings.password, settings.api_key)
+        )
+        return cls(
+            f"{parts.scheme}://{host}{parts.path}",
+            settings.specimen_index,
+            settings.media_index,
+            settings.page_size,
+            settings.ca_file if parts.scheme == "https" else None,
+            settings.username,
+            password,
+            key,
+        )
 
     def index(self, target: str) -> str:
         return self.media_index if target == MEDIA else self.specimen_index

@@ -48,6 +48,8 @@ def test_the_demo_runs(origin, tmp_path):
     assert [len(sips(demo / folder)) for folder in ("ready", "filed")] == [5, 1]
     reasons = [path.partition("/")[0] for path in sips(demo / "review")]
     assert reasons == ["duplicate-files", "has-zero-length-files", "invalid-pdfs", "missing-file-sequences"]
+    assert (result.counts["specimens_exported"], result.counts["exports_audited"]) == (40, 3)
+    assert b"DEMO-007" in (demo / "exports/dwca.zip.fixes.csv").read_bytes()
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir("stackroom-demo")
         assert finish(start("newspapers", "run", "--json", command=stackroom)).counts["sips_unchanged"] == 10

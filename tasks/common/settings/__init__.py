@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
@@ -103,6 +104,7 @@ class Settings(BaseSettings):
     worker_wait_seconds: float = Field(default=300, gt=0)
     ledger: SecretStr | None = None
     lease_seconds: float = Field(default=60, ge=1, le=86_400)
+    time_zone: ZoneInfo = ZoneInfo("UTC")
     s3: S3Settings = S3Settings()
     pdf: PdfSettings = PdfSettings()
     newspapers: NewspaperSettings = NewspaperSettings()

@@ -1,8 +1,24 @@
 """The `[exports]` table."""
 
-from pydantic import Field, SecretStr
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic_settings import NoDecode
 
 from tasks.common.settings.section import Names, Section
+
+
+def _without_secret(address: str) -> str:
+    """Prefect stores a flow's parameters."""
+    if "@" in address:
+        raise ValueError("put the user and password in exports.username and exports.password")
+    return address
+
+
+Address = Annotated[str, AfterValidator(_without_secret)]
+_OneOrMore = Annotated[
+    list[str], NoDecode, BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
 
 
 class DatasetSettings(Section):
@@ -11,8 +27,8 @@ class DatasetSettings(Section):
     products: Names = ["dwca"]
     specimens: str | None = None
     media: str | None = None
-    elasticsearch: str | None = None
-    where: list[str] = []
+    elasticsearch: Address | None = None
+    where: _OneOrMore = []
     eml: str | None = None
     out: str
     strict: bool = False
