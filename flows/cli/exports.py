@@ -125,4 +125,4 @@ def _find_a_home(scratch: os.PathLike[str]) -> None:
     try:
         use_prefect()
     except UsageError:
-        os.environ.setdefault("STACKROOM_HOME", os.fspath(scratch))
+        os.environ["STACKROOM_HOME"] = os.environ.get("STACKROOM_HOME") or os.fspath(scratch)

@@ -48,15 +48,11 @@ def export_specimens(request: ExportRequest) -> Summary:
                 _locked(run, outputs),
                 Building(run, recipe, metadata, scratch, source).files() as built,
             ):
-                outlets = [Outlet(output, scratch.work) for output in outputs]
-                _decide(
-                    run,
-                    request,
-                    [
-                        Candidate(run, one, outlet, metadata)
-                        for one, outlet in zip(built, outlets, strict=False)
-                    ],
-                )
+                pairs = zip(built, (Outlet(output, scratch.work) for output in outputs), strict=False)
+                _decide(run, request, [Candidate(run, one, outlet, metadata) for one, outlet in pairs])
+                if not built and run.summary.status == "done":
+                    stale = (one for one in outputs if one.exists())
+                    run.summary.findings += map(findings.NOTHING_MATCHES.about, stale)
     return run.summary
 
 

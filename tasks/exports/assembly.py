@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -67,12 +66,12 @@ class Assembly:
 
     def _add_per_link(self, table: Table) -> None:
         first, last = ("cell", "line") if table.columns[0].source.startswith(SPECIMEN) else ("line", "cell")
-        joined = self._database.execute(
+        joined = self._database.sql(
             f"""SELECT '' AS key, rtrim({first}, chr(10)) || ? || {last} AS line
             FROM waiting JOIN {_LINKS} USING (media) WHERE "table" = ?""",
-            [self.product.separator, table.name],
+            params=[self.product.separator, table.name],
         )
-        for batch in cast(Iterable[pa.RecordBatch], joined.to_arrow_reader(_ROWS_AT_ONCE)):
+        for batch in joined.to_arrow_reader(_ROWS_AT_ONCE):
             self.add(table.name, pa.table(batch).cast(parts.LINES))
 
     @property

@@ -75,6 +75,11 @@ HELD_BACK = FindingKind(
     "The dataset loses or renames more specimens than exports.hold_above allows, so the last release stays.",
     "Read the changes file. If they are meant, run `stackroom export allow` with the file's location.",
 )
+NOTHING_MATCHES = FindingKind(
+    "NOTHING_MATCHES",
+    "No record matches any more, so the last release stays.",
+    "Check the source and the conditions. If the dataset has ended, delete the file.",
+)
 
 CHECKS = {
     kind.code: kind
@@ -93,4 +98,4 @@ CHECKS = {
     )
 }
 IN_THE_FIX_LIST = CHECKS | {PARTS_NOT_EXPORTED.code: PARTS_NOT_EXPORTED}
-CATALOGUE = (*IN_THE_FIX_LIST.values(), UNREADABLE_EML, HELD_BACK)
+CATALOGUE = (*IN_THE_FIX_LIST.values(), UNREADABLE_EML, HELD_BACK, NOTHING_MATCHES)

@@ -34,7 +34,7 @@ CREATE TABLE records AS SELECT id, catalogue, occurrence_id, digests.digest
 FROM versions JOIN digests USING (id);
 """
 _REPEATS = f"""
-INSERT INTO problems SELECT id, '{findings.REPEATED_ID.code}', '@id', 'is the DOI of ' || times || ' records'
+INSERT INTO problems SELECT id, '{findings.REPEATED_ID.code}', 'DOI', 'is that of ' || times || ' records'
 FROM records JOIN repeated ON lower(id) = folded;
 INSERT INTO problems
 SELECT id, '{findings.REPEATED_OCCURRENCE_ID.code}', 'occurrenceID',

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import msgspec
 
@@ -214,8 +214,12 @@ class Search:
 
 
 def _narrowing(server: Server, index: str, condition: Condition) -> queries.Query:
-    names = [condition.field, f"{condition.field}.keyword", f"{condition.field}.*"]
-    types = _ask(server, _Fields, lambda client: client.field_caps(index=index, fields=names)).fields
+    # `field_caps` would name the fields in the body, where only Elasticsearch 8.5 and later look for them.
+    path, names = (
+        f"/{quote(index, safe=',*')}/_field_caps",
+        {"fields": f"{condition.field},{condition.field}.*"},
+    )
+    types = _ask(server, _Fields, lambda client: client.perform_request("GET", path, params=names)).fields
     if condition.field not in types:
         raise UsageError(
             f"The index {index} has no field {condition.field}.", "Check its spelling and its path."
