@@ -1,7 +1,7 @@
 """Makes a product's tables from the workers' parts: joins the media, sorts, and drops repeated rows."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
 from pathlib import Path
 
@@ -87,16 +87,19 @@ class Assembly:
         """The table's file, in pieces. It can be read once."""
         self.rows[table.name] = 0
         yield self.product.line([column.name for column in table.columns]).encode()
-        batches = self._sorted(self._piles[table.name])
-        if table.keeps_one_a_key or table.suffixes_shared_ids:
-            lines = self._with_unique_keys(table, batches)
-            while some := list(islice(lines, _ROWS_AT_ONCE)):
-                self.rows[table.name] += len(some)
-                yield "".join(some).encode()
-        else:
-            for batch in batches:
-                self.rows[table.name] += len(batch)
-                yield _joined(batch["line"])
+        for is_contested, run in groupby(
+            _marked(table, self._sorted(self._piles[table.name])), itemgetter(0)
+        ):
+            batches = map(itemgetter(1), run)
+            if is_contested:
+                lines = self._with_unique_keys(table, batches)
+                while some := list(islice(lines, _ROWS_AT_ONCE)):
+                    self.rows[table.name] += len(some)
+                    yield "".join(some).encode()
+            else:
+                for batch in batches:
+                    self.rows[table.name] += len(batch)
+                    yield _joined(batch["line"])
 
     def _sorted(self, pile: Pile) -> Iterator[pa.RecordBatch]:
         order = "key DESC" if self.product is DOI_LIST else "line"
@@ -128,6 +131,16 @@ class Assembly:
             )
             fault = f"{ours!r:.100} was kept, and {theirs!r:.100} was not"
         self.review.add_problem(key, findings.KEY_CONFLICT.code, f"{table.name}.{field}", fault)
+
+
+def _marked(table: Table, batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[bool, pa.RecordBatch]]:
+    """Says of each sorted batch whether one of its rows shares its key with another row."""
+    is_keyed, before = table.keeps_one_a_key or table.suffixes_shared_ids, None
+    for batch, following in pairwise(chain(batches, [None])):
+        assert batch is not None
+        keys, after = batch["key"], following["key"][0] if following else None
+        yield is_keyed and (keys[0] == before or keys[-1] == after or len(keys.unique()) < len(keys)), batch
+        before = keys[-1]
 
 
 def _joined(lines: pa.Array) -> memoryview:

@@ -103,8 +103,9 @@ class Compiler:
         self._conditions(table, columns)
         if own_keys := [at for at, column in enumerate(columns) if column.rule in _OWN_KEYS]:
             covered = "".join(f", {part}" for part in self._covered(table, place))
-            code.say(f"key = key_of({table.name!r}, cells{covered})")
-            code.say(*(f"cells[{at}] = cells[{at}] or key" for at in own_keys))
+            with code.nested(f"if not ({' and '.join(f'cells[{at}]' for at in own_keys)}):"):
+                code.say(f"key = key_of({table.name!r}, cells{covered})")
+                code.say(*(f"cells[{at}] = cells[{at}] or key" for at in own_keys))
         if table.name in self._referred_to:
             # The weak id follows the primary key in every table of the package.
             code.say(f"{_made(table.name)}[id({place.chain[-1].code})] = cells")

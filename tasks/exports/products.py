@@ -16,10 +16,12 @@ _BREAKS = re.compile("[\t\r\n]")
 def csv_line(cells: Sequence[str]) -> str:
     """RFC 4180. Most rows need no quotes, which is quicker to see in the whole line than cell by cell."""
     line = ",".join(cells)
-    if line.count(",") >= len(cells) or '"' in line or "\n" in line or "\r" in line:
+    if '"' in line or "\n" in line or "\r" in line:
         line = ",".join(
             ['"' + cell.replace('"', '""') + '"' if cell and _needs_quotes(cell) else cell for cell in cells]
         )
+    elif line.count(",") >= len(cells):
+        line = ",".join([f'"{cell}"' if cell and "," in cell else cell for cell in cells])
     return line + "\n"
 
 

@@ -74,7 +74,7 @@ class Changes(NamedTuple):
 
 
 class Review:
-    """Add everything, then `settle` the records, add the problems that writing finds, and `conclude`."""
+    """Add everything, and `conclude` before asking."""
 
     def __init__(self, product: Product, folder: Path, database: Database) -> None:
         self._folder, self._database = folder, database.cursor()
@@ -114,12 +114,10 @@ class Review:
         self._database.execute(f"INSERT INTO {table} SELECT {columns} FROM incoming {rest}")
         self._database.unregister("incoming")
 
-    def settle(self) -> None:
+    def conclude(self) -> None:
         [(self.distinct_records,)] = self._all("SELECT count(DISTINCT digest) FROM arrived")
         self._database.execute(_RECORDS)
         [(self.records, self.digest)] = self._all("SELECT count(*), bit_xor(digest) FROM records")
-
-    def conclude(self) -> None:
         self._add_late()
         self._database.execute(_REPEATS)
         self.problems = dict(self._all("SELECT code, count(*) FROM fixes GROUP BY ALL ORDER BY ALL"))

@@ -3,13 +3,16 @@
 import gzip
 import uuid
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import IO
 
 from tasks.common.text import digest
 from tasks.exports import descriptors, eml
@@ -20,6 +23,10 @@ from tasks.exports.where import Condition
 
 _COMPRESSION = 1  # the default of 6 takes three times as long
 _GROWTH_BY_SUFFIXES = 2
+_PIECES_AHEAD = 24
+
+_Piece = tuple[tuple[str, bool], bytes | memoryview]
+"""A member's name and whether it needs ZIP64, and some of its content."""
 
 
 @dataclass(frozen=True)
@@ -61,35 +68,39 @@ class Metadata:
 def write_product(assembly: Assembly, metadata: Metadata, path: Path, show: Callable[[int], None]) -> None:
     """`show` is told how many tables are done."""
     assembly.join_media()
-    assembly.review.settle()
-    if assembly.product.is_darwin_core:
-        _write_zip(assembly, metadata, path, show)
-    else:
-        with path.open("wb") as file, gzip.GzipFile("", "wb", _COMPRESSION, file, mtime=0) as packed:
-            _pour(assembly.content(assembly.product.core), packed)
+    with closing(_ahead(_pieces(assembly, metadata, show))) as pieces:
+        if assembly.product.is_darwin_core:
+            _write_zip(pieces, path)
+        else:
+            with path.open("wb") as file, gzip.GzipFile("", "wb", _COMPRESSION, file, mtime=0) as packed:
+                packed.writelines(data for _, data in pieces)
+
+
+def _pieces(assembly: Assembly, metadata: Metadata, show: Callable[[int], None]) -> Iterator[_Piece]:
+    for table in assembly.tables:
+        show(list(assembly.product.tables).index(table.name))
+        # Some old readers know no ZIP64, so it is used only where it may be needed.
+        most = assembly.size(table) * (_GROWTH_BY_SUFFIXES if table.suffixes_shared_ids else 1)
+        member = table.name + assembly.product.table_extension, most * 1.1 > zipfile.ZIP64_LIMIT
+        yield from ((member, data) for data in assembly.content(table))
     assembly.review.conclude()
+    if assembly.product.is_darwin_core:
+        yield from (((name, False), data) for name, data in metadata.files(assembly).items())
 
 
-def _write_zip(assembly: Assembly, metadata: Metadata, path: Path, show: Callable[[int], None]) -> None:
+def _write_zip(pieces: Iterator[_Piece], path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=_COMPRESSION) as archive:
-        for name, data in metadata.files(assembly).items():
-            archive.writestr(name, data)
-        for table in assembly.tables:
-            show(list(assembly.product.tables).index(table.name))
-            # Some old readers know no ZIP64, so it is used only where it may be needed.
-            most = assembly.size(table) * (_GROWTH_BY_SUFFIXES if table.suffixes_shared_ids else 1)
-            name, is_large = table.name + assembly.product.table_extension, most * 1.1 > zipfile.ZIP64_LIMIT
+        for (name, is_large), group in groupby(pieces, itemgetter(0)):
             with archive.open(name, "w", force_zip64=is_large) as member:
-                _pour(assembly.content(table), member)
+                member.writelines(data for _, data in group)
         for entry in archive.infolist():
             entry.external_attr = 0o100644 << 16  # or only their owner could read the unpacked files
 
 
-def _pour(pieces: Iterator[bytes | memoryview], file: IO[bytes] | gzip.GzipFile) -> None:
-    """One piece is compressed while the next is made."""
-    with ThreadPoolExecutor(1) as compressor:
-        writing = compressor.submit(int)
-        for piece in pieces:
-            writing.result()
-            writing = compressor.submit(file.write, piece)
-        writing.result()
+def _ahead(pieces: Iterator[_Piece]) -> Generator[_Piece, None, None]:
+    """Later pieces are made while one is compressed."""
+    with ThreadPoolExecutor(1) as maker:
+        made = deque(maker.submit(next, pieces, None) for _ in range(_PIECES_AHEAD))
+        while piece := made.popleft().result():
+            made.append(maker.submit(next, pieces, None))
+            yield piece
