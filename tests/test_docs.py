@@ -6,14 +6,17 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
+import tasks.exports.findings
 import tasks.items
-from flows import items, newspapers
+from flows import exports, items, newspapers
 from tasks.common.findings import FindingKind
-from tasks.common.settings import ComponentSettings, Settings
+from tasks.common.settings import ComponentSettings, Settings, load_settings
+from tasks.common.settings.exports import DatasetSettings
 from tasks.common.storage import locate
+from tasks.exports import sample
 from tasks.newspapers import findings
 from tasks.newspapers.rules import Option, ProcessingType, Rule
-from tests.support import PROJECT
+from tests.support import PROJECT, export_fields
 from tests.support.commands import stackroom
 from tests.support.docs import doc, examples
 from tests.support.library import pages, put, sips
@@ -30,9 +33,12 @@ def setting_names(model, prefix=""):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("settings", [*setting_names(Settings), *setting_names(ComponentSettings)]),
+        (
+            "settings",
+            [*setting_names(Settings), *setting_names(ComponentSettings), *setting_names(DatasetSettings)],
+        ),
         ("spreadsheet", [*Rule, *Option, *ProcessingType]),
-        ("api", [*newspapers.__all__, *items.__all__, *tasks.items.__all__]),
+        ("api", [*newspapers.__all__, *exports.__all__, *items.__all__, *tasks.items.__all__]),
     ],
     ids=["settings", "rules", "api"],
 )
@@ -42,7 +48,11 @@ def test_a_reference_page_is_complete(page, names):
 
 def test_every_finding_is_listed_with_its_meaning_and_remedy():
     text = doc("findings").replace("`", "")
-    for kind in [*vars(findings).values(), *vars(tasks.items.findings).values()]:
+    for kind in [
+        *vars(findings).values(),
+        *vars(tasks.exports.findings).values(),
+        *vars(tasks.items.findings).values(),
+    ]:
         if isinstance(kind, FindingKind):
             assert f"| {kind.code} |" in text
             assert f"| {kind.meaning} | {kind.remedy.replace('`', '')} |" in text
@@ -62,6 +72,19 @@ def test_the_days_work_runs_as_it_is_written():
         stackroom(*line.partition("#")[0].split()[1:])
     assert len(sips(locate("ready"))) == 2
     assert Path("files.csv").read_text().count("\npackaged,") == 3
+
+
+def test_the_export_examples_run_as_they_are_written():
+    sample.write_sample(locate("."))
+    for line in examples("exports", "sh")[0].splitlines():
+        assert "exported: 40" in stackroom(*line.split()[1:]).out
+    Path("stackroom.toml").write_text(examples("exports", "toml")[0])
+    request = exports.ExportRequest.of(load_settings().exports.datasets["plants"])
+    assert exports.export_specimens.fn(request).counts["published"] == 2
+
+
+def test_the_field_reference_is_that_of_the_mapping_tables():
+    assert doc("export-fields") == export_fields.reference()
 
 
 def test_the_ledger_example_runs():

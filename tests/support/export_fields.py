@@ -1,0 +1,27 @@
+"""Renews docs/export-fields.md from the mapping tables: `python -m tests.support.export_fields`."""
+
+from tasks.exports.products import PRODUCTS
+from tests.support import PROJECT
+
+PAGE = PROJECT / "docs/export-fields.md"
+
+
+def reference():
+    lines = [PAGE.read_text().partition("\n## doi-list\n")[0]]
+    for product in PRODUCTS.values():
+        lines.append(f"## {product.name}\n")
+        for table in product.tables.values():
+            lines += [
+                f"### {table.name}{product.table_extension}\n",
+                "| Column | Source | Rule |",
+                "|---|---|---|",
+            ]
+            for column in (table.rows, *table.skips, *table.columns):
+                rule = f"{column.rule}:{column.argument}".rstrip(":").replace("|", "\\|")
+                lines.append(f"| {column.name} | {column.source and f'`{column.source}`'} | {rule} |")
+            lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference())
