@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import click
 
+from flows.cli.builder import builder
 from flows.cli.components import components
 from flows.cli.fairfax import fairfax
 from flows.cli.items import items
@@ -28,6 +29,7 @@ def stackroom() -> None:
 
 stackroom.add_command(newspapers)
 stackroom.add_command(fairfax)
+stackroom.add_command(builder)
 stackroom.add_command(items)
 stackroom.add_command(components)
 

@@ -18,6 +18,7 @@ from pydantic_settings import (
 )
 
 from tasks.common.errors import UsageError
+from tasks.common.settings.builder import BuilderSettings
 from tasks.common.settings.exports import ExportSettings
 from tasks.common.settings.section import LONGEST_SECONDS, Names, Section
 from tasks.common.text import decode
@@ -106,6 +107,7 @@ class Settings(BaseSettings):
     s3: S3Settings = S3Settings()
     pdf: PdfSettings = PdfSettings()
     newspapers: NewspaperSettings = NewspaperSettings()
+    builder: BuilderSettings = BuilderSettings()
     exports: ExportSettings = ExportSettings()
     items: ItemSettings = ItemSettings()
     components: dict[str, ComponentSettings] = {}

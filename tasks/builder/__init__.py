@@ -1,0 +1,1 @@
+"""The builder: METS packages from inbound folders to archive, catalogue, Solr and the web."""
