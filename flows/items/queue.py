@@ -9,7 +9,8 @@ from flows.runtime import policies
 from flows.runtime.run import Run
 from tasks.items import findings
 from tasks.items.component import Component
-from tasks.items.index import Index, IndexUnavailableError
+from tasks.items.index import Index
+from tasks.items.solr import IndexUnavailableError
 from tasks.items.ledger.claiming import Claimer
 from tasks.items.outcomes import Claim
 

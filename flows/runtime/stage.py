@@ -36,6 +36,7 @@ class Stage(Generic[Unit, Result]):
     label: Callable[[Unit], object] = str
     stop_file: Location | None = None
     before_retry: Callable[[], None] | None = None
+    lots_at_once: int = policies.LOTS_AT_ONCE
 
     def process(self, units: Sequence[Unit]) -> None:
         if not units:
@@ -73,11 +74,11 @@ class Stage(Generic[Unit, Result]):
 
     def _results(self, units: Sequence[Unit]) -> Iterator[tuple[Unit, Result | Fault]]:
         # An abort must not wait for the lots under way, so the pool is never joined.
-        pool = ThreadPoolExecutor(policies.LOTS_AT_ONCE)
+        pool = ThreadPoolExecutor(self.lots_at_once)
         running: deque[tuple[Sequence[Unit], Future[Sequence[Result | Fault]]]] = deque()
         try:
             for lot in batched(units, self.lot_size):
-                if len(running) == policies.LOTS_AT_ONCE:
+                if len(running) == self.lots_at_once:
                     oldest, future = running.popleft()
                     yield from zip(oldest, future.result(), strict=True)
                 if self._may_start(lot):

@@ -60,6 +60,10 @@ class PdfReader:
         """A JPEG of each page, up to `most`. Raises UnparsableError."""
         return self._parse(_render, file, height, most)
 
+    def cover(self, file: BinaryIO, width: int, height: int) -> bytes:
+        """A JPEG of the first page that fits this size. Raises UnparsableError."""
+        return self._parse(_render, file, height, 1, width)[0]
+
     def metadata_and_text(self, file: BinaryIO) -> tuple[dict[str, str], str]:
         """Raises UnparsableError."""
         return self._parse(_extract, file)
@@ -95,16 +99,20 @@ def _check_structure(file: BinaryIO, decode_streams: bool) -> tuple[int, int]:
     return (height, width) if turned else (width, height)
 
 
-def _render(file: BinaryIO, height: int, most: int) -> list[bytes]:
+def _render(file: BinaryIO, height: int, most: int, width: int = _WIDEST_PICTURE) -> list[bytes]:
     import pypdfium2
 
     pictures = []
     with pypdfium2.PdfDocument(file) as pdf:
         for index in range(min(len(pdf), most)):
             page = pdf[index]
-            scale = min(height / page.get_height(), _WIDEST_PICTURE / page.get_width())
+            scale = min(height / page.get_height(), width / page.get_width())
             picture = io.BytesIO()
-            page.render(scale=scale).to_pil().convert("RGB").save(picture, "JPEG", quality=88)
+            drawn = page.render(scale=scale).to_pil().convert("RGB")
+            # The renderer rounds up.
+            drawn.crop((0, 0, min(drawn.width, width), min(drawn.height, height))).save(
+                picture, "JPEG", quality=88
+            )
             pictures.append(picture.getvalue())
             page.close()
     return pictures

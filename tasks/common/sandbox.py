@@ -18,6 +18,10 @@ class UnparsableError(Exception):
     """The file is at fault: the parser rejected it, crashed on it or never finished."""
 
 
+class OverLimitError(UnparsableError):
+    """The file needs more time or memory than is allowed."""
+
+
 _lock = threading.Lock()
 _helpers: list[Helper] = []
 
@@ -39,7 +43,7 @@ def parse(
                 _helpers.clear()
                 ending = error
                 if ending.timed_out:
-                    raise UnparsableError(f"the parser did not finish in {seconds:g} seconds") from None
+                    raise OverLimitError(f"the parser did not finish in {seconds:g} seconds") from None
             else:
                 if not succeeded:
                     raise answer
@@ -62,8 +66,10 @@ def _answer(
         return True, function(file, *arguments)
     except ImportError as error:
         return False, StackroomError(f"A parser is missing: {error}.", "Run `stackroom doctor`.")
+    except (StackroomError, UnparsableError) as error:
+        return False, error
     except MemoryError:
-        return False, UnparsableError("it needs more memory than a parser is allowed")
+        return False, OverLimitError("it needs more memory than a parser is allowed")
     except Exception as error:  # noqa: BLE001 - parsers raise anything at all on damaged files
         disk_fault = isinstance(error, OSError) and error.errno is not None
         return False, error if disk_fault else UnparsableError(str(error) or type(error).__name__)

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from tasks.common.errors import BlockedError, StackroomError
+from tasks.common.notifying import notify
 from tasks.common.settings import DelayAlertSettings
 from tasks.common.text import plural
 from tasks.items import findings
@@ -23,21 +23,9 @@ def delay_alert_for(settings: DelayAlertSettings) -> Component:
         if failed := [name for name, event in item.events.items() if event.outcome == FAILURE]:
             message += f" Failed: {', '.join(failed)}."
         if settings.notify:
-            _notify(settings.notify.get_secret_value(), f"Overdue: {item.id}", message)
+            notify(settings.notify.get_secret_value(), "delay_alert.notify", f"Overdue: {item.id}", message)
         return Result(
             "Alert sent." if settings.notify else "", warnings=[findings.OVERDUE.about(item.id, message)]
         )
 
     return delay_alert
-
-
-def _notify(addresses: str, title: str, body: str) -> None:
-    import apprise
-
-    notifier = apprise.Apprise()
-    if not notifier.add(addresses):
-        raise BlockedError(
-            "delay_alert.notify is not an Apprise address.", "Write it like mailtos://user:pw@host."
-        )
-    if not notifier.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT):
-        raise StackroomError("The alert could not be sent.", "Check delay_alert.notify and the network.")

@@ -19,43 +19,20 @@ from tasks.items.ledger.database import AnyRow, Database
 from tasks.items.ledger.history import LAST_SEQUENCE
 from tasks.items.ledger.leases import lease_on
 from tasks.items.ledger.schema import identity, indexed, items, newest
-from tasks.items.model import SUCCESS, moment
+from tasks.items.model import SUCCESS
+from tasks.items.solr import Core, solr_time
 
 CONFIGSET = Path(__file__).with_name("configset")
 PAGE = 1000
-_TIMEOUTS = (5, 60)
 # No Item's id, and no component's name, starts with a space.
 _MARK_ID, _WORK = " mark", " index"
 
 
-class IndexUnavailableError(StackroomError):
-    pass
-
-
 class Index:
     def __init__(self, database: Database, url: str, lease_seconds: float) -> None:
-        try:
-            parts = urlsplit(url)
-        except ValueError:
-            parts = urlsplit("")
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise UsageError("items.solr is not a web address.", "Write it as http://host:8983/solr/items.")
-        self.name = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
-        credentials = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+        core = Core(url, "items.solr", "stackroom items index --configset")
+        self.name, self._asking = core.name, core.asking
         self._database, self._lease_seconds = database, lease_seconds
-        self._solr = pysolr.Solr(self.name, timeout=_TIMEOUTS, auth=credentials)
-        # It logs a traceback for each error that it also raises.
-        logging.getLogger("pysolr").disabled = True
-
-    @contextmanager
-    def _asking(self) -> Iterator[pysolr.Solr]:
-        try:
-            yield self._solr
-        except (pysolr.SolrError, requests.RequestException, ValueError) as error:
-            raise IndexUnavailableError(
-                f"Cannot use the Solr core {self.name}: {' '.join(str(error).split())[:300]}.",
-                "Check items.solr, and that the core was made from `stackroom items index --configset`.",
-            ) from None
 
     def _identity(self) -> tuple[str, str | None]:
         with self._database.reading() as transaction:
@@ -132,20 +109,16 @@ class Index:
                 return
 
 
-def _solr_time(seconds: float) -> str:
-    return moment(seconds).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
 def _document(ledger: str, row: AnyRow, events: list[AnyRow]) -> dict[str, Any]:
     document = {name: getattr(row, name) for name in ("id", "revision", "change", "held", "files_sequence")}
-    document |= {"ledger": ledger, "types": row.types.split(), "modified": _solr_time(row.modified)}
+    document |= {"ledger": ledger, "types": row.types.split(), "modified": solr_time(row.modified)}
     for event in events:
         document.setdefault("succeeded" if event.outcome == SUCCESS else "failed", []).append(event.name)
         document[f"revision_{event.name}"], document[f"sequence_{event.name}"] = (
             event.revision,
             event.sequence,
         )
-        document[f"ended_{event.name}"] = _solr_time(event.ended)
+        document[f"ended_{event.name}"] = solr_time(event.ended)
     return document
 
 
@@ -173,5 +146,5 @@ def _filters(component: Component) -> Iterator[str]:
         yield "files_sequence:*"
         again.append(f"lte(sequence_{own},files_sequence)")
     if days := component.settings.every_days:
-        again.append(f"gte(ms({_solr_time(time.time() - days * 86_400)},ended_{own}),0)")
+        again.append(f"gte(ms({solr_time(time.time() - days * 86_400)},ended_{own}),0)")
     yield _is_old(own, *again)

@@ -6,9 +6,11 @@ is first noted as an intent, and `recover` rolls it forward.
 """
 
 import json
+import os
 import uuid
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from typing import BinaryIO
 
 from tasks.common.batches import in_threads
 from tasks.common.errors import RUN_AGAIN, StackroomError
@@ -64,6 +66,18 @@ class Staging:
             if destination.walk():
                 raise StackroomError(f"{destination} appeared while it was being made.", RUN_AGAIN)
         self._carry_out(staged, target, [seal for seal in seals if seal in names])
+
+    def put(self, target: str, content: BinaryIO) -> None:
+        """Replaces one file. A kill leaves no temporary file beside it, where others would see it."""
+        destination = self.root / target
+        if not isinstance(destination, LocalLocation):
+            destination.write(content)
+            return
+        staged = self.new_folder()
+        staged.write(content)
+        destination.parent.make_folder()
+        os.replace(str(staged), destination.path)
+        destination.parent.sync()
 
     def withdraw(self, target: str, seals: Sequence[str]) -> None:
         """Removes a published folder, seals first."""

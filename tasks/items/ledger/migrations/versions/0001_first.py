@@ -1,61 +1,52 @@
 """The first tables, and the triggers that keep history append-only."""
 
 import uuid
-from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
+from tasks.items.ledger.migrations.columns import Name, optional, required
+
 revision = "0001"
 down_revision = None
-
-Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
-
-
-def _required(**kinds: Any) -> list[sa.Column[Any]]:
-    return [sa.Column(name, kind, nullable=False) for name, kind in kinds.items()]
-
-
-def _optional(**kinds: Any) -> list[sa.Column[Any]]:
-    return [sa.Column(name, kind) for name, kind in kinds.items()]
 
 
 def upgrade() -> None:
     op.create_table(
         "items",
-        *_required(id=Name, types=sa.Text, revision=sa.Integer, change=sa.BigInteger, modified=sa.Double),
-        *_required(held=sa.Boolean, deleted=sa.Boolean, content=sa.Text, files=sa.Text),
-        *_optional(files_sequence=sa.Integer),
+        *required(id=Name, types=sa.Text, revision=sa.Integer, change=sa.BigInteger, modified=sa.Double),
+        *required(held=sa.Boolean, deleted=sa.Boolean, content=sa.Text, files=sa.Text),
+        *optional(files_sequence=sa.Integer),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("items_by_change", "items", ["change", "id"])
     op.create_table(
         "events",
-        *_required(item=Name, sequence=sa.Integer, id=sa.Text, name=Name, outcome=sa.Text),
-        *_required(revision=sa.Integer, lasting=sa.Boolean, agent=sa.Text, agent_version=sa.Text),
-        *_required(from_pipeline=sa.Boolean, started=sa.Double, ended=sa.Double, report=sa.Text),
-        *_optional(run=sa.Text),
+        *required(item=Name, sequence=sa.Integer, id=sa.Text, name=Name, outcome=sa.Text),
+        *required(revision=sa.Integer, lasting=sa.Boolean, agent=sa.Text, agent_version=sa.Text),
+        *required(from_pipeline=sa.Boolean, started=sa.Double, ended=sa.Double, report=sa.Text),
+        *optional(run=sa.Text),
         sa.PrimaryKeyConstraint("item", "sequence"),
         sa.ForeignKeyConstraint(["item"], ["items.id"]),
     )
     op.create_table(
         "newest",
-        *_required(item=Name, name=Name, sequence=sa.Integer, outcome=sa.Text, revision=sa.Integer),
-        *_required(lasting=sa.Boolean, from_pipeline=sa.Boolean, ended=sa.Double),
+        *required(item=Name, name=Name, sequence=sa.Integer, outcome=sa.Text, revision=sa.Integer),
+        *required(lasting=sa.Boolean, from_pipeline=sa.Boolean, ended=sa.Double),
         sa.PrimaryKeyConstraint("item", "name"),
         sqlite_with_rowid=False,
     )
     op.create_table(
         "holders",
-        *_required(id=Name, work=Name, host=sa.Text, pid=sa.Integer, expires=sa.Double),
+        *required(id=Name, work=Name, host=sa.Text, pid=sa.Integer, expires=sa.Double),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "claims",
-        *_required(item=Name, component=Name, token=sa.BigInteger, revision=sa.Integer, started=sa.Boolean),
-        *_required(alone=sa.Boolean, attempts=sa.Integer, errors=sa.Integer, not_before=sa.Double),
-        *_required(edits=sa.Integer, parked=sa.Boolean),
-        *_optional(holder=Name, error=sa.Text, declined_by=Name),
+        *required(item=Name, component=Name, token=sa.BigInteger, revision=sa.Integer, started=sa.Boolean),
+        *required(alone=sa.Boolean, attempts=sa.Integer, errors=sa.Integer, not_before=sa.Double),
+        *required(edits=sa.Integer, parked=sa.Boolean),
+        *optional(holder=Name, error=sa.Text, declined_by=Name),
         sa.PrimaryKeyConstraint("item", "component"),
         sqlite_with_rowid=False,
     )
@@ -65,18 +56,18 @@ def upgrade() -> None:
     )
     op.create_table(
         "components",
-        *_required(name=Name, streak=sa.Integer, paused_until=sa.Double),
-        *_optional(error=sa.Text),
+        *required(name=Name, streak=sa.Integer, paused_until=sa.Double),
+        *optional(error=sa.Text),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
         "indexed",
-        *_required(item=Name, revision=sa.Integer, sequence=sa.Integer),
+        *required(item=Name, revision=sa.Integer, sequence=sa.Integer),
         sa.PrimaryKeyConstraint("item"),
         sqlite_with_rowid=False,
     )
     identity = op.create_table(
-        "identity", *_required(id=sa.Text), *_optional(index_mark=sa.Text), sa.PrimaryKeyConstraint("id")
+        "identity", *required(id=sa.Text), *optional(index_mark=sa.Text), sa.PrimaryKeyConstraint("id")
     )
     op.bulk_insert(identity, [{"id": uuid.uuid4().hex}])
     _make_history_append_only()

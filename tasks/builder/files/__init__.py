@@ -1,0 +1,1 @@
+"""Examining an item's files, and making others from them."""

@@ -1,0 +1,155 @@
+"""The catalogue of the builder's findings. Reports, logs, summaries and the docs all draw on it."""
+
+from collections.abc import Iterable
+
+from tasks.common.findings import Finding, FindingKind
+
+KINDS: dict[str, FindingKind] = {}
+_FAILING: set[str] = set()
+
+
+def _warns(code: str, meaning: str, remedy: str) -> FindingKind:
+    KINDS[code] = FindingKind(code, meaning, remedy)
+    return KINDS[code]
+
+
+def _fails(code: str, meaning: str, remedy: str) -> FindingKind:
+    _FAILING.add(code)
+    return _warns(code, meaning, remedy)
+
+
+def faults(findings: Iterable[Finding]) -> list[Finding]:
+    """Those that fail a package."""
+    return [finding for finding in findings if finding.code in _FAILING]
+
+
+PREFIX_NOT_ALLOWED = _fails(
+    "PREFIX_NOT_ALLOWED",
+    "The package's name starts with no BibID prefix that its inbound folder allows.",
+    "Correct the name, or deliver it to another folder.",
+)
+NOT_ALLOWED_HERE = _fails(
+    "NOT_ALLOWED_HERE",
+    "The inbound folder does not take this class of package.",
+    "Deliver it to a folder that does, or change the folder's settings.",
+)
+NO_SUCH_ITEM = _fails(
+    "NO_SUCH_ITEM",
+    "The package adds to or deletes an item that the catalogue does not have.",
+    "Correct its name, or send a METS that describes the item.",
+)
+METS_MISNAMED = _fails(
+    "METS_MISNAMED",
+    "A file looks like the METS, but its name ends in neither .mets nor .mets.xml.",
+    "Name it BIBID_VID.mets.xml.",
+)
+SEVERAL_METS = _fails("SEVERAL_METS", "The package has more than one METS.", "Keep the right one.")
+METS_UNREADABLE = _fails(
+    "METS_UNREADABLE", "The METS is not a well-formed METS document.", "Correct it, or export it again."
+)
+METS_INVALID = _fails("METS_INVALID", "The METS breaks a rule of METS.", "Correct it, or export it again.")
+BIB_LEVEL = _fails(
+    "BIB_LEVEL",
+    "BIB_LEVEL packages are not loaded.",
+    "Send a METADATA_UPDATE for each volume.",
+)
+BAD_IDENTIFIER = _fails(
+    "BAD_IDENTIFIER",
+    "The BibID or VID is missing or malformed.",
+    "A BibID is like UF00079945, and a VID is five digits.",
+)
+NAME_MISMATCH = _fails(
+    "NAME_MISMATCH",
+    "The folder's name, the OBJID and the BibID and VID do not agree.",
+    "Make the folder's name and the OBJID both BIBID_VID.",
+)
+NO_TITLE = _fails("NO_TITLE", "The METS gives no title.", "Add one to its description.")
+BAD_VISIBILITY = _fails(
+    "BAD_VISIBILITY",
+    "The METS restricts access in a way that cannot be read.",
+    "Use 0, -1 or an IP mask; public, campus or private; and a date like 2030-12-31.",
+)
+UNSAFE_PATH = _fails(
+    "UNSAFE_PATH",
+    "The package holds a link, or its METS names a file outside it.",
+    "Put the file itself in the package.",
+)
+BAD_FILE_NAME = _fails(
+    "BAD_FILE_NAME", "A file's name cannot be used, or differs from another only in case.", "Rename it."
+)
+LISTED_FILE_MISSING = _fails(
+    "LISTED_FILE_MISSING",
+    "The METS lists a file that the package lacks.",
+    "Add the file, take it out of the METS, or mark the package PARTIAL.",
+)
+FILE_DIFFERS = _fails(
+    "FILE_DIFFERS",
+    "A file's size or checksum is not the one in the METS.",
+    "Send the file again; if it was changed on purpose, correct the METS.",
+)
+UNREADABLE_FILE = _fails(
+    "UNREADABLE_FILE", "An image, PDF or text file is damaged or cut short.", "Send a whole copy."
+)
+OVER_LIMIT = _fails(
+    "OVER_LIMIT",
+    "The package is past a limit of pixels, pages, memory or time.",
+    "Split or shrink it, or raise the limit under [builder].",
+)
+
+UNKNOWN_STATUS = _warns(
+    "UNKNOWN_STATUS",
+    "The RECORDSTATUS is unknown, so the package counts as complete.",
+    "Use COMPLETE, PARTIAL, METADATA_UPDATE or DELETE.",
+)
+METADATA_WARNING = _warns(
+    "METADATA_WARNING", "Part of the METS is invalid or could not be used.", "Correct it in the next update."
+)
+CATALOGUE_WINS = _warns(
+    "CATALOGUE_WINS",
+    "The METS asks for other access or aggregations than the item has, and was not followed.",
+    "Change them with `stackroom builder set`.",
+)
+NOT_CONVERTED = _warns(
+    "NOT_CONVERTED",
+    "A file was kept, but its PDF or text could not be made.",
+    "Send a copy that opens without a password or repair, or supply the PDF or text.",
+)
+POSSIBLE_SSN = _warns(
+    "POSSIBLE_SSN",
+    "A text may hold a Social Security number.",
+    "Read it and replace the page if need be, then run `stackroom builder set ITEM --clear-ssn`.",
+)
+OCR_OWED = _warns(
+    "OCR_OWED",
+    "OCR is owed, and the masters are kept until it is done.",
+    "Install what is named on every worker; the next poll completes the item.",
+)
+OFFICE_OWED = _warns(
+    "OFFICE_OWED",
+    "PDFs of Word or PowerPoint files are owed.",
+    "Install LibreOffice (Debian: libreoffice-writer and libreoffice-impress); the next poll makes them.",
+)
+SOLR_OWED = _warns(
+    "SOLR_OWED",
+    "Solr does not have the latest changes.",
+    "Start Solr, or correct builder.solr_documents and builder.solr_pages; the next poll catches up.",
+)
+NEEDS_ATTENTION = _warns(
+    "NEEDS_ATTENTION",
+    "Work on an item's resource folder could not be finished.",
+    "Mend what `stackroom builder show ITEM` names, then run `stackroom builder flag ITEM`.",
+)
+STRAY_FILE = _warns(
+    "STRAY_FILE", "A file in an inbound folder is in no package.", "Move it into its package's folder."
+)
+UNREADABLE_REPORT = _warns(
+    "UNREADABLE_REPORT", "A file in the FDA folder is not a report, and was left.", "Replace or remove it."
+)
+MARC_FEED_INVALID = _warns(
+    "MARC_FEED_INVALID",
+    "An item's marc.xml is missing or invalid, so it was left out of the MarcXML feed.",
+    "Run `stackroom builder flag ITEM` to have it written again.",
+)
+NOT_NOTIFIED = _warns(
+    "NOT_NOTIFIED", "A message could not be sent.", "Check builder.notify_privacy and builder.notify_errors."
+)

@@ -1,0 +1,110 @@
+"""Finds the packages in an inbound folder, and says which have stopped growing."""
+
+import json
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tasks.builder import names
+from tasks.builder.identifiers import key_in_path
+from tasks.builder.library import InboundFolder
+from tasks.builder.mets.document import Mets, PackageClass
+from tasks.builder.xml_files import BadXmlError, read_xml
+from tasks.common.storage import Entry, LocalLocation, Location
+from tasks.common.storage.base import OUR_FOLDERS, RECORDS
+from tasks.common.text import digest, to_json
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """`path` is its folder below the inbound one, empty for a loose METS. `name` is for processing."""
+
+    path: str
+    name: str
+    files: tuple[Entry, ...]
+
+    @property
+    def changed(self) -> float:
+        """Not the modified time, which a copy may carry over from years ago."""
+        return max(file.changed for file in self.files) / 1e9
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([(file.relative, file.size) for file in self.files])
+
+
+def find_deliveries(files: Sequence[Entry]) -> tuple[list[Delivery], list[Entry]]:
+    """The packages, oldest first, and the files that are in none."""
+    found = list(_search([], files))
+    taken = {file.relative for delivery in found for file in delivery.files}
+    strays = [file for file in files if file.relative not in taken and not names.is_junk(file.name)]
+    return sorted(found, key=lambda delivery: (delivery.changed, delivery.name)), strays
+
+
+def _search(path: list[str], files: Sequence[Entry]) -> Iterator[Delivery]:
+    pending = [(path, files)]
+    while pending:
+        path, files = pending.pop()
+        own, below = [], defaultdict(list)
+        for file in files:
+            first, *rest = file.relative.split("/")[len(path) :]
+            if rest:
+                below[first].append(file)
+            elif not names.is_junk(first):
+                own.append(file)
+        key = key_in_path(path) if path else None
+        if path and own and (key or not below or any(names.is_mets(file.name) for file in own)):
+            yield Delivery("/".join(path), str(key or path[-1]), tuple(files))
+            continue
+        for file in [] if path else own:
+            if loose := re.fullmatch(r"([^.].*?)(\.mets(\.xml)?|\.xml)", file.name, re.IGNORECASE):
+                yield Delivery("", str(key_in_path([loose[1]]) or loose[1]), (file,))
+        pending += [([*path, name], inside) for name, inside in below.items() if name != "__MACOSX"]
+
+
+class Readiness:
+    """A package is ready once it is old enough, and has the names and sizes that the last poll saw."""
+
+    def __init__(self, folder: InboundFolder, seconds: float, update_seconds: float) -> None:
+        self._file = folder.processing / f"{RECORDS}/seen.json"
+        self._seconds, self._update_seconds = seconds, min(seconds, update_seconds)
+        self._seen = set(json.loads(self._file.read_bytes())) if self._file.exists() else set()
+
+    def is_ready(self, delivery: Delivery) -> bool:
+        if self._seconds == 0:
+            return True
+        age = time.time() - delivery.changed
+        return delivery.fingerprint in self._seen and (
+            age > self._seconds or (age > self._update_seconds and _is_lone_update(delivery))
+        )
+
+    def remember(self, waiting: Sequence[Delivery]) -> None:
+        if (seen := {delivery.fingerprint for delivery in waiting}) != self._seen:
+            self._file.write_bytes(to_json(sorted(seen)))
+
+
+def _is_lone_update(delivery: Delivery) -> bool:
+    first, *others = delivery.files
+    with suppress(BadXmlError):
+        if not others and names.is_mets(first.name):
+            return Mets(read_xml(first.location)).package_class is PackageClass.UPDATE
+    return False
+
+
+def remove_empty_folders(root: Location, older_than_seconds: float) -> None:
+    if not isinstance(root, LocalLocation):
+        return
+    # Ages are taken first, since removing a folder makes its parent young.
+    old = []
+    for path, folders, _ in os.walk(root.path):
+        folders[:] = [name for name in folders if name not in OUR_FOLDERS]
+        with suppress(FileNotFoundError):
+            if path != root.path and time.time() - os.stat(path).st_ctime >= older_than_seconds:
+                old.append(path)
+    for path in reversed(old):
+        with suppress(OSError):
+            os.rmdir(path)

@@ -1,0 +1,229 @@
+"""What a METS says about its item."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from tasks.builder.identifiers import WHOLE_LIBRARY, parse_code
+from tasks.builder.languages import language_code, language_name
+from tasks.builder.mets.document import Mets, find_all, first_text, texts
+from tasks.builder.mets.foreign import mods_of
+from tasks.builder.xml_files import Element, attribute, local_name, text_of
+from tasks.common.dates import parse_date
+
+PUBLIC, PRIVATE, CAMPUS = 0, -1, 1
+LARGEST_MASK = 2**31 - 1
+AGGREGATION_TAGS = ("Aggregation", "Collection.Primary", "Collection.Alternate", "SubCollection")
+_RIGHTS = "http://www.fcla.edu/dls/md/rightsmd/"
+_TYPES = {
+    "text": "Book",
+    "cartographic": "Map",
+    "still image": "Photograph",
+    "stillimage": "Photograph",
+    "image": "Photograph",
+    "moving image": "Video",
+    "movingimage": "Video",
+    "sound": "Audio",
+    "three dimensional object": "Artifact",
+    "physicalobject": "Artifact",
+    "software": "Dataset",
+    "dataset": "Dataset",
+    "mixed material": "Mixed Material",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """None where the METS is silent."""
+
+    visibility: int | None
+    dark: bool | None
+
+
+def title_in(info: Element) -> tuple[str, str]:
+    """The words to skip in sorting, with their space, and the whole title."""
+    skipped, title = first_text(info, "mods:nonSort"), first_text(info, "mods:title")
+    skipped += " " if skipped and not skipped.endswith(("'", "\u2019", "-")) else ""
+    return skipped, skipped + title if title else ""
+
+
+def roles_of(name: Element) -> list[str]:
+    return [role.lower() for role in texts(name, "mods:role/mods:roleTerm")]
+
+
+def is_donor(name: Element) -> bool:
+    return not {"donor", "dnr"}.isdisjoint(roles_of(name))
+
+
+def name_in(name: Element) -> str:
+    parts = [(attribute(part, "type"), text_of(part)) for part in find_all(name, "mods:namePart")]
+    plain = [text for kind, text in parts if not kind]
+    split = [text for wanted in ("family", "given") for kind, text in parts if kind == wanted]
+    return ", ".join(filter(None, plain or split)) or first_text(name, "mods:displayForm")
+
+
+def is_internal(note: Element) -> bool:
+    return attribute(note, "type").startswith("internal")
+
+
+class Description:
+    def __init__(self, mets: Mets) -> None:
+        self.mets, self.mods = mets, mods_of(mets)
+
+    def elements(self, path: str) -> list[Element]:
+        """`path` is below `mods`, and has no prefixes."""
+        return find_all(self.mods, re.sub(r"(^|/)(?=\w)", r"\1mods:", path))
+
+    def values(self, *paths: str) -> list[str]:
+        found = (text_of(element) for path in paths for element in self.elements(path))
+        return list(dict.fromkeys(filter(None, found)))
+
+    def value(self, *paths: str) -> str:
+        return next(iter(self.values(*paths)), "")
+
+    @cached_property
+    def _extension(self) -> list[Element]:
+        return find_all(self.mets.root, "METS:dmdSec/METS:mdWrap/METS:xmlData//sobekcm:*")
+
+    def extension(self, name: str) -> list[Element]:
+        return [element for element in self._extension if local_name(element) == name]
+
+    def extension_values(self, name: str, child: str = "") -> list[str]:
+        path = f"sobekcm:{child}" if child else "."
+        return [text for element in self.extension(name) for text in texts(element, path)]
+
+    @cached_property
+    def title_info(self) -> Element | None:
+        titled = [info for info in self.elements("titleInfo") if title_in(info)[1]]
+        return next((info for info in titled if not info.get("type")), titled[0] if titled else None)
+
+    @property
+    def title(self) -> str:
+        return "" if self.title_info is None else title_in(self.title_info)[1]
+
+    @property
+    def date(self) -> str:
+        return self.value("originInfo/dateIssued", "originInfo/dateCreated", "originInfo/copyrightDate")
+
+    @property
+    def type(self) -> str:
+        if stated := self.extension_values("Type"):
+            return stated[0].replace("_", " ").title()
+        resource = self.value("typeOfResource").lower()
+        kind = next((name for start, name in _TYPES.items() if resource.startswith(start)), "Mixed Material")
+        genres = " ".join(self.values("genre")).lower()
+        if kind == "Book" and "newspaper" in genres:
+            return "Newspaper"
+        if kind == "Book" and ("serial" in genres or "periodical" in genres):
+            return "Serial"
+        return "Aerial" if kind == "Photograph" and "aerial" in genres else kind
+
+    @property
+    def born_digital(self) -> bool:
+        return any(re.fullmatch("born.digital", genre.lower()) for genre in self.values("genre"))
+
+    @cached_property
+    def languages(self) -> list[str]:
+        """MARC's codes, in order."""
+        terms = [texts(language, "mods:languageTerm") for language in self.elements("language")]
+        return list(dict.fromkeys(code for one in terms for term in one if (code := language_code(term))))
+
+    @property
+    def stated_aggregations(self) -> list[str]:
+        return [text_of(one) for one in self._extension if local_name(one) in AGGREGATION_TAGS if text_of(one)]
+
+    @property
+    def aggregations(self) -> list[str]:
+        codes = map(parse_code, self.stated_aggregations)
+        return list(dict.fromkeys(code for code in codes if code and code != WHOLE_LIBRARY))
+
+    @property
+    def main_thumbnail(self) -> str:
+        return next(iter(self.extension_values("MainThumbnail")), "")
+
+    @property
+    def serial(self) -> list[tuple[str, int]]:
+        """The label and order of up to five levels."""
+        levels = sorted(self.extension("SerialHierarchy"), key=lambda level: _number(level.get("level")))
+        found = [(text_of(level), _number(level.get("order"))) for level in levels]
+        details = self.elements("relatedItem[@type='series']/part/detail")
+        numbers = [(first_text(one, "mods:caption"), first_text(one, "mods:number")) for one in details]
+        return (found or [(label or number, _number(number)) for label, number in numbers])[:5]
+
+    def access(self, today: date) -> Access:
+        """Raises ValueError for a restriction that cannot be read: guessing could publish the item."""
+        stated = next(iter(self.extension_values("VisibilityRestrictions")), "")
+        visibility, dark = parse_visibility(stated) if stated else None, None
+        code, ends = (
+            text_of(self.mets.root.find(f".//{{{_RIGHTS}}}{name}")) for name in ("accessCode", "embargoEnd")
+        )
+        if code.lower() not in ("", "public", "campus", "private"):
+            raise ValueError(f"{code!r:.60} is not an accessCode")
+        if code.lower() in ("campus", "private") and not (ends and parse_date(ends) <= today):
+            if code.lower() == "private":
+                dark = True
+            elif not visibility:
+                visibility = CAMPUS
+        return Access(visibility, dark)
+
+    @cached_property
+    def fields(self) -> dict[str, list[str]]:
+        """By the names that Solr has for them."""
+        people = self.elements("name")
+        others = [info for info in self.elements("titleInfo") if info is not self.title_info]
+        places = [one for one in self.elements("originInfo/place/placeTerm") if one.get("type") != "code"]
+        found = {
+            "alttitle": [title_in(info)[1] for info in others] + self.values("titleInfo/subTitle"),
+            "seriestitle": self.values("relatedItem[@type='series']/titleInfo/title"),
+            "creator": [name_in(name) for name in people if not is_donor(name)],
+            "donor": [name_in(name) for name in people if is_donor(name)],
+            "date": [self.date],
+            "publisher": self.values("originInfo/publisher") + self.extension_values("Publisher", "Name"),
+            "publication_place": [*map(text_of, places), *self.extension_values("Publisher", "PlaceTerm")],
+            "edition": self.values("originInfo/edition"),
+            "frequency": self.values("originInfo/frequency"),
+            "type": [self.type],
+            "format": self.values(
+                "relatedItem[@type='original']/physicalDescription/extent", "physicalDescription/extent"
+            ),
+            "language": [*map(language_name, self.languages)] or self.values("language/languageTerm"),
+            "abstract": self.values("abstract"),
+            "toc": self.values("tableOfContents"),
+            "subject": self.values("subject/topic", "subject/occupation", "subject/titleInfo/title")
+            + [name_in(name) for name in self.elements("subject/name")],
+            "genre": self.values("genre", "subject/genre"),
+            "spatial_standard": self.values("subject/geographic"),
+            **{
+                level: self.values(f"subject/hierarchicalGeographic/{level}")
+                for level in ("country", "state", "county", "city")
+            },
+            "temporal_subject": self.values("subject/temporal") + self.extension_values("Temporal", "period"),
+            "audience": self.values("targetAudience"),
+            "notes": [text_of(note) for note in self.elements("note") if not is_internal(note)],
+            "identifier": self.values("identifier"),
+            "source": self.extension_values("Source", "statement"),
+            "holding": self.extension_values("Holding", "statement")
+            or self.values("location/physicalLocation")[:1],
+            "rights": self.values("accessCondition"),
+            "tickler": self.extension_values("Tickler"),
+        }
+        return {name: kept for name, all_ in found.items() if (kept := [*dict.fromkeys(filter(None, all_))])}
+
+    @property
+    def byline(self) -> str:
+        return ", ".join(filter(None, ["; ".join(self.fields.get("creator", [])[:3]), self.date]))
+
+
+def parse_visibility(text: str) -> int:
+    word = text.strip().lower()
+    named = {"public": PUBLIC, "private": PRIVATE, "campus": CAMPUS}
+    if word in named:
+        return named[word]
+    if re.fullmatch("-?[0-9]{1,10}", word) and int(word) <= LARGEST_MASK:
+        return max(int(word), PRIVATE)
+    raise ValueError(f"{text!r:.60} is not public, private or a mask of IP ranges")
+
+
+def _number(text: str | None) -> int:
+    return int(text) if text and re.fullmatch(r"\s*[0-9]{1,9}\s*", text) else 0

@@ -1,0 +1,125 @@
+"""What a file's name says about it. Case never matters."""
+
+import itertools
+import mimetypes
+import posixpath
+import re
+import string
+import unicodedata
+from collections.abc import Iterator
+
+from tasks.builder.identifiers import BIBID
+
+BACKUPS = "sobek_files"
+ORIGINALS = f"{BACKUPS}/originals"
+CITATION_METS, MARC, ALTO, THUMBNAIL = "citation_mets.xml", "marc.xml", ".alto.xml", "thm.jpg"
+FAILURE_REPORT = ".log.html"
+
+TIFFS, JPEGS = (".tif", ".tiff"), (".jpg", ".jpeg")
+MASTERS = (*TIFFS, ".png", ".gif")
+IMAGES = (*MASTERS, ".jp2", *JPEGS)
+MARKUP = (".htm", ".html", ".xml")
+
+_NOT_CURRENT_METS = re.compile(r"recd_.*\.mets(\.xml)?|.*\.mets\.bak|citation_mets\.xml")
+_RECORDS = re.compile(
+    rf"doc\.xml|marc\.xml|qc_error\.html|fda_.*\.xml|{BIBID.pattern.lower()}_\d{{5}}(\.log)?\.html"
+)
+_JUNK = re.compile(r"(.*/)?(thumbs\.db|\.ds_store|desktop\.ini|\._[^/]*|~\$[^/]*)")
+# Python's own table, and not the host's, so that every worker gives the same answer.
+_TYPES = mimetypes.MimeTypes().types_map[True] | {
+    ".jp2": "image/jp2",
+    ".pro": "text/x-pro",
+    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    ".pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+def folded(name: str) -> str:
+    """The same for names that Windows or macOS would take for the same."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def extension(name: str) -> str:
+    return posixpath.splitext(name)[1].lower()
+
+
+def stem(name: str) -> str:
+    return posixpath.splitext(name)[0]
+
+
+def page_stem(name: str) -> str:
+    """What the files of one page share."""
+    found = re.fullmatch(
+        r"(.+?)(thm\.jpg|\.alto\.xml|\.qc\.jpg|\.(tiff?|jp2|jpg)\.\w+|\.[^./]*)?", name, re.I | re.S
+    )
+    return folded(found[1]) if found else ""
+
+
+def is_thumbnail(name: str) -> bool:
+    return name.lower().endswith(THUMBNAIL)
+
+
+def is_page_image(name: str) -> bool:
+    return extension(name) in IMAGES and not name.lower().endswith((THUMBNAIL, ".qc.jpg"))
+
+
+def is_office(name: str) -> bool:
+    return extension(name) in (".doc", ".docx", ".docm", ".ppt", ".pptx", ".pptm")
+
+
+def is_mets(name: str) -> bool:
+    """A package's own METS, and not one that an earlier load left."""
+    name = name.lower()
+    return "/" not in name and name.endswith((".mets", ".mets.xml")) and not _NOT_CURRENT_METS.fullmatch(name)
+
+
+def is_misnamed_mets(name: str) -> bool:
+    name = name.lower()
+    return "/" not in name and ".mets" in name and not (is_mets(name) or _NOT_CURRENT_METS.fullmatch(name))
+
+
+def is_record(name: str) -> bool:
+    """A file about the item, as opposed to a part of it."""
+    name = name.lower()
+    return bool(
+        name.startswith(f"{BACKUPS}/")
+        or is_mets(name)
+        or _NOT_CURRENT_METS.fullmatch(name)
+        or _RECORDS.fullmatch(name)
+    )
+
+
+def is_junk(name: str) -> bool:
+    """What file managers and Office leave behind."""
+    return bool(_JUNK.fullmatch(name.lower()))
+
+
+def is_searchable_text(name: str) -> bool:
+    name = name.lower()
+    return name.endswith(".txt") and not (
+        name == "agreement.txt" or name.startswith("request") or is_record(name)
+    )
+
+
+def matches(pattern: str, name: str) -> bool:
+    return bool(re.fullmatch(pattern, name, re.IGNORECASE))
+
+
+def mime_type(name: str) -> str:
+    if is_thumbnail(name):
+        return "image/jpeg-thumbnails"
+    return _TYPES.get(extension(name), "application/octet-stream")
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """2 before 10."""
+    parts = re.split("([0-9]+)", folded(name))
+    return [(int(part), part) if index % 2 else (0, part) for index, part in enumerate(parts)]
+
+
+def lettered(before: str, after: str = "") -> Iterator[str]:
+    """The plain name, then the name with A, B, ... Z, AA, AB, ..."""
+    for length in itertools.count():
+        for letters in itertools.product(string.ascii_uppercase, repeat=length):
+            yield f"{before}{''.join(letters)}{after}"

@@ -1,0 +1,102 @@
+"""XML in and out, with no entities and no network."""
+
+import functools
+import re
+from typing import Any, TypeAlias
+
+from lxml import etree
+
+from tasks.common.errors import UsageError
+from tasks.common.storage import Location
+
+Element: TypeAlias = etree._Element
+
+LARGEST_RECORD = 64 << 20
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+class BadXmlError(ValueError):
+    pass
+
+
+def safe_parser(**options: Any) -> etree.XMLParser:
+    parser: etree.XMLParser = etree.XMLParser(resolve_entities=False, no_network=True, **options)
+    return parser
+
+
+def read_xml(file: Location) -> Element:
+    with file.open() as opened:
+        return parse_xml(opened.read(LARGEST_RECORD + 1))
+
+
+def parse_xml(data: bytes) -> Element:
+    if len(data) > LARGEST_RECORD:
+        raise BadXmlError(f"It is over {LARGEST_RECORD >> 20} MiB.")
+    try:
+        root = etree.fromstring(data.removeprefix(b"\xef\xbb\xbf").lstrip(), safe_parser())
+    except etree.XMLSyntaxError as error:
+        hint = " Save it as UTF-8." if "encoding" in error.msg.lower() else ""
+        raise BadXmlError(f"It is not well-formed XML: {' '.join(error.msg.split())}.{hint}") from None
+    declarations = root.getroottree().docinfo.internalDTD
+    if next(root.iter(etree.Entity), None) is not None or (declarations and declarations.entities()):
+        raise BadXmlError("It uses entities of its own, which are never read. Write their text out.")
+    return root
+
+
+def to_bytes(root: Element) -> bytes:
+    return etree.tostring(root.getroottree(), encoding="UTF-8", xml_declaration=True) + b"\n"
+
+
+def xml_safe(text: str) -> str:
+    return _NOT_XML.sub(" ", text)
+
+
+def text_of(element: Element | None) -> str:
+    return "" if element is None else " ".join("".join(element.itertext()).split())
+
+
+def attribute(element: Element, name: str) -> str:
+    """In lower case, for attributes that hold a keyword."""
+    return (element.get(name) or "").strip().lower()
+
+
+def local_name(element: Element) -> str:
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+class _FromFolder(etree.Resolver):
+    """Official schemas import each other by URL; the file of that name in the folder stands in."""
+
+    def __init__(self, folder: Location) -> None:
+        self._folder = folder
+
+    def resolve(self, url: str, public_id: str, context: object) -> Any:  # type: ignore[override]
+        file = self._folder / url.rpartition("/")[2]
+        return self.resolve_string(file.read_bytes() if file.exists() else b"", context, base_url=file.name)
+
+
+@functools.lru_cache(maxsize=8)
+def _schema_files(folder: Location) -> list[str]:
+    return [entry.relative for entry in folder.walk() if "/" not in entry.relative]
+
+
+def load_schema(folder: Location, pattern: str) -> etree.XMLSchema | None:
+    """The last, by name, of the folder's schemas that match."""
+    found = [name for name in _schema_files(folder) if re.fullmatch(pattern, name, re.IGNORECASE)]
+    if not found:
+        return None
+    parser = safe_parser()
+    parser.resolvers.add(_FromFolder(folder))
+    try:
+        return etree.XMLSchema(etree.fromstring((folder / found[-1]).read_bytes(), parser))
+    except etree.LxmlError as error:
+        raise UsageError(
+            f"The schema {folder / found[-1]} cannot be used: {error}.",
+            "Put it in builder.schemas whole, with the schemas that it imports.",
+        ) from None
+
+
+def schema_errors(schema: etree.XMLSchema, element: Element) -> list[str]:
+    if schema.validate(element):
+        return []
+    return [f"Line {error.line}: {re.sub('{http[^}]*}', '', error.message)}" for error in schema.error_log]

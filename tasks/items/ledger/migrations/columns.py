@@ -1,0 +1,15 @@
+"""Shorthand for the migrations' columns."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def required(**kinds: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name, kind in kinds.items()]
+
+
+def optional(**kinds: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind) for name, kind in kinds.items()]
