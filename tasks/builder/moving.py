@@ -6,14 +6,13 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 
 from tasks.common.batches import in_threads
-from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
+from tasks.common.errors import BlockedError
 from tasks.common.storage import Entry, LocalLocation, Location, Write
 from tasks.common.storage.base import RECORDS
 from tasks.common.storage.transfer import clear_temporaries, copy, delete_if_copied
 from tasks.common.text import to_json
 
 THREADS = 8
-_LARGEST_CLONE = 5 << 30
 
 Listing = dict[str, str]
 
@@ -33,15 +32,6 @@ def links_in(folder: Location) -> list[str]:
         for path in paths
         if os.path.islink(path) or not (os.path.isfile(path) or os.path.isdir(path))
     )
-
-
-def place(source: Location, size: int, target: Location) -> None:
-    """Gives `target`, in a staged folder, the bytes of `source`. They may be shared."""
-    if size > _LARGEST_CLONE or not source.clone_to(target):
-        copy(source, target, Write.STAGE)
-        target.sync()
-        if target.md5() != source.md5():
-            raise StackroomError(f"{target} does not match {source}.", RUN_AGAIN)
 
 
 class Mover:
@@ -85,6 +75,6 @@ class Mover:
 def _move(file: Entry, target: Location) -> None:
     target.delete()
     if not file.location.rename_to(target):
-        if file.size > _LARGEST_CLONE or not file.location.clone_to(target):
+        if not file.location.clone_to(target):
             copy(file.location, target, Write.REPLACE)
         delete_if_copied(file.location, [target])

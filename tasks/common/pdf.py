@@ -49,12 +49,16 @@ class PdfReader:
             return PdfFacts("the file is empty")
         if not _HEADER.match(os.pread(file.fileno(), 16, 0)):
             return PdfFacts("it does not start with a PDF header of version 1.0 to 1.7 or 2.0")
-        if b"%%EOF" not in os.pread(file.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES)):
+        if is_cut_short(file):
             return PdfFacts("it has no end-of-file mark, so it was probably cut short")
         try:
             return PdfFacts(None, *self._parse(_check_structure, file, self.decode_streams))
         except sandbox.UnparsableError as error:
             return PdfFacts(_without_stream_name(str(error)))
+
+    def page_count(self, file: BinaryIO) -> int | None:
+        """None if it needs a password. Raises UnparsableError only if a viewer could not repair it."""
+        return self._parse(_count_pages, file)
 
     def pictures(self, file: BinaryIO, height: int, most: int) -> list[bytes]:
         """A JPEG of each page, up to `most`. Raises UnparsableError."""
@@ -72,6 +76,23 @@ class PdfReader:
         return sandbox.parse(
             function, file, *arguments, seconds=self.timeout_seconds, megabytes=self.memory_mb
         )
+
+
+def is_cut_short(file: BinaryIO) -> bool:
+    size = os.fstat(file.fileno()).st_size
+    return b"%%EOF" not in os.pread(file.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES))
+
+
+def _count_pages(file: BinaryIO) -> int | None:
+    import pypdfium2
+
+    try:
+        with pypdfium2.PdfDocument(file) as pdf:
+            return len(pdf)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
+            return None
+        raise
 
 
 def _without_stream_name(message: str) -> str:

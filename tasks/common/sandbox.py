@@ -22,41 +22,54 @@ class OverLimitError(UnparsableError):
     """The file needs more time or memory than is allowed."""
 
 
-_lock = threading.Lock()
-_helpers: list[Helper] = []
+class Sandbox:
+    """Up to `size` calls at once. A helper is started only when every other one is busy."""
+
+    def __init__(self, size: int) -> None:
+        self._turns = threading.Semaphore(size)
+        self._idle: list[Helper] = []
+        atexit.register(self.close)
+
+    def parse(
+        self, function: Callable[..., Result], file: BinaryIO, *arguments: object, seconds: float, megabytes: int
+    ) -> Result:
+        """Calls `function(file, *arguments)` in a helper."""
+        with self._turns:
+            helper = self._take()
+            # An earlier file may have damaged the helper, so only a second death in a row counts.
+            for _ in range(2):
+                helper = helper or Helper()
+                try:
+                    succeeded, answer = helper.call(
+                        _answer, file, function, arguments, seconds=seconds, megabytes=megabytes
+                    )
+                except HelperEndedError as error:
+                    helper, ending = None, error
+                    if ending.timed_out:
+                        raise OverLimitError(f"the parser did not finish in {seconds:g} seconds") from None
+                else:
+                    self._idle.append(helper)
+                    if not succeeded:
+                        raise answer
+                    return cast(Result, answer)
+        if -ending.status in _CRASH_SIGNALS:
+            raise UnparsableError(f"it crashes the parser ({ending})")
+        raise StackroomError(f"The parser process ended ({ending}).", RUN_AGAIN)
+
+    def _take(self) -> Helper | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+    def close(self) -> None:
+        while helper := self._take():
+            helper.close()
 
 
-def parse(
-    function: Callable[..., Result], file: BinaryIO, *arguments: object, seconds: float, megabytes: int
-) -> Result:
-    """Calls `function(file, *arguments)` in this process's one helper."""
-    with _lock:
-        # An earlier file may have damaged the helper, so only a second death in a row counts.
-        for _ in range(2):
-            if not _helpers:
-                _helpers.append(Helper())
-            try:
-                succeeded, answer = _helpers[0].call(
-                    _answer, file, function, arguments, seconds=seconds, megabytes=megabytes
-                )
-            except HelperEndedError as error:
-                _helpers.clear()
-                ending = error
-                if ending.timed_out:
-                    raise OverLimitError(f"the parser did not finish in {seconds:g} seconds") from None
-            else:
-                if not succeeded:
-                    raise answer
-                return cast(Result, answer)
-    if -ending.status in _CRASH_SIGNALS:
-        raise UnparsableError(f"it crashes the parser ({ending})")
-    raise StackroomError(f"The parser process ended ({ending}).", RUN_AGAIN)
-
-
-@atexit.register
-def _end_helper() -> None:
-    while _helpers:
-        _helpers.pop().close()
+# Quick checks share one helper a process.
+_shared = Sandbox(1)
+parse, close = _shared.parse, _shared.close
 
 
 def _answer(

@@ -106,8 +106,7 @@ def swell(file):
 def test_a_parser_that_crashes_hangs_or_swells_condemns_that_file_alone(parser, reason, monkeypatch):
     # The helper must import this module to find the parser, so a new one is started that can.
     monkeypatch.setenv("PYTHONPATH", str(PROJECT))
-    while sandbox._helpers:
-        sandbox._helpers.pop().close()
+    sandbox.close()
     with holding(pdf()) as file, pytest.raises(sandbox.UnparsableError, match=reason):
         sandbox.parse(parser, file, seconds=1, megabytes=1024)
     assert inspect(pdf()).problem is None

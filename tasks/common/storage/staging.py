@@ -5,6 +5,7 @@ and its marker), which are withdrawn first and copied last. Any publication that
 is first noted as an intent, and `recover` rolls it forward.
 """
 
+import ctypes
 import json
 import os
 import uuid
@@ -16,11 +17,12 @@ from tasks.common.batches import in_threads
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.storage.base import LOCKS, STAGING, Entry, Location, Write
 from tasks.common.storage.local import LocalLocation
-from tasks.common.storage.transfer import copy
+from tasks.common.storage.transfer import copy, place
 from tasks.common.text import to_json
 
 _INTENT = ".intent"
 _COPY_THREADS = 8
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +54,8 @@ class Staging:
         replace: bool = False,
     ) -> None:
         """Makes `staged`, which must hold exactly `names`, appear as `target` below the root."""
-        files = staged.walk()
-        if {file.relative for file in files} != set(names):
-            raise StackroomError(f"What was staged for {self.root / target} is incomplete.", RUN_AGAIN)
-        for location in [file.location for file in files] + list({file.location.parent for file in files}):
-            location.sync()
         destination = self.root / target
+        _make_durable(staged, names, destination)
         if not replace:
             destination.prune()
             if staged.rename_to(destination):
@@ -66,6 +64,25 @@ class Staging:
             if destination.walk():
                 raise StackroomError(f"{destination} appeared while it was being made.", RUN_AGAIN)
         self._carry_out(staged, target, [seal for seal in seals if seal in names])
+
+    def amend(
+        self, staged: Location, target: str, *, names: Collection[str], drop: Collection[str], seals: Sequence[str]
+    ) -> None:
+        """Adds the `names` in `staged` to a folder, and takes `drop` out of it. Its other files stay."""
+        destination = self.root / target
+        _make_durable(staged, names, destination)
+        if isinstance(destination, LocalLocation):
+            gone = {*names, *drop}
+            kept = [file for file in destination.walk() if file.relative not in gone]
+            for file in kept:
+                place(file.location, staged / file.relative)
+            for folder in {(staged / file.relative).parent for file in kept}:
+                folder.sync()
+            if _exchange(staged, destination) or (not destination.is_folder() and staged.rename_to(destination)):
+                destination.parent.sync()
+                staged.delete_tree()
+                return
+        self._carry_out(staged, target, seals, drop=list(drop))
 
     def put(self, target: str, content: BinaryIO) -> None:
         """Replaces one file. A kill leaves no temporary file beside it, where others would see it."""
@@ -83,10 +100,17 @@ class Staging:
         """Removes a published folder, seals first."""
         self._carry_out(self.new_folder(), target, seals, removal=True)
 
-    def _carry_out(self, staged: Location, target: str, seals: Sequence[str], removal: bool = False) -> None:
+    def _carry_out(
+        self,
+        staged: Location,
+        target: str,
+        seals: Sequence[str],
+        removal: bool = False,
+        drop: list[str] | None = None,
+    ) -> None:
         intent = staged.parent / (staged.name + _INTENT)
-        intent.write_bytes(to_json({"target": target, "seals": seals, "removal": removal}))
-        _finish(staged, self.root / target, seals, removal)
+        intent.write_bytes(to_json({"target": target, "seals": seals, "removal": removal, "drop": drop}))
+        _finish(staged, self.root / target, seals, removal, drop)
         intent.delete()
         staged.delete_tree()
 
@@ -107,11 +131,30 @@ class Staging:
         target = self.root / noted["target"]
         unfinished = noted["removal"] or (staged / noted["seals"][-1]).exists()
         if unfinished and not is_obsolete(target):
-            _finish(staged, target, noted["seals"], noted["removal"])
+            _finish(staged, target, noted["seals"], noted["removal"], noted.get("drop"))
         intent.delete()
 
 
-def _finish(staged: Location, target: Location, seals: Sequence[str], removal: bool) -> None:
+def _make_durable(staged: Location, names: Collection[str], destination: Location) -> None:
+    files = staged.walk()
+    if {file.relative for file in files} != set(names):
+        raise StackroomError(f"What was staged for {destination} is incomplete.", RUN_AGAIN)
+    for location in [file.location for file in files] + list({file.location.parent for file in files}):
+        location.sync()
+
+
+def _exchange(one: Location, other: Location) -> bool:
+    """Swaps two folders in one step, so that neither is ever absent. Linux can, but not on every share."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None)
+    if swap is None or os.path.islink(str(other)):
+        return False
+    return not swap(_AT_FDCWD, os.fsencode(str(one)), _AT_FDCWD, os.fsencode(str(other)), _RENAME_EXCHANGE)
+
+
+def _finish(
+    staged: Location, target: Location, seals: Sequence[str], removal: bool, drop: Collection[str] | None
+) -> None:
+    """Without `drop`, every file that was not staged goes."""
     if isinstance(target, LocalLocation):
         _finish_on_disk(staged, target, removal)
         return
@@ -128,7 +171,7 @@ def _finish(staged: Location, target: Location, seals: Sequence[str], removal: b
         return
     _copy_all([file for name, file in files.items() if name not in seals], target)
     for stale in present:
-        if stale.relative not in files:
+        if stale.relative not in files and (drop is None or stale.relative in drop):
             stale.location.delete()
     for seal in seals:
         _copy_all([files[seal]], target)

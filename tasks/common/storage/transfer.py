@@ -30,6 +30,15 @@ def copy(source: Location, target: Location, mode: Write = Write.CREATE) -> None
         raise
 
 
+def place(source: Location, target: Location) -> None:
+    """Gives `target`, in a staged folder, the bytes of `source`. They may be shared."""
+    if not source.clone_to(target):
+        copy(source, target, Write.STAGE)
+        target.sync()
+        if target.md5() != source.md5():
+            raise StackroomError(f"{target} does not match {source}.", RUN_AGAIN)
+
+
 def move(source: Location, target: Location) -> None:
     if not source.rename_to(target):
         copy(source, target)

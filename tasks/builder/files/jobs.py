@@ -1,0 +1,200 @@
+"""Carries out one job on a worker. Its results wait on the workbench, where a rerun finds them."""
+
+import hashlib
+import io
+import tempfile
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO
+
+import msgspec
+
+from tasks.builder import findings, names
+from tasks.builder.files import images, ocr, office, programs, text
+from tasks.builder.files.examining import pdf_reader, read_text, refusal, sandboxed
+from tasks.builder.files.inventory import Facts
+from tasks.builder.files.plan import Job, Kind, Role
+from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.findings import Finding
+from tasks.common.helper import limit_time
+from tasks.common.sandbox import OverLimitError, UnparsableError
+from tasks.common.settings.builder import BuilderSettings
+from tasks.common.storage import Location, Write
+from tasks.common.storage.base import md5_of
+from tasks.common.text import digest
+
+_RECEIPT = "done.json"
+_OCR = (Role.TEXT, Role.ALTO)
+
+
+@dataclass(frozen=True, slots=True)
+class Workshop:
+    """`models` are Tesseract's for the item's languages."""
+
+    settings: BuilderSettings
+    bench: Location
+    models: str
+
+    def folder_for(self, job: Job) -> Location:
+        how = self.settings.model_dump(
+            include={"thumbnail_width", "thumbnail_height", "jpeg_width", "jpeg_height", "jp2_layers"}
+        )
+        return self.bench / digest(job.kind, job.name, job.md5, job.page, job.outputs, self.models, how)
+
+    def result_of(self, job: Job, role: Role) -> Location:
+        return self.folder_for(job) / role.name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """`lacking` are the programs for want of which some outputs are owed."""
+
+    made: dict[Role, Facts] = field(default_factory=dict)
+    finding: Finding | None = None
+    lacking: tuple[str, ...] = ()
+    reused: bool = False
+
+
+@dataclass
+class _Made:
+    files: dict[Role, bytes] = field(default_factory=dict)
+    sizes: dict[Role, images.Size] = field(default_factory=dict)
+    pages: int = 0
+    problem: str = ""
+
+
+def carry_out(shop: Workshop, job: Job) -> Done:
+    lacking = tuple(programs.lacking(_needs(shop, job), shop.settings))
+    receipt = shop.folder_for(job) / _RECEIPT
+    if (earlier := _finished(shop, job, receipt)) and earlier.lacking == lacking:
+        return replace(earlier, reused=True)
+    if lacking and job.kind is Kind.OFFICE:
+        return Done(lacking=lacking)
+    roles = [role for role in job.outputs if not (lacking and role in _OCR)]
+    with job.location.open() as file:
+        if md5_of(file) != job.md5:
+            raise StackroomError(f"{job.location} changed while its item was being loaded.", RUN_AGAIN)
+        try:
+            made = _make(shop, job, roles, file)
+        except UnparsableError as error:
+            if job.kind is Kind.PAGE or isinstance(error, OverLimitError):
+                return Done(finding=refusal(_subject(job), error))
+            made = _Made(problem=str(error))
+    for role, data in made.files.items():
+        shop.result_of(job, role).write_bytes(data, Write.STAGE)
+    problem = made.problem and findings.NOT_CONVERTED.about(_subject(job), f"{made.problem.rstrip('.')}.")
+    done = Done({role: _facts(job, role, made) for role in made.files}, problem or None, lacking)
+    if not problem:
+        receipt.write_bytes(msgspec.json.encode(done), Write.STAGE)
+    return done
+
+
+def _subject(job: Job) -> str:
+    return f"{job.name}, page {job.page + 1}" if job.page else job.name
+
+
+def _needs(shop: Workshop, job: Job) -> list[str]:
+    if job.kind is Kind.OFFICE:
+        return [office.package_for(names.extension(job.name))]
+    return programs.packages_for_ocr(shop.models) if job.kind is Kind.PAGE and Role.TEXT in job.outputs else []
+
+
+def _finished(shop: Workshop, job: Job, receipt: Location) -> Done | None:
+    """Nothing on the workbench is synced, so after a power cut only the checksums can tell."""
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        done = msgspec.json.decode(receipt.read_bytes(), type=Done)
+        if all(shop.result_of(job, role).md5() == facts.md5 for role, facts in done.made.items()):
+            return done
+    return None
+
+
+def _facts(job: Job, role: Role, made: _Made) -> Facts:
+    data, is_of_our_pdf = made.files[role], job.kind is Kind.OFFICE and role is not Role.PDF
+    return Facts(
+        len(data),
+        hashlib.md5(data, usedforsecurity=False).hexdigest(),
+        *made.sizes.get(role, (0, 0)),
+        pages=made.pages if role is Role.PDF else int(role in made.sizes),
+        source="" if job.kind is Kind.CLEANING else job.outputs[Role.PDF] if is_of_our_pdf else job.name,
+        ssn=role is Role.TEXT and text.has_ssn(data.decode()),
+    )
+
+
+def _make(shop: Workshop, job: Job, roles: list[Role], file: BinaryIO) -> _Made:
+    settings, ending = shop.settings, names.extension(job.name)
+    if job.kind is Kind.PAGE:
+        return sandboxed(settings, _page, file, _Recipe.of(shop, job), roles)
+    if job.kind is Kind.PDF:
+        return _from_pdf(settings, roles, file)
+    if job.kind is Kind.OFFICE:
+        with tempfile.TemporaryDirectory(prefix="stackroom-office-", ignore_cleanup_errors=True) as scratch:
+            pdf = sandboxed(settings, office.convert, file, settings.libreoffice, ending, scratch)
+            if isinstance(pdf, str):
+                return _Made(problem=pdf)
+            with pdf.open("rb") as converted:
+                made = _from_pdf(settings, roles, converted)
+                made.files[Role.PDF] = pdf.read_bytes()
+                made.pages = pdf_reader(settings).page_count(converted) or 0
+            return made
+    words = read_text(file)[1] if job.kind is Kind.CLEANING else sandboxed(settings, text.from_markup, file, ending)
+    return _Made({Role.TEXT: text.clean(words).encode()})
+
+
+def _from_pdf(settings: BuilderSettings, roles: Collection[Role], file: BinaryIO) -> _Made:
+    from PIL import Image
+
+    made, reader = _Made(), pdf_reader(settings)
+    if Role.TEXT in roles:
+        made.files[Role.TEXT] = text.clean(reader.metadata_and_text(file)[1]).encode()
+    if Role.THUMBNAIL in roles:
+        cover = made.files[Role.THUMBNAIL] = reader.cover(file, settings.thumbnail_width, settings.thumbnail_height)
+        made.sizes[Role.THUMBNAIL] = Image.open(io.BytesIO(cover)).size
+    return made
+
+
+@dataclass(frozen=True, slots=True)
+class _Recipe:
+    name: str
+    page: int
+    boxes: dict[Role, images.Size]
+    layers: int
+    tesseract: str
+    models: str
+    limits: tuple[int, int]
+    seconds: float
+
+    @classmethod
+    def of(cls, shop: Workshop, job: Job) -> "_Recipe":
+        given = shop.settings
+        boxes = {
+            Role.JPEG: (given.jpeg_width, given.jpeg_height),
+            Role.THUMBNAIL: (given.thumbnail_width, given.thumbnail_height),
+        }
+        limits = given.most_pixels, given.most_pages
+        return cls(
+            job.name, job.page, boxes, given.jp2_layers, given.tesseract, shop.models, limits, given.step_seconds
+        )
+
+
+def _page(file: BinaryIO, recipe: _Recipe, roles: Collection[Role]) -> _Made:
+    """Runs in the sandbox. The master is decoded once, for everything."""
+    picture, made = images.decode(file, images.frames_of(file, *recipe.limits)[recipe.page]), _Made()
+    smaller = picture.pixels
+    for role, box in recipe.boxes.items():
+        if role in roles:
+            size = made.sizes[role] = images.fitted(picture.pixels.size, box)
+            smaller = images.shrunk(smaller if smaller.width >= size[0] else picture.pixels, size)
+            made.files[role] = images.to_jpeg(smaller)
+    if Role.JP2 in roles:
+        made.files[Role.JP2], made.sizes[Role.JP2] = images.to_jp2(picture.pixels, recipe.layers), picture.pixels.size
+    if Role.TEXT in roles:
+        limit_time(recipe.seconds)
+        try:
+            words, alto = ocr.read_page(picture, recipe.tesseract, recipe.models, recipe.name)
+        except programs.ProgramError as error:
+            made.problem = str(error)
+        else:
+            found = {Role.TEXT: text.clean(words).encode(), Role.ALTO: alto}
+            made.files |= {role: data for role, data in found.items() if role in roles}
+    return made

@@ -1,0 +1,209 @@
+"""Which files an item lacks, and the jobs that make them. Nothing here reads or writes."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from tasks.builder import names
+from tasks.builder.files.inventory import Arrival, File
+from tasks.common.settings.builder import BuilderSettings
+from tasks.common.storage import Location
+
+# A copy that does not keep times leaves a package's files seconds apart, in any order.
+_SAME_TIME = 60 * 10**9
+
+
+class Kind(StrEnum):
+    PAGE = "page"
+    PDF = "pdf"
+    OFFICE = "office"
+    MARKUP = "markup"
+    CLEANING = "cleaning"
+
+
+class Role(StrEnum):
+    THUMBNAIL = "thm.jpg"
+    JPEG = ".jpg"
+    JP2 = ".jp2"
+    TEXT = ".txt"
+    ALTO = ".alto.xml"
+    PDF = ".pdf"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One page, or one document. With no `outputs`, it only proves that the page can be read."""
+
+    kind: Kind
+    name: str
+    location: Location
+    md5: str
+    outputs: dict[Role, str]
+    page: int = 0
+
+
+@dataclass
+class Plan:
+    """`files` are those that the jobs start from. `obsolete` were made from pages that are no more."""
+
+    files: dict[str, File]
+    jobs: list[Job] = field(default_factory=list)
+    obsolete: list[str] = field(default_factory=list)
+    pages: int = 0
+
+    @property
+    def outputs(self) -> list[str]:
+        return [name for job in self.jobs for name in job.outputs.values()]
+
+
+def make_plan(files: Mapping[str, File], downloads: Collection[str], settings: BuilderSettings) -> Plan:
+    """`downloads` are the files that the METS offers as they are."""
+    return _Planner(files, downloads, settings).plan()
+
+
+class _Planner:
+    def __init__(self, files: Mapping[str, File], downloads: Collection[str], settings: BuilderSettings) -> None:
+        self._plan, self._downloads, self._settings = Plan(dict(files)), downloads, settings
+        self._spelling = {names.folded(name): name for name in files}
+        self._claimed: set[str] = set()
+
+    def plan(self) -> Plan:
+        files = self._plan.files
+        parts = sorted((name for name in files if not names.is_record(name)), key=names.natural_order)
+        self._pages([name for name in files if names.is_page_image(_as_delivered(name))])
+        for name in filter(names.is_office, parts) if self._settings.convert_office else ():
+            self._office(name)
+        for name in parts:
+            ending = names.extension(name)
+            if ending == ".pdf" and name not in self._plan.outputs and files[name].facts.pages:
+                self._add(Kind.PDF, name, self._wanted(name, self._from_pdf(name)))
+            elif ending in names.MARKUP and not name.lower().endswith(names.ALTO):
+                wanted = self._wanted(name, {Role.TEXT: f"{names.stem(name)}_{ending[1:]}.txt"})
+                self._add(Kind.MARKUP, name, wanted)
+        remade = set(self._plan.outputs)
+        for name in parts:
+            is_prose = names.is_searchable_text(name) and name not in self._downloads
+            if files[name].needs_cleaning and is_prose and name not in remade:
+                self._add(Kind.CLEANING, name, {Role.TEXT: name})
+        return self._plan
+
+    def _pages(self, images: list[str]) -> None:
+        groups = defaultdict(list)
+        for name in sorted(images, key=names.natural_order):
+            if not names.is_record(_as_delivered(name)):
+                groups[names.page_stem(_as_delivered(name))].append(name)
+        for group in groups.values():
+            source, *others = sorted(self._with_large_jpeg_as_master(group), key=self._rank)
+            for page, stem in enumerate(self._stems(source, groups.keys())):
+                self._page(source, page, stem)
+            for other in others:
+                self._prove(other)
+
+    def _with_large_jpeg_as_master(self, group: list[str]) -> list[str]:
+        files, settings = self._plan.files, self._settings
+        supplied = [name for name in group if not files[name].facts.source and not names.is_record(name)]
+        if len(supplied) != 1 or names.extension(name := supplied[0]) not in names.JPEGS:
+            return group
+        facts = files[name].facts
+        is_large = facts.width > settings.jpeg_width or facts.height > settings.jpeg_height
+        if not is_large or name in self._downloads or not files[name].arrival:
+            return group
+        original = self._spelled(f"{names.ORIGINALS}/{name}")
+        files[original] = files.pop(name)
+        return [original, *(other for other in group if other not in (name, original))]
+
+    def _rank(self, name: str) -> tuple[bool, int, int]:
+        """The best source of a page sorts first."""
+        arrival, ending = self._plan.files[name].arrival, names.extension(name)
+        return not _is_master(name), -arrival, names.IMAGES.index(ending) - 2 * (name != _as_delivered(name))
+
+    def _stems(self, source: str, taken: Collection[str]) -> Iterator[str]:
+        """The first page has the file's name, and the others of a multi-page TIFF a number after it."""
+        files, first = self._plan.files, names.stem(_as_delivered(source))
+        made = {names.page_stem(name) for name, file in files.items() if file.facts.source == source}
+        stems = [first]
+        for number in range(2, files[source].facts.pages + 1):
+            choices = names.lettered(f"{first}_{number:04}")
+            stems.append(next(one for one in choices if names.folded(one) in made or names.folded(one) not in taken))
+        if gone := made - set(map(names.folded, stems)):
+            ours = (name for name, file in files.items() if file.facts.source == source)
+            self._plan.obsolete += [name for name in ours if names.page_stem(name) in gone]
+        # The further pages' own derivatives form groups too, and are not counted again.
+        self._plan.pages += len(stems) if files[source].facts.source not in files else 0
+        return iter(stems)
+
+    def _page(self, source: str, page: int, stem: str) -> None:
+        file, ending = self._plan.files[source], names.extension(source)
+        if file.facts.source in self._plan.files:
+            return
+        roles = [Role.THUMBNAIL]
+        roles += [Role.JPEG, Role.JP2] if _is_master(source) else [Role.JPEG] if ending == ".jp2" else []
+        roles += [Role.TEXT] if ending in names.TIFFS and self._settings.ocr else []
+        self._claimed.add(names.folded(stem + Role.THUMBNAIL))
+        wanted = self._wanted(source, {role: stem + role for role in roles})
+        if Role.TEXT in wanted:
+            wanted |= self._wanted(source, {Role.ALTO: stem + Role.ALTO})
+        if wanted or (file.arrival and ending in names.MASTERS):
+            self._plan.jobs.append(Job(Kind.PAGE, source, file.location, file.facts.md5, wanted, page))
+
+    def _prove(self, name: str) -> None:
+        file = self._plan.files[name]
+        if file.arrival and names.extension(name) in names.MASTERS:
+            proof = Job(Kind.PAGE, name, file.location, file.facts.md5, {})
+            self._plan.jobs += [replace(proof, page=page) for page in range(file.facts.pages)]
+
+    def _office(self, name: str) -> None:
+        pdf = self._claim(name, Role.PDF)
+        if self._wanted(name, {Role.PDF: pdf}):
+            outputs = {role: self._spelled(one) for role, one in self._from_pdf(pdf).items()}
+            ours = {role: one for role, one in outputs.items() if not self._is_supplied(one)}
+            self._add(Kind.OFFICE, name, {Role.PDF: self._spelled(pdf), **ours})
+
+    def _from_pdf(self, name: str) -> dict[Role, str]:
+        return {Role.TEXT: f"{names.stem(name)}_pdf.txt", Role.THUMBNAIL: self._claim(name, Role.THUMBNAIL)}
+
+    def _claim(self, source: str, role: Role) -> str:
+        """`x.pdf` for `x.ppt`, or `x_ppt.pdf` if another file has the right to that."""
+        files, stem = self._plan.files, names.stem(source)
+        plain, marked = stem + role, f"{stem}_{names.extension(source)[1:]}{role}"
+        held = files.get(self._spelled(plain))
+        is_anothers = held and held.facts.source in files and held.facts.source != source
+        is_ours = (kept := files.get(self._spelled(marked))) and kept.facts.source == source
+        chosen = marked if is_ours or is_anothers or names.folded(plain) in self._claimed else plain
+        self._claimed.add(names.folded(chosen))
+        return chosen
+
+    def _spelled(self, name: str) -> str:
+        return self._spelling.get(names.folded(name), name)
+
+    def _is_supplied(self, name: str) -> bool:
+        return name in self._plan.files and not self._plan.files[name].facts.source
+
+    def _wanted(self, source: str, outputs: Mapping[Role, str]) -> dict[Role, str]:
+        spelled = {role: self._spelled(name) for role, name in outputs.items()}
+        return {role: name for role, name in spelled.items() if self._is_due(source, role, name)}
+
+    def _is_due(self, source: str, role: Role, name: str) -> bool:
+        origin, output = self._plan.files[source], self._plan.files.get(name)
+        if output is None:
+            return True
+        if output.facts.source:
+            return origin.arrival > Arrival.KNOWN
+        if role in (Role.TEXT, Role.ALTO, Role.PDF) or not origin.arrival:
+            return False
+        is_older = bool(output.modified) and output.modified + _SAME_TIME < origin.modified
+        return origin.arrival > output.arrival or (origin.arrival == output.arrival and is_older)
+
+    def _add(self, kind: Kind, name: str, outputs: dict[Role, str]) -> None:
+        if outputs:
+            file = self._plan.files[name]
+            self._plan.jobs.append(Job(kind, name, file.location, file.facts.md5, outputs))
+
+
+def _as_delivered(name: str) -> str:
+    return name.removeprefix(f"{names.ORIGINALS}/")
+
+
+def _is_master(name: str) -> bool:
+    return names.extension(name) in names.MASTERS or name != _as_delivered(name)

@@ -1,0 +1,60 @@
+"""The outside programs, and which of them this machine lacks."""
+
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.settings.builder import BuilderSettings
+
+WRITER, IMPRESS = "libreoffice-writer", "libreoffice-impress"
+TESSERACT = "tesseract-ocr"
+_ANSWER_SECONDS = 60
+
+
+class ProgramError(Exception):
+    """The program ran, and could make nothing of this file."""
+
+
+def packages_for_ocr(models: str) -> list[str]:
+    """Whatever a job needs goes by the name of its Debian package."""
+    return [TESSERACT, *(_package_of(model) for model in models.split("+"))]
+
+
+def _package_of(model: str) -> str:
+    return f"{TESSERACT}-{model.lower().replace('_', '-')}"
+
+
+def installed(settings: BuilderSettings) -> set[str]:
+    found = set()
+    if shutil.which(settings.tesseract):
+        listed = subprocess.run(
+            [settings.tesseract, "--list-langs"], capture_output=True, text=True, timeout=_ANSWER_SECONDS
+        )
+        if listed.returncode == 0:
+            found |= {TESSERACT, *map(_package_of, listed.stdout.splitlines()[1:])}
+    if office := shutil.which(settings.libreoffice):
+        folder = Path(office).resolve().parent
+        # Linux distributions package its parts apart, each with a launcher beside the program.
+        in_parts = (folder / "soffice.bin").exists()
+        parts = {WRITER: "swriter", IMPRESS: "simpress"}
+        found |= {name for name, launcher in parts.items() if not in_parts or (folder / launcher).exists()}
+    return found
+
+
+def lacking(needs: Collection[str], settings: BuilderSettings) -> list[str]:
+    return sorted(set(needs) - installed(settings)) if needs else []
+
+
+def run(command: Sequence[str], given: bytes = b"", **environment: str) -> bytes:
+    """In the sandbox, whose limits of time and memory bind the program too."""
+    ended = subprocess.run(command, input=given, capture_output=True, env=os.environ | environment)
+    name, said = Path(command[0]).name, " ".join(ended.stderr.decode(errors="replace").split())[-200:]
+    if -ended.returncode in (signal.SIGKILL, signal.SIGTERM):
+        raise StackroomError(f"{name} was killed, perhaps for lack of memory.", RUN_AGAIN)
+    if ended.returncode:
+        raise ProgramError(f"{name} ended with status {ended.returncode}: {said}")
+    return ended.stdout
