@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tasks.builder.identifiers import Key
-from tasks.common.errors import UsageError
+from tasks.common.errors import BlockedError, UsageError
 from tasks.common.settings.builder import BuilderSettings, InboundRules
 from tasks.common.storage import Location, Write
 from tasks.common.storage.base import RECORDS
@@ -65,6 +65,8 @@ class Library:
                 self.marker.write_bytes(to_json(made), Write.CREATE)
                 self.marker.sync()
         found = json.loads(self.marker.read_bytes())
+        if found["format"] > FORMAT:
+            raise BlockedError(f"{self.marker} was written by a newer stackroom.", "Upgrade stackroom.")
         return found["id"], found["name"]
 
 

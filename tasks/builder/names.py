@@ -12,6 +12,9 @@ from tasks.builder.identifiers import BIBID
 
 BACKUPS = "sobek_files"
 ORIGINALS = f"{BACKUPS}/originals"
+REPLACED = f"{BACKUPS}/replaced"
+INVENTORY = f"{BACKUPS}/inventory.json"
+MANIFEST = "iiif-manifest.json"
 CITATION_METS, MARC, ALTO, THUMBNAIL = "citation_mets.xml", "marc.xml", ".alto.xml", "thm.jpg"
 FAILURE_REPORT = ".log.html"
 
@@ -88,6 +91,11 @@ def is_record(name: str) -> bool:
         or _NOT_CURRENT_METS.fullmatch(name)
         or _RECORDS.fullmatch(name)
     )
+
+
+def is_content(name: str) -> bool:
+    """What the inventory lists."""
+    return not (is_junk(name) or is_record(name)) or name.startswith(f"{ORIGINALS}/")
 
 
 def is_junk(name: str) -> bool:

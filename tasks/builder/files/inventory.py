@@ -47,6 +47,7 @@ class Inventory:
     archiving: Archiving = Archiving.ALL
     files: dict[str, Facts] = field(default_factory=dict)
     archived: dict[str, Facts] = field(default_factory=dict)
+    version: int = 0
     format: int = FORMAT
 
     def to_bytes(self) -> bytes:

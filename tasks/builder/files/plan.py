@@ -1,7 +1,7 @@
 """Which files an item lacks, and the jobs that make them. Nothing here reads or writes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -67,6 +67,9 @@ class _Planner:
         self._plan, self._downloads, self._settings = Plan(dict(files)), downloads, settings
         self._spelling = {names.folded(name): name for name in files}
         self._claimed: set[str] = set()
+        self._made_from = defaultdict(list)
+        for name, file in files.items():
+            self._made_from[file.facts.source].append(name)
 
     def plan(self) -> Plan:
         files = self._plan.files
@@ -74,9 +77,10 @@ class _Planner:
         self._pages([name for name in files if names.is_page_image(_as_delivered(name))])
         for name in filter(names.is_office, parts) if self._settings.convert_office else ():
             self._office(name)
+        converted = set(self._plan.outputs)
         for name in parts:
             ending = names.extension(name)
-            if ending == ".pdf" and name not in self._plan.outputs and files[name].facts.pages:
+            if ending == ".pdf" and name not in converted and files[name].facts.pages:
                 self._add(Kind.PDF, name, self._wanted(name, self._from_pdf(name)))
             elif ending in names.MARKUP and not name.lower().endswith(names.ALTO):
                 wanted = self._wanted(name, {Role.TEXT: f"{names.stem(name)}_{ending[1:]}.txt"})
@@ -118,20 +122,19 @@ class _Planner:
         arrival, ending = self._plan.files[name].arrival, names.extension(name)
         return not _is_master(name), -arrival, names.IMAGES.index(ending) - 2 * (name != _as_delivered(name))
 
-    def _stems(self, source: str, taken: Collection[str]) -> Iterator[str]:
+    def _stems(self, source: str, taken: Collection[str]) -> list[str]:
         """The first page has the file's name, and the others of a multi-page TIFF a number after it."""
         files, first = self._plan.files, names.stem(_as_delivered(source))
-        made = {names.page_stem(name) for name, file in files.items() if file.facts.source == source}
+        made = set(map(names.page_stem, self._made_from[source]))
         stems = [first]
         for number in range(2, files[source].facts.pages + 1):
             choices = names.lettered(f"{first}_{number:04}")
             stems.append(next(one for one in choices if names.folded(one) in made or names.folded(one) not in taken))
-        if gone := made - set(map(names.folded, stems)):
-            ours = (name for name, file in files.items() if file.facts.source == source)
-            self._plan.obsolete += [name for name in ours if names.page_stem(name) in gone]
+        if _is_master(source) and (gone := made - set(map(names.folded, stems))):
+            self._plan.obsolete += [name for name in self._made_from[source] if names.page_stem(name) in gone]
         # The further pages' own derivatives form groups too, and are not counted again.
         self._plan.pages += len(stems) if files[source].facts.source not in files else 0
-        return iter(stems)
+        return stems
 
     def _page(self, source: str, page: int, stem: str) -> None:
         file, ending = self._plan.files[source], names.extension(source)

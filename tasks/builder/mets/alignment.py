@@ -9,7 +9,7 @@ from tasks.builder.files.inventory import Facts
 from tasks.builder.mets.document import HREF, Mets, add, file_ids, find, find_all, is_url, remove
 from tasks.builder.mets.rewriting import extension_section
 from tasks.builder.mets.structure import Folder, parts_of
-from tasks.builder.xml_files import Element, attribute
+from tasks.builder.xml_files import Element, attribute, local_name
 
 _ID_PREFIXES = {".tif": "TIF", ".tiff": "TIF", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
@@ -26,9 +26,11 @@ def page_labels(mets: Mets) -> dict[str, str]:
 
 
 class Alignment:
-    """`files` has every file that the METS may list, the masters that are about to be deleted too."""
+    """`files` has every file that the METS may list, archived masters too. `changed` are newer than it."""
 
-    def __init__(self, mets: Mets, files: Mapping[str, Facts], labels: Mapping[str, str]) -> None:
+    def __init__(
+        self, mets: Mets, files: Mapping[str, Facts], changed: Collection[str], labels: Mapping[str, str]
+    ) -> None:
         self._mets, self._files, self._labels = mets, files, labels
         self._folder = Folder(files)
         self._listed: dict[str, Element] = {}
@@ -40,12 +42,12 @@ class Alignment:
             name = self._folder.holds(file)
             if name:
                 self._listed.setdefault(name, file.element)
-                _restate(file.element, name, files[name])
+                _restate(file.element, name, files[name], name in changed)
             if file.spellings:
                 stem = self._stems[file.element.get("ID", "")] = names.page_stem(name or file.spellings[0])
                 if group := file.element.get("GROUPID"):
                     self._group_ids.setdefault(stem, group)
-            if (parent := file.element.getparent()) is not None and parent.tag.endswith("fileGrp"):  # type: ignore[union-attr, arg-type]
+            if (parent := file.element.getparent()) is not None and local_name(parent) == "fileGrp":
                 self._groups.setdefault(file.element.get("MIMETYPE", ""), parent)
         self._used_groups = {file.element.get("GROUPID") for file in mets.files()}
         self._placed = {one for main in find_all(mets.root, "METS:structMap") for one in _all_file_ids(main)}
@@ -150,7 +152,7 @@ class Alignment:
         identifier = self._mets.new_id("THUMB" if names.is_thumbnail(name) else _ID_PREFIXES.get(ending, plain))
         file = add(self._groups[kind], "METS:file", ID=identifier, GROUPID=self._group_ids[stem], MIMETYPE=kind)
         add(file, "METS:FLocat", LOCTYPE="OTHER", OTHERLOCTYPE="SYSTEM")
-        _restate(file, name, self._files[name])
+        _restate(file, name, self._files[name], changed=True)
         self._listed[name] = file
         return file
 
@@ -178,6 +180,20 @@ class Alignment:
             stated[identifier].attrib.update({"width": str(facts.width), "height": str(facts.height)})
 
 
+def unlist(mets: Mets, gone: Collection[str]) -> None:
+    """Takes these files out, and the pages that had no others."""
+    folder = Folder(gone)
+    files = {file.element.get("ID"): file.element for file in mets.files() if folder.holds(file)}
+    for leaf in list(mets.leaves()):
+        if (own := file_ids(leaf)) and files.keys() >= set(own):
+            remove(leaf)
+    for element in list(mets.root.iter("{*}*")) if files else []:
+        if (element.get("FILEID") or element.get("fileid") or "") in files:
+            remove(element)
+    for element in files.values():
+        remove(element)
+
+
 def main_thumbnail(wanted: str, mets: Mets, present: Collection[str]) -> str:
     folder = Folder(present)
     if is_url(wanted):
@@ -203,12 +219,12 @@ def _order(division: Element | None) -> int:
     return int(order) if order.isdecimal() else 0
 
 
-def _restate(file: Element, name: str, facts: Facts) -> None:
+def _restate(file: Element, name: str, facts: Facts, changed: bool) -> None:
     """SobekCM reads an href as a bare name, so it is escaped only where it would not be a URI."""
     if (location := find(file, "METS:FLocat")) is not None:
         location.set(HREF, quote(name) if re.search(r"[%#\[\]:]", name) else name)
     file.set("SIZE", str(facts.size))
     kind = attribute(file, "CHECKSUMTYPE")
     # A checksum of another kind stays for as long as the file is the one that was delivered with it.
-    if kind in ("", "md5") or facts.source or facts.altered:
+    if kind in ("", "md5") or changed:
         file.attrib.update({"CHECKSUMTYPE": "MD5", "CHECKSUM": facts.md5})

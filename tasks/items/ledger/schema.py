@@ -155,6 +155,7 @@ titles = Table(
     Column("type", Text, nullable=False),
     Column("deleted", Boolean, nullable=False),
     Column("in_marc_feed", Boolean, nullable=False),
+    Column("reserved_for", Text, nullable=False),  # the package without metadata that was given this BibID
 )
 
 volumes = Table(
@@ -163,15 +164,15 @@ volumes = Table(
     Column("library", Name, primary_key=True),
     Column("id", Name, primary_key=True),  # BIBID_VID
     *(Column(name, Text, nullable=False) for name in ("title", "byline", "type", "main_thumbnail")),
-    *(Column(name, Text, nullable=False) for name in ("ssn_file", "archive", "archiving", "load")),
+    *(Column(name, Text, nullable=False) for name in ("ssn_file", "archive", "load", "attention")),
     *(Column(name, BigInteger, nullable=False) for name in ("pages", "files", "kilobytes")),
-    *(Column(name, BigInteger, nullable=False) for name in ("visibility", "revision")),
+    *(Column(name, BigInteger, nullable=False) for name in ("visibility", "revision", "loads", "flags")),
     *(Column(name, Double, nullable=False) for name in ("created", "saved")),
     Column("made_public", Double),
     *(Column(name, JSON, nullable=False) for name in ("aggregations", "serial", "milestones")),
-    *(Column(name, JSON, nullable=False) for name in ("ssn_seen", "owed")),
+    *(Column(name, JSON, nullable=False) for name in ("ssn_found", "ssn_cleared", "owed")),
     *(Column(name, Boolean, nullable=False) for name in ("text_searchable", "born_digital", "dark")),
-    *(Column(name, Boolean, nullable=False) for name in ("deleted", "additional_work", "online")),
+    *(Column(name, Boolean, nullable=False) for name in ("deleted", "online", "records_due")),
     *(Column(name, Boolean, nullable=False) for name in ("web_due", "solr_due", "done")),
     # So that a poll finds its work without reading the whole library.
     *(Index(f"volumes_by_{name}", "library", name, "id") for name in ("web_due", "solr_due", "done")),

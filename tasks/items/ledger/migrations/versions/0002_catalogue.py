@@ -19,19 +19,20 @@ def upgrade() -> None:
     )
     op.create_table(
         "titles",
-        *required(library=Name, bibid=Name, type=Text, deleted=Boolean, in_marc_feed=Boolean),
+        *required(library=Name, bibid=Name, type=Text, deleted=Boolean, in_marc_feed=Boolean, reserved_for=Text),
         sa.PrimaryKeyConstraint("library", "bibid"),
     )
     op.create_table(
         "volumes",
         *required(library=Name, id=Name, title=Text, byline=Text, type=Text, main_thumbnail=Text),
-        *required(ssn_file=Text, archive=Text, archiving=Text, load=Text),
+        *required(ssn_file=Text, archive=Text, load=Text, attention=Text),
         *required(pages=BigInteger, files=BigInteger, kilobytes=BigInteger, visibility=BigInteger),
-        *required(revision=BigInteger, created=Double, saved=Double),
+        *required(revision=BigInteger, loads=BigInteger, flags=BigInteger, created=Double, saved=Double),
         *optional(made_public=Double),
-        *required(aggregations=JSON, serial=JSON, milestones=JSON, ssn_seen=JSON, owed=JSON),
+        *required(aggregations=JSON, serial=JSON, milestones=JSON),
+        *required(ssn_found=JSON, ssn_cleared=JSON, owed=JSON),
         *required(text_searchable=Boolean, born_digital=Boolean, dark=Boolean, deleted=Boolean),
-        *required(additional_work=Boolean, online=Boolean, web_due=Boolean, solr_due=Boolean, done=Boolean),
+        *required(online=Boolean, records_due=Boolean, web_due=Boolean, solr_due=Boolean, done=Boolean),
         sa.PrimaryKeyConstraint("library", "id"),
     )
     for flag in ("web_due", "solr_due", "done"):

@@ -1,0 +1,218 @@
+"""One library's catalogue, in the ledger's database. A volume and its Item always change together."""
+
+import copy
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from tasks.builder.catalogue import aggregations
+from tasks.builder.catalogue.volume import Edit, Volume
+from tasks.builder.identifiers import BIBID, FIRST_VID, Key
+from tasks.builder.library import Library
+from tasks.common.errors import BlockedError, UsageError
+from tasks.common.findings import Finding
+from tasks.items.ledger import Ledger
+from tasks.items.ledger.database import AnyRow, Transaction
+from tasks.items.ledger.editing import apply_updates
+from tasks.items.ledger.schema import libraries, titles, volume_values, volumes
+from tasks.items.model import FAILURE, Happening, Update, report_json
+
+ITEM_TYPE = "digital_item"
+PAGE = 200
+_COLUMNS = [volumes.c[one.name] for one in fields(Volume)]
+_IN_FEEDS = ("online", "title", "byline", "main_thumbnail", "saved", "aggregations")
+_IN_THE_ITEM = ("title", "type", "pages", "visibility", "dark", "aggregations")
+_LONGEST_VALUE = 300
+
+
+class Operation(StrEnum):
+    STANDARD = "STANDARD OPERATION"
+    PAUSE = "PAUSE REQUESTED"
+    ABORT = "ABORT REQUESTED"
+    NO_BUILDING = "NO BUILDING REQUESTED"
+
+
+class Catalogue:
+    """Safe to share between threads."""
+
+    def __init__(self, ledger: Ledger, library: Library) -> None:
+        self.ledger, self.database, self.settings = ledger, ledger.database, library.settings
+        self.name = self._register(library)
+        self.ours = volumes.c.library == self.name
+
+    def _register(self, library: Library) -> str:
+        was_marked = library.marker.exists()
+        identifier, wanted = library.identity()
+        with self.database.writing() as transaction:
+            transaction.lock("libraries")
+            known: dict[str, str] = dict(transaction.tuples(sa.select(*libraries.c["id", "name"])))
+            if identifier in known:
+                return known[identifier]
+            # With an empty catalogue the feeds would be emptied, and private items would count as new.
+            if was_marked and any(len(name) == 2 for name in library.resources.folders()):
+                raise UsageError(
+                    f"The ledger {self.database.name} is not the one that has this library's catalogue.",
+                    f"Correct the setting ledger or STACKROOM_HOME. To begin a new one, delete {library.marker}.",
+                )
+            choices = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
+            name = next(name for name in choices if name not in known.values())
+            row = (name, identifier, Operation.STANDARD.value, "", "", False)
+            transaction.insert_rows(libraries, libraries.c.keys(), [row])
+            return name
+
+    @contextmanager
+    def writing(self) -> Iterator[Transaction]:
+        with self.database.writing() as transaction:
+            transaction.lock(f"library {self.name}")
+            yield transaction
+
+    def state(self) -> AnyRow:
+        with self.database.reading() as transaction:
+            return transaction.execute(sa.select(libraries).where(libraries.c.name == self.name)).one()
+
+    def set_state(self, transaction: Transaction, **values: object) -> None:
+        transaction.execute(libraries.update().where(libraries.c.name == self.name).values(values))
+
+    @property
+    def operation(self) -> Operation:
+        return Operation(self.state().operation)
+
+    def item_id(self, key: Key | str) -> str:
+        return f"{self.name}/{key}"
+
+    def is_held(self, key: Key) -> bool:
+        item = self.ledger.get(self.item_id(key))
+        return bool(item and item.held)
+
+    def find(self, key: Key) -> Volume | None:
+        """A deleted volume is found too."""
+        return next(self.select(volumes.c.id == str(key)), None)
+
+    def get(self, key: Key) -> Volume | None:
+        volume = self.find(key)
+        return None if volume is None or volume.deleted else volume
+
+    def select(self, *conditions: sa.ColumnElement[bool]) -> Iterator[Volume]:
+        return itertools.chain.from_iterable(self.pages(*conditions))
+
+    def pages(self, *conditions: sa.ColumnElement[bool]) -> Iterator[list[Volume]]:
+        """In order of id. No transaction stays open between pages."""
+        query, after = sa.select(*_COLUMNS).where(self.ours, *conditions).order_by(volumes.c.id).limit(PAGE), ""
+        while True:
+            with self.database.reading() as transaction:
+                page = [Volume(*row) for row in transaction.execute(query.where(volumes.c.id > after))]
+            if page:
+                yield page
+            if len(page) < PAGE:
+                return
+            after = page[-1].id
+
+    def count(self, *conditions: sa.ColumnElement[bool]) -> int:
+        with self.database.reading() as transaction:
+            return transaction.scalar(sa.select(sa.func.count()).where(self.ours, *conditions)) or 0
+
+    def has_later_volumes(self, bibid: str) -> bool:
+        return self.count(of_title(bibid), ~volumes.c.deleted, volumes.c.id != f"{bibid}_{FIRST_VID}") > 0
+
+    @contextmanager
+    def editing(self, keys: Collection[Key]) -> Iterator[list[Edit]]:
+        """An edit for each key, in their order. One that is left new, with no title, is not stored."""
+        ids = list(dict.fromkeys(map(str, keys)))
+        with self.writing() as transaction:
+            query = sa.select(*_COLUMNS).where(self.ours, transaction.among(volumes.c.id, ids))
+            before = {row.id: Volume(*row) for row in transaction.execute(query)}
+            edits = [Edit(copy.deepcopy(before.get(one)) or Volume(one), one not in before) for one in ids]
+            yield edits
+            updates = [
+                self._store(transaction, before.get(edit.volume.id), edit) for edit in edits if edit.volume.title
+            ]
+            apply_updates(transaction, self.ledger.agent, [update for update in updates if update])
+
+    def _store(self, transaction: Transaction, before: Volume | None, edit: Edit) -> Update | None:
+        edit.settle(self.settings)
+        volume, old = edit.volume, before or Volume(edit.volume.id, deleted=True)
+        if volume == before and not edit.happenings:
+            return None
+        _upsert(transaction, volumes, {"library": self.name} | asdict(volume))
+        is_listed_anew = (old.online or volume.online) and _differ(old, volume, _IN_FEEDS)
+        if is_listed_anew:
+            aggregations.touch(transaction, self.name, volume.id)
+        if old.aggregations != volume.aggregations:
+            aggregations.link(transaction, self.name, volume.id, volume.aggregations)
+            if volume.online:
+                aggregations.touch(transaction, self.name, volume.id)
+        if self._store_title(transaction, volume) and is_listed_anew:
+            self.set_state(transaction, marc_due=True)
+        if edit.browse_values is not None:
+            self._store_values(transaction, volume.id, edit.browse_values)
+        content = {name: getattr(volume, name) for name in _IN_THE_ITEM} | {"withdrawn": volume.deleted}
+        return Update(self.item_id(volume.id), [ITEM_TYPE], content, edit.deposits, edit.happenings)
+
+    def _store_title(self, transaction: Transaction, volume: Volume) -> bool:
+        """True if it is in the MarcXML feed."""
+        bibid = volume.key.bibid
+        living = sa.select(volumes.c.id).where(self.ours, of_title(bibid), ~volumes.c.deleted).limit(1)
+        changes = {"type": volume.type, "deleted": volume.deleted and not transaction.scalar(living)}
+        insert = transaction.upsert(titles).values(
+            library=self.name, bibid=bibid, in_marc_feed=False, reserved_for="", **changes
+        )
+        statement = insert.on_conflict_do_update(index_elements=titles.primary_key, set_=changes)
+        return bool(transaction.scalar(statement.returning(titles.c.in_marc_feed)))
+
+    def _store_values(self, transaction: Transaction, item: str, values: dict[str, list[str]]) -> None:
+        table = volume_values
+        transaction.execute(table.delete().where(table.c.library == self.name, table.c.item == item))
+        rows = {(self.name, item, name, one[:_LONGEST_VALUE]) for name, all_ in values.items() for one in all_}
+        transaction.insert_rows(table, table.c.keys(), sorted(rows))
+
+    def record_failure(self, key: Key, found: Sequence[Finding]) -> None:
+        failure = Happening("loaded", report_json("The package was refused.", found), FAILURE)
+        self.ledger.update([Update(self.item_id(key), [ITEM_TYPE], happenings=[failure])])
+
+    def set_in_marc_feed(self, bibid: str, wanted: bool) -> None:
+        with self.writing() as transaction:
+            title = titles.update().where(titles.c.library == self.name, titles.c.bibid == bibid)
+            transaction.execute(title.values(in_marc_feed=wanted))
+            self.set_state(transaction, marc_due=True)
+
+    def reserve_bibid(self, prefix: str, fingerprint: str) -> str:
+        """The next BibID under `prefix`, and the same one again for the same package."""
+        digits = 10 - len(prefix := prefix.upper())
+        under = (titles.c.library == self.name) & titles.c.bibid.between(
+            prefix + "0" * digits, prefix + "9" * digits
+        )
+        with self.writing() as transaction:
+            taken = transaction.tuples(sa.select(*titles.c["bibid", "reserved_for"]).where(under))
+            if reserved := [bibid for bibid, owner in taken if owner == fingerprint]:
+                return str(reserved[0])
+            numbers = [int(rest) for bibid, _ in taken if (rest := bibid[len(prefix) :]).isdecimal()]
+            if not BIBID.fullmatch(bibid := f"{prefix}{max(numbers, default=0) + 1:0{digits}}"):
+                raise BlockedError(f"No BibID is left under {prefix}.", "Set another new_item_prefix.")
+            transaction.insert_rows(titles, titles.c.keys(), [(self.name, bibid, "", True, False, fingerprint)])
+            return bibid
+
+    def make_all_due(self, flag: str, **state: str) -> None:
+        """`flag` is `web_due` or `solr_due`."""
+        with self.writing() as transaction:
+            changes = {flag: True, "done": False, "revision": volumes.c.revision + 1}
+            transaction.execute(volumes.update().where(self.ours).values(changes))
+            self.set_state(transaction, **state)
+
+
+def of_title(bibid: str) -> sa.ColumnElement[bool]:
+    return volumes.c.id.between(f"{bibid}_00000", f"{bibid}_99999")
+
+
+def _differ(one: Volume, other: Volume, names: Sequence[str]) -> bool:
+    return any(getattr(one, name) != getattr(other, name) for name in names)
+
+
+def _upsert(transaction: Transaction, table: sa.Table, row: dict[str, Any]) -> None:
+    insert = transaction.upsert(table).values(row)
+    changes = {name: insert.excluded[name] for name in row}
+    transaction.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes))

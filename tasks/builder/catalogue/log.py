@@ -1,0 +1,84 @@
+"""The builder's log. An entry's `message` is fit to publish; only its `detail` may name paths, files or titles."""
+
+import time
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
+
+import sqlalchemy as sa
+
+from tasks.builder import findings
+from tasks.builder.catalogue import Catalogue
+from tasks.builder.identifiers import Key
+from tasks.common.findings import Finding
+from tasks.common.text import printable
+from tasks.items.ledger.database import AnyRow
+from tasks.items.ledger.schema import builder_log, volumes
+from tasks.items.model import MOST_FINDINGS
+
+STANDARD, WARNING, ERROR = "Standard", "Warning", "Error"
+_ROWS_AT_ONCE = 2000
+
+
+def midnight(day: date) -> float:
+    return datetime.combine(day, datetime.min.time()).timestamp()
+
+
+class Log:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._database, self._library = catalogue.database, catalogue.name
+        self._ours = builder_log.c.library == catalogue.name
+
+    def write(
+        self,
+        message: str,
+        key: Key | None = None,
+        package_class: str = "",
+        *,
+        detail: str = "",
+        found: Sequence[Finding] = (),
+        failed: bool = False,
+    ) -> None:
+        """One entry, with one below it for each finding."""
+        shared = {"library": self._library, "time": time.time(), "item": str(key or "")}
+        shared["package_class"] = str(package_class)
+        own = {"kind": ERROR if failed else STANDARD, "message": message, "detail": printable(detail)}
+        with self._database.writing() as transaction:
+            parent = transaction.scalar(builder_log.insert().values(shared | own).returning(builder_log.c.id))
+            for finding in found[:MOST_FINDINGS]:
+                below = {
+                    "kind": ERROR if findings.faults([finding]) else WARNING,
+                    "message": _fit_to_publish(finding),
+                    "detail": printable(f"{finding.code} {finding.subject}: {finding.message}"),
+                }
+                transaction.execute(builder_log.insert().values(shared | below | {"parent": parent}))
+
+    def clear_errors(self, key: Key) -> None:
+        of_item = self._ours & (builder_log.c.item == str(key))
+        errors = sa.select(builder_log.c.id).where(of_item, builder_log.c.kind == ERROR)
+        with self._database.writing() as transaction:
+            stale = builder_log.c.id.in_(errors) | builder_log.c.parent.in_(errors)
+            transaction.execute(builder_log.delete().where(of_item, stale))
+
+    def expire(self, first_kept: date) -> int:
+        with self._database.writing() as transaction:
+            old = builder_log.delete().where(self._ours, builder_log.c.time < midnight(first_kept))
+            return transaction.execute(old).rowcount
+
+    def entries(self, day: date | None = None, key: Key | None = None) -> Iterator[AnyRow]:
+        """`hidden` is true of an item that is in the catalogue and not on the web."""
+        item = (volumes.c.library == builder_log.c.library) & (volumes.c.id == builder_log.c.item)
+        hidden = sa.exists().where(item, ~volumes.c.online)
+        query = sa.select(builder_log, hidden.label("hidden")).where(self._ours).order_by(builder_log.c.id)
+        if day:
+            times = builder_log.c.time
+            query = query.where(times >= midnight(day), times < midnight(day + timedelta(1)))
+        if key:
+            query = query.where(builder_log.c.item == str(key))
+        with self._database.reading() as transaction:
+            yield from transaction.execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
+
+
+def _fit_to_publish(finding: Finding) -> str:
+    if finding.code == findings.POSSIBLE_SSN.code:
+        return "A text awaits review."
+    return findings.KINDS[finding.code].meaning if finding.code in findings.KINDS else "A system fault."

@@ -1,0 +1,78 @@
+"""How far the work on one item has come, so that a rerun goes on from there."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+
+import msgspec
+
+from tasks.builder.catalogue import Catalogue
+from tasks.builder.identifiers import Key, parse_key
+from tasks.builder.library import Library
+from tasks.builder.outcome import Outcome
+from tasks.common.storage import Location
+
+_NAME = "journal.json"
+
+
+@dataclass
+class Notes:
+    """`package` is the folder's name in processing, and `outcome` is noted just before it is published."""
+
+    fingerprint: str
+    package: str
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    day: date = field(default_factory=date.today)
+    deposits: list[str] = field(default_factory=list)
+    holding: str = ""
+    outcome: Outcome | None = None
+
+
+class Journal:
+    def __init__(self, library: Library, key: Key, fingerprint: str, package: str) -> None:
+        self.bench = library.workbench / str(key)
+        earlier = _read(self.bench)
+        self.notes = earlier if earlier and earlier.fingerprint == fingerprint else Notes(fingerprint, package)
+        # An abandoned load's deposits are audited with the next one's.
+        self.notes.deposits = earlier.deposits if earlier else []
+
+    def save(self) -> None:
+        (self.bench / _NAME).write_bytes(msgspec.json.encode(self.notes))
+
+    def close(self) -> None:
+        _clear(self.bench)
+
+
+def _read(bench: Location) -> Notes | None:
+    with suppress(FileNotFoundError):
+        return msgspec.json.decode((bench / _NAME).read_bytes(), type=Notes)
+    return None
+
+
+def _clear(bench: Location) -> None:
+    (bench / _NAME).delete()
+    bench.delete_tree()
+
+
+def _benches(library: Library) -> Iterator[tuple[Key, Location]]:
+    return ((key, library.workbench / name) for name in library.workbench.folders() if (key := parse_key(name)))
+
+
+def clear_finished(library: Library, catalogue: Catalogue) -> None:
+    """Before any package is claimed, or one that is sent again would pass for the one that was loaded."""
+    for key, bench in _benches(library):
+        if (notes := _read(bench)) and (volume := catalogue.find(key)) and volume.load == notes.token:
+            places = (folder.processing / notes.package for folder in library.folders if notes.package)
+            if not any(place.is_folder() for place in places):
+                _clear(bench)
+
+
+def clear_abandoned(library: Library, days: int) -> None:
+    """The finished pages of a failed package wait this long for it to be mended."""
+    for _, bench in _benches(library):
+        newest = max((file.changed for file in bench.walk()), default=0) / 1e9
+        if time.time() - newest > days * 86_400 and not _read(bench):
+            bench.delete_tree()
