@@ -153,9 +153,9 @@ class Load:
         kept, faults = gathering.examine_live(live, Folder(delivered), settings, self._workers, trust)
         faults += [findings.UNSAFE_PATH.about(link, "It is a link, or not a file.") for link in links_in(live.folder)]
         start = {
-            name: file
+            f"{names.REPLACED}/{name}" if gathering.is_rewritten(name) else name: file
             for name, file in (kept | delivered).items()
-            if not (names.matches(settings.omit_from_archive, name) or gathering.is_rewritten(name))
+            if not names.matches(settings.omit_from_archive, name)
         }
         plan = make_plan(start, gathering.downloads_in(mets, start), settings)
         if faults := _in_resource_folder(faults) + gathering.too_many_pages(plan, settings):

@@ -111,7 +111,8 @@ def _read_mets(package: Package, schemas: Location | None, has_later_volumes: Ca
     else:
         key = Key(bibid, vid or FIRST_VID)
         given = {"OBJID": mets.object_id, "folder's name": package.name}
-        wrong = {what: text for what, text in given.items() if text.upper() not in (str(key), vid or bibid)}
+        right = [str(key)] if vid else [str(key), bibid]
+        wrong = {what: text for what, text in given.items() if text.upper() not in right}
         found += [
             findings.NAME_MISMATCH.about(name, f"It describes {key}, but the {what} is {text!r:.80}.")
             for what, text in wrong.items()

@@ -82,6 +82,8 @@ def carry_out(shop: Workshop, job: Job) -> Done:
                 return Done(finding=refusal(_subject(job), error))
             made = _Made(problem=str(error))
     for role, data in made.files.items():
+        # An earlier result may share its bytes with a published file.
+        shop.result_of(job, role).delete()
         shop.result_of(job, role).write_bytes(data, Write.STAGE)
     problem = made.problem and findings.NOT_CONVERTED.about(_subject(job), f"{made.problem.rstrip('.')}.")
     done = Done({role: _facts(job, role, made) for role in made.files}, problem or None, lacking)

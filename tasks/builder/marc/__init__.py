@@ -1,0 +1,74 @@
+"""An item's description as a MARC 21 record."""
+
+import copy
+import re
+
+from lxml import etree
+from pymarc import Record, record_to_xml
+
+from tasks.builder.catalogue.volume import Volume
+from tasks.builder.marc import control, descriptive, local, subjects
+from tasks.builder.mets.description import Description
+from tasks.builder.mets.foreign import MARC, marc_source
+from tasks.builder.xml_files import Element, parse_xml, to_bytes
+from tasks.common.settings.builder import BuilderSettings
+
+_LEADER = re.compile(r"[\d ]{5}[\dA-Za-z ][\dA-Za-z][\dA-Za-z ]{3}[2 ]{2}[\d ]{5}[\dA-Za-z ]{3}(4500| {4})", re.A)
+_INDICATOR, _CODE = re.compile("[0-9a-z ]"), re.compile(r"[!-?A-Z\[-`a-z{}~]")
+_CONTROL_TAG, _DATA_TAG = re.compile("00[1-9A-Za-z]"), re.compile("(?!00)([0-9A-Z]{3}|[0-9a-z]{3})")
+
+
+def marc_collection(description: Description, volume: Volume, settings: BuilderSettings) -> bytes:
+    """A description that came as MARC keeps its own fields."""
+    record = Record(leader=control.leader(description), force_utf8=True)
+    described = descriptive.fields(description, settings), subjects.fields(description)
+    own = [*control.fields(description, volume.key), *described[0], *described[1]]
+    source = marc_source(description.mets)
+    added = local.fields(description, volume, settings)
+    record.add_field(*(field for field in (*own, *added) if field.control_field or field.subfields))
+    element = parse_xml(record_to_xml(record, namespace=True))
+    if source is not None:
+        _prefer(source, element, {field.tag for field in added})
+    element[1:] = sorted(element[1:], key=lambda field: field.get("tag", ""))
+    collection = etree.Element(f"{{{MARC}}}collection", nsmap={None: MARC})  # type: ignore[dict-item]
+    element.attrib.clear()
+    collection.append(element)
+    etree.cleanup_namespaces(collection)
+    etree.indent(collection, " ")
+    return to_bytes(collection)
+
+
+def _prefer(source: Element, record: Element, local_tags: set[str]) -> None:
+    theirs = [copy.deepcopy(field) for field in source.iterchildren("{*}controlfield", "{*}datafield")]
+    for element in (element for field in theirs for element in field.iter("{*}*")):
+        element.tag = f"{{{MARC}}}{etree.QName(element).localname}"
+        element.attrib.pop("id", "")
+    theirs = list(filter(_is_valid_field, theirs))
+    tags = {field.get("tag", "") for field in theirs}
+    ours = [
+        field
+        for field in record[1:]
+        if (tag := field.get("tag", "")) in ("856", "992") or (tag not in tags and (tag < "010" or tag in local_tags))
+    ]
+    record[1:] = theirs + ours
+    if _LEADER.fullmatch(leader := source.findtext("{*}leader", "")):
+        record[0].text = f"{leader[:9]}a{leader[10:]}"
+
+
+def _is_valid_field(field: Element) -> bool:
+    if field.tag == f"{{{MARC}}}controlfield":
+        return bool(_CONTROL_TAG.fullmatch(field.get("tag", "")))
+    parts = field.findall(f"{{{MARC}}}subfield")
+    return bool(
+        _DATA_TAG.fullmatch(field.get("tag", ""))
+        and all(_INDICATOR.fullmatch(field.get(name, "")) for name in ("ind1", "ind2"))
+        and parts
+        and all(_CODE.fullmatch(part.get("code", "")) for part in parts)
+    )
+
+
+def is_valid(record: Element) -> bool:
+    """The rules of MARC21slim.xsd, which we do not ship."""
+    leader, *fields = record.findall("*") or [record]
+    is_led = leader.tag == f"{{{MARC}}}leader" and _LEADER.fullmatch(leader.text or "")
+    return bool(is_led) and all(map(_is_valid_field, fields))

@@ -1,0 +1,162 @@
+"""The lists of public items: RSS, XML and HTML for each aggregation, the site maps and the MarcXML feed.
+
+Rows stream from the database to temporary files, so memory does not grow with the library.
+"""
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from lxml import etree
+
+from tasks.builder import findings, marc, names
+from tasks.builder.catalogue import Catalogue, aggregations
+from tasks.builder.catalogue.aggregations import Aggregation
+from tasks.builder.identifiers import WHOLE_LIBRARY, Key
+from tasks.builder.library import Library
+from tasks.builder.mets.foreign import MARC
+from tasks.builder.web.rendering import publish
+from tasks.builder.xml_files import BadXmlError, Element, read_xml
+from tasks.common.batches import in_threads
+from tasks.common.findings import Finding
+from tasks.common.storage.staging import Staging
+from tasks.items.ledger.schema import titles, volumes
+
+URLS_A_SITE_MAP = 30_000
+MARC_FEED, SITE_MAP_INDEX = "complete_marc.xml", "sitemap_index.xml"
+_SHORT, _SHORT_FOR_ALL, _CARDS = 20, 100, 48
+_ROWS_AT_ONCE, _RECORDS_AT_ONCE, _THREADS = 2000, 64, 8
+_NEWEST_FIRST = (volumes.c.created.desc(), volumes.c.id)
+
+
+class Listed(NamedTuple):
+    key: Key
+    title: str
+    byline: str
+    type: str
+    thumbnail: str
+    created: float
+    saved: float
+
+
+class Feeds:
+    """The caller holds the lock on the web folder."""
+
+    def __init__(self, library: Library, catalogue: Catalogue) -> None:
+        self._library, self._catalogue, self._staging = library, catalogue, Staging(library.web)
+
+    def aggregations(self) -> dict[str, Aggregation]:
+        """Those that have had a public item."""
+        with self._catalogue.database.reading() as transaction:
+            known = aggregations.read_all(transaction, self._catalogue.name)
+        return {code: one for code, one in known.items() if one.changes}
+
+    def _publish(self, target: str, template: str, **values: object) -> None:
+        publish(self._staging, target, template, self._library.settings, **values)
+
+    def _public(self, code: str, *columns: sa.ColumnElement[object]) -> aggregations.Query:
+        query = sa.select(*columns).where(self._catalogue.ours, volumes.c.online)
+        return aggregations.within(query, self._catalogue.name, code)
+
+    def _listed(self, code: str, *order: sa.ColumnElement[object], most: int | None = None) -> Iterator[Listed]:
+        columns = volumes.c["id", "title", "byline", "type", "main_thumbnail", "created", "saved"]
+        query = self._public(code, *columns).order_by(*order).limit(most)
+        with self._catalogue.database.reading() as transaction:
+            for identifier, *others in transaction.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)):
+                yield Listed(Key(*identifier.split("_")), *others)
+
+    def write_lists(self, aggregation: Aggregation) -> int:
+        """Returns how many items it has. Pass that to `mark_built` once all that shows them is written."""
+        code, stem, is_whole = aggregation.code, aggregation.code.lower(), aggregation.code == WHOLE_LIBRARY
+        with self._catalogue.database.reading() as transaction:
+            total = int(transaction.scalar(self._public(code, sa.func.count())) or 0)
+        newest = list(self._listed(code, *_NEWEST_FIRST, most=_SHORT_FOR_ALL))
+        name = self._library.settings.system_name if is_whole else aggregation.name
+        about = {"name": name, "stem": stem, "total": total}
+        home = "" if is_whole else f"collections/{stem}.html"
+        feeds = {
+            f"rss/{stem}_rss.xml": self._listed(code, *_NEWEST_FIRST),
+            f"rss/{stem}_short_rss.xml": newest[: _SHORT_FOR_ALL if is_whole else _SHORT],
+        }
+        for target, items in feeds.items():
+            self._publish(target, "rss.xml", items=items, own=target, home=home, **about)
+        self._publish(f"{stem}.xml", "list.xml", items=self._listed(code, volumes.c.id))
+        by_title = self._listed(code, sa.func.lower(volumes.c.title), volumes.c.id)
+        self._publish(f"{stem}_all.html", "list.html", items=by_title, **about)
+        if not is_whole:
+            self._publish(home, "collection.html", items=newest[:_CARDS], groups=[], **about)
+        return total
+
+    def write_index(self, totals: dict[str, int]) -> None:
+        """`totals` are those of the aggregations that were just written."""
+        known = self.aggregations()
+        counted = [(one, totals.get(code, one.listed)) for code, one in known.items() if code != WHOLE_LIBRARY]
+        groups = sorted((one.type, one.name.lower(), one.name, one.code.lower(), total) for one, total in counted if total)
+        self._publish(
+            "index.html",
+            "collection.html",
+            items=list(self._listed(WHOLE_LIBRARY, *_NEWEST_FIRST, most=_CARDS)),
+            groups=groups,
+            name=self._library.settings.system_name,
+            stem="all",
+            total=totals.get(WHOLE_LIBRARY, known[WHOLE_LIBRARY].listed),
+        )
+
+    def mark_built(self, aggregation: Aggregation, total: int) -> None:
+        with self._catalogue.writing() as transaction:
+            name, code = self._catalogue.name, aggregation.code
+            aggregations.change(transaction, name, code, built=aggregation.changes, listed=total)
+
+    def write_site_maps(self) -> int:
+        """With no public item, the one file lists the index, since a site map may not be empty."""
+        items, count = self._listed(WHOLE_LIBRARY, volumes.c.id), 0
+        first = next(items, None)
+        while first or not count:
+            count += 1
+            some = itertools.chain([first], itertools.islice(items, URLS_A_SITE_MAP - 1)) if first else None
+            self._publish(f"sitemap{count}.xml", "sitemap.xml", items=some)
+            first = next(items, None)
+        self._publish(SITE_MAP_INDEX, "sitemap_index.xml", count=count)
+        files = (self._library.web / f"sitemap{number}.xml" for number in itertools.count(count + 1))
+        # From the last, so that a rerun finds those that are left.
+        for surplus in reversed(list(itertools.takewhile(lambda file: file.exists(), files))):
+            surplus.delete()
+        return count
+
+    def write_marc_feed(self) -> tuple[int, list[Finding]]:
+        """The first public volume of each title that is marked for it."""
+        count, found = 0, []
+        if not self._library.settings.marc_feed:
+            (self._library.web / MARC_FEED).delete()
+            return count, found
+        keys = self._first_volumes()
+        with tempfile.TemporaryFile() as file:
+            file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<collection xmlns="{MARC}">\n'.encode())
+            while some := list(itertools.islice(keys, _RECORDS_AT_ONCE)):
+                for key, record in zip(some, in_threads(self._marc_record, some, _THREADS), strict=True):
+                    if record is None:
+                        found.append(findings.MARC_FEED_INVALID.about(key))
+                    else:
+                        count += bool(file.write(etree.tostring(record, encoding="UTF-8", xml_declaration=False)))
+            file.write(b"</collection>\n")
+            file.seek(0)
+            self._staging.put(MARC_FEED, file)
+        return count, found
+
+    def _first_volumes(self) -> Iterator[Key]:
+        bibid = sa.func.substr(volumes.c.id, 1, 10)
+        marked = sa.select(titles.c.bibid).where(titles.c.library == self._catalogue.name, titles.c.in_marc_feed)
+        first = sa.func.min(volumes.c.id)
+        query = self._public(WHOLE_LIBRARY, first).where(bibid.in_(marked)).group_by(bibid).order_by(first)
+        with self._catalogue.database.reading() as transaction:
+            for (identifier,) in transaction.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)):
+                yield Key(*str(identifier).split("_"))
+
+    def _marc_record(self, key: Key) -> Element | None:
+        try:
+            record = read_xml(self._library.folder_of(key) / names.MARC).find(f"{{{MARC}}}record")
+        except (FileNotFoundError, BadXmlError):
+            return None
+        return record if record is not None and marc.is_valid(record) else None

@@ -1,0 +1,132 @@
+"""Puts one item on the web, or takes it off. Only what is placed here is ever served."""
+
+import io
+from dataclasses import dataclass
+
+from tasks.builder import names
+from tasks.builder.identifiers import Key
+from tasks.builder.library import Library
+from tasks.builder.mets.structure import picture_sizes
+from tasks.builder.published import Published
+from tasks.builder.web import iiif
+from tasks.builder.web.rendering import is_web_address, render
+from tasks.common.batches import in_threads
+from tasks.common.storage import Entry, Location, Write
+from tasks.common.storage.staging import Staging
+from tasks.common.storage.transfer import place
+from tasks.common.text import to_json
+
+_THREADS = 8
+_CITATION = {
+    "alttitle": "Other title",
+    "creator": "Creator",
+    "date": "Date",
+    "publisher": "Publisher",
+    "publication_place": "Place of publication",
+    "edition": "Edition",
+    "seriestitle": "Series",
+    "type": "Type",
+    "format": "Extent",
+    "language": "Language",
+    "abstract": "Abstract",
+    "toc": "Contents",
+    "subject": "Subject",
+    "genre": "Genre",
+    "spatial_standard": "Place",
+    "temporal_subject": "Period",
+    "notes": "Note",
+    "identifier": "Identifier",
+    "donor": "Donor",
+    "source": "Source",
+    "holding": "Held by",
+    "rights": "Rights",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    label: str
+    name: str
+    size: int | None
+    thumbnail: str | None
+
+
+def _redirect(key: Key) -> str:
+    return f"{key.url_path}/index.html"
+
+
+def withdraw(library: Library, key: Key) -> None:
+    web = library.web
+    for page in (key.page, _redirect(key)):
+        (web / page).delete()
+    if (web / key.folder).is_folder():
+        Staging(web).withdraw(key.folder, [names.MANIFEST])
+    (library.folder_of(key) / f"{names.BACKUPS}/{key}.html").delete()
+    for folder in (key.url_path, key.folder):
+        (web / folder).parent.prune(up_to=web)
+
+
+def present(library: Library, item: Published, collections: dict[str, str]) -> None:
+    """`collections` has the names of its aggregations by their codes."""
+    key, settings, staging = item.volume.key, library.settings, Staging(library.web)
+    citation = {label: values for name, label in _CITATION.items() if (values := item.description.fields.get(name))}
+    downloads, sizes = _downloads(item), picture_sizes(item.mets, item.names)
+    of_pages = [name for page in item.pages for name in page.files if names.extension(name) not in names.TIFFS]
+    wanted = {*of_pages, *(name for one in downloads for name in (one.name, one.thumbnail))}
+    wanted |= {item.volume.main_thumbnail, names.MARC}
+    manifest = iiif.manifest(item, settings, citation, sizes)
+    files = {name: item.entries[name] for name in wanted if name in item.entries and name != names.MANIFEST}
+    _place_files(staging, key.folder, files, to_json(manifest))
+    paged = {page.text for page in item.pages}
+    page = render(
+        "item.html",
+        settings,
+        root="../" * key.page.count("/"),
+        item=item,
+        volume=item.volume,
+        citation=citation,
+        collections=collections,
+        downloads=downloads,
+        sizes=sizes,
+        manifest=names.MANIFEST if manifest["items"] else "",
+        other_texts={name: text for name, text in item.texts.items() if name not in paged},
+    )
+    staging.put(key.page, io.BytesIO(page))
+    staging.put(_redirect(key), io.BytesIO(render("redirect.html", settings, volume=item.volume)))
+    Staging(library.resources).put(f"{key.folder}/{names.BACKUPS}/{key}.html", io.BytesIO(page))
+
+
+def _downloads(item: Published) -> list[Download]:
+    found = []
+    for part in item.downloads:
+        for name in part.files:
+            stem = names.stem(name)
+            pictures = (item.names.get(one + names.THUMBNAIL) for one in (f"{stem}_pdf", stem))
+            thumbnail = next(filter(None, pictures), None)
+            found.append(Download(part.label or stem, name, item.entries[name].size, thumbnail))
+        found += [Download(part.label or link, link, None, None) for link in part.links if is_web_address(link)]
+    return found
+
+
+def _place_files(staging: Staging, folder: str, files: dict[str, Entry], manifest: bytes) -> None:
+    there = {entry.relative: entry for entry in (staging.root / folder).walk()}
+    new = [name for name, entry in files.items() if not _is_same(entry, there.get(name))]
+    staged = staging.new_folder()
+
+    def place_one(name: str) -> None:
+        place(files[name].location, staged / name)
+
+    in_threads(place_one, new, _THREADS)
+    (staged / names.MANIFEST).write_bytes(manifest, Write.STAGE)
+    drop = [name for name in there if name not in files and name != names.MANIFEST]
+    staging.amend(staged, folder, names=[*new, names.MANIFEST], drop=drop, seals=[names.MANIFEST])
+
+
+def _is_same(source: Entry, copy: Entry | None) -> bool:
+    if copy is None or source.size != copy.size:
+        return False
+    return source.tag == copy.tag if source.tag and copy.tag else _share_bytes(source.location, copy.location)
+
+
+def _share_bytes(one: Location, other: Location) -> bool:
+    return one.is_same_file(other) or one.md5() == other.md5()

@@ -1,0 +1,64 @@
+"""The templates. Every value is escaped, in HTML and XML alike."""
+
+import email.utils
+import functools
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+
+from tasks.builder.mets.document import is_url
+from tasks.builder.xml_files import xml_safe
+from tasks.common.settings.builder import BuilderSettings
+from tasks.common.storage.staging import Staging
+from tasks.common.text import plural
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def is_web_address(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def file_url(name: str, folder: str) -> str:
+    """Empty for an address that a browser should not be sent to."""
+    if is_url(name):
+        return name if is_web_address(name) else ""
+    return name and f"{folder}/{quote(name)}"
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "file_url": file_url,
+        "plural": plural,
+        "rfc822": functools.partial(email.utils.formatdate, usegmt=True),
+        "iso": lambda seconds: datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds"),
+        "clock": lambda seconds: f"{datetime.fromtimestamp(seconds):%H:%M:%S}",
+    }
+    return environment
+
+
+def render(template: str, settings: BuilderSettings, **values: Any) -> bytes:
+    return xml_safe(_environment().get_template(template).render(site=settings, **values)).encode()
+
+
+def publish(staging: Staging, target: str, template: str, settings: BuilderSettings, **values: Any) -> None:
+    """Streams through a temporary file, so `values` may be iterators of any length."""
+    stream = _environment().get_template(template).stream(site=settings, root="../" * target.count("/"), **values)
+    stream.enable_buffering(2000)
+    with tempfile.TemporaryFile() as file:
+        file.writelines(xml_safe(chunk).encode() for chunk in stream)
+        file.seek(0)
+        staging.put(target, file)
