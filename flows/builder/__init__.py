@@ -1,1 +1,34 @@
-"""The builder's flows."""
+"""The builder's flows. Each takes one request and returns a Summary."""
+
+from flows.builder.checking import check_package
+from flows.builder.editing import change_items, describe_aggregation, retry_packages
+from flows.builder.polling import poll
+from flows.builder.requests import (
+    AggregationRequest,
+    ChangeRequest,
+    LibraryRequest,
+    PackageCheckRequest,
+    PollRequest,
+    ReindexRequest,
+    RetryRequest,
+)
+from flows.builder.schedules import end_of_day, index_items, start_of_day, update_feeds
+
+__all__ = [
+    "AggregationRequest",
+    "ChangeRequest",
+    "LibraryRequest",
+    "PackageCheckRequest",
+    "PollRequest",
+    "ReindexRequest",
+    "RetryRequest",
+    "change_items",
+    "check_package",
+    "describe_aggregation",
+    "end_of_day",
+    "index_items",
+    "poll",
+    "retry_packages",
+    "start_of_day",
+    "update_feeds",
+]

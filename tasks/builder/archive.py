@@ -24,7 +24,12 @@ class Copy(NamedTuple):
 
 
 def deposit(
-    archive: Location, stem: str, files: Mapping[str, File], workers: Workers, noted: list[str], note: Callable[[], None]
+    archive: Location,
+    stem: str,
+    files: Mapping[str, File],
+    workers: Workers,
+    noted: list[str],
+    note: Callable[[], None],
 ) -> str:
     """Returns the name of a folder that is proven to hold `files`.
 
@@ -45,7 +50,6 @@ def deposit(
     noted.append(name)
     note()
     staging.publish(staged, name, names=[*files, SHA256S, MD5S], seals=[SHA256S, MD5S])
-    staged.parent.prune()
     # On disk, publishing only renamed what had been read back.
     if not isinstance(archive, LocalLocation) and not all(holds(archive / name, md5s, workers)):
         raise StackroomError(f"{archive / name} does not match what was copied to it.", RUN_AGAIN)

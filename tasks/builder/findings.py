@@ -101,6 +101,11 @@ UNKNOWN_STATUS = _warns(
     "The RECORDSTATUS is unknown, so the package counts as complete.",
     "Use COMPLETE, PARTIAL, METADATA_UPDATE or DELETE.",
 )
+NO_METS = _warns(
+    "NO_METS",
+    "The package has no METS, so it can only add files to an item that the library has.",
+    "Add a METS if the item is new.",
+)
 METADATA_WARNING = _warns(
     "METADATA_WARNING", "Part of the METS is invalid or could not be used.", "Correct it in the next update."
 )
@@ -137,7 +142,7 @@ SOLR_OWED = _warns(
 NEEDS_ATTENTION = _warns(
     "NEEDS_ATTENTION",
     "Work on an item's resource folder could not be finished.",
-    "Mend what `stackroom builder show ITEM` names, then run `stackroom builder flag ITEM`.",
+    "Mend what is named in the item's resource folder, then run `stackroom builder flag ITEM`.",
 )
 STRAY_FILE = _warns(
     "STRAY_FILE", "A file in an inbound folder is in no package.", "Move it into its package's folder."

@@ -33,7 +33,11 @@ class Live:
         )
 
     def is_unchanged(self, name: str) -> bool:
-        entry, known, listed = self.entries[name], self.inventory.files.get(name), self.entries.get(names.INVENTORY)
+        entry, known, listed = (
+            self.entries[name],
+            self.inventory.files.get(name),
+            self.entries.get(names.INVENTORY),
+        )
         return bool(known and listed and known.size == entry.size and entry.modified <= listed.modified)
 
 
@@ -59,7 +63,10 @@ def examine_package(
     parts = {name: file for name, file in files.items() if not names.is_mets(name)}
     plan = make_plan(parts, (), settings.model_copy(update={"ocr": True, "convert_office": True}))
     package.findings += [one.finding for one in results if one.finding]
-    package.findings += [*file_faults(package, seen, plan.outputs, checksums), *too_many_pages(plan, settings)]
+    package.findings += [
+        *file_faults(package, seen, plan.outputs, checksums),
+        *too_many_pages(plan, settings),
+    ]
     return files
 
 
@@ -79,9 +86,13 @@ def examine_live(
     known = live.inventory.files
     parts = [name for name in live.entries if names.is_content(name) and not replaced.get(name)]
     files = {
-        name: File(live.entries[name].location, known[name]) for name in parts if trust and live.is_unchanged(name)
+        name: File(live.entries[name].location, known[name])
+        for name in parts
+        if trust and live.is_unchanged(name)
     }
-    subjects = [Subject(name, live.entries[name].location, (), known.get(name)) for name in parts if name not in files]
+    subjects = [
+        Subject(name, live.entries[name].location, (), known.get(name)) for name in parts if name not in files
+    ]
     results = workers(partial(examine, settings, False), subjects)
     for subject, seen in zip(subjects, results, strict=True):
         arrival = Arrival.KNOWN if seen.facts == subject.known else Arrival.UPLOADED
@@ -146,5 +157,7 @@ def locked_pdfs(files: Mapping[str, File]) -> Sequence[Finding]:
     return [
         findings.NOT_CONVERTED.about(name, "It needs a password.")
         for name, file in files.items()
-        if names.extension(name) == Role.PDF and file.arrival and not (file.facts.pages or names.is_record(name))
+        if names.extension(name) == Role.PDF
+        and file.arrival
+        and not (file.facts.pages or names.is_record(name))
     ]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tasks.builder import names
-from tasks.builder.identifiers import key_in_path
+from tasks.builder.identifiers import key_in_path, parse_key
 from tasks.builder.library import InboundFolder
 from tasks.builder.mets.document import Mets, PackageClass
 from tasks.builder.xml_files import BadXmlError, read_xml
@@ -64,6 +64,27 @@ def _search(path: list[str], files: Sequence[Entry]) -> Iterator[Delivery]:
             if loose := re.fullmatch(r"([^.].*?)(\.mets(\.xml)?|\.xml)", file.name, re.IGNORECASE):
                 yield Delivery("", str(key_in_path([loose[1]]) or loose[1]), (file,))
         pending += [([*path, name], inside) for name, inside in below.items() if name != "__MACOSX"]
+
+
+def packages_at(place: Location) -> list[tuple[str, Location]]:
+    """The name and place of the package that this is, or of those that it would hold as an inbound folder."""
+    if entry := place.stat():
+        return [(delivery.name, place) for delivery in find_deliveries([entry])[0]]
+    files, key = place.walk(), key_in_path(str(place).split("/"))
+    own = [file.name for file in files if "/" not in file.relative and not names.is_junk(file.name)]
+    found = find_deliveries(files)[0]
+    has_parts = any(names.extension(name) not in (".xml", ".mets") for name in own)
+    is_inbound = any(one.path and parse_key(one.name) for one in found) or sum(map(names.is_mets, own)) > 1
+    if own and (key or not is_inbound or (has_parts and any(map(names.is_mets, own)))):
+        return [(str(key or place.name), place)]
+    found = (
+        find_deliveries(
+            [file._replace(relative=f"{place.name}/{file.relative}") for file in files if not own]
+        )[0]
+        or found
+    )
+    base = place if own else place.parent
+    return [(one.name, base / one.path if one.path else one.files[0].location) for one in found]
 
 
 class Readiness:

@@ -35,7 +35,9 @@ class Journal:
     def __init__(self, library: Library, key: Key, fingerprint: str, package: str) -> None:
         self.bench = library.workbench / str(key)
         earlier = _read(self.bench)
-        self.notes = earlier if earlier and earlier.fingerprint == fingerprint else Notes(fingerprint, package)
+        self.notes = (
+            earlier if earlier and earlier.fingerprint == fingerprint else Notes(fingerprint, package)
+        )
         # An abandoned load's deposits are audited with the next one's.
         self.notes.deposits = earlier.deposits if earlier else []
 
@@ -58,7 +60,9 @@ def _clear(bench: Location) -> None:
 
 
 def _benches(library: Library) -> Iterator[tuple[Key, Location]]:
-    return ((key, library.workbench / name) for name in library.workbench.folders() if (key := parse_key(name)))
+    return (
+        (key, library.workbench / name) for name in library.workbench.folders() if (key := parse_key(name))
+    )
 
 
 def clear_finished(library: Library, catalogue: Catalogue) -> None:

@@ -56,6 +56,13 @@ class Library:
     def marker(self) -> Location:
         return self.resources / f"{RECORDS}/library.json"
 
+    def must_exist(self) -> None:
+        if not self.marker.exists():
+            raise UsageError(
+                f"{self.resources} is not the resources folder of a library.",
+                "Check --library, or run `stackroom builder poll` to begin one.",
+            )
+
     def identity(self) -> tuple[str, str]:
         """The id that ties this library to its catalogue wherever it is mounted, and a name for it."""
         if not self.marker.exists():

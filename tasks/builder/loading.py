@@ -82,7 +82,11 @@ def save(builder: Builder, key: Key, journal: Journal, outcome: Outcome, what: s
 class Load:
     def __init__(self, builder: Builder, key: Key, journal: Journal, delivered: Delivered) -> None:
         self._builder, self._key, self._journal, self._delivered = builder, key, journal, delivered
-        self._library, self._settings, self._workers = builder.library, builder.library.settings, builder.workers
+        self._library, self._settings, self._workers = (
+            builder.library,
+            builder.library.settings,
+            builder.workers,
+        )
         self._volume = builder.catalogue.get(key)
         self._live = Live(self._library.folder_of(key))
         self._archiving = delivered.archiving or self._live.inventory.archiving
@@ -92,7 +96,9 @@ class Load:
         """Raises RefusedError."""
         day, earlier = self._journal.notes.day, self._earlier_mets()
         if (mets := self._delivered.mets or earlier) is None:
-            raise RefusedError([findings.METS_UNREADABLE.about(self._key, "Its resource folder or METS is missing.")])
+            raise RefusedError(
+                [findings.METS_UNREADABLE.about(self._key, "Its resource folder or METS is missing.")]
+            )
         descriptions = [Description(one) for one in (mets, earlier) if one]
         volume = records.decide_access(self._key, self._volume, descriptions, day)
         if self._volume and self._delivered.mets:
@@ -104,13 +110,24 @@ class Load:
         files |= self._received_mets()
         volume.archive = self._archive(start, gathered)
         present = Folder(files)
-        archived = {name: facts for name, facts in self._live.inventory.archived.items() if not present.get(name)}
+        archived = {
+            name: facts for name, facts in self._live.inventory.archived.items() if not present.get(name)
+        }
         archived |= {name: files.pop(name).facts for name in self._deletable(gathered)}
         parts = {name: file.facts for name, file in files.items() if names.is_content(name)}
         vouched_for = self._delivered.files if self._delivered.mets else {}
-        changed = gathered.made | {name for name, file in start.items() if file.arrival and name not in vouched_for}
+        changed = gathered.made | {
+            name for name, file in start.items() if file.arrival and name not in vouched_for
+        }
         written = records.write_records(
-            mets, volume, self._settings, present=parts, archived=archived, changed=changed, gone=gone, labels=labels
+            mets,
+            volume,
+            self._settings,
+            present=parts,
+            archived=archived,
+            changed=changed,
+            gone=gone,
+            labels=labels,
         )
         written |= self._backups(written[self._key.mets_name])
         inventory = Inventory(self._archiving, parts, archived, self._live.inventory.version + 1)
@@ -151,7 +168,9 @@ class Load:
         delivered = gathering.as_known(self._delivered.files, live.inventory)
         trust = not (self._volume and not self._volume.is_vetted)
         kept, faults = gathering.examine_live(live, Folder(delivered), settings, self._workers, trust)
-        faults += [findings.UNSAFE_PATH.about(link, "It is a link, or not a file.") for link in links_in(live.folder)]
+        faults += [
+            findings.UNSAFE_PATH.about(link, "It is a link, or not a file.") for link in links_in(live.folder)
+        ]
         start = {
             f"{names.REPLACED}/{name}" if gathering.is_rewritten(name) else name: file
             for name, file in (kept | delivered).items()
@@ -161,7 +180,9 @@ class Load:
         if faults := _in_resource_folder(faults) + gathering.too_many_pages(plan, settings):
             raise RefusedError(faults)
         models = ocr_models(Description(mets).languages, settings.ocr_models, settings.ocr_language)
-        gathered = gathering.make_missing(plan, Workshop(settings, self._journal.bench, models), self._workers)
+        gathered = gathering.make_missing(
+            plan, Workshop(settings, self._journal.bench, models), self._workers
+        )
         self._findings += [*gathered.findings, *gathering.locked_pdfs(start)]
         if findings.faults(self._findings):
             raise RefusedError(self._findings)
@@ -173,7 +194,11 @@ class Load:
 
     def _received_mets(self) -> dict[str, File]:
         received = self._delivered.received
-        return {self._free_name(f"recd_{self._journal.notes.day:%Y_%m_%d}", ".mets.xml"): received} if received else {}
+        return (
+            {self._free_name(f"recd_{self._journal.notes.day:%Y_%m_%d}", ".mets.xml"): received}
+            if received
+            else {}
+        )
 
     def _backups(self, new_mets: bytes) -> dict[str, bytes]:
         day, backups = self._journal.notes.day, dict[str, bytes]()
@@ -200,13 +225,27 @@ class Load:
             return ""
         for name in self._deletable(gathered):
             facts = files[name].facts
-            if name in self._delivered.files or not all(archive.holds(root / facts.deposit, {name: facts.md5}, self._workers)):
+            if name in self._delivered.files or not all(
+                archive.holds(root / facts.deposit, {name: facts.md5}, self._workers)
+            ):
                 files[name] = replace(files[name], facts=replace(facts, deposit=""))
-        new = {name: file for name, file in files.items() if name in self._delivered.files or not file.facts.deposit}
-        new = {name: file for name, file in new.items() if name in start or not name.startswith(names.BACKUPS)}
+        new = {
+            name: file
+            for name, file in files.items()
+            if name in self._delivered.files or not file.facts.deposit
+        }
+        new = {
+            name: file for name, file in new.items() if name in start or not name.startswith(names.BACKUPS)
+        }
         # A supplied file that we cleaned or shrank is deposited as it came.
-        originals = {name: start[name] for name in new if name in start and name in gathered.made and not start[name].facts.source}
-        if not (chosen := {name: file for name, file in (new | originals).items() if self._archiving.takes(name)}):
+        originals = {
+            name: start[name]
+            for name in new
+            if name in start and name in gathered.made and not start[name].facts.source
+        }
+        if not (
+            chosen := {name: file for name, file in (new | originals).items() if self._archiving.takes(name)}
+        ):
             return ""
         self._builder.check_locks()
         notes = self._journal.notes
@@ -214,7 +253,9 @@ class Load:
             root, f"{self._key}_{notes.day:%Y%m%d}", chosen, self._workers, notes.deposits, self._journal.save
         )
         for name, file in files.items():
-            if name in chosen or (name.startswith(f"{names.ORIGINALS}/") and name.removeprefix(f"{names.ORIGINALS}/") in chosen):
+            if name in chosen or (
+                name.startswith(f"{names.ORIGINALS}/") and name.removeprefix(f"{names.ORIGINALS}/") in chosen
+            ):
                 files[name] = replace(file, facts=replace(file.facts, deposit=folder))
         return str(root / folder)
 
@@ -228,7 +269,9 @@ class Load:
         drop = [
             name
             for name in live.entries
-            if name not in files and name not in written and (gathering.is_rewritten(name) or names.is_content(name))
+            if name not in files
+            and name not in written
+            and (gathering.is_rewritten(name) or names.is_content(name))
         ]
         self._journal.notes.outcome = outcome
         self._journal.save()
@@ -239,7 +282,6 @@ class Load:
         self._builder.check_locks()
         seals = [names.INVENTORY, self._key.mets_name]
         staging.amend(staged, self._key.folder, names=[*moving, *written], drop=drop, seals=seals)
-        staged.parent.prune()
 
 
 def _place(move: tuple[Location, Location]) -> None:

@@ -26,7 +26,9 @@ def links_in(folder: Location) -> list[str]:
     """Links and whatever else is neither a file nor a folder."""
     if not isinstance(folder, LocalLocation):
         return []
-    paths = (os.path.join(at, name) for at, folders, files in os.walk(folder.path) for name in folders + files)
+    paths = (
+        os.path.join(at, name) for at, folders, files in os.walk(folder.path) for name in folders + files
+    )
     return sorted(
         os.path.relpath(path, folder.path)
         for path in paths

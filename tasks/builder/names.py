@@ -131,3 +131,10 @@ def lettered(before: str, after: str = "") -> Iterator[str]:
     for length in itertools.count():
         for letters in itertools.product(string.ascii_uppercase, repeat=length):
             yield f"{before}{''.join(letters)}{after}"
+
+
+def without_extra_dots(name: str) -> str:
+    folder, slash, last = name.rpartition("/")
+    if last.lower().endswith((ALTO, ".qc.jpg")):
+        return name
+    return folder + slash + stem(last).replace(".", "_") + last[len(stem(last)) :]

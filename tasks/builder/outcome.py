@@ -29,7 +29,17 @@ class Outcome:
         return next((name for name, md5 in self.texts_with_ssn.items() if md5 not in known), "")
 
 
-_FROM_THE_FILES = ("title", "byline", "type", "pages", "files", "kilobytes", "text_searchable", "serial", "owed")
+_FROM_THE_FILES = (
+    "title",
+    "byline",
+    "type",
+    "pages",
+    "files",
+    "kilobytes",
+    "text_searchable",
+    "serial",
+    "owed",
+)
 _STAFF_DECIDE = ("visibility", "dark", "aggregations")
 
 
@@ -37,12 +47,16 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
     made, volume = outcome.volume, edit.volume
     if edit.is_new or volume.deleted:
         kept = {"revision": volume.revision, "loads": volume.loads, "created": time.time()}
-        volume = edit.volume = Volume(volume.id, **kept | {name: getattr(made, name) for name in _STAFF_DECIDE})  # type: ignore[arg-type]
+        volume = edit.volume = Volume(
+            volume.id, **kept | {name: getattr(made, name) for name in _STAFF_DECIDE}
+        )  # type: ignore[arg-type]
     for name in _FROM_THE_FILES:
         setattr(volume, name, getattr(made, name))
     # Staff may have changed the item while it was being loaded.
     has_other_thumbnail = volume.main_thumbnail not in ("", outcome.wanted_thumbnail)
-    volume.records_due = has_other_thumbnail or any(getattr(volume, one) != getattr(made, one) for one in _STAFF_DECIDE)
+    volume.records_due = has_other_thumbnail or any(
+        getattr(volume, one) != getattr(made, one) for one in _STAFF_DECIDE
+    )
     volume.main_thumbnail = volume.main_thumbnail if has_other_thumbnail else made.main_thumbnail
     volume.born_digital |= made.born_digital
     volume.archive = made.archive or volume.archive

@@ -18,7 +18,9 @@ from tasks.common.findings import Finding
 from tasks.common.settings.builder import BuilderSettings
 
 
-def decide_access(key: Key, volume: Volume | None, descriptions: Collection[Description], day: date) -> Volume:
+def decide_access(
+    key: Key, volume: Volume | None, descriptions: Collection[Description], day: date
+) -> Volume:
     """For an item that it has, the catalogue wins. Otherwise the first description that speaks does."""
     if volume:
         return Volume(
@@ -77,7 +79,10 @@ def write_records(
     pages, downloads = parts_of(mets, folder), parts_of(mets, folder, downloads=True)
     pdfs = [name for part in downloads for name in part.files if names.extension(name) == ".pdf"]
     volume.title, volume.byline, volume.type = description.title, description.byline, description.type
-    volume.serial, volume.born_digital = [list(level) for level in description.serial], description.born_digital
+    volume.serial, volume.born_digital = (
+        [list(level) for level in description.serial],
+        description.born_digital,
+    )
     volume.pages = len(pages) or (present[min(pdfs, key=names.natural_order)].pages if pdfs else 0)
     volume.files = len({name for part in (*pages, *downloads) for name in part.files})
     volume.text_searchable = any(page.text and present[page.text].size for page in pages)

@@ -23,7 +23,17 @@ _PAGES_A_REQUEST = 200
 _LONGEST_FACET = 300
 _FACETED = (
     *("creator", "publisher", "publication_place", "language", "subject", "genre", "audience", "frequency"),
-    *("spatial_standard", "country", "state", "county", "city", "temporal_subject", "type", "source", "holding"),
+    *(
+        "spatial_standard",
+        "country",
+        "state",
+        "county",
+        "city",
+        "temporal_subject",
+        "type",
+        "source",
+        "holding",
+    ),
     *("donor", "seriestitle", "mime_type"),
 )
 _DISPLAYED = ("creator", "publisher", "subject", "genre", "spatial_standard", "date")
@@ -84,10 +94,14 @@ class Cores:
             solr.optimize(maxSegments="1")
         return core.name
 
-    def search(self, words: str, *, pages: bool, filters: Sequence[str], most: int) -> tuple[int, list[Document]]:
+    def search(
+        self, words: str, *, pages: bool, filters: Sequence[str], most: int
+    ) -> tuple[int, list[Document]]:
         """`words` must all occur; quotes make a phrase and a leading minus excludes. Nothing else is syntax."""
         text = "pagetext" if pages else "fulltext"
-        described = "title^10 alttitle^5 creator^5 subject^3 seriestitle abstract notes toc publisher identifier"
+        described = (
+            "title^10 alttitle^5 creator^5 subject^3 seriestitle abstract notes toc publisher identifier"
+        )
         options = {
             "defType": "dismax",
             "mm": "100%",
@@ -121,8 +135,12 @@ def _shared(volume: Volume) -> Document:
 
 def item_document(item: Published) -> Document:
     volume, fields = item.volume, dict(item.description.fields)
-    fields["mime_type"] = sorted({names.mime_type(name) for part in item.pages + item.downloads for name in part.files})
-    document = _shared(volume) | {name: values[0] if name in _SINGLE else values for name, values in fields.items()}
+    fields["mime_type"] = sorted(
+        {names.mime_type(name) for part in item.pages + item.downloads for name in part.files}
+    )
+    document = _shared(volume) | {
+        name: values[0] if name in _SINGLE else values for name, values in fields.items()
+    }
     for name in fields.keys() & _FACETED:
         document[f"{name}_facets"] = [value[:_LONGEST_FACET] for value in fields[name]]
     document |= {f"{name}.display": " | ".join(fields[name]) for name in fields.keys() & _DISPLAYED}

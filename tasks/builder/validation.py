@@ -58,10 +58,14 @@ def read_package(
     lone = location.stat()
     entries = [lone] if lone else location.walk()
     report = (location.name + names.FAILURE_REPORT, name + names.FAILURE_REPORT)
-    files = {one.relative: one for one in entries if not (names.is_junk(one.relative) or one.relative in report)}
+    files = {
+        one.relative: one for one in entries if not (names.is_junk(one.relative) or one.relative in report)
+    }
     if len(files) == 1 and names.folded(only := next(iter(files))) == names.folded(f"{name}.xml"):
         files = {f"{name}.mets.xml": files[only]}
-    package = Package(name, location, files, digest(location.name, listing(files.values())), key=parse_key(name))
+    package = Package(
+        name, location, files, digest(location.name, listing(files.values())), key=parse_key(name)
+    )
     package.findings += _name_faults(package)
     candidates = [one for one in files if names.is_mets(one)]
     if len(candidates) > 1:
@@ -70,7 +74,9 @@ def read_package(
         package.mets_name = candidates[0]
         _read_mets(package, schemas, has_later_volumes)
     else:
-        package.findings += [findings.METS_MISNAMED.about(one) for one in files if names.is_misnamed_mets(one)]
+        package.findings += [
+            findings.METS_MISNAMED.about(one) for one in files if names.is_misnamed_mets(one)
+        ]
     return package
 
 
@@ -100,7 +106,9 @@ def _read_mets(package: Package, schemas: Location | None, has_later_volumes: Ca
     found += check_mets(mets, name, schemas)
     for file in mets.files():
         if any(re.match(r"/|[A-Za-z]:/", path) or ".." in path.split("/") for path in file.spellings):
-            found.append(findings.UNSAFE_PATH.about(name, f"It lists {file.href}, which is outside the package."))
+            found.append(
+                findings.UNSAFE_PATH.about(name, f"It lists {file.href}, which is outside the package.")
+            )
     bibid, vid = mets.identity
     if not BIBID.fullmatch(bibid):
         found.append(findings.BAD_IDENTIFIER.about(name, f"{bibid!r:.60} is not a BibID."))
@@ -124,7 +132,9 @@ def folder_faults(package: Package, rules: InboundRules, item_exists: bool) -> I
     """What the inbound folder and the catalogue have against it."""
     name, kind = package.name, package.package_class
     if rules.bibid_prefixes and not name.upper().startswith(tuple(rules.bibid_prefixes)):
-        yield findings.PREFIX_NOT_ALLOWED.about(name, f"This folder allows {', '.join(rules.bibid_prefixes)}.")
+        yield findings.PREFIX_NOT_ALLOWED.about(
+            name, f"This folder allows {', '.join(rules.bibid_prefixes)}."
+        )
     forbidden = {
         "packages without a METS": package.lacks_metadata and not rules.allow_folders_no_metadata,
         "metadata updates": kind is PackageClass.UPDATE and not rules.allow_metadata_updates,
@@ -145,7 +155,11 @@ def file_faults(
     present, to_come = Folder(package.files), Folder(derivable)
     for file in package.mets.files() if package.mets else []:
         if name := present.holds(file):
-            yield from _differences(file, name, examined[name]) if with_checksums and name != package.mets_name else ()
+            yield from (
+                _differences(file, name, examined[name])
+                if with_checksums and name != package.mets_name
+                else ()
+            )
         elif package.package_class is PackageClass.COMPLETE and file.spellings and file.href.strip():
             if not (to_come.holds(file) or names.is_junk(file.spellings[0])):
                 yield findings.LISTED_FILE_MISSING.about(file.spellings[0])
@@ -158,17 +172,27 @@ def _algorithm(file: ListedFile) -> str:
 
 
 def _differences(file: ListedFile, name: str, seen: Examined) -> Iterator[Finding]:
-    size, checksum, algorithm = attribute(file.element, "SIZE"), attribute(file.element, "CHECKSUM"), _algorithm(file)
+    size, checksum, algorithm = (
+        attribute(file.element, "SIZE"),
+        attribute(file.element, "CHECKSUM"),
+        _algorithm(file),
+    )
     if size.isdecimal() and size.lstrip("0") != str(seen.facts.size).lstrip("0"):
-        yield findings.FILE_DIFFERS.about(name, f"It has {seen.facts.size:,} bytes, and the METS says {size:.20}.")
+        yield findings.FILE_DIFFERS.about(
+            name, f"It has {seen.facts.size:,} bytes, and the METS says {size:.20}."
+        )
     elif checksum and algorithm not in _ALGORITHMS:
         yield findings.METADATA_WARNING.about(name, f"Its {algorithm.upper()} checksum cannot be checked.")
     elif checksum and checksum != seen.checksums[algorithm]:
-        message = f"Its {algorithm.upper()} is {seen.checksums[algorithm]}, and the METS says {checksum:.128}."
+        message = (
+            f"Its {algorithm.upper()} is {seen.checksums[algorithm]}, and the METS says {checksum:.128}."
+        )
         yield findings.FILE_DIFFERS.about(name, message)
 
 
 def in_order(found: Collection[Finding]) -> list[Finding]:
     """Faults first, in the catalogue's order."""
     places = {code: place for place, code in enumerate(findings.KINDS)}
-    return sorted(set(found), key=lambda one: (places[one.code], names.natural_order(one.subject), one.message))
+    return sorted(
+        set(found), key=lambda one: (places[one.code], names.natural_order(one.subject), one.message)
+    )

@@ -31,7 +31,12 @@ class Sandbox:
         atexit.register(self.close)
 
     def parse(
-        self, function: Callable[..., Result], file: BinaryIO, *arguments: object, seconds: float, megabytes: int
+        self,
+        function: Callable[..., Result],
+        file: BinaryIO,
+        *arguments: object,
+        seconds: float,
+        megabytes: int,
     ) -> Result:
         """Calls `function(file, *arguments)` in a helper."""
         with self._turns:

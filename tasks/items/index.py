@@ -1,19 +1,14 @@
 """The Solr index of Items. It proposes candidates, and never decides: a claim rechecks each in the ledger."""
 
-import logging
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import pysolr
-import requests
 import sqlalchemy as sa
 
-from tasks.common.errors import StackroomError, UsageError
 from tasks.items.component import Component
 from tasks.items.ledger.database import AnyRow, Database
 from tasks.items.ledger.history import LAST_SEQUENCE

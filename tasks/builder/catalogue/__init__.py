@@ -61,7 +61,7 @@ class Catalogue:
                 )
             choices = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
             name = next(name for name in choices if name not in known.values())
-            row = (name, identifier, Operation.STANDARD.value, "", "", False)
+            row = (name, identifier, Operation.STANDARD.value, "", "", 0)
             transaction.insert_rows(libraries, libraries.c.keys(), [row])
             return name
 
@@ -77,6 +77,10 @@ class Catalogue:
 
     def set_state(self, transaction: Transaction, **values: object) -> None:
         transaction.execute(libraries.update().where(libraries.c.name == self.name).values(values))
+
+    def add_marc_due(self, transaction: Transaction, changes: int) -> None:
+        """Counts the changes that the MarcXML feed does not show yet."""
+        self.set_state(transaction, marc_due=libraries.c.marc_due + changes)
 
     @property
     def operation(self) -> Operation:
@@ -102,7 +106,10 @@ class Catalogue:
 
     def pages(self, *conditions: sa.ColumnElement[bool]) -> Iterator[list[Volume]]:
         """In order of id. No transaction stays open between pages."""
-        query, after = sa.select(*_COLUMNS).where(self.ours, *conditions).order_by(volumes.c.id).limit(PAGE), ""
+        query, after = (
+            sa.select(*_COLUMNS).where(self.ours, *conditions).order_by(volumes.c.id).limit(PAGE),
+            "",
+        )
         while True:
             with self.database.reading() as transaction:
                 page = [Volume(*row) for row in transaction.execute(query.where(volumes.c.id > after))]
@@ -129,7 +136,9 @@ class Catalogue:
             edits = [Edit(copy.deepcopy(before.get(one)) or Volume(one), one not in before) for one in ids]
             yield edits
             updates = [
-                self._store(transaction, before.get(edit.volume.id), edit) for edit in edits if edit.volume.title
+                self._store(transaction, before.get(edit.volume.id), edit)
+                for edit in edits
+                if edit.volume.title
             ]
             apply_updates(transaction, self.ledger.agent, [update for update in updates if update])
 
@@ -147,7 +156,7 @@ class Catalogue:
             if volume.online:
                 aggregations.touch(transaction, self.name, volume.id)
         if self._store_title(transaction, volume) and is_listed_anew:
-            self.set_state(transaction, marc_due=True)
+            self.add_marc_due(transaction, 1)
         if edit.browse_values is not None:
             self._store_values(transaction, volume.id, edit.browse_values)
         content = {name: getattr(volume, name) for name in _IN_THE_ITEM} | {"withdrawn": volume.deleted}
@@ -167,7 +176,9 @@ class Catalogue:
     def _store_values(self, transaction: Transaction, item: str, values: dict[str, list[str]]) -> None:
         table = volume_values
         transaction.execute(table.delete().where(table.c.library == self.name, table.c.item == item))
-        rows = {(self.name, item, name, one[:_LONGEST_VALUE]) for name, all_ in values.items() for one in all_}
+        rows = {
+            (self.name, item, name, one[:_LONGEST_VALUE]) for name, all_ in values.items() for one in all_
+        }
         transaction.insert_rows(table, table.c.keys(), sorted(rows))
 
     def record_failure(self, key: Key, found: Sequence[Finding]) -> None:
@@ -178,7 +189,7 @@ class Catalogue:
         with self.writing() as transaction:
             title = titles.update().where(titles.c.library == self.name, titles.c.bibid == bibid)
             transaction.execute(title.values(in_marc_feed=wanted))
-            self.set_state(transaction, marc_due=True)
+            self.add_marc_due(transaction, 1)
 
     def reserve_bibid(self, prefix: str, fingerprint: str) -> str:
         """The next BibID under `prefix`, and the same one again for the same package."""
@@ -193,7 +204,9 @@ class Catalogue:
             numbers = [int(rest) for bibid, _ in taken if (rest := bibid[len(prefix) :]).isdecimal()]
             if not BIBID.fullmatch(bibid := f"{prefix}{max(numbers, default=0) + 1:0{digits}}"):
                 raise BlockedError(f"No BibID is left under {prefix}.", "Set another new_item_prefix.")
-            transaction.insert_rows(titles, titles.c.keys(), [(self.name, bibid, "", True, False, fingerprint)])
+            transaction.insert_rows(
+                titles, titles.c.keys(), [(self.name, bibid, "", True, False, fingerprint)]
+            )
             return bibid
 
     def make_all_due(self, flag: str, **state: str) -> None:
@@ -201,7 +214,8 @@ class Catalogue:
         with self.writing() as transaction:
             changes = {flag: True, "done": False, "revision": volumes.c.revision + 1}
             transaction.execute(volumes.update().where(self.ours).values(changes))
-            self.set_state(transaction, **state)
+            if state:
+                self.set_state(transaction, **state)
 
 
 def of_title(bibid: str) -> sa.ColumnElement[bool]:

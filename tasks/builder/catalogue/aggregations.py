@@ -30,7 +30,9 @@ class Aggregation:
 
 
 def read_all(transaction: Transaction, library: str) -> dict[str, Aggregation]:
-    query = sa.select(*aggregations.c[1:]).where(aggregations.c.library == library).order_by(aggregations.c.code)
+    query = (
+        sa.select(*aggregations.c[1:]).where(aggregations.c.library == library).order_by(aggregations.c.code)
+    )
     return {row.code: Aggregation(*row) for row in transaction.execute(query)}
 
 
@@ -52,10 +54,17 @@ def _ancestors(codes: Collection[str], known: Mapping[str, Aggregation]) -> set[
     return found
 
 
+def with_parts(transaction: Transaction, library: str, code: str) -> list[str]:
+    known = read_all(transaction, library)
+    return [one for one in known if one == code or code in _ancestors([one], known)]
+
+
 def link(transaction: Transaction, library: str, item: str, codes: Sequence[str]) -> None:
     ensure(transaction, library, codes)
     implied = _ancestors(codes, read_all(transaction, library)) - set(codes)
-    transaction.execute(memberships.delete().where(memberships.c.library == library, memberships.c.item == item))
+    transaction.execute(
+        memberships.delete().where(memberships.c.library == library, memberships.c.item == item)
+    )
     rows = [(library, item, code, code in implied) for code in (*codes, *implied)]
     transaction.insert_rows(memberships, memberships.c.keys(), rows)
 
@@ -120,7 +129,9 @@ def count_browse_values(transaction: Transaction, library: str, code: str) -> in
         .group_by(values.library, values.field, values.value)
     )
     transaction.execute(browse_values.delete().where(stored))
-    transaction.execute(browse_values.insert().from_select(browse_values.c.keys(), within(query, library, code)))
+    transaction.execute(
+        browse_values.insert().from_select(browse_values.c.keys(), within(query, library, code))
+    )
     return transaction.scalar(sa.select(sa.func.count()).where(stored)) or 0
 
 
@@ -129,5 +140,7 @@ Query = sa.Select[*tuple[object, ...]]
 
 def within(query: Query, library: str, code: str) -> Query:
     """Narrows a query of volumes to one aggregation."""
-    members = sa.select(memberships.c.item).where(memberships.c.library == library, memberships.c.code == code)
+    members = sa.select(memberships.c.item).where(
+        memberships.c.library == library, memberships.c.code == code
+    )
     return query if code == WHOLE_LIBRARY else query.where(volumes.c.id.in_(members))

@@ -23,6 +23,10 @@ def midnight(day: date) -> float:
     return datetime.combine(day, datetime.min.time()).timestamp()
 
 
+def _on(day: date) -> sa.ColumnElement[bool]:
+    return (builder_log.c.time >= midnight(day)) & (builder_log.c.time < midnight(day + timedelta(1)))
+
+
 class Log:
     def __init__(self, catalogue: Catalogue) -> None:
         self._database, self._library = catalogue.database, catalogue.name
@@ -64,14 +68,17 @@ class Log:
             old = builder_log.delete().where(self._ours, builder_log.c.time < midnight(first_kept))
             return transaction.execute(old).rowcount
 
+    def has_entries(self, day: date) -> bool:
+        with self._database.reading() as transaction:
+            return bool(transaction.scalar(sa.select(sa.exists().where(self._ours, _on(day)))))
+
     def entries(self, day: date | None = None, key: Key | None = None) -> Iterator[AnyRow]:
         """`hidden` is true of an item that is in the catalogue and not on the web."""
         item = (volumes.c.library == builder_log.c.library) & (volumes.c.id == builder_log.c.item)
         hidden = sa.exists().where(item, ~volumes.c.online)
         query = sa.select(builder_log, hidden.label("hidden")).where(self._ours).order_by(builder_log.c.id)
         if day:
-            times = builder_log.c.time
-            query = query.where(times >= midnight(day), times < midnight(day + timedelta(1)))
+            query = query.where(_on(day))
         if key:
             query = query.where(builder_log.c.item == str(key))
         with self._database.reading() as transaction:

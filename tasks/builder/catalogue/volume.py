@@ -87,7 +87,9 @@ class Volume:
         found = [findings.NEEDS_ATTENTION.about(self.id, self.attention)] if self.attention else []
         for programs in self.owed:
             kind = findings.OFFICE_OWED if programs[0].startswith("libreoffice") else findings.OCR_OWED
-            found.append(kind.about(self.id, f"It needs these Debian packages or their like: {' '.join(programs)}."))
+            found.append(
+                kind.about(self.id, f"It needs these Debian packages or their like: {' '.join(programs)}.")
+            )
         return found
 
 
@@ -101,8 +103,12 @@ class Edit:
     deposits: dict[str, StoredFolder] = field(default_factory=dict)
     browse_values: dict[str, list[str]] | None = None
 
-    def record(self, name: str, note: str = "", found: list[Finding] | None = None, failed: bool = False) -> None:
-        self.happenings.append(Happening(name, report_json(note, found or []), FAILURE if failed else SUCCESS))
+    def record(
+        self, name: str, note: str = "", found: list[Finding] | None = None, failed: bool = False
+    ) -> None:
+        self.happenings.append(
+            Happening(name, report_json(note, found or []), FAILURE if failed else SUCCESS)
+        )
 
     def settle(self, settings: BuilderSettings) -> None:
         """Works out what follows from the change."""

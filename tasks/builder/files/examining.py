@@ -73,7 +73,9 @@ def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> Exam
             return Examined(facts, checksums, finding=refusal(subject.name, error))
 
 
-def _look_inside(settings: BuilderSettings, thorough: bool, name: str, file: BinaryIO, seen: Examined) -> Examined:
+def _look_inside(
+    settings: BuilderSettings, thorough: bool, name: str, file: BinaryIO, seen: Examined
+) -> Examined:
     ending = "" if names.is_record(name) or name.lower().endswith(".qc.jpg") else names.extension(name)
     if ending in names.IMAGES:
         limits = settings.most_pixels, settings.most_pages

@@ -99,7 +99,9 @@ def _subject(job: Job) -> str:
 def _needs(shop: Workshop, job: Job) -> list[str]:
     if job.kind is Kind.OFFICE:
         return [office.package_for(names.extension(job.name))]
-    return programs.packages_for_ocr(shop.models) if job.kind is Kind.PAGE and Role.TEXT in job.outputs else []
+    return (
+        programs.packages_for_ocr(shop.models) if job.kind is Kind.PAGE and Role.TEXT in job.outputs else []
+    )
 
 
 def _finished(shop: Workshop, job: Job, receipt: Location) -> Done | None:
@@ -139,7 +141,11 @@ def _make(shop: Workshop, job: Job, roles: list[Role], file: BinaryIO) -> _Made:
                 made.files[Role.PDF] = pdf.read_bytes()
                 made.pages = pdf_reader(settings).page_count(converted) or 0
             return made
-    words = read_text(file)[1] if job.kind is Kind.CLEANING else sandboxed(settings, text.from_markup, file, ending)
+    words = (
+        read_text(file)[1]
+        if job.kind is Kind.CLEANING
+        else sandboxed(settings, text.from_markup, file, ending)
+    )
     return _Made({Role.TEXT: text.clean(words).encode()})
 
 
@@ -150,7 +156,9 @@ def _from_pdf(settings: BuilderSettings, roles: Collection[Role], file: BinaryIO
     if Role.TEXT in roles:
         made.files[Role.TEXT] = text.clean(reader.metadata_and_text(file)[1]).encode()
     if Role.THUMBNAIL in roles:
-        cover = made.files[Role.THUMBNAIL] = reader.cover(file, settings.thumbnail_width, settings.thumbnail_height)
+        cover = made.files[Role.THUMBNAIL] = reader.cover(
+            file, settings.thumbnail_width, settings.thumbnail_height
+        )
         made.sizes[Role.THUMBNAIL] = Image.open(io.BytesIO(cover)).size
     return made
 
@@ -175,7 +183,14 @@ class _Recipe:
         }
         limits = given.most_pixels, given.most_pages
         return cls(
-            job.name, job.page, boxes, given.jp2_layers, given.tesseract, shop.models, limits, given.step_seconds
+            job.name,
+            job.page,
+            boxes,
+            given.jp2_layers,
+            given.tesseract,
+            shop.models,
+            limits,
+            given.step_seconds,
         )
 
 
@@ -189,7 +204,10 @@ def _page(file: BinaryIO, recipe: _Recipe, roles: Collection[Role]) -> _Made:
             smaller = images.shrunk(smaller if smaller.width >= size[0] else picture.pixels, size)
             made.files[role] = images.to_jpeg(smaller)
     if Role.JP2 in roles:
-        made.files[Role.JP2], made.sizes[Role.JP2] = images.to_jp2(picture.pixels, recipe.layers), picture.pixels.size
+        made.files[Role.JP2], made.sizes[Role.JP2] = (
+            images.to_jp2(picture.pixels, recipe.layers),
+            picture.pixels.size,
+        )
     if Role.TEXT in roles:
         limit_time(recipe.seconds)
         try:

@@ -31,7 +31,9 @@ def convert(file: BinaryIO, program: str, extension: str, scratch: str) -> Path 
     command = [program, f"-env:UserInstallation={(folder / 'profile').as_uri()}", "--headless", "--norestore"]
     try:
         programs.run(
-            [*command, "--convert-to", "pdf", "--outdir", scratch, str(document)], HOME=scratch, TMPDIR=scratch
+            [*command, "--convert-to", "pdf", "--outdir", scratch, str(document)],
+            HOME=scratch,
+            TMPDIR=scratch,
         )
     except programs.ProgramError as error:
         return str(error)

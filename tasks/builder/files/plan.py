@@ -63,7 +63,9 @@ def make_plan(files: Mapping[str, File], downloads: Collection[str], settings: B
 
 
 class _Planner:
-    def __init__(self, files: Mapping[str, File], downloads: Collection[str], settings: BuilderSettings) -> None:
+    def __init__(
+        self, files: Mapping[str, File], downloads: Collection[str], settings: BuilderSettings
+    ) -> None:
         self._plan, self._downloads, self._settings = Plan(dict(files)), downloads, settings
         self._spelling = {names.folded(name): name for name in files}
         self._claimed: set[str] = set()
@@ -129,7 +131,9 @@ class _Planner:
         stems = [first]
         for number in range(2, files[source].facts.pages + 1):
             choices = names.lettered(f"{first}_{number:04}")
-            stems.append(next(one for one in choices if names.folded(one) in made or names.folded(one) not in taken))
+            stems.append(
+                next(one for one in choices if names.folded(one) in made or names.folded(one) not in taken)
+            )
         if _is_master(source) and (gone := made - set(map(names.folded, stems))):
             self._plan.obsolete += [name for name in self._made_from[source] if names.page_stem(name) in gone]
         # The further pages' own derivatives form groups too, and are not counted again.

@@ -13,7 +13,9 @@ from tasks.builder.mets.foreign import MARC, marc_source
 from tasks.builder.xml_files import Element, parse_xml, to_bytes
 from tasks.common.settings.builder import BuilderSettings
 
-_LEADER = re.compile(r"[\d ]{5}[\dA-Za-z ][\dA-Za-z][\dA-Za-z ]{3}[2 ]{2}[\d ]{5}[\dA-Za-z ]{3}(4500| {4})", re.A)
+_LEADER = re.compile(
+    r"[\d ]{5}[\dA-Za-z ][\dA-Za-z][\dA-Za-z ]{3}[2 ]{2}[\d ]{5}[\dA-Za-z ]{3}(4500| {4})", re.A
+)
 _INDICATOR, _CODE = re.compile("[0-9a-z ]"), re.compile(r"[!-?A-Z\[-`a-z{}~]")
 _CONTROL_TAG, _DATA_TAG = re.compile("00[1-9A-Za-z]"), re.compile("(?!00)([0-9A-Z]{3}|[0-9a-z]{3})")
 
@@ -48,7 +50,8 @@ def _prefer(source: Element, record: Element, local_tags: set[str]) -> None:
     ours = [
         field
         for field in record[1:]
-        if (tag := field.get("tag", "")) in ("856", "992") or (tag not in tags and (tag < "010" or tag in local_tags))
+        if (tag := field.get("tag", "")) in ("856", "992")
+        or (tag not in tags and (tag < "010" or tag in local_tags))
     ]
     record[1:] = theirs + ours
     if _LEADER.fullmatch(leader := source.findtext("{*}leader", "")):

@@ -15,7 +15,13 @@ _IDENTIFIERS = {"lccn": "010", "isbn": "020", "issn": "022"}
 _CLASSES = {"lcc": "050 _4", "nlm": "060 _4", "udc": "080", "ddc": "082 04", "sudocs": "086 0_"}
 # The tag's last two digits, and the first indicator.
 _NAMES = {"personal": "00 1_", "corporate": "10 2_", "conference": "11 2_"}
-_RELATIONS = {"host": "773", "otherversion": "775", "otherformat": "776", "preceding": "780", "succeeding": "785"}
+_RELATIONS = {
+    "host": "773",
+    "otherversion": "775",
+    "otherformat": "776",
+    "preceding": "780",
+    "succeeding": "785",
+}
 _NOTES = {
     "dates or sequential designation": "362 1_",
     "dates/sequential designation": "362 1_",
@@ -117,7 +123,9 @@ def _titles(description: Description, has_main_entity: bool) -> Iterator[Field]:
         if info is description.title_info:
             notes = [text_of(one) for one in description.elements("note") if _kind(one) == _RESPONSIBILITY]
             heading = f"245 {has_main_entity:d}{skip}"
-            yield field(heading, ("a", title), ("h", "[electronic resource]"), *parts, ("c", "; ".join(notes)))
+            yield field(
+                heading, ("a", title), ("h", "[electronic resource]"), *parts, ("c", "; ".join(notes))
+            )
         elif title and kind == "uniform":
             is_added = has_uniform or "added" in label or "uncontrolled" in label
             heading = f"730 {skip}_" if is_added else f"240 1{skip}" if has_main_entity else f"130 {skip}_"
@@ -125,7 +133,9 @@ def _titles(description: Description, has_main_entity: bool) -> Iterator[Field]:
             yield field(heading, ("a", title), *parts[1:])
         elif title:
             other = f"740 {skip}_" if "uncontrolled" in label else "246 3_"
-            yield field({"abbreviated": "210 1_", "translated": f"242 1{skip}"}.get(kind, other), ("a", title), *parts)
+            yield field(
+                {"abbreviated": "210 1_", "translated": f"242 1{skip}"}.get(kind, other), ("a", title), *parts
+            )
     for series in description.elements("relatedItem[@type='series']/titleInfo"):
         yield field("490 0_", ("a", title_in(series)[1]))
 
@@ -134,7 +144,9 @@ def _imprint(description: Description) -> Iterator[Field]:
     facts, extension = description.fields, description.extension_values
     yield from (field("250", ("a", edition)) for edition in facts.get("edition", []))
     for one in description.elements("subject/cartographics"):
-        yield field("255", ("a", at(one, "scale")), ("b", at(one, "projection")), ("c", at(one, "coordinates")))
+        yield field(
+            "255", ("a", at(one, "scale")), ("b", at(one, "projection")), ("c", at(one, "coordinates"))
+        )
     makers = ("e", extension("Manufacturer", "PlaceTerm")), ("f", extension("Manufacturer", "Name"))
     places, publishers = facts.get("publication_place", []), facts.get("publisher", [])
     if places or publishers or description.date or makers[1][1]:
@@ -163,7 +175,9 @@ def _notes(description: Description) -> Iterator[Field]:
         is_use = attribute(condition, "type").replace(" ", "") == "useandreproduction"
         text = text_of(condition)
         is_link = bool(re.fullmatch(r"https?://\S+", text))
-        yield field("540" if is_use else "506", ("u" if is_link else "a", text), ("u", condition.get(HREF, "")))
+        yield field(
+            "540" if is_use else "506", ("u" if is_link else "a", text), ("u", condition.get(HREF, ""))
+        )
     places = [one for one in description.elements("location/physicalLocation") if one.get("type") != "code"]
     yield from (field("535 1_", ("a", text_of(place))) for place in places)
 
@@ -178,7 +192,10 @@ def _related(item: Element) -> Iterator[Field]:
     yield field(
         f"{tag} 00" if tag in ("780", "785") else f"{tag} 0_",
         ("t", titles),
-        ("w", [prefixes.get(name, "") + text for name, text in typed if text and name not in ("issn", "isbn")]),
+        (
+            "w",
+            [prefixes.get(name, "") + text for name, text in typed if text and name not in ("issn", "isbn")],
+        ),
         ("x", [text for name, text in typed if name == "issn"]),
         ("z", [text for name, text in typed if name == "isbn"]),
     )

@@ -17,7 +17,12 @@ def fields(description: Description, volume: Volume, settings: BuilderSettings) 
     purl = description.value("location/url[@access='object in context']")
     found = [
         *(field("830 _0", ("a", name)) for name in (settings.system_name, *collections)),
-        field("852", ("a", settings.institution_code), ("b", settings.system_abbreviation), ("c", collections[:1])),
+        field(
+            "852",
+            ("a", settings.institution_code),
+            ("b", settings.system_abbreviation),
+            ("c", collections[:1]),
+        ),
         field("856 40", ("u", purl or settings.base_url + volume.key.url_path), ("y", "Electronic Resource")),
         field("997", ("a", collections[:1])),
     ]

@@ -38,7 +38,11 @@ def _subject(subject: Element) -> Iterator[Field]:
         levels = [(code, at(place, level)) for code, level in _PLACES.items()]
         yield field("662" if tag == "662" else "752", *levels)
         return
-    terms = [(local_name(one), text_of(one)) for one in subject if local_name(one) in _SUBDIVISIONS and text_of(one)]
+    terms = [
+        (local_name(one), text_of(one))
+        for one in subject
+        if local_name(one) in _SUBDIVISIONS and text_of(one)
+    ]
     name, title = find(subject, "mods:name"), find(subject, "mods:titleInfo")
     first: list[Part]
     if name is not None and name_in(name):

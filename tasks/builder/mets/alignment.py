@@ -16,7 +16,9 @@ _ID_PREFIXES = {".tif": "TIF", ".tiff": "TIF", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
 def page_labels(mets: Mets) -> dict[str, str]:
     """By the stem of each page's files."""
-    stems = {one.element.get("ID"): names.page_stem(one.spellings[0]) for one in mets.files() if one.spellings}
+    stems = {
+        one.element.get("ID"): names.page_stem(one.spellings[0]) for one in mets.files() if one.spellings
+    }
     return {
         stems[identifier]: page.get("LABEL", "")
         for page in mets.leaves()
@@ -55,7 +57,9 @@ class Alignment:
     def carry_out(self, never_downloads: str) -> None:
         unplaced = [
             name
-            for name in sorted(self._files, key=lambda name: (names.natural_order(names.page_stem(name)), name))
+            for name in sorted(
+                self._files, key=lambda name: (names.natural_order(names.page_stem(name)), name)
+            )
             if name not in self._listed or self._listed[name].get("ID") not in self._placed
             if not (names.is_record(name) or names.is_junk(name) or name.lower().endswith(".qc.jpg"))
         ]
@@ -149,8 +153,12 @@ class Alignment:
             if (group := self._mets.new_id("G")) not in self._used_groups:
                 self._group_ids[stem] = group
         plain = ending[1:].upper() if re.fullmatch(r"\.[a-z][a-z0-9]*", ending) else "FILE"
-        identifier = self._mets.new_id("THUMB" if names.is_thumbnail(name) else _ID_PREFIXES.get(ending, plain))
-        file = add(self._groups[kind], "METS:file", ID=identifier, GROUPID=self._group_ids[stem], MIMETYPE=kind)
+        identifier = self._mets.new_id(
+            "THUMB" if names.is_thumbnail(name) else _ID_PREFIXES.get(ending, plain)
+        )
+        file = add(
+            self._groups[kind], "METS:file", ID=identifier, GROUPID=self._group_ids[stem], MIMETYPE=kind
+        )
         add(file, "METS:FLocat", LOCTYPE="OTHER", OTHERLOCTYPE="SYSTEM")
         _restate(file, name, self._files[name], changed=True)
         self._listed[name] = file

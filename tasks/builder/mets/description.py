@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 
 from tasks.builder.identifiers import WHOLE_LIBRARY, parse_code
@@ -131,7 +130,9 @@ class Description:
 
     @property
     def stated_aggregations(self) -> list[str]:
-        return [text_of(one) for one in self._extension if local_name(one) in AGGREGATION_TAGS if text_of(one)]
+        return [
+            text_of(one) for one in self._extension if local_name(one) in AGGREGATION_TAGS if text_of(one)
+        ]
 
     @property
     def aggregations(self) -> list[str]:

@@ -47,7 +47,7 @@ class Feeds:
     def __init__(self, library: Library, catalogue: Catalogue) -> None:
         self._library, self._catalogue, self._staging = library, catalogue, Staging(library.web)
 
-    def aggregations(self) -> dict[str, Aggregation]:
+    def known(self) -> dict[str, Aggregation]:
         """Those that have had a public item."""
         with self._catalogue.database.reading() as transaction:
             known = aggregations.read_all(transaction, self._catalogue.name)
@@ -60,7 +60,9 @@ class Feeds:
         query = sa.select(*columns).where(self._catalogue.ours, volumes.c.online)
         return aggregations.within(query, self._catalogue.name, code)
 
-    def _listed(self, code: str, *order: sa.ColumnElement[object], most: int | None = None) -> Iterator[Listed]:
+    def _listed(
+        self, code: str, *order: sa.ColumnElement[object], most: int | None = None
+    ) -> Iterator[Listed]:
         columns = volumes.c["id", "title", "byline", "type", "main_thumbnail", "created", "saved"]
         query = self._public(code, *columns).order_by(*order).limit(most)
         with self._catalogue.database.reading() as transaction:
@@ -91,9 +93,13 @@ class Feeds:
 
     def write_index(self, totals: dict[str, int]) -> None:
         """`totals` are those of the aggregations that were just written."""
-        known = self.aggregations()
-        counted = [(one, totals.get(code, one.listed)) for code, one in known.items() if code != WHOLE_LIBRARY]
-        groups = sorted((one.type, one.name.lower(), one.name, one.code.lower(), total) for one, total in counted if total)
+        known = self.known()
+        counted = [
+            (one, totals.get(code, one.listed)) for code, one in known.items() if code != WHOLE_LIBRARY
+        ]
+        groups = sorted(
+            (one.type, one.name.lower(), one.name, one.code.lower(), total) for one, total in counted if total
+        )
         self._publish(
             "index.html",
             "collection.html",
@@ -139,7 +145,9 @@ class Feeds:
                     if record is None:
                         found.append(findings.MARC_FEED_INVALID.about(key))
                     else:
-                        count += bool(file.write(etree.tostring(record, encoding="UTF-8", xml_declaration=False)))
+                        count += bool(
+                            file.write(etree.tostring(record, encoding="UTF-8", xml_declaration=False))
+                        )
             file.write(b"</collection>\n")
             file.seek(0)
             self._staging.put(MARC_FEED, file)
@@ -147,7 +155,9 @@ class Feeds:
 
     def _first_volumes(self) -> Iterator[Key]:
         bibid = sa.func.substr(volumes.c.id, 1, 10)
-        marked = sa.select(titles.c.bibid).where(titles.c.library == self._catalogue.name, titles.c.in_marc_feed)
+        marked = sa.select(titles.c.bibid).where(
+            titles.c.library == self._catalogue.name, titles.c.in_marc_feed
+        )
         first = sa.func.min(volumes.c.id)
         query = self._public(WHOLE_LIBRARY, first).where(bibid.in_(marked)).group_by(bibid).order_by(first)
         with self._catalogue.database.reading() as transaction:

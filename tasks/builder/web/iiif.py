@@ -29,7 +29,9 @@ def _link(url: str, kind: str, label: str, form: str) -> Node:
     return {"id": url, "type": kind, "label": _words(label), "format": form}
 
 
-def manifest(item: Published, settings: BuilderSettings, citation: Mapping[str, list[str]], sizes: Sizes) -> Node:
+def manifest(
+    item: Published, settings: BuilderSettings, citation: Mapping[str, list[str]], sizes: Sizes
+) -> Node:
     key = item.volume.key
     base = settings.base_url + key.folder
     shown = [(number, page) for number, page in enumerate(item.pages, 1) if page.jpeg in sizes]
@@ -49,8 +51,12 @@ def manifest(item: Published, settings: BuilderSettings, citation: Mapping[str, 
     if thumbnail := file_url(item.volume.main_thumbnail, base):
         made["thumbnail"] = [{"id": thumbnail, "type": "Image", "format": "image/jpeg"}]
     if files := [name for part in item.downloads for name in part.files]:
-        made["rendering"] = [_link(file_url(name, base), "Text", name, names.mime_type(name)) for name in files]
-    divisions = [(label, list(pages)) for label, pages in itertools.groupby(shown, lambda one: one[1].division)]
+        made["rendering"] = [
+            _link(file_url(name, base), "Text", name, names.mime_type(name)) for name in files
+        ]
+    divisions = [
+        (label, list(pages)) for label, pages in itertools.groupby(shown, lambda one: one[1].division)
+    ]
     if ranges := [(label, pages) for label, pages in divisions if label]:
         made["structures"] = [
             {
@@ -73,9 +79,22 @@ def _canvas(base: str, number: int, page: Part, sizes: Sizes) -> Node:
 
     jpeg, identifier = page.jpeg or "", f"{base}/canvas/{number}"
     width, height = sizes.get(page.image(".jp2") or jpeg, sizes[jpeg])
-    painting = {"id": f"{identifier}/image", "type": "Annotation", "motivation": "painting", "target": identifier}
-    canvas: Node = {"id": identifier, "type": "Canvas", "label": _words(page.label), "width": width, "height": height}
-    canvas["items"] = [{"id": f"{identifier}/page", "type": "AnnotationPage", "items": [painting | {"body": image(jpeg)}]}]
+    painting = {
+        "id": f"{identifier}/image",
+        "type": "Annotation",
+        "motivation": "painting",
+        "target": identifier,
+    }
+    canvas: Node = {
+        "id": identifier,
+        "type": "Canvas",
+        "label": _words(page.label),
+        "width": width,
+        "height": height,
+    }
+    canvas["items"] = [
+        {"id": f"{identifier}/page", "type": "AnnotationPage", "items": [painting | {"body": image(jpeg)}]}
+    ]
     if page.thumbnail:
         canvas["thumbnail"] = [image(page.thumbnail)]
     if page.alto:

@@ -69,9 +69,13 @@ def withdraw(library: Library, key: Key) -> None:
 def present(library: Library, item: Published, collections: dict[str, str]) -> None:
     """`collections` has the names of its aggregations by their codes."""
     key, settings, staging = item.volume.key, library.settings, Staging(library.web)
-    citation = {label: values for name, label in _CITATION.items() if (values := item.description.fields.get(name))}
+    citation = {
+        label: values for name, label in _CITATION.items() if (values := item.description.fields.get(name))
+    }
     downloads, sizes = _downloads(item), picture_sizes(item.mets, item.names)
-    of_pages = [name for page in item.pages for name in page.files if names.extension(name) not in names.TIFFS]
+    of_pages = [
+        name for page in item.pages for name in page.files if names.extension(name) not in names.TIFFS
+    ]
     wanted = {*of_pages, *(name for one in downloads for name in (one.name, one.thumbnail))}
     wanted |= {item.volume.main_thumbnail, names.MARC}
     manifest = iiif.manifest(item, settings, citation, sizes)
@@ -104,7 +108,9 @@ def _downloads(item: Published) -> list[Download]:
             pictures = (item.names.get(one + names.THUMBNAIL) for one in (f"{stem}_pdf", stem))
             thumbnail = next(filter(None, pictures), None)
             found.append(Download(part.label or stem, name, item.entries[name].size, thumbnail))
-        found += [Download(part.label or link, link, None, None) for link in part.links if is_web_address(link)]
+        found += [
+            Download(part.label or link, link, None, None) for link in part.links if is_web_address(link)
+        ]
     return found
 
 

@@ -20,13 +20,17 @@ def publish_logs(library: Library, log: Log, days: Iterable[date]) -> None:
     for day in days:
         target = f"{_FOLDER}/{_name(day)}"
         if log.has_entries(day):
-            publish(Staging(library.web), target, "log.html", library.settings, day=day, entries=log.entries(day))
+            publish(
+                Staging(library.web), target, "log.html", library.settings, day=day, entries=log.entries(day)
+            )
 
 
 def expire_logs(library: Library, log: Log, first_kept: date) -> int:
     """Returns how many pages went."""
     log.expire(first_kept)
-    pages = (library.web / _FOLDER).walk(lambda name: bool(re.fullmatch(r"incoming_\d{4}_\d\d_\d\d\.html", name)))
+    pages = (library.web / _FOLDER).walk(
+        lambda name: bool(re.fullmatch(r"incoming_\d{4}_\d\d_\d\d\.html", name))
+    )
     old = [page for page in pages if page.name < _name(first_kept)]
     for page in old:
         page.location.delete()

@@ -56,7 +56,9 @@ def render(template: str, settings: BuilderSettings, **values: Any) -> bytes:
 
 def publish(staging: Staging, target: str, template: str, settings: BuilderSettings, **values: Any) -> None:
     """Streams through a temporary file, so `values` may be iterators of any length."""
-    stream = _environment().get_template(template).stream(site=settings, root="../" * target.count("/"), **values)
+    stream = (
+        _environment().get_template(template).stream(site=settings, root="../" * target.count("/"), **values)
+    )
     stream.enable_buffering(2000)
     with tempfile.TemporaryFile() as file:
         file.writelines(xml_safe(chunk).encode() for chunk in stream)

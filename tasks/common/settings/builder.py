@@ -71,6 +71,10 @@ class BuilderSettings(Section):
     settle_seconds: float = Field(default=900, ge=0, le=LONGEST_SECONDS)
     update_settle_seconds: float = Field(default=60, ge=0, le=LONGEST_SECONDS)
     packages_a_poll: int | None = Field(default=None, ge=1)
+    poll_seconds: float = Field(default=60, ge=10, le=LONGEST_SECONDS)
+    feeds_seconds: float = Field(default=600, ge=10, le=LONGEST_SECONDS)
+    start_of_day: str = Field(default="0 4 * * *", pattern=r"^\S+( \S+){4}$")
+    end_of_day: str = Field(default="0 23 * * *", pattern=r"^\S+( \S+){4}$")
     log_days: int = Field(default=10, ge=1, le=3660)
     marc_feed: bool = True
     ssn_withholds: bool = True

@@ -66,7 +66,13 @@ class Staging:
         self._carry_out(staged, target, [seal for seal in seals if seal in names])
 
     def amend(
-        self, staged: Location, target: str, *, names: Collection[str], drop: Collection[str], seals: Sequence[str]
+        self,
+        staged: Location,
+        target: str,
+        *,
+        names: Collection[str],
+        drop: Collection[str],
+        seals: Sequence[str],
     ) -> None:
         """Adds the `names` in `staged` to a folder, and takes `drop` out of it. Its other files stay."""
         destination = self.root / target
@@ -78,7 +84,9 @@ class Staging:
                 place(file.location, staged / file.relative)
             for folder in {(staged / file.relative).parent for file in kept}:
                 folder.sync()
-            if _exchange(staged, destination) or (not destination.is_folder() and staged.rename_to(destination)):
+            if _exchange(staged, destination) or (
+                not destination.is_folder() and staged.rename_to(destination)
+            ):
                 destination.parent.sync()
                 staged.delete_tree()
                 return

@@ -144,7 +144,7 @@ libraries = Table(
     Column("operation", Text, nullable=False),
     Column("web_settings", Text, nullable=False),  # fingerprints of what the outputs were made with
     Column("solr_settings", Text, nullable=False),
-    Column("marc_due", Boolean, nullable=False),
+    Column("marc_due", BigInteger, nullable=False),
 )
 
 titles = Table(

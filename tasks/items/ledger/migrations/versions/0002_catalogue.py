@@ -14,12 +14,14 @@ def upgrade() -> None:
     op.create_table(
         "libraries",
         *required(name=Name, id=Text, operation=Text, web_settings=Text, solr_settings=Text),
-        *required(marc_due=Boolean),
+        *required(marc_due=BigInteger),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
         "titles",
-        *required(library=Name, bibid=Name, type=Text, deleted=Boolean, in_marc_feed=Boolean, reserved_for=Text),
+        *required(
+            library=Name, bibid=Name, type=Text, deleted=Boolean, in_marc_feed=Boolean, reserved_for=Text
+        ),
         sa.PrimaryKeyConstraint("library", "bibid"),
     )
     op.create_table(

@@ -1,0 +1,48 @@
+"""Checks packages before delivery, by the rules that a poll applies. It changes nothing."""
+
+from prefect import flow
+
+from flows.builder.crew import Crew
+from flows.builder.requests import PackageCheckRequest
+from flows.runtime.run import start_run
+from tasks.builder import findings, gathering, handling
+from tasks.builder.inbound import packages_at
+from tasks.builder.validation import in_order, read_package
+from tasks.common.errors import UsageError
+from tasks.common.summary import Summary
+
+
+@flow(name="builder-check")
+def check_package(request: PackageCheckRequest) -> Summary:
+    """Lists every fault that would fail a package, and every warning. Each image is decoded."""
+    with start_run("builder-check", request) as run:
+        settings, place, crew = run.settings.builder, run.locate(request.package), Crew(run, lambda: "")
+        schemas = run.locate(text) if (text := request.schemas or settings.schemas) else None
+        if not (packages := packages_at(place)):
+            raise UsageError(
+                f"There is no package at {place}.", "Give a package's folder, or a folder of packages."
+            )
+        run.summary.count(packages=len(packages), faults=0, warnings=0)
+        for name, location in packages:
+            package = read_package(location, name, schemas, has_later_volumes=lambda bibid: False)
+            if package.lacks_metadata:
+                kind = findings.NO_METS if package.key else findings.NO_SUCH_ITEM
+                package.findings.append(
+                    kind.about(name, "" if package.key else "It has no METS, and its name is no item's.")
+                )
+            files = gathering.examine_package(package, settings, True, crew, thorough=True)
+            found = handling.located(in_order([*package.findings, *gathering.locked_pdfs(files)]), name)
+            faults = findings.faults(found)
+            # Faults give exit status 1, so that a vendor's script can stop on them.
+            run.summary.failures += faults
+            run.summary.findings += [finding for finding in found if not findings.faults([finding])]
+            run.summary.count(faults=len(faults), warnings=len(found) - len(faults))
+            run.summary.rows.append(
+                {
+                    "package": name,
+                    "class": package.package_class.value,
+                    "files": len(package.files),
+                    "result": "would be refused" if faults else "ready to deliver",
+                }
+            )
+    return run.summary

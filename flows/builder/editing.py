@@ -1,0 +1,113 @@
+"""Staff's changes. Each reaches the public outputs before its command ends."""
+
+from prefect import flow
+
+from flows.builder.requests import AggregationRequest, ChangeRequest, RetryRequest
+from flows.builder.site import Site
+from flows.runtime.run import start_run
+from tasks.builder import intake, staff
+from tasks.builder.identifiers import code_of, key_of
+from tasks.builder.mets.description import parse_visibility
+from tasks.builder.moving import Mover
+from tasks.common.errors import UsageError
+from tasks.common.summary import Summary
+from tasks.common.text import suggestion
+
+
+def _wanted(request: ChangeRequest) -> staff.Change:
+    try:
+        visibility = None if request.visibility is None else parse_visibility(request.visibility)
+    except ValueError as error:
+        raise UsageError(f"{error}.", "Give public, private or a number.") from None
+    wanted = staff.Change(
+        visibility,
+        request.dark,
+        request.born_digital,
+        request.thumbnail,
+        None if request.aggregations is None else list(map(code_of, request.aggregations)),
+        tuple(map(code_of, request.add)),
+        tuple(map(code_of, request.remove)),
+        request.milestone,
+        request.clear_ssn,
+        request.flag,
+    )
+    if wanted == staff.Change() and request.marc_feed is None:
+        raise UsageError("Nothing was asked for.", "See `stackroom builder set --help`.")
+    return wanted
+
+
+@flow(name="builder-set")
+def change_items(request: ChangeRequest) -> Summary:
+    """Changes items in the catalogue, and brings the web, Solr and the feeds into line."""
+    with start_run("builder-set", request) as run:
+        keys, wanted = list(dict.fromkeys(map(key_of, request.items))), _wanted(request)
+        site = Site(run, request, create=False)
+        changes = staff.change(site.catalogue, keys, wanted)
+        for key, change in changes.items():
+            if request.marc_feed is not None:
+                site.catalogue.set_in_marc_feed(key.bibid, request.marc_feed)
+                change = "; ".join(
+                    filter(None, [change, f"{'in' if request.marc_feed else 'out of'} the MarcXML feed"])
+                )
+            if change:
+                site.log.write("Changed by staff.", key, detail=change)
+            volume = site.catalogue.get(key)
+            public = "yes" if volume and volume.is_public(site.settings) else "no"
+            run.summary.rows.append({"item": str(key), "public": public, "change": change or "nothing"})
+        if wanted != staff.Change(flag=True):
+            site.catch_up(keys)
+            site.write_feeds(everything=False)
+            site.report_solr()
+    return run.summary
+
+
+@flow(name="builder-aggregation")
+def describe_aggregation(request: AggregationRequest) -> Summary:
+    """Names an aggregation, or says which others it is a part of."""
+    with start_run("builder-aggregation", request) as run:
+        code, parents = (
+            code_of(request.code),
+            None if request.parents is None else list(map(code_of, request.parents)),
+        )
+        site = Site(run, request)
+        staff.describe_aggregation(site.catalogue, code, request.name, parents)
+        site.catch_up()
+        site.write_feeds(everything=False)
+    return run.summary
+
+
+@flow(name="builder-retry")
+def retry_packages(request: RetryRequest) -> Summary:
+    """Moves packages from failures back to processing, for the next poll."""
+    with start_run("builder-retry", request) as run:
+        if bool(request.packages) == request.everything:
+            raise UsageError("Say which packages to retry.", "Give their names in failures, or --all.")
+        library = Site(run, request, create=False).library
+        with run.lock(library.resources, *(folder.processing for folder in library.folders)):
+            mover = Mover(library.resources, run.locate)
+            mover.recover()
+            failed = [
+                (folder, name) for folder in library.folders for name in intake.packages_in(folder.failures)
+            ]
+            wanted = {name.rstrip("/").rpartition("/")[2].upper() for name in request.packages}
+            known = {name.upper() for _, name in failed}
+            for name in sorted(wanted - known):
+                raise UsageError(
+                    f"There is no {name} in failures.{suggestion(name, known)}", "Give a folder's name."
+                )
+            chosen = [
+                (folder, name) for folder, name in failed if request.everything or name.upper() in wanted
+            ]
+            for folder, name in chosen:
+                # Which of the inbound folders that share one for failures it came through is not known.
+                if sum(other.failures == folder.failures for other in library.folders) > 1:
+                    raise UsageError(
+                        f"Several inbound folders share {folder.failures}.",
+                        f"Move {name} to the right one yourself.",
+                    )
+            for folder, name in chosen:
+                intake.retry(folder, name, mover)
+                run.summary.rows.append({"package": name, "now in": str(folder.processing)})
+        run.summary.count(packages=len(chosen))
+        run.summary.notes.append("The next poll takes them.")
+    return run.summary

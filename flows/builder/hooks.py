@@ -1,0 +1,97 @@
+"""The builder's part in `stackroom serve`, `stackroom doctor` and `stackroom demo`."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from prefect import Flow
+
+from flows import builder
+from tasks.builder import sample
+from tasks.builder.files import programs
+from tasks.builder.library import find_library
+from tasks.builder.solr import Cores
+from tasks.common.errors import StackroomError
+from tasks.common.settings import load_settings, using_settings
+from tasks.common.settings.builder import BuilderSettings
+from tasks.common.storage import Location
+from tasks.common.summary import Summary
+from tasks.common.text import plural
+
+
+class Schedule(NamedTuple):
+    """It has either `seconds` between runs or a `cron` line, which is in local time."""
+
+    name: str
+    flow: Flow[Any, Summary]
+    seconds: float | None = None
+    cron: str | None = None
+
+
+def is_set_up(settings: BuilderSettings) -> bool:
+    return bool(settings.library or settings.resources)
+
+
+def schedules(settings: BuilderSettings) -> list[Schedule]:
+    """Empty unless a library is set. Each flow's request may be empty."""
+    found = [
+        Schedule("start-of-day", builder.start_of_day, cron=settings.start_of_day),
+        Schedule("poll", builder.poll, seconds=settings.poll_seconds),
+        Schedule("feeds", builder.update_feeds, seconds=settings.feeds_seconds),
+        Schedule("end-of-day", builder.end_of_day, cron=settings.end_of_day),
+    ]
+    return found if is_set_up(settings) else []
+
+
+def checks(
+    settings: BuilderSettings, locate: Callable[[str], Location], folder: Callable[[str], Callable[[], str]]
+) -> Iterator[tuple[str, Callable[[], str]]]:
+    """`folder` makes the check of one folder. A missing program is a problem only where a library is set."""
+
+    def program(wanted: bool, needs: list[str], without: str) -> Callable[[], str]:
+        def check() -> str:
+            if not wanted:
+                return "turned off"
+            if not (lacking := programs.lacking(needs, settings)):
+                return ", ".join(
+                    sorted(name for name in programs.installed(settings) if name[:4] == needs[0][:4])
+                )
+            remedy = f"Install these Debian packages or their like: {' '.join(lacking)}"
+            if is_set_up(settings):
+                raise StackroomError(without, f"{remedy}.")
+            return f"not installed, which only the builder minds. {remedy}"
+
+        return check
+
+    ocr, office = programs.packages_for_ocr(settings.ocr_language), [programs.WRITER, programs.IMPRESS]
+    yield "Tesseract", program(settings.ocr, ocr, "Items load, but their OCR is owed.")
+    yield (
+        "LibreOffice",
+        program(settings.convert_office, office, "Items load, but PDFs of office files are owed."),
+    )
+    if settings.solr_documents:
+        yield (
+            "builder's Solr",
+            lambda: " and ".join(map(plural, Cores.of(settings).counts(), ("document", "page"))),
+        )
+    if is_set_up(settings):
+
+        def folders() -> str:
+            roots = find_library(settings, None, locate).roots
+            return f"{plural(len([folder(str(root))() for root in roots]), 'folder')} can be used"
+
+        yield "builder's folders", folders
+
+
+def run_demo(root: Location) -> tuple[Summary, list[str]]:
+    """Loads the sample packages into a library at `root`. Returns the poll's summary, and where to look."""
+    own = BuilderSettings(library=str(root), system_name="Harbour Town Library")
+    with using_settings(load_settings().model_copy(update={"builder": own})):
+        # The demo's catalogue is in whichever home folder is in use now, so an earlier demo's library goes.
+        root.delete_tree()
+        sample.write_sample(root / "inbound")
+        summary = builder.poll(builder.PollRequest(settle=0))
+        builder.update_feeds(builder.LibraryRequest())
+    return summary, [
+        f"  {root.name}/web/index.html   digitised items on the web; one is withheld for a Social Security number",
+        f"  {root.name}/archive/         their masters, with checksums; failures/ has a package that was cut short",
+    ]

@@ -1,0 +1,73 @@
+"""The parameters of the builder's flows."""
+
+from pydantic import Field
+
+from flows.runtime.request import Request
+from tasks.common.settings.section import LONGEST_SECONDS
+
+
+class LibraryRequest(Request):
+    library: str | None = None
+    """The root of a whole set-up, in place of the folders in the settings."""
+
+
+class PollRequest(LibraryRequest):
+    settle: float | None = Field(default=None, ge=0, le=LONGEST_SECONDS)
+    """Leave packages that were written this many seconds ago or less. 0 takes them at once."""
+    most: int | None = Field(default=None, ge=1)
+    """Take no more than this many packages."""
+
+
+class ReindexRequest(LibraryRequest):
+    afresh: bool = False
+    """Send every item again."""
+
+
+class PackageCheckRequest(Request):
+    package: str
+    """A package's folder, a folder of packages, or a METS that stands alone."""
+    schemas: str | None = None
+    """A folder with mets.xsd and the MODS schema, to check against as well."""
+
+
+class ChangeRequest(LibraryRequest):
+    items: list[str] = Field(min_length=1, max_length=10_000)
+    """The items to change, each like UF00079945_00073."""
+    visibility: str | None = None
+    """public, private, or a mask of IP ranges."""
+    dark: bool | None = None
+    """Whether its files are hidden from everyone."""
+    aggregations: list[str] | None = None
+    """All its aggregations."""
+    add: list[str] = Field(default_factory=list)
+    """Aggregations to put it in."""
+    remove: list[str] = Field(default_factory=list)
+    """Aggregations to take it out of."""
+    thumbnail: str | None = None
+    """The file name or address of its main thumbnail."""
+    born_digital: bool | None = None
+    """Whether it was never on paper."""
+    marc_feed: bool | None = None
+    """Whether its title is in the MarcXML feed."""
+    milestone: int | None = Field(default=None, ge=1, le=4)
+    """The milestone that it has reached."""
+    clear_ssn: bool = False
+    """Say that someone has read the flagged text, and that it may be public."""
+    flag: bool = False
+    """Have the next poll run the item steps in its resource folder."""
+
+
+class AggregationRequest(LibraryRequest):
+    code: str
+    """The aggregation's code."""
+    name: str | None = Field(default=None, max_length=500)
+    """What its pages and feeds call it."""
+    parents: list[str] | None = None
+    """The aggregations that it is a part of."""
+
+
+class RetryRequest(LibraryRequest):
+    packages: list[str] = Field(default_factory=list)
+    """The names of folders in failures."""
+    everything: bool = False
+    """Retry all of them."""

@@ -1,0 +1,108 @@
+"""The builder's other schedules: start of day, the ten-minute feeds and end of day."""
+
+from datetime import date, timedelta
+from functools import partial
+
+from prefect import flow
+
+from flows.builder.requests import LibraryRequest, ReindexRequest
+from flows.builder.site import Site
+from flows.runtime.run import start_run
+from tasks.builder import fda, findings, journal
+from tasks.builder.catalogue import aggregations
+from tasks.builder.solr import Cores
+from tasks.builder.web.logs import expire_logs
+from tasks.builder.xml_files import BadXmlError
+from tasks.common.storage.staging import Staging
+from tasks.common.summary import Summary
+
+_OPTIMISING_SECONDS = 6 * 3600
+
+
+@flow(name="builder-start-of-day")
+def start_of_day(request: LibraryRequest) -> Summary:
+    """Expires logs, rebuilds every feed, list and site map and the MarcXML feed, and reads FDA reports."""
+    with start_run("builder-start-of-day", request) as run:
+        site = Site(run, request)
+        if not site.is_halted():
+            first_kept = date.today() - timedelta(site.settings.log_days)
+            with site.web():
+                expired = run.task("expire logs", partial(expire_logs, site.library, site.log, first_kept))
+            run.summary.count(logs_expired=expired)
+            site.catch_up()
+            site.write_feeds(everything=True)
+            site.report_solr()
+            with run.lock(site.library.resources):
+                journal.clear_abandoned(site.library, site.settings.log_days)
+                with site.web():
+                    Staging(site.library.resources).recover()
+                _read_reports(site)
+            _log_the_run(site, "Start of day: feeds, lists and site maps rebuilt.")
+    return run.summary
+
+
+def _read_reports(site: Site) -> None:
+    site.summary.count(fda_reports=0, fda_reports_unreadable=0)
+    for file in fda.waiting(site.library.fda) if site.library.fda else []:
+        try:
+            site.summary.count(fda_reports=fda.store(site.library, site.catalogue, file.location))
+        except BadXmlError as error:
+            site.summary.count(fda_reports_unreadable=1)
+            site.summary.findings.append(findings.UNREADABLE_REPORT.about(file.location, str(error)))
+
+
+def _log_the_run(site: Site, message: str) -> None:
+    site.log.write(message, found=site.summary.findings)
+    with site.web():
+        site.publish_logs(date.today())
+
+
+@flow(name="builder-feeds")
+def update_feeds(request: LibraryRequest) -> Summary:
+    """Rebuilds the lists and feeds of the aggregations that have changed, and the library's own."""
+    with start_run("builder-feeds", request) as run:
+        site = Site(run, request)
+        if not site.is_halted():
+            site.write_feeds(everything=False)
+    return run.summary
+
+
+@flow(name="builder-end-of-day")
+def end_of_day(request: LibraryRequest) -> Summary:
+    """Recomputes each aggregation's links and browse values, and optimises one Solr core."""
+    with start_run("builder-end-of-day", request) as run:
+        site = Site(run, request)
+        if not site.is_halted():
+            run.task("recompute aggregations", partial(_recompute, site))
+            _log_the_run(site, "End of day: aggregations recomputed.")
+            if site.settings.solr_documents:
+                optimise = partial(Cores.of(site.settings, _OPTIMISING_SECONDS).optimise, date.today().day)
+                run.summary.notes.append(f"Optimised {run.task('optimise Solr', optimise)}.")
+    return run.summary
+
+
+def _recompute(site: Site) -> None:
+    catalogue, values = site.catalogue, 0
+    with catalogue.writing() as transaction:
+        links = aggregations.relink(transaction, catalogue.name)
+        codes = list(aggregations.read_all(transaction, catalogue.name))
+    for code in codes:
+        with catalogue.writing() as transaction:
+            values += aggregations.count_browse_values(transaction, catalogue.name, code)
+    site.summary.count(implied_links=links, browse_values=values)
+
+
+@flow(name="builder-index")
+def index_items(request: ReindexRequest) -> Summary:
+    """Sends Solr the items that it lacks or has an older form of."""
+    with start_run("builder-index", request) as run:
+        site = Site(run, request, create=False)
+        cores = Cores.of(site.settings)
+        cores.counts()
+        if request.afresh:
+            site.catalogue.make_all_due("solr_due")
+        site.catch_up()
+        site.report_solr()
+        documents, pages = cores.counts()
+        run.summary.count(documents=documents, pages=pages)
+    return run.summary

@@ -1,0 +1,132 @@
+"""A library during one run: opening it, and keeping its public outputs in step with its catalogue."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, timedelta
+from functools import partial
+
+import sqlalchemy as sa
+
+from flows.builder.requests import LibraryRequest
+from flows.runtime import policies
+from flows.runtime.run import Run
+from tasks.builder import findings
+from tasks.builder.catalogue import Catalogue, Operation
+from tasks.builder.catalogue.log import Log
+from tasks.builder.catalogue.volume import Volume
+from tasks.builder.identifiers import WHOLE_LIBRARY, Key
+from tasks.builder.library import find_library
+from tasks.builder.outputs import Outputs, notice_changes
+from tasks.builder.solr import Cores
+from tasks.builder.web.feeds import Feeds
+from tasks.builder.web.logs import publish_logs
+from tasks.common.errors import Fault
+from tasks.common.storage.staging import Staging
+from tasks.common.text import plural
+from tasks.items.ledger.schema import volumes
+from tasks.items.solr import IndexUnavailableError
+
+# A long catch-up lets go of the web folder this often, so that staff can withdraw an item meanwhile.
+_TURN_SECONDS = 20
+
+
+class Site:
+    def __init__(self, run: Run, request: LibraryRequest, create: bool = True) -> None:
+        self.run, self.summary = run, run.summary
+        self.library = library = find_library(run.settings.builder, request.library, run.locate)
+        self.settings = library.settings
+        if self.settings.solr_documents:
+            Cores.of(self.settings)
+        if not create:
+            library.must_exist()
+        run.outputs(*library.roots, create=True)
+        self.catalogue = run.task("open the catalogue", lambda: Catalogue(run.ledger, library))
+        self.log = Log(self.catalogue)
+        self._outputs = Outputs(library, self.catalogue, run.compute.map)
+        self._solr_problem = ""
+
+    def is_halted(self, *also: Operation) -> bool:
+        """Says so in the summary."""
+        operation = self.catalogue.operation
+        if halted := operation in (Operation.ABORT, Operation.NO_BUILDING, *also):
+            self.summary.notes.append(
+                f"{operation}, so nothing was done. `stackroom builder resume` lifts it."
+            )
+        return halted
+
+    @contextmanager
+    def web(self) -> Iterator[None]:
+        """The right to write the web folder and the Solr cores."""
+        staging = Staging(self.library.web)
+        with self.run.lock(self.library.web):
+            staging.recover()
+            notice_changes(self.library, self.catalogue)
+            yield
+            staging.recover()
+
+    def catch_up(self, keys: Sequence[Key] | None = None) -> None:
+        """Updates the web and Solr for these items, or for all that are due."""
+        only = [] if keys is None else [volumes.c.id.in_(list(map(str, keys)))]
+        self._each_page("publish", self._outputs.update_web, volumes.c.web_due == sa.true(), *only)
+        if self.settings.solr_documents and not self._solr_problem:
+            try:
+                Cores.of(self.settings).counts()
+                self._each_page("index", self._outputs.update_solr, volumes.c.solr_due == sa.true(), *only)
+            except IndexUnavailableError as error:
+                self._solr_problem = error.message
+        if self._solr_problem and keys:
+            self._outputs.note_solr_is_owed(keys, findings.SOLR_OWED.meaning)
+
+    def _each_page(
+        self, name: str, update: Callable[[Sequence[Volume]], dict[Key, Fault]], *due: sa.ColumnElement[bool]
+    ) -> None:
+        pages, turn_ends = self.catalogue.pages(*due), 0.0
+        while not (self.run.stop.is_set() and turn_ends):
+            # Volumes are read under the lock: what was public a moment ago may have been withdrawn since.
+            with self.web():
+                turn_ends = time.monotonic() + _TURN_SECONDS
+                for page in pages:
+                    self.run.compute.connect()
+                    work = partial(update, page)
+                    faults = self.run.task(name, work) if name == "publish" else work()
+                    for key, fault in faults.items():
+                        self.summary.fail(f"{name} {key}", fault)
+                    if time.monotonic() > turn_ends:
+                        break
+                else:
+                    return
+            self.run.stop.wait(2 * policies.LOCK_POLL_SECONDS[1])
+
+    def report_solr(self) -> None:
+        if self._solr_problem and (owed := self.catalogue.count(volumes.c.solr_due == sa.true())):
+            self.summary.findings.append(findings.SOLR_OWED.about(plural(owed, "item"), self._solr_problem))
+
+    def write_feeds(self, everything: bool) -> None:
+        """With `everything`, also those whose items have not changed."""
+        feeds, run = Feeds(self.library, self.catalogue), self.run
+        with self.web():
+            due = [one for one in feeds.known().values() if everything or one.changes != one.built]
+            totals = {one.code: run.task(f"list {one.code}", partial(feeds.write_lists, one)) for one in due}
+            self.summary.count(aggregations=len(totals.keys() - {WHOLE_LIBRARY}))
+            if WHOLE_LIBRARY in totals:
+                feeds.write_index(totals)
+                self.summary.count(public_items=totals[WHOLE_LIBRARY])
+                self.summary.count(site_maps=run.task("write site maps", feeds.write_site_maps))
+                self.publish_logs(date.today() - timedelta(self.settings.log_days))
+            for aggregation in due:
+                feeds.mark_built(aggregation, totals[aggregation.code])
+            if everything or self.catalogue.state().marc_due:
+                self._write_marc_feed(feeds)
+
+    def _write_marc_feed(self, feeds: Feeds) -> None:
+        seen = self.catalogue.state().marc_due
+        records, found = self.run.task("write the MarcXML feed", feeds.write_marc_feed)
+        self.summary.count(marc_records=records)
+        self.summary.findings += found
+        with self.catalogue.writing() as transaction:
+            self.catalogue.add_marc_due(transaction, -seen)
+
+    def publish_logs(self, first: date) -> None:
+        days = (first + timedelta(offset) for offset in range((date.today() - first).days + 1))
+        publish_logs(self.library, self.log, days)

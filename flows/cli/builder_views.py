@@ -1,0 +1,261 @@
+"""The builder's commands that need no flow: reading the catalogue, searching, and the operator's flag."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import date
+from typing import Any
+
+import sqlalchemy as sa
+
+from flows.cli import listing, running
+from flows.runtime.credentials import s3_access
+from tasks.builder import findings
+from tasks.builder.catalogue import Catalogue, Operation, aggregations
+from tasks.builder.catalogue.log import Log
+from tasks.builder.catalogue.volume import Volume
+from tasks.builder.identifiers import WHOLE_LIBRARY, code_of, key_of
+from tasks.builder.library import Library, find_library
+from tasks.builder.mets.description import PRIVATE, PUBLIC
+from tasks.builder.solr import CONFIGSETS, MATCH_END, MATCH_START, Cores
+from tasks.common.errors import UsageError
+from tasks.common.settings import load_settings
+from tasks.common.storage import Location, Write, is_s3, locate
+from tasks.common.storage.transfer import copy
+from tasks.common.summary import Summary
+from tasks.common.text import plural, printable, suggestion
+from tasks.items.ledger import open_ledger
+from tasks.items.ledger.schema import browse_values, fda_reports, memberships, volumes
+from tasks.items.model import moment
+
+_LISTED = ("id", "title", "type", "pages", "access", "aggregations", "done")
+_SHOWN = (
+    *(
+        "id",
+        "title",
+        "byline",
+        "type",
+        "pages",
+        "files",
+        "kilobytes",
+        "main_thumbnail",
+        "aggregations",
+        "serial",
+    ),
+    *("text_searchable", "born_digital", "visibility", "dark", "ssn_file", "online", "done", "archive"),
+)
+_FLAGS = {
+    Operation.STANDARD: "The builder runs as usual.",
+    Operation.PAUSE: "Packages under way finish, and polls then do nothing until `stackroom builder resume`.",
+    Operation.NO_BUILDING: "Packages under way finish, and no schedule then runs until `stackroom builder resume`.",
+    Operation.ABORT: "Pages under way finish, and no schedule then runs until `stackroom builder resume`.",
+}
+
+
+@contextmanager
+def _opened(root: str | None) -> Iterator[tuple[Library, Catalogue]]:
+    settings = load_settings()
+
+    def at(text: str) -> Location:
+        if is_s3(text) and settings.s3.credentials_block:
+            running.use_prefect()
+        return locate(text, s3_access(settings.s3) if is_s3(text) else None)
+
+    library = find_library(settings.builder, root, at)
+    library.must_exist()
+    with open_ledger(settings) as ledger:
+        yield library, Catalogue(ledger, library)
+
+
+def _print(form: str | None, columns: Sequence[str], records: Iterable[listing.Record]) -> None:
+    if form == "json":
+        listing.print_json_array(records)
+    elif form == "csv":
+        listing.print_csv(columns, records)
+    else:
+        listing.print_table({name: record[name] for name in columns} for record in records)
+
+
+def set_operation(name: str, library: str | None, as_json: bool) -> int:
+    operation = Operation[name]
+    with _opened(library) as (_, catalogue):
+        with catalogue.writing() as transaction:
+            catalogue.set_state(transaction, operation=operation.value)
+        Log(catalogue).write(f"{operation}.")
+    return running.show(Summary("builder-operation", notes=[f"{operation}. {_FLAGS[operation]}"]), as_json)
+
+
+def write_configsets(folder: str, as_json: bool) -> int:
+    summary, target = Summary("builder-index"), locate(folder)
+    for file in locate(CONFIGSETS).walk():
+        copy(file.location, target / file.relative, Write.REPLACE)
+        summary.rows.append({"written": str(target / file.relative)})
+    summary.notes += [
+        f"Make a core: solr create -c {name} -d {target / name}" for name in ("documents", "pages")
+    ]
+    return running.show(summary, as_json)
+
+
+def _access(volume: Volume, catalogue: Catalogue) -> str:
+    if volume.dark:
+        return "dark"
+    if volume.visibility != PUBLIC:
+        return "private" if volume.visibility == PRIVATE else "restricted"
+    return "public" if volume.is_public(catalogue.settings) else "withheld"
+
+
+def _record(volume: Volume, catalogue: Catalogue) -> dict[str, Any]:
+    owed = volume.debts()
+    if volume.solr_due and catalogue.settings.solr_documents:
+        owed.append(findings.SOLR_OWED.about(volume.id))
+    return {name: getattr(volume, name) for name in _SHOWN} | {
+        "access": _access(volume, catalogue),
+        "additional_work": bool(volume.flags or volume.records_due),
+        "milestone": len(volume.milestones),
+        "milestones": {name: moment(seconds) for name, seconds in volume.milestones.items()},
+        "created": moment(volume.created),
+        "saved": moment(volume.saved),
+        "made_public": volume.made_public and moment(volume.made_public),
+        "history": catalogue.item_id(volume.id),
+        "owed": [asdict(finding) for finding in owed],
+    }
+
+
+def _known_code(catalogue: Catalogue, text: str) -> str:
+    with catalogue.database.reading() as transaction:
+        known = {WHOLE_LIBRARY, *aggregations.read_all(transaction, catalogue.name)}
+    if (code := text.strip().upper()) not in known:
+        raise UsageError(f"There is no aggregation {code}.{suggestion(code, known)}", "Give its code.")
+    return code
+
+
+def list_items(
+    library: str | None, aggregation: str | None, incomplete: bool, ssn: bool, form: str | None
+) -> None:
+    with _opened(library) as (_, catalogue):
+        conditions = [
+            ~volumes.c.deleted,
+            *([~volumes.c.done] * incomplete),
+            *([volumes.c.ssn_file != ""] * ssn),
+        ]
+        if aggregation and (code := _known_code(catalogue, aggregation)) != WHOLE_LIBRARY:
+            linked = (memberships.c.library == catalogue.name, memberships.c.item == volumes.c.id)
+            conditions.append(sa.exists().where(*linked, memberships.c.code == code))
+        _print(form, _LISTED, (_record(volume, catalogue) for volume in catalogue.select(*conditions)))
+
+
+def show_item(item: str, library: str | None, as_json: bool) -> None:
+    key = key_of(item)
+    with _opened(library) as (found, catalogue):
+        if (volume := catalogue.get(key)) is None:
+            raise UsageError(f"The catalogue has no {key}.", "See `stackroom builder list`.")
+        record = _record(volume, catalogue) | {"folder": str(found.folder_of(key))}
+    record["page"] = str(found.web / key.page) if volume.online else None
+    if as_json:
+        print(listing.to_json(record, indent=1))
+        return
+    owed = record.pop("owed")
+    record |= {"milestones": list(volume.milestones), "serial": [label for label, _ in volume.serial]}
+    record["history"] = f"stackroom items show {record['history']}"
+    for name, value in record.items():
+        if (text := listing.cell(value)) != "":
+            print(printable(f"{name.replace('_', ' '):16} {text}"))
+    for finding in owed:
+        print(
+            "", printable(f"{finding['code']}: {finding['message']}"), f"  -> {finding['remedy']}", sep="\n"
+        )
+
+
+def search(
+    words: Sequence[str],
+    pages: bool | None,
+    aggregation: str | None,
+    restricted: bool,
+    most: int,
+    library: str | None,
+    form: str | None,
+) -> None:
+    records, totals = [], []
+    with _opened(library) as (found, catalogue):
+        cores, filters = Cores.of(found.settings), [] if restricted else ["restricted_access:false"]
+        if aggregation and (code := _known_code(catalogue, aggregation)) != WHOLE_LIBRARY:
+            with catalogue.database.reading() as transaction:
+                codes = aggregations.with_parts(transaction, catalogue.name, code_of(code))
+            filters.append("{!terms f=aggregations}" + ",".join(codes))
+        for of_pages in (False, True) if pages is None else (pages,):
+            total, hits = cores.search(" ".join(words), pages=of_pages, filters=filters, most=most)
+            for hit in hits:
+                volume = catalogue.get(key_of(hit["did"]))
+                # Solr may be behind the catalogue.
+                if volume and (volume.is_indexed if restricted else volume.is_public)(found.settings):
+                    records.append(_hit(found, volume, hit))
+                else:
+                    total -= 1
+            totals.append(plural(total, "page" if of_pages else "item"))
+    _print(
+        form,
+        ("item", "page", "title", "match")
+        if form is None
+        else ("item", "page", "label", "title", "match", "url"),
+        records,
+    )
+    if form is None:
+        print(f"Found {' and '.join(totals)}.")
+
+
+def _hit(library: Library, volume: Volume, hit: dict[str, Any]) -> dict[str, Any]:
+    page = hit.get("pageorder")
+    return {
+        "item": volume.id,
+        "page": page,
+        "label": hit.get("pagename"),
+        "title": volume.title,
+        "match": hit["snippet"].replace(MATCH_START, "[").replace(MATCH_END, "]"),
+        "url": library.settings.base_url + volume.key.page + (f"#page-{page}" if page else ""),
+    }
+
+
+def browse(code: str, field: str | None, library: str | None, form: str | None) -> None:
+    if field and field not in aggregations.BROWSE_FIELDS:
+        raise UsageError(
+            f"{field!r:.60} is no field.", f"Use one of {', '.join(aggregations.BROWSE_FIELDS)}."
+        )
+    with _opened(library) as (_, catalogue):
+        table = browse_values.c
+        query = sa.select(table.field, table.value, table.total.label("items")).order_by(
+            table.field, table.value
+        )
+        query = query.where(table.library == catalogue.name, table.code == _known_code(catalogue, code))
+        _print_rows(catalogue, query.where(table.field == field) if field else query, form)
+
+
+def list_reports(library: str | None, form: str | None) -> None:
+    with _opened(library) as (_, catalogue):
+        table = fda_reports.c
+        query = sa.select(
+            *table["date", "type", "package", "item", "ieid", "account", "project", "warnings", "message"]
+        )
+        _print_rows(
+            catalogue, query.where(table.library == catalogue.name).order_by(table.date, table.digest), form
+        )
+
+
+def _print_rows(catalogue: Catalogue, query: aggregations.Query, form: str | None) -> None:
+    with catalogue.database.reading() as transaction:
+        rows = transaction.execute(query)
+        _print(form, list(rows.keys()), (row._asdict() for row in rows))
+
+
+def show_log(item: str | None, day: date | None, library: str | None, form: str | None) -> None:
+    key, columns = (
+        key_of(item) if item else None,
+        ("time", "item", "kind", "package_class", "message", "detail"),
+    )
+    with _opened(library) as (_, catalogue):
+        entries = Log(catalogue).entries(day or (None if key else date.today()), key)
+        fields = ("id", "parent", *columns)
+        _print(
+            form,
+            columns,
+            ({name: getattr(row, name) for name in fields} | {"time": moment(row.time)} for row in entries),
+        )

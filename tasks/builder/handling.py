@@ -1,0 +1,225 @@
+"""What happens to one package, or to one item that needs more work, from its validation to its log entry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from tasks.builder import findings, gathering, intake, names
+from tasks.builder.catalogue.log import Log
+from tasks.builder.catalogue.volume import Volume
+from tasks.builder.files.inventory import Archiving
+from tasks.builder.identifiers import FIRST_VID, Key
+from tasks.builder.intake import Claimed
+from tasks.builder.journal import Journal
+from tasks.builder.loading import Builder, Delivered, Load, RefusedError, save, unsaved_outcome
+from tasks.builder.mets.document import PackageClass
+from tasks.builder.mets.rewriting import new_mets
+from tasks.builder.moving import Mover
+from tasks.builder.outcome import Outcome
+from tasks.builder.validation import Package, folder_faults, in_order, read_package
+from tasks.common.errors import StackroomError
+from tasks.common.findings import Finding
+from tasks.common.notifying import notify
+from tasks.common.text import plural, printable
+from tasks.items.findings import ON_HOLD
+
+LOADED, REFRESHED, DELETED, REFUSED, HELD = "loaded", "refreshed", "deleted", "refused", "held"
+_REQUEST = f"{names.BACKUPS}/delete_request"
+_MOST_IN_A_MESSAGE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Handled:
+    name: str
+    result: str
+    package_class: PackageClass
+    key: Key | None
+    findings: list[Finding] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+    detail: str = ""
+
+
+class Handler:
+    def __init__(self, builder: Builder, mover: Mover) -> None:
+        self._builder, self._mover = builder, mover
+        self._library, self._catalogue, self._settings = (
+            builder.library,
+            builder.catalogue,
+            builder.library.settings,
+        )
+        self._log = Log(builder.catalogue)
+
+    def read(self, claimed: Claimed) -> Package:
+        package = read_package(
+            claimed.location, claimed.name, self._library.schemas, self._catalogue.has_later_volumes
+        )
+        rules = claimed.folder.rules
+        if (
+            package.lacks_metadata
+            and not package.key
+            and rules.new_item_prefix
+            and rules.allow_folders_no_metadata
+        ):
+            self._describe(package, rules.new_item_prefix)
+            rules = rules.model_copy(update={"bibid_prefixes": []})
+        volume = self._catalogue.find(package.key) if package.key else None
+        # A delete that was interrupted has already marked its item.
+        exists = volume is not None and (
+            not volume.deleted or volume.load == self._journal(claimed, package).notes.token
+        )
+        package.findings += folder_faults(package, rules, exists)
+        return package
+
+    def _describe(self, package: Package, prefix: str) -> None:
+        """Makes a new archival item of a folder with an ordinary name."""
+        key = package.key = Key(self._catalogue.reserve_bibid(prefix, package.fingerprint), FIRST_VID)
+        package.mets = new_mets(
+            key, package.name, self._settings.institution_code, self._settings.institution
+        )
+        plain = {name: names.without_extra_dots(name) for name in package.files}
+        if len(set(map(names.folded, plain.values()))) == len(plain):
+            package.files = {plain[name]: entry for name, entry in package.files.items()}
+
+    def _journal(self, claimed: Claimed, package: Package) -> Journal:
+        assert package.key
+        return Journal(self._library, package.key, package.fingerprint, claimed.folder_name)
+
+    def handle(self, claimed: Claimed, package: Package) -> Handled:
+        key = package.key
+        if key and self._catalogue.is_held(key):
+            return Handled(
+                claimed.name, HELD, package.package_class, key, [ON_HOLD.about(self._catalogue.item_id(key))]
+            )
+        try:
+            if key is None or findings.faults(package.findings):
+                self._examine(claimed, package, thorough=True)
+                raise RefusedError(package.findings)
+            journal = self._journal(claimed, package)
+            if package.package_class is PackageClass.DELETE:
+                return self._delete(claimed, key, journal)
+            outcome = unsaved_outcome(self._builder, key, journal)
+            outcome = outcome or Load(self._builder, key, journal, self._validate(claimed, package)).run()
+        except RefusedError as refusal:
+            return self._reject(claimed, package, in_order(refusal.findings))
+        handled = self._finish(key, journal, outcome, LOADED, package.package_class)
+        self._builder.check_locks()
+        intake.discard(claimed)
+        journal.close()
+        return handled
+
+    def _examine(self, claimed: Claimed, package: Package, thorough: bool) -> Delivered:
+        rules = claimed.folder.rules
+        files = gathering.examine_package(
+            package, self._settings, rules.perform_checksum, self._builder.workers, thorough
+        )
+        received = files.pop(package.mets_name, None)
+        return Delivered(files, package.mets, received, Archiving.of(rules), tuple(package.findings))
+
+    def _validate(self, claimed: Claimed, package: Package) -> Delivered:
+        delivered = self._examine(claimed, package, thorough=False)
+        if findings.faults(package.findings):
+            self._examine(claimed, package, thorough=True)
+            raise RefusedError(package.findings)
+        return delivered
+
+    def _finish(
+        self, key: Key, journal: Journal, outcome: Outcome, result: str, kind: PackageClass
+    ) -> Handled:
+        found = [*outcome.findings, *outcome.volume.debts()]
+        # Told before it is saved: a kill may then repeat the message, but cannot lose it.
+        if name := outcome.new_ssn_file(self._catalogue.get(key)):
+            found.append(findings.POSSIBLE_SSN.about(name))
+            found += self._notify(
+                "notify_privacy", f"Possible Social Security number in {key.did}", found[-1:]
+            )
+        save(self._builder, key, journal, outcome, str(kind))
+        self._log.clear_errors(key)
+        self._log.write(f"{result.title()}.", key, kind, detail=outcome.volume.title, found=found)
+        return Handled(
+            str(key), result, kind, key, found, outcome.counts, plural(outcome.volume.pages, "page")
+        )
+
+    def _reject(self, claimed: Claimed, package: Package, found: list[Finding]) -> Handled:
+        key, kind = package.key, package.package_class
+        if key:
+            self._catalogue.record_failure(key, found)
+        self._log.write("Moved to failures.", key, kind, detail=claimed.name, found=found, failed=True)
+        found = found + self._notify("notify_errors", f"{printable(claimed.name)} was not loaded", found)
+        self._builder.check_locks()
+        target = intake.reject(claimed, found, self._mover, self._settings)
+        return Handled(
+            claimed.name, REFUSED, kind, key, found, detail=str(target / intake.report_name(claimed.name))
+        )
+
+    def _delete(self, claimed: Claimed, key: Key, journal: Journal) -> Handled:
+        notes, library = journal.notes, self._library
+        if not notes.holding:
+            choices = names.lettered(f"{key}_{notes.day:%Y%m%d}")
+            notes.holding = next(name for name in choices if not (library.deleted / name).is_folder())
+            journal.save()
+        with self._catalogue.editing([key]) as [edit]:
+            if (volume := edit.volume).load != notes.token:
+                volume.deleted, volume.load, volume.aggregations, edit.browse_values = (
+                    True,
+                    notes.token,
+                    [],
+                    {},
+                )
+                volume.flags, volume.owed, volume.attention, volume.records_due = 0, [], "", False
+                volume.make_outputs_due()
+                edit.record(
+                    "withdrawn", f"Its files are held in {notes.holding}. The archive keeps its copies."
+                )
+        self._builder.check_locks()
+        holding, folder = library.deleted / notes.holding, library.folder_of(key)
+        if folder.walk():
+            self._mover.move_folder(folder, holding)
+        folder.prune(up_to=library.resources)
+        self._log.write("Deleted.", key, PackageClass.DELETE, detail=str(holding))
+        self._mover.move_folder(claimed.location, holding / _REQUEST)
+        journal.close()
+        return Handled(str(key), DELETED, PackageClass.DELETE, key, detail=str(holding))
+
+    def refresh(self, volume: Volume) -> Handled:
+        """Runs the item steps in its resource folder."""
+        key, kind = volume.key, PackageClass.ADDITIONAL_WORK
+        if self._catalogue.is_held(key):
+            return Handled(volume.id, HELD, kind, key, [ON_HOLD.about(self._catalogue.item_id(key))])
+        journal = Journal(self._library, key, f"after {volume.load}", "")
+        try:
+            outcome = unsaved_outcome(self._builder, key, journal)
+            outcome = outcome or Load(self._builder, key, journal, Delivered({})).run()
+        except RefusedError as refusal:
+            return self._give_up(volume, findings.faults(in_order(refusal.findings)))
+        handled = self._finish(key, journal, outcome, REFRESHED, kind)
+        journal.close()
+        return handled
+
+    def _give_up(self, seen: Volume, faults: list[Finding]) -> Handled:
+        key, kind = seen.key, PackageClass.ADDITIONAL_WORK
+        with self._catalogue.editing([key]) as [edit]:
+            edit.volume.flags = max(0, edit.volume.flags - seen.flags)
+            edit.volume.attention = " ".join(f"{one.subject}: {one.message}" for one in faults[:5])
+            edit.record("bulk_loaded", "The resource folder needs attention.", faults, failed=True)
+        self._log.write("The resource folder needs attention.", key, kind, found=faults, failed=True)
+        found = [findings.NEEDS_ATTENTION.about(key, edit.volume.attention)]
+        found += self._notify("notify_errors", f"{key.did} needs attention", faults)
+        return Handled(str(key), REFUSED, kind, key, found)
+
+    def _notify(self, setting: str, title: str, found: Sequence[Finding]) -> list[Finding]:
+        if addresses := getattr(self._settings, setting):
+            lines = (
+                printable(f"{one.subject}: {one.message} {one.remedy}") for one in found[:_MOST_IN_A_MESSAGE]
+            )
+            try:
+                notify(addresses.get_secret_value(), f"builder.{setting}", title, "\n".join(lines))
+            except StackroomError as error:
+                return [findings.NOT_NOTIFIED.about(f"builder.{setting}", error.message)]
+        return []
+
+
+def located(found: Sequence[Finding], name: str) -> list[Finding]:
+    """For a summary, where the findings of many packages stand together."""
+    return [
+        one if name in one.subject.split("/") else replace(one, subject=f"{name}/{one.subject}")
+        for one in found
+    ]

@@ -1,0 +1,138 @@
+"""A package's way through processing: in from inbound, and out to failures or, once loaded, to nowhere."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tasks.builder import findings, names
+from tasks.builder.inbound import Delivery, Readiness, find_deliveries, remove_empty_folders
+from tasks.builder.library import InboundFolder
+from tasks.builder.moving import Mover
+from tasks.builder.web.rendering import render
+from tasks.common.findings import Finding
+from tasks.common.settings.builder import BuilderSettings
+from tasks.common.storage import Location
+from tasks.common.storage.base import OUR_FOLDERS
+from tasks.common.storage.staging import Staging
+from tasks.common.storage.transfer import DUPLICATE
+from tasks.common.text import printable
+
+_NUMBERED = re.compile(f"(.*?)(?:{DUPLICATE}([0-9]{{1,9}}))?", re.DOTALL)
+
+
+def _parts(folder_name: str) -> tuple[str, int]:
+    """The name that it was delivered under, and how many of that name came before it."""
+    found = _NUMBERED.fullmatch(folder_name)
+    return (found[1], int(found[2] or 0)) if found else (folder_name, 0)
+
+
+def delivered_name(folder_name: str) -> str:
+    return _parts(folder_name)[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Claimed:
+    """A package in processing."""
+
+    folder: InboundFolder
+    folder_name: str
+
+    def __str__(self) -> str:
+        return self.folder_name
+
+    @property
+    def name(self) -> str:
+        return delivered_name(self.folder_name)
+
+    @property
+    def location(self) -> Location:
+        return self.folder.processing / self.folder_name
+
+
+def packages_in(root: Location) -> list[str]:
+    """Those of one name are in the order in which they came."""
+    found = (name for name in root.folders() if name not in OUR_FOLDERS and (root / name).is_folder())
+    return sorted(found, key=_parts)
+
+
+def in_processing(folder: InboundFolder) -> Iterator[Claimed]:
+    for name in packages_in(folder.processing):
+        (folder.processing / name).prune()
+        if (folder.processing / name).is_folder():
+            yield Claimed(folder, name)
+
+
+def _free_name(name: str, taken: Sequence[str]) -> str:
+    numbers = [number for own, number in map(_parts, taken) if own.upper() == name.upper()]
+    return f"{name}{DUPLICATE}{max(numbers) + 1}" if numbers else name
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    ready: list[Delivery]
+    waiting: list[Delivery]
+    strays: list[Finding]
+
+
+def survey(folder: InboundFolder, settle_seconds: float, settings: BuilderSettings) -> Survey:
+    deliveries, strays = find_deliveries(folder.inbound.walk())
+    readiness = Readiness(folder, settle_seconds, settings.update_settle_seconds)
+    ready, waiting, blocked = list[Delivery](), list[Delivery](), set[str]()
+    for delivery in deliveries:
+        # An update must not overtake the package that it updates.
+        if delivery.name not in blocked and readiness.is_ready(delivery):
+            ready.append(delivery)
+        else:
+            waiting.append(delivery)
+            blocked.add(delivery.name)
+    readiness.remember(deliveries)
+    remove_empty_folders(folder.inbound, settle_seconds)
+    return Survey(ready, waiting, [findings.STRAY_FILE.about(file.location) for file in strays])
+
+
+def claim(folder: InboundFolder, delivery: Delivery, mover: Mover, taken: list[str]) -> None:
+    """`taken` has the names in processing, and gains this one."""
+    taken.append(_free_name(delivery.name, taken))
+    target = folder.processing / taken[-1]
+    if delivery.path:
+        mover.move_folder(folder.inbound / delivery.path, target)
+    else:
+        mover.move_files(folder.inbound, delivery.files, target)
+
+
+def tidy(folder: InboundFolder, claimed: Sequence[Delivery], settle_seconds: float) -> None:
+    """The folders above a claimed package are young now, so unless nothing need settle they go later."""
+    if claimed and not settle_seconds:
+        remove_empty_folders(folder.inbound, 0)
+
+
+def reject(package: Claimed, found: Sequence[Finding], mover: Mover, settings: BuilderSettings) -> Location:
+    """Moves it whole to failures, with a report."""
+    failures = package.folder.failures
+    target = failures / _free_name(package.name, packages_in(failures))
+    shown = [Finding(one.code, printable(one.subject), one.message, one.remedy) for one in found]
+    report = render(
+        "report.html", settings, name=printable(target.name), findings=shown, faults=findings.faults(shown)
+    )
+    Staging(package.folder.processing).put(
+        f"{package.folder_name}/{report_name(package.name)}", io.BytesIO(report)
+    )
+    mover.move_folder(package.location, target)
+    return target
+
+
+def report_name(name: str) -> str:
+    return name + names.FAILURE_REPORT
+
+
+def retry(folder: InboundFolder, folder_name: str, mover: Mover) -> None:
+    name = delivered_name(folder_name)
+    target = folder.processing / _free_name(name, packages_in(folder.processing))
+    mover.move_folder(folder.failures / folder_name, target)
+    (target / report_name(name)).delete()
+
+
+def discard(package: Claimed) -> None:
+    """Only once the library has its files. What a kill leaves of it is never taken for a package."""
+    Staging(package.folder.processing).withdraw(package.folder_name, [])

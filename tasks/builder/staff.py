@@ -1,0 +1,95 @@
+"""What staff change in the catalogue, as they would on SobekCM's site."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from tasks.builder.catalogue import Catalogue, aggregations
+from tasks.builder.catalogue.volume import Edit
+from tasks.builder.identifiers import Key
+from tasks.common.errors import UsageError
+from tasks.items.ledger.schema import memberships, volumes
+from tasks.items.model import Happening, report_json
+
+_IN_THE_RECORDS = ("visibility", "dark", "aggregations", "main_thumbnail")
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """None leaves a thing as it is."""
+
+    visibility: int | None = None
+    dark: bool | None = None
+    born_digital: bool | None = None
+    main_thumbnail: str | None = None
+    aggregations: list[str] | None = None
+    add: Sequence[str] = ()
+    remove: Sequence[str] = ()
+    milestone: int | None = None
+    clear_ssn: bool = False
+    flag: bool = False
+
+
+def change(catalogue: Catalogue, keys: Sequence[Key], wanted: Change) -> dict[Key, str]:
+    """Changes all or none. Returns what was done to each, in words."""
+    with catalogue.editing(keys) as edits:
+        if unknown := [edit.volume.id for edit in edits if edit.is_new or edit.volume.deleted]:
+            raise UsageError(
+                f"The catalogue has no {', '.join(unknown[:10])}.", "See `stackroom builder list`."
+            )
+        return {edit.volume.key: _change(edit, wanted) for edit in edits}
+
+
+def _change(edit: Edit, wanted: Change) -> str:
+    volume, said = edit.volume, []
+    codes = volume.aggregations if wanted.aggregations is None else wanted.aggregations
+    values = {name: getattr(wanted, name) for name in (*_IN_THE_RECORDS, "born_digital")}
+    values["aggregations"] = [
+        code for code in dict.fromkeys([*codes, *wanted.add]) if code not in wanted.remove
+    ]
+    for name, value in values.items():
+        if value not in (None, getattr(volume, name)):
+            setattr(volume, name, value)
+            volume.records_due |= name in _IN_THE_RECORDS
+            said.append(f"{name.replace('_', ' ')}: {_in_words(value)}")
+    if wanted.clear_ssn and volume.ssn_file:
+        said.append("SSN flag cleared")
+        edit.record("ssn_check", f"Staff cleared {volume.ssn_file}.")
+        volume.ssn_file, volume.ssn_found, volume.ssn_cleared = "", [], volume.ssn_cleared + volume.ssn_found
+    if said:
+        volume.make_outputs_due()
+    if wanted.milestone and wanted.milestone > len(volume.milestones):
+        said.append(f"milestone {wanted.milestone}")
+        volume.reach(wanted.milestone)
+    if wanted.flag:
+        said.append("flagged for additional work")
+        volume.flags += 1
+    if said:
+        edit.happenings.append(
+            Happening("edited", report_json("; ".join(said), change=volume.revision + volume.flags))
+        )
+    return "; ".join(said)
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(value) or "none" if isinstance(value, list) else str(value)
+
+
+def describe_aggregation(
+    catalogue: Catalogue, code: str, name: str | None, parents: Sequence[str] | None
+) -> None:
+    with catalogue.writing() as transaction:
+        aggregations.describe(transaction, catalogue.name, code, name, parents)
+        if name:
+            # The pages of its items show its name.
+            of_it = (
+                memberships.c.library == catalogue.name,
+                memberships.c.code == code,
+                ~memberships.c.implied,
+            )
+            members = volumes.c.id.in_(sa.select(memberships.c.item).where(*of_it))
+            due = {"web_due": True, "done": False, "revision": volumes.c.revision + 1}
+            transaction.execute(volumes.update().where(catalogue.ours, members).values(due))
