@@ -10,9 +10,9 @@ from flows.runtime.run import Run
 from tasks.items import findings
 from tasks.items.component import Component
 from tasks.items.index import Index
-from tasks.items.solr import IndexUnavailableError
 from tasks.items.ledger.claiming import Claimer
 from tasks.items.outcomes import Claim
+from tasks.items.solr import IndexUnavailableError
 
 _log = logging.getLogger("stackroom")
 

@@ -1,11 +1,11 @@
 """Deposits in the archive: independent copies, read back, with manifests that md5sum and sha256sum check."""
 
-import hashlib
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
 from tasks.builder import names
+from tasks.builder.files.examining import checksum
 from tasks.builder.files.inventory import File
 from tasks.builder.workers import Workers
 from tasks.common.errors import RUN_AGAIN, StackroomError
@@ -33,7 +33,7 @@ def deposit(
 ) -> str:
     """Returns the name of a folder that is proven to hold `files`.
 
-    A new name is added to `noted`, and `note` is called, before the folder appears: a rerun then uses it again.
+    A new name joins `noted`, and `note` is called, before the folder appears: a rerun then uses it again.
     """
     files = {_in_deposit(name): file for name, file in files.items()}
     md5s = {name: file.facts.md5 for name, file in files.items()}
@@ -92,5 +92,4 @@ def _copy_and_read_back(one: Copy) -> str:
     with one.target.open() as file:
         if md5_of(file) != one.md5:
             raise StackroomError(f"The archive's copy of {one.source} does not match it.", RUN_AGAIN)
-        file.seek(0)
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return checksum(file, "sha256")

@@ -70,21 +70,15 @@ def packages_at(place: Location) -> list[tuple[str, Location]]:
     """The name and place of the package that this is, or of those that it would hold as an inbound folder."""
     if entry := place.stat():
         return [(delivery.name, place) for delivery in find_deliveries([entry])[0]]
-    files, key = place.walk(), key_in_path(str(place).split("/"))
-    own = [file.name for file in files if "/" not in file.relative and not names.is_junk(file.name)]
-    found = find_deliveries(files)[0]
-    has_parts = any(names.extension(name) not in (".xml", ".mets") for name in own)
-    is_inbound = any(one.path and parse_key(one.name) for one in found) or sum(map(names.is_mets, own)) > 1
-    if own and (key or not is_inbound or (has_parts and any(map(names.is_mets, own)))):
-        return [(str(key or place.name), place)]
-    found = (
-        find_deliveries(
-            [file._replace(relative=f"{place.name}/{file.relative}") for file in files if not own]
-        )[0]
-        or found
-    )
-    base = place if own else place.parent
-    return [(one.name, base / one.path if one.path else one.files[0].location) for one in found]
+    found, strays = find_deliveries(place.walk())
+    key = key_in_path(str(place).split("/"))
+    is_named_for_an_item = any(parse_key(one.name) or one.path.isdecimal() for one in found)
+    if key or strays or not is_named_for_an_item:
+        return [(str(key or place.name), place)] if found or strays else []
+    places = [place / one.path if one.path else one.files[0].location for one in found]
+    return [
+        (str(key_in_path(str(at).split("/")) or one.name), at) for one, at in zip(found, places, strict=True)
+    ]
 
 
 class Readiness:

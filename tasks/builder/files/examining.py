@@ -1,10 +1,11 @@
 """A first look at one file, on a worker: its checksums, and whether it is what its name says."""
 
 import hashlib
+import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar, cast
 
 from tasks.builder import findings, names
 from tasks.builder.files import images, text
@@ -57,14 +58,16 @@ def refusal(name: str, error: UnparsableError) -> Finding:
     return kind.about(name, f"{reason[:1].upper()}{reason[1:]}.")
 
 
+def checksum(file: BinaryIO, algorithm: str) -> str:
+    file.seek(0)
+    return hashlib.file_digest(cast(io.FileIO, file), algorithm).hexdigest()
+
+
 def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> Examined:
     """Masters are decoded only if it is `thorough`, since making their derivatives will do that."""
     with subject.location.open() as file:
         facts = Facts(os.fstat(file.fileno()).st_size, md5_of(file))
-        checksums = {"md5": facts.md5}
-        for algorithm in subject.algorithms:
-            file.seek(0)
-            checksums[algorithm] = hashlib.file_digest(file, algorithm).hexdigest()  # type: ignore[arg-type]
+        checksums = {"md5": facts.md5} | {name: checksum(file, name) for name in subject.algorithms}
         if subject.known and subject.known.md5 == facts.md5:
             return Examined(subject.known, checksums)
         try:

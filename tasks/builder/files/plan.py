@@ -75,8 +75,8 @@ class _Planner:
 
     def plan(self) -> Plan:
         files = self._plan.files
-        parts = sorted((name for name in files if not names.is_record(name)), key=names.natural_order)
         self._pages([name for name in files if names.is_page_image(_as_delivered(name))])
+        parts = sorted((name for name in files if not names.is_record(name)), key=names.natural_order)
         for name in filter(names.is_office, parts) if self._settings.convert_office else ():
             self._office(name)
         converted = set(self._plan.outputs)
