@@ -92,6 +92,6 @@ def run_demo(root: Location) -> tuple[Summary, list[str]]:
         summary = builder.poll(builder.PollRequest(settle=0))
         builder.update_feeds(builder.LibraryRequest())
     return summary, [
-        f"  {root.name}/web/index.html   digitised items on the web; one is withheld for a Social Security number",
-        f"  {root.name}/archive/         their masters, with checksums; failures/ has a package that was cut short",
+        f"  {root.name}/web/index.html   digitised items; one is withheld for a Social Security number",
+        f"  {root.name}/archive/         their masters; failures/ has a package that was cut short",
     ]

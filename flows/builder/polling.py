@@ -55,7 +55,7 @@ class _Later:
 
 @flow(name="builder-poll")
 def poll(request: PollRequest) -> Summary:
-    """Loads the packages that are ready, carries out deletes, and completes items that are flagged or owed work."""
+    """Loads the packages that are ready, carries out deletes, and completes the items that need work."""
     with start_run("builder-poll", request) as run:
         site = Site(run, request)
         run.summary.count(
@@ -162,9 +162,7 @@ class _Poll:
             return handled
 
         keys += self._stage("load", load, wave)
-        keys += self._stage(
-            "delete", partial(load, deleting=True), sorted(set(deletes), key=_item_of), at_once=1
-        )
+        keys += self._stage("delete", partial(load, deleting=True), sorted(deletes, key=_item_of), at_once=1)
         self._site.catch_up(keys)
 
     def _stage(

@@ -46,9 +46,9 @@ _SHOWN = (
 )
 _FLAGS = {
     Operation.STANDARD: "The builder runs as usual.",
-    Operation.PAUSE: "Packages under way finish, and polls then do nothing until `stackroom builder resume`.",
-    Operation.NO_BUILDING: "Packages under way finish, and no schedule then runs until `stackroom builder resume`.",
-    Operation.ABORT: "Pages under way finish, and no schedule then runs until `stackroom builder resume`.",
+    Operation.PAUSE: "Packages under way finish, and polls then do nothing.",
+    Operation.NO_BUILDING: "Packages under way finish, and no schedule then runs.",
+    Operation.ABORT: "Pages under way finish, and no schedule then runs.",
 }
 
 
@@ -149,12 +149,12 @@ def show_item(item: str, library: str | None, as_json: bool) -> None:
     with _opened(library) as (found, catalogue):
         if (volume := catalogue.get(key)) is None:
             raise UsageError(f"The catalogue has no {key}.", "See `stackroom builder list`.")
-        record = _record(volume, catalogue) | {"folder": str(found.folder_of(key))}
+        record: dict[str, Any] = _record(volume, catalogue) | {"folder": str(found.folder_of(key))}
     record["page"] = str(found.web / key.page) if volume.online else None
     if as_json:
         print(listing.to_json(record, indent=1))
         return
-    owed = record.pop("owed")
+    owed: list[dict[str, str]] = record.pop("owed")
     record |= {"milestones": list(volume.milestones), "serial": [label for label, _ in volume.serial]}
     record["history"] = f"stackroom items show {record['history']}"
     for name, value in record.items():

@@ -39,13 +39,14 @@ def read_report(data: bytes) -> Report:
     body = next(root.iterchildren(*(_DAITSS + name for name in _TYPES)), None)
     if root.tag != f"{_DAITSS}REPORT" or body is None:
         raise BadXmlError("It is not a DAITSS report.")
-    agreement = body.find(f"{_DAITSS}AGREEMENT_INFO")
+    agreement = next(body.iterchildren(f"{_DAITSS}AGREEMENT_INFO"), body)
     return Report(
         local_name(body),
         body.get("PACKAGE") or body.get("PACKAGE_NAME") or text_of(body.find(f"{_DAITSS}PACKAGE")),
         body.get("IEID", ""),
         body.get("INGEST_TIME") or body.get("WITHDRAWAL_TIME") or body.get("REJECT_TIME", ""),
-        *("" if agreement is None else agreement.get(name, "") for name in ("ACCOUNT", "PROJECT")),
+        account=agreement.get("ACCOUNT", ""),
+        project=agreement.get("PROJECT", ""),
         message=body.get("NOTE") or text_of(body.find(f"{_DAITSS}MESSAGE")),
         warnings=sum(1 for _ in body.iter(f"{_DAITSS}WARNING")),
     )

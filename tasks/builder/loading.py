@@ -204,8 +204,8 @@ class Load:
         day, backups = self._journal.notes.day, dict[str, bytes]()
         for number, name in enumerate(filter(names.is_mets, self._live.entries)):
             if (old := self._live.entries[name].location.read_bytes()) != new_mets:
-                stem = f"{names.BACKUPS}/{self._key}_{day.year}_{day.month}_{day.day}{f'_{number}' if number else ''}"
-                backups[self._free_name(stem, ".mets.bak")] = old
+                stem = f"{names.BACKUPS}/{self._key}_{day.year}_{day.month}_{day.day}"
+                backups[self._free_name(f"{stem}_{number}" if number else stem, ".mets.bak")] = old
         return backups
 
     def _deletable(self, gathered: Gathered) -> list[str]:

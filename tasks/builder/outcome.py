@@ -46,10 +46,10 @@ _STAFF_DECIDE = ("visibility", "dark", "aggregations")
 def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[str, StoredFolder]) -> None:
     made, volume = outcome.volume, edit.volume
     if edit.is_new or volume.deleted:
-        kept = {"revision": volume.revision, "loads": volume.loads, "created": time.time()}
         volume = edit.volume = Volume(
-            volume.id, **kept | {name: getattr(made, name) for name in _STAFF_DECIDE}
-        )  # type: ignore[arg-type]
+            volume.id, revision=volume.revision, loads=volume.loads, created=time.time()
+        )
+        volume.visibility, volume.dark, volume.aggregations = made.visibility, made.dark, made.aggregations
     for name in _FROM_THE_FILES:
         setattr(volume, name, getattr(made, name))
     # Staff may have changed the item while it was being loaded.
@@ -70,7 +70,9 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
     edit.record("loaded", f"Load {volume.loads}: {what}.", outcome.findings)
     if name := outcome.new_ssn_file(volume):
         volume.ssn_file = name
-        edit.record("ssn_check", found=[findings.POSSIBLE_SSN.about(name)], failed=True)
+        edit.record(
+            "ssn_check", "A text awaits review.", found=[findings.POSSIBLE_SSN.about(name)], failed=True
+        )
     volume.ssn_found = sorted({*volume.ssn_found, *outcome.texts_with_ssn.values()} - set(volume.ssn_cleared))
     if debts := volume.debts():
         edit.record("bulk_loaded", "Work is owed.", debts, failed=True)

@@ -19,12 +19,12 @@ _SKELETON = """<mets xmlns="http://www.loc.gov/METS/"><metsHdr CREATEDATE="2024-
 <dmdSec ID="DMD1"><mdWrap MDTYPE="MODS"><xmlData><mods xmlns="http://www.loc.gov/mods/v3"/></xmlData></mdWrap>
 </dmdSec><structMap><div/></structMap></mets>"""
 _LOG = (
-    "The keeper lit the lamp at dusk and trimmed it at midnight. A schooner laden with timber passed the point "
+    "The keeper lit the lamp at dusk and trimmed it at midnight. A schooner with timber passed the point "
     "before the wind rose, and two fishing boats ran for shelter behind the breakwater.",
     "Fog lay on the channel until noon, and the bell was rung without a pause. The supply boat brought oil, "
     "flour and letters, and took away the broken barometer for repair.",
-    "A gale from the south carried off the henhouse. In the morning a whale was seen beyond the reef, and the "
-    "children were allowed to watch it through the telescope.",
+    "A gale from the south carried off the henhouse. In the morning a whale was seen beyond the reef, "
+    "and the children were allowed to watch it through the telescope.",
 )
 _MINUTES = (
     "The board resolved to dredge the inner basin, and to ask the engineer for the cost of a second crane.",

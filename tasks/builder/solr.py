@@ -97,7 +97,7 @@ class Cores:
     def search(
         self, words: str, *, pages: bool, filters: Sequence[str], most: int
     ) -> tuple[int, list[Document]]:
-        """`words` must all occur; quotes make a phrase and a leading minus excludes. Nothing else is syntax."""
+        """All `words` must occur. Quotes make a phrase and a minus excludes; nothing else is syntax."""
         text = "pagetext" if pages else "fulltext"
         described = (
             "title^10 alttitle^5 creator^5 subject^3 seriestitle abstract notes toc publisher identifier"
@@ -110,8 +110,13 @@ class Cores:
             "fl": "pageid,did,pageorder,pagename" if pages else "did",
             "sort": f"score desc,{'pageid' if pages else 'did'} asc",
             "rows": most,
-            **{"hl": "on", "hl.fl": text, "hl.tag.pre": MATCH_START, "hl.tag.post": MATCH_END},
-            **{"hl.bs.type": "WORD", "hl.fragsize": 70, "hl.maxAnalyzedChars": 1_000_000},
+            "hl": "on",
+            "hl.fl": text,
+            "hl.tag.pre": MATCH_START,
+            "hl.tag.post": MATCH_END,
+            "hl.bs.type": "WORD",
+            "hl.fragsize": 70,
+            "hl.maxAnalyzedChars": 1_000_000,
         }
         with (self.pages if pages else self.documents).asking() as solr:
             found = solr.search(re.sub(r"\b(AND|OR|NOT)\b", lambda word: word[0].lower(), words), **options)

@@ -155,14 +155,11 @@ def file_faults(
     present, to_come = Folder(package.files), Folder(derivable)
     for file in package.mets.files() if package.mets else []:
         if name := present.holds(file):
-            yield from (
-                _differences(file, name, examined[name])
-                if with_checksums and name != package.mets_name
-                else ()
-            )
-        elif package.package_class is PackageClass.COMPLETE and file.spellings and file.href.strip():
-            if not (to_come.holds(file) or names.is_junk(file.spellings[0])):
-                yield findings.LISTED_FILE_MISSING.about(file.spellings[0])
+            if with_checksums and name != package.mets_name:
+                yield from _differences(file, name, examined[name])
+        elif package.package_class is PackageClass.COMPLETE and not to_come.holds(file):
+            missing = [name for name in file.spellings[:1] if name and not names.is_junk(name)]
+            yield from map(findings.LISTED_FILE_MISSING.about, missing)
 
 
 def _algorithm(file: ListedFile) -> str:

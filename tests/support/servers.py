@@ -18,6 +18,7 @@ import psycopg
 import pytest
 
 from flows.runtime.server import free_port
+from tasks.builder.solr import CONFIGSETS
 from tasks.items.index import CONFIGSET
 from tests.support import PROJECT
 
@@ -160,9 +161,10 @@ def new_database(server):
 
 @contextmanager
 def solr(folder):
-    """Yields a function that makes an empty core from our configset, and gives its address."""
+    """Yields a function that makes an empty core from one of our configsets, and gives its address."""
     launcher, port = Path(program("solr")), next(_low_ports())
     url = f"http://127.0.0.1:{port}/solr"
+    shutil.copytree(CONFIGSETS, folder / "configsets")
     shutil.copytree(CONFIGSET, folder / "configsets/items")
     environment = {
         "SOLR_HOST_BIND": "127.0.0.1",
@@ -190,9 +192,9 @@ def solr(folder):
         with suppress(httpx.HTTPError):
             return httpx.get(f"{url}/admin/cores").is_success
 
-    def new_core():
-        name = f"items_{os.urandom(6).hex()}"
-        reply = httpx.get(f"{url}/admin/cores?action=CREATE&name={name}&configSet=items", timeout=120)
+    def new_core(kind="items"):
+        name = f"{kind}_{os.urandom(6).hex()}"
+        reply = httpx.get(f"{url}/admin/cores?action=CREATE&name={name}&configSet={kind}", timeout=120)
         assert reply.is_success, reply.text
         return f"{url}/{name}"
 

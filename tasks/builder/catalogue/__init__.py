@@ -57,7 +57,7 @@ class Catalogue:
             if was_marked and any(len(name) == 2 for name in library.resources.folders()):
                 raise UsageError(
                     f"The ledger {self.database.name} is not the one that has this library's catalogue.",
-                    f"Correct the setting ledger or STACKROOM_HOME. To begin a new one, delete {library.marker}.",
+                    f"Check ledger and STACKROOM_HOME. For a new catalogue, delete {library.marker}.",
                 )
             choices = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
             name = next(name for name in choices if name not in known.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -135,7 +136,7 @@ def count_browse_values(transaction: Transaction, library: str, code: str) -> in
     return transaction.scalar(sa.select(sa.func.count()).where(stored)) or 0
 
 
-Query = sa.Select[*tuple[object, ...]]
+Query = sa.Select[*tuple[Any, ...]]
 
 
 def within(query: Query, library: str, code: str) -> Query:

@@ -1,4 +1,4 @@
-"""The builder's log. An entry's `message` is fit to publish; only its `detail` may name paths, files or titles."""
+"""The builder's log. A `message` is fit to publish; only a `detail` may name paths, files or titles."""
 
 import time
 from collections.abc import Iterator, Sequence

@@ -48,7 +48,7 @@ class Volume:
     """The token of the last load, so that a rerun does not count it twice."""
     loads: int = 0
     flags: int = 0
-    """Requests for additional work. A load takes off as many as it saw, so none that comes meanwhile is lost."""
+    """Requests for additional work. A load takes off those that it saw, so a later one is not lost."""
     owed: list[list[str]] = field(default_factory=list)
     """For each kind of work that is owed, the programs that it lacked."""
     attention: str = ""

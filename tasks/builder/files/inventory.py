@@ -1,4 +1,4 @@
-"""What is known of each file of an item, kept in its resource folder so that no load repeats another's work."""
+"""What is known of each file of an item, kept with them so that no load repeats another's work."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
@@ -15,7 +15,7 @@ FORMAT = 1
 
 @dataclass(frozen=True, slots=True)
 class Facts:
-    """`source` names the file that we made this one from, and `deposit` the archive's folder with its copy."""
+    """`source` is the file that we made this one from, and `deposit` the archive folder with its copy."""
 
     size: int
     md5: str

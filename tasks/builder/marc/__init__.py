@@ -22,17 +22,17 @@ _CONTROL_TAG, _DATA_TAG = re.compile("00[1-9A-Za-z]"), re.compile("(?!00)([0-9A-
 
 def marc_collection(description: Description, volume: Volume, settings: BuilderSettings) -> bytes:
     """A description that came as MARC keeps its own fields."""
-    record = Record(leader=control.leader(description), force_utf8=True)
-    described = descriptive.fields(description, settings), subjects.fields(description)
-    own = [*control.fields(description, volume.key), *described[0], *described[1]]
+    own = [*control.fields(description, volume.key), *descriptive.fields(description, settings)]
+    own += subjects.fields(description)
     source = marc_source(description.mets)
     added = local.fields(description, volume, settings)
-    record.add_field(*(field for field in (*own, *added) if field.control_field or field.subfields))
-    element = parse_xml(record_to_xml(record, namespace=True))
+    record = Record(leader=control.leader(description), force_utf8=True)
+    record.fields = [field for field in (*own, *added) if field.control_field or field.subfields]
+    element = parse_xml(record_to_xml(record, namespace=True))  # type: ignore[no-untyped-call]
     if source is not None:
         _prefer(source, element, {field.tag for field in added})
     element[1:] = sorted(element[1:], key=lambda field: field.get("tag", ""))
-    collection = etree.Element(f"{{{MARC}}}collection", nsmap={None: MARC})  # type: ignore[dict-item]
+    collection = etree.Element(f"{{{MARC}}}collection", nsmap={None: MARC})
     element.attrib.clear()
     collection.append(element)
     etree.cleanup_namespaces(collection)

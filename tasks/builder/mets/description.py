@@ -1,5 +1,6 @@
 """What a METS says about its item."""
 
+import datetime
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -152,7 +153,7 @@ class Description:
         numbers = [(first_text(one, "mods:caption"), first_text(one, "mods:number")) for one in details]
         return (found or [(label or number, _number(number)) for label, number in numbers])[:5]
 
-    def access(self, today: date) -> Access:
+    def access(self, today: datetime.date) -> Access:
         """Raises ValueError for a restriction that cannot be read: guessing could publish the item."""
         stated = next(iter(self.extension_values("VisibilityRestrictions")), "")
         visibility, dark = parse_visibility(stated) if stated else None, None

@@ -6,7 +6,7 @@ Rows stream from the database to temporary files, so memory does not grow with t
 import itertools
 import tempfile
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from lxml import etree
@@ -56,13 +56,11 @@ class Feeds:
     def _publish(self, target: str, template: str, **values: object) -> None:
         publish(self._staging, target, template, self._library.settings, **values)
 
-    def _public(self, code: str, *columns: sa.ColumnElement[object]) -> aggregations.Query:
+    def _public(self, code: str, *columns: sa.ColumnElement[Any]) -> aggregations.Query:
         query = sa.select(*columns).where(self._catalogue.ours, volumes.c.online)
         return aggregations.within(query, self._catalogue.name, code)
 
-    def _listed(
-        self, code: str, *order: sa.ColumnElement[object], most: int | None = None
-    ) -> Iterator[Listed]:
+    def _listed(self, code: str, *order: sa.ColumnElement[Any], most: int | None = None) -> Iterator[Listed]:
         columns = volumes.c["id", "title", "byline", "type", "main_thumbnail", "created", "saved"]
         query = self._public(code, *columns).order_by(*order).limit(most)
         with self._catalogue.database.reading() as transaction:
@@ -73,7 +71,7 @@ class Feeds:
         """Returns how many items it has. Pass that to `mark_built` once all that shows them is written."""
         code, stem, is_whole = aggregation.code, aggregation.code.lower(), aggregation.code == WHOLE_LIBRARY
         with self._catalogue.database.reading() as transaction:
-            total = int(transaction.scalar(self._public(code, sa.func.count())) or 0)
+            total = int(transaction.execute(self._public(code, sa.func.count())).one()[0])
         newest = list(self._listed(code, *_NEWEST_FIRST, most=_SHORT_FOR_ALL))
         name = self._library.settings.system_name if is_whole else aggregation.name
         about = {"name": name, "stem": stem, "total": total}
@@ -133,7 +131,7 @@ class Feeds:
 
     def write_marc_feed(self) -> tuple[int, list[Finding]]:
         """The first public volume of each title that is marked for it."""
-        count, found = 0, []
+        count, found = 0, list[Finding]()
         if not self._library.settings.marc_feed:
             (self._library.web / MARC_FEED).delete()
             return count, found
