@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PROGRAMS := tesseract-ocr tesseract-ocr-eng tesseract-ocr-deu libreoffice-writer libreoffice-impress fonts-liberation
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lint bench services install pins clean
+.PHONY: demo test lint bench services programs install pins clean
 
 demo: install
 	$(BIN)/stackroom demo
@@ -15,11 +17,20 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: PROGRAMS += imagemagick
 bench: install services
 	$(BIN)/python -m benchmarks.newspapers
 	$(BIN)/python -m benchmarks.items
+	$(BIN)/python -m benchmarks.builder
 
-services: .services/bin/weed
+services: .services/bin/weed programs
+
+programs:
+	@command -v apt-get >/dev/null || { echo "Without apt, install the like of these yourself: $(PROGRAMS)"; exit 0; }; \
+	if dpkg-query --show --showformat='$${db:Status-Status}\n' $(PROGRAMS) 2>&1 | grep -qvx installed; then \
+		$(SUDO) apt-get update -qq && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(PROGRAMS); \
+	fi
 
 install: .venv/.installed
 

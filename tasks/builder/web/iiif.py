@@ -7,6 +7,7 @@ from typing import Any
 from markupsafe import escape
 
 from tasks.builder import names
+from tasks.builder.files.inventory import read_inventory
 from tasks.builder.mets.structure import Part
 from tasks.builder.published import Published
 from tasks.builder.web.rendering import file_url
@@ -46,7 +47,8 @@ def manifest(
         ],
         "homepage": [_link(settings.base_url + key.page, "Text", item.volume.title, "text/html")],
         "seeAlso": [_link(f"{base}/{names.MARC}", "Dataset", "MARC 21", "application/marcxml+xml")],
-        "items": [_canvas(base, number, page, sizes) for number, page in shown],
+        "items": [_canvas(base, number, page, sizes, page.jpeg or "") for number, page in shown]
+        or [_cover(item, base, settings)],
     }
     if thumbnail := file_url(item.volume.main_thumbnail, base):
         made["thumbnail"] = [{"id": thumbnail, "type": "Image", "format": "image/jpeg"}]
@@ -70,14 +72,24 @@ def manifest(
     return made
 
 
-def _canvas(base: str, number: int, page: Part, sizes: Sizes) -> Node:
+def _cover(item: Published, base: str, settings: BuilderSettings) -> Node:
+    """A manifest must have a canvas, even that of an item which is only downloads."""
+    name = item.volume.main_thumbnail
+    facts = read_inventory(item.folder / names.INVENTORY).files.get(name)
+    if facts and facts.width:
+        return _canvas(base, 0, Part("Cover", "", (), ()), {name: (facts.width, facts.height)}, name)
+    sides = {"width": settings.thumbnail_width, "height": settings.thumbnail_height}
+    return {"id": f"{base}/canvas/0", "type": "Canvas", "label": _words("No images"), **sides, "items": []}
+
+
+def _canvas(base: str, number: int, page: Part, sizes: Sizes, jpeg: str) -> Node:
     """It has the master's size, in which ALTO places the words."""
 
     def image(name: str) -> Node:
         sides = dict(zip(("width", "height"), sizes.get(name, ()), strict=False))
         return {"id": file_url(name, base), "type": "Image", "format": "image/jpeg", **sides}
 
-    jpeg, identifier = page.jpeg or "", f"{base}/canvas/{number}"
+    identifier = f"{base}/canvas/{number}"
     width, height = sizes.get(page.image(".jp2") or jpeg, sizes[jpeg])
     painting = {
         "id": f"{identifier}/image",

@@ -92,7 +92,7 @@ def present(library: Library, item: Published, collections: dict[str, str]) -> N
         collections=collections,
         downloads=downloads,
         sizes=sizes,
-        manifest=names.MANIFEST if manifest["items"] else "",
+        manifest=names.MANIFEST,
         other_texts={name: text for name, text in item.texts.items() if name not in paged},
     )
     staging.put(key.page, io.BytesIO(page))

@@ -1,0 +1,153 @@
+"""A library for the builder's tests, and small packages to load into it."""
+
+import io
+import json
+import shutil
+from functools import cache
+
+import pytest
+from lxml import etree
+from PIL import Image, ImageDraw
+
+from tasks.builder import sample
+from tasks.builder.identifiers import key_of
+from tasks.builder.mets.document import PREFIXES
+from tasks.common.storage import locate
+from tasks.common.storage.base import OUR_FOLDERS
+from tests.support import SHARED
+from tests.support.commands import stackroom
+
+ONE, TWO, THREE = "TE00000001_00001", "TE00000002_00001", "TE00000003_00001"
+NAMESPACES = PREFIXES | {"marc": "http://www.loc.gov/MARC21/slim", "map": "http://www.sitemaps.org/schemas/sitemap/0.9"}
+SAMPLES = SHARED / "builder"
+
+
+def needs(*programs):
+    for name in programs:
+        shutil.which(name) or pytest.skip(f"needs {name}: run `make services`")
+
+
+def coded(image, form="TIFF", **options):
+    data = io.BytesIO()
+    image.save(data, form, **options)
+    return data.getvalue()
+
+
+def drawing(number=1, size=(200, 300), mode="RGB"):
+    image = Image.new("RGB", size, "white")
+    ImageDraw.Draw(image).rectangle((10, 10, 20 + 7 * number, size[1] // 2), "navy")
+    return image.convert(mode)
+
+
+def tiff(number=1, **options):
+    return coded(drawing(number, **options))
+
+
+def opened(data):
+    return Image.open(io.BytesIO(data))
+
+
+@cache
+def schema(name):
+    return etree.XMLSchema(file=str(SAMPLES / "schemas" / name))
+
+
+def values(tree, path):
+    return [str(found) for found in tree.xpath(path, namespaces=NAMESPACES)]
+
+
+def labels(mets):
+    return values(mets, "METS:structMap[@TYPE='physical']//METS:div[@TYPE='Page']/@LABEL")
+
+
+def contents(folder):
+    return {entry.relative: entry.location.read_bytes() for entry in folder.walk()}
+
+
+def copy_in(source, target):
+    for entry in locate(source).walk():
+        (target / entry.relative).write_bytes(entry.location.read_bytes())
+
+
+class Shelf:
+    """What `--library` stands for."""
+
+    def __init__(self, root, monkeypatch):
+        self.root, self._monkeypatch = root, monkeypatch
+        for name in ("inbound", "processing", "failures", "archive", "resources", "deleted", "fda", "web"):
+            setattr(self, name, root / name)
+
+    def configure(self, **settings):
+        for name, value in settings.items():
+            text = value if isinstance(value, str) else json.dumps(value)
+            self._monkeypatch.setenv(f"STACKROOM_BUILDER__{name.upper()}", "" if value is None else text)
+
+    def with_rules(self, **rules):
+        places = {name: str(getattr(self, name)) for name in ("inbound", "processing", "failures")}
+        self.configure(library=str(self.root), folders=[{"name": "vendor", **places, **rules}])
+
+    def deliver(self, item=ONE, files=None, title="A title", folder=None, **described):
+        files = {"1.tif": tiff()} if files is None else files
+        mets = sample.mets_for(key_of(item), title, files, **described)
+        self.send(folder or item, {**files, f"{item}.mets.xml": mets})
+
+    def send(self, folder, files):
+        sample.deliver(self.inbound, folder, files)
+
+    def arguments(self, command, *arguments):
+        return ["builder", command, *arguments, "--library", self.root, "--json"]
+
+    def run(self, command, *arguments, status=0):
+        return stackroom(*self.arguments(command, *arguments), status=status)
+
+    def poll(self, *arguments, status=0):
+        return self.run("poll", "--settle=0", *arguments, status=status)
+
+    def load(self, *arguments, **described):
+        self.deliver(*arguments, **described)
+        result = self.poll()
+        assert (result.counts["loaded"], result.counts["refused"]) == (1, 0), result.out
+        return result
+
+    def show(self, item=ONE):
+        return self.run("show", item).summary
+
+    def folder(self, item=ONE):
+        return self.resources / key_of(item).folder
+
+    def names(self, item=ONE):
+        return {entry.relative for entry in self.folder(item).walk()}
+
+    def read(self, name, item=ONE):
+        return (self.folder(item) / name).read_bytes()
+
+    def mets(self, item=ONE):
+        return etree.fromstring(self.read(f"{item}.mets.xml", item))
+
+    def public(self, name):
+        return etree.fromstring((self.web / name).read_bytes())
+
+    def page(self, item=ONE):
+        return (self.web / key_of(item).page).read_bytes().decode()
+
+    def mentions(self, item):
+        """The public files that give away that an item exists."""
+        key = key_of(item)
+        return [
+            name
+            for name, data in contents(self.web).items()
+            if key.bibid.encode() in data or key.bibid in name or name.startswith(key.title_folder)
+        ]
+
+    def packages(self, place):
+        return [name for name in place.folders() if name not in OUR_FOLDERS and (place / name).is_folder()]
+
+    def history(self, item=ONE):
+        from tasks.items.ledger import open_ledger
+
+        with open_ledger() as ledger:
+            return [(event.name, event.outcome) for event in ledger.history(f"{self.root.name}/{item}")]
+
+
+def codes(result):
+    return sorted({finding["code"] for finding in result.summary["findings"] + result.summary["failures"]})
