@@ -119,6 +119,11 @@ NOT_CONVERTED = _warns(
     "A file was kept, but its PDF or text could not be made.",
     "Send a copy that opens without a password or repair, or supply the PDF or text.",
 )
+SUSPECT_IMAGE = _warns(
+    "SUSPECT_IMAGE",
+    "A TIFF could be read, but parts of its picture may be damaged.",
+    "Look at the page, and send it again if it is not whole.",
+)
 POSSIBLE_SSN = _warns(
     "POSSIBLE_SSN",
     "A text may hold a Social Security number.",

@@ -2,6 +2,7 @@
 
 import io
 import os
+import random
 
 import pikepdf
 import pytest
@@ -15,6 +16,7 @@ from tasks.builder.files import text
 from tasks.builder.languages import ocr_models
 from tasks.newspapers.sample import page_pdf
 from tests.support.builder import ONE, SAMPLES, coded, codes, contents, drawing, labels, needs, opened, tiff
+from tests.support.commands import stackroom
 
 
 def difference(one, other):
@@ -94,8 +96,12 @@ def test_every_page_of_a_multi_page_tiff_is_made_but_no_level_of_a_pyramid(shelf
     assert (len(labels(shelf.mets())), "a_0003.jp2" in shelf.names()) == (3, False)
 
 
-def damaged_inside():
-    data = coded(Image.effect_noise((300, 300), 80), compression="tiff_adobe_deflate")
+def noise(mode="L"):
+    return Image.frombytes("L", (300, 300), random.Random(1).randbytes(90_000)).convert(mode)
+
+
+def damaged_inside(mode="L", compression="tiff_lzw"):
+    data = coded(noise(mode), compression=compression)
     return data[:2000] + bytes(4000) + data[6000:]
 
 
@@ -109,9 +115,9 @@ def damaged_inside():
         ("2.tif", bytes(5000)),
         ("2.tif", b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'),
         ("2.tif", damaged_inside()),
-        ("2.jpg", coded(Image.effect_noise((300, 300), 80), "JPEG")[:9000]),
-        ("2.png", coded(Image.effect_noise((300, 300), 80), "PNG")[:9000]),
-        ("2.jp2", coded(Image.effect_noise((300, 300), 80), "JPEG2000")[:9000]),
+        ("2.jpg", coded(noise(), "JPEG")[:9000]),
+        ("2.png", coded(noise(), "PNG")[:9000]),
+        ("2.jp2", coded(noise(), "JPEG2000")[:9000]),
         ("2.pdf", page_pdf("Cut")[:9000]),
     ],
     ids=[
@@ -135,6 +141,17 @@ def test_an_unreadable_page_in_the_middle_fails_the_package_whole(shelf, name, d
     assert (finding["code"], finding["subject"]) == ("UNREADABLE_FILE", f"{ONE}/{name}")
     assert contents(shelf.failures / ONE).items() >= files.items()
     assert (shelf.names(), shelf.archive.walk()) == (set(), [])
+
+
+def test_damage_that_the_decoder_passes_over_is_a_warning_but_a_private_tag_is_not(shelf):
+    shelf.deliver(
+        files={"1.tif": damaged_inside("1", "group4"), "2.tif": coded(drawing(), tiffinfo={45_000: "x"})}
+    )
+    for result in (stackroom("builder", "check", shelf.inbound / ONE, "--json"), shelf.poll()):
+        assert [(one["code"], one["subject"]) for one in result.summary["findings"]] == [
+            ("SUSPECT_IMAGE", f"{ONE}/1.tif")
+        ]
+    assert shelf.show()["pages"] == 2
 
 
 def test_a_mended_package_does_not_repeat_its_finished_pages(shelf):

@@ -57,9 +57,6 @@ def test_a_real_mets_is_read_and_rewritten_with_nothing_lost(shared, name):
     assert (sum(1 for _ in mets.leaves()), len(mets.files())) == REAL[name]
     assert findings.faults(check_mets(mets, name, locate(SAMPLES / "schemas"))) == []
     key = parse_key("_".join(mets.identity))
-    assert (key is None) == (name == "1914062501.xml")
-    if key is None:
-        return
 
     volume = records.decide_access(key, None, [description], None)
     written = records.write_records(
@@ -130,7 +127,7 @@ def from_mods(xml, **volume):
         ("<typeOfResource>text</typeOfResource><genre>newspaper</genre>", "00000nas a22000003a 4500"),
         ("<typeOfResource>still image</typeOfResource>", "006 m     o  c        "),
         (
-            '<typeOfResource>text</typeOfResource><language><languageTerm>German</languageTerm></language><originInfo>'
+            "<typeOfResource>text</typeOfResource><language><languageTerm>German</languageTerm></language><originInfo>"
             '<dateIssued encoding="marc" point="start">1879</dateIssued><place>'
             '<placeTerm type="code" authority="marccountry">gw</placeTerm></place>'
             '<dateIssued encoding="marc" point="end">1890</dateIssued></originInfo>',
@@ -141,22 +138,46 @@ def from_mods(xml, **volume):
         ('<identifier type="doi">10.1/a|b</identifier>', "024 7_ $a 10.1/a|b $2 doi"),
         ("<identifier>x</identifier>", "024 8_ $a x"),
         ('<classification authority="ddc">500</classification>', "082 04 $a 500"),
-        ("<language><languageTerm>de</languageTerm></language><language><languageTerm>fra</languageTerm></language>", "041 __ $a ger $a fre"),
-        ('<name type="corporate"><namePart>Co</namePart><role><roleTerm>Main Entity</roleTerm></role></name>', "110 2_ $a Co"),
+        (
+            "<language><languageTerm>de</languageTerm></language><language><languageTerm>fra</languageTerm></language>",
+            "041 __ $a ger $a fre",
+        ),
+        (
+            '<name type="corporate"><namePart>Co</namePart><role><roleTerm>Main Entity</roleTerm></role></name>',
+            "110 2_ $a Co",
+        ),
         ("<name><namePart>N</namePart><affiliation>U</affiliation></name>", "720 __ $a N $u U"),
         ('<titleInfo type="alternative"><title>A</title></titleInfo>', "246 3_ $a A"),
-        ('<note type="statement of responsibility">by N</note>', "245 00 $a T $h [electronic resource] $c by N"),
+        (
+            '<note type="statement of responsibility">by N</note>',
+            "245 00 $a T $h [electronic resource] $c by N",
+        ),
         ("<originInfo><publisher>P</publisher></originInfo>", "260 __ $a [S.l.] $b P"),
-        ("<physicalDescription><extent>9 p. : ill. ; 2 cm</extent></physicalDescription>", "300 __ $a 9 p. $b ill. $c 2 cm"),
+        (
+            "<physicalDescription><extent>9 p. : ill. ; 2 cm</extent></physicalDescription>",
+            "300 __ $a 9 p. $b ill. $c 2 cm",
+        ),
         ('<note type="funding">F</note>', "536 __ $a F"),
-        ('<accessCondition type="use and reproduction">https://example.org/c</accessCondition>', "540 __ $u https://example.org/c"),
-        ('<subject authority="lcsh"><geographic>G</geographic><topic>S</topic></subject>', "650 _0 $a S $z G"),
+        (
+            '<accessCondition type="use and reproduction">https://example.org/c</accessCondition>',
+            "540 __ $u https://example.org/c",
+        ),
+        (
+            '<subject authority="lcsh"><geographic>G</geographic><topic>S</topic></subject>',
+            "650 _0 $a S $z G",
+        ),
         ("<subject><geographic>G</geographic></subject>", "651 _4 $a G"),
-        ('<subject ID="SUBJ651_2" authority="x"><topic>S</topic><geographic>G</geographic></subject>', "651 _7 $a G $x S $2 x"),
+        (
+            '<subject ID="SUBJ651_2" authority="x"><topic>S</topic><geographic>G</geographic></subject>',
+            "651 _7 $a G $x S $2 x",
+        ),
         ("<subject><hierarchicalGeographic><city>C</city></hierarchicalGeographic></subject>", "752 __ $d C"),
-        ('<relatedItem type="preceding"><titleInfo><title>E</title></titleInfo></relatedItem>', "780 00 $t E"),
+        (
+            '<relatedItem type="preceding"><titleInfo><title>E</title></titleInfo></relatedItem>',
+            "780 00 $t E",
+        ),
     ],
-)  # fmt: skip
+)
 def test_mods_becomes_marc(mods, line):
     assert line in from_mods(mods)
 

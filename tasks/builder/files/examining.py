@@ -83,10 +83,12 @@ def _look_inside(
     if ending in names.IMAGES:
         limits = settings.most_pixels, settings.most_pages
         first, *others = sandboxed(settings, images.frames_of, file, *limits)
-        for frame in [first, *others] if thorough or ending not in names.MASTERS else []:
-            sandboxed(settings, images.prove_whole, file, frame)
+        decoded = [first, *others] if thorough or ending not in names.MASTERS else []
+        suspect = [sandboxed(settings, images.is_suspect, file, frame) for frame in decoded]
         sizes = replace(seen.facts, width=first.width, height=first.height, pages=len(others) + 1)
-        return replace(seen, facts=sizes)
+        return replace(
+            seen, facts=sizes, finding=findings.SUSPECT_IMAGE.about(name) if any(suspect) else None
+        )
     if ending == ".pdf":
         if pdf.is_cut_short(file):
             raise UnparsableError("it has no end-of-file mark, so it was probably cut short")

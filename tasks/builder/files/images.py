@@ -2,7 +2,8 @@
 
 import io
 import os
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from tasks.common.sandbox import OverLimitError, UnparsableError
@@ -32,10 +33,11 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Picture:
-    """Upright, in 8-bit grey or sRGB. `dpi` is 0 if it is unknown."""
+    """Upright, in 8-bit grey or sRGB. It is `suspect` if the decoder had to guess at some of it."""
 
     pixels: "Image"
-    dpi: int = 0
+    dpi: int
+    suspect: bool = False
 
 
 def frames_of(file: BinaryIO, most_pixels: int, most_pages: int) -> list[Frame]:
@@ -84,7 +86,7 @@ def _tiff_frames(file: BinaryIO, most_pages: int) -> list[Frame]:
     return pages or lesser[:1]
 
 
-def _open(file: BinaryIO, **options: object) -> Any:
+def _open(file: BinaryIO, fail_on: str = "error", **options: object) -> Any:
     import pyvips
 
     # A file is read by its content, so no name may lead to a loader for drawings or documents.
@@ -97,7 +99,7 @@ def _open(file: BinaryIO, **options: object) -> Any:
     os.lseek(file.fileno(), 0, os.SEEK_SET)
     try:
         source = pyvips.Source.new_from_descriptor(file.fileno())
-        return pyvips.Image.new_from_source(source, "", fail_on="error", memory=True, **options)
+        return pyvips.Image.new_from_source(source, "", fail_on=fail_on, memory=True, **options)
     except pyvips.Error as error:
         raise _translated(error) from None
 
@@ -118,27 +120,35 @@ def _open_jp2(file: BinaryIO) -> Any:
     return Image.open(file, formats=["JPEG2000"])
 
 
-def prove_whole(file: BinaryIO, frame: Frame) -> None:
-    """Raises UnparsableError unless the page decodes. For a JPEG 2000, its smallest size reads every tile."""
+def is_suspect(file: BinaryIO, frame: Frame) -> bool:
+    """Raises UnparsableError unless the page decodes. A JPEG 2000's smallest size takes in every tile."""
     if os.pread(file.fileno(), 8, 0).startswith(_JP2_STARTS):
         image = _open_jp2(file)
         image.reduce = 3
-        try:
+        with suppress(OSError, ValueError):  # it may just have fewer sizes
             image.load()
-            return
-        except (OSError, ValueError):
-            pass  # It may just have fewer sizes.
-    decode(file, frame)
+            return False
+    return decode(file, frame).suspect
 
 
 def decode(file: BinaryIO, frame: Frame) -> Picture:
+    start = os.pread(file.fileno(), 8, 0)
+    if start.startswith(_JP2_STARTS):
+        return _picture(_from_pillow(_open_jp2(file)))
+    page = {"page": frame.directory} if frame.directory else {}
+    # To libtiff a damaged fax or JPEG strip is only a warning, and so is a harmless private tag.
+    has_clean_header = False
+    with suppress(UnparsableError):
+        if start.startswith(_TIFF_STARTS):
+            strict, has_clean_header = _open(file, "warning", **page), True
+            return _picture(strict.autorot())
+    return replace(_picture(_open(file, "error", **page).autorot()), suspect=has_clean_header)
+
+
+def _picture(image: Any) -> Picture:
     import pyvips
     from PIL import Image
 
-    if os.pread(file.fileno(), 8, 0).startswith(_JP2_STARTS):
-        image = _from_pillow(_open_jp2(file))
-    else:
-        image = _open(file, **({"page": frame.directory} if frame.directory else {})).autorot()
     try:
         dpi, image = round(image.xres * 25.4), _plain(image)
         mode = "L" if image.bands == 1 else "RGB"

@@ -62,6 +62,7 @@ class _Made:
     sizes: dict[Role, images.Size] = field(default_factory=dict)
     pages: int = 0
     problem: str = ""
+    suspect: bool = False
 
 
 def carry_out(shop: Workshop, job: Job) -> Done:
@@ -86,7 +87,8 @@ def carry_out(shop: Workshop, job: Job) -> Done:
         shop.result_of(job, role).delete()
         shop.result_of(job, role).write_bytes(data, Write.STAGE)
     problem = made.problem and findings.NOT_CONVERTED.about(_subject(job), f"{made.problem.rstrip('.')}.")
-    done = Done({role: _facts(job, role, made) for role in made.files}, problem or None, lacking)
+    doubt = findings.SUSPECT_IMAGE.about(_subject(job)) if made.suspect else None
+    done = Done({role: _facts(job, role, made) for role in made.files}, problem or doubt, lacking)
     if not problem:
         receipt.write_bytes(msgspec.json.encode(done), Write.STAGE)
     return done
@@ -197,7 +199,7 @@ class _Recipe:
 def _page(file: BinaryIO, recipe: _Recipe, roles: Collection[Role]) -> _Made:
     """Runs in the sandbox. The master is decoded once, for everything."""
     picture, made = images.decode(file, images.frames_of(file, *recipe.limits)[recipe.page]), _Made()
-    smaller = picture.pixels
+    smaller, made.suspect = picture.pixels, picture.suspect
     for role, box in recipe.boxes.items():
         if role in roles:
             size = made.sizes[role] = images.fitted(picture.pixels.size, box)

@@ -41,7 +41,11 @@ def marc_collection(description: Description, volume: Volume, settings: BuilderS
 
 
 def _prefer(source: Element, record: Element, local_tags: set[str]) -> None:
-    theirs = [copy.deepcopy(field) for field in source.iterchildren("{*}controlfield", "{*}datafield")]
+    theirs = [copy.deepcopy(field) for field in source.iter("{*}controlfield", "{*}datafield")]
+    for field in theirs:
+        # Converters have been known to put one field inside another.
+        field[:] = field.findall("{*}subfield")
+        field.tail = None
     for element in (element for field in theirs for element in field.iter("{*}*")):
         element.tag = f"{{{MARC}}}{etree.QName(element).localname}"
         element.attrib.pop("id", "")

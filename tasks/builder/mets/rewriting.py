@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lxml import etree
 
-from tasks.builder.identifiers import Key, parse_code
+from tasks.builder.identifiers import WHOLE_LIBRARY, Key, parse_code
 from tasks.builder.mets.description import AGGREGATION_TAGS, Description
 from tasks.builder.mets.document import (
     ID_REFERENCES,
@@ -53,7 +53,7 @@ def identify(mets: Mets, key: Key) -> None:
 def set_catalogue_facts(mets: Mets, aggregations: Sequence[str], visibility: int, thumbnail: str) -> None:
     parameters = _extension(mets, "procParam")
     for element in [one for tag in AGGREGATION_TAGS for one in Description(mets).extension(tag)]:
-        if (code := parse_code(text_of(element))) and code not in aggregations:
+        if (code := parse_code(text_of(element))) and code not in (*aggregations, WHOLE_LIBRARY):
             remove(element)
     stated = Description(mets).aggregations
     for code in aggregations:
