@@ -92,9 +92,9 @@ class _Poll:
             self._site.report_solr()
             self._report_debts()
             self._log_faults()
-            self._recover()
             with self._site.web():
                 self._site.publish_logs(started)
+                self._clear_staging()
         if self._summary.rows and not self._summary.flow_run_id:
             self._summary.notes.append(
                 "`stackroom builder feeds` brings the lists, feeds and site maps up to date."
@@ -108,10 +108,13 @@ class _Poll:
 
     def _recover(self) -> None:
         self._mover.recover()
-        # Whoever holds the web folder may be staging a page's copy among the resource folders.
         with self._site.web():
-            for root in self._roots:
-                Staging(root).recover()
+            self._clear_staging()
+
+    def _clear_staging(self) -> None:
+        """Needs the web folder too: whoever holds that may be staging a page among the resource folders."""
+        for root in self._roots:
+            Staging(root).recover()
 
     def _claim(self) -> list[Claimed]:
         settings = self._library.settings

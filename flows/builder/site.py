@@ -44,7 +44,7 @@ class Site:
         self.catalogue = run.task("open the catalogue", lambda: Catalogue(run.ledger, library))
         self.log = Log(self.catalogue)
         self._outputs = Outputs(library, self.catalogue, run.compute.map)
-        self._solr_problem = ""
+        self._solr_problem, self._has_noticed = "", False
 
     def is_halted(self, *also: Operation) -> bool:
         """Says so in the summary."""
@@ -61,7 +61,9 @@ class Site:
         staging = Staging(self.library.web)
         with self.run.lock(self.library.web):
             staging.recover()
-            notice_changes(self.library, self.catalogue)
+            if not self._has_noticed:
+                notice_changes(self.library, self.catalogue)
+                self._has_noticed = True
             yield
             staging.recover()
 
@@ -81,6 +83,8 @@ class Site:
     def _each_page(
         self, name: str, update: Callable[[Sequence[Volume]], dict[Key, Fault]], *due: sa.ColumnElement[bool]
     ) -> None:
+        if self._has_noticed and not self.catalogue.has_any(*due):
+            return
         pages, turn_ends = self.catalogue.pages(*due), 0.0
         while not (self.run.stop.is_set() and turn_ends):
             # Volumes are read under the lock: what was public a moment ago may have been withdrawn since.

@@ -47,9 +47,9 @@ def is_rewritten(name: str) -> bool:
     return names.is_mets(name) or name in (names.CITATION_METS, names.MARC, names.INVENTORY)
 
 
-def _time(entry: Entry) -> int:
+def _time(entry: Entry) -> int | None:
     """S3 lists the time of the last copy, which says nothing of a file's age."""
-    return 0 if entry.tag else entry.modified
+    return None if entry.tag else entry.modified
 
 
 def examine_package(

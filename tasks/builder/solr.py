@@ -91,7 +91,7 @@ class Cores:
     def optimise(self, day_of_month: int) -> str:
         core = self.pages if day_of_month % 2 else self.documents
         with core.asking() as solr:
-            solr.optimize(maxSegments="1")
+            solr.optimize(maxSegments=1)
         return core.name
 
     def search(

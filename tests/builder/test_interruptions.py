@@ -76,7 +76,8 @@ def slow_ocr(shelf, tmp_path):
     """Each page counts itself in `pages`, and then waits for the file `go`."""
     script = tmp_path / "tesseract"
     script.write_text(
-        f'#!/bin/sh\n[ "$1" = --list-langs ] && printf "List\\neng\\n" && exit\ncat > /dev/null; echo >> {tmp_path}/pages\n'
+        f'#!/bin/sh\n[ "$1" = --list-langs ] && printf "List\\neng\\n" && exit\n'
+        f"cat > /dev/null; echo >> {tmp_path}/pages\n"
         f"until [ -e {tmp_path}/go ]; do sleep 0.1; done; echo '<alto/>'\n"
     )
     script.chmod(0o755)

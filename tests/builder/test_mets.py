@@ -143,7 +143,8 @@ def from_mods(xml, **volume):
             "041 __ $a ger $a fre",
         ),
         (
-            '<name type="corporate"><namePart>Co</namePart><role><roleTerm>Main Entity</roleTerm></role></name>',
+            '<name type="corporate"><namePart>Co</namePart>'
+            "<role><roleTerm>Main Entity</roleTerm></role></name>",
             "110 2_ $a Co",
         ),
         ("<name><namePart>N</namePart><affiliation>U</affiliation></name>", "720 __ $a N $u U"),

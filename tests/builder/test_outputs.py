@@ -73,8 +73,7 @@ def test_what_users_write_is_text_everywhere_and_every_link_leads_somewhere(shel
         ("--dark", "--no-dark"),
     ],
 )
-def test_an_item_that_stops_being_public_leaves_every_output_at_once(any_shelf, hide, show):
-    shelf = any_shelf
+def test_an_item_that_stops_being_public_leaves_every_output_at_once(shelf, hide, show):
     shelf.load(aggregations=["MAPS"])
     shelf.run("set", ONE, "--marc-feed")
     public = shelf.mentions(ONE)

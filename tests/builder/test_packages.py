@@ -53,11 +53,11 @@ def test_each_shape_of_folder_is_taken(shelf, folder):
 
 
 @pytest.mark.parametrize("ending", [".mets", ".METS.XML", ".xml"])
-def test_a_loose_mets_is_a_package(any_shelf, ending):
+def test_a_loose_mets_is_a_package(shelf, ending):
     mets = sample.mets_for(key_of(ONE), "Loose").decode().replace("UTF-8", "UTF-16").replace("\n", "\r\n")
-    (any_shelf.inbound / (ONE + ending)).write_bytes(mets.encode("utf-16"))
-    any_shelf.poll()
-    assert any_shelf.show()["title"] == "Loose"
+    (shelf.inbound / (ONE + ending)).write_bytes(mets.encode("utf-16"))
+    shelf.poll()
+    assert shelf.show()["title"] == "Loose"
 
 
 FAULTS = {
@@ -361,8 +361,7 @@ def test_a_supplied_derivative_is_made_again_only_if_its_master_is_newer(shelf):
     ]
 
 
-def test_each_deletion_is_kept_apart(any_shelf):
-    shelf = any_shelf
+def test_each_deletion_is_kept_apart(shelf):
     for _ in range(2):
         shelf.load(files={"data/a.csv": b"a"})
         shelf.deliver(files={}, status="DELETE")

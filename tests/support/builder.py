@@ -57,7 +57,7 @@ def values(tree, path):
 
 
 def labels(mets):
-    return values(mets, "METS:structMap[@TYPE='physical']//METS:div[@TYPE='Page']/@LABEL")
+    return values(mets, "METS:structMap[not(@TYPE='other')]//METS:div[@TYPE='Page']/@LABEL")
 
 
 def contents(folder):

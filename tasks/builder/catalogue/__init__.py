@@ -123,8 +123,12 @@ class Catalogue:
         with self.database.reading() as transaction:
             return transaction.scalar(sa.select(sa.func.count()).where(self.ours, *conditions)) or 0
 
+    def has_any(self, *conditions: sa.ColumnElement[bool]) -> bool:
+        with self.database.reading() as transaction:
+            return bool(transaction.scalar(sa.select(sa.exists().where(self.ours, *conditions))))
+
     def has_later_volumes(self, bibid: str) -> bool:
-        return self.count(of_title(bibid), ~volumes.c.deleted, volumes.c.id != f"{bibid}_{FIRST_VID}") > 0
+        return self.has_any(of_title(bibid), ~volumes.c.deleted, volumes.c.id != f"{bibid}_{FIRST_VID}")
 
     @contextmanager
     def editing(self, keys: Collection[Key]) -> Iterator[list[Edit]]:

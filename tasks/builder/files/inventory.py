@@ -75,10 +75,10 @@ class Arrival(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """A file of the item's next version, wherever it is now. `modified` is 0 where times mean nothing."""
+    """A file of the item's next version, wherever it is now. `modified` is None where times mean nothing."""
 
     location: Location
     facts: Facts
     arrival: Arrival = Arrival.KNOWN
-    modified: int = 0
+    modified: int | None = None
     needs_cleaning: bool = False

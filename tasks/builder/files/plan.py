@@ -199,7 +199,7 @@ class _Planner:
             return origin.arrival > Arrival.KNOWN
         if role in (Role.TEXT, Role.ALTO, Role.PDF) or not origin.arrival:
             return False
-        is_older = bool(output.modified) and output.modified + _SAME_TIME < origin.modified
+        is_older = output.modified is not None and output.modified + _SAME_TIME < (origin.modified or 0)
         return origin.arrival > output.arrival or (origin.arrival == output.arrival and is_older)
 
     def _add(self, kind: Kind, name: str, outputs: dict[Role, str]) -> None:

@@ -41,7 +41,8 @@ def new_mets(key: Key, title: str, source_code: str, source: str) -> Mets:
 
 def identify(mets: Mets, key: Key) -> None:
     """Real service METS say PARTIAL, since the masters that they list are in the archive."""
-    mets.root.set("OBJID", str(key))
+    if mets.object_id != str(key):
+        mets.root.set("OBJID", str(key))
     header = find(mets.root, "METS:metsHdr")
     (mets.add_section("metsHdr", ID=str(key)) if header is None else header).set("RECORDSTATUS", "PARTIAL")
     description = _extension(mets, "bibDesc")
