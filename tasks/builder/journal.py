@@ -12,7 +12,9 @@ import msgspec
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.identifiers import Key, parse_key
 from tasks.builder.library import Library
+from tasks.builder.moving import THREADS
 from tasks.builder.outcome import Outcome
+from tasks.common.batches import in_threads
 from tasks.common.storage import Location
 
 _NAME = "journal.json"
@@ -55,7 +57,8 @@ def _read(bench: Location) -> Notes | None:
 
 
 def _clear(bench: Location) -> None:
-    (bench / _NAME).delete()
+    """The journal goes last, so that a rerun still knows the rest for leftovers."""
+    in_threads(lambda name: (bench / name).delete_tree(), bench.folders(), THREADS)
     bench.delete_tree()
 
 

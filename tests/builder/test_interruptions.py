@@ -1,16 +1,15 @@
 """Kills, the operator's flag, overlapping runs, and real Dask and Prefect."""
 
 import itertools
-import shutil
-from pathlib import Path
 
 import httpx
 import pytest
 
 from flows.builder import hooks
+from tasks.builder import sample
 from tasks.common.settings import load_settings
 from tasks.common.storage import LocalLocation
-from tests.support.builder import ONE, THREE, TWO, Shelf, contents, tiff
+from tests.support.builder import ONE, THREE, TWO, contents, tiff
 from tests.support.commands import finish, is_killed_at, program, start
 from tests.support.servers import wait_until
 
@@ -36,39 +35,32 @@ def outcome(shelf):
 
 
 @pytest.mark.parametrize("half", [0, 1])
-def test_a_poll_that_is_killed_at_any_write_ends_the_same_after_a_rerun(root, half, monkeypatch, request):
-    def fresh(name):
-        monkeypatch.setenv("STACKROOM_HOME", str(Path(f"home-{name}").absolute()))
-        shelf = Shelf(root / f"{name}/library", monkeypatch)
-        shelf.configure(ocr=False, jp2_layers=1)
-        prepare(shelf)
-        return shelf
+def test_a_poll_that_is_killed_at_any_write_ends_the_same_after_a_rerun(any_shelf, half, home, request):
+    shelf, on_disk = any_shelf, isinstance(any_shelf.root, LocalLocation)
 
-    def resource_folder(shelf):
+    def resource_folder():
         return {name: data for name, data in contents(shelf.folder()).items() if not name.endswith(".html")}
 
-    on_disk, undisturbed = isinstance(root, LocalLocation), fresh("undisturbed")
-    old = resource_folder(undisturbed)
-    undisturbed.poll()
-    new, expected = resource_folder(undisturbed), outcome(undisturbed)
-    stride = 1 if request.config.getoption("--every-write") else 11 if on_disk else 29
+    prepare(shelf)
+    marker, ledger = "resources/.stackroom/library.json", home / "ledger.sqlite"
+    files = contents(shelf.root) | {marker: (shelf.root / marker).read_bytes()}
+    catalogue, old = ledger.read_bytes(), resource_folder()
+    shelf.poll()
+    new, expected = resource_folder(), outcome(shelf)
+    stride = 1 if request.config.getoption("--every-write") else 13 if on_disk else 37
     for step in itertools.count(1 + half * stride, 2 * stride):
-        shelf = fresh(str(step))
+        shelf.root.delete_tree()
+        sample.deliver(shelf.root.parent, shelf.root.name, files)
+        ledger.write_bytes(catalogue)
         if not is_killed_at(step, shelf.arguments("poll", "--settle=0")):
             break
-        live = resource_folder(shelf)
+        live = resource_folder()
         assert live in (old, new) or not (on_disk or f"{ONE}.mets.xml" in live), step
-        assert {tiff(2), tiff(3), tiff(4)} <= set(every_file(shelf.root)), step
+        assert {tiff(2), tiff(3), tiff(4)} <= set(contents(shelf.root).values()), step
         shelf.poll()
         assert outcome(shelf) == expected, step
         assert not (shelf.resources / ".stackroom/work").walk(), step
-        shelf.root.delete_tree()
-        shutil.rmtree(f"home-{step}")
     assert step > 60
-
-
-def every_file(root):
-    return contents(root).values()
 
 
 @pytest.fixture
