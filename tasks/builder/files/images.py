@@ -197,16 +197,19 @@ def to_jpeg(pixels: "Image") -> bytes:
     return coded.getvalue()
 
 
-def to_jp2(pixels: "Image", layers: int) -> bytes:
-    """One bit a pixel, in layers whose sizes rise by a constant factor."""
-    whole = 8 * len(pixels.mode)
+def layer_rates(layers: int, bands: int) -> list[float]:
+    """Compression ratios that fall by a constant factor, to one bit a pixel."""
     steps = [(layers - 1 - layer) / max(1, layers - 1) for layer in range(layers)]
+    return [8 * bands / _FEWEST_BITS_A_PIXEL**step for step in steps]
+
+
+def to_jp2(pixels: "Image", layers: int) -> bytes:
     coded = io.BytesIO()
     pixels.save(
         coded,
         "JPEG2000",
         quality_mode="rates",
-        quality_layers=[whole / _FEWEST_BITS_A_PIXEL**step for step in steps],
+        quality_layers=layer_rates(layers, len(pixels.mode)),
         num_resolutions=min(_LEVELS + 1, min(pixels.size).bit_length()),
         tile_size=_TILE,
         codeblock_size=_CODE_BLOCK,

@@ -57,7 +57,7 @@ class Done:
 
 
 @dataclass
-class _Made:
+class Made:
     files: dict[Role, bytes] = field(default_factory=dict)
     sizes: dict[Role, images.Size] = field(default_factory=dict)
     pages: int = 0
@@ -81,7 +81,7 @@ def carry_out(shop: Workshop, job: Job) -> Done:
         except UnparsableError as error:
             if job.kind is Kind.PAGE or isinstance(error, OverLimitError):
                 return Done(finding=refusal(_subject(job), error))
-            made = _Made(problem=str(error))
+            made = Made(problem=str(error))
     for role, data in made.files.items():
         # An earlier result may share its bytes with a published file.
         shop.result_of(job, role).delete()
@@ -115,7 +115,7 @@ def _finished(shop: Workshop, job: Job, receipt: Location) -> Done | None:
     return None
 
 
-def _facts(job: Job, role: Role, made: _Made) -> Facts:
+def _facts(job: Job, role: Role, made: Made) -> Facts:
     data, is_of_our_pdf = made.files[role], job.kind is Kind.OFFICE and role is not Role.PDF
     return Facts(
         len(data),
@@ -127,17 +127,19 @@ def _facts(job: Job, role: Role, made: _Made) -> Facts:
     )
 
 
-def _make(shop: Workshop, job: Job, roles: list[Role], file: BinaryIO) -> _Made:
+def _make(shop: Workshop, job: Job, roles: list[Role], file: BinaryIO) -> Made:
     settings, ending = shop.settings, names.extension(job.name)
     if job.kind is Kind.PAGE:
-        return sandboxed(settings, _page, file, _Recipe.of(shop, job), roles)
+        return sandboxed(
+            settings, make_page, file, Recipe.of(settings, job.name, job.page, shop.models), roles
+        )
     if job.kind is Kind.PDF:
         return _from_pdf(settings, roles, file)
     if job.kind is Kind.OFFICE:
         with tempfile.TemporaryDirectory(prefix="stackroom-office-", ignore_cleanup_errors=True) as scratch:
             pdf = sandboxed(settings, office.convert, file, settings.libreoffice, ending, scratch)
             if isinstance(pdf, str):
-                return _Made(problem=pdf)
+                return Made(problem=pdf)
             with pdf.open("rb") as converted:
                 made = _from_pdf(settings, roles, converted)
                 made.files[Role.PDF] = pdf.read_bytes()
@@ -148,13 +150,13 @@ def _make(shop: Workshop, job: Job, roles: list[Role], file: BinaryIO) -> _Made:
         if job.kind is Kind.CLEANING
         else sandboxed(settings, text.from_markup, file, ending)
     )
-    return _Made({Role.TEXT: text.clean(words).encode()})
+    return Made({Role.TEXT: text.clean(words).encode()})
 
 
-def _from_pdf(settings: BuilderSettings, roles: Collection[Role], file: BinaryIO) -> _Made:
+def _from_pdf(settings: BuilderSettings, roles: Collection[Role], file: BinaryIO) -> Made:
     from PIL import Image
 
-    made, reader = _Made(), pdf_reader(settings)
+    made, reader = Made(), pdf_reader(settings)
     if Role.TEXT in roles:
         made.files[Role.TEXT] = text.clean(reader.metadata_and_text(file)[1]).encode()
     if Role.THUMBNAIL in roles:
@@ -166,7 +168,9 @@ def _from_pdf(settings: BuilderSettings, roles: Collection[Role], file: BinaryIO
 
 
 @dataclass(frozen=True, slots=True)
-class _Recipe:
+class Recipe:
+    """The few settings that a page needs: a request to the sandbox must be short."""
+
     name: str
     page: int
     boxes: dict[Role, images.Size]
@@ -177,28 +181,18 @@ class _Recipe:
     seconds: float
 
     @classmethod
-    def of(cls, shop: Workshop, job: Job) -> "_Recipe":
-        given = shop.settings
+    def of(cls, given: BuilderSettings, name: str, page: int, models: str) -> "Recipe":
         boxes = {
             Role.JPEG: (given.jpeg_width, given.jpeg_height),
             Role.THUMBNAIL: (given.thumbnail_width, given.thumbnail_height),
         }
         limits = given.most_pixels, given.most_pages
-        return cls(
-            job.name,
-            job.page,
-            boxes,
-            given.jp2_layers,
-            given.tesseract,
-            shop.models,
-            limits,
-            given.step_seconds,
-        )
+        return cls(name, page, boxes, given.jp2_layers, given.tesseract, models, limits, given.step_seconds)
 
 
-def _page(file: BinaryIO, recipe: _Recipe, roles: Collection[Role]) -> _Made:
+def make_page(file: BinaryIO, recipe: Recipe, roles: Collection[Role]) -> Made:
     """Runs in the sandbox. The master is decoded once, for everything."""
-    picture, made = images.decode(file, images.frames_of(file, *recipe.limits)[recipe.page]), _Made()
+    picture, made = images.decode(file, images.frames_of(file, *recipe.limits)[recipe.page]), Made()
     smaller, made.suspect = picture.pixels, picture.suspect
     for role, box in recipe.boxes.items():
         if role in roles:
