@@ -49,16 +49,24 @@ class PdfReader:
             return PdfFacts("the file is empty")
         if not _HEADER.match(os.pread(file.fileno(), 16, 0)):
             return PdfFacts("it does not start with a PDF header of version 1.0 to 1.7 or 2.0")
-        if b"%%EOF" not in os.pread(file.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES)):
+        if is_cut_short(file):
             return PdfFacts("it has no end-of-file mark, so it was probably cut short")
         try:
             return PdfFacts(None, *self._parse(_check_structure, file, self.decode_streams))
         except sandbox.UnparsableError as error:
             return PdfFacts(_without_stream_name(str(error)))
 
+    def page_count(self, file: BinaryIO) -> int | None:
+        """None if it needs a password. Raises UnparsableError only if a viewer could not repair it."""
+        return self._parse(_count_pages, file)
+
     def pictures(self, file: BinaryIO, height: int, most: int) -> list[bytes]:
         """A JPEG of each page, up to `most`. Raises UnparsableError."""
         return self._parse(_render, file, height, most)
+
+    def cover(self, file: BinaryIO, width: int, height: int) -> bytes:
+        """A JPEG of the first page that fits this size. Raises UnparsableError."""
+        return self._parse(_render, file, height, 1, width)[0]
 
     def metadata_and_text(self, file: BinaryIO) -> tuple[dict[str, str], str]:
         """Raises UnparsableError."""
@@ -68,6 +76,23 @@ class PdfReader:
         return sandbox.parse(
             function, file, *arguments, seconds=self.timeout_seconds, megabytes=self.memory_mb
         )
+
+
+def is_cut_short(file: BinaryIO) -> bool:
+    size = os.fstat(file.fileno()).st_size
+    return b"%%EOF" not in os.pread(file.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES))
+
+
+def _count_pages(file: BinaryIO) -> int | None:
+    import pypdfium2
+
+    try:
+        with pypdfium2.PdfDocument(file) as pdf:
+            return len(pdf)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
+            return None
+        raise
 
 
 def _without_stream_name(message: str) -> str:
@@ -95,16 +120,20 @@ def _check_structure(file: BinaryIO, decode_streams: bool) -> tuple[int, int]:
     return (height, width) if turned else (width, height)
 
 
-def _render(file: BinaryIO, height: int, most: int) -> list[bytes]:
+def _render(file: BinaryIO, height: int, most: int, width: int = _WIDEST_PICTURE) -> list[bytes]:
     import pypdfium2
 
     pictures = []
     with pypdfium2.PdfDocument(file) as pdf:
         for index in range(min(len(pdf), most)):
             page = pdf[index]
-            scale = min(height / page.get_height(), _WIDEST_PICTURE / page.get_width())
+            scale = min(height / page.get_height(), width / page.get_width())
             picture = io.BytesIO()
-            page.render(scale=scale).to_pil().convert("RGB").save(picture, "JPEG", quality=88)
+            drawn = page.render(scale=scale).to_pil().convert("RGB")
+            # The renderer rounds up.
+            drawn.crop((0, 0, min(drawn.width, width), min(drawn.height, height))).save(
+                picture, "JPEG", quality=88
+            )
             pictures.append(picture.getvalue())
             page.close()
     return pictures
