@@ -3,7 +3,7 @@ BIN := .venv/bin
 PROGRAMS := tesseract-ocr tesseract-ocr-eng tesseract-ocr-deu libreoffice-writer libreoffice-impress fonts-liberation
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lint bench services programs install pins clean
+.PHONY: demo test lint bench image manifests services programs install pins clean
 
 demo: install
 	$(BIN)/stackroom demo
@@ -20,6 +20,7 @@ lint: .venv/.lint
 bench: PROGRAMS += imagemagick
 bench: install services
 	$(BIN)/python -m benchmarks.newspapers
+	$(BIN)/python -m benchmarks.exports
 	$(BIN)/python -m benchmarks.items
 	$(BIN)/python -m benchmarks.builder
 
@@ -31,6 +32,15 @@ programs:
 		$(SUDO) apt-get update -qq && \
 		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(PROGRAMS); \
 	fi
+
+image:
+	.ci/image
+
+manifests: .services/bin/weed
+	.services/bin/helm template stackroom helm --skip-tests >k8s/base/stackroom.yaml
+	.services/bin/helm template stackroom helm --values helm/values-autoscaling.yaml \
+		--show-only templates/dask.yaml --show-only templates/network.yaml \
+		| awk 'BEGIN { RS = ORS = "---\n" } !/name: stackroom-inside/' | sed '$$d' >k8s/overlays/autoscaling/dask.yaml
 
 install: .venv/.installed
 

@@ -6,3 +6,7 @@ dependencies:
   - postgresql>=16
   - apache-solr>=10
   - opensearch>=3
+  - etcd
+  - kubernetes-client
+  - kubernetes-helm>=4
+  - kubernetes-server

@@ -69,7 +69,7 @@ def doctor(as_json: bool) -> int:
     help="For the local Prefect server.  [default: 4200]",
 )
 def serve(port: int) -> None:
-    """Run components and exports on their schedules, with a local Prefect server unless one is set."""
+    """Run everything on its schedule, with a local Prefect server unless one is set."""
     from flows.cli import running, terminal
 
     running.use_prefect()
@@ -77,6 +77,28 @@ def serve(port: int) -> None:
 
     with terminal.attached(as_json=False, chatty=False):
         serving.serve(port)
+
+
+@stackroom.command()
+@click.option("--pool", default="stackroom", metavar="NAME", help="The work pool.  [default: stackroom]")
+@json_option
+def deploy(pool: str, as_json: bool) -> int:
+    """Register the schedules and the on-demand flows with a Prefect work pool."""
+    from flows.cli.running import finish, use_prefect
+
+    use_prefect()
+    from flows import deployments
+
+    return finish(lambda: deployments.deploy(pool), as_json)
+
+
+@stackroom.command()
+def migrate() -> None:
+    """Create the ledger, or bring it up to this version. Every other command does that too."""
+    from tasks.items.ledger import open_ledger
+
+    with open_ledger() as ledger:
+        click.echo(f"{ledger.database.name} is up to date.")
 
 
 def call(arguments: Sequence[str]) -> int:

@@ -67,6 +67,14 @@ def run(**flags: Any) -> int:
 
 
 @newspapers.command()
+@click.option("--chunk-pages", type=int, metavar="N", help="Pages in one chunk.  [default: 20000]")
+@together(ftp, sorted_root, ready, review, filed, titles, processing, transfer)
+def backlog(**flags: Any) -> int:
+    """Sort and package years of pages, in chunks that give way to the daily run."""
+    return perform("work_through_backlog", **flags)
+
+
+@newspapers.command()
 @together(ftp, sorted_root, review, titles, transfer)
 def sort(**flags: Any) -> int:
     """Sort pages into a folder for each title and day."""

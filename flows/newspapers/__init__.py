@@ -1,10 +1,12 @@
 """The newspaper flows. Each takes one request and returns a Summary."""
 
+from flows.newspapers.backlog import work_through_backlog
 from flows.newspapers.filing import file_ingested, forget_issue, rebuild_record
 from flows.newspapers.housekeeping import clean_ftp, copy_to_test_structures, make_thumbnail_pages
 from flows.newspapers.packaging import package_issues, sort_and_package
 from flows.newspapers.reporting import reconcile, report
 from flows.newspapers.requests import (
+    BacklogRequest,
     CheckRequest,
     CleanRequest,
     ConvertRequest,
@@ -23,6 +25,7 @@ from flows.newspapers.sheets import check_sheet, convert_sheet
 from flows.newspapers.sorting import sort_pages
 
 __all__ = [
+    "BacklogRequest",
     "CheckRequest",
     "CleanRequest",
     "ConvertRequest",
@@ -49,4 +52,5 @@ __all__ = [
     "report",
     "sort_and_package",
     "sort_pages",
+    "work_through_backlog",
 ]

@@ -59,15 +59,32 @@ def package_issues(request: PackageRequest) -> Summary:
 def sort_and_package(request: RunRequest) -> Summary:
     """Takes a delivery from the FTP folder to SIPs: sorts the pages, then packages the issues."""
     with start_run("newspapers-run", request) as run:
+        Delivery.prepare(run, request).take(request)
+    return run.summary
+
+
+@dataclass
+class Delivery:
+    run: Run
+    titles: Titles
+    order: PackagingOrder
+
+    @classmethod
+    def prepare(cls, run: Run, request: RunRequest) -> "Delivery":
         # What sorting has just copied is whole, however new; it names the issues that must wait.
         titles, order = inputs.checked_titles(run, request), _order(run, request, settle=0)
         run.source(inputs.required(run, request, "ftp"))
         run.outputs(order.source, order.ready.root, order.review.root, create=request.create)
-        sorting = sort(run, request, titles)
-        held, planned = sorting.incomplete, sorting.planned
-        del sorting
-        Packaging(run, request, order, titles, planned).package(held)
-    return run.summary
+        return cls(run, titles, order)
+
+    def take(self, request: RunRequest, listed: list[Entry] | None = None) -> None:
+        run, order = self.run, self.order
+        # All at once, so that a backlog cannot come between sorting and packaging.
+        with run.lock(order.source, order.ready.root, order.review.root):
+            sorting = sort(run, request, self.titles, listed)
+            held, planned = sorting.incomplete, sorting.planned
+            del sorting
+            Packaging(run, request, order, self.titles, planned).package(held)
 
 
 def _order(run: Run, request: PackageRequest, settle: float) -> PackagingOrder:
@@ -149,7 +166,10 @@ class Packaging:
                 )
             _log.info("Packaging %d issue folders from %s.", len(units), order.source)
             run.compute.connect()
-            lot_size = max(policies.FOLDERS_A_LOT, run.compute.width // 8)
+            workers = run.compute.worker_count
+            lot_size = max(
+                policies.FOLDERS_A_LOT, run.compute.width // 8, policies.FOLDERS_A_WORKER * workers
+            )
             stage = Stage(
                 run, "package", self.work, self.take, lot_size, str, ready / layout.STOP, self.prepare
             )

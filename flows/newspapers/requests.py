@@ -1,6 +1,6 @@
 """The parameters of the newspaper flows. Prefect's forms show these descriptions."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -73,7 +73,19 @@ class PackageRequest(_Transfer):
 
 
 class RunRequest(SortRequest, PackageRequest):
-    pass
+    recent_days: int | None = Field(default=None, ge=1, le=36_500)
+    """With no earliest date, take only so many days before today."""
+
+    @property
+    def days(self) -> DateRange:
+        if self.first_day or not self.recent_days:
+            return super().days
+        return DateRange(date.today() - timedelta(self.recent_days), self.last_day or date.today())
+
+
+class BacklogRequest(RunRequest):
+    chunk_pages: int = Field(default=20_000, ge=1)
+    """The pages of one chunk. Another run waits for no more than one."""
 
 
 class FileRequest(Dated, WritingRequest):

@@ -125,20 +125,26 @@ class Sorting:
             self.planned[unit].append(entry)
 
 
-def sort(run: Run, request: SortRequest, titles: Titles) -> Sorting:
-    ftp = run.source(inputs.required(run, request, "ftp"))
+def list_delivery(run: Run, request: SortRequest) -> list[Entry]:
+    ftp = inputs.required(run, request, "ftp")
+    roots = (inputs.optional(run, request, name) for name in ("sorted", "review", "ready", "filed"))
+    ours = inputs.outside(ftp, *roots)
+    files = run.task("list the FTP folder", lambda: ftp.walk(is_pdf))
+    return [file for file in files if not file.relative.startswith(ours)]
+
+
+def sort(run: Run, request: SortRequest, titles: Titles, listed: list[Entry] | None = None) -> Sorting:
+    ftp = inputs.required(run, request, "ftp")
+    if listed is None:
+        run.source(ftp)
     roots = inputs.required(run, request, "sorted"), inputs.required(run, request, "review")
     order = SortingOrder(*roots, run.reader, request.move, request.dry_run)
     sorting = Sorting(run, order, Router(titles.codes, inputs.supplements(run, request)))
     days = request.days
     run.outputs(*roots, create=request.create)
-    ours = inputs.outside(
-        ftp, *roots, inputs.optional(run, request, "ready"), inputs.optional(run, request, "filed")
-    )
     history = History(run)
     with run.lock(*roots):
-        files = run.task("list the FTP folder", lambda: ftp.walk(is_pdf))
-        groups = sorting.choose([file for file in files if not file.relative.startswith(ours)], request)
+        groups = sorting.choose(list_delivery(run, request) if listed is None else listed, request)
         _log.info(
             "Sorting %d files dated %s to %s from %s.",
             run.summary.counts["in_range"],

@@ -50,6 +50,7 @@ class Compute:
         self._count_again_at = 0.0
         self._in_flight, self._batch_done = 0, threading.Condition()
         self.threads_a_worker = policies.THREADS_A_WORKER_ON_DISK
+        self.priority = 0
         self._starting: Future[None] | None = None
         allow_many_open_files()
 
@@ -108,7 +109,11 @@ class Compute:
         return self._settings.threads or self.threads_a_worker * self._slots()
 
     def _slots(self) -> int:
-        return cores() if self._client is None else self._worker_threads(self._client) or 1
+        if self._client is None:
+            return cores()
+        # An autoscaler sees only what has been submitted, so work is cut for the most that it may start.
+        least = self._settings.most_workers if self._settings.scheduler else 1
+        return max(self._worker_threads(self._client) or 0, least)
 
     def _worker_threads(self, client: "Client") -> int | None:
         """None if the scheduler is gone, which submitting will report. Asking costs as much as a future."""
@@ -150,7 +155,8 @@ class Compute:
             try:
                 # The key names the step in Dask's dashboard.
                 key = f"{_name(function)}-{uuid.uuid4().hex}"
-                future = client.submit(run_pickled_batch, pickle.dumps((function, batch)), threads, key=key)
+                work = pickle.dumps((function, batch))
+                future = client.submit(run_pickled_batch, work, threads, key=key, priority=self.priority)
             except BaseException:
                 self._release(None)
                 raise

@@ -15,6 +15,12 @@ BATCHES_A_WORKER = 2
 LOTS_AT_ONCE = 3
 FILES_A_LOT = 1024
 FOLDERS_A_LOT = 12
+# On a large cluster a lot grows, so that each worker's batch still takes a second or so.
+FILES_A_WORKER = 64
+FOLDERS_A_WORKER = 2
+# Dask starts the higher first, and all other work has 0.
+BACKLOG_PRIORITY = -10
+SECONDS_BETWEEN_CHUNKS = 1.5
 
 # So much of an export's source is as much work as a file.
 RECORD_BYTES_A_FILE = 256 << 10

@@ -17,7 +17,7 @@ from prefect.logging.handlers import APILogHandler
 from prefect.settings import get_current_settings
 
 from flows.runtime import policies
-from tasks.common.errors import StackroomError
+from tasks.common.errors import StackroomError, UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import printable
 
@@ -32,10 +32,17 @@ def api_url() -> str | None:
 
 
 def check_api() -> None:
+    address = httpx.URL(api_url() or "").copy_with(username=None, password=None)
     with get_client(sync_client=True) as client:
-        error = client.api_healthcheck()
+        try:
+            if not (error := client.api_healthcheck()):
+                client.read_flows(limit=1)  # the health check needs no credentials
+        except httpx.HTTPError as refusal:
+            error = refusal
+    if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403):
+        remedy = "Set PREFECT_API_AUTH_STRING, or PREFECT_API_KEY for Prefect Cloud."
+        raise UsageError(f"The Prefect API at {address} refused our credentials.", remedy)
     if error:
-        address = httpx.URL(api_url() or "").copy_with(username=None, password=None)
         raise StackroomError(
             f"The Prefect API at {address} does not answer ({type(error).__name__}).",
             "Start it, or unset PREFECT_API_URL to run unrecorded.",

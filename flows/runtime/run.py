@@ -42,6 +42,7 @@ class Run:
     stop: threading.Event
     display: Display = field(default_factory=lambda: current_display.get() or Display())
     cleanup: ExitStack = field(default_factory=ExitStack)
+    _locked: set[Location] = field(default_factory=set)
     _lock_checks: list[Callable[[], None]] = field(default_factory=list)
 
     @cached_property
@@ -85,6 +86,7 @@ class Run:
     @contextmanager
     def lock(self, *roots: Location) -> Iterator[None]:
         announced: set[Location] = set()
+        wanted = set() if self.summary.dry_run else set(roots) - self._locked
 
         def wait(root: Location) -> None:
             if root not in announced:
@@ -94,12 +96,14 @@ class Run:
             if self.stop.wait(random.uniform(*policies.LOCK_POLL_SECONDS)):
                 raise StackroomError(f"Stopped while waiting for {root}.", "Run the same command again.")
 
-        with lock_roots(() if self.summary.dry_run else roots, self.settings.lease_seconds, wait) as check:
+        with lock_roots(wanted, self.settings.lease_seconds, wait) as check:
             self._lock_checks.append(check)
+            self._locked |= wanted
             try:
                 yield
             finally:
                 self._lock_checks.remove(check)
+                self._locked -= wanted
 
     def check_locks(self) -> None:
         for check in self._lock_checks:

@@ -21,7 +21,7 @@ Unit = TypeVar("Unit")
 Result = TypeVar("Result")
 
 _log = logging.getLogger("stackroom")
-_STOPPED = FindingKind("stopped", STOPPED_BY_A_SIGNAL, RUN_AGAIN)
+STOPPED = FindingKind("stopped", STOPPED_BY_A_SIGNAL, RUN_AGAIN)
 
 
 @dataclass
@@ -90,12 +90,12 @@ class Stage(Generic[Unit, Result]):
 
     def _may_start(self, lot: Sequence[Unit]) -> bool:
         if self.run.stop.is_set():
-            reason = _STOPPED.meaning
+            reason = STOPPED.meaning
         elif self.stop_file and self.stop_file.exists():
             reason = f"{self.stop_file} exists; remove it first."
         else:
             return True
-        self.run.summary.stopped += [_STOPPED.about(self.label(unit), reason) for unit in lot]
+        self.run.summary.stopped += [STOPPED.about(self.label(unit), reason) for unit in lot]
         return False
 
     def _work_on(self, lot: Sequence[Unit]) -> Sequence[Result | Fault]:
@@ -121,4 +121,4 @@ def map_stage(
 
 def files_a_lot(run: Run) -> int:
     run.compute.connect()
-    return max(policies.FILES_A_LOT, run.compute.width)
+    return max(policies.FILES_A_LOT, run.compute.width, policies.FILES_A_WORKER * run.compute.worker_count)

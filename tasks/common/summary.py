@@ -34,6 +34,13 @@ class Summary:
             for name, amount in amounts.items():
                 self.counts[name] = self.counts.get(name, 0) + amount
 
+    def absorb(self, part: "Summary") -> None:
+        """Adds all but its rows."""
+        self.count(**part.counts)
+        for name in ("findings", "failures", "stopped"):
+            getattr(self, name).extend(getattr(part, name))
+        self.notes += [note for note in part.notes if note not in self.notes]
+
     def fail(self, subject: object, fault: Fault) -> None:
         self.failures.append(Finding("failed", str(subject), fault.message, fault.remedy))
 
@@ -64,10 +71,7 @@ def combined(kind: str, summaries: dict[str, Summary]) -> Summary:
         first.operation, first.dry_run, first.started, round(sum(part.seconds for part in parts), 2)
     )
     for part in parts:
-        whole.count(**part.counts)
-        for name in ("findings", "failures", "stopped"):
-            getattr(whole, name).extend(getattr(part, name))
-        whole.notes += [note for note in part.notes if note not in whole.notes]
+        whole.absorb(part)
     whole.rows = [
         {kind: name} | dict.fromkeys(whole.counts, 0) | part.counts for name, part in summaries.items()
     ]

@@ -136,7 +136,9 @@ class Library:
         put(self.ftp, names, data, modified)
 
     def command(self, name, *more):
-        flags = [f"--{flag}={getattr(self, flag)}" for flag in _FLAGS[name].split()]
+        flags = [
+            f"--{flag}={getattr(self, flag)}" for flag in _FLAGS["run" if name == "backlog" else name].split()
+        ]
         return ["newspapers", name, *flags, "--json", *more]
 
     def do(self, name, *more, **expectations):

@@ -69,6 +69,11 @@ class DelayAlertSettings(Section):
     notify: SecretStr | None = None
 
 
+class AlertSettings(Section):
+    block: str | None = None
+    webhook: SecretStr | None = None
+
+
 class NewspaperSettings(Section):
     collection: str = Field(default="newspapers", pattern=r"^[\w.-]{1,64}$")
     ftp: str | None = None
@@ -90,6 +95,10 @@ class NewspaperSettings(Section):
     options: Names = []
     unlabelled_editions: Names = ["TAB", "NEL", "MEX"]
     mmsid_suffix: str | None = Field(default=None, pattern=r"^\d{4,}$")
+    run_cron: str = "0 6 * * *"
+    file_cron: str = "0 22 * * *"
+    run_days: int | None = Field(default=None, ge=1, le=36_500)
+    move: bool = False
 
 
 class Settings(BaseSettings):
@@ -102,6 +111,7 @@ class Settings(BaseSettings):
     scheduler: str | None = None
     workers: int | None = Field(default=None, ge=0, le=MOST_WORKERS)
     threads: int | None = Field(default=None, ge=1, le=MOST_THREADS)
+    most_workers: int = Field(default=1, ge=1, le=MOST_THREADS)
     worker_wait_seconds: float = Field(default=300, gt=0)
     ledger: SecretStr | None = None
     lease_seconds: float = Field(default=60, ge=1, le=86_400)
@@ -113,6 +123,7 @@ class Settings(BaseSettings):
     exports: ExportSettings = ExportSettings()
     items: ItemSettings = ItemSettings()
     components: dict[str, ComponentSettings] = {}
+    alerts: AlertSettings = AlertSettings()
     delay_alert: DelayAlertSettings = DelayAlertSettings()
 
     @classmethod

@@ -1,0 +1,39 @@
+{{- define "stackroom.prefectServer" -}}
+{{- $server := .Values.prefect.server }}{{ $secret := include "stackroom.prefectSecret" . -}}
+{{ include "stackroom.pod" (list . false) }}
+containers:
+  - name: server
+    command: [prefect, server, start, --host=0.0.0.0, --port={{ $server.port }}]
+    ports: [{containerPort: {{ $server.port }}}]
+    {{- include "stackroom.httpProbes" (list "/api/health" $server.port) | nindent 4 }}
+    {{- include "stackroom.container" (list . false $server.resources) | nindent 4 }}
+      - {name: PREFECT_SERVER_DATABASE_CONNECTION_URL, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: database-url}}}
+      - {name: PREFECT_SERVER_API_AUTH_STRING, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: auth}}}
+      - {name: PREFECT_SERVER_ANALYTICS_ENABLED, value: "false"}
+      - {name: PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT, value: "false"}
+      - {name: PREFECT_SERVER_UI_API_URL, value: /api}
+      - {name: PREFECT_SERVER_UI_STATIC_DIRECTORY, value: /scratch/ui}
+{{- end }}
+
+{{- define "stackroom.prefectWorker" -}}
+{{- $worker := .Values.prefect.worker -}}
+{{ include "stackroom.pod" (list . true) }}
+terminationGracePeriodSeconds: 120
+containers:
+  - name: worker
+    command: [prefect, worker, start, {{ print "--pool=" .Values.prefect.pool | quote }}, --type=process, --install-policy=never, --with-healthcheck]
+    {{- include "stackroom.httpProbes" (list "/health" $worker.port) | nindent 4 }}
+    {{- include "stackroom.container" (list . true $worker.resources) | nindent 4 }}
+      {{- include "stackroom.prefectCredentials" . | nindent 6 }}
+      - {name: PREFECT_WORKER_WEBSERVER_HOST, value: 0.0.0.0}
+      - {name: PREFECT_WORKER_WEBSERVER_PORT, value: {{ $worker.port | quote }}}
+{{- end }}
+
+{{- if not .Values.prefect.apiUrl }}
+{{- /* The server migrates its own database as it starts, so two must never run at once. */}}
+{{ include "stackroom.deployment" (list . "prefect-server" 1 "Recreate" "stackroom.prefectServer") }}
+---
+{{ include "stackroom.service" (list . "prefect-server" .Values.prefect.server.port) }}
+---
+{{- end }}
+{{ include "stackroom.deployment" (list . "prefect-worker" .Values.prefect.worker.replicas "Recreate" "stackroom.prefectWorker") }}

@@ -1,0 +1,4 @@
+# Workers come and go with the work. Install the Dask operator first.
+dask:
+  autoscaling:
+    enabled: true

@@ -1,0 +1,31 @@
+# A site with its own PostgreSQL, S3, Solr, Elasticsearch and Prefect, and deliveries on NFS.
+prefect:
+  apiUrl: https://prefect.example.org/api
+serviceAccount:
+  annotations:
+    eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/stackroom
+folders:
+  - {claimName: newspaper-ftp, mountPath: /mnt/ftp, readOnly: true}
+settings:
+  time_zone: Pacific/Auckland
+  artifacts: s3://example-library/artifacts
+  items:
+    solr: http://solr.example.org:8983/solr/items
+  newspapers:
+    ftp: /mnt/ftp
+    sorted: s3://example-library/sorted
+    ready: s3://example-library/ready
+    review: s3://example-library/review
+    filed: s3://example-library/filed
+    spreadsheet: s3://example-library/titles.csv
+    run_days: 60
+  builder:
+    library: s3://example-library/collections
+    solr_documents: http://solr.example.org:8983/solr/documents
+    solr_pages: http://solr.example.org:8983/solr/pages
+  exports:
+    datasets:
+      herbarium:
+        elasticsearch: https://search.example.org:9200
+        where: ["ods:topicDiscipline=Botany"]
+        out: s3://example-library/exports/herbarium.zip

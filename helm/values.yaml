@@ -1,0 +1,69 @@
+# docs/kubernetes.md explains these.
+image:
+  repository: stackroom
+  tag: ""  # the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Becomes stackroom.toml. Every folder must be on S3 or in `folders`.
+settings: {}
+
+# Its keys become variables of the flows and the Dask workers. It must have STACKROOM_LEDGER.
+existingSecret: stackroom
+# Further variables for the same pods, as in a container's `env`.
+env: []
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}  # such as the role that may use the bucket
+
+# Shared folders, such as NFS: [{claimName: ftp, mountPath: /mnt/ftp, readOnly: true}]
+folders: []
+scratchSize: 20Gi
+podSecurityContext: {runAsUser: 10001, runAsGroup: 10001, fsGroup: 10001}
+
+prefect:
+  apiUrl: ""  # an outside API, in place of a server of our own
+  # Our own server needs the keys `database-url` and `auth`; an outside one may need `auth` or `api-key`.
+  existingSecret: stackroom-prefect
+  pool: stackroom
+  server:
+    port: 4200
+    resources: {requests: {cpu: 250m, memory: 512Mi}, limits: {memory: 1536Mi}}
+  worker:
+    replicas: 1
+    port: 8080
+    resources: {requests: {cpu: "1", memory: 2Gi}, limits: {memory: 6Gi}}
+
+dask:
+  scheduler:
+    port: 8786
+    httpPort: 8787
+    resources: {requests: {cpu: 250m, memory: 256Mi}, limits: {memory: 2Gi}}
+  workers:
+    replicas: 2
+    httpPort: 8788
+    resources: {requests: {cpu: "1", memory: 1Gi}, limits: {memory: 5Gi}}
+    nodeSelector: {}
+    tolerations: []
+  # A DaskCluster and a DaskAutoscaler in place of the Deployments. The Dask operator must be installed.
+  autoscaling:
+    enabled: false
+    minimum: 1
+    maximum: 20
+    operatorNamespace: dask-operator
+
+jobs:
+  resources: {requests: {cpu: 100m, memory: 384Mi}, limits: {memory: 1Gi}}
+
+networkPolicy:
+  enabled: true
+  daskPeers: []  # others who may reach Dask, as in a NetworkPolicy's `from`
+
+# PostgreSQL, S3 and Solr inside the cluster, with generated passwords and no backups. See values-trial.yaml.
+trial:
+  enabled: false
+  storageClass: ""
+  storageSize: 10Gi
+  images: {postgresql: "postgres:17", s3: "chrislusf/seaweedfs:4.18", solr: "solr:10"}

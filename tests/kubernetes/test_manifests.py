@@ -1,0 +1,141 @@
+"""The chart and the overlays, given to a real API server under the restricted Pod Security level."""
+
+import json
+import os
+import sys
+import tomllib
+import uuid
+from importlib.metadata import distribution
+
+import pytest
+import yaml
+
+from tasks.common.settings import Settings
+from tests.support import PROJECT
+from tests.support.kubernetes import CHART, api_server, objects, pod_of, rendered, tool
+from tests.support.servers import running, wait_until
+
+OPERATOR = distribution("dask-kubernetes").locate_file("dask_kubernetes/operator/deployment/helm")
+VALUES = sorted(CHART.glob("values*.yaml"))
+AUTOSCALING = f"--values={CHART / 'values-autoscaling.yaml'}"
+
+
+@pytest.fixture(scope="module")
+def kubeconfig(tmp_path_factory):
+    with api_server(tmp_path_factory.mktemp("kubernetes")) as config:
+        definitions = OPERATOR / "dask-kubernetes-operator/crds"
+        tool("kubectl", "create", f"--filename={definitions}", KUBECONFIG=str(config))
+        tool("kubectl", "wait", "--for=condition=established", "crd", "--all", KUBECONFIG=str(config))
+        yield config
+
+
+@pytest.fixture
+def namespace(kubeconfig, monkeypatch, tmp_path):
+    monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+    for name in ("KUBECACHEDIR", "HELM_CACHE_HOME", "HELM_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    name = f"test-{uuid.uuid4().hex[:8]}"
+    text = (PROJECT / "k8s/overlays/site/namespace.yaml").read_text().replace("stackroom", name)
+    tool("kubectl", "create", "--filename=-", given=text)
+    return f"--namespace={name}"
+
+
+def held(namespace, kind):
+    return json.loads(tool("kubectl", "get", kind, namespace, "--output=json"))["items"]
+
+
+@pytest.mark.parametrize("values", VALUES, ids=lambda path: path.stem)
+def test_the_chart_installs_and_upgrades_with_no_warning(namespace, values):
+    tool("helm", "install", "stackroom", CHART, f"--values={values}", namespace)
+    passwords = [one["data"] for one in held(namespace, "secrets") if "trial" in one["metadata"]["name"]]
+    changes = "--set=image.tag=next", "--set=settings.lease_seconds=90"
+    tool("helm", "upgrade", "stackroom", CHART, f"--values={values}", *changes, namespace)
+    assert [
+        one["data"] for one in held(namespace, "secrets") if "trial" in one["metadata"]["name"]
+    ] == passwords
+    assert {job["metadata"]["name"] for job in held(namespace, "jobs")} >= {
+        "stackroom-migrate-2",
+        "stackroom-deploy-2",
+    }
+    hooks = tool("helm", "get", "hooks", "stackroom", namespace)
+    tool("kubectl", "create", "--filename=-", "--dry-run=server", namespace, given=hooks)
+    [settings] = [one["data"] for one in held(namespace, "configmaps") if "stackroom.toml" in one["data"]]
+    assert Settings(**tomllib.loads(settings["stackroom.toml"])).lease_seconds == 90
+
+
+def test_the_server_does_warn_of_a_pod_that_is_not_restricted(namespace):
+    with pytest.raises(AssertionError, match="PodSecurity"):
+        tool("helm", "install", "stackroom", CHART, "--set=podSecurityContext.runAsUser=0", namespace)
+
+
+def test_a_misspelt_value_is_refused():
+    arguments = "template", CHART, "--set=dask.workers.replica=3"
+    assert "replica" in tool("helm", *arguments, status=1, KUBECONFIG=os.devnull)
+
+
+def is_selected(selector, labels):
+    return selector.get("matchLabels", {}).items() <= labels.items() and all(
+        (labels.get(rule["key"]) in rule["values"]) == (rule["operator"] == "In")
+        for rule in selector.get("matchExpressions", [])
+    )
+
+
+def test_by_default_only_prefect_is_open_and_it_asks_for_a_password():
+    found = rendered()
+    [policy] = [one["spec"] for (kind, _), one in found.items() if kind == "NetworkPolicy"]
+    pods = {name: one["spec"]["template"] for (kind, name), one in found.items() if kind == "Deployment"}
+    closed = [
+        name for name, pod in pods.items() if is_selected(policy["podSelector"], pod["metadata"]["labels"])
+    ]
+    assert pods.keys() - closed == {"stackroom-prefect-server"}
+    [[peer]] = [rule["from"] for rule in policy["ingress"]]
+    assert all(is_selected(peer["podSelector"], pod["metadata"]["labels"]) for pod in pods.values())
+    assert (list(peer), is_selected(peer["podSelector"], {})) == (["podSelector"], False)
+    variables = {one["name"]: one for one in pods["stackroom-prefect-server"]["spec"]["containers"][0]["env"]}
+    assert "optional" not in variables["PREFECT_SERVER_API_AUTH_STRING"]["valueFrom"]["secretKeyRef"]
+    assert not any(pod["spec"]["automountServiceAccountToken"] for pod in pods.values())
+
+
+def test_the_dask_operator_makes_pods_that_the_policy_covers(namespace, tmp_path):
+    tool("helm", "install", "stackroom", CHART, AUTOSCALING, namespace)
+    [policy] = [one for one in held(namespace, "networkpolicies") if "inside" in one["metadata"]["name"]]
+    # With no pod to ask, the autoscaler would look for the scheduler on the network.
+    tool("kubectl", "delete", "daskautoscalers", "--all", namespace)
+    module = "--module=dask_kubernetes.operator.controller"
+    with running(
+        [sys.executable, "-m", "kopf", "run", module, "--standalone", namespace], tmp_path / "operator"
+    ):
+        wait_until(
+            lambda: sum("dask" in one["metadata"]["name"] for one in held(namespace, "deployments")) == 2
+        )
+    made = [one for one in held(namespace, "deployments") if "dask" in one["metadata"]["name"]]
+    labels = [one["spec"]["template"]["metadata"]["labels"] for one in made]
+    assert all(is_selected(policy["spec"]["podSelector"], one) for one in labels)
+    assert "DASK_WORKER_NAME" in [
+        one["name"] for pod in map(pod_of, made) for one in pod["containers"][0]["env"]
+    ]
+    assert "stackroom-dask-scheduler" in [one["metadata"]["name"] for one in held(namespace, "services")]
+    tool(
+        "kubectl", "apply", "--dry-run=server", "--filename=-", namespace, given=yaml.dump_all(renamed(made))
+    )
+
+
+def renamed(deployments):
+    return [one | {"metadata": {"name": f"copy-{at}"}} for at, one in enumerate(deployments)]
+
+
+@pytest.mark.parametrize(("overlay", "values"), [("site", []), ("autoscaling", [AUTOSCALING])])
+def test_an_overlay_is_accepted_and_says_what_the_chart_says(namespace, overlay, values):
+    text = tool("kubectl", "kustomize", PROJECT / "k8s/overlays" / overlay)
+    tool("kubectl", "apply", "--filename=-", given=text)
+    ours, charts = objects(text), rendered("--skip-tests", *values)
+    del ours["Namespace", "stackroom"], charts["ConfigMap", "stackroom-settings"]
+    Settings(**tomllib.loads(ours.pop(("ConfigMap", "stackroom-settings"))["data"]["stackroom.toml"]))
+    for one in [*ours.values(), *charts.values()]:
+        one["metadata"].pop("namespace", None)
+        one.get("spec", {}).get("template", {}).get("metadata", {}).pop("annotations", None)
+    assert ours == charts, "run `make manifests`"
+
+
+def test_the_export_job_is_accepted(namespace):
+    assert "created" in tool("kubectl", "create", f"--filename={PROJECT / 'k8s/export-job.yaml'}", namespace)
