@@ -122,8 +122,9 @@ readinessProbe: { {{- $check }}, periodSeconds: 10, timeoutSeconds: 10}
 livenessProbe: { {{- $check }}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
 {{- end }}
 
+{{/* Takes the path and the port's name: a DaskCluster refuses a number. */}}
 {{- define "stackroom.httpProbes" -}}
-{{ include "stackroom.probes" (toJson (dict "httpGet" (dict "path" (first .) "port" (int (last .))))) }}
+{{ include "stackroom.probes" (toJson (dict "httpGet" (dict "path" (first .) "port" (last .)))) }}
 {{- end }}
 
 {{- define "stackroom.service" -}}

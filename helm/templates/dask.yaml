@@ -7,7 +7,7 @@ containers:
     ports:
       - {name: tcp-comm, containerPort: {{ $scheduler.port }}}
       - {name: http-dashboard, containerPort: {{ $scheduler.httpPort }}}
-    {{- include "stackroom.httpProbes" (list "/health" $scheduler.httpPort) | nindent 4 }}
+    {{- include "stackroom.httpProbes" (list "/health" "http-dashboard") | nindent 4 }}
     {{- include "stackroom.container" (list . false $scheduler.resources) | nindent 4 }}
       {{- /* A batch gains a strike whenever its pod is evicted, and takes about a second. */}}
       - {name: DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES, value: "6"}
@@ -40,7 +40,8 @@ containers:
       {{- if .Values.dask.autoscaling.enabled }}
       - --name=$(DASK_WORKER_NAME)
       {{- end }}
-    {{- include "stackroom.httpProbes" (list "/health" $workers.httpPort) | nindent 4 }}
+    ports: [{name: http, containerPort: {{ $workers.httpPort }}}]
+    {{- include "stackroom.httpProbes" (list "/health" "http") | nindent 4 }}
     {{- include "stackroom.container" (list . true $workers.resources) | nindent 4 }}
       - {name: DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED, value: "False"}
       - {name: DASK_DISTRIBUTED__ADMIN__LOW_LEVEL_LOG_LENGTH, value: "0"}

@@ -4,8 +4,8 @@
 containers:
   - name: server
     command: [prefect, server, start, --host=0.0.0.0, --port={{ $server.port }}]
-    ports: [{containerPort: {{ $server.port }}}]
-    {{- include "stackroom.httpProbes" (list "/api/health" $server.port) | nindent 4 }}
+    ports: [{name: http, containerPort: {{ $server.port }}}]
+    {{- include "stackroom.httpProbes" (list "/api/health" "http") | nindent 4 }}
     {{- include "stackroom.container" (list . false $server.resources) | nindent 4 }}
       - {name: PREFECT_SERVER_DATABASE_CONNECTION_URL, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: database-url}}}
       - {name: PREFECT_SERVER_API_AUTH_STRING, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: auth}}}
@@ -22,7 +22,8 @@ terminationGracePeriodSeconds: 120
 containers:
   - name: worker
     command: [prefect, worker, start, {{ print "--pool=" .Values.prefect.pool | quote }}, --type=process, --install-policy=never, --with-healthcheck]
-    {{- include "stackroom.httpProbes" (list "/health" $worker.port) | nindent 4 }}
+    ports: [{name: http, containerPort: {{ $worker.port }}}]
+    {{- include "stackroom.httpProbes" (list "/health" "http") | nindent 4 }}
     {{- include "stackroom.container" (list . true $worker.resources) | nindent 4 }}
       {{- include "stackroom.prefectCredentials" . | nindent 6 }}
       - {name: PREFECT_WORKER_WEBSERVER_HOST, value: 0.0.0.0}

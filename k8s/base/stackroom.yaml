@@ -138,9 +138,9 @@ spec:
           ports:
             - {name: tcp-comm, containerPort: 8786}
             - {name: http-dashboard, containerPort: 8787}
-          startupProbe: {"httpGet":{"path":"/health","port":8787}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
-          readinessProbe: {"httpGet":{"path":"/health","port":8787}, periodSeconds: 10, timeoutSeconds: 10}
-          livenessProbe: {"httpGet":{"path":"/health","port":8787}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
+          startupProbe: {"httpGet":{"path":"/health","port":"http-dashboard"}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
+          readinessProbe: {"httpGet":{"path":"/health","port":"http-dashboard"}, periodSeconds: 10, timeoutSeconds: 10}
+          livenessProbe: {"httpGet":{"path":"/health","port":"http-dashboard"}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
           image: stackroom:0.1.0
           imagePullPolicy: IfNotPresent
           securityContext:
@@ -217,9 +217,10 @@ spec:
             - --memory-limit=0
             - --no-dashboard
             - --dashboard-address=0.0.0.0:8788
-          startupProbe: {"httpGet":{"path":"/health","port":8788}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
-          readinessProbe: {"httpGet":{"path":"/health","port":8788}, periodSeconds: 10, timeoutSeconds: 10}
-          livenessProbe: {"httpGet":{"path":"/health","port":8788}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
+          ports: [{name: http, containerPort: 8788}]
+          startupProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
+          readinessProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 10, timeoutSeconds: 10}
+          livenessProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
           image: stackroom:0.1.0
           imagePullPolicy: IfNotPresent
           securityContext:
@@ -289,10 +290,10 @@ spec:
       containers:
         - name: server
           command: [prefect, server, start, --host=0.0.0.0, --port=4200]
-          ports: [{containerPort: 4200}]
-          startupProbe: {"httpGet":{"path":"/api/health","port":4200}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
-          readinessProbe: {"httpGet":{"path":"/api/health","port":4200}, periodSeconds: 10, timeoutSeconds: 10}
-          livenessProbe: {"httpGet":{"path":"/api/health","port":4200}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
+          ports: [{name: http, containerPort: 4200}]
+          startupProbe: {"httpGet":{"path":"/api/health","port":"http"}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
+          readinessProbe: {"httpGet":{"path":"/api/health","port":"http"}, periodSeconds: 10, timeoutSeconds: 10}
+          livenessProbe: {"httpGet":{"path":"/api/health","port":"http"}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
           image: stackroom:0.1.0
           imagePullPolicy: IfNotPresent
           securityContext:
@@ -364,9 +365,10 @@ spec:
       containers:
         - name: worker
           command: [prefect, worker, start, "--pool=stackroom", --type=process, --install-policy=never, --with-healthcheck]
-          startupProbe: {"httpGet":{"path":"/health","port":8080}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
-          readinessProbe: {"httpGet":{"path":"/health","port":8080}, periodSeconds: 10, timeoutSeconds: 10}
-          livenessProbe: {"httpGet":{"path":"/health","port":8080}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
+          ports: [{name: http, containerPort: 8080}]
+          startupProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
+          readinessProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 10, timeoutSeconds: 10}
+          livenessProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
           image: stackroom:0.1.0
           imagePullPolicy: IfNotPresent
           securityContext:

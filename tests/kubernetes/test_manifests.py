@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 import tomllib
 import uuid
@@ -13,7 +14,7 @@ import yaml
 from tasks.common.settings import Settings
 from tests.support import PROJECT
 from tests.support.kubernetes import CHART, api_server, objects, pod_of, rendered, tool
-from tests.support.servers import running, wait_until
+from tests.support.servers import program, running, wait_until
 
 OPERATOR = distribution("dask-kubernetes").locate_file("dask_kubernetes/operator/deployment/helm")
 VALUES = sorted(CHART.glob("values*.yaml"))
@@ -24,7 +25,9 @@ AUTOSCALING = f"--values={CHART / 'values-autoscaling.yaml'}"
 def kubeconfig(tmp_path_factory):
     with api_server(tmp_path_factory.mktemp("kubernetes")) as config:
         definitions = OPERATOR / "dask-kubernetes-operator/crds"
-        tool("kubectl", "create", f"--filename={definitions}", KUBECONFIG=str(config))
+        # The operator's own definitions draw warnings.
+        create = [program("kubectl"), f"--kubeconfig={config}", "create", f"--filename={definitions}"]
+        subprocess.run(create, check=True, capture_output=True)
         tool("kubectl", "wait", "--for=condition=established", "crd", "--all", KUBECONFIG=str(config))
         yield config
 

@@ -25,11 +25,12 @@ class Rehearsal(ExitStack):
         container, command, environment, folder = self._prepare("Deployment", name)
         process = self.enter_context(running(command, folder, env=environment))
         probe = container["readinessProbe"]["httpGet"]
+        [port] = [one["containerPort"] for one in container["ports"] if one["name"] == probe["port"]]
 
         def is_ready():
             assert process.poll() is None, self.log(name)
             with suppress(httpx.HTTPError):
-                return httpx.get(f"http://127.0.0.1:{probe['port']}{probe['path']}").is_success
+                return httpx.get(f"http://127.0.0.1:{port}{probe['path']}").is_success
 
         wait_until(is_ready, 300)
 
@@ -53,8 +54,8 @@ class Rehearsal(ExitStack):
         hosts = ["0.0.0.0", *(service for kind, service in self.manifests if kind == "Service")]
 
         def local(text):
-            text = re.sub(f"^({'|'.join(mounts)})", lambda path: str(mounts[path[0]]), text)
-            return re.sub("|".join(map(re.escape, hosts)), "127.0.0.1", text)
+            text = re.sub("|".join(map(re.escape, hosts)), "127.0.0.1", text)
+            return re.sub(f"^({'|'.join(mounts)})", lambda path: str(mounts[path[0]]), text)
 
         environment = {key: local(value) for key, value in self._variables(container)}
         environment |= {

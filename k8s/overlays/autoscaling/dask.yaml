@@ -41,9 +41,9 @@ spec:
           ports:
             - {name: tcp-comm, containerPort: 8786}
             - {name: http-dashboard, containerPort: 8787}
-          startupProbe: {"httpGet":{"path":"/health","port":8787}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
-          readinessProbe: {"httpGet":{"path":"/health","port":8787}, periodSeconds: 10, timeoutSeconds: 10}
-          livenessProbe: {"httpGet":{"path":"/health","port":8787}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
+          startupProbe: {"httpGet":{"path":"/health","port":"http-dashboard"}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
+          readinessProbe: {"httpGet":{"path":"/health","port":"http-dashboard"}, periodSeconds: 10, timeoutSeconds: 10}
+          livenessProbe: {"httpGet":{"path":"/health","port":"http-dashboard"}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
           image: stackroom:0.1.0
           imagePullPolicy: IfNotPresent
           securityContext:
@@ -105,9 +105,10 @@ spec:
             - --no-dashboard
             - --dashboard-address=0.0.0.0:8788
             - --name=$(DASK_WORKER_NAME)
-          startupProbe: {"httpGet":{"path":"/health","port":8788}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
-          readinessProbe: {"httpGet":{"path":"/health","port":8788}, periodSeconds: 10, timeoutSeconds: 10}
-          livenessProbe: {"httpGet":{"path":"/health","port":8788}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
+          ports: [{name: http, containerPort: 8788}]
+          startupProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
+          readinessProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 10, timeoutSeconds: 10}
+          livenessProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
           image: stackroom:0.1.0
           imagePullPolicy: IfNotPresent
           securityContext:

@@ -11,4 +11,5 @@ patches:
   - target: {labelSelector: "app.kubernetes.io/component in (dask-scheduler, dask-worker)"}
     patch: "{$patch: delete, apiVersion: v1, kind: Any, metadata: {name: any}}"
   - target: {name: stackroom-variables}
-    patch: '[{op: add, path: /data/STACKROOM_MOST_WORKERS, value: "20"}]'
+    patch: |
+      - {op: add, path: /data/STACKROOM_MOST_WORKERS, value: "20"}
