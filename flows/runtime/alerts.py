@@ -35,12 +35,10 @@ def register(settings: AlertSettings) -> None:
     automation = AutomationCore(name=_NAME, trigger=EventTrigger(**ended_badly), actions=actions)
     with get_client(sync_client=True) as client:
         existing = client.read_automations_by_name(_NAME)
-        if blocks and existing:
-            client.update_automation(existing.pop().id, automation)
-        elif blocks:
+        if blocks:
             client.create_automation(automation)
-        for unwanted in existing:
-            client.delete_automation(unwanted.id)
+        for outdated in existing:
+            client.delete_automation(outdated.id)
 
 
 def _named(name: str) -> object:

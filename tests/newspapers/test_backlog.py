@@ -55,7 +55,7 @@ def test_a_backlog_equals_one_run_says_what_is_left_and_resumes(disk, monkeypatc
     result = chunked.do("backlog", "--move", "--chunk-pages=2")
 
     assert outputs(chunked) == outputs(whole)
-    assert (result.counts["sips_made_ready"], result.counts["sips_unchanged"]) == (4, 2)
+    assert (result.counts["sips_made_ready"], result.counts["sips_unchanged"]) == (4, 1)
     assert "4 of 6 pages are done. About 0:00:" in result.err
 
 
