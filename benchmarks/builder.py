@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -45,9 +46,9 @@ def as_tiff(name: str) -> bytes:
 
 
 def image_magick(master: Path, layers: int, bands: int) -> None:
-    """The same three files. ImageMagick cannot be asked for the lossy wavelet."""
+    """The same three files. ImageMagick keeps its own wavelet and number of levels."""
     rates = ",".join(f"{rate:.1f}" for rate in images.layer_rates(layers, bands))
-    coding = {"rate": rates, "number-resolutions": 7, "progression-order": "RLCP"}
+    coding = {"rate": rates, "progression-order": "RLCP"}
     jp2 = [word for name, value in coding.items() for word in ("-define", f"jp2:{name}={value}")]
     stem = master.with_suffix("")
     for options in (
@@ -104,24 +105,29 @@ def recall(folder: Path, pages: dict[str, str]) -> float:
     return 100 * found / total
 
 
-def serial_loop(folder: Path, pages: dict[str, str]) -> tuple[float, float]:
-    """Seconds for the whole loop, and for the same with Tesseract held to one thread."""
-    seconds = dict.fromkeys(("images", "ocr", "ocr on one thread"), 0.0)
+def serial_loop(folder: Path, pages: dict[str, str]) -> dict[str, float]:
+    """Seconds for the loop that makes the same files, and for two that make do with less."""
+    spent = Counter[str]()
     plain = {name: value for name, value in os.environ.items() if name != "OMP_THREAD_LIMIT"}
     for name, source in pages.items():
-        master = folder / name
-        started = time.perf_counter()
-        image_magick(master, 25, 1 if source.endswith(".tif") else 3)
-        seconds["images"] += time.perf_counter() - started
-        for way, environment in {
-            "ocr on one thread": plain | {"OMP_THREAD_LIMIT": "1"},
-            "ocr": plain,
-        }.items():
+        master, bands = folder / name, 1 if source.endswith(".tif") else 3
+        command = ["tesseract", master, master.with_suffix(""), "-l", "deu"]
+        ocr = partial(subprocess.run, command, check=True, capture_output=True)
+        steps = {
+            "25 layers": partial(image_magick, master, 25, bands),
+            "1 layer": partial(image_magick, master, 1, bands),
+            "1 thread": partial(ocr, env=plain | {"OMP_THREAD_LIMIT": "1"}),
+            "threads": partial(ocr, env=plain),
+        }
+        for step, work in steps.items():
             started = time.perf_counter()
-            command = ["tesseract", master, master.with_suffix(""), "-l", "deu"]
-            subprocess.run(command, check=True, capture_output=True, env=environment)
-            seconds[way] += time.perf_counter() - started
-    return seconds["images"] + seconds["ocr"], seconds["images"] + seconds["ocr on one thread"]
+            work()
+            spent[step] += time.perf_counter() - started
+    return {
+        "serial loop": spent["25 layers"] + spent["threads"],
+        "the same, with one JPEG 2000 layer": spent["1 layer"] + spent["threads"],
+        "the same, and `OMP_THREAD_LIMIT=1`": spent["1 layer"] + spent["1 thread"],
+    }
 
 
 def package(root: Path, count: int, loop_pages: int) -> None:
@@ -140,11 +146,10 @@ def package(root: Path, count: int, loop_pages: int) -> None:
     print("| Command | Seconds | Of stackroom's | Word recall |\n|---|---|---|---|")
     print(f"| `builder poll` | {ours.seconds:.0f} | 1.00 | {own_recall:.1f}% |", flush=True)
     looped = dict(list(pages.items())[:loop_pages])
-    times = [seconds * count / len(looped) for seconds in serial_loop(root / "loop", looped)]
-    for name, seconds in zip(("serial loop", "the same, with `OMP_THREAD_LIMIT=1`"), times, strict=True):
-        print(
-            f"| {name} | {seconds:.0f} | {seconds / ours.seconds:.2f} | {recall(root / 'loop', looped):.1f}% |"
-        )
+    for name, sampled in serial_loop(root / "loop", looped).items():
+        seconds = sampled * count / len(looped)
+        share = recall(root / "loop", looped)
+        print(f"| {name} | {seconds:.0f} | {seconds / ours.seconds:.2f} | {share:.1f}% |")
     print(f"The cores were {busy} busy, and the peak was {ours.megabytes:.0f} MB.", flush=True)
 
 

@@ -35,9 +35,8 @@ def grow(ledger: Path, first: int, last: int) -> None:
             columns = ", ".join(
                 changes.get(row[1], f"t.{row[1]}") for row in database.execute(f"PRAGMA table_info({table})")
             )
-            database.execute(
-                f"{numbers} INSERT INTO {table} SELECT {columns} FROM n, {table} t WHERE t.{column} = '{model}'"
-            )
+            copies = f"SELECT {columns} FROM n, {table} t WHERE t.{column} = '{model}'"
+            database.execute(f"{numbers} INSERT INTO {table} {copies}")
         for number in range(AGGREGATIONS):
             database.execute(
                 f"REPLACE INTO aggregations VALUES ('library', 'C{number}', 'C', 'Collection', '[]', 1, 0, 0)"

@@ -1,0 +1,89 @@
+"""The builder's manual, its parts of the demo and the doctor, and the ledger that it is added to."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from prefect.settings import PREFECT_API_URL, temporary_settings
+
+from flows import builder
+from flows.builder import hooks
+from tasks.builder import findings, sample
+from tasks.builder.identifiers import key_of
+from tasks.common.errors import StackroomError
+from tasks.common.settings.builder import BuilderSettings, InboundSettings
+from tasks.common.storage import locate
+from tests.support.builder import ONE, needs, tiff
+from tests.support.commands import stackroom
+from tests.support.docs import doc, examples
+
+
+def test_the_reference_is_complete():
+    text = doc("builder-reference")
+    names = [*BuilderSettings.model_fields, *InboundSettings.model_fields, *builder.__all__]
+    assert [name for name in names if f"`{name}`" not in text] == []
+    rows = [f"| `{kind.code}` | {kind.meaning} | {kind.remedy} |" for kind in findings.KINDS.values()]
+    assert [row for row in rows if row not in text] == []
+
+
+def test_the_examples_run(monkeypatch):
+    monkeypatch.setenv("STACKROOM_BUILDER__OCR", "false")
+    Path("stackroom.toml").write_text(examples("builder", "toml")[0])
+    key = key_of("HT00000001_00001")
+    sample.deliver(
+        locate("delivery"), str(key), {"1.tif": tiff(), key.mets_name: sample.mets_for(key, "Harbour")}
+    )
+    for line in examples("builder", "sh")[0].splitlines():
+        result = stackroom(*line.partition("#")[0].split()[1:])
+    assert "Harbour" in result.out
+    assert "Harbour Town Library" in Path("library/web/index.html").read_text()
+
+
+def test_the_demo_can_be_run_twice(disk, prefect_api):
+    needs("tesseract")
+    with temporary_settings({PREFECT_API_URL: prefect_api}):
+        for _ in range(2):
+            summary, _ = hooks.run_demo(disk / "library")
+            assert (summary.counts["loaded"], summary.counts["refused"], summary.counts["incomplete"]) == (
+                3,
+                1,
+                0,
+            )
+    assert "schooner" in (disk / "library/web/DE/MO/00/00/01/DEMO000001_00001.html").read_bytes().decode()
+    assert "Payroll" not in (disk / "library/web/index.html").read_bytes().decode()
+    assert len(stackroom("items", "list", "--json").summary) == 4
+
+
+def test_a_missing_program_is_a_problem_only_where_a_library_is_set():
+    def results(**settings):
+        for _, check in hooks.checks(
+            BuilderSettings(tesseract="absent", **settings), locate, lambda text: lambda: text
+        ):
+            try:
+                yield check()
+            except StackroomError as error:
+                yield error
+
+    assert "tesseract-ocr" in next(results())
+    first, *_, last = results(library="library")
+    assert ("tesseract-ocr" in first.remedy, last) == (True, "8 folders can be used")
+
+
+def test_a_ledger_of_the_first_release_gains_the_catalogue(shelf, home, monkeypatch):
+    from alembic import command
+
+    from tasks.items.ledger import open_ledger
+
+    upgrade = command.upgrade
+    with monkeypatch.context() as patch:
+        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "0001"))
+        with open_ledger() as ledger:
+            ledger.put("maps/1", ["map"], {"title": "Harbour"})
+            ledger.record("maps/1", "approved")
+            before = ledger.get("maps/1"), ledger.history("maps/1")
+    with closing(sqlite3.connect(home / "ledger.sqlite")) as database:
+        assert database.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+    shelf.load(files={})
+    with open_ledger() as ledger:
+        assert (ledger.get("maps/1"), ledger.history("maps/1")) == before
+        assert ledger.get(f"library/{ONE}").content["title"] == "A title"
