@@ -7,6 +7,7 @@ from prefect import Flow
 
 from flows import builder
 from tasks.builder import sample
+from tasks.builder.catalogue import UnknownLibraryError
 from tasks.builder.files import programs
 from tasks.builder.library import find_library
 from tasks.builder.solr import Cores
@@ -83,15 +84,24 @@ def checks(
 
 
 def run_demo(root: Location) -> tuple[Summary, list[str]]:
-    """Loads the sample packages into a library at `root`. Returns the poll's summary, and where to look."""
-    own = BuilderSettings(library=str(root), system_name="Harbour Town Library")
+    """Loads the sample packages into a library at `root`. Returns a summary, and lines on where to look."""
+    own = BuilderSettings(library=str(root), system_name=sample.LIBRARY_NAME)
+    marker = find_library(own, None, lambda text: root).marker
     with using_settings(load_settings().model_copy(update={"builder": own})):
-        # The demo's catalogue is in whichever home folder is in use now, so an earlier demo's library goes.
-        root.delete_tree()
-        sample.write_sample(root / "inbound")
-        summary = builder.poll(builder.PollRequest(settle=0))
-        builder.update_feeds(builder.LibraryRequest())
+        try:
+            _load_sample(root, marker)
+        except UnknownLibraryError:
+            # An earlier demo kept its catalogue in another home folder.
+            marker.delete()
+            _load_sample(root, marker)
+        summary = builder.start_of_day(builder.LibraryRequest())
     return summary, [
-        f"  {root.name}/web/index.html   digitised items; one is withheld for a Social Security number",
-        f"  {root.name}/archive/         their masters; failures/ has a package that was cut short",
+        f"  {root.name + '/':20} METS packages, loaded: open web/index.html; the masters are in archive/",
+        f"  {'':20} one item is withheld for a Social Security number, and one package is in failures/",
     ]
+
+
+def _load_sample(root: Location, marker: Location) -> None:
+    if not marker.exists():
+        sample.write_sample(root / "inbound")
+    builder.poll(builder.PollRequest(settle=0))

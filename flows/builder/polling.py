@@ -29,7 +29,7 @@ from tasks.builder.loading import Builder
 from tasks.builder.mets.document import PackageClass
 from tasks.builder.moving import Mover
 from tasks.common.batches import attempt
-from tasks.common.errors import RUN_AGAIN, Fault
+from tasks.common.errors import RUN_AGAIN, BlockedError, Fault
 from tasks.common.findings import Finding
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
@@ -79,6 +79,7 @@ class _Poll:
         self._roots += [self._library.archive] if self._library.archive else []
         # Items with a package that is still in processing. Nothing may overtake it.
         self._behind: set[str] = set()
+        self._half_moved: dict[str, Fault] = {}
 
     def carry_out(self) -> None:
         run, started = self._run, date.today()
@@ -107,7 +108,7 @@ class _Poll:
         return f"{operation}; run `stackroom builder resume` first." if operation in flags else ""
 
     def _recover(self) -> None:
-        self._mover.recover()
+        self._half_moved = self._mover.recover()
         with self._site.web():
             self._clear_staging()
 
@@ -120,20 +121,23 @@ class _Poll:
         settings = self._library.settings
         settle = settings.settle_seconds if self._request.settle is None else self._request.settle
         most, claimed = self._request.most or settings.packages_a_poll, list[Claimed]()
-        self._mover.recover()
+        self._half_moved = self._mover.recover()
         for folder in self._library.folders:
             found, taken = intake.survey(folder, settle, settings), intake.packages_in(folder.processing)
             ready = found.ready[: most and max(0, most - len(claimed) - len(taken))]
             for delivery in ready:
+                if delivery.path and str(folder.inbound / delivery.path) in self._half_moved:
+                    continue
                 result, _ = attempt(partial(intake.claim, folder, mover=self._mover, taken=taken), delivery)
                 if isinstance(result, Fault):
                     self._summary.fail(delivery.name, result)
-                    # What is left of a move must not be loaded as if it were whole.
-                    self._mover.recover()
+                    self._half_moved = self._mover.recover()
             intake.tidy(folder, ready, settle)
             self._summary.count(waiting=len(found.waiting) + len(found.ready) - len(ready))
             self._summary.findings += found.strays
             claimed += intake.in_processing(folder)
+        for place, fault in self._half_moved.items():
+            self._summary.fail(place, fault)
         return claimed
 
     def _waves(self, packages: list[Claimed]) -> Iterator[list[Claimed]]:
@@ -155,6 +159,8 @@ class _Poll:
         deletes, keys = list[Claimed](), list[Key]()
 
         def load(claimed: Claimed, deleting: bool = False) -> Handled | _Later:
+            if fault := self._half_moved.get(str(claimed.location)):
+                raise BlockedError(f"It is only partly moved. {fault.message}", fault.remedy)
             package = self._handler.read(claimed)
             if package.package_class is PackageClass.DELETE and not deleting:
                 deletes.append(claimed)

@@ -1,5 +1,6 @@
 """Gathers the files of an item's next version: those it has, those delivered, and those still to be made."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 from tasks.builder import findings, names
 from tasks.builder.files.examining import Examined, Subject, examine
 from tasks.builder.files.inventory import Arrival, File, Inventory, read_inventory
-from tasks.builder.files.jobs import Workshop, carry_out
+from tasks.builder.files.jobs import Workshop, carry_out, in_lots
 from tasks.builder.files.plan import Kind, Plan, Role, make_plan
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.structure import Folder, parts_of
@@ -131,7 +132,8 @@ class Gathered:
 def make_missing(plan: Plan, shop: Workshop, workers: Workers) -> Gathered:
     gathered = Gathered({name: file for name, file in plan.files.items() if name not in plan.obsolete})
     files = gathered.files
-    for job, done in zip(plan.jobs, workers(partial(carry_out, shop), plan.jobs, slow=True), strict=True):
+    results = workers(partial(carry_out, shop), in_lots(plan.jobs), slow=True)
+    for job, done in zip(plan.jobs, itertools.chain.from_iterable(results), strict=True):
         gathered.findings += [done.finding] if done.finding else []
         if done.lacking and list(done.lacking) not in gathered.owed:
             gathered.owed.append(list(done.lacking))

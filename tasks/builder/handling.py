@@ -102,7 +102,8 @@ class Handler:
             return self._reject(claimed, package, in_order(refusal.findings))
         handled = self._finish(key, journal, outcome, LOADED, package.package_class)
         self._builder.check_locks()
-        intake.discard(claimed)
+        if not package.has_changed:
+            intake.discard(claimed)
         journal.close()
         return handled
 

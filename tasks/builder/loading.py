@@ -24,7 +24,7 @@ from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rules import check_mets
 from tasks.builder.mets.structure import Folder
-from tasks.builder.moving import links_in
+from tasks.builder.moving import unsafe_paths
 from tasks.builder.outcome import Outcome, enter
 from tasks.builder.workers import Workers
 from tasks.builder.xml_files import BadXmlError, read_xml
@@ -168,9 +168,7 @@ class Load:
         delivered = gathering.as_known(self._delivered.files, live.inventory)
         trust = not (self._volume and not self._volume.is_vetted)
         kept, faults = gathering.examine_live(live, Folder(delivered), settings, self._workers, trust)
-        faults += [
-            findings.UNSAFE_PATH.about(link, "It is a link, or not a file.") for link in links_in(live.folder)
-        ]
+        faults += unsafe_paths(live.folder)
         start = {
             f"{names.REPLACED}/{name}" if gathering.is_rewritten(name) else name: file
             for name, file in (kept | delivered).items()
@@ -263,7 +261,12 @@ class Load:
         live, staging = self._live, Staging(self._library.resources)
         staged = staging.new_folder()
         moving = {name: file.location for name, file in files.items() if file.location != live.folder / name}
-        self._workers(_place, [(source, staged / name) for name, source in moving.items()])
+        delivered = {
+            file.location for file in (*self._delivered.files.values(), self._delivered.received) if file
+        }
+        self._workers(
+            _place, [(source, staged / name, source in delivered) for name, source in moving.items()]
+        )
         for name, data in written.items():
             (staged / name).write_bytes(data, Write.STAGE)
         drop = [
@@ -284,8 +287,10 @@ class Load:
         staging.amend(staged, self._key.folder, names=[*moving, *written], drop=drop, seals=seals)
 
 
-def _place(move: tuple[Location, Location]) -> None:
-    place(*move)
+def _place(move: tuple[Location, Location, bool]) -> None:
+    """A delivered file is copied, since a link would keep its sender's ownership and permissions."""
+    source, target, is_delivered = move
+    place(source, target, may_link=not is_delivered)
 
 
 def _in_resource_folder(faults: list[Finding]) -> list[Finding]:

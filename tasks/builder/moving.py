@@ -4,13 +4,16 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
-from tasks.common.batches import in_threads
-from tasks.common.errors import BlockedError
+from tasks.builder import findings
+from tasks.common.batches import attempt, in_threads
+from tasks.common.errors import BlockedError, Fault
+from tasks.common.findings import Finding
 from tasks.common.storage import Entry, LocalLocation, Location, Write
-from tasks.common.storage.base import RECORDS
+from tasks.common.storage.base import OUR_FOLDERS, RECORDS
 from tasks.common.storage.transfer import clear_temporaries, copy, delete_if_copied
-from tasks.common.text import to_json
+from tasks.common.text import printable, to_json
 
 THREADS = 8
 
@@ -22,18 +25,21 @@ def listing(entries: Iterable[Entry]) -> Listing:
     return {entry.relative: f"{entry.size}:{entry.tag or entry.modified}" for entry in entries}
 
 
-def links_in(folder: Location) -> list[str]:
-    """Links and whatever else is neither a file nor a folder."""
+def _unlisted_in(folder: Location) -> list[str]:
+    """What a listing would pass over or follow: links, devices, and folders with the names of our own."""
     if not isinstance(folder, LocalLocation):
         return []
-    paths = (
-        os.path.join(at, name) for at, folders, files in os.walk(folder.path) for name in folders + files
-    )
+    paths = (Path(at, name) for at, folders, files in os.walk(folder.path) for name in folders + files)
     return sorted(
-        os.path.relpath(path, folder.path)
+        str(path.relative_to(folder.path))
         for path in paths
-        if os.path.islink(path) or not (os.path.isfile(path) or os.path.isdir(path))
+        if path.is_symlink() or not (path.is_file() or (path.is_dir() and path.name not in OUR_FOLDERS))
     )
+
+
+def unsafe_paths(folder: Location) -> list[Finding]:
+    message = f"It is a link, a device, or a folder called {' or '.join(OUR_FOLDERS)}."
+    return [findings.UNSAFE_PATH.about(printable(path), message) for path in _unlisted_in(folder)]
 
 
 class Mover:
@@ -46,25 +52,33 @@ class Mover:
         target.prune()
         if source.rename_to(target):
             target.parent.sync()
-        elif links := links_in(source):
+        elif unsafe := unsafe_paths(source):
             raise BlockedError(
-                f"{source / links[0]} is a link, so its folder cannot be moved.", "Put the file in its place."
+                f"{source} cannot be moved because of {unsafe[0].subject}. {unsafe[0].message}",
+                unsafe[0].remedy,
             )
         else:
             self.move_files(source, source.walk(), target)
             source.prune()
 
     def move_files(self, source: Location, files: Sequence[Entry], target: Location) -> None:
+        moves = [(file, target / file.relative) for file in files]
         intent = self._intents / f"{uuid.uuid4().hex}.json"
         intent.write_bytes(to_json({"source": str(source), "target": str(target), "files": listing(files)}))
-        in_threads(lambda file: _move(file, target / file.relative), files, THREADS)
+        in_threads(lambda move: _move(*move), moves, THREADS)
         intent.delete()
 
-    def recover(self) -> None:
+    def recover(self) -> dict[str, Fault]:
+        """Returns the folders that are still half moved, from or to, each with what is in the way."""
+        stuck: dict[str, Fault] = {}
         for intent in self._intents.walk():
             if intent.name.endswith(".json"):
-                self._finish(**json.loads(intent.location.read_bytes()))
+                noted = json.loads(intent.location.read_bytes())
+                if isinstance(fault := attempt(lambda given: self._finish(**given), noted)[0], Fault):
+                    stuck |= {noted["source"]: fault, noted["target"]: fault}
+                    continue
             intent.location.delete()
+        return stuck
 
     def _finish(self, source: str, target: str, files: Listing) -> None:
         origin, destination = self._locate(source), self._locate(target)

@@ -15,6 +15,7 @@ from tasks.builder.mets.rewriting import identify, set_catalogue_facts
 from tasks.builder.xml_files import to_bytes
 from tasks.common.storage import Location
 
+LIBRARY_NAME = "Harbour Town Library"
 _SKELETON = """<mets xmlns="http://www.loc.gov/METS/"><metsHdr CREATEDATE="2024-03-01T09:00:00Z"/>
 <dmdSec ID="DMD1"><mdWrap MDTYPE="MODS"><xmlData><mods xmlns="http://www.loc.gov/mods/v3"/></xmlData></mdWrap>
 </dmdSec><structMap><div/></structMap></mets>"""

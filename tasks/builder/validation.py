@@ -11,7 +11,7 @@ from tasks.builder.identifiers import BIBID, FIRST_VID, VID, Key, parse_key
 from tasks.builder.mets.document import ListedFile, Mets, PackageClass
 from tasks.builder.mets.rules import check_mets
 from tasks.builder.mets.structure import Folder
-from tasks.builder.moving import links_in, listing
+from tasks.builder.moving import listing, unsafe_paths
 from tasks.builder.xml_files import BadXmlError, attribute, read_xml, xml_safe
 from tasks.common.findings import Finding
 from tasks.common.settings.builder import InboundRules
@@ -41,6 +41,12 @@ class Package:
     def lacks_metadata(self) -> bool:
         return not any(names.is_mets(name) or names.is_misnamed_mets(name) for name in self.files)
 
+    @property
+    def has_changed(self) -> bool:
+        """An upload that has its folder open can go on after the folder is moved."""
+        now = _delivered_files(self.location, self.name).values()
+        return digest(self.location.name, listing(now)) != self.fingerprint
+
     def subjects(self, with_checksums: bool) -> list[Subject]:
         folder, wanted = Folder(self.files), dict[str | None, set[str]]()
         for file in self.mets.files() if self.mets and with_checksums else []:
@@ -51,16 +57,20 @@ class Package:
         ]
 
 
+def _delivered_files(location: Location, name: str) -> dict[str, Entry]:
+    lone = location.stat()
+    entries = [lone] if lone else location.walk()
+    report = (location.name + names.FAILURE_REPORT, name + names.FAILURE_REPORT)
+    return {
+        one.relative: one for one in entries if not (names.is_junk(one.relative) or one.relative in report)
+    }
+
+
 def read_package(
     location: Location, name: str, schemas: Location | None, has_later_volumes: Callable[[str], bool]
 ) -> Package:
     """`location` is a folder, or a METS that stands alone."""
-    lone = location.stat()
-    entries = [lone] if lone else location.walk()
-    report = (location.name + names.FAILURE_REPORT, name + names.FAILURE_REPORT)
-    files = {
-        one.relative: one for one in entries if not (names.is_junk(one.relative) or one.relative in report)
-    }
+    files = _delivered_files(location, name)
     if len(files) == 1 and names.folded(only := next(iter(files))) == names.folded(f"{name}.xml"):
         files = {f"{name}.mets.xml": files[only]}
     package = Package(
@@ -81,8 +91,7 @@ def read_package(
 
 
 def _name_faults(package: Package) -> Iterator[Finding]:
-    for link in links_in(package.location):
-        yield findings.UNSAFE_PATH.about(link, "It is a link, or not a file.")
+    yield from unsafe_paths(package.location)
     counts = Counter(map(names.folded, package.files))
     for name in package.files:
         if counts[names.folded(name)] > 1:

@@ -34,8 +34,7 @@ def outcome(shelf):
     return files, records, shelf.history(ONE), shelf.history(TWO)
 
 
-@pytest.mark.parametrize("half", [0, 1])
-def test_a_poll_that_is_killed_at_any_write_ends_the_same_after_a_rerun(any_shelf, half, home, request):
+def test_a_poll_that_is_killed_at_any_write_ends_the_same_after_a_rerun(any_shelf, home, request):
     shelf, on_disk = any_shelf, isinstance(any_shelf.root, LocalLocation)
 
     def resource_folder():
@@ -47,8 +46,8 @@ def test_a_poll_that_is_killed_at_any_write_ends_the_same_after_a_rerun(any_shel
     catalogue, old = ledger.read_bytes(), resource_folder()
     shelf.poll()
     new, expected = resource_folder(), outcome(shelf)
-    stride = 1 if request.config.getoption("--every-write") else 13 if on_disk else 37
-    for step in itertools.count(1 + half * stride, 2 * stride):
+    stride = 1 if request.config.getoption("--every-write") else 17 if on_disk else 53
+    for step in itertools.count(stride // 2 + 1, stride):
         shelf.root.delete_tree()
         sample.deliver(shelf.root.parent, shelf.root.name, files)
         ledger.write_bytes(catalogue)

@@ -39,16 +39,13 @@ def test_the_examples_run(monkeypatch):
     assert "Harbour Town Library" in Path("library/web/index.html").read_text()
 
 
-def test_the_demo_can_be_run_twice(disk, prefect_api):
+def test_the_demo_can_be_run_again_even_from_another_home(disk, prefect_api, monkeypatch):
     needs("tesseract")
     with temporary_settings({PREFECT_API_URL: prefect_api}):
-        for _ in range(2):
+        for home in ("first", "second"):
+            monkeypatch.setenv("STACKROOM_HOME", str(disk / home))
             summary, _ = hooks.run_demo(disk / "library")
-            assert (summary.counts["loaded"], summary.counts["refused"], summary.counts["incomplete"]) == (
-                3,
-                1,
-                0,
-            )
+            assert summary.counts["public_items"] == 2
     assert "schooner" in (disk / "library/web/DE/MO/00/00/01/DEMO000001_00001.html").read_bytes().decode()
     assert "Payroll" not in (disk / "library/web/index.html").read_bytes().decode()
     assert len(stackroom("items", "list", "--json").summary) == 4

@@ -1,5 +1,6 @@
 """Inbound folders, validation, and what a package does to its item."""
 
+import errno
 import hashlib
 import os
 import re
@@ -155,6 +156,49 @@ def test_a_link_fails_the_package(shelf, tmp_path):
     os.symlink(tmp_path / "secret.pdf", f"{shelf.inbound}/{ONE}/a.csv")
     assert codes(shelf.poll()) == ["UNSAFE_PATH"]
     assert (tmp_path / "secret.pdf").exists()
+
+
+def test_a_folder_that_listings_pass_over_fails_the_package_and_is_kept(shelf):
+    shelf.send(ONE, SOUND | {".staging/a.csv": b"a"})
+    assert codes(shelf.poll()) == ["UNSAFE_PATH"]
+    assert (shelf.failures / f"{ONE}/.staging/a.csv").exists()
+
+
+def test_a_delivered_file_does_not_keep_its_senders_permissions(shelf):
+    shelf.deliver(files={"a.csv": b"a"})
+    os.chmod(f"{shelf.inbound}/{ONE}/a.csv", 0o600)
+    shelf.poll()
+    served = shelf.web / key_of(ONE).folder
+    assert os.stat(f"{served}/a.csv").st_mode == os.stat(f"{served}/marc.xml").st_mode
+
+
+def test_a_file_that_arrives_during_a_load_is_not_lost(shelf, monkeypatch):
+    def arrive(*arguments):
+        (shelf.processing / f"{ONE}/2.tif").write_bytes(tiff(2))
+
+    shelf.deliver()
+    with monkeypatch.context() as patch:
+        patch.setattr("tasks.builder.catalogue.log.Log.clear_errors", arrive)
+        shelf.poll()
+    shelf.poll()
+    assert shelf.show()["pages"] == 2
+
+
+def test_a_package_that_is_half_moved_is_not_loaded_and_stops_no_other(shelf, s3, monkeypatch):
+    def refuse(source, copies):
+        if source.name == "2.tif":
+            copies[0].delete()
+            raise PermissionError(errno.EACCES, "Permission denied", str(source))
+        source.delete()
+
+    shelf.inbound = s3
+    shelf.with_rules()
+    shelf.deliver(files=FILES, status="PARTIAL")
+    shelf.deliver(TWO, {})
+    with monkeypatch.context() as patch:
+        patch.setattr("tasks.builder.moving.delete_if_copied", refuse)
+        assert [shelf.poll(status=1).counts["loaded"] for _ in range(2)] == [1, 0]
+    assert (shelf.poll().counts["pages_made"], s3.walk()) == (2, [])
 
 
 def test_an_inbound_folder_refuses_what_its_settings_forbid(shelf):

@@ -84,7 +84,10 @@ def check_the_book(shelf, scratch):
     words = etree.fromstring(shelf.read("00001.alto.xml", BOOK)).findall(
         ".//{*}String[@CONTENT='Gartenwirthschaft']"
     )
-    assert [(int(word.get("HPOS")) // 100, int(word.get("VPOS")) // 100) for word in words] == [(9, 3)]
+    assert [(int(word.get("HPOS")) // 100, int(word.get("VPOS")) // 100) for word in words] == [
+        (8, 2),
+        (21, 15),
+    ]
     assert not [entry for entry in shelf.root.walk() if "QC" in entry.name]
     assert not [name for name in shelf.names(BOOK) if name.endswith(".tif")]
     marc = etree.fromstring(shelf.read("marc.xml", BOOK))

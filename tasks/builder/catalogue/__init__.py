@@ -30,6 +30,10 @@ _IN_THE_ITEM = ("title", "type", "pages", "visibility", "dark", "aggregations")
 _LONGEST_VALUE = 300
 
 
+class UnknownLibraryError(UsageError):
+    pass
+
+
 class Operation(StrEnum):
     STANDARD = "STANDARD OPERATION"
     PAUSE = "PAUSE REQUESTED"
@@ -55,7 +59,7 @@ class Catalogue:
                 return known[identifier]
             # With an empty catalogue the feeds would be emptied, and private items would count as new.
             if was_marked and any(len(name) == 2 for name in library.resources.folders()):
-                raise UsageError(
+                raise UnknownLibraryError(
                     f"The ledger {self.database.name} is not the one that has this library's catalogue.",
                     f"Check ledger and STACKROOM_HOME. For a new catalogue, delete {library.marker}.",
                 )

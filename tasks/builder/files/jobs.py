@@ -1,10 +1,13 @@
 """Carries out one job on a worker. Its results wait on the workbench, where a rerun finds them."""
 
+import functools
 import hashlib
 import io
+import itertools
+import math
 import tempfile
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
@@ -15,6 +18,7 @@ from tasks.builder.files import images, ocr, office, programs, text
 from tasks.builder.files.examining import pdf_reader, read_text, refusal, sandboxed
 from tasks.builder.files.inventory import Facts
 from tasks.builder.files.plan import Job, Kind, Role
+from tasks.common.batches import batched
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.findings import Finding
 from tasks.common.helper import limit_time
@@ -24,6 +28,7 @@ from tasks.common.storage import Location, Write
 from tasks.common.storage.base import md5_of
 from tasks.common.text import digest
 
+_LOTS_A_FILE = 32
 _RECEIPT = "done.json"
 _OCR = (Role.TEXT, Role.ALTO)
 
@@ -65,7 +70,26 @@ class Made:
     suspect: bool = False
 
 
-def carry_out(shop: Workshop, job: Job) -> Done:
+def in_lots(jobs: Sequence[Job]) -> list[Sequence[Job]]:
+    """Each job alone, but a file of very many pages in a few lots, since each lot fetches it anew."""
+    of_one_file = (list(some) for _, some in itertools.groupby(jobs, lambda job: (job.kind, job.name)))
+    return [lot for some in of_one_file for lot in batched(some, math.ceil(len(some) / _LOTS_A_FILE))]
+
+
+def carry_out(shop: Workshop, lot: Sequence[Job]) -> list[Done]:
+    with ExitStack() as stack:
+
+        @functools.cache
+        def source() -> BinaryIO:
+            file = stack.enter_context(lot[0].location.open())
+            if md5_of(file) != lot[0].md5:
+                raise StackroomError(f"{lot[0].location} changed while its item was being loaded.", RUN_AGAIN)
+            return file
+
+        return [_carry_out(shop, job, source) for job in lot]
+
+
+def _carry_out(shop: Workshop, job: Job, source: Callable[[], BinaryIO]) -> Done:
     lacking = tuple(programs.lacking(_needs(shop, job), shop.settings))
     receipt = shop.folder_for(job) / _RECEIPT
     if (earlier := _finished(shop, job, receipt)) and earlier.lacking == lacking:
@@ -73,15 +97,12 @@ def carry_out(shop: Workshop, job: Job) -> Done:
     if lacking and job.kind is Kind.OFFICE:
         return Done(lacking=lacking)
     roles = [role for role in job.outputs if not (lacking and role in _OCR)]
-    with job.location.open() as file:
-        if md5_of(file) != job.md5:
-            raise StackroomError(f"{job.location} changed while its item was being loaded.", RUN_AGAIN)
-        try:
-            made = _make(shop, job, roles, file)
-        except UnparsableError as error:
-            if job.kind is Kind.PAGE or isinstance(error, OverLimitError):
-                return Done(finding=refusal(_subject(job), error))
-            made = Made(problem=str(error))
+    try:
+        made = _make(shop, job, roles, source())
+    except UnparsableError as error:
+        if job.kind is Kind.PAGE or isinstance(error, OverLimitError):
+            return Done(finding=refusal(_subject(job), error))
+        made = Made(problem=str(error))
     for role, data in made.files.items():
         # An earlier result may share its bytes with a published file.
         shop.result_of(job, role).delete()

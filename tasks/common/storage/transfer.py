@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.storage.base import Entry, Location, NameFilter, Write
-from tasks.common.storage.local import TEMPORARY_SUFFIX
+from tasks.common.storage.local import TEMPORARY_SUFFIX, LocalLocation
 
 DUPLICATE = "-DUPLICATE-"
 
@@ -30,9 +30,9 @@ def copy(source: Location, target: Location, mode: Write = Write.CREATE) -> None
         raise
 
 
-def place(source: Location, target: Location) -> None:
-    """Gives `target`, in a staged folder, the bytes of `source`. They may be shared."""
-    if not source.clone_to(target):
+def place(source: Location, target: Location, may_link: bool = True) -> None:
+    """Gives `target`, in a staged folder, the bytes of `source`. On disk the two may share them."""
+    if (isinstance(target, LocalLocation) and not may_link) or not source.clone_to(target):
         copy(source, target, Write.STAGE)
         target.sync()
         if target.md5() != source.md5():
