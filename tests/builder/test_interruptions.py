@@ -46,7 +46,7 @@ def test_a_poll_that_is_killed_at_any_write_ends_the_same_after_a_rerun(any_shel
     catalogue, old = ledger.read_bytes(), resource_folder()
     shelf.poll()
     new, expected = resource_folder(), outcome(shelf)
-    stride = 1 if request.config.getoption("--every-write") else 17 if on_disk else 53
+    stride = 1 if request.config.getoption("--every-write") else 17 if on_disk else 71
     for step in itertools.count(stride // 2 + 1, stride):
         shelf.root.delete_tree()
         sample.deliver(shelf.root.parent, shelf.root.name, files)

@@ -218,7 +218,7 @@ def test_an_inbound_folder_refuses_what_its_settings_forbid(shelf):
     assert shelf.packages(shelf.failures) == [ONE, f"{ONE}-DUPLICATE-1", f"{ONE}-DUPLICATE-2", TWO]
 
 
-def test_a_folder_without_metadata_can_become_a_new_item(shelf):
+def test_a_folder_without_metadata_can_become_a_new_item(shelf, ledger):
     shelf.with_rules(new_item_prefix="ar")
     shelf.send("Box 1 <letters>", {"a.b.tif": tiff()})
     shelf.poll()
@@ -248,6 +248,16 @@ def test_a_package_waits_until_it_is_old_and_has_stopped_growing(shelf):
     time.sleep(0.02)
     assert [poll(), poll()] == [0, 1]
     assert shelf.show()["pages"] == 2
+
+
+def test_a_mets_without_a_vid_is_the_first_volume_unless_there_are_others(shelf, ledger):
+    files = edited("<sobekcm:VID>00001</sobekcm:VID>", "", METS.replace(ONE.encode(), b"TE00000001"))
+    shelf.send("TE00000001", files)
+    shelf.poll()
+    assert shelf.show()["pages"] == 2
+    shelf.load("TE00000001_00002", {})
+    shelf.send("TE00000001", files)
+    assert codes(shelf.poll()) == ["BAD_IDENTIFIER"]
 
 
 def test_a_poll_can_be_capped(shelf):
@@ -405,7 +415,7 @@ def test_a_supplied_derivative_is_made_again_only_if_its_master_is_newer(shelf):
     ]
 
 
-def test_each_deletion_is_kept_apart(shelf):
+def test_each_deletion_is_kept_apart(shelf, ledger):
     for _ in range(2):
         shelf.load(files={"data/a.csv": b"a"})
         shelf.deliver(files={}, status="DELETE")

@@ -24,9 +24,10 @@ def test_first_and_later(any_shelf, cores, shared, request, tmp_path):
     shelf.configure(ocr=True, schemas=str(SAMPLES / "schemas"), **cores)
     if str(shelf.root).startswith("s3:"):
         request.getfixturevalue("on_postgresql")
+        shelf.configure(jp2_layers=(layers := 2))
         where = ["--scheduler", request.getfixturevalue("scheduler")]
     else:
-        where = []
+        where, layers = [], 25
     copy_in(SAMPLES / "packages/first", shelf.inbound)
 
     first = shelf.poll(*where)
@@ -36,7 +37,7 @@ def test_first_and_later(any_shelf, cores, shared, request, tmp_path):
     assert (first.counts["loaded"], first.counts["incomplete"], codes(first)) == (4, 0, ["POSSIBLE_SSN"])
     assert not shelf.inbound.walk()
     assert not shelf.processing.walk()
-    check_the_book(shelf, tmp_path)
+    check_the_book(shelf, tmp_path, layers)
     check_the_reports(shelf)
     check_the_private_item(shelf)
     check_the_label(shelf)
@@ -76,7 +77,7 @@ def test_first_and_later(any_shelf, cores, shared, request, tmp_path):
     assert stackroom("components", "run", "fixity", "--workers=0", "--json").counts["succeeded"] == 4
 
 
-def check_the_book(shelf, scratch):
+def check_the_book(shelf, scratch, layers):
     for page in ("00001", "00002", "00003"):
         sizes = [opened(shelf.read(page + ending, BOOK)).size for ending in ("thm.jpg", ".jpg", ".jp2")]
         assert sizes == [(150, 228), (630, 957), (3068, 4660)]
@@ -112,7 +113,7 @@ def check_the_book(shelf, scratch):
         name: verdict.findtext(f".//{name}")
         for name in ("isValid", "order", "layers", "levels", "xTsiz", "codeBlockWidth")
     }
-    assert list(facts.values()) == ["True", "RLCP", "25", "6", "1024", "64"]
+    assert list(facts.values()) == ["True", "RLCP", str(layers), "6", "1024", "64"]
     manifest = json.loads((shelf.web / "SR/00/00/00/01/00001/iiif-manifest.json").read_bytes())
     assert [(canvas["width"], canvas["height"]) for canvas in manifest["items"]] == [(3068, 4660)] * 3
 

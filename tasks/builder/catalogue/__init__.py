@@ -202,8 +202,8 @@ class Catalogue:
     def reserve_bibid(self, prefix: str, fingerprint: str) -> str:
         """The next BibID under `prefix`, and the same one again for the same package."""
         digits = 10 - len(prefix := prefix.upper())
-        under = (titles.c.library == self.name) & titles.c.bibid.between(
-            prefix + "0" * digits, prefix + "9" * digits
+        under = (titles.c.library == self.name) & _between(
+            titles.c.bibid, prefix + "0" * digits, prefix + "9" * digits
         )
         with self.writing() as transaction:
             taken = transaction.tuples(sa.select(*titles.c["bibid", "reserved_for"]).where(under))
@@ -227,7 +227,12 @@ class Catalogue:
 
 
 def of_title(bibid: str) -> sa.ColumnElement[bool]:
-    return volumes.c.id.between(f"{bibid}_00000", f"{bibid}_99999")
+    return _between(volumes.c.id, f"{bibid}_00000", f"{bibid}_99999")
+
+
+def _between(column: sa.ColumnElement[str], first: str, last: str) -> sa.ColumnElement[bool]:
+    """PostgreSQL's BETWEEN refuses a parameter that has a collation."""
+    return (column >= first) & (column <= last)
 
 
 def _differ(one: Volume, other: Volume, names: Sequence[str]) -> bool:
