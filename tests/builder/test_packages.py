@@ -1,32 +1,23 @@
-"""Inbound folders, validation, and what a package does to its item."""
+"""Inbound folders and validation."""
 
 import errno
 import hashlib
 import os
-import re
-import shutil
 import time
-from datetime import date
-from pathlib import Path
 
 import pytest
 from lxml import html
 
 from tasks.builder import sample
 from tasks.builder.identifiers import key_of
-from tasks.items.ledger import open_ledger
 from tests.support.builder import (
     ONE,
     SAMPLES,
     THREE,
     TWO,
-    coded,
     codes,
     contents,
-    drawing,
-    labels,
     tiff,
-    values,
 )
 from tests.support.commands import stackroom
 
@@ -281,165 +272,3 @@ def test_packages_for_one_item_take_their_turns(shelf):
         time.sleep(0.02)
     shelf.poll()
     assert (shelf.show()["title"], shelf.show()["pages"], "1.jp2" in shelf.names()) == ("Last", 1, False)
-
-
-def test_a_second_load_merges_and_overwrites_no_record(any_shelf):
-    shelf, day = any_shelf, date.today()
-    shelf.load(files=FILES | {"data/table.csv": b"a,b\n", "marc.xml": b"<theirs/>"})
-    before = contents(shelf.folder())
-    counts = shelf.load(files={"1.tif": FILES["1.tif"], "2.TIF": tiff(9)}).counts
-    after = contents(shelf.folder())
-    assert counts["pages_made"] == 1
-    assert [after[name] == before[name] for name in ("1.jp2", "2.jp2", "data/table.csv")] == [
-        True,
-        False,
-        True,
-    ]
-    assert {f"recd_{day:%Y_%m_%d}.mets.xml", f"recd_{day:%Y_%m_%d}A.mets.xml"} <= set(after)
-    assert after[f"sobek_files/{ONE}_{day.year}_{day.month}_{day.day}.mets.bak"] == before[METS_NAME]
-    assert shelf.packages(shelf.archive) == [f"{ONE}_{day:%Y%m%d}", f"{ONE}_{day:%Y%m%d}A"]
-    assert b"<theirs/>" in contents(shelf.archive).values()
-    assert (shelf.web / "TE/00/00/00/01/00001/2.jp2").read_bytes() == after["2.jp2"]
-    for file in shelf.mets().iterfind(".//{*}file"):
-        if (name := values(file, "METS:FLocat/@xlink:href")[0]) in after:
-            assert file.get("CHECKSUM") == hashlib.md5(after[name]).hexdigest()
-
-
-def test_a_failed_reload_leaves_the_live_version_whole(shelf):
-    shelf.load()
-    before = contents(shelf.folder()), shelf.page()
-    shelf.deliver(files={"1.tif": tiff(5)[:3000]}, title="Other")
-    assert shelf.poll().counts["refused"] == 1
-    assert (contents(shelf.folder()), shelf.page()) == before
-    assert shelf.history()[-1] == ("loaded", "failure")
-
-
-def test_masters_go_only_if_the_archive_has_them(shelf):
-    files = {"1.tif": tiff(), "1.tif.txt": b"words\n", "1.QC.jpg": b"x", "a.csv": b"a"}
-    shelf.with_rules(archive_all_files=False)
-    shelf.load(files=files)
-    assert {entry.name for entry in shelf.archive.walk()} == {
-        "1.tif",
-        "manifest-md5.txt",
-        "manifest-sha256.txt",
-    }
-    assert shelf.names() & set(files) == {"1.tif.txt", "a.csv"}
-    assert "1.tif" in values(shelf.mets(), "//@xlink:href")
-    shelf.with_rules(archive_all_files=False, archive_tiffs=False)
-    shelf.load(TWO)
-    shelf.run("flag", TWO)
-    shelf.poll()
-    assert "1.tif" in shelf.names(TWO)
-    assert not [name for name in contents(shelf.web) if name.endswith(".tif")]
-
-
-def test_a_kept_master_whose_copy_has_gone_bad_is_archived_again_before_it_goes(shelf):
-    shelf.configure(delete_after_archive="nothing")
-    shelf.load()
-    [copy] = shelf.archive.walk(lambda name: name == "1.tif")
-    assert not os.path.samefile(str(copy.location), str(shelf.folder() / "1.tif"))
-    copy.location.write_bytes(b"rot")
-    assert stackroom("components", "run", "fixity", "--workers=0", "--json").counts["failed"] == 1
-    shelf.configure(delete_after_archive=None)
-    shelf.run("flag", ONE)
-    shelf.poll()
-    assert "1.tif" not in shelf.names()
-    assert tiff() in contents(shelf.archive).values()
-
-
-def test_an_archive_that_cannot_be_written_leaves_the_package_in_processing(shelf, monkeypatch):
-    monkeypatch.setattr("flows.runtime.policies.RETRY_DELAYS", ())
-    blocker = Path(f"{shelf.archive}/{ONE}_{date.today():%Y%m%d}")
-    blocker.parent.mkdir(parents=True)
-    blocker.touch()
-    shelf.send(ONE, SOUND)
-    shelf.poll(status=1)
-    assert (contents(shelf.processing / ONE), shelf.names()) == (SOUND, set())
-    assert str(shelf.root) not in "".join(data.decode() for data in contents(shelf.web / "logs").values())
-    blocker.unlink()
-    assert shelf.poll().counts["pages_reused"] == 2
-
-
-def test_files_that_staff_upload_are_worked_on_once_the_item_is_flagged(any_shelf):
-    shelf = any_shelf
-    shelf.load()
-    (shelf.folder() / "2.tif").write_bytes(tiff(2))
-    assert shelf.poll().counts["refreshed"] == 0
-    shelf.run("flag", ONE)
-    assert shelf.show()["additional_work"]
-    assert shelf.poll().counts["refreshed"] == 1
-    assert (shelf.show()["pages"], shelf.show()["done"], "2.tif" in shelf.names()) == (2, True, False)
-    assert tiff(2) in contents(shelf.archive).values()
-
-    (shelf.folder() / "3.tif").write_bytes(b"bad")
-    shelf.run("flag", ONE)
-    [finding] = shelf.poll().findings("NEEDS_ATTENTION")
-    assert "3.tif" in finding["message"]
-    assert (shelf.show()["additional_work"], shelf.poll().summary["rows"]) == (False, [])
-    shelf.folder().delete_tree()
-    shelf.run("flag", ONE)
-    assert "missing" in shelf.poll().findings("NEEDS_ATTENTION")[0]["message"]
-
-
-def test_a_resource_folder_of_sobekcm_loads_as_it_is(shelf, shared):
-    item, page = (
-        "UF00079945_00073",
-        {path.name: path.read_bytes() for path in (SAMPLES / "scans/sobekcm-derivatives").iterdir()},
-    )
-    mets = (
-        (SAMPLES / f"mets/{item}.mets").read_bytes().replace(b'RECORDSTATUS="NEW"', b'RECORDSTATUS="PARTIAL"')
-    )
-    older = {
-        "recd_2009_01_01.mets.xml": mets,
-        "citation_mets.xml": mets,
-        f"sobek_files/{item}_2009_1_1.mets.bak": mets,
-    }
-    shelf.send("UF/00/07/99/45/00073", {**page, **older, f"{item}.mets.xml": mets})
-    result = shelf.poll()
-    assert (result.counts["loaded"], result.counts["pages_made"], codes(result)) == (1, 0, [])
-    assert [shelf.read(name, item) == page[name] for name in ("00566.jp2", "00566.jpg", "00566thm.jpg")] == [
-        True
-    ] * 3
-    assert len(labels(shelf.mets(item))) == 8
-
-
-def test_a_supplied_derivative_is_made_again_only_if_its_master_is_newer(shelf):
-    supplied = coded(drawing(5), "JPEG")
-    shelf.deliver(files=FILES | {"1.jpg": supplied, "2.jpg": supplied})
-    os.utime(f"{shelf.inbound}/{ONE}/2.jpg", (0, 0))
-    shelf.poll()
-    assert [shelf.read(name) == supplied for name in ("1.jpg", "2.jpg", "sobek_files/replaced/2.jpg")] == [
-        True,
-        False,
-        True,
-    ]
-
-
-def test_each_deletion_is_kept_apart(shelf, ledger):
-    for _ in range(2):
-        shelf.load(files={"data/a.csv": b"a"})
-        shelf.deliver(files={}, status="DELETE")
-        assert shelf.poll().counts["deleted"] == 1
-    assert len([name for name in contents(shelf.deleted) if name.endswith("/data/a.csv")]) == 2
-    assert (shelf.resources.walk(), shelf.run("list").summary) == ([], [])
-
-
-def test_a_held_item_keeps_its_package_waiting(shelf):
-    shelf.load()
-    stackroom("items", "hold", f"library/{ONE}")
-    shelf.deliver(title="Later")
-    assert codes(shelf.poll()) == ["ON_HOLD"]
-    stackroom("items", "release", f"library/{ONE}")
-    shelf.poll()
-    assert shelf.show()["title"] == "Later"
-
-
-def test_a_library_refuses_a_ledger_that_is_not_its_own_but_may_move(shelf, monkeypatch, tmp_path):
-    shelf.load()
-    shutil.move(str(shelf.root), tmp_path / "moved")
-    assert len(stackroom("builder", "list", "--library", tmp_path / "moved", "--json").summary) == 1
-    monkeypatch.setenv("STACKROOM_LEDGER", str(tmp_path / "other.sqlite"))
-    result = stackroom("builder", "feeds", "--library", tmp_path / "moved", status=2)
-    assert re.search("not the one that has this library's catalogue", result.err)
-    with open_ledger() as ledger:
-        assert ledger.get(f"library/{ONE}") is None

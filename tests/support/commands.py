@@ -78,7 +78,9 @@ def program(*arguments, status=0, **environment):
 def is_killed_at(step, arguments):
     """Runs the command with SIGKILL just before its `step`th write. False if it had fewer."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["flows.newspapers", "flows.builder", "flows.cli.running", "boto3", __name__])
+    context.set_forkserver_preload(
+        ["flows.newspapers", "flows.builder", "flows.cli.running", "boto3", __name__]
+    )
     process = context.Process(target=_run_until, args=(step, list(map(str, arguments)), dict(os.environ)))
     process.start()
     process.join()
