@@ -18,7 +18,10 @@ from tests.support import SHARED
 from tests.support.commands import stackroom
 
 ONE, TWO, THREE = "TE00000001_00001", "TE00000002_00001", "TE00000003_00001"
-NAMESPACES = PREFIXES | {"marc": "http://www.loc.gov/MARC21/slim", "map": "http://www.sitemaps.org/schemas/sitemap/0.9"}
+NAMESPACES = PREFIXES | {
+    "marc": "http://www.loc.gov/MARC21/slim",
+    "map": "http://www.sitemaps.org/schemas/sitemap/0.9",
+}
 SAMPLES = SHARED / "builder"
 
 
