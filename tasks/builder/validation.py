@@ -185,7 +185,7 @@ def _differences(file: ListedFile, name: str, seen: Examined) -> Iterator[Findin
     )
     if size.isdecimal() and size.lstrip("0") != str(seen.facts.size).lstrip("0"):
         yield findings.FILE_DIFFERS.about(
-            name, f"It has {seen.facts.size:,} bytes, and the METS says {size:.20}."
+            name, f"It has {seen.facts.size} bytes, and the METS says {size:.20}."
         )
     elif checksum and algorithm not in _ALGORITHMS:
         yield findings.METADATA_WARNING.about(name, f"Its {algorithm.upper()} checksum cannot be checked.")
