@@ -30,6 +30,10 @@ _IN_THE_ITEM = ("title", "type", "pages", "visibility", "dark", "aggregations")
 _LONGEST_VALUE = 300
 
 
+class UnknownLibraryError(UsageError):
+    pass
+
+
 class Operation(StrEnum):
     STANDARD = "STANDARD OPERATION"
     PAUSE = "PAUSE REQUESTED"
@@ -55,7 +59,7 @@ class Catalogue:
                 return known[identifier]
             # With an empty catalogue the feeds would be emptied, and private items would count as new.
             if was_marked and any(len(name) == 2 for name in library.resources.folders()):
-                raise UsageError(
+                raise UnknownLibraryError(
                     f"The ledger {self.database.name} is not the one that has this library's catalogue.",
                     f"Check ledger and STACKROOM_HOME. For a new catalogue, delete {library.marker}.",
                 )
@@ -198,8 +202,8 @@ class Catalogue:
     def reserve_bibid(self, prefix: str, fingerprint: str) -> str:
         """The next BibID under `prefix`, and the same one again for the same package."""
         digits = 10 - len(prefix := prefix.upper())
-        under = (titles.c.library == self.name) & titles.c.bibid.between(
-            prefix + "0" * digits, prefix + "9" * digits
+        under = (titles.c.library == self.name) & _between(
+            titles.c.bibid, prefix + "0" * digits, prefix + "9" * digits
         )
         with self.writing() as transaction:
             taken = transaction.tuples(sa.select(*titles.c["bibid", "reserved_for"]).where(under))
@@ -223,7 +227,12 @@ class Catalogue:
 
 
 def of_title(bibid: str) -> sa.ColumnElement[bool]:
-    return volumes.c.id.between(f"{bibid}_00000", f"{bibid}_99999")
+    return _between(volumes.c.id, f"{bibid}_00000", f"{bibid}_99999")
+
+
+def _between(column: sa.ColumnElement[str], first: str, last: str) -> sa.ColumnElement[bool]:
+    """PostgreSQL's BETWEEN refuses a parameter that has a collation."""
+    return (column >= first) & (column <= last)
 
 
 def _differ(one: Volume, other: Volume, names: Sequence[str]) -> bool:
