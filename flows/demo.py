@@ -15,9 +15,11 @@ from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from flows import exports, items, newspapers
+from flows.builder import hooks
 from flows.runtime import recording
 from flows.runtime.credentials import s3_access
 from flows.runtime.server import local_server
+from tasks.builder.sample import LIBRARY_NAME
 from tasks.common.errors import UsageError
 from tasks.common.settings import ItemSettings, NewspaperSettings, load_settings, using_settings
 from tasks.common.settings.exports import ExportSettings
@@ -29,6 +31,7 @@ from tasks.newspapers import layout, sample
 _SIGN = "stackroom.toml"
 _FIRST_LINE = "# Made by `stackroom demo`."
 _FOLDERS = ("ftp", "sorted", "ready", "review", "filed")
+_LIBRARY = "digitised"
 _log = logging.getLogger("stackroom")
 
 
@@ -59,10 +62,13 @@ def run_demo(directory: str) -> Summary:
             audit = items.run_component(items.ComponentRequest(component="fixity"))
             published = exports.export_specimens(_export_request(root))
             second_audit = items.run_component(items.ComponentRequest(component="fixity"))
+            loaded, where_the_library_is = hooks.run_demo(root / _LIBRARY)
     summary.operation, summary.seconds = "demo", round(time.monotonic() - started, 2)
     summary.count(sips_filed=filing.counts["filed"], files_accounted_for=files.counts["files"])
     summary.count(issues_audited=audit.counts["succeeded"], specimens_exported=published.counts["exported"])
-    summary.count(exports_audited=second_audit.counts["succeeded"])
+    summary.count(
+        exports_audited=second_audit.counts["succeeded"], items_online=loaded.counts["public_items"]
+    )
     summary.findings += published.findings
     summary.notes += [
         "",
@@ -73,6 +79,7 @@ def run_demo(directory: str) -> Summary:
         "  reconciliation.csv   what became of every file",
         "  herbarium/           specimen records, with three mistakes",
         "  exports/             the files for GBIF, each with a list of what to fix",
+        *where_the_library_is,
         f"Change a page, then: cd {shlex.quote(str(root))} && {_program('stackroom')} newspapers run",
         f"Each issue's history: {_program('stackroom')} items list --search demo/",
         how_to_look,
@@ -99,6 +106,7 @@ def _lay_out(root: Location) -> None:
             *(f'{name} = "{name}"' for name in _FOLDERS),
         ]
         lines += ['spreadsheet = "titles.csv"', 'supplements = "supplements.json"', ""]
+        lines += ["[builder]", f'library = "{_LIBRARY}"', f'system_name = "{LIBRARY_NAME}"', ""]
         sign.write_bytes("\n".join(lines).encode())
     sample.write_sample(root)
     herbarium.write_sample(root / "herbarium")

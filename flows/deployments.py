@@ -18,6 +18,7 @@ from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
 from flows import builder, exports, items, newspapers
+from flows.builder.hooks import is_set_up
 from flows.runtime import alerts, policies, recording
 from tasks.common.errors import UsageError
 from tasks.common.settings import Settings, load_settings
@@ -62,7 +63,7 @@ def _newspapers(settings: Settings) -> Iterator[RunnerDeployment]:
 
 def _builder(settings: Settings) -> Iterator[RunnerDeployment]:
     its = settings.builder
-    if its.library or its.folders:
+    if is_set_up(its):
         yield _ticking(
             builder.start_of_day, "daily", _cron(its.start_of_day, settings, "builder.start_of_day")
         )

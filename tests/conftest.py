@@ -36,7 +36,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
-    parser.addoption("--every-write", action="store_true", help="on S3, kill at each write, not every fifth")
+    parser.addoption("--every-write", action="store_true", help="kill at each write, not at a sample")
 
 
 @pytest.hookimpl(wrapper=True)

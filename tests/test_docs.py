@@ -24,6 +24,8 @@ from tests.support.library import pages, put, sips
 
 def setting_names(model, prefix=""):
     for name, field in model.model_fields.items():
+        if name == "builder":  # tests/builder/test_manual.py has those
+            continue
         if isinstance(field.default, BaseModel):
             yield from setting_names(type(field.default), f"{name}.")
         else:

@@ -1,9 +1,6 @@
-"""The builder's part in `stackroom serve`, `stackroom doctor` and `stackroom demo`."""
+"""The builder's part in `stackroom doctor` and `stackroom demo`."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
-
-from prefect import Flow
 
 from flows import builder
 from tasks.builder import sample
@@ -19,28 +16,8 @@ from tasks.common.summary import Summary
 from tasks.common.text import plural
 
 
-class Schedule(NamedTuple):
-    """It has either `seconds` between runs or a `cron` line, which is in local time."""
-
-    name: str
-    flow: Flow[Any, Summary]
-    seconds: float | None = None
-    cron: str | None = None
-
-
 def is_set_up(settings: BuilderSettings) -> bool:
     return bool(settings.library or settings.resources)
-
-
-def schedules(settings: BuilderSettings) -> list[Schedule]:
-    """Empty unless a library is set. Each flow's request may be empty."""
-    found = [
-        Schedule("start-of-day", builder.start_of_day, cron=settings.start_of_day),
-        Schedule("poll", builder.poll, seconds=settings.poll_seconds),
-        Schedule("feeds", builder.update_feeds, seconds=settings.feeds_seconds),
-        Schedule("end-of-day", builder.end_of_day, cron=settings.end_of_day),
-    ]
-    return found if is_set_up(settings) else []
 
 
 def checks(

@@ -56,7 +56,7 @@ class _Later:
 @flow(name="builder-poll")
 def poll(request: PollRequest) -> Summary:
     """Loads the packages that are ready, carries out deletes, and completes the items that need work."""
-    with start_run("builder-poll", request) as run:
+    with start_run("builder-poll", request, is_frequent=True) as run:
         site = Site(run, request)
         run.summary.count(
             loaded=0, refused=0, deleted=0, refreshed=0, waiting=0, pages_made=0, pages_reused=0

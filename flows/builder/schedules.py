@@ -60,7 +60,7 @@ def _log_the_run(site: Site, message: str) -> None:
 @flow(name="builder-feeds")
 def update_feeds(request: LibraryRequest) -> Summary:
     """Rebuilds the lists and feeds of the aggregations that have changed, and the library's own."""
-    with start_run("builder-feeds", request) as run:
+    with start_run("builder-feeds", request, is_frequent=True) as run:
         site = Site(run, request)
         if not site.is_halted():
             site.write_feeds(everything=False)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib.metadata import version
 
+from flows.builder import hooks
 from flows.exports import ExportRequest
 from flows.exports.sources import recipe_of
 from flows.runtime import recording
@@ -71,6 +72,7 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "S3 credentials", lambda: f"from the block, for {access().endpoint_url or 'AWS'}"
     if settings.artifacts:
         yield "artifacts", folder(settings.artifacts)
+    yield from hooks.checks(settings.builder, at, folder)
     for name, dataset in settings.exports.datasets.items():
         yield f"exports.datasets.{name}", partial(_dataset, dataset, settings.exports, at)
     newspapers = settings.newspapers

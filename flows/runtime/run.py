@@ -139,8 +139,11 @@ def _is_folder(location: Location) -> bool:
 
 
 @contextmanager
-def start_run(operation: str, request: Request) -> Iterator[Run]:
-    """Raises IncompleteRunError at the end if any work failed or was stopped."""
+def start_run(operation: str, request: Request, is_frequent: bool = False) -> Iterator[Run]:
+    """Raises IncompleteRunError at the end if any work failed or was stopped.
+
+    An operation that `is_frequent` stores no summary when it found nothing to do.
+    """
     flags = request.model_dump(include={"scheduler", "workers", "threads"}, exclude_none=True)
     # Asking for local workers outranks a scheduler in the settings.
     settings = load_settings().model_copy(update=({"scheduler": None} if "workers" in flags else {}) | flags)
@@ -164,7 +167,8 @@ def start_run(operation: str, request: Request) -> Iterator[Run]:
             run.cleanup.close()
         summary.seconds = round(time.monotonic() - clock, 2)
         summary.put_in_order()
-        _store(summary, artifacts / f"{operation}/{started:%Y-%m-%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}.json")
+        if not (is_frequent and summary.is_empty):
+            _store(summary, artifacts / f"{operation}/{started:%Y-%m-%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}.json")
         _log.info(
             "%s: %s", summary.status, ", ".join(f"{name} {count}" for name, count in summary.counts.items())
         )

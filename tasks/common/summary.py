@@ -49,6 +49,10 @@ class Summary:
         return "failed" if self.failures else "stopped" if self.stopped else "done"
 
     @property
+    def is_empty(self) -> bool:
+        return not any([*self.counts.values(), self.rows, self.findings, self.failures, self.stopped])
+
+    @property
     def exit_status(self) -> ExitStatus:
         return ExitStatus.DONE if self.status == "done" else ExitStatus.INCOMPLETE
 

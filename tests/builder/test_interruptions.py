@@ -5,9 +5,7 @@ import itertools
 import httpx
 import pytest
 
-from flows.builder import hooks
 from tasks.builder import sample
-from tasks.common.settings import load_settings
 from tasks.common.storage import LocalLocation
 from tests.support.builder import ONE, THREE, TWO, contents, tiff
 from tests.support.commands import finish, is_killed_at, program, start
@@ -125,14 +123,3 @@ def test_a_poll_is_a_flow_run_with_a_task_for_each_package(shelf, prefect_api):
 
     wait_until(lambda: {f"load {ONE}", f"load {TWO}"} <= tasks())
     assert result.counts["pages_made"] == 2
-
-
-def test_the_four_schedules_exist_once_a_library_is_set(shelf):
-    assert hooks.schedules(load_settings().builder) == []
-    shelf.configure(library=str(shelf.root))
-    assert [(one.flow.name, one.seconds or one.cron) for one in hooks.schedules(load_settings().builder)] == [
-        ("builder-start-of-day", "0 4 * * *"),
-        ("builder-poll", 60),
-        ("builder-feeds", 600),
-        ("builder-end-of-day", "0 23 * * *"),
-    ]

@@ -50,6 +50,7 @@ def test_the_demo_runs(origin, tmp_path):
     assert reasons == ["duplicate-files", "has-zero-length-files", "invalid-pdfs", "missing-file-sequences"]
     assert (result.counts["specimens_exported"], result.counts["exports_audited"]) == (40, 3)
     assert b"DEMO-007" in (demo / "exports/dwca.zip.fixes.csv").read_bytes()
+    assert (result.counts["items_online"], (demo / "digitised/web/index.html").exists()) == (2, True)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir("stackroom-demo")
         assert finish(start("newspapers", "run", "--json", command=stackroom)).counts["sips_unchanged"] == 10
