@@ -112,7 +112,7 @@ class ProgressArtifact:
 def publish(summary: Summary) -> None:
     if not flow_run_id():
         return
-    where = f"The full summary is at `{summary.stored_at}`."
+    where = f"The full summary is at `{summary.stored_at}`." if summary.stored_at else ""
     tables: dict[str, list[dict[str, Any]]] = {
         "summary": [
             {"what": name.replace("_", " "), "count": count} for name, count in summary.counts.items()
