@@ -171,6 +171,7 @@ def test_a_mended_package_does_not_repeat_its_finished_pages(shelf):
         ({"most_pixels": 59_999}, {"1.tif": tiff()}, "200 by 300 pixels"),
         ({"most_pages": 2}, {"1.tif": pages_in_one(3)}, "most_pages"),
         ({"most_pages": 2}, {"1.tif": pages_in_one(2), "2.tif": tiff()}, "3 pages"),
+        ({"step_memory_mb": 600}, {"1.png": coded(Image.new("RGB", (6500, 6500)), "PNG")}, "memory"),
     ],
 )
 def test_past_a_limit_the_package_fails_with_the_reason(shelf, setting, files, reason):

@@ -18,6 +18,7 @@ _OFFSETS_AND_LENGTHS = ((273, 279), (324, 325))
 _REDUCED_OR_MASK = 0b101
 _LOADERS = ("Tiff", "Jpeg", "Png", "Nsgif", "Webp")
 _JPEG_QUALITY = 85
+_TOO_MUCH_MEMORY = "it needs more memory than builder.step_memory_mb"
 _LEVELS, _TILE, _CODE_BLOCK, _FEWEST_BITS_A_PIXEL = 6, (1024, 1024), (64, 64), 1 / 64
 
 Size = tuple[int, int]
@@ -107,7 +108,7 @@ def _open(file: BinaryIO, fail_on: str = "error", **options: object) -> Any:
 def _translated(error: Any) -> UnparsableError:
     detail = " ".join(str(error.detail or error.message).split())[:200]
     if "out of memory" in detail.lower():
-        return OverLimitError("it needs more memory than builder.step_memory_mb")
+        return OverLimitError(_TOO_MUCH_MEMORY)
     known = "known format" not in detail
     return UnparsableError(f"it cannot be decoded ({detail})" if known else "it is not an image that we read")
 
@@ -205,16 +206,20 @@ def layer_rates(layers: int, bands: int) -> list[float]:
 
 def to_jp2(pixels: "Image", layers: int) -> bytes:
     coded = io.BytesIO()
-    pixels.save(
-        coded,
-        "JPEG2000",
-        quality_mode="rates",
-        quality_layers=layer_rates(layers, len(pixels.mode)),
-        num_resolutions=min(_LEVELS + 1, min(pixels.size).bit_length()),
-        tile_size=_TILE,
-        codeblock_size=_CODE_BLOCK,
-        progression="RLCP",
-        irreversible=True,
-        mct=int(pixels.mode == "RGB"),
-    )
+    try:
+        pixels.save(
+            coded,
+            "JPEG2000",
+            quality_mode="rates",
+            quality_layers=layer_rates(layers, len(pixels.mode)),
+            num_resolutions=min(_LEVELS + 1, min(pixels.size).bit_length()),
+            tile_size=_TILE,
+            codeblock_size=_CODE_BLOCK,
+            progression="RLCP",
+            irreversible=True,
+            mct=int(pixels.mode == "RGB"),
+        )
+    except OSError:
+        # This is all that OpenJPEG says when it cannot have its four bytes a sample.
+        raise OverLimitError(_TOO_MUCH_MEMORY) from None
     return coded.getvalue()

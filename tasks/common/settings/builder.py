@@ -99,7 +99,7 @@ class BuilderSettings(Section):
     most_pixels: int = Field(default=300_000_000, ge=1)
     most_pages: int = Field(default=10_000, ge=1)
     step_seconds: float = Field(default=600, gt=0, le=86_400)
-    step_memory_mb: int = Field(default=4096, ge=256)
+    step_memory_mb: int = Field(default=6144, ge=256)
 
     solr_documents: SecretStr | None = None
     solr_pages: SecretStr | None = None
