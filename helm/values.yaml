@@ -44,7 +44,7 @@ dask:
   workers:
     replicas: 2
     httpPort: 8788
-    resources: {requests: {cpu: "1", memory: 1Gi}, limits: {memory: 5Gi}}
+    resources: {requests: {cpu: "1", memory: 1Gi}, limits: {memory: 7Gi}}
     nodeSelector: {}
     tolerations: []
   # A DaskCluster and a DaskAutoscaler in place of the Deployments. The Dask operator must be installed.

@@ -231,7 +231,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           resources:
             limits:
-              memory: 5Gi
+              memory: 7Gi
             requests:
               cpu: "1"
               memory: 1Gi

@@ -119,7 +119,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           resources:
             limits:
-              memory: 5Gi
+              memory: 7Gi
             requests:
               cpu: "1"
               memory: 1Gi
