@@ -2,6 +2,9 @@
 
 import functools
 import re
+import tempfile
+import threading
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from lxml import etree
@@ -13,6 +16,7 @@ Element: TypeAlias = etree._Element
 
 LARGEST_RECORD = 64 << 20
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_compiling = threading.Lock()  # libxml2 sets up its built-in types unguarded
 
 
 class BadXmlError(ValueError):
@@ -64,17 +68,6 @@ def local_name(element: Element) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
-class _FromFolder(etree.Resolver):
-    """Official schemas import each other by URL; the file of that name in the folder stands in."""
-
-    def __init__(self, folder: Location) -> None:
-        self._folder = folder
-
-    def resolve(self, url: str, public_id: str, context: object) -> Any:  # type: ignore[override]
-        file = self._folder / url.rpartition("/")[2]
-        return self.resolve_string(file.read_bytes() if file.exists() else b"", context, base_url=file.name)
-
-
 @functools.lru_cache(maxsize=8)
 def _schema_files(folder: Location) -> list[str]:
     return [entry.relative for entry in folder.walk() if "/" not in entry.relative]
@@ -85,15 +78,31 @@ def load_schema(folder: Location, pattern: str) -> etree.XMLSchema | None:
     found = [name for name in _schema_files(folder) if re.fullmatch(pattern, name, re.IGNORECASE)]
     if not found:
         return None
-    parser = safe_parser()
-    parser.resolvers.add(_FromFolder(folder))
     try:
-        return etree.XMLSchema(etree.fromstring((folder / found[-1]).read_bytes(), parser))
+        with _compiling, tempfile.TemporaryDirectory() as local:
+            _copy_with_imports(folder, found[-1], Path(local))
+            return etree.XMLSchema(etree.parse(Path(local, found[-1]), safe_parser()))
     except etree.LxmlError as error:
         raise UsageError(
             f"The schema {folder / found[-1]} cannot be used: {error}.",
             "Put it in builder.schemas whole, with the schemas that it imports.",
         ) from None
+
+
+def _copy_with_imports(folder: Location, name: str, local: Path) -> None:
+    """Official schemas import each other by URL, and the file of that name in the folder stands in.
+
+    A resolver will not do: lxml drops it when another thread finishes parsing.
+    """
+    if name not in _schema_files(folder) or (local / name).exists():
+        return
+    root = etree.fromstring((folder / name).read_bytes(), safe_parser())
+    imports = root.findall("*[@schemaLocation]")
+    for element in imports:
+        element.set("schemaLocation", element.get("schemaLocation", "").rpartition("/")[2])
+    (local / name).write_bytes(etree.tostring(root))
+    for element in imports:
+        _copy_with_imports(folder, element.get("schemaLocation", ""), local)
 
 
 def schema_errors(schema: etree.XMLSchema, element: Element) -> list[str]:
