@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from datetime import UTC, datetime
 
 import httpx
@@ -98,6 +99,7 @@ def test_every_pipeline_runs_from_the_prefect_api(s3, postgresql, new_core, tmp_
 
         def outcomes(*runs):
             def ended():
+                time.sleep(1)  # asking any faster would starve the runs
                 states = [api.get(f"flow_runs/{run}").json()["state_type"] for run in runs]
                 return {*states} <= {"COMPLETED", "FAILED", "CRASHED", "CANCELLED"} and states
 
