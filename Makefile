@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PROGRAMS := tesseract-ocr tesseract-ocr-eng tesseract-ocr-deu libreoffice-writer libreoffice-impress fonts-liberation
+PROGRAMS := tesseract-ocr tesseract-ocr-eng tesseract-ocr-deu libreoffice-writer libreoffice-impress fonts-liberation chromium
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: demo test lint bench image manifests services programs install pins clean

@@ -29,7 +29,7 @@ agent_version, started, ended, report)
 VALUES (?, 1, ?, 'nothing', 'success', ?, false, false, 'nothing', '1', ?, ?, '{{}}')"""
 NEWEST = """
 INSERT INTO newest
-SELECT item, name, sequence, outcome, revision, lasting, from_pipeline, ended
+SELECT item, name, sequence, outcome, revision, lasting, from_pipeline, ended, NULL
 FROM events WHERE item {among}"""
 FREE = """
 UPDATE claims SET holder = NULL, token = token + 1, started = false, attempts = 0

@@ -26,6 +26,7 @@ from tasks.common.settings.exports import ExportSettings
 from tasks.common.storage import Location, is_s3, locate
 from tasks.common.summary import Summary
 from tasks.exports import sample as herbarium
+from tasks.items.ledger import FILE_NAME
 from tasks.newspapers import layout, sample
 
 _SIGN = "stackroom.toml"
@@ -83,6 +84,7 @@ def run_demo(directory: str) -> Summary:
         f"Change a page, then: cd {shlex.quote(str(root))} && {_program('stackroom')} newspapers run",
         f"Each issue's history: {_program('stackroom')} items list --search demo/",
         how_to_look,
+        f"Work through the review at http://127.0.0.1:{settings.desk.port}: {_desk_command(root)}",
     ]
     return summary
 
@@ -110,6 +112,13 @@ def _lay_out(root: Location) -> None:
         sign.write_bytes("\n".join(lines).encode())
     sample.write_sample(root)
     herbarium.write_sample(root / "herbarium")
+
+
+def _desk_command(root: Location) -> str:
+    command = f"{_program('stackroom')} desk"
+    if load_settings().ledger:
+        command = f"STACKROOM_LEDGER={shlex.quote(str(load_settings().home_folder / FILE_NAME))} {command}"
+    return command if is_s3(str(root)) else f"cd {shlex.quote(str(root))} && {command}"
 
 
 def _program(name: str) -> str:

@@ -1,13 +1,16 @@
-"""`stackroom serve`: the deployments, run on this machine."""
+"""`stackroom serve` and `stackroom desk`: what runs on this machine until it is stopped."""
 
 import logging
 import signal
-from contextlib import ExitStack, suppress
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import prefect
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from flows.deployments import deployments
+from flows.desk import server as desk
 from flows.runtime import alerts, recording
 from flows.runtime.server import local_server
 from tasks.common.settings import load_settings
@@ -16,14 +19,28 @@ from tasks.items.ledger import open_ledger
 _log = logging.getLogger("stackroom")
 
 
-def serve(port: int) -> None:
-    settings = load_settings()
-    with open_ledger(settings):
-        served = deployments(settings)
+@contextmanager
+def _until_stopped() -> Iterator[ExitStack]:
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stack.callback(
             signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
         )
+        yield stack
+
+
+def serve_desk(host: str | None, port: int | None) -> None:
+    with _until_stopped() as stack:
+        _log.warning(
+            "The desk is at %s. Ctrl-C stops.", stack.enter_context(desk.serving(load_settings(), host, port))
+        )
+        threading.Event().wait()
+
+
+def serve(port: int) -> None:
+    settings = load_settings()
+    with open_ledger(settings):
+        served = deployments(settings)
+    with _until_stopped() as stack:
         if recording.api_url():
             recording.check_api()
         else:
@@ -35,6 +52,12 @@ def serve(port: int) -> None:
                 url.removesuffix("/api"),
                 url,
             )
+        try:
+            address = stack.enter_context(desk.serving(settings))
+        except desk.PortTakenError:
+            # The schedules matter more than the desk's usual address.
+            address = stack.enter_context(desk.serving(settings, port=0))
+        _log.warning("The desk is at %s.", address)
         alerts.register(settings.alerts)
         scheduled = ", ".join(deployment.full_name for deployment in served if deployment.schedules)
         _log.warning("On their schedules: %s. Ctrl-C stops.", scheduled or "none")

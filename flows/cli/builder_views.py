@@ -19,6 +19,7 @@ from tasks.builder.library import Library, find_library
 from tasks.builder.mets.description import PRIVATE, PUBLIC
 from tasks.builder.solr import CONFIGSETS, MATCH_END, MATCH_START, Cores
 from tasks.common.errors import UsageError
+from tasks.common.records import Record, cell, to_json
 from tasks.common.settings import load_settings
 from tasks.common.storage import Location, Write, is_s3, locate
 from tasks.common.storage.transfer import copy
@@ -67,7 +68,7 @@ def _opened(root: str | None) -> Iterator[tuple[Library, Catalogue]]:
         yield library, Catalogue(ledger, library)
 
 
-def _print(form: str | None, columns: Sequence[str], records: Iterable[listing.Record]) -> None:
+def _print(form: str | None, columns: Sequence[str], records: Iterable[Record]) -> None:
     if form == "json":
         listing.print_json_array(records)
     elif form == "csv":
@@ -152,13 +153,13 @@ def show_item(item: str, library: str | None, as_json: bool) -> None:
         record: dict[str, Any] = _record(volume, catalogue) | {"folder": str(found.folder_of(key))}
     record["page"] = str(found.web / key.page) if volume.online else None
     if as_json:
-        print(listing.to_json(record, indent=1))
+        print(to_json(record, indent=1))
         return
     owed: list[dict[str, str]] = record.pop("owed")
     record |= {"milestones": list(volume.milestones), "serial": [label for label, _ in volume.serial]}
     record["history"] = f"stackroom items show {record['history']}"
     for name, value in record.items():
-        if (text := listing.cell(value)) != "":
+        if (text := cell(value)) != "":
             print(printable(f"{name.replace('_', ' '):16} {text}"))
     for finding in owed:
         print(

@@ -1,6 +1,5 @@
 """`stackroom components`."""
 
-from dataclasses import asdict
 from typing import Any
 
 import click
@@ -8,6 +7,7 @@ import click
 from flows.cli import listing, options
 from flows.cli.items import STATES
 from flows.cli.options import together
+from tasks.common.records import cell
 
 
 @click.group()
@@ -22,32 +22,25 @@ def list_components(names: tuple[str, ...], form: str | None) -> None:
     """Count each component's Items by state."""
     from flows.cli.item_commands import registered
     from tasks.common.text import printable
-    from tasks.items.ledger import monitor, open_ledger
-    from tasks.items.model import moment
+    from tasks.items import views
+    from tasks.items.ledger import open_ledger
+    from tasks.items.ledger.census import take_census
 
-    registry, records = registered(), list[dict[str, Any]]()
-    with open_ledger() as ledger, ledger.database.reading() as transaction:
-        for component in map(registry.get, names or registry.components):
-            counts, oldest, runs, pause = monitor.overview(transaction, component)
-            records.append(
-                {"name": component.name, "oldest_wait": oldest, "active_runs": runs}
-                | {state.value: count for state, count in counts.items()}
-                | {"paused_until": pause and moment(pause.until), "paused_by": pause and pause.error}
-                | {"version": component.version, "description": component.description}
-                | {"trigger": {key: value for key, value in asdict(component.trigger).items() if value}}
-                | {"settings": component.settings.model_dump()}
-            )
+    registry = registered()
+    chosen = list(map(registry.get, dict.fromkeys(names or registry.components)))
+    with open_ledger() as ledger:
+        census = take_census(ledger.database, chosen)
+        with ledger.database.reading() as transaction:
+            records = [views.of_component(transaction, component, census) for component in chosen]
     columns = ["name", *STATES, "oldest_wait"]
     if form == "json":
         listing.print_json_array(records)
     elif form == "csv":
-        listing.print_csv(
-            [*columns, "active_runs", "paused_until", "paused_by", "version", "description"], records
-        )
+        listing.print_csv(views.COMPONENT_COLUMNS, records)
     else:
         listing.print_table({name: record[name] for name in columns} for record in records)
         for record in (record for record in records if record["paused_until"]):
-            until = listing.cell(record["paused_until"])
+            until = cell(record["paused_until"])
             print(printable(f"{record['name']} is paused until {until}: {record['paused_by']}"))
 
 

@@ -1,6 +1,5 @@
 """What `stackroom items` does."""
 
-import getpass
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,21 +12,23 @@ import click
 from flows.cli import item_views, listing, terminal
 from tasks.common.batches import batched
 from tasks.common.errors import UsageError
+from tasks.common.records import to_json
 from tasks.common.settings import load_settings
 from tasks.common.storage import locate
 from tasks.common.summary import Summary
 from tasks.common.text import plural, printable
+from tasks.common.user import user_name
+from tasks.items import views
 from tasks.items.ledger import Ledger, interventions, monitor, open_ledger
 from tasks.items.ledger.conditions import State
 from tasks.items.ledger.history import Agent, histories
 from tasks.items.ledger.interventions import Changed, Intervention
-from tasks.items.model import FAILURE, SUCCESS, Event, Item, checked_id, checked_name, event_name
+from tasks.items.model import FAILURE, SUCCESS, Event, Item, checked_name, event_name
 from tasks.items.premis import write_premis
 from tasks.items.registry import Registry, load_components
 
 _ROWS_IN_A_TABLE = 100
 _ROWS_IN_A_PREVIEW = 20
-_SUGGESTIONS = 5
 
 
 def registered() -> Registry:
@@ -44,7 +45,7 @@ def _selection(ledger: Ledger, flags: dict[str, Any]) -> monitor.Selection:
             if name not in registry.components and not monitor.is_known_event(transaction, name):
                 print(f"Warning: no Item has an event named {name}.", file=sys.stderr)
     return monitor.Selection(
-        ids=[item.id for item in _existing(ledger, flags["ids"])],
+        ids=[item.id for item in ledger.existing(flags["ids"])],
         search=printable(flags["search"]),
         types=[*map(checked_name, flags["types"])],
         succeeded=[*map(checked_name, flags["succeeded"])],
@@ -57,29 +58,15 @@ def _selection(ledger: Ledger, flags: dict[str, Any]) -> monitor.Selection:
     )
 
 
-def _existing(ledger: Ledger, texts: Sequence[str]) -> list[Item]:
-    ids = [checked_id(text.strip()) for text in texts]
-    found = ledger.items(ids)
-    for missing in (item for item in ids if item not in found):
-        if ledger.history(missing):
-            raise UsageError(f"The Item {missing} was deleted.", "It returns if a pipeline meets it again.")
-        like = next(monitor.select_ids(ledger.database, monitor.Selection(search=missing)), [])
-        remedy = (
-            f"Did you mean {' or '.join(like[:_SUGGESTIONS])}?" if like else "See `stackroom items list`."
-        )
-        raise UsageError(f"There is no Item {missing}.", remedy)
-    return [found[item] for item in ids]
-
-
 def list_items(limit: int | None, form: str | None, **flags: Any) -> None:
     with open_ledger() as ledger:
         selection = _selection(ledger, flags)
-        records = item_views.listed(ledger, selection)
+        records = views.listed(ledger, selection)
         if form == "json":
             listing.print_json_array(islice(records, limit))
         elif form == "csv":
-            columns = item_views.csv_columns(selection.components)
-            listing.print_csv(columns, map(item_views.flat, islice(records, limit)))
+            columns = views.csv_columns(selection.components)
+            listing.print_csv(columns, map(views.flat, islice(records, limit)))
         else:
             shown = list(islice(records, limit or _ROWS_IN_A_TABLE))
             listing.print_table(map(item_views.brief, shown))
@@ -89,16 +76,16 @@ def list_items(limit: int | None, form: str | None, **flags: Any) -> None:
 
 def show(item: str, event: str | None, form: str | None) -> None:
     with open_ledger() as ledger:
-        [found] = _existing(ledger, [item])
+        [found] = ledger.existing([item])
         history = [past for past in ledger.history(found.id) if not event or past.name == checked_name(event)]
         if form == "premis":
             write_premis(sys.stdout.buffer, [(found, history)])
         elif form == "csv":
-            listing.print_csv(item_views.EVENT_COLUMNS, map(item_views.flat_event, history))
+            listing.print_csv(views.EVENT_COLUMNS, map(views.flat_event, history))
         else:
-            record = item_views.detailed(ledger, found, history, list(registered().components.values()))
+            record = views.detailed(ledger, found, history, list(registered().components.values()))
             if form == "json":
-                print(listing.to_json(record, indent=1))
+                print(to_json(record, indent=1))
             else:
                 item_views.print_detailed(record)
 
@@ -140,7 +127,7 @@ def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
     if not any(flags[name] for name in filters):
         raise UsageError(f"Nothing says which Items to {verb}.", "Give an ID, a filter, or --all.")
     action, started = _action(verb, flags), time.monotonic()
-    agent = Agent(printable(flags["by"] or _user_name()))
+    agent = Agent(printable(flags["by"] or user_name()))
     with open_ledger() as ledger:
         database = ledger.database
 
@@ -170,13 +157,6 @@ def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
 
 def _can_ask() -> bool:
     return sys.stdin.isatty()
-
-
-def _user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user often has no name
-        return "unknown"
 
 
 def _confirmed(verb: str, preview: Changed) -> list[str]:

@@ -1,80 +1,25 @@
-"""Items as the records that `stackroom items` prints."""
+"""Items as `stackroom items` prints them for people."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any
-
-from flows.cli.listing import Record, cell, print_table
+from flows.cli.listing import print_table
+from tasks.common.records import Record, cell
 from tasks.common.text import plural, printable
-from tasks.items.component import Component
-from tasks.items.ledger import Ledger, monitor
+from tasks.items import views
 from tasks.items.ledger.conditions import State
-from tasks.items.ledger.history import read_items
-from tasks.items.model import FAILURE, Event, Item, finding_lines
+from tasks.items.model import FAILURE, finding_lines
 
-EVENT_COLUMNS = (
-    *("item", "sequence", "id", "name", "outcome", "revision", "superseded"),
-    *("agent", "agent_version", "started", "ended", "note", "findings", "run"),
-)
 _UNREMARKABLE = (State.DONE, State.WAITING, State.HELD)
 
 
-def _basics(item: Item) -> dict[str, Any]:
-    in_order = sorted(item.events.items(), key=lambda pair: pair[1].sequence)
-    fields = {name: getattr(item, name) for name in ("id", "types", "revision", "modified", "held")}
-    return fields | {"events": {name: event._asdict() for name, event in in_order}}
-
-
-def listed(ledger: Ledger, selection: monitor.Selection) -> Iterator[Record]:
-    for ids in monitor.select_ids(ledger.database, selection):
-        with ledger.database.reading() as transaction:
-            found, states = (
-                read_items(transaction, ids),
-                monitor.states_of(transaction, ids, selection.components),
-            )
-        yield from (_basics(found[item]) | {"components": states[item]} for item in ids if item in found)
-
-
-def csv_columns(components: Sequence[Component]) -> list[str]:
-    names = [f"component:{component.name}" for component in components]
-    return ["id", "types", "revision", "modified", "held", "last_event", "failed", *names]
-
-
-def flat(record: Record) -> Record:
-    events = record["events"]
-    failed = [name for name, event in events.items() if event["outcome"] == FAILURE]
-    states = {f"component:{name}": state for name, state in record["components"].items()}
-    return {**record, "last_event": next(reversed(events), ""), "failed": failed, **states}
-
-
 def brief(record: Record) -> Record:
-    row = {name: value for name, value in flat(record).items() if name in ("id", "revision", "modified")}
+    row = {
+        name: value for name, value in views.flat(record).items() if name in ("id", "revision", "modified")
+    }
     events = [
         f"{name} (failed)" if event["outcome"] == FAILURE else name
         for name, event in record["events"].items()
     ]
     now = [f"{name} {state}" for name, state in record["components"].items() if state not in _UNREMARKABLE]
     return row | {"events": events, "now": ["on hold"] * record["held"] + now}
-
-
-def flat_event(event: Event) -> Record:
-    found = finding_lines(event.report)
-    return asdict(event) | {"note": event.report.get("note"), "findings": " | ".join(found)}
-
-
-def detailed(ledger: Ledger, item: Item, history: Sequence[Event], components: Sequence[Component]) -> Record:
-    with ledger.database.reading() as transaction:
-        explained = {
-            component.name: monitor.explain(transaction, item.id, component) for component in components
-        }
-    return _basics(item) | {
-        "content": item.content,
-        "files": {label: stored._asdict() for label, stored in item.files.items()},
-        "components": {
-            name: {"state": state, "reasons": reasons} for name, (state, reasons) in explained.items()
-        },
-        "history": [asdict(event) for event in history],
-    }
 
 
 def print_detailed(record: Record) -> None:

@@ -33,7 +33,7 @@ intervention = together(
     filters,
     click.option("--all", "everything", is_flag=True, help="Take every Item, when no ID or filter is given."),
     click.option("--reason", default="", help="Why; it is kept in the history."),
-    click.option("--by", metavar="NAME", help="Who.  [default: your user name]"),
+    options.by,
     click.option(
         "--dry-run", "--preview", "dry_run", is_flag=True, help="Say what would be done, and change nothing."
     ),

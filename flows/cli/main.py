@@ -69,7 +69,7 @@ def doctor(as_json: bool) -> int:
     help="For the local Prefect server.  [default: 4200]",
 )
 def serve(port: int) -> None:
-    """Run everything on its schedule, with a local Prefect server unless one is set."""
+    """Run the desk, and everything on its schedule, with a local Prefect server unless one is set."""
     from flows.cli import running, terminal
 
     running.use_prefect()
@@ -77,6 +77,20 @@ def serve(port: int) -> None:
 
     with terminal.attached(as_json=False, chatty=False):
         serving.serve(port)
+
+
+@stackroom.command()
+@click.option("--host", help="Any but loopback needs authentication.  [default: 127.0.0.1]")
+@click.option("--port", type=click.IntRange(0, 65_535), help="0 takes a free one.  [default: 8040]")
+def desk(host: str | None, port: int | None) -> None:
+    """Serve the pages for review, and the process monitor."""
+    from flows.cli import running, terminal
+
+    running.use_prefect()
+    from flows import serving
+
+    with terminal.attached(as_json=False, chatty=False):
+        serving.serve_desk(host, port)
 
 
 @stackroom.command()

@@ -28,6 +28,16 @@ processing = together(
     click.option("--options", type=LIST, help="Options that override the spreadsheet's."),
     at_once,
 )
+signed = together(
+    click.option("--reason", required=True, help="Why; it is kept in the history."),
+    options.by,
+    options.dry_run,
+    options.runtime,
+)
+DECISIONS = (
+    *("accept-gap", "accept-pdf", "choose-version", "page-unavailable"),
+    *("rename", "leave-out", "set-title", "approve"),
+)
 
 
 def dates(first: str = "", last: str = "", required: bool = False) -> options.Decorator:
@@ -86,6 +96,48 @@ def sort(**flags: Any) -> int:
 def package(**flags: Any) -> int:
     """Make the sorted issues into SIPs, ready or for review."""
     return perform("package_issues", **flags)
+
+
+@newspapers.command("review")
+@together(click.argument("item", metavar="[ID]", required=False), options.json_option)
+def show_review(item: str | None, as_json: bool) -> None:
+    """List what is in review, or show what one issue needs and what was decided."""
+    from flows.cli.running import use_prefect
+
+    use_prefect()
+    from flows.cli import review_views
+
+    review_views.show(item, as_json) if item else review_views.list_cases(as_json)
+
+
+@newspapers.command()
+@click.argument("kind", type=click.Choice(DECISIONS, case_sensitive=False), metavar="DECISION")
+@click.argument("items", nargs=-1, metavar="[ID]...")
+@together(
+    click.option("--all", "everything", is_flag=True, help="Take every issue in review that this settles."),
+    click.option("--cause", type=str.upper, metavar="CODE", help="Settle only findings with this code."),
+    click.option("--file", metavar="NAME", help="Only this file; for a gap, the page after it."),
+    click.option("--name", metavar="NAME", help="For rename: the right name."),
+    click.option("--mmsid", help="For set-title: the catalogue record."),
+    click.option("--title", help="For set-title: the paper's name."),
+    click.option("--access", help="For set-title: the access policy.  [default: the row's, or 200]"),
+    click.option("--magazine/--newspaper", default=None, help="For set-title: the kind of SIP."),
+    signed,
+)
+def decide(**flags: Any) -> int:
+    """Settle issues in review, and rebuild them. An ID is like newspapers/20210305/DOM.
+
+    DECISION is accept-gap, accept-pdf, choose-version, page-unavailable, rename, leave-out, set-title or
+    approve.
+    """
+    return perform("decide_issues", **flags)
+
+
+@newspapers.command()
+@together(click.argument("item", metavar="ID"), click.argument("number", type=int), signed)
+def undo(**flags: Any) -> int:
+    """Undo the decision with this number, and rebuild the issue."""
+    return perform("undo_decision", **flags)
 
 
 @newspapers.command()

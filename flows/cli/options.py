@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from tasks.common.text import split_list
+from tasks.common.user import user_name
 
 Decorator = Callable[[Any], Any]
 
@@ -47,6 +48,7 @@ def location(*names: str, help: str, required: bool = False) -> Decorator:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary alone, as JSON.")
+by = click.option("--by", metavar="NAME", default=user_name, help="Who.  [default: your user name]")
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 settle = click.option(
     "--settle",

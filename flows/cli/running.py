@@ -4,13 +4,11 @@ import os
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any, get_type_hints
-
-from pydantic import ValidationError
+from typing import Any
 
 from flows.cli import terminal
 from tasks.common.errors import UsageError
-from tasks.common.settings import explain, load_settings
+from tasks.common.settings import load_settings
 from tasks.common.summary import IncompleteRunError, Summary
 
 
@@ -50,12 +48,8 @@ def show(summary: Summary, as_json: bool) -> int:
 def flow_summary(pipeline: str, flow_name: str, as_json: bool, **fields: Any) -> Summary:
     use_prefect()
     from flows.runtime.recording import launch
+    from flows.runtime.request import request_for
 
     flow = getattr(import_module(f"flows.{pipeline}"), flow_name)
-    try:
-        request = get_type_hints(flow.fn)["request"](
-            **{key: value for key, value in fields.items() if value is not None}
-        )
-    except ValidationError as error:
-        raise UsageError(f"A flag is wrong. {explain(error)}", "See --help.") from None
+    request = request_for(flow.fn, fields)
     return summarise(lambda: launch(flow, request), as_json, request.verbose or request.timings)

@@ -1,16 +1,25 @@
 """The newspaper flows' dealings with the ledger. A dry run reads holds, and writes nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from flows.runtime.run import Run
 from tasks.common.batches import batched
+from tasks.common.storage import Location
+from tasks.common.text import printable
 from tasks.items import findings
-from tasks.items.model import Item, Update
-from tasks.newspapers.issues import Issues
+from tasks.items.ledger import monitor, setups
+from tasks.items.ledger.history import histories
+from tasks.items.model import LONGEST_ID, Item, Update
+from tasks.newspapers import unsorted
+from tasks.newspapers.decisions import DECIDED, Decided, read_decisions
+from tasks.newspapers.issues import DELIVERED, Issues, unit_of
 from tasks.newspapers.names import Unit
+from tasks.newspapers.routing import Router
 
+PIPELINE = "newspapers"
 _UPDATES_AT_ONCE = 500
+_WHAT_A_REBUILD_NEEDS = {"collection", "types", "rules", "options", "unlabelled_editions", "mmsid_suffix"}
 
 
 @dataclass
@@ -26,6 +35,40 @@ class History:
         ids = {unit: self.issues.id(unit) for unit in units}
         found = self._ledger.items(ids.values())
         return {unit: found[item] for unit, item in ids.items() if item in found}
+
+    def decisions(self, items: Collection[Item]) -> dict[str, Decided]:
+        """By the id of each Item that has any."""
+        if not (ids := [item.id for item in items if DECIDED in item.events]):
+            return {}
+        with self._ledger.database.reading() as transaction:
+            return {item: read_decisions(events) for item, events in histories(transaction, ids).items()}
+
+    def piles(self, review: Location, router: Router, dry_run: bool) -> dict[str, unsorted.Pile]:
+        """The unsorted files in review, with the decisions about them. Their Items are brought up to date."""
+        start, piles = f"{self.issues.collection}/", unsorted.find_piles(review)
+        pages = monitor.select_ids(self._ledger.database, monitor.Selection(prefix=start + unsorted.PREFIX))
+        known = self._ledger.items([item for page in pages for item in page])
+        ids = {key: printable(start + key)[:LONGEST_ID].strip() for key in piles}
+        for item in known.keys() - ids.values():
+            ids[key := item.removeprefix(start)] = item
+            piles[key] = unsorted.Pile(known[item].content["folder"], unit_of(known[item]))
+        decided = self.decisions(known.values())
+        for key, pile in piles.items():
+            pile.apply(decided.get(ids[key], Decided()))
+        issues = self.items(unit for pile in piles.values() for unit in pile.destinations(router))
+        for pile in piles.values():
+            pile.is_sorted_now = any(
+                unit in issues and DELIVERED in issues[unit].events for unit in pile.destinations(router)
+            )
+        if not dry_run:
+            self.write([pile.update(ids[key]) for key, pile in piles.items()])
+        return piles
+
+    def remember(self, places: Mapping[str, Location | None]) -> None:
+        settings = self.run.settings.newspapers
+        found = settings.model_dump(include=_WHAT_A_REBUILD_NEEDS)
+        found |= {name: str(place) for name, place in places.items() if place}
+        setups.remember(self._ledger.database, PIPELINE, settings.collection, found)
 
     def is_held(self, item: Item | None) -> bool:
         if item and item.held:

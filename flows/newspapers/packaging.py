@@ -24,17 +24,19 @@ from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.tables import read_input
 from tasks.items.model import Item
-from tasks.newspapers import findings, layout
+from tasks.newspapers import findings, layout, unsorted
 from tasks.newspapers.checks import FileFacts
+from tasks.newspapers.decisions import Decided
 from tasks.newspapers.issues import kept_sips, was_restarted
 from tasks.newspapers.names import Unit, compact_date, unit_of_sip
 from tasks.newspapers.packaging.assemble import thumbnail_page
 from tasks.newspapers.packaging.carry_out import carry_out
-from tasks.newspapers.packaging.decide import Decision, decide
+from tasks.newspapers.packaging.decide import Plan, decide
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.packaging.pages import page_work, read_page
 from tasks.newspapers.packaging.survey import Assignment, Survey, survey
 from tasks.newspapers.records import UnitRecord
+from tasks.newspapers.routing import Router
 from tasks.newspapers.rules import parse_switches, parse_types
 from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.thumbnail_pages import ThumbnailPage
@@ -42,13 +44,14 @@ from tasks.newspapers.thumbnail_pages import ThumbnailPage
 _log = logging.getLogger("stackroom")
 # Making a folder costs about as much as this many pages.
 _FOLDER_WEIGHT = 8
+_PLACES = ("sorted", "ready", "review", "filed", "records", "spreadsheet", "supplements", "page_unavailable")
 
 
 @flow(name="newspapers-package")
 def package_issues(request: PackageRequest) -> Summary:
     """Makes each sorted issue into SIPs: ready for Rosetta, or for review."""
     with start_run("newspapers-package", request) as run:
-        titles, order = inputs.checked_titles(run, request), _order(run, request, request.settle)
+        titles, order = inputs.checked_titles(run, request), order_for(run, request, request.settle)
         run.source(order.source)
         run.outputs(order.ready.root, order.review.root, create=request.create)
         Packaging(run, request, order, titles).package()
@@ -72,7 +75,7 @@ class Delivery:
     @classmethod
     def prepare(cls, run: Run, request: RunRequest) -> "Delivery":
         # What sorting has just copied is whole, however new; it names the issues that must wait.
-        titles, order = inputs.checked_titles(run, request), _order(run, request, settle=0)
+        titles, order = inputs.checked_titles(run, request), order_for(run, request, settle=0)
         run.source(inputs.required(run, request, "ftp"))
         run.outputs(order.source, order.ready.root, order.review.root, create=request.create)
         return cls(run, titles, order)
@@ -87,7 +90,7 @@ class Delivery:
             Packaging(run, request, order, self.titles, planned).package(held)
 
 
-def _order(run: Run, request: PackageRequest, settle: float) -> PackagingOrder:
+def order_for(run: Run, request: PackageRequest, settle: float) -> PackagingOrder:
     settings = run.settings.newspapers
     source, ready, review = (inputs.required(run, request, name) for name in ("sorted", "ready", "review"))
     inputs.keep_out_of_rosettas_sight(ready, source, review)
@@ -144,22 +147,19 @@ class Packaging:
     planned: Mapping[Unit, list[Entry]] = field(default_factory=dict)
     in_ready: dict[Unit, list[str]] = field(default_factory=dict)
     in_review: dict[Unit, list[str]] = field(default_factory=dict)
+    piles: dict[str, unsorted.Pile] = field(default_factory=dict)
+    adopted: dict[Unit, unsorted.Adopted] = field(default_factory=dict)
     drawing: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
         self._history = History(self.run)
 
-    def package(self, held: Collection[Unit] = ()) -> None:
+    def package(self, held: Collection[Unit] = (), only: set[Unit] | None = None) -> None:
         run, order, ready, review = self.run, self.order, self.order.ready.root, self.order.review.root
         run.summary.count(sips_made_ready=0, sips_made_for_review=0, sips_unchanged=0)
         with run.lock(ready, review):
             run.task("look at the output folders", self.prepare)
-            ours = inputs.outside(order.source, ready, review, order.filed)
-            units = run.task(
-                "list the issues", lambda: sorted_units(run, order.source, self.request.days, ours)
-            )
-            # After --move, an issue in review may have no folder left in the source.
-            units |= self.in_review.keys() | self.planned.keys()
+            units = run.task("list the issues", self._units) if only is None else only
             for unit in units.intersection(held):
                 run.summary.findings.append(
                     findings.STILL_ARRIVING.about(unit, "Not all its pages were sorted.")
@@ -176,6 +176,17 @@ class Packaging:
             stage.process(sorted(units.difference(held)))
             run.task("clear staging", self.recover)
 
+    def _units(self) -> set[Unit]:
+        order, days = self.order, self.request.days
+        if not order.dry_run:
+            self._history.remember({name: inputs.optional(self.run, self.request, name) for name in _PLACES})
+        ours = inputs.outside(order.source, order.ready.root, order.review.root, order.filed)
+        # After --move, an issue in review may have no folder left in the source.
+        others = (
+            self.in_review.keys() | self.planned.keys() | {unit for unit in self.adopted if unit.day in days}
+        )
+        return sorted_units(self.run, order.source, days, ours) | others
+
     def recover(self) -> None:
         def was_filed(target: Location) -> bool:
             unit = unit_of_sip(target.name)
@@ -188,8 +199,14 @@ class Packaging:
 
     def prepare(self) -> None:
         self.recover()
-        self.in_ready = layout.ready_sips(self.order.ready.root, self.request.days)
-        self.in_review = layout.review_sips(self.order.review.root, self.request.days)
+        self.look_around()
+
+    def look_around(self) -> None:
+        order, router = self.order, Router(self.titles.codes, self.order.supplements)
+        self.in_ready = layout.ready_sips(order.ready.root, self.request.days)
+        self.in_review = layout.review_sips(order.review.root, self.request.days)
+        self.piles = self._history.piles(order.review.root, router, order.dry_run)
+        self.adopted = unsorted.adoptions(self.piles)
 
     def work(self, lot: Sequence[Unit]) -> list[UnitRecord | Fault]:
         items = self._history.items(lot)
@@ -201,6 +218,7 @@ class Packaging:
 
     def _record(self, results: dict[Unit, UnitRecord | Fault], items: Mapping[Unit, Item]) -> None:
         issues, updates = self._history.issues, []
+        flags = self.request.model_dump(include={"types", "rules", "options"}, exclude_none=True)
         news = {
             unit: record
             for unit, record in results.items()
@@ -211,12 +229,12 @@ class Packaging:
             if isinstance(sips, Fault):
                 results[unit] = sips
             else:
-                updates.append(issues.packaged(unit, news[unit], items.get(unit), sips))
+                updates.append(issues.packaged(unit, news[unit], items.get(unit), sips, flags))
         self._history.write(updates)
 
-    def _package(self, lot: Sequence[Unit], items: Mapping[Unit, Item]) -> dict[Unit, UnitRecord | Fault]:
-        compute, order = self.run.compute, self.order
-        assignments = [
+    def assignments(self, lot: Sequence[Unit], items: Mapping[Unit, Item]) -> list[Assignment]:
+        decided, issues = self._history.decisions(items.values()), self._history.issues
+        return [
             Assignment(
                 unit,
                 self.titles.rows_for(unit),
@@ -224,30 +242,34 @@ class Packaging:
                 self.in_review.get(unit, []),
                 self.planned.get(unit, []),
                 was_restarted(items.get(unit)),
+                decided.get(issues.id(unit), Decided()).joined(adopted.decided),
+                adopted,
             )
             for unit in lot
+            for adopted in [self.adopted.get(unit, unsorted.NOTHING)]
         ]
-        surveyed = compute.map(partial(survey, order), assignments)
+
+    def _package(self, lot: Sequence[Unit], items: Mapping[Unit, Item]) -> dict[Unit, UnitRecord | Fault]:
+        compute, order = self.run.compute, self.order
+        surveyed = compute.map(partial(survey, order), self.assignments(lot, items))
         results = {
             unit: found for unit, found in zip(lot, surveyed, strict=True) if not isinstance(found, Survey)
         }
-        decisions = self._read_and_decide([found for found in surveyed if isinstance(found, Survey)], results)
+        plans = self._read_and_decide([found for found in surveyed if isinstance(found, Survey)], results)
         if order.dry_run:
-            results |= {decision.found.unit: decision.record for decision in decisions}
+            results |= {plan.found.unit: plan.record for plan in plans}
         else:
-            decisions = self._draw_thumbnails(decisions, results)
+            plans = self._draw_thumbnails(plans, results)
             self.run.check_locks()
-            done = compute.map(partial(carry_out, order), decisions)
-            results |= {decision.found.unit: record for decision, record in zip(decisions, done, strict=True)}
+            done = compute.map(partial(carry_out, order), plans)
+            results |= {plan.found.unit: record for plan, record in zip(plans, done, strict=True)}
         return results
 
-    def _read_and_decide(
-        self, surveys: list[Survey], failed: dict[Unit, UnitRecord | Fault]
-    ) -> list[Decision]:
+    def _read_and_decide(self, surveys: list[Survey], failed: dict[Unit, UnitRecord | Fault]) -> list[Plan]:
         pages = [work for found in surveys for work in page_work(found, self.order.dry_run)]
         self.run.compute.expect(len(pages) + _FOLDER_WEIGHT * len(surveys))
         read = iter(self.run.compute.map(partial(read_page, self.order.reader), pages))
-        decisions = []
+        plans = []
         for found in surveys:
             facts: dict[str, FileFacts] = {}
             for key, result in zip(found.files, read, strict=False):
@@ -257,24 +279,22 @@ class Packaging:
                     _log.debug("Read %s/%s: %s", found.unit, key, result.pdf.problem or f"MD5 {result.md5}")
                     facts[key] = result
             if found.unit not in failed:
-                decisions.append(decide(self.order, found, facts))
-        return decisions
+                plans.append(decide(self.order, found, facts))
+        return plans
 
-    def _draw_thumbnails(
-        self, decisions: list[Decision], failed: dict[Unit, UnitRecord | Fault]
-    ) -> list[Decision]:
+    def _draw_thumbnails(self, plans: list[Plan], failed: dict[Unit, UnitRecord | Fault]) -> list[Plan]:
         units, pages = [], []
-        for decision in decisions:
-            for build in decision.builds:
+        for plan in plans:
+            for build in plan.builds:
                 if target := thumbnail_page(build):
-                    pdfs = [decision.found.files[page.key].location for page in build.job.pages]
-                    units.append(decision.found.unit)
+                    pdfs = [plan.found.files[page.key].location for page in build.job.pages]
+                    units.append(plan.found.unit)
                     pages.append(ThumbnailPage(target, target.name, pdfs, Write.STAGE))
         if pages:
             with self.drawing:
                 drawn = draw_pages(self.run, self.request.thumbnail_pages, pages)
             failed |= {unit: fault for unit, fault in zip(units, drawn, strict=True) if fault}
-        return [decision for decision in decisions if decision.found.unit not in failed]
+        return [plan for plan in plans if plan.found.unit not in failed]
 
     def take(self, unit: Unit, record: UnitRecord) -> None:
         summary = self.run.summary

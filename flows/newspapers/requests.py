@@ -3,10 +3,12 @@
 from datetime import date, timedelta
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, StringConstraints
 
 from flows.runtime.request import Day, Request, WritingRequest
 from tasks.common.dates import DateRange
+from tasks.common.user import one_line
+from tasks.newspapers.decisions import Kind
 
 EARLIEST_DAY = date(2015, 1, 1)
 SCHEDULED_SETTLE_SECONDS = 120
@@ -18,6 +20,11 @@ Review = Annotated[str | None, Field(description="The root for whatever needs a 
 Filed = Annotated[str | None, Field(description="The root that ingested SIPs are filed in.")]
 Create = Annotated[bool, Field(description="Create output roots that are missing.")]
 Move = Annotated[bool, Field(description="Delete each source once it has a verified copy.")]
+Words = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1),
+    AfterValidator(one_line),
+]
 
 
 class Dated(Request):
@@ -110,6 +117,50 @@ class ForgetRequest(WritingRequest):
     code: str = Field(pattern=r"^[A-Za-z0-9]+$")
     """The issue's title code."""
     ready: Ready = None
+
+
+class _Signed(WritingRequest):
+    reason: Annotated[Words, Field(max_length=2000)]
+    """Why. It is kept in the history, and in the SIP's state file."""
+    by: Annotated[Words, Field(max_length=200)]
+    """Who decided."""
+
+
+class DecideRequest(_Signed):
+    kind: Kind
+    """What is decided."""
+    items: list[str] = Field(default_factory=list, max_length=10_000)
+    """The issues, each like newspapers/20210305/DOM."""
+    everything: bool = False
+    """Take every issue that is held back for something which this decision settles."""
+    cause: str | None = None
+    """Settle only findings with this code."""
+    file: str | None = None
+    """The one file that is meant; for a gap, the page after it."""
+    offer: str | None = None
+    """The desk's mark for the answer that it showed. If the files have changed since, nothing is decided."""
+    name: str | None = None
+    """The file's right name."""
+    mmsid: str | None = Field(default=None, max_length=100)
+    """The catalogue record."""
+    title: str | None = Field(default=None, max_length=500)
+    """The paper's name."""
+    access: str | None = Field(default=None, max_length=100)
+    """Rosetta's access policy, if not the row's or 200."""
+    magazine: bool | None = None
+    """Whether it is a magazine, if not as the row says."""
+
+
+class UndoRequest(_Signed):
+    item: str
+    """The issue, like newspapers/20210305/DOM."""
+    number: int
+    """The decision's number in its history."""
+
+
+class RepackageRequest(WritingRequest):
+    items: list[str] = Field(min_length=1, max_length=10_000)
+    """The issues, each like newspapers/20210305/DOM."""
 
 
 class ReportRequest(Dated, Titled):

@@ -1,12 +1,14 @@
 """The parameters that every flow takes."""
 
+from collections.abc import Callable, Mapping
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Any, get_type_hints
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from tasks.common.dates import parse_date
-from tasks.common.settings import MOST_THREADS, MOST_WORKERS
+from tasks.common.errors import UsageError
+from tasks.common.settings import MOST_THREADS, MOST_WORKERS, explain
 
 Day = Annotated[date, BeforeValidator(lambda value: parse_date(value) if isinstance(value, str) else value)]
 
@@ -31,3 +33,14 @@ class Request(BaseModel):
 class WritingRequest(Request):
     dry_run: bool = False
     """Say what would be done, and change nothing."""
+
+
+def request_for(flow: Callable[..., object], fields: Mapping[str, Any]) -> Request:
+    """The request that a flow's function takes, from flags or a form. None stands for what was left out."""
+    model: type[Request] = get_type_hints(flow)["request"]
+    try:
+        return model(**{name: value for name, value in fields.items() if value is not None})
+    except ValidationError as error:
+        raise UsageError(
+            f"A value is wrong. {explain(error)}", "Correct it; --help describes each."
+        ) from None

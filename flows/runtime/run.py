@@ -139,6 +139,17 @@ def _is_folder(location: Location) -> bool:
 
 
 @contextmanager
+def looking(settings: Settings, ledger: "Ledger") -> Iterator[Run]:
+    """A run that only reads, for a page or a listing. It leaves no summary."""
+    run = Run(settings, Summary("look", dry_run=True), Compute(settings), threading.Event())
+    run.ledger = ledger
+    try:
+        yield run
+    finally:
+        run.compute.close()
+
+
+@contextmanager
 def start_run(operation: str, request: Request, is_frequent: bool = False) -> Iterator[Run]:
     """Raises IncompleteRunError at the end if any work failed or was stopped.
 

@@ -122,6 +122,11 @@ def finding_lines(report: Mapping[str, Any]) -> list[str]:
     return [f"{item['code']} {item['subject']}: {item['message']}" for item in report.get("findings", [])]
 
 
+def cause_of(report: Mapping[str, Any]) -> str:
+    """The code of a failure's first finding, if it has one."""
+    return printable((report.get("findings") or [{}])[0].get("code", ""))[:100]
+
+
 def stored_json(value: Mapping[str, object], what: str) -> str:
     """Equal values give equal text."""
     try:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from tasks.common.findings import FindingKind
 from tasks.common.pdf import PdfFacts
 from tasks.newspapers import findings
+from tasks.newspapers.decisions import Effects
 from tasks.newspapers.jobs import Job, Page
-from tasks.newspapers.names import PageName
+from tasks.newspapers.names import PageName, renumbered
 from tasks.newspapers.rules import Option, Rule
 from tasks.newspapers.sheet.titles import BLANK_ROW
 
@@ -32,6 +33,34 @@ class Problem(NamedTuple):
         return self.detail or self.kind.meaning
 
 
+class Gap(NamedTuple):
+    """`is_filled` is None until someone accepts the gap or has sheets put in it."""
+
+    before: Page | None
+    after: Page
+    expected: int
+    is_filled: bool | None
+
+    @property
+    def is_settled(self) -> bool:
+        return self.is_filled is not None
+
+    @property
+    def missing(self) -> range:
+        return range(self.expected, self.after.id.number)
+
+    @property
+    def pages(self) -> str:
+        letters, missing = self.after.id.letters, self.missing
+        return f"{letters}{self.expected}" + (f" to {letters}{missing[-1]}" if len(missing) > 1 else "")
+
+    def __str__(self) -> str:
+        if not self.missing:
+            return f"The numbers start at {self.after.id.label}."
+        start = "Pages {} are" if len(self.missing) > 1 else "Page {} is"
+        return f"{start.format(self.pages)} missing from section {self.after.id.section}."
+
+
 @dataclass
 class Verdict:
     """Files are named by their keys."""
@@ -41,17 +70,33 @@ class Verdict:
     invalid: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
     superseded: list[str] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+    @property
+    def sheets(self) -> dict[str, list[str]]:
+        """The names of the sheets that fill gaps, by the page that follows them."""
+        return {
+            gap.after.key: [renumbered(gap.after.name, number) for number in gap.missing]
+            for gap in self.gaps
+            if gap.is_filled
+        }
 
     def files_with(self, *kinds: FindingKind) -> list[str]:
         return [key for problem in self.problems if problem.kind in kinds for key in problem.files]
 
 
 def check(
-    job: Job, facts: Mapping[str, FileFacts], unrecognised: Sequence[str], not_pdfs: Sequence[str]
+    job: Job,
+    facts: Mapping[str, FileFacts],
+    unrecognised: Sequence[str],
+    not_pdfs: Sequence[str],
+    decided: Effects,
 ) -> Verdict:
     if job.failure:
         return Verdict(problems=[Problem(job.failure)])
-    verdict = Verdict(superseded=_superseded(job.pages, facts))
+    wanted = [page for page in job.pages if page.key not in decided.rejected]
+    rejected = [page.key for page in job.pages if page.key in decided.rejected]
+    verdict = Verdict(superseded=rejected + _superseded(wanted, facts))
     problems = verdict.problems
     problems += [Problem(findings.INVALID_PAGE_FILENAME, (key,)) for key in unrecognised]
     if not_pdfs and Rule.NON_PDF_FILE_IS_ERROR in job.switches:
@@ -63,10 +108,10 @@ def check(
         sections = "+".join(sorted({page.id.section for page in strays}))
         detail = f"Section {sections} is not in the row's section_codes."
         problems.append(Problem(findings.UNPROCESSABLE_FILES, tuple(page.key for page in strays), detail))
-    _check_files(job, facts, verdict)
+    _check_files(job, facts, verdict, decided)
     if Rule.MISSING_SEQUENCE_IS_ERROR in job.switches:
-        problems += _check_gaps(job, verdict.streams, facts)
-    if Rule.MANUAL in job.switches:
+        _check_gaps(job, facts, verdict, decided)
+    if Rule.MANUAL in job.switches and not decided.approved:
         problems.append(Problem(findings.MANUAL_PROCESSING_REQUIRED))
     if not verdict.streams:
         problems.append(Problem(findings.NO_MATCHING_SIP_DEFINITION, detail="The SIP would have no pages."))
@@ -94,7 +139,7 @@ def _superseded(pages: Sequence[Page], facts: Mapping[str, FileFacts]) -> list[s
     ]
 
 
-def _check_files(job: Job, facts: Mapping[str, FileFacts], verdict: Verdict) -> None:
+def _check_files(job: Job, facts: Mapping[str, FileFacts], verdict: Verdict, decided: Effects) -> None:
     first_seen: dict[PageName, Page] = {}
     superseded = set(verdict.superseded)
     for page in job.pages:
@@ -105,10 +150,13 @@ def _check_files(job: Job, facts: Mapping[str, FileFacts], verdict: Verdict) -> 
             problem = Problem(findings.DUPLICATE_FILE, (page.key,), f"It is the same page as {first.key}.")
         else:
             verdict.streams.append(page)
+            by_rule = file.size == 0 and Rule.ZERO_LENGTH_PDF_REPLACED_WITH_PAGE_UNAVAILABLE in job.switches
+            if by_rule or page.key in decided.unavailable:
+                verdict.replaced.append(page.key)
+            if page.key in decided.unavailable or page.key in decided.accepted:
+                continue
             if file.size == 0:
                 problem = Problem(findings.FILE_OF_LENGTH_ZERO, (page.key,))
-                if Rule.ZERO_LENGTH_PDF_REPLACED_WITH_PAGE_UNAVAILABLE in job.switches:
-                    verdict.replaced.append(page.key)
             elif file.pdf.problem:
                 problem = Problem(findings.INVALID_PDF, (page.key,), f"Not a valid PDF: {file.pdf.problem}.")
         if problem:
@@ -135,13 +183,19 @@ def starts_a_wrap(page: PageName, position: int) -> bool:
     return position > 0 and page.number >= 400 and page.number % 100 in (0, 1)
 
 
-def _check_gaps(job: Job, streams: Sequence[Page], facts: Mapping[str, FileFacts]) -> list[Problem]:
-    own = [page for page in streams if page.rank == 0]
+def _check_gaps(job: Job, facts: Mapping[str, FileFacts], verdict: Verdict, decided: Effects) -> None:
+    own = [page for page in verdict.streams if page.rank == 0]
     wraps_allowed = Rule.NUMERIC_STARTS_IN_HUNDREDS_NOT_CONSIDERED_SEQUENCE_SKIPS in job.switches
     after_gap, missing = [], []
     for position, expected in gaps([page.id for page in own], job.editions):
         page = own[position]
         if wraps_allowed and starts_a_wrap(page.id, position):
+            continue
+        gap = Gap(
+            own[position - 1] if position else None, page, expected, decided.gaps.get((page.id, expected))
+        )
+        if gap.is_settled:
+            verdict.gaps.append(gap)
             continue
         after_gap.append(page.key)
         excused = (
@@ -151,9 +205,11 @@ def _check_gaps(job: Job, streams: Sequence[Page], facts: Mapping[str, FileFacts
             and _one_is_a_spread(facts[own[position - 1].key].pdf, facts[page.key].pdf)
         )
         if not excused:
+            verdict.gaps.append(gap)
             missing.append(f"{page.id.letters}{expected} before {page.name}")
-    detail = f"Expected page {'; '.join(missing)}."
-    return [Problem(findings.MISSING_SEQUENCE_FILES, tuple(after_gap), detail)] if missing else []
+    if missing:
+        detail = f"Expected page {'; '.join(missing)}."
+        verdict.problems.append(Problem(findings.MISSING_SEQUENCE_FILES, tuple(after_gap), detail))
 
 
 def _one_is_a_spread(previous: PdfFacts, this: PdfFacts) -> bool:

@@ -33,7 +33,7 @@ INVALID_PAGE_FILENAME = _holds_back(
     "INVALID_PAGE_FILENAME",
     "invalid-filenames",
     "A PDF is not named like a page.",
-    "Rename it like DOMED1-20210305-001.pdf, or take it out, then run again.",
+    "At the desk, give it a name like DOMED1-20210305-001.pdf, or leave it out.",
 )
 INCOMPREHENSIBLE_FILE = _holds_back(
     "ALL_FILES_CANNOT_BE_PROPERTY_EVALUATED",
@@ -45,7 +45,7 @@ NO_MATCHING_SIP_DEFINITION = _holds_back(
     "NO_MATCHING_SIP_DEFINITION",
     "no-matching-definition",
     "No spreadsheet row describes these pages.",
-    "Add a row for the title, or correct its section_codes, then run again.",
+    "Add a row for the title or correct its section_codes, and run again; or set a title at the desk.",
 )
 UNPROCESSABLE_FILES = _holds_back(
     "ALL_FILES_CANNOT_BE_PROCESSED",
@@ -57,31 +57,31 @@ DUPLICATE_FILE = _holds_back(
     "DUPLICATE_FILE",
     "duplicate-files",
     "There are two versions of one page.",
-    "Move the wrong one from the sorted folder to SUPERSEDED/<date>/<code>/ in review, then run again.",
+    "Choose one at the desk.",
 )
 FILE_OF_LENGTH_ZERO = _holds_back(
     "FILE_OF_LENGTH_ZERO",
     "has-zero-length-files",
     "A page file is empty.",
-    "Ask the publisher to send it again, or accept the SIP by moving it to the ready folder.",
+    'Ask the publisher to send it again, or use the "page unavailable" sheet at the desk.',
 )
 INVALID_PDF = _holds_back(
     "INVALID_PDF",
     "invalid-pdfs",
     "A page is not a valid PDF.",
-    "Ask the publisher to send it again; a valid copy replaces it on the next run.",
+    "Ask the publisher to send it again, which replaces it on the next run; or decide at the desk.",
 )
 MISSING_SEQUENCE_FILES = _holds_back(
     "MISSING_SEQUENCE_FILES",
     "missing-file-sequences",
     "Pages are missing.",
-    "Ask the publisher for them, or accept the SIP by moving it to the ready folder.",
+    "Ask the publisher for them, or accept the gap at the desk.",
 )
 MANUAL_PROCESSING_REQUIRED = _holds_back(
     "MANUAL_PROCESSING_REQUIRED",
     "manual-processing",
     "This title is always checked by a person.",
-    "Check the SIP, then move it to the ready folder.",
+    "Check the issue, and approve it at the desk.",
 )
 
 UNKNOWN_TITLE_CODE = FindingKind(
@@ -96,6 +96,11 @@ NOT_IN_ANY_SIP = FindingKind(
     "NOT_IN_ANY_SIP",
     "A PDF reached no SIP.",
     "If it should have, correct its name or the title's row, then run again.",
+)
+DECISION_LAPSED = FindingKind(
+    "DECISION_LAPSED",
+    "A decision no longer applies, because the files that it concerned have changed.",
+    "Decide again at the desk, if the problem is still there.",
 )
 JOB_SKIPPED = FindingKind(
     "JOB_SKIPPED",

@@ -3,8 +3,9 @@
 The folders and records decide what is packaged, so a ledger that is new or behind is made whole by a rerun.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any, NamedTuple
 
 from tasks.common.storage import Location, locate
@@ -55,6 +56,11 @@ def kept_sips(order: PackagingOrder, unit_and_ready: tuple[Unit, list[str]]) -> 
     return list(found.values())
 
 
+def unit_of(item: Item) -> Unit | None:
+    day, code = item.content.get("date"), item.content.get("title_code")
+    return Unit(date.fromisoformat(day), code) if day and code else None
+
+
 def was_restarted(item: Item | None) -> bool:
     return item is not None and RESTARTED in item.events and PACKAGED not in item.events
 
@@ -71,26 +77,41 @@ class Issues:
         return self._update(unit, [Happening(DELIVERED, report, lasting=True)])
 
     def is_news(self, record: UnitRecord, item: Item | None) -> bool:
-        if not record.files:
+        if not (record.files or (item and record.decided)):
             return False
         content = _content(record, item)
         if item is None or any(item.content.get(key) != value for key, value in content.items()):
             return True
         return bool(content["ready"] or content["review"]) and PACKAGED not in item.events
 
-    def packaged(self, unit: Unit, record: UnitRecord, item: Item | None, sips: Sequence[KeptSip]) -> Update:
+    def packaged(
+        self,
+        unit: Unit,
+        record: UnitRecord,
+        item: Item | None,
+        sips: Sequence[KeptSip],
+        flags: Mapping[str, list[str]],
+    ) -> Update:
+        """`flags` are the run's types, rules and options, which a rebuild at the desk repeats."""
         content, happenings = _content(record, item), []
+        recalled = record.recalled if item and item.content.get("decisions") != record.decided else []
+        if item and recalled:
+            item = replace(
+                item, files={name: kept for name, kept in item.files.items() if name not in recalled}
+            )
         if item is None or DELIVERED not in item.events:
             happenings.append(Happening(DELIVERED, report_json("Found already sorted."), lasting=True))
         places = {"Ready": content["ready"], "In review": content["review"]}
-        if note := " ".join(f"{place}: {', '.join(names)}." for place, names in places.items() if names):
+        note = " ".join(f"{place}: {', '.join(names)}." for place, names in places.items() if names)
+        if note or record.decided:
             first = sorted(record.findings, key=lambda finding: finding.code not in findings.REVIEW_FOLDERS)
-            happenings.append(
-                Happening(PACKAGED, report_json(note, first), FAILURE if content["review"] else SUCCESS)
-            )
+            given: dict[str, Any] = {"flags": flags} if flags else {}
+            report = report_json(note or "No page is left to package.", first, **given)
+            happenings.append(Happening(PACKAGED, report, FAILURE if content["review"] else SUCCESS))
         kept = self._kept(unit, item, sips)
+        files = {**dict.fromkeys(recalled), **kept.files}
         return Update(
-            kept.id, kept.types, {**kept.content, **content}, kept.files, [*happenings, *kept.happenings]
+            kept.id, kept.types, {**kept.content, **content}, files, [*happenings, *kept.happenings]
         )
 
     def filed(self, unit: Unit, item: Item | None, sip: KeptSip, accept_changes: bool = False) -> Update:
@@ -142,9 +163,10 @@ def _content(record: UnitRecord, item: Item | None) -> dict[str, Any]:
     md5s = sorted(md5 for md5, *_ in record.files.values() if md5)
     ready = [*record.ready_seen, *(outcome.path for outcome in record.outcomes if not outcome.reasons)]
     outdated = {item.subject for item in record.findings if item.code == findings.REVIEW_FOLDER_KEPT.code}
-    return {
+    earlier = set(item.content.get("ready", []) if item else []) - set(record.recalled)
+    return ({"decisions": record.decided} if record.decided else {}) | {
         "pages": len(md5s),
         "pages_digest": digest(md5s),
-        "ready": sorted({*map(_name, ready), *(item.content.get("ready", []) if item else [])}),
+        "ready": sorted({*map(_name, ready), *earlier}),
         "review": sorted(set(record.review_seen) - outdated),
     }

@@ -1,6 +1,6 @@
 """Which SIPs an issue folder gives, and which pages go in each in what order. Names alone decide this."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -87,6 +87,22 @@ def plan_jobs(
         else:
             jobs.append(_fill(job, pages, present))
     return jobs
+
+
+def retitled(
+    jobs: Sequence[Job],
+    unit: Unit,
+    pages: Sequence[Page],
+    cells: Mapping[str, str],
+    overrides: Sequence[Switch],
+) -> list[Job]:
+    """The jobs under a title that a person gave. Where no row takes the pages, they make one SIP."""
+    papers = [job for job in jobs if job.type is not SUPPLEMENT and (job.pages or job.failure)]
+    if papers and not any(job.failure or job.row == BLANK_ROW for job in papers):
+        return [replace(job, row=job.row.with_cells(cells)) if job in papers else job for job in jobs]
+    row = BLANK_ROW.with_cells({"Magazine": "0", "processing_type": WHOLE_FOLDER.value, **cells})
+    supplements = [job for job in jobs if job.type is SUPPLEMENT]
+    return plan_jobs(unit, pages, [row], [WHOLE_FOLDER], overrides) + supplements
 
 
 def _as_delivered(codes: Sequence[str], delivered: Collection[str]) -> tuple[str, ...]:

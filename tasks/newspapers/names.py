@@ -19,6 +19,11 @@ class Unit(NamedTuple):
     def __str__(self) -> str:
         return f"{compact(self.day)}/{self.code}"
 
+    @classmethod
+    def of(cls, folder: str) -> "Unit":
+        digits, _, code = folder.partition("/")
+        return cls(date.fromisoformat(digits), code)
+
 
 class PageName(NamedTuple):
     """Two files with equal PageNames are versions of one page."""
@@ -28,6 +33,10 @@ class PageName(NamedTuple):
     day: date
     letters: str
     number: int
+
+    @property
+    def label(self) -> str:
+        return f"{self.letters}{self.number}"
 
     @property
     def in_any_section(self) -> tuple[str, date, str, int]:
@@ -62,6 +71,11 @@ def parse_page_name(name: str) -> PageName | None:
     block = match[1]
     split = 4 if len(block) == 7 else 3
     return PageName(block[:split], block[split:], day, match[3], int(match[4]))
+
+
+def renumbered(name: str, number: int) -> str:
+    """The name that another page of the same run would have."""
+    return _PAGE.sub(lambda page: f"{page[1]}-{page[2]}-{page[3]}{number:0{len(page[4])}}.pdf", name)
 
 
 def salvage(name: str, known_codes: Container[str]) -> tuple[date | None, str | None]:

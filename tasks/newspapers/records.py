@@ -54,7 +54,8 @@ class UnitRecord:
     """`files` gives each input's key its [MD5, fate, explanation].
 
     `moved` gives the [path, MD5, size] of each source that --move deleted. Everything else can be worked out
-    again, and is kept so that an unchanged folder costs one read.
+    again, and is kept so that an unchanged folder costs one read. `decided` is a fingerprint of the decisions
+    that were known, and `recalled` names the SIPs that undoing one took back from ready.
     """
 
     fingerprint: str = ""
@@ -64,6 +65,8 @@ class UnitRecord:
     moved: list[tuple[str, str, int]] = field(default_factory=list)
     ready_seen: list[str] = field(default_factory=list)
     review_seen: list[str] = field(default_factory=list)
+    decided: str = ""
+    recalled: list[str] = field(default_factory=list)
 
 
 def read_sip(folder: Location, files: Sequence[Entry]) -> PackagedSip:
@@ -107,6 +110,11 @@ class Records:
         top = self.root / "packaged"
         wanted = [day for name in top.folders() if (day := compact_date(name)) and day in days]
         return [Unit(day, code) for day in wanted for code in (top / compact(day)).folders()]
+
+    def remove(self, unit: Unit, name: str) -> None:
+        for sip in self.packaged(unit):
+            if sip.name == name and not sip.filed_at:
+                (self._packaged_folder(unit) / f"{sip.id}.json").delete()
 
     def forget(self, unit: Unit) -> None:
         if record := self.unit(unit):

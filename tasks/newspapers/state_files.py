@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from tasks.common.storage import Entry
 from tasks.newspapers.checks import Verdict, wants_thumbnail_page
+from tasks.newspapers.decisions import Decision
 from tasks.newspapers.jobs import Job
 from tasks.newspapers.rules import Option, Rule
 
@@ -21,6 +22,7 @@ class State(NamedTuple):
     basis: str
     verdict: str
     manifest: dict[str, str]
+    decisions: list[str]
 
 
 def state_facts(
@@ -67,6 +69,12 @@ def state_facts(
     } | {name: [paths[key] for key in keys] for name, keys in file_lists.items()}
 
 
+def decision_facts(decisions: Sequence[Decision]) -> dict[str, Any]:
+    """So that a SIP says who let it through, and why, wherever it goes."""
+    told = [{"what": str(decision), **decision.made._asdict()} for decision in decisions]
+    return {"decisions": told} if told else {}
+
+
 def state_text(facts: Mapping[str, Any]) -> Iterator[str]:
     for key, value in facts.items():
         if key == "exceptions":
@@ -74,6 +82,9 @@ def state_text(facts: Mapping[str, Any]) -> Iterator[str]:
             for exception in value:
                 yield f"    {exception['type']}: {exception['message']} {exception['remedy']}"
                 yield from (f"        {path}" for path in exception["files"])
+        elif key == "decisions":
+            yield f"decisions={len(value)}:"
+            yield from ("    {when} {by}: {what}. {why}".format_map(decision) for decision in value)
         elif key.endswith("Files"):
             yield f"{key}={len(value)}:"
             yield from (f"    {path}" for path in value)
@@ -94,9 +105,11 @@ def read_state(files: Sequence[Entry]) -> State | None:
         if STATE in file.relative and file.relative.endswith(".json") and file.size < _LARGEST_STATE:
             try:
                 document = json.loads(file.location.read_bytes())
-                return State(
-                    file.relative, document["basis"], document["verdict"], dict(document["manifest"])
+                manifest, ids = (
+                    dict(document["manifest"]),
+                    [one["id"] for one in document.get("decisions", [])],
                 )
+                return State(file.relative, document["basis"], document["verdict"], manifest, ids)
             except (ValueError, TypeError, KeyError):
                 continue
     return None

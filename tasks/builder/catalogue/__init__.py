@@ -16,13 +16,14 @@ from tasks.builder.identifiers import BIBID, FIRST_VID, Key
 from tasks.builder.library import Library
 from tasks.common.errors import BlockedError, UsageError
 from tasks.common.findings import Finding
-from tasks.items.ledger import Ledger
+from tasks.common.storage import locate
+from tasks.items.ledger import Ledger, setups
 from tasks.items.ledger.database import AnyRow, Transaction
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.schema import libraries, titles, volume_values, volumes
 from tasks.items.model import FAILURE, Happening, Update, report_json
 
-ITEM_TYPE = "digital_item"
+PIPELINE, ITEM_TYPE = "builder", "digital_item"
 PAGE = 200
 _COLUMNS = [volumes.c[one.name] for one in fields(Volume)]
 _IN_FEEDS = ("online", "title", "byline", "main_thumbnail", "saved", "aggregations")
@@ -48,6 +49,8 @@ class Catalogue:
         self.ledger, self.database, self.settings = ledger, ledger.database, library.settings
         self.name = self._register(library)
         self.ours = volumes.c.library == self.name
+        if root := library.settings.library:
+            setups.remember(self.database, PIPELINE, self.name, {"library": str(locate(root))})
 
     def _register(self, library: Library) -> str:
         was_marked = library.marker.exists()
@@ -155,6 +158,8 @@ class Catalogue:
         volume, old = edit.volume, before or Volume(edit.volume.id, deleted=True)
         if volume == before and not edit.happenings:
             return None
+        if volume.deleted and volume.ssn_file and not old.deleted:
+            edit.record("ssn_check", "The item was deleted.")
         _upsert(transaction, volumes, {"library": self.name} | asdict(volume))
         is_listed_anew = (old.online or volume.online) and _differ(old, volume, _IN_FEEDS)
         if is_listed_anew:

@@ -20,6 +20,7 @@ from pydantic_settings import (
 
 from tasks.common.errors import UsageError
 from tasks.common.settings.builder import BuilderSettings
+from tasks.common.settings.desk import DeskSettings
 from tasks.common.settings.exports import ExportSettings
 from tasks.common.settings.section import LONGEST_SECONDS, Names, Section
 from tasks.common.text import decode
@@ -121,6 +122,7 @@ class Settings(BaseSettings):
     newspapers: NewspaperSettings = NewspaperSettings()
     builder: BuilderSettings = BuilderSettings()
     exports: ExportSettings = ExportSettings()
+    desk: DeskSettings = DeskSettings()
     items: ItemSettings = ItemSettings()
     components: dict[str, ComponentSettings] = {}
     alerts: AlertSettings = AlertSettings()

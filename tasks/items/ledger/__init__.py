@@ -7,13 +7,14 @@ from typing import Any
 
 from tasks.common.errors import UsageError
 from tasks.common.settings import Settings, load_settings
-from tasks.items.ledger import interventions
+from tasks.items.ledger import interventions, monitor
 from tasks.items.ledger.database import Database
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent, histories, read_items
 from tasks.items.model import FAILURE, SUCCESS, Event, Item, Update, checked_id, event_name, listed
 
 FILE_NAME = "ledger.sqlite"
+_SUGGESTIONS = 5
 
 
 class Ledger:
@@ -49,6 +50,22 @@ class Ledger:
     def items(self, ids: Collection[str]) -> dict[str, Item]:
         with self.database.reading() as transaction:
             return read_items(transaction, ids)
+
+    def existing(self, texts: Sequence[str]) -> list[Item]:
+        """The Items that a person named. Raises UsageError for one that is not there."""
+        ids = [checked_id(text.strip()) for text in texts]
+        found = self.items(ids)
+        for missing in (item for item in ids if item not in found):
+            if self.history(missing):
+                raise UsageError(
+                    f"The Item {missing} was deleted.", "It returns if a pipeline meets it again."
+                )
+            like = next(
+                monitor.select_ids(self.database, monitor.Selection(search=missing), _SUGGESTIONS), []
+            )
+            remedy = f"Did you mean {' or '.join(like)}?" if like else "See `stackroom items list`."
+            raise UsageError(f"There is no Item {missing}.", remedy)
+        return [found[item] for item in ids]
 
 
 def ledger_address(settings: Settings) -> str:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.schema import events, items, newest
-from tasks.items.model import RESTARTED, Event, Item, ItemRow, moment
+from tasks.items.model import FAILURE, RESTARTED, Event, Item, ItemRow, cause_of, moment
 
 LAST_SEQUENCE = sa.func.coalesce(
     sa.select(sa.func.max(events.c.sequence)).where(events.c.item == items.c.id).scalar_subquery(), 0
@@ -58,6 +58,7 @@ def append(transaction: Transaction, agent: Agent, new: Sequence[NewEvent]) -> N
                 event.lasting,
                 event.from_pipeline,
                 event.ended,
+                cause_of(json.loads(event.report)) if event.outcome == FAILURE else None,
             )
         )
     transaction.insert_rows(

@@ -9,7 +9,17 @@ from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.editing import revoke
 from tasks.items.ledger.history import Agent, NewEvent, append, histories
 from tasks.items.ledger.schema import claims, items, newest
-from tasks.items.model import DELETED, FAILURE, HELD, RELEASED, RESTARTED, SUCCESS, Event, report_json
+from tasks.items.model import (
+    DELETED,
+    FAILURE,
+    HELD,
+    RELEASED,
+    RESTARTED,
+    SUCCESS,
+    Event,
+    cause_of,
+    report_json,
+)
 
 
 class Intervention(NamedTuple):
@@ -57,6 +67,14 @@ def record(
     return dict.fromkeys(revisions, f"{name}: {outcome}")
 
 
+def state_facts(transaction: Transaction, item: str, agent: Agent, name: str, reports: Sequence[str]) -> None:
+    """Events that no restart undoes, such as a librarian's decisions."""
+    now = transaction.now()
+    for revision in _living(transaction, [item], Intervention(agent)).values():
+        news = [NewEvent(item, name, SUCCESS, revision, now, now, report, lasting=True) for report in reports]
+        append(transaction, agent, news)
+
+
 def restart(transaction: Transaction, ids: Sequence[str], by: Intervention, start: str | None) -> Changed:
     revisions = _living(transaction, ids, by)
     standing = {
@@ -93,6 +111,7 @@ def restart(transaction: Transaction, ids: Sequence[str], by: Intervention, star
             event.lasting,
             event.from_pipeline,
             event.ended.timestamp(),
+            cause_of(event.report) if event.outcome == FAILURE else None,
         )
         for key, event in counting.items()
     ]

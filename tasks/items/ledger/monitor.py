@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from tasks.items.component import Component
+from tasks.items.ledger.attention import Cause, failing
 from tasks.items.ledger.conditions import Conditions, State, Test, has_event, has_type
 from tasks.items.ledger.database import Database, Transaction
-from tasks.items.ledger.leases import live_holders
-from tasks.items.ledger.outages import Pause, pause_of
-from tasks.items.ledger.schema import claims, items, newest
+from tasks.items.ledger.outages import pause_of
+from tasks.items.ledger.schema import HAS_CAUSE, IS_ASIDE, claims, items, newest
 from tasks.items.model import FAILURE, moment
 
 PAGE = 1000
+_LAST_CHARACTER = "\U0010ffff"
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,21 @@ class Selection:
     components: Sequence[Component] = ()
     only_with: Component | None = None
     after: str = ""
+    prefix: str = ""
+    cause: Cause | None = None
 
     def tests(self, transaction: Transaction) -> Iterator[Test]:
         yield ~items.c.deleted
         if self.ids:
             yield transaction.among(items.c.id, self.ids)
         if self.search:
-            yield items.c.id.icontains(self.search, autoescape=True)
+            # SQLite's LIKE ignores letter case as it is, and takes a third of the time without lower().
+            contains = items.c.id.contains if transaction.is_sqlite else items.c.id.icontains
+            yield contains(self.search, autoescape=True)
+        if self.prefix:
+            yield (items.c.id >= self.prefix) & (items.c.id < self.prefix + _LAST_CHARACTER)
+        if self.cause:
+            yield items.c.id.in_(failing(self.cause)) & ~items.c.held
         yield from map(has_type, self.types)
         yield from (has_event(name, newest.c.outcome != FAILURE) for name in self.succeeded)
         yield from (has_event(name, newest.c.outcome == FAILURE) for name in self.failed)
@@ -48,28 +55,25 @@ class Selection:
             state = Conditions(transaction, self.only_with, now).state()
             yield state == self.state.value if self.state else state.is_not(None)
         elif self.state is State.HELD:
-            yield items.c.held
+            yield IS_ASIDE
         elif self.state is State.FAILED:
             # Pipelines fail Items too, and they are not components.
-            failures = sa.select(sa.func.count()).where(
-                newest.c.item == items.c.id, newest.c.outcome == FAILURE
-            )
-            yield failures.scalar_subquery() > 0
+            yield items.c.id.in_(sa.select(newest.c.item).where(HAS_CAUSE))
         elif self.state:
             states = (Conditions(transaction, component, now).state() for component in self.components)
             yield sa.or_(sa.false(), *(state == self.state.value for state in states))
 
 
-def select_ids(database: Database, selection: Selection) -> Iterator[list[str]]:
+def select_ids(database: Database, selection: Selection, size: int = PAGE) -> Iterator[list[str]]:
     """Pages in id order. No transaction is open between them, so the caller may change what it gets."""
     after = selection.after
     while True:
         with database.reading() as transaction:
             query = sa.select(items.c.id).where(items.c.id > after, *selection.tests(transaction))
-            ids = list(transaction.connection.scalars(query.order_by(items.c.id).limit(PAGE)))
+            ids = list(transaction.connection.scalars(query.order_by(items.c.id).limit(size)))
         if ids:
             yield ids
-        if len(ids) < PAGE:
+        if len(ids) < size:
             return
         after = ids[-1]
 
@@ -90,29 +94,6 @@ def states_of(
         }
         for item, *states in rows
     }
-
-
-class Overview(NamedTuple):
-    """`oldest_wait` is when the longest-unchanged of the due Items last changed."""
-
-    counts: dict[State, int]
-    oldest_wait: datetime | None
-    runs: int
-    pause: Pause | None
-
-
-def overview(transaction: Transaction, component: Component) -> Overview:
-    now = transaction.now()
-    state = Conditions(transaction, component, now).state().label("state")
-    each = sa.select(state, items.c.modified).where(~items.c.deleted).subquery()
-    query = sa.select(each.c.state, sa.func.count(), sa.func.min(each.c.modified)).group_by(each.c.state)
-    found = {State(name): (count, oldest) for name, count, oldest in transaction.execute(query) if name}
-    return Overview(
-        {state: found.get(state, (0,))[0] for state in State},
-        moment(found[State.DUE][1]) if State.DUE in found else None,
-        len(live_holders(transaction, component.name)),
-        pause_of(transaction, component.name),
-    )
 
 
 def explain(transaction: Transaction, item: str, component: Component) -> tuple[State | None, list[str]]:

@@ -15,9 +15,10 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    true,
 )
 
-VERSION = "0002"
+VERSION = "0003"
 
 # Byte order on both databases, so that paging and listings agree.
 Name = Text().with_variant(Text(collation="C"), "postgresql")
@@ -39,6 +40,9 @@ items = Table(
     Column("files_sequence", Integer),  # where in the history `files` last changed; null if it is empty
     Index("items_by_change", "change", "id"),
 )
+# Partial indexes cost nothing for the rows that they leave out. A query must repeat the condition.
+IS_ASIDE = (items.c.held == true()) | (items.c.deleted == true())
+Index("items_aside", items.c.id, sqlite_where=IS_ASIDE, postgresql_where=IS_ASIDE)
 
 events = Table(
     "events",
@@ -71,7 +75,23 @@ newest = Table(
     Column("lasting", Boolean, nullable=False),
     Column("from_pipeline", Boolean, nullable=False),
     Column("ended", Double, nullable=False),
+    Column("cause", Name),  # null unless it failed
     sqlite_with_rowid=False,
+)
+HAS_CAUSE, FROM_PIPELINE = newest.c.cause.is_not(None), newest.c.from_pipeline == true()
+Index(
+    "newest_by_cause", *newest.c["name", "cause", "item"], sqlite_where=HAS_CAUSE, postgresql_where=HAS_CAUSE
+)
+Index(
+    "newest_by_time", *newest.c["name", "ended"], sqlite_where=FROM_PIPELINE, postgresql_where=FROM_PIPELINE
+)
+
+setups = Table(
+    "setups",
+    metadata,
+    Column("pipeline", Name, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("settings", Text, nullable=False),
 )
 
 # One row for each run at work. Renewing it renews all that run's claims.

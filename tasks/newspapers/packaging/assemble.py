@@ -11,10 +11,10 @@ from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import findings, layout
 from tasks.newspapers.checks import wants_thumbnail_page
 from tasks.newspapers.mets import Stream, write_mets
-from tasks.newspapers.packaging.decide import Build, Decision
+from tasks.newspapers.packaging.decide import Build, Plan
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.packaging.pages import first_versions
-from tasks.newspapers.state_files import STATE, state_facts, state_json, state_text
+from tasks.newspapers.state_files import STATE, decision_facts, state_facts, state_json, state_text
 
 
 def thumbnail_page(build: Build) -> Location | None:
@@ -23,10 +23,10 @@ def thumbnail_page(build: Build) -> Location | None:
     return build.staged / f"{layout.file_prefix(build.job)}_thumbnail_page.jpeg" if wanted else None
 
 
-def assemble(order: PackagingOrder, decision: Decision, build: Build) -> dict[str, str]:
+def assemble(order: PackagingOrder, plan: Plan, build: Build) -> dict[str, str]:
     """Returns the MD5 of every file in the folder, by its path."""
-    job, found = build.job, decision.found
-    streams = _settle_streams(order, decision, build)
+    job, found = build.job, plan.found
+    streams = _settle_streams(order, plan, build)
     manifest = {layout.STREAMS + stream.name: stream.md5 for stream in streams}
 
     def add(path: str, data: bytes) -> None:
@@ -40,10 +40,12 @@ def assemble(order: PackagingOrder, decision: Decision, build: Build) -> dict[st
     source = order.source / str(job.unit)
     paths = {entry.relative: str(entry.location) for entry in found.sources}
     paths |= {key: f"{source}/{entry.relative}" for key, entry in found.files.items()}
+    paths |= {entry.relative: str(entry.location) for entry in found.assignment.adopted.files}
     facts = state_facts(job, build.verdict, str(source), paths, found.unrecognised)
+    facts |= decision_facts(found.effects.standing)
     prefix, now = layout.file_prefix(job), timestamp()
     add(f"{prefix}{STATE}{now}.txt", lines_to_bytes(state_text(facts)))
-    add(f"{prefix}_processing-log_{now}.log", lines_to_bytes(_log(decision, build, source, streams)))
+    add(f"{prefix}_processing-log_{now}.log", lines_to_bytes(_log(plan, build, source, streams)))
     add(layout.MARKER, b"")
     add(f"{prefix}{STATE}{now}.json", state_json(facts, build.basis, build.signature, manifest))
     return manifest
@@ -53,31 +55,36 @@ def _md5(data: bytes) -> str:
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
-def _settle_streams(order: PackagingOrder, decision: Decision, build: Build) -> list[Stream]:
-    """Corrects what was staged before the pages were known: superseded and empty files."""
+def _settle_streams(order: PackagingOrder, plan: Plan, build: Build) -> list[Stream]:
+    """Corrects what was staged before the pages were known: superseded, empty and missing pages."""
     staged = {page.key: page for page in first_versions(build.job)}
     for key in staged.keys() & set(build.verdict.superseded):
         (build.staged / (layout.STREAMS + staged[key].name)).delete()
-    streams = []
+    streams, sheets = [], build.verdict.sheets
     for page in build.verdict.streams:
-        file, target = decision.facts[page.key], build.staged / (layout.STREAMS + page.name)
+        file, target = plan.facts[page.key], build.staged / (layout.STREAMS + page.name)
+        streams += [_stage_sheet(order, build, name, file.modified) for name in sheets.get(page.key, ())]
         stream = Stream(page.name, file.size, file.md5, file.modified)
         if page.key in build.verdict.replaced:
-            sheet = order.placeholder_bytes()
-            target.write(io.BytesIO(sheet), Write.STAGE, modified=file.modified)
-            stream = stream._replace(size=len(sheet), md5=_md5(sheet))
+            stream = _stage_sheet(order, build, page.name, file.modified)
         elif page.key not in staged:
-            copy(decision.found.files[page.key].location, target, Write.STAGE)
+            copy(plan.found.files[page.key].location, target, Write.STAGE)
             if target.md5() != file.md5:
                 raise StackroomError(f"{page.name} changed while its issue was being packaged.", RUN_AGAIN)
         streams.append(stream)
     return streams
 
 
-def _log(decision: Decision, build: Build, source: Location, streams: list[Stream]) -> Iterator[str]:
+def _stage_sheet(order: PackagingOrder, build: Build, name: str, modified: int) -> Stream:
+    sheet = order.placeholder_bytes()
+    (build.staged / (layout.STREAMS + name)).write(io.BytesIO(sheet), Write.STAGE, modified=modified)
+    return Stream(name, len(sheet), _md5(sheet), modified)
+
+
+def _log(plan: Plan, build: Build, source: Location, streams: list[Stream]) -> Iterator[str]:
     job = build.job
     yield f"INFO {timestamp()} Packaging {source} as {job.label}, by row {job.row.number or 'none'}."
-    for finding in decision.record.findings:
+    for finding in plan.record.findings:
         if finding.code == findings.MISPLACED_FILE.code:
             yield f"WARNING {finding.subject}: {finding.message}"
     for position, stream in enumerate(streams, 1):

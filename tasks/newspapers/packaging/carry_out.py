@@ -1,4 +1,4 @@
-"""Carries out a decision, in an order that is safe to interrupt anywhere.
+"""Carries out a plan, in an order that is safe to interrupt anywhere.
 
 Copies are made before anything is replaced, since a page that --move took may exist only in an old folder.
 """
@@ -11,62 +11,79 @@ from tasks.common.storage.transfer import clear_temporaries, delete_if_copied, k
 from tasks.newspapers import findings, layout
 from tasks.newspapers.mets import describe
 from tasks.newspapers.packaging.assemble import assemble
-from tasks.newspapers.packaging.decide import Build, Decision
+from tasks.newspapers.packaging.decide import Build, Plan
 from tasks.newspapers.packaging.existing import OldFolder
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.packaging.survey import copies_of, fingerprint
 from tasks.newspapers.records import PackagedSip, UnitRecord
 
 
-def carry_out(order: PackagingOrder, decision: Decision) -> UnitRecord:
-    found, record = decision.found, decision.record
+def carry_out(order: PackagingOrder, plan: Plan) -> UnitRecord:
+    found, record = plan.found, plan.record
+    if any(plan.facts[key].md5 != version.md5 for key, version in found.effects.files.items()):
+        raise StackroomError(f"A page of {found.unit} changed while it was being packaged.", RUN_AGAIN)
     for sip, filed_at in found.unrecorded:
         order.records.add(found.unit, sip, filed_at)
-    for name, keys in decision.set_aside.items():
+    for name, keys in plan.set_aside.items():
         folder = order.review.root / f"{name}/{found.unit}"
         clear_temporaries(folder)
         for key in sorted(keys):
             keep_copy(found.files[key].location, folder, found.files[key].name)
-    manifests = [assemble(order, decision, build) for build in decision.builds]
-    at_risk = {file.location for old in found.old_reviews + found.unfinished_in_ready for file in old.files}
-    safe = {decision.facts[key].md5 for key, entry in found.files.items() if entry.location not in at_risk}
-    for build, manifest in zip(decision.builds, manifests, strict=True):
-        safe |= set(manifest.values())
-        _publish(order, decision, build, manifest, safe)
-    for old in decision.retire:
-        _rescue(order, decision, order.review.root, old, safe)
-        order.review.withdraw(old.path, layout.SEALS)
-        (order.review.root / old.path).prune(up_to=order.review.root)
-    built = [build.staged for build in decision.builds]
+    manifests = [assemble(order, plan, build) for build in plan.builds]
+    _replace_folders(order, plan, manifests)
+    built = [build.staged for build in plan.builds]
     for staged in found.staged:
         if staged not in built:
             staged.delete_tree()
     sources = found.sources
     if order.move:
-        deleted = _delete_sources(order, decision)
+        deleted = _delete_sources(order, plan)
         sources = [entry for entry in sources if entry.location not in deleted]
-    record.fingerprint = fingerprint(order, found.assignment.rows, sources)
+    record.fingerprint = fingerprint(order, found.assignment, sources)
     order.records.save_unit(found.unit, record)
     return record
 
 
+def _replace_folders(order: PackagingOrder, plan: Plan, manifests: list[dict[str, str]]) -> None:
+    found = plan.found
+    giving_way = found.old_reviews + found.unfinished_in_ready + found.recalled
+    at_risk = {file.location for old in giving_way for file in old.files}
+    safe = {plan.facts[key].md5 for key, entry in found.files.items() if entry.location not in at_risk}
+    safe |= {entry.location.md5() for entry in found.assignment.adopted.lying if giving_way}
+    # The record goes first: a SIP that a kill leaves in ready without one is recalled by the next run.
+    for name in plan.record.recalled:
+        order.records.remove(found.unit, name)
+    for build, manifest in zip(plan.builds, manifests, strict=True):
+        safe |= set(manifest.values())
+        _publish(order, plan, build, manifest, safe)
+    for old in found.recalled:
+        if old.path not in plan.record.ready_seen:
+            _rescue(order, plan, order.ready.root, old, safe)
+            order.ready.withdraw(old.path, layout.SEALS)
+    for old in plan.retire:
+        _rescue(order, plan, order.review.root, old, safe)
+        order.review.withdraw(old.path, layout.SEALS)
+        (order.review.root / old.path).prune(up_to=order.review.root)
+
+
 def _publish(
-    order: PackagingOrder, decision: Decision, build: Build, manifest: dict[str, str], safe: set[str]
+    order: PackagingOrder, plan: Plan, build: Build, manifest: dict[str, str], safe: set[str]
 ) -> None:
     staging = order.review if build.in_review else order.ready
     staged = staging.adopt(build.staged)
     if build.replaces:
-        _rescue(order, decision, staging.root, build.replaces, safe)
+        _rescue(order, plan, staging.root, build.replaces, safe)
     staging.publish(staged, build.path, names=manifest, seals=layout.SEALS, replace=bool(build.replaces))
     if not build.in_review:
-        streams = {page.name: manifest[layout.STREAMS + page.name] for page in build.verdict.streams}
+        prefix = layout.STREAMS
+        streams = {
+            path.removeprefix(prefix): md5 for path, md5 in manifest.items() if path.startswith(prefix)
+        }
         name = build.path.partition("/")[2]
         order.records.add(build.job.unit, PackagedSip(name, describe(build.job), streams, build.basis))
 
 
-def _rescue(
-    order: PackagingOrder, decision: Decision, root: Location, old: OldFolder, safe: set[str]
-) -> None:
+def _rescue(order: PackagingOrder, plan: Plan, root: Location, old: OldFolder, safe: set[str]) -> None:
     """Before a folder goes, keeps whatever in it exists nowhere else and could not be made again."""
     if [file.version for file in (root / old.path).walk()] != [file.version for file in old.files]:
         raise StackroomError(f"{root / old.path} was changed while its issue was being rebuilt.", RUN_AGAIN)
@@ -78,23 +95,23 @@ def _rescue(
         as_written = old.state is not None and old.state.manifest.get(file.relative) == md5
         if as_written and not file.relative.startswith(layout.STREAMS):
             continue
-        place = f"{layout.SUPERSEDED}/{decision.found.unit}"
+        place = f"{layout.SUPERSEDED}/{plan.found.unit}"
         if not as_written:
             place = f"{layout.UNFINISHED}/{old.path.rpartition('/')[2]}"
         clear_temporaries(order.review.root / place)
         keep_copy(file.location, order.review.root / place, file.name)
-        decision.record.findings.append(findings.SUPERSEDED.about(f"{place}/{file.name}"))
+        plan.record.findings.append(findings.SUPERSEDED.about(f"{place}/{file.name}"))
 
 
-def _delete_sources(order: PackagingOrder, decision: Decision) -> set[Location]:
-    found, record = decision.found, decision.record
+def _delete_sources(order: PackagingOrder, plan: Plan) -> set[Location]:
+    found, record = plan.found, plan.record
     folders = [order.ready.root / path for path in record.ready_seen]
     folders += [order.review.root / path for path in record.review_seen]
     copies = copies_of(order, found.unit, found.earlier, [f for f in folders if (f / layout.MARKER).exists()])
     in_source = {entry.location for entry in found.sources}
     held, moved = {}, {tuple(item): item for item in record.moved}
     for key, entry in found.files.items():
-        file = decision.facts[key]
+        file = plan.facts[key]
         if entry.location in in_source and (copy := copies.find(entry.name, file.md5, file.size)):
             held[entry.location] = copy.location
             moved[entry.relative, file.md5, file.size] = entry.relative, file.md5, file.size

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tasks.common.storage import Location
 from tasks.common.text import digest, plural
-from tasks.newspapers import findings, layout
+from tasks.newspapers import findings, layout, unsorted
 from tasks.newspapers.checks import FileFacts, Problem, Verdict, check
 from tasks.newspapers.jobs import SUPPLEMENT, WHOLE_FOLDER, Job
 from tasks.newspapers.mets import describe
@@ -40,10 +40,11 @@ class Build:
 
 
 @dataclass
-class Decision:
+class Plan:
     found: Survey
     facts: Facts
     record: UnitRecord
+    verdicts: list[tuple[Job, Verdict, Outcome]] = field(default_factory=list)
     builds: list[Build] = field(default_factory=list)
     retire: list[OldFolder] = field(default_factory=list)
     set_aside: dict[str, set[str]] = field(default_factory=dict)
@@ -52,11 +53,14 @@ class Decision:
         return str(self.found.unit)
 
 
-def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Decision:
-    record = UnitRecord(
-        findings=list(found.findings), moved=found.moved, ready_seen=list(found.assignment.in_ready)
-    )
-    decision, fates = Decision(found, facts, record), Fates(found, facts)
+def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Plan:
+    record = _new_record(found)
+    plan, fates = Plan(found, facts, record), Fates(found, facts)
+    # Under their own names, by which a later rebuild looks for what --move took.
+    renamed = {key for key in found.effects.renamed if not key.startswith(unsorted.PREFIX)}
+    for name, keys in ((layout.UNRECOGNIZED, renamed), (layout.IGNORED, found.effects.left_out)):
+        if keys:
+            plan.set_aside[name] = set(keys)
     # Old review folders are taken from here as they are matched, kept or replaced; the rest are outdated.
     unmatched = {folder.path: folder for folder in found.old_reviews}
     for job, path, staged in zip(found.jobs, sip_paths(found.jobs), found.staged, strict=True):
@@ -64,12 +68,11 @@ def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Decision:
             subject = f"{found.unit} {job.label} (row {job.row.number})"
             record.findings.append(findings.JOB_SKIPPED.about(subject, f"Skipped: {job.skipped}."))
             continue
-        verdict = check(job, facts, found.unrecognised, found.not_pdfs)
-        _note_set_aside(decision, job, verdict)
-        outcome = _place(
-            decision, Build(job, verdict, staged, path, _basis(job, verdict, facts), ""), unmatched
-        )
+        verdict = check(job, facts, found.unrecognised, found.not_pdfs, found.effects)
+        _note_set_aside(plan, job, verdict)
+        outcome = _place(plan, Build(job, verdict, staged, path, _basis(job, verdict, facts), ""), unmatched)
         record.outcomes.append(outcome)
+        plan.verdicts.append((job, verdict, outcome))
         fates.note(job, verdict, outcome)
     for folder in unmatched.values():
         if not _is_in_scope(order, found, folder):
@@ -78,18 +81,32 @@ def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Decision:
             record.review_seen.append(folder.path)
             record.findings.append(findings.REVIEW_FOLDER_KEPT.about(folder.path))
         else:
-            decision.retire.append(folder)
+            plan.retire.append(folder)
     record.files = fates.by_key()
     record.findings += fates.findings()
-    return decision
+    if record.review_seen:
+        lapsed = (f"{decision} (#{decision.made.number})." for decision in found.effects.lapsed)
+        record.findings += [findings.DECISION_LAPSED.about(found.unit, what) for what in lapsed]
+    return plan
 
 
-def _place(decision: Decision, build: Build, unmatched: dict[str, OldFolder]) -> Outcome:
-    found, record, verdict = decision.found, decision.record, build.verdict
-    size = sum(decision.facts[page.key].size for page in verdict.streams)
-    outcome = Outcome(build.path, [], len(verdict.streams), size)
+def _new_record(found: Survey) -> UnitRecord:
+    decided, recalled = found.assignment.decided, [old.path for old in found.recalled]
+    return UnitRecord(
+        findings=list(found.findings),
+        moved=found.moved,
+        ready_seen=[path for path in found.assignment.in_ready if path not in recalled],
+        decided=digest(decided.ids) if decided else "",
+        recalled=[path.partition("/")[2] for path in recalled],
+    )
+
+
+def _place(plan: Plan, build: Build, unmatched: dict[str, OldFolder]) -> Outcome:
+    found, record, verdict = plan.found, plan.record, build.verdict
+    size = sum(plan.facts[page.key].size for page in verdict.streams)
+    outcome = Outcome(build.path, [], len(verdict.streams) + sum(map(len, verdict.sheets.values())), size)
     earlier = _earlier_sips(found, build)
-    if same := next((sip for sip in earlier if _is_unchanged(decision, build, sip)), None):
+    if same := next((sip for sip in earlier if _is_unchanged(plan, build, sip)), None):
         in_ready = (path for path in found.assignment.in_ready if path.endswith(f"/{same.name}"))
         path = next(in_ready, f"{build.path.partition('/')[0]}/{same.name}")
         return replace(outcome, path=path, action="unchanged")
@@ -101,11 +118,12 @@ def _place(decision: Decision, build: Build, unmatched: dict[str, OldFolder]) ->
         verdict.problems.append(Problem(findings.MISSING_SEQUENCE_FILES, detail=detail))
     outcome.reasons = list(dict.fromkeys(problem.kind.code for problem in verdict.problems))
     ignored = [page.key for page in build.job.ignored]
+    decisions = [decision.made.id for decision in found.effects.standing]
     build.signature = digest(
-        build.basis, verdict.problems, verdict.replaced, sorted(build.job.switches), ignored
+        build.basis, verdict.problems, verdict.replaced, sorted(build.job.switches), ignored, *decisions
     )
     if build.in_review:
-        is_current = _place_in_review(decision, build, unmatched)
+        is_current = _place_in_review(plan, build, unmatched)
         record.review_seen.append(build.path)
         for problem in verdict.problems:
             about_one = len(problem.files) == 1 and problem.kind is not findings.MISSING_SEQUENCE_FILES
@@ -114,24 +132,25 @@ def _place(decision: Decision, build: Build, unmatched: dict[str, OldFolder]) ->
         if is_current:
             return replace(outcome, path=build.path, action="unchanged")
     else:
-        build.replaces = next((old for old in found.unfinished_in_ready if old.path == build.path), None)
+        giving_way = found.unfinished_in_ready + found.recalled
+        build.replaces = next((old for old in giving_way if old.path == build.path), None)
         record.ready_seen.append(build.path)
-    decision.builds.append(build)
-    rebuilt = build.replaces or any(_type_of(old.path) is build.job.type for old in found.old_reviews)
+    plan.builds.append(build)
+    rebuilt = build.replaces or any(type_of(old.path) is build.job.type for old in found.old_reviews)
     return replace(outcome, path=build.path, action="rebuilt" if rebuilt else "made")
 
 
-def _place_in_review(decision: Decision, build: Build, unmatched: dict[str, OldFolder]) -> bool:
+def _place_in_review(plan: Plan, build: Build, unmatched: dict[str, OldFolder]) -> bool:
     """Gives the build its path in review. True if a folder there already says all that it would."""
     wanted = f"{findings.REVIEW_FOLDERS[build.verdict.problems[0].kind.code]}/{build.path}"
-    streams = {page.name: decision.facts[page.key].md5 for page in build.verdict.streams}
+    streams = {page.name: plan.facts[page.key].md5 for page in build.verdict.streams}
     for old in unmatched.values():
         same = old.state.verdict == build.signature if old.state else old.streams == streams
         if same and old.finished and old.path.startswith(wanted):
             build.path = unmatched.pop(old.path).path
             return True
-    kept = [old.path for old in decision.found.old_reviews if old.must_be_kept]
-    build.path = numbered(wanted, kept + decision.record.review_seen)
+    kept = [old.path for old in plan.found.old_reviews if old.must_be_kept]
+    build.path = numbered(wanted, kept + plan.record.review_seen)
     build.replaces = unmatched.pop(build.path, None)
     return False
 
@@ -139,10 +158,10 @@ def _place_in_review(decision: Decision, build: Build, unmatched: dict[str, OldF
 def _basis(job: Job, verdict: Verdict, facts: Facts) -> str:
     superseded = set(verdict.superseded)
     pages = [(page.name, facts[page.key].md5) for page in job.pages if page.key not in superseded]
-    return digest(describe(job), pages, verdict.files_with(*_STRAYS))
+    return digest(describe(job), pages, verdict.files_with(*_STRAYS), *verdict.sheets.values())
 
 
-def _type_of(path: str) -> ProcessingType | None:
+def type_of(path: str) -> ProcessingType | None:
     after_code = "_".join(path.rpartition("/")[2].split("_")[2:])
     return next((member for member in ProcessingType if after_code.startswith(member)), None)
 
@@ -159,23 +178,23 @@ def _earlier_sips(found: Survey, build: Build) -> list[PackagedSip]:
             return False
         held = {parse_page_name(stream) for stream in sip.streams}
         # A supplement shares its pages with its paper, and is an issue of its own all the same.
-        same_family = (_type_of(sip.name) is SUPPLEMENT) == (job.type is SUPPLEMENT)
+        same_family = (type_of(sip.name) is SUPPLEMENT) == (job.type is SUPPLEMENT)
         return bool(pages & held) and (same_family or pages == held)
 
     return [sip for sip in found.earlier if is_same_issue(sip)]
 
 
-def _is_unchanged(decision: Decision, build: Build, sip: PackagedSip) -> bool:
+def _is_unchanged(plan: Plan, build: Build, sip: PackagedSip) -> bool:
     if sip.basis == build.basis:
         return True
     verdict = build.verdict
     superseded = set(verdict.superseded)
     pages = [page for page in build.job.pages if page.key not in superseded]
     for page in pages:
-        file = decision.facts[page.key]
+        file = plan.facts[page.key]
         if page.name not in sip.streams or (file.size and sip.streams[page.name] != file.md5):
             return False
-    if decision.found.lost:
+    if plan.found.lost:
         return True
     if sip.description != describe(build.job) and any(sip.description):
         return False
@@ -190,16 +209,16 @@ def _lost_pages(found: Survey) -> list[str]:
 
 def _is_in_scope(order: PackagingOrder, found: Survey, folder: OldFolder) -> bool:
     """A run for some types leaves the others' folders alone, and so does force_skip."""
-    made_as = _type_of(folder.path)
+    made_as = type_of(folder.path)
     if any(job.type is made_as and Rule.FORCE_SKIP in job.switches for job in found.jobs):
         return False
     has_a_row_now = made_as is WHOLE_FOLDER and any(
         job.pages and job.type is not SUPPLEMENT for job in found.jobs
     )
-    return made_as in order.types or has_a_row_now
+    return made_as in order.types or has_a_row_now or bool(found.effects.cells)
 
 
-def _note_set_aside(decision: Decision, job: Job, verdict: Verdict) -> None:
+def _note_set_aside(plan: Plan, job: Job, verdict: Verdict) -> None:
     lists = {
         layout.SUPERSEDED: verdict.superseded,
         layout.IGNORED: [page.key for page in job.ignored] if Rule.HANDLE_IGNORED in job.switches else [],
@@ -210,4 +229,4 @@ def _note_set_aside(decision: Decision, job: Job, verdict: Verdict) -> None:
     }
     for folder, keys in lists.items():
         if keys:
-            decision.set_aside.setdefault(folder, set()).update(keys)
+            plan.set_aside.setdefault(folder, set()).update(keys)

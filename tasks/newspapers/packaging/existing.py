@@ -8,6 +8,7 @@ from functools import cached_property
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.transfer import original_name
 from tasks.newspapers import layout
+from tasks.newspapers.decisions import Decision
 from tasks.newspapers.names import Unit
 from tasks.newspapers.state_files import State, read_state
 
@@ -42,6 +43,9 @@ class OldFolder:
     def must_be_kept(self) -> bool:
         """A finished folder that is not exactly as we left it holds somebody's work."""
         return self.finished and (self.state is None or self.state.manifest != self.md5s)
+
+    def rests_on(self, decision: Decision) -> bool:
+        return self.state is not None and decision.made.id in self.state.decisions
 
     @property
     def streams(self) -> dict[str, str]:

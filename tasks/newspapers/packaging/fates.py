@@ -11,6 +11,7 @@ from tasks.newspapers.records import Outcome
 
 PACKAGED, IN_REVIEW, DUPLICATE, IGNORED = BEST_FIRST = ("packaged", "in review", "duplicate", "ignored")
 SUPERSEDED = "superseded by a valid version"
+NOT_CHOSEN, LEFT_OUT = "another version was chosen", "left out by a decision"
 
 
 class Fates:
@@ -18,7 +19,7 @@ class Fates:
 
     def __init__(self, found: Survey, facts: Mapping[str, FileFacts]) -> None:
         self._found, self._facts = found, facts
-        self._fates: dict[str, tuple[str, str]] = {}
+        self._fates = dict.fromkeys(found.effects.left_out, (IGNORED, LEFT_OUT))
 
     def note(self, job: Job, verdict: Verdict, outcome: Outcome) -> None:
         for page in verdict.streams:
@@ -33,7 +34,7 @@ class Fates:
                 for key in problem.files:
                     self._set(key, IN_REVIEW, f"holds back {outcome.path}")
         for key in verdict.superseded:
-            self._set(key, IGNORED, SUPERSEDED)
+            self._set(key, IGNORED, NOT_CHOSEN if key in self._found.effects.rejected else SUPERSEDED)
         for page in job.ignored:
             replated = job.edition and page.id.section in job.editions
             why = "another edition's page" if replated else f"no row takes it from section {page.id.section}"
@@ -55,7 +56,7 @@ class Fates:
         for key, (md5, fate, why) in self.by_key().items():
             if why == SUPERSEDED:
                 yield findings.SUPERSEDED.about(f"{unit}/{key}")
-            elif md5 and fate == IGNORED:
+            elif md5 and fate == IGNORED and why not in (NOT_CHOSEN, LEFT_OUT):
                 yield findings.NOT_IN_ANY_SIP.about(f"{unit}/{key}", f"It reached no SIP: {why}.")
         for page in self._found.pages:
             if page.id.day != unit.day or (page.id.code != unit.code and not page.rank):

@@ -9,12 +9,15 @@ from tasks.common.storage import Entry, Location, locate
 from tasks.common.storage.local import TEMPORARY_SUFFIX
 from tasks.common.text import digest
 from tasks.newspapers import findings, layout
-from tasks.newspapers.jobs import PARENT, SUPPLEMENT, WITH_EDITION, Job, Page, plan_jobs, ranked
+from tasks.newspapers.decisions import Decided, Effects, Version
+from tasks.newspapers.jobs import PARENT, SUPPLEMENT, WITH_EDITION, Job, Page, plan_jobs, ranked, retitled
 from tasks.newspapers.names import Unit, is_pdf, parse_page_name
 from tasks.newspapers.packaging.existing import Copies, OldFolder
 from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.packaging.recall import recalled
 from tasks.newspapers.records import PackagedSip, UnitRecord, read_sip
 from tasks.newspapers.sheet.titles import TitleRow
+from tasks.newspapers.unsorted import Adopted
 
 
 class Assignment(NamedTuple):
@@ -30,6 +33,8 @@ class Assignment(NamedTuple):
     in_review: list[str]
     planned: list[Entry]
     afresh: bool
+    decided: Decided
+    adopted: Adopted
 
     def __str__(self) -> str:
         return str(self.unit)
@@ -37,7 +42,10 @@ class Assignment(NamedTuple):
 
 @dataclass
 class Survey:
-    """`files` has every PDF by key, those that --move took earlier included; `sources` is the listing."""
+    """`files` has every PDF by key, those that --move took earlier included; `sources` is the listing.
+
+    `recalled` has the SIPs in ready that rest on a decision which has since been undone.
+    """
 
     assignment: Assignment
     sources: list[Entry]
@@ -50,7 +58,9 @@ class Survey:
     unrecorded: list[tuple[PackagedSip, Location | None]] = field(default_factory=list)
     claimed_names: set[str] = field(default_factory=set)
     unfinished_in_ready: list[OldFolder] = field(default_factory=list)
+    recalled: list[OldFolder] = field(default_factory=list)
     old_reviews: list[OldFolder] = field(default_factory=list)
+    effects: Effects = field(default_factory=Effects)
     moved: list[tuple[str, str, int]] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
@@ -64,9 +74,11 @@ class Survey:
         return [entry.relative for entry in self.sources if not is_pdf(entry.name)]
 
 
-def fingerprint(order: PackagingOrder, rows: Sequence[TitleRow], sources: Sequence[Entry]) -> str:
+def fingerprint(order: PackagingOrder, assignment: Assignment, sources: Sequence[Entry]) -> str:
     settings = order.types, order.overrides, order.supplements, order.reader, order.move, order.review.root
-    return digest(order.source, settings, [row.cells for row in rows], [entry.version for entry in sources])
+    versions = [entry.version for entry in (*sources, *assignment.adopted.files)]
+    decided = assignment.decided.ids if assignment.decided else []
+    return digest(order.source, settings, [row.cells for row in assignment.rows], versions, *decided)
 
 
 def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord:
@@ -81,9 +93,9 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
         return UnitRecord(findings=[findings.STILL_ARRIVING.about(unit, "Its pages are still arriving.")])
     sources = [entry for entry in listed if not entry.name.endswith(TEMPORARY_SUFFIX)]
     record = order.records.unit(unit)
-    if not sources and not (record and record.moved) and not folder.is_folder():
+    if not (sources or (record and record.moved) or assignment.adopted.decided or folder.is_folder()):
         return UnitRecord()
-    current = fingerprint(order, assignment.rows, sources)
+    current = fingerprint(order, assignment, sources)
     if (
         record
         and record.fingerprint == current
@@ -97,7 +109,10 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
     _gather_files(order, found)
     if found.earlier and not found.files:
         return UnitRecord()
-    found.jobs = plan_jobs(unit, found.pages, assignment.rows, order.types, order.overrides)
+    if found.pages or found.unrecognised or not assignment.decided:
+        found.jobs = plan_jobs(unit, found.pages, assignment.rows, order.types, order.overrides)
+    if found.effects.cells and found.pages:
+        found.jobs = retitled(found.jobs, unit, found.pages, found.effects.cells, order.overrides)
     found.staged = [order.ready.new_folder() for _ in found.jobs]
     if found.earlier:
         others = plan_jobs(
@@ -165,6 +180,10 @@ def _find_earlier_sips(order: PackagingOrder, found: Survey) -> None:
             filed.add(folder.name)
     for path in found.assignment.in_ready:
         files = (folder := order.ready.root / path).walk()
+        if folder.name not in filed and (old := recalled(order.ready.root, path, found.assignment.decided)):
+            found.recalled.append(old)
+            found.earlier = [sip for sip in found.earlier if sip.name != folder.name]
+            continue
         names = {file.relative for file in files}
         marked = not names.isdisjoint((layout.MARKER, layout.DONE))
         if not marked and folder.name in filed:
@@ -207,12 +226,26 @@ def _gather_files(order: PackagingOrder, found: Survey) -> None:
                 )
             else:
                 found.lost.append(relative.rpartition("/")[2])
+    for joining in (adopted := found.assignment.adopted.files):
+        alike = [entry for entry in files.values() if entry.size == joining.size and entry not in adopted]
+        # It may since have been sorted, or sent again under its right name.
+        if not any(entry.location.md5() == joining.location.md5() for entry in alike):
+            files[joining.relative] = joining
     in_name_order = sorted(
         files, key=lambda key: (files[key].relative.encode(errors="surrogateescape"), -len(key))
     )
     found.files = {key: files[key] for key in in_name_order}
+    _name_pages(order, found)
+
+
+def _name_pages(order: PackagingOrder, found: Survey) -> None:
+    if decisions := found.assignment.decided.decisions:
+        versions = {key: Version(entry.relative, entry.location.md5()) for key, entry in found.files.items()}
+        found.effects = Effects.of(decisions, versions)
     for key, entry in found.files.items():
-        if identity := parse_page_name(entry.name):
-            found.pages.append(ranked(key, entry.name, identity, found.unit, order.supplements))
+        if key in found.effects.left_out:
+            continue
+        if identity := parse_page_name(name := found.effects.name_of(key, entry.name)):
+            found.pages.append(ranked(key, name, identity, found.unit, order.supplements))
         else:
             found.unrecognised.append(key)

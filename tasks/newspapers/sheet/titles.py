@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -68,6 +68,11 @@ class TitleRow:
             parse_date(self["valid_from"]) if self["valid_from"] else date.min,
             parse_date(self["valid_to"]) if self["valid_to"] else date.max,
         )
+
+    def with_cells(self, cells: Mapping[str, str]) -> "TitleRow":
+        given = set(map(column_key, cells))
+        kept = {name: cell for name, cell in self.cells.items() if column_key(name) not in given}
+        return TitleRow(self.number, {**kept, **cells})
 
     def title(self, processing_type: str) -> str:
         column = "title_mets" if processing_type == ProcessingType.SUPPLEMENT_GROUPING else "title_parent"

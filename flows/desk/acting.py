@@ -1,0 +1,62 @@
+"""What every form that changes something has in common: who, why, and where to go afterwards."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import Depends, Form, Request, Response
+from fastapi.responses import RedirectResponse
+from prefect import Flow
+
+from flows.desk.desk import TheDesk
+from flows.desk.rendering import NAME_COOKIE, page
+from flows.runtime.recording import launch
+from flows.runtime.request import request_for
+from tasks.common.errors import UsageError
+from tasks.common.summary import Summary
+from tasks.common.user import one_line
+
+PATIENCE_SECONDS = 20
+_A_YEAR = 365 * 86_400
+
+Text = Annotated[str, Form(max_length=2000)]
+Texts = Annotated[list[str] | None, Form()]
+
+
+@dataclass
+class Act:
+    request: Request
+    desk: TheDesk
+    reason: Text = ""
+    by: Annotated[str, Form(max_length=200)] = ""
+    back: Text = "/"
+
+    def __post_init__(self) -> None:
+        self.by, self.reason = one_line(self.request.state.user or self.by), one_line(self.reason)
+        if not re.fullmatch(r"/(\w[\w/.]*)?(\?[\w%/+=&.~-]*)?", self.back, re.ASCII):
+            self.back = "/"
+
+    def must_be_signed(self) -> None:
+        if not (self.by and self.reason):
+            raise UsageError("The history keeps who did this, and why.", "Go back, and fill in both.")
+
+    def flow(self, flow: Flow[Any, Summary], **fields: Any) -> Callable[[], Summary]:
+        request = request_for(flow.fn, fields)
+        return lambda: launch(flow, request)
+
+    def do(self, work: Callable[[], Summary]) -> Response:
+        """Waits a little, so that the next page usually shows the result."""
+        job = self.desk.jobs.start(work)
+        job.ended.wait(PATIENCE_SECONDS)
+        self.desk.counting.expire()
+        if job.fault:
+            return page(self.request, "error.html", 400 if job.was_a_wrong_call else 503, fault=job.fault)
+        response = RedirectResponse(f"{self.back}{'&' if '?' in self.back else '?'}job={job.id}", 303)
+        if self.by and not self.request.state.user:
+            response.set_cookie(NAME_COOKIE, quote(self.by), _A_YEAR, httponly=True, samesite="lax")
+        return response
+
+
+TheAct = Annotated[Act, Depends()]

@@ -1,0 +1,89 @@
+"""An issue's pages in their order, with its gaps, as tiles."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from flows.newspapers.cases import Case
+from tasks.newspapers.checks import Verdict
+from tasks.newspapers.jobs import SUPPLEMENT, Job
+
+
+class Tile(NamedTuple):
+    """`key` is None for a gap. `mood` is good, bad, settled or aside."""
+
+    label: str
+    key: str | None
+    mood: str
+    note: str = ""
+
+
+class Sheet(NamedTuple):
+    heading: str
+    place: str
+    tiles: list[Tile]
+
+
+def sheets(case: Case) -> list[Sheet]:
+    found = [
+        Sheet(
+            _heading(job),
+            f"{'review' if outcome.reasons else 'ready'}/{outcome.path}",
+            [*_tiles(case, job, verdict)],
+        )
+        for job, verdict, outcome in (case.plan.verdicts if case.plan else ())
+        if job.pages
+    ]
+    shown = {tile.key for sheet in found for tile in sheet.tiles}
+    if others := [_other(case, key) for key in case.files if key not in shown]:
+        found.append(Sheet("Other files" if found else "Files", "", others))
+    return found
+
+
+def _heading(job: Job) -> str:
+    if job.type is SUPPLEMENT:
+        return f"Supplement: {job.row.title(job.type)}"
+    return f"Edition {job.edition}" if job.edition else "Pages"
+
+
+def _tiles(case: Case, job: Job, verdict: Verdict) -> Iterator[Tile]:
+    gaps = {gap.after.id: gap for gap in verdict.gaps if gap.missing}
+    versions = Counter(page.id for page in job.pages if page.key not in verdict.superseded)
+    several_runs = len({(page.id.code, page.id.section) for page in job.pages}) > 1
+    for page in job.pages:
+        if gap := gaps.pop(page.id, None):
+            note = {None: "Missing", False: "Missing, accepted", True: "“Page unavailable” sheet"}[
+                gap.is_filled
+            ]
+            yield Tile(gap.pages, None, "settled" if gap.is_settled else "bad", note)
+        run = page.id.code if page.rank else page.id.section
+        label = f"{run} {page.id.label}" if several_runs else page.id.label
+        yield Tile(label, page.key, *_standing(case, page.key, verdict, versions[page.id]))
+
+
+def _standing(case: Case, key: str, verdict: Verdict, versions: int) -> tuple[str, str]:
+    effects, problem = case.effects, case.facts[key].pdf.problem
+    if key in verdict.superseded:
+        return "aside", "Not chosen" if key in effects.rejected else "Replaced by a valid version"
+    if versions > 1:
+        return "bad", f"One of {versions} versions"
+    for keys, note in (
+        (effects.unavailable, "“Page unavailable” sheet"),
+        (effects.accepted, "Accepted as it is"),
+        (effects.chosen, "Chosen"),
+    ):
+        if key in keys:
+            return "settled", note
+    if problem:
+        return "bad", f"Not valid: {problem}"
+    return ("settled", "Name corrected") if key in effects.renamed else ("good", "")
+
+
+def _other(case: Case, key: str) -> Tile:
+    name, effects = case.files[key].name, case.effects
+    if key in effects.left_out:
+        return Tile(name, key, "aside", "Left out")
+    if key in effects.renamed:
+        return Tile(name, key, "settled", f"Now {effects.renamed[key]}")
+    is_asked_about = any(key in question.files for question in case.questions)
+    return Tile(name, key, "bad" if is_asked_about else "good", "" if case.pile else "In no SIP")

@@ -1,0 +1,83 @@
+"""The builder's libraries as the desk finds them, and the packages that they refused."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from lxml import html
+
+from flows.builder.hooks import is_set_up
+from flows.desk.desk import Desk
+from tasks.builder import intake
+from tasks.builder.catalogue import ITEM_TYPE, PIPELINE
+from tasks.builder.identifiers import parse_key
+from tasks.builder.library import Library, find_library
+from tasks.common.findings import Finding
+from tasks.common.storage import Location
+from tasks.items.ledger import setups
+from tasks.items.ledger.schema import libraries, volumes
+from tasks.items.model import Item
+
+_LARGEST_REPORT = 16 << 20
+
+
+class Known(NamedTuple):
+    """`root` is what --library would be, and None for the library of the settings."""
+
+    name: str
+    root: str | None
+    library: Library
+
+
+def known_libraries(desk: Desk) -> dict[str, Known]:
+    """That of the settings, and those that a command was pointed at and that are still there."""
+    roots = [None] * is_set_up(desk.settings.builder)
+    roots += [setup["library"] for setup in setups.recall(desk.database, PIPELINE).values()]
+    with desk.database.reading() as transaction:
+        names: dict[str, str] = dict(transaction.tuples(sa.select(libraries.c.id, libraries.c.name)))
+    found: dict[str, Known] = {}
+    for root in roots:
+        library = find_library(desk.settings.builder, root, desk.locate)
+        if library.marker.exists() and (name := names.get(library.identity()[0])):
+            found.setdefault(name, Known(name, root, library))
+    return found
+
+
+class Refused(NamedTuple):
+    library: str
+    folder: Location
+
+    @property
+    def findings(self) -> list[Finding]:
+        """From its report, since a package with a bad name has no Item."""
+        report = (self.folder / intake.report_name(intake.delivered_name(self.folder.name))).stat()
+        if report is None or not 0 < report.size < _LARGEST_REPORT:
+            return []
+        document = html.fromstring(
+            b"<html>" + report.location.read_bytes(), parser=html.HTMLParser(encoding="utf-8")
+        )
+        rows = (row for row in document.iterfind(".//tr[@class]") if len(row) == 3)
+        return [
+            Finding(row[1].findtext("small", ""), *((cell.text or "").strip() for cell in row))
+            for row in rows
+        ]
+
+
+def refused_packages(desk: Desk) -> Iterator[Refused]:
+    for name, _, library in known_libraries(desk).values():
+        for failures in dict.fromkeys(folder.failures for folder in library.folders):
+            yield from (Refused(name, failures / package) for package in intake.packages_in(failures))
+
+
+def flagged_text(desk: Desk, item: Item) -> Location | None:
+    """The text in which a Social Security number may stand, while the item is flagged for it."""
+    name, _, volume = item.id.partition("/")
+    if ITEM_TYPE not in item.types or (key := parse_key(volume)) is None:
+        return None
+    query = sa.select(volumes.c.ssn_file).where(
+        volumes.c.library == name, volumes.c.id == volume, ~volumes.c.deleted
+    )
+    with desk.database.reading() as transaction:
+        file = transaction.scalar(query)
+    known = known_libraries(desk).get(name) if file else None
+    return known.library.folder_of(key) / file if known and file else None

@@ -1,0 +1,147 @@
+"""The process monitor: counts for each component, lists of Items, and restarting or holding them."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+
+from flows.desk.acting import Text, Texts, TheAct
+from flows.desk.counting import QUICK_SECONDS
+from flows.desk.desk import Desk, TheDesk
+from flows.desk.pages.review import ROWS_A_PAGE, ticked
+from flows.desk.rendering import Format, download, page
+from tasks.common.errors import UsageError
+from tasks.common.summary import Summary
+from tasks.common.text import plural, printable
+from tasks.items import views
+from tasks.items.ledger import interventions, monitor
+from tasks.items.ledger.attention import Cause
+from tasks.items.ledger.conditions import State
+from tasks.items.ledger.history import Agent
+from tasks.items.ledger.interventions import Changed, Intervention
+from tasks.items.model import LONGEST_ID, checked_name
+
+MOST_CHANGED = 2000
+_DONE = {"restart": "restarted", "hold": "put on hold", "release": "released"}
+
+router = APIRouter()
+
+
+@dataclass
+class Filters:
+    search: str = ""
+    type: str = ""
+    component: str = ""
+    state: State | Literal[""] = ""
+    event: str = ""
+    code: str = ""
+
+    def selection(self, desk: Desk, after: str = "") -> monitor.Selection:
+        return monitor.Selection(
+            search=printable(self.search.strip())[:LONGEST_ID],
+            types=[checked_name(self.type)] if self.type else [],
+            state=self.state or None,
+            components=desk.components,
+            only_with=desk.registry.get(self.component) if self.component else None,
+            after=printable(after),
+            cause=Cause(printable(self.event), printable(self.code)) if self.event else None,
+        )
+
+
+TheFilters = Annotated[Filters, Depends()]
+
+
+@router.get("/components")
+def show_components(request: Request, desk: TheDesk) -> Response:
+    census = desk.counting.current()
+    with desk.database.reading() as transaction:
+        records = [views.of_component(transaction, one, census) for one in desk.components] if census else []
+    return page(request, "components.html", census=census, records=records, states=list(State))
+
+
+@router.get("/components.{form}")
+def send_components(desk: TheDesk, form: Format) -> Response:
+    census = desk.counting.current(wait=True)
+    with desk.database.reading() as transaction:
+        records = [views.of_component(transaction, one, census) for one in desk.components if census]
+    return download("components", form, views.COMPONENT_COLUMNS, records)
+
+
+@router.get("/items")
+def show_items(request: Request, desk: TheDesk, filters: TheFilters, after: str = "") -> Response:
+    selection, census = filters.selection(desk, after), desk.counting.current()
+    if census:
+        ids = census.first(desk.database, selection, ROWS_A_PAGE + 1)
+    else:
+        ids = next(monitor.select_ids(desk.database, selection, ROWS_A_PAGE + 1), [])
+    is_from_a_count = census and census.seconds >= QUICK_SECONDS and census.group_for(selection)
+    return page(
+        request,
+        "items.html",
+        records=[
+            views.flat(one) for one in views.records_of(desk.ledger, ids[:ROWS_A_PAGE], desk.components)
+        ],
+        filters={name: value for name, value in asdict(filters).items() if value},
+        census=census,
+        is_from_a_count=is_from_a_count,
+        after=after,
+        next_after=ids[ROWS_A_PAGE - 1] if len(ids) > ROWS_A_PAGE else None,
+        states=list(State),
+    )
+
+
+@router.get("/items.{form}")
+def send_items(desk: TheDesk, form: Format, filters: TheFilters) -> Response:
+    records = views.listed(desk.ledger, filters.selection(desk))
+    columns = views.csv_columns(desk.components)
+    return download("items", form, columns, map(views.flat, records) if form == "csv" else records)
+
+
+@router.post("/items/change")
+def change_items(
+    act: TheAct,
+    filters: TheFilters,
+    verb: Annotated[Literal["restart", "hold", "release"], Form()],
+    id: Texts = None,
+    everything: Annotated[bool, Form()] = False,
+    start: Text = "",
+    shown: Annotated[str, Form()] = "",
+) -> Response:
+    """Several Items are changed only after a preview, and then only those that it has `shown`."""
+    act.must_be_signed()
+    desk, start = act.desk, start or filters.component or filters.event
+    if everything:
+        ids = list(
+            islice(
+                chain.from_iterable(monitor.select_ids(desk.database, filters.selection(desk))),
+                MOST_CHANGED + 1,
+            )
+        )
+    else:
+        ids = [printable(item) for item in shown.splitlines() or ticked(id)]
+    if len(ids) > MOST_CHANGED:
+        raise UsageError(
+            f"That is over {MOST_CHANGED:,} Items.", f"Narrow the list, or use `stackroom items {verb}`."
+        )
+    action = (
+        partial(interventions.restart, start=checked_name(start) if start else None)
+        if verb == "restart"
+        else partial(interventions.set_held, held=verb == "hold")
+    )
+
+    def apply(preview: bool) -> Changed:
+        with desk.database.reading() if preview else desk.database.writing() as transaction:
+            return action(transaction, ids, Intervention(Agent(act.by), act.reason, preview))
+
+    if (everything or len(ids) > 1) and not shown:
+        return page(act.request, "preview.html", act=act, verb=verb, start=start, changed=apply(preview=True))
+    return act.do(lambda: _summary(verb, apply(preview=False)))
+
+
+def _summary(verb: str, changed: Changed) -> Summary:
+    note = f"{plural(len(changed), 'Item')} {_DONE[verb]}."
+    if verb == "restart":
+        note += " The next run takes that up." if changed else " Nothing has failed or has that event."
+    return Summary(f"items-{verb}", notes=[note])

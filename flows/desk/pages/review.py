@@ -1,0 +1,104 @@
+"""The Items that one cause holds back, and the decisions about newspapers."""
+
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Form, Request, Response
+
+from flows.desk.acting import Text, Texts, TheAct
+from flows.desk.desk import Desk, TheDesk
+from flows.desk.rendering import page
+from flows.newspapers.deciding import decide_issues, repackage_issues, undo_decision
+from tasks.common.errors import UsageError
+from tasks.common.text import printable
+from tasks.items.ledger import attention, monitor
+from tasks.items.ledger.attention import Cause
+from tasks.items.ledger.history import histories
+from tasks.items.model import Event, Item
+from tasks.newspapers import issues, unsorted
+from tasks.newspapers.questions import FOR_A_GROUP
+
+ROWS_A_PAGE = 50
+
+router = APIRouter()
+
+
+class Failed(NamedTuple):
+    item: Item
+    event: Event
+
+
+def failed_for(desk: Desk, cause: Cause, after: str = "", most: int = ROWS_A_PAGE) -> list[Failed]:
+    ids = next(monitor.select_ids(desk.database, monitor.Selection(cause=cause, after=after), most), [])
+    items = desk.ledger.items(ids)
+    with desk.database.reading() as transaction:
+        pasts = histories(transaction, ids)
+    return [
+        Failed(item, event)
+        for item in map(items.get, ids)
+        if item and cause.event in item.events
+        for event in pasts[item.id]
+        if event.sequence == item.events[cause.event].sequence
+    ]
+
+
+@router.get("/review")
+def show_group(request: Request, desk: TheDesk, event: str, code: str = "", after: str = "") -> Response:
+    cause = Cause(printable(event), printable(code))
+    with desk.database.reading() as transaction:
+        total = attention.causes(transaction).get(cause, 0)
+    rows = failed_for(desk, cause, printable(after), ROWS_A_PAGE + 1)
+    is_newspapers = event in (issues.PACKAGED, unsorted.SORTED)
+    return page(
+        request,
+        "review.html",
+        cause=cause,
+        total=total,
+        rows=rows[:ROWS_A_PAGE],
+        after=after,
+        next_after=rows[ROWS_A_PAGE - 1].item.id if len(rows) > ROWS_A_PAGE else None,
+        is_newspapers=is_newspapers,
+        is_a_component=event in desk.registry.components,
+        kinds=FOR_A_GROUP.get(code, ()) if is_newspapers else (),
+    )
+
+
+def ticked(ids: Sequence[str] | None) -> list[str]:
+    if not ids:
+        raise UsageError("Nothing is ticked.", "Go back, and tick what you mean.")
+    return list(ids)
+
+
+@router.post("/decide")
+def decide(
+    act: TheAct,
+    answer: Text,
+    id: Texts = None,
+    everything: Annotated[bool, Form()] = False,
+    cause: Text = "",
+    file: Text = "",
+    name: Text = "",
+    mmsid: Text = "",
+    title: Text = "",
+    access: Text = "",
+    magazine: Annotated[bool | None, Form()] = None,
+) -> Response:
+    """`answer` is a kind of decision, and after a space the mark of the one that was offered."""
+    act.must_be_signed()
+    kind, _, offer = answer.partition(" ")
+    given = {"offer": offer, "cause": cause, "file": file, "name": name, "mmsid": mmsid, "title": title}
+    fields = {key: value for key, value in (given | {"access": access}).items() if value}
+    chosen = {"everything": True} if everything else {"items": ticked(id)}
+    signed = {"by": act.by, "reason": act.reason, "magazine": magazine}
+    return act.do(act.flow(decide_issues, kind=kind, **chosen, **signed, **fields))
+
+
+@router.post("/undo")
+def undo(act: TheAct, id: Text, number: Annotated[int, Form()]) -> Response:
+    act.must_be_signed()
+    return act.do(act.flow(undo_decision, item=id, number=number, by=act.by, reason=act.reason))
+
+
+@router.post("/repackage")
+def repackage(act: TheAct, id: Texts = None) -> Response:
+    return act.do(act.flow(repackage_issues, items=ticked(id)))

@@ -1,0 +1,113 @@
+"""Puts the desk together, and serves it."""
+
+import contextvars
+import errno
+import logging
+import socket
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from flows.desk import files
+from flows.desk.desk import Desk
+from flows.desk.guard import Guard, check_token
+from flows.desk.pages import builder, exports, item, metrics, monitor, review, today
+from flows.desk.rendering import page
+from tasks.common.errors import Fault, UsageError
+from tasks.common.settings import Settings
+from tasks.items.ledger import open_ledger
+
+_STOP_SECONDS = 5
+_log = logging.getLogger("stackroom")
+
+
+class PortTakenError(UsageError):
+    pass
+
+
+def _application(desk: Desk, guard: Guard) -> FastAPI:
+    app = FastAPI(openapi_url=None, dependencies=[Depends(check_token)], redirect_slashes=False)
+    app.state.desk = desk
+    for part in (today, review, item, monitor, builder, exports, files, metrics):
+        app.include_router(part.router)
+    app.mount("/static", StaticFiles(packages=[("flows.desk", "static")]))
+    for kind in (HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    app.middleware("http")(_explaining)
+    app.middleware("http")(guard)
+    return app
+
+
+async def _explaining(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+    try:
+        return await answer(request)
+    except Exception as error:  # noqa: BLE001 - users get a remedy, not a traceback
+        return _explain(request, error)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        message = "There is no such page." if error.detail == "Not Found" else error.detail
+        status, fault = error.status_code, Fault(message, "")
+    elif isinstance(error, RequestValidationError):
+        wrong = " ".join(f"{problem['loc'][-1]}: {problem['msg']}." for problem in error.errors())
+        status, fault = (
+            400,
+            Fault(f"Something in that link or form is wrong. {wrong}", "Go back, and correct it."),
+        )
+    else:
+        fault = Fault.of(error)
+        status = 400 if isinstance(error, UsageError) else 500 if fault.trace else 503
+        if fault.trace:
+            _log.error("%s", fault.trace)
+    return page(request, "error.html", status, fault=fault)
+
+
+def _listener(host: str, port: int, settings: Settings) -> tuple[socket.socket, Guard]:
+    try:
+        family, *_, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
+        guard = Guard(settings.desk, str(address[0]))
+        return socket.create_server(address, family=family), guard
+    except (OSError, UnicodeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise PortTakenError(
+                f"Port {port} is taken.", "Is the desk open already? Give another with --port."
+            ) from None
+        raise UsageError(
+            f"The desk cannot listen on {host}, port {port}: {error}.", "Check --host and --port."
+        ) from None
+
+
+@contextmanager
+def serving(settings: Settings, host: str | None = None, port: int | None = None) -> Iterator[str]:
+    """Serves the desk from a thread for as long as this lasts. Yields its address."""
+    given = {"host": host or settings.desk.host, "port": settings.desk.port if port is None else port}
+    settings = settings.model_copy(update={"desk": settings.desk.model_copy(update=given)})
+    listener, guard = _listener(settings.desk.host, settings.desk.port, settings)
+    with listener, open_ledger(settings) as ledger:
+        config = uvicorn.Config(
+            _application(Desk(settings, ledger), guard),
+            log_config=None,
+            access_log=False,
+            # A proxy is known by the address that it connects from, not by what it says.
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=_STOP_SECONDS,
+        )
+        server, (address, port, *_) = uvicorn.Server(config), listener.getsockname()
+        thread = threading.Thread(
+            target=contextvars.copy_context().run, args=(server.run, [listener]), daemon=True
+        )
+        thread.start()
+        try:
+            yield f"http://{f'[{address}]' if ':' in address else address}:{port}"
+        finally:
+            server.should_exit = True
+            thread.join(2 * _STOP_SECONDS)

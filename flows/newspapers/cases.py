@@ -1,0 +1,150 @@
+"""An issue, or a pile of unsorted files, as it now stands: its files, its questions and its decisions."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property, lru_cache
+from typing import Any
+
+from flows.newspapers import inputs
+from flows.newspapers.history import PIPELINE
+from flows.newspapers.packaging import Packaging, order_for
+from flows.newspapers.requests import PackageRequest
+from flows.runtime.run import Run
+from tasks.common.batches import in_threads
+from tasks.common.errors import UsageError
+from tasks.common.pdf import PdfReader
+from tasks.common.settings import NewspaperSettings
+from tasks.common.storage import Entry
+from tasks.items.ledger import setups
+from tasks.items.model import Item
+from tasks.newspapers import issues, unsorted
+from tasks.newspapers.checks import FileFacts
+from tasks.newspapers.decisions import Decided, Decision, Effects, Version, read_decisions
+from tasks.newspapers.names import Unit
+from tasks.newspapers.packaging.decide import Plan, decide, type_of
+from tasks.newspapers.packaging.pages import PageWork, read_page
+from tasks.newspapers.packaging.survey import Survey, survey
+from tasks.newspapers.questions import Question, about_pile, current_effects, questions
+
+_READERS = 8
+
+
+@lru_cache(maxsize=20_000)
+def _facts(reader: PdfReader, file: Entry) -> FileFacts:
+    """An Entry changes with its file, so a second look at an issue checks no page again."""
+    return read_page(reader, PageWork(file.location, True, []))
+
+
+def is_a_case(item: Item) -> bool:
+    return issues.TYPE in item.types or unsorted.TYPE in item.types
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How an issue was packaged: in its collection's folders, with the flags of the run that judged it."""
+
+    collection: str
+    types: tuple[str, ...] | None = None
+    rules: tuple[str, ...] | None = None
+    options: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, run: Run, item: Item) -> "Recipe":
+        judged = [event for event in run.ledger.history(item.id) if event.name == issues.PACKAGED]
+        flags: dict[str, Any] = judged[-1].report.get("flags", {}) if judged else {}
+        if "types" in flags:
+            flags["types"] = sorted({*flags["types"], *filter(None, map(type_of, item.content["review"]))})
+        return cls(item.id.partition("/")[0], **{name: tuple(names) for name, names in flags.items()})
+
+    def packaging(self, run: Run, units: Sequence[Unit], dry_run: bool) -> Packaging:
+        run = self.in_its_folders(run)
+        days = sorted(unit.day for unit in units) or [date.today()]
+        flags: dict[str, Any] = {"types": self.types, "rules": self.rules, "options": self.options}
+        request = PackageRequest(first_day=days[0], last_day=days[-1], dry_run=dry_run, create=False, **flags)
+        order = order_for(run, request, settle=0)
+        run.source(order.source)
+        run.outputs(order.ready.root, order.review.root, create=False)
+        return Packaging(run, request, order, inputs.checked_titles(run, request))
+
+    def in_its_folders(self, run: Run) -> Run:
+        remembered = setups.recall(run.ledger.database, PIPELINE).get(self.collection)
+        if remembered is None and run.settings.newspapers.collection == self.collection:
+            return run
+        if remembered is None:
+            raise UsageError(
+                f"The ledger does not know the folders of the collection {self.collection}.",
+                "Run `stackroom newspapers package` for it once.",
+            )
+        own = copy.copy(run)
+        own.settings = run.settings.model_copy(update={"newspapers": NewspaperSettings(**remembered)})
+        return own
+
+
+@dataclass
+class Case:
+    """`plan` is a dry run of an issue, if any of its pages are left. `effects` has every file's MD5."""
+
+    item: Item
+    recipe: Recipe
+    packaging: Packaging
+    unit: Unit | None
+    files: dict[str, Entry] = field(default_factory=dict)
+    facts: dict[str, FileFacts] = field(default_factory=dict)
+    decided: Decided = field(default_factory=Decided)
+    effects: Effects = field(default_factory=Effects)
+    plan: Plan | None = None
+    pile: unsorted.Pile | None = None
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        if self.pile:
+            return about_pile(self.pile, self.effects)
+        return questions(self.plan) if self.plan else []
+
+    @property
+    def is_a_pile(self) -> bool:
+        return unsorted.TYPE in self.item.types
+
+    @property
+    def decisions(self) -> list[tuple[Decision, str]]:
+        """Newest first, each with whether it stands, has lapsed or was undone."""
+        lapsed = {decision.made.id for decision in self.effects.lapsed}
+        found = [(one, "lapsed" if one.made.id in lapsed else "stands") for one in self.decided.decisions]
+        found += [(one, "undone") for one in self.decided.undone]
+        return sorted(found, key=lambda pair: (pair[0].made.when, pair[0].made.number), reverse=True)
+
+    def issues(self, decided: Decided) -> set[Unit]:
+        """Those that these decisions of its own bear on."""
+        if self.is_a_pile:
+            return {Unit.of(issue) for part in decided for decision in part for issue in decision.issues}
+        return {self.unit} if self.unit else set()
+
+    def _read(self, files: dict[str, Entry]) -> None:
+        reader = self.packaging.order.reader
+        read = in_threads(lambda file: _facts(reader, file), list(files.values()), _READERS)
+        self.files, self.facts = files, dict(zip(files, read, strict=True))
+
+
+def open_case(run: Run, item: Item) -> Case:
+    if not is_a_case(item):
+        raise UsageError(f"{item.id} is not a newspaper issue.", "See `stackroom newspapers review`.")
+    recipe, unit = Recipe.of(run, item), issues.unit_of(item)
+    case = Case(item, recipe, recipe.packaging(run, [unit] if unit else [], dry_run=True), unit)
+    packaging = case.packaging
+    packaging.look_around()
+    if case.is_a_pile:
+        case.decided = read_decisions(run.ledger.history(item.id))
+        if pile := packaging.piles.get(item.id.partition("/")[2]):
+            case._read(pile.files)
+            versions = {name: Version(name, facts.md5) for name, facts in case.facts.items()}
+            case.pile, case.effects = pile, replace(pile.effects, files=versions)
+    elif unit:
+        [assignment] = packaging.assignments([unit], {unit: item})
+        case.decided = assignment.decided
+        if isinstance(found := survey(packaging.order, assignment._replace(afresh=True)), Survey):
+            case._read(found.files)
+            case.plan = decide(packaging.order, found, case.facts)
+            case.effects = current_effects(case.plan)
+    return case

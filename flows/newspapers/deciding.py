@@ -1,0 +1,156 @@
+"""Decisions about issues in review. The event comes first, so that any later run carries it out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from prefect import flow
+
+from flows.newspapers.cases import Case, Recipe, open_case
+from flows.newspapers.packaging import Packaging
+from flows.newspapers.requests import DecideRequest, RepackageRequest, UndoRequest
+from flows.runtime.run import Run, start_run
+from tasks.common.errors import BlockedError, Fault, StackroomError, UsageError
+from tasks.common.summary import Summary
+from tasks.common.text import digest
+from tasks.items.ledger import interventions, monitor
+from tasks.items.ledger.attention import Cause
+from tasks.items.ledger.history import Agent, histories
+from tasks.items.model import report_json
+from tasks.newspapers import findings, issues, unsorted
+from tasks.newspapers.answers import Asked, answers, title_cells
+from tasks.newspapers.decisions import DECIDED, UNDONE, Decided, Decision, Kind, read_decisions
+from tasks.newspapers.names import Unit
+from tasks.newspapers.packaging.recall import beyond_recall
+from tasks.newspapers.questions import FOR_A_GROUP
+from tasks.newspapers.routing import Router
+
+ToRebuild = dict[Recipe, set[Unit]]
+
+
+@flow(name="newspapers-decide")
+def decide_issues(request: DecideRequest) -> Summary:
+    """Records a decision about issues in review, and rebuilds them."""
+    with start_run("newspapers-decide", request) as run:
+        ids, rebuild = _chosen(run, request), ToRebuild()
+        run.summary.count(decisions=0)
+        for item in ids:
+            if run.stop.is_set():
+                raise StackroomError("The run was stopped by a signal.", "Run the same command again.")
+            try:
+                case = open_case(run, *run.ledger.existing([item]))
+                decided = _decide(run, request, case, in_a_group=len(ids) > 1)
+                rebuild.setdefault(case.recipe, set()).update(case.issues(decided))
+            except (StackroomError, OSError) as error:
+                if len(ids) == 1:
+                    raise
+                run.summary.fail(item, Fault.of(error))
+        _rebuild(run, rebuild)
+    return run.summary
+
+
+def _chosen(run: Run, request: DecideRequest) -> list[str]:
+    if bool(request.items) == request.everything:
+        raise UsageError("Say which issues to decide about.", "Give their ids, or --all.")
+    codes = [code for code, kinds in FOR_A_GROUP.items() if request.kind in kinds]
+    if request.cause and request.cause not in findings.REVIEW_FOLDERS.keys() | FOR_A_GROUP.keys():
+        raise UsageError(f"{request.cause:.80} holds no issue back.", "See `stackroom newspapers review`.")
+    ids = [item.id for item in run.ledger.existing(request.items)]
+    for code in (code for code in codes if request.everything and request.cause in (None, code)):
+        for event in (issues.PACKAGED, unsorted.SORTED):
+            group = monitor.Selection(cause=Cause(event, code))
+            ids += [item for page in monitor.select_ids(run.ledger.database, group) for item in page]
+    ids = list(dict.fromkeys(ids))
+    if (request.everything or len(ids) > 1) and not codes:
+        raise UsageError(f"{request.kind} is about one file.", "Give one issue, and --file.")
+    if request.kind is Kind.SET_TITLE and len({item.rpartition("/")[2] for item in ids}) > 1:
+        raise UsageError("These issues have different title codes.", "Set the title for one code at a time.")
+    return ids
+
+
+def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> Decided:
+    item, order = case.item, case.packaging.order
+    flagged = item.content.get("pages_digest")
+    if in_a_group and case.plan and flagged != digest(sorted(facts.md5 for facts in case.facts.values())):
+        raise BlockedError("Its pages have changed since it was put in review.", "Look at it by itself.")
+    cells = {}
+    if request.kind is Kind.SET_TITLE:
+        suffix = case.packaging.run.settings.newspapers.mmsid_suffix
+        cells = title_cells(request.mmsid, request.title, request.access, request.magazine, suffix)
+    asked = Asked(request.kind, request.file, request.name, cells, request.cause, request.offer)
+    router = Router(case.packaging.titles.codes, order.supplements)
+    new = answers(asked, case.questions, case.effects, case.unit, case.is_a_pile, router)
+    if not request.dry_run:
+        _record(run, case, new, request)
+    run.summary.count(decisions=len(new))
+    run.summary.notes += [f"{item.id}: {decision}." for decision in new] or [f"{item.id}: already decided."]
+    return Decided([*case.decided.decisions, *new], case.decided.undone)
+
+
+def _record(run: Run, case: Case, new: Sequence[Decision], request: DecideRequest) -> None:
+    item, known = case.item.id, {decision.made.id for decision in case.decided.decisions}
+    with run.ledger.database.writing() as transaction:
+        transaction.lock_items([item])
+        # A second click, or a colleague, may have recorded the same since the case was opened.
+        now = read_decisions(histories(transaction, [item]).get(item, [])).decisions
+        meanwhile = [decision.terms for decision in now if decision.made.id not in known]
+        reports = [
+            report_json(f"{decision}. {request.reason}", why=request.reason, decision=decision.terms)
+            for decision in new
+            if decision.terms not in meanwhile
+        ]
+        interventions.state_facts(
+            transaction, item, Agent(request.by, run=run.summary.flow_run_id), DECIDED, reports
+        )
+
+
+@flow(name="newspapers-undo")
+def undo_decision(request: UndoRequest) -> Summary:
+    """Undoes a decision. A SIP that rests on it leaves the ready folder, unless Rosetta has it."""
+    with start_run("newspapers-undo", request) as run:
+        case = open_case(run, *run.ledger.existing([request.item]))
+        item, own = case.item.id, read_decisions(run.ledger.history(case.item.id))
+        numbered = {decision.made.number: decision for part in own for decision in part}
+        if (decision := numbered.get(request.number)) is None:
+            raise UsageError(
+                f"{item} has no decision #{request.number}.", f"See `stackroom newspapers review {item}`."
+            )
+        units = case.issues(Decided([decision]))
+        if decision in own.decisions:
+            for name in _taken(case.recipe.packaging(run, list(units), dry_run=True), units, decision):
+                raise UsageError(
+                    f"It is too late to undo this: Rosetta has taken {name}, or someone has changed it.",
+                    "Amend the issue in Rosetta.",
+                )
+            report = report_json(
+                f"Undid #{request.number}: {decision}. {request.reason}", undoes=request.number
+            )
+            if not request.dry_run:
+                with run.ledger.database.writing() as transaction:
+                    agent = Agent(request.by, run=run.summary.flow_run_id)
+                    interventions.state_facts(transaction, item, agent, UNDONE, [report])
+        run.summary.notes.append(f"{item}: undid #{request.number}, {decision}.")
+        _rebuild(run, {case.recipe: case.issues(own)})
+    return run.summary
+
+
+def _taken(packaging: Packaging, units: set[Unit], decision: Decision) -> Iterator[str]:
+    packaging.look_around()
+    for unit in units:
+        yield from beyond_recall(packaging.order, unit, packaging.in_ready.get(unit, []), decision)
+
+
+@flow(name="newspapers-repackage")
+def repackage_issues(request: RepackageRequest) -> Summary:
+    """Packages these issues again in the folders where they are, as after a change to the spreadsheet."""
+    with start_run("newspapers-repackage", request) as run:
+        rebuild: ToRebuild = {}
+        for item in run.ledger.existing(request.items):
+            case = open_case(run, item)
+            rebuild.setdefault(case.recipe, set()).update(case.issues(case.decided))
+        _rebuild(run, rebuild)
+    return run.summary
+
+
+def _rebuild(run: Run, issues_by_recipe: Mapping[Recipe, set[Unit]]) -> None:
+    if not run.summary.dry_run:
+        for recipe, units in issues_by_recipe.items():
+            recipe.packaging(run, list(units), dry_run=False).package(only=units)

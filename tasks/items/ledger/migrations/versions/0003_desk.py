@@ -1,0 +1,43 @@
+"""What the desk asks of the ledger: why each event failed, what happened lately, and where folders are."""
+
+import json
+
+import sqlalchemy as sa
+from alembic import op
+
+from tasks.items.ledger.migrations.columns import Name, required
+from tasks.items.model import cause_of
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "setups",
+        *required(pipeline=Name, name=Name, settings=sa.Text),
+        sa.PrimaryKeyConstraint("pipeline", "name"),
+    )
+    op.add_column("newest", sa.Column("cause", Name))
+    _fill_in_causes()
+    is_aside = (sa.column("held") == sa.true()) | (sa.column("deleted") == sa.true())
+    for name, table, columns, where in (
+        ("items_aside", "items", ["id"], is_aside),
+        ("newest_by_cause", "newest", ["name", "cause", "item"], sa.column("cause").is_not(None)),
+        ("newest_by_time", "newest", ["name", "ended"], sa.column("from_pipeline") == sa.true()),
+    ):
+        op.create_index(name, table, columns, sqlite_where=where, postgresql_where=where)
+
+
+def _fill_in_causes() -> None:
+    connection = op.get_bind()
+    failures = connection.exec_driver_sql(
+        "SELECT newest.item, newest.name, report FROM newest JOIN events USING (item, sequence)"
+        " WHERE newest.outcome = 'failure'"
+    )
+    rows = [
+        {"item": item, "name": name, "cause": cause_of(json.loads(text))} for item, name, text in failures
+    ]
+    if rows:
+        statement = sa.text("UPDATE newest SET cause = :cause WHERE item = :item AND name = :name")
+        connection.execute(statement, rows)

@@ -1,0 +1,24 @@
+"""The folders that each pipeline last worked in, so that the desk finds them without being told."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from tasks.items.ledger.database import Database
+from tasks.items.ledger.schema import setups
+from tasks.items.model import stored_json
+
+
+def remember(database: Database, pipeline: str, name: str, settings: Mapping[str, Any]) -> None:
+    if recall(database, pipeline).get(name) != settings:
+        with database.writing() as transaction:
+            row = (pipeline, name, stored_json(settings, "A set-up"))
+            transaction.insert_rows(setups, setups.c.keys(), [row], replace=True)
+
+
+def recall(database: Database, pipeline: str) -> dict[str, dict[str, Any]]:
+    query = sa.select(setups.c.name, setups.c.settings).where(setups.c.pipeline == pipeline)
+    with database.reading() as transaction:
+        return {name: json.loads(text) for name, text in transaction.execute(query.order_by(setups.c.name))}

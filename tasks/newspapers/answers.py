@@ -1,0 +1,125 @@
+"""From what a person asked for to decisions that are tied to the files as they are."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from tasks.common.errors import UsageError
+from tasks.common.text import digest, printable, suggestion
+from tasks.newspapers.decisions import Decision, Effects, Kind, Version
+from tasks.newspapers.names import Unit, is_pdf, parse_page_name
+from tasks.newspapers.questions import Question, about_file
+from tasks.newspapers.routing import Router
+from tasks.newspapers.sheet.mistakes import _mmsid_damage as mmsid_damage
+
+_LONGEST_NAME = 200
+_LOOK_AGAIN = "Look at the issue again; `stackroom newspapers review ID` shows what it needs."
+
+
+class Asked(NamedTuple):
+    """`cause` limits it to one kind of finding, and `offer` to one answer exactly as it was shown."""
+
+    kind: Kind
+    file: str | None = None
+    name: str | None = None
+    cells: Mapping[str, str] = {}
+    cause: str | None = None
+    offer: str | None = None
+
+
+def offer_of(decision: Decision) -> str:
+    return digest(replace(decision, name="", cells={}, issues=()).terms)
+
+
+def title_cells(
+    mmsid: str | None, title: str | None, access: str | None, magazine: bool | None, suffix: str | None
+) -> dict[str, str]:
+    mmsid, title, access = (" ".join((text or "").split()) for text in (mmsid, title, access))
+    if not (mmsid and title) or printable(title + access) != title + access:
+        raise UsageError("A title needs both an MMSID and a name, in plain text.", "Give the two.")
+    if damage := mmsid_damage(mmsid, suffix) or (not re.fullmatch("[0-9]+", mmsid) and "is not all digits"):
+        raise UsageError(f"The MMSID {mmsid} {damage}.", "Copy it again from the catalogue.")
+    kind = {} if magazine is None else {"Magazine": str(int(magazine))}
+    return {"MMSID": mmsid, "title_parent": title, **kind, **({"Access": access} if access else {})}
+
+
+def answers(
+    asked: Asked,
+    questions: Sequence[Question],
+    effects: Effects,
+    unit: Unit | None,
+    is_a_pile: bool,
+    router: Router,
+) -> list[Decision]:
+    """Empty if the same has been decided already. Raises UsageError if it would settle nothing."""
+    kind = asked.kind
+    if kind in (Kind.RENAME, Kind.CHOOSE_VERSION) and not asked.file and not asked.offer:
+        raise UsageError(f"{kind} is about one file.", "Give it with --file.")
+    file = effects.files[_key(asked.file, effects)].file if asked.file else None
+
+    def is_meant(decision: Decision) -> bool:
+        subjects = (decision.subject, *(version.file for version in _named(decision.subject, effects)))
+        is_about_it = file is None or file == decision.file or (not decision.file and file in subjects)
+        return decision.kind is kind and is_about_it and asked.offer in (None, offer_of(decision))
+
+    offered = [
+        one for question in questions if asked.cause in (None, question.kind.code) for one in question.answers
+    ]
+    if questions and (asked.file or asked.offer) and kind in (Kind.RENAME, Kind.LEAVE_OUT):
+        offered = [about_file(kind, version) for version in effects.files.values()]
+    elif questions and kind is Kind.SET_TITLE and unit:
+        offered = [Decision(kind)]
+    meant = [_filled_in(one, asked, unit, is_a_pile, router) for one in offered if is_meant(one)]
+    standing = [one for one in effects.standing if one.kind is kind]
+    if kind is Kind.SET_TITLE and standing and effects.cells == asked.cells:
+        return []
+    if not meant and not any(is_meant(one) and kind is not Kind.SET_TITLE for one in standing):
+        if asked.offer:
+            raise UsageError("The issue has changed since that page was shown.", "Look at it again.")
+        raise UsageError(f"There is nothing here that {kind} would settle.", _LOOK_AGAIN)
+    latest = {one.file: one.terms for one in standing if one.file}
+    return [one for one in meant if one.terms != latest.get(one.file)]
+
+
+def _named(name: str, effects: Effects) -> list[Version]:
+    return [version for key, version in effects.files.items() if effects.name_of(key, version.name) == name]
+
+
+def _key(typed: str, effects: Effects) -> str:
+    """By its path in the issue's folder, or by its name in any letter case if that is enough."""
+    name = typed.strip().rpartition("/")[2].casefold()
+    keys = (
+        [typed]
+        if typed in effects.files
+        else [key for key, one in effects.files.items() if one.name.casefold() == name]
+    )
+    if len(keys) != 1:
+        hint = f" It could be {' or '.join(keys)}." if keys else suggestion(typed, effects.files)
+        raise UsageError(f"No one file of it is named {printable(typed):.200}.{hint}", _LOOK_AGAIN)
+    return keys[0]
+
+
+def _filled_in(
+    decision: Decision, asked: Asked, unit: Unit | None, is_a_pile: bool, router: Router
+) -> Decision:
+    if decision.kind is Kind.SET_TITLE:
+        return replace(decision, cells=asked.cells, issues=[str(unit)] * is_a_pile)
+    if decision.kind is not Kind.RENAME:
+        return decision
+    name = (asked.name or "").strip()
+    name += "" if is_pdf(name) else ".pdf"
+    page = parse_page_name(name)
+    if not page or len(name.encode(errors="replace")) > _LONGEST_NAME or re.search(r"[/\\]", printable(name)):
+        raise UsageError(
+            f"{printable(name):.200} is not a page's name.", "Write it like DOMED1-20210305-001.pdf."
+        )
+    units = [route.unit for route in router.routes(name) if route.unit and not route.stands_in]
+    if is_a_pile and not units:
+        raise UsageError(f"The spreadsheet has no title {page.code}.", "Check the name, or add the title.")
+    if not is_a_pile and unit not in (*units, Unit(page.day, page.code)):
+        raise UsageError(
+            f"{name} would be a page of another issue.",
+            "Leave this file out, and deliver a copy under that name.",
+        )
+    return replace(decision, name=name, issues=[*map(str, units)] if is_a_pile else [])
