@@ -6,7 +6,17 @@ serviceAccount:
     eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/stackroom
 folders:
   - {claimName: newspaper-ftp, mountPath: /mnt/ftp, readOnly: true}
+desk:
+  service: true
+networkPolicy:
+  deskPeers:
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: sign-in-proxy}}
 settings:
+  desk:
+    names: [desk.example.org]
+    user_header: X-Forwarded-User
+    proxies: [10.42.0.0/16]
+    prefect_url: https://prefect.example.org
   time_zone: Pacific/Auckland
   artifacts: s3://example-library/artifacts
   items:

@@ -54,12 +54,18 @@ dask:
     maximum: 20
     operatorNamespace: dask-operator
 
+desk:
+  port: 8040
+  service: false  # true opens it to the cluster, and needs passwords or a proxy in the settings
+  resources: {requests: {cpu: 100m, memory: 512Mi}, limits: {memory: 3Gi}}
+
 jobs:
   resources: {requests: {cpu: 100m, memory: 384Mi}, limits: {memory: 1Gi}}
 
 networkPolicy:
   enabled: true
   daskPeers: []  # others who may reach Dask, as in a NetworkPolicy's `from`
+  deskPeers: []  # who may reach the desk's Service; anyone, if empty
 
 # PostgreSQL, S3 and Solr inside the cluster, with generated passwords and no backups. See values-trial.yaml.
 trial:

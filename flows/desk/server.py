@@ -56,7 +56,7 @@ def _explain(request: Request, error: Exception) -> Response:
         message = "There is no such page." if error.detail == "Not Found" else error.detail
         status, fault = error.status_code, Fault(message, "")
     elif isinstance(error, RequestValidationError):
-        wrong = " ".join(f"{problem['loc'][-1]}: {problem['msg']}." for problem in error.errors())
+        wrong = " ".join(f"{problem['loc'][:2][-1]}: {problem['msg']}." for problem in error.errors())
         status, fault = (
             400,
             Fault(f"Something in that link or form is wrong. {wrong}", "Go back, and correct it."),

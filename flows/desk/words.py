@@ -16,7 +16,7 @@ NEWSPAPERS, BUILDER, EXPORTS, COMPONENTS = PARTS = ("Newspapers", "Builder", "Ex
 # For each event that a pipeline can fail: whose it is, what it happens to, and what its failure means.
 _EVENTS = {
     issues.PACKAGED: (NEWSPAPERS, "issue", "in review"),
-    unsorted.SORTED: (NEWSPAPERS, "pile", "not sorted"),
+    unsorted.SORTED: (NEWSPAPERS, "folder", "not sorted"),
     "loaded": (BUILDER, "package", "refused"),
     "ssn_check": (BUILDER, "item", "a possible Social Security number"),
     "bulk_loaded": (BUILDER, "item", "work is owed"),

@@ -26,7 +26,7 @@ from tasks.common.tables import read_input
 from tasks.items.model import Item
 from tasks.newspapers import findings, layout, unsorted
 from tasks.newspapers.checks import FileFacts
-from tasks.newspapers.decisions import Decided
+from tasks.newspapers.decisions import UNDONE, Decided
 from tasks.newspapers.issues import kept_sips, was_restarted
 from tasks.newspapers.names import Unit, compact_date, unit_of_sip
 from tasks.newspapers.packaging.assemble import thumbnail_page
@@ -185,7 +185,10 @@ class Packaging:
         others = (
             self.in_review.keys() | self.planned.keys() | {unit for unit in self.adopted if unit.day in days}
         )
-        return sorted_units(self.run, order.source, days, ours) | others
+        units = sorted_units(self.run, order.source, days, ours) | others
+        # So may one whose SIP is to be recalled.
+        only_in_ready = self._history.items(self.in_ready.keys() - units)
+        return units | {unit for unit, item in only_in_ready.items() if UNDONE in item.events}
 
     def recover(self) -> None:
         def was_filed(target: Location) -> bool:

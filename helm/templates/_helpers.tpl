@@ -150,7 +150,7 @@ spec:
   template:
     metadata:
       labels: {{- include "stackroom.labels" . | nindent 8 }}
-      {{- if hasSuffix "worker" (index . 1) }}
+      {{- if regexMatch "worker|desk" (index . 1) }}
       annotations: {{- include "stackroom.checksum" (first .) | nindent 8 }}
       {{- end }}
     spec: {{- include (index . 4) (first .) | nindent 6 }}

@@ -253,6 +253,83 @@ spec:
             - {name: DASK_DISTRIBUTED__WORKER__HTTP__ROUTES, value: "['distributed.http.health']"}
 
 ---
+# Source: stackroom/templates/desk.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: stackroom-desk
+  labels:
+    app.kubernetes.io/name: stackroom
+    app.kubernetes.io/instance: stackroom
+    app.kubernetes.io/component: desk
+spec:
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: stackroom
+      app.kubernetes.io/instance: stackroom
+      app.kubernetes.io/component: desk
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: stackroom
+        app.kubernetes.io/instance: stackroom
+        app.kubernetes.io/component: desk
+      annotations:
+        checksum/settings: 173b458ebe24c9b4be70ad95f4bd7b620a1e60b70dc1d3260998df5b07670c8d
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false  # they would read as STACKROOM_ settings
+      shareProcessNamespace: true  # so that the helpers of a killed run are reaped
+      securityContext:
+        fsGroup: 10001
+        runAsGroup: 10001
+        runAsUser: 10001
+      serviceAccountName: stackroom
+      volumes:
+        - {name: scratch, emptyDir: {sizeLimit: 20Gi}}
+        - {name: tmp, emptyDir: {sizeLimit: 20Gi}}
+        - {name: settings, configMap: {name: stackroom-settings}}
+      containers:
+        - name: desk
+          command: [stackroom, desk, --host=127.0.0.1, --port=8040]
+          ports: [{name: http, containerPort: 8040}]
+          startupProbe: {"exec":{"command":["python","-c","import urllib.request as web; web.build_opener(web.ProxyHandler({})).open('http://127.0.0.1:8040/health')"]}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
+          readinessProbe: {"exec":{"command":["python","-c","import urllib.request as web; web.build_opener(web.ProxyHandler({})).open('http://127.0.0.1:8040/health')"]}, periodSeconds: 10, timeoutSeconds: 10}
+          livenessProbe: {"exec":{"command":["python","-c","import urllib.request as web; web.build_opener(web.ProxyHandler({})).open('http://127.0.0.1:8040/health')"]}, periodSeconds: 30, timeoutSeconds: 20, failureThreshold: 10}
+          image: stackroom:0.1.0
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            runAsNonRoot: true
+            seccompProfile: {type: RuntimeDefault}
+          resources:
+            limits:
+              memory: 3Gi
+            requests:
+              cpu: 100m
+              memory: 512Mi
+          workingDir: /scratch
+          volumeMounts:
+            - {name: scratch, mountPath: /scratch}
+            - {name: tmp, mountPath: /tmp}
+            - {name: settings, mountPath: /etc/stackroom, readOnly: true}
+          envFrom:
+            - configMapRef: {name: stackroom-variables}
+            - secretRef: {name: stackroom}
+          env:
+            - {name: HOME, value: /scratch}
+            - {name: PREFECT_HOME, value: /scratch/prefect}
+            - {name: DO_NOT_TRACK, value: "1"}
+            - {name: STACKROOM_LEDGER, valueFrom: {secretKeyRef: {name: stackroom, key: STACKROOM_LEDGER}}}
+            - {name: PREFECT_API_AUTH_STRING, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: auth, optional: true}}}
+            - {name: PREFECT_API_KEY, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: api-key, optional: true}}}
+            - {name: PREFECT_UI_URL, value: "http://localhost:4200"}  # where port-forwarding puts it
+
+---
 # Source: stackroom/templates/prefect.yaml
 apiVersion: apps/v1
 kind: Deployment

@@ -331,6 +331,8 @@ def test_serve_runs_a_component_at_its_interval(local, monkeypatch):
     try:
         [event] = wait_until(lambda: local.history(item) or process.poll(), 240)
         assert httpx.get(f"http://127.0.0.1:{port}/api/flow_runs/{event.run}").json()["deployment_id"]
+        desk = next(line for line in process.stderr if "The desk is at" in line).split()[-1].rstrip(".")
+        assert f"127.0.0.1:{port}/runs/flow-run/{event.run}" in httpx.get(f"{desk}/item?id={item}").text
     finally:
         process.terminate()
     finish(process)

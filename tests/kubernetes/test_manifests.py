@@ -96,6 +96,7 @@ def test_by_default_only_prefect_is_open_and_it_asks_for_a_password():
     assert (list(peer), is_selected(peer["podSelector"], {})) == (["podSelector"], False)
     variables = {one["name"]: one for one in pods["stackroom-prefect-server"]["spec"]["containers"][0]["env"]}
     assert "optional" not in variables["PREFECT_SERVER_API_AUTH_STRING"]["valueFrom"]["secretKeyRef"]
+    assert "--host=127.0.0.1" in pods["stackroom-desk"]["spec"]["containers"][0]["command"]
     assert not any(pod["spec"]["automountServiceAccountToken"] for pod in pods.values())
 
 

@@ -13,6 +13,7 @@ from tasks.exports import sample as herbarium
 from tests.support import servers
 from tests.support.builder import ONE, Shelf
 from tests.support.commands import program
+from tests.support.desk import Visitor
 from tests.support.kubernetes import rendered
 from tests.support.library import Library, pages, sips
 from tests.support.rehearsal import Rehearsal
@@ -42,6 +43,7 @@ def values_for(s3, library, new_core):
     }
     return {
         "prefect": {"server": {"port": free_port()}, "worker": {"port": free_port()}},
+        "desk": {"port": free_port()},
         "dask": {
             "scheduler": {"port": free_port(), "httpPort": free_port()},
             "workers": {"httpPort": free_port()},
@@ -65,7 +67,7 @@ def values_for(s3, library, new_core):
 
 def test_every_pipeline_runs_from_the_prefect_api(s3, postgresql, new_core, tmp_path, monkeypatch):
     library, shelf, alerts = Library(s3 / "newspapers"), Shelf(s3 / "library", monkeypatch), []
-    library.deliver(pages(1, 2))
+    library.deliver([*pages(1, 2), *pages(1, 3, day="20210306")])
     shelf.deliver(title="Harbour charts")
     herbarium.write_sample(s3)
 
@@ -123,10 +125,14 @@ def test_every_pipeline_runs_from_the_prefect_api(s3, postgresql, new_core, tmp_
         assert "has 1 worker" in cluster.run("Pod", "doctor")
         assert outcomes(audit, wrong) == ["COMPLETED", "FAILED"], cluster.log("prefect-worker")
         [alert] = wait_until(lambda: alerts)
+        cluster.start("desk")
+        with Visitor(f"http://127.0.0.1:{values['desk']['port']}") as librarian:
+            assert "1 issue: missing pages" in librarian.read("/")
+            librarian.submit("/decide", id="newspapers/20210306/HBU", answer="accept-gap")
 
     assert alert["title"] == "stackroom: newspapers-backlog failed"
     assert "There is no folder" in alert["text"]
-    assert len(sips(library.ready)) == 1
+    assert len(sips(library.ready)) == 2
     assert len(tables((s3 / "out/a.zip").read_bytes())["Multimedia"]) == 39
     assert shelf.page(ONE) is not None
     found = httpx.get(f"{values['settings']['builder']['solr_documents']}/select?q=*:*").json()

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -24,13 +25,21 @@ class Rehearsal(ExitStack):
         """Returns once its probe passes."""
         container, command, environment, folder = self._prepare("Deployment", name)
         process = self.enter_context(running(command, folder, env=environment))
-        probe = container["readinessProbe"]["httpGet"]
-        [port] = [one["containerPort"] for one in container["ports"] if one["name"] == probe["port"]]
+        probe, ports = (
+            container["readinessProbe"],
+            {one["name"]: one["containerPort"] for one in container["ports"]},
+        )
 
         def is_ready():
             assert process.poll() is None, self.log(name)
+            if "exec" in probe:
+                time.sleep(1)
+                return not subprocess.run(
+                    probe["exec"]["command"], env=environment, capture_output=True
+                ).returncode
             with suppress(httpx.HTTPError):
-                return httpx.get(f"http://127.0.0.1:{port}{probe['path']}").is_success
+                asked = probe["httpGet"]
+                return httpx.get(f"http://127.0.0.1:{ports[asked['port']]}{asked['path']}").is_success
 
         wait_until(is_ready, 300)
 

@@ -50,6 +50,10 @@ def _replace_folders(order: PackagingOrder, plan: Plan, manifests: list[dict[str
     at_risk = {file.location for old in giving_way for file in old.files}
     safe = {plan.facts[key].md5 for key, entry in found.files.items() if entry.location not in at_risk}
     safe |= {entry.location.md5() for entry in found.assignment.adopted.lying if giving_way}
+    replaced = [build.replaces for build in plan.builds]
+    for old in found.old_reviews if found.recalled else ():
+        if old.finished and old not in plan.retire and old not in replaced:
+            safe |= set(old.streams.values())
     # The record goes first: a SIP that a kill leaves in ready without one is recalled by the next run.
     for name in plan.record.recalled:
         order.records.remove(found.unit, name)

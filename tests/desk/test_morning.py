@@ -1,0 +1,100 @@
+"""A librarian's morning, in Chromium, against `stackroom desk`."""
+
+import re
+import signal
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tasks.newspapers import sample
+from tests.support.commands import finish, start
+from tests.support.library import Library, contents, sips
+from tests.support.servers import program
+
+BUGLE = "newspaper/20210305_HBU_parent_grouping_ED1__The_Harbour_Bugle"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def browser():
+    chromium = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def address():
+    process = start("desk", "--port=0")
+    try:
+        yield re.search(r"http://[\d.:]+\d", process.stderr.readline())[0]
+    finally:
+        process.send_signal(signal.SIGTERM)
+        finish(process)
+
+
+def tab_to(page, text):
+    for _ in range(80):
+        page.keyboard.press("Tab")
+        if text in page.evaluate("(document.activeElement.labels?.[0] ?? document.activeElement).innerText"):
+            return
+    pytest.fail(f"The keyboard does not reach {text}.")
+
+
+def test_the_mornings_work(disk, browser, address):
+    library = Library(disk)
+    library.spreadsheet.delete()
+    sample.write_sample(disk)
+    library.run(f"--supplements={disk / 'supplements.json'}")
+    sources = contents(library.ftp), contents(library.sorted)
+    page, asked, complaints = browser.new_page(viewport={"width": 1280, "height": 800}), [], []
+    page.on("request", lambda request: asked.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+
+    page.goto(address)
+    for link in ("1 issue: missing pages", "The Harbour Bugle, 5 March 2021"):
+        tab_to(page, link)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+    tiles = page.locator(".sheet li")
+    expect(tiles.locator("b")).to_have_text([str(number) for number in range(1, 13)])
+    expect(tiles.nth(6)).to_contain_text("Missing")
+    expect(tiles.first.locator("img")).to_have_js_property("naturalHeight", 420)
+    assert (
+        page.request.get(address + tiles.first.locator("a").get_attribute("href")).body()
+        == sources[0]["HBUED1-20210305-001.pdf"]
+    )
+    tab_to(page, "Why")
+    page.keyboard.type("The publisher never printed it")
+    tab_to(page, "Your name")
+    page.keyboard.type("Mere Tūī")
+    tab_to(page, "Accept the gap")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("status")).to_contain_text(f"Ready for Rosetta: {BUGLE}")
+    sip = sips(library.ready)[BUGLE]
+    assert (len(sip.order), sip.state["decisions"][0]["by"]) == (11, "Mere Tūī")
+
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.get_by_role("link", name="Back to today").click()
+    expect(page.get_by_text("missing pages")).to_have_count(0)
+    page.get_by_role("link", name="two versions of a page").click()
+    page.get_by_role("link", name="Garden Monthly").click()
+    question = page.locator(".question")
+    left, right = (picture.bounding_box() for picture in question.locator("img").all())
+    assert (left["y"], left["x"] < right["x"]) == (right["y"], True)
+    expect(question.get_by_label("Your name")).to_have_value("Mere Tūī")
+    question.get_by_label("DUPLICATE-0").check()
+    question.get_by_label("Why").fill("The corrected cover")
+    question.get_by_role("button", name="Use this version").click()
+    expect(page.get_by_role("status")).to_contain_text("Ready for Rosetta: magazine/20210305_GDM")
+    page.get_by_text("Undo", exact=True).click()
+    page.locator("[action='/undo']").get_by_label("Why").fill("Wrong one")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("In review: duplicate-files/")
+
+    for path in ("/", "/builder", "/exports", "/components", "/items", "/item?id=newspapers/20210305/VCN"):
+        page.goto(address + path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+    assert (contents(library.ftp), contents(library.sorted)) == sources
+    assert ([url for url in asked if not url.startswith(address)], complaints) == ([], [])
