@@ -84,7 +84,7 @@ def test_the_mornings_work(disk, browser, address):
     left, right = (picture.bounding_box() for picture in question.locator("img").all())
     assert (left["y"], left["x"] < right["x"]) == (right["y"], True)
     expect(question.get_by_label("Your name")).to_have_value("Mere Tūī")
-    question.get_by_label("DUPLICATE-0").check()
+    question.get_by_role("radio", name="DUPLICATE-0").check()
     question.get_by_label("Why").fill("The corrected cover")
     question.get_by_role("button", name="Use this version").click()
     expect(page.get_by_role("status")).to_contain_text("Ready for Rosetta: magazine/20210305_GDM")
