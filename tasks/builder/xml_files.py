@@ -1,31 +1,24 @@
-"""XML in and out, with no entities and no network."""
+"""The builder's XML: records in and out, and the schemas that they are checked against."""
 
 import functools
 import re
 import tempfile
 import threading
 from pathlib import Path
-from typing import Any, TypeAlias
 
 from lxml import etree
 
+from tasks.common import safe_xml
 from tasks.common.errors import UsageError
+from tasks.common.safe_xml import BadXmlError as BadXmlError
+from tasks.common.safe_xml import Element as Element
+from tasks.common.safe_xml import safe_parser
+from tasks.common.safe_xml import text_of as text_of
 from tasks.common.storage import Location
-
-Element: TypeAlias = etree._Element
 
 LARGEST_RECORD = 64 << 20
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _compiling = threading.Lock()  # libxml2 sets up its built-in types unguarded
-
-
-class BadXmlError(ValueError):
-    pass
-
-
-def safe_parser(**options: Any) -> etree.XMLParser:
-    parser: etree.XMLParser = etree.XMLParser(resolve_entities=False, no_network=True, **options)
-    return parser
 
 
 def read_xml(file: Location) -> Element:
@@ -36,15 +29,7 @@ def read_xml(file: Location) -> Element:
 def parse_xml(data: bytes) -> Element:
     if len(data) > LARGEST_RECORD:
         raise BadXmlError(f"It is over {LARGEST_RECORD >> 20} MiB.")
-    try:
-        root = etree.fromstring(data.removeprefix(b"\xef\xbb\xbf").lstrip(), safe_parser())
-    except etree.XMLSyntaxError as error:
-        hint = " Save it as UTF-8." if "encoding" in error.msg.lower() else ""
-        raise BadXmlError(f"It is not well-formed XML: {' '.join(error.msg.split())}.{hint}") from None
-    declarations = root.getroottree().docinfo.internalDTD
-    if next(root.iter(etree.Entity), None) is not None or (declarations and declarations.entities()):
-        raise BadXmlError("It uses entities of its own, which are never read. Write their text out.")
-    return root
+    return safe_xml.parse(data)
 
 
 def to_bytes(root: Element) -> bytes:
@@ -53,10 +38,6 @@ def to_bytes(root: Element) -> bytes:
 
 def xml_safe(text: str) -> str:
     return _NOT_XML.sub(" ", text)
-
-
-def text_of(element: Element | None) -> str:
-    return "" if element is None else " ".join("".join(element.itertext()).split())
 
 
 def attribute(element: Element, name: str) -> str:

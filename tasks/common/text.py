@@ -15,9 +15,13 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff
 
 
 def decode(data: bytes, source: object) -> str:
+    """What a BOM says, or else UTF-8 if it is valid, or else Windows-1252."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    # No sample is judged for how tidy it looks: by that test, OCR's specks or a NUL make UTF-8 lose.
+    match = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise UsageError(f"{source} is not a text file.", "Save it as UTF-8.")
     return str(match)

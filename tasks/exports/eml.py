@@ -8,6 +8,7 @@ from datetime import datetime
 from lxml import etree
 from lxml.builder import E
 
+from tasks.common.safe_xml import BadXmlError, Element, parse, text_of
 from tasks.common.text import printable
 from tasks.exports.where import Condition
 
@@ -50,29 +51,29 @@ def _in_words(condition: Condition) -> str:
 def read(eml: bytes) -> About:
     """Raises ValueError, with the reason, unless it is XML with a dataset. It need not be valid EML."""
     try:
-        root = etree.fromstring(eml, etree.XMLParser(resolve_entities=False, no_network=True))
-    except etree.XMLSyntaxError as error:
-        raise ValueError(f"it is not XML ({error.msg})") from None
+        root = parse(eml)
+    except BadXmlError as error:
+        raise ValueError(f"i{str(error)[1:-1]}") from None  # callers put it inside a sentence
     dataset = root.find("{*}dataset")
     if dataset is None:
         raise ValueError("it has no dataset element")
     abstract = dataset.find("{*}abstract")
     paragraphs = [] if abstract is None else abstract.findall(".//{*}para") or [abstract]
-    description = "\n\n".join(filter(None, map(_text, paragraphs)))
-    return About(_text(dataset.find("{*}title")), description, _licences(dataset))
+    description = "\n\n".join(filter(None, map(text_of, paragraphs)))
+    return About(text_of(dataset.find("{*}title")), description, _licences(dataset))
 
 
-def _licences(dataset: etree._Element) -> list[dict[str, str]]:
+def _licences(dataset: Element) -> list[dict[str, str]]:
     declared = [
         {
-            "name": _text(licence.find("{*}identifier")),
-            "path": _text(licence.find("{*}url")),
-            "title": _text(licence.find("{*}licenseName")),
+            "name": text_of(licence.find("{*}identifier")),
+            "path": text_of(licence.find("{*}url")),
+            "title": text_of(licence.find("{*}licenseName")),
         }
         for licence in dataset.findall("{*}licensed")
     ]
     linked = [
-        {"name": "", "path": link.get("url", "").strip(), "title": _text(link)}
+        {"name": "", "path": link.get("url", "").strip(), "title": text_of(link)}
         for link in dataset.findall("{*}intellectualRights//{*}ulink")
     ]
     return _usable(declared) or _usable(linked)
@@ -87,7 +88,3 @@ def _usable(licences: list[dict[str, str]]) -> list[dict[str, str]]:
             licence["path"] = ""
     named = [licence for licence in licences if licence["name"] or licence["path"]]
     return [{key: value for key, value in licence.items() if value} for licence in named]
-
-
-def _text(element: etree._Element | None) -> str:
-    return "" if element is None else str(element.xpath("normalize-space()"))

@@ -14,6 +14,7 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
+from tasks.common.safe_xml import trimmed
 from tasks.common.text import digest
 from tasks.exports import descriptors, eml
 from tasks.exports.assembly import Assembly
@@ -57,10 +58,11 @@ class Metadata:
 
     def files(self, assembly: Assembly) -> dict[str, bytes]:
         package_id = uuid.uuid5(uuid.NAMESPACE_OID, f"{assembly.review.digest}").urn
-        document = self.given_eml or eml.generated(self.where, self.publisher, package_id, self.created)
+        given = trimmed(self.given_eml or b"")
+        document = given or eml.generated(self.where, self.publisher, package_id, self.created)
         if assembly.product is ARCHIVE:
             return {"meta.xml": descriptors.meta_xml(assembly.tables), descriptors.EML_FILE: document}
-        about = self.about if self.given_eml else eml.read(document)
+        about = self.about if given else eml.read(document)
         descriptor = self.style.datapackage(assembly.tables, about, package_id, self.created)
         return {"datapackage.json": descriptor, descriptors.EML_FILE: document}
 

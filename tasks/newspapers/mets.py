@@ -150,11 +150,11 @@ def _file_sections(stream: Stream, label: str, href: str) -> str:
 
 def read_mets(data: bytes) -> tuple[Description, dict[str, str]]:
     """The description and each stream's MD5 by name. Both are empty where the file cannot be read."""
-    from lxml import etree
+    from tasks.common import safe_xml
 
     try:
-        root = etree.fromstring(data, etree.XMLParser(resolve_entities=False, no_network=True))
-    except etree.XMLSyntaxError:
+        root = safe_xml.parse(data)
+    except safe_xml.BadXmlError:
         return Description(), {}
     sections = {
         section.get("ID"): {key.get("id"): (key.text or "").strip() for key in section.iter(f"{{{_DNX}}}key")}
