@@ -1,6 +1,7 @@
 """Dates as people type them, and ranges of days."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -9,6 +10,9 @@ from dateutil import parser
 from tasks.common.errors import UsageError
 
 _LONGEST_DATE = 60
+_DASHES = "[\u2010-\u2015\u2212]"
+# An XML date with its time zone, and yyyyMMdd from a column of decimals.
+_WITH_A_TAIL = re.compile(r"(\d{4}-\d\d-\d\d)(?:Z|[+-]\d\d:\d\d)|(\d{8})[.,]0+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,18 +35,24 @@ class DateRange:
 
 def parse_date(text: str) -> date:
     """Reads any spelling that names one whole day, and raises ValueError for the rest."""
-    text = text.strip()
+    typed = text.strip()
+    if re.fullmatch(r"[0-9]{5}([.,][0-9]+)?", typed):
+        raise ValueError(f"{typed:.60} may be a spreadsheet's count of days; write it as yyyy-mm-dd")
+    text = re.sub(_DASHES, "-", unicodedata.normalize("NFKC", typed[:_LONGEST_DATE]))
+    if found := _WITH_A_TAIL.fullmatch(text):
+        text = found[1] or found[2]
     year_first = bool(re.match(r"\d{4}", text))
     try:
-        if len(text) > _LONGEST_DATE or re.fullmatch(r"\d{1,7}(\.\d*)?", text):
+        if len(typed) > _LONGEST_DATE or re.fullmatch(r"\d{1,7}(\.\d*)?", text):
             raise ValueError(text)
         # Readings differ where the order of day and month is open, or a part came from the default.
-        readings = {
+        day, *others = {
             parser.parse(text, default=default, dayfirst=day_first and not year_first, ignoretz=True).date()
-            for default, day_first in ((datetime(2000, 1, 1), True), (datetime(2004, 3, 3), False))
+            for default, day_first in ((datetime(2000, 1, 1), True), (datetime(2004, 3, 20), False))
         }
-    except (ValueError, OverflowError):
-        raise ValueError(f"{text[:_LONGEST_DATE]!r} is not a date; write it as yyyy-mm-dd") from None
-    if len(readings) > 1:
-        raise ValueError(f"{text!r} could mean more than one day; write it as yyyy-mm-dd")
-    return readings.pop()
+    except (ValueError, ArithmeticError):
+        raise ValueError(f"{typed[:_LONGEST_DATE]!r} is not a date; write it as yyyy-mm-dd") from None
+    # In a library, 65 is as likely 1865 as 1965; the parser would take it for 2065.
+    if others or f"{day.year:04}" not in text:
+        raise ValueError(f"{typed!r} could mean more than one day; write it as yyyy-mm-dd")
+    return day

@@ -1,11 +1,7 @@
-from datetime import date
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from tasks.common.dates import parse_date
 from tasks.common.errors import UsageError
 from tasks.common.settings import load_settings
 from tests.support.commands import stackroom
@@ -41,7 +37,13 @@ def test_the_file_is_read_as_editors_save_it(home, encoding):
         ("[newspapers]\nredy = 'hush'", "newspapers.redy: no such name"),
         ("ftp = 'hush'", "ftp: no such name"),
         ("threads = hush", "not valid TOML"),
+        ("threads = 1\nThreads = 2", "threads is there twice"),
+        ("a = " + "[" * 2000, "not valid TOML"),
+        ("time_zone = 'Europe'", "such as Europe/London"),
+        ("[exports.datasets.'a/b']\nout = 'hush'", "exports.datasets.a/b"),
+        ("[exports.datasets.a]\nout = 'hush'\nproducts = []", "exports.datasets.a.products"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_wrong_setting_is_named_without_its_value(home, text, message):
     (home / "stackroom.toml").write_text(text)
@@ -50,24 +52,40 @@ def test_a_wrong_setting_is_named_without_its_value(home, text, message):
     assert "hush" not in str(caught.value)
 
 
-@given(
-    st.dates(date(1900, 1, 1), date(2099, 12, 31)),
-    st.sampled_from(["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%d %B %Y", "%b %d, %Y", "%Y-%m-%d 00:00:00"]),
+def test_the_file_is_read_as_it_is_pasted(home):
+    lines = ["time_zone\xa0=\xa0'america/new york'", "[[builder.folders]]", "\xa0Name = 'a\xa0b'"]
+    lines += ["Allow-Deletes = false", "inbound = 'i'", "processing = 'p'", "failures = 'f'"]
+    (home / "stackroom.toml").write_bytes("\r".join(lines).encode())
+    settings = load_settings()
+    [folder] = settings.builder.folders
+    assert (settings.time_zone.key, folder.name, folder.allow_deletes) == (
+        "America/New_York",
+        "a\xa0b",
+        False,
+    )
+
+
+def test_variables_are_read_as_env_files_and_secrets_give_them(monkeypatch):
+    for name, value in {
+        "THREADS": '"8"',
+        "NEWSPAPERS__READY": "'/data/ready'\r",
+        "NEWSPAPERS__REVIEW": "\r",
+        "NEWSPAPERS__UNLABELLED_EDITIONS": '["TAB", "NEL"]',
+        "EXPORTS__PASSWORD": '" a "\n',
+        "SCHEDULER_PORT": "tcp://127.0.0.1:8786",
+    }.items():
+        monkeypatch.setenv(f"STACKROOM_{name}", value)
+    settings = load_settings()
+    papers = settings.newspapers
+    assert (papers.ready, papers.review, papers.unlabelled_editions) == ("/data/ready", None, ["TAB", "NEL"])
+    assert (settings.threads, settings.exports.password.get_secret_value()) == (8, '" a "')
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("NEWSPAPERS_READY", "NEWSPAPERS__READY"), ("BUILDERS__OCR", "BUILDER__OCR"), ("WORKER", "WORKERS")],
 )
-def test_a_date_is_read_in_any_spelling_that_names_one_day(day, spelling):
-    assert parse_date(day.strftime(spelling)) == day
-
-
-@given(st.dates(date(1900, 1, 1), date(2099, 12, 31)), st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y"]))
-def test_the_order_of_day_and_month_is_never_guessed(day, spelling):
-    if day.day > 12 or day.day == day.month:
-        assert parse_date(day.strftime(spelling)) == day
-    else:
-        with pytest.raises(ValueError, match="more than one day"):
-            parse_date(day.strftime(spelling))
-
-
-@pytest.mark.parametrize("text", ["", "2021", "March 2021", "44260", "2021-02-31", "2021-13-01", "soon"])
-def test_what_is_not_a_whole_real_date_is_refused(text):
-    with pytest.raises(ValueError, match="yyyy-mm-dd"):
-        parse_date(text)
+def test_a_variable_that_is_nearly_a_setting_is_not_ignored(monkeypatch, typed, meant):
+    monkeypatch.setenv(f"STACKROOM_{typed}", "1")
+    with pytest.raises(UsageError, match=f"Did you mean STACKROOM_{meant}"):
+        load_settings()

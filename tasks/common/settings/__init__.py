@@ -1,6 +1,7 @@
 """The one settings model: `stackroom.toml`, then `STACKROOM_*` variables. Flags override both."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
+    EnvSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
@@ -21,12 +23,15 @@ from pydantic_settings import (
 from tasks.common.errors import UsageError
 from tasks.common.settings.builder import BuilderSettings
 from tasks.common.settings.exports import ExportSettings
-from tasks.common.settings.section import LONGEST_SECONDS, Names, Section
+from tasks.common.settings.section import LONGEST_SECONDS, Names, Section, TimeZone
+from tasks.common.settings.variables import as_meant, ours
 from tasks.common.text import decode
 
 FILE_NAME = "stackroom.toml"
 MOST_THREADS = 2000
 MOST_WORKERS = 256
+# An example that is copied from a web page brings no-break spaces, which TOML refuses outside a text.
+_BEFORE_A_VALUE = re.compile("^[^\n\"']+", re.MULTILINE)
 
 
 class S3Settings(Section):
@@ -115,7 +120,7 @@ class Settings(BaseSettings):
     worker_wait_seconds: float = Field(default=300, gt=0)
     ledger: SecretStr | None = None
     lease_seconds: float = Field(default=60, ge=1, le=86_400)
-    time_zone: ZoneInfo = ZoneInfo("UTC")
+    time_zone: TimeZone = ZoneInfo("UTC")
     s3: S3Settings = S3Settings()
     pdf: PdfSettings = PdfSettings()
     newspapers: NewspaperSettings = NewspaperSettings()
@@ -135,18 +140,24 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
+        assert isinstance(env_settings, EnvSettingsSource)
+        env_settings.env_vars = ours(env_settings.env_vars, settings_cls)
         # The file's values arrive as constructor arguments, and the environment outranks them.
         return env_settings, init_settings
 
     @property
     def home_folder(self) -> Path:
-        return self.home.expanduser().absolute()
+        return _path(self.home).absolute()
+
+
+def _path(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # Path's own method raises for an unknown ~user
 
 
 def settings_file() -> Path | None:
-    if named := os.environ.get("STACKROOM_CONFIG"):
-        return Path(named).expanduser()
-    home = Path(os.environ.get("STACKROOM_HOME") or user_data_path("stackroom")).expanduser()
+    if named := as_meant(os.environ.get("STACKROOM_CONFIG", "")):
+        return _path(named)
+    home = _path(as_meant(os.environ.get("STACKROOM_HOME", "")) or user_data_path("stackroom"))
     return next((path for path in (Path(FILE_NAME), home / FILE_NAME) if path.is_file()), None)
 
 
@@ -186,10 +197,13 @@ def explain(error: ValidationError) -> str:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return _plain_keys(tomllib.loads(decode(path.read_bytes(), path)))
+        text = re.sub("\r\n?", "\n", decode(path.read_bytes(), path))
+        return _plain_keys(
+            tomllib.loads(_BEFORE_A_VALUE.sub(lambda found: found[0].replace("\xa0", " "), text))
+        )
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check STACKROOM_CONFIG.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(
             f"{path} is not valid TOML: {error}.",
             "Put text in straight quotes, and a path with backslashes in single ones.",
@@ -197,7 +211,15 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _plain_keys(table: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key.lower().replace("-", "_").lstrip("_"): _plain_keys(value) if isinstance(value, dict) else value
-        for key, value in table.items()
-    }
+    plain: dict[str, Any] = {}
+    for key, value in table.items():
+        if (name := key.lower().replace("-", "_").lstrip("_")) in plain:
+            raise ValueError(f"{name} is there twice, in different spellings")
+        plain[name] = _plain_values(value)
+    return plain
+
+
+def _plain_values(value: object) -> object:
+    if isinstance(value, list):
+        return [*map(_plain_values, value)]
+    return _plain_keys(value) if isinstance(value, dict) else value

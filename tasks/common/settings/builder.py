@@ -7,18 +7,24 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_va
 
 from tasks.common.settings.section import LONGEST_SECONDS, Section
 
+_SCHEDULE = r"^\s*\S+(\s+\S+){4}\s*$"
+
 
 def _pattern(text: str) -> str:
     try:
         re.compile(text)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression ({error})") from None
     return text
 
 
 def _prefixes(value: object) -> object:
     parts = re.split("[|,;]", value) if isinstance(value, str) else value
-    return [str(part).strip().upper() for part in parts if part.strip()] if isinstance(parts, list) else parts
+    return (
+        [str(part).strip().upper() for part in parts if str(part).strip()]
+        if isinstance(parts, list)
+        else parts
+    )
 
 
 def _web_address(text: str) -> str:
@@ -73,8 +79,8 @@ class BuilderSettings(Section):
     packages_a_poll: int | None = Field(default=None, ge=1)
     poll_seconds: float = Field(default=60, ge=10, le=LONGEST_SECONDS)
     feeds_seconds: float = Field(default=600, ge=10, le=LONGEST_SECONDS)
-    start_of_day: str = Field(default="0 4 * * *", pattern=r"^\S+( \S+){4}$")
-    end_of_day: str = Field(default="0 23 * * *", pattern=r"^\S+( \S+){4}$")
+    start_of_day: str = Field(default="0 4 * * *", pattern=_SCHEDULE)
+    end_of_day: str = Field(default="0 23 * * *", pattern=_SCHEDULE)
     log_days: int = Field(default=10, ge=1, le=3660)
     marc_feed: bool = True
     ssn_withholds: bool = True

@@ -2,10 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
-from tasks.common.settings.section import Names, Section
+from tasks.common.settings.section import Names, Section, listed
+
+MOST_CONDITIONS = 100
 
 
 def _without_secret(address: str) -> str:
@@ -16,19 +18,19 @@ def _without_secret(address: str) -> str:
 
 
 Address = Annotated[str, AfterValidator(_without_secret)]
-_OneOrMore = Annotated[
-    list[str], NoDecode, BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+_OneOrMore = Annotated[list[str], NoDecode, listed(lambda text: [text])]
+# It names a deployment, and Prefect forbids these characters there.
+_DatasetName = Annotated[str, Field(pattern="^[^/%&<>]+$")]
 
 
 class DatasetSettings(Section):
     """An export that `stackroom serve` runs on a schedule."""
 
-    products: Names = ["dwca"]
+    products: Names = Field(default=["dwca"], min_length=1)
     specimens: str | None = None
     media: str | None = None
     elasticsearch: Address | None = None
-    where: _OneOrMore = []
+    where: _OneOrMore = Field(default=[], max_length=MOST_CONDITIONS)
     eml: str | None = None
     out: str
     strict: bool = False
@@ -40,8 +42,8 @@ class ExportSettings(Section):
     password: SecretStr | None = None
     api_key: SecretStr | None = None
     ca_file: str | None = None
-    specimen_index: str = "digital-specimen"
-    media_index: str = "digital-media"
+    specimen_index: str = Field(default="digital-specimen", min_length=1)
+    media_index: str = Field(default="digital-media", min_length=1)
     page_size: int = Field(default=300, ge=1, le=10_000)
     scratch: str | None = None
     memory_mb: int = Field(default=256, ge=128)
@@ -51,4 +53,4 @@ class ExportSettings(Section):
         default="http://rs.tdwg.org/dwc-dp/1.0/dwc-dp-profile.json", pattern=r"^https?://\S+$"
     )
     schema_folder: str | None = None
-    datasets: dict[str, DatasetSettings] = {}
+    datasets: dict[_DatasetName, DatasetSettings] = {}
