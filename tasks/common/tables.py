@@ -1,13 +1,18 @@
 """Tables as people keep them: CSV with any usual separator, or an Excel workbook."""
 
 import csv
+import functools
 import io
+import json
 import re
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from itertools import chain
 
 from tasks.common.errors import UsageError
 from tasks.common.storage import Location
@@ -18,8 +23,9 @@ LARGEST_WORKBOOK = 200 << 20  # once unpacked
 MOST_ROWS = 50_000
 MOST_COLUMNS = 500
 HEADER_WITHIN = 100
+EXCEL_DIGITS = 15
+ERROR_VALUE = re.compile(r"#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0|SPILL)!)")  # what a failed formula shows
 _SEPARATORS = "|\t;,"
-_EXCEL_DIGITS = 15
 
 Cells = list[str]
 HeaderTest = Callable[[Cells], bool]
@@ -34,6 +40,7 @@ class Table:
     comments: list[str] = field(default_factory=list)
 
 
+@functools.lru_cache(maxsize=4 * MOST_COLUMNS)
 def column_key(name: str) -> str:
     """The same for `title_code`, `Title Code` and `TITLE-CODE`."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -49,6 +56,29 @@ def read_input(location: Location) -> bytes:
     return location.read_bytes()
 
 
+def read_json(text: str) -> object:
+    """Numbers stay as they were written, so that a long one is neither rounded nor repaired."""
+    try:
+        return json.loads(text, parse_float=str, parse_int=str, object_pairs_hook=_with_no_key_twice)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _with_no_key_twice(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """Otherwise a row that was copied and not renamed would take the place of its original."""
+    if len(members := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"one object has {key!r:.80} twice")
+    return members
+
+
+def check_size(rows: int, columns: int, source: object) -> None:
+    if rows > MOST_ROWS or columns > MOST_COLUMNS:
+        raise UsageError(
+            f"{source} has over {MOST_ROWS:,} rows or {MOST_COLUMNS} columns.", "Remove what is not needed."
+        )
+
+
 def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
@@ -58,32 +88,45 @@ def read_table(data: bytes, source: object, is_header: HeaderTest) -> Table | No
     if is_workbook(data):
         return _read_workbook(data, source, is_header)
     lines = list(io.StringIO(decode(data, source), newline=None))
-    uncommented = [
-        (number, line) for number, line in enumerate(lines) if line.strip() and not _is_comment(line)
-    ]
-    for number, line in uncommented[:HEADER_WITHIN]:
-        for separator in _SEPARATORS:
-            if is_header([cell.strip().strip('"') for cell in line.split(separator)]):
-                # In the pipe format a quote is text, unless a spreadsheet program quoted the header too.
-                quoted = separator != "|" or '"' in line
-                above = [(0, [line]) for line in lines[:number] if _is_comment(line)]
-                return _table(
-                    [*above, *_records(lines, number, separator, quoted, source)], source, is_header
-                )
+    for separator in _SEPARATORS:
+        if (start := _header_line(lines, separator, is_header)) is not None:
+            above = [(0, [line]) for line in lines[:start] if _is_comment(line)]
+            return _table(chain(above, _records(lines, start, separator, source)), source, is_header)
+    return None
+
+
+def _header_line(lines: list[str], separator: str, is_header: HeaderTest) -> int | None:
+    """Found by record and not by line, since a heading may be wrapped."""
+    # A first column may be headed "#".
+    shown = ("" if _is_comment(line) and line[:2] != f"#{separator}" else line for line in lines)
+    reader, start, tries = csv.reader(shown, delimiter=separator, skipinitialspace=True), 0, 0
+    with suppress(csv.Error):
+        for cells in reader:
+            if cells and is_header(cells[:MOST_COLUMNS]):
+                return start
+            start, tries = reader.line_num, tries + bool(cells)
+            if tries > HEADER_WITHIN or start > MOST_ROWS:
+                break
     return None
 
 
 def _is_comment(text: str) -> bool:
-    # "#N/A" and "#REF!" are what Excel leaves in a damaged cell: such a row is not a remark.
-    return bool(re.match(r"\s*#(?!N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)", text))
+    # A row that starts with a damaged cell is not a remark.
+    return (text := text.lstrip()).startswith("#") and not ERROR_VALUE.match(text)
 
 
-def _records(
-    lines: list[str], start: int, separator: str, quoted: bool, source: object
-) -> Iterator[tuple[int, Cells]]:
+def _records(lines: list[str], start: int, separator: str, source: object) -> Iterator[tuple[int, Cells]]:
+    header, blank = lines[start], f" \n{separator}"
+    # In the pipe format a quote is text, unless a spreadsheet program quoted the header too.
+    quoted = separator != "|" or '"' in header
+    # Excel opens that format as if it had commas, and pads each row with them when it saves.
+    if separator == "|" and header.endswith((",\n", ";\n")):
+        lines = [line.rstrip(header[-2:]) + "\n" for line in lines]
     numbered = enumerate(lines[start:], start + 1)
     for number, line in numbered:
-        if _is_comment(line):
+        if not line.strip(blank):
+            continue
+        if number > start + 1 and _is_comment(line):
             yield number, [line]
         elif not quoted or '"' not in line:
             yield number, line.split(separator)
@@ -110,17 +153,13 @@ def _table(records: Iterable[tuple[int, Cells]], source: object, is_header: Head
             cells.pop()
         if not table.columns and number - len(table.comments) > HEADER_WITHIN * 10:
             break
-        if len(cells) > MOST_COLUMNS or len(table.rows) >= MOST_ROWS:
-            raise UsageError(
-                f"{source} has over {MOST_ROWS:,} rows or {MOST_COLUMNS} columns.",
-                "Remove what is not needed.",
-            )
-        if cells and _is_comment(cells[0]):
+        if cells and _is_comment(cells[0]) and (table.columns or cells[0] != "#" or not is_header(cells)):
             table.comments.append(" ".join(cells))
         elif not table.columns:
             table.columns = cells if is_header(cells) else []
         elif cells and cells != table.columns:
             table.rows.append((number, cells))
+        check_size(max(len(table.rows), len(table.comments)), len(cells), source)
     return table if table.columns else None
 
 
@@ -135,8 +174,7 @@ def _read_workbook(data: bytes, source: object, is_header: HeaderTest) -> Table 
             for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()
-                    rows = ([_cell_text(value) for value in row] for row in sheet.iter_rows(values_only=True))
-                    if table := _table(enumerate(rows, 1), source, is_header):
+                    if table := _table(_sheet_rows(sheet.iter_rows(values_only=True)), source, is_header):
                         tables[sheet.title] = table
     except UsageError:
         raise
@@ -152,13 +190,22 @@ def _read_workbook(data: bytes, source: object, is_header: HeaderTest) -> Table 
     return next(iter(tables.values()), None)
 
 
+def _sheet_rows(rows: Iterable[Sequence[object]]) -> Iterator[tuple[int, Cells]]:
+    for number, row in enumerate(rows, 1):
+        # Formatting a whole row or column leaves thousands of empty cells.
+        filled = len(row) - row.count(None)
+        near = row[:MOST_COLUMNS] if filled else ()
+        yield number, [*map(_cell_text, near if len(near) - near.count(None) == filled else row)]
+
+
 def _cell_text(value: object) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     if isinstance(value, int | float):
         # Excel keeps 15 digits of a number, so a longer one is shown as the approximation that it is.
-        return f"{value:.{_EXCEL_DIGITS}G}"
-    return "" if value is None else str(value)
+        return f"{value:.{EXCEL_DIGITS}G}"
+    # That is how a workbook spells the carriage return of a pasted line break.
+    return "" if value is None else str(value).replace("_x000D_", "")
 
 
 def workbook_bytes(rows: Iterable[Sequence[str]]) -> bytes:

@@ -1,14 +1,13 @@
 """Inserts that arrive under their own title codes but belong at the back of a parent paper."""
 
-import json
 from collections.abc import Mapping
 from importlib import resources
 from typing import NamedTuple
 
 from tasks.common.errors import UsageError
 from tasks.common.storage import Location
-from tasks.common.tables import column_key, read_input
-from tasks.common.text import decode, split_list
+from tasks.common.tables import column_key, read_input, read_json
+from tasks.common.text import decode, split_list, suggestion
 
 _SHAPE = 'Write it as [{"code": "LID", "parent": "DOM", "rank": 1, "stands_in_for": []}].'
 
@@ -30,8 +29,8 @@ def load_supplements(location: Location | None) -> Supplements:
         else resources.files(__package__).joinpath("supplements.json").read_bytes()
     )
     try:
-        entries = json.loads(decode(data, location))
-    except (ValueError, RecursionError) as error:
+        entries = read_json(decode(data, location))
+    except ValueError as error:
         raise UsageError(f"The supplement table {location} is not JSON: {error}.", _SHAPE) from None
     if not isinstance(entries, list):
         raise UsageError(f"The supplement table {location} is not a list.", _SHAPE)
@@ -56,6 +55,9 @@ def _parse(entry: object) -> tuple[str, Supplement]:
     rank = str(fields.get("rank")).strip().removesuffix(".0")
     if not rank.isdecimal() or int(rank) < 1:
         raise ValueError("its rank must be a whole number from 1")
+    for key in entry:
+        if "standsinfor" not in fields and suggestion(key, ["stands_in_for"]):
+            raise ValueError(f"it has the key {key!r:.80}, which is probably stands_in_for")
     others = fields.get("standsinfor") or []
     others = others if isinstance(others, list) else split_list(str(others))
     code = _code(fields.get("code"), "code")

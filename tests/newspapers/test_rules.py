@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tasks.newspapers.jobs import plan_jobs, ranked
-from tasks.newspapers.names import PageName, Unit, compact, parse_page_name
+from tasks.newspapers.names import PageName, Unit, compact, parse_page_name, salvage
 from tasks.newspapers.rules import ProcessingType
 from tasks.newspapers.sheet.titles import TitleRow
 from tests.support.library import BUGLE, DAY, ROW, names, page, pages, pdf, put, sips
@@ -29,6 +29,16 @@ FIFTH = date(2021, 3, 5)
 )
 def test_what_a_name_says(name, expected):
     assert parse_page_name(name) == expected
+
+
+@given(st.integers(0, 24), st.integers(0, 3), st.text("-_./09Aa\n\u0663\udce9", max_size=3))
+def test_a_damaged_name_is_a_page_that_it_spells_or_none(at, cut, noise):
+    name = f"HBUED1-{DAY}-A001.pdf"
+    name = name[:at] + noise + name[at + cut :]
+    day, code = salvage(name, {"HBU"})
+    assert code == ("HBU" if name.startswith("HBU") else None)
+    if found := parse_page_name(name):
+        assert name.startswith(f"{found.code}{found.section}-{compact(day)}-{found.letters}")
 
 
 @given(st.dates(), st.text("ABab", max_size=2), st.integers(0, 9999), st.text())

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from datetime import datetime
+from datetime import date, datetime
 
 import openpyxl
 import pytest
@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from tasks.common.errors import UsageError
 from tasks.common.storage import locate
 from tasks.common.tables import MOST_ROWS, Table
+from tasks.newspapers.numbering import numbering
 from tasks.newspapers.sheet.files import read_sheet, sheet_bytes
 from tasks.newspapers.sheet.mistakes import find_mistakes
 from tasks.newspapers.sheet.titles import rows_of
@@ -71,6 +72,65 @@ def test_every_usual_form_gives_the_same_sip(library, form):
     [sip] = sips(library.ready).values()
     keys = [sip.keys(key) for key in ("objectIdentifierValue", "policyId", "IEEntityType")]
     assert (sip.dc("title"), keys) == (TITLE, [[ROW["MMSID"]], ["200"], ["NewspaperIE"]])
+
+
+PLAIN = "|".join(ROW), "|".join(ROW.values())
+TYPED = {
+    "a title in brackets": as_csv([["[Draft] Titles"], ROW, ROW.values()]),
+    "a column of row numbers": as_csv([["#", *ROW], ["1", *ROW.values()], ["# a remark"]]),
+    "the same in a workbook": as_xlsx(["#", *ROW], [1, *ROW.values()]),
+    "a wrapped heading": as_csv([["Notes\n(internal)", *ROW, "More"], ["a", *ROW.values()]]),
+    "wrapped column names": as_csv([[name.replace("_", "\n") for name in ROW], ROW.values()]),
+    "pipes saved by Excel": f"{PLAIN[0]},,\r\n,,\r\n{PLAIN[1]},,\r\n".encode(),
+    "pasted from a web page": as_csv(
+        [ROW, (ROW | {"MMSID": f"\u200e{ROW['MMSID']}\u200b", "title_code": "\uff28BU"}).values()]
+    ),
+    "a tick box": as_csv([ROW, (ROW | {"Magazine": "FALSE"}).values()]),
+    "a pasted line break": as_xlsx([*ROW], [*(ROW | {"title_parent": "Bugle_x000D_\n"}).values()]),
+}
+
+
+def row_of(disk, data):
+    (disk / "sheet").write_bytes(data)
+    table = read_sheet(disk / "sheet")
+    [row] = rows_of(table)
+    return row, [mistake.message for mistake in find_mistakes(table)]
+
+
+@pytest.mark.parametrize("form", TYPED)
+def test_a_sheet_as_it_is_really_kept_gives_the_same_row(disk, form):
+    row, mistakes = row_of(disk, TYPED[form])
+    read = row.mmsid, row.title(row.type_name), row.code, row.access, row.kind_and_entity[0]
+    assert (read, mistakes) == ((ROW["MMSID"], "Bugle", "HBU", "200", "newspaper"), [])
+
+
+def test_lists_and_counters_are_read_as_they_are_typed(disk):
+    cells = ROW | {"section_codes": "ED1 \u2013 TAB; QFS", "processing_rules": "manual\nwrite_numbering"}
+    cells |= {"has_issue_md": "TRUE", "previous_issue": "7.0", "previous_issue_date": "20210105.0"}
+    cells |= {"previous_issue_frequency": "monthly"}
+    row, mistakes = row_of(disk, as_csv([cells, cells.values()]))
+    assert (row.codes("section_codes"), row.switches) == (
+        ["ED1", "TAB", "QFS"],
+        ["manual", "write_numbering"],
+    )
+    assert (numbering(row, date(2021, 3, 5)), mistakes) == ({"issue": 9}, [])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"title_parent": "#N/A"}, "title_parent is #N/A, the error of a formula"),
+        ({"MMSID": '"991"'}, "has a double quote"),
+        ({"Processing rule": "manual"}, "no processing_rules column. Is it Processing rule?"),
+        ({"has_issue_md": "x"}, "has_issue_md is not 0 or 1"),
+        ({"valid_from": "04-Mar-65"}, "could mean more than one day"),
+        ({"valid_from": "44260"}, "a spreadsheet's count of days"),
+    ],
+)
+def test_what_would_be_misread_is_named(disk, change, message):
+    cells = ROW | change
+    _, [mistake] = row_of(disk, "\n".join(map("|".join, [cells, cells.values()])).encode())
+    assert message in mistake
 
 
 @pytest.mark.parametrize(
@@ -157,6 +217,7 @@ def test_check_lists_each_mistake_with_its_row(library):
         (b"", "no header row"),
         (b"name,age\nAnn,3", "no header row"),
         (b"[{", "not valid JSON"),
+        (b'[{"row-1": {"title_code": "A"}, "row-1": {}}]', "'row-1' twice"),
         (b"[" * 100_000, "not valid JSON"),
         (b"PK\x03\x04 cut short", "xlsx"),
         (b'title_code,processing_type\n"open', "row 2: a double quote"),
@@ -226,6 +287,7 @@ def test_the_built_in_supplements_are_the_national_librarys(shared):
         ([{"code": "LID", "parent": "DOM"}], "entry 1: its rank"),
         ([{"code": "LID", "parent": "../x", "rank": 1}], "entry 1: its parent"),
         ([{"code": "FPD", "parent": "DOM", "rank": 1, "stands_in_for": ["FPP"]}], "stands in for FPP"),
+        ([{"code": "FPD", "parent": "DOM", "rank": 1, "stands_for": ["FPP"]}], "probably stands_in_for"),
     ],
 )
 def test_a_wrong_supplement_table_is_refused_with_its_entry(library, table, message):

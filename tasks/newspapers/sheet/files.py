@@ -1,23 +1,26 @@
 """The spreadsheet's file formats: CSV, xlsx and the JSON form."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from tasks.common.errors import UsageError
 from tasks.common.storage import Location
 from tasks.common.tables import (
-    MOST_COLUMNS,
-    MOST_ROWS,
     Cells,
     Table,
+    check_size,
     column_key,
     is_workbook,
     read_input,
+    read_json,
     read_table,
     workbook_bytes,
 )
 from tasks.common.text import decode
 
+# A title above a header may start with a bracket too: "[Draft] Titles".
+_JSON_START = re.compile(r"\s*(\{|\[\s*([\[\]{\"/]|$))")
 _JSON_SHAPE = 'It must be a list of objects like {"row-0001": {"title_code": "DOM", ...}}.'
 
 
@@ -28,23 +31,22 @@ def _is_header(cells: Cells) -> bool:
 def read_sheet(location: Location) -> Table:
     """The format is told from the content, since extensions are often wrong."""
     data = read_input(location)
-    if not is_workbook(data) and (text := decode(data, location).lstrip()).startswith(("[", "{")):
+    if not is_workbook(data) and _JSON_START.match(text := decode(data, location)):
         table: Table | None = _from_json(text, location)
     else:
         table = read_table(data, location, _is_header)
     if table is None or (table.rows and not _is_header(table.columns)):
         raise UsageError(
             f"{location} has no header row with the columns title_code and processing_type.",
-            "Check that it is the titles spreadsheet, saved as CSV, xlsx or JSON.",
+            "Check that it is the titles spreadsheet, saved as xlsx, or as CSV or JSON in UTF-8.",
         )
     return table
 
 
 def _from_json(text: str, source: Location) -> Table:
     try:
-        # Numbers stay as they were written, so that a long one is neither rounded nor repaired.
-        document = json.loads(text, parse_float=str, parse_int=str)
-    except (ValueError, RecursionError) as error:
+        document = read_json(text)
+    except ValueError as error:
         raise UsageError(f"{source} is not valid JSON: {error}.", _JSON_SHAPE) from None
     table, rows = Table([], []), []
     for key, value in _members(document, source):
@@ -61,21 +63,12 @@ def _from_json(text: str, source: Location) -> Table:
     names = {column_key(name): name for row in rows for name in row}
     listed = {column_key(name) for name in table.columns}
     table.columns += [name for key, name in names.items() if key not in listed]
-    if len(rows) > MOST_ROWS or len(table.columns) > MOST_COLUMNS:
-        raise UsageError(f"{source} has over {MOST_ROWS:,} rows or {MOST_COLUMNS} columns.", "Shorten it.")
-    keys = [column_key(name) for name in table.columns]
+    check_size(len(rows), len(table.columns), source)
+    columns = [(name, column_key(name)) for name in table.columns]
     for number, row in enumerate(rows, 1):
         by_key = {column_key(name): cell for name, cell in row.items()}
         if any(row.values()):
-            table.rows.append(
-                (
-                    number,
-                    [
-                        row.get(name, by_key.get(key, ""))
-                        for name, key in zip(table.columns, keys, strict=True)
-                    ],
-                )
-            )
+            table.rows.append((number, [row.get(name, by_key.get(key, "")) for name, key in columns]))
     return table
 
 
@@ -107,7 +100,7 @@ def sheet_bytes(table: Table, name: str) -> bytes:
                 *map("|".join, [table.columns, *rows]),
             ]
             text = "".join(line + "\n" for line in lines)
-            # Without a BOM, Excel and the encoding detector can both misread accents.
+            # Without a BOM, Excel misreads accents.
             return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
     raise UsageError(f"Cannot tell a format from the name {name}.", "End it in .csv, .json or .xlsx.")
 

@@ -1,5 +1,6 @@
 """A spreadsheet's mistakes. An error stops packaging; a warning does not."""
 
+import difflib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,12 +9,12 @@ from contextlib import suppress
 from tasks.common.dates import DateRange, parse_date
 from tasks.common.errors import UsageError
 from tasks.common.findings import Finding
-from tasks.common.tables import Table, column_key
+from tasks.common.tables import ERROR_VALUE, EXCEL_DIGITS, Table, column_key
 from tasks.common.text import plural, printable, suggestion
 from tasks.newspapers.findings import SHEET_ERROR, SHEET_WARNING
 from tasks.newspapers.numbering import numbering_mistakes
-from tasks.newspapers.rules import Option, ProcessingType, Rule, contradictions
-from tasks.newspapers.sheet.titles import UNKNOWN_KIND, TitleRow, rows_of
+from tasks.newspapers.rules import ProcessingType, contradictions
+from tasks.newspapers.sheet.titles import SWITCHES, UNKNOWN_KIND, TitleRow, rows_of
 
 _NEEDED = ["MMSID", "title_parent", "title_code", "processing_type", "section_codes", "Access", "Magazine"]
 _OPTIONAL = [
@@ -26,7 +27,6 @@ _OPTIONAL = [
     "valid_to",
 ]
 _ONE_ROW_TYPES = (ProcessingType.PARENT_GROUPING, ProcessingType.CREATE_SIP_FOR_FOLDER)
-_EXCEL_DIGITS = 15
 _ERRORS_SHOWN = 20
 
 
@@ -58,15 +58,17 @@ def _name(row: TitleRow) -> str:
 def _header_mistakes(table: Table) -> Iterator[Finding]:
     keys = [column_key(name) for name in table.columns]
     used = {column_key(name): name for name in _NEEDED + _OPTIONAL}
+    unused = {key: name for key, name in zip(keys, table.columns, strict=True) if key not in used}
     for key, name in used.items():
         if keys.count(key) > 1:
             yield SHEET_ERROR.about("header", f"There are two {name} columns.")
         elif key not in keys and table.rows:
-            near = suggestion(name, [column for column in table.columns if column_key(column) not in used])
-            if name in _NEEDED or (near and name.startswith("valid")):
-                yield SHEET_WARNING.about(
-                    "header", f"There is no {name} column.{near.replace('Did you mean', 'Is it')}"
-                )
+            # Sheets have columns of their own, so most optional ones are missed only if one is very like.
+            likeness = 0.6 if name in _NEEDED or name.startswith("valid") else 0.85
+            near = difflib.get_close_matches(key, list(unused), 1, likeness)
+            if near or name in _NEEDED:
+                hint = f" Is it {unused[near[0]]}?" if near else ""
+                yield SHEET_WARNING.about("header", f"There is no {name} column.{hint}")
     if not table.rows:
         yield SHEET_WARNING.about("header", "There are no rows under it.")
 
@@ -76,9 +78,11 @@ def _mmsid_damage(mmsid: str, suffix: str | None) -> str | None:
         return "has been turned into a number by a spreadsheet program, which loses its last digits"
     if mmsid.startswith(("#", "=")):
         return "is a formula or its error"
+    if '"' in mmsid:
+        return "has a double quote, which between pipes is text unless the header is quoted too"
     if suffix:
         return None if not mmsid or mmsid.endswith(suffix) else f"does not end in {suffix}"
-    if mmsid.isdecimal() and len(mmsid) > _EXCEL_DIGITS and not mmsid[_EXCEL_DIGITS:].strip("0"):
+    if mmsid.isdecimal() and len(mmsid) > EXCEL_DIGITS and not mmsid[EXCEL_DIGITS:].strip("0"):
         return "looks rounded to 15 digits, as Excel does (if yours do end in 0, set newspapers.mmsid_suffix)"
     return None
 
@@ -89,6 +93,9 @@ def _errors(row: TitleRow, mmsid_suffix: str | None) -> Iterator[str]:
     for text in (row.mmsid, row.access, row.title(row.type_name)):
         if printable(text) != text:
             yield f"{printable(text)} holds a control character, which mets.xml cannot."
+    for column in ("title_parent", "title_mets", "Access"):
+        if ERROR_VALUE.fullmatch(row[column]):
+            yield f"{column} is {row[column]}, the error of a formula. Type its value."
     days = []
     for column in ("valid_from", "valid_to"):
         try:
@@ -105,7 +112,7 @@ def _warnings(row: TitleRow) -> Iterator[str]:
     if row.type_name not in list(ProcessingType):
         hint = suggestion(row.type_name, ProcessingType)
         yield f"There is no processing type {row.type_name!r}, so the row is never used.{hint}"
-    for column, known in (("processing_rules", list(Rule)), ("processing_options", list(Option))):
+    for column, known in SWITCHES.items():
         for name in row.names(column):
             if name not in known:
                 yield f"{column} names {name!r}, which is unknown and has no effect.{suggestion(name, known)}"
@@ -116,6 +123,9 @@ def _warnings(row: TitleRow) -> Iterator[str]:
             yield f"Its SIPs will have no {what}."
     if row.kind_and_entity[0] == UNKNOWN_KIND:
         yield f"Magazine is not 0 or 1, so its SIPs go to {UNKNOWN_KIND}/, which Rosetta does not watch."
+    for column in ("has_volume_md", "has_issue_md", "has_number_md"):
+        if row[column] not in ("", "0", "1"):
+            yield f"{column} is not 0 or 1, so it counts as 0."
     yield from _section_warnings(row)
     yield from numbering_mistakes(row)
 
@@ -139,10 +149,11 @@ def _overlaps(rows: Sequence[TitleRow]) -> Iterator[Finding]:
         pages = [row[column] for column in ("section_codes", "edition_discriminators", "sequence_letters")]
         key = row.code.upper(), row.type_name, () if row.type_name in _ONE_ROW_TYPES else tuple(pages)
         with suppress(ValueError, UsageError):
-            rivals[key].append((row.validity, row))
+            rival = row.validity, row
+            rivals[key].append(rival)
     for group in rivals.values():
         group.sort(key=lambda rival: rival[0].first)
-        longest, earlier = group[0] if group else (DateRange(), rows[0])
+        longest, earlier = group[0]
         for days, row in group[1:]:
             if days.first <= longest.last:
                 yield SHEET_WARNING.about(

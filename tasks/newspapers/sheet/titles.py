@@ -1,10 +1,12 @@
 """The spreadsheet's rows, as the rules see them."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 from tasks.common.dates import DateRange, parse_date
 from tasks.common.tables import Table, column_key
@@ -14,20 +16,30 @@ from tasks.newspapers.rules import Option, ProcessingType, Rule, Switch, plain_n
 
 _KINDS = {"0": ("newspaper", "NewspaperIE"), "1": ("magazine", "MagazineIE")}
 UNKNOWN_KIND = "unknown_ie"
+SWITCHES: dict[str, dict[str, Switch]] = {
+    "processing_rules": {rule.value: rule for rule in Rule},
+    "processing_options": {option.value: option for option in Option},
+}
+_NUMBERS = re.compile("access|magazine|has(volume|issue|number)md|previous(volume|issue|number)")
+_CODED = re.compile(f"mmsid|titlecode|(processing|section|edition|sequence|previous).+|{_NUMBERS.pattern}")
+_TICKS = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True)
 class TitleRow:
     number: int
     cells: dict[str, str]
-    _by_key: dict[str, str] = field(init=False, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_by_key", {column_key(name): cell for name, cell in self.cells.items()})
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {column_key(name): cell for name, cell in self.cells.items() if cell}
 
     def __getitem__(self, column: str) -> str:
         """An absent column reads as empty."""
-        return self._by_key.get(column.replace("_", "").lower(), "")
+        cell = self._by_key.get(key := column_key(column), "")
+        if not cell.isascii() and _CODED.fullmatch(key):
+            cell = _as_it_looks(cell)
+        return _whole_number(cell) if cell and _NUMBERS.fullmatch(key) else cell
 
     @property
     def code(self) -> str:
@@ -44,22 +56,17 @@ class TitleRow:
 
     @property
     def access(self) -> str:
-        return _whole_number(self["Access"])
+        return self["Access"]
 
     @property
     def kind_and_entity(self) -> tuple[str, str]:
-        return _KINDS.get(_whole_number(self["Magazine"]), (UNKNOWN_KIND, "UNKNOWN_IE"))
+        return _KINDS.get(self["Magazine"], (UNKNOWN_KIND, "UNKNOWN_IE"))
 
     @property
     def switches(self) -> list[Switch]:
         """Unknown names are left out; the sheet's check warns of them."""
-        rules: dict[str, Switch] = {rule.value: rule for rule in Rule}
-        options: dict[str, Switch] = {option.value: option for option in Option}
         return [
-            known[name]
-            for column, known in (("processing_rules", rules), ("processing_options", options))
-            for name in self.names(column)
-            if name in known
+            known[name] for column, known in SWITCHES.items() for name in self.names(column) if name in known
         ]
 
     @property
@@ -71,18 +78,26 @@ class TitleRow:
 
     def title(self, processing_type: str) -> str:
         column = "title_mets" if processing_type == ProcessingType.SUPPLEMENT_GROUPING else "title_parent"
-        return re.sub(r"\s*[\r\n]\s*", " ", self[column].replace("\xa0", " "))
+        lines = re.split("[\r\n]", self[column].replace("\xa0", " "))
+        return " ".join(filter(None, map(str.strip, lines)))
 
     def names(self, column: str) -> list[str]:
-        return [plain_name(name) for name in split_list(self[column].replace(";", ","))]
+        return [plain_name(name) for name in split_list(re.sub("[;\n]", ",", self[column]))]
 
     def codes(self, column: str) -> list[str]:
-        return [code.strip() for code in re.split("[+,-]", self[column]) if code.strip()]
+        return re.findall(r"[^-+,;\s]+", self[column])
+
+
+def _as_it_looks(cell: str) -> str:
+    """A code pasted from a web page may bring invisible marks, wide letters and long dashes."""
+    kinds = {"Cf": "", "Pd": "-"}
+    plain = unicodedata.normalize("NFKC", cell)
+    return "".join(kinds.get(unicodedata.category(letter), letter) for letter in plain).strip()
 
 
 def _whole_number(cell: str) -> str:
-    """A spreadsheet may show 200 as 200.0 or 200,00."""
-    return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
+    """A spreadsheet may show 200 as 200.0 or 200,00, and 1 as TRUE."""
+    return _TICKS.get(cell.lower()) or re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
 
 
 BLANK_ROW = TitleRow(
