@@ -1,5 +1,6 @@
 """A job as DiSSCo's exporter backend describes it, in environment variables."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +13,7 @@ from tasks.exports.mapping import MEDIA, SPECIMEN
 from tasks.exports.products import Product, product_named
 from tasks.exports.search import Server
 from tasks.exports.variables import Variables
-from tasks.exports.where import Condition
+from tasks.exports.where import MOST_CONDITIONS, Condition
 
 _TARGETS = {
     "https://doi.org/21.T11148/894b1e6cad57e921764e": SPECIMEN,
@@ -45,8 +46,12 @@ class Job:
                 "job.target-type is not a type that is exported.", f"Give {' or '.join(_TARGETS)}."
             )
         defaults, port = settings.exports, given.number("elasticsearch.port", 9200, 65_535)
+        if not re.fullmatch(r"[\w.-]+|\[[0-9A-Fa-f:.]+\]", host := given.required("elasticsearch.hostname")):
+            raise UsageError(
+                "elasticsearch.hostname is not a host's name.", "Give it with no http:// or port."
+            )
         server = Server(
-            f"http://{given.required('elasticsearch.hostname')}:{port}",
+            f"http://{host}:{port}",
             given.get("elasticsearch.digital-specimen-index") or defaults.specimen_index,
             given.get("elasticsearch.digital-media-object-index") or defaults.media_index,
             given.number("elasticsearch.page-size", defaults.page_size, 10_000),
@@ -91,6 +96,8 @@ def _conditions(given: Variables) -> tuple[Condition, ...]:
             f"job.input-fields has {len(fields)} entries and job.input-values has {len(values)}.",
             "Give a value for each field. A value can hold a comma only if it is the only one.",
         )
+    if len(fields) > MOST_CONDITIONS:
+        raise UsageError(f"job.input-fields has over {MOST_CONDITIONS} entries.", "Give fewer.")
     return tuple(Condition.of(field, value.strip()) for field, value in zip(fields, values, strict=True))
 
 

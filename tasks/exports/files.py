@@ -5,7 +5,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO, cast
@@ -13,7 +13,7 @@ from typing import BinaryIO, cast
 from tasks.common.errors import BlockedError, UsageError
 from tasks.common.storage import Entry, Location
 from tasks.exports.mapper import Harvest, Mapper, Recipe
-from tasks.exports.records import UnreadableError
+from tasks.exports.records import PageError, UnreadableError
 
 BYTES_A_PIECE = 32 << 20
 LONGEST_LINE = 16 << 20
@@ -22,7 +22,14 @@ MOST_UNREADABLE = 100
 _MOST_SHARES = 4  # each unpacks the whole file, which takes a quarter as long as mapping it
 _USUAL_COMPRESSION = 12
 _GZIP = b"\x1f\x8b"
-_DOCUMENT = re.compile(r"\s*(\[|\{[ \t\r]*\n)")
+_OTHER_PACKINGS = {
+    b"PK\x03\x04": "a zip",
+    b"BZh": "a bzip2",
+    b"\xfd7zX": "an xz",
+    b"\x28\xb5\x2f\xfd": "a zstd",
+}
+_DOCUMENT = re.compile(r"\s*(\[|\{[ \t]*[\r\n])")
+_LONE_CR = re.compile(rb"\r[^\r\n]")
 _SPACE = re.compile(r"\s*")
 _BOM = "\ufeff".encode()
 
@@ -36,6 +43,7 @@ class Piece:
     is_packed: bool = False
     encoding: str = "utf-8"
     is_document: bool = False
+    is_split_at_lf: bool = True  # otherwise it has to be decoded to find its lines
     start: int = 0
     end: float = float("inf")
     share: int = 0
@@ -48,10 +56,6 @@ class Piece:
     def unpacked_size(self) -> int:
         """The whole file's, roughly."""
         return self.file.size * (_USUAL_COMPRESSION if self.is_packed else 1)
-
-    @property
-    def is_utf8(self) -> bool:
-        return self.encoding.startswith("utf-8")
 
 
 @dataclass
@@ -71,21 +75,22 @@ def examine(location: Location, is_media: bool) -> Piece:
         raise UsageError(what, "Give a JSON Lines file of openDS records.")
     with location.stream() as file:
         start = file.read(4)
-    if start == b"PK\x03\x04":
-        raise UsageError(f"{location} is a zip file.", "Unpack it. Only gzip is read as it is.")
+    for magic, kind in _OTHER_PACKINGS.items():
+        if start.startswith(magic):
+            raise UsageError(f"{location} is {kind} file.", "Unpack it. Only gzip is read as it is.")
     piece = Piece(entry, is_media, start.startswith(_GZIP))
     with _opened(piece) as file:
-        head = file.read(4096)
+        head = file.read(4096) + file.readline(LONGEST_LINE)
     encoding = json.detect_encoding(head)
-    return replace(
-        piece, encoding=encoding, is_document=bool(_DOCUMENT.match(head.decode(encoding, "ignore")))
-    )
+    is_document = bool(_DOCUMENT.match(head.decode(encoding, "ignore")))
+    is_split_at_lf = encoding.startswith("utf-8") and not _LONE_CR.search(head)
+    return replace(piece, encoding=encoding, is_document=is_document, is_split_at_lf=is_split_at_lf)
 
 
 def cut(whole: Piece, workers: int) -> list[Piece]:
     if whole.is_document:
         return [whole]
-    if whole.is_packed or not whole.is_utf8:
+    if whole.is_packed or not whole.is_split_at_lf:
         shares = max(1, min(workers, _MOST_SHARES))
         return [replace(whole, share=share, shares=shares) for share in range(shares)]
     starts = range(0, whole.file.size, BYTES_A_PIECE)
@@ -105,17 +110,26 @@ def read_piece(recipe: Recipe, scratch: Location, piece: Piece) -> Reading:
         for number, line in enumerate(
             _documents(piece, file) if piece.is_document else _lines(piece, file), 1
         ):
-            if number % piece.shares != piece.share or not line or line.isspace():
+            if number % piece.shares != piece.share:
                 continue
             try:
-                if len(line) > LONGEST_LINE:
-                    raise UnreadableError(f"is over {LONGEST_LINE >> 20} MiB")
-                add(line.removeprefix(_BOM))
+                _add_line(add, line)
             except UnreadableError as error:
                 reading.unreadable.append((number, str(error)))
                 if len(reading.unreadable) == MOST_UNREADABLE:
                     break
     return replace(reading, harvest=mapper.finish(), lines=number if piece.shares == 1 else 0)
+
+
+def _add_line(add: Callable[[bytes], object], line: bytes) -> None:
+    if len(line) > LONGEST_LINE:
+        raise UnreadableError(f"is over {LONGEST_LINE >> 20} MiB")
+    if (line := line.removeprefix(_BOM)) and not line.isspace():
+        try:
+            add(line)
+        except PageError as page:
+            for record in page.records:
+                add(json.dumps(record).encode())
 
 
 @contextmanager
@@ -131,7 +145,7 @@ def _opened(piece: Piece) -> Iterator[BinaryIO]:
 
 def _lines(piece: Piece, file: BinaryIO) -> Iterator[bytes]:
     """A line that is too long is given in part."""
-    text = None if piece.is_utf8 else io.TextIOWrapper(file, piece.encoding)
+    text = None if piece.is_split_at_lf else io.TextIOWrapper(file, piece.encoding)
     position, is_whole = max(piece.start - 1, 0), not piece.start
     while position < piece.end:
         line = text.readline(LONGEST_LINE + 1).encode() if text else file.readline(LONGEST_LINE + 1)

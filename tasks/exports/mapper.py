@@ -87,12 +87,12 @@ class Mapper:
 
     def add_record(self, data: Any) -> set[str]:
         """Returns the ids of the media that it needs."""
+        shared: list[Problem] = []
+        record = _decoded(self._program, data, shared) if self._filter.accepts(data) else None
         self._harvest.read += 1
-        if not self._filter.accepts(data):
+        if record is None:
             return set()
         self._harvest.matched += 1
-        shared: list[Problem] = []
-        record = _decoded(self._program, data, shared)
         facts, links, failed = self._examine(record)
         self._harvest.links += len(links)
         links = links if self._recipe.with_media else set()

@@ -1,6 +1,5 @@
 """What a search server is asked. It only narrows: `where.Filter` decides, as it does for files."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +8,10 @@ from tasks.exports.where import Condition, number_in
 
 Query = dict[str, Any]
 
-_NUMBERS = {"long", "integer", "short", "byte", "double", "float", "half_float", "scaled_float"}
+# Each type holds numbers below this. A server refuses to look for one that is out of range.
+_NUMBERS = {"long": 2**63, "integer": 2**31, "short": 2**15, "byte": 2**7, "half_float": 2**15}
+_NUMBERS |= dict.fromkeys(("double", "float", "scaled_float"), 2**63)
+_LONGEST_REGEXP = 1000  # index.max_regex_length
 _EVERYTHING: Query = {"match_all": {}}
 _NOTHING: Query = {"match_none": {}}
 # Four fifths of a record. Filtering inside the other keys would cost the server more than it saves.
@@ -20,6 +22,9 @@ def narrowing(condition: Condition, types: Mapping[str, Iterable[str]]) -> Query
     """`types` has the types that the index gives each field."""
     field = next(name for name in (f"{condition.field}.keyword", condition.field) if name in types)
     kinds, value = set(types[field]), condition.value
+    # A plain query finds nothing inside a nested field.
+    if any("nested" in types.get(parent, ()) for parent in parents(condition)):
+        return _EVERYTHING
     absent = {"bool": {"must_not": {"exists": {"field": field}}}}
     if kinds == {"keyword"}:
         return (
@@ -27,9 +32,8 @@ def narrowing(condition: Condition, types: Mapping[str, Iterable[str]]) -> Query
             if value
             else {"bool": {"should": [absent, {"term": {field: ""}}]}}
         )
-    if kinds <= _NUMBERS:
-        number = number_in(value)
-        exact = _NOTHING if number is None or not abs(number) < math.inf else {"term": {field: number}}
+    if kinds <= _NUMBERS.keys():
+        exact = _equal_number(field, number_in(value), min(_NUMBERS[kind] for kind in kinds))
     elif kinds == {"boolean"}:
         exact = {"term": {field: value.lower()}} if value.lower() in ("true", "false") else _NOTHING
     else:
@@ -37,11 +41,29 @@ def narrowing(condition: Condition, types: Mapping[str, Iterable[str]]) -> Query
     return exact if value else absent
 
 
+def parents(condition: Condition) -> list[str]:
+    return [".".join(condition.keys[:length]) for length in range(1, len(condition.keys))]
+
+
+def _equal_number(field: str, number: float | None, limit: int) -> Query:
+    if number is None:
+        return _NOTHING
+    if not abs(number) < limit:
+        return _EVERYTHING
+    # A field whose first value was whole is mapped as a long, and has 52 in its index for 52.5.
+    return {"bool": {"should": [{"term": {field: one}} for one in sorted({number, int(number)})]}}
+
+
 def _equal_but_for_case(field: str, value: str) -> Query:
     if value.isascii():
         return {"term": {field: {"value": value, "case_insensitive": True}}}
     # The server's `case_insensitive` is for ASCII only.
-    return {"regexp": {field: {"value": "".join(map(_either_case, value)), "flags": "NONE"}}}
+    pattern = "".join(map(_either_case, value))
+    return (
+        _EVERYTHING
+        if len(pattern) > _LONGEST_REGEXP
+        else {"regexp": {field: {"value": pattern, "flags": "NONE"}}}
+    )
 
 
 def _either_case(letter: str) -> str:

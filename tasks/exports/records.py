@@ -25,10 +25,19 @@ _NUMERAL = re.compile(r"\s*[+-]?(\d{1,40}\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*", r
 _ID = Annotated[str, msgspec.Meta(pattern=r"^\S+( \S+)*\Z")]
 # How Elasticsearch and DiSSCo's API wrap a record.
 _WRAPPERS = ("_source", "data", "attributes")
+_BYTES_SHOWN = 30
 
 
 class UnreadableError(Exception):
     """The text is no record. The message says why, to follow the line's number."""
+
+
+class PageError(UnreadableError):
+    """The text is a server's reply with a list of records."""
+
+    def __init__(self, records: list[Any]) -> None:
+        super().__init__("is a list of records where one is expected")
+        self.records = records
 
 
 def attribute(key: str) -> str:
@@ -80,13 +89,26 @@ def parse(data: Any) -> dict[str, Any]:
     except RecursionError:
         raise UnreadableError("is nested too deeply") from None
     except msgspec.DecodeError as error:
-        raise UnreadableError(f"is not JSON ({str(error).removeprefix('JSON is malformed: ')})") from None
+        raise UnreadableError(f"is not JSON ({_with_its_place(error, bytes(data))})") from None
     if not isinstance(record, dict):
         raise UnreadableError("is not a JSON object")
     for wrapper in _WRAPPERS:
         if "@id" not in record and isinstance(record.get(wrapper), dict):
             record = record[wrapper]
+    hits = record.get("hits")
+    listed = hits.get("hits") if isinstance(hits, dict) else record.get("data")
+    if "@id" not in record and isinstance(listed, list):
+        raise PageError(listed)
     return dict(record)
+
+
+def _with_its_place(error: msgspec.DecodeError, data: bytes) -> str:
+    """The text says more than the byte's number, in a line of many thousands."""
+    fault = str(error).removeprefix("JSON is malformed: ")
+    if found := re.search(r" \(byte (\d+)\)$", fault):
+        near = data[max(int(found[1]) - _BYTES_SHOWN, 0) : int(found[1]) + _BYTES_SHOWN]
+        return f"{fault[: found.start()]} near {near.decode(errors='ignore').strip()!r}"
+    return fault
 
 
 class Decoder:

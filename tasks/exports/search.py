@@ -1,6 +1,8 @@
 """Records from Elasticsearch: a scroll in slices, and the media of each page by their ids."""
 
+import os
 import re
+import ssl
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -215,10 +217,8 @@ class Search:
 
 def _narrowing(server: Server, index: str, condition: Condition) -> queries.Query:
     # `field_caps` would name the fields in the body, where only Elasticsearch 8.5 and later look for them.
-    path, names = (
-        f"/{quote(index, safe=',*')}/_field_caps",
-        {"fields": f"{condition.field},{condition.field}.*"},
-    )
+    path = f"/{quote(index, safe=',*')}/_field_caps"
+    names = {"fields": ",".join([*queries.parents(condition), condition.field, f"{condition.field}.*"])}
     types = _ask(server, _Fields, lambda client: client.perform_request("GET", path, params=names)).fields
     if condition.field not in types:
         raise UsageError(
@@ -235,6 +235,8 @@ def _client(server: Server) -> "Elasticsearch":
         def loads(self, data: bytes) -> bytes:
             return data
 
+    if server.ca_file:
+        _check_certificates(server.ca_file)
     secured: dict[str, Any] = {"ca_certs": server.ca_file} if server.ca_file else {}
     return Elasticsearch(
         server.url,
@@ -248,6 +250,17 @@ def _client(server: Server) -> "Elasticsearch":
         serializers={"application/json": Undecoded()},
         **secured,
     )
+
+
+def _check_certificates(file: str) -> None:
+    """The client would report a bad file as a server that is down."""
+    try:
+        ssl.create_default_context(cafile=None if os.path.isdir(file) else file)
+    except OSError as error:
+        raise UsageError(
+            f"The certificates in {file} cannot be read: {error.strerror}.",
+            "Set exports.ca_file to a PEM file that every worker has.",
+        ) from None
 
 
 def _ask(server: Server, reply: type[Reply], request: Callable[["Elasticsearch"], Any]) -> Reply:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tasks.common.errors import UsageError
+from tasks.common.settings.exports import MOST_CONDITIONS as MOST_CONDITIONS
 from tasks.exports.records import parse
 
 LONGEST_VALUE = 256  # a longer one is not in the index's keyword fields
-MOST_CONDITIONS = 100
-_KEY = r"[^\s\[\]'\".=$]+"
+_KEY = r"[^\s\[\]'\".=$!<>\\]+"
 _PIECE = re.compile(rf"\[\s*(?:\*|(['\"]?)({_KEY})\1)?\s*\]|(?:^|\.)({_KEY})")
 _REMEDY = "Write a field as ods:topicDiscipline, or as ods:hasEvents.ods:hasLocation.dwc:country."
 
@@ -27,10 +27,12 @@ class Condition(NamedTuple):
     def of(cls, field: str, value: str) -> "Condition":
         path = field.strip().removeprefix("$").removesuffix(".keyword")
         keys = tuple(key for piece in _PIECE.finditer(path) if (key := piece[2] or piece[3]))
-        if not keys or _PIECE.sub("", path):
+        if not keys or _PIECE.sub("", path) or not "".join(keys).isprintable():
             raise UsageError(f"{field!r:.200} is not a field.", _REMEDY)
         if any(key.isdecimal() for key in keys):
             raise UsageError(f"{field!r:.200} names one element of a list.", "Write [*], which matches any.")
+        if re.search("[\ud800-\udfff]", value):
+            raise UsageError(f"The value for {'.'.join(keys)} is not UTF-8.", "Set the terminal to UTF-8.")
         if len(value) > LONGEST_VALUE:
             raise UsageError(
                 f"The value for {'.'.join(keys)} is over {LONGEST_VALUE} characters.", "Use another field."
@@ -40,11 +42,11 @@ class Condition(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Condition":
         field, equals, value = text.partition("=")
+        remedy = "Write FIELD=VALUE, or FIELD= for a field with none."
         if not equals:
-            raise UsageError(
-                f"The condition {text!r:.200} has no =.",
-                "Write FIELD=VALUE, or FIELD= for a field with none.",
-            )
+            raise UsageError(f"The condition {text!r:.200} has no =.", remedy)
+        if field.endswith(("!", "<", ">")) or value.startswith("="):
+            raise UsageError(f"The condition {text!r:.200} has another comparison than =.", remedy)
         return cls.of(field, value.strip())
 
     @property

@@ -15,6 +15,10 @@ SPELLINGS = {
     "byte-order mark": TEXT.encode("utf-8-sig"),
     "CRLF, blank lines and no last line end": ("\r\n" + TEXT.replace("\n", "\r\n \r\n")).rstrip().encode(),
     "UTF-16 from PowerShell": TEXT.replace("\n", "\r\n").encode("utf-16"),
+    "CR alone": TEXT.replace("\n", "\r").encode(),
+    "a mark before a blank line": f"\n{TEXT}".encode("utf-8-sig"),
+    "a search's whole reply": json_lines([{"hits": {"hits": [{"_source": one} for one in RECORDS]}}]),
+    "an API's list": json.dumps({"data": [{"attributes": one} for one in RECORDS]}, indent=1).encode(),
     "gzip": gzip.compress(TEXT.encode()),
     "gzip files joined": b"".join(gzip.compress(json_lines([record])) for record in RECORDS),
     "files with marks joined": b"".join(b"\xef\xbb\xbf" + json_lines([record]) for record in RECORDS),
@@ -66,11 +70,13 @@ def test_every_unreadable_line_is_named_and_nothing_is_published(any_collection,
     [
         (gzip.compress(json_lines(map(specimen, range(5000))))[:-900], 1, "cut short"),
         (b"PK\x03\x04", 2, "is a zip file"),
+        (b"BZh91AY", 2, "is a bzip2 file"),
+        (b'{"@id": "a", "dwc:year": NaN}', 1, "NaN"),
         (b"id,name\n" + b"1,a\n" * 500, 1, "Only the first 100"),
         (b'[{"@id": "a"},\n{"@id" "b"}]', 1, "line 2 column 8"),
         (b'{"@id": "' + b"a" * (17 << 20) + b'"}\n', 1, "over 16 MiB"),
     ],
-    ids=["cut short", "zip", "CSV", "broken array", "endless line"],
+    ids=["cut short", "zip", "bzip2", "NaN from pandas", "CSV", "broken array", "endless line"],
 )
 def test_a_wrong_file_is_refused_with_the_cause(collection, content, status, said):
     collection.put([]).specimens.write_bytes(content)
@@ -137,6 +143,7 @@ def test_one_product_goes_to_the_file_that_is_named(collection):
         ("dwca dwcd --specimens=s", "no product dwcd"),
         ("dwca --media=s --target=media", "made of specimens"),
         ("dwca --specimens=s --where=country", "has no ="),
+        ("dwca --specimens=s --where=a!=b", "another comparison"),
         ("dwca --specimens=s --where=a[0].b=c", "one element of a list"),
         ("dwca --specimens=s --eml=s", "is not EML"),
         ("dwca --specimens=s --out=s", "both read and written"),
@@ -156,5 +163,13 @@ def test_an_emls_entities_are_not_followed(collection):
     secret.write_bytes(b"hidden")
     doctype = f'<!DOCTYPE eml [<!ENTITY x SYSTEM "file://{secret}">]>'
     eml.write_bytes(f"{doctype}<eml><dataset><title>A &x;</title></dataset></eml>".encode())
+    said = collection.put([specimen(1)]).export("dwc-dp", f"--eml={eml}", status=2).out
+    assert ("uses entities" in said, "hidden" in said, collection.out.walk()) == (True, False, [])
+
+
+def test_a_pasted_eml_is_published_as_well_formed_xml(collection):
+    document = b'<?xml version="1.0"?><eml><dataset><title>Birds</title></dataset></eml>'
+    (eml := collection.root / "eml.xml").write_bytes(b"\r\n" + document)
     collection.put([specimen(1)]).export("dwc-dp", f"--eml={eml}")
-    assert json.loads(members(collection.file("dwc-dp").read_bytes())["datapackage.json"])["title"] == "A"
+    published = members(collection.file("dwc-dp").read_bytes())
+    assert (json.loads(published["datapackage.json"])["title"], published["eml.xml"]) == ("Birds", document)

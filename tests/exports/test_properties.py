@@ -8,16 +8,18 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pyarrow as pa
-from hypothesis import given, settings
+import pytest
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tasks.common.errors import UsageError
 from tasks.common.storage import locate
 from tasks.exports import files, parts, pile
 from tasks.exports.mapper import Mapper, Recipe, compiled
+from tasks.exports.mapping import load_mapping
 from tasks.exports.products import PRODUCTS, csv_cells, csv_line, tsv_cells, tsv_line
 from tasks.exports.values import plain
-from tasks.exports.where import Condition
+from tasks.exports.where import Condition, Filter
 from tests.support.specimens import Collection, doi, image, json_lines, specimen
 
 EVERY_PRODUCT = tuple(PRODUCTS.values())
@@ -76,7 +78,10 @@ def test_a_number_keeps_its_value_without_an_exponent(number):
     assert (float(text), "e" in text.lower(), text.endswith(".0")) == (number, False, False)
 
 
-@given(st.text("$[]'\".*a:0= ", max_size=12))
+@given(st.text("$[]'\".*a:0= \\\x01\udce9é@", max_size=12))
+@example("a\\b=c")
+@example("a\x01=c")
+@example("a=\udce9")
 def test_a_condition_is_refused_or_means_what_it_prints(text):
     try:
         condition = Condition.parse(text)
@@ -84,6 +89,22 @@ def test_a_condition_is_refused_or_means_what_it_prints(text):
         assert error.remedy  # noqa: PT017
     else:
         assert Condition.parse(str(condition)) == condition
+        record = condition.value
+        for key in reversed(condition.keys):
+            record = {key: [record]}
+        assert Filter([condition]).accepts(json.dumps(record).encode())
+
+
+@pytest.mark.parametrize("name", [*PRODUCTS, "checks"])
+def test_no_part_of_a_mappings_path_is_passed_over(name):
+    for table in load_mapping(name).values():
+        for column in (table.rows, *table.skips, *table.columns):
+            spelt = " ; ".join(" + ".join(map(as_written, paths)) for paths in column.alternatives)
+            assert spelt == column.source
+
+
+def as_written(path):
+    return ".".join([path.root, *(key if pick is None else f"{key}[{pick}]" for key, pick in path.steps)])
 
 
 @given(records(ANY_JSON))

@@ -9,6 +9,9 @@ import pytest
 
 from flows.runtime import policies
 from tasks.exports import search
+from tasks.exports.mapper import Recipe
+from tasks.exports.products import DOI_LIST
+from tasks.exports.where import Condition
 from tests.support.commands import stackroom
 from tests.support.search import open_scrolls
 from tests.support.specimens import Collection, doi, event, image, ods, real, specimen
@@ -117,6 +120,27 @@ def test_20_a_condition_means_the_same_on_a_server_and_in_a_file(disk, index):
             collection.export("doi-list", *(f"--where={one}" for one in conditions.split("&")), source=source)
             found[conditions] = "".join(sorted(collection.dois())) if collection.data_files() else ""
         assert found == CONDITIONS
+
+
+def test_a_condition_finds_its_record_whatever_the_mapping(proxy):
+    record = specimen(1, ods_hasEvents=[event(dwc_habitat="bog")], dwc_x=52.5, dwc_y="é" * 256)
+    types = {"ods:hasEvents": {"type": "nested"}, "dwc:x": {"type": "integer"}, "dwc:y": {"type": "keyword"}}
+    url = f"{proxy.upstream}/remapped"
+    httpx.put(url, json={"mappings": {"properties": types}}, timeout=60).raise_for_status()
+    httpx.post(f"{url}/_doc?refresh", json=record, timeout=60).raise_for_status()
+    server = search.Server(proxy.url, "remapped", "none", 10)
+    for text in ("ods:hasEvents.dwc:habitat=bog", "dwc:x=52.5", "dwc:x=1e30", f"dwc:y={'É' * 256}"):
+        assert (
+            search.Search.prepare(server, Recipe((DOI_LIST,), where=(Condition.parse(text),))).expected == 1
+        )
+    httpx.delete(url, timeout=60)
+
+
+def test_certificates_that_cannot_be_read_are_named(collection, monkeypatch):
+    monkeypatch.setenv("STACKROOM_EXPORTS__CA_FILE", "absent.pem")
+    assert (
+        "exports.ca_file" in collection.export(source=["--elasticsearch=https://127.0.0.1:1"], status=2).out
+    )
 
 
 def test_20_a_field_that_the_index_lacks_is_refused(collection, index):
