@@ -122,7 +122,7 @@ def mime_type(name: str) -> str:
 
 def natural_order(name: str) -> list[tuple[int, str]]:
     """2 before 10."""
-    parts = re.split("([0-9]+)", folded(name))
+    parts = re.split("([0-9]{1,255})", folded(name))  # Python converts no number of thousands of digits
     return [(int(part), part) if index % 2 else (0, part) for index, part in enumerate(parts)]
 
 

@@ -14,28 +14,17 @@ from tasks.common.batches import batched
 from tasks.common.errors import UsageError
 from tasks.common.settings.builder import BuilderSettings
 from tasks.common.text import digest
-from tasks.items.solr import Core, solr_time
+from tasks.items.solr import LITERALLY, Core, solr_time
 
 CONFIGSETS = Path(__file__).with_name("configsets")
 _SINGLE = ("type", "source", "holding", "donor", "format", "edition", "seriestitle", "date")
 _LEVELS = 5
 _PAGES_A_REQUEST = 200
 _LONGEST_FACET = 300
-_FACETED = (
-    *("creator", "publisher", "publication_place", "language", "subject", "genre", "audience", "frequency"),
-    *(
-        "spatial_standard",
-        "country",
-        "state",
-        "county",
-        "city",
-        "temporal_subject",
-        "type",
-        "source",
-        "holding",
-    ),
-    *("donor", "seriestitle", "mime_type"),
-)
+_FACETED = """
+    creator publisher publication_place language subject genre audience frequency spatial_standard country
+    state county city temporal_subject type source holding donor seriestitle mime_type
+"""
 _DISPLAYED = ("creator", "publisher", "subject", "genre", "spatial_standard", "date")
 # Marks a match in a snippet. Cleaned text has no control characters.
 MATCH_START, MATCH_END = "\x02", "\x03"
@@ -103,6 +92,7 @@ class Cores:
             "title^10 alttitle^5 creator^5 subject^3 seriestitle abstract notes toc publisher identifier"
         )
         options = {
+            **LITERALLY,
             "defType": "dismax",
             "mm": "100%",
             "qf": text if pages else f"{described} spatial_standard genre bibid {text}",
@@ -146,7 +136,7 @@ def item_document(item: Published) -> Document:
     document = _shared(volume) | {
         name: values[0] if name in _SINGLE else values for name, values in fields.items()
     }
-    for name in fields.keys() & _FACETED:
+    for name in fields.keys() & _FACETED.split():
         document[f"{name}_facets"] = [value[:_LONGEST_FACET] for value in fields[name]]
     document |= {f"{name}.display": " | ".join(fields[name]) for name in fields.keys() & _DISPLAYED}
     for level in range(1, _LEVELS + 1):

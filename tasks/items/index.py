@@ -15,7 +15,7 @@ from tasks.items.ledger.history import LAST_SEQUENCE
 from tasks.items.ledger.leases import lease_on
 from tasks.items.ledger.schema import identity, indexed, items, newest
 from tasks.items.model import SUCCESS
-from tasks.items.solr import Core, solr_time
+from tasks.items.solr import LITERALLY, Core, solr_time
 
 CONFIGSET = Path(__file__).with_name("configset")
 PAGE = 1000
@@ -97,7 +97,13 @@ class Index:
         while True:
             with self._asking() as solr:
                 found = solr.search(
-                    query, fq=filters, fl="id", sort="change asc,id asc", rows=PAGE, cursorMark=cursor
+                    query,
+                    fq=filters,
+                    fl="id",
+                    sort="change asc,id asc",
+                    rows=PAGE,
+                    cursorMark=cursor,
+                    **LITERALLY,
                 )
             yield [document["id"] for document in found.docs]
             if cursor == (cursor := found.nextCursorMark):

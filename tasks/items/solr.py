@@ -1,6 +1,7 @@
 """One Solr core, with errors that say what to do."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import unquote, urlsplit
@@ -12,6 +13,8 @@ from tasks.common.errors import StackroomError, UsageError
 from tasks.items.model import moment
 
 _CONNECT_SECONDS = 5
+# Solr would otherwise replace ${name} in any parameter, and so in users' text.
+LITERALLY = {"expandMacros": "false"}
 
 
 class IndexUnavailableError(StackroomError):
@@ -23,11 +26,14 @@ class Core:
 
     def __init__(self, url: str, setting: str, command: str, seconds: float = 60) -> None:
         try:
-            parts = urlsplit(url)
+            # The address of a core's page in Solr's own UI is the one that people copy.
+            parts = urlsplit(re.sub(r"/#/([\w.-]+)[^@]*$", r"/\1", url.strip()))
         except ValueError:
             parts = urlsplit("")
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise UsageError(f"{setting} is not a web address.", "Write it as http://host:8983/solr/core.")
+        if "@" in parts.path + parts.query + parts.fragment:
+            raise UsageError(f"{setting} has a /, ? or # in its password.", "Write them as %2F, %3F and %23.")
         self.name = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
         credentials = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
         self._solr = pysolr.Solr(self.name, timeout=(_CONNECT_SECONDS, seconds), auth=credentials)

@@ -1,6 +1,7 @@
 """Reading and rewriting METS, and MARC from it."""
 
 from collections import Counter
+from datetime import date
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from tasks.builder import findings, records, sample
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.identifiers import Key, parse_key
 from tasks.builder.marc import is_valid, marc_collection
-from tasks.builder.mets.description import Description
+from tasks.builder.mets.description import Access, Description
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rules import check_mets
 from tasks.builder.xml_files import parse_xml, xml_safe
@@ -100,6 +101,22 @@ def described_by(kind, xml):
     wrap = f'<dmdSec ID="D"><mdWrap MDTYPE="{kind}"><xmlData>{xml}</xmlData></mdWrap></dmdSec>'
     text = f'<mets OBJID="{KEY}" xmlns="http://www.loc.gov/METS/">{wrap}<structMap><div/></structMap></mets>'
     return Description(Mets(parse_xml(text.encode())))
+
+
+@pytest.mark.parametrize(
+    ("xml", "access"),
+    [
+        (
+            '<VisibilityRestrictions xmlns="https://example.org/sobekcm">-1</VisibilityRestrictions>',
+            (-1, None),
+        ),
+        ("<AccessCode>Private</AccessCode>", (None, True)),
+        ("<accessCode>public</accessCode><accessCode>campus</accessCode>", (1, None)),
+        ("<accessCode>private</accessCode><embargoEnd>2001-05-01Z</embargoEnd>", (None, None)),
+    ],
+)
+def test_a_slip_in_a_restriction_does_not_publish_the_item(xml, access):
+    assert described_by("OTHER", xml).access(date(2021, 3, 5)) == Access(*access)
 
 
 def marc_lines(description, **volume):

@@ -252,6 +252,7 @@ def test_solr_is_caught_up_when_it_is_turned_on_and_after_an_outage(shelf, cores
     assert found(shelf, "SCHOONER", "cafe") == [(ONE, None), (ONE, 2)]
     assert found(shelf, "lighthouse", "--pages", "--aggregation=maps") == [(ONE, 1)]
     assert sorted(found(shelf, "schooner", "--pages", "--restricted")) == [(ONE, 2), (TWO, 1)]
+    assert found(shelf, "${absent:schooner}") == []
     for words in ("*:*", "{!lucene}did:*", '"unclosed', "pagetext:schooner", "zebra AND", "\\"):
         assert found(shelf, words) == []
     [document] = httpx.get(f"{cores['solr_documents']}/select?q=bibid:TE00000002").json()["response"]["docs"]

@@ -6,6 +6,8 @@ import pysolr
 import pytest
 
 from flows.runtime.server import free_port
+from tasks.common.errors import UsageError
+from tasks.items.solr import Core
 from tests.support.items import add, edit, install, intervene, items, results, run
 
 
@@ -67,6 +69,17 @@ def test_work_goes_on_through_an_outage_and_the_index_catches_up(ledger, solr, m
         assert "hush" not in result.out + result.err
     run()
     assert solr.search("succeeded:step").hits == 3
+
+
+@pytest.mark.parametrize("page", ["items/", "#/items", "#/items/query?q=*:*"])
+def test_a_cores_address_may_be_copied_from_solrs_own_pages(page):
+    assert Core(f"http://127.0.0.1:1/solr/{page}", "items.solr", "").name == "http://127.0.0.1:1/solr/items"
+
+
+def test_a_password_that_breaks_the_address_is_not_shown():
+    with pytest.raises(UsageError, match="%23") as caught:
+        Core("http://user:hush#1@127.0.0.1:1/solr/items", "items.solr", "")
+    assert "hush" not in str(caught.value)
 
 
 def test_the_configset_can_be_written_out():

@@ -15,7 +15,6 @@ from tasks.common.dates import parse_date
 PUBLIC, PRIVATE, CAMPUS = 0, -1, 1
 LARGEST_MASK = 2**31 - 1
 AGGREGATION_TAGS = ("Aggregation", "Collection.Primary", "Collection.Alternate", "SubCollection")
-_RIGHTS = "http://www.fcla.edu/dls/md/rightsmd/"
 _TYPES = {
     "text": "Book",
     "cartographic": "Map",
@@ -155,19 +154,21 @@ class Description:
 
     def access(self, today: datetime.date) -> Access:
         """Raises ValueError for a restriction that cannot be read: guessing could publish the item."""
-        stated = next(iter(self.extension_values("VisibilityRestrictions")), "")
-        visibility, dark = parse_visibility(stated) if stated else None, None
-        code, ends = (
-            text_of(self.mets.root.find(f".//{{{_RIGHTS}}}{name}")) for name in ("accessCode", "embargoEnd")
-        )
-        if code.lower() not in ("", "public", "campus", "private"):
+        stated = self.extension_values("VisibilityRestrictions") or self._anywhere("visibilityrestrictions")
+        visibility = parse_visibility(stated[0]) if stated else None
+        codes = {code.lower() for code in self._anywhere("accesscode")} - {"public"}
+        for code in codes - {"campus", "private"}:
             raise ValueError(f"{code!r:.60} is not an accessCode")
-        if code.lower() in ("campus", "private") and not (ends and parse_date(ends) <= today):
-            if code.lower() == "private":
-                dark = True
-            elif not visibility:
-                visibility = CAMPUS
-        return Access(visibility, dark)
+        if codes and (ends := self._anywhere("embargoend")) and max(map(parse_date, ends)) <= today:
+            codes.clear()
+        if "private" in codes:
+            return Access(visibility, True)
+        return Access(visibility or CAMPUS if codes else visibility, None)
+
+    def _anywhere(self, name: str) -> list[str]:
+        """In any namespace and letter case, since a slip in either must not publish the item."""
+        found = (one for one in self.mets.root.iter("{*}*") if local_name(one).lower() == name)
+        return list(filter(None, map(text_of, found)))
 
     @cached_property
     def fields(self) -> dict[str, list[str]]:
