@@ -11,7 +11,7 @@ from tasks.newspapers.decisions import Decision, Effects, Kind, Version
 from tasks.newspapers.names import Unit, is_pdf, parse_page_name
 from tasks.newspapers.questions import Question, about_file
 from tasks.newspapers.routing import Router
-from tasks.newspapers.sheet.mistakes import _mmsid_damage as mmsid_damage
+from tasks.newspapers.sheet.mistakes import mmsid_damage
 
 _LONGEST_NAME = 200
 _LOOK_AGAIN = "Look at the issue again; `stackroom newspapers review ID` shows what it needs."
