@@ -22,6 +22,7 @@ bench: install services
 	$(BIN)/python -m benchmarks.newspapers
 	$(BIN)/python -m benchmarks.exports
 	$(BIN)/python -m benchmarks.items
+	$(BIN)/python -m benchmarks.desk
 	$(BIN)/python -m benchmarks.saturation
 	$(BIN)/python -m benchmarks.builder
 

@@ -1,6 +1,7 @@
 """The docs name everything that they promise to list."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,20 @@ def test_the_days_work_runs_as_it_is_written():
         stackroom(*line.partition("#")[0].split()[1:])
     assert len(sips(locate("ready"))) == 2
     assert Path("files.csv").read_text().count("\npackaged,") == 3
+
+
+def test_the_decisions_run_as_they_are_written(library):
+    library.deliver(pages(1, 3))
+    library.run()
+    said = [
+        stackroom(*shlex.split(line, comments=True)[1:]).out
+        for line in examples("desk", "sh")[0].splitlines()
+    ]
+    assert ("Page 2 is missing" in said[1], "decisions: 1" in said[-1], sips(library.ready)) == (
+        True,
+        True,
+        {},
+    )
 
 
 def test_the_export_examples_run_as_they_are_written():

@@ -42,14 +42,16 @@ def parse_date(text: str) -> date:
     text = re.sub(_DASHES, "-", unicodedata.normalize("NFKC", typed[:_LONGEST_DATE]))
     if found := _WITH_A_TAIL.fullmatch(text):
         text = found[1] or found[2]
-    year_first = bool(re.match(r"\d{4}", text))
+    year_first, may_be_short_iso = bool(re.match(r"\d{4}", text)), bool(re.fullmatch(r"\d\d-\d\d-\d\d", text))
     try:
         if len(typed) > _LONGEST_DATE or re.fullmatch(r"\d{1,7}(\.\d*)?", text):
             raise ValueError(text)
         # Readings differ where the order of day and month is open, or a part came from the default.
         day, *others = {
-            parser.parse(text, default=default, dayfirst=day_first and not year_first, ignoretz=True).date()
-            for default, day_first in ((datetime(2000, 1, 1), True), (datetime(2004, 3, 20), False))
+            parser.parse(text, default=datetime(2000, 1, 1), dayfirst=not year_first, ignoretz=True).date(),
+            parser.parse(
+                text, default=datetime(2004, 3, 20), yearfirst=may_be_short_iso, ignoretz=True
+            ).date(),
         }
     except (ValueError, ArithmeticError):
         raise ValueError(f"{typed[:_LONGEST_DATE]!r} is not a date; write it as yyyy-mm-dd") from None
