@@ -19,12 +19,7 @@ lint: .venv/.lint
 
 bench: PROGRAMS += imagemagick
 bench: install services
-	$(BIN)/python -m benchmarks.newspapers
-	$(BIN)/python -m benchmarks.exports
-	$(BIN)/python -m benchmarks.items
-	$(BIN)/python -m benchmarks.desk
-	$(BIN)/python -m benchmarks.saturation
-	$(BIN)/python -m benchmarks.builder
+	$(BIN)/python -m benchmarks
 
 services: .services/bin/weed programs
 

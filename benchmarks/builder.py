@@ -1,9 +1,8 @@
-"""The builder against ImageMagick and the tesseract command: `python -m benchmarks.builder`.
+"""The builder against ImageMagick and the tesseract command.
 
 It reads the real scans in ../shared/builder/scans.
 """
 
-import argparse
 import json
 import os
 import re
@@ -11,18 +10,16 @@ import resource
 import shutil
 import statistics
 import subprocess
-import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import psutil
 import pyvips
 
-from benchmarks import builder_library
 from benchmarks.measure import STACKROOM, clean_environment, measure
+from benchmarks.table import Options, Row
 from tasks.builder import sample
 from tasks.builder.files import images
 from tasks.builder.files.jobs import Recipe, make_page
@@ -73,11 +70,10 @@ def cpu_seconds(work: Callable[[], object], rounds: int) -> float:
     return statistics.median(times)
 
 
-def derivatives(root: Path, rounds: int) -> None:
+def derivatives(root: Path, rounds: int) -> Iterator[Row]:
     master = root / "colour.tif"
     master.write_bytes(as_tiff("ruempler_gartenbau_1882_0018.jpg"))
-    print("| Layers | ImageMagick, CPU s | stackroom, CPU s | Ratio |\n|---|---|---|---|")
-    for layers in (25, 8, 1):
+    for layers in (25, 1):
         recipe = Recipe.of(BuilderSettings(jp2_layers=layers), master.name, 0, "")
 
         def ours(recipe: Recipe = recipe) -> None:
@@ -90,7 +86,7 @@ def derivatives(root: Path, rounds: int) -> None:
             cpu_seconds(lambda layers=layers: image_magick(master, layers, 3), rounds),
             cpu_seconds(ours, rounds),
         )
-        print(f"| {layers} | {theirs:.2f} | {own:.2f} | {own / theirs:.2f} |", flush=True)
+        yield Row(f"A colour page's derivatives, `jp2_layers` {layers}, CPU", own, "ImageMagick", theirs, 0.5)
 
 
 def recall(folder: Path, pages: dict[str, str]) -> float:
@@ -130,50 +126,37 @@ def serial_loop(folder: Path, pages: dict[str, str]) -> dict[str, float]:
     }
 
 
-def package(root: Path, count: int, loop_pages: int) -> None:
+def package(root: Path, count: int, loop_pages: int) -> Iterator[Row]:
     pages = {f"{number + 1:05}.tif": PAGES[number % len(PAGES)] for number in range(count)}
     files = {name: as_tiff(source) for name, source in pages.items()}
     mets = sample.mets_for(KEY, "Benchmark", files, mods={"language/languageTerm": "ger"})
     sample.deliver(locate(root / "library/inbound"), str(KEY), files | {KEY.mets_name: mets})
     sample.deliver(locate(root), "loop", files)
-    psutil.cpu_percent(percpu=True)
     command = [STACKROOM, "builder", "poll", f"--library={root / 'library'}", "--settle=0", "--json"]
     ours = measure(command, clean_environment(root / "home"))
-    busy = " and ".join(f"{share:.0f}%" for share in psutil.cpu_percent(percpu=True))
     if (counts := json.loads(ours.output)["counts"])["pages_made"] != count or counts["incomplete"]:
         raise SystemExit(f"The package was not completed: {ours.output}")
     own_recall = recall(root / "library/resources" / KEY.folder, pages)
-    print("| Command | Seconds | Of stackroom's | Word recall |\n|---|---|---|---|")
-    print(f"| `builder poll` | {ours.seconds:.0f} | 1.00 | {own_recall:.1f}% |", flush=True)
     looped = dict(list(pages.items())[:loop_pages])
-    for name, sampled in serial_loop(root / "loop", looped).items():
-        seconds = sampled * count / len(looped)
-        share = recall(root / "loop", looped)
-        print(f"| {name} | {seconds:.0f} | {seconds / ours.seconds:.2f} | {share:.1f}% |")
-    print(f"The cores were {busy} busy, and the peak was {ours.megabytes:.0f} MB.", flush=True)
+    loops = serial_loop(root / "loop", looped)
+    what, their_recall = (
+        f"`builder poll`, {count} scans; {own_recall:.1f}% of words",
+        recall(root / "loop", looped),
+    )
+    for (name, sampled), aim in zip(loops.items(), (0.25, None, None), strict=True):
+        name += f"; {their_recall:.1f}%" if aim else ""
+        yield Row(
+            what if aim else "the same",
+            ours.seconds,
+            name,
+            sampled * count / len(looped),
+            aim,
+            ours.megabytes,
+        )
 
 
-def main() -> None:
-    parts = ["derivatives", "package", "library"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--pages", type=int, default=40)
-    parser.add_argument("--loop-pages", type=int, help="time the loop on this many pages, and scale it up")
-    parser.add_argument("--items", type=int, nargs="+", default=[0, 30_000, 300_000])
-    given = parser.parse_args()
-    if {"derivatives", "package"} & set(given.only) and not (SCANS.is_dir() and shutil.which("convert")):
+def rows(folder: Path, options: Options) -> Iterator[Row]:
+    if not (SCANS.is_dir() and shutil.which("convert")):
         raise SystemExit(f"This needs ImageMagick, and the scans in {SCANS}.")
-    work: dict[str, Callable[[Path], None]] = {
-        "derivatives": lambda root: derivatives(root, given.rounds),
-        "package": lambda root: package(root, given.pages, given.loop_pages or given.pages),
-        "library": lambda root: builder_library.run(root, given.items, given.rounds),
-    }
-    for name in given.only:
-        with tempfile.TemporaryDirectory(prefix="stackroom-benchmark-") as folder:
-            work[name](Path(folder))
-        print()
-
-
-if __name__ == "__main__":
-    main()
+    yield from package(folder, 40, 40 if options.large else len(PAGES))
+    yield from derivatives(folder, options.rounds)

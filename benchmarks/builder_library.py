@@ -2,11 +2,12 @@
 
 import json
 import sqlite3
-import statistics
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.measure import STACKROOM, Measured, clean_environment, measure
+from benchmarks.measure import STACKROOM, Measured, clean_environment, in_turn, measure
+from benchmarks.table import Options, Row
 from tasks.builder import sample
 from tasks.builder.identifiers import Key
 from tasks.common.storage import locate
@@ -43,7 +44,7 @@ def grow(ledger: Path, first: int, last: int) -> None:
             )
 
 
-def run(root: Path, sizes: list[int], rounds: int) -> None:
+def rows(root: Path, options: Options) -> Iterator[Row]:
     environment = clean_environment(root / "home") | {"STACKROOM_BUILDER__OCR": "false"}
     files, loads = {"1.tif": sample.scan("Benchmark", "One small page.", 600)}, 0
 
@@ -60,19 +61,27 @@ def run(root: Path, sizes: list[int], rounds: int) -> None:
         return builder("poll", "--settle=0")
 
     load()
-    print("| Items | Load one package, s | Of the first | `start-of-day`, s | Peak MB | `feeds`, s |")
-    print("|---|---|---|---|---|---|")
-    have, first = 0, 0.0
-    for size in sizes:
-        if size > have:
-            grow(root / "home/ledger.sqlite", have + 1, size)
-        have = size
+    [empty], have, smaller = in_turn(max(3, options.rounds), load), 0, None
+    for size in (30_000, 300_000):
+        grow(root / "home/ledger.sqlite", have + 1, have := size)
         everything = builder("start-of-day")
         if json.loads(everything.output)["counts"]["public_items"] != size + loads:
             raise SystemExit(f"Not every item was listed: {everything.output}")
-        seconds = statistics.median(load().seconds for _ in range(rounds))
-        first = first or seconds
-        cells = (
-            f"{seconds:.1f} | {seconds / first:.2f} | {everything.seconds:.1f} | {everything.megabytes:.0f}"
-        )
-        print(f"| {size:,} | {cells} | {builder('feeds').seconds:.1f} |", flush=True)
+        smaller = smaller or everything
+    [full] = in_turn(max(3, options.rounds), load)
+    yield Row(
+        f"One small package, {have:,} items",
+        full.seconds,
+        "an empty library",
+        empty.seconds,
+        2,
+        full.megabytes,
+    )
+    yield Row(
+        "`builder start-of-day`",
+        everything.seconds,
+        "a tenth as many",
+        smaller.seconds,
+        10,
+        everything.megabytes,
+    )

@@ -1,19 +1,20 @@
-"""The desk's pages with 30,000 Items and with 300,000: `python -m benchmarks.desk`."""
+"""The desk's pages with 30,000 Items and with 300,000."""
 
-import argparse
 import re
-import statistics
 import subprocess
-import tempfile
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 import httpx
 
-from benchmarks.measure import STACKROOM, clean_environment, measure
+from benchmarks.items import ledgers
+from benchmarks.measure import STACKROOM, Measured, clean_environment, in_turn, measure
+from benchmarks.table import Options, Row
 from tasks.common.batches import batched
 from tasks.common.settings import Settings
 from tasks.common.storage import locate
@@ -24,6 +25,7 @@ from tasks.newspapers import findings, sample
 from tasks.newspapers.names import compact
 
 TITLES = 100
+_FETCHES = 21
 PAGES = {
     "Today": "/",
     "A cause's issues": "/review?event=packaged&code=MISSING_SEQUENCE_FILES",
@@ -89,52 +91,27 @@ def desk_with(count: int, folder: Path, ledger_address: str) -> Iterator[httpx.C
             desk.terminate()
 
 
-def seconds_for(client: httpx.Client, path: str) -> float:
+def fetch(client: httpx.Client, path: str) -> Measured:
     started = time.perf_counter()
     client.get(path).raise_for_status()
-    return time.perf_counter() - started
+    return Measured(time.perf_counter() - started)
 
 
-def compare(name: str, desks: list[httpx.Client], rounds: int) -> float:
-    """Returns the worst ratio."""
-    counts, worst = [seconds_for(desk, "/components.json") for desk in desks], 0.0
-    for page, path in PAGES.items():
-        times = [[seconds_for(desk, path) for desk in desks] for _ in range(rounds)]
-        small, large = (statistics.median(column) for column in zip(*times, strict=True))
-        worst = max(worst, large / small)
-        print(
-            f"| {name} | {page} | {small * 1000:.0f} | {large * 1000:.0f} | {large / small:.1f} |", flush=True
+def rows(folder: Path, options: Options) -> Iterator[Row]:
+    """Each page's own row goes to standard error."""
+    for name, new in ledgers(folder):
+        with (
+            desk_with(30_000, folder / name / "small", new()) as small,
+            desk_with(300_000, folder / name / "large", new()) as large,
+        ):
+            counted = [fetch(desk, "/components.json").seconds for desk in (large, small)]
+            found = []
+            for page, path in PAGES.items():
+                many, few = in_turn(_FETCHES, partial(fetch, large, path), partial(fetch, small, path))
+                found.append(Row(page, many.seconds, "a tenth as many", few.seconds, 3))
+                print(found[-1], file=sys.stderr)
+        worst = max(found, key=lambda row: row.seconds / row.baseline_seconds)
+        yield worst._replace(
+            what=f"The desk, 300,000 Items in {name}: its worst ratio ({worst.what.lower()})"
         )
-    print(f"| {name} | (a count, in the background) | {counts[0] * 1000:.0f} | {counts[1] * 1000:.0f} | |")
-    return worst
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--items", type=int, nargs=2, default=[30_000, 300_000])
-    parser.add_argument(
-        "--databases", nargs="+", choices=["SQLite", "PostgreSQL"], default=["SQLite", "PostgreSQL"]
-    )
-    parser.add_argument("--rounds", type=int, default=21)
-    given = parser.parse_args()
-    print(
-        "| Database | Page | {:,} Items, ms | {:,} Items, ms | Ratio |\n|---|---|---|---|---|".format(
-            *given.items
-        )
-    )
-    for name in given.databases:
-        with ExitStack() as stack:
-            root, desks = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
-            addresses = [str(root / f"{count}.sqlite") for count in given.items]
-            if name == "PostgreSQL":
-                from tests.support import servers
-
-                server = stack.enter_context(servers.postgresql())
-                addresses = [servers.new_database(server) for _ in given.items]
-            for count, address in zip(given.items, addresses, strict=True):
-                desks.append(stack.enter_context(desk_with(count, root / str(count), address)))
-            compare(name, desks, given.rounds)
-
-
-if __name__ == "__main__":
-    main()
+        yield Row("its first count of states, in the background", counted[0], "a tenth as many", counted[1])

@@ -1,21 +1,19 @@
-"""Draining Items against bare SQL: `python -m benchmarks.items`. PostgreSQL needs `make services`."""
+"""Draining Items against bare SQL."""
 
-import argparse
 import json
-import statistics
-import tempfile
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmarks import bare_sql
-from benchmarks.measure import STACKROOM, Measured, clean_environment, measure
+from benchmarks.measure import STACKROOM, Measured, clean_environment, in_turn, measure
+from benchmarks.table import Options, Row
 from tasks.common.settings import Settings
 from tasks.items.ledger import open_ledger
 from tasks.items.model import Update
+from tests.support import servers
 
 
 def filled(address: str, count: int) -> str:
@@ -42,54 +40,33 @@ def drain(home: Path, address: str, count: int) -> Measured:
     return measured
 
 
-def bare(address: str, count: int) -> float:
+def bare(address: str, count: int) -> Measured:
     started = time.perf_counter()
     if bare_sql.drain(address) != count:
         raise SystemExit("The baseline missed some Items.")
-    return time.perf_counter() - started
+    return Measured(time.perf_counter() - started)
 
 
-def compare(name: str, new_ledger: Callable[[], str], home: Path, counts: list[int], rounds: int) -> None:
-    start_up = statistics.median(drain(home, filled(new_ledger(), 1), 1).seconds for _ in range(3))
-    for count in counts:
-        baseline, runs = [], []
-        for _ in range(rounds):
-            baseline.append(bare(filled(new_ledger(), count), count))
-            runs.append(drain(home, filled(new_ledger(), count), count))
-        sql, ours = statistics.median(baseline), statistics.median(run.seconds for run in runs)
-        peak = max(run.megabytes for run in runs)
-        figures = " | ".join(f"{figure:.1f}" for figure in (sql, ours, start_up, (ours - start_up) / sql))
-        print(f"| {name} | {count:,} | {figures} | {peak:.0f} |", flush=True)
+def ledgers(folder: Path) -> Iterator[tuple[str, Callable[[], str]]]:
+    """Each database's name, and a way to make a new ledger there."""
+    yield "SQLite", lambda: str(folder / f"{uuid.uuid4().hex}.sqlite")
+    with servers.postgresql(durable=True) as server:
+        yield "PostgreSQL", partial(servers.new_database, server)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--items", type=int, nargs="+", default=[30_000, 300_000])
-    parser.add_argument(
-        "--databases", nargs="+", choices=["SQLite", "PostgreSQL"], default=["SQLite", "PostgreSQL"]
-    )
-    parser.add_argument("--rounds", type=int, default=3)
-    given = parser.parse_args()
-    print(
-        "| Database | Items | Bare SQL, s | Command, s | Start-up, s | Less start-up, of bare SQL | Peak MB |"
-    )
-    print("|---|---|---|---|---|---|---|")
-    for name in given.databases:
-        with ExitStack() as stack:
-            home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            new_ledger = partial(_new_file, home)
-            if name == "PostgreSQL":
-                from tests.support import servers
-
-                new_ledger = partial(
-                    servers.new_database, stack.enter_context(servers.postgresql(durable=True))
-                )
-            compare(name, new_ledger, home, given.items, given.rounds)
-
-
-def _new_file(folder: Path) -> str:
-    return str(folder / f"{uuid.uuid4().hex}.sqlite")
-
-
-if __name__ == "__main__":
-    main()
+def rows(folder: Path, options: Options) -> Iterator[Row]:
+    for name, new in ledgers(folder):
+        for count in (30_000, 300_000) if name == "SQLite" or options.large else (30_000,):
+            sql, run = in_turn(
+                options.rounds,
+                lambda new=new, count=count: bare(filled(new(), count), count),
+                lambda new=new, count=count: drain(folder, filled(new(), count), count),
+            )
+            yield Row(
+                f"A component, {count:,} Items in {name}",
+                run.seconds,
+                "bare SQL",
+                sql.seconds,
+                None,
+                run.megabytes,
+            )

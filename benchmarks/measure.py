@@ -1,9 +1,11 @@
 """Times a whole command, and watches the memory of all its processes."""
 
 import os
+import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -22,8 +24,8 @@ def clean_environment(home: Path) -> dict[str, str]:
 
 class Measured(NamedTuple):
     seconds: float
-    megabytes: float
-    output: str
+    megabytes: float = 0
+    output: str = ""
 
 
 def measure(command: list[str], environment: dict[str, str]) -> Measured:
@@ -40,3 +42,16 @@ def measure(command: list[str], environment: dict[str, str]) -> Measured:
     if process.returncode:
         raise SystemExit(f"{' '.join(command)} exited with {process.returncode}:\n{output[-2000:]}")
     return Measured(time.perf_counter() - started, peak / 10**6, output)
+
+
+def in_turn(rounds: int, *commands: Callable[[], Measured]) -> list[Measured]:
+    """Each command's median time and highest peak. They take turns, so that noise falls on all alike."""
+    results = zip(*([command() for command in commands] for _ in range(rounds)), strict=True)
+    return [
+        Measured(
+            statistics.median(run.seconds for run in runs),
+            max(run.megabytes for run in runs),
+            runs[-1].output,
+        )
+        for runs in results
+    ]

@@ -1,23 +1,22 @@
-"""Newspapers against a plain loop: `python -m benchmarks.newspapers`."""
+"""Newspapers against a plain loop."""
 
-import argparse
 import json
 import os
 import shutil
-import statistics
 import sys
-import tempfile
+from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
-from benchmarks.measure import STACKROOM, Measured, clean_environment, measure
+from benchmarks.measure import STACKROOM, Measured, clean_environment, in_turn, measure
+from benchmarks.table import Options, Row
 from tasks.newspapers.names import compact
 from tasks.newspapers.sample import page_pdf
 
-TITLES = 50
+TITLES, PAGES_AN_ISSUE, KILOBYTES = 50, 40, 295
 
 
-def make_delivery(root: Path, pages: int, pages_an_issue: int, kilobytes: int) -> None:
+def make_delivery(root: Path, pages: int) -> None:
     rows = [
         f"99{number:010}2836|Title {number}|parent_grouping|T{number:02}|ED1|200|0"
         for number in range(TITLES)
@@ -25,9 +24,9 @@ def make_delivery(root: Path, pages: int, pages_an_issue: int, kilobytes: int) -
     header = "MMSID|title_parent|processing_type|title_code|section_codes|Access|Magazine"
     (root / "titles.csv").write_text("\n".join([header, *rows]))
     (root / "ftp").mkdir()
-    pdf = page_pdf("Benchmark", kilobytes)
+    pdf = page_pdf("Benchmark", KILOBYTES)
     for index in range(pages):
-        issue, page = divmod(index, pages_an_issue)
+        issue, page = divmod(index, PAGES_AN_ISSUE)
         day, title = divmod(issue, TITLES)
         name = f"T{title:02}ED1-{compact(date(2016, 1, 1) + timedelta(day))}-{page + 1:03}.pdf"
         # Eight bytes of the photograph make each file differ.
@@ -35,8 +34,10 @@ def make_delivery(root: Path, pages: int, pages_an_issue: int, kilobytes: int) -
 
 
 class Bench:
-    def __init__(self, root: Path, issues: int) -> None:
-        self.root, self.out, self.issues = root, root / "out", issues
+    def __init__(self, root: Path, pages: int) -> None:
+        root.mkdir(exist_ok=True)
+        make_delivery(root, pages)
+        self.root, self.out, self.issues = root, root / "out", pages // PAGES_AN_ISSUE
         self.environment = clean_environment(self.out / "home")
 
     def fresh(self) -> "Bench":
@@ -83,49 +84,19 @@ class Bench:
         return measured
 
 
-def compare(
-    folder: Path, pages: int, pages_an_issue: int, kilobytes: int, rounds: int
-) -> dict[str, list[Measured]]:
-    results: dict[str, list[Measured]] = {
-        "plain loop": [],
-        "newspapers run": [],
-        "rerun": [],
-        "fairfax, two commands": [],
-    }
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        make_delivery(Path(scratch), pages, pages_an_issue, kilobytes)
-        bench = Bench(Path(scratch), -(-pages // pages_an_issue))
-        for _ in range(rounds):
-            results["plain loop"].append(bench.fresh().loop())
-            results["newspapers run"].append(bench.fresh().run())
-            results["rerun"].append(bench.run("sips_unchanged"))
-            results["fairfax, two commands"].append(bench.fresh().fairfax())
-    return results
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, nargs="+", default=[2000, 20_000], help="each is a delivery")
-    parser.add_argument("--pages-an-issue", type=int, default=40)
-    parser.add_argument("--kilobytes", type=int, default=295)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument(
-        "--folder", type=Path, default=tempfile.gettempdir(), help="needs 3 times the delivery"
-    )
-    given = parser.parse_args()
-    print("| Pages | Command | Median seconds | Range | Of the loop | Peak MB |\n|---|---|---|---|---|---|")
-    for pages in given.pages:
-        results = compare(given.folder, pages, given.pages_an_issue, given.kilobytes, given.rounds)
-        loop = statistics.median(result.seconds for result in results["plain loop"])
-        for name, measured in results.items():
-            times, peak = (
-                [result.seconds for result in measured],
-                max(result.megabytes for result in measured),
-            )
-            median = statistics.median(times)
-            spread = f"{min(times):.1f} to {max(times):.1f}"
-            print(f"| {pages:,} | {name} | {median:.1f} | {spread} | {median / loop:.2f} | {peak:.0f} |")
-
-
-if __name__ == "__main__":
-    main()
+def rows(folder: Path, options: Options) -> Iterator[Row]:
+    for pages, aim in ((2000, None), (20_000, 0.7)):
+        bench = Bench(folder / str(pages), pages)
+        loop, run, again, fairfax = in_turn(
+            options.rounds,
+            lambda bench=bench: bench.fresh().loop(),
+            lambda bench=bench: bench.fresh().run(),
+            lambda bench=bench: bench.run("sips_unchanged"),
+            lambda bench=bench: bench.fresh().fairfax(),
+        )
+        for what, measured, its_aim in (
+            (f"`newspapers run`, {pages:,} pages", run, aim),
+            ("the same again, nothing changed", again, None),
+            ("`fairfax`, as two commands", fairfax, None),
+        ):
+            yield Row(what, measured.seconds, "plain loop", loop.seconds, its_aim, measured.megabytes)

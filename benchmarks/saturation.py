@@ -1,22 +1,24 @@
-"""What a page costs the parts that do not scale out: `python -m benchmarks.saturation`.
+"""What a page costs the parts that do not scale out.
 
 A backlog runs on a Dask scheduler of its own with a PostgreSQL ledger, and each part's CPU time is read.
 """
 
-import argparse
 import tempfile
 import time
+from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
 import psutil
 
 from benchmarks.measure import STACKROOM, clean_environment
+from benchmarks.table import Options, Row
 from tasks.common.storage import locate
 from tests.support import servers
 from tests.support.library import Library, pages
 
-_PAGES_AN_ISSUE = 40
+_ISSUES, _PAGES_AN_ISSUE = 80, 40
+_WORKERS = "the workers"
 
 
 def _seconds(process: psutil.Process, with_family: bool = True) -> float:
@@ -27,7 +29,7 @@ def _seconds(process: psutil.Process, with_family: bool = True) -> float:
 def cpu_seconds(library: Library, scheduler: str, environment: dict[str, str]) -> dict[str, float]:
     def servers_now() -> dict[str, float]:
         commands = {child: " ".join(child.cmdline()) for child in psutil.Process().children()}
-        parts = {"Dask scheduler": "dask scheduler", "PostgreSQL": "postgres -D"}
+        parts = {"Dask scheduler": "dask scheduler", "PostgreSQL": "postgres -D", _WORKERS: "dask worker"}
         return {
             name: sum(_seconds(child) for child, text in commands.items() if sign in text)
             for name, sign in parts.items()
@@ -46,27 +48,19 @@ def cpu_seconds(library: Library, scheduler: str, environment: dict[str, str]) -
     return {"the flow": own} | {name: seconds - before[name] for name, seconds in servers_now().items()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--issues", type=int, default=120)
-    issues = parser.parse_args().issues
-    with (
-        tempfile.TemporaryDirectory(prefix="stackroom-benchmark-") as name,
-        servers.postgresql(durable=True) as server,
-        servers.dask_cluster(folder := Path(name), workers=2) as scheduler,
-    ):
+def rows(folder: Path, options: Options) -> Iterator[Row]:
+    with servers.postgresql(durable=True) as server, servers.dask_cluster(folder, workers=2) as scheduler:
         runs = []
-        for count in (1, issues + 1):
+        for count in (1, _ISSUES + 1):
             library = Library(locate(folder / str(count)))
             for day in (date(2020, 1, 1) + timedelta(number) for number in range(count)):
                 library.deliver(pages(*range(1, _PAGES_AN_ISSUE + 1), day=f"{day:%Y%m%d}"))
             settings = {"STACKROOM_LEDGER": servers.new_database(server), "STACKROOM_MOST_WORKERS": "10"}
             runs.append(cpu_seconds(library, scheduler, clean_environment(folder / "home") | settings))
-    print("| Part | CPU a page, ms | Pages a second on one core |\n|---|---|---|")
-    for part, start_up in runs[0].items():
-        seconds = (runs[1][part] - start_up) / (issues * _PAGES_AN_ISSUE)
-        print(f"| {part} | {seconds * 1000:.2f} | {1 / seconds:,.0f} |")
-
-
-if __name__ == "__main__":
-    main()
+    spent = {
+        part: (runs[1][part] - start_up) * 1000 / (_ISSUES * _PAGES_AN_ISSUE)
+        for part, start_up in runs[0].items()
+    }
+    workers = spent.pop(_WORKERS)
+    for part, seconds in spent.items():
+        yield Row(f"1,000 small pages on a cluster, CPU of {part}", seconds, _WORKERS, workers)

@@ -1,9 +1,8 @@
 """Checks packages before delivery, by the rules that a poll applies. It changes nothing."""
 
-from prefect import flow
-
 from flows.builder.crew import Crew
 from flows.builder.requests import PackageCheckRequest
+from flows.runtime.presence import flow
 from flows.runtime.run import start_run
 from tasks.builder import findings, gathering, handling
 from tasks.builder.inbound import packages_at

@@ -1,9 +1,8 @@
 """Staff's changes. Each reaches the public outputs before its command ends."""
 
-from prefect import flow
-
 from flows.builder.requests import AggregationRequest, ChangeRequest, RetryRequest
 from flows.builder.site import Site
+from flows.runtime.presence import flow
 from flows.runtime.run import start_run
 from tasks.builder import intake, staff
 from tasks.builder.identifiers import code_of, key_of

@@ -8,13 +8,13 @@ from functools import partial
 from typing import TypeVar
 
 import sqlalchemy as sa
-from prefect import flow
 
 from flows.builder.crew import Crew, InterruptedWorkError
 from flows.builder.requests import PollRequest
 from flows.builder.site import Site
 from flows.runtime import policies
 from flows.runtime.compute import cores
+from flows.runtime.presence import flow
 from flows.runtime.run import start_run
 from flows.runtime.stage import Stage
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL

@@ -3,10 +3,9 @@
 from datetime import date, timedelta
 from functools import partial
 
-from prefect import flow
-
 from flows.builder.requests import LibraryRequest, ReindexRequest
 from flows.builder.site import Site
+from flows.runtime.presence import flow
 from flows.runtime.run import start_run
 from tasks.builder import fda, findings, journal
 from tasks.builder.catalogue import aggregations

@@ -115,9 +115,11 @@ def migrate() -> None:
         click.echo(f"{ledger.database.name} is up to date.")
 
 
-def call(arguments: Sequence[str]) -> int:
+def call(arguments: Sequence[str], is_the_program: bool = False) -> int:
     try:
-        return int(stackroom.main(list(arguments), "stackroom", standalone_mode=False) or 0)
+        return int(
+            stackroom.main(list(arguments), "stackroom", standalone_mode=False, obj=is_the_program) or 0
+        )
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.ctx.get_help())
         return ExitStatus.DONE
@@ -139,7 +141,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may be ASCII
     try:
-        status = call(sys.argv[1:])
+        status = call(sys.argv[1:], is_the_program=True)
     except KeyboardInterrupt:
         print(f"Aborted. {RUN_AGAIN}", file=sys.stderr, flush=True)
         # A normal exit would wait for the threads that are still at work.

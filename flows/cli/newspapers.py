@@ -102,9 +102,9 @@ def package(**flags: Any) -> int:
 @together(click.argument("item", metavar="[ID]", required=False), options.json_option)
 def show_review(item: str | None, as_json: bool) -> None:
     """List what is in review, or show what one issue needs and what was decided."""
-    from flows.cli.running import use_prefect
+    from flows.cli.running import use_prefect_if_set
 
-    use_prefect()
+    use_prefect_if_set()
     from flows.cli import review_views
 
     review_views.show(item, as_json) if item else review_views.list_cases(as_json)

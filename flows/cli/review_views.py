@@ -15,11 +15,7 @@ from tasks.newspapers import issues, unsorted
 def list_cases(as_json: bool) -> None:
     with open_ledger() as ledger:
         with ledger.database.reading() as transaction:
-            causes = [
-                one
-                for one in attention.causes(transaction)
-                if one.event in (issues.PACKAGED, unsorted.SORTED)
-            ]
+            causes = attention.causes(transaction, issues.PACKAGED, unsorted.SORTED)
         records = [
             {"id": item, "cause": cause.code}
             for cause in sorted(causes)

@@ -6,7 +6,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import click
+
 from flows.cli import terminal
+from flows.runtime import presence
 from tasks.common.errors import UsageError
 from tasks.common.settings import load_settings
 from tasks.common.summary import IncompleteRunError, Summary
@@ -28,6 +31,12 @@ def use_prefect() -> None:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
 
 
+def use_prefect_if_set() -> None:
+    use_prefect()
+    if click.get_current_context().obj:
+        presence.leave_out_if_unset()
+
+
 def finish(work: Callable[[], Summary], as_json: bool, chatty: bool = False) -> int:
     return show(summarise(work, as_json, chatty), as_json)
 
@@ -46,7 +55,7 @@ def show(summary: Summary, as_json: bool) -> int:
 
 
 def flow_summary(pipeline: str, flow_name: str, as_json: bool, **fields: Any) -> Summary:
-    use_prefect()
+    use_prefect_if_set()
     from flows.runtime.recording import launch
     from flows.runtime.request import request_for
 

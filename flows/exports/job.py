@@ -3,12 +3,11 @@
 from contextlib import suppress
 from functools import partial
 
-from prefect import flow
-
 from flows.exports.building import Building, Built, Scratch, metadata_for
 from flows.exports.publishing import EXPORT, EXPORTED, failure_recorded
 from flows.exports.reading import FromSearch
 from flows.exports.requests import JobRequest
+from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import StackroomError
 from tasks.common.storage import Location

@@ -7,11 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
-
 from flows.exports import sources
 from flows.exports.building import Building, Built, Scratch, metadata_for
 from flows.exports.requests import AllowRequest, ExportRequest
+from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import BlockedError, Fault, UsageError
 from tasks.common.storage import Location

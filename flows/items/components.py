@@ -1,9 +1,9 @@
 """Running a component, and keeping the Solr index up to date."""
 
-from prefect import flow
 from pydantic import Field
 
 from flows.items.draining import Drain
+from flows.runtime.presence import flow
 from flows.runtime.request import Request, WritingRequest
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import UsageError

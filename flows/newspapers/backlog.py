@@ -7,12 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from prefect import flow
-
 from flows.newspapers.packaging import Delivery
 from flows.newspapers.requests import BacklogRequest
 from flows.newspapers.sorting import list_delivery
 from flows.runtime import policies, recording
+from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import STOPPED
 from tasks.common.dates import DateRange

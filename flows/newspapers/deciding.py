@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from prefect import flow
-
 from flows.newspapers.cases import Case, Recipe, open_case
 from flows.newspapers.packaging import Packaging
 from flows.newspapers.requests import DecideRequest, RepackageRequest, UndoRequest
+from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import BlockedError, Fault, StackroomError, UsageError
 from tasks.common.summary import Summary

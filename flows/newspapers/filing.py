@@ -4,12 +4,11 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
-from prefect import flow
-
 from flows.newspapers import inputs
 from flows.newspapers.history import History
 from flows.newspapers.requests import FileRequest, ForgetRequest, RebuildRequest
 from flows.runtime import policies
+from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.dates import DateRange

@@ -4,11 +4,10 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
-from prefect import flow
-
 from flows.newspapers import inputs
 from flows.newspapers.requests import CleanRequest, StructuresRequest, ThumbnailsRequest
 from flows.newspapers.thumbnails import draw_pages
+from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage, map_stage
 from tasks.common.dates import DateRange

@@ -7,14 +7,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from prefect import flow
-
 from flows.newspapers import inputs
 from flows.newspapers.history import History
 from flows.newspapers.requests import PackageRequest, RunRequest
 from flows.newspapers.sorting import sort
 from flows.newspapers.thumbnails import draw_pages
 from flows.runtime import policies
+from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage
 from tasks.common.dates import DateRange

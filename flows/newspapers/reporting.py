@@ -3,10 +3,9 @@
 from collections import Counter
 from functools import partial
 
-from prefect import flow
-
 from flows.newspapers import inputs
 from flows.newspapers.requests import ReconcileRequest, ReportRequest
+from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import map_stage
 from tasks.common.storage import Entry, Location

@@ -1,9 +1,8 @@
 """Checking and converting the titles spreadsheet."""
 
-from prefect import flow
-
 from flows.newspapers import inputs
 from flows.newspapers.requests import CheckRequest, ConvertRequest
+from flows.runtime.presence import flow
 from flows.runtime.run import start_run
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary

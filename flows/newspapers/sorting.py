@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from prefect import flow
-
 from flows.newspapers import inputs
 from flows.newspapers.history import History
 from flows.newspapers.requests import SortRequest
+from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.errors import Fault

@@ -5,21 +5,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from uuid import UUID
 
-import httpx
-from prefect import Flow, artifacts, task
-from prefect.cache_policies import NO_CACHE
-from prefect.client.orchestration import get_client
-from prefect.context import FlowRunContext
-from prefect.logging.handlers import APILogHandler
-from prefect.settings import get_current_settings
-
-from flows.runtime import policies
+from flows.runtime import policies, presence
 from tasks.common.errors import StackroomError, UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import printable
+
+if TYPE_CHECKING:
+    from prefect import Flow
 
 Result = TypeVar("Result")
 
@@ -28,10 +23,17 @@ _log = logging.getLogger("stackroom")
 
 
 def api_url() -> str | None:
+    if presence.is_left_out():
+        return None
+    from prefect.settings import get_current_settings
+
     return get_current_settings().api.url
 
 
 def check_api() -> None:
+    import httpx
+    from prefect.client.orchestration import get_client
+
     address = httpx.URL(api_url() or "").copy_with(username=None, password=None)
     with get_client(sync_client=True) as client:
         try:
@@ -49,7 +51,7 @@ def check_api() -> None:
         )
 
 
-def launch(flow: Flow[Any, Summary], request: object) -> Summary:
+def launch(flow: "Flow[Any, Summary]", request: object) -> Summary:
     """A flow run if there is an API to record it; otherwise a throw-away server would cost 11 seconds."""
     if not api_url():
         return flow.fn(request)
@@ -58,6 +60,10 @@ def launch(flow: Flow[Any, Summary], request: object) -> Summary:
 
 
 def flow_run_id() -> str | None:
+    if presence.is_left_out():
+        return None
+    from prefect.context import FlowRunContext
+
     context = FlowRunContext.get()
     return str(context.flow_run.id) if context and context.flow_run else None
 
@@ -66,6 +72,8 @@ def as_task(name: str, detail: str, work: Callable[[], Result]) -> Result:
     """`work` takes no arguments, because Prefect would walk through every file that they hold."""
     if not flow_run_id():
         return work()
+    from prefect import task
+    from prefect.cache_policies import NO_CACHE
 
     def run() -> Result:
         return work()
@@ -77,8 +85,12 @@ def as_task(name: str, detail: str, work: Callable[[], Result]) -> Result:
 
 @contextmanager
 def logs_to_prefect() -> Iterator[None]:
-    already = any(isinstance(handler, APILogHandler) for handler in _log.handlers)
-    handler = APILogHandler() if flow_run_id() and not already else logging.NullHandler()
+    handler: logging.Handler = logging.NullHandler()
+    if flow_run_id():
+        from prefect.logging.handlers import APILogHandler
+
+        if not any(isinstance(other, APILogHandler) for other in _log.handlers):
+            handler = APILogHandler()
     handler.addFilter(lambda record: flow_run_id() is not None)
     _log.addHandler(handler)
     try:
@@ -88,10 +100,13 @@ def logs_to_prefect() -> Iterator[None]:
 
 
 @contextmanager
-def _never_fatal() -> Iterator[None]:
-    """The work matters more than its display."""
+def _artifacts() -> Iterator[Any]:
+    """Their errors are dropped: the work matters more than its display."""
+    import httpx
+    from prefect import artifacts
+
     with suppress(httpx.HTTPError):
-        yield
+        yield artifacts
 
 
 class ProgressArtifact:
@@ -99,13 +114,13 @@ class ProgressArtifact:
         self._id: UUID | None = None
         self._shown_at = time.monotonic()
         if flow_run_id():
-            with _never_fatal():
+            with _artifacts() as artifacts:
                 self._id = cast(UUID, artifacts.create_progress_artifact(0.0, description=title))
 
     def show(self, done: int, total: int) -> None:
         if self._id and (done == total or time.monotonic() - self._shown_at > policies.PROGRESS_SECONDS):
             self._shown_at = time.monotonic()
-            with _never_fatal():
+            with _artifacts() as artifacts:
                 artifacts.update_progress_artifact(self._id, 100 * done / total)
 
 
@@ -125,7 +140,7 @@ def publish(summary: Summary) -> None:
             ]
         ],
     }
-    with _never_fatal():
+    with _artifacts() as artifacts:
         for name, rows in tables.items():
             if rows:
                 plain = [{key: printable(value) for key, value in row.items()} for row in rows]

@@ -219,6 +219,11 @@ def test_the_monitor_counts_pages_explains_and_restarts(ledger, visit, monkeypat
     assert (
         desk.page("/items", search="ITEM-0012", type="thing").xpath("//input[@name='id']/@value") == ids[120:]
     )
+    ledger.put("item-00125a")
+    assert desk.page("/items", search="m-00125").xpath("//input[@name='id']/@value") == [
+        ids[125],
+        "item-00125a",
+    ]
     assert len(desk.get("/items.csv?state=failed").text.splitlines()) == 4
     assert "past_successful: seen has not succeeded" in desk.read("/item", id=ids[0])
     assert "3 Items: step failed" in desk.read("/")

@@ -25,7 +25,7 @@ router = APIRouter()
 def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
     refused, skip = list(refused_packages(desk)), max(0, skip)
     with desk.database.reading() as transaction:
-        counts = attention.causes(transaction)
+        counts = attention.causes(transaction, "ssn_check", "bulk_loaded")
     groups = {
         event: [
             (cause, count, failed_for(desk, cause, most=_ITEMS_A_CAUSE))

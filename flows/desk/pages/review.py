@@ -46,7 +46,7 @@ def failed_for(desk: Desk, cause: Cause, after: str = "", most: int = ROWS_A_PAG
 def show_group(request: Request, desk: TheDesk, event: str, code: str = "", after: str = "") -> Response:
     cause = Cause(printable(event), printable(code))
     with desk.database.reading() as transaction:
-        total = attention.causes(transaction).get(cause, 0)
+        total = attention.causes(transaction, cause.event).get(cause, 0)
     rows = failed_for(desk, cause, printable(after), ROWS_A_PAGE + 1)
     is_newspapers = event in (issues.PACKAGED, unsorted.SORTED)
     return page(

@@ -33,10 +33,11 @@ def failing(cause: Cause) -> sa.Select[str]:
     )
 
 
-def causes(transaction: Transaction) -> dict[Cause, int]:
-    """How many Items each holds back, less those that someone has put on hold."""
+def causes(transaction: Transaction, *events: str) -> dict[Cause, int]:
+    """How many Items each holds back, less those that someone has put on hold. With no `events`, of all."""
     aside = sa.select(items.c.id).where(IS_ASIDE)
     query = sa.select(newest.c.name, newest.c.cause, sa.func.count()).where(HAS_CAUSE)
+    query = query.where(newest.c.name.in_(events)) if events else query
     query = query.where(newest.c.item.not_in(aside)).group_by(newest.c.name, newest.c.cause)
     return {Cause(name, code): count for name, code, count in transaction.execute(query)}
 

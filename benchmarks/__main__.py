@@ -1,0 +1,33 @@
+"""Prints the table of docs/performance.md: `python -m benchmarks [PART]...`."""
+
+import argparse
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.table import HEADING, Options
+
+PARTS = (
+    "start",
+    "newspapers",
+    "exports",
+    "export_job",
+    "builder",
+    "builder_library",
+    "items",
+    "desk",
+    "saturation",
+)
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
+parser.add_argument("--rounds", type=int, default=1, help="each time is the median of so many")
+parser.add_argument("--large", action="store_true", help="add the sizes that take an hour")
+given = parser.parse_args()
+if unknown := set(given.parts) - set(PARTS):
+    parser.error(f"there is no part {', '.join(unknown)}")
+print(HEADING, flush=True)
+for part in given.parts or PARTS:
+    with tempfile.TemporaryDirectory(prefix="stackroom-benchmark-") as folder:
+        for row in import_module(f"benchmarks.{part}").rows(Path(folder), Options(given.rounds, given.large)):
+            print(row, flush=True)

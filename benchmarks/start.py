@@ -1,0 +1,29 @@
+"""What a command costs before it does much."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measure import STACKROOM, in_turn, measure
+from benchmarks.newspapers import PAGES_AN_ISSUE, Bench
+from benchmarks.table import Options, Row
+
+
+def rows(folder: Path, options: Options) -> Iterator[Row]:
+    bench = Bench(folder, PAGES_AN_ISSUE)
+    python, helped, prefect, issue = in_turn(
+        max(5, options.rounds),
+        lambda: measure([sys.executable, "-c", "import click"], bench.environment),
+        lambda: measure([STACKROOM, "--help"], bench.environment),
+        lambda: measure([sys.executable, "-c", "import flows; from prefect import flow"], bench.environment),
+        lambda: bench.fresh().run(),
+    )
+    yield Row("`--help`", helped.seconds, "importing click", python.seconds)
+    yield Row(
+        "One issue, with a new ledger",
+        issue.seconds,
+        "importing Prefect",
+        prefect.seconds,
+        None,
+        issue.megabytes,
+    )
