@@ -36,7 +36,7 @@ signed = together(
 )
 DECISIONS = (
     *("accept-gap", "accept-pdf", "choose-version", "page-unavailable"),
-    *("rename", "leave-out", "set-title", "approve"),
+    *("rename", "leave-out", "set-title", "approve", "replace-sip"),
 )
 
 
@@ -114,7 +114,9 @@ def show_review(item: str | None, as_json: bool) -> None:
 @click.argument("kind", type=click.Choice(DECISIONS, case_sensitive=False), metavar="DECISION")
 @click.argument("items", nargs=-1, metavar="[ID]...")
 @together(
-    click.option("--all", "everything", is_flag=True, help="Take every issue in review that this settles."),
+    click.option(
+        "--all", "everything", is_flag=True, help="Take all the collection's issues that this settles."
+    ),
     click.option("--cause", type=str.upper, metavar="CODE", help="Settle only findings with this code."),
     click.option("--file", metavar="NAME", help="Only this file; for a gap, the page after it."),
     click.option("--name", metavar="NAME", help="For rename: the right name."),
@@ -127,8 +129,8 @@ def show_review(item: str | None, as_json: bool) -> None:
 def decide(**flags: Any) -> int:
     """Settle issues in review, and rebuild them. An ID is like newspapers/20210305/DOM.
 
-    DECISION is accept-gap, accept-pdf, choose-version, page-unavailable, rename, leave-out, set-title or
-    approve.
+    DECISION is accept-gap, accept-pdf, choose-version, page-unavailable, rename, leave-out, set-title,
+    approve or replace-sip.
     """
     return perform("decide_issues", **flags)
 

@@ -39,6 +39,7 @@ _CODES = {
     "MISSING_SEQUENCE_FILES": "missing pages",
     "MANUAL_PROCESSING_REQUIRED": "waiting for approval",
     "UNKNOWN_TITLE_CODE": "an unknown title code",
+    "NOT_IN_ANY_SIP": "no row takes any page",
     "OCR_OWED": "OCR is owed",
     "OFFICE_OWED": "PDFs of office files are owed",
     "SOLR_OWED": "not yet in Solr",
@@ -57,6 +58,7 @@ BUTTONS = {
     Kind.LEAVE_OUT: "Leave it out",
     Kind.SET_TITLE: "Use this title",
     Kind.APPROVE: "Approve",
+    Kind.REPLACE_SIP: "Replace the SIP in ready",
 }
 LATELY = {
     issues.DELIVERED: ("issue", "arrived"),

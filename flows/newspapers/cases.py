@@ -55,7 +55,9 @@ class Recipe:
         judged = [event for event in run.ledger.history(item.id) if event.name == issues.PACKAGED]
         flags: dict[str, Any] = judged[-1].report.get("flags", {}) if judged else {}
         if "types" in flags:
-            flags["types"] = sorted({*flags["types"], *filter(None, map(type_of, item.content["review"]))})
+            flags["types"] = sorted(
+                {*flags["types"], *filter(None, map(type_of, item.content.get("review", [])))}
+            )
         return cls(item.id.partition("/")[0], **{name: tuple(names) for name, names in flags.items()})
 
     def packaging(self, run: Run, units: Sequence[Unit], dry_run: bool) -> Packaging:
@@ -69,8 +71,19 @@ class Recipe:
         return Packaging(run, request, order, inputs.checked_titles(run, request))
 
     def in_its_folders(self, run: Run) -> Run:
-        remembered = setups.recall(run.ledger.database, PIPELINE).get(self.collection)
-        if remembered is None and run.settings.newspapers.collection == self.collection:
+        """Those of the settings if they name them all, since the last run may have been a trial elsewhere."""
+        remembered, its = (
+            setups.recall(run.ledger.database, PIPELINE).get(self.collection),
+            run.settings.newspapers,
+        )
+        is_set = (
+            its.sorted
+            and its.ready
+            and its.review
+            and its.spreadsheet
+            and run.locate(its.spreadsheet).exists()
+        )
+        if its.collection == self.collection and (is_set or remembered is None):
             return run
         if remembered is None:
             raise UsageError(

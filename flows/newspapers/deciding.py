@@ -17,6 +17,7 @@ from tasks.items.model import report_json
 from tasks.newspapers import findings, issues, unsorted
 from tasks.newspapers.answers import Asked, answers, title_cells
 from tasks.newspapers.decisions import DECIDED, UNDONE, Decided, Decision, Kind, read_decisions
+from tasks.newspapers.issues import Issues
 from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.recall import beyond_recall
 from tasks.newspapers.questions import FOR_A_GROUP
@@ -36,10 +37,12 @@ def decide_issues(request: DecideRequest) -> Summary:
                 raise StackroomError("The run was stopped by a signal.", "Run the same command again.")
             try:
                 case = open_case(run, *run.ledger.existing([item]))
-                decided = _decide(run, request, case, in_a_group=len(ids) > 1)
+                decided = _decide(
+                    run, request, case, in_a_group=bool(request.everything or request.cause or ids[1:])
+                )
                 rebuild.setdefault(case.recipe, set()).update(case.issues(decided))
             except (StackroomError, OSError) as error:
-                if len(ids) == 1:
+                if len(ids) == 1 and not request.everything:
                     raise
                 run.summary.fail(item, Fault.of(error))
         _rebuild(run, rebuild)
@@ -55,7 +58,9 @@ def _chosen(run: Run, request: DecideRequest) -> list[str]:
     ids = [item.id for item in run.ledger.existing(request.items)]
     for code in (code for code in codes if request.everything and request.cause in (None, code)):
         for event in (issues.PACKAGED, unsorted.SORTED):
-            group = monitor.Selection(cause=Cause(event, code))
+            group = monitor.Selection(
+                cause=Cause(event, code), prefix=f"{run.settings.newspapers.collection}/"
+            )
             ids += [item for page in monitor.select_ids(run.ledger.database, group) for item in page]
     ids = list(dict.fromkeys(ids))
     if (request.everything or len(ids) > 1) and not codes:
@@ -70,6 +75,8 @@ def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> D
     flagged = item.content.get("pages_digest")
     if in_a_group and case.plan and flagged != digest(sorted(facts.md5 for facts in case.facts.values())):
         raise BlockedError("Its pages have changed since it was put in review.", "Look at it by itself.")
+    if item.content.get(issues.ARRIVING):
+        raise BlockedError("More of its pages were arriving during the last run.", "Run again, then decide.")
     cells = {}
     if request.kind is Kind.SET_TITLE:
         suffix = case.packaging.run.settings.newspapers.mmsid_suffix
@@ -80,7 +87,8 @@ def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> D
     if not request.dry_run:
         _record(run, case, new, request)
     run.summary.count(decisions=len(new))
-    run.summary.notes += [f"{item.id}: {decision}." for decision in new] or [f"{item.id}: already decided."]
+    start = f"{item.id}{' (not recorded)' * request.dry_run}"
+    run.summary.notes += [f"{start}: {decision}." for decision in new] or [f"{item.id}: already decided."]
     return Decided([*case.decided.decisions, *new], case.decided.undone)
 
 
@@ -114,6 +122,7 @@ def undo_decision(request: UndoRequest) -> Summary:
             )
         units = case.issues(Decided([decision]))
         if decision in own.decisions:
+            _must_be_rebuildable(run, case, units)
             for name in _taken(case.recipe.packaging(run, list(units), dry_run=True), units, decision):
                 raise UsageError(
                     f"It is too late to undo this: Rosetta has taken {name}, or someone has changed it.",
@@ -129,6 +138,15 @@ def undo_decision(request: UndoRequest) -> Summary:
         run.summary.notes.append(f"{item}: undid #{request.number}, {decision}.")
         _rebuild(run, {case.recipe: case.issues(own)})
     return run.summary
+
+
+def _must_be_rebuildable(run: Run, case: Case, units: set[Unit]) -> None:
+    """Or the SIP would stay in ready under a decision that was said to be undone."""
+    ids = [Issues(case.recipe.collection).id(unit) for unit in units]
+    for held in (item.id for item in run.ledger.items(ids).values() if item.held):
+        raise UsageError(f"{held} is on hold, so its SIP cannot be taken back.", "Release it, then undo.")
+    if not (case.is_a_pile or case.plan):
+        raise UsageError("Its pages are no longer in the sorted folder.", "Put them back, then undo.")
 
 
 def _taken(packaging: Packaging, units: set[Unit], decision: Decision) -> Iterator[str]:

@@ -13,8 +13,9 @@ from tasks.items.ledger.history import histories
 from tasks.items.model import LONGEST_ID, Item, Update
 from tasks.newspapers import unsorted
 from tasks.newspapers.decisions import DECIDED, Decided, read_decisions
-from tasks.newspapers.issues import DELIVERED, Issues, unit_of
+from tasks.newspapers.issues import ARRIVING, Issues, unit_of
 from tasks.newspapers.names import Unit
+from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.routing import Router
 
 PIPELINE = "newspapers"
@@ -38,31 +39,35 @@ class History:
 
     def decisions(self, items: Collection[Item]) -> dict[str, Decided]:
         """By the id of each Item that has any."""
-        if not (ids := [item.id for item in items if DECIDED in item.events]):
+        return self._decisions([item.id for item in items if DECIDED in item.events])
+
+    def _decisions(self, ids: Collection[str]) -> dict[str, Decided]:
+        if not ids:
             return {}
         with self._ledger.database.reading() as transaction:
             return {item: read_decisions(events) for item, events in histories(transaction, ids).items()}
 
-    def piles(self, review: Location, router: Router, dry_run: bool) -> dict[str, unsorted.Pile]:
+    def piles(self, order: PackagingOrder, router: Router) -> dict[str, unsorted.Pile]:
         """The unsorted files in review, with the decisions about them. Their Items are brought up to date."""
-        start, piles = f"{self.issues.collection}/", unsorted.find_piles(review)
+        start, piles = f"{self.issues.collection}/", unsorted.find_piles(order.review.root)
         pages = monitor.select_ids(self._ledger.database, monitor.Selection(prefix=start + unsorted.PREFIX))
         known = self._ledger.items([item for page in pages for item in page])
         ids = {key: printable(start + key)[:LONGEST_ID].strip() for key in piles}
         for item in known.keys() - ids.values():
             ids[key := item.removeprefix(start)] = item
-            piles[key] = unsorted.Pile(known[item].content["folder"], unit_of(known[item]))
-        decided = self.decisions(known.values())
+            piles[key] = unsorted.Pile(known[item].content.get("folder", ""), unit_of(known[item]))
+        decided = self._decisions(ids.values())
         for key, pile in piles.items():
             pile.apply(decided.get(ids[key], Decided()))
-        issues = self.items(unit for pile in piles.values() for unit in pile.destinations(router))
-        for pile in piles.values():
-            pile.is_sorted_now = any(
-                unit in issues and DELIVERED in issues[unit].events for unit in pile.destinations(router)
-            )
-        if not dry_run:
+            pile.look_for_sorted(router, order.source, order.records)
+        if not order.dry_run:
             self.write([pile.update(ids[key]) for key, pile in piles.items()])
         return piles
+
+    def note_arriving(self, units: Iterable[Unit]) -> None:
+        """So that nobody settles an issue whose missing pages are on their way."""
+        in_review = (item for item in self.items(units).values() if item.content.get("review"))
+        self.write([Update(item.id, content={ARRIVING: True}) for item in in_review])
 
     def remember(self, places: Mapping[str, Location | None]) -> None:
         settings = self.run.settings.newspapers

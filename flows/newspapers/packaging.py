@@ -25,7 +25,7 @@ from tasks.common.tables import read_input
 from tasks.items.model import Item
 from tasks.newspapers import findings, layout, unsorted
 from tasks.newspapers.checks import FileFacts
-from tasks.newspapers.decisions import UNDONE, Decided
+from tasks.newspapers.decisions import DECIDED, Decided
 from tasks.newspapers.issues import kept_sips, was_restarted
 from tasks.newspapers.names import Unit, compact_date, unit_of_sip
 from tasks.newspapers.packaging.assemble import thumbnail_page
@@ -163,6 +163,7 @@ class Packaging:
                 run.summary.findings.append(
                     findings.STILL_ARRIVING.about(unit, "Not all its pages were sorted.")
                 )
+            self._history.note_arriving(held)
             _log.info("Packaging %d issue folders from %s.", len(units), order.source)
             run.compute.connect()
             workers = run.compute.worker_count
@@ -187,7 +188,7 @@ class Packaging:
         units = sorted_units(self.run, order.source, days, ours) | others
         # So may one whose SIP is to be recalled.
         only_in_ready = self._history.items(self.in_ready.keys() - units)
-        return units | {unit for unit, item in only_in_ready.items() if UNDONE in item.events}
+        return units | {unit for unit, item in only_in_ready.items() if DECIDED in item.events}
 
     def recover(self) -> None:
         def was_filed(target: Location) -> bool:
@@ -207,7 +208,7 @@ class Packaging:
         order, router = self.order, Router(self.titles.codes, self.order.supplements)
         self.in_ready = layout.ready_sips(order.ready.root, self.request.days)
         self.in_review = layout.review_sips(order.review.root, self.request.days)
-        self.piles = self._history.piles(order.review.root, router, order.dry_run)
+        self.piles = self._history.piles(order, router)
         self.adopted = unsorted.adoptions(self.piles)
 
     def work(self, lot: Sequence[Unit]) -> list[UnitRecord | Fault]:

@@ -12,6 +12,7 @@ from tasks.newspapers.decisions import Kind
 
 EARLIEST_DAY = date(2015, 1, 1)
 SCHEDULED_SETTLE_SECONDS = 120
+MOST_ISSUES = 10_000
 
 Ftp = Annotated[str | None, Field(description="The folder that the publisher delivers to.")]
 Sorted = Annotated[str | None, Field(description="The root of the <yyyyMMdd>/<code>/ folders.")]
@@ -129,10 +130,10 @@ class _Signed(WritingRequest):
 class DecideRequest(_Signed):
     kind: Kind
     """What is decided."""
-    items: list[str] = Field(default_factory=list, max_length=10_000)
+    items: list[str] = Field(default_factory=list, max_length=MOST_ISSUES)
     """The issues, each like newspapers/20210305/DOM."""
     everything: bool = False
-    """Take every issue that is held back for something which this decision settles."""
+    """Take every issue of the collection that is held back for something which this decision settles."""
     cause: str | None = None
     """Settle only findings with this code."""
     file: str | None = None
@@ -159,7 +160,7 @@ class UndoRequest(_Signed):
 
 
 class RepackageRequest(WritingRequest):
-    items: list[str] = Field(min_length=1, max_length=10_000)
+    items: list[str] = Field(min_length=1, max_length=MOST_ISSUES)
     """The issues, each like newspapers/20210305/DOM."""
 
 

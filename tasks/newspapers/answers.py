@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from tasks.common.errors import UsageError
@@ -14,6 +15,7 @@ from tasks.newspapers.routing import Router
 from tasks.newspapers.sheet.mistakes import mmsid_damage
 
 _LONGEST_NAME = 200
+_AHEAD = timedelta(62)  # a monthly may come that early
 _LOOK_AGAIN = "Look at the issue again; `stackroom newspapers review ID` shows what it needs."
 
 
@@ -106,7 +108,7 @@ def _filled_in(
     if decision.kind is Kind.SET_TITLE:
         return replace(decision, cells=asked.cells, issues=[str(unit)] * is_a_pile)
     if decision.kind is not Kind.RENAME:
-        return decision
+        return replace(decision, issues=[str(unit)]) if is_a_pile and unit else decision
     name = (asked.name or "").strip()
     name += "" if is_pdf(name) else ".pdf"
     page = parse_page_name(name)
@@ -114,6 +116,8 @@ def _filled_in(
         raise UsageError(
             f"{printable(name):.200} is not a page's name.", "Write it like DOMED1-20210305-001.pdf."
         )
+    if page.day > date.today() + _AHEAD:
+        raise UsageError(f"{name} is dated {page.day}.", "Check the date in it.")
     units = [route.unit for route in router.routes(name) if route.unit and not route.stands_in]
     if is_a_pile and not units:
         raise UsageError(f"The spreadsheet has no title {page.code}.", "Check the name, or add the title.")

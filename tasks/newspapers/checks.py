@@ -71,6 +71,7 @@ class Verdict:
     replaced: list[str] = field(default_factory=list)
     superseded: list[str] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    differs_from: list[str] = field(default_factory=list)
 
     @property
     def sheets(self) -> dict[str, list[str]]:
@@ -206,7 +207,7 @@ def _check_gaps(job: Job, facts: Mapping[str, FileFacts], verdict: Verdict, deci
         )
         if not excused:
             verdict.gaps.append(gap)
-            missing.append(f"{page.id.letters}{expected} before {page.name}")
+            missing.append(f"{gap.pages} before {page.name}")
     if missing:
         detail = f"Expected page {'; '.join(missing)}."
         verdict.problems.append(Problem(findings.MISSING_SEQUENCE_FILES, tuple(after_gap), detail))

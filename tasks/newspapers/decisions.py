@@ -25,6 +25,7 @@ class Kind(StrEnum):
     LEAVE_OUT = "leave-out"
     SET_TITLE = "set-title"
     APPROVE = "approve"
+    REPLACE_SIP = "replace-sip"
 
 
 class Version(NamedTuple):
@@ -51,10 +52,11 @@ class Made(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """`md5s` are those of every version of `pages`, or for an approval those of the whole issue.
+    """`md5s` are those of every version of `pages`, or those of the whole issue if it concerns that.
 
     For a gap, `pages` has the page after it and any before it, and `expected` is the first missing number.
-    `cells` replace the spreadsheet's. `issues` are the folders that an unsorted file joins.
+    `cells` replace the spreadsheet's. `issues` are the folders that an unsorted file joins, and
+    `sips` name those to take back from ready.
     """
 
     kind: Kind
@@ -66,6 +68,7 @@ class Decision:
     name: str = ""
     cells: Mapping[str, str] = field(default_factory=dict)
     issues: Sequence[str] = ()
+    sips: Sequence[str] = ()
     made: Made = field(default_factory=Made)
 
     @property
@@ -96,6 +99,7 @@ class Decision:
             Kind.LEAVE_OUT: f"Left out {subject}",
             Kind.SET_TITLE: f"Set the title {title}, with MMSID {mmsid}",
             Kind.APPROVE: "Approved the issue",
+            Kind.REPLACE_SIP: f"Replaced {', '.join(self.sips)} in ready",
         }[self.kind]
 
 
@@ -147,13 +151,16 @@ class Effects:
     gaps: dict[tuple[PageName | None, int], bool] = field(default_factory=dict)
     cells: Mapping[str, str] = field(default_factory=dict)
     approved: bool = False
+    replacing: dict[str, Decision] = field(default_factory=dict)
 
     @classmethod
     def of(cls, decisions: Sequence[Decision], files: Mapping[str, Version]) -> "Effects":
         effects = cls(files)
-        # Names first, since they say which files are versions of a page.
-        for decision in sorted(decisions, key=lambda one: one.kind is not Kind.RENAME):
-            keys = {key for key, version in files.items() if version == (decision.file, decision.md5)}
+        # These first, since they say which files are versions of a page.
+        for decision in sorted(decisions, key=lambda one: one.kind not in (Kind.RENAME, Kind.LEAVE_OUT)):
+            keys = effects._keys_of(Version(decision.file, decision.md5))
+            if decision.kind is Kind.CHOOSE_VERSION:
+                keys -= effects.left_out
             if (keys or not decision.file) and list(effects.bound(decision).md5s) == list(decision.md5s):
                 effects.standing.append(decision)
                 effects._apply(decision, keys)
@@ -161,13 +168,22 @@ class Effects:
                 effects.lapsed.append(decision)
         return effects
 
+    def _keys_of(self, file: Version) -> set[str]:
+        """Or of the same file in another folder, as when an unsorted one has since been sorted."""
+        same = {key: version for key, version in self.files.items() if version.md5 == file.md5}
+        return {key for key, version in same.items() if version == file} or {
+            key for key, version in same.items() if original_name(version.name) == original_name(file.name)
+        }
+
     def name_of(self, key: str, delivered: str) -> str:
         name = self.renamed.get(key, delivered)
         return original_name(name) if key in self.chosen else name
 
     def bound(self, decision: Decision) -> Decision:
         """The decision, tied to the files that it concerns."""
-        keys = self.files if decision.kind is Kind.APPROVE else self._versions_of(decision.concerned_pages)
+        if decision.kind in (Kind.APPROVE, Kind.REPLACE_SIP):
+            return replace(decision, md5s=sorted(version.md5 for version in self.files.values()))
+        keys = self._versions_of(decision.concerned_pages)
         return replace(decision, md5s=sorted({self.files[key].md5 for key in keys}))
 
     def _versions_of(self, pages: Collection[PageName]) -> set[str]:
@@ -187,6 +203,8 @@ class Effects:
             self.cells = decision.cells
         elif kind is Kind.APPROVE:
             self.approved = True
+        elif kind is Kind.REPLACE_SIP:
+            self.replacing |= dict.fromkeys(decision.sips, decision)
         else:
             sets = {Kind.LEAVE_OUT: self.left_out, Kind.ACCEPT_PDF: self.accepted}
             sets.get(kind, self.unavailable).update(keys)

@@ -15,7 +15,7 @@ CHANGED_AFTER_PACKAGING = _holds_back(
     "CHANGED_AFTER_PACKAGING",
     "changed-after-packaging",
     "The issue has changed since it was packaged.",
-    "Compare it with the earlier SIP, which was left alone, and amend the issue in Rosetta if need be.",
+    "Replace the earlier SIP at the desk, or amend the issue in Rosetta if it has been ingested.",
 )
 INVALID_PARAMETERS = _holds_back(
     "INVALID_PARAMETERS",
@@ -87,7 +87,7 @@ MANUAL_PROCESSING_REQUIRED = _holds_back(
 UNKNOWN_TITLE_CODE = FindingKind(
     "UNKNOWN_TITLE_CODE",
     "Neither the spreadsheet nor the supplement table has this title code.",
-    "Add the title, then sort again; after --move, sort the UNKNOWN-TITLE-CODE folder.",
+    "Set a title at the desk; or add a row and sort again (after --move, the UNKNOWN-TITLE-CODE folder).",
 )
 SUPERSEDED = FindingKind(
     "SUPERSEDED", "A file was replaced by a better version and kept aside.", "Nothing needs doing."

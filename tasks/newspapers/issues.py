@@ -4,6 +4,7 @@ The folders and records decide what is packaged, so a ledger that is new or behi
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
@@ -26,7 +27,7 @@ from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.records import PackagedSip, UnitRecord
 
-TYPE = "newspaper_issue"
+TYPE, ARRIVING = "newspaper_issue", "arriving"
 DELIVERED, PACKAGED, INGESTED, FILED, FORGOTTEN = "delivered", "packaged", "ingested", "filed", "forgotten"
 
 
@@ -58,7 +59,9 @@ def kept_sips(order: PackagingOrder, unit_and_ready: tuple[Unit, list[str]]) -> 
 
 def unit_of(item: Item) -> Unit | None:
     day, code = item.content.get("date"), item.content.get("title_code")
-    return Unit(date.fromisoformat(day), code) if day and code else None
+    with suppress(TypeError, ValueError):  # a program may have put anything there
+        return Unit(date.fromisoformat(day), code) if day and isinstance(code, str) else None
+    return None
 
 
 def was_restarted(item: Item | None) -> bool:
@@ -82,7 +85,9 @@ class Issues:
         content = _content(record, item)
         if item is None or any(item.content.get(key) != value for key, value in content.items()):
             return True
-        return bool(content["ready"] or content["review"]) and PACKAGED not in item.events
+        return (
+            bool(content["ready"] or content["review"] or record.is_unclaimed) and PACKAGED not in item.events
+        )
 
     def packaged(
         self,
@@ -103,11 +108,13 @@ class Issues:
             happenings.append(Happening(DELIVERED, report_json("Found already sorted."), lasting=True))
         places = {"Ready": content["ready"], "In review": content["review"]}
         note = " ".join(f"{place}: {', '.join(names)}." for place, names in places.items() if names)
-        if note or record.decided:
-            first = sorted(record.findings, key=lambda finding: finding.code not in findings.REVIEW_FOLDERS)
+        if note or record.decided or record.is_unclaimed:
+            causes = [findings.NOT_IN_ANY_SIP.code] if record.is_unclaimed else findings.REVIEW_FOLDERS
+            first = sorted(record.findings, key=lambda finding: finding.code not in causes)
             given: dict[str, Any] = {"flags": flags} if flags else {}
-            report = report_json(note or "No page is left to package.", first, **given)
-            happenings.append(Happening(PACKAGED, report, FAILURE if content["review"] else SUCCESS))
+            report = report_json(note or "No page is in a SIP.", first, **given)
+            has_failed = content["review"] or record.is_unclaimed
+            happenings.append(Happening(PACKAGED, report, FAILURE if has_failed else SUCCESS))
         kept = self._kept(unit, item, sips)
         files = {**dict.fromkeys(recalled), **kept.files}
         return Update(
@@ -164,7 +171,10 @@ def _content(record: UnitRecord, item: Item | None) -> dict[str, Any]:
     ready = [*record.ready_seen, *(outcome.path for outcome in record.outcomes if not outcome.reasons)]
     outdated = {item.subject for item in record.findings if item.code == findings.REVIEW_FOLDER_KEPT.code}
     earlier = set(item.content.get("ready", []) if item else []) - set(record.recalled)
-    return ({"decisions": record.decided} if record.decided else {}) | {
+    rare: dict[str, Any] = {"decisions": record.decided} if record.decided else {}
+    if item and item.content.get(ARRIVING):
+        rare[ARRIVING] = False
+    return rare | {
         "pages": len(md5s),
         "pages_digest": digest(md5s),
         "ready": sorted({*map(_name, ready), *earlier}),

@@ -22,7 +22,7 @@ _WANT_A_TITLE = (
 )
 _FOR_A_FILE = {
     findings.INVALID_PDF: (Kind.PAGE_UNAVAILABLE, Kind.ACCEPT_PDF),
-    findings.FILE_OF_LENGTH_ZERO: (Kind.PAGE_UNAVAILABLE, Kind.ACCEPT_PDF),
+    findings.FILE_OF_LENGTH_ZERO: (Kind.PAGE_UNAVAILABLE,),
     findings.INVALID_PAGE_FILENAME: (Kind.RENAME, Kind.LEAVE_OUT),
     findings.UNPROCESSABLE_FILES: (Kind.RENAME, Kind.LEAVE_OUT),
 }
@@ -34,7 +34,11 @@ FOR_A_GROUP = {
     findings.INVALID_PAGE_FILENAME.code: (Kind.LEAVE_OUT,),
     findings.UNPROCESSABLE_FILES.code: (Kind.LEAVE_OUT,),
     findings.MANUAL_PROCESSING_REQUIRED.code: (Kind.APPROVE,),
-    **{kind.code: (Kind.SET_TITLE,) for kind in (*_WANT_A_TITLE, findings.UNKNOWN_TITLE_CODE)},
+    **{
+        kind.code: (Kind.SET_TITLE,)
+        for kind in (*_WANT_A_TITLE, findings.UNKNOWN_TITLE_CODE, findings.NOT_IN_ANY_SIP)
+    },
+    findings.CHANGED_AFTER_PACKAGING.code: (Kind.REPLACE_SIP,),
 }
 
 
@@ -59,9 +63,13 @@ def about_file(kind: Kind, version: Version) -> Decision:
 def questions(plan: Plan) -> list[Question]:
     """Editions share pages, and so their questions, which are asked once."""
     effects, found = current_effects(plan), {}
+    untouched = {path.partition("/")[2] for path in plan.found.untouched}
+    if plan.record.is_unclaimed:
+        why = (one.message for one in plan.record.findings if one.code == findings.NOT_IN_ANY_SIP.code)
+        return [Question(findings.NOT_IN_ANY_SIP, next(why, ""), (), [Decision(Kind.SET_TITLE)])]
     for job, verdict, outcome in plan.verdicts:
         for problem in verdict.problems if outcome.reasons else ():
-            for question in _ask(problem, job, verdict, effects):
+            for question in _ask(problem, job, verdict, effects, untouched):
                 found[question.kind.code, question.message, *question.files] = question
     return list(found.values())
 
@@ -70,6 +78,10 @@ def about_pile(pile: Pile, effects: Effects) -> list[Question]:
     if pile.unit:
         kind, names = findings.UNKNOWN_TITLE_CODE, pile.unsettled
         message = f"The spreadsheet has no title with the code {pile.unit.code}."
+        if pile.issues:
+            message = (
+                f"These came before {pile.unit.code} was a title, and are in no issue. Sort this folder."
+            )
         return [Question(kind, message, (), [Decision(Kind.SET_TITLE)])] * bool(names)
     kind = findings.INVALID_PAGE_FILENAME
     return [_about_a_file(kind, kind.meaning, name, effects) for name in pile.unsettled]
@@ -79,7 +91,9 @@ def _about_a_file(kind: FindingKind, message: str, key: str, effects: Effects) -
     return Question(kind, message, [key], [about_file(one, effects.files[key]) for one in _FOR_A_FILE[kind]])
 
 
-def _ask(problem: Problem, job: Job, verdict: Verdict, effects: Effects) -> Iterator[Question]:
+def _ask(
+    problem: Problem, job: Job, verdict: Verdict, effects: Effects, untouched: set[str]
+) -> Iterator[Question]:
     kind = problem.kind
     if kind is findings.MISSING_SEQUENCE_FILES and problem.files:
         yield from (_about_gap(gap, effects) for gap in verdict.gaps if not gap.is_settled)
@@ -89,6 +103,9 @@ def _ask(problem: Problem, job: Job, verdict: Verdict, effects: Effects) -> Iter
         choices = (about_file(Kind.CHOOSE_VERSION, effects.files[key]) for key in keys)
         answers = [effects.bound(replace(choice, pages=[page.name])) for choice in choices]
         yield Question(kind, f"Page {page.id.label} came in {len(keys)} versions.", keys, answers)
+    elif kind is findings.CHANGED_AFTER_PACKAGING and untouched.issuperset(verdict.differs_from):
+        replacing = effects.bound(Decision(Kind.REPLACE_SIP, sips=verdict.differs_from))
+        yield Question(kind, f"{problem.message} Rosetta has not taken that yet.", (), [replacing])
     elif kind in _FOR_A_FILE:
         yield from (_about_a_file(kind, problem.message, key, effects) for key in problem.files)
     elif kind is findings.MANUAL_PROCESSING_REQUIRED:

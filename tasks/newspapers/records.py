@@ -56,6 +56,7 @@ class UnitRecord:
     `moved` gives the [path, MD5, size] of each source that --move deleted. Everything else can be worked out
     again, and is kept so that an unchanged folder costs one read. `decided` is a fingerprint of the decisions
     that were known, and `recalled` names the SIPs that undoing one took back from ready.
+    An issue `is_unclaimed` if every type was tried, and no row took a page or was told to skip.
     """
 
     fingerprint: str = ""
@@ -65,6 +66,7 @@ class UnitRecord:
     moved: list[tuple[str, str, int]] = field(default_factory=list)
     ready_seen: list[str] = field(default_factory=list)
     review_seen: list[str] = field(default_factory=list)
+    is_unclaimed: bool = False
     decided: str = ""
     recalled: list[str] = field(default_factory=list)
 

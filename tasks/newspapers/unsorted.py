@@ -6,6 +6,7 @@ A decision lets such a file join an issue from where it lies, so it is neither m
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from tasks.common.findings import Finding
@@ -15,10 +16,20 @@ from tasks.items.model import FAILURE, SUCCESS, Happening, Update, report_json
 from tasks.newspapers import findings, layout
 from tasks.newspapers.decisions import Decided, Decision, Effects, Kind, Version
 from tasks.newspapers.names import Unit, compact_date, is_pdf, parse_page_name
+from tasks.newspapers.records import Records
 from tasks.newspapers.routing import Router
 
 TYPE, SORTED = "unsorted_pages", "sorted"
 PREFIX = "unsorted/"
+
+
+def is_adopted(key: str) -> bool:
+    return key.startswith(PREFIX)
+
+
+@lru_cache(maxsize=20_000)
+def _md5(file: Entry) -> str:
+    return file.location.md5()
 
 
 class Adopted(NamedTuple):
@@ -34,30 +45,41 @@ NOTHING = Adopted([], Decided(), [])
 
 @dataclass
 class Pile:
-    """`folder` is below the review root. Well-named files of one unknown title have a `unit`."""
+    """`folder` is below the review root. Well-named files of one unknown title have a `unit`.
+
+    `issues` are where its files belong, if their title has since been added.
+    """
 
     folder: str
     unit: Unit | None = None
     files: dict[str, Entry] = field(default_factory=dict)
     decided: Decided = field(default_factory=Decided)
     effects: Effects = field(default_factory=Effects)
-    is_sorted_now: bool = False
+    issues: list[Unit] = field(default_factory=list)
+    sorted_since: set[str] = field(default_factory=set)
 
     def apply(self, decided: Decided) -> None:
-        named = {decision.file for decision in decided.decisions} & self.files.keys()
-        versions = {name: Version(name, self.files[name].location.md5()) for name in named}
+        # A decision about a file that has been cleared away stands: its page may be in a SIP.
+        md5s = {decision.file: decision.md5 for decision in decided.decisions if decision.file}
+        md5s |= {name: _md5(self.files[name]) for name in md5s.keys() & self.files.keys()}
+        versions = {name: Version(name, md5) for name, md5 in md5s.items()}
         self.decided, self.effects = decided, Effects.of(decided.decisions, versions)
 
-    def destinations(self, router: Router) -> list[Unit]:
-        """Where its files go, if their title has since been added."""
+    def look_for_sorted(self, router: Router, source: Location, records: Records) -> None:
         routes = router.routes(next(iter(self.files))) if self.unit and self.files else []
-        return [route.unit for route in routes if route.unit]
+        self.issues = [route.unit for route in routes if route.unit]
+        for unit in self.issues:
+            record = records.unit(unit)
+            md5s = {md5 for key, (md5, *_) in (record.files if record else {}).items() if not is_adopted(key)}
+            if not md5s.issuperset(map(_md5, self.files.values())):
+                md5s |= set(map(_md5, (source / str(unit)).walk(is_pdf)))
+            self.sorted_since |= {name for name, file in self.files.items() if _md5(file) in md5s}
 
     @property
     def unsettled(self) -> list[str]:
-        if self.effects.cells or self.is_sorted_now:
+        if self.effects.cells:
             return []
-        settled = self.effects.left_out | self.effects.renamed.keys()
+        settled = self.effects.left_out | self.effects.renamed.keys() | self.sorted_since
         return [name for name in self.files if name not in settled]
 
     @property
@@ -76,24 +98,26 @@ class Pile:
 
     def adoptions(self) -> Iterator[tuple[str, Adopted]]:
         """By the folder of each issue that a decision names."""
-        lying, effects = list(self.files.values()), self.effects
-        for decision in self.decided.undone:
+        outdated = [decision for decision in self.effects.standing if self._is_overruled(decision)]
+        lying = list(self.files.values())
+        for decision in (*self.decided.undone, *outdated):
             yield from ((issue, Adopted([], Decided([], [decision]), lying)) for issue in decision.issues)
-        for decision in effects.standing:
-            files, passed_on = self._joining(decision)
-            yield from ((issue, Adopted(files, Decided([passed_on]), lying)) for issue in decision.issues)
+        for decision in (decision for decision in self.effects.standing if decision not in outdated):
+            passed_on = replace(decision, file=decision.file and PREFIX + decision.file)
+            adopted = Adopted(self._joining(decision), Decided([passed_on]), lying)
+            yield from ((issue, adopted) for issue in decision.issues)
 
-    def _joining(self, decision: Decision) -> tuple[list[Entry], Decision]:
-        effects = self.effects
+    def _is_overruled(self, decision: Decision) -> bool:
+        name = None if decision.file in self.effects.left_out else self.effects.renamed.get(decision.file)
+        return decision.kind is Kind.RENAME and name != decision.name
+
+    def _joining(self, decision: Decision) -> list[Entry]:
+        """Under their own names, so that two which are given one name show as versions of a page."""
         if decision.kind is Kind.SET_TITLE:
-            names = self.files.keys() - effects.left_out - effects.renamed.keys()
-            return [self.files[name]._replace(relative=PREFIX + name) for name in sorted(names)], decision
-        # Under its own name, so that two files which are given one name show as versions of a page.
-        joining = self.files[decision.file]._replace(relative=PREFIX + decision.file)
-        is_last = (
-            effects.renamed.get(decision.file) == decision.name and decision.file not in effects.left_out
-        )
-        return [joining] * is_last, replace(decision, file=joining.relative)
+            names = self.files.keys() - self.effects.renamed.keys()
+        else:
+            names = self.files.keys() & ([decision.file] if decision.kind is Kind.RENAME else [])
+        return [self.files[name]._replace(relative=PREFIX + name) for name in sorted(names)]
 
 
 def find_piles(review: Location) -> dict[str, Pile]:

@@ -108,6 +108,15 @@ def test_a_decision_is_recorded_once_and_waits_for_a_run_to_end(library, visit, 
     assert len(sips(library.ready)[BUGLE].state["decisions"]) == 1
 
 
+def test_the_front_page_says_that_the_spreadsheet_stops_every_run(library, visit):
+    library.deliver(pages(1, 3))
+    library.run()
+    desk = visit()
+    assert "1 issue: missing pages" in desk.submit("/items/change", verb="restart", id=ISSUE)
+    library.titles({"MMSID": "9.91796E+15"})
+    assert "turned into a number" in desk.read("/")
+
+
 def test_an_issue_whose_folders_are_gone_still_shows_its_history(library, visit):
     library.deliver(pages(1, 3))
     library.run()

@@ -5,35 +5,8 @@ import pytest
 from tasks.newspapers.decisions import Kind
 from tasks.newspapers.placeholder import PAGE_UNAVAILABLE
 from tests.support.commands import is_killed_at, stackroom
-from tests.support.library import BUGLE, DAY, Library, contents, names, page, pages, pdf, put, sips, timeless
-
-ISSUE = f"newspapers/{DAY}/HBU"
-TITLE = ("--mmsid", "9910000000092836", "--title", "Zed & Co")
-SECOND = page(2).replace(".pdf", "-DUPLICATE-0.pdf")
-
-
-def decide(kind, *more, item=ISSUE, status=0):
-    ids = [item] if item else []
-    return stackroom(
-        "newspapers", "decide", kind, *ids, "--reason=So it is", "--by=Ana", *more, status=status
-    )
-
-
-def review(item=ISSUE):
-    return stackroom("newspapers", "review", item, "--json").summary
-
-
-def states(item=ISSUE):
-    return [decision["state"] for decision in review(item)["decisions"]]
-
-
-def undo(item=ISSUE, status=0):
-    number = next(one["number"] for one in review(item)["decisions"] if one["state"] == "stands")
-    return stackroom("newspapers", "undo", item, number, "--reason=A slip", status=status)
-
-
-def waiting():
-    return {one["id"]: one["cause"] for one in stackroom("newspapers", "review", "--json").summary}
+from tests.support.deciding import ISSUE, SECOND, TITLE, decide, states, undo, waiting
+from tests.support.library import BUGLE, Library, contents, page, pages, pdf, put, sips, timeless
 
 
 def with_a_gap(library):
@@ -215,8 +188,11 @@ def test_the_daily_run_finishes_an_undoing_that_was_only_recorded(library):
     library.run("--move")
     decide("accept-gap")
     stackroom("items", "hold", ISSUE)
-    undo()
+    assert "Release it" in undo(status=2).err
     stackroom("items", "release", ISSUE)
+    (stop := library.ready / "ready-for-ingestion-STOP").write_bytes(b"")
+    undo(status=1)
+    stop.delete()
     assert list(sips(library.ready)) == [BUGLE]
     library.run("--move")
     assert (sips(library.ready), library.only_review()[1].order) == ({}, pages(1, 2, 5))
@@ -258,41 +234,70 @@ def test_a_title_is_set_where_the_spreadsheet_has_no_one_row(library, rows):
     assert (sips(library.review), library.run().counts["sips_unchanged"]) == ({}, 1)
 
 
-def test_an_unknown_title_gets_a_sip_and_is_not_packaged_again_once_it_has_a_row(library):
-    pile, its_pages = f"newspapers/unsorted/UNKNOWN-TITLE-CODE/{DAY}/ZZZ", pages(1, 2, block="ZZZED1")
-    library.deliver(its_pages)
-    library.run()
-    assert waiting() == {pile: "UNKNOWN_TITLE_CODE"}
-    decide("set-title", *TITLE, item=pile)
-    undo(pile)
-    assert (sips(library.ready), waiting()) == ({}, {pile: "UNKNOWN_TITLE_CODE"})
-    decide("set-title", *TITLE, item=pile)
-    [(path, sip)] = sips(library.ready).items()
-    assert (sip.order, waiting()) == (its_pages, {})
-    library.titles({"title_code": "ZZZ", "title_parent": TITLE[3], "MMSID": TITLE[1]})
-    assert library.run().counts["transferred"] == 2
-    assert (list(sips(library.ready)), sips(library.review), waiting()) == ([path], {}, {})
+def test_a_late_last_page_replaces_the_sip_unless_rosetta_has_it(library):
+    for number in (1, 2):
+        library.deliver(page(number))
+        library.run("--move")
+    decide("replace-sip")
+    assert (sips(library.ready)[BUGLE].order, waiting(), library.run().summary["rows"]) == (
+        pages(1, 2),
+        {},
+        [],
+    )
+    library.deliver(page(3))
+    library.run("--move")
+    library.ingest()
+    decide("replace-sip", status=2)
+    assert (sips(library.ready)[BUGLE].order, waiting()) == (pages(1, 2), {ISSUE: "CHANGED_AFTER_PACKAGING"})
 
 
-def test_an_unknown_title_leaves_the_queue_once_it_is_added_and_sorted(library):
-    library.deliver(pages(1, 2, block="ZZZED1"))
+def test_nothing_is_decided_while_pages_are_arriving(library):
+    library.deliver(pages(1, 3), modified=10**18)
     library.run()
-    library.titles({"title_code": "ZZZ"})
+    library.deliver(page(4))
+    library.run("--settle=600")
+    assert "arriving" in decide("accept-gap", status=1).out
     library.run()
+    decide("accept-gap")
+    assert sips(library.ready)[BUGLE].order == pages(1, 3, 4)
+
+
+def test_an_issue_that_no_row_takes_needs_a_person(library):
+    library.titles({"edition_discriminators": "ED1+ED2"})
+    library.deliver(pages(1, 2, block="HBUED3"))
+    library.run()
+    assert waiting() == {ISSUE: "NOT_IN_ANY_SIP"}
+    decide("set-title", *TITLE)
     assert (len(sips(library.ready)), waiting()) == (1, {})
 
 
-def test_a_badly_named_file_joins_its_issue_from_where_it_lies(library):
-    pile, bad = f"newspapers/unsorted/{DAY}/HBU", f"HBUED1_{DAY}_2.pdf"
-    library.deliver([*pages(1, 3), bad, "proof.pdf"])
+def test_leaving_out_the_chosen_version_brings_back_the_other(library):
+    with_two_versions(library)
+    library.deliver(page(4))
+    library.run()
+    decide("choose-version", "--file", SECOND)
+    decide("leave-out", "--file", SECOND)
+    decide("accept-gap")
+    assert sips(library.ready)[BUGLE].streams[page(2)] == pdf(page(2))
+
+
+def test_an_empty_page_that_was_moved_comes_back_when_its_sheet_is_undone(library):
+    library.titles({"processing_rules": "zero_length_pdf_skipped"})
+    with_an_empty_page(library)
     library.run("--move")
-    decide("rename", "--file", bad, "--name", page(2), item=pile)
-    decide("leave-out", "--all", item=None)
-    assert (sips(library.ready)[BUGLE].streams[page(2)], waiting()) == (pdf(bad), {})
-    assert names(library.review / DAY) == [f"HBU/{bad}"]
-    assert library.run("--move").counts["sips_unchanged"] == 1
-    undo(pile)
-    assert waiting() == {pile: "INVALID_PAGE_FILENAME", ISSUE: "MISSING_SEQUENCE_FILES"}
+    decide("page-unavailable")
+    undo()
+    assert library.only_review()[1].exceptions == ["FILE_OF_LENGTH_ZERO"]
+
+
+def test_the_settings_outrank_the_folders_of_a_trial_run(library, monkeypatch):
+    with_a_gap(library)
+    library.run()
+    library.do("package", f"--ready={library.root / 'try/ready'}", f"--review={library.root / 'try/review'}")
+    for name in ("sorted", "ready", "review", "spreadsheet"):
+        monkeypatch.setenv(f"STACKROOM_NEWSPAPERS__{name.upper()}", str(getattr(library, name)))
+    decide("accept-gap")
+    assert (list(sips(library.ready)), sips(library.root / "try/ready")) == ([BUGLE], {})
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def metrics(desk: TheDesk) -> Response:
     waiting = gauge("needs_a_person", "What the front page lists.", "event", "cause")
     for need in needs(desk, faults):
         waiting.labels(*need.cause).set(need.total)
-    gauge("storage_faults", "Folders that the desk could not read.").set(len(faults))
+    gauge("storage_faults", "Folders and spreadsheets that cannot be used.").set(len(faults))
     today = datetime.now(desk.settings.time_zone).date()
     gauge("late_titles", "Titles whose usual issue did not arrive.").set(len(late(desk, today)))
     last = gauge("last_success_timestamp_seconds", "When a pipeline last recorded this event.", "event")

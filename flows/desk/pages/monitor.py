@@ -12,6 +12,8 @@ from flows.desk.counting import QUICK_SECONDS
 from flows.desk.desk import Desk, TheDesk
 from flows.desk.pages.review import ROWS_A_PAGE, ticked
 from flows.desk.rendering import Format, download, page
+from flows.newspapers.cases import is_a_case
+from flows.newspapers.deciding import repackage_issues
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import plural, printable
@@ -137,7 +139,18 @@ def change_items(
 
     if (everything or len(ids) > 1) and not shown:
         return page(act.request, "preview.html", act=act, verb=verb, start=start, changed=apply(preview=True))
-    return act.do(lambda: _summary(verb, apply(preview=False)))
+
+    def work() -> Summary:
+        changed = apply(preview=False)
+        summary = _summary(verb, changed)
+        # At once, since the daily run may not look that far back.
+        if verb == "restart" and (
+            cases := [one.id for one in desk.ledger.items(changed).values() if is_a_case(one)]
+        ):
+            summary.absorb(act.flow(repackage_issues, items=cases)())
+        return summary
+
+    return act.do(work)
 
 
 def _summary(verb: str, changed: Changed) -> Summary:

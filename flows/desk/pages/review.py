@@ -9,6 +9,7 @@ from flows.desk.acting import Text, Texts, TheAct
 from flows.desk.desk import Desk, TheDesk
 from flows.desk.rendering import page
 from flows.newspapers.deciding import decide_issues, repackage_issues, undo_decision
+from flows.newspapers.requests import MOST_ISSUES
 from tasks.common.errors import UsageError
 from tasks.common.text import printable
 from tasks.items.ledger import attention, monitor
@@ -75,6 +76,7 @@ def decide(
     answer: Text,
     id: Texts = None,
     everything: Annotated[bool, Form()] = False,
+    event: Text = issues.PACKAGED,
     cause: Text = "",
     file: Text = "",
     name: Text = "",
@@ -88,9 +90,11 @@ def decide(
     kind, _, offer = answer.partition(" ")
     given = {"offer": offer, "cause": cause, "file": file, "name": name, "mmsid": mmsid, "title": title}
     fields = {key: value for key, value in (given | {"access": access}).items() if value}
-    chosen = {"everything": True} if everything else {"items": ticked(id)}
+    if everything:
+        group = monitor.Selection(cause=Cause(printable(event), printable(cause)))
+        id = next(monitor.select_ids(act.desk.database, group, MOST_ISSUES), [])
     signed = {"by": act.by, "reason": act.reason, "magazine": magazine}
-    return act.do(act.flow(decide_issues, kind=kind, **chosen, **signed, **fields))
+    return act.do(act.flow(decide_issues, kind=kind, items=ticked(id), **signed, **fields))
 
 
 @router.post("/undo")

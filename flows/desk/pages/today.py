@@ -14,6 +14,7 @@ from flows.desk.libraries import refused_packages
 from flows.desk.releases import export_of
 from flows.desk.rendering import page, url
 from flows.exports.publishing import BLOCKED, HELD_BACK
+from flows.newspapers.cases import Recipe
 from flows.newspapers.history import PIPELINE
 from tasks.common.errors import Fault, StackroomError
 from tasks.items.ledger import attention, monitor, setups
@@ -55,6 +56,10 @@ def needs(desk: Desk, faults: list[Fault]) -> list[Need]:
     ]
     with _noting(faults):
         found.append(Need(_REFUSED, sum(1 for _ in refused_packages(desk)), "/builder"))
+    for collection in setups.recall(desk.database, PIPELINE):
+        # A spreadsheet with an error stops every run, and no Item would say so.
+        with _noting(faults), desk.looking() as run:
+            Recipe(collection).packaging(run, [], dry_run=True)
     for cause in (cause for cause in counts if cause.event in (HELD_BACK, BLOCKED)):
         with _noting(faults):
             ids = next(monitor.select_ids(desk.database, monitor.Selection(cause=cause)), [])

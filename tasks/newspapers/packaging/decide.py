@@ -57,10 +57,13 @@ def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Plan:
     record = _new_record(found)
     plan, fates = Plan(found, facts, record), Fates(found, facts)
     # Under their own names, by which a later rebuild looks for what --move took.
-    renamed = {key for key in found.effects.renamed if not key.startswith(unsorted.PREFIX)}
-    for name, keys in ((layout.UNRECOGNIZED, renamed), (layout.IGNORED, found.effects.left_out)):
-        if keys:
-            plan.set_aside[name] = set(keys)
+    for name, keys in (
+        (layout.UNRECOGNIZED, set(found.effects.renamed)),
+        (layout.IGNORED, found.effects.left_out),
+        (layout.INVALID, found.effects.unavailable),
+    ):
+        if own := {key for key in keys if not unsorted.is_adopted(key)}:
+            plan.set_aside[name] = own
     # Old review folders are taken from here as they are matched, kept or replaced; the rest are outdated.
     unmatched = {folder.path: folder for folder in found.old_reviews}
     for job, path, staged in zip(found.jobs, sip_paths(found.jobs), found.staged, strict=True):
@@ -69,6 +72,9 @@ def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Plan:
             record.findings.append(findings.JOB_SKIPPED.about(subject, f"Skipped: {job.skipped}."))
             continue
         verdict = check(job, facts, found.unrecognised, found.not_pdfs, found.effects)
+        if _needs_approval(found):
+            detail = "All its pages are renamed files. Approve it once none is left to add."
+            verdict.problems.append(Problem(findings.MANUAL_PROCESSING_REQUIRED, detail=detail))
         _note_set_aside(plan, job, verdict)
         outcome = _place(plan, Build(job, verdict, staged, path, _basis(job, verdict, facts), ""), unmatched)
         record.outcomes.append(outcome)
@@ -82,12 +88,24 @@ def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Plan:
             record.findings.append(findings.REVIEW_FOLDER_KEPT.about(folder.path))
         else:
             plan.retire.append(folder)
+    record.is_unclaimed = _is_unclaimed(order, found) and not record.outcomes
     record.files = fates.by_key()
     record.findings += fates.findings()
     if record.review_seen:
         lapsed = (f"{decision} (#{decision.made.number})." for decision in found.effects.lapsed)
         record.findings += [findings.DECISION_LAPSED.about(found.unit, what) for what in lapsed]
     return plan
+
+
+def _is_unclaimed(order: PackagingOrder, found: Survey) -> bool:
+    is_skipped = any(Rule.FORCE_SKIP in job.switches for job in found.jobs)
+    return bool(found.pages) and len(order.types) == len(ProcessingType) and not (is_skipped or found.earlier)
+
+
+def _needs_approval(found: Survey) -> bool:
+    """Files are renamed one at a time, and the first must not go to Rosetta as a whole issue."""
+    is_made_up = all(unsorted.is_adopted(key) and key in found.effects.renamed for key in found.files)
+    return is_made_up and bool(found.files) and not found.effects.approved
 
 
 def _new_record(found: Survey) -> UnitRecord:
@@ -112,6 +130,7 @@ def _place(plan: Plan, build: Build, unmatched: dict[str, OldFolder]) -> Outcome
         return replace(outcome, path=path, action="unchanged")
     if earlier:
         detail = f"It differs from {earlier[0].name}, which was already packaged."
+        verdict.differs_from = [sip.name for sip in earlier]
         verdict.problems.insert(0, Problem(findings.CHANGED_AFTER_PACKAGING, detail=detail))
     if lost := _lost_pages(found):
         detail = f"{plural(len(lost), 'page')} that --move took can no longer be found: {', '.join(lost)}."

@@ -64,8 +64,9 @@ class Copies:
             for entry in folder.walk():
                 self._by_name[original_name(entry.name)].append(entry)
 
-    def find(self, name: str, md5: str, size: int) -> Entry | None:
+    def find(self, name: str, md5: str, size: int | None = None) -> Entry | None:
         candidates: Sequence[Entry] = self._by_name.get(original_name(name), ())
         return next(
-            (entry for entry in candidates if entry.size == size and entry.location.md5() == md5), None
+            (entry for entry in candidates if size in (None, entry.size) and entry.location.md5() == md5),
+            None,
         )

@@ -1,20 +1,28 @@
-"""Taking a SIP back from ready, when a decision that it rests on is undone."""
+"""Taking a SIP back from ready, when someone replaces it or undoes a decision that it rests on."""
 
 from collections.abc import Iterator, Sequence
 
-from tasks.common.storage import Location, locate
-from tasks.newspapers.decisions import Decided, Decision
+from tasks.common.storage import Entry, Location, locate
+from tasks.newspapers.decisions import Decision, Effects
 from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.existing import OldFolder
 from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.state_files import read_state
 
 
-def recalled(ready: Location, path: str, decided: Decided) -> OldFolder | None:
+def looks_untouched(files: Sequence[Entry]) -> bool:
+    state = read_state(files)
+    return state is not None and {file.relative for file in files} == {state.file, *state.manifest}
+
+
+def recalled(ready: Location, path: str, undone: Sequence[Decision], effects: Effects) -> OldFolder | None:
     """Only a SIP that is exactly as we left it, since any other file in it may be Rosetta's."""
-    if not decided.undone:
+    replacement = effects.replacing.get(path.partition("/")[2])
+    if not (undone or replacement):
         return None
     old = OldFolder.read(ready, path)
-    return old if old.finished and not old.must_be_kept and any(map(old.rests_on, decided.undone)) else None
+    is_unwanted = any(map(old.rests_on, undone)) or (replacement and not old.rests_on(replacement))
+    return old if is_unwanted and old.finished and not old.must_be_kept else None
 
 
 def beyond_recall(

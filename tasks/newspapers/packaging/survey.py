@@ -1,6 +1,6 @@
 """The facts about one issue folder, short of reading its pages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,15 +9,15 @@ from tasks.common.storage import Entry, Location, locate
 from tasks.common.storage.local import TEMPORARY_SUFFIX
 from tasks.common.text import digest
 from tasks.newspapers import findings, layout
-from tasks.newspapers.decisions import Decided, Effects, Version
+from tasks.newspapers.decisions import Decided, Effects, Kind, Version
 from tasks.newspapers.jobs import PARENT, SUPPLEMENT, WITH_EDITION, Job, Page, plan_jobs, ranked, retitled
 from tasks.newspapers.names import Unit, is_pdf, parse_page_name
 from tasks.newspapers.packaging.existing import Copies, OldFolder
 from tasks.newspapers.packaging.order import PackagingOrder
-from tasks.newspapers.packaging.recall import recalled
+from tasks.newspapers.packaging.recall import looks_untouched, recalled
 from tasks.newspapers.records import PackagedSip, UnitRecord, read_sip
 from tasks.newspapers.sheet.titles import TitleRow
-from tasks.newspapers.unsorted import Adopted
+from tasks.newspapers.unsorted import Adopted, is_adopted
 
 
 class Assignment(NamedTuple):
@@ -44,7 +44,8 @@ class Assignment(NamedTuple):
 class Survey:
     """`files` has every PDF by key, those that --move took earlier included; `sources` is the listing.
 
-    `recalled` has the SIPs in ready that rest on a decision which has since been undone.
+    `untouched` has the paths of the SIPs in ready that Rosetta has not taken, and `recalled` those of them
+    that a decision takes back.
     """
 
     assignment: Assignment
@@ -58,6 +59,7 @@ class Survey:
     unrecorded: list[tuple[PackagedSip, Location | None]] = field(default_factory=list)
     claimed_names: set[str] = field(default_factory=set)
     unfinished_in_ready: list[OldFolder] = field(default_factory=list)
+    untouched: list[str] = field(default_factory=list)
     recalled: list[OldFolder] = field(default_factory=list)
     old_reviews: list[OldFolder] = field(default_factory=list)
     effects: Effects = field(default_factory=Effects)
@@ -107,7 +109,12 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
     _find_earlier_sips(order, found)
     found.old_reviews = [OldFolder.read(order.review.root, path) for path in assignment.in_review]
     _gather_files(order, found)
-    if found.earlier and not found.files:
+    # What was cleared from sorted once it was packaged is not missing, though an unsorted file may remain.
+    was_cleared = record and not (sources or found.moved) and not all(map(is_adopted, record.files))
+    if found.earlier and (was_cleared or not (found.files or assignment.decided.undone)):
+        return UnitRecord()
+    _recall(order, found)
+    if found.earlier and not (found.files or found.recalled):
         return UnitRecord()
     if found.pages or found.unrecognised or not assignment.decided:
         found.jobs = plan_jobs(unit, found.pages, assignment.rows, order.types, order.overrides)
@@ -180,10 +187,8 @@ def _find_earlier_sips(order: PackagingOrder, found: Survey) -> None:
             filed.add(folder.name)
     for path in found.assignment.in_ready:
         files = (folder := order.ready.root / path).walk()
-        if folder.name not in filed and (old := recalled(order.ready.root, path, found.assignment.decided)):
-            found.recalled.append(old)
-            found.earlier = [sip for sip in found.earlier if sip.name != folder.name]
-            continue
+        if folder.name not in filed and looks_untouched(files):
+            found.untouched.append(path)
         names = {file.relative for file in files}
         marked = not names.isdisjoint((layout.MARKER, layout.DONE))
         if not marked and folder.name in filed:
@@ -203,6 +208,15 @@ def _find_earlier_sips(order: PackagingOrder, found: Survey) -> None:
     found.earlier += [replace(sip, filed_at=str(at) if at else None) for sip, at in found.unrecorded]
 
 
+def _recall(order: PackagingOrder, found: Survey) -> None:
+    for path in found.untouched:
+        if old := recalled(order.ready.root, path, found.assignment.decided.undone, found.effects):
+            found.recalled.append(old)
+    names = {old.path.partition("/")[2] for old in found.recalled}
+    found.earlier = [sip for sip in found.earlier if sip.name not in names]
+    found.unrecorded = [(sip, at) for sip, at in found.unrecorded if sip.name not in names]
+
+
 def copies_of(
     order: PackagingOrder, unit: Unit, sips: Sequence[PackagedSip], folders: Iterable[Location]
 ) -> Copies:
@@ -210,12 +224,32 @@ def copies_of(
     return Copies(unit, order.review.root, [*folders, *filed])
 
 
+def _copies(order: PackagingOrder, found: Survey) -> Copies:
+    folders = [order.ready.root / path for path in found.assignment.in_ready]
+    folders += [order.review.root / path for path in found.assignment.in_review]
+    return copies_of(order, found.unit, found.earlier, folders)
+
+
+def _joining(order: PackagingOrder, found: Survey, files: Mapping[str, Entry]) -> Iterator[Entry]:
+    """The unsorted files that decisions add, less those that have since come in the usual way."""
+    adopted = found.assignment.adopted
+    renames = {one.file: one for one in adopted.decided.decisions if one.kind is Kind.RENAME}
+    joining = {entry.relative: entry for entry in adopted.files}
+    # Someone may have cleared the review folder since, which leaves the page in the SIP that took it.
+    for file in renames.keys() - joining.keys():
+        if held := _copies(order, found).find(renames[file].name, renames[file].md5):
+            joining[file] = held._replace(relative=file)
+    for file, entry in joining.items():
+        page = parse_page_name(renames[file].name if file in renames else entry.name)
+        versions = (other for other in files.values() if parse_page_name(other.name) == page)
+        if not any(other.location.md5() == entry.location.md5() for other in versions):
+            yield entry
+
+
 def _gather_files(order: PackagingOrder, found: Survey) -> None:
     files = {entry.relative: entry for entry in found.sources if is_pdf(entry.name)}
     if found.moved:
-        folders = [order.ready.root / path for path in found.assignment.in_ready]
-        folders += [order.review.root / path for path in found.assignment.in_review]
-        copies = copies_of(order, found.unit, found.earlier, folders)
+        copies = _copies(order, found)
         for relative, md5, size in found.moved:
             again = files.get(relative)
             if again and again.size == size and again.location.md5() == md5:
@@ -226,11 +260,7 @@ def _gather_files(order: PackagingOrder, found: Survey) -> None:
                 )
             else:
                 found.lost.append(relative.rpartition("/")[2])
-    for joining in (adopted := found.assignment.adopted.files):
-        alike = [entry for entry in files.values() if entry.size == joining.size and entry not in adopted]
-        # It may since have been sorted, or sent again under its right name.
-        if not any(entry.location.md5() == joining.location.md5() for entry in alike):
-            files[joining.relative] = joining
+    files |= {entry.relative: entry for entry in _joining(order, found, files)}
     in_name_order = sorted(
         files, key=lambda key: (files[key].relative.encode(errors="surrogateescape"), -len(key))
     )
