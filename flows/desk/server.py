@@ -73,7 +73,10 @@ def _listener(host: str, port: int, settings: Settings) -> tuple[socket.socket, 
     try:
         family, *_, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
         guard = Guard(settings.desk, str(address[0]))
-        return socket.create_server(address, family=family), guard
+        listener = socket.create_server(address, family=family)
+        # asyncio leaves this off for a socket that it is given, and each answer then waits 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener, guard
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise PortTakenError(
