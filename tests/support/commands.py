@@ -2,22 +2,20 @@
 
 import io
 import json
-import multiprocessing
 import os
-import signal
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
 from flows.cli.main import call
+from tests.support.watching import Watched
 
 STACKROOM = str(Path(sys.executable).with_name("stackroom"))
-_CHANGES = {"os.rename", "os.remove", "os.link", "os.rmdir"}
 
 
 @dataclass
@@ -77,28 +75,11 @@ def program(*arguments, status=0, **environment):
 
 def is_killed_at(step, arguments):
     """Runs the command with SIGKILL just before its `step`th write. False if it had fewer."""
-    context = multiprocessing.get_context("forkserver")
-    pipelines = ["flows.newspapers", "flows.builder", "flows.exports"]
-    context.set_forkserver_preload([*pipelines, "flows.cli.running", "boto3", __name__])
-    process = context.Process(target=_run_until, args=(step, list(map(str, arguments)), dict(os.environ)))
-    process.start()
-    process.join()
-    assert process.exitcode in (0, -signal.SIGKILL)
-    return process.exitcode != 0
-
-
-def _run_until(step, arguments, environment):
-    os.environ.update(environment)
-    steps = count(1)
-
-    def hook(event, details):
-        writes = (
-            event in _CHANGES
-            or (event == "open" and isinstance(details[0], str) and details[2] & os.O_CREAT)
-            or (event == "http.client.send" and str(details[1])[2:].startswith(("PUT ", "POST ", "DELETE ")))
-        )
-        if writes and next(steps) == step:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    sys.addaudithook(hook)
-    stackroom(*arguments)
+    with Watched(arguments) as run:
+        writes = (moment for moment in run.moments() if moment.verb == "write")
+        if next(islice(writes, step - 1, None), None) is None:
+            Result(*run.finish()).expect(0)
+            return False
+        run.process.kill()
+        run.process.join()
+        return True

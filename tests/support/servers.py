@@ -11,6 +11,7 @@ import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 import psutil
@@ -24,6 +25,7 @@ from tests.support import PROJECT
 
 BUCKET = "tests"
 _NOBODY = 65_534
+_running = []
 
 
 def program(name):
@@ -46,21 +48,55 @@ def is_alive(pid):
         return False
 
 
+class Server:
+    """A program that can be stopped, and started again as it was."""
+
+    def __init__(self, command, folder, stop, options):
+        self._command, self._folder, self._stop, self._options = command, folder, stop, options
+
+    def start(self):
+        with (self._folder / "output.log").open("ab") as log:
+            self.process = subprocess.Popen(
+                self._command,
+                cwd=self._folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                **self._options,
+            )
+
+    def __getattr__(self, name):
+        return getattr(self.process, name)
+
+    def stop(self):
+        self.process.send_signal(self._stop)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(3)
+        self.process.kill()
+        self.process.wait()
+
+    def listens_on(self, port):
+        sockets = psutil.Process(self.process.pid).net_connections() if self.poll() is None else []
+        return any(one.status == psutil.CONN_LISTEN and one.laddr.port == port for one in sockets)
+
+
 @contextmanager
 def running(command, folder, stop=signal.SIGTERM, **options):
     folder.mkdir(exist_ok=True)
-    with (folder / "output.log").open("wb") as log:
-        process = subprocess.Popen(
-            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options
-        )
+    server = Server(command, folder, stop, options)
+    server.start()
+    _running.append(server)
     try:
-        yield process
+        yield server
     finally:
-        process.send_signal(stop)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(3)
-        process.kill()
-        process.wait()
+        _running.remove(server)
+        server.stop()
+
+
+def server_at(address):
+    """The one of ours that answers there."""
+    [server] = (one for one in _running if one.listens_on(urlsplit(address).port))
+    return server
 
 
 def _low_ports():
@@ -72,29 +108,34 @@ def _low_ports():
             yield port
 
 
-@contextmanager
-def seaweedfs(folder):
+def serves_objects(endpoint):
     import boto3
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError, ClientError
 
+    client = boto3.client("s3", endpoint_url=endpoint, config=Config(retries={"total_max_attempts": 1}))
+    with suppress(BotoCoreError, ClientError):
+        client.create_bucket(Bucket=BUCKET)
+    with suppress(BotoCoreError, ClientError):
+        client.put_object(Bucket=BUCKET, Key="up", Body=b"up")
+        return client.get_object(Bucket=BUCKET, Key="up")["Body"].read() == b"up"
+
+
+@contextmanager
+def seaweedfs(folder):
     ports = dict(zip(("master", "volume", "filer", "s3"), _low_ports(), strict=False))
     command = [program("weed"), "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3"]
     command += ["-master.telemetry=false", "-master.peers=none", "-s3.port.iceberg=0"]
     command += ["-master.volumeSizeLimitMB=256", "-volume.max=100"]
     command += [f"-{part}.port={port}" for part, port in ports.items()]
     endpoint = f"http://127.0.0.1:{ports['s3']}"
-    client = boto3.client("s3", endpoint_url=endpoint, config=Config(retries={"total_max_attempts": 1}))
 
-    def takes_objects():
+    def answers():
         assert server.poll() is None, (folder / "output.log").read_text()
-        with suppress(BotoCoreError, ClientError):
-            client.create_bucket(Bucket=BUCKET)
-        with suppress(BotoCoreError, ClientError):
-            return client.put_object(Bucket=BUCKET, Key="up", Body=b"up")
+        return serves_objects(endpoint)
 
     with running(command, folder) as server:
-        wait_until(takes_objects)
+        wait_until(answers)
         yield endpoint
 
 

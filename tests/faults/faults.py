@@ -1,0 +1,259 @@
+"""Each fault says which moments suit it, strikes a run that is held at one, and judges how that ends."""
+
+import os
+import resource
+import shutil
+import signal
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import psycopg
+
+from tasks.common.storage import LocalLocation
+from tests.faults.bench import assert_same, ended
+from tests.support import servers
+
+
+def assert_ends_clearly(run):
+    """A run either gets over a fault, or says what failed and what to do about it."""
+    result = ended(run)
+    summary = result.expect(result.status if result.status in (0, 2) else 1).summary
+    if result.status:
+        told = [summary] if summary["status"] == "error" else summary["failures"] + summary["stopped"]
+        assert told
+        assert all(one["message"] and one["remedy"] for one in told)
+
+
+class Fault:
+    """`flags` join the command. `strike` is left once the run has ended, and then takes the fault away."""
+
+    flags, postgresql = (), False
+
+    def __init__(self, bench, chance):
+        self.bench, self.chance = bench, chance
+
+    def suits(self, moment, scene):
+        return True
+
+    def judge(self, run, scene, calm):
+        assert_ends_clearly(run)
+        scene.assert_nothing_is_lost_or_half_made(calm)
+
+    def assert_recovered(self, scene, calm):
+        self.bench.assert_is_as_if_undisturbed(scene, calm)
+
+
+class KillFlow(Fault):
+    kind = "flow killed"
+
+    @contextmanager
+    def strike(self, run, moment, scene):
+        # It cannot get past its next step, so it dies somewhere between the two.
+        run.take_one_step()
+        time.sleep(self.chance.uniform(0, 0.002))
+        run.process.kill()
+        time.sleep(0.2)  # for a server to finish what it was asked
+        yield
+
+    def judge(self, run, scene, calm):
+        assert run.wait() == -signal.SIGKILL
+        scene.assert_nothing_is_lost_or_half_made(calm)
+
+
+class KillFlowOnDask(KillFlow):
+    flags = ("--workers=2",)
+
+    def suits(self, moment, scene):
+        return moment.role == "worker" and str(self.bench.home / "dask") not in moment.subject
+
+
+class KillWorker(KillFlowOnDask):
+    kind = "worker killed"
+
+    @contextmanager
+    def strike(self, run, moment, scene):
+        run.take_one_step()
+        os.kill(moment.pid, signal.SIGKILL)
+        yield
+
+    def judge(self, run, scene, calm):
+        """It costs the run nothing."""
+        ended(run).expect(0)
+        assert_same(scene.outcome(), calm.result)
+
+
+class Outage(Fault):
+    """The server is back either while the run is still trying, or only once it has given up."""
+
+    def suits(self, moment, scene):
+        return moment.subject.startswith(self.address(scene))
+
+    def server(self, scene):
+        return self.address(scene)
+
+    @contextmanager
+    def strike(self, run, moment, scene):
+        server = servers.server_at(self.server(scene))
+        self.stop(server)
+        run.let_go()
+        try:
+            run.process.join(self.chance.choice([0.5, 120]))
+        finally:
+            server.start()
+            servers.wait_until(lambda: self.is_back(scene), 300)
+        yield
+
+    def stop(self, server):
+        server.kill()
+        server.wait()
+
+
+class StopS3(Outage):
+    kind = "S3 stopped"
+
+    def address(self, scene):
+        return self.bench.service("s3_endpoint")
+
+    def suits(self, moment, scene):
+        return super().suits(moment, scene) or (moment.verb, scene.pipeline) == ("call", "component")
+
+    def is_back(self, scene):
+        return servers.serves_objects(self.address(scene))
+
+
+class StopPostgresql(Outage):
+    kind, postgresql = "PostgreSQL stopped", True
+
+    def address(self, scene):
+        return self.bench.service("postgresql")
+
+    def suits(self, moment, scene):
+        return moment.verb == "commit"
+
+    def stop(self, server):
+        # Its way of crashing: SIGKILL would leave the processes that serve its connections.
+        server.send_signal(signal.SIGQUIT)
+        server.wait()
+
+    def is_back(self, scene):
+        with suppress(psycopg.OperationalError), psycopg.connect(f"{self.address(scene)}/postgres"):
+            return True
+
+
+class StopSolr(Outage):
+    kind = "Solr or search stopped"
+
+    def address(self, scene):
+        return scene.server
+
+    def is_back(self, scene):
+        with suppress(httpx.HTTPError):
+            return all(httpx.get(f"{core}/select?q=*:*").is_success for core in scene.cores)
+
+
+class StopSearch(StopSolr):
+    def address(self, scene):
+        return scene.address
+
+    def server(self, scene):
+        return scene.server
+
+    def is_back(self, scene):
+        with suppress(httpx.HTTPError):
+            return httpx.get(f"{scene.server}/_cluster/health").json().get("status") == "green"
+
+
+class FillDisk(Fault):
+    """The disk holds the home and the temporary folder, and the root unless that is on S3."""
+
+    kind = "disk full"
+
+    def suits(self, moment, scene):
+        return moment.verb in ("write", "commit")
+
+    @contextmanager
+    def strike(self, run, moment, scene):
+        ballast = self.bench.folder / "ballast"
+        if os.path.ismount(self.bench.folder):
+            ballast.write_bytes(bytes(shutil.disk_usage(self.bench.folder).free))
+        else:
+            resource.prlimit(moment.pid, resource.RLIMIT_FSIZE, (0, 0))
+        yield
+        ballast.unlink(missing_ok=True)
+
+
+class CloseFolder(Fault):
+    """One of the folders above the file that is about to be used."""
+
+    kind = "folder unreadable"
+
+    def suits(self, moment, scene):
+        is_inside = moment.subject.startswith(f"{scene.root}/") and moment.subject.count("/") > (
+            f"{scene.root}/".count("/")
+        )
+        return is_inside or (moment.verb, scene.pipeline) == ("call", "component")
+
+    @contextmanager
+    def strike(self, run, moment, scene):
+        root = Path(scene.root.path)
+        above = [one for one in Path(moment.subject).parents if root in one.parents and one.is_dir()]
+        folder = self.chance.choice(above or sorted(root.glob("*/")))
+        # By its descriptor, since the run may yet rename it.
+        descriptor = os.open(folder, os.O_RDONLY)
+        os.chmod(descriptor, 0)
+        try:
+            yield
+        finally:
+            os.chmod(descriptor, 0o755)
+            os.close(descriptor)
+
+
+class ChangeSource(Fault):
+    """Writes over a source in place, as an upload that was still open would."""
+
+    kind = "source changed"
+
+    def suits(self, moment, scene):
+        path = moment.subject.partition("?")[0]
+        is_delivered = not {"resources", "archive", "web", "ready", ".staging"} & {*path.split("/")}
+        return moment.verb == "read" and path.endswith(f"/{scene.source}") and is_delivered
+
+    @contextmanager
+    def strike(self, run, moment, scene):
+        source = scene.root / moment.subject.partition("?")[0].partition("/root/")[2]
+        if self.chance.random() < 0.5:  # or else between its listing and its opening
+            next(run.moments())
+        if isinstance(source, LocalLocation):
+            Path(source.path).write_bytes(scene.changed)
+        else:
+            source.write_bytes(scene.changed)
+        yield
+
+    def judge(self, run, scene, calm):
+        assert_ends_clearly(run)
+
+    def assert_recovered(self, scene, calm):
+        assert self.bench.leftovers(scene) == []
+        scene.assert_the_change_is_taken_whole(calm)
+
+
+class RunTwice(Fault):
+    kind = "two runs"
+
+    @contextmanager
+    def strike(self, run, moment, scene):
+        with self.bench.start(scene) as second:
+            steps = self.chance.randrange(1, 40)
+            for _ in zip(range(steps), second.moments(seconds=2), strict=False):
+                pass
+            second.let_go()
+            yield
+            self.second = ended(second)
+
+    def judge(self, run, scene, calm):
+        """Between them they do the work once."""
+        shares = [one.expect(0).counts.get(scene.work, 0) for one in (ended(run), self.second)]
+        assert sorted(shares) == [0, calm.counts[scene.work]]
+        assert_same(scene.outcome(), calm.result)

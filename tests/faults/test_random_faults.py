@@ -1,0 +1,75 @@
+"""Strike a run at a random moment, run the same command again, and get the same result."""
+
+import os
+import random
+from contextlib import nullcontext
+from itertools import product
+from typing import NamedTuple
+
+from tests.faults import faults, scenes
+from tests.faults.bench import Play, ended
+
+STORAGES = "disk", "s3"
+SCENES = scenes.MovedDelivery, scenes.Filing, scenes.Poll, scenes.Export, scenes.Audit
+ANYWHERE = faults.KillFlow, faults.KillFlowOnDask, faults.KillWorker
+ANYWHERE += faults.StopPostgresql, faults.FillDisk, faults.RunTwice
+COMBINATIONS = [
+    *product(SCENES, STORAGES, ANYWHERE),
+    *product(SCENES, ["disk"], [faults.CloseFolder]),
+    *product(SCENES, ["s3"], [faults.StopS3]),
+    *product([scene for scene in SCENES if scene.source], STORAGES, [faults.ChangeSource]),
+    *product([scenes.IndexedPoll], STORAGES, [faults.StopSolr]),
+    *product([scenes.SearchExport], STORAGES, [faults.StopSearch]),
+]
+SHORT_FORM = {
+    "MovedDelivery-disk-KillFlowOnDask",
+}
+
+
+class Case(NamedTuple):
+    scene: type
+    storage: str
+    fault: type
+    seed: str
+
+    @property
+    def combination(self):
+        return f"{self.scene.__name__}-{self.storage}-{self.fault.__name__}"
+
+    def __str__(self):
+        return f"{self.combination}-{self.seed}"
+
+
+def pytest_generate_tests(metafunc):
+    seeds = os.environ.get("FAULT_SEEDS", "").split()
+    cases = [Case(*combination, seed) for seed in seeds or ["0"] for combination in COMBINATIONS]
+    metafunc.parametrize("case", [one for one in cases if seeds or one.combination in SHORT_FORM], ids=str)
+
+
+def test_after_a_fault_the_same_command_finishes_the_job(case, bench, record_property):
+    chance = random.Random(str(case))
+    fault = case.fault(bench, chance)
+    play = Play(case.scene, case.storage, fault.flags, fault.postgresql)
+    calm = bench.calm(play)
+    chances = sum(fault.suits(moment, calm) for moment in calm.moments)
+    with bench.small_disk() if case.fault is faults.FillDisk else nullcontext():
+        # Threads make one run a few steps shorter than another. If it ends first, an earlier step is drawn.
+        while True:
+            assert chances, "the fault has no moment to strike at"
+            chances = chance.randrange(chances)
+            with bench.staged(play) as scene, bench.start(scene) as run:
+                suitable = (moment for moment in run.moments() if fault.suits(moment, scene))
+                if moment := next((one for at, one in enumerate(suitable) if at == chances), None):
+                    print(f"Struck at chance {chances}: {moment}")
+                    record_property("struck", [scene.pipeline, fault.kind])
+                    disturb_and_recover(bench, fault, run, moment, scene, calm)
+                    return
+
+
+def disturb_and_recover(bench, fault, run, moment, scene, calm):
+    with fault.strike(run, moment, scene):
+        run.wait()
+    fault.judge(run, scene, calm)
+    bench.run(scene)  # at once, even if a killed run's workers are still ending
+    ended(run)
+    fault.assert_recovered(scene, calm)
