@@ -235,8 +235,8 @@ class ChangeSource(Fault):
         assert_ends_clearly(run)
 
     def assert_recovered(self, scene, calm):
-        assert self.bench.leftovers(scene) == []
         scene.assert_the_change_is_taken_whole(calm)
+        assert self.bench.leftovers(scene) == []
 
 
 class RunTwice(Fault):

@@ -162,12 +162,13 @@ class Poll(Scene):
         assert self.precious <= set(contents(self.root).values())
 
     def assert_the_change_is_taken_whole(self, calm):
-        """It does not match the package's METS, so its place is in failures and nowhere else."""
+        """It does not match the package's METS, so it is refused, and does not taint the mended package."""
         shelf, files = self.shelf, contents(self.shelf.root)
         assert {name.partition("/")[0] for name in files if files[name] == self.changed} == {"failures"}
         assert names(shelf.inbound) == names(shelf.processing) == []
-        self.precious -= {tiff(3)}
-        self.assert_nothing_is_lost_or_half_made(calm)
+        assert self.resource_folder() == self.old
+        shelf.load(ONE, {"1.tif": tiff(2), "2.tif": tiff(3)}, "New")
+        assert self.resource_folder() == calm.new
 
     def outcome(self):
         shelf, varying = self.shelf, ("created", "saved", "made_public", "archive", "history")

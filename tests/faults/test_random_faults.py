@@ -61,8 +61,10 @@ def test_after_a_fault_the_same_command_finishes_the_job(case, bench, record_pro
                 suitable = (moment for moment in run.moments() if fault.suits(moment, scene))
                 if moment := next((one for at, one in enumerate(suitable) if at == chances), None):
                     print(f"Struck at chance {chances}: {moment}")
-                    record_property("struck", [scene.pipeline, fault.kind])
-                    disturb_and_recover(bench, fault, run, moment, scene, calm)
+                    try:
+                        disturb_and_recover(bench, fault, run, moment, scene, calm)
+                    finally:
+                        record_property("struck", [scene.pipeline, fault.kind, run.process.exitcode])
                     return
 
 

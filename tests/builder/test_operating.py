@@ -1,63 +1,11 @@
-"""Kills, the operator's flag, overlapping runs, and real Dask and Prefect."""
-
-import itertools
+"""The operator's flag, overlapping runs, and real Dask and Prefect."""
 
 import httpx
 import pytest
 
-from tasks.builder import sample
-from tasks.common.storage import LocalLocation
-from tests.support.builder import ONE, THREE, TWO, contents, tiff
-from tests.support.commands import finish, is_killed_at, program, start
+from tests.support.builder import ONE, TWO, tiff
+from tests.support.commands import finish, program, start
 from tests.support.servers import wait_until
-
-
-def prepare(shelf):
-    """A reload with a new page, a delete, and a package that will be refused."""
-    shelf.deliver(ONE, {"1.tif": tiff(1)}, "Old")
-    shelf.deliver(TWO, {"a.csv": b"a"})
-    shelf.poll()
-    shelf.deliver(ONE, {"1.tif": tiff(2), "2.tif": tiff(3)}, "New")
-    shelf.deliver(TWO, {}, status="DELETE")
-    shelf.send(THREE, {"1.tif": tiff(4), "2.tif": b""})
-
-
-def outcome(shelf):
-    files = {name: data for name, data in contents(shelf.root).items() if not name.startswith("web/logs/")}
-    varying = ("created", "saved", "made_public", "archive", "history")
-    records = [
-        {name: value for name, value in one.items() if name not in varying}
-        for one in shelf.run("list").summary
-    ]
-    return files, records, shelf.history(ONE), shelf.history(TWO)
-
-
-def test_a_poll_that_is_killed_at_any_write_ends_the_same_after_a_rerun(any_shelf, home, request):
-    shelf, on_disk = any_shelf, isinstance(any_shelf.root, LocalLocation)
-
-    def resource_folder():
-        return {name: data for name, data in contents(shelf.folder()).items() if not name.endswith(".html")}
-
-    prepare(shelf)
-    marker, ledger = "resources/.stackroom/library.json", home / "ledger.sqlite"
-    files = contents(shelf.root) | {marker: (shelf.root / marker).read_bytes()}
-    catalogue, old = ledger.read_bytes(), resource_folder()
-    shelf.poll()
-    new, expected = resource_folder(), outcome(shelf)
-    stride = 1 if request.config.getoption("--every-write") else 17 if on_disk else 71
-    for step in itertools.count(stride // 2 + 1, stride):
-        shelf.root.delete_tree()
-        sample.deliver(shelf.root.parent, shelf.root.name, files)
-        ledger.write_bytes(catalogue)
-        if not is_killed_at(step, shelf.arguments("poll", "--settle=0")):
-            break
-        live = resource_folder()
-        assert live in (old, new) or not (on_disk or f"{ONE}.mets.xml" in live), step
-        assert {tiff(2), tiff(3), tiff(4)} <= set(contents(shelf.root).values()), step
-        shelf.poll()
-        assert outcome(shelf) == expected, step
-        assert not (shelf.resources / ".stackroom/work").walk(), step
-    assert step > 60
 
 
 @pytest.fixture

@@ -1,0 +1,28 @@
+"""SIGKILL just before a write: each in turn with `--every-write`, and otherwise one in the midst."""
+
+import pytest
+
+from tests.faults import scenes
+from tests.faults.bench import Play
+from tests.support.commands import is_killed_at, stackroom
+
+IN_TURN = "--workers=0", "--threads=1"
+NEWSPAPERS = scenes.FirstDelivery, scenes.LatePage, scenes.ResentPage, scenes.Filing
+
+
+@pytest.mark.parametrize("storage", ["disk", "s3"])
+@pytest.mark.parametrize("kind", [*NEWSPAPERS, scenes.Poll, scenes.Export])
+def test_after_sigkill_at_any_write_the_same_command_finishes_the_job(bench, kind, storage, pytestconfig):
+    play = Play(kind, storage, IN_TURN if kind in NEWSPAPERS else ())
+    calm = bench.calm(play)
+    writes = sum(moment.verb == "write" for moment in calm.moments)
+    assert writes > calm.least_writes
+    steps = range(1, writes + 1) if pytestconfig.getoption("--every-write") else [writes * 3 // 5]
+    for step in steps:
+        print(f"Write {step} of {writes}")
+        with bench.staged(play) as scene:
+            # Threads make one run a few writes shorter than another.
+            assert is_killed_at(step, scene.command) or step > writes * 0.9
+            scene.assert_nothing_is_lost_or_half_made(calm)
+            stackroom(*scene.command)
+            bench.assert_is_as_if_undisturbed(scene, calm)
