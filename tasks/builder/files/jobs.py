@@ -25,7 +25,7 @@ from tasks.common.helper import limit_time
 from tasks.common.sandbox import OverLimitError, UnparsableError
 from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage import Location, Write
-from tasks.common.storage.base import md5_of
+from tasks.common.storage.base import md5_of, stamp_of
 from tasks.common.text import digest
 
 _LOTS_A_FILE = 32
@@ -78,12 +78,20 @@ def in_lots(jobs: Sequence[Job]) -> list[Sequence[Job]]:
 
 def carry_out(shop: Workshop, lot: Sequence[Job]) -> list[Done]:
     with ExitStack() as stack:
+        changed = StackroomError(f"{lot[0].location} changed while its item was being loaded.", RUN_AGAIN)
 
         @functools.cache
-        def source() -> BinaryIO:
+        def opened() -> tuple[BinaryIO, tuple[int, int]]:
             file = stack.enter_context(lot[0].location.open())
+            stamp = stamp_of(file)
             if md5_of(file) != lot[0].md5:
-                raise StackroomError(f"{lot[0].location} changed while its item was being loaded.", RUN_AGAIN)
+                raise changed
+            return file, stamp
+
+        def source() -> BinaryIO:
+            file, stamp = opened()
+            if stamp_of(file) != stamp:
+                raise changed
             return file
 
         return [_carry_out(shop, job, source) for job in lot]
@@ -103,6 +111,7 @@ def _carry_out(shop: Workshop, job: Job, source: Callable[[], BinaryIO]) -> Done
         if job.kind is Kind.PAGE or isinstance(error, OverLimitError):
             return Done(finding=refusal(_subject(job), error))
         made = Made(problem=str(error))
+    source()  # once more: what is kept under the source's checksum must have been made from those bytes
     for role, data in made.files.items():
         # An earlier result may share its bytes with a published file.
         shop.result_of(job, role).delete()

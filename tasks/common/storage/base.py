@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
@@ -161,6 +162,12 @@ class Location(ABC):
         prefix = folder.canonical().rstrip("/") + "/"
         mine = self.canonical()
         return mine[len(prefix) :] if mine.startswith(prefix) else None
+
+
+def stamp_of(file: BinaryIO) -> tuple[int, int]:
+    """Differs once an open file has been written to."""
+    status = os.fstat(file.fileno())
+    return status.st_size, status.st_mtime_ns
 
 
 def md5_of(file: BinaryIO) -> str:

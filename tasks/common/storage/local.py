@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from tasks.common.errors import StackroomError
-from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter, Write
+from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter, Write, stamp_of
 
 TEMPORARY_SUFFIX = ".tmpcopy"
 _ABSENT = (FileNotFoundError, NotADirectoryError)
@@ -69,10 +69,10 @@ class LocalLocation(Location):
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         with open(self.path, "rb", buffering=0) as file:
-            before = os.fstat(file.fileno())
+            before = stamp_of(file)
             yield file
-            after = os.fstat(file.fileno())
-        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+            after = stamp_of(file)
+        if before != after:
             raise StackroomError(
                 f"{self} changed while it was being read.", "Run again once its upload ends, or use --settle."
             )
