@@ -51,7 +51,8 @@ def remote_client(address: str) -> Iterator[Client]:
 @contextmanager
 def local_client(workers: int, home: Path) -> Iterator[Client]:
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set(_LOCAL_CONFIG))
+        # The scheduler's scratch folder too, where the next cluster clears what a killed one left.
+        stack.enter_context(dask.config.set({**_LOCAL_CONFIG, "temporary-directory": str(home / "dask")}))
         # Nannies put the workers' variables in this process's environment, and leave them there.
         stack.callback(_restore_environment, dict(os.environ))
         with _deaf_to_signals():
