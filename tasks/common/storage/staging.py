@@ -10,7 +10,7 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import BinaryIO
 
 from tasks.common.batches import in_threads
@@ -23,6 +23,17 @@ from tasks.common.text import to_json
 _INTENT = ".intent"
 _COPY_THREADS = 8
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Intent:
+    """Without `drop`, every file that was not staged goes. `names`, if given, are all that is to appear."""
+
+    target: str
+    seals: Sequence[str]
+    removal: bool = False
+    drop: list[str] | None = None
+    names: list[str] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +74,7 @@ class Staging:
                 return
             if destination.walk():
                 raise StackroomError(f"{destination} appeared while it was being made.", RUN_AGAIN)
-        self._carry_out(staged, target, [seal for seal in seals if seal in names])
+        self._carry_out(staged, _Intent(target, [seal for seal in seals if seal in names], names=[*names]))
 
     def amend(
         self,
@@ -90,7 +101,7 @@ class Staging:
                 destination.parent.sync()
                 staged.delete_tree()
                 return
-        self._carry_out(staged, target, seals, drop=list(drop))
+        self._carry_out(staged, _Intent(target, seals, drop=list(drop)))
 
     def put(self, target: str, content: BinaryIO) -> None:
         """Replaces one file. A kill leaves no temporary file beside it, where others would see it."""
@@ -106,19 +117,12 @@ class Staging:
 
     def withdraw(self, target: str, seals: Sequence[str]) -> None:
         """Removes a published folder, seals first."""
-        self._carry_out(self.new_folder(), target, seals, removal=True)
+        self._carry_out(self.new_folder(), _Intent(target, seals, removal=True))
 
-    def _carry_out(
-        self,
-        staged: Location,
-        target: str,
-        seals: Sequence[str],
-        removal: bool = False,
-        drop: list[str] | None = None,
-    ) -> None:
+    def _carry_out(self, staged: Location, noted: _Intent) -> None:
         intent = staged.parent / (staged.name + _INTENT)
-        intent.write_bytes(to_json({"target": target, "seals": seals, "removal": removal, "drop": drop}))
-        _finish(staged, self.root / target, seals, removal, drop)
+        intent.write_bytes(to_json(asdict(noted)))
+        _finish(staged, self.root / noted.target, noted)
         intent.delete()
         staged.delete_tree()
 
@@ -135,12 +139,19 @@ class Staging:
 
     def _roll_forward(self, intent: Location, is_obsolete: Callable[[Location], bool]) -> None:
         staged = intent.parent / intent.name.removesuffix(_INTENT)
-        noted = json.loads(intent.read_bytes())
-        target = self.root / noted["target"]
-        unfinished = noted["removal"] or (staged / noted["seals"][-1]).exists()
-        if unfinished and not is_obsolete(target):
-            _finish(staged, target, noted["seals"], noted["removal"], noted.get("drop"))
+        noted = _Intent(**json.loads(intent.read_bytes()))
+        target = self.root / noted.target
+        if (noted.removal or _restore_as_noted(staged, noted)) and not is_obsolete(target):
+            _finish(staged, target, noted)
         intent.delete()
+
+
+def _restore_as_noted(staged: Location, noted: _Intent) -> bool:
+    """False if it was published. Dask repeats a dead worker's task, which may have staged more since."""
+    files = {file.relative: file.location for file in staged.walk()}
+    for name in files.keys() - (noted.names or files.keys()):
+        files[name].delete()
+    return files.keys() >= {noted.seals[-1], *(noted.names or ())}
 
 
 def _make_durable(staged: Location, names: Collection[str], destination: Location) -> None:
@@ -159,10 +170,8 @@ def _exchange(one: Location, other: Location) -> bool:
     return not swap(_AT_FDCWD, os.fsencode(str(one)), _AT_FDCWD, os.fsencode(str(other)), _RENAME_EXCHANGE)
 
 
-def _finish(
-    staged: Location, target: Location, seals: Sequence[str], removal: bool, drop: Collection[str] | None
-) -> None:
-    """Without `drop`, every file that was not staged goes."""
+def _finish(staged: Location, target: Location, noted: _Intent) -> None:
+    seals, removal, drop = noted.seals, noted.removal, noted.drop
     if isinstance(target, LocalLocation):
         _finish_on_disk(staged, target, removal)
         return
