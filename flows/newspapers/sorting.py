@@ -1,5 +1,6 @@
 """Sorting: from the FTP folder to a folder for each title and day."""
 
+import io
 import logging
 import time
 from collections import Counter, defaultdict
@@ -16,6 +17,7 @@ from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.errors import Fault
 from tasks.common.storage import Entry, Location
+from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import findings
@@ -174,4 +176,6 @@ def _leave_log(summary: Summary, ftp: Location, target: Location) -> None:
     lines += [f"INFO {name.replace('_', ' ')}: {count}" for name, count in summary.counts.items()]
     for level, items in (("WARNING", summary.findings), ("ERROR", summary.failures + summary.stopped)):
         lines += [f"{level} {item.code} {item.subject}: {item.message}" for item in items]
-    (target / f"Pre-Process-Processor_{now}.log").write_bytes(lines_to_bytes(lines))
+    staging = Staging(target)
+    staging.put(f"Pre-Process-Processor_{now}.log", io.BytesIO(lines_to_bytes(lines)))
+    staging.recover()

@@ -1,8 +1,11 @@
-"""Telling a live lease holder from a dead one: a heartbeat, or a look at the process if it is ours to see."""
+"""Telling a live holder of a lease or a scratch folder from a dead one: by heartbeat, or by its process."""
 
 import os
+import shutil
 import socket
+import tempfile
 import threading
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -11,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from tasks.common.errors import StackroomError
+from tasks.common.text import digest
 
 _BEATS_A_LEASE = 4
 
@@ -30,6 +34,30 @@ def is_known_dead(host: str, pid: int) -> bool:
         return host == this_host() and psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.Error as error:
         return isinstance(error, psutil.NoSuchProcess)
+
+
+def scratch_path() -> str:
+    """A free name in the temporary folder. What a killed process leaves there, a later one clears."""
+    return f"{_cleared_scratch_stem(tempfile.gettempdir())}{os.getpid()}-{uuid.uuid4().hex[:12]}"
+
+
+@cache
+def _cleared_scratch_stem(temporary: str) -> Path:
+    stem = Path(temporary, f"stackroom-{digest(this_host())[:12]}-")
+    for folder in stem.parent.glob(f"{stem.name}*"):
+        pid = folder.name.removeprefix(stem.name).partition("-")[0]
+        if pid.isdecimal() and is_known_dead(this_host(), int(pid)):
+            shutil.rmtree(folder, ignore_errors=True)
+    return stem
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    os.mkdir(path := scratch_path(), 0o700)
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import hashlib
 import io
 import itertools
 import math
-import tempfile
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
@@ -22,6 +21,7 @@ from tasks.common.batches import batched
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.findings import Finding
 from tasks.common.helper import limit_time
+from tasks.common.liveness import scratch_folder
 from tasks.common.sandbox import OverLimitError, UnparsableError
 from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage import Location, Write
@@ -166,7 +166,7 @@ def _make(shop: Workshop, job: Job, roles: list[Role], file: BinaryIO) -> Made:
     if job.kind is Kind.PDF:
         return _from_pdf(settings, roles, file)
     if job.kind is Kind.OFFICE:
-        with tempfile.TemporaryDirectory(prefix="stackroom-office-", ignore_cleanup_errors=True) as scratch:
+        with scratch_folder() as scratch:
             pdf = sandboxed(settings, office.convert, file, settings.libreoffice, ending, scratch)
             if isinstance(pdf, str):
                 return Made(problem=pdf)

@@ -47,7 +47,10 @@ class LocalLocation(Location):
         return _entry(self.path, self.name, status) if stat.S_ISREG(status.st_mode) else None
 
     def is_folder(self) -> bool:
-        return os.path.isdir(self.path)
+        try:
+            return stat.S_ISDIR(os.stat(self.path).st_mode)
+        except _ABSENT:  # and no other error: a folder that cannot be looked at is not known to be gone
+            return False
 
     def folders(self) -> list[str]:
         return sorted(child.name for child in _children(self.path) if child.is_dir())
@@ -85,7 +88,7 @@ class LocalLocation(Location):
 
     def write(self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None) -> None:
         staged = mode is Write.STAGE
-        path, descriptor = self._create(staged)
+        path, descriptor, passed_over = self._create(staged)
         try:
             try:
                 _pour(content, descriptor)
@@ -109,9 +112,14 @@ class LocalLocation(Location):
                 error.filename = self.path
             raise
         if mode is Write.REPLACE:
+            for left in passed_over:
+                with suppress(OSError):
+                    os.unlink(left)
             self.parent.sync()
 
-    def _create(self, staged: bool) -> tuple[str, int]:
+    def _create(self, staged: bool) -> tuple[str, int, list[str]]:
+        """Also returns the temporary files that killed writes of this same file left."""
+        passed_over: list[str] = []
         folder, name = os.path.split(self.path)
         stem, extension = os.path.splitext(name)
         stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore")
@@ -119,12 +127,12 @@ class LocalLocation(Location):
         for number in itertools.count():
             path = self.path if staged else f"{folder}/{stem}-{number}{extension}{TEMPORARY_SUFFIX}"
             try:
-                return path, os.open(path, flags, 0o666)
+                return path, os.open(path, flags, 0o666), passed_over
             except FileExistsError:
-                continue
+                passed_over.append(path)
             except FileNotFoundError:
                 self.parent.make_folder()
-                return path, os.open(path, flags, 0o666)
+                return path, os.open(path, flags, 0o666), passed_over
         raise AssertionError("unreachable")
 
     def _must_be_free(self) -> None:

@@ -46,7 +46,8 @@ def _kernel_lock(path: Path, wait: Callable[[], None]) -> Iterator[None]:
     try:
         yield
     finally:
-        path.unlink(missing_ok=True)
+        with suppress(OSError):  # the next holder removes it
+            path.unlink()
         os.close(descriptor)
         with suppress(OSError):
             path.parent.rmdir()
