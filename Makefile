@@ -3,13 +3,17 @@ BIN := .venv/bin
 PROGRAMS := tesseract-ocr tesseract-ocr-eng tesseract-ocr-deu libreoffice-writer libreoffice-impress fonts-liberation
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lint bench image manifests services programs install pins clean
+.PHONY: demo test faults lint bench image manifests services programs install pins clean
 
 demo: install
 	$(BIN)/stackroom demo
 
 test: install
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+
+SEEDS ?= 1
+faults: install services
+	FAULT_SEEDS="$(SEEDS)" $(BIN)/pytest tests/faults --every-write $(if $(RESUME),,--cache-clear)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

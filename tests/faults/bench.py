@@ -71,9 +71,9 @@ class Bench:
     def start(self, scene):
         return Watched(scene.command, self.folder, TMPDIR=str(self.temporary))
 
-    def run(self, scene):
+    def run(self, scene, status=0):
         with self.start(scene) as run:
-            return ended(run).expect(0)
+            return ended(run).expect(status)
 
     def calm(self, play):
         """The scene after an undisturbed run, with that run's `moments`, `counts` and `traces`."""
@@ -96,8 +96,9 @@ class Bench:
     def leftovers(self, scene):
         working = re.compile(r"\.staging/|\.stackroom/(work|moves)/|\.tmpcopy$")
         found = [name for name in _every_name(scene.root) if working.search(name)]
-        found += [*self.temporary.iterdir(), *self.home.glob("scratch/*"), *self.home.rglob("*.tmpcopy")]
-        found += self.home.glob("dask/*/*/")
+        found += [*self.home.glob("scratch/*"), *self.home.glob("dask/*/*/")]
+        # Python tries the temporary folder out with a file of four bytes.
+        found += [path for path in self.temporary.iterdir() if path.is_dir() or path.stat().st_size > 4]
         with open_ledger() as ledger, ledger.database.reading() as transaction:
             found += transaction.execute(sa.select(holders)).all()
             found += transaction.execute(sa.select(claims).where(claims.c.holder.is_not(None))).all()

@@ -99,7 +99,10 @@ class Outage(Fault):
         self.stop(server)
         run.let_go()
         try:
-            run.process.join(self.chance.choice([0.5, 120]))
+            if self.chance.random() < 0.5:
+                run.wait()
+            else:
+                run.process.join(0.5)
         finally:
             server.start()
             servers.wait_until(lambda: self.is_back(scene), 300)

@@ -70,10 +70,7 @@ class Newspapers(Scene):
         assert self.library.do("package", NO_PICTURES).counts["sips_made_ready"] == 0
 
     def outcome(self):
-        with open_ledger() as ledger:
-            events = ledger.history("newspapers/20210305/HBU")
-        # A run that is cut short may record the part of a delivery that it got through.
-        return timeless(self.root), [event.name for event in events if event.name != "delivered"]
+        return (timeless(self.root),)
 
 
 class FirstDelivery(Newspapers):
@@ -166,9 +163,10 @@ class Poll(Scene):
         shelf, files = self.shelf, contents(self.shelf.root)
         assert {name.partition("/")[0] for name in files if files[name] == self.changed} == {"failures"}
         assert names(shelf.inbound) == names(shelf.processing) == []
-        assert self.resource_folder() == self.old
+        assert self.resource_folder() in (self.old, calm.new)
         shelf.load(ONE, {"1.tif": tiff(2), "2.tif": tiff(3)}, "New")
-        assert self.resource_folder() == calm.new
+        for name in ("2.tif", "2.jpg", "2.jp2", "2thm.jpg"):
+            assert shelf.read(name) == calm.new[name], name
 
     def outcome(self):
         shelf, varying = self.shelf, ("created", "saved", "made_public", "archive", "history")

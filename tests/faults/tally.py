@@ -1,4 +1,7 @@
-"""The faults that struck, by pipeline and kind. It is kept in pytest's cache, so a long run can go on later."""
+"""The faults that struck, by pipeline and kind.
+
+Pytest's cache keeps it, so a long run can go on later.
+"""
 
 from collections import Counter
 
@@ -25,9 +28,8 @@ class Tally:
         for kind in sorted({kind for kind, _ in counts}, key=str.lower):
             cells = (counts[kind, pipeline] or "" for pipeline in PIPELINES)
             yield _row(kind, *cells, *_totals([case for case in cases if case["kind"] == kind]))
-        yield _row(
-            "All", *(sum(case["pipeline"] == one for case in cases) for one in PIPELINES), *_totals(cases)
-        )
+        by_pipeline = Counter(case["pipeline"] for case in cases)
+        yield _row("All", *(by_pipeline[one] for one in PIPELINES), *_totals(cases))
 
 
 def _totals(cases):

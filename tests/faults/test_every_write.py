@@ -1,6 +1,6 @@
-"""SIGKILL just before a write: each in turn with `--every-write`, and otherwise one in the midst."""
+"""SIGKILL just before a write: each in turn with `--every-write`, and otherwise two in the midst."""
 
-import pytest
+from itertools import product
 
 from tests.faults import scenes
 from tests.faults.bench import Play
@@ -10,14 +10,20 @@ IN_TURN = "--workers=0", "--threads=1"
 NEWSPAPERS = scenes.FirstDelivery, scenes.LatePage, scenes.ResentPage, scenes.Filing
 
 
-@pytest.mark.parametrize("storage", ["disk", "s3"])
-@pytest.mark.parametrize("kind", [*NEWSPAPERS, scenes.Poll, scenes.Export])
+def pytest_generate_tests(metafunc):
+    kinds = [*NEWSPAPERS, scenes.Poll, scenes.Export]
+    on_s3 = kinds if metafunc.config.getoption("--every-write") else [scenes.ResentPage, scenes.Export]
+    metafunc.parametrize(("kind", "storage"), [*product(kinds, ["disk"]), *product(on_s3, ["s3"])])
+
+
 def test_after_sigkill_at_any_write_the_same_command_finishes_the_job(bench, kind, storage, pytestconfig):
     play = Play(kind, storage, IN_TURN if kind in NEWSPAPERS else ())
     calm = bench.calm(play)
     writes = sum(moment.verb == "write" for moment in calm.moments)
     assert writes > calm.least_writes
-    steps = range(1, writes + 1) if pytestconfig.getoption("--every-write") else [writes * 3 // 5]
+    steps = (
+        range(1, writes + 1) if pytestconfig.getoption("--every-write") else [writes // 3, writes * 2 // 3]
+    )
     for step in steps:
         print(f"Write {step} of {writes}")
         with bench.staged(play) as scene:

@@ -21,9 +21,20 @@ COMBINATIONS = [
     *product([scenes.IndexedPoll], STORAGES, [faults.StopSolr]),
     *product([scenes.SearchExport], STORAGES, [faults.StopSearch]),
 ]
-SHORT_FORM = {
-    "MovedDelivery-disk-KillFlowOnDask",
-}
+# On disk these are quick, so each seed draws them more than once.
+DRAWS = {faults.KillFlow: 8, faults.FillDisk: 7, faults.CloseFolder: 7, faults.ChangeSource: 6}
+DRAWS |= {faults.RunTwice: 3, faults.StopPostgresql: 2}
+SHORT_FORM = [
+    (scenes.MovedDelivery, "disk", faults.KillFlow),
+    (scenes.MovedDelivery, "disk", faults.ChangeSource),
+    (scenes.Filing, "disk", faults.CloseFolder),
+    (scenes.Filing, "disk", faults.KillWorker),
+    (scenes.Poll, "disk", faults.FillDisk),
+    (scenes.Poll, "s3", faults.KillFlow),
+    (scenes.Export, "disk", faults.RunTwice),
+    (scenes.Export, "s3", faults.StopS3),
+    (scenes.Audit, "disk", faults.StopPostgresql),
+]
 
 
 class Case(NamedTuple):
@@ -32,18 +43,19 @@ class Case(NamedTuple):
     fault: type
     seed: str
 
-    @property
-    def combination(self):
-        return f"{self.scene.__name__}-{self.storage}-{self.fault.__name__}"
-
     def __str__(self):
-        return f"{self.combination}-{self.seed}"
+        return f"{self.scene.__name__}-{self.storage}-{self.fault.__name__}-{self.seed}"
 
 
 def pytest_generate_tests(metafunc):
-    seeds = os.environ.get("FAULT_SEEDS", "").split()
-    cases = [Case(*combination, seed) for seed in seeds or ["0"] for combination in COMBINATIONS]
-    metafunc.parametrize("case", [one for one in cases if seeds or one.combination in SHORT_FORM], ids=str)
+    cases = [
+        Case(scene, storage, fault, f"{seed}.{draw}")
+        for seed in os.environ.get("FAULT_SEEDS", "").split()
+        for draw in range(max(DRAWS.values()))
+        for scene, storage, fault in COMBINATIONS
+        if draw == 0 or (storage == "disk" and draw < DRAWS.get(fault, 0))
+    ]
+    metafunc.parametrize("case", cases or [Case(*combination, "0.0") for combination in SHORT_FORM], ids=str)
 
 
 def test_after_a_fault_the_same_command_finishes_the_job(case, bench, record_property):

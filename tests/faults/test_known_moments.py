@@ -1,0 +1,107 @@
+"""Faults at the few moments that random ones would seldom hit."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tasks.common.storage import staging
+from tasks.common.storage.staging import Staging
+from tests.faults import scenes
+from tests.faults.bench import Play, ended
+from tests.support.builder import ONE, TWO, Shelf, tiff
+from tests.support.library import contents, put
+from tests.support.watching import Watched
+
+
+def hold(run, condition):
+    return next(moment for moment in run.moments() if condition(moment))
+
+
+@pytest.mark.parametrize("written", ["/.stackroom/issues/", "/root/sorted/.staging/"], ids=["record", "log"])
+def test_a_file_that_a_kill_left_half_written_is_cleared(bench, written):
+    play = Play(scenes.FirstDelivery, "disk")
+    calm = bench.calm(play)
+    with bench.staged(play) as scene:
+        with bench.start(scene) as run:
+            temporary = hold(run, lambda at: written in at.subject and at.subject.endswith(".tmpcopy"))
+            hold(run, lambda at: at == temporary and Path(at.subject).exists())
+            run.process.kill()
+        bench.run(scene)
+        bench.assert_is_as_if_undisturbed(scene, calm)
+
+
+def test_a_master_that_changes_while_its_page_is_made_does_not_taint_the_mended_package(disk, monkeypatch):
+    shelf = Shelf(disk, monkeypatch)
+    shelf.configure(ocr=False)
+    shelf.deliver(ONE, {"1.tif": tiff(1)})
+    with Watched(shelf.arguments("poll", "--settle=0"), disk) as run:
+        hold(run, lambda at: at.subject.endswith("done.json"))
+        hold(run, lambda at: at.verb == "call")  # the checksum is right, and the helper is about to read it
+        Path(shelf.processing.path, ONE, "1.tif").write_bytes(tiff(9))
+        assert ended(run).expect(0).counts["refused"] == 1
+    for item in (ONE, TWO):
+        shelf.load(item, {"1.tif": tiff(1)})
+    assert shelf.read("1.jpg", ONE) == shelf.read("1.jpg", TWO)
+
+
+@pytest.mark.parametrize("was_published", [False, True])
+def test_what_a_repeated_task_adds_to_a_staged_folder_is_not_published(root, monkeypatch, was_published):
+    files, area, finish = {"page": b"only copy", "log-1": b"", "marker": b""}, Staging(root), staging._finish
+    staged = area.new_folder()
+    for name, data in files.items():
+        put(staged, name, data)
+
+    def die(*arguments):
+        if was_published:
+            finish(*arguments)
+        raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(staging, "_finish", die)
+        with pytest.raises(SystemExit):
+            area.publish(staged, "sip", names=files, seals=["marker"], replace=True)
+    put(staged, ["log-2", "marker"], b"")
+    area.recover()
+    assert contents(root / "sip") == files
+
+
+def test_an_earlier_versions_intent_is_rolled_forward(root):
+    put(root / ".staging/run/staged", ["page", "marker"], b"")
+    intent = {"target": "sip", "seals": ["marker"], "removal": False}
+    put(root, ".staging/run/staged.intent", json.dumps(intent).encode())
+    Staging(root).recover()
+    assert contents(root) == {"sip/page": b"", "sip/marker": b""}
+
+
+def test_a_folder_that_cannot_be_looked_at_is_not_taken_for_missing(bench):
+    with bench.staged(Play(scenes.Filing, "disk")) as scene:
+        Path(scene.root.path).chmod(0)
+        try:
+            [failure] = bench.run(scene, status=1).summary["failures"]
+        finally:
+            Path(scene.root.path).chmod(0o755)
+    assert failure["message"] == f"Permission denied: {scene.library.ready}."
+
+
+def test_a_killed_process_leaves_its_scratch_folder_only_until_the_next(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    script = (
+        "from tasks.common.liveness import *\nwith scratch_folder() as it: print(it, flush=True); input()"
+    )
+
+    def start():
+        process = subprocess.Popen(
+            [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        return process, Path(process.stdout.readline().decode().strip())
+
+    (killed, left), (living, in_use) = start(), start()
+    killed.kill()
+    killed.communicate()
+    assert left.is_dir()
+    start()[0].communicate(b"\n")
+    assert [*tmp_path.iterdir()] == [in_use]
+    living.communicate(b"\n")
