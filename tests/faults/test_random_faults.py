@@ -25,10 +25,11 @@ COMBINATIONS = [
 DRAWS = {faults.KillFlow: 8, faults.FillDisk: 7, faults.CloseFolder: 7, faults.ChangeSource: 6}
 DRAWS |= {faults.RunTwice: 3, faults.StopPostgresql: 2}
 SHORT_FORM = [
-    (scenes.MovedDelivery, "disk", faults.KillFlow),
+    (scenes.MovedDelivery, "disk", faults.KillFlowOnDask),
+    (scenes.MovedDelivery, "disk", faults.KillWorker),
+    (scenes.MovedDelivery, "disk", faults.RunTwice),
     (scenes.MovedDelivery, "disk", faults.ChangeSource),
     (scenes.Filing, "disk", faults.CloseFolder),
-    (scenes.Filing, "disk", faults.KillWorker),
     (scenes.Poll, "disk", faults.FillDisk),
     (scenes.Poll, "s3", faults.KillFlow),
     (scenes.Export, "disk", faults.RunTwice),

@@ -1,4 +1,4 @@
-"""Signals and stop files, sent to the installed command while it has a backlog to work off."""
+"""Signals and stop files, and the installed command with more work than one lot."""
 
 import os
 import signal
@@ -78,27 +78,6 @@ def test_a_second_signal_aborts(backlog):
         member.resume()
     assert "Aborted" in finish(process, status=1).err
     assert_a_rerun_finishes(backlog, family)
-
-
-def test_after_sigkill_of_a_run_with_workers_a_rerun_at_once_finishes_and_nothing_lingers(backlog):
-    process, family = under_way(backlog)
-    process.kill()
-    process.wait()
-    assert_a_rerun_finishes(backlog, family)
-    process.communicate()
-
-
-def test_a_killed_worker_costs_the_run_nothing(backlog):
-    process, family = under_way(backlog)
-    next(member for member in family if "spawn_main" in " ".join(member.cmdline())).kill()
-    finish(process)
-    assert len(sips(backlog.ready)) == ISSUES
-    assert_a_rerun_finishes(backlog, family)
-
-
-def test_two_runs_at_once_make_each_sip_once(backlog):
-    runs = [start(*backlog.command("package", "--workers=0")) for _ in range(2)]
-    assert sorted(finish(run).counts["sips_made_ready"] for run in runs) == [0, ISSUES]
 
 
 def test_a_stop_file_skips_the_work_until_it_is_removed(any_library):
