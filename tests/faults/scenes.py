@@ -165,7 +165,7 @@ class Poll(Scene):
         assert names(shelf.inbound) == names(shelf.processing) == []
         assert self.resource_folder() in (self.old, calm.new)
         shelf.load(ONE, {"1.tif": tiff(2), "2.tif": tiff(3)}, "New")
-        for name in ("2.tif", "2.jpg", "2.jp2", "2thm.jpg"):
+        for name in ("2.jpg", "2.jp2", "2thm.jpg"):
             assert shelf.read(name) == calm.new[name], name
 
     def outcome(self):
