@@ -13,7 +13,7 @@ test: install
 
 SEEDS ?= 1
 faults: install services
-	FAULT_SEEDS="$(SEEDS)" $(BIN)/pytest tests/faults --every-write $(if $(RESUME),,--cache-clear)
+	FAULT_SEEDS="$(SEEDS)" $(BIN)/pytest tests/faults tests/newspapers/test_decisions.py --every-write $(if $(RESUME),,--cache-clear)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

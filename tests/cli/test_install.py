@@ -30,14 +30,21 @@ def from_a_git_url(uv, source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("origin", [from_a_wheel, from_a_git_url])
-def test_the_demo_runs(origin, tmp_path):
+def installed_files(folder):
+    files = (file for package in ("flows", "tasks") for file in (folder / package).rglob("*.*"))
+    return {file.relative_to(folder): file.read_bytes() for file in files if file.suffix != ".pyc"}
+
+
+def test_a_wheel_and_a_git_url_install_the_same_and_its_demo_runs(tmp_path):
     uv = shutil.which("uv", path=Path(sys.executable).parent) or program("uv")
     source = tmp_path / "source"
     shutil.copytree(PROJECT, source, ignore=shutil.ignore_patterns(".*", "stackroom-demo", "__pycache__"))
     run(uv, "venv", "--quiet", f"--python={sys.executable}", "venv")
     install = uv, "pip", "install", "--quiet", "--compile-bytecode", "--python=venv/bin/python"
-    run(*install, f"--constraint={source / 'constraints.txt'}", origin(uv, source))
+    run(*install, f"--constraint={source / 'constraints.txt'}", from_a_wheel(uv, source))
+    run(*install, "--no-deps", "--target=from-git", from_a_git_url(uv, source))
+    [packages] = Path("venv").glob("lib/*/site-packages")
+    assert installed_files(Path("from-git")) == installed_files(packages) == installed_files(source)
     shutil.rmtree(source)
     stackroom = Path("venv/bin/stackroom").absolute()
 
@@ -54,4 +61,5 @@ def test_the_demo_runs(origin, tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir("stackroom-demo")
         assert finish(start("newspapers", "run", "--json", command=stackroom)).counts["sips_unchanged"] == 10
+    assert result.summary["notes"][-1].endswith("stackroom desk")
     shutil.rmtree("venv")

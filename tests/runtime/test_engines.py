@@ -180,6 +180,26 @@ def test_a_scheduler_without_workers_does_not_hang_a_run(library, monkeypatch):
     assert (failure["subject"], failure["message"]) == (f"{DAY}/HBU", "The Dask scheduler has no workers.")
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (".env", 'PREFECT_API_URL="{}"'),
+        ("prefect.toml", 'api.url = "{}"'),
+        ("pyproject.toml", '[tool.prefect]\napi.url = "{}"'),
+        ("profiles.toml", 'active = "ours"\n[profiles.ours]\nPREFECT_API_URL = "{}"'),
+    ],
+)
+def test_prefect_is_imported_wherever_its_api_is_set(library, file, text):
+    Path(file).write_text(text.format("http://127.0.0.1:1/api"))
+    settings = {"PREFECT_HOME": os.getcwd(), "PREFECT_CLIENT_MAX_RETRIES": "0"}
+    assert "does not answer" in program(*library.command("run"), status=1, **settings).err
+
+
+def test_a_run_that_nothing_records_does_not_import_prefect(library):
+    imported = program(*library.command("run"), PYTHONPROFILEIMPORTTIME="1", PREFECT_HOME=os.getcwd()).err
+    assert (" flows.newspapers.packaging\n" in imported, " prefect\n" in imported) == (True, False)
+
+
 def test_a_prefect_api_that_does_not_answer_is_named(library):
     api = f"http://user:hush@127.0.0.1:{free_port()}/api"
     result = program(*library.command("run"), status=1, PREFECT_API_URL=api)

@@ -28,6 +28,13 @@ _KEYS_A_DELETE = 1000
 _CONNECTIONS = 1000
 _MD5, _MODIFIED = "stackroom-md5", "stackroom-mtime-ns"
 _CREDENTIALS_REMEDY = "Check the AWS_ variables or the s3.credentials_block setting, and the bucket's policy."
+_LASTING = {
+    "ExpiredToken": "Renew the credentials.",
+    "InvalidObjectState": "Restore it from its archive storage class.",
+    "KeyTooLongError": "Shorten the name.",
+    "NotImplemented": "Use an S3 service that has conditional writes.",
+    "RequestTimeTooSkewed": "Set this machine's clock.",
+}
 _building_client = threading.Lock()
 
 
@@ -60,7 +67,14 @@ def _build_client(access: S3Access) -> "S3Client":
         request_checksum_calculation="when_required",
         response_checksum_validation="when_required",
     )
-    return session.client("s3", endpoint_url=access.endpoint_url, verify=access.verify, config=config)
+    client = session.client("s3", endpoint_url=access.endpoint_url, verify=access.verify, config=config)
+    client.meta.events.register("before-sign.s3.DeleteObjects", _add_md5)
+    return client
+
+
+def _add_md5(request: Any, **_: object) -> None:
+    """boto3 sends only a CRC with a list of keys to delete, and older services demand an MD5."""
+    request.headers["Content-MD5"] = multipart.content_md5(md5_of(io.BytesIO(request.body)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +122,8 @@ class S3Location(Location):
         status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
         if code == "NoSuchBucket":
             return BlockedError(f"There is no bucket {self.bucket}.", "Create it, or correct its name.")
+        if code in _LASTING:
+            return BlockedError(f"S3 answered {code} for {self}.", _LASTING[code])
         if status == 404:
             return FileNotFoundError(errno.ENOENT, "No such object", str(self))
         if status == 412:
