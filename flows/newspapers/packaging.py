@@ -186,9 +186,15 @@ class Packaging:
             self.in_review.keys() | self.planned.keys() | {unit for unit in self.adopted if unit.day in days}
         )
         units = sorted_units(self.run, order.source, days, ours) | others
-        # So may one whose SIP is to be recalled.
+        # So may one whose SIP is to be recalled, or whose run was interrupted before the ledger heard of it.
         only_in_ready = self._history.items(self.in_ready.keys() - units)
-        return units | {unit for unit, item in only_in_ready.items() if DECIDED in item.events}
+        return units | {
+            unit
+            for unit, item in only_in_ready.items()
+            if DECIDED in item.events
+            or not {path.partition("/")[2] for path in self.in_ready[unit]}
+            <= set(item.content.get("ready", []))
+        }
 
     def recover(self) -> None:
         def was_filed(target: Location) -> bool:

@@ -13,7 +13,6 @@ import tempfile
 import threading
 import time
 import traceback
-import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from typing import BinaryIO, NamedTuple
 from tasks.common.errors import Fault, StackroomError
 from tasks.common.findings import Finding
 from tasks.common.helper import Helper, HelperEndedError, limit_time
+from tasks.common.liveness import scratch_path
 from tasks.common.settings import Settings
 from tasks.common.storage import S3Access
 from tasks.items.component import Component, Later, Result
@@ -88,7 +88,7 @@ def work_on(batch: Batch) -> Journal:
     """Raises if the component cannot be loaded here, which is no fault of any Item."""
     order = batch.order
     helper = _take_idle(order.run)
-    scratch = os.path.join(tempfile.gettempdir(), f"stackroom-{uuid.uuid4().hex}")
+    scratch = scratch_path()
     started, problem, ending = time.monotonic(), None, None
     with tempfile.TemporaryFile() as file:
         end_of_batch = file.write(pickle.dumps((batch, scratch)))

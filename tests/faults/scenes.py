@@ -70,7 +70,10 @@ class Newspapers(Scene):
         assert self.library.do("package", NO_PICTURES).counts["sips_made_ready"] == 0
 
     def outcome(self):
-        return (timeless(self.root),)
+        with open_ledger() as ledger:
+            item = ledger.get("newspapers/20210305/HBU")
+        outcomes = {name: event.outcome for name, event in item.events.items()}
+        return timeless(self.root), outcomes, item.content, sorted(item.files)
 
 
 class FirstDelivery(Newspapers):
