@@ -1,16 +1,21 @@
 """The ledger's rules, on both databases."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
 from flows.runtime.server import free_port
 from tasks.common.errors import BlockedError, Fault, StackroomError, UsageError
-from tasks.items.ledger import open_ledger, schema
+from tasks.common.settings import load_settings
+from tasks.items.ledger import attention, ledger_address, migrations, open_ledger, schema
+from tasks.items.ledger.database import Database
 from tasks.items.model import Happening, Update
 from tests.support.commands import stackroom
 from tests.support.items import add, due, edit, intervene, runner, state, step, work
@@ -23,6 +28,27 @@ def test_the_migrations_make_the_tables_that_the_code_expects(ledger):
             [],
             schema.VERSION,
         )
+
+
+@pytest.mark.parametrize("where", ["home", "on_postgresql"])
+def test_the_failures_of_an_older_ledger_gain_their_causes(request, where):
+    request.getfixturevalue(where)
+    with closing(Database(ledger_address(load_settings()))) as old, old.writing() as transaction:
+        config = Config(attributes={"connection": transaction.connection})
+        config.set_main_option("script_location", migrations.__path__[0])
+        command.upgrade(config, "0002")
+        for item, outcome, report in (
+            ("a", "failure", '{"findings": [{"code": "GAP"}]}'),
+            ("b", "success", "{}"),
+        ):
+            for table, row in (
+                (schema.items, (item, " ", 1, 1, 0, False, False, "{}", "{}")),
+                (schema.events, (item, 1, "id", "step", outcome, 1, False, True, "x", "", 0, 0, report)),
+                (schema.newest, (item, "step", 1, outcome, 1, False, True, 0)),
+            ):
+                transaction.insert_rows(table, table.c.keys()[: len(row)], [row])
+    with open_ledger() as ledger, ledger.database.reading() as transaction:
+        assert (attention.causes(transaction), len(ledger.history("b"))) == ({("step", "GAP"): 1}, 1)
 
 
 @pytest.mark.parametrize("where", ["home", "on_postgresql"])
