@@ -69,16 +69,22 @@ def test_a_missing_program_is_a_problem_only_where_a_library_is_set():
 def test_a_ledger_of_the_first_release_gains_the_catalogue(shelf, home, monkeypatch):
     from alembic import command
 
+    from tasks.common.settings import Settings
     from tasks.items.ledger import open_ledger
 
+    with open_ledger(Settings(ledger=str(home / "today.sqlite"))) as ledger:
+        ledger.put("maps/1", ["map"], {"title": "Harbour"})
+        ledger.record("maps/1", "approved")
+        before = ledger.get("maps/1"), ledger.history("maps/1")
     upgrade = command.upgrade
     with monkeypatch.context() as patch:
         patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "0001"))
-        with open_ledger() as ledger:
-            ledger.put("maps/1", ["map"], {"title": "Harbour"})
-            ledger.record("maps/1", "approved")
-            before = ledger.get("maps/1"), ledger.history("maps/1")
-    with closing(sqlite3.connect(home / "ledger.sqlite")) as database:
+        stackroom("migrate")
+    with closing(sqlite3.connect(home / "ledger.sqlite")) as database, database:
+        database.execute("ATTACH ? AS today", [str(home / "today.sqlite")])
+        for table in ("items", "events", "newest"):
+            columns = ", ".join(row[1] for row in database.execute(f"PRAGMA main.table_info({table})"))
+            database.execute(f"INSERT INTO main.{table} SELECT {columns} FROM today.{table}")
         assert database.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
     shelf.load(files={})
     with open_ledger() as ledger:

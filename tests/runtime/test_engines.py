@@ -217,6 +217,6 @@ def test_flows_wait_for_uploads_to_settle_unless_called_from_the_command_line(li
 def test_every_parameter_of_every_flow_is_described_for_prefects_form():
     flows = [getattr(part, name) for part in (newspapers, items) for name in part.__all__ if name.islower()]
     for flow in flows:
-        [request] = flow.parameters.definitions.values()
+        [request] = [model for model in flow.parameters.definitions.values() if "properties" in model]
         assert flow.description
         assert [name for name, field in request["properties"].items() if not field.get("description")] == []
