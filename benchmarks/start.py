@@ -11,6 +11,7 @@ from benchmarks.table import Options, Row
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
     bench = Bench(folder, PAGES_AN_ISSUE)
+    (bench.out / "home").mkdir(parents=True)
     python, helped, prefect, issue = in_turn(
         max(5, options.rounds),
         lambda: measure([sys.executable, "-c", "import click"], bench.environment),
