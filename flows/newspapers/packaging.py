@@ -41,8 +41,6 @@ from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.thumbnail_pages import ThumbnailPage
 
 _log = logging.getLogger("stackroom")
-# Making a folder costs about as much as this many pages.
-_FOLDER_WEIGHT = 8
 _PLACES = ("sorted", "ready", "review", "filed", "records", "spreadsheet", "supplements", "page_unavailable")
 
 
@@ -276,7 +274,7 @@ class Packaging:
 
     def _read_and_decide(self, surveys: list[Survey], failed: dict[Unit, UnitRecord | Fault]) -> list[Plan]:
         pages = [work for found in surveys for work in page_work(found, self.order.dry_run)]
-        self.run.compute.expect(len(pages) + _FOLDER_WEIGHT * len(surveys))
+        self.run.compute.expect_pages(file for found in surveys for file in found.files.values())
         read = iter(self.run.compute.map(partial(read_page, self.order.reader), pages))
         plans = []
         for found in surveys:

@@ -105,7 +105,7 @@ class Sorting:
                 if route.finding:
                     message = f"{route.finding.meaning} It goes to {route.folder}/ in review."
                     self.run.summary.findings.append(route.finding.about(file.location, message))
-        self.run.compute.expect(len(pending), wait=False)
+        self.run.compute.expect_pages(file for bundle in pending.values() for file, _ in bundle.files)
         done = self.run.compute.map(partial(sort_bundle, self.order), list(pending.values()))
         for position, result in zip(pending, done, strict=True):
             results[position] = result

@@ -8,7 +8,7 @@ import pickle
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property, partial
@@ -18,6 +18,7 @@ from flows.runtime import policies
 from tasks.common.batches import allow_many_open_files, attempt, batched, run_pickled_batch
 from tasks.common.errors import RUN_AGAIN, Fault
 from tasks.common.settings import Settings
+from tasks.common.storage import Entry
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -44,13 +45,15 @@ class Compute:
         self._settings, self._timings = settings, timings
         self._stack, self._lock = ExitStack(), threading.Lock()
         self._client: Client | None = None
-        self._files_expected = 0
+        self._files_expected = 0.0
         self._no_workers_since: float | None = None
         self._counted: int | None = None
         self._count_again_at = 0.0
         self._in_flight, self._batch_done = 0, threading.Condition()
         self.threads_a_worker = policies.THREADS_A_WORKER_ON_DISK
         self.priority = 0
+        # A cluster that starts half way through a stage costs more than it saves, so one lot stands for all.
+        self.lots_to_come = 0
         self._starting: Future[None] | None = None
         allow_many_open_files()
 
@@ -70,7 +73,7 @@ class Compute:
         elif self._settings.workers:
             self._start_local(self._settings.workers)
 
-    def expect(self, files: int, wait: bool = True) -> None:
+    def expect(self, files: float, wait: bool = True) -> None:
         """Announces real work. A local cluster starts once there has been enough to repay it.
 
         Without `wait`, work goes on in process until the cluster is up.
@@ -78,13 +81,20 @@ class Compute:
         with self._lock:
             self._files_expected += files
             workers = min(cores(), self._settings.threads or cores())
-            worthwhile = self._files_expected >= policies.FILES_THAT_REPAY_A_CLUSTER and workers > 1
+            in_all = self._files_expected + files * self.lots_to_come
+            worthwhile = in_all >= policies.FILES_THAT_REPAY_A_CLUSTER and workers > 1
             if worthwhile and not (self._client or self._starting) and self._settings.workers is None:
                 starter = ThreadPoolExecutor(1)
                 self._starting = starter.submit(contextvars.copy_context().run, self._start_local, workers)
                 starter.shutdown(wait=False)
         if wait and self._starting:
             self._starting.result()
+
+    def expect_pages(self, pages: Iterable[Entry]) -> None:
+        """Announces files that are to be copied or hashed. On S3 each keeps the interpreter busy."""
+        on_disk = self.threads_a_worker == policies.THREADS_A_WORKER_ON_DISK
+        least = 1 / policies.MOST_PAGES_A_FILE if on_disk else 1
+        self.expect(sum(max(least, page.size / policies.PAGE_BYTES_A_FILE) for page in pages), wait=False)
 
     def _start_local(self, workers: int) -> None:
         from flows.runtime.cluster import local_client

@@ -76,8 +76,10 @@ class Stage(Generic[Unit, Result]):
         # An abort must not wait for the lots under way, so the pool is never joined.
         pool = ThreadPoolExecutor(self.lots_at_once)
         running: deque[tuple[Sequence[Unit], Future[Sequence[Result | Fault]]]] = deque()
+        lots = list(batched(units, self.lot_size))
         try:
-            for lot in batched(units, self.lot_size):
+            for number, lot in enumerate(lots, 1):
+                self.run.compute.lots_to_come = len(lots) - number
                 if len(running) == self.lots_at_once:
                     oldest, future = running.popleft()
                     yield from zip(oldest, future.result(), strict=True)

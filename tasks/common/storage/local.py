@@ -225,8 +225,11 @@ def _leave_cache(descriptor: int) -> None:
 
 def _pour(content: BinaryIO, descriptor: int) -> None:
     if sys.platform == "linux" and isinstance(content, io.FileIO):
-        # The kernel copies once what reading and writing would copy twice.
+        # XFS and Btrfs then share the blocks until either file is written to, and a share copies on its server.
         offset = 0
+        with suppress(OSError):  # between file systems it is refused; a real fault recurs below
+            while copied := os.copy_file_range(content.fileno(), descriptor, 1 << 30, offset):
+                offset += copied
         while sent := os.sendfile(descriptor, content.fileno(), offset, 1 << 30):
             offset += sent
         return
