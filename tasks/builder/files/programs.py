@@ -6,6 +6,7 @@ import signal
 import subprocess
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import IO
 
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.settings.builder import BuilderSettings
@@ -49,9 +50,9 @@ def lacking(needs: Collection[str], settings: BuilderSettings) -> list[str]:
     return sorted(set(needs) - installed(settings)) if needs else []
 
 
-def run(command: Sequence[str], given: bytes = b"", **environment: str) -> bytes:
+def run(command: Sequence[str], given: IO[bytes] | int = subprocess.DEVNULL, **environment: str) -> bytes:
     """In the sandbox, whose limits of time and memory bind the program too."""
-    ended = subprocess.run(command, input=given, capture_output=True, env=os.environ | environment)
+    ended = subprocess.run(command, stdin=given, capture_output=True, env=os.environ | environment)
     name, said = Path(command[0]).name, " ".join(ended.stderr.decode(errors="replace").split())[-200:]
     if -ended.returncode in (signal.SIGKILL, signal.SIGTERM):
         raise StackroomError(f"{name} was killed, perhaps for lack of memory.", RUN_AGAIN)

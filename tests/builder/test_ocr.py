@@ -1,0 +1,43 @@
+"""Fine scans are read at a smaller size, with no loss that a user could see."""
+
+import re
+from collections import Counter
+
+import pytest
+from lxml import etree
+from PIL import Image
+
+from tasks.builder.files import ocr
+from tasks.builder.files.images import Picture
+from tests.support.builder import SAMPLES, needs
+
+pytestmark = pytest.mark.usefixtures("shared")
+
+
+def read(pixels, dpi):
+    needs("tesseract")
+    words, alto = ocr.read_page(Picture(pixels, dpi), "tesseract", "eng", "1.tif")
+    return Counter(re.findall(r"\w+", words)), etree.fromstring(alto)
+
+
+def scan():
+    return Image.open(SAMPLES / "scans/phototest.tif").convert("L")
+
+
+def test_the_words_of_a_fine_scan_are_placed_in_its_own_pixels():
+    words, alto = read(scan(), 300)
+    fine_words, fine_alto = read(scan().resize((1279, 959), Image.Resampling.LANCZOS), 600)
+    assert fine_words == words
+    page = fine_alto.find(".//{*}Page")
+    assert (page.get("WIDTH"), page.get("HEIGHT")) == ("1279", "959")
+    for word, fine_word in zip(alto.iter("{*}String"), fine_alto.iter("{*}String"), strict=True):
+        assert int(fine_word.get("VPOS")) == pytest.approx(2 * int(word.get("VPOS")), abs=6)
+    first, fine_first = (next(one.iter("{*}String")) for one in (alto, fine_alto))
+    for measure in ("HPOS", "WIDTH", "HEIGHT"):
+        assert int(fine_first.get(measure)) == pytest.approx(2 * int(first.get(measure)), abs=6)
+
+
+@pytest.mark.parametrize("claimed", [600, 1200])
+def test_a_scan_that_claims_too_many_dots_is_read_at_its_full_size(claimed):
+    truth = Counter(re.findall(r"\w+", (SAMPLES / "scans/phototest.gt.txt").read_text()))
+    assert read(scan(), claimed)[0] == truth
