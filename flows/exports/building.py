@@ -107,6 +107,7 @@ class Building:
         with self.scratch.cleared(), open_database(work, run.settings.exports.memory_mb) as database:
             assemblies = {product.name: Assembly(product, work, database) for product in self.recipe.products}
             self.source.read(self.recipe, self.scratch.parts, partial(self._take, assemblies))
+            run.compute.dismiss()  # their memory is free for the sorting
             is_read = run.summary.status == "done"
             built = [
                 self._write(assembly) for assembly in assemblies.values() if is_read and self._total.matched

@@ -5,8 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from flows.runtime.request import Request
-from tasks.common.settings.exports import Address, DatasetSettings
-from tasks.exports.where import MOST_CONDITIONS
+from tasks.common.settings.exports import MOST_CONDITIONS, Address, DatasetSettings
 
 
 class ExportRequest(Request):

@@ -55,6 +55,7 @@ class Compute:
         # A cluster that starts half way through a stage costs more than it saves, so one lot stands for all.
         self.lots_to_come = 0
         self._starting: Future[None] | None = None
+        self._dismissed: Future[None] | None = None
         allow_many_open_files()
 
     @cached_property
@@ -84,9 +85,7 @@ class Compute:
             in_all = self._files_expected + files * self.lots_to_come
             worthwhile = in_all >= policies.FILES_THAT_REPAY_A_CLUSTER and workers > 1
             if worthwhile and not (self._client or self._starting) and self._settings.workers is None:
-                starter = ThreadPoolExecutor(1)
-                self._starting = starter.submit(contextvars.copy_context().run, self._start_local, workers)
-                starter.shutdown(wait=False)
+                self._starting = _in_background(partial(self._start_local, workers))
         if wait and self._starting:
             self._starting.result()
 
@@ -102,11 +101,21 @@ class Compute:
         self._client = self._stack.enter_context(local_client(workers, self._settings.home_folder))
         _log.info("Working on %d local Dask workers.", workers)
 
-    def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+    def dismiss(self) -> None:
+        """Lets the workers go while the flow carries on alone. No more may be mapped."""
+        self._dismissed = self._dismissed or _in_background(self._leave)
+
+    def _leave(self) -> None:
         if self._starting:
             self._starting.exception()
         self._stack.close()
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        if self._dismissed:
+            self._dismissed.result()
+        else:
+            self._leave()
 
     @property
     def worker_count(self) -> int:
@@ -225,6 +234,13 @@ class Compute:
             return False
         self._no_workers_since = self._no_workers_since or time.monotonic()
         return time.monotonic() - self._no_workers_since > self._settings.worker_wait_seconds
+
+
+def _in_background(work: Callable[[], None]) -> Future[None]:
+    thread = ThreadPoolExecutor(1)
+    future = thread.submit(contextvars.copy_context().run, work)
+    thread.shutdown(wait=False)
+    return future
 
 
 def _name(function: Callable[..., object]) -> str:

@@ -1,5 +1,6 @@
 """What a worker runs: one function over a batch of items, each failing alone."""
 
+import gc
 import pickle
 import resource
 import time
@@ -42,8 +43,14 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item], thread
 def run_pickled_batch(batch: bytes, threads: int) -> bytes:
     """Bytes in and out, since Dask would otherwise walk and copy every item on the way."""
     allow_many_open_files()
+    collect_seldom()
     function, items = pickle.loads(batch)
     return pickle.dumps(in_threads(partial(attempt, function), items, threads))
+
+
+def collect_seldom() -> None:
+    """At the default of 700, searching Prefect's and Dask's objects for cycles takes a fifth of the time."""
+    gc.set_threshold(10_000)
 
 
 def allow_many_open_files() -> None:

@@ -8,12 +8,13 @@ from urllib.parse import parse_qsl
 
 from tasks.common.errors import BlockedError, StackroomError, UsageError
 from tasks.common.settings import Settings
+from tasks.common.settings.exports import MOST_CONDITIONS
 from tasks.common.storage import Location, S3Access, locate
 from tasks.exports.mapping import MEDIA, SPECIMEN
 from tasks.exports.products import Product, product_named
 from tasks.exports.search import Server
 from tasks.exports.variables import Variables
-from tasks.exports.where import MOST_CONDITIONS, Condition
+from tasks.exports.where import Condition
 
 _TARGETS = {
     "https://doi.org/21.T11148/894b1e6cad57e921764e": SPECIMEN,

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tasks.common.errors import UsageError
-from tasks.common.settings.exports import MOST_CONDITIONS as MOST_CONDITIONS
 from tasks.exports.records import parse
 
 LONGEST_VALUE = 256  # a longer one is not in the index's keyword fields

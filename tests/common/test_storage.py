@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import pickle
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -143,3 +144,14 @@ def test_s3_says_which_of_bucket_and_credentials_is_wrong(s3):
         replace(s3, bucket="absent").walk()
     with pytest.raises(BlockedError, match="refused access"):
         replace(s3, access=replace(s3.access, key_id="test-key", secret="wrong")).walk()
+
+
+@pytest.mark.parametrize("elsewhere", [False, True], ids=["one file system", "two"])
+def test_a_copy_keeps_its_bytes_when_its_source_is_overwritten_in_place(disk, elsewhere):
+    data = bytes(range(256)) * 5000
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if elsewhere else str(disk.parent)) as folder:
+        put(source := locate(folder), "a", data)
+        transfer.copy(source / "a", disk / "copy")
+        with open(str(source / "a"), "r+b") as file:
+            file.write(b"other")
+    assert (disk / "copy").read_bytes() == data

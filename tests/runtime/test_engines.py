@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from flows.runtime.compute import Compute
 from flows.runtime.server import free_port
 from tasks.common.errors import Fault
 from tasks.common.settings import Settings
-from tasks.common.storage import Write, locate
+from tasks.common.storage import Entry, Write, locate
 from tasks.newspapers.names import compact
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.titles import rows_of
@@ -151,6 +152,20 @@ def test_every_worker_takes_a_share_whatever_the_shape_of_the_delivery(
     shares = Counter(task["worker"] for task in stream.data if task["key"].startswith("read_page"))
     assert len(shares) == 2
     assert min(shares.values()) >= shares.total() / 5
+
+
+@pytest.mark.parametrize(
+    ("kilobytes", "lots", "is_started"), [(300, 2, False), (300, 20, True), (4000, 1, True)]
+)
+def test_the_first_lot_decides_whether_a_cluster_would_repay_its_start(
+    monkeypatch, disk, kilobytes, lots, is_started
+):
+    monkeypatch.setattr("flows.runtime.compute.cores", lambda: 2)
+    with closing(Compute(Settings())) as compute:
+        compute.lots_to_come = lots - 1
+        compute.expect_pages([Entry(disk, "page.pdf", kilobytes << 10, 0, 0)] * 1024)
+        compute.expect(0)
+        assert compute.worker_count == (2 if is_started else 0)
 
 
 def test_an_item_that_kills_its_worker_fails_alone():

@@ -225,7 +225,7 @@ def _leave_cache(descriptor: int) -> None:
 
 def _pour(content: BinaryIO, descriptor: int) -> None:
     if sys.platform == "linux" and isinstance(content, io.FileIO):
-        # XFS and Btrfs then share the blocks until either file is written to, and a share copies on its server.
+        # XFS and Btrfs share the blocks until either file changes, and a share copies on its server.
         offset = 0
         with suppress(OSError):  # between file systems it is refused; a real fault recurs below
             while copied := os.copy_file_range(content.fileno(), descriptor, 1 << 30, offset):
