@@ -155,3 +155,10 @@ def test_a_copy_keeps_its_bytes_when_its_source_is_overwritten_in_place(disk, el
         with open(str(source / "a"), "r+b") as file:
             file.write(b"other")
     assert (disk / "copy").read_bytes() == data
+
+
+def test_the_systems_own_folder_at_the_top_of_a_volume_is_not_listed(disk):
+    for name in ("lost+found/#12", "System Volume Information/tracking.log", "day/a.pdf"):
+        put(disk, name, b"x")
+    assert disk.folders() == ["day"]
+    assert [entry.relative for entry in disk.walk()] == ["day/a.pdf"]

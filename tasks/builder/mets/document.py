@@ -68,7 +68,9 @@ def add(parent: Element, name: str, text: str | None = None, /, **attributes: st
 
 
 def remove(element: Element) -> None:
+    """Empties it first: lxml takes quadratic time to give a large branch namespaces of its own."""
     if (parent := element.getparent()) is not None:
+        element.clear()
         parent.remove(element)
 
 
@@ -164,16 +166,19 @@ class Mets:
         return f"{prefix}{number}"
 
     def insert_section(self, section: Element) -> Element:
-        """Puts a child of the root after the others of its kind."""
-        remove(section)
+        """Puts a copy of it in the root, after the others of its kind."""
         earlier = _ORDER[: _ORDER.index(local_name(section)) + 1]
         places = [index for index, child in enumerate(self.root, 1) if local_name(child) in earlier]
-        self.root.insert(max(places, default=0), section)
-        self._ids = None
-        return section
+        copied = etree.SubElement(self.root, section.tag, dict(section.attrib), nsmap=_foreign(section))
+        self.root.insert(max(places, default=0), copied)
+        _copy_content(section, copied)
+        copied.tail, self._ids = "\n", None
+        return copied
 
     def add_section(self, name: str, **attributes: str) -> Element:
-        return self.insert_section(add(self.root, f"METS:{name}", "\n", **attributes))
+        section = self.insert_section(etree.Element(f"{{{METS}}}{name}", attributes))
+        section.text = "\n"
+        return section
 
 
 def file_ids(division: Element) -> list[str]:

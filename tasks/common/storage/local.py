@@ -19,6 +19,8 @@ from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location,
 TEMPORARY_SUFFIX = ".tmpcopy"
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _LONGEST_STEM = 225
+# A volume has one at its top, which only the system may list.
+_SYSTEM_FOLDERS = ("lost+found", "System Volume Information")
 _log = logging.getLogger("stackroom")
 
 
@@ -210,7 +212,7 @@ class LocalLocation(Location):
 
 def _children(path: str) -> Iterator[os.DirEntry[str]]:
     with suppress(*_ABSENT), os.scandir(path) as children:
-        yield from children
+        yield from (child for child in children if child.name not in _SYSTEM_FOLDERS)
 
 
 def _entry(path: str, relative: str, status: os.stat_result) -> Entry:
