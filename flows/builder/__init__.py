@@ -1,10 +1,9 @@
-"""The builder's flows. Each takes one request and returns a Summary."""
+"""The builder's flows that programs may call. Each takes one request and returns a Summary."""
 
 from flows.builder.checking import check_package
-from flows.builder.editing import change_items, describe_aggregation, retry_packages
+from flows.builder.editing import change_items, retry_packages
 from flows.builder.polling import poll
 from flows.builder.requests import (
-    AggregationRequest,
     ChangeRequest,
     LibraryRequest,
     PackageCheckRequest,
@@ -15,7 +14,6 @@ from flows.builder.requests import (
 from flows.builder.schedules import end_of_day, index_items, start_of_day, update_feeds
 
 __all__ = [
-    "AggregationRequest",
     "ChangeRequest",
     "LibraryRequest",
     "PackageCheckRequest",
@@ -24,7 +22,6 @@ __all__ = [
     "RetryRequest",
     "change_items",
     "check_package",
-    "describe_aggregation",
     "end_of_day",
     "index_items",
     "poll",

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from flows.cli import listing, options
-from flows.cli.options import LIST, together
+from flows.cli.options import LIST, perform, together
 
 _library = options.location("--library", help="The root of a whole set-up.  [default: the settings]")
 _running = together(_library, options.runtime)
@@ -18,12 +18,6 @@ _settle = click.option(
 # The four schedules take the same flags, so that one line of a script can serve them all.
 _scheduled = together(_running, click.option("--settle", type=float, hidden=True, expose_value=False))
 _items = click.argument("items", nargs=-1, required=True, metavar="ITEM...")
-
-
-def _run(flow: str, as_json: bool, **fields: Any) -> int:
-    from flows.cli.running import flow_summary, show
-
-    return show(flow_summary("builder", flow, as_json, **fields), as_json)
 
 
 def _views() -> Any:
@@ -43,28 +37,28 @@ def builder() -> None:
 )
 def poll(**flags: Any) -> int:
     """Load the packages that are ready, and complete what is owed."""
-    return _run("poll", **flags)
+    return perform("builder:poll", **flags)
 
 
 @builder.command()
 @_scheduled
 def feeds(**flags: Any) -> int:
     """Rebuild the lists, feeds and site maps that have changed."""
-    return _run("update_feeds", **flags)
+    return perform("builder:update_feeds", **flags)
 
 
 @builder.command("start-of-day")
 @_scheduled
 def start_of_day(**flags: Any) -> int:
     """Expire logs, rebuild every feed, and read FDA reports."""
-    return _run("start_of_day", **flags)
+    return perform("builder:start_of_day", **flags)
 
 
 @builder.command("end-of-day")
 @_scheduled
 def end_of_day(**flags: Any) -> int:
     """Recompute aggregations, and optimise a Solr core."""
-    return _run("end_of_day", **flags)
+    return perform("builder:end_of_day", **flags)
 
 
 @builder.command()
@@ -75,7 +69,7 @@ def check(**flags: Any) -> int:
 
     PACKAGE may also be a folder of packages. Exit status 1 means that one would be refused.
     """
-    return _run("check_package", **flags)
+    return perform("builder:check_package", **flags)
 
 
 @builder.command("set")
@@ -95,14 +89,14 @@ def check(**flags: Any) -> int:
 )
 def set_items(**flags: Any) -> int:
     """Change items' access or aggregations, with effect at once."""
-    return _run("change_items", **flags)
+    return perform("builder:change_items", **flags)
 
 
 @builder.command()
 @together(_items, _running)
 def flag(**flags: Any) -> int:
     """Have the next poll work on files that were put in a resource folder."""
-    return _run("change_items", flag=True, **flags)
+    return perform("builder:change_items", flag=True, **flags)
 
 
 @builder.command()
@@ -112,7 +106,7 @@ def flag(**flags: Any) -> int:
 )
 def retry(**flags: Any) -> int:
     """Send packages in failures to the next poll."""
-    return _run("retry_packages", **flags)
+    return perform("builder:retry_packages", **flags)
 
 
 @builder.command()
@@ -124,7 +118,7 @@ def retry(**flags: Any) -> int:
 )
 def aggregation(**flags: Any) -> int:
     """Name a collection or institution, or put it under others."""
-    return _run("describe_aggregation", **flags)
+    return perform("builder.editing:describe_aggregation", **flags)
 
 
 @builder.command()
@@ -135,11 +129,13 @@ def aggregation(**flags: Any) -> int:
 )
 def index(configsets: str | None, **flags: Any) -> int:
     """Bring the Solr cores up to date."""
-    return (
-        int(_views().write_configsets(configsets, flags["as_json"]))
-        if configsets
-        else _run("index_items", **flags)
-    )
+    if not configsets:
+        return perform("builder:index_items", **flags)
+    from flows.cli.configsets import write_configsets
+    from tasks.builder.solr import CONFIGSETS
+
+    cores = {name: f"{configsets}/{name}" for name in ("documents", "pages")}
+    return write_configsets("builder-index", CONFIGSETS, configsets, cores, flags["as_json"])
 
 
 @builder.command()

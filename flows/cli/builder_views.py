@@ -1,6 +1,6 @@
 """The builder's commands that need no flow: reading the catalogue, searching, and the operator's flag."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import date
@@ -17,12 +17,11 @@ from tasks.builder.catalogue.volume import Volume
 from tasks.builder.identifiers import WHOLE_LIBRARY, code_of, key_of
 from tasks.builder.library import Library, find_library
 from tasks.builder.mets.description import PRIVATE, PUBLIC
-from tasks.builder.solr import CONFIGSETS, MATCH_END, MATCH_START, Cores
+from tasks.builder.solr import MATCH_END, MATCH_START, Cores
 from tasks.common.errors import UsageError
-from tasks.common.records import Record, cell, to_json
+from tasks.common.records import cell, to_json
 from tasks.common.settings import load_settings
-from tasks.common.storage import Location, Write, is_s3, locate
-from tasks.common.storage.transfer import copy
+from tasks.common.storage import Location, is_s3, locate
 from tasks.common.summary import Summary
 from tasks.common.text import plural, printable, suggestion
 from tasks.items.ledger import open_ledger
@@ -30,21 +29,9 @@ from tasks.items.ledger.schema import browse_values, fda_reports, memberships, v
 from tasks.items.model import moment
 
 _LISTED = ("id", "title", "type", "pages", "access", "aggregations", "done")
-_SHOWN = (
-    *(
-        "id",
-        "title",
-        "byline",
-        "type",
-        "pages",
-        "files",
-        "kilobytes",
-        "main_thumbnail",
-        "aggregations",
-        "serial",
-    ),
-    *("text_searchable", "born_digital", "visibility", "dark", "ssn_file", "online", "done", "archive"),
-)
+_DESCRIPTION = ("id", "title", "byline", "type", "pages", "files", "kilobytes", "main_thumbnail")
+_KIND = ("aggregations", "serial", "text_searchable", "born_digital")
+_STANDING = ("visibility", "dark", "ssn_file", "online", "done", "archive")
 _FLAGS = {
     Operation.STANDARD: "The builder runs as usual.",
     Operation.PAUSE: "Packages under way finish, and polls then do nothing.",
@@ -68,15 +55,6 @@ def _opened(root: str | None) -> Iterator[tuple[Library, Catalogue]]:
         yield library, Catalogue(ledger, library)
 
 
-def _print(form: str | None, columns: Sequence[str], records: Iterable[Record]) -> None:
-    if form == "json":
-        listing.print_json_array(records)
-    elif form == "csv":
-        listing.print_csv(columns, records)
-    else:
-        listing.print_table({name: record[name] for name in columns} for record in records)
-
-
 def set_operation(name: str, library: str | None, as_json: bool) -> int:
     operation = Operation[name]
     with _opened(library) as (_, catalogue):
@@ -84,17 +62,6 @@ def set_operation(name: str, library: str | None, as_json: bool) -> int:
             catalogue.set_state(transaction, operation=operation.value)
         Log(catalogue).write(f"{operation}.")
     return running.show(Summary("builder-operation", notes=[f"{operation}. {_FLAGS[operation]}"]), as_json)
-
-
-def write_configsets(folder: str, as_json: bool) -> int:
-    summary, target = Summary("builder-index"), locate(folder)
-    for file in locate(CONFIGSETS).walk():
-        copy(file.location, target / file.relative, Write.REPLACE)
-        summary.rows.append({"written": str(target / file.relative)})
-    summary.notes += [
-        f"Make a core: solr create -c {name} -d {target / name}" for name in ("documents", "pages")
-    ]
-    return running.show(summary, as_json)
 
 
 def _access(volume: Volume, catalogue: Catalogue) -> str:
@@ -109,7 +76,7 @@ def _record(volume: Volume, catalogue: Catalogue) -> dict[str, Any]:
     owed = volume.debts()
     if volume.solr_due and catalogue.settings.solr_documents:
         owed.append(findings.SOLR_OWED.about(volume.id))
-    return {name: getattr(volume, name) for name in _SHOWN} | {
+    return {name: getattr(volume, name) for name in _DESCRIPTION + _KIND + _STANDING} | {
         "access": _access(volume, catalogue),
         "additional_work": bool(volume.flags or volume.records_due),
         "milestone": len(volume.milestones),
@@ -142,7 +109,9 @@ def list_items(
         if aggregation and (code := _known_code(catalogue, aggregation)) != WHOLE_LIBRARY:
             linked = (memberships.c.library == catalogue.name, memberships.c.item == volumes.c.id)
             conditions.append(sa.exists().where(*linked, memberships.c.code == code))
-        _print(form, _LISTED, (_record(volume, catalogue) for volume in catalogue.select(*conditions)))
+        listing.print_records(
+            form, _LISTED, (_record(volume, catalogue) for volume in catalogue.select(*conditions))
+        )
 
 
 def show_item(item: str, library: str | None, as_json: bool) -> None:
@@ -193,13 +162,10 @@ def search(
                 else:
                     total -= 1
             totals.append(plural(total, "page" if of_pages else "item"))
-    _print(
-        form,
-        ("item", "page", "title", "match")
-        if form is None
-        else ("item", "page", "label", "title", "match", "url"),
-        records,
+    columns = (
+        ("item", "page", "label", "title", "match", "url") if form else ("item", "page", "title", "match")
     )
+    listing.print_records(form, columns, records)
     if form is None:
         print(f"Found {' and '.join(totals)}.")
 
@@ -244,7 +210,7 @@ def list_reports(library: str | None, form: str | None) -> None:
 def _print_rows(catalogue: Catalogue, query: aggregations.Query, form: str | None) -> None:
     with catalogue.database.reading() as transaction:
         rows = transaction.execute(query)
-        _print(form, list(rows.keys()), (row._asdict() for row in rows))
+        listing.print_records(form, list(rows.keys()), (row._asdict() for row in rows))
 
 
 def show_log(item: str | None, day: date | None, library: str | None, form: str | None) -> None:
@@ -255,7 +221,7 @@ def show_log(item: str | None, day: date | None, library: str | None, form: str 
     with _opened(library) as (_, catalogue):
         entries = Log(catalogue).entries(day or (None if key else date.today()), key)
         fields = ("id", "parent", *columns)
-        _print(
+        listing.print_records(
             form,
             columns,
             ({name: getattr(row, name) for name in fields} | {"time": moment(row.time)} for row in entries),

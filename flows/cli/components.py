@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from flows.cli import listing, options
-from flows.cli.items import STATES
 from flows.cli.options import together
 from tasks.common.records import cell
 
@@ -32,13 +31,8 @@ def list_components(names: tuple[str, ...], form: str | None) -> None:
         census = take_census(ledger.database, chosen)
         with ledger.database.reading() as transaction:
             records = [views.of_component(transaction, component, census) for component in chosen]
-    columns = ["name", *STATES, "oldest_wait"]
-    if form == "json":
-        listing.print_json_array(records)
-    elif form == "csv":
-        listing.print_csv(views.COMPONENT_COLUMNS, records)
-    else:
-        listing.print_table({name: record[name] for name in columns} for record in records)
+    listing.print_records(form, views.COMPONENT_COLUMNS if form else views.COUNT_COLUMNS, records)
+    if form is None:
         for record in (record for record in records if record["paused_until"]):
             until = cell(record["paused_until"])
             print(printable(f"{record['name']} is paused until {until}: {record['paused_by']}"))
@@ -66,7 +60,7 @@ def run(names: tuple[str, ...], as_json: bool, **flags: Any) -> int:
 
     registry, summaries = registered(), {}
     for name in [registry.get(name).name for name in names or registry.components]:
-        summaries[name] = summary = flow_summary("items", "run_component", as_json, component=name, **flags)
+        summaries[name] = summary = flow_summary("items:run_component", as_json, component=name, **flags)
         if any(item.message == STOPPED_BY_A_SIGNAL for item in summary.stopped):
             break
     whole = combined("component", summaries)

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import click
 
 from flows.cli import options
-from flows.cli.options import location, together
+from flows.cli.options import location, perform, together
 from tasks.common.errors import StackroomError, UsageError
 
 _PRODUCTS = {
@@ -53,10 +53,8 @@ def _add_command(product: str, purpose: str) -> None:
     @export.command(product, help=f"{purpose}\n\nName further products to make them in the same pass.")
     @_flags
     def command(more: tuple[str, ...], elasticsearch: str | None, as_json: bool, **flags: Any) -> int:
-        from flows.cli.running import flow_summary, show
-
         flags |= {"products": [product, *more], "elasticsearch": _without_credentials(elasticsearch)}
-        return show(flow_summary("exports", "export_specimens", as_json, **flags), as_json)
+        return perform("exports:export_specimens", as_json, **flags)
 
 
 for _product, _purpose in _PRODUCTS.items():
@@ -80,9 +78,7 @@ def _without_credentials(address: str | None) -> str | None:
 @options.json_option
 def allow(as_json: bool, **flags: Any) -> int:
     """Let the next scheduled run publish an export that was held back."""
-    from flows.cli.running import flow_summary, show
-
-    return show(flow_summary("exports", "allow_export", as_json, **flags), as_json)
+    return perform("exports:allow_export", as_json, **flags)
 
 
 @export.command()
@@ -103,7 +99,7 @@ def job(as_json: bool, **flags: Any) -> int:
         # A pod sees all the node's cores, but a job has half of one, and memory for one process.
         if flags["workers"] is None and not (flags["scheduler"] or settings.scheduler):
             flags["workers"] = settings.workers or 0
-        summary = flow_summary("exports", "export_job", as_json, **flags)
+        summary = flow_summary("exports.job:export_job", as_json, **flags)
         is_done = summary.status == "done"
     finally:
         if not is_done:

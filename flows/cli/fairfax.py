@@ -6,8 +6,7 @@ import click
 
 from flows.cli import options
 from flows.cli.confirming import confirm_cleaning
-from flows.cli.newspapers import perform
-from flows.cli.options import DAY, LIST, location, together
+from flows.cli.options import DAY, LIST, location, perform, together
 
 _REPORTS = {"listFiles": "list", "statisticalAudit": "audit", "extractMetadata": "metadata"}
 _TRANSFER = {"move": "moveFiles", "create": "createDestination", "dry_run": "dry_run"}
@@ -24,12 +23,12 @@ _COMMON = {
 # For each operation: its flow, then the flags it needs and the flags it may use, by request field.
 _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
     "preProcess": (
-        "sort_pages",
+        "newspapers:sort_pages",
         {"ftp": "sourceFolder", "sorted": "targetPreProcessingFolder", "review": "forReviewFolder"},
         _TRANSFER | _TITLES | {"settle": "settle"},
     ),
     "readyForIngestion": (
-        "package_issues",
+        "newspapers:package_issues",
         {
             "sorted": "sourceFolder",
             "ready": "targetForIngestionFolder",
@@ -47,12 +46,12 @@ _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         },
     ),
     "copyIngestedLoadsToIngestedFolder": (
-        "file_ingested",
+        "newspapers:file_ingested",
         {"ready": "sourceFolder", "filed": "targetPostProcessedFolder"},
         _TRANSFER | {"without_done": "moveOrCopyEvenIfNoRosettaDoneFile"},
     ),
     "cleanUpFTP": (
-        "clean_ftp",
+        "newspapers.housekeeping:clean_ftp",
         {"ftp": "sourceFolder", "first_day": "startingDate", "last_day": "endingDate"},
         {
             "dry_run": "dry_run",
@@ -62,12 +61,12 @@ _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         },
     ),
     "copyProdLoadToTestStructures": (
-        "copy_to_test_structures",
+        "newspapers.housekeeping:copy_to_test_structures",
         {"folder": "sourceFolder", "out": "targetFolder"},
         {"create": "createDestination", "dry_run": "dry_run"},
     ),
     "generateThumbnailPageFromPdfs": (
-        "make_thumbnail_pages",
+        "newspapers.housekeeping:make_thumbnail_pages",
         {"folder": "sourceFolder"},
         {
             "out": "targetFolder",
@@ -78,7 +77,7 @@ _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         },
     ),
 }
-_REPORT = "report", {"folder": "sourceFolder"}, _TITLES
+_REPORT = "newspapers.reporting:report", {"folder": "sourceFolder"}, _TITLES
 
 
 def _flag(name: str, help: str, short: str = "", **settings: Any) -> options.Decorator:

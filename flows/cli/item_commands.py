@@ -14,7 +14,6 @@ from tasks.common.batches import batched
 from tasks.common.errors import UsageError
 from tasks.common.records import to_json
 from tasks.common.settings import load_settings
-from tasks.common.storage import locate
 from tasks.common.summary import Summary
 from tasks.common.text import plural, printable
 from tasks.common.user import user_name
@@ -166,14 +165,3 @@ def _confirmed(verb: str, preview: Changed) -> list[str]:
     if preview and not click.confirm(question, err=True):
         raise UsageError("Nothing was changed.", "Answer y to go ahead.")
     return list(preview)
-
-
-def write_configset(folder: str) -> Summary:
-    from tasks.items.index import CONFIGSET
-
-    summary, target = Summary("items-index"), locate(folder)
-    for file in locate(CONFIGSET).walk():
-        (target / file.relative).write_bytes(file.location.read_bytes())
-        summary.rows.append({"written": str(target / file.relative)})
-    summary.notes.append(f"Make the core from it: solr create -c items -d {target}")
-    return summary

@@ -32,11 +32,9 @@ filters = together(
 intervention = together(
     filters,
     click.option("--all", "everything", is_flag=True, help="Take every Item, when no ID or filter is given."),
-    click.option("--reason", default="", help="Why; it is kept in the history."),
+    options.reason,
     options.by,
-    click.option(
-        "--dry-run", "--preview", "dry_run", is_flag=True, help="Say what would be done, and change nothing."
-    ),
+    options.dry_run,
     click.option("--yes", is_flag=True, help="Do not ask before changing what a filter selects."),
     formats,
 )
@@ -131,11 +129,9 @@ def delete(**flags: Any) -> int:
 @options.json_option
 def index(afresh: bool, configset: str | None, as_json: bool) -> int:
     """Bring the Solr index up to date."""
-    from flows.cli.running import flow_summary, show
+    if not configset:
+        return options.perform("items:update_index", as_json, afresh=afresh)
+    from flows.cli.configsets import write_configsets
+    from tasks.items.index import CONFIGSET
 
-    summary = (
-        _commands().write_configset(configset)
-        if configset
-        else flow_summary("items", "update_index", as_json, afresh=afresh)
-    )
-    return show(summary, as_json)
+    return write_configsets("items-index", CONFIGSET, configset, {"items": configset}, as_json)

@@ -29,3 +29,13 @@ def print_table(records: Iterable[Record], indent: str = "") -> None:
         {name.replace("_", " "): cell(value) for name, value in record.items()} for record in records
     ]:
         print(*(indent + line for line in aligned(rows)), sep="\n")
+
+
+def print_records(form: str | None, columns: Sequence[str], records: Iterable[Record]) -> None:
+    """JSON has every field of a record, not only the columns."""
+    if form == "json":
+        print_json_array(records)
+    elif form == "csv":
+        print_csv(columns, records)
+    else:
+        print_table({name: record[name] for name in columns} for record in records)

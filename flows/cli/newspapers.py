@@ -6,7 +6,7 @@ import click
 
 from flows.cli import options
 from flows.cli.confirming import confirm_cleaning
-from flows.cli.options import DAY, LIST, location, together
+from flows.cli.options import DAY, LIST, location, perform, together
 from tasks.common.errors import ExitStatus
 
 ftp = location("--ftp", help="The folder that the publisher delivers to.")
@@ -34,10 +34,6 @@ signed = together(
     options.dry_run,
     options.runtime,
 )
-DECISIONS = (
-    *("accept-gap", "accept-pdf", "choose-version", "page-unavailable"),
-    *("rename", "leave-out", "set-title", "approve", "replace-sip"),
-)
 
 
 def dates(first: str = "", last: str = "", required: bool = False) -> options.Decorator:
@@ -55,12 +51,6 @@ up_to_today = dates("  [default: 2015-01-01]", "  [default: today]")
 transfer = together(up_to_today, move, options.settle, create, options.dry_run, options.runtime)
 
 
-def perform(flow_name: str, as_json: bool, **fields: Any) -> int:
-    from flows.cli.running import flow_summary, show
-
-    return show(flow_summary("newspapers", flow_name, as_json, **fields), as_json)
-
-
 @click.group()
 def newspapers() -> None:
     """Newspaper page PDFs to Rosetta SIPs.
@@ -73,7 +63,7 @@ def newspapers() -> None:
 @together(ftp, sorted_root, ready, review, filed, titles, processing, transfer)
 def run(**flags: Any) -> int:
     """Sort a delivery, then package it."""
-    return perform("sort_and_package", **flags)
+    return perform("newspapers:sort_and_package", **flags)
 
 
 @newspapers.command()
@@ -81,21 +71,21 @@ def run(**flags: Any) -> int:
 @together(ftp, sorted_root, ready, review, filed, titles, processing, transfer)
 def backlog(**flags: Any) -> int:
     """Sort and package years of pages, in chunks that give way to the daily run."""
-    return perform("work_through_backlog", **flags)
+    return perform("newspapers:work_through_backlog", **flags)
 
 
 @newspapers.command()
 @together(ftp, sorted_root, review, titles, transfer)
 def sort(**flags: Any) -> int:
     """Sort pages into a folder for each title and day."""
-    return perform("sort_pages", **flags)
+    return perform("newspapers:sort_pages", **flags)
 
 
 @newspapers.command()
 @together(sorted_root, ready, review, filed, titles, processing, transfer)
 def package(**flags: Any) -> int:
     """Make the sorted issues into SIPs, ready or for review."""
-    return perform("package_issues", **flags)
+    return perform("newspapers:package_issues", **flags)
 
 
 @newspapers.command("review")
@@ -111,7 +101,7 @@ def show_review(item: str | None, as_json: bool) -> None:
 
 
 @newspapers.command()
-@click.argument("kind", type=click.Choice(DECISIONS, case_sensitive=False), metavar="DECISION")
+@click.argument("kind", type=str.lower, metavar="DECISION")
 @click.argument("items", nargs=-1, metavar="[ID]...")
 @together(
     click.option(
@@ -129,17 +119,18 @@ def show_review(item: str | None, as_json: bool) -> None:
 def decide(**flags: Any) -> int:
     """Settle issues in review, and rebuild them. An ID is like newspapers/20210305/DOM.
 
-    DECISION is accept-gap, accept-pdf, choose-version, page-unavailable, rename, leave-out, set-title,
-    approve or replace-sip.
+    \b
+    DECISION is accept-gap, accept-pdf, choose-version, page-unavailable,
+    rename, leave-out, set-title, approve or replace-sip.
     """
-    return perform("decide_issues", **flags)
+    return perform("newspapers:decide_issues", **flags)
 
 
 @newspapers.command()
 @together(click.argument("item", metavar="ID"), click.argument("number", type=int), signed)
 def undo(**flags: Any) -> int:
     """Undo the decision with this number, and rebuild the issue."""
-    return perform("undo_decision", **flags)
+    return perform("newspapers:undo_decision", **flags)
 
 
 @newspapers.command()
@@ -148,7 +139,7 @@ def undo(**flags: Any) -> int:
 @together(create, options.dry_run, options.runtime)
 def file(**flags: Any) -> int:
     """Take the SIPs that Rosetta has ingested to storage."""
-    return perform("file_ingested", **flags)
+    return perform("newspapers:file_ingested", **flags)
 
 
 @newspapers.command()
@@ -164,7 +155,7 @@ def file(**flags: Any) -> int:
 )
 def reconcile(**flags: Any) -> int:
     """Say what became of every file in --ftp, or in --sorted."""
-    return perform("reconcile", **flags)
+    return perform("newspapers:reconcile", **flags)
 
 
 @newspapers.command("clean-ftp")
@@ -177,7 +168,7 @@ def clean_ftp(yes: bool, **flags: Any) -> int:
     """Permanently delete a range of dates from the FTP folder."""
     asked = not (yes or flags["dry_run"])
     answer = confirm_cleaning(flags["ftp"], flags["first_day"], flags["last_day"]) if asked else "confirm"
-    return perform("clean_ftp", confirm=answer, **flags)
+    return perform("newspapers.housekeeping:clean_ftp", confirm=answer, **flags)
 
 
 @newspapers.command()
@@ -186,7 +177,7 @@ def check(as_json: bool, spreadsheet: str | None) -> int:
     """List a spreadsheet's mistakes. Exits 2 if any would stop packaging."""
     from flows.cli.running import flow_summary, show
 
-    summary = flow_summary("newspapers", "check_sheet", as_json, spreadsheet=spreadsheet)
+    summary = flow_summary("newspapers.sheets:check_sheet", as_json, spreadsheet=spreadsheet)
     return show(summary, as_json) or (ExitStatus.WRONG_CALL if summary.counts["errors"] else ExitStatus.DONE)
 
 
@@ -196,28 +187,28 @@ def check(as_json: bool, spreadsheet: str | None) -> int:
 @together(options.dry_run, options.json_option)
 def convert(**flags: Any) -> int:
     """Write a spreadsheet again as .csv, .json or .xlsx."""
-    return perform("convert_sheet", **flags)
+    return perform("newspapers.sheets:convert_sheet", **flags)
 
 
 @newspapers.command("list")
 @together(click.argument("folder"), titles, dates(), options.runtime)
 def list_files(**flags: Any) -> int:
     """List a folder's PDFs, with known and unknown codes."""
-    return perform("report", reports=["list"], **flags)
+    return perform("newspapers.reporting:report", reports=["list"], **flags)
 
 
 @newspapers.command()
 @together(click.argument("folder"), titles, dates(), options.runtime)
 def audit(**flags: Any) -> int:
     """Count pages by day and title, with gaps and duplicates."""
-    return perform("report", reports=["audit"], **flags)
+    return perform("newspapers.reporting:report", reports=["audit"], **flags)
 
 
 @newspapers.command()
 @together(click.argument("folder"), dates(), options.runtime)
 def metadata(**flags: Any) -> int:
     """Print each PDF's metadata and text."""
-    return perform("report", reports=["metadata"], **flags)
+    return perform("newspapers.reporting:report", reports=["metadata"], **flags)
 
 
 @newspapers.command()
@@ -226,7 +217,7 @@ def metadata(**flags: Any) -> int:
 @together(at_once, dates(), create, options.dry_run, options.runtime)
 def thumbnails(**flags: Any) -> int:
     """Make one JPEG of all the PDFs in a folder."""
-    return perform("make_thumbnail_pages", **flags)
+    return perform("newspapers.housekeeping:make_thumbnail_pages", **flags)
 
 
 @newspapers.command("test-structures")
@@ -234,7 +225,7 @@ def thumbnails(**flags: Any) -> int:
 @together(up_to_today, create, options.dry_run, options.runtime)
 def test_structures(**flags: Any) -> int:
     """Copy production loads into folders for testing."""
-    return perform("copy_to_test_structures", **flags)
+    return perform("newspapers.housekeeping:copy_to_test_structures", **flags)
 
 
 @newspapers.command("rebuild-record")
@@ -245,7 +236,7 @@ def test_structures(**flags: Any) -> int:
 @together(options.dry_run, options.runtime)
 def rebuild_record(**flags: Any) -> int:
     """Rebuild the record of packaged SIPs from the filed folder."""
-    return perform("rebuild_record", **flags)
+    return perform("newspapers.filing:rebuild_record", **flags)
 
 
 @newspapers.command()
@@ -258,4 +249,4 @@ def rebuild_record(**flags: Any) -> int:
 )
 def forget(**flags: Any) -> int:
     """Let an issue that was packaged be packaged again."""
-    return perform("forget_issue", **flags)
+    return perform("newspapers.filing:forget_issue", **flags)

@@ -1,4 +1,4 @@
-"""Flags that several commands share."""
+"""Flags that several commands share, and the way from flags to a flow."""
 
 from collections.abc import Callable
 from datetime import date
@@ -49,6 +49,7 @@ def location(*names: str, help: str, required: bool = False) -> Decorator:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary alone, as JSON.")
 by = click.option("--by", metavar="NAME", default=user_name, help="Who.  [default: your user name]")
+reason = click.option("--reason", default="", help="Why; it is kept in the history.")
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 settle = click.option(
     "--settle",
@@ -73,3 +74,10 @@ runtime = together(
     click.option("--timings", is_flag=True, help="Log how long each step took."),
     json_option,
 )
+
+
+def perform(flow: str, as_json: bool, **fields: Any) -> int:
+    """Runs a flow, named as below `flows`, and shows its summary."""
+    from flows.cli.running import flow_summary, show
+
+    return show(flow_summary(flow, as_json, **fields), as_json)

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -37,8 +37,8 @@ def use_prefect_if_set() -> None:
         presence.leave_out_if_unset()
 
 
-def finish(work: Callable[[], Summary], as_json: bool, chatty: bool = False) -> int:
-    return show(summarise(work, as_json, chatty), as_json)
+def finish(work: Callable[[], Summary], as_json: bool) -> int:
+    return show(summarise(work, as_json), as_json)
 
 
 def summarise(work: Callable[[], Summary], as_json: bool, chatty: bool = False) -> Summary:
@@ -54,11 +54,11 @@ def show(summary: Summary, as_json: bool) -> int:
     return summary.exit_status
 
 
-def flow_summary(pipeline: str, flow_name: str, as_json: bool, **fields: Any) -> Summary:
+def flow_summary(flow_name: str, as_json: bool, **fields: Any) -> Summary:
     use_prefect_if_set()
     from flows.runtime.recording import launch
     from flows.runtime.request import request_for
 
-    flow = getattr(import_module(f"flows.{pipeline}"), flow_name)
+    flow = resolve_name(f"flows.{flow_name}")
     request = request_for(flow.fn, fields)
     return summarise(lambda: launch(flow, request), as_json, request.verbose or request.timings)

@@ -15,10 +15,8 @@ from tasks.items.ledger.leases import live_holders
 from tasks.items.ledger.outages import pause_of
 from tasks.items.model import FAILURE, Event, Item, finding_lines, moment
 
-COMPONENT_COLUMNS = (
-    *("name", *State, "oldest_wait"),
-    *("active_runs", "paused_until", "paused_by", "version", "description"),
-)
+COUNT_COLUMNS = ("name", *(state.value for state in State), "oldest_wait")
+COMPONENT_COLUMNS = (*COUNT_COLUMNS, "active_runs", "paused_until", "paused_by", "version", "description")
 EVENT_COLUMNS = (
     *("item", "sequence", "id", "name", "outcome", "revision", "superseded"),
     *("agent", "agent_version", "started", "ended", "note", "findings", "run"),

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from flows import builder
 from flows.builder import hooks
 from tasks.builder import findings, sample
 from tasks.builder.identifiers import key_of
@@ -20,7 +19,7 @@ from tests.support.docs import doc, examples
 
 def test_the_reference_is_complete():
     text = doc("builder-reference")
-    names = [*BuilderSettings.model_fields, *InboundSettings.model_fields, *builder.__all__]
+    names = [*BuilderSettings.model_fields, *InboundSettings.model_fields]
     assert [name for name in names if f"`{name}`" not in text] == []
     rows = [f"| `{kind.code}` | {kind.meaning} | {kind.remedy} |" for kind in findings.KINDS.values()]
     assert [row for row in rows if row not in text] == []

@@ -11,16 +11,7 @@ import pytest
 from tasks.newspapers.names import compact
 from tests.faults.scenes import assert_no_half_sip_is_visible
 from tests.support.commands import finish, start
-from tests.support.library import (
-    BUGLE,
-    MARKER,
-    names,
-    page,
-    pages,
-    pdf,
-    put,
-    sips,
-)
+from tests.support.library import BUGLE, MARKER, names, page, pages, pdf, put, sips
 from tests.support.servers import is_alive, wait_until
 from tests.support.specimens import Collection, image, specimen
 

@@ -1,0 +1,35 @@
+"""The commands, the packages' exports and the docs agree."""
+
+import re
+from importlib import import_module
+from pkgutil import resolve_name
+
+import pytest
+
+from flows.cli.items import STATES
+from tasks.items.ledger.conditions import State
+from tasks.newspapers.decisions import Kind
+from tests.support import PROJECT
+from tests.support.commands import stackroom
+from tests.support.deciding import decide
+from tests.support.docs import doc
+
+
+@pytest.mark.parametrize("package", ["flows.newspapers", "flows.builder", "flows.exports", "flows.items"])
+def test_a_package_exports_just_what_its_table_lists(package):
+    rows = doc("api").partition(f"| In `{package}` |")[2].partition("\n\n")[0].splitlines()[2:]
+    listed = {name for row in rows for name in re.findall(r"`(\w+)`", "".join(row.split("|")[1:3]))}
+    assert listed == set(import_module(package).__all__)
+
+
+def test_every_flow_that_a_command_names_exists():
+    source = "".join(file.read_text() for file in PROJECT.glob("flows/cli/*.py"))
+    names = set(re.findall(r'"((?:newspapers|builder|exports|items)[\w.]*:\w+)"', source))
+    assert len(names) > 25
+    assert [name for name in names if not hasattr(resolve_name(f"flows.{name}"), "fn")] == []
+
+
+def test_the_help_names_every_decision_and_state():
+    told, refusal = stackroom("newspapers", "decide", "--help").out, decide("accept", status=2).err
+    assert [kind for kind in Kind if kind not in told or kind not in refusal] == []
+    assert list(STATES) == list(State)
