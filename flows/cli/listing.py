@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 import click
 
 from flows.cli.options import together
+from tasks.common.pipes import output_is_read
 from tasks.common.records import Record, cell, csv_text, json_array
 
 formats = together(
@@ -14,12 +16,16 @@ formats = together(
 )
 
 
+def _print_while_read(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(takewhile(lambda _: output_is_read(), lines))
+
+
 def print_json_array(records: Iterable[Record]) -> None:
-    sys.stdout.writelines(json_array(records))
+    _print_while_read(json_array(records))
 
 
 def print_csv(columns: Sequence[str], records: Iterable[Record]) -> None:
-    sys.stdout.writelines(csv_text(columns, records))
+    _print_while_read(csv_text(columns, records))
 
 
 def print_table(records: Iterable[Record], indent: str = "") -> None:

@@ -1,7 +1,6 @@
 """The entry point, and the only place where errors become text and exit statuses."""
 
 import gc
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from flows.cli.items import items
 from flows.cli.newspapers import newspapers
 from flows.cli.options import json_option
 from tasks.common.errors import RUN_AGAIN, ExitStatus, Fault, StackroomError
+from tasks.common.pipes import outlast_readers
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -138,8 +138,7 @@ def call(arguments: Sequence[str], is_the_program: bool = False) -> int:
 def main() -> None:
     # At the default of 700, searching Prefect's and Dask's objects for cycles takes a fifth of this process.
     gc.set_threshold(10_000)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may be ASCII
+    outlast_readers()
     try:
         status = call(sys.argv[1:], is_the_program=True)
     except KeyboardInterrupt:

@@ -22,6 +22,7 @@ from tasks.common.errors import Fault, StackroomError
 from tasks.common.findings import Finding
 from tasks.common.helper import Helper, HelperEndedError, limit_time
 from tasks.common.liveness import scratch_path
+from tasks.common.pipes import outlast_readers
 from tasks.common.settings import Settings
 from tasks.common.storage import S3Access
 from tasks.items.component import Component, Later, Result
@@ -160,6 +161,7 @@ _loaded: dict[str, Component] = {}
 
 def _work(file: BinaryIO) -> str | None:
     """Runs in the helper. Returns why the component could not be loaded."""
+    outlast_readers()
     (order, items), scratch = pickle.loads(file.read())
     if order.component not in _loaded:
         try:

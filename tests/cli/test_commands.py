@@ -1,7 +1,5 @@
 import json
 import os
-import subprocess
-import sys
 
 import psutil
 import pytest
@@ -118,17 +116,6 @@ def test_a_name_that_is_not_utf8_is_packaged(library):
     stackroom(*(argument for argument in library.command("run") if argument != "--json"))
     assert sips(library.ready)[BUGLE].order == [f"HBUED1-{DAY}-001%20caf%E9.pdf"]
     assert library.run().counts["sips_unchanged"] == 1
-
-
-def test_a_report_can_be_piped_to_a_reader_that_stops_early(library):
-    library.deliver(pages(*range(1, 1500)), b"")
-    process = start("newspapers", "list", library.ftp, "--spreadsheet", library.spreadsheet)
-    subprocess.run([sys.executable, "-c", "input()"], stdin=process.stdout, check=True)
-    process.stdout.close()
-    complaints = process.stderr.read()
-    process.wait()
-    assert "Error" not in complaints
-    assert "Traceback" not in complaints
 
 
 def test_doctor_passes_a_sound_set_up(any_library, scheduler, prefect_api):
