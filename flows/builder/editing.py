@@ -1,9 +1,9 @@
 """Staff's changes. Each reaches the public outputs before its command ends."""
 
-from flows.builder.requests import AggregationRequest, ChangeRequest, RetryRequest
+from flows.builder.requests import AggregationRequest, ChangeRequest, RetryRequest, SignedRequest
 from flows.builder.site import Site
 from flows.runtime.presence import flow
-from flows.runtime.run import start_run
+from flows.runtime.run import Run, start_run
 from tasks.builder import intake, staff
 from tasks.builder.identifiers import code_of, key_of
 from tasks.builder.mets.description import parse_visibility
@@ -11,6 +11,12 @@ from tasks.builder.moving import Mover
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import suggestion
+from tasks.items.ledger.history import Agent
+from tasks.items.ledger.interventions import Intervention
+
+
+def _signature(run: Run, request: SignedRequest) -> Intervention:
+    return Intervention(Agent(request.by, run=run.summary.flow_run_id), request.reason)
 
 
 def _wanted(request: ChangeRequest) -> staff.Change:
@@ -40,8 +46,8 @@ def change_items(request: ChangeRequest) -> Summary:
     """Changes items in the catalogue, and brings the web, Solr and the feeds into line."""
     with start_run("builder-set", request) as run:
         keys, wanted = list(dict.fromkeys(map(key_of, request.items))), _wanted(request)
-        site = Site(run, request, create=False)
-        changes = staff.change(site.catalogue, keys, wanted)
+        site, by = Site(run, request, create=False), _signature(run, request)
+        changes = staff.change(site.catalogue, keys, wanted, by)
         for key, change in changes.items():
             if request.marc_feed is not None:
                 site.catalogue.set_in_marc_feed(key.bibid, request.marc_feed)
@@ -49,7 +55,7 @@ def change_items(request: ChangeRequest) -> Summary:
                     filter(None, [change, f"{'in' if request.marc_feed else 'out of'} the MarcXML feed"])
                 )
             if change:
-                site.log.write("Changed by staff.", key, detail=change)
+                site.log.write("Changed by staff.", key, detail=staff.signed(change, by))
             volume = site.catalogue.get(key)
             public = "yes" if volume and volume.is_public(site.settings) else "no"
             run.summary.rows.append({"item": str(key), "public": public, "change": change or "nothing"})
@@ -81,7 +87,8 @@ def retry_packages(request: RetryRequest) -> Summary:
     with start_run("builder-retry", request) as run:
         if bool(request.packages) == request.everything:
             raise UsageError("Say which packages to retry.", "Give their names in failures, or --all.")
-        library = Site(run, request, create=False).library
+        site, by = Site(run, request, create=False), _signature(run, request)
+        library = site.library
         with run.lock(library.resources, *(folder.processing for folder in library.folders)):
             mover = Mover(library.resources, run.locate)
             mover.recover()
@@ -105,6 +112,7 @@ def retry_packages(request: RetryRequest) -> Summary:
                         f"Move {name} to the right one yourself.",
                     )
             for folder, name in chosen:
+                staff.note_retry(site.catalogue, name, intake.read_refusal(folder.failures / name).key, by)
                 intake.retry(folder, name, mover)
                 run.summary.rows.append({"package": name, "now in": str(folder.processing)})
         run.summary.count(packages=len(chosen))

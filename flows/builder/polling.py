@@ -56,13 +56,14 @@ class _Later:
 @flow(name="builder-poll")
 def poll(request: PollRequest) -> Summary:
     """Loads the packages that are ready, carries out deletes, and completes the items that need work."""
-    with start_run("builder-poll", request, is_frequent=True) as run:
+    with start_run("builder-poll", request) as run:
         site = Site(run, request)
         run.summary.count(
             loaded=0, refused=0, deleted=0, refreshed=0, waiting=0, pages_made=0, pages_reused=0
         )
         if not site.is_halted(Operation.PAUSE):
             _Poll(site, request).carry_out()
+        run.stores_its_summary = not run.summary.is_empty
     return run.summary
 
 
@@ -90,13 +91,14 @@ class _Poll:
                 self._load(wave)
             self._complete_items()
             self._site.catch_up()
+            self._site.unlist_the_withdrawn()
             self._site.report_solr()
             self._report_debts()
             self._log_faults()
             with self._site.web():
                 self._site.publish_logs(started)
                 self._clear_staging()
-        if self._summary.rows and not self._summary.flow_run_id:
+        if self._summary.rows and not (self._summary.flow_run_id or "site_maps" in self._summary.counts):
             self._summary.notes.append(
                 "`stackroom builder feeds` brings the lists, feeds and site maps up to date."
             )

@@ -4,6 +4,8 @@ from pydantic import Field
 
 from flows.runtime.request import Request
 from tasks.common.settings.section import LONGEST_SECONDS
+from tasks.common.user import user_name
+from tasks.items.signature import Who, Why
 
 
 class LibraryRequest(Request):
@@ -30,7 +32,12 @@ class PackageCheckRequest(Request):
     """A folder with mets.xsd and the MODS schema, to check against as well."""
 
 
-class ChangeRequest(LibraryRequest):
+class SignedRequest(LibraryRequest):
+    by: Who = Field(default_factory=user_name)
+    reason: Why = ""
+
+
+class ChangeRequest(SignedRequest):
     items: list[str] = Field(min_length=1, max_length=10_000)
     """The items to change, each like UF00079945_00073."""
     visibility: str | None = None
@@ -66,7 +73,7 @@ class AggregationRequest(LibraryRequest):
     """The aggregations that it is a part of."""
 
 
-class RetryRequest(LibraryRequest):
+class RetryRequest(SignedRequest):
     packages: list[str] = Field(default_factory=list)
     """The names of folders in failures."""
     everything: bool = False

@@ -59,10 +59,11 @@ def _log_the_run(site: Site, message: str) -> None:
 @flow(name="builder-feeds")
 def update_feeds(request: LibraryRequest) -> Summary:
     """Rebuilds the lists and feeds of the aggregations that have changed, and the library's own."""
-    with start_run("builder-feeds", request, is_frequent=True) as run:
+    with start_run("builder-feeds", request) as run:
         site = Site(run, request)
         if not site.is_halted():
             site.write_feeds(everything=False)
+        run.stores_its_summary = not run.summary.is_empty
     return run.summary
 
 

@@ -106,6 +106,12 @@ class Site:
         if self._solr_problem and (owed := self.catalogue.count(volumes.c.solr_due == sa.true())):
             self.summary.findings.append(findings.SOLR_OWED.about(plural(owed, "item"), self._solr_problem))
 
+    def unlist_the_withdrawn(self) -> None:
+        """New items can wait for `feeds`; one that may no longer be public cannot."""
+        whole = Feeds(self.library, self.catalogue).known().get(WHOLE_LIBRARY)
+        if whole and whole.lists_a_withdrawn_item:
+            self.write_feeds(everything=False)
+
     def write_feeds(self, everything: bool) -> None:
         """With `everything`, also those whose items have not changed."""
         feeds, run = Feeds(self.library, self.catalogue), self.run

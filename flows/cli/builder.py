@@ -17,6 +17,7 @@ _settle = click.option(
 )
 # The four schedules take the same flags, so that one line of a script can serve them all.
 _scheduled = together(_running, click.option("--settle", type=float, hidden=True, expose_value=False))
+_signed = together(options.reason, options.by, _running)
 _items = click.argument("items", nargs=-1, required=True, metavar="ITEM...")
 
 
@@ -85,7 +86,7 @@ def check(**flags: Any) -> int:
     click.option("--marc-feed/--no-marc-feed", default=None, help="Have its title in the MarcXML feed."),
     click.option("--milestone", type=int, metavar="1-4", help="The milestone that it has reached."),
     click.option("--clear-ssn", is_flag=True, help="The flagged text has been read, and may be public."),
-    _running,
+    _signed,
 )
 def set_items(**flags: Any) -> int:
     """Change items' access or aggregations, with effect at once."""
@@ -93,7 +94,7 @@ def set_items(**flags: Any) -> int:
 
 
 @builder.command()
-@together(_items, _running)
+@together(_items, _signed)
 def flag(**flags: Any) -> int:
     """Have the next poll work on files that were put in a resource folder."""
     return perform("builder:change_items", flag=True, **flags)
@@ -101,9 +102,7 @@ def flag(**flags: Any) -> int:
 
 @builder.command()
 @click.argument("packages", nargs=-1, metavar="[PACKAGE]...")
-@together(
-    click.option("--all", "everything", is_flag=True, help="Retry every package in failures."), _running
-)
+@together(click.option("--all", "everything", is_flag=True, help="Retry every package in failures."), _signed)
 def retry(**flags: Any) -> int:
     """Send packages in failures to the next poll."""
     return perform("builder:retry_packages", **flags)

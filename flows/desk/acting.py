@@ -42,6 +42,10 @@ class Act:
         if not (self.by and self.reason):
             raise UsageError("The history keeps who did this, and why.", "Go back, and fill in both.")
 
+    @property
+    def signature(self) -> dict[str, str]:
+        return {"by": self.by, "reason": self.reason}
+
     def flow(self, flow: Flow[Any, Summary], **fields: Any) -> Callable[[], Summary]:
         request = request_for(flow.fn, fields)
         return lambda: launch(flow, request)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from lxml import html
 
 from flows.builder.hooks import is_set_up
 from flows.desk.desk import Desk
@@ -17,8 +16,6 @@ from tasks.common.storage import Location
 from tasks.items.ledger import setups
 from tasks.items.ledger.schema import libraries, volumes
 from tasks.items.model import Item
-
-_LARGEST_REPORT = 16 << 20
 
 
 class Known(NamedTuple):
@@ -49,18 +46,7 @@ class Refused(NamedTuple):
 
     @property
     def findings(self) -> list[Finding]:
-        """From its report, since a package with a bad name has no Item."""
-        report = (self.folder / intake.report_name(intake.delivered_name(self.folder.name))).stat()
-        if report is None or not 0 < report.size < _LARGEST_REPORT:
-            return []
-        document = html.fromstring(
-            b"<html>" + report.location.read_bytes(), parser=html.HTMLParser(encoding="utf-8")
-        )
-        rows = (row for row in document.iterfind(".//tr[@class]") if len(row) == 3)
-        return [
-            Finding(row[1].findtext("small", ""), *((cell.text or "").strip() for cell in row))
-            for row in rows
-        ]
+        return intake.read_refusal(self.folder).findings
 
 
 def refused_packages(desk: Desk) -> Iterator[Refused]:

@@ -1,12 +1,15 @@
 """The plain words for causes, events and Items."""
 
+from flows.exports import publishing
 from flows.runtime.recording import UNRECORDED
+from tasks.builder import events
+from tasks.builder import findings as builder_findings
 from tasks.builder.catalogue import ITEM_TYPE
 from tasks.common.summary import Summary
-from tasks.items.findings import ON_HOLD
+from tasks.items import findings as item_findings
 from tasks.items.ledger.attention import Cause
 from tasks.items.model import Item
-from tasks.newspapers import issues, unsorted
+from tasks.newspapers import findings, issues, unsorted
 from tasks.newspapers.decisions import Kind
 from tasks.newspapers.jobs import SUPPLEMENT
 from tasks.newspapers.packaging.decide import type_of
@@ -17,37 +20,37 @@ NEWSPAPERS, BUILDER, EXPORTS, COMPONENTS = PARTS = ("Newspapers", "Builder", "Ex
 _EVENTS = {
     issues.PACKAGED: (NEWSPAPERS, "issue", "in review"),
     unsorted.SORTED: (NEWSPAPERS, "folder", "not sorted"),
-    "loaded": (BUILDER, "package", "refused"),
-    "ssn_check": (BUILDER, "item", "a possible Social Security number"),
-    "bulk_loaded": (BUILDER, "item", "work is owed"),
-    "checked": (EXPORTS, "export", "records to fix"),
-    "held_back": (EXPORTS, "export", "held back, since many specimens would go"),
-    "blocked": (EXPORTS, "export", "not published, since checks failed"),
-    "exported": (EXPORTS, "export", "the last run failed"),
+    events.LOADED: (BUILDER, "package", "refused"),
+    events.SSN_CHECK: (BUILDER, "item", "a possible Social Security number"),
+    events.BULK_LOADED: (BUILDER, "item", "work is owed"),
+    publishing.CHECKED: (EXPORTS, "export", "records to fix"),
+    publishing.HELD_BACK: (EXPORTS, "export", "held back, since many specimens would go"),
+    publishing.BLOCKED: (EXPORTS, "export", "not published, since checks failed"),
+    publishing.EXPORTED: (EXPORTS, "export", "the last run failed"),
 }
 _CODES = {
-    "CHANGED_AFTER_PACKAGING": "changed after packaging",
-    "INVALID_PARAMETERS": "no spreadsheet row",
-    "MULTIPLE_DEFINITIONS": "several spreadsheet rows",
-    "INVALID_PAGE_FILENAME": "badly named files",
-    "ALL_FILES_CANNOT_BE_PROPERTY_EVALUATED": "files that are not PDFs",
-    "NO_MATCHING_SIP_DEFINITION": "no spreadsheet row fits the pages",
-    "ALL_FILES_CANNOT_BE_PROCESSED": "pages in an unlisted section",
-    "DUPLICATE_FILE": "two versions of a page",
-    "FILE_OF_LENGTH_ZERO": "empty page files",
-    "INVALID_PDF": "damaged PDFs",
-    "MISSING_SEQUENCE_FILES": "missing pages",
-    "MANUAL_PROCESSING_REQUIRED": "waiting for approval",
-    "UNKNOWN_TITLE_CODE": "an unknown title code",
-    "NOT_IN_ANY_SIP": "no row takes any page",
-    "OCR_OWED": "OCR is owed",
-    "OFFICE_OWED": "PDFs of office files are owed",
-    "SOLR_OWED": "not yet in Solr",
-    "NEEDS_ATTENTION": "a resource folder needs mending",
-    "CHECKSUM_MISMATCH": "a stored file has changed",
-    "FILE_MISSING": "a stored file is gone",
-    "PARKED": "given up after repeated errors",
-    "RETRIGGERING": "edited in a loop",
+    findings.CHANGED_AFTER_PACKAGING.code: "changed after packaging",
+    findings.INVALID_PARAMETERS.code: "no spreadsheet row",
+    findings.MULTIPLE_DEFINITIONS.code: "several spreadsheet rows",
+    findings.INVALID_PAGE_FILENAME.code: "badly named files",
+    findings.INCOMPREHENSIBLE_FILE.code: "files that are not PDFs",
+    findings.NO_MATCHING_SIP_DEFINITION.code: "no spreadsheet row fits the pages",
+    findings.UNPROCESSABLE_FILES.code: "pages in an unlisted section",
+    findings.DUPLICATE_FILE.code: "two versions of a page",
+    findings.FILE_OF_LENGTH_ZERO.code: "empty page files",
+    findings.INVALID_PDF.code: "damaged PDFs",
+    findings.MISSING_SEQUENCE_FILES.code: "missing pages",
+    findings.MANUAL_PROCESSING_REQUIRED.code: "waiting for approval",
+    findings.UNKNOWN_TITLE_CODE.code: "an unknown title code",
+    findings.NOT_IN_ANY_SIP.code: "no row takes any page",
+    builder_findings.OCR_OWED.code: "OCR is owed",
+    builder_findings.OFFICE_OWED.code: "PDFs of office files are owed",
+    builder_findings.SOLR_OWED.code: "not yet in Solr",
+    builder_findings.NEEDS_ATTENTION.code: "a resource folder needs mending",
+    item_findings.CHECKSUM_MISMATCH.code: "a stored file has changed",
+    item_findings.FILE_MISSING.code: "a stored file is gone",
+    item_findings.PARKED.code: "given up after repeated errors",
+    item_findings.RETRIGGERING.code: "edited in a loop",
 }
 BUTTONS = {
     Kind.ACCEPT_GAP: "Accept the gap",
@@ -64,8 +67,8 @@ LATELY = {
     issues.DELIVERED: ("issue", "arrived"),
     issues.PACKAGED: ("issue", "packaged"),
     issues.FILED: ("issue", "filed"),
-    "bulk_loaded": ("item", "loaded"),
-    "exported": ("export", "published"),
+    events.BULK_LOADED: ("item", "loaded"),
+    publishing.EXPORTED: ("export", "published"),
 }
 
 
@@ -98,7 +101,9 @@ def outcome(summary: Summary) -> list[str]:
     lines += [f"{places[str(row['in'])]}: {row['folder']}" for row in summary.rows if "in" in row]
     lines += [f"{row['package']} is back in processing." for row in summary.rows if "package" in row]
     lines += [
-        f"{item.subject} is on hold, so it waits." for item in summary.findings if item.code == ON_HOLD.code
+        f"{item.subject} is on hold, so it waits."
+        for item in summary.findings
+        if item.code == item_findings.ON_HOLD.code
     ]
     return lines or ["Done."] * (summary.status == "done")
 
@@ -112,6 +117,6 @@ def name_of(item: Item) -> str:
         return f"{title.replace('_', ' ')}, {unit.day.day} {unit.day:%B %Y}"
     if unsorted.TYPE in item.types:
         return f"Files in {content.get('folder')}"
-    if "export" in item.types:
+    if publishing.EXPORT in item.types:
         return item.id.rpartition("/")[2]
     return str((ITEM_TYPE in item.types and content.get("title")) or item.id)

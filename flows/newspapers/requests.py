@@ -3,11 +3,11 @@
 from datetime import date, timedelta
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field
 
 from flows.runtime.request import Day, Request, WritingRequest
 from tasks.common.dates import DateRange
-from tasks.common.user import one_line
+from tasks.items.signature import Who, Why
 from tasks.newspapers.decisions import Kind
 
 EARLIEST_DAY = date(2015, 1, 1)
@@ -21,11 +21,6 @@ Review = Annotated[str | None, Field(description="The root for whatever needs a 
 Filed = Annotated[str | None, Field(description="The root that ingested SIPs are filed in.")]
 Create = Annotated[bool, Field(description="Create output roots that are missing.")]
 Move = Annotated[bool, Field(description="Delete each source once it has a verified copy.")]
-Words = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1),
-    AfterValidator(one_line),
-]
 
 
 class Dated(Request):
@@ -120,11 +115,15 @@ class ForgetRequest(WritingRequest):
     ready: Ready = None
 
 
+def _is_given(reason: str) -> str:
+    if not reason:
+        raise ValueError("it may not be empty")
+    return reason
+
+
 class _Signed(WritingRequest):
-    reason: Annotated[Words, Field(max_length=2000)]
-    """Why. It is kept in the history, and in the SIP's state file."""
-    by: Annotated[Words, Field(max_length=200)]
-    """Who decided."""
+    reason: Annotated[Why, AfterValidator(_is_given)]
+    by: Who
 
 
 class DecideRequest(_Signed):

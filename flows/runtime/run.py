@@ -42,6 +42,7 @@ class Run:
     stop: threading.Event
     display: Display = field(default_factory=lambda: current_display.get() or Display())
     cleanup: ExitStack = field(default_factory=ExitStack)
+    stores_its_summary: bool = True
     _locked: set[Location] = field(default_factory=set)
     _lock_checks: list[Callable[[], None]] = field(default_factory=list)
 
@@ -150,11 +151,8 @@ def looking(settings: Settings, ledger: "Ledger") -> Iterator[Run]:
 
 
 @contextmanager
-def start_run(operation: str, request: Request, is_frequent: bool = False) -> Iterator[Run]:
-    """Raises IncompleteRunError at the end if any work failed or was stopped.
-
-    An operation that `is_frequent` stores no summary when it found nothing to do.
-    """
+def start_run(operation: str, request: Request) -> Iterator[Run]:
+    """Raises IncompleteRunError at the end if any work failed or was stopped."""
     flags = request.model_dump(include={"scheduler", "workers", "threads"}, exclude_none=True)
     # Asking for local workers outranks a scheduler in the settings.
     settings = load_settings().model_copy(update=({"scheduler": None} if "workers" in flags else {}) | flags)
@@ -178,7 +176,7 @@ def start_run(operation: str, request: Request, is_frequent: bool = False) -> It
             run.cleanup.close()
         summary.seconds = round(time.monotonic() - clock, 2)
         summary.put_in_order()
-        if not (is_frequent and summary.is_empty):
+        if run.stores_its_summary:
             _store(summary, artifacts / f"{operation}/{started:%Y-%m-%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}.json")
         _log.info(
             "%s: %s", summary.status, ", ".join(f"{name} {count}" for name, count in summary.counts.items())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from tasks.builder import findings, gathering, intake, names
+from tasks.builder import events, findings, gathering, intake, names
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files.inventory import Archiving
@@ -146,7 +146,7 @@ class Handler:
         self._log.write("Moved to failures.", key, kind, detail=claimed.name, found=found, failed=True)
         found = found + self._notify("notify_errors", f"{printable(claimed.name)} was not loaded", found)
         self._builder.check_locks()
-        target = intake.reject(claimed, found, self._mover, self._settings)
+        target = intake.reject(claimed, key, found, self._mover, self._settings)
         return Handled(
             claimed.name, REFUSED, kind, key, found, detail=str(target / intake.report_name(claimed.name))
         )
@@ -168,7 +168,7 @@ class Handler:
                 volume.flags, volume.owed, volume.attention, volume.records_due = 0, [], "", False
                 volume.make_outputs_due()
                 edit.record(
-                    "withdrawn", f"Its files are held in {notes.holding}. The archive keeps its copies."
+                    events.WITHDRAWN, f"Its files are held in {notes.holding}. The archive keeps its copies."
                 )
         self._builder.check_locks()
         holding, folder = library.deleted / notes.holding, library.folder_of(key)
@@ -200,7 +200,7 @@ class Handler:
         with self._catalogue.editing([key]) as [edit]:
             edit.volume.flags = max(0, edit.volume.flags - seen.flags)
             edit.volume.attention = " ".join(f"{one.subject}: {one.message}" for one in faults[:5])
-            edit.record("bulk_loaded", "The resource folder needs attention.", faults, failed=True)
+            edit.record(events.BULK_LOADED, "The resource folder needs attention.", faults, failed=True)
         self._log.write("The resource folder needs attention.", key, kind, found=faults, failed=True)
         found = [findings.NEEDS_ATTENTION.about(key, edit.volume.attention)]
         found += self._notify("notify_errors", f"{key.did} needs attention", faults)

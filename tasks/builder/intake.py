@@ -1,13 +1,17 @@
 """A package's way through processing: in from inbound, and out to failures or, once loaded, to nowhere."""
 
 import io
+import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple
 
 from tasks.builder import findings, names
+from tasks.builder.identifiers import Key, parse_key
 from tasks.builder.inbound import Delivery, Readiness, find_deliveries, remove_empty_folders
-from tasks.builder.library import InboundFolder
+from tasks.builder.library import FORMAT, InboundFolder
 from tasks.builder.moving import Mover
 from tasks.builder.web.rendering import render
 from tasks.common.findings import Finding
@@ -16,8 +20,9 @@ from tasks.common.storage import Location
 from tasks.common.storage.base import OUR_FOLDERS
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import DUPLICATE
-from tasks.common.text import printable
+from tasks.common.text import printable, to_json
 
+_LARGEST_REFUSAL = 16 << 20
 _NUMBERED = re.compile(f"(.*?)(?:{DUPLICATE}([0-9]{{1,9}}))?", re.DOTALL)
 
 
@@ -107,19 +112,38 @@ def tidy(folder: InboundFolder, claimed: Sequence[Delivery], settle_seconds: flo
         remove_empty_folders(folder.inbound, 0)
 
 
-def reject(package: Claimed, found: Sequence[Finding], mover: Mover, settings: BuilderSettings) -> Location:
-    """Moves it whole to failures, with a report."""
+def reject(
+    package: Claimed, key: Key | None, found: Sequence[Finding], mover: Mover, settings: BuilderSettings
+) -> Location:
+    """Moves it whole to failures, with a report for people and the same as data."""
     failures = package.folder.failures
     target = failures / _free_name(package.name, packages_in(failures))
-    shown = [Finding(one.code, printable(one.subject), one.message, one.remedy) for one in found]
-    report = render(
+    shown = [replace(one, subject=printable(one.subject)) for one in found]
+    page = render(
         "report.html", settings, name=printable(target.name), findings=shown, faults=findings.faults(shown)
     )
-    Staging(package.folder.processing).put(
-        f"{package.folder_name}/{report_name(package.name)}", io.BytesIO(report)
-    )
+    data = to_json({"format": FORMAT, "item": key and str(key), "findings": [*map(asdict, shown)]})
+    for ending, content in ((names.FAILURE_REPORT, page), (names.FAILURE_DATA, data)):
+        path = f"{package.folder_name}/{package.name}{ending}"
+        Staging(package.folder.processing).put(path, io.BytesIO(content))
     mover.move_folder(package.location, target)
     return target
+
+
+class Refusal(NamedTuple):
+    key: Key | None
+    findings: list[Finding]
+
+
+def read_refusal(folder: Location) -> Refusal:
+    """Of a package in failures. Whoever mends it there may have deleted or spoilt the file."""
+    name = delivered_name(folder.name)
+    file = (folder / f"{name}{names.FAILURE_DATA}").stat()
+    with suppress(FileNotFoundError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        if file and file.size < _LARGEST_REFUSAL:
+            data = json.loads(file.location.read_bytes())
+            return Refusal(parse_key(data["item"] or ""), [Finding(**one) for one in data["findings"]])
+    return Refusal(parse_key(name), [])
 
 
 def report_name(name: str) -> str:
@@ -130,7 +154,8 @@ def retry(folder: InboundFolder, folder_name: str, mover: Mover) -> None:
     name = delivered_name(folder_name)
     target = folder.processing / _free_name(name, packages_in(folder.processing))
     mover.move_folder(folder.failures / folder_name, target)
-    (target / report_name(name)).delete()
+    for ending in names.FAILURE_FILES:
+        (target / f"{name}{ending}").delete()
 
 
 def discard(package: Claimed) -> None:

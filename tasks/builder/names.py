@@ -16,7 +16,7 @@ REPLACED = f"{BACKUPS}/replaced"
 INVENTORY = f"{BACKUPS}/inventory.json"
 MANIFEST = "iiif-manifest.json"
 CITATION_METS, MARC, ALTO, THUMBNAIL = "citation_mets.xml", "marc.xml", ".alto.xml", "thm.jpg"
-FAILURE_REPORT = ".log.html"
+FAILURE_REPORT, FAILURE_DATA = FAILURE_FILES = (".log.html", ".log.json")
 
 TIFFS, JPEGS = (".tif", ".tiff"), (".jpg", ".jpeg")
 MASTERS = (*TIFFS, ".png", ".gif")
@@ -25,7 +25,7 @@ MARKUP = (".htm", ".html", ".xml")
 
 _NOT_CURRENT_METS = re.compile(r"recd_.*\.mets(\.xml)?|.*\.mets\.bak|citation_mets\.xml")
 _RECORDS = re.compile(
-    rf"doc\.xml|marc\.xml|qc_error\.html|fda_.*\.xml|{BIBID.pattern.lower()}_\d{{5}}(\.log)?\.html"
+    rf"doc\.xml|marc\.xml|qc_error\.html|fda_.*\.xml|{BIBID.pattern.lower()}_\d{{5}}(\.html|\.log\.html|\.log\.json)"
 )
 _JUNK = re.compile(r"(.*/)?(thumbs\.db|\.ds_store|desktop\.ini|\._[^/]*|~\$[^/]*)")
 # Python's own table, and not the host's, so that every worker gives the same answer.

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from tasks.builder import findings
+from tasks.builder import events, findings
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.common.findings import Finding
 from tasks.common.text import plural
@@ -66,13 +66,11 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
     edit.deposits, edit.browse_values = deposits, outcome.browse_values
     for name, stored in deposits.items():
         note = f"{plural(len(stored.md5s), 'file')} copied to {name} and read back."
-        edit.happenings.append(Happening("archived", report_json(note), lasting=True))
-    edit.record("loaded", f"Load {volume.loads}: {what}.", outcome.findings)
+        edit.happenings.append(Happening(events.ARCHIVED, report_json(note), lasting=True))
+    edit.record(events.LOADED, f"Load {volume.loads}: {what}.", outcome.findings)
     if name := outcome.new_ssn_file(volume):
         volume.ssn_file = name
-        edit.record(
-            "ssn_check", "A text awaits review.", found=[findings.POSSIBLE_SSN.about(name)], failed=True
-        )
+        edit.record_ssn_check("A text awaits review.", findings.POSSIBLE_SSN.about(name))
     volume.ssn_found = sorted({*volume.ssn_found, *outcome.texts_with_ssn.values()} - set(volume.ssn_cleared))
     if debts := volume.debts():
-        edit.record("bulk_loaded", "Work is owed.", debts, failed=True)
+        edit.record(events.BULK_LOADED, "Work is owed.", debts, failed=True)

@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import sqlalchemy as sa
 
-from tasks.builder import findings
+from tasks.builder import events, findings
 from tasks.builder.catalogue import Catalogue, aggregations
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.identifiers import Key
@@ -97,7 +97,7 @@ class Outputs:
 
     def _shown(self, edit: Edit, seen: Volume) -> None:
         if (is_public := seen.is_public(self._settings)) and not edit.volume.online:
-            edit.record("published", f"On the web since load {seen.loads}, change {seen.revision}.")
+            edit.record(events.PUBLISHED, f"On the web since load {seen.loads}, change {seen.revision}.")
         edit.volume.online, edit.volume.web_due = is_public, edit.volume.revision != seen.revision
 
     def update_solr(self, due: Sequence[Volume]) -> dict[Key, Fault]:
@@ -110,7 +110,7 @@ class Outputs:
         with self._catalogue.editing(keys) as edits:
             for edit in (edit for edit in edits if edit.volume.solr_due and not edit.volume.deleted):
                 owed = [*edit.volume.debts(), findings.SOLR_OWED.about(edit.volume.id, why)]
-                edit.record("bulk_loaded", "Work is owed.", owed, failed=True)
+                edit.record(events.BULK_LOADED, "Work is owed.", owed, failed=True)
 
     def _note(
         self, due: Sequence[Volume], results: Sequence[str | Fault], succeeded: Callable[[Edit, Volume], None]
@@ -124,7 +124,7 @@ class Outputs:
                     succeeded(edit, seen)
                 elif edit.volume.revision == seen.revision and edit.volume.is_vetted:
                     edit.volume.attention = result
-                    edit.record("bulk_loaded", "Work is owed.", edit.volume.debts(), failed=True)
+                    edit.record(events.BULK_LOADED, "Work is owed.", edit.volume.debts(), failed=True)
         return faults
 
 

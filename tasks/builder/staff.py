@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from tasks.builder import events
 from tasks.builder.catalogue import Catalogue, aggregations
+from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Edit
 from tasks.builder.identifiers import Key
 from tasks.common.errors import UsageError
+from tasks.items.ledger import interventions
+from tasks.items.ledger.interventions import Intervention
 from tasks.items.ledger.schema import memberships, volumes
 from tasks.items.model import Happening, report_json
 
@@ -31,17 +35,17 @@ class Change:
     flag: bool = False
 
 
-def change(catalogue: Catalogue, keys: Sequence[Key], wanted: Change) -> dict[Key, str]:
+def change(catalogue: Catalogue, keys: Sequence[Key], wanted: Change, by: Intervention) -> dict[Key, str]:
     """Changes all or none. Returns what was done to each, in words."""
-    with catalogue.editing(keys) as edits:
+    with catalogue.editing(keys, by.agent) as edits:
         if unknown := [edit.volume.id for edit in edits if edit.is_new or edit.volume.deleted]:
             raise UsageError(
                 f"The catalogue has no {', '.join(unknown[:10])}.", "See `stackroom builder list`."
             )
-        return {edit.volume.key: _change(edit, wanted) for edit in edits}
+        return {edit.volume.key: _change(edit, wanted, by.reason) for edit in edits}
 
 
-def _change(edit: Edit, wanted: Change) -> str:
+def _change(edit: Edit, wanted: Change, reason: str) -> str:
     volume, said = edit.volume, []
     codes = volume.aggregations if wanted.aggregations is None else wanted.aggregations
     values = {name: getattr(wanted, name) for name in (*_IN_THE_RECORDS, "born_digital")}
@@ -55,7 +59,7 @@ def _change(edit: Edit, wanted: Change) -> str:
             said.append(f"{name.replace('_', ' ')}: {_in_words(value)}")
     if wanted.clear_ssn and volume.ssn_file:
         said.append("SSN flag cleared")
-        edit.record("ssn_check", f"Staff cleared {volume.ssn_file}.")
+        edit.record_ssn_check(f"Staff cleared {volume.ssn_file}.")
         volume.ssn_file, volume.ssn_found, volume.ssn_cleared = "", [], volume.ssn_cleared + volume.ssn_found
     if said:
         volume.make_outputs_due()
@@ -66,9 +70,9 @@ def _change(edit: Edit, wanted: Change) -> str:
         said.append("flagged for additional work")
         volume.flags += 1
     if said:
-        edit.happenings.append(
-            Happening("edited", report_json("; ".join(said), change=volume.revision + volume.flags))
-        )
+        note = f"{'; '.join(said)}. {reason}".strip()
+        report = report_json(note, why=reason, change=volume.revision + volume.flags)
+        edit.happenings.append(Happening(events.EDITED, report))
     return "; ".join(said)
 
 
@@ -76,6 +80,19 @@ def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return ", ".join(value) or "none" if isinstance(value, list) else str(value)
+
+
+def note_retry(catalogue: Catalogue, package: str, key: Key | None, by: Intervention) -> None:
+    """A package with a bad name has no Item, so only the log tells of that one."""
+    if key:
+        report = report_json(f"{package} is sent back to processing. {by.reason}".strip(), why=by.reason)
+        with catalogue.database.writing() as transaction:
+            interventions.state_facts(transaction, catalogue.item_id(key), by.agent, events.RETRIED, [report])
+    Log(catalogue).write("Retried by staff.", key, detail=signed(package, by))
+
+
+def signed(what: str, by: Intervention) -> str:
+    return f"{what} ({by.agent.name}: {by.reason})" if by.reason else f"{what} ({by.agent.name})"
 
 
 def describe_aggregation(

@@ -60,7 +60,7 @@ class Package:
 def _delivered_files(location: Location, name: str) -> dict[str, Entry]:
     lone = location.stat()
     entries = [lone] if lone else location.walk()
-    report = (location.name + names.FAILURE_REPORT, name + names.FAILURE_REPORT)
+    report = {stem + ending for stem in (location.name, name) for ending in names.FAILURE_FILES}
     return {
         one.relative: one for one in entries if not (names.is_junk(one.relative) or one.relative in report)
     }

@@ -162,7 +162,7 @@ def test_a_mended_package_does_not_repeat_its_finished_pages(shelf):
     counts = shelf.poll().counts
     assert (counts["loaded"], counts["pages_reused"], counts["pages_made"]) == (1, 2, 0)
     assert not shelf.failures.walk()
-    assert not [name for name in shelf.names() if "log.html" in name]
+    assert not [name for name in shelf.names() if ".log." in name]
 
 
 @pytest.mark.parametrize(

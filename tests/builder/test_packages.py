@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import json
 import os
 import time
 
@@ -91,7 +92,8 @@ def test_a_bad_package_goes_whole_to_failures_and_stops_no_other(shelf, folder, 
     assert (codes(result), result.counts["refused"], result.counts["loaded"]) == ([code], 1, 1)
     kept = contents(shelf.failures / folder)
     report = html.fromstring(kept.pop(f"{folder}.log.html")).text_content()
-    assert kept == files
+    [finding, *_] = json.loads(kept.pop(f"{folder}.log.json"))["findings"]
+    assert (kept, finding["code"]) == (files, code)
     assert result.summary["findings"][0]["remedy"] in report
     assert shelf.names() == set()
 

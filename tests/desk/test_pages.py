@@ -165,13 +165,14 @@ def test_the_builders_problems_are_shown_and_settled(disk, visit, monkeypatch):
     front, builder = desk.read("/"), desk.page("/builder")
     assert ("1 package: refused" in front, "1 item: a possible Social" in front) == (True, True)
     assert ("not a <BibID>" in words(builder), "export it again" in words(builder)) == (True, True)
+    assert "who did this" in desk.submit("/builder/retry", 400, package=offered(builder, "Retry"), reason="")
     assert "back in processing" in desk.submit("/builder/retry", package=offered(builder, "Retry"))
     assert (shelf.packages(shelf.failures), shelf.mentions(ONE)) == ([], [])
     item = f"library/{ONE}"
     assert desk.follow(desk.page("/item", id=item), "1.txt").text.strip() == "Number 000-12-3456"
     assert "Nothing needs a person" in desk.submit("/builder/clear", id=item)
     assert "Payroll" in shelf.page()
-    assert "ssn reviewed Ana So it is" in desk.read("/item", id=item)
+    assert "edited Ana SSN flag cleared. So it is" in desk.read("/item", id=item)
 
 
 def test_owed_work_is_listed(disk, visit, monkeypatch):

@@ -10,6 +10,7 @@ from flows.desk.desk import TheDesk
 from flows.desk.libraries import Known, known_libraries, refused_packages
 from flows.desk.pages.review import failed_for, ticked
 from flows.desk.rendering import page
+from tasks.builder import events
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary, combined
 from tasks.common.text import digest
@@ -25,14 +26,14 @@ router = APIRouter()
 def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
     refused, skip = list(refused_packages(desk)), max(0, skip)
     with desk.database.reading() as transaction:
-        counts = attention.causes(transaction, "ssn_check", "bulk_loaded")
+        counts = attention.causes(transaction, events.SSN_CHECK, events.BULK_LOADED)
     groups = {
         event: [
             (cause, count, failed_for(desk, cause, most=_ITEMS_A_CAUSE))
             for cause, count in sorted(counts.items())
             if cause.event == event
         ]
-        for event in ("ssn_check", "bulk_loaded")
+        for event in (events.SSN_CHECK, events.BULK_LOADED)
     }
     return page(
         request,
@@ -41,8 +42,8 @@ def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
         refused=[(package, digest(package.folder)) for package in refused[skip : skip + _PACKAGES_A_PAGE]],
         total=len(refused),
         next_skip=skip + _PACKAGES_A_PAGE if len(refused) > skip + _PACKAGES_A_PAGE else None,
-        flagged=groups["ssn_check"],
-        owed=groups["bulk_loaded"],
+        flagged=groups[events.SSN_CHECK],
+        owed=groups[events.BULK_LOADED],
     )
 
 
@@ -56,6 +57,7 @@ def _library(act: Act, name: str) -> Known:
 
 @router.post("/builder/retry")
 def retry(act: TheAct, package: Texts = None) -> Response:
+    act.must_be_signed()
     marks, chosen = ticked(package), defaultdict(list)
     for refused in refused_packages(act.desk):
         if digest(refused.folder) in marks:
@@ -63,7 +65,7 @@ def retry(act: TheAct, package: Texts = None) -> Response:
     if not chosen:
         raise UsageError("That package is no longer in failures.", "Look at the builder's page again.")
     flows = {
-        name: act.flow(retry_packages, library=_library(act, name).root, packages=packages)
+        name: act.flow(retry_packages, library=_library(act, name).root, packages=packages, **act.signature)
         for name, packages in chosen.items()
     }
     return act.do(lambda: combined("library", {name: work() for name, work in flows.items()}))
@@ -74,10 +76,11 @@ def clear_flag(act: TheAct, id: Text) -> Response:
     act.must_be_signed()
     item = act.desk.item(id)
     name, _, volume = item.id.partition("/")
-    clear = act.flow(change_items, library=_library(act, name).root, items=[volume], clear_ssn=True)
+    clear = act.flow(
+        change_items, library=_library(act, name).root, items=[volume], clear_ssn=True, **act.signature
+    )
 
     def work() -> Summary:
-        act.desk.ledger.record(item.id, "ssn_reviewed", note=act.reason, agent=act.by)
         summary = clear()
         summary.notes.append(f"The flag on {volume} is cleared.")
         return summary

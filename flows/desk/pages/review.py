@@ -93,14 +93,15 @@ def decide(
     if everything:
         group = monitor.Selection(cause=Cause(printable(event), printable(cause)))
         id = next(monitor.select_ids(act.desk.database, group, MOST_ISSUES), [])
-    signed = {"by": act.by, "reason": act.reason, "magazine": magazine}
-    return act.do(act.flow(decide_issues, kind=kind, items=ticked(id), **signed, **fields))
+    return act.do(
+        act.flow(decide_issues, kind=kind, items=ticked(id), magazine=magazine, **act.signature, **fields)
+    )
 
 
 @router.post("/undo")
 def undo(act: TheAct, id: Text, number: Annotated[int, Form()]) -> Response:
     act.must_be_signed()
-    return act.do(act.flow(undo_decision, item=id, number=number, by=act.by, reason=act.reason))
+    return act.do(act.flow(undo_decision, item=id, number=number, **act.signature))
 
 
 @router.post("/repackage")

@@ -16,6 +16,7 @@ from flows.desk.rendering import page, url
 from flows.exports.publishing import BLOCKED, HELD_BACK
 from flows.newspapers.cases import Recipe
 from flows.newspapers.history import PIPELINE
+from tasks.builder import events
 from tasks.common.errors import Fault, StackroomError
 from tasks.items.ledger import attention, monitor, setups
 from tasks.items.ledger.attention import Cause
@@ -25,7 +26,7 @@ from tasks.newspapers.names import Unit, compact, compact_date
 
 LATELY_DAYS = 7
 _LATEST_SHOWN = 3
-_REFUSED = Cause("loaded", "")
+_REFUSED = Cause(events.LOADED, "")
 
 router = APIRouter()
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tasks.builder import events
 from tasks.builder.catalogue import aggregations
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.identifiers import BIBID, FIRST_VID, Key
@@ -20,6 +21,7 @@ from tasks.common.storage import locate
 from tasks.items.ledger import Ledger, setups
 from tasks.items.ledger.database import AnyRow, Transaction
 from tasks.items.ledger.editing import apply_updates
+from tasks.items.ledger.history import Agent
 from tasks.items.ledger.schema import libraries, titles, volume_values, volumes
 from tasks.items.model import FAILURE, Happening, Update, report_json
 
@@ -138,7 +140,7 @@ class Catalogue:
         return self.has_any(of_title(bibid), ~volumes.c.deleted, volumes.c.id != f"{bibid}_{FIRST_VID}")
 
     @contextmanager
-    def editing(self, keys: Collection[Key]) -> Iterator[list[Edit]]:
+    def editing(self, keys: Collection[Key], by: Agent | None = None) -> Iterator[list[Edit]]:
         """An edit for each key, in their order. One that is left new, with no title, is not stored."""
         ids = list(dict.fromkeys(map(str, keys)))
         with self.writing() as transaction:
@@ -151,7 +153,7 @@ class Catalogue:
                 for edit in edits
                 if edit.volume.title
             ]
-            apply_updates(transaction, self.ledger.agent, [update for update in updates if update])
+            apply_updates(transaction, by or self.ledger.agent, [update for update in updates if update])
 
     def _store(self, transaction: Transaction, before: Volume | None, edit: Edit) -> Update | None:
         edit.settle(self.settings)
@@ -159,11 +161,13 @@ class Catalogue:
         if volume == before and not edit.happenings:
             return None
         if volume.deleted and volume.ssn_file and not old.deleted:
-            edit.record("ssn_check", "The item was deleted.")
+            edit.record_ssn_check("The item was deleted.")
         _upsert(transaction, volumes, {"library": self.name} | asdict(volume))
         is_listed_anew = (old.online or volume.online) and _differ(old, volume, _IN_FEEDS)
         if is_listed_anew:
             aggregations.touch(transaction, self.name, volume.id)
+        if old.online and not volume.online:
+            aggregations.note_withdrawal(transaction, self.name)
         if old.aggregations != volume.aggregations:
             aggregations.link(transaction, self.name, volume.id, volume.aggregations)
             if volume.online:
@@ -195,7 +199,7 @@ class Catalogue:
         transaction.insert_rows(table, table.c.keys(), sorted(rows))
 
     def record_failure(self, key: Key, found: Sequence[Finding]) -> None:
-        failure = Happening("loaded", report_json("The package was refused.", found), FAILURE)
+        failure = Happening(events.LOADED, report_json("The package was refused.", found), FAILURE)
         self.ledger.update([Update(self.item_id(key), [ITEM_TYPE], happenings=[failure])])
 
     def set_in_marc_feed(self, bibid: str, wanted: bool) -> None:

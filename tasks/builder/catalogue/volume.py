@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from tasks.builder import findings
+from tasks.builder import events, findings
 from tasks.builder.identifiers import Key
 from tasks.builder.mets.description import PRIVATE, PUBLIC
 from tasks.common.findings import Finding
@@ -110,6 +110,13 @@ class Edit:
             Happening(name, report_json(note, found or []), FAILURE if failed else SUCCESS)
         )
 
+    def record_ssn_check(self, note: str, *found: Finding) -> None:
+        """It lasts, since a restart leaves the flag as it is, and must not take it off the desk."""
+        report = report_json(note, found, load=self.volume.loads)
+        self.happenings.append(
+            Happening(events.SSN_CHECK, report, FAILURE if found else SUCCESS, lasting=True)
+        )
+
     def settle(self, settings: BuilderSettings) -> None:
         """Works out what follows from the change."""
         volume, was_done = self.volume, self.volume.done
@@ -120,6 +127,6 @@ class Edit:
         waits = volume.web_due or (volume.solr_due and settings.solr_documents is not None)
         volume.done = volume.is_vetted and not (waits or volume.records_due or volume.owed)
         if volume.done and not (was_done or volume.deleted):
-            self.record("bulk_loaded", f"Load {volume.loads} is complete.")
+            self.record(events.BULK_LOADED, f"Load {volume.loads} is complete.")
             if is_public and volume.born_digital and volume.files:
                 volume.reach(len(MILESTONES))

@@ -110,8 +110,7 @@ class Feeds:
 
     def mark_built(self, aggregation: Aggregation, total: int) -> None:
         with self._catalogue.writing() as transaction:
-            name, code = self._catalogue.name, aggregation.code
-            aggregations.change(transaction, name, code, built=aggregation.changes, listed=total)
+            aggregations.mark_built(transaction, self._catalogue.name, aggregation, total)
 
     def write_site_maps(self) -> int:
         """With no public item, the one file lists the index, since a site map may not be empty."""

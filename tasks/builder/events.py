@@ -1,0 +1,5 @@
+"""The names of the events that the builder records about an Item."""
+
+ARCHIVED, LOADED, BULK_LOADED = "archived", "loaded", "bulk_loaded"
+PUBLISHED, WITHDRAWN = "published", "withdrawn"
+SSN_CHECK, EDITED, RETRIED = "ssn_check", "edited", "retried"

@@ -1,0 +1,78 @@
+"""What staff decide is signed, and what is withdrawn is seen nowhere."""
+
+import pytest
+
+from tasks.builder.web.feeds import Feeds
+from tasks.items.ledger import open_ledger
+from tests.support.builder import ONE, TWO
+from tests.support.commands import stackroom
+
+SIGNED = ("--by=Ana", "--reason=So it is")
+
+
+def signatures(name):
+    with open_ledger() as ledger:
+        return [
+            (one.agent, one.report["why"]) for one in ledger.history(f"library/{ONE}") if one.name == name
+        ]
+
+
+def test_a_change_says_who_and_why(shelf):
+    shelf.load(files={})
+    shelf.run("set", ONE, "--dark", *SIGNED)
+    assert signatures("edited") == [("Ana", "So it is")]
+    assert "by" in shelf.run("set", ONE, "--no-dark", "--by= ", status=2).summary["message"]
+
+
+@pytest.mark.parametrize("spoilt", [None, b"", b"[1]", b'{"item": 5, "findings": [{}]}'])
+def test_a_retry_says_who_and_why_whatever_became_of_the_report(shelf, spoilt):
+    shelf.deliver(files={"1.tif": b""})
+    shelf.send("no name", {"a.mets.xml": b"<mets"})
+    shelf.poll()
+    if spoilt is not None:
+        (shelf.failures / f"{ONE}/{ONE}.log.json").write_bytes(spoilt)
+    shelf.run("retry", "--all", *SIGNED)
+    assert signatures("retried") == [("Ana", "So it is")]
+    assert "no name (Ana: So it is)" in [entry["detail"] for entry in shelf.run("log").summary]
+
+
+def test_a_restart_leaves_a_flag_for_a_number_as_it_is(ledger, shelf):
+    def flagged():
+        stackroom("items", "restart", f"library/{ONE}", "--from=loaded")
+        return len(stackroom("items", "list", "--failed=ssn_check", "--json").summary)
+
+    for number in (b"000-12-3456", b"000-65-4321"):
+        shelf.load(files={"1.txt": number})
+        assert flagged() == 1
+        shelf.run("set", ONE, "--clear-ssn")
+        assert flagged() == 0
+
+
+@pytest.mark.parametrize(
+    "delivery",
+    [{"files": {}, "status": "DELETE"}, {"files": {"1.txt": b"000-12-3456"}}],
+    ids=["delete", "number"],
+)
+def test_a_poll_takes_what_it_withdraws_out_of_the_lists(ledger, shelf, delivery):
+    shelf.load(files={}, aggregations=["MAPS"])
+    shelf.run("feeds")
+    shelf.load(TWO, {})
+    assert "all.xml" in set(shelf.mentions(ONE)) - set(shelf.mentions(TWO))
+    shelf.deliver(**delivery)
+    shelf.poll()
+    assert shelf.mentions(ONE) == []
+    assert shelf.poll().summary["stored_at"] is shelf.run("feeds").summary["stored_at"] is None
+
+
+def test_the_next_poll_finishes_the_lists_that_one_could_not(shelf, monkeypatch):
+    def fail(*arguments):
+        raise PermissionError(13, "Permission denied")
+
+    shelf.load(files={})
+    shelf.run("feeds")
+    shelf.deliver(files={}, status="DELETE")
+    with monkeypatch.context() as patch:
+        patch.setattr(Feeds, "write_site_maps", fail)
+        shelf.poll(status=1)
+    shelf.poll()
+    assert shelf.mentions(ONE) == []
