@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from flows.cli import item_views, listing, terminal
+from flows.cli import item_views, listing, running, terminal
 from tasks.common.batches import batched
-from tasks.common.errors import UsageError
+from tasks.common.errors import Fault, StackroomError, UsageError
 from tasks.common.records import to_json
 from tasks.common.settings import load_settings
 from tasks.common.summary import Summary
@@ -142,16 +142,35 @@ def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
             # Only what was shown is changed, whatever comes to match while the question is open.
             pages = batched(_confirmed(verb, apply(pages, preview=True)), monitor.PAGE)
         changed = apply(pages, dry_run)
+        cases = _cases_among(ledger, list(changed)) if verb in ("restart", "release") and not dry_run else []
     summary = Summary(f"items-{verb}", dry_run, seconds=round(time.monotonic() - started, 2))
     summary.rows = [{"id": item, "change": change} for item, change in sorted(changed.items())]
     summary.count(items=len(changed))
     if verb == "restart" and not changed:
         summary.notes.append("Nothing has failed or has that event. --from EVENT restarts from any event.")
+    for some in batched(cases, monitor.PAGE):
+        _package_again(summary, some)
     if form == "csv":
         listing.print_csv(["id", "change"], summary.rows)
     else:
         terminal.show_summary(summary, form == "json")
     return summary.exit_status
+
+
+def _cases_among(ledger: Ledger, ids: Sequence[str]) -> list[str]:
+    from tasks.newspapers.issues import awaiting_a_verdict
+
+    return awaiting_a_verdict(
+        item for some in batched(ids, monitor.PAGE) for item in ledger.items(some).values()
+    )
+
+
+def _package_again(summary: Summary, cases: Sequence[str]) -> None:
+    try:
+        summary.absorb(running.flow_summary("newspapers.deciding:repackage_issues", True, items=cases))
+    except StackroomError as error:
+        remedy = f"{error.remedy} Then run `stackroom newspapers package` for their dates."
+        summary.fail(f"packaging {plural(len(cases), 'issue')} again", Fault(error.message, remedy))
 
 
 def _can_ask() -> bool:

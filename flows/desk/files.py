@@ -13,13 +13,14 @@ from flows.desk.desk import Desk, TheDesk
 from flows.desk.libraries import flagged_text
 from flows.desk.releases import REPORTS, outlet_of
 from flows.desk.rendering import url
-from flows.newspapers.cases import Case, is_a_case, open_case
+from flows.newspapers.cases import Case, open_case
 from tasks.common.pdf import PdfReader
 from tasks.common.sandbox import UnparsableError
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import CHUNK_BYTES
 from tasks.common.text import digest, printable
 from tasks.items.model import Item
+from tasks.newspapers.issues import is_a_case
 
 # Nothing else is shown in the browser, where a page from a vendor's package could act as the desk.
 _SHOWN = {"pdf": "application/pdf", "txt": "text/plain"}

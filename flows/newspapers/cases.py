@@ -1,7 +1,7 @@
 """An issue, or a pile of unsorted files, as it now stands: its files, its questions and its decisions."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, lru_cache
@@ -22,6 +22,7 @@ from tasks.items.model import Item
 from tasks.newspapers import issues, unsorted
 from tasks.newspapers.checks import FileFacts
 from tasks.newspapers.decisions import Decided, Decision, Effects, Version, read_decisions
+from tasks.newspapers.issues import is_a_case
 from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.decide import Plan, decide, type_of
 from tasks.newspapers.packaging.pages import PageWork, read_page
@@ -37,10 +38,6 @@ def _facts(reader: PdfReader, file: Entry) -> FileFacts:
     return read_page(reader, PageWork(file.location, True, []))
 
 
-def is_a_case(item: Item) -> bool:
-    return issues.TYPE in item.types or unsorted.TYPE in item.types
-
-
 @dataclass(frozen=True)
 class Recipe:
     """How an issue was packaged: in its collection's folders, with the flags of the run that judged it."""
@@ -52,6 +49,8 @@ class Recipe:
 
     @classmethod
     def of(cls, run: Run, item: Item) -> "Recipe":
+        if not is_a_case(item):
+            raise UsageError(f"{item.id} is not a newspaper issue.", "See `stackroom newspapers review`.")
         judged = [event for event in run.ledger.history(item.id) if event.name == issues.PACKAGED]
         flags: dict[str, Any] = judged[-1].report.get("flags", {}) if judged else {}
         if "types" in flags:
@@ -128,25 +127,41 @@ class Case:
         found += [(one, "undone") for one in self.decided.undone]
         return sorted(found, key=lambda pair: (pair[0].made.when, pair[0].made.number), reverse=True)
 
-    def issues(self, decided: Decided) -> set[Unit]:
-        """Those that these decisions of its own bear on."""
-        if self.is_a_pile:
-            return {Unit.of(issue) for part in decided for decision in part for issue in decision.issues}
-        return {self.unit} if self.unit else set()
-
     def _read(self, files: dict[str, Entry]) -> None:
         reader = self.packaging.order.reader
         read = in_threads(lambda file: _facts(reader, file), list(files.values()), _READERS)
         self.files, self.facts = files, dict(zip(files, read, strict=True))
 
 
+def issues_concerned(item: Item, decided: Decided) -> set[Unit]:
+    """Those that these decisions of an Item's own bear on."""
+    if unsorted.TYPE in item.types:
+        return {Unit.of(issue) for part in decided for decision in part for issue in decision.issues}
+    return {unit} if (unit := issues.unit_of(item)) else set()
+
+
+class Cases:
+    """Opens any of these Items. The folders are listed once for all that were packaged alike."""
+
+    def __init__(self, run: Run, items: Iterable[Item]) -> None:
+        self._run, self._units = run, [unit for item in items if (unit := issues.unit_of(item))]
+        self._looked: dict[Recipe, Packaging] = {}
+
+    def open(self, item: Item) -> Case:
+        recipe = Recipe.of(self._run, item)
+        if recipe not in self._looked:
+            packaging = recipe.packaging(self._run, self._units, dry_run=True)
+            packaging.look_around()
+            self._looked[recipe] = packaging
+        return _filled_in(self._run, Case(item, recipe, self._looked[recipe], issues.unit_of(item)))
+
+
 def open_case(run: Run, item: Item) -> Case:
-    if not is_a_case(item):
-        raise UsageError(f"{item.id} is not a newspaper issue.", "See `stackroom newspapers review`.")
-    recipe, unit = Recipe.of(run, item), issues.unit_of(item)
-    case = Case(item, recipe, recipe.packaging(run, [unit] if unit else [], dry_run=True), unit)
-    packaging = case.packaging
-    packaging.look_around()
+    return Cases(run, [item]).open(item)
+
+
+def _filled_in(run: Run, case: Case) -> Case:
+    item, unit, packaging = case.item, case.unit, case.packaging
     if case.is_a_pile:
         case.decided = read_decisions(run.ledger.history(item.id))
         if pile := packaging.piles.get(item.id.partition("/")[2]):

@@ -1,19 +1,22 @@
 """Decisions about issues in review. The event comes first, so that any later run carries it out."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from flows.newspapers.cases import Case, Recipe, open_case
+from flows.newspapers.cases import Case, Cases, Recipe, issues_concerned, open_case
+from flows.newspapers.history import History
 from flows.newspapers.packaging import Packaging
 from flows.newspapers.requests import DecideRequest, RepackageRequest, UndoRequest
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
-from tasks.common.errors import BlockedError, Fault, StackroomError, UsageError
+from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
+from tasks.common.errors import RUN_AGAIN, BlockedError, Fault, StackroomError, UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import digest
 from tasks.items.ledger import interventions, monitor
 from tasks.items.ledger.attention import Cause
 from tasks.items.ledger.history import Agent, histories
-from tasks.items.model import report_json
+from tasks.items.model import Item, report_json
 from tasks.newspapers import findings, issues, unsorted
 from tasks.newspapers.answers import Asked, answers, title_cells
 from tasks.newspapers.decisions import DECIDED, UNDONE, Decided, Decision, Kind, read_decisions
@@ -31,16 +34,17 @@ def decide_issues(request: DecideRequest) -> Summary:
     """Records a decision about issues in review, and rebuilds them."""
     with start_run("newspapers-decide", request) as run:
         ids, rebuild = _chosen(run, request), ToRebuild()
+        cases = Cases(run, run.ledger.items(ids).values())
         run.summary.count(decisions=0)
         for item in ids:
             if run.stop.is_set():
-                raise StackroomError("The run was stopped by a signal.", "Run the same command again.")
+                raise StackroomError(STOPPED_BY_A_SIGNAL, RUN_AGAIN)
             try:
-                case = open_case(run, *run.ledger.existing([item]))
+                case = cases.open(*run.ledger.existing([item]))
                 decided = _decide(
                     run, request, case, in_a_group=bool(request.everything or request.cause or ids[1:])
                 )
-                rebuild.setdefault(case.recipe, set()).update(case.issues(decided))
+                rebuild.setdefault(case.recipe, set()).update(issues_concerned(case.item, decided))
             except (StackroomError, OSError) as error:
                 if len(ids) == 1 and not request.everything:
                     raise
@@ -120,7 +124,7 @@ def undo_decision(request: UndoRequest) -> Summary:
             raise UsageError(
                 f"{item} has no decision #{request.number}.", f"See `stackroom newspapers review {item}`."
             )
-        units = case.issues(Decided([decision]))
+        units = issues_concerned(case.item, Decided([decision]))
         if decision in own.decisions:
             _must_be_rebuildable(run, case, units)
             for name in _taken(case.recipe.packaging(run, list(units), dry_run=True), units, decision):
@@ -136,7 +140,7 @@ def undo_decision(request: UndoRequest) -> Summary:
                     agent = Agent(request.by, run=run.summary.flow_run_id)
                     interventions.state_facts(transaction, item, agent, UNDONE, [report])
         run.summary.notes.append(f"{item}: undid #{request.number}, {decision}.")
-        _rebuild(run, {case.recipe: case.issues(own)})
+        _rebuild(run, {case.recipe: issues_concerned(case.item, own)})
     return run.summary
 
 
@@ -159,12 +163,20 @@ def _taken(packaging: Packaging, units: set[Unit], decision: Decision) -> Iterat
 def repackage_issues(request: RepackageRequest) -> Summary:
     """Packages these issues again in the folders where they are, as after a change to the spreadsheet."""
     with start_run("newspapers-repackage", request) as run:
-        rebuild: ToRebuild = {}
+        by_recipe = defaultdict(list)
         for item in run.ledger.existing(request.items):
-            case = open_case(run, item)
-            rebuild.setdefault(case.recipe, set()).update(case.issues(case.decided))
-        _rebuild(run, rebuild)
+            by_recipe[Recipe.of(run, item)].append(item)
+        for recipe, items in by_recipe.items():
+            order = recipe.packaging(run, [], dry_run=True).order
+            with run.lock(order.ready.root, order.review.root):
+                gone = History(run).note_cleared(order.source, order.review.root, order.records, items)
+                units = {unit for item in items if item.id not in gone for unit in _issues_of(run, item)}
+                _rebuild(run, {recipe: units})
     return run.summary
+
+
+def _issues_of(run: Run, item: Item) -> set[Unit]:
+    return issues_concerned(item, read_decisions(run.ledger.history(item.id)))
 
 
 def _rebuild(run: Run, issues_by_recipe: Mapping[Recipe, set[Unit]]) -> None:

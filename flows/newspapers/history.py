@@ -2,24 +2,38 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 
 from flows.runtime.run import Run
-from tasks.common.batches import batched
+from tasks.common.batches import batched, in_threads
 from tasks.common.storage import Location
+from tasks.common.storage.base import RECORDS
 from tasks.common.text import printable
 from tasks.items import findings
-from tasks.items.ledger import monitor, setups
+from tasks.items.ledger import interventions, monitor, setups
+from tasks.items.ledger.conditions import State
+from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import histories
 from tasks.items.model import LONGEST_ID, Item, Update
 from tasks.newspapers import unsorted
 from tasks.newspapers.decisions import DECIDED, Decided, read_decisions
-from tasks.newspapers.issues import ARRIVING, Issues, unit_of
+from tasks.newspapers.issues import (
+    ARRIVING,
+    CLEARED_AWAY,
+    PACKAGED,
+    Issues,
+    is_in_review,
+    unit_of,
+    was_cleared_away,
+)
 from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.records import Records
 from tasks.newspapers.routing import Router
 
 PIPELINE = "newspapers"
-_UPDATES_AT_ONCE = 500
+_UPDATES_AT_ONCE, _LOOKS_AT_ONCE = 500, 16
 _WHAT_A_REBUILD_NEEDS = {"collection", "types", "rules", "options", "unlabelled_editions", "mmsid_suffix"}
 
 
@@ -48,21 +62,48 @@ class History:
             return {item: read_decisions(events) for item, events in histories(transaction, ids).items()}
 
     def piles(self, order: PackagingOrder, router: Router) -> dict[str, unsorted.Pile]:
-        """The unsorted files in review, with the decisions about them. Their Items are brought up to date."""
-        start, piles = f"{self.issues.collection}/", unsorted.find_piles(order.review.root)
-        pages = monitor.select_ids(self._ledger.database, monitor.Selection(prefix=start + unsorted.PREFIX))
-        known = self._ledger.items([item for page in pages for item in page])
-        ids = {key: printable(start + key)[:LONGEST_ID].strip() for key in piles}
-        for item in known.keys() - ids.values():
-            ids[key := item.removeprefix(start)] = item
-            piles[key] = unsorted.Pile(known[item].content.get("folder", ""), unit_of(known[item]))
-        decided = self._decisions(ids.values())
-        for key, pile in piles.items():
-            pile.apply(decided.get(ids[key], Decided()))
+        """By their ids less the collection. Their Items are brought up to date."""
+        piles = self.decided_piles(order.review.root)
+        for pile in piles.values():
             pile.look_for_sorted(router, order.source, order.records)
         if not order.dry_run:
-            self.write([pile.update(ids[key]) for key, pile in piles.items()])
+            self.write([pile.update(self._pile_id(key)) for key, pile in piles.items()])
         return piles
+
+    def decided_piles(self, review: Location) -> dict[str, unsorted.Pile]:
+        """The unsorted files in review, with the decisions about them and about those cleared away."""
+        start, piles = f"{self.issues.collection}/", unsorted.find_piles(review)
+        known = self._select(monitor.Selection(prefix=start + unsorted.PREFIX))
+        for item in known.keys() - set(map(self._pile_id, piles)):
+            folder = known[item].content.get("folder", "")
+            piles[item.removeprefix(start)] = unsorted.Pile(folder, unit_of(known[item]))
+        decided = self._decisions([*map(self._pile_id, piles)])
+        for key, pile in piles.items():
+            pile.apply(decided.get(self._pile_id(key), Decided()))
+        return piles
+
+    def _pile_id(self, key: str) -> str:
+        return printable(f"{self.issues.collection}/{key}")[:LONGEST_ID].strip()
+
+    def _select(self, selection: monitor.Selection) -> dict[str, Item]:
+        pages = monitor.select_ids(self._ledger.database, selection)
+        return self._ledger.items([item for page in pages for item in page])
+
+    def note_cleared(
+        self, source: Location, review: Location, records: Records, items: Iterable[Item]
+    ) -> set[str]:
+        """Takes the issues whose files were all deleted off the review list. Returns their ids."""
+        listed = [item for item in items if is_in_review(item) and not item.held]
+        answers = in_threads(partial(was_cleared_away, source, review, records), listed, _LOOKS_AT_ONCE)
+        if (gone := list(compress(listed, answers))) and not self.run.summary.dry_run:
+            # With no SIP it has neither failed nor succeeded, so its failure is superseded.
+            unpackaged = [item.id for item in gone if not item.content.get("ready")]
+            why = interventions.Intervention(self._ledger.agent, CLEARED_AWAY)
+            with self._ledger.database.writing() as transaction:
+                interventions.restart(transaction, unpackaged, why, PACKAGED)
+                apply_updates(transaction, why.agent, [*map(self.issues.cleared_away, gone)])
+        self.run.summary.notes += [f"{item.id} has left review. {CLEARED_AWAY}" for item in gone]
+        return {item.id for item in gone}
 
     def note_arriving(self, units: Iterable[Unit]) -> None:
         """So that nobody settles an issue whose missing pages are on their way."""
@@ -70,10 +111,17 @@ class History:
         self.write([Update(item.id, content={ARRIVING: True}) for item in in_review])
 
     def remember(self, places: Mapping[str, Location | None]) -> None:
+        """As a whole run begins: where it works, and which issues in review it will no longer find there."""
         settings = self.run.settings.newspapers
         found = settings.model_dump(include=_WHAT_A_REBUILD_NEEDS)
         found |= {name: str(place) for name, place in places.items() if place}
         setups.remember(self._ledger.database, PIPELINE, settings.collection, found)
+        if (source := places["sorted"]) and (review := places["review"]) and (ready := places["ready"]):
+            failed = monitor.Selection(
+                prefix=f"{settings.collection}/", state=State.FAILED, failed=[PACKAGED]
+            )
+            records = Records(places["records"] or ready / RECORDS)
+            self.note_cleared(source, review, records, self._select(failed).values())
 
     def is_held(self, item: Item | None) -> bool:
         if item and item.held:

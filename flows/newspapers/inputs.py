@@ -1,11 +1,15 @@
 """Turns a request, and the settings behind it, into locations and tables."""
 
+from functools import lru_cache
+
 from flows.newspapers.requests import Titled
 from flows.runtime.request import Request
 from flows.runtime.run import Run
 from tasks.common.errors import UsageError
-from tasks.common.storage import Location
+from tasks.common.findings import Finding
+from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import RECORDS
+from tasks.common.tables import Table
 from tasks.newspapers import layout
 from tasks.newspapers.records import Records
 from tasks.newspapers.sheet.files import read_sheet
@@ -36,10 +40,18 @@ def title_codes(run: Run, request: Titled) -> Titles:
     return Titles(rows_of(read_sheet(required(run, request, "spreadsheet"))))
 
 
+@lru_cache(maxsize=8)
+def _checked_sheet(
+    location: Location, as_listed: Entry | None, suffix: str | None
+) -> tuple[Table, list[Finding]]:
+    """The desk asks for each page, and `as_listed` changes with the file."""
+    table = read_sheet(location)
+    return table, find_mistakes(table, suffix)
+
+
 def checked_titles(run: Run, request: Titled) -> Titles:
     location = required(run, request, "spreadsheet")
-    table = read_sheet(location)
-    mistakes = find_mistakes(table, run.settings.newspapers.mmsid_suffix)
+    table, mistakes = _checked_sheet(location, location.stat(), run.settings.newspapers.mmsid_suffix)
     refuse_errors(mistakes, location)
     run.summary.findings += mistakes
     return Titles(rows_of(table))

@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 
 from flows.newspapers import inputs
+from flows.newspapers.history import History
 from flows.newspapers.requests import ReconcileRequest, ReportRequest
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
@@ -14,7 +15,7 @@ from tasks.common.tables import csv_bytes
 from tasks.newspapers import reports
 from tasks.newspapers.names import Unit, compact_date, is_pdf
 from tasks.newspapers.packaging.fates import IGNORED
-from tasks.newspapers.reconciliation import FATES, Evidence, Fate, Input, Known, fate_of
+from tasks.newspapers.reconciliation import FATES, Evidence, Fate, Input, Known, fate_of, settled_fates
 from tasks.newspapers.routing import Route, Router, day_of
 
 
@@ -56,11 +57,14 @@ def reconcile(request: ReconcileRequest) -> Summary:
             if not file.routes
         }
         known: dict[Unit, Known] = {}
-        units = sorted({route.unit for file in files for route in file.routes if route.unit})
-        map_stage(run, "read the record", evidence.of_unit, units, known.__setitem__)
+        piles = run.task("read the decisions", partial(History(run).decided_piles, review)).values()
+        units = {route.unit for file in files for route in file.routes if route.unit}
+        units |= {unit for pile in piles for _, unit in pile.joined()}
+        map_stage(run, "read the record", evidence.of_unit, sorted(units), known.__setitem__)
+        settled = settled_fates(piles, known)
 
         def take(file: Input, read: tuple[str, Fate | None]) -> None:
-            fates[file.location] = fate_of(file, *read, known)
+            fates[file.location] = fate_of(file, *read, known, settled)
 
         map_stage(run, "read the files", evidence.md5_and_copy, [file for file in files if file.routes], take)
         totals = Counter(fate for fate, _ in fates.values())

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
 
-from tasks.common.storage import Location, locate
+from tasks.common.storage import Location, is_s3, locate
+from tasks.common.storage.base import OUR_FOLDERS
 from tasks.common.text import digest, plural, printable
 from tasks.items.model import (
     FAILURE,
@@ -22,13 +23,14 @@ from tasks.items.model import (
     Update,
     report_json,
 )
-from tasks.newspapers import findings, layout
-from tasks.newspapers.names import Unit
+from tasks.newspapers import findings, layout, unsorted
+from tasks.newspapers.names import Unit, is_pdf
 from tasks.newspapers.packaging.order import PackagingOrder
-from tasks.newspapers.records import PackagedSip, UnitRecord
+from tasks.newspapers.records import PackagedSip, Records, UnitRecord
 
 TYPE, ARRIVING = "newspaper_issue", "arriving"
 DELIVERED, PACKAGED, INGESTED, FILED, FORGOTTEN = "delivered", "packaged", "ingested", "filed", "forgotten"
+CLEARED_AWAY = "Its files in sorted and review were all deleted."
 
 
 class KeptSip(NamedTuple):
@@ -66,6 +68,36 @@ def unit_of(item: Item) -> Unit | None:
 
 def was_restarted(item: Item | None) -> bool:
     return item is not None and RESTARTED in item.events and PACKAGED not in item.events
+
+
+def is_a_case(item: Item) -> bool:
+    """An issue, or a pile of unsorted files."""
+    return TYPE in item.types or unsorted.TYPE in item.types
+
+
+def is_in_review(item: Item) -> bool:
+    return PACKAGED in item.events and item.events[PACKAGED].outcome == FAILURE
+
+
+def awaiting_a_verdict(items: Iterable[Item]) -> list[str]:
+    """Those that a restart has taken off the review list. The daily run may not look that far back."""
+    return [
+        item.id
+        for item in items
+        if is_a_case(item) and was_restarted(item) and unsorted.SORTED not in item.events and not item.held
+    ]
+
+
+def was_cleared_away(source: Location, review: Location, records: Records, item: Item) -> bool:
+    """Whether someone has deleted all the files of an issue in review."""
+    folders, unit = [review / path for path in item.content.get("review", [])], unit_of(item)
+    if unit is None or any((folder / layout.MARKER).exists() or folder.walk() for folder in folders):
+        return False
+    # With no record here, it was packaged in other folders.
+    if (source / str(unit)).walk(is_pdf) or (record := records.unit(unit)) is None:
+        return False
+    # What --move took is only in review, and a share that is not mounted looks empty too.
+    return not record.moved or is_s3(str(review)) or bool(set(review.folders()) - set(OUR_FOLDERS))
 
 
 @dataclass(frozen=True)
@@ -155,6 +187,12 @@ class Issues:
         return Update(
             self.id(unit), [TYPE], {"ready": []}, dict.fromkeys(names), [Happening(FORGOTTEN, report)]
         )
+
+    def cleared_away(self, item: Item) -> Update:
+        """SIPs that it had in ready before are its outcome again."""
+        ready = item.content.get("ready", [])
+        report = report_json(f"{CLEARED_AWAY} Ready: {', '.join(ready)}.")
+        return Update(item.id, content={"review": []}, happenings=[Happening(PACKAGED, report)] * bool(ready))
 
     def _update(self, unit: Unit, happenings: Sequence[Happening]) -> Update:
         content = {"date": unit.day.isoformat(), "title_code": unit.code}

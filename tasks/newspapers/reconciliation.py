@@ -1,6 +1,7 @@
 """Accounts for every input file. It goes by MD5, so a changed file never passes for its earlier self."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,15 +9,17 @@ from tasks.common.storage import Location
 from tasks.common.storage.transfer import original_name, versions_of
 from tasks.newspapers import layout
 from tasks.newspapers.names import Unit
-from tasks.newspapers.packaging.fates import BEST_FIRST, IGNORED, IN_REVIEW, PACKAGED
+from tasks.newspapers.packaging.fates import BEST_FIRST, IGNORED, IN_REVIEW, LEFT_OUT, PACKAGED
 from tasks.newspapers.records import Records
 from tasks.newspapers.routing import Route
+from tasks.newspapers.unsorted import Pile
 
 WAITING = "waiting"
 FATES = (*BEST_FIRST, WAITING)
 
 Fate = tuple[str, str]
 Known = dict[tuple[str, str], Fate]
+Settled = dict[tuple[str, str, str], Fate]
 
 
 class Input(NamedTuple):
@@ -65,15 +68,29 @@ class Evidence:
         return md5, None
 
 
-def fate_of(file: Input, md5: str, copy: Fate | None, units: dict[Unit, Known]) -> Fate:
-    def candidates() -> Iterator[Fate | None]:
-        yield from (
-            units.get(route.unit, {}).get((_plain(route.name), md5)) for route in file.routes if route.unit
-        )
-        yield copy
-        yield WAITING, "not sorted or packaged yet"
+def settled_fates(piles: Iterable[Pile], units: Mapping[Unit, Known]) -> Settled:
+    """Of the unsorted files that a person has decided about. Their copies stay where sorting left them."""
+    found: dict[tuple[str, str, str], list[Fate]] = defaultdict(list)
+    for pile in piles:
+        for file, unit in pile.joined():
+            name, known = _plain(file.name), units.get(unit, {})
+            # A copy of a page that the issue already has goes in under that page's name.
+            same = [fate for (_, md5), fate in known.items() if md5 == file.md5]
+            fate = known.get((name, file.md5)) or best([*same, (WAITING, f"not yet packaged with {unit}")])
+            found[pile.folder, name, file.md5].append(fate)
+        for file in map(pile.effects.files.__getitem__, pile.effects.left_out):
+            found[pile.folder, _plain(file.name), file.md5] = [(IGNORED, LEFT_OUT)]
+    return {key: best(fates) for key, fates in found.items()}
 
-    return best([fate for fate in candidates() if fate])
+
+def fate_of(file: Input, md5: str, copy: Fate | None, units: Mapping[Unit, Known], settled: Settled) -> Fate:
+    found, unsorted = [], copy
+    for route in file.routes:
+        if route.unit:
+            found.append(units.get(route.unit, {}).get((_plain(route.name), md5)))
+        else:
+            unsorted = settled.get((route.folder, _plain(route.name), md5), unsorted)
+    return best([*filter(None, [*found, unsorted]), (WAITING, "not sorted or packaged yet")])
 
 
 def best(fates: Collection[Fate]) -> Fate:

@@ -107,6 +107,14 @@ class Pile:
             adopted = Adopted(self._joining(decision), Decided([passed_on]), lying)
             yield from ((issue, adopted) for issue in decision.issues)
 
+    def joined(self) -> Iterator[tuple[Version, Unit]]:
+        """Each file that a decision gives to an issue, even if it has been cleared away since."""
+        for issue, adopted in self.adoptions():
+            renamed = (one for one in adopted.decided.decisions if one.kind is Kind.RENAME)
+            versions = {Version(one.file, one.md5) for one in renamed}
+            versions |= {Version(file.relative, _md5(file)) for file in adopted.files}
+            yield from ((version, Unit.of(issue)) for version in versions)
+
     def _is_overruled(self, decision: Decision) -> bool:
         name = None if decision.file in self.effects.left_out else self.effects.renamed.get(decision.file)
         return decision.kind is Kind.RENAME and name != decision.name

@@ -8,7 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from tasks.newspapers import sample
 from tests.support.commands import finish, start
-from tests.support.library import Library, contents, sips
+from tests.support.deciding import waiting
+from tests.support.items import items
+from tests.support.library import Library, contents, pages, sips
 from tests.support.servers import program
 
 BUGLE = "newspaper/20210305_HBU_parent_grouping_ED1__The_Harbour_Bugle"
@@ -98,3 +100,22 @@ def test_the_mornings_work(disk, browser, address):
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
     assert (contents(library.ftp), contents(library.sorted)) == sources
     assert ([url for url in asked if not url.startswith(address)], complaints) == ([], [])
+
+
+def test_a_group_is_put_on_hold_after_a_preview(library, browser, address):
+    for day in ("20210301", "20210302", "20210303"):
+        library.deliver(pages(1, 3, day=day))
+    library.run()
+    page = browser.new_page()
+    page.goto(address)
+    page.get_by_role("link", name="3 issues: missing pages").click()
+    page.get_by_role("checkbox", name="2 March").uncheck()
+    page.get_by_label("Why").fill("Asked the publisher")
+    page.get_by_label("Your name").fill("Ana")
+    page.get_by_role("button", name="Put on hold").click()
+    page.get_by_role("button", name="Hold them").click()
+    expect(page.get_by_role("status")).to_contain_text("2 Items put on hold")
+    expect(page.get_by_role("heading", level=1)).to_have_text("1 issue: missing pages")
+    last = items("show", "newspapers/20210301/HBU")["history"][-1]
+    assert (last["name"], last["agent"], last["report"]) == ("held", "Ana", {"note": "Asked the publisher"})
+    assert list(waiting()) == ["newspapers/20210302/HBU"]

@@ -125,6 +125,15 @@ def test_an_issue_whose_folders_are_gone_still_shows_its_history(library, visit)
     assert ("Check its name, and that it is mounted" in shown, "2 files sorted" in shown) == (True, True)
 
 
+def test_packaging_again_takes_an_issue_with_no_files_off_the_list(library, visit):
+    library.deliver(pages(1, 3))
+    library.run()
+    for folder in (library.issue, library.only_review()[1].folder):
+        folder.delete_tree()
+    said = visit().submit("/repackage", id=ISSUE)
+    assert ("has left review" in said, "Nothing needs a person" in said) == (True, True)
+
+
 TODAY = date(2021, 3, 10)  # a Wednesday
 
 

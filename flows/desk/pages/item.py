@@ -11,13 +11,14 @@ from flows.desk.desk import Desk, TheDesk
 from flows.desk.libraries import flagged_text
 from flows.desk.releases import CHANGES, FIXES, REPORT, export_of
 from flows.desk.rendering import Format, download, page
-from flows.newspapers.cases import is_a_case, open_case
+from flows.newspapers.cases import open_case
 from tasks.common.errors import Fault, StackroomError
 from tasks.common.records import to_json
 from tasks.items import views
 from tasks.items.model import Item, moment
 from tasks.newspapers import unsorted
 from tasks.newspapers.answers import offer_of
+from tasks.newspapers.issues import is_a_case
 from tasks.newspapers.names import compact
 
 _FILES_SHOWN = 300

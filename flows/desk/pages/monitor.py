@@ -12,7 +12,6 @@ from flows.desk.counting import QUICK_SECONDS
 from flows.desk.desk import Desk, TheDesk
 from flows.desk.pages.review import ROWS_A_PAGE, ticked
 from flows.desk.rendering import Format, download, page
-from flows.newspapers.cases import is_a_case
 from flows.newspapers.deciding import repackage_issues
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
@@ -24,6 +23,7 @@ from tasks.items.ledger.conditions import State
 from tasks.items.ledger.history import Agent
 from tasks.items.ledger.interventions import Changed, Intervention
 from tasks.items.model import LONGEST_ID, checked_name
+from tasks.newspapers.issues import awaiting_a_verdict
 
 MOST_CHANGED = 2000
 _DONE = {"restart": "restarted", "hold": "put on hold", "release": "released"}
@@ -143,10 +143,7 @@ def change_items(
     def work() -> Summary:
         changed = apply(preview=False)
         summary = _summary(verb, changed)
-        # At once, since the daily run may not look that far back.
-        if verb == "restart" and (
-            cases := [one.id for one in desk.ledger.items(changed).values() if is_a_case(one)]
-        ):
+        if cases := awaiting_a_verdict(desk.ledger.items(changed).values()):
             summary.absorb(act.flow(repackage_issues, items=cases)())
         return summary
 
