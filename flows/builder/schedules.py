@@ -11,7 +11,7 @@ from tasks.builder import fda, findings, journal
 from tasks.builder.catalogue import aggregations
 from tasks.builder.solr import Cores
 from tasks.builder.web.logs import expire_logs
-from tasks.builder.xml_files import BadXmlError
+from tasks.common.safe_xml import BadXmlError
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.identifiers import parse_key
 from tasks.builder.library import Library
-from tasks.builder.xml_files import LARGEST_RECORD, BadXmlError, local_name, parse_xml, text_of
+from tasks.builder.xml_files import LARGEST_RECORD, local_name, parse_xml
+from tasks.common.safe_xml import BadXmlError, text_of
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.staging import Staging
 from tasks.items.ledger.schema import fda_reports

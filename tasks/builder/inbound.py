@@ -13,7 +13,8 @@ from tasks.builder import names
 from tasks.builder.identifiers import key_in_path, parse_key
 from tasks.builder.library import InboundFolder
 from tasks.builder.mets.document import Mets, PackageClass
-from tasks.builder.xml_files import BadXmlError, read_xml
+from tasks.builder.xml_files import read_xml
+from tasks.common.safe_xml import BadXmlError
 from tasks.common.storage import Entry, LocalLocation, Location
 from tasks.common.storage.base import OUR_FOLDERS, RECORDS
 from tasks.common.text import digest, to_json

@@ -27,8 +27,9 @@ from tasks.builder.mets.structure import Folder
 from tasks.builder.moving import unsafe_paths
 from tasks.builder.outcome import Outcome, enter
 from tasks.builder.workers import Workers
-from tasks.builder.xml_files import BadXmlError, read_xml
+from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
+from tasks.common.safe_xml import BadXmlError
 from tasks.common.storage import Location, Write
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import place

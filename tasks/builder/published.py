@@ -9,7 +9,8 @@ from tasks.builder.files.text import LARGEST_TEXT
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.structure import Folder, Part, parts_of
-from tasks.builder.xml_files import BadXmlError, read_xml, xml_safe
+from tasks.builder.xml_files import read_xml, xml_safe
+from tasks.common.safe_xml import BadXmlError
 from tasks.common.storage import Entry, Location
 from tasks.common.text import decode
 

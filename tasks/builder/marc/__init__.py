@@ -10,7 +10,8 @@ from tasks.builder.catalogue.volume import Volume
 from tasks.builder.marc import control, descriptive, local, subjects
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.foreign import MARC, marc_source
-from tasks.builder.xml_files import Element, parse_xml, to_bytes
+from tasks.builder.xml_files import parse_xml, to_bytes
+from tasks.common.safe_xml import Element
 from tasks.common.settings.builder import BuilderSettings
 
 _LEADER = re.compile(

@@ -8,7 +8,8 @@ from pymarc import Field
 from tasks.builder.marc.field import at, field
 from tasks.builder.mets.description import Description, is_donor, is_internal, name_in, roles_of, title_in
 from tasks.builder.mets.document import HREF, find_all, texts
-from tasks.builder.xml_files import Element, attribute, text_of
+from tasks.builder.xml_files import attribute
+from tasks.common.safe_xml import Element, text_of
 from tasks.common.settings.builder import BuilderSettings
 
 _IDENTIFIERS = {"lccn": "010", "isbn": "020", "issn": "022"}

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pymarc import Field, Indicators, Subfield
 
 from tasks.builder.mets.document import texts
-from tasks.builder.xml_files import Element, xml_safe
+from tasks.builder.xml_files import xml_safe
+from tasks.common.safe_xml import Element
 
 Part = tuple[str, str | Iterable[str]]
 

@@ -18,9 +18,10 @@ from tasks.builder.identifiers import WHOLE_LIBRARY, Key
 from tasks.builder.library import Library
 from tasks.builder.mets.foreign import MARC
 from tasks.builder.web.rendering import publish
-from tasks.builder.xml_files import BadXmlError, Element, read_xml
+from tasks.builder.xml_files import read_xml
 from tasks.common.batches import in_threads
 from tasks.common.findings import Finding
+from tasks.common.safe_xml import BadXmlError, Element
 from tasks.common.storage.staging import Staging
 from tasks.items.ledger.schema import titles, volumes
 
