@@ -11,7 +11,7 @@ from tasks.builder import fda, findings, journal
 from tasks.builder.catalogue import aggregations
 from tasks.builder.solr import Cores
 from tasks.builder.web.logs import expire_logs
-from tasks.builder.xml_files import BadXmlError
+from tasks.common.safe_xml import BadXmlError
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 
@@ -59,10 +59,11 @@ def _log_the_run(site: Site, message: str) -> None:
 @flow(name="builder-feeds")
 def update_feeds(request: LibraryRequest) -> Summary:
     """Rebuilds the lists and feeds of the aggregations that have changed, and the library's own."""
-    with start_run("builder-feeds", request, is_frequent=True) as run:
+    with start_run("builder-feeds", request) as run:
         site = Site(run, request)
         if not site.is_halted():
             site.write_feeds(everything=False)
+        run.stores_its_summary = not run.summary.is_empty
     return run.summary
 
 

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 import click
 
 from flows.cli.options import together
+from tasks.common.pipes import output_is_read
 from tasks.common.records import Record, cell, csv_text, json_array
 
 formats = together(
@@ -14,12 +16,16 @@ formats = together(
 )
 
 
+def _print_while_read(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(takewhile(lambda _: output_is_read(), lines))
+
+
 def print_json_array(records: Iterable[Record]) -> None:
-    sys.stdout.writelines(json_array(records))
+    _print_while_read(json_array(records))
 
 
 def print_csv(columns: Sequence[str], records: Iterable[Record]) -> None:
-    sys.stdout.writelines(csv_text(columns, records))
+    _print_while_read(csv_text(columns, records))
 
 
 def print_table(records: Iterable[Record], indent: str = "") -> None:
@@ -29,3 +35,13 @@ def print_table(records: Iterable[Record], indent: str = "") -> None:
         {name.replace("_", " "): cell(value) for name, value in record.items()} for record in records
     ]:
         print(*(indent + line for line in aligned(rows)), sep="\n")
+
+
+def print_records(form: str | None, columns: Sequence[str], records: Iterable[Record]) -> None:
+    """JSON has every field of a record, not only the columns."""
+    if form == "json":
+        print_json_array(records)
+    elif form == "csv":
+        print_csv(columns, records)
+    else:
+        print_table({name: record[name] for name in columns} for record in records)

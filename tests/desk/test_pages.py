@@ -125,6 +125,15 @@ def test_an_issue_whose_folders_are_gone_still_shows_its_history(library, visit)
     assert ("Check its name, and that it is mounted" in shown, "2 files sorted" in shown) == (True, True)
 
 
+def test_packaging_again_takes_an_issue_with_no_files_off_the_list(library, visit):
+    library.deliver(pages(1, 3))
+    library.run()
+    for folder in (library.issue, library.only_review()[1].folder):
+        folder.delete_tree()
+    said = visit().submit("/repackage", id=ISSUE)
+    assert ("has left review" in said, "Nothing needs a person" in said) == (True, True)
+
+
 TODAY = date(2021, 3, 10)  # a Wednesday
 
 
@@ -165,13 +174,14 @@ def test_the_builders_problems_are_shown_and_settled(disk, visit, monkeypatch):
     front, builder = desk.read("/"), desk.page("/builder")
     assert ("1 package: refused" in front, "1 item: a possible Social" in front) == (True, True)
     assert ("not a <BibID>" in words(builder), "export it again" in words(builder)) == (True, True)
+    assert "who did this" in desk.submit("/builder/retry", 400, package=offered(builder, "Retry"), reason="")
     assert "back in processing" in desk.submit("/builder/retry", package=offered(builder, "Retry"))
     assert (shelf.packages(shelf.failures), shelf.mentions(ONE)) == ([], [])
     item = f"library/{ONE}"
     assert desk.follow(desk.page("/item", id=item), "1.txt").text.strip() == "Number 000-12-3456"
     assert "Nothing needs a person" in desk.submit("/builder/clear", id=item)
     assert "Payroll" in shelf.page()
-    assert "ssn reviewed Ana So it is" in desk.read("/item", id=item)
+    assert "edited Ana SSN flag cleared. So it is" in desk.read("/item", id=item)
 
 
 def test_owed_work_is_listed(disk, visit, monkeypatch):
