@@ -10,10 +10,7 @@ from lxml import etree
 
 from tasks.common import safe_xml
 from tasks.common.errors import UsageError
-from tasks.common.safe_xml import BadXmlError as BadXmlError
-from tasks.common.safe_xml import Element as Element
-from tasks.common.safe_xml import safe_parser
-from tasks.common.safe_xml import text_of as text_of
+from tasks.common.safe_xml import BadXmlError, Element, safe_parser
 from tasks.common.storage import Location
 
 LARGEST_RECORD = 64 << 20

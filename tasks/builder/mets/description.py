@@ -9,8 +9,9 @@ from tasks.builder.identifiers import WHOLE_LIBRARY, parse_code
 from tasks.builder.languages import language_code, language_name
 from tasks.builder.mets.document import Mets, find_all, first_text, texts
 from tasks.builder.mets.foreign import mods_of
-from tasks.builder.xml_files import Element, attribute, local_name, text_of
+from tasks.builder.xml_files import attribute, local_name
 from tasks.common.dates import parse_date
+from tasks.common.safe_xml import Element, text_of
 
 PUBLIC, PRIVATE, CAMPUS = 0, -1, 1
 LARGEST_MASK = 2**31 - 1

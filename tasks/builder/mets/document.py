@@ -8,7 +8,8 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from tasks.builder.xml_files import BadXmlError, Element, attribute, local_name, text_of
+from tasks.builder.xml_files import attribute, local_name
+from tasks.common.safe_xml import BadXmlError, Element, text_of
 
 METS = "http://www.loc.gov/METS/"
 MODS = "http://www.loc.gov/mods/v3"

@@ -18,7 +18,8 @@ from tasks.builder.mets.document import (
     find_all,
     remove,
 )
-from tasks.builder.xml_files import Element, local_name, text_of, xml_safe
+from tasks.builder.xml_files import local_name, xml_safe
+from tasks.common.safe_xml import Element, text_of
 
 _STRUCTURE = ("fileSec", "structMap", "structLink", "behaviorSec")
 
