@@ -74,8 +74,7 @@ def _without_credentials(address: str | None) -> str | None:
 
 @export.command()
 @click.argument("file", metavar="LOCATION")
-@click.option("--note", metavar="TEXT", help="Why its changes are right.")
-@options.json_option
+@together(options.reason, options.by, options.json_option)
 def allow(as_json: bool, **flags: Any) -> int:
     """Let the next scheduled run publish an export that was held back."""
     return perform("exports:allow_export", as_json, **flags)

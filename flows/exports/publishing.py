@@ -22,6 +22,7 @@ from tasks.exports.releases import FORMAT, Outlet, Release, item_id, records_of
 from tasks.exports.review import Changes
 from tasks.exports.writing import Metadata
 from tasks.items.findings import ON_HOLD
+from tasks.items.ledger.history import Agent
 from tasks.items.model import FAILURE, SUCCESS, Event, Happening, StoredFolder, Update, report_json
 
 EXPORT = "export"
@@ -189,8 +190,9 @@ def allow_export(request: AllowRequest) -> Summary:
         for file in (named, *inside):
             event, last = _newest(run, item_id(file), HELD_BACK), Outlet(file, Path()).last_release()
             if event and last and event.report.get("release") == last.md5:
-                allowed = Happening(ALLOWED, report_json(request.note, **event.report))
-                run.ledger.update([Update(event.item, happenings=[allowed])])
+                allowed = Happening(ALLOWED, report_json(request.reason, why=request.reason, **event.report))
+                by = Agent(request.by, run=run.summary.flow_run_id)
+                run.ledger.update([Update(event.item, happenings=[allowed])], by)
                 run.summary.count(allowed=1)
                 run.summary.notes.append(
                     f"The next run may publish {file}: {Changes(**event.report['changes'])}."

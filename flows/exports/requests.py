@@ -6,6 +6,8 @@ from pydantic import Field
 
 from flows.runtime.request import Request
 from tasks.common.settings.exports import MOST_CONDITIONS, Address, DatasetSettings
+from tasks.common.user import user_name
+from tasks.items.signature import Who, Why
 
 
 class ExportRequest(Request):
@@ -40,8 +42,8 @@ class ExportRequest(Request):
 class AllowRequest(Request):
     file: str
     """The location of the export that was held back."""
-    note: str = ""
-    """Why its changes are right."""
+    by: Who = Field(default_factory=user_name)
+    reason: Why = ""
 
 
 class JobRequest(Request):

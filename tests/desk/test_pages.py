@@ -207,6 +207,8 @@ def test_a_held_export_is_compared_downloaded_and_allowed(disk, visit):
     assert desk.follow(shown.find(".//dd[@class='links']"), ".zip").content == released
     assert desk.follow(shown, "changes.csv").text.count("removed") == 5
     assert "held back" not in desk.submit("/exports/allow", id=item)
+    last = desk.get("/item.json", params={"id": item}).json()["history"][-1]
+    assert (last["name"], last["agent"], last["report"]["why"]) == ("allowed", "Ana", "So it is")
     collection.export("dwca", "--scheduled")
     assert len(desk.page("/item", id=item).xpath("//*[@aria-label='Releases']//tbody/tr")) == 2
 

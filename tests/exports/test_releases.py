@@ -140,7 +140,7 @@ def test_a_scheduled_export_that_loses_too_much_waits_until_it_is_allowed(any_co
     assert f"4 {loss}" in result.findings("HELD_BACK")[0]["message"]
     assert len(any_collection.listed("dwca", "changes")) == 4
 
-    stackroom("export", "allow", any_collection.out, "--note=Given to another museum.")
+    stackroom("export", "allow", any_collection.out, "--reason=Given to another museum.")
 
     assert put(15).export("--scheduled").counts["held_back"] == 3
     stackroom("export", "allow", any_collection.out)

@@ -36,4 +36,4 @@ def allow(act: TheAct, id: Text) -> Response:
     act.must_be_signed()
     if (outlet := outlet_of(act.desk, act.desk.item(id))) is None:
         raise UsageError(f"{id} is not an export.", "Choose one on the exports' page.")
-    return act.do(act.flow(allow_export, file=str(outlet.file), note=f"{act.reason} ({act.by})"))
+    return act.do(act.flow(allow_export, file=str(outlet.file), **act.signature))

@@ -42,10 +42,10 @@ class Ledger:
             if not interventions.record(transaction, [checked_id(id)], by, event_name(name), outcome):
                 raise UsageError(f"There is no Item {id}.", "Create it with `put` first.")
 
-    def update(self, updates: Sequence[Update]) -> None:
+    def update(self, updates: Sequence[Update], by: Agent | None = None) -> None:
         if updates:
             with self.database.writing() as transaction:
-                apply_updates(transaction, self.agent, updates)
+                apply_updates(transaction, by or self.agent, updates)
 
     def items(self, ids: Collection[str]) -> dict[str, Item]:
         with self.database.reading() as transaction:
