@@ -14,6 +14,7 @@ from flows.cli.fairfax import fairfax
 from flows.cli.items import items
 from flows.cli.newspapers import newspapers
 from flows.cli.options import json_option
+from tasks.common.batches import collect_seldom
 from tasks.common.errors import RUN_AGAIN, ExitStatus, Fault, StackroomError
 from tasks.common.pipes import outlast_readers
 
@@ -136,8 +137,7 @@ def call(arguments: Sequence[str], is_the_program: bool = False) -> int:
 
 
 def main() -> None:
-    # At the default of 700, searching Prefect's and Dask's objects for cycles takes a fifth of this process.
-    gc.set_threshold(10_000)
+    collect_seldom()
     outlast_readers()
     try:
         status = call(sys.argv[1:], is_the_program=True)

@@ -169,7 +169,7 @@ def repackage_issues(request: RepackageRequest) -> Summary:
         for recipe, items in by_recipe.items():
             order = recipe.packaging(run, [], dry_run=True).order
             with run.lock(order.ready.root, order.review.root):
-                gone = History(run).note_cleared(order.source, order.review.root, order.records, items)
+                gone = History(run).note_cleared(order, items)
                 units = {unit for item in items if item.id not in gone for unit in _issues_of(run, item)}
                 _rebuild(run, {recipe: units})
     return run.summary

@@ -8,7 +8,6 @@ from itertools import compress
 from flows.runtime.run import Run
 from tasks.common.batches import batched, in_threads
 from tasks.common.storage import Location
-from tasks.common.storage.base import RECORDS
 from tasks.common.text import printable
 from tasks.items import findings
 from tasks.items.ledger import interventions, monitor, setups
@@ -29,7 +28,6 @@ from tasks.newspapers.issues import (
 )
 from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.order import PackagingOrder
-from tasks.newspapers.records import Records
 from tasks.newspapers.routing import Router
 
 PIPELINE = "newspapers"
@@ -89,12 +87,15 @@ class History:
         pages = monitor.select_ids(self._ledger.database, selection)
         return self._ledger.items([item for page in pages for item in page])
 
-    def note_cleared(
-        self, source: Location, review: Location, records: Records, items: Iterable[Item]
-    ) -> set[str]:
+    def in_review(self) -> Iterable[Item]:
+        ours = f"{self.issues.collection}/"
+        return self._select(monitor.Selection(prefix=ours, state=State.FAILED, failed=[PACKAGED])).values()
+
+    def note_cleared(self, order: PackagingOrder, items: Iterable[Item]) -> set[str]:
         """Takes the issues whose files were all deleted off the review list. Returns their ids."""
         listed = [item for item in items if is_in_review(item) and not item.held]
-        answers = in_threads(partial(was_cleared_away, source, review, records), listed, _LOOKS_AT_ONCE)
+        is_gone = partial(was_cleared_away, order.source, order.review.root, order.records)
+        answers = in_threads(is_gone, listed, _LOOKS_AT_ONCE)
         if (gone := list(compress(listed, answers))) and not self.run.summary.dry_run:
             # With no SIP it has neither failed nor succeeded, so its failure is superseded.
             unpackaged = [item.id for item in gone if not item.content.get("ready")]
@@ -111,17 +112,10 @@ class History:
         self.write([Update(item.id, content={ARRIVING: True}) for item in in_review])
 
     def remember(self, places: Mapping[str, Location | None]) -> None:
-        """As a whole run begins: where it works, and which issues in review it will no longer find there."""
         settings = self.run.settings.newspapers
         found = settings.model_dump(include=_WHAT_A_REBUILD_NEEDS)
         found |= {name: str(place) for name, place in places.items() if place}
         setups.remember(self._ledger.database, PIPELINE, settings.collection, found)
-        if (source := places["sorted"]) and (review := places["review"]) and (ready := places["ready"]):
-            failed = monitor.Selection(
-                prefix=f"{settings.collection}/", state=State.FAILED, failed=[PACKAGED]
-            )
-            records = Records(places["records"] or ready / RECORDS)
-            self.note_cleared(source, review, records, self._select(failed).values())
 
     def is_held(self, item: Item | None) -> bool:
         if item and item.held:

@@ -178,6 +178,7 @@ class Packaging:
         order, days = self.order, self.request.days
         if not order.dry_run:
             self._history.remember({name: inputs.optional(self.run, self.request, name) for name in _PLACES})
+            self._history.note_cleared(order, self._history.in_review())
         ours = inputs.outside(order.source, order.ready.root, order.review.root, order.filed)
         # After --move, an issue in review may have no folder left in the source.
         others = (
