@@ -1,9 +1,7 @@
 """The web, the feeds and Solr, the one rule that governs them, and the schedules that write them."""
 
 import json
-import threading
 from datetime import date, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import unquote, urljoin, urlsplit
 
 import httpx
@@ -16,6 +14,7 @@ from tasks.builder.solr import Cores
 from tasks.common.settings import load_settings
 from tests.support.builder import ONE, SAMPLES, THREE, TWO, codes, contents, schema, tiff, values
 from tests.support.commands import stackroom
+from tests.support.search import Handler, serving
 
 AWKWARD = """<script>alert("x")</script> & 'Ærø' ]]> {{ 7*7 }}"""
 
@@ -106,16 +105,13 @@ def test_a_new_item_takes_its_access_from_its_rights(shelf, code, ends, access):
 def inbox():
     messages = []
 
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.end_headers()
+    class Hook(Handler):
+        def respond(self):
+            messages.append(json.loads(self.body()))
+            self.answer(200)
 
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        yield f"json://127.0.0.1:{server.server_port}/", messages
-        server.shutdown()
+    with serving(Hook) as url:
+        yield url.replace("http", "json"), messages
 
 
 def test_a_social_security_number_withholds_an_item_until_it_is_cleared(shelf, inbox, home):

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tasks.common.errors import BlockedError
+from tasks.common.storage import locate
 from tasks.common.storage.locks import lock_roots
 from tests.support.commands import finish, start
 from tests.support.library import contents, pages, sips
@@ -26,6 +27,15 @@ def test_a_second_run_waits_for_a_root_until_the_first_lets_go(root):
         pass
     with lock_roots([root, root], 60, refuse):
         assert contents(root) == {}
+
+
+def test_a_lock_is_released_though_its_file_cannot_be_removed(tmp_path):
+    root, moved = tmp_path / "root", tmp_path / "moved"
+    with lock_roots([locate(root)], 60, refuse):
+        root.rename(moved)
+    with lock_roots([locate(moved)], 60, refuse):
+        assert (moved / ".staging/lock").exists()
+    assert not any(moved.iterdir())
 
 
 def test_a_live_holder_keeps_its_lock_on_s3_past_the_lease(s3):

@@ -2,9 +2,7 @@
 
 import json
 import random
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import httpx
@@ -17,6 +15,7 @@ from tests.support.commands import finish, program, stackroom, start
 from tests.support.docs import examples
 from tests.support.items import add, edit, install, items, results, run, runner, step, worked
 from tests.support.library import DAY, contents, pages
+from tests.support.search import Handler, serving
 from tests.support.servers import is_alive, wait_until
 
 
@@ -341,17 +340,15 @@ def test_serve_runs_a_component_at_its_interval(local, monkeypatch):
 def test_the_delay_alert_is_sent_once_and_only_when_the_wait_is_too_long(local, monkeypatch):
     received = []
 
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200 if len(received) > 1 else 500)
-            self.end_headers()
+    class Hook(Handler):
+        def respond(self):
+            received.append(json.loads(self.body()))
+            self.answer(200 if len(received) > 1 else 500)
 
     for item, names in (("stuck", ["delivered"]), ("finished", ["delivered", "filed"])):
         local.update([Update(item, happenings=[Happening(name, lasting=True) for name in names])])
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("STACKROOM_DELAY_ALERT__NOTIFY", f"json://127.0.0.1:{server.server_port}/hook")
+    with serving(Hook) as url:
+        monkeypatch.setenv("STACKROOM_DELAY_ALERT__NOTIFY", url.replace("http", "json"))
         assert run("delay_alert").counts["declined"] == 1
         monkeypatch.setenv("STACKROOM_DELAY_ALERT__DAYS", "0")
         assert run("delay_alert", status=1).counts["errors"] == 1
@@ -360,5 +357,4 @@ def test_the_delay_alert_is_sent_once_and_only_when_the_wait_is_too_long(local, 
         ]
         edit(local, "stuck")
         run("delay_alert")
-        server.shutdown()
     assert [message["title"] for message in received] == ["Overdue: stuck"] * 2

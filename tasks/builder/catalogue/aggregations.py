@@ -19,10 +19,7 @@ BROWSE_FIELDS = (
 
 @dataclass(frozen=True, slots=True)
 class Aggregation:
-    """Its feeds show it as it was after `built` changes, when it had `listed` public items.
-
-    The whole library's `built` is minus the number of the latest withdrawal until its feeds show that.
-    """
+    """Its feeds show it as it was after `built` changes, when it had `listed` public items."""
 
     code: str
     name: str
@@ -31,10 +28,11 @@ class Aggregation:
     changes: int
     built: int
     listed: int | None
+    withdrawal: int
 
     @property
     def lists_a_withdrawn_item(self) -> bool:
-        return self.built < 0 and self.listed is not None
+        return self.built < self.withdrawal and self.listed is not None
 
 
 def read_all(transaction: Transaction, library: str) -> dict[str, Aggregation]:
@@ -91,13 +89,7 @@ def mark_changed(transaction: Transaction, library: str, codes: Collection[str])
 
 
 def note_withdrawal(transaction: Transaction, library: str) -> None:
-    change(transaction, library, WHOLE_LIBRARY, built=-aggregations.c.changes)
-
-
-def mark_built(transaction: Transaction, library: str, seen: Aggregation, listed: int) -> None:
-    """A withdrawal that came while the feeds were being written is still to be shown."""
-    built = sa.case((aggregations.c.built < -seen.changes, aggregations.c.built), else_=seen.changes)
-    change(transaction, library, seen.code, built=built, listed=listed)
+    change(transaction, library, WHOLE_LIBRARY, withdrawal=aggregations.c.changes)
 
 
 def change(transaction: Transaction, library: str, code: str, **values: object) -> None:

@@ -111,7 +111,9 @@ class Feeds:
 
     def mark_built(self, aggregation: Aggregation, total: int) -> None:
         with self._catalogue.writing() as transaction:
-            aggregations.mark_built(transaction, self._catalogue.name, aggregation, total)
+            aggregations.change(
+                transaction, self._catalogue.name, aggregation.code, built=aggregation.changes, listed=total
+            )
 
     def write_site_maps(self) -> int:
         """With no public item, the one file lists the index, since a site map may not be empty."""

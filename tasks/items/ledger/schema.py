@@ -209,6 +209,8 @@ aggregations = Table(
     Column("changes", BigInteger, nullable=False),
     Column("built", BigInteger, nullable=False),  # the count of changes that its feeds show
     Column("listed", BigInteger),  # how many items they show; null if it never had feeds
+    # In the whole library's row: the number of the latest change that withdrew an item.
+    Column("withdrawal", BigInteger, nullable=False, server_default="0"),
 )
 
 memberships = Table(

@@ -1,4 +1,4 @@
-"""What the desk asks of the ledger: why each event failed, what happened lately, and where folders are."""
+"""Why each event failed, what happened lately, where folders are, and which feeds show a withdrawn item."""
 
 import json
 
@@ -20,6 +20,7 @@ def upgrade() -> None:
     )
     op.add_column("newest", sa.Column("cause", Name))
     _fill_in_causes()
+    op.add_column("aggregations", sa.Column("withdrawal", sa.BigInteger, nullable=False, server_default="0"))
     is_aside = (sa.column("held") == sa.true()) | (sa.column("deleted") == sa.true())
     for name, table, columns, where in (
         ("items_aside", "items", ["id"], is_aside),
