@@ -1,6 +1,7 @@
 """`stackroom demo`: a sample delivery through every pipeline, as real flow runs."""
 
 import logging
+import os
 import shlex
 import shutil
 import sys
@@ -10,9 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from prefect.client.orchestration import get_client
+from prefect.client.schemas.sorting import TaskRunSort
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from pydantic import SecretStr
 
 from flows import exports, items, newspapers
 from flows.builder import hooks
@@ -23,7 +26,7 @@ from tasks.builder.sample import LIBRARY_NAME
 from tasks.common.errors import UsageError
 from tasks.common.settings import ItemSettings, NewspaperSettings, load_settings, using_settings
 from tasks.common.settings.exports import ExportSettings
-from tasks.common.storage import Location, is_s3, locate
+from tasks.common.storage import LocalLocation, Location, is_s3, locate
 from tasks.common.summary import Summary
 from tasks.exports import sample as herbarium
 from tasks.items.ledger import FILE_NAME
@@ -43,8 +46,9 @@ def run_demo(directory: str) -> Summary:
     places |= {"spreadsheet": str(root / "titles.csv"), "supplements": str(root / "supplements.json")}
     _lay_out(root)
     # Nothing of the demo may reach the folders, database, index or workers that are set up for real work.
+    ledger = _ledger_of(root)
     apart: dict[str, object] = {
-        "ledger": None,
+        "ledger": SecretStr(str(ledger)),
         "items": ItemSettings(),
         "exports": ExportSettings(publisher="Demo Herbarium"),
         "components": {},
@@ -71,6 +75,7 @@ def run_demo(directory: str) -> Summary:
         exports_audited=second_audit.counts["succeeded"], items_online=loaded.counts["public_items"]
     )
     summary.findings += published.findings
+    command = _command(root, ledger)
     summary.notes += [
         "",
         f"Look in {root}:",
@@ -81,10 +86,10 @@ def run_demo(directory: str) -> Summary:
         "  herbarium/           specimen records, with three mistakes",
         "  exports/             the files for GBIF, each with a list of what to fix",
         *where_the_library_is,
-        f"Change a page, then: cd {shlex.quote(str(root))} && {_program('stackroom')} newspapers run",
-        f"Each issue's history: {_program('stackroom')} items list --search demo/",
+        f"Change a page, then: {command} newspapers run",
+        f"Each issue's history: {command} items list",
         how_to_look,
-        f"Work through the review at http://127.0.0.1:{settings.desk.port}: {_desk_command(root)}",
+        f"Work through the review at http://127.0.0.1:{settings.desk.port}: {command} desk",
     ]
     return summary
 
@@ -103,6 +108,8 @@ def _lay_out(root: Location) -> None:
             raise UsageError(f"{root} is not empty, and is not an earlier demo.", "Give a new folder.")
         lines = [
             _FIRST_LINE,
+            f'ledger = "{FILE_NAME}"',
+            "",
             "[newspapers]",
             'collection = "demo"',
             *(f'{name} = "{name}"' for name in _FOLDERS),
@@ -114,11 +121,19 @@ def _lay_out(root: Location) -> None:
     herbarium.write_sample(root / "herbarium")
 
 
-def _desk_command(root: Location) -> str:
-    command = f"{_program('stackroom')} desk"
-    if load_settings().ledger:
-        command = f"STACKROOM_LEDGER={shlex.quote(str(load_settings().home_folder / FILE_NAME))} {command}"
-    return command if is_s3(str(root)) else f"cd {shlex.quote(str(root))} && {command}"
+def _ledger_of(root: Location) -> Path:
+    """Its own, or the samples would wait at the desk beside real work, and be audited once deleted."""
+    if isinstance(root, LocalLocation):
+        return Path(root.path, FILE_NAME)
+    return load_settings().home_folder / f"demo-{FILE_NAME}"
+
+
+def _command(root: Location, ledger: Path) -> str:
+    """How to call stackroom so that it sees the demo."""
+    command, on_s3 = _program("stackroom"), is_s3(str(root))
+    if on_s3 or "STACKROOM_LEDGER" in os.environ:
+        command = f"STACKROOM_LEDGER={shlex.quote(str(ledger))} {command}"
+    return command if on_s3 else f"cd {shlex.quote(str(root))} && {command}"
 
 
 def _program(name: str) -> str:
@@ -144,7 +159,7 @@ def _wait_until_stored() -> None:
     """Task runs reach the server as events, which it stores a moment later."""
     APILogWorker.drain_all()
     EventsWorker.drain_all()
-    seen = None
+    seen, newest = None, TaskRunSort.EXPECTED_START_TIME_DESC  # a reply holds only 200
     with get_client(sync_client=True) as client:
-        while seen != (seen := [run.state_name for run in client.read_task_runs()]):
+        while seen != (seen := [run.state_name for run in client.read_task_runs(sort=newest)]):
             time.sleep(1.5)
