@@ -1,6 +1,7 @@
 """Every Prefect deployment, declared once. `serve` runs them, and `deploy` registers them."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, cast
@@ -11,6 +12,7 @@ from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.client.schemas.responses import DeploymentResponse
+from prefect.client.schemas.sorting import DeploymentSort
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectAlreadyExists
 from prefect.schedules import Cron, Interval, Schedule
@@ -41,12 +43,12 @@ _ON_DEMAND: tuple[Flow, ...] = (
 )
 
 
-def deployments(settings: Settings) -> list[RunnerDeployment]:
-    scheduled = (part(settings) for part in (_newspapers, _builder, _exports, _components))
-    return [
-        *(one for part in scheduled for one in part),
-        *(_declare(flow, "on-demand") for flow in _ON_DEMAND),
-    ]
+def deployments(settings: Settings, set_up: str) -> list[RunnerDeployment]:
+    declared = [one for part in (_newspapers, _builder, _exports, _components) for one in part(settings)]
+    declared += [_declare(flow, "on-demand") for flow in _ON_DEMAND]
+    for deployment in declared:
+        deployment.tags = [alerts.TAG, alerts.tag_of(set_up)]
+    return declared
 
 
 def _newspapers(settings: Settings) -> Iterator[RunnerDeployment]:
@@ -107,9 +109,7 @@ def _ticking(flow: Flow, name: str, schedule: Schedule | None, **request: object
 
 
 def _declare(flow: Flow, name: str, **options: Any) -> RunnerDeployment:
-    deployment = flow.to_deployment(
-        name, entrypoint_type=EntrypointType.MODULE_PATH, tags=[alerts.TAG], **options
-    )
+    deployment = flow.to_deployment(name, entrypoint_type=EntrypointType.MODULE_PATH, **options)
     return cast(RunnerDeployment, deployment)
 
 
@@ -117,8 +117,11 @@ def deploy(pool: str) -> Summary:
     """Leaves the pool with just the deployments that the settings ask for."""
     if not recording.api_url():
         raise UsageError("There is no Prefect API to register with.", "Set PREFECT_API_URL.")
+    if not re.fullmatch(r"[^/%&<>]*\w[^/%&<>]*", pool) or pool.lower().startswith("prefect"):
+        remedy = 'Give a name that does not start with "prefect", and has none of / % & < >.'
+        raise UsageError(f'Prefect allows no work pool named "{pool}".', remedy)
     settings, summary = load_settings(), Summary("deploy")
-    declared = deployments(settings)
+    declared = deployments(settings, pool)
     recording.check_api()
     with get_client(sync_client=True) as client:
         with suppress(ObjectAlreadyExists):
@@ -126,7 +129,7 @@ def deploy(pool: str) -> Summary:
             client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
         registered = {deployment.apply(work_pool_name=pool) for deployment in declared}
         summary.count(registered=len(registered), removed=_remove_others(client, pool, registered))
-    alerts.register(settings.alerts)
+    alerts.register(settings.alerts, pool)
     summary.rows = [{"deployment": one.full_name, "runs": _when(one)} for one in declared]
     return summary
 
@@ -134,7 +137,9 @@ def deploy(pool: str) -> Summary:
 def _remove_others(client: SyncPrefectClient, pool: str, kept: set[Any]) -> int:
     ours = DeploymentFilter(tags=DeploymentFilterTags(all_=[alerts.TAG]))
     found: list[DeploymentResponse] = []
-    while page := client.read_deployments(deployment_filter=ours, offset=len(found)):
+    # The default order is by name, which many share, so its pages could overlap.
+    order = DeploymentSort.CREATED_DESC
+    while page := client.read_deployments(deployment_filter=ours, sort=order, offset=len(found)):
         found += page
     others = [one for one in found if one.work_pool_name == pool and one.id not in kept]
     for deployment in others:

@@ -16,6 +16,7 @@ from flows.runtime.server import local_server
 from tasks.common.settings import load_settings
 from tasks.items.ledger import open_ledger
 
+_SET_UP = "serve"
 _log = logging.getLogger("stackroom")
 
 
@@ -39,7 +40,7 @@ def serve_desk(host: str | None, port: int | None) -> None:
 def serve(port: int) -> None:
     settings = load_settings()
     with open_ledger(settings):
-        served = deployments(settings)
+        served = deployments(settings, _SET_UP)
     with _until_stopped() as stack:
         if recording.api_url():
             recording.check_api()
@@ -58,7 +59,7 @@ def serve(port: int) -> None:
             # The schedules matter more than the desk's usual address.
             address = stack.enter_context(desk.serving(settings, port=0))
         _log.warning("The desk is at %s.", address)
-        alerts.register(settings.alerts)
+        alerts.register(settings.alerts, _SET_UP)
         scheduled = ", ".join(deployment.full_name for deployment in served if deployment.schedules)
         _log.warning("On their schedules: %s. Ctrl-C stops.", scheduled or "none")
         prefect.serve(*served, print_starting_message=False)

@@ -1,42 +1,74 @@
 """Has the Prefect server tell someone of a failed run. The server does it, since a killed run cannot."""
 
+import re
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any, cast
 
 from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
 from prefect.client.orchestration import get_client
-from prefect.events.actions import SendNotification
-from prefect.events.schemas.automations import AutomationCore, EventTrigger
+from prefect.client.schemas.objects import StateType
+from prefect.events.actions import ChangeFlowRunState, SendNotification
+from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
 from prefect.exceptions import ObjectNotFound
+from prefect.settings import get_current_settings
 
 from tasks.common.errors import UsageError
 from tasks.common.settings import AlertSettings
 
 TAG = "stackroom"
-_NAME = "stackroom-failures"
 _SUBJECT = "stackroom: {{ flow.name }} {{ flow_run.state.name | lower }}"
 _BODY = "{{ flow.name }}/{{ deployment.name }}: {{ flow_run.state.message }}\n{{ flow_run | ui_url }}"
+_BAD_ENDS = ("Failed", "Crashed", "TimedOut")
+_LOST = "It stopped sending heartbeats, so its process or machine was probably lost."
+_MISSED_HEARTBEATS = 3
 
 
-def register(settings: AlertSettings) -> None:
+def tag_of(set_up: str) -> str:
+    """A set-up is a work pool, or `serve`. Its automations watch only the runs with this tag."""
+    return f"{TAG}:{set_up}"
+
+
+def register(settings: AlertSettings, set_up: str) -> None:
+    suffix = re.sub("[^a-z0-9]", "-", set_up.lower())  # all that a block's name may hold
+    failures = f"{TAG}-failures-{suffix}"
     blocks: list[Any] = [_named(settings.block)] if settings.block else []
     if settings.webhook:
-        blocks.append(_webhook(settings.webhook.get_secret_value()))
-    ended_badly: dict[str, Any] = {
-        "expect": {f"prefect.flow-run.{state}" for state in ("Failed", "Crashed", "TimedOut")},
-        "match_related": {"prefect.resource.id": f"prefect.tag.{TAG}", "prefect.resource.role": "tag"},
-        "for_each": {"prefect.resource.id"},
-    }
-    actions: list[Any] = [
-        SendNotification(block_document_id=one, subject=_SUBJECT, body=_BODY) for one in blocks
-    ]
-    automation = AutomationCore(name=_NAME, trigger=EventTrigger(**ended_badly), actions=actions)
+        blocks.append(_webhook(failures, settings.webhook.get_secret_value()))
+    notify = [SendNotification(block_document_id=one, subject=_SUBJECT, body=_BODY) for one in blocks]
+    _keep(failures, _trigger(set_up, expect=_events(*_BAD_ENDS)), notify)
+    # Crashing a lost run raises the alert, and frees its deployment's slot if the server forgot the lease.
+    crash = ChangeFlowRunState(state=StateType.CRASHED, message=_LOST)
+    if heartbeat_seconds := get_current_settings().flows.heartbeat_frequency:
+        silence = _trigger(
+            set_up,
+            posture=Posture.Proactive,
+            after=_events("heartbeat"),
+            expect=_events("heartbeat", "Completed", "Cancelled", "Suspended", *_BAD_ENDS),
+            within=timedelta(seconds=heartbeat_seconds * _MISSED_HEARTBEATS),
+        )
+        _keep(f"{TAG}-lost-runs-{suffix}", silence, [crash])
+
+
+def _events(*names: str) -> set[str]:
+    return {f"prefect.flow-run.{name}" for name in names}
+
+
+def _trigger(set_up: str, **conditions: Any) -> EventTrigger:
+    tagged: Any = {"prefect.resource.id": f"prefect.tag.{tag_of(set_up)}", "prefect.resource.role": "tag"}
+    return EventTrigger(match_related=tagged, for_each={"prefect.resource.id"}, **conditions)
+
+
+def _keep(name: str, trigger: EventTrigger, actions: list[Any]) -> None:
+    """An unchanged automation is left alone, since a new one would not know of the runs already lost."""
     with get_client(sync_client=True) as client:
-        existing = client.read_automations_by_name(_NAME)
-        if blocks:
-            client.create_automation(automation)
+        existing = client.read_automations_by_name(name)
+        if [(one.trigger, one.actions) for one in existing] == [(trigger, actions)]:
+            return
+        if actions:
+            client.create_automation(AutomationCore(name=name, trigger=trigger, actions=actions))
         for outdated in existing:
             client.delete_automation(outdated.id)
 
@@ -50,10 +82,10 @@ def _named(name: str) -> object:
     )
 
 
-def _webhook(url: str) -> object:
+def _webhook(name: str, url: str) -> object:
     """The address is stored as a secret, since it often is one."""
     fields: dict[str, Any] = {
         "json_data": {"title": "{{subject}}", "text": "{{body}}"},
         "secrets": {"url": url},
     }
-    return CustomWebhookNotificationBlock(name=_NAME, url="{{url}}", **fields).save(_NAME, overwrite=True)
+    return CustomWebhookNotificationBlock(name=name, url="{{url}}", **fields).save(name, overwrite=True)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 UNRECORDED = "No Prefect API is set (PREFECT_API_URL), so this run is not recorded in Prefect."
+_AN_API = "Set PREFECT_API_URL to an address like http://127.0.0.1:4200/api."
 _log = logging.getLogger("stackroom")
 
 
@@ -34,21 +35,25 @@ def check_api() -> None:
     import httpx
     from prefect.client.orchestration import get_client
 
-    address = httpx.URL(api_url() or "").copy_with(username=None, password=None)
-    with get_client(sync_client=True) as client:
-        try:
-            if not (error := client.api_healthcheck()):
-                client.read_flows(limit=1)  # the health check needs no credentials
-        except httpx.HTTPError as refusal:
-            error = refusal
-    if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403):
-        remedy = "Set PREFECT_API_AUTH_STRING, or PREFECT_API_KEY for Prefect Cloud."
-        raise UsageError(f"The Prefect API at {address} refused our credentials.", remedy)
-    if error:
+    try:
+        address = httpx.URL(api_url() or "").copy_with(username=None, password=None)
+    except httpx.InvalidURL:
+        raise UsageError("PREFECT_API_URL is not an address.", _AN_API) from None
+    try:
+        with get_client(sync_client=True) as client:
+            # Not the health check, which needs no credentials, and which Prefect's pages also answer.
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, ValueError) as error:
+        status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+        if status in (401, 403):
+            remedy = "Set PREFECT_API_AUTH_STRING, or PREFECT_API_KEY for Prefect Cloud."
+            raise UsageError(f"The Prefect API at {address} refused our credentials.", remedy) from None
+        if status in (404, 405) or isinstance(error, ValueError | httpx.UnsupportedProtocol):
+            raise UsageError(f"There is no Prefect API at {address}.", _AN_API) from None
         raise StackroomError(
             f"The Prefect API at {address} does not answer ({type(error).__name__}).",
             "Start it, or unset PREFECT_API_URL to run unrecorded.",
-        )
+        ) from None
 
 
 def launch(flow: "Flow[Any, Summary]", request: object) -> Summary:

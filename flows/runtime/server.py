@@ -16,6 +16,12 @@ from tasks.common.errors import StackroomError, UsageError
 # A new database with no compiled bytecode took over half a minute on two cores.
 _START_SECONDS = 180
 _STOP_SECONDS = 10
+_DEFAULTS = {
+    # Slots are counted in the database. A lease in memory would go with a restart, and never free its slot.
+    "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
+    # The builder's poll alone makes half a million runs a year. This drops them after 90 days.
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+}
 
 
 def free_port(wanted: int = 0) -> int:
@@ -34,7 +40,7 @@ def local_server(prefect_home: Path, port: int = 0) -> Iterator[str]:
     port = free_port(port)
     url, log = f"http://127.0.0.1:{port}/api", prefect_home / "server.log"
     prefect_home.mkdir(parents=True, exist_ok=True)
-    environment = {
+    environment = _DEFAULTS | {
         name: value for name, value in os.environ.items() if not name.startswith("PREFECT_LOGGING")
     }
     environment |= {

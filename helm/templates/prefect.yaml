@@ -10,6 +10,7 @@ containers:
       - {name: PREFECT_SERVER_DATABASE_CONNECTION_URL, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: database-url}}}
       - {name: PREFECT_SERVER_API_AUTH_STRING, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: auth}}}
       - {name: PREFECT_SERVER_ANALYTICS_ENABLED, value: "false"}
+      - {name: PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED, value: "events,flow_runs"}
       - {name: PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT, value: "false"}
       - {name: PREFECT_SERVER_UI_API_URL, value: /api}
       - {name: PREFECT_SERVER_UI_STATIC_DIRECTORY, value: /scratch/ui}

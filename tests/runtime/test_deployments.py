@@ -1,6 +1,8 @@
 """`stackroom deploy`, against a real Prefect server."""
 
+import json
 import os
+import sys
 import uuid
 from pathlib import Path
 
@@ -8,7 +10,13 @@ import httpx
 import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from tests.support.commands import stackroom
+from flows.runtime import alerts
+from tasks.common.storage import locate
+from tasks.common.storage.locks import lock_roots
+from tests.support.commands import stackroom, start
+from tests.support.docs import examples
+from tests.support.search import Handler, serving
+from tests.support.servers import wait_until
 
 SETTINGS = """
 time_zone = "America/New_York"
@@ -64,19 +72,78 @@ def test_deploying_again_changes_only_what_the_settings_changed(api):
     assert second[daily["id"]]["parameters"] == {"request": {"move": False, "recent_days": 30}}
 
 
-def test_alerts_follow_the_settings(api, monkeypatch):
-    def actions():
-        stackroom("deploy")
-        return [len(one["actions"]) for one in api.post("automations/filter").json()]
+def automations(api, pool):
+    found = api.post("automations/filter").json()
+    return {one["name"].removesuffix(f"-{pool}"): one for one in found if one["name"].endswith(pool)}
+
+
+def test_alerts_follow_the_settings_of_their_own_pool(api, monkeypatch):
+    def actions(deployed="ours"):
+        stackroom("deploy", f"--pool={deployed}")
+        return {name: len(one["actions"]) for name, one in automations(api, "ours").items()}
 
     monkeypatch.setenv("STACKROOM_ALERTS__WEBHOOK", "http://127.0.0.1:1/secret")
-    assert actions() == [1]
-    monkeypatch.setenv("STACKROOM_ALERTS__BLOCK", "custom-webhook/stackroom-failures")
-    assert actions() == [2]
+    assert actions() == {"stackroom-failures": 1, "stackroom-lost-runs": 1}
+    watching = automations(api, "ours")["stackroom-lost-runs"]["id"]
+    monkeypatch.setenv("STACKROOM_ALERTS__BLOCK", "custom-webhook/stackroom-failures-ours")
+    assert actions()["stackroom-failures"] == 2
     monkeypatch.setenv("STACKROOM_ALERTS__BLOCK", "slack")
     assert "no notification block slack" in stackroom("deploy", status=2).err
     del os.environ["STACKROOM_ALERTS__BLOCK"], os.environ["STACKROOM_ALERTS__WEBHOOK"]
-    assert actions() == []
+    assert actions("Another_pool")["stackroom-failures"] == 2
+    assert actions() == {"stackroom-lost-runs": 1}
+    assert automations(api, "ours")["stackroom-lost-runs"]["id"] == watching
+
+
+def test_a_run_whose_process_is_lost_is_crashed_and_reported(api, prefect_api, monkeypatch):
+    received = []
+
+    class Hook(Handler):
+        def respond(self):
+            received.append(json.loads(self.body()))
+            self.answer(200)
+
+    def has_a_heartbeat():
+        wanted = {
+            "event": {"name": ["prefect.flow-run.heartbeat"]},
+            "resource": {"id": [f"prefect.flow-run.{run}"]},
+        }
+        return api.post("events/filter", json={"filter": wanted}).json()["events"]
+
+    monkeypatch.setattr(alerts, "_MISSED_HEARTBEATS", 1 / 18)  # 10 seconds, the least that Prefect allows
+    Path("stackroom.toml").write_text(SETTINGS)
+    Path("titles.csv").write_text(examples("spreadsheet", "")[0])
+    Path("ftp").mkdir()
+    Path("sorted").mkdir()
+    # The run waits for this lock until it is killed.
+    with serving(Hook) as hook, lock_roots({locate("sorted")}, 60, print):
+        monkeypatch.setenv("STACKROOM_ALERTS__WEBHOOK", hook)
+        stackroom("deploy", "--pool=lost")
+        daily = api.get("deployments/name/newspapers-run/daily").json()["id"]
+        run = api.post(f"deployments/{daily}/create_flow_run", json={"state": {"type": "PENDING"}}).json()[
+            "id"
+        ]
+        variables = {"PREFECT_API_URL": prefect_api, "PREFECT__FLOW_RUN_ID": run}
+        with start("-m", "prefect.engine", command=sys.executable, **variables) as process:
+            try:
+                wait_until(has_a_heartbeat)
+            finally:
+                process.kill()
+        [alert] = wait_until(lambda: received)
+
+    assert (alert["title"], "heartbeats" in alert["text"]) == ("stackroom: newspapers-run crashed", True)
+    assert api.get(f"deployments/{daily}").json()["global_concurrency_limit"]["active_slots"] == 0
+
+
+@pytest.mark.parametrize("pool", ["", "a/b", "Prefect-jobs"])
+def test_a_pool_that_prefect_would_refuse_is_a_wrong_call(api, pool):
+    assert "no work pool named" in stackroom("deploy", f"--pool={pool}", status=2).err
+
+
+@pytest.mark.parametrize("address", ["{}", "{}/apis", "127.0.0.1:1/api", "http://127.0.0.1:port/api"])
+def test_an_address_that_is_no_api_is_a_wrong_setting(prefect_api, address):
+    with temporary_settings({PREFECT_API_URL: address.format(prefect_api.removesuffix("/api"))}):
+        assert "an address like" in stackroom("deploy", status=2).err
 
 
 def test_there_must_be_an_api_to_deploy_to():
