@@ -108,3 +108,14 @@ def test_the_ledger_example_runs():
     names = {}
     exec(examples("api", "python")[1], names)
     assert (names["item"].content, names["events"][0].agent) == ({"title": "Harbour"}, "catalogue")
+
+
+def test_old_histories_are_brought_over_as_it_is_written():
+    exec(examples("from-autonomous-components", "python")[0], {})
+    assert len(stackroom("items", "list", "--failed=structure_checked", "--json").summary) == 1
+
+
+def test_the_smallest_package_passes_the_check():
+    name = "HT00000001_00001"
+    locate(f"{name}/{name}.mets.xml").write_bytes(examples("builder-packages", "xml")[0].encode())
+    assert stackroom("builder", "check", name, "--json").counts == {"packages": 1, "faults": 0, "warnings": 0}
