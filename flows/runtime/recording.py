@@ -1,5 +1,6 @@
 """The one door to Prefect. Outside a flow run the same code runs unrecorded, and no server is started."""
 
+import json
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ Result = TypeVar("Result")
 
 UNRECORDED = "No Prefect API is set (PREFECT_API_URL), so this run is not recorded in Prefect."
 _AN_API = "Set PREFECT_API_URL to an address like http://127.0.0.1:4200/api."
+_LARGEST_PARAMETERS = 512 << 10
 _log = logging.getLogger("stackroom")
 
 
@@ -61,7 +63,22 @@ def launch(flow: "Flow[Any, Summary]", request: object) -> Summary:
     if not api_url():
         return flow.fn(request)
     check_api()
-    return flow(request)
+    if _can_be_stored(flow.serialize_parameters({"request": request})):
+        return flow(request)
+
+    def without_parameters() -> Summary:
+        return flow.fn(request)
+
+    return presence.flow(name=flow.name)(without_parameters)()
+
+
+def _can_be_stored(parameters: dict[str, Any]) -> bool:
+    """Prefect refuses a run whose parameters are too large, or name a folder in bytes that are not UTF-8."""
+    try:
+        json.dumps(parameters, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        return False
+    return len(json.dumps(parameters)) <= _LARGEST_PARAMETERS
 
 
 def flow_run_id() -> str | None:
@@ -88,6 +105,13 @@ def as_task(name: str, detail: str, work: Callable[[], Result]) -> Result:
     return task(name=name, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)(run)()
 
 
+class _Storable(logging.Formatter):
+    """Prefect cannot take a log that names a file in bytes that are not UTF-8."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(printable, super().format(record).split("\n")))
+
+
 @contextmanager
 def logs_to_prefect() -> Iterator[None]:
     handler: logging.Handler = logging.NullHandler()
@@ -96,6 +120,7 @@ def logs_to_prefect() -> Iterator[None]:
 
         if not any(isinstance(other, APILogHandler) for other in _log.handlers):
             handler = APILogHandler()
+            handler.setFormatter(_Storable())
     handler.addFilter(lambda record: flow_run_id() is not None)
     _log.addHandler(handler)
     try:
@@ -132,7 +157,7 @@ class ProgressArtifact:
 def publish(summary: Summary) -> None:
     if not flow_run_id():
         return
-    where = f"The full summary is at `{summary.stored_at}`." if summary.stored_at else ""
+    where = f"The full summary is at `{printable(summary.stored_at)}`." if summary.stored_at else ""
     tables: dict[str, list[dict[str, Any]]] = {
         "summary": [
             {"what": name.replace("_", " "), "count": count} for name, count in summary.counts.items()

@@ -11,9 +11,13 @@ from pathlib import Path
 import httpx
 import pytest
 from distributed import Client, get_task_stream
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from flows import items, newspapers
+from flows.runtime import presence, recording
 from flows.runtime.compute import Compute
+from flows.runtime.request import Request
 from flows.runtime.server import free_port
 from tasks.common.errors import Fault
 from tasks.common.settings import Settings
@@ -103,6 +107,29 @@ def test_a_run_with_failed_work_is_a_failed_flow_run(library, prefect_api):
     put(library.ready, "newspaper", b"a file where a folder is needed")
     result = program(*library.command("run"), status=1, PREFECT_API_URL=prefect_api)
     assert flow_run(prefect_api, result.summary["flow_run_id"])["state_type"] == "FAILED"
+
+
+def test_a_folder_whose_name_is_not_utf_8_is_recorded_with_its_logs(disk, prefect_api):
+    library = Library(disk / os.fsdecode(b"caf\xe9"))
+    library.deliver(page(1))
+    run_id = program(*library.command("run"), PREFECT_API_URL=prefect_api).summary["flow_run_id"]
+    assert flow_run(prefect_api, run_id)["state_type"] == "COMPLETED"
+    assert any("caf" in log["message"] for log in stored(prefect_api, "logs", run_id))
+
+
+def test_a_request_that_is_too_large_for_prefect_is_recorded_without_it(prefect_api):
+    class Many(Request):
+        ids: list[str]
+
+    @presence.flow(name="many")
+    def many(request: Many):
+        return recording.flow_run_id(), len(request.ids)
+
+    with temporary_settings({PREFECT_API_URL: prefect_api}):
+        runs = [recording.launch(many, Many(ids=["x" * 400] * count)) for count in (1, 2000)]
+        APILogWorker.drain_all()
+    found = [(list(flow_run(prefect_api, run_id)["parameters"]), count) for run_id, count in runs]
+    assert found == [(["request"], 1), ([], 2000)]
 
 
 def test_a_prefect_aws_block_gives_the_credentials_and_the_summary_goes_to_s3(
