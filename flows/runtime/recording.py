@@ -1,5 +1,6 @@
 """The one door to Prefect. Outside a flow run the same code runs unrecorded, and no server is started."""
 
+import json
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 UNRECORDED = "No Prefect API is set (PREFECT_API_URL), so this run is not recorded in Prefect."
+_AN_API = "Set PREFECT_API_URL to an address like http://127.0.0.1:4200/api."
+_LARGEST_PARAMETERS = 512 << 10
 _log = logging.getLogger("stackroom")
 
 
@@ -34,21 +37,25 @@ def check_api() -> None:
     import httpx
     from prefect.client.orchestration import get_client
 
-    address = httpx.URL(api_url() or "").copy_with(username=None, password=None)
-    with get_client(sync_client=True) as client:
-        try:
-            if not (error := client.api_healthcheck()):
-                client.read_flows(limit=1)  # the health check needs no credentials
-        except httpx.HTTPError as refusal:
-            error = refusal
-    if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403):
-        remedy = "Set PREFECT_API_AUTH_STRING, or PREFECT_API_KEY for Prefect Cloud."
-        raise UsageError(f"The Prefect API at {address} refused our credentials.", remedy)
-    if error:
+    try:
+        address = httpx.URL(api_url() or "").copy_with(username=None, password=None)
+    except httpx.InvalidURL:
+        raise UsageError("PREFECT_API_URL is not an address.", _AN_API) from None
+    try:
+        with get_client(sync_client=True) as client:
+            # Not the health check, which needs no credentials, and which Prefect's pages also answer.
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, ValueError) as error:
+        status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+        if status in (401, 403):
+            remedy = "Set PREFECT_API_AUTH_STRING, or PREFECT_API_KEY for Prefect Cloud."
+            raise UsageError(f"The Prefect API at {address} refused our credentials.", remedy) from None
+        if status in (404, 405) or isinstance(error, ValueError | httpx.UnsupportedProtocol):
+            raise UsageError(f"There is no Prefect API at {address}.", _AN_API) from None
         raise StackroomError(
             f"The Prefect API at {address} does not answer ({type(error).__name__}).",
             "Start it, or unset PREFECT_API_URL to run unrecorded.",
-        )
+        ) from None
 
 
 def launch(flow: "Flow[Any, Summary]", request: object) -> Summary:
@@ -56,7 +63,22 @@ def launch(flow: "Flow[Any, Summary]", request: object) -> Summary:
     if not api_url():
         return flow.fn(request)
     check_api()
-    return flow(request)
+    if _can_be_stored(flow.serialize_parameters({"request": request})):
+        return flow(request)
+
+    def without_parameters() -> Summary:
+        return flow.fn(request)
+
+    return presence.flow(name=flow.name)(without_parameters)()
+
+
+def _can_be_stored(parameters: dict[str, Any]) -> bool:
+    """Prefect refuses a run whose parameters are too large, or name a folder in bytes that are not UTF-8."""
+    try:
+        json.dumps(parameters, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        return False
+    return len(json.dumps(parameters)) <= _LARGEST_PARAMETERS
 
 
 def flow_run_id() -> str | None:
@@ -83,6 +105,13 @@ def as_task(name: str, detail: str, work: Callable[[], Result]) -> Result:
     return task(name=name, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)(run)()
 
 
+class _Storable(logging.Formatter):
+    """Prefect cannot take a log that names a file in bytes that are not UTF-8."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(printable, super().format(record).split("\n")))
+
+
 @contextmanager
 def logs_to_prefect() -> Iterator[None]:
     handler: logging.Handler = logging.NullHandler()
@@ -91,6 +120,7 @@ def logs_to_prefect() -> Iterator[None]:
 
         if not any(isinstance(other, APILogHandler) for other in _log.handlers):
             handler = APILogHandler()
+            handler.setFormatter(_Storable())
     handler.addFilter(lambda record: flow_run_id() is not None)
     _log.addHandler(handler)
     try:
@@ -127,7 +157,7 @@ class ProgressArtifact:
 def publish(summary: Summary) -> None:
     if not flow_run_id():
         return
-    where = f"The full summary is at `{summary.stored_at}`." if summary.stored_at else ""
+    where = f"The full summary is at `{printable(summary.stored_at)}`." if summary.stored_at else ""
     tables: dict[str, list[dict[str, Any]]] = {
         "summary": [
             {"what": name.replace("_", " "), "count": count} for name, count in summary.counts.items()
