@@ -33,6 +33,7 @@ from tasks.common.errors import RUN_AGAIN, BlockedError, Fault
 from tasks.common.findings import Finding
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
+from tasks.common.text import plural
 from tasks.items.ledger.schema import volumes
 
 Unit = TypeVar("Unit")
@@ -137,6 +138,11 @@ class _Poll:
             intake.tidy(folder, ready, settle)
             self._summary.count(waiting=len(found.waiting) + len(found.ready) - len(ready))
             self._summary.findings += found.strays
+            if found.waiting:
+                self._summary.notes.append(
+                    f"{plural(len(found.waiting), 'package')} in {folder.inbound} may still be arriving."
+                    f" A poll takes what has not changed for {settle:g} seconds; --settle 0 takes it at once."
+                )
             claimed += intake.in_processing(folder)
         for place, fault in self._half_moved.items():
             self._summary.fail(place, fault)

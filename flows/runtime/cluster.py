@@ -3,8 +3,10 @@
 import logging
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib.machinery import ModuleSpec
 from multiprocessing import resource_tracker
 from pathlib import Path
 
@@ -55,6 +57,7 @@ def local_client(workers: int, home: Path) -> Iterator[Client]:
         stack.enter_context(dask.config.set({**_LOCAL_CONFIG, "temporary-directory": str(home / "dask")}))
         # Nannies put the workers' variables in this process's environment, and leave them there.
         stack.callback(_restore_environment, dict(os.environ))
+        stack.enter_context(_main_hidden())
         with _deaf_to_signals():
             cluster = LocalCluster(
                 n_workers=workers,
@@ -76,6 +79,17 @@ def local_client(workers: int, home: Path) -> Iterator[Client]:
 def _restore_environment(before: dict[str, str]) -> None:
     for name in os.environ.keys() - before.keys():
         del os.environ[name]
+
+
+@contextmanager
+def _main_hidden() -> Iterator[None]:
+    """Or each worker would run the user's script again. multiprocessing passes over a module of this name."""
+    main = sys.modules["__main__"]
+    before, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = before
 
 
 @contextmanager

@@ -24,7 +24,8 @@ class StackroomError(Exception):
         self.remedy = remedy
 
     def __str__(self) -> str:
-        return f"{self.message} {self.remedy}"
+        """Prefect stores this, and cannot take a file's name in bytes that are not UTF-8."""
+        return f"{self.message} {self.remedy}".encode(errors="backslashreplace").decode()
 
 
 class BlockedError(StackroomError):

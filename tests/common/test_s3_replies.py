@@ -35,7 +35,7 @@ def test_a_bulk_delete_carries_its_md5_and_reports_a_key_that_was_refused():
         def respond(self):
             if self.command == "GET":
                 return self.answer(
-                    200, "<ListBucketResult><Contents><Key>a/1</Key></Contents></ListBucketResult>"
+                    200, b"<ListBucketResult><Contents><Key>a/1</Key></Contents></ListBucketResult>"
                 )
             digests.extend([base64.b64decode(self.headers["Content-MD5"]), hashlib.md5(self.body()).digest()])
             refusal = "<Error><Key>a/1</Key><Code>AccessDenied</Code></Error>"

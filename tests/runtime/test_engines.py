@@ -26,7 +26,7 @@ from tasks.common.storage import Entry, Write, locate
 from tasks.newspapers.names import compact
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.titles import rows_of
-from tests.support.commands import program, stackroom
+from tests.support.commands import finish, program, stackroom, start
 from tests.support.library import BUGLE, DAY, Library, contents, names, page, pages, pdf, put, sips, timeless
 from tests.support.schemas import assert_valid_mets
 from tests.support.servers import running, wait_until
@@ -193,6 +193,25 @@ def test_the_first_lot_decides_whether_a_cluster_would_repay_its_start(
         compute.expect_pages([Entry(disk, "page.pdf", kilobytes << 10, 0, 0)] * 1024)
         compute.expect(0)
         assert compute.worker_count == (2 if is_started else 0)
+
+
+def test_local_workers_do_not_run_the_script_that_calls_a_flow(library):
+    library.deliver(pages(1, 2))
+    places = {
+        name: str(getattr(library, name)) for name in ("ftp", "sorted", "ready", "review", "spreadsheet")
+    }
+    Path("mine.py").write_text(
+        "from flows.newspapers import RunRequest, sort_and_package\n"
+        "print('started')\n"
+        f"print(sort_and_package.fn(RunRequest(**{places}, settle=0, workers=1)).status)\n"
+    )
+    assert finish(start("mine.py", command=sys.executable)).out.split() == ["started", "done"]
+
+
+def test_an_error_that_names_a_folder_in_other_bytes_than_utf8_is_recorded(library, prefect_api):
+    folders = [f"--{name}={getattr(library, name)}" for name in ("sorted", "review", "spreadsheet")]
+    result = program("newspapers", "sort", "--ftp=caf\udce9", *folders, PREFECT_API_URL=prefect_api, status=2)
+    assert "There is no folder" in result.err
 
 
 def test_an_item_that_kills_its_worker_fails_alone():
