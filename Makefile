@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROGRAMS := tesseract-ocr tesseract-ocr-eng tesseract-ocr-deu libreoffice-writer libreoffice-impress fonts-liberation chromium
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+# Tests start thousands of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test faults lint bench image manifests services programs install pins clean
 

@@ -243,6 +243,12 @@ def test_a_package_waits_until_it_is_old_and_has_stopped_growing(shelf):
     assert shelf.show()["pages"] == 2
 
 
+def test_a_poll_says_why_a_package_waits(shelf):
+    shelf.deliver()
+    notes = shelf.poll("--settle=900").summary["notes"]
+    assert any("1 package" in note and "900 seconds" in note for note in notes)
+
+
 def test_a_mets_without_a_vid_is_the_first_volume_unless_there_are_others(shelf, ledger):
     files = edited("<sobekcm:VID>00001</sobekcm:VID>", "", METS.replace(ONE.encode(), b"TE00000001"))
     shelf.send("TE00000001", files)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -53,9 +54,10 @@ class Server:
 
     def __init__(self, command, folder, stop, options):
         self._command, self._folder, self._stop, self._options = command, folder, stop, options
+        self.log = folder / "output.log"
 
     def start(self):
-        with (self._folder / "output.log").open("ab") as log:
+        with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 self._command,
                 cwd=self._folder,
@@ -118,7 +120,19 @@ def serves_objects(endpoint):
         client.create_bucket(Bucket=BUCKET)
     with suppress(BotoCoreError, ClientError):
         client.put_object(Bucket=BUCKET, Key="up", Body=b"up")
-        return client.get_object(Bucket=BUCKET, Key="up")["Body"].read() == b"up"
+        return client.get_object(Bucket=BUCKET, Key="up")["Body"].read() == b"up" and _is_calm(endpoint)
+
+
+def _is_calm(endpoint):
+    """SeaweedFS 4.18 spins a core for good if a part of it rejoins the master before it has left."""
+    server = server_at(endpoint)
+    last_moves = {
+        part: sign for sign, part in re.findall(r"\] ([+-]) client \.(filer|s3)@", server.log.read_text())
+    }
+    if is_spinning := "-" in last_moves.values():
+        server.stop()
+        server.start()
+    return not is_spinning
 
 
 @contextmanager
@@ -131,7 +145,7 @@ def seaweedfs(folder):
     endpoint = f"http://127.0.0.1:{ports['s3']}"
 
     def answers():
-        assert server.poll() is None, (folder / "output.log").read_text()
+        assert server.poll() is None, server.log.read_text()
         return serves_objects(endpoint)
 
     with running(command, folder) as server:
@@ -229,7 +243,7 @@ def solr(folder):
     ]
 
     def answers():
-        assert server.poll() is None, (folder / "output.log").read_text()
+        assert server.poll() is None, server.log.read_text()
         with suppress(httpx.HTTPError):
             return httpx.get(f"{url}/admin/cores").is_success
 
