@@ -127,7 +127,7 @@ def _is_calm(endpoint):
     """SeaweedFS 4.18 spins a core for good if a part of it rejoins the master before it has left."""
     server = server_at(endpoint)
     last_moves = {
-        part: sign for sign, part in re.findall(r"\] ([+-]) client \.(filer|s3)@", server.log.read_text())
+        part: sign for sign, part in re.findall(r" ([+-]) client \.(filer|s3)@", server.log.read_text())
     }
     if is_spinning := "-" in last_moves.values():
         server.stop()
