@@ -44,6 +44,7 @@ class Compute:
     def __init__(self, settings: Settings, timings: bool = False) -> None:
         self._settings, self._timings = settings, timings
         self._stack, self._lock = ExitStack(), threading.Lock()
+        self._one_suspect = threading.Lock()
         self._client: Client | None = None
         self._files_expected = 0.0
         self._no_workers_since: float | None = None
@@ -204,6 +205,7 @@ class Compute:
         future: "DaskFuture[bytes]",
         batch: Sequence[Item],
         submit: Callable[[Sequence[Item]], "DaskFuture[bytes]"],
+        is_alone: bool = False,
     ) -> Timed:
         from distributed import KilledWorker
 
@@ -217,8 +219,10 @@ class Compute:
                 future.cancel()
                 fault = Fault("The Dask scheduler has no workers.", "Start some, then run again.", False)
             except KilledWorker:
-                if len(batch) > 1:
-                    return [self._gather(client, submit([item]), [item], submit)[0] for item in batch]
+                if not is_alone:
+                    # Dask blames all that was waiting on a dead worker, so suspects are tried one at a time.
+                    with self._one_suspect:
+                        return [self._gather(client, submit([one]), [one], submit, True)[0] for one in batch]
                 fault = KILLED_ITS_WORKER
             except (Exception, CancelledError) as error:  # noqa: BLE001 - a worker can raise anything
                 fault = _lost(error)

@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
@@ -218,10 +220,13 @@ def test_an_item_that_kills_its_worker_fails_alone():
     compute = Compute(Settings(workers=1))
     try:
         compute.connect()
-        first, fatal, last = compute.map(eval, ["1", "__import__('os')._exit(1)", "3"])
+        with ThreadPoolExecutor(1) as other_lot:
+            waiting = other_lot.submit(lambda: time.sleep(0.3) or compute.call(eval, "4"))
+            killer = "__import__('time').sleep(0.6), __import__('os')._exit(1)"
+            first, fatal, last = compute.map(eval, ["1", killer, "3"])
     finally:
         compute.close()
-    assert (first, type(fatal), last) == (1, Fault, 3)
+    assert (first, type(fatal), last, waiting.result()) == (1, Fault, 3, 4)
 
 
 def test_a_scheduler_without_workers_does_not_hang_a_run(library, monkeypatch):
