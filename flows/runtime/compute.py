@@ -197,7 +197,7 @@ class Compute:
     def _release(self, future: object) -> None:
         with self._batch_done:
             self._in_flight -= 1
-            self._batch_done.notify()
+            self._batch_done.notify_all()
 
     def _gather(
         self,
@@ -211,8 +211,7 @@ class Compute:
 
         while True:
             try:
-                timed: Timed = pickle.loads(future.result(timeout=1))
-                return timed
+                return self._fetch(future)
             except TimeoutError:
                 if not self._is_deserted(client):
                     continue
@@ -227,6 +226,14 @@ class Compute:
             except (Exception, CancelledError) as error:  # noqa: BLE001 - a worker can raise anything
                 fault = _lost(error)
             return [(fault, 0.0)] * len(batch)
+
+    def _fetch(self, future: "DaskFuture[bytes]") -> Timed:
+        """Raises TimeoutError each second. Dask's own timeout would break off a result that is on its way."""
+        with self._batch_done:
+            if not self._batch_done.wait_for(future.done, 1):
+                raise TimeoutError
+        timed: Timed = pickle.loads(future.result(timeout=policies.FETCH_SECONDS))
+        return timed
 
     def _is_deserted(self, client: "Client") -> bool:
         """Whether the scheduler has had no workers for longer than an autoscaler should need."""

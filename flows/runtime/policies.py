@@ -32,6 +32,8 @@ RECORDS_A_FILE = 10
 MOST_SLICES = 32
 
 WORKER_COUNT_SECONDS = 1.0
+# A finished result is waited for this long at a time, since it is lost if its worker dies.
+FETCH_SECONDS = 60.0
 LOCK_POLL_SECONDS = (0.1, 0.6)
 PROGRESS_SECONDS = 2.0
 ROWS_IN_AN_ARTIFACT = 500
