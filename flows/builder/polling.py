@@ -138,6 +138,8 @@ class _Poll:
             intake.tidy(folder, ready, settle)
             self._summary.count(waiting=len(found.waiting) + len(found.ready) - len(ready))
             self._summary.findings += found.strays
+            for closed, fault in found.closed.items():
+                self._summary.fail(closed, fault)
             if found.waiting:
                 self._summary.notes.append(
                     f"{plural(len(found.waiting), 'package')} in {folder.inbound} may still be arriving."

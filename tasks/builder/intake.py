@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 from tasks.builder import findings, names
-from tasks.builder.identifiers import Key, parse_key
+from tasks.builder.identifiers import Key, key_in_path, parse_key
 from tasks.builder.inbound import Delivery, Readiness, find_deliveries, remove_empty_folders
 from tasks.builder.library import FORMAT, InboundFolder
 from tasks.builder.moving import Mover
 from tasks.builder.web.rendering import render
+from tasks.common.errors import Fault
 from tasks.common.findings import Finding
 from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage import Location
@@ -75,17 +77,23 @@ def _free_name(name: str, taken: Sequence[str]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Survey:
+    """`closed` has the folders that could not be listed. A package with one in it is in neither list."""
+
     ready: list[Delivery]
     waiting: list[Delivery]
     strays: list[Finding]
+    closed: dict[Location, Fault]
 
 
 def survey(folder: InboundFolder, settle_seconds: float, settings: BuilderSettings) -> Survey:
-    deliveries, strays = find_deliveries(folder.inbound.walk())
+    closed: dict[str, PermissionError] = {}
+    deliveries, strays = find_deliveries(folder.inbound.walk(on_closed=closed.__setitem__))
+    unseen = {above for path in closed for above in accumulate(path.split("/"), "{}/{}".format)}
     readiness = Readiness(folder, settle_seconds, settings.update_settle_seconds)
-    ready, waiting, blocked = list[Delivery](), list[Delivery](), set[str]()
-    for delivery in deliveries:
-        # An update must not overtake the package that it updates.
+    ready, waiting = list[Delivery](), list[Delivery]()
+    # An update must not overtake the package that it updates.
+    blocked = {str(key) for path in unseen if (key := key_in_path(path.split("/")))}
+    for delivery in (one for one in deliveries if one.path not in unseen):
         if delivery.name not in blocked and readiness.is_ready(delivery):
             ready.append(delivery)
         else:
@@ -93,7 +101,8 @@ def survey(folder: InboundFolder, settle_seconds: float, settings: BuilderSettin
             blocked.add(delivery.name)
     readiness.remember(deliveries)
     remove_empty_folders(folder.inbound, settle_seconds)
-    return Survey(ready, waiting, [findings.STRAY_FILE.about(file.location) for file in strays])
+    faults = {folder.inbound / path: Fault.of(error) for path, error in closed.items()}
+    return Survey(ready, waiting, [findings.STRAY_FILE.about(file.location) for file in strays], faults)
 
 
 def claim(folder: InboundFolder, delivery: Delivery, mover: Mover, taken: list[str]) -> None:

@@ -18,6 +18,8 @@ OUR_FOLDERS = (STAGING, RECORDS)
 CHUNK_BYTES = 1 << 20
 
 NameFilter = Callable[[str], bool]
+# Is told the relative path of a folder that this user may not list.
+OnClosed = Callable[[str, PermissionError], None]
 
 
 class Write(Enum):
@@ -79,7 +81,7 @@ class Location(ABC):
         """The names of the folders directly in this one, sorted."""
 
     @abstractmethod
-    def _walk(self, keep: NameFilter | None) -> Iterable[Entry]: ...
+    def _walk(self, keep: NameFilter | None, on_closed: OnClosed | None) -> Iterable[Entry]: ...
 
     @abstractmethod
     def open(self) -> AbstractContextManager[BinaryIO]:
@@ -139,9 +141,13 @@ class Location(ABC):
     def exists(self) -> bool:
         return self.stat() is not None
 
-    def walk(self, keep: NameFilter | None = None) -> list[Entry]:
-        """The files at any depth whose name passes `keep`, in byte order, without our working folders."""
-        return sorted(self._walk(keep), key=lambda entry: entry.relative.encode(errors="surrogateescape"))
+    def walk(self, keep: NameFilter | None = None, on_closed: OnClosed | None = None) -> list[Entry]:
+        """The files at any depth whose name passes `keep`, in byte order, without our working folders.
+
+        A folder inside that cannot be listed is a fault, unless `on_closed` takes it.
+        """
+        found = self._walk(keep, on_closed)
+        return sorted(found, key=lambda entry: entry.relative.encode(errors="surrogateescape"))
 
     def read_bytes(self) -> bytes:
         with self.open() as file:

@@ -14,7 +14,16 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from tasks.common.errors import StackroomError
-from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter, Write, stamp_of
+from tasks.common.storage.base import (
+    CHUNK_BYTES,
+    OUR_FOLDERS,
+    Entry,
+    Location,
+    NameFilter,
+    OnClosed,
+    Write,
+    stamp_of,
+)
 
 TEMPORARY_SUFFIX = ".tmpcopy"
 _ABSENT = (FileNotFoundError, NotADirectoryError)
@@ -57,19 +66,24 @@ class LocalLocation(Location):
     def folders(self) -> list[str]:
         return sorted(child.name for child in _children(self.path) if child.is_dir())
 
-    def _walk(self, keep: NameFilter | None) -> Iterator[Entry]:
+    def _walk(self, keep: NameFilter | None, on_closed: OnClosed | None) -> Iterator[Entry]:
         pending = [(self.path, "")]
         while pending:
             path, prefix = pending.pop()
-            for child in _children(path):
-                if child.is_dir(follow_symlinks=False):
-                    if child.name not in OUR_FOLDERS:
-                        pending.append((child.path, f"{prefix}{child.name}/"))
-                elif not child.is_file():
-                    _log.warning("Passed over %s: it is a link to a folder, or not a file.", child.path)
-                elif keep is None or keep(child.name):
-                    with suppress(FileNotFoundError):
-                        yield _entry(child.path, prefix + child.name, child.stat())
+            try:
+                for child in _children(path):
+                    if child.is_dir(follow_symlinks=False):
+                        if child.name not in OUR_FOLDERS:
+                            pending.append((child.path, f"{prefix}{child.name}/"))
+                    elif not child.is_file():
+                        _log.warning("Passed over %s: it is a link to a folder, or not a file.", child.path)
+                    elif keep is None or keep(child.name):
+                        with suppress(FileNotFoundError):
+                            yield _entry(child.path, prefix + child.name, child.stat())
+            except PermissionError as error:
+                if not (on_closed and prefix):
+                    raise
+                on_closed(prefix.rstrip("/"), error)
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:

@@ -16,7 +16,16 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from tasks.common.batches import batched
 from tasks.common.errors import BlockedError, StackroomError
 from tasks.common.storage import multipart
-from tasks.common.storage.base import CHUNK_BYTES, OUR_FOLDERS, Entry, Location, NameFilter, Write, md5_of
+from tasks.common.storage.base import (
+    CHUNK_BYTES,
+    OUR_FOLDERS,
+    Entry,
+    Location,
+    NameFilter,
+    OnClosed,
+    Write,
+    md5_of,
+)
 
 if TYPE_CHECKING:
     from botocore.response import StreamingBody
@@ -167,7 +176,7 @@ class S3Location(Location):
         )
         return sorted(set(names) - {"", ".", ".."})
 
-    def _walk(self, keep: NameFilter | None) -> Iterator[Entry]:
+    def _walk(self, keep: NameFilter | None, on_closed: OnClosed | None) -> Iterator[Entry]:
         for item in self._listing("Contents"):
             relative = item["Key"][len(self._prefix) :]
             *folders, name = relative.split("/")
