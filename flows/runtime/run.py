@@ -1,5 +1,6 @@
 """One run of an operation: its settings, locations, workers and summary."""
 
+import io
 import logging
 import random
 import threading
@@ -23,6 +24,7 @@ from tasks.common.pdf import PdfReader
 from tasks.common.settings import Settings, load_settings
 from tasks.common.storage import LocalLocation, Location, S3Access, is_s3, locate
 from tasks.common.storage.locks import lock_roots
+from tasks.common.storage.staging import Staging
 from tasks.common.summary import IncompleteRunError, Summary
 from tasks.common.text import printable, to_json
 
@@ -189,7 +191,14 @@ def start_run(operation: str, request: Request) -> Iterator[Run]:
 def _store(summary: Summary, location: Location) -> None:
     try:
         summary.stored_at = str(location)
-        location.write_bytes(to_json(summary.as_json()))
+        content, staging = to_json(summary.as_json()), Staging(location.parent)
+        if isinstance(location, LocalLocation):
+            # No later run writes this name, so what a kill leaves has to lie where the next one clears.
+            with lock_roots([staging.root], 0, lambda _: time.sleep(policies.LOCK_POLL_SECONDS[0])):
+                staging.put(location.name, io.BytesIO(content))
+                staging.recover()
+        else:
+            location.write_bytes(content)
     except (StackroomError, OSError) as error:
         summary.stored_at = None
         summary.fail("the summary", Fault.of(error))
