@@ -20,7 +20,11 @@ def hold(run, condition):
     return next(moment for moment in run.moments() if condition(moment))
 
 
-@pytest.mark.parametrize("written", ["/.stackroom/issues/", "/root/sorted/.staging/"], ids=["record", "log"])
+@pytest.mark.parametrize(
+    "written",
+    ["/.stackroom/issues/", "/root/sorted/.staging/", "/artifacts/"],
+    ids=["record", "log", "summary"],
+)
 def test_a_file_that_a_kill_left_half_written_is_cleared(bench, written):
     play = Play(scenes.FirstDelivery, "disk")
     calm = bench.calm(play)
@@ -31,6 +35,7 @@ def test_a_file_that_a_kill_left_half_written_is_cleared(bench, written):
             run.process.kill()
         bench.run(scene)
         bench.assert_is_as_if_undisturbed(scene, calm)
+        assert {path.suffix for path in bench.home.glob("artifacts/*/**/*")} == {".json"}
 
 
 def test_a_master_that_changes_while_its_page_is_made_does_not_taint_the_mended_package(disk, monkeypatch):
@@ -84,6 +89,27 @@ def test_a_folder_that_cannot_be_looked_at_is_not_taken_for_missing(bench):
         finally:
             Path(scene.root.path).chmod(0o755)
     assert failure["message"] == f"Permission denied: {scene.library.ready}."
+
+
+@pytest.mark.parametrize("mode", [0o000, 0o444], ids=["not listed", "not entered"])
+@pytest.mark.parametrize("closed", [f"first/{ONE}", f"first/{ONE}/scans"], ids=["package", "part of it"])
+def test_a_closed_folder_in_inbound_holds_back_only_its_own_item(disk, monkeypatch, closed, mode):
+    shelf = Shelf(disk, monkeypatch)
+    shelf.configure(ocr=False)
+    shelf.deliver(ONE, {"1.tif": tiff(1), "scans/2.tif": tiff(2)}, folder=f"first/{ONE}")
+    shelf.deliver(ONE, {"1.tif": tiff(1)}, title="Corrected", folder=f"second/{ONE}")
+    shelf.deliver(TWO, folder=f"first/{TWO}")
+    folder = Path(shelf.inbound.path, closed)
+    folder.chmod(mode)
+    try:
+        with Watched(shelf.arguments("poll", "--settle=0"), disk) as run:
+            summary = ended(run).expect(1).summary
+    finally:
+        folder.chmod(0o755)
+    assert [(row["package"], row["result"]) for row in summary["rows"]] == [(TWO, "loaded")]
+    failure = summary["failures"][0]
+    assert (failure["subject"], failure["remedy"][:21]) == (str(folder), "Give this user access")
+    assert shelf.poll().counts["loaded"] == 2
 
 
 def test_a_killed_process_leaves_its_scratch_folder_only_until_the_next(tmp_path, monkeypatch):
