@@ -15,13 +15,14 @@ from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.errors import Fault
+from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import findings
 from tasks.newspapers.names import Unit, is_pdf
-from tasks.newspapers.routing import Router, day_of
+from tasks.newspapers.routing import Route, Router, day_of
 from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.sorting import (
     Bundle,
@@ -46,7 +47,10 @@ def sort_pages(request: SortRequest) -> Summary:
 
 @dataclass
 class Sorting:
-    """`incomplete` has the units of which some page is still arriving, failed or was not reached."""
+    """`incomplete` has the units of which some page is still arriving, failed or was not reached.
+
+    `unsortable` has the findings about names that review already had, and that may be settled by now.
+    """
 
     run: Run
     order: SortingOrder
@@ -54,6 +58,7 @@ class Sorting:
     delivered: set[str] = field(default_factory=set)
     incomplete: set[Unit] = field(default_factory=set)
     sorted_names: set[str] = field(default_factory=set)
+    unsortable: dict[Finding, Route] = field(default_factory=dict)
     planned: dict[Unit, list[Entry]] = field(default_factory=lambda: defaultdict(list))
     files_by_unit: Counter[Unit] = field(default_factory=Counter)
     bytes_by_unit: Counter[Unit] = field(default_factory=Counter)
@@ -101,10 +106,6 @@ class Sorting:
             if isinstance(result, Sorted) and not is_in_place(self.order, bundle):
                 pending[len(results)] = bundle
             results.append(result)
-            for file, (route, *_) in files:
-                if route.finding:
-                    message = f"{route.finding.meaning} It goes to {route.folder}/ in review."
-                    self.run.summary.findings.append(route.finding.about(file.location, message))
         self.run.compute.expect_pages(file for bundle in pending.values() for file, _ in bundle.files)
         done = self.run.compute.map(partial(sort_bundle, self.order), list(pending.values()))
         for position, result in zip(pending, done, strict=True):
@@ -119,11 +120,29 @@ class Sorting:
         summary.findings += result.findings
         for file in group:
             _log.debug("%s: %s", "Sorted" if result.transferred else "Already there", file.location)
-            for unit in {route.unit for route in self.router.routes(file.name, self.delivered) if route.unit}:
+            first, *_ = routes = self.router.routes(file.name, self.delivered)
+            if first.finding:
+                message = f"{first.finding.meaning} It goes to {first.folder}/ in review."
+                finding = first.finding.about(file.location, message)
+                if result.transferred:
+                    summary.findings.append(finding)
+                else:
+                    self.unsortable[finding] = first
+            for unit in {route.unit for route in routes if route.unit}:
                 self.files_by_unit[unit] += 1
                 self.bytes_by_unit[unit] += file.size
         for unit, entry in result.planned:
             self.planned[unit].append(entry)
+
+    def report_unsettled(self, history: History) -> None:
+        piles = history.decided_piles(self.order.review).values()
+        held = {(pile.folder, version_key(name)) for pile in piles for name in pile.files}
+        settled = held - {(pile.folder, version_key(name)) for pile in piles for name in pile.unsettled}
+        self.run.summary.findings += [
+            finding
+            for finding, route in self.unsortable.items()
+            if (route.folder, version_key(route.name)) not in settled
+        ]
 
 
 def list_delivery(run: Run, request: SortRequest) -> list[Entry]:
@@ -164,6 +183,8 @@ def sort(run: Run, request: SortRequest, titles: Titles, listed: list[Entry] | N
             for unit, count in sorted(sorting.files_by_unit.items())
         ]
         run.task("record the deliveries", lambda: history.write(deliveries))
+        if sorting.unsortable:
+            run.task("look up the decisions", lambda: sorting.report_unsettled(history))
         if not request.dry_run:
             _leave_log(run.summary, ftp, order.sorted)
     return sorting

@@ -50,6 +50,22 @@ def test_a_badly_named_file_joins_its_issue_from_where_it_lies(library):
     assert waiting() == {pile: "INVALID_PAGE_FILENAME", ISSUE: "MISSING_SEQUENCE_FILES"}
 
 
+def test_a_settled_name_is_reported_again_only_if_it_is_sent_anew_or_the_decision_is_undone(library):
+    def reported(*flags):
+        return [one["subject"].rpartition("/")[2] for one in library.run(*flags).summary["findings"]]
+
+    library.deliver(["notes.pdf", "proof.pdf"])
+    assert reported() == reported() == ["notes.pdf", "proof.pdf"]
+    decide("leave-out", "--file", "proof.pdf", item=NAMELESS)
+    assert reported() == ["notes.pdf"]
+    undo(NAMELESS)
+    assert reported() == ["notes.pdf", "proof.pdf"]
+    decide("leave-out", item=NAMELESS)
+    assert reported() == []
+    (library.ftp / "proof.pdf").write_bytes(pdf("another proof"))
+    assert reported("--dry-run") == reported() == reported() == ["proof.pdf"]
+
+
 def test_pages_that_were_moved_before_their_title_was_added_stay_in_the_queue(library):
     library.deliver(pages(3, 4, block="ZZZED1"))
     library.run("--move")
