@@ -40,7 +40,8 @@ def grow(ledger: Path, first: int, last: int) -> None:
             database.execute(f"{numbers} INSERT INTO {table} {copies}")
         for number in range(AGGREGATIONS):
             database.execute(
-                f"REPLACE INTO aggregations VALUES ('library', 'C{number}', 'C', 'Collection', '[]', 1, 0, 0)"
+                "REPLACE INTO aggregations (library, code, name, type, parents, changes, built, listed) "
+                f"VALUES ('library', 'C{number}', 'C', 'Collection', '[]', 1, 0, 0)"
             )
 
 
