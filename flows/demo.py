@@ -17,7 +17,7 @@ from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 from pydantic import SecretStr
 
-from flows import exports, items, newspapers
+from flows import exports, folders, items, newspapers
 from flows.builder import hooks
 from flows.runtime import recording
 from flows.runtime.credentials import s3_access
@@ -28,6 +28,7 @@ from tasks.common.settings import ItemSettings, NewspaperSettings, load_settings
 from tasks.common.settings.exports import ExportSettings
 from tasks.common.storage import LocalLocation, Location, is_s3, locate
 from tasks.common.summary import Summary
+from tasks.common.text import digest
 from tasks.exports import sample as herbarium
 from tasks.items.ledger import FILE_NAME
 from tasks.newspapers import layout, sample
@@ -44,9 +45,11 @@ def run_demo(directory: str) -> Summary:
     root = locate(directory, s3_access(settings.s3) if is_s3(directory) else None)
     places = {name: str(root / name) for name in _FOLDERS}
     places |= {"spreadsheet": str(root / "titles.csv"), "supplements": str(root / "supplements.json")}
-    _lay_out(root)
+    is_new = _lay_out(root)
     # Nothing of the demo may reach the folders, database, index or workers that are set up for real work.
     ledger = _ledger_of(root)
+    for file in ledger.parent.glob(f"{ledger.name}*") if is_new else ():
+        file.unlink()  # that of an earlier demo on S3, which has been deleted since
     apart: dict[str, object] = {
         "ledger": SecretStr(str(ledger)),
         "items": ItemSettings(),
@@ -57,6 +60,9 @@ def run_demo(directory: str) -> Summary:
     }
     own = settings.model_copy(update=apart | {"newspapers": NewspaperSettings(collection="demo", **places)})
     with _recorded() as how_to_look, using_settings(own):
+        if not (is_new or ledger.exists()):
+            named = {name: places[name] for name in _FOLDERS[1:]} | {"library": str(root / _LIBRARY)}
+            folders.rebuild_ledger(folders.FoldersRequest.model_validate(named))
         summary = newspapers.sort_and_package(newspapers.RunRequest(settle=0))
         with using_settings(own.model_copy(update={"workers": 0})):
             # Rosetta's part is played here: it marks a SIP as ingested.
@@ -101,9 +107,10 @@ def _export_request(root: Location) -> exports.ExportRequest:
     )
 
 
-def _lay_out(root: Location) -> None:
+def _lay_out(root: Location) -> bool:
+    """False if this is an earlier demo's folder."""
     sign = root / _SIGN
-    if not (sign.exists() and sign.read_bytes().startswith(_FIRST_LINE.encode())):
+    if is_new := not (sign.exists() and sign.read_bytes().startswith(_FIRST_LINE.encode())):
         if root.exists() or root.folders() or root.walk():
             raise UsageError(f"{root} is not empty, and is not an earlier demo.", "Give a new folder.")
         lines = [
@@ -119,13 +126,14 @@ def _lay_out(root: Location) -> None:
         sign.write_bytes("\n".join(lines).encode())
     sample.write_sample(root)
     herbarium.write_sample(root / "herbarium")
+    return is_new
 
 
 def _ledger_of(root: Location) -> Path:
     """Its own, or the samples would wait at the desk beside real work, and be audited once deleted."""
     if isinstance(root, LocalLocation):
         return Path(root.path, FILE_NAME)
-    return load_settings().home_folder / f"demo-{FILE_NAME}"
+    return load_settings().home_folder / f"demo-{digest(root)[:8]}-{FILE_NAME}"
 
 
 def _command(root: Location, ledger: Path) -> str:

@@ -1,10 +1,11 @@
 """Staff's changes. Each reaches the public outputs before its command ends."""
 
 from flows.builder.requests import AggregationRequest, ChangeRequest, RetryRequest, SignedRequest
-from flows.builder.site import Site
+from flows.builder.site import open_site
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from tasks.builder import intake, staff
+from tasks.builder.folders import ROLES
 from tasks.builder.identifiers import code_of, key_of
 from tasks.builder.mets.description import parse_visibility
 from tasks.builder.moving import Mover
@@ -46,7 +47,7 @@ def change_items(request: ChangeRequest) -> Summary:
     """Changes items in the catalogue, and brings the web, Solr and the feeds into line."""
     with start_run("builder-set", request) as run:
         keys, wanted = list(dict.fromkeys(map(key_of, request.items))), _wanted(request)
-        site, by = Site(run, request, create=False), _signature(run, request)
+        site, by = open_site(run, request, create=False), _signature(run, request)
         changes = staff.change(site.catalogue, keys, wanted, by)
         for key, change in changes.items():
             if request.marc_feed is not None:
@@ -74,7 +75,7 @@ def describe_aggregation(request: AggregationRequest) -> Summary:
             code_of(request.code),
             None if request.parents is None else list(map(code_of, request.parents)),
         )
-        site = Site(run, request)
+        site = open_site(run, request)
         staff.describe_aggregation(site.catalogue, code, request.name, parents)
         site.catch_up()
         site.write_feeds(everything=False)
@@ -87,7 +88,8 @@ def retry_packages(request: RetryRequest) -> Summary:
     with start_run("builder-retry", request) as run:
         if bool(request.packages) == request.everything:
             raise UsageError("Say which packages to retry.", "Give their names in failures, or --all.")
-        site, by = Site(run, request, create=False), _signature(run, request)
+        # Finishing an interrupted move may touch any of them.
+        site, by = open_site(run, request, ROLES, create=False), _signature(run, request)
         library = site.library
         with run.lock(library.resources, *(folder.processing for folder in library.folders)):
             mover = Mover(library.resources, run.locate)

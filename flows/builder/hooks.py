@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 from flows import builder
 from tasks.builder import sample
-from tasks.builder.catalogue import UnknownLibraryError
 from tasks.builder.files import programs
 from tasks.builder.library import find_library
 from tasks.builder.solr import Cores
@@ -55,7 +54,7 @@ def checks(
 
         def folders() -> str:
             roots = find_library(settings, None, locate).roots
-            return f"{plural(len([folder(str(root))() for root in roots]), 'folder')} can be used"
+            return f"{plural(len([folder(str(root))() for _, root in roots]), 'folder')} can be used"
 
         yield "builder's folders", folders
 
@@ -63,22 +62,12 @@ def checks(
 def run_demo(root: Location) -> tuple[Summary, list[str]]:
     """Loads the sample packages into a library at `root`. Returns a summary, and lines on where to look."""
     own = BuilderSettings(library=str(root), system_name=sample.LIBRARY_NAME)
-    marker = find_library(own, None, lambda text: root).marker
     with using_settings(load_settings().model_copy(update={"builder": own})):
-        try:
-            _load_sample(root, marker)
-        except UnknownLibraryError:
-            # An earlier demo kept its catalogue in another home folder.
-            marker.delete()
-            _load_sample(root, marker)
+        if not find_library(own, None, lambda text: root).identity():
+            sample.write_sample(root / "inbound")
+        builder.poll(builder.PollRequest(settle=0))
         summary = builder.start_of_day(builder.LibraryRequest())
     return summary, [
         f"  {root.name + '/':20} METS packages, loaded: open web/index.html; the masters are in archive/",
         f"  {'':20} one item is withheld for a Social Security number, and one package is in failures/",
     ]
-
-
-def _load_sample(root: Location, marker: Location) -> None:
-    if not marker.exists():
-        sample.write_sample(root / "inbound")
-    builder.poll(builder.PollRequest(settle=0))

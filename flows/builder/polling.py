@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from flows.builder.crew import Crew, InterruptedWorkError
 from flows.builder.requests import PollRequest
-from flows.builder.site import Site
+from flows.builder.site import Site, open_site
 from flows.runtime import policies
 from flows.runtime.compute import cores
 from flows.runtime.presence import flow
@@ -22,6 +22,7 @@ from tasks.builder import handling, intake, journal
 from tasks.builder.catalogue import Operation
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files import programs
+from tasks.builder.folders import ROLES
 from tasks.builder.handling import Handled, Handler
 from tasks.builder.identifiers import FIRST_VID, Key, parse_key
 from tasks.builder.intake import Claimed
@@ -58,7 +59,7 @@ class _Later:
 def poll(request: PollRequest) -> Summary:
     """Loads the packages that are ready, carries out deletes, and completes the items that need work."""
     with start_run("builder-poll", request) as run:
-        site = Site(run, request)
+        site = open_site(run, request, ROLES)
         run.summary.count(
             loaded=0, refused=0, deleted=0, refreshed=0, waiting=0, pages_made=0, pages_reused=0
         )

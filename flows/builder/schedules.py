@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from functools import partial
 
 from flows.builder.requests import LibraryRequest, ReindexRequest
-from flows.builder.site import Site
+from flows.builder.site import Site, open_site
 from flows.runtime.presence import flow
 from flows.runtime.run import start_run
 from tasks.builder import fda, findings, journal
@@ -22,7 +22,7 @@ _OPTIMISING_SECONDS = 6 * 3600
 def start_of_day(request: LibraryRequest) -> Summary:
     """Expires logs, rebuilds every feed, list and site map and the MarcXML feed, and reads FDA reports."""
     with start_run("builder-start-of-day", request) as run:
-        site = Site(run, request)
+        site = open_site(run, request, ("deleted", "fda"))
         if not site.is_halted():
             first_kept = date.today() - timedelta(site.settings.log_days)
             with site.web():
@@ -60,7 +60,7 @@ def _log_the_run(site: Site, message: str) -> None:
 def update_feeds(request: LibraryRequest) -> Summary:
     """Rebuilds the lists and feeds of the aggregations that have changed, and the library's own."""
     with start_run("builder-feeds", request) as run:
-        site = Site(run, request)
+        site = open_site(run, request)
         if not site.is_halted():
             site.write_feeds(everything=False)
         run.stores_its_summary = not run.summary.is_empty
@@ -71,7 +71,7 @@ def update_feeds(request: LibraryRequest) -> Summary:
 def end_of_day(request: LibraryRequest) -> Summary:
     """Recomputes each aggregation's links and browse values, and optimises one Solr core."""
     with start_run("builder-end-of-day", request) as run:
-        site = Site(run, request)
+        site = open_site(run, request)
         if not site.is_halted():
             run.task("recompute aggregations", partial(_recompute, site))
             _log_the_run(site, "End of day: aggregations recomputed.")
@@ -96,7 +96,7 @@ def _recompute(site: Site) -> None:
 def index_items(request: ReindexRequest) -> Summary:
     """Sends Solr the items that it lacks or has an older form of."""
     with start_run("builder-index", request) as run:
-        site = Site(run, request, create=False)
+        site = open_site(run, request, create=False)
         cores = Cores.of(site.settings)
         cores.counts()
         if request.afresh:

@@ -1,7 +1,7 @@
 """A library during one run: opening it, and keeping its public outputs in step with its catalogue."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, timedelta
 from functools import partial
@@ -10,11 +10,13 @@ import sqlalchemy as sa
 
 from flows.builder.requests import LibraryRequest
 from flows.runtime import policies
+from flows.runtime.folders import examined
 from flows.runtime.run import Run
 from tasks.builder import findings
-from tasks.builder.catalogue import Catalogue, Operation
+from tasks.builder.catalogue import Operation
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
+from tasks.builder.folders import LibraryFolders
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key
 from tasks.builder.library import find_library
 from tasks.builder.outputs import Outputs, notice_changes
@@ -24,6 +26,7 @@ from tasks.builder.web.logs import publish_logs
 from tasks.common.errors import Fault
 from tasks.common.storage.staging import Staging
 from tasks.common.text import plural
+from tasks.items.folders.owner import Use
 from tasks.items.ledger.schema import volumes
 from tasks.items.solr import IndexUnavailableError
 
@@ -31,19 +34,33 @@ from tasks.items.solr import IndexUnavailableError
 _TURN_SECONDS = 20
 
 
+def open_site(
+    run: Run, request: LibraryRequest, other_roles: Collection[str] = (), create: bool = True
+) -> "Site":
+    """Stops the run unless resources, web and the other roles' folders are the known ones.
+
+    With `create` it may begin a library.
+    """
+    roles = ("resources", "web", *other_roles)
+    library = find_library(run.settings.builder, request.library, run.locate)
+    if library.settings.solr_documents:
+        Cores.of(library.settings)
+    owner = LibraryFolders(run.task("open the ledger", lambda: run.ledger), library, roles, request.library)
+    folders = examined(run, owner)
+    folders.check()
+    if not create:
+        owner.must_exist(folders.verdict)
+    run.outputs(*(root.location for root in owner.roots if root.use is not Use.NONE), create=True)
+    run.claim(folders)
+    return Site(run, owner)
+
+
 class Site:
-    def __init__(self, run: Run, request: LibraryRequest, create: bool = True) -> None:
+    def __init__(self, run: Run, owner: LibraryFolders) -> None:
         self.run, self.summary = run, run.summary
-        self.library = library = find_library(run.settings.builder, request.library, run.locate)
-        self.settings = library.settings
-        if self.settings.solr_documents:
-            Cores.of(self.settings)
-        if not create:
-            library.must_exist()
-        run.outputs(*library.roots, create=True)
-        self.catalogue = run.task("open the catalogue", lambda: Catalogue(run.ledger, library))
+        self.library, self.settings, self.catalogue = owner.library, owner.library.settings, owner.catalogue
         self.log = Log(self.catalogue)
-        self._outputs = Outputs(library, self.catalogue, run.compute.map)
+        self._outputs = Outputs(self.library, self.catalogue, run.compute.map)
         self._solr_problem, self._has_noticed = "", False
 
     def is_halted(self, *also: Operation) -> bool:
@@ -60,6 +77,7 @@ class Site:
         """The right to write the web folder and the Solr cores."""
         staging = Staging(self.library.web)
         with self.run.lock(self.library.web):
+            self.run.check_locks()
             staging.recover()
             if not self._has_noticed:
                 notice_changes(self.library, self.catalogue)
@@ -69,6 +87,7 @@ class Site:
 
     def catch_up(self, keys: Sequence[Key] | None = None) -> None:
         """Updates the web and Solr for these items, or for all that are due."""
+        self.run.save_decisions()
         only = [] if keys is None else [volumes.c.id.in_(list(map(str, keys)))]
         self._each_page("publish", self._outputs.update_web, volumes.c.web_due == sa.true(), *only)
         if self.settings.solr_documents and not self._solr_problem:

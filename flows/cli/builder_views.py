@@ -9,11 +9,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from flows.cli import listing, running
-from flows.runtime.credentials import s3_access
+from flows.runtime.credentials import locator
 from tasks.builder import findings
 from tasks.builder.catalogue import Catalogue, Operation, aggregations
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
+from tasks.builder.folders import LibraryFolders
 from tasks.builder.identifiers import WHOLE_LIBRARY, code_of, key_of
 from tasks.builder.library import Library, find_library
 from tasks.builder.mets.description import PRIVATE, PUBLIC
@@ -21,9 +22,9 @@ from tasks.builder.solr import MATCH_END, MATCH_START, Cores
 from tasks.common.errors import UsageError
 from tasks.common.records import cell, to_json
 from tasks.common.settings import load_settings
-from tasks.common.storage import Location, is_s3, locate
 from tasks.common.summary import Summary
 from tasks.common.text import plural, printable, suggestion
+from tasks.items.folders.known import KnownFolders
 from tasks.items.ledger import open_ledger
 from tasks.items.ledger.schema import browse_values, fda_reports, memberships, volumes
 from tasks.items.model import moment
@@ -41,26 +42,32 @@ _FLAGS = {
 
 
 @contextmanager
-def _opened(root: str | None) -> Iterator[tuple[Library, Catalogue]]:
+def _checked(root: str | None) -> Iterator[tuple[KnownFolders, LibraryFolders]]:
     settings = load_settings()
-
-    def at(text: str) -> Location:
-        if is_s3(text) and settings.s3.credentials_block:
-            running.use_prefect()
-        return locate(text, s3_access(settings.s3) if is_s3(text) else None)
-
-    library = find_library(settings.builder, root, at)
-    library.must_exist()
+    if settings.s3.credentials_block:
+        running.use_prefect()
+    locate = locator(settings)
+    library = find_library(settings.builder, root, locate)
     with open_ledger(settings) as ledger:
-        yield library, Catalogue(ledger, library)
+        folders = KnownFolders(owner := LibraryFolders(ledger, library, ["resources"], root), locate)
+        folders.check()
+        owner.must_exist(folders.verdict)
+        folders.identify()
+        yield folders, owner
+
+
+@contextmanager
+def _opened(root: str | None) -> Iterator[tuple[Library, Catalogue]]:
+    with _checked(root) as (_, owner):
+        yield owner.library, owner.catalogue
 
 
 def set_operation(name: str, library: str | None, as_json: bool) -> int:
     operation = Operation[name]
-    with _opened(library) as (_, catalogue):
-        with catalogue.writing() as transaction:
-            catalogue.set_state(transaction, operation=operation.value)
-        Log(catalogue).write(f"{operation}.")
+    with _checked(library) as (folders, owner):
+        owner.catalogue.set_operation(operation)
+        Log(owner.catalogue).write(f"{operation}.")
+        folders.claim()
     return running.show(Summary("builder-operation", notes=[f"{operation}. {_FLAGS[operation]}"]), as_json)
 
 

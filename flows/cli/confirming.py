@@ -1,22 +1,29 @@
 """Asks before the FTP folder is emptied."""
 
 import sys
+from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
 from tasks.common.errors import BlockedError, UsageError
 
 
-def confirm_cleaning(folder: str | None, first: date, last: date) -> str:
+def confirm_cleaning(fields: Mapping[str, Any]) -> str:
+    """Asks about the request with these fields, and returns the word that was typed."""
     from dateutil.relativedelta import relativedelta
 
     from tasks.common.dates import DateRange
     from tasks.common.settings import load_settings
     from tasks.common.text import printable
 
-    DateRange(first, last)
-    if not (folder := folder or load_settings().newspapers.ftp):
+    DateRange(first := fields["first_day"], last := fields["last_day"])
+    if not (folder := fields["ftp"] or load_settings().newspapers.ftp):
         raise UsageError("--ftp is missing.", "Give it, or set newspapers.ftp in stackroom.toml.")
-    questions = [f"This permanently deletes the page PDFs dated {first} to {last} in {printable(folder)}."]
+    only_copies = "lost for good" if fields["even_without_copy"] else "kept"
+    questions = [
+        f"This permanently deletes the page PDFs dated {first} to {last} in {printable(folder)}. "
+        f"Those whose bytes are nowhere else are {only_copies}."
+    ]
     if last >= date.today() - relativedelta(months=2):
         questions.append(f"{last} is within the last two months, so some pages may not be ingested yet.")
     for question in questions:

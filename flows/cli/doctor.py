@@ -15,6 +15,8 @@ from flows.exports.sources import recipe_of
 from flows.runtime import recording
 from flows.runtime.compute import cores
 from flows.runtime.credentials import s3_access
+from flows.runtime.owners import set_owners
+from flows.runtime.run import looking
 from tasks.common.errors import Fault, StackroomError
 from tasks.common.pdf import PdfReader
 from tasks.common.settings import Settings, load_settings, settings_file
@@ -24,6 +26,7 @@ from tasks.common.summary import Summary
 from tasks.common.text import plural
 from tasks.exports import files
 from tasks.exports.search import Search, Server
+from tasks.items.folders.known import KnownFolders
 from tasks.items.index import Index
 from tasks.items.ledger import open_ledger
 from tasks.items.registry import load_components
@@ -65,6 +68,7 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Callable[[], str]]]:
     yield "Prefect", _prefect
     yield "Dask", partial(_dask, settings)
     yield "ledger", partial(_ledger, settings)
+    yield "known folders", partial(_known_folders, settings)
     yield "components", partial(_components, settings)
     if solr := settings.items.solr:
         yield "Solr", lambda: _solr(settings, solr.get_secret_value())
@@ -138,6 +142,14 @@ def _dask(settings: Settings) -> str:
 def _ledger(settings: Settings) -> str:
     with open_ledger(settings) as ledger:
         return ledger.database.name
+
+
+def _known_folders(settings: Settings) -> str:
+    with open_ledger(settings) as ledger, looking(settings, ledger) as run:
+        found = [KnownFolders(owner, run.locate) for owner in set_owners(run)]
+        for folders in found:
+            folders.check()
+    return f"{plural(sum(len(one.verdict.standings) for one in found), 'folder')} may be used"
 
 
 def _components(settings: Settings) -> str:

@@ -51,11 +51,14 @@ _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         _TRANSFER | {"without_done": "moveOrCopyEvenIfNoRosettaDoneFile"},
     ),
     "cleanUpFTP": (
-        "newspapers.housekeeping:clean_ftp",
+        "newspapers.cleaning:clean_ftp",
         {"ftp": "sourceFolder", "first_day": "startingDate", "last_day": "endingDate"},
         {
             "dry_run": "dry_run",
             "only_ingested": "only_ingested",
+            "even_without_copy": "even_without_copy",
+            "sorted": "targetPreProcessingFolder",
+            "review": "forReviewFolder",
             "ready": "targetForIngestionFolder",
             "filed": "targetPostProcessedFolder",
         },
@@ -146,6 +149,7 @@ class _Picocli(click.Command):
     click.option(
         "--only-ingested", is_flag=True, help="Clean up only files whose MD5 is in an ingested SIP."
     ),
+    options.even_without_copy,
     options.dry_run,
     options.settle,
     options.cluster,
@@ -170,5 +174,5 @@ def fairfax(context: click.Context, /, **flags: Any) -> int:
     if reports:
         fields["reports"] = [_REPORTS[name] for name in reports]
     if flags["cleanUpFTP"] and not flags["dry_run"]:
-        fields["confirm"] = confirm_cleaning(fields["ftp"], fields["first_day"], fields["last_day"])
+        fields["confirm"] = confirm_cleaning(fields)
     return perform(flow_name, flags["as_json"], **fields)

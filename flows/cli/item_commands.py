@@ -143,7 +143,10 @@ def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
             pages = batched(_confirmed(verb, apply(pages, preview=True)), monitor.PAGE)
         changed = apply(pages, dry_run)
         cases = _cases_among(ledger, list(changed)) if verb in ("restart", "release") and not dry_run else []
-    summary = Summary(f"items-{verb}", dry_run, seconds=round(time.monotonic() - started, 2))
+        summary = Summary(f"items-{verb}", dry_run)
+        if not dry_run:
+            _save(ledger, summary)
+    summary.seconds = round(time.monotonic() - started, 2)
     summary.rows = [{"id": item, "change": change} for item, change in sorted(changed.items())]
     summary.count(items=len(changed))
     if verb == "restart" and not changed:
@@ -155,6 +158,14 @@ def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
     else:
         terminal.show_summary(summary, form == "json")
     return summary.exit_status
+
+
+def _save(ledger: Ledger, summary: Summary) -> None:
+    running.use_prefect_if_set()
+    from flows.runtime.credentials import locator
+    from flows.runtime.folders import save_holds
+
+    save_holds(ledger, locator(load_settings()), summary)
 
 
 def _cases_among(ledger: Ledger, ids: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from flows.cli.builder import builder
 from flows.cli.components import components
 from flows.cli.exports import export
 from flows.cli.fairfax import fairfax
+from flows.cli.folders import folders, rebuild
 from flows.cli.items import items
 from flows.cli.newspapers import newspapers
 from flows.cli.options import json_option
@@ -35,6 +36,8 @@ stackroom.add_command(builder)
 stackroom.add_command(export)
 stackroom.add_command(items)
 stackroom.add_command(components)
+stackroom.add_command(folders)
+stackroom.add_command(rebuild)
 
 
 @stackroom.command()

@@ -161,14 +161,13 @@ def reconcile(**flags: Any) -> int:
 @newspapers.command("clean-ftp")
 @together(ftp, dates(required=True))
 @click.option("--only-ingested", is_flag=True, help="Delete only files whose MD5 is in an ingested SIP.")
-@together(
-    ready, filed, click.option("--yes", is_flag=True, help="Do not ask."), options.dry_run, options.runtime
-)
+@together(options.even_without_copy, sorted_root, review, ready, filed)
+@together(click.option("--yes", is_flag=True, help="Do not ask."), options.dry_run, options.runtime)
 def clean_ftp(yes: bool, **flags: Any) -> int:
-    """Permanently delete a range of dates from the FTP folder."""
+    """Delete a range of dates from the FTP folder. A file whose bytes are nowhere else is kept."""
     asked = not (yes or flags["dry_run"])
-    answer = confirm_cleaning(flags["ftp"], flags["first_day"], flags["last_day"]) if asked else "confirm"
-    return perform("newspapers.housekeeping:clean_ftp", confirm=answer, **flags)
+    answer = confirm_cleaning(flags) if asked else "confirm"
+    return perform("newspapers.cleaning:clean_ftp", confirm=answer, **flags)
 
 
 @newspapers.command()

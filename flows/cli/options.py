@@ -58,6 +58,9 @@ settle = click.option(
     metavar="SECONDS",
     help="Leave files that were written this recently.  [default: 0]",
 )
+even_without_copy = click.option(
+    "--even-without-copy", is_flag=True, help="Also delete FTP files whose bytes are nowhere else."
+)
 spreadsheet = location("--spreadsheet", help="The titles spreadsheet: CSV, xlsx or JSON.")
 supplements = location("--supplements", help="The supplement table, in place of the built-in one.")
 cluster = together(

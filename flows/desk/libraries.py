@@ -35,7 +35,7 @@ def known_libraries(desk: Desk) -> dict[str, Known]:
     found: dict[str, Known] = {}
     for root in roots:
         library = find_library(desk.settings.builder, root, desk.locate)
-        if library.marker.exists() and (name := names.get(library.identity()[0])):
+        if (identity := library.identity()) and (name := names.get(identity[0])):
             found.setdefault(name, Known(name, root, library))
     return found
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from flows.desk.desk import Desk
-from flows.exports.publishing import ALLOWED, EXPORT, EXPORTED, HELD_BACK
-from tasks.exports.releases import Outlet, item_id
+from flows.exports.publishing import ALLOWED, HELD_BACK
+from tasks.exports.releases import EXPORT, EXPORTED, Outlet, item_id
 from tasks.items.model import FAILURE, Item
 
 FIXES, CHANGES, REPORT = REPORTS = ("fixes.csv", "changes.csv", "report.json")

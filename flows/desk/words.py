@@ -6,6 +6,7 @@ from tasks.builder import events
 from tasks.builder import findings as builder_findings
 from tasks.builder.catalogue import ITEM_TYPE
 from tasks.common.summary import Summary
+from tasks.exports.releases import EXPORT, EXPORTED
 from tasks.items import findings as item_findings
 from tasks.items.ledger.attention import Cause
 from tasks.items.model import Item
@@ -26,7 +27,7 @@ _EVENTS = {
     publishing.CHECKED: (EXPORTS, "export", "records to fix"),
     publishing.HELD_BACK: (EXPORTS, "export", "held back, since many specimens would go"),
     publishing.BLOCKED: (EXPORTS, "export", "not published, since checks failed"),
-    publishing.EXPORTED: (EXPORTS, "export", "the last run failed"),
+    EXPORTED: (EXPORTS, "export", "the last run failed"),
 }
 _CODES = {
     findings.CHANGED_AFTER_PACKAGING.code: "changed after packaging",
@@ -68,7 +69,7 @@ LATELY = {
     issues.PACKAGED: ("issue", "packaged"),
     issues.FILED: ("issue", "filed"),
     events.BULK_LOADED: ("item", "loaded"),
-    publishing.EXPORTED: ("export", "published"),
+    EXPORTED: ("export", "published"),
 }
 
 
@@ -117,6 +118,6 @@ def name_of(item: Item) -> str:
         return f"{title.replace('_', ' ')}, {unit.day.day} {unit.day:%B %Y}"
     if unsorted.TYPE in item.types:
         return f"Files in {content.get('folder')}"
-    if publishing.EXPORT in item.types:
+    if EXPORT in item.types:
         return item.id.rpartition("/")[2]
     return str((ITEM_TYPE in item.types and content.get("title")) or item.id)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from flows.exports.building import Building, Built, Scratch, metadata_for
-from flows.exports.publishing import EXPORT, EXPORTED, failure_recorded
+from flows.exports.publishing import failure_recorded
 from flows.exports.reading import FromSearch
 from flows.exports.requests import JobRequest
 from flows.runtime.presence import flow
@@ -16,6 +16,7 @@ from tasks.exports import eml, findings
 from tasks.exports.backend import Backend
 from tasks.exports.contract import Job, stored_eml
 from tasks.exports.mapper import Recipe
+from tasks.exports.releases import EXPORT, EXPORTED
 from tasks.exports.variables import Variables
 from tasks.items.model import Happening, Update, report_json
 

@@ -18,15 +18,14 @@ from tasks.common.summary import Summary
 from tasks.common.text import plural
 from tasks.exports import findings
 from tasks.exports.products import PRODUCTS
-from tasks.exports.releases import FORMAT, Outlet, Release, item_id, records_of
+from tasks.exports.releases import EXPORT, EXPORTED, FORMAT, Outlet, Release, item_id, records_of
 from tasks.exports.review import Changes
 from tasks.exports.writing import Metadata
 from tasks.items.findings import ON_HOLD
 from tasks.items.ledger.history import Agent
 from tasks.items.model import FAILURE, SUCCESS, Event, Happening, StoredFolder, Update, report_json
 
-EXPORT = "export"
-CHECKED, EXPORTED, HELD_BACK, ALLOWED, BLOCKED = "checked", "exported", "held_back", "allowed", "blocked"
+CHECKED, HELD_BACK, ALLOWED, BLOCKED = "checked", "held_back", "allowed", "blocked"
 
 
 @flow(name="export-specimens")

@@ -2,16 +2,20 @@
 
 from flows.exports.reading import FromFiles, FromSearch
 from flows.exports.requests import ExportRequest
+from flows.runtime.folders import examined
 from flows.runtime.run import Run
 from tasks.common.errors import UsageError
 from tasks.common.storage import Location
+from tasks.common.storage.markers import marker_file
 from tasks.common.tables import read_input
 from tasks.exports import eml, files
+from tasks.exports.folders import ROLE, ExportFolder, folder_of
 from tasks.exports.mapper import Recipe
 from tasks.exports.mapping import MEDIA
 from tasks.exports.products import Product, product_named
 from tasks.exports.search import Server
 from tasks.exports.where import Condition
+from tasks.items.folders.checking import State
 
 
 def recipe_of(request: ExportRequest) -> Recipe:
@@ -45,7 +49,7 @@ def given_eml(run: Run, request: ExportRequest) -> tuple[bytes | None, eml.About
 
 def outputs_of(run: Run, request: ExportRequest, products: tuple[Product, ...]) -> list[Location]:
     out = run.locate(request.out)
-    if len(products) == 1 and not (request.out.endswith("/") or (out.is_folder() and not out.exists())):
+    if folder_of(out, request.out, len(products) > 1) != out:
         outputs = [out]
     elif out.exists():
         raise UsageError(f"{out} is a file.", "Give a folder for several products.")
@@ -54,5 +58,25 @@ def outputs_of(run: Run, request: ExportRequest, products: tuple[Product, ...]) 
     for text in filter(None, (request.specimens, request.media, request.eml)):
         if any(run.locate(text).is_same_file(output) for output in outputs):
             raise UsageError(f"{text} is both read and written.", "Give --out another name.")
-    run.outputs(outputs[0].parent, create=True)
+    _use_folder(run, outputs[0].parent, request.scheduled)
     return outputs
+
+
+def _use_folder(run: Run, folder: Location, scheduled: bool) -> None:
+    """An export can be made again, so its folder is refused only if a hold or a served file is at stake."""
+    ledger = run.task("open the ledger", lambda: run.ledger)
+    folders = examined(run, ExportFolder(ledger, folder, scheduled))
+    [standing] = folders.verdict.standings
+    looks_unmounted = standing.state is State.EMPTY and folder.is_folder() and folder.is_empty()
+    if standing.state is State.LEDGER_BEHIND:
+        if standing.marker and standing.marker.decisions[1] == 0:
+            folders.begin_rebuild()
+            folders.end_rebuild()
+    elif standing.state is State.COPY and not scheduled:
+        marker_file(folder, folders.owner.marker).delete()
+        folders.examine()
+    elif folders.verdict.problems and not (scheduled or looks_unmounted):
+        folders.adopt([ROLE])
+    folders.check()
+    run.outputs(folder, create=True)
+    run.claim(folders)

@@ -7,9 +7,10 @@ from flows.runtime.presence import flow
 from flows.runtime.request import Request, WritingRequest
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import UsageError
-from tasks.common.settings import MOST_WORKERS, ComponentSettings
+from tasks.common.settings import MOST_WORKERS, ComponentSettings, Settings
 from tasks.common.summary import Summary
 from tasks.items.component import Component
+from tasks.items.folders.decision_log import must_not_be_behind
 from tasks.items.index import Index
 from tasks.items.ledger import monitor, outages
 from tasks.items.ledger.claiming import Claimer
@@ -65,6 +66,8 @@ def _list_due(run: Run, component: Component) -> None:
 
 def _run(run: Run, request: ComponentRequest, component: Component) -> None:
     database, index = run.ledger.database, _index(run)
+    # A ledger that is behind lacks holds, and would have the audit pass over files that it never heard of.
+    must_not_be_behind(database, run.locate, _marked_folders(run.settings))
     if request.resume:
         with database.writing() as transaction:
             outages.resume(transaction, component.name)
@@ -74,6 +77,14 @@ def _run(run: Run, request: ComponentRequest, component: Component) -> None:
             return
         claimer = Claimer(database, component, lease, run.summary.flow_run_id)
         Drain(run, component, claimer, index).drain()
+
+
+def _marked_folders(settings: Settings) -> list[tuple[str, str]]:
+    """Those of the settings, each with the name of its marker. No pipeline is loaded for this."""
+    newspapers, builder = settings.newspapers, settings.builder
+    resources = builder.resources or (builder.library and f"{builder.library}/resources")
+    marked = [(newspapers.ready, f"newspapers.{newspapers.collection}"), (resources, "builder")]
+    return [(place, marker) for place, marker in marked if place]
 
 
 def _index(run: Run) -> Index | None:

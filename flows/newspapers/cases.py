@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from flows.newspapers import inputs
-from flows.newspapers.history import PIPELINE
 from flows.newspapers.packaging import Packaging, order_for
 from flows.newspapers.requests import PackageRequest
 from flows.runtime.run import Run
@@ -22,6 +21,7 @@ from tasks.items.model import Item
 from tasks.newspapers import issues, unsorted
 from tasks.newspapers.checks import FileFacts
 from tasks.newspapers.decisions import Decided, Decision, Effects, Version, read_decisions
+from tasks.newspapers.folders import PIPELINE
 from tasks.newspapers.issues import is_a_case
 from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.decide import Plan, decide, type_of
@@ -64,9 +64,7 @@ class Recipe:
         days = sorted(unit.day for unit in units) or [date.today()]
         flags: dict[str, Any] = {"types": self.types, "rules": self.rules, "options": self.options}
         request = PackageRequest(first_day=days[0], last_day=days[-1], dry_run=dry_run, create=False, **flags)
-        order = order_for(run, request, settle=0)
-        run.source(order.source)
-        run.outputs(order.ready.root, order.review.root, create=False)
+        order = order_for(run, request, settle=0, sorts=False)
         return Packaging(run, request, order, inputs.checked_titles(run, request))
 
     def in_its_folders(self, run: Run) -> Run:

@@ -169,7 +169,7 @@ def repackage_issues(request: RepackageRequest) -> Summary:
         for recipe, items in by_recipe.items():
             order = recipe.packaging(run, [], dry_run=True).order
             with run.lock(order.ready.root, order.review.root):
-                gone = History(run).note_cleared(order, items)
+                gone = History(run, order.neighbours).note_cleared(order, items)
                 units = {unit for item in items if item.id not in gone for unit in _issues_of(run, item)}
                 _rebuild(run, {recipe: units})
     return run.summary
@@ -181,5 +181,6 @@ def _issues_of(run: Run, item: Item) -> set[Unit]:
 
 def _rebuild(run: Run, issues_by_recipe: Mapping[Recipe, set[Unit]]) -> None:
     if not run.summary.dry_run:
+        run.save_decisions()
         for recipe, units in issues_by_recipe.items():
             recipe.packaging(run, list(units), dry_run=False).package(only=units)

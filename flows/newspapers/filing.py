@@ -33,16 +33,17 @@ def file_ingested(request: FileRequest) -> Summary:
             run.source(inputs.required(run, request, "ready")),
             inputs.required(run, request, "filed"),
         )
-        if filed.is_same_file(source):
-            raise UsageError(f"{filed} is both the source and the target.", "File into another folder.")
-        inputs.keep_out_of_rosettas_sight(source, filed)
         days = request.days
-        run.outputs(filed, create=request.create)
+        # The source may be one of the ready folder's kinds, or any other folder with SIPs in it.
+        ready = source.parent if source.name in layout.KINDS else source
+        neighbours = inputs.known_folders(
+            run, request, "filed records", "ready", create=request.create, instead={"ready": ready}
+        ).verdict.neighbours
         order = FilingOrder(
             source, Staging(filed), inputs.optional(run, request, "records"), request.move, request.dry_run
         )
 
-        history = History(run)
+        history, records = History(run), inputs.records_for(run, request, ready)
 
         def take(sip: Sip, result: Filed | None) -> None:
             if result is None:
@@ -60,7 +61,10 @@ def file_ingested(request: FileRequest) -> Summary:
 
         with run.lock(filed):
             folders = run.task("find the SIPs", lambda: find_sips(source, request.without_done))
-            sips = _in_range(run, [folder for folder in folders if not folder.path_within(filed)], days)
+            inside = tuple(f"{source}/{path}" for path in inputs.outside(source, filed))
+            sips = _in_range(run, [folder for folder in folders if not str(folder).startswith(inside)], days)
+            if neighbours:
+                sips = [sip for sip in sips if records.collection_of(sip.unit) not in neighbours]
             run.summary.count(found=len(sips), filed=0, already_there=0)
             run.compute.expect(FILES_A_SIP * len(sips))
             run.compute.connect()
@@ -82,6 +86,7 @@ def _file_lot(history: History, order: FilingOrder, lot: Sequence[Sip]) -> list[
         [history.issues.filed(sip.unit, items.get(sip.unit), filed.kept) for sip, filed in done if filed.kept]
     )
     moved = [(sip, filed) for sip, filed in done if filed.sources]
+    history.run.check_locks()
     for (sip, _), fault in zip(moved, compute.map(partial(remove_source, order), moved), strict=True):
         results[sip] = fault or results[sip]
     return [results.get(sip) for sip in lot]
@@ -103,6 +108,7 @@ def rebuild_record(request: RebuildRequest) -> Summary:
     with start_run("newspapers-rebuild-record", request) as run:
         filed = run.source(inputs.required(run, request, "filed"))
         records = inputs.records_for(run, request, inputs.required(run, request, "ready"))
+        inputs.known_folders(run, request, "ready records", "filed", create=True)
         paths = run.task("find the SIPs", lambda: layout.filed_sips(filed, request.given_days))
         sips = [Sip(filed / path, unit) for unit, its_paths in paths.items() for path in its_paths]
         run.summary.count(found=len(sips), recorded=0)
@@ -137,6 +143,7 @@ def forget_issue(request: ForgetRequest) -> Summary:
     with start_run("newspapers-forget", request) as run:
         ready, unit = run.source(inputs.required(run, request, "ready")), Unit(request.day, request.code)
         records = inputs.records_for(run, request, ready)
+        inputs.known_folders(run, request, read="ready records")
         with run.lock(ready):
             sips = records.packaged(unit)
             if not sips:

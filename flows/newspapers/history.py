@@ -17,6 +17,7 @@ from tasks.items.ledger.history import histories
 from tasks.items.model import LONGEST_ID, Item, Update
 from tasks.newspapers import unsorted
 from tasks.newspapers.decisions import DECIDED, Decided, read_decisions
+from tasks.newspapers.folders import PIPELINE
 from tasks.newspapers.issues import (
     ARRIVING,
     CLEARED_AWAY,
@@ -30,17 +31,20 @@ from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.routing import Router
 
-PIPELINE = "newspapers"
 _UPDATES_AT_ONCE, _LOOKS_AT_ONCE = 500, 16
 _WHAT_A_REBUILD_NEEDS = {"collection", "types", "rules", "options", "unlabelled_editions", "mmsid_suffix"}
 
 
 @dataclass
 class History:
+    """The Items of one collection, by default that of the settings. Its `neighbours` share its folders."""
+
     run: Run
+    neighbours: Collection[str] = ()
+    collection: str = ""
 
     def __post_init__(self) -> None:
-        self.issues = Issues(self.run.settings.newspapers.collection)
+        self.issues = Issues(self.collection or self.run.settings.newspapers.collection)
         # Opened now, so that a ledger that cannot be reached stops the run before it touches a file.
         self._ledger = self.run.task("open the ledger", lambda: self.run.ledger)
 
@@ -72,6 +76,9 @@ class History:
         """The unsorted files in review, with the decisions about them and about those cleared away."""
         start, piles = f"{self.issues.collection}/", unsorted.find_piles(review)
         known = self._select(monitor.Selection(prefix=start + unsorted.PREFIX))
+        others = [self._pile_id(key, name) for key in piles for name in self.neighbours]
+        theirs = {item.partition("/")[2] for item in self._ledger.items(others)} if others else set()
+        piles = {key: pile for key, pile in piles.items() if key not in theirs or self._pile_id(key) in known}
         for item in known.keys() - set(map(self._pile_id, piles)):
             folder = known[item].content.get("folder", "")
             piles[item.removeprefix(start)] = unsorted.Pile(folder, unit_of(known[item]))
@@ -80,8 +87,26 @@ class History:
             pile.apply(decided.get(self._pile_id(key), Decided()))
         return piles
 
-    def _pile_id(self, key: str) -> str:
-        return printable(f"{self.issues.collection}/{key}")[:LONGEST_ID].strip()
+    def restore_piles(self, review: Location) -> None:
+        """Gives each pile that lacks one its Item."""
+        piles = {self._pile_id(key): pile for key, pile in self.decided_piles(review).items()}
+        known = {item.id for item in self._ledger.items(piles).values() if item.content}
+        self.write([pile.update(item) for item, pile in piles.items() if item not in known])
+        self.run.summary.count(items=len(piles) - len(known))
+
+    def own_piles(self, review: Location, files: Collection[tuple[str, str]]) -> None:
+        """In a shared review folder, makes the piles that have these files, by folder and name, ours."""
+        piles = unsorted.find_piles(review).items()
+        ours = {
+            self._pile_id(key): pile
+            for key, pile in piles
+            if any((pile.folder, name) in files for name in pile.files)
+        }
+        known = self._ledger.items(ours)
+        self.write([pile.update(item) for item, pile in ours.items() if item not in known])
+
+    def _pile_id(self, key: str, collection: str = "") -> str:
+        return printable(f"{collection or self.issues.collection}/{key}")[:LONGEST_ID].strip()
 
     def _select(self, selection: monitor.Selection) -> dict[str, Item]:
         pages = monitor.select_ids(self._ledger.database, selection)
@@ -115,7 +140,8 @@ class History:
         settings = self.run.settings.newspapers
         found = settings.model_dump(include=_WHAT_A_REBUILD_NEEDS)
         found |= {name: str(place) for name, place in places.items() if place}
-        setups.remember(self._ledger.database, PIPELINE, settings.collection, found)
+        found["collection"] = self.issues.collection
+        setups.remember(self._ledger.database, PIPELINE, self.issues.collection, found)
 
     def is_held(self, item: Item | None) -> bool:
         if item and item.held:

@@ -1,8 +1,10 @@
 """Turns a request, and the settings behind it, into locations and tables."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 from flows.newspapers.requests import Titled
+from flows.runtime.folders import examined
 from flows.runtime.request import Request
 from flows.runtime.run import Run
 from tasks.common.errors import UsageError
@@ -10,7 +12,9 @@ from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import RECORDS
 from tasks.common.tables import Table
-from tasks.newspapers import layout
+from tasks.items.folders.known import KnownFolders
+from tasks.items.folders.owner import Use
+from tasks.newspapers.folders import ROLES, Collection
 from tasks.newspapers.records import Records
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
@@ -61,10 +65,31 @@ def supplements(run: Run, request: Titled) -> Supplements:
     return load_supplements(optional(run, request, "supplements"))
 
 
-def keep_out_of_rosettas_sight(ready: Location, *others: Location) -> None:
-    for other in others:
-        if (other.path_within(ready) or "").partition("/")[0] in layout.KINDS:
-            raise UsageError(f"{other} is inside a folder that Rosetta watches.", "Choose one outside it.")
+def known_folders(
+    run: Run,
+    request: Request,
+    keep: str = "",
+    read: str = "",
+    take: str = "",
+    create: bool = False,
+    instead: Mapping[str, Location] | None = None,
+) -> KnownFolders:
+    """Stops the run unless its folders are the known ones. The roles in each use are parted by spaces."""
+    places = {role: place for role in ROLES if (place := optional(run, request, role))} | dict(instead or {})
+    uses = {
+        role: use
+        for roles, use in ((keep, Use.KEEP), (read, Use.READ), (take, Use.TAKE))
+        for role in roles.split()
+    }
+    flagged = tuple(role for role in ROLES if role != "ftp" and getattr(request, role, None))
+    ledger = run.task("open the ledger", lambda: run.ledger)
+    collection = Collection(ledger, run.settings.newspapers.collection, places, uses, flagged)
+    folders = examined(run, collection)
+    folders.check()
+    # The records are ours alone, so making them takes no flag.
+    run.outputs(*(places[role] for role in keep.split() if role != "records"), create=create)
+    run.claim(folders)
+    return folders
 
 
 def outside(source: Location, *roots: Location | None) -> tuple[str, ...]:

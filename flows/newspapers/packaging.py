@@ -16,13 +16,14 @@ from flows.runtime import policies
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage
+from tasks.common.batches import in_threads
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault, UsageError
 from tasks.common.storage import Entry, Location, S3Access, Write, is_s3
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.tables import read_input
-from tasks.items.model import Item
+from tasks.items.model import Item, StoredFolder
 from tasks.newspapers import findings, layout, unsorted
 from tasks.newspapers.checks import FileFacts
 from tasks.newspapers.decisions import DECIDED, Decided
@@ -41,6 +42,7 @@ from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.thumbnail_pages import ThumbnailPage
 
 _log = logging.getLogger("stackroom")
+_READERS = 16
 _PLACES = ("sorted", "ready", "review", "filed", "records", "spreadsheet", "supplements", "page_unavailable")
 
 
@@ -48,9 +50,8 @@ _PLACES = ("sorted", "ready", "review", "filed", "records", "spreadsheet", "supp
 def package_issues(request: PackageRequest) -> Summary:
     """Makes each sorted issue into SIPs: ready for Rosetta, or for review."""
     with start_run("newspapers-package", request) as run:
-        titles, order = inputs.checked_titles(run, request), order_for(run, request, request.settle)
-        run.source(order.source)
-        run.outputs(order.ready.root, order.review.root, create=request.create)
+        titles = inputs.checked_titles(run, request)
+        order = order_for(run, request, request.settle, sorts=False)
         Packaging(run, request, order, titles).package()
     return run.summary
 
@@ -72,25 +73,24 @@ class Delivery:
     @classmethod
     def prepare(cls, run: Run, request: RunRequest) -> "Delivery":
         # What sorting has just copied is whole, however new; it names the issues that must wait.
-        titles, order = inputs.checked_titles(run, request), order_for(run, request, settle=0)
+        titles = inputs.checked_titles(run, request)
         run.source(inputs.required(run, request, "ftp"))
-        run.outputs(order.source, order.ready.root, order.review.root, create=request.create)
-        return cls(run, titles, order)
+        return cls(run, titles, order_for(run, request, settle=0, sorts=True))
 
     def take(self, request: RunRequest, listed: list[Entry] | None = None) -> None:
         run, order = self.run, self.order
         # All at once, so that a backlog cannot come between sorting and packaging.
         with run.lock(order.source, order.ready.root, order.review.root):
-            sorting = sort(run, request, self.titles, listed)
+            sorting = sort(run, request, self.titles, order.neighbours, listed)
             held, planned = sorting.incomplete, sorting.planned
             del sorting
             Packaging(run, request, order, self.titles, planned).package(held)
 
 
-def order_for(run: Run, request: PackageRequest, settle: float) -> PackagingOrder:
+def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> PackagingOrder:
+    """Checks the request and its folders. Unless the run `sorts` first, the sorted folder must exist."""
     settings = run.settings.newspapers
     source, ready, review = (inputs.required(run, request, name) for name in ("sorted", "ready", "review"))
-    inputs.keep_out_of_rosettas_sight(ready, source, review)
     if placeholder := inputs.optional(run, request, "page_unavailable"):
         read_input(placeholder)
         with placeholder.open() as file:
@@ -100,6 +100,17 @@ def order_for(run: Run, request: PackageRequest, settle: float) -> PackagingOrde
                 )
     filed = inputs.optional(run, request, "filed")
     on_s3 = any(is_s3(str(root)) for root in (source, ready, review, filed))
+    supplements = inputs.supplements(run, request)
+    types = parse_types(settings.types if request.types is None else request.types)
+    overrides = parse_switches(
+        settings.rules if request.rules is None else request.rules,
+        settings.options if request.options is None else request.options,
+    )
+    if not sorts:
+        run.source(source)
+    verdict = inputs.known_folders(
+        run, request, "sorted ready review records", "filed", "ftp" if sorts else "", request.create
+    ).verdict
     return PackagingOrder(
         source=source,
         ready=Staging(ready),
@@ -107,12 +118,13 @@ def order_for(run: Run, request: PackageRequest, settle: float) -> PackagingOrde
         records=inputs.records_for(run, request, ready),
         filed=filed,
         access=run.access if on_s3 or not run.settings.s3.credentials_block else S3Access(),
-        supplements=inputs.supplements(run, request),
-        types=parse_types(settings.types if request.types is None else request.types),
-        overrides=parse_switches(
-            settings.rules if request.rules is None else request.rules,
-            settings.options if request.options is None else request.options,
-        ),
+        collection=settings.collection,
+        neighbours=verdict.neighbours,
+        places=tuple((row.role, row.place) for row in verdict.folders),
+        flags=request.model_dump(include={"types", "rules", "options"}, exclude_none=True),
+        supplements=supplements,
+        types=types,
+        overrides=overrides,
         unlabelled_editions=tuple(settings.unlabelled_editions),
         page_unavailable=placeholder,
         reader=run.reader,
@@ -149,7 +161,7 @@ class Packaging:
     drawing: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
-        self._history = History(self.run)
+        self._history = History(self.run, self.order.neighbours)
 
     def package(self, held: Collection[Unit] = (), only: set[Unit] | None = None) -> None:
         run, order, ready, review = self.run, self.order, self.order.ready.root, self.order.review.root
@@ -180,11 +192,10 @@ class Packaging:
             self._history.remember({name: inputs.optional(self.run, self.request, name) for name in _PLACES})
             self._history.note_cleared(order, self._history.in_review())
         ours = inputs.outside(order.source, order.ready.root, order.review.root, order.filed)
+        units = sorted_units(self.run, order.source, days, ours)
+        units |= self.planned.keys() | {unit for unit in self.adopted if unit.day in days}
         # After --move, an issue in review may have no folder left in the source.
-        others = (
-            self.in_review.keys() | self.planned.keys() | {unit for unit in self.adopted if unit.day in days}
-        )
-        units = sorted_units(self.run, order.source, days, ours) | others
+        units |= self._ours_among(self.in_review.keys() - units)
         # So may one whose SIP is to be recalled, or whose run was interrupted before the ledger heard of it.
         only_in_ready = self._history.items(self.in_ready.keys() - units)
         return units | {
@@ -194,6 +205,19 @@ class Packaging:
             or not {path.partition("/")[2] for path in self.in_ready[unit]}
             <= set(item.content.get("ready", []))
         }
+
+    def _ours_among(self, units: set[Unit]) -> set[Unit]:
+        """Another collection may share the review folder. A record that names none goes by the title."""
+        items, order = self._history.items(units), self.order
+        owners = in_threads(order.records.collection_of, strange := [*units - items.keys()], _READERS)
+        theirs = {
+            unit
+            for unit, owner in zip(strange, owners, strict=True)
+            if owner != order.collection and (owner in order.neighbours or unit.code not in self.titles.codes)
+        }
+        if order.neighbours:
+            theirs |= {unit for unit in items if order.records.collection_of(unit) in order.neighbours}
+        return units - theirs
 
     def recover(self) -> None:
         def was_filed(target: Location) -> bool:
@@ -226,18 +250,18 @@ class Packaging:
 
     def _record(self, results: dict[Unit, UnitRecord | Fault], items: Mapping[Unit, Item]) -> None:
         issues, updates = self._history.issues, []
-        flags = self.request.model_dump(include={"types", "rules", "options"}, exclude_none=True)
         news = {
             unit: record
             for unit, record in results.items()
             if isinstance(record, UnitRecord) and issues.is_news(record, items.get(unit))
         }
         asked = [(unit, record.ready_seen) for unit, record in news.items()]
-        for unit, sips in zip(news, self.run.compute.map(partial(kept_sips, self.order), asked), strict=True):
+        find = partial(kept_sips, self.order.records, self.order.ready.root, self.order.access)
+        for unit, sips in zip(news, self.run.compute.map(find, asked), strict=True):
             if isinstance(sips, Fault):
                 results[unit] = sips
             else:
-                updates.append(issues.packaged(unit, news[unit], items.get(unit), sips, flags))
+                updates.append(issues.packaged(unit, news[unit], items.get(unit), sips, self.order.flags))
         self._history.write(updates)
 
     def assignments(self, lot: Sequence[Unit], items: Mapping[Unit, Item]) -> list[Assignment]:
@@ -252,10 +276,16 @@ class Packaging:
                 was_restarted(items.get(unit)),
                 decided.get(issues.id(unit), Decided()).joined(adopted.decided),
                 adopted,
+                self._stored(items.get(unit)),
             )
             for unit in lot
             for adopted in [self.adopted.get(unit, unsorted.NOTHING)]
         ]
+
+    def _stored(self, item: Item | None) -> dict[str, StoredFolder]:
+        """The Item's SIPs that were made in this set of folders, and not in a trial elsewhere."""
+        ours = tuple(f"{place}/" for _, place in self.order.places)
+        return {name: one for name, one in item.files.items() if one.folder.startswith(ours)} if item else {}
 
     def _package(self, lot: Sequence[Unit], items: Mapping[Unit, Item]) -> dict[Unit, UnitRecord | Fault]:
         compute, order = self.run.compute, self.order

@@ -10,6 +10,7 @@ from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import map_stage
 from tasks.common.storage import Entry, Location
+from tasks.common.storage.markers import walk_source
 from tasks.common.summary import Summary
 from tasks.common.tables import csv_bytes
 from tasks.newspapers import reports
@@ -46,6 +47,7 @@ def reconcile(request: ReconcileRequest) -> Summary:
     """Says of every input file whether it is packaged, in review, a duplicate, ignored or still waiting."""
     with start_run("newspapers-reconcile", request) as run:
         ready, review = (run.source(inputs.required(run, request, name)) for name in ("ready", "review"))
+        neighbours = inputs.known_folders(run, request, read="ready review records").verdict.neighbours
         evidence = Evidence(inputs.records_for(run, request, ready), review)
         files = run.task("list the input", lambda: _inputs(run, request, ready, review))
         fates: dict[Location, Fate] = {
@@ -57,7 +59,9 @@ def reconcile(request: ReconcileRequest) -> Summary:
             if not file.routes
         }
         known: dict[Unit, Known] = {}
-        piles = run.task("read the decisions", partial(History(run).decided_piles, review)).values()
+        piles = run.task(
+            "read the decisions", partial(History(run, neighbours).decided_piles, review)
+        ).values()
         units = {route.unit for file in files for route in file.routes if route.unit}
         units |= {unit for pile in piles for _, unit in pile.joined()}
         map_stage(run, "read the record", evidence.of_unit, sorted(units), known.__setitem__)
@@ -85,7 +89,7 @@ def _inputs(run: Run, request: ReconcileRequest, *outputs: Location) -> list[Inp
     ftp = None if request.sorted and not request.ftp else inputs.optional(run, request, "ftp")
     source = run.source(ftp or sorted_root or inputs.required(run, request, "ftp"))
     ours = inputs.outside(source, sorted_root, *outputs)
-    files = [file for file in source.walk() if not file.relative.startswith(ours)]
+    files = [file for file in walk_source(source) if not file.relative.startswith(ours)]
     if ftp is None:
         pairs = [(file, _sorted_route(file)) for file in files]
         return [

@@ -188,7 +188,11 @@ class CleanRequest(WritingRequest):
     """Type `confirm`: the files are deleted for good."""
     only_ingested: bool = False
     """Delete only files whose MD5 is in a SIP that Rosetta has ingested."""
+    even_without_copy: bool = False
+    """Also delete files whose bytes are nowhere else. They are lost for good."""
     ftp: Ftp = None
+    sorted: Sorted = None
+    review: Review = None
     ready: Ready = None
     filed: Filed = None
 

@@ -4,8 +4,9 @@ import io
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import partial
 
 from flows.newspapers import inputs
@@ -17,6 +18,7 @@ from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location
+from tasks.common.storage.markers import walk_source
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.text import lines_to_bytes, timestamp
@@ -24,6 +26,7 @@ from tasks.newspapers import findings
 from tasks.newspapers.names import Unit, is_pdf
 from tasks.newspapers.routing import Route, Router, day_of
 from tasks.newspapers.sheet.titles import Titles
+from tasks.newspapers.sorted_sources import SortedSources
 from tasks.newspapers.sorting import (
     Bundle,
     Sorted,
@@ -41,7 +44,12 @@ _log = logging.getLogger("stackroom")
 def sort_pages(request: SortRequest) -> Summary:
     """Sorts the publisher's page PDFs into a folder for each title and day."""
     with start_run("newspapers-sort", request) as run:
-        sort(run, request, inputs.title_codes(run, request))
+        titles = inputs.title_codes(run, request)
+        run.source(inputs.required(run, request, "ftp"))
+        for role in ("sorted", "review"):
+            inputs.required(run, request, role)
+        folders = inputs.known_folders(run, request, "sorted review", take="ftp", create=request.create)
+        sort(run, request, titles, folders.verdict.neighbours)
     return run.summary
 
 
@@ -55,10 +63,12 @@ class Sorting:
     run: Run
     order: SortingOrder
     router: Router
+    ftp: Location
     delivered: set[str] = field(default_factory=set)
     incomplete: set[Unit] = field(default_factory=set)
     sorted_names: set[str] = field(default_factory=set)
     unsortable: dict[Finding, Route] = field(default_factory=dict)
+    in_review: set[tuple[str, str]] = field(default_factory=set)
     planned: dict[Unit, list[Entry]] = field(default_factory=lambda: defaultdict(list))
     files_by_unit: Counter[Unit] = field(default_factory=Counter)
     bytes_by_unit: Counter[Unit] = field(default_factory=Counter)
@@ -71,6 +81,7 @@ class Sorting:
             file.name.casefold() for file in files if file.name.upper().startswith(tuple(stand_ins))
         }
         groups, in_range = defaultdict(list), 0
+        by_day: dict[date | None, list[Entry]] = defaultdict(list)
         for file in files:
             if (day := day_of(file.name)) and day not in days:
                 continue
@@ -80,6 +91,8 @@ class Sorting:
                 self.hold_back(file)
             else:
                 groups[version_key(file.name)].append(file)
+                by_day[day].append(file)
+        self.sources = SortedSources(self.ftp, self.order.sorted, {} if request.move else by_day)
         self.run.summary.count(found=len(files), in_range=in_range, transferred=0, already_there=0)
         return list(groups.values())
 
@@ -103,7 +116,8 @@ class Sorting:
                     result = listing
                 elif shelf in listing:
                     bundle.shelves[shelf] = listing[shelf]
-            if isinstance(result, Sorted) and not is_in_place(self.order, bundle):
+            is_known = self.sources.has(files[0][0])
+            if isinstance(result, Sorted) and not (is_known and is_in_place(self.order, bundle)):
                 pending[len(results)] = bundle
             results.append(result)
         self.run.compute.expect_pages(file for bundle in pending.values() for file, _ in bundle.files)
@@ -114,7 +128,12 @@ class Sorting:
 
     def take(self, group: list[Entry], result: Sorted) -> None:
         summary = self.run.summary
-        self.sorted_names.add(group[0].relative)
+        for file in result.arriving:
+            summary.findings.append(
+                findings.STILL_ARRIVING.about(file.location, "It is still being written.")
+            )
+        group = [file for file in group if file not in result.arriving]
+        self.sorted_names.update(file.relative for file in group)
         summary.count(transferred=result.transferred, already_there=result.already_there)
         summary.count(duplicates=result.duplicates, bytes_sorted=result.bytes)
         summary.findings += result.findings
@@ -122,6 +141,7 @@ class Sorting:
             _log.debug("%s: %s", "Sorted" if result.transferred else "Already there", file.location)
             first, *_ = routes = self.router.routes(file.name, self.delivered)
             if first.finding:
+                self.in_review.add((first.folder, first.name))
                 message = f"{first.finding.meaning} It goes to {first.folder}/ in review."
                 finding = first.finding.about(file.location, message)
                 if result.transferred:
@@ -149,20 +169,23 @@ def list_delivery(run: Run, request: SortRequest) -> list[Entry]:
     ftp = inputs.required(run, request, "ftp")
     roots = (inputs.optional(run, request, name) for name in ("sorted", "review", "ready", "filed"))
     ours = inputs.outside(ftp, *roots)
-    files = run.task("list the FTP folder", lambda: ftp.walk(is_pdf))
+    files = run.task("list the FTP folder", lambda: walk_source(ftp, is_pdf))
     return [file for file in files if not file.relative.startswith(ours)]
 
 
-def sort(run: Run, request: SortRequest, titles: Titles, listed: list[Entry] | None = None) -> Sorting:
+def sort(
+    run: Run,
+    request: SortRequest,
+    titles: Titles,
+    neighbours: Collection[str],
+    listed: list[Entry] | None = None,
+) -> Sorting:
+    """Sorts the FTP folder, or the part of it that is `listed`. The caller has checked the folders."""
     ftp = inputs.required(run, request, "ftp")
-    if listed is None:
-        run.source(ftp)
     roots = inputs.required(run, request, "sorted"), inputs.required(run, request, "review")
     order = SortingOrder(*roots, run.reader, request.move, request.dry_run)
-    sorting = Sorting(run, order, Router(titles.codes, inputs.supplements(run, request)))
-    days = request.days
-    run.outputs(*roots, create=request.create)
-    history = History(run)
+    sorting = Sorting(run, order, Router(titles.codes, inputs.supplements(run, request)), ftp)
+    days, history = request.days, History(run, neighbours)
     with run.lock(*roots):
         groups = sorting.choose(list_delivery(run, request) if listed is None else listed, request)
         _log.info(
@@ -175,17 +198,19 @@ def sort(run: Run, request: SortRequest, titles: Titles, listed: list[Entry] | N
         Stage(
             run, "sort", sorting.work, sorting.take, files_a_lot(run), lambda group: group[0].location
         ).process(groups)
-        for group in groups:
-            if group[0].relative not in sorting.sorted_names:
-                sorting.hold_back(group[0])
+        for file in (file for group in groups for file in group if file.relative not in sorting.sorted_names):
+            sorting.hold_back(file)
         deliveries = [
             history.issues.delivered(unit, count, sorting.bytes_by_unit[unit])
             for unit, count in sorted(sorting.files_by_unit.items())
         ]
         run.task("record the deliveries", lambda: history.write(deliveries))
+        if neighbours and sorting.in_review:
+            run.task("record the unsorted files", lambda: history.own_piles(order.review, sorting.in_review))
         if sorting.unsortable:
             run.task("look up the decisions", lambda: sorting.report_unsettled(history))
         if not request.dry_run:
+            run.task("remember the sources", lambda: sorting.sources.remember(sorting.sorted_names))
             _leave_log(run.summary, ftp, order.sorted)
     return sorting
 

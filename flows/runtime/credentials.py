@@ -1,10 +1,12 @@
 """How to reach S3: boto3's own chain, or a prefect-aws block."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from tasks.common.errors import UsageError
-from tasks.common.settings import S3Settings
-from tasks.common.storage import S3Access
+from tasks.common.settings import S3Settings, Settings
+from tasks.common.storage import Location, S3Access, is_s3, locate
 
 
 def s3_access(settings: S3Settings) -> S3Access:
@@ -24,6 +26,12 @@ def s3_access(settings: S3Settings) -> S3Access:
     return S3Access(
         endpoint, region, None, client.get("verify"), keys.access_key, keys.secret_key, keys.token
     )
+
+
+def locator(settings: Settings) -> Callable[[str], Location]:
+    """Gives locations outside a run. S3's credentials are looked up only if they are needed."""
+    access = cache(partial(s3_access, settings.s3))
+    return lambda text: locate(text, access() if is_s3(text) else None)
 
 
 def _load_block(name: str) -> Any:

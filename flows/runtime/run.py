@@ -29,6 +29,7 @@ from tasks.common.summary import IncompleteRunError, Summary
 from tasks.common.text import printable, to_json
 
 if TYPE_CHECKING:
+    from tasks.items.folders.known import KnownFolders
     from tasks.items.ledger import Ledger
 
 Result = TypeVar("Result")
@@ -47,6 +48,7 @@ class Run:
     stores_its_summary: bool = True
     _locked: set[Location] = field(default_factory=set)
     _lock_checks: list[Callable[[], None]] = field(default_factory=list)
+    _claimed: "dict[str, KnownFolders]" = field(default_factory=dict)
 
     @cached_property
     def ledger(self) -> "Ledger":
@@ -86,6 +88,17 @@ class Run:
         for root in [] if self.summary.dry_run else missing:
             root.make_folder()
 
+    def claim(self, folders: "KnownFolders") -> None:
+        """Claims roots that have been checked. They are watched until the run ends, and then saved to."""
+        if not self.summary.dry_run:
+            self.task("claim the folders", folders.claim)
+            self._claimed[folders.verdict.set_id] = folders
+
+    def save_decisions(self) -> None:
+        """Writes what the ledger has gained beside the collections that this run works on."""
+        for folders in list(self._claimed.values()):
+            folders.save()
+
     @contextmanager
     def lock(self, *roots: Location) -> Iterator[None]:
         announced: set[Location] = set()
@@ -109,8 +122,11 @@ class Run:
                 self._locked -= wanted
 
     def check_locks(self) -> None:
+        """Raises if the run has lost a lock, or one of its folders has gone away."""
         for check in self._lock_checks:
             check()
+        for folders in list(self._claimed.values()):
+            folders.must_still_be_there()
 
     def task(self, name: str, work: Callable[[], Result]) -> Result:
         """A step of the flow that the whole run depends on, tried again after a system fault."""
@@ -174,6 +190,7 @@ def start_run(operation: str, request: Request) -> Iterator[Run]:
         except (StackroomError, OSError) as error:
             summary.fail(operation, Fault.of(error))
         finally:
+            _save_decisions(run)
             run.compute.close()
             run.cleanup.close()
         summary.seconds = round(time.monotonic() - clock, 2)
@@ -186,6 +203,13 @@ def start_run(operation: str, request: Request) -> Iterator[Run]:
         recording.publish(summary)
     if summary.status != "done":
         raise IncompleteRunError(summary)
+
+
+def _save_decisions(run: Run) -> None:
+    try:
+        run.save_decisions()
+    except (StackroomError, OSError) as error:
+        run.summary.fail("the decision log", Fault.of(error))
 
 
 def _store(summary: Summary, location: Location) -> None:

@@ -10,11 +10,14 @@ from tasks.builder.library import Library
 from tasks.builder.xml_files import LARGEST_RECORD, local_name, parse_xml
 from tasks.common.safe_xml import BadXmlError, text_of
 from tasks.common.storage import Entry, Location
+from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.staging import Staging
+from tasks.common.storage.transfer import keep_copy
 from tasks.items.ledger.schema import fda_reports
 from tasks.items.model import FAILURE, SUCCESS, Happening, report_json
 
 _DAITSS = "{http://www.fcla.edu/dls/md/daitss/}"
+_OF_NO_ITEM = "fda"
 _TYPES = ("INGEST", "DISSEMINATION", "WITHDRAWAL", "ERROR")
 
 
@@ -60,18 +63,18 @@ def store(library: Library, catalogue: Catalogue, file: Location) -> bool:
     report, digest = read_report(data), hashlib.sha256(data).hexdigest()
     key = parse_key(report.package)
     if key and catalogue.get(key) and library.folder_of(key).is_folder():
-        Staging(library.resources).put(
-            f"{key.folder}/fda_{report.type.lower()}_{digest[:12]}.xml", io.BytesIO(data)
-        )
+        path = f"{key.folder}/fda_{report.type.lower()}_{digest[:12]}.xml"
+        Staging(library.resources).put(path, io.BytesIO(data))
+        copy = library.resources / path
         note = report_json(" ".join(filter(None, [report.ieid, report.date, report.message])))
         outcome = FAILURE if report.type == "ERROR" else SUCCESS
         with catalogue.editing([key]) as [edit]:
             edit.happenings.append(Happening(f"fda_{report.type.lower()}", note, outcome, lasting=True))
     else:
-        key = None
+        key, copy = None, keep_copy(file, library.deleted / _OF_NO_ITEM, file.name)
     with catalogue.writing() as transaction:
         row = {"library": catalogue.name, "digest": digest, "item": key and str(key)} | asdict(report)
         insert = transaction.upsert(fda_reports).values(row).on_conflict_do_nothing()
         is_new = transaction.scalar(insert.returning(fda_reports.c.digest)) is not None
-    file.delete()
+    delete_files([Deletion(file, [copy])])
     return is_new

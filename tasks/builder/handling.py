@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from tasks.builder import events, findings, gathering, intake, names
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
+from tasks.builder.discarding import Loaded, discard
 from tasks.builder.files.inventory import Archiving
 from tasks.builder.identifiers import FIRST_VID, Key
 from tasks.builder.intake import Claimed
@@ -96,14 +97,20 @@ class Handler:
             journal = self._journal(claimed, package)
             if package.package_class is PackageClass.DELETE:
                 return self._delete(claimed, key, journal)
-            outcome = unsaved_outcome(self._builder, key, journal)
-            outcome = outcome or Load(self._builder, key, journal, self._validate(claimed, package)).run()
+            md5s = {}
+            if (outcome := unsaved_outcome(self._builder, key, journal)) is None:
+                delivered = self._validate(claimed, package)
+                read = filter(None, (*delivered.files.values(), delivered.received))
+                md5s = {file.location: file.facts.md5 for file in read}
+                outcome = Load(self._builder, key, journal, delivered).run()
         except RefusedError as refusal:
             return self._reject(claimed, package, in_order(refusal.findings))
         handled = self._finish(key, journal, outcome, LOADED, package.package_class)
         self._builder.check_locks()
         if not package.has_changed:
-            intake.discard(claimed)
+            self._builder.workers(
+                discard, [Loaded(self._library, claimed, key, journal.notes.deposits, md5s)]
+            )
         journal.close()
         return handled
 

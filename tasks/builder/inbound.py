@@ -17,6 +17,7 @@ from tasks.builder.xml_files import read_xml
 from tasks.common.safe_xml import BadXmlError
 from tasks.common.storage import Entry, LocalLocation, Location
 from tasks.common.storage.base import OUR_FOLDERS, RECORDS
+from tasks.common.storage.writers import Writers, writers_of
 from tasks.common.text import digest, to_json
 
 
@@ -32,6 +33,15 @@ class Delivery:
     def changed(self) -> float:
         """Not the modified time, which a copy may carry over from years ago."""
         return max(file.changed for file in self.files) / 1e9
+
+    @property
+    def is_being_written(self) -> bool:
+        """Whether a program has one of its files open for writing."""
+        for file in self.files:
+            with suppress(OSError):  # loading it tells of a file that cannot be read
+                if writers_of(file.location) is Writers.SOME:
+                    return True
+        return False
 
     @property
     def fingerprint(self) -> str:

@@ -20,6 +20,7 @@ from tasks.common.findings import Finding
 from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage import Location
 from tasks.common.storage.base import OUR_FOLDERS
+from tasks.common.storage.markers import walk_source
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import DUPLICATE
 from tasks.common.text import printable, to_json
@@ -87,14 +88,14 @@ class Survey:
 
 def survey(folder: InboundFolder, settle_seconds: float, settings: BuilderSettings) -> Survey:
     closed: dict[str, PermissionError] = {}
-    deliveries, strays = find_deliveries(folder.inbound.walk(on_closed=closed.__setitem__))
+    deliveries, strays = find_deliveries(walk_source(folder.inbound, on_closed=closed.__setitem__))
     unseen = {above for path in closed for above in accumulate(path.split("/"), "{}/{}".format)}
     readiness = Readiness(folder, settle_seconds, settings.update_settle_seconds)
     ready, waiting = list[Delivery](), list[Delivery]()
     # An update must not overtake the package that it updates.
     blocked = {str(key) for path in unseen if (key := key_in_path(path.split("/")))}
     for delivery in (one for one in deliveries if one.path not in unseen):
-        if delivery.name not in blocked and readiness.is_ready(delivery):
+        if delivery.name not in blocked and readiness.is_ready(delivery) and not delivery.is_being_written:
             ready.append(delivery)
         else:
             waiting.append(delivery)
@@ -165,8 +166,3 @@ def retry(folder: InboundFolder, folder_name: str, mover: Mover) -> None:
     mover.move_folder(folder.failures / folder_name, target)
     for ending in names.FAILURE_FILES:
         (target / f"{name}{ending}").delete()
-
-
-def discard(package: Claimed) -> None:
-    """Only once the library has its files. What a kill leaves of it is never taken for a package."""
-    Staging(package.folder.processing).withdraw(package.folder_name, [])

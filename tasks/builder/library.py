@@ -1,6 +1,5 @@
 """Where a library's folders are."""
 
-import itertools
 import json
 import re
 import uuid
@@ -39,10 +38,12 @@ class Library:
     schemas: Location | None
 
     @property
-    def roots(self) -> list[Location]:
-        own = [self.resources, self.deleted, self.web, self.archive, self.fda]
-        inbound = [root for one in self.folders for root in (one.inbound, one.processing, one.failures)]
-        return [root for root in (*own, *inbound) if root is not None]
+    def roots(self) -> list[tuple[str, Location]]:
+        """Each folder with its role. Inbound folders may share one for failures."""
+        own = [(role, getattr(self, role)) for role in ("resources", "deleted", "web", "archive", "fda")]
+        own += [(role, getattr(one, role)) for one in self.folders for role in ("inbound", "processing")]
+        own += [("failures", place) for place in dict.fromkeys(one.failures for one in self.folders)]
+        return [(role, place) for role, place in own if place is not None]
 
     @property
     def workbench(self) -> Location:
@@ -56,25 +57,28 @@ class Library:
     def marker(self) -> Location:
         return self.resources / f"{RECORDS}/library.json"
 
-    def must_exist(self) -> None:
-        if not self.marker.exists():
-            raise UsageError(
-                f"{self.resources} is not the resources folder of a library.",
-                "Check --library, or run `stackroom builder poll` to begin one.",
-            )
-
-    def identity(self) -> tuple[str, str]:
+    def identity(self) -> tuple[str, str] | None:
         """The id that ties this library to its catalogue wherever it is mounted, and a name for it."""
-        if not self.marker.exists():
-            name = re.sub(r"[^\w.-]+", "-", self.resources.parent.name, flags=re.ASCII)[:40] or "library"
-            with suppress(FileExistsError):
-                made = {"format": FORMAT, "id": uuid.uuid4().hex, "name": name}
-                self.marker.write_bytes(to_json(made), Write.CREATE)
-                self.marker.sync()
-        found = json.loads(self.marker.read_bytes())
-        if found["format"] > FORMAT:
-            raise BlockedError(f"{self.marker} was written by a newer stackroom.", "Upgrade stackroom.")
-        return found["id"], found["name"]
+        try:
+            found = json.loads(self.marker.read_bytes())
+            if found["format"] > FORMAT:
+                raise BlockedError(f"{self.marker} was written by a newer stackroom.", "Upgrade stackroom.")
+            return found["id"], found["name"]
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (ValueError, TypeError, KeyError):
+            raise BlockedError(
+                f"{self.marker} is damaged.", "Delete it; the next run writes it again."
+            ) from None
+
+    def give_identity(self, identifier: str = "", name: str = "") -> tuple[str, str]:
+        """Returns the one that it has afterwards: this one, a new one, or that of a run that came first."""
+        plain = re.sub(r"[^\w.-]+", "-", self.resources.parent.name, flags=re.ASCII)[:40] or "library"
+        made = {"format": FORMAT, "id": identifier or uuid.uuid4().hex, "name": name or plain}
+        with suppress(FileExistsError):
+            self.marker.write_bytes(to_json(made), Write.CREATE)
+            self.marker.sync()
+        return self.identity() or (str(made["id"]), str(made["name"]))
 
 
 def find_library(settings: BuilderSettings, root: str | None, locate: Callable[[str], Location]) -> Library:
@@ -103,20 +107,4 @@ def find_library(settings: BuilderSettings, root: str | None, locate: Callable[[
         roots = base / "inbound", base / "processing", base / "failures"
         folders = (InboundFolder("inbound", *roots, InboundRules()),)
     schemas = locate(settings.schemas) if settings.schemas else None
-    library = Library(settings, folders, resources, deleted, web, place("archive"), place("fda"), schemas)
-    _refuse_overlaps(library)
-    return library
-
-
-def _refuse_overlaps(library: Library) -> None:
-    """Nothing may lie in the folder that is served, or in one that is emptied."""
-    shareable = {folder.failures for folder in library.folders}
-    for one, other in itertools.permutations(library.roots, 2):
-        same = one.canonical() == other.canonical() and not (one in shareable and one == other)
-        # SobekCM keeps its holding folder on the image server.
-        inside = one.path_within(other) and (one, other) != (library.deleted, library.resources)
-        if same or inside:
-            raise UsageError(
-                f"The builder's folder {one} is also, or lies inside, its folder {other}.",
-                "Give each a folder of its own.",
-            )
+    return Library(settings, folders, resources, deleted, web, place("archive"), place("fda"), schemas)

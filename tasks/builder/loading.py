@@ -6,12 +6,13 @@ can pick up anywhere: the archive, the resource folder, the catalogue.
 
 import hashlib
 import math
+import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from tasks.builder import archive, findings, gathering, names, records
 from tasks.builder.catalogue import Catalogue
-from tasks.builder.catalogue.aggregations import BROWSE_FIELDS
 from tasks.builder.files.inventory import Archiving, File, Inventory
 from tasks.builder.files.jobs import Workshop
 from tasks.builder.files.plan import make_plan
@@ -31,6 +32,7 @@ from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
 from tasks.common.safe_xml import BadXmlError
 from tasks.common.storage import Location, Write
+from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import place
 from tasks.items.model import StoredFolder
@@ -92,6 +94,7 @@ class Load:
         self._live = Live(self._library.folder_of(key))
         self._archiving = delivered.archiving or self._live.inventory.archiving
         self._findings = list(delivered.warnings)
+        self._manifest = cache(archive.md5s_in)
 
     def run(self) -> Outcome:
         """Raises RefusedError."""
@@ -136,14 +139,13 @@ class Load:
         volume.owed = gathered.owed
         sizes = [facts.size for facts in parts.values()] + [len(data) for data in written.values()]
         volume.kilobytes = math.ceil(sum(sizes) / 1024)
-        fields = descriptions[0].fields
         outcome = Outcome(
             volume,
             hashlib.md5(written[names.INVENTORY], usedforsecurity=False).hexdigest(),
             (self._volume.flags or 1) if self._volume else 0,
             wanted_thumbnail,
-            {name: parts[name].md5 for name in sorted(parts, key=names.natural_order) if parts[name].ssn},
-            {name: fields[name] for name in BROWSE_FIELDS if name in fields},
+            records.texts_with_ssn(parts),
+            records.browse_values(descriptions[0]),
             self._findings,
             {"pages_made": gathered.pages_made, "pages_reused": gathered.pages_reused},
         )
@@ -262,6 +264,14 @@ class Load:
         live, staging = self._live, Staging(self._library.resources)
         staged = staging.new_folder()
         moving = {name: file.location for name, file in files.items() if file.location != live.folder / name}
+        drop = [
+            name
+            for name in live.entries
+            if name not in files
+            and name not in written
+            and (gathering.is_rewritten(name) or names.is_content(name))
+        ]
+        outgoing = self._outgoing([*drop, *(live.entries.keys() & moving.keys())], files, moving, staged)
         delivered = {
             file.location for file in (*self._delivered.files.values(), self._delivered.received) if file
         }
@@ -270,13 +280,6 @@ class Load:
         )
         for name, data in written.items():
             (staged / name).write_bytes(data, Write.STAGE)
-        drop = [
-            name
-            for name in live.entries
-            if name not in files
-            and name not in written
-            and (gathering.is_rewritten(name) or names.is_content(name))
-        ]
         self._journal.notes.outcome = outcome
         self._journal.save()
         if self._volume and not self._volume.flags:
@@ -285,7 +288,52 @@ class Load:
                 edit.volume.flags += 1
         self._builder.check_locks()
         seals = [names.INVENTORY, self._key.mets_name]
-        staging.amend(staged, self._key.folder, names=[*moving, *written], drop=drop, seals=seals)
+        new = [*moving, *written]
+        delete_files(
+            outgoing, partial(staging.amend, staged, self._key.folder, names=new, drop=drop, seals=seals)
+        )
+
+    def _outgoing(
+        self, going: list[str], files: Mapping[str, File], moving: dict[str, Location], staged: Location
+    ) -> list[Deletion]:
+        """The files that this version drops or replaces and that we did not make, each with a copy.
+
+        One that neither the new version nor the archive has joins `moving`, to be kept among the backups.
+        """
+        live, deletions = self._live, []
+        omitted = partial(names.matches, self._settings.omit_from_archive)
+        going = [name for name in going if not (gathering.is_rewritten(name) or omitted(name))]
+        staying = {
+            file.facts.md5: (staged if name in moving else live.folder) / name for name, file in files.items()
+        }
+        sources = [live.entries[name].location for name in going]
+        for name, source, md5 in zip(going, sources, self._workers(_md5, sources), strict=True):
+            if (known := live.inventory.files.get(name)) and known.source and known.md5 == md5:
+                continue
+            if (copy := staying.get(md5) or self._in_the_archive(name, md5)) is None:
+                taken = Folder([*live.entries, *moving])
+                stem, extension = posixpath.splitext(
+                    f"{names.REPLACED}/{name.removeprefix(names.REPLACED + '/')}"
+                )
+                kept = next(one for one in names.lettered(stem, extension) if not taken.get(one))
+                moving[kept], copy = source, staged / kept
+            deletions.append(Deletion(source, [copy]))
+        return deletions
+
+    def _in_the_archive(self, name: str, md5: str) -> Location | None:
+        """A copy that has just been read back, in this load's deposits or in the one that the file names."""
+        known, root = self._live.inventory.files.get(name), self._library.archive
+        if root is None:
+            return None
+        for deposit in filter(None, (*self._journal.notes.deposits, known.deposit if known else "")):
+            for path in (path for path, its in self._manifest(root / deposit).items() if its == md5):
+                if all(archive.holds(root / deposit, {path: md5}, self._workers)):
+                    return root / deposit / path
+        return None
+
+
+def _md5(file: Location) -> str:
+    return file.md5()
 
 
 def _place(move: tuple[Location, Location, bool]) -> None:

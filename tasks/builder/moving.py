@@ -12,7 +12,8 @@ from tasks.common.errors import BlockedError, Fault
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry, LocalLocation, Location, Write
 from tasks.common.storage.base import OUR_FOLDERS, RECORDS
-from tasks.common.storage.transfer import clear_temporaries, copy, delete_if_copied
+from tasks.common.storage.deleting import Deletion, delete_files
+from tasks.common.storage.transfer import clear_temporaries, copy
 from tasks.common.text import printable, to_json
 
 THREADS = 8
@@ -89,8 +90,11 @@ class Mover:
 
 
 def _move(file: Entry, target: Location) -> None:
-    target.delete()
-    if not file.location.rename_to(target):
+    """`target` is in a folder that this move makes, so whatever is there is an earlier try's."""
+    if not file.location.is_same_place(target):
+        target.delete()
+        if file.location.rename_to(target):
+            return
         if not file.location.clone_to(target):
             copy(file.location, target, Write.REPLACE)
-        delete_if_copied(file.location, [target])
+    delete_files([Deletion(file.location, [target])])

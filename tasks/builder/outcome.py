@@ -29,7 +29,7 @@ class Outcome:
         return next((name for name, md5 in self.texts_with_ssn.items() if md5 not in known), "")
 
 
-_FROM_THE_FILES = (
+FROM_THE_FILES = (
     "title",
     "byline",
     "type",
@@ -50,7 +50,7 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
             volume.id, revision=volume.revision, loads=volume.loads, created=time.time()
         )
         volume.visibility, volume.dark, volume.aggregations = made.visibility, made.dark, made.aggregations
-    for name in _FROM_THE_FILES:
+    for name in FROM_THE_FILES:
         setattr(volume, name, getattr(made, name))
     # Staff may have changed the item while it was being loaded.
     has_other_thumbnail = volume.main_thumbnail not in ("", outcome.wanted_thumbnail)

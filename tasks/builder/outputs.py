@@ -15,13 +15,12 @@ from tasks.builder.library import Library
 from tasks.builder.published import Published, UnusableFolderError
 from tasks.builder.solr import Cores
 from tasks.builder.web import items
-from tasks.builder.web.rendering import TEMPLATES
+from tasks.builder.web.rendering import STYLE, TEMPLATES
 from tasks.common.errors import Fault
 from tasks.common.storage.staging import Staging
 from tasks.common.text import digest
 from tasks.items.ledger.schema import volumes
 
-_STYLE = "style.css"
 _SHAPE_THE_SITE = {"system_name", "base_url", "institution", "ssn_withholds", "marc_feed"}
 
 MapEach = Callable[[Callable[[Volume], str], Sequence[Volume]], list[str | Fault]]
@@ -31,7 +30,7 @@ def notice_changes(library: Library, catalogue: Catalogue) -> None:
     """Makes every item due if the settings have changed, or the web folder is new. Needs its lock."""
     settings, state = library.settings, catalogue.state()
     web = digest(settings.model_dump(include=_SHAPE_THE_SITE), version("stackroom"))
-    if web != state.web_settings or not (library.web / _STYLE).exists():
+    if web != state.web_settings or not (library.web / STYLE).exists():
         with catalogue.writing() as transaction:
             known = aggregations.read_all(transaction, catalogue.name)
             aggregations.mark_changed(
@@ -39,7 +38,7 @@ def notice_changes(library: Library, catalogue: Catalogue) -> None:
             )
             catalogue.add_marc_due(transaction, 1)
             catalogue.set_state(transaction, web_settings="")
-        Staging(library.web).put(_STYLE, io.BytesIO((TEMPLATES / _STYLE).read_bytes()))
+        Staging(library.web).put(STYLE, io.BytesIO((TEMPLATES / STYLE).read_bytes()))
         catalogue.make_all_due("web_due", web_settings=web)
     solr = digest(Cores.of(settings).fingerprint, settings.ssn_withholds) if settings.solr_documents else ""
     if solr and solr != state.solr_settings:

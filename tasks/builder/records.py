@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 
 from tasks.builder import findings, names
+from tasks.builder.catalogue.aggregations import BROWSE_FIELDS
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files.inventory import Facts
 from tasks.builder.identifiers import Key
@@ -75,6 +76,16 @@ def write_records(
     Alignment(mets, {**archived, **present}, changed, labels).carry_out(settings.never_downloads)
     volume.main_thumbnail = main_thumbnail(volume.main_thumbnail, mets, present)
     set_catalogue_facts(mets, volume.aggregations, volume.visibility, volume.main_thumbnail)
+    description = describe(volume, mets, present)
+    return {
+        names.CITATION_METS: to_bytes(citation_of(mets)),
+        names.MARC: marc_collection(description, volume, settings),
+        volume.key.mets_name: to_bytes(mets.root),
+    }
+
+
+def describe(volume: Volume, mets: Mets, present: Mapping[str, Facts]) -> Description:
+    """Gives `volume` what its METS and its files say of it."""
     description, folder = Description(mets), Folder(present)
     pages, downloads = parts_of(mets, folder), parts_of(mets, folder, downloads=True)
     pdfs = [name for part in downloads for name in part.files if names.extension(name) == ".pdf"]
@@ -86,8 +97,14 @@ def write_records(
     volume.pages = len(pages) or (present[min(pdfs, key=names.natural_order)].pages if pdfs else 0)
     volume.files = len({name for part in (*pages, *downloads) for name in part.files})
     volume.text_searchable = any(page.text and present[page.text].size for page in pages)
-    return {
-        names.CITATION_METS: to_bytes(citation_of(mets)),
-        names.MARC: marc_collection(description, volume, settings),
-        volume.key.mets_name: to_bytes(mets.root),
-    }
+    return description
+
+
+def texts_with_ssn(present: Mapping[str, Facts]) -> dict[str, str]:
+    """The MD5 of each text that may hold a Social Security number, by its name."""
+    return {name: present[name].md5 for name in sorted(present, key=names.natural_order) if present[name].ssn}
+
+
+def browse_values(description: Description) -> dict[str, list[str]]:
+    """What the item can be browsed by."""
+    return {name: description.fields[name] for name in BROWSE_FIELDS if name in description.fields}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from tasks.builder import events
-from tasks.builder.catalogue import Catalogue, aggregations
+from tasks.builder.catalogue import Catalogue, aggregations, kept
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Edit
 from tasks.builder.identifiers import Key
@@ -100,6 +100,8 @@ def describe_aggregation(
 ) -> None:
     with catalogue.writing() as transaction:
         aggregations.describe(transaction, catalogue.name, code, name, parents)
+        described = aggregations.read_all(transaction, catalogue.name)[code]
+        kept.queue(transaction, catalogue.name, kept.of_aggregation(described))
         if name:
             # The pages of its items show its name.
             of_it = (

@@ -45,7 +45,7 @@ class Package:
     @property
     def has_changed(self) -> bool:
         """An upload that has its folder open can go on after the folder is moved."""
-        now = _delivered_files(self.location, self.name).values()
+        now = delivered_files(self.location, self.name).values()
         return digest(self.location.name, listing(now)) != self.fingerprint
 
     def subjects(self, with_checksums: bool) -> list[Subject]:
@@ -58,7 +58,8 @@ class Package:
         ]
 
 
-def _delivered_files(location: Location, name: str) -> dict[str, Entry]:
+def delivered_files(location: Location, name: str) -> dict[str, Entry]:
+    """A package's files, less litter and our own reports on it."""
     lone = location.stat()
     entries = [lone] if lone else location.walk()
     report = {stem + ending for stem in (location.name, name) for ending in names.FAILURE_FILES}
@@ -71,7 +72,7 @@ def read_package(
     location: Location, name: str, schemas: Location | None, has_later_volumes: Callable[[str], bool]
 ) -> Package:
     """`location` is a folder, or a METS that stands alone."""
-    files = _delivered_files(location, name)
+    files = delivered_files(location, name)
     if len(files) == 1 and names.folded(only := next(iter(files))) == names.folded(f"{name}.xml"):
         files = {f"{name}.mets.xml": files[only]}
     package = Package(

@@ -21,6 +21,7 @@ from tasks.exports.review import CHANGE_COLUMNS, FIX_COLUMNS, Changes, Review
 from tasks.items.model import LONGEST_ID
 
 FORMAT = 1
+EXPORT, EXPORTED = "export", "exported"
 
 
 @dataclass(frozen=True)

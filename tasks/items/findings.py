@@ -27,6 +27,16 @@ FILE_MISSING = FindingKind(
     "A stored file is gone.",
     "Restore it, or file the SIP if it was moved, then run `stackroom items restart`.",
 )
+NOT_RECOVERED = FindingKind(
+    "NOT_RECOVERED",
+    "A rebuild could not bring something back from the folders.",
+    "Restore the file that is named, or a newer backup of the ledger, and run `stackroom rebuild` again.",
+)
+CLOSED_ON_A_DOUBT = FindingKind(
+    "CLOSED_ON_A_DOUBT",
+    "A rebuild found no record that something may go out, and has held it or made it private.",
+    "Look at it, then run `stackroom items release`, or `stackroom builder set --visibility public`.",
+)
 OVERDUE = FindingKind(
     "OVERDUE", "An Item has waited too long.", "Run `stackroom items show` to see what it waits for."
 )

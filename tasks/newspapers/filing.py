@@ -1,20 +1,24 @@
 """Takes the SIPs that Rosetta has ingested to long-term storage."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tasks.common.batches import in_threads
-from tasks.common.errors import BlockedError
-from tasks.common.storage import Entry, Location, Write
+from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
+from tasks.common.storage import Entry, LocalLocation, Location, Write
 from tasks.common.storage.base import RECORDS
+from tasks.common.storage.deleting import CopyDiffersError, Deletion, delete_files
+from tasks.common.storage.markers import walk_source
 from tasks.common.storage.staging import Staging
-from tasks.common.storage.transfer import copy, delete_if_copied, is_known_copy
+from tasks.common.storage.transfer import copy, is_known_copy
 from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import layout
 from tasks.newspapers.issues import KeptSip, kept_sip
 from tasks.newspapers.names import Unit
 from tasks.newspapers.records import PackagedSip, Records, read_sip
+from tasks.newspapers.verifying import damage_in
 
 _COPY_THREADS = 4
 # A half-removed SIP must not look ingestible, and a rerun must still find it.
@@ -49,7 +53,7 @@ class Filed(NamedTuple):
 def find_sips(source: Location, without_done: bool = False) -> list[Location]:
     signs = {layout.DONE, layout.MARKER, "mets.xml"} if without_done else {layout.DONE}
     folders = []
-    for entry in source.walk(signs.__contains__):
+    for entry in walk_source(source, signs.__contains__, but_for=["ready"]):
         if entry.name != "mets.xml":
             folders.append(entry.location.parent)
         elif entry.location.parent.name == "content":
@@ -71,8 +75,10 @@ def file_sip(order: FilingOrder, sip: Sip) -> Filed:
     path = f"{layout.filed_folder(kind, sip.unit)}/{sip.folder.name}"
     target, files = order.filed.root / path, sip.folder.walk()
     if present := {entry.relative: entry for entry in target.walk()}:
-        _must_match(files, present, target)
+        _must_match(sip.folder, files, present, target)
     result = Filed(path, 0 if present else sum(file.size for file in files), bool(present))
+    if order.dry_run and files and not present and (damage := damage_in(sip.folder)):
+        raise _damaged(sip.folder, damage)
     if order.dry_run or not files:
         return result
     if not present:
@@ -104,12 +110,31 @@ def _record_filed(records: Records, dry_run: bool, filed: Sip, content: Packaged
     return True
 
 
-def _must_match(files: Sequence[Entry], present: dict[str, Entry], target: Location) -> None:
+def _damaged(source: Location, damage: str) -> BlockedError:
+    return BlockedError(
+        f"{source} does not match its mets.xml, and was left as it is: {damage}.",
+        "Restore that file from another copy. If it was changed on purpose, correct mets.xml too.",
+    )
+
+
+def _last_renamed(sip: Location) -> int:
+    """A folder that is renamed into place brings files with old times, but has a new change time itself."""
+    folders = sip, sip / "content", sip / layout.STREAMS.rstrip("/")
+    on_disk = (one for one in folders if isinstance(one, LocalLocation) and one.is_folder())
+    return max((os.stat(one.path).st_ctime_ns for one in on_disk), default=0)
+
+
+def _must_match(
+    source: Location, files: Sequence[Entry], present: dict[str, Entry], target: Location
+) -> None:
+    renamed = _last_renamed(source)
+
     def matches(file: Entry) -> bool:
         other = present.get(file.relative)
         if other is None:
             return file.relative == layout.DONE
-        return is_known_copy(file, other) or file.location.md5() == other.location.md5()
+        is_known = is_known_copy(file._replace(changed=max(file.changed, renamed)), other)
+        return is_known or file.location.md5() == other.location.md5()
 
     names = {file.relative for file in files}
     differing = [file.relative for file in files if not matches(file)]
@@ -131,6 +156,12 @@ def _publish(order: FilingOrder, sip: Sip, files: Sequence[Entry], path: str) ->
             copy(file.location, staged / file.relative, Write.STAGE)
 
     in_threads(stage, files, _COPY_THREADS)
+    # One reading of the copy checks both the SIP and the copying.
+    if damage_in(staged):
+        staged.delete_tree()
+        if damage := damage_in(sip.folder):
+            raise _damaged(sip.folder, damage)
+        raise StackroomError(f"The copy of {sip.folder} does not match it.", RUN_AGAIN)
     now = timestamp()
     log = f"{sip.folder.name}_post-ingestion-processing-log_{now}.log"
     lines = [f"INFO {now} {'Moving' if order.move else 'Copying'} {sip.folder} to {order.filed.root / path}"]
@@ -146,11 +177,27 @@ def remove_source(order: FilingOrder, moved: tuple[Sip, Filed]) -> None:
     """The last step of a move. Everything else must be on record, since no rerun will see this SIP again."""
     (folder, _), filed = moved
     target = order.filed.root / filed.path
-    if folder.canonical() == target.canonical():
+    if folder.is_same_place(target):
         return
-    *others, last = sorted(filed.sources, key=lambda file: _REMOVAL_ORDER.get(file.relative, 1))
-    for file in others:
-        delete_if_copied(file.location, [target / file.relative])
-    folder.prune()
-    delete_if_copied(last.location, [target / last.relative])
-    folder.prune()
+    files = sorted(filed.sources, key=lambda file: _REMOVAL_ORDER.get(file.relative, 1))
+    is_whole = any(file.relative == layout.METS for file in files)
+    if damage := damage_in(target):
+        if is_whole and (own := damage_in(folder)):
+            raise _damaged(folder, own)
+        raise BlockedError(
+            f"The filed SIP {target} is damaged: {damage}. Nothing was deleted from {folder}.",
+            "Move the damaged folder out of filed, then run again." if is_whole else "Restore that file.",
+        )
+    *others, last = deletions = [Deletion(file.location, [target / file.relative]) for file in files]
+
+    def remove() -> None:
+        for deletion in others:
+            deletion.source.delete()
+        folder.prune()
+        last.source.delete()
+        folder.prune()
+
+    try:
+        delete_files(deletions, remove)
+    except CopyDiffersError as error:
+        raise BlockedError(error.message, "Compare the two folders, and rename one of them.") from None

@@ -118,7 +118,7 @@ NOT_IN_AN_ISSUE_FOLDER = FindingKind(
     "Rename it to yyyyMMdd, or sort it as if it were an FTP folder.",
 )
 STILL_ARRIVING = FindingKind(
-    "STILL_ARRIVING", "A file was written too recently to be taken.", "A later run takes it."
+    "STILL_ARRIVING", "A file is still being written, or was written too recently.", "A later run takes it."
 )
 REVIEW_FOLDER_KEPT = FindingKind(
     "REVIEW_FOLDER_KEPT",
@@ -144,6 +144,11 @@ NOT_INGESTED = FindingKind(
     "NOT_INGESTED",
     "An FTP file was kept, because no ingested SIP holds its bytes.",
     "Run `stackroom newspapers reconcile` to see where it is.",
+)
+ONLY_COPY = FindingKind(
+    "ONLY_COPY",
+    "An FTP file was kept, because its bytes are nowhere else.",
+    "Run `stackroom newspapers run` first. To lose it for good, give --even-without-copy.",
 )
 SHEET_ERROR = FindingKind(
     "SHEET_ERROR",

@@ -1,25 +1,14 @@
-"""Emptying the FTP folder, and making test folders from SIPs that were really loaded."""
+"""Makes test folders from SIPs that were really loaded."""
 
 import re
 from typing import NamedTuple
 
 from tasks.common.dates import DateRange
 from tasks.common.storage import Entry, Location
-from tasks.common.storage.transfer import clear_temporaries, copy, delete_if_copied
-from tasks.newspapers import layout
+from tasks.common.storage.transfer import clear_temporaries, copy
 from tasks.newspapers.names import compact_date, parse_page_name
 
 _LOAD = re.compile(r"(?:^|/)(\w{3,6})_([0-9]{8})/content/(mets\.xml|streams/[^/]+)$", re.ASCII)
-
-
-class Deletion(NamedTuple):
-    """With a `copy`, the file goes only if that still holds its bytes."""
-
-    file: Entry
-    copy: Location | None
-
-    def __str__(self) -> str:
-        return str(self.file.location)
 
 
 class Copies(NamedTuple):
@@ -28,33 +17,6 @@ class Copies(NamedTuple):
 
     def __str__(self) -> str:
         return str(self.folder)
-
-
-def pages_in(folder: Location, days: DateRange) -> list[Entry]:
-    """The well-named PDFs in range, but never the streams of a SIP that lies in the folder."""
-    found = folder.walk(lambda name: bool((page := parse_page_name(name)) and page.day in days))
-    return [entry for entry in found if f"/{layout.STREAMS}" not in str(entry.location)]
-
-
-def ingested_streams(sip: Location) -> dict[str, Location]:
-    """The streams by the MD5 of what they hold today, not of what mets.xml once said."""
-    if not (sip / layout.DONE).exists():
-        return {}
-    return {entry.location.md5(): entry.location for entry in (sip / layout.STREAMS.rstrip("/")).walk()}
-
-
-def md5(file: Location) -> str:
-    return file.md5()
-
-
-def delete(dry_run: bool, deletion: Deletion) -> None:
-    source = deletion.file.location
-    if dry_run:
-        return
-    if deletion.copy is None:
-        source.delete()
-    elif source.exists():
-        delete_if_copied(source, [deletion.copy])
 
 
 def test_structure_copies(source: Location, target: Location, days: DateRange) -> list[Copies]:

@@ -1,6 +1,7 @@
 """An issue as an Item. Each stage says how things stand, and the ledger appends whatever is news to it.
 
-The folders and records decide what is packaged, so a ledger that is new or behind is made whole by a rerun.
+The folders and records decide what is packaged, so a run that was killed before it told the ledger is made
+good by the next.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,8 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
 
-from tasks.common.storage import Location, is_s3, locate
-from tasks.common.storage.base import OUR_FOLDERS
+from tasks.common.storage import Location, S3Access, locate
 from tasks.common.text import digest, plural, printable
 from tasks.items.model import (
     FAILURE,
@@ -25,12 +25,12 @@ from tasks.items.model import (
 )
 from tasks.newspapers import findings, layout, unsorted
 from tasks.newspapers.names import Unit, is_pdf
-from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.records import PackagedSip, Records, UnitRecord
 
 TYPE, ARRIVING = "newspaper_issue", "arriving"
 DELIVERED, PACKAGED, INGESTED, FILED, FORGOTTEN = "delivered", "packaged", "ingested", "filed", "forgotten"
 CLEARED_AWAY = "Its files in sorted and review were all deleted."
+_FOUND_SORTED = Happening(DELIVERED, report_json("Found already sorted."), lasting=True)
 
 
 class KeptSip(NamedTuple):
@@ -48,14 +48,17 @@ def kept_sip(folder: Location, is_filed: bool, sip: PackagedSip) -> KeptSip:
     return KeptSip(folder.name, StoredFolder(str(folder), md5s), is_filed, (folder / layout.DONE).exists())
 
 
-def kept_sips(order: PackagingOrder, unit_and_ready: tuple[Unit, list[str]]) -> list[KeptSip]:
+def kept_sips(
+    records: Records, ready: Location, access: S3Access, unit_and_ready: tuple[Unit, list[str]]
+) -> list[KeptSip]:
+    """An issue's recorded SIPs that are filed, or at one of these paths in ready."""
     unit, in_ready = unit_and_ready
     paths, found = {_name(path): path for path in in_ready}, {}
-    for sip in sorted(order.records.packaged(unit), key=lambda sip: bool(sip.filed_at)):
+    for sip in sorted(records.packaged(unit), key=lambda sip: bool(sip.filed_at)):
         if sip.filed_at:
-            found[sip.name] = kept_sip(locate(sip.filed_at, order.access), True, sip)
+            found[sip.name] = kept_sip(locate(sip.filed_at, access), True, sip)
         elif sip.name in paths:
-            found[sip.name] = kept_sip(order.ready.root / paths[sip.name], False, sip)
+            found[sip.name] = kept_sip(ready / paths[sip.name], False, sip)
     return list(found.values())
 
 
@@ -94,10 +97,7 @@ def was_cleared_away(source: Location, review: Location, records: Records, item:
     if unit is None or any((folder / layout.MARKER).exists() or folder.walk() for folder in folders):
         return False
     # With no record here, it was packaged in other folders.
-    if (source / str(unit)).walk(is_pdf) or (record := records.unit(unit)) is None:
-        return False
-    # What --move took is only in review, and a share that is not mounted looks empty too.
-    return not record.moved or is_s3(str(review)) or bool(set(review.folders()) - set(OUR_FOLDERS))
+    return not (source / str(unit)).walk(is_pdf) and records.unit(unit) is not None
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,10 @@ class Issues:
     def delivered(self, unit: Unit, files: int, size: int) -> Update:
         report = report_json(f"{plural(files, 'file')} sorted.", bytes=size)
         return self._update(unit, [Happening(DELIVERED, report, lasting=True)])
+
+    def found_sorted(self, unit: Unit) -> Update:
+        """For an issue whose delivery the ledger did not see."""
+        return self._update(unit, [_FOUND_SORTED])
 
     def is_news(self, record: UnitRecord, item: Item | None) -> bool:
         if not (record.files or (item and record.decided)):
@@ -137,7 +141,7 @@ class Issues:
                 item, files={name: kept for name, kept in item.files.items() if name not in recalled}
             )
         if item is None or DELIVERED not in item.events:
-            happenings.append(Happening(DELIVERED, report_json("Found already sorted."), lasting=True))
+            happenings.append(_FOUND_SORTED)
         places = {"Ready": content["ready"], "In review": content["review"]}
         note = " ".join(f"{place}: {', '.join(names)}." for place, names in places.items() if names)
         if note or record.decided or record.is_unclaimed:

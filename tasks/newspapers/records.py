@@ -57,6 +57,7 @@ class UnitRecord:
     again, and is kept so that an unchanged folder costs one read. `decided` is a fingerprint of the decisions
     that were known, and `recalled` names the SIPs that undoing one took back from ready.
     An issue `is_unclaimed` if every type was tried, and no row took a page or was told to skip.
+    `collection` and `flags` are those of the run.
     """
 
     fingerprint: str = ""
@@ -69,6 +70,8 @@ class UnitRecord:
     is_unclaimed: bool = False
     decided: str = ""
     recalled: list[str] = field(default_factory=list)
+    collection: str = ""
+    flags: dict[str, list[str]] = field(default_factory=dict)
 
 
 def read_sip(folder: Location, files: Sequence[Entry]) -> PackagedSip:
@@ -131,6 +134,17 @@ class Records:
         except (FileNotFoundError, ValueError, TypeError, KeyError):
             return None
         return record
+
+    def collection_of(self, unit: Unit) -> str:
+        """The collection that last packaged an issue, if the record says."""
+        record = self.unit(unit)
+        return record.collection if record else ""
+
+    def units(self) -> list[Unit]:
+        """The issues that packaging has looked at."""
+        files = (self.root / "issues").walk(lambda name: name.endswith(".json"))
+        paths = (file.relative.removesuffix(".json").partition("/") for file in files)
+        return [Unit(day, code) for digits, _, code in paths if (day := compact_date(digits))]
 
     def save_unit(self, unit: Unit, record: UnitRecord) -> None:
         _store(self._unit_file(unit), record)

@@ -10,10 +10,12 @@ from typing import NamedTuple
 from tasks.common.findings import Finding
 from tasks.common.pdf import PdfReader
 from tasks.common.storage import Entry, Location, transfer
+from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.local import TEMPORARY_SUFFIX
 from tasks.newspapers import findings, layout
 from tasks.newspapers.names import Unit
 from tasks.newspapers.routing import Route
+from tasks.newspapers.uploads import is_being_written
 
 _TEMPORARY = re.compile(rf"-\d+(\.\w+){re.escape(TEMPORARY_SUFFIX)}$")
 
@@ -44,7 +46,10 @@ class Bundle(NamedTuple):
 
 @dataclass
 class Sorted:
-    """In a dry run `planned` has each page as its unit would then hold it."""
+    """In a dry run `planned` has each page as its unit would then hold it.
+
+    `arriving` has the files that were left alone, because they are still being written.
+    """
 
     transferred: int = 0
     already_there: int = 0
@@ -52,6 +57,7 @@ class Sorted:
     bytes: int = 0
     findings: list[Finding] = field(default_factory=list)
     planned: list[tuple[Unit, Entry]] = field(default_factory=list)
+    arriving: list[Entry] = field(default_factory=list)
 
 
 def version_key(name: str) -> str:
@@ -118,7 +124,10 @@ class _Sorter:
     def sort(self) -> Sorted:
         for entry, routes in self._bundle.files:
             try:
-                self._sort_file(entry, routes)
+                if is_being_written(entry):
+                    self._result.arriving.append(entry)
+                else:
+                    self._sort_file(entry, routes)
             except FileNotFoundError:
                 # A worker that died after moving the file never got to say so.
                 moved = self._order.move and self._shelves[self._order.shelf(routes[-1])]
@@ -130,6 +139,8 @@ class _Sorter:
     def _sort_file(self, entry: Entry, routes: list[Route]) -> None:
         order, source = self._order, _Version(entry.location, self._order.reader)
         holders, written, renamed = [], 0, False
+        # Whatever folder a SIP lies in, it is never taken apart.
+        move = order.move and f"/{layout.STREAMS}" not in str(entry.location)
         for route in routes:
             folder, _ = shelf = order.shelf(route)
             versions = self._shelves[shelf]
@@ -140,7 +151,7 @@ class _Sorter:
                 continue
             target = folder / transfer.duplicate_name(route.name, _spelt_as(route.name, versions))
             if not order.dry_run:
-                may_rename = order.move and route is routes[-1] and not _is_among(entry.location, holders)
+                may_rename = move and route is routes[-1] and not _is_among(entry.location, holders)
                 renamed = may_rename and self._rename(entry.location, target, holders)
                 if not renamed:
                     transfer.copy(entry.location, target)
@@ -150,8 +161,8 @@ class _Sorter:
             versions[target.name] = source if order.dry_run else _Version(target, order.reader)
             holders.append(target)
             written += 1
-        if order.move and not (renamed or order.dry_run or _is_among(entry.location, holders)):
-            transfer.delete_if_copied(entry.location, holders)
+        if move and holders and not (renamed or order.dry_run or _is_among(entry.location, holders)):
+            delete_files([Deletion(entry.location, holders)])
         self._result.transferred += bool(written)
         self._result.already_there += not written
         self._result.bytes += written * entry.size
@@ -194,8 +205,7 @@ class _Sorter:
                     transfer.clear_temporaries(
                         aside, lambda other: version_key(other) == version_key(route.name)
                     )
-                    transfer.keep_copy(old.location, aside, name)
-                    old.location.delete()
+                    delete_files([Deletion(old.location, [transfer.keep_copy(old.location, aside, name)])])
                 del versions[name]
                 self._result.findings.append(findings.SUPERSEDED.about(aside / name))
         return True

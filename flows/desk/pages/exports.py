@@ -9,9 +9,9 @@ from flows.desk.pages.review import ROWS_A_PAGE
 from flows.desk.releases import export_of, outlet_of
 from flows.desk.rendering import page
 from flows.exports import allow_export
-from flows.exports.publishing import EXPORT
 from tasks.common.errors import UsageError
 from tasks.common.text import printable
+from tasks.exports.releases import EXPORT
 from tasks.items.ledger import monitor
 
 router = APIRouter()

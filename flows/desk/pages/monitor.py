@@ -13,6 +13,7 @@ from flows.desk.desk import Desk, TheDesk
 from flows.desk.pages.review import ROWS_A_PAGE, ticked
 from flows.desk.rendering import Format, download, page
 from flows.newspapers.deciding import repackage_issues
+from flows.runtime.folders import save_holds
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import plural, printable
@@ -143,6 +144,7 @@ def change_items(
     def work() -> Summary:
         changed = apply(preview=False)
         summary = _summary(verb, changed)
+        save_holds(desk.ledger, desk.locate, summary)
         if cases := awaiting_a_verdict(desk.ledger.items(changed).values()):
             summary.absorb(act.flow(repackage_issues, items=cases)())
         return summary

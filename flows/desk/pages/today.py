@@ -15,13 +15,13 @@ from flows.desk.releases import export_of
 from flows.desk.rendering import page, url
 from flows.exports.publishing import BLOCKED, HELD_BACK
 from flows.newspapers.cases import Recipe
-from flows.newspapers.history import PIPELINE
 from tasks.builder import events
 from tasks.common.errors import Fault, StackroomError
 from tasks.items.ledger import attention, monitor, setups
 from tasks.items.ledger.attention import Cause
 from tasks.items.ledger.outages import pause_of
 from tasks.newspapers.arrivals import LOOK_BACK, Late, late_titles
+from tasks.newspapers.folders import PIPELINE
 from tasks.newspapers.names import Unit, compact, compact_date
 
 LATELY_DAYS = 7

@@ -11,14 +11,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from tasks.builder import events
-from tasks.builder.catalogue import aggregations
+from tasks.builder.catalogue import aggregations, kept
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.identifiers import BIBID, FIRST_VID, Key
 from tasks.builder.library import Library
-from tasks.common.errors import BlockedError, UsageError
+from tasks.common.errors import BlockedError
 from tasks.common.findings import Finding
-from tasks.common.storage import locate
-from tasks.items.ledger import Ledger, setups
+from tasks.items.ledger import Ledger
 from tasks.items.ledger.database import AnyRow, Transaction
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent
@@ -33,10 +32,6 @@ _IN_THE_ITEM = ("title", "type", "pages", "visibility", "dark", "aggregations")
 _LONGEST_VALUE = 300
 
 
-class UnknownLibraryError(UsageError):
-    pass
-
-
 class Operation(StrEnum):
     STANDARD = "STANDARD OPERATION"
     PAUSE = "PAUSE REQUESTED"
@@ -45,34 +40,11 @@ class Operation(StrEnum):
 
 
 class Catalogue:
-    """Safe to share between threads."""
+    """The catalogue of the library with this `name` in the ledger. Safe to share between threads."""
 
-    def __init__(self, ledger: Ledger, library: Library) -> None:
+    def __init__(self, ledger: Ledger, library: Library, name: str) -> None:
         self.ledger, self.database, self.settings = ledger, ledger.database, library.settings
-        self.name = self._register(library)
-        self.ours = volumes.c.library == self.name
-        if root := library.settings.library:
-            setups.remember(self.database, PIPELINE, self.name, {"library": str(locate(root))})
-
-    def _register(self, library: Library) -> str:
-        was_marked = library.marker.exists()
-        identifier, wanted = library.identity()
-        with self.database.writing() as transaction:
-            transaction.lock("libraries")
-            known: dict[str, str] = dict(transaction.tuples(sa.select(*libraries.c["id", "name"])))
-            if identifier in known:
-                return known[identifier]
-            # With an empty catalogue the feeds would be emptied, and private items would count as new.
-            if was_marked and any(len(name) == 2 for name in library.resources.folders()):
-                raise UnknownLibraryError(
-                    f"The ledger {self.database.name} is not the one that has this library's catalogue.",
-                    f"Check ledger and STACKROOM_HOME. For a new catalogue, delete {library.marker}.",
-                )
-            choices = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
-            name = next(name for name in choices if name not in known.values())
-            row = (name, identifier, Operation.STANDARD.value, "", "", 0)
-            transaction.insert_rows(libraries, libraries.c.keys(), [row])
-            return name
+        self.name, self.ours = name, volumes.c.library == name
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
@@ -86,6 +58,12 @@ class Catalogue:
 
     def set_state(self, transaction: Transaction, **values: object) -> None:
         transaction.execute(libraries.update().where(libraries.c.name == self.name).values(values))
+
+    def set_operation(self, operation: Operation) -> None:
+        """Sets the operator's flag."""
+        with self.writing() as transaction:
+            self.set_state(transaction, operation=operation.value)
+            kept.queue(transaction, self.name, kept.of_operation(operation.value))
 
     def add_marc_due(self, transaction: Transaction, changes: int) -> None:
         """Counts the changes that the MarcXML feed does not show yet."""
@@ -163,6 +141,8 @@ class Catalogue:
         if volume.deleted and volume.ssn_file and not old.deleted:
             edit.record_ssn_check("The item was deleted.")
         _upsert(transaction, volumes, {"library": self.name} | asdict(volume))
+        if (entry := kept.of_volume(volume)) != kept.of_volume(old):
+            kept.queue(transaction, self.name, entry)
         is_listed_anew = (old.online or volume.online) and _differ(old, volume, _IN_FEEDS)
         if is_listed_anew:
             aggregations.touch(transaction, self.name, volume.id)
@@ -206,6 +186,7 @@ class Catalogue:
         with self.writing() as transaction:
             title = titles.update().where(titles.c.library == self.name, titles.c.bibid == bibid)
             transaction.execute(title.values(in_marc_feed=wanted))
+            kept.queue(transaction, self.name, kept.of_title(bibid, wanted))
             self.add_marc_due(transaction, 1)
 
     def reserve_bibid(self, prefix: str, fingerprint: str) -> str:

@@ -16,6 +16,7 @@ from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage.staging import Staging
 from tasks.common.text import plural
 
+STYLE = "style.css"
 TEMPLATES = Path(__file__).with_name("templates")
 
 

@@ -20,6 +20,8 @@ CHUNK_BYTES = 1 << 20
 NameFilter = Callable[[str], bool]
 # Is told the relative path of a folder that this user may not list.
 OnClosed = Callable[[str, PermissionError], None]
+# Is told the relative path of a folder inside that has records of ours.
+OnRecords = Callable[[str], None]
 
 
 class Write(Enum):
@@ -43,6 +45,7 @@ class Entry(NamedTuple):
     modified: int
     changed: int
     tag: str = ""
+    inode: int = 0
 
     @property
     def name(self) -> str:
@@ -50,8 +53,8 @@ class Entry(NamedTuple):
 
     @property
     def version(self) -> tuple[str, int, int | str]:
-        """Differs whenever the file has been written again."""
-        return self.relative, self.size, self.tag or f"{self.modified}:{self.changed}"
+        """Differs whenever the file has been written again, or another has taken its place."""
+        return self.relative, self.size, self.tag or f"{self.modified}:{self.changed}:{self.inode}"
 
 
 class Location(ABC):
@@ -81,7 +84,13 @@ class Location(ABC):
         """The names of the folders directly in this one, sorted."""
 
     @abstractmethod
-    def _walk(self, keep: NameFilter | None, on_closed: OnClosed | None) -> Iterable[Entry]: ...
+    def is_empty(self) -> bool:
+        """Whether this folder is absent, or holds nothing at all."""
+
+    @abstractmethod
+    def _walk(
+        self, keep: NameFilter | None, on_closed: OnClosed | None, on_records: OnRecords | None
+    ) -> Iterable[Entry]: ...
 
     @abstractmethod
     def open(self) -> AbstractContextManager[BinaryIO]:
@@ -141,12 +150,17 @@ class Location(ABC):
     def exists(self) -> bool:
         return self.stat() is not None
 
-    def walk(self, keep: NameFilter | None = None, on_closed: OnClosed | None = None) -> list[Entry]:
+    def walk(
+        self,
+        keep: NameFilter | None = None,
+        on_closed: OnClosed | None = None,
+        on_records: OnRecords | None = None,
+    ) -> list[Entry]:
         """The files at any depth whose name passes `keep`, in byte order, without our working folders.
 
         A folder inside that cannot be listed is a fault, unless `on_closed` takes it.
         """
-        found = self._walk(keep, on_closed)
+        found = self._walk(keep, on_closed, on_records)
         return sorted(found, key=lambda entry: entry.relative.encode(errors="surrogateescape"))
 
     def read_bytes(self) -> bytes:
@@ -161,6 +175,10 @@ class Location(ABC):
             return md5_of(file)
 
     def is_same_file(self, other: "Location") -> bool:
+        return self.canonical() == other.canonical()
+
+    def is_same_place(self, other: "Location") -> bool:
+        """Whether deleting one would delete the other. Two hard links are one file in two places."""
         return self.canonical() == other.canonical()
 
     def path_within(self, folder: "Location") -> str | None:

@@ -11,16 +11,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO
 
 from tasks.common.errors import StackroomError
 from tasks.common.storage.base import (
     CHUNK_BYTES,
     OUR_FOLDERS,
+    RECORDS,
     Entry,
     Location,
     NameFilter,
     OnClosed,
+    OnRecords,
     Write,
     stamp_of,
 )
@@ -66,7 +69,12 @@ class LocalLocation(Location):
     def folders(self) -> list[str]:
         return sorted(child.name for child in _children(self.path) if child.is_dir())
 
-    def _walk(self, keep: NameFilter | None, on_closed: OnClosed | None) -> Iterator[Entry]:
+    def is_empty(self) -> bool:
+        return not any(_children(self.path))
+
+    def _walk(
+        self, keep: NameFilter | None, on_closed: OnClosed | None, on_records: OnRecords | None
+    ) -> Iterator[Entry]:
         pending = [(self.path, "")]
         while pending:
             path, prefix = pending.pop()
@@ -75,6 +83,8 @@ class LocalLocation(Location):
                     if child.is_dir(follow_symlinks=False):
                         if child.name not in OUR_FOLDERS:
                             pending.append((child.path, f"{prefix}{child.name}/"))
+                        elif child.name == RECORDS and prefix and on_records:
+                            on_records(prefix.rstrip("/"))
                     elif not child.is_file():
                         _log.warning("Passed over %s: it is a link to a folder, or not a file.", child.path)
                     elif keep is None or keep(child.name):
@@ -223,6 +233,32 @@ class LocalLocation(Location):
         except _ABSENT:
             return False
 
+    def is_same_place(self, other: Location) -> bool:
+        if not isinstance(other, LocalLocation):
+            return False
+        one, two = LocalLocation(self.canonical()), LocalLocation(other.canonical())
+        if one == two:
+            return True
+        try:
+            mine, theirs = os.stat(one.path), os.stat(two.path)
+        except _ABSENT:
+            return one.name == two.name and one.parent.is_same_place(two.parent)
+        if not os.path.samestat(mine, theirs):
+            return False
+        if stat.S_ISDIR(mine.st_mode) or mine.st_nlink == 1:
+            return True
+        return one.name.casefold() == two.name.casefold() and one.parent.is_same_file(two.parent)
+
+    def path_within(self, folder: Location) -> str | None:
+        if not isinstance(folder, LocalLocation):
+            return None
+        # A second mount of a folder has another path, and the same device and inode.
+        mine = Path(self.canonical())
+        is_it = (above for above in mine.parents if folder.is_same_file(LocalLocation(str(above))))
+        if (spelt := Location.path_within(self, folder)) is None and (above := next(is_it, None)):
+            return str(mine.relative_to(above))
+        return spelt
+
 
 def _children(path: str) -> Iterator[os.DirEntry[str]]:
     with suppress(*_ABSENT), os.scandir(path) as children:
@@ -230,7 +266,8 @@ def _children(path: str) -> Iterator[os.DirEntry[str]]:
 
 
 def _entry(path: str, relative: str, status: os.stat_result) -> Entry:
-    return Entry(LocalLocation(path), relative, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    times = status.st_mtime_ns, status.st_ctime_ns
+    return Entry(LocalLocation(path), relative, status.st_size, *times, "", status.st_ino)
 
 
 def _leave_cache(descriptor: int) -> None:

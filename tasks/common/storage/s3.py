@@ -19,10 +19,12 @@ from tasks.common.storage import multipart
 from tasks.common.storage.base import (
     CHUNK_BYTES,
     OUR_FOLDERS,
+    RECORDS,
     Entry,
     Location,
     NameFilter,
     OnClosed,
+    OnRecords,
     Write,
     md5_of,
 )
@@ -176,10 +178,17 @@ class S3Location(Location):
         )
         return sorted(set(names) - {"", ".", ".."})
 
-    def _walk(self, keep: NameFilter | None, on_closed: OnClosed | None) -> Iterator[Entry]:
+    def is_empty(self) -> bool:
+        return not self.is_folder()
+
+    def _walk(
+        self, keep: NameFilter | None, on_closed: OnClosed | None, on_records: OnRecords | None
+    ) -> Iterator[Entry]:
         for item in self._listing("Contents"):
             relative = item["Key"][len(self._prefix) :]
             *folders, name = relative.split("/")
+            if on_records and RECORDS in folders and (depth := folders.index(RECORDS)):
+                on_records("/".join(folders[:depth]))
             # A key that ends in a slash is how consoles show an empty folder.
             if name and set(folders).isdisjoint(OUR_FOLDERS) and (keep is None or keep(name)):
                 time = _nanoseconds(item["LastModified"])
@@ -226,8 +235,10 @@ class S3Location(Location):
 
     def md5(self) -> str:
         # The ETag is no MD5 after a multipart upload or under KMS; ours was checked by S3 on upload.
-        head = self._head()
-        return (head and _metadata(head).get(_MD5)) or Location.md5(self)
+        head = self._head() or {}
+        ours, tag = _metadata(head).get(_MD5), head.get("ETag", "").strip('"')
+        # Another program can put other bytes under the metadata that it found.
+        return ours if ours and (tag == ours or "-" in tag) else Location.md5(self)
 
     def delete(self) -> None:
         with self._client() as client:

@@ -1,4 +1,4 @@
-"""Copying and moving between any two locations. A source goes only once its copy is durable and verified."""
+"""Copying between any two locations, and naming the versions of one file."""
 
 import itertools
 import os
@@ -39,33 +39,16 @@ def place(source: Location, target: Location, may_link: bool = True) -> None:
             raise StackroomError(f"{target} does not match {source}.", RUN_AGAIN)
 
 
-def move(source: Location, target: Location) -> None:
-    if not source.rename_to(target):
-        copy(source, target)
-        delete_if_copied(source, [target])
-
-
-def delete_if_copied(source: Location, copies: Collection[Location]) -> None:
-    """Deletes `source` once each of `copies` is durable and has its MD5."""
-    if any(source.canonical() == held.canonical() for held in copies):
-        return
-    before, md5 = source.stat(), source.md5()
-    for held in copies:
-        make_durable(held)
-        if held.md5() != md5:
-            raise StackroomError(f"{held} does not match {source}, which was kept.", RUN_AGAIN)
-    if source.stat() != before:
-        raise StackroomError(f"{source} changed while it was being moved, and was kept.", RUN_AGAIN)
-    source.delete()
-
-
 def make_durable(file: Location) -> None:
     file.sync()
     file.parent.sync()
 
 
 def is_known_copy(source: Entry, target: Entry) -> bool:
-    """True if the listings alone show `target` to be a copy of `source`. False means: compare MD5s."""
+    """True if the listings alone show `target` to be a copy of `source`. False means: compare MD5s.
+
+    On disk the caller must know that `source` has not come there since, in a folder that was renamed.
+    """
     if source.size != target.size:
         return False
     if source.tag and target.tag:
@@ -98,15 +81,18 @@ def versions_of(name: str, folder: Location) -> list[Entry]:
     return [entry for entry in found if "/" not in entry.relative]
 
 
-def keep_copy(source: Location, folder: Location, name: str) -> None:
-    """Makes sure that `folder` durably holds the bytes of `source`, without overwriting or repeating."""
+def keep_copy(source: Location, folder: Location, name: str) -> Location:
+    """Returns a durable copy of `source` in `folder`, made without overwriting or repeating one."""
     md5, versions = source.md5(), versions_of(name, folder)
-    if not any(version.location.md5() == md5 for version in versions):
-        target = folder / duplicate_name(name, {version.name for version in versions})
-        copy(source, target)
-        make_durable(target)
-        if target.md5() != md5:
-            raise StackroomError(f"{target} does not match {source}.", RUN_AGAIN)
+    for version in versions:
+        if version.location.md5() == md5:
+            return version.location
+    target = folder / duplicate_name(name, {version.name for version in versions})
+    copy(source, target)
+    make_durable(target)
+    if target.md5() != md5:
+        raise StackroomError(f"{target} does not match {source}.", RUN_AGAIN)
+    return target
 
 
 def clear_temporaries(folder: Location, only: NameFilter = bool) -> None:

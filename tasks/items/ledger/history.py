@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from tasks.items.ledger import outbox
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.schema import events, items, newest
 from tasks.items.model import FAILURE, RESTARTED, Event, Item, ItemRow, cause_of, moment
@@ -18,7 +19,7 @@ LAST_SEQUENCE = sa.func.coalesce(
 
 
 class Agent(NamedTuple):
-    """Who records events. `run` is the Prefect flow run."""
+    """Who records events. A person has no `version`. `run` is the Prefect flow run."""
 
     name: str
     version: str = ""
@@ -37,15 +38,22 @@ class NewEvent(NamedTuple):
     from_pipeline: bool = False
 
 
-def append(transaction: Transaction, agent: Agent, new: Sequence[NewEvent]) -> None:
-    """The caller holds the Items' locks. Nothing in `items` is written."""
+def append(
+    transaction: Transaction, agent: Agent, new: Sequence[NewEvent], event_ids: Sequence[str] = ()
+) -> None:
+    """Adds events. The caller holds the Items' locks, and nothing in `items` is written.
+
+    `event_ids` are for events that are being restored.
+    """
     if not new:
         return
     ids = {event.item for event in new}
     query = sa.select(items.c.id, LAST_SEQUENCE).where(transaction.among(items.c.id, ids))
     last: dict[str, int] = dict(transaction.tuples(query))
-    rows, counting = [], []
-    for event, identifier in zip(new, _random_uuids(len(new)), strict=True):
+    rows, counting, worth_keeping = [], [], {}
+    for event, identifier in zip(new, event_ids or _random_uuids(len(new)), strict=True):
+        if event.lasting or event.from_pipeline:
+            worth_keeping[identifier] = event.item
         sequence = last[event.item] = last[event.item] + 1
         rows.append((*event, sequence, identifier, *agent))
         counting.append(
@@ -65,6 +73,8 @@ def append(transaction: Transaction, agent: Agent, new: Sequence[NewEvent]) -> N
         events, (*NewEvent._fields, "sequence", "id", "agent", "agent_version", "run"), rows
     )
     transaction.insert_rows(newest, newest.c.keys(), counting, replace=True)
+    if worth_keeping:
+        outbox.queue_events(transaction, worth_keeping, by_people=not agent.version)
 
 
 def _random_uuids(count: int) -> Iterator[str]:

@@ -18,7 +18,7 @@ from sqlalchemy import (
     true,
 )
 
-VERSION = "0003"
+VERSION = "0004"
 
 # Byte order on both databases, so that paging and listings agree.
 Name = Text().with_variant(Text(collation="C"), "postgresql")
@@ -92,6 +92,46 @@ setups = Table(
     Column("pipeline", Name, primary_key=True),
     Column("name", Name, primary_key=True),
     Column("settings", Text, nullable=False),
+)
+
+# The folders of one collection, library or place of exports. Each has a marker that repeats `position`.
+folder_sets = Table(
+    "folder_sets",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("pipeline", Name, nullable=False),
+    Column("name", Name, nullable=False),
+    Column("marker", Text, nullable=False),  # the name of its marker files
+    Column("prefix", Text, nullable=False),  # how the ids of its Items start
+    Column("is_public", Boolean, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("position", BigInteger, nullable=False),  # rises whenever the ledger has more about it
+    Column("log_folder", Name, nullable=False),  # the folder that has its decision log
+    Column("log_first", BigInteger, nullable=False),
+    Column("log_last", BigInteger, nullable=False),
+    Column("is_rebuilding", Boolean, nullable=False),
+)
+
+folders = Table(
+    "folders",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("folder_set", Name, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("place", Text, nullable=False),  # as JSON, since a path need not be UTF-8
+    Column("position", BigInteger, nullable=False),  # that of its marker; 0 until it has one
+    Column("is_current", Boolean, nullable=False),
+    Column("is_exclusive", Boolean, nullable=False),
+)
+
+# What is still to be written beside a collection. A row with no entry only moves its markers on.
+unsaved = Table(
+    "unsaved",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("folder_set", Name, nullable=False),
+    Column("entry", Text),
+    Index("unsaved_by_set", "folder_set", "id"),
 )
 
 # One row for each run at work. Renewing it renews all that run's claims.

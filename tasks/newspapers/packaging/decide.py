@@ -54,7 +54,7 @@ class Plan:
 
 
 def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Plan:
-    record = _new_record(found)
+    record = _new_record(order, found)
     plan, fates = Plan(found, facts, record), Fates(found, facts)
     # Under their own names, by which a later rebuild looks for what --move took.
     for name, keys in (
@@ -75,6 +75,12 @@ def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Plan:
         if _needs_approval(found):
             detail = "All its pages are renamed files. Approve it once none is left to add."
             verdict.problems.append(Problem(findings.MANUAL_PROCESSING_REQUIRED, detail=detail))
+        elif vanished := _vanished_pages(found, job):
+            detail = (
+                f"{plural(len(vanished), 'page')} left the sorted folder, and came from its earlier review "
+                "folder. Approve it with them, or leave them out."
+            )
+            verdict.problems.append(Problem(findings.MANUAL_PROCESSING_REQUIRED, vanished, detail))
         _note_set_aside(plan, job, verdict)
         outcome = _place(plan, Build(job, verdict, staged, path, _basis(job, verdict, facts), ""), unmatched)
         record.outcomes.append(outcome)
@@ -108,11 +114,19 @@ def _needs_approval(found: Survey) -> bool:
     return is_made_up and bool(found.files) and not found.effects.approved
 
 
-def _new_record(found: Survey) -> UnitRecord:
+def _vanished_pages(found: Survey, job: Job) -> tuple[str, ...]:
+    """Nobody can tell whether they were taken out on purpose, or with a folder that was cleared or lost."""
+    names = set() if found.effects.approved else {name for name, _, _ in found.vanished}
+    return tuple(page.key for page in job.pages if page.key in names)
+
+
+def _new_record(order: PackagingOrder, found: Survey) -> UnitRecord:
     decided, recalled = found.assignment.decided, [old.path for old in found.recalled]
     return UnitRecord(
         findings=list(found.findings),
-        moved=found.moved,
+        collection=order.collection,
+        flags=order.flags,
+        moved=[*found.moved, *(found.vanished if found.effects.approved else [])],
         ready_seen=[path for path in found.assignment.in_ready if path not in recalled],
         decided=digest(decided.ids) if decided else "",
         recalled=[path.partition("/")[2] for path in recalled],

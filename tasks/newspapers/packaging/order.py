@@ -16,7 +16,11 @@ _OUR_PLACEHOLDER_MD5 = hashlib.md5(PAGE_UNAVAILABLE, usedforsecurity=False).hexd
 
 @dataclass(frozen=True)
 class PackagingOrder:
-    """Files modified after `settled_before`, in nanoseconds since 1970, are still arriving."""
+    """Files modified after `settled_before`, in nanoseconds since 1970, are still arriving.
+
+    `neighbours` are the other collections that share these folders. `places` has the role and place of every
+    folder that this one has had, and `flags` the types, rules and options that the run was given.
+    """
 
     source: Location
     ready: Staging
@@ -24,6 +28,10 @@ class PackagingOrder:
     records: Records
     filed: Location | None
     access: S3Access
+    collection: str
+    neighbours: frozenset[str]
+    places: tuple[tuple[str, str], ...]
+    flags: dict[str, list[str]]
     supplements: Supplements
     types: tuple[ProcessingType, ...]
     overrides: tuple[Switch, ...]

@@ -4,13 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from tasks.common.errors import BlockedError
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location, locate
 from tasks.common.storage.local import TEMPORARY_SUFFIX
+from tasks.common.storage.transfer import versions_of
 from tasks.common.text import digest
+from tasks.items.model import StoredFolder
 from tasks.newspapers import findings, layout
 from tasks.newspapers.decisions import Decided, Effects, Kind, Version
 from tasks.newspapers.jobs import PARENT, SUPPLEMENT, WITH_EDITION, Job, Page, plan_jobs, ranked, retitled
+from tasks.newspapers.mets import Description
 from tasks.newspapers.names import Unit, is_pdf, parse_page_name
 from tasks.newspapers.packaging.existing import Copies, OldFolder
 from tasks.newspapers.packaging.order import PackagingOrder
@@ -18,13 +22,14 @@ from tasks.newspapers.packaging.recall import looks_untouched, recalled
 from tasks.newspapers.records import PackagedSip, UnitRecord, read_sip
 from tasks.newspapers.sheet.titles import TitleRow
 from tasks.newspapers.unsorted import Adopted, is_adopted
+from tasks.newspapers.uploads import is_being_written
 
 
 class Assignment(NamedTuple):
     """A unit, its spreadsheet rows, and the paths of its folders below the ready and review roots.
 
     `planned` has the pages that a dry run of sorting would have put in its folder. With `afresh` the pages
-    are read again even if the listings show no change.
+    are read again even if the listings show no change. `stored` has the SIPs that the ledger knows of.
     """
 
     unit: Unit
@@ -35,6 +40,7 @@ class Assignment(NamedTuple):
     afresh: bool
     decided: Decided
     adopted: Adopted
+    stored: Mapping[str, StoredFolder]
 
     def __str__(self) -> str:
         return str(self.unit)
@@ -45,7 +51,8 @@ class Survey:
     """`files` has every PDF by key, those that --move took earlier included; `sources` is the listing.
 
     `untouched` has the paths of the SIPs in ready that Rosetta has not taken, and `recalled` those of them
-    that a decision takes back.
+    that a decision takes back. `vanished` has the name, MD5 and size of each page that only the issue's
+    review folder still has, though --move never took it.
     """
 
     assignment: Assignment
@@ -64,6 +71,7 @@ class Survey:
     old_reviews: list[OldFolder] = field(default_factory=list)
     effects: Effects = field(default_factory=Effects)
     moved: list[tuple[str, str, int]] = field(default_factory=list)
+    vanished: list[tuple[str, str, int]] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
@@ -91,10 +99,16 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
         in_review=_not_emptied(order.review.root, assignment.in_review),
     )
     listed = list({entry.relative: entry for entry in folder.walk() + assignment.planned}.values())
+    arriving = UnitRecord(findings=[findings.STILL_ARRIVING.about(unit, "Its pages are still arriving.")])
     if order.settled_before and any(entry.modified > order.settled_before for entry in listed):
-        return UnitRecord(findings=[findings.STILL_ARRIVING.about(unit, "Its pages are still arriving.")])
+        return arriving
     sources = [entry for entry in listed if not entry.name.endswith(TEMPORARY_SUFFIX)]
     record = order.records.unit(unit)
+    if record and record.collection in order.neighbours:
+        raise BlockedError(
+            f"The collection {record.collection} has packaged {unit} in the same folders.",
+            "Collections that share their folders need different title codes.",
+        )
     if not (sources or (record and record.moved) or assignment.adopted.decided or folder.is_folder()):
         return UnitRecord()
     current = fingerprint(order, assignment, sources)
@@ -105,8 +119,13 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
         and _outputs_stand(order, assignment, record)
     ):
         return _unchanged(order, assignment, record)
+    if any(map(is_being_written, sources)):
+        return arriving
     found = Survey(assignment, sources, moved=record.moved if record else [])
     _find_earlier_sips(order, found)
+    # A decision takes a SIP out of the record before the ledger hears of it.
+    if not (record and assignment.decided):
+        _add_sips_from_the_ledger(order, found)
     found.old_reviews = [OldFolder.read(order.review.root, path) for path in assignment.in_review]
     _gather_files(order, found)
     # What was cleared from sorted once it was packaged is not missing, though an unsorted file may remain.
@@ -208,6 +227,22 @@ def _find_earlier_sips(order: PackagingOrder, found: Survey) -> None:
     found.earlier += [replace(sip, filed_at=str(at) if at else None) for sip, at in found.unrecorded]
 
 
+def _add_sips_from_the_ledger(order: PackagingOrder, found: Survey) -> None:
+    """The record may have been lost, or be an older copy, and Rosetta must not get an issue twice."""
+    in_sight = {sip.name for sip in found.earlier} | {_name(old.path) for old in found.unfinished_in_ready}
+    filed = tuple(f"{place}/" for role, place in order.places if role == "filed")
+    for name, stored in found.assignment.stored.items():
+        if name not in in_sight:
+            streams = {_name(path): md5 for path, md5 in stored.md5s.items() if path != layout.METS}
+            filed_at = locate(stored.folder, order.access) if stored.folder.startswith(filed) else None
+            found.unrecorded.append((sip := PackagedSip(name, Description(), streams), filed_at))
+            found.earlier.append(replace(sip, filed_at=stored.folder if filed_at else None))
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
 def _recall(order: PackagingOrder, found: Survey) -> None:
     for path in found.untouched:
         if old := recalled(order.ready.root, path, found.assignment.decided.undone, found.effects):
@@ -246,6 +281,29 @@ def _joining(order: PackagingOrder, found: Survey, files: Mapping[str, Entry]) -
             yield entry
 
 
+def _only_in_review(
+    order: PackagingOrder, found: Survey, files: Mapping[str, Entry]
+) -> Iterator[tuple[Entry, str]]:
+    """The pages of the issue's review folders that are nowhere else in any version, each with its MD5."""
+    decided = [one for part in found.assignment.decided for one in part]
+    present = {
+        parse_page_name(name) for name in (*(e.name for e in files.values()), *(d.name for d in decided))
+    }
+    aside = order.review.root / f"{layout.SUPERSEDED}/{found.unit}"
+    md5s: set[str] = set()
+    for old in found.old_reviews:
+        for entry in old.files if old.state and not old.must_be_kept else ():
+            page, md5 = parse_page_name(entry.name), old.md5s.get(entry.relative, "")
+            if not (page and page.day == found.unit.day) or page in present:
+                continue
+            elsewhere = (*files.values(), *found.assignment.adopted.lying)
+            md5s = md5s or {*order.placeholder_md5s(), *(one.location.md5() for one in elsewhere)}
+            set_aside = (version.location.md5() for version in versions_of(entry.name, aside))
+            if md5 not in md5s and md5 not in set_aside:
+                present.add(page)
+                yield entry, md5
+
+
 def _gather_files(order: PackagingOrder, found: Survey) -> None:
     files = {entry.relative: entry for entry in found.sources if is_pdf(entry.name)}
     if found.moved:
@@ -261,6 +319,9 @@ def _gather_files(order: PackagingOrder, found: Survey) -> None:
             else:
                 found.lost.append(relative.rpartition("/")[2])
     files |= {entry.relative: entry for entry in _joining(order, found, files)}
+    for entry, md5 in list(_only_in_review(order, found, files)):
+        files[entry.name] = entry._replace(relative=entry.name)
+        found.vanished.append((entry.name, md5, entry.size))
     in_name_order = sorted(
         files, key=lambda key: (files[key].relative.encode(errors="surrogateescape"), -len(key))
     )

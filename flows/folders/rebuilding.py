@@ -1,0 +1,91 @@
+"""Catches a lost or older ledger up from the folders."""
+
+from flows.builder.rebuilding import publish_catalogue, restore_catalogue
+from flows.folders.requests import FoldersRequest
+from flows.folders.showing import chosen
+from flows.newspapers.rebuilding import restore_issues
+from flows.runtime.presence import flow
+from flows.runtime.run import Run, start_run
+from tasks.builder.folders import LibraryFolders
+from tasks.common.errors import UsageError
+from tasks.common.summary import Summary
+from tasks.exports.folders import ExportFolder
+from tasks.items import findings
+from tasks.items.folders.checking import State
+from tasks.items.folders.known import KnownFolders
+from tasks.items.folders.replaying import replay_events
+from tasks.newspapers.folders import Collection
+
+# Whoever changes a collection or a library holds one of these.
+_LOCKED = ("sorted", "ready", "review", "filed", "resources")
+_NOT_IN_THE_FOLDERS = (
+    "The folders do not have, so a ledger that was behind still lacks: components' events, which are made "
+    "again as they run; restarts, deletions and events recorded by hand; Items that programs added; "
+    "allowances for exports; and the builder's log and list of FDA reports."
+)
+
+
+@flow(name="rebuild")
+def rebuild_ledger(request: FoldersRequest) -> Summary:
+    """Brings back Items, holds, decisions, the catalogue with its access, and the stored files."""
+    with start_run("rebuild", request) as run:
+        found = [
+            folders
+            for folders, is_only_remembered in chosen(run, request)
+            if _has_work(run, folders, is_only_remembered)
+        ]
+        if not found:
+            raise UsageError(
+                "There are no folders to rebuild the ledger from.",
+                "Name them in the settings, or with --library, --out or the newspapers' flags.",
+            )
+        run.summary.count(items=0, holds=0, decisions=0)
+        were_behind = [_rebuild(run, folders) for folders in found]
+        if any(were_behind):
+            run.summary.notes.append(_NOT_IN_THE_FOLDERS)
+    return run.summary
+
+
+def _has_work(run: Run, folders: KnownFolders, is_only_remembered: bool) -> bool:
+    """Raises UsageError for folders that were named and are not the known ones."""
+    verdict = folders.verdict
+    if problems := [one for one in verdict.problems if one.state is not State.LEDGER_BEHIND]:
+        if not is_only_remembered:
+            raise folders.refusal(problems)
+        run.summary.notes.append(f"Passed over: {folders.refusal(problems)}")
+        return False
+    return not all(
+        one.root.location.is_empty() for one in verdict.standings if one.state is not State.UNMARKED
+    )
+
+
+def _rebuild(run: Run, folders: KnownFolders) -> bool:
+    """Returns whether the ledger was behind these folders."""
+    owner, failures = folders.owner, len(run.summary.failures)
+    known = folders.verdict.folder_set
+    is_behind = bool(folders.verdict.having(State.LEDGER_BEHIND) or (known and known.is_rebuilding))
+    with run.lock(*(root.location for root in owner.roots if root.role in _LOCKED)):
+        folders.examine()
+        if is_behind:
+            folders.begin_rebuild()
+        else:
+            folders.claim()
+        log = folders.find_log()
+        holds, decisions = replay_events(run.ledger, owner.prefix, log) if is_behind else (0, 0)
+        run.summary.count(holds=holds, decisions=decisions)
+        if isinstance(owner, LibraryFolders):
+            restore_catalogue(run, owner, log, is_behind)
+        elif isinstance(owner, ExportFolder):
+            run.summary.count(items=owner.restore_items())
+        elif isinstance(owner, Collection):
+            restore_issues(run, owner, folders.verdict, log, is_behind)
+        for number in sorted(log.lost) if is_behind else ():
+            message = f"File {number} of its decision log is missing or damaged."
+            run.summary.findings.append(findings.NOT_RECOVERED.about(owner.name or owner.pipeline, message))
+        # Other runs stay refused until a rebuild has read everything.
+        if len(run.summary.failures) > failures or run.summary.stopped:
+            return is_behind
+        folders.end_rebuild()
+    if isinstance(owner, LibraryFolders):
+        publish_catalogue(run, owner)
+    return is_behind

@@ -1,0 +1,99 @@
+"""Shows how the folders stand, and adopts new or moved ones."""
+
+from collections.abc import Iterator
+
+from flows.folders.requests import AdoptRequest, FoldersRequest
+from flows.runtime import owners
+from flows.runtime.folders import examined
+from flows.runtime.presence import flow
+from flows.runtime.run import Run, start_run
+from tasks.common.errors import Fault, UsageError
+from tasks.common.summary import Summary
+from tasks.common.text import suggestion
+from tasks.items.folders.checking import State
+from tasks.items.folders.known import KnownFolders
+from tasks.items.folders.owner import Use
+
+_FLAGS = {"sorted", "ready", "review", "filed", "library", "out"}
+
+
+def chosen(run: Run, request: FoldersRequest) -> Iterator[tuple[KnownFolders, bool]]:
+    """The folders that a request is for, each with whether only the ledger names them."""
+    flags, seen = request.model_dump(include=_FLAGS, exclude_none=True), set[str]()
+    for owner in owners.named_owners(run, flags) if flags else owners.set_owners(run):
+        yield (folders := examined(run, owner)), False
+        seen.add(folders.verdict.set_id)
+    for owner in () if flags else owners.remembered_owners(run, seen):
+        yield examined(run, owner), True
+
+
+def _show(summary: Summary, folders: KnownFolders) -> None:
+    verdict, owner = folders.verdict, folders.owner
+    name = verdict.folder_set.name if verdict.folder_set else owner.name
+    summary.rows += [
+        {
+            "of": name or owner.pipeline,
+            "role": one.root.role,
+            "folder": str(one.root.location),
+            "state": one.state.value,
+        }
+        for one in verdict.standings
+    ]
+    summary.count(folders=len(verdict.standings), problems=len(verdict.problems))
+
+
+@flow(name="folders")
+def show_folders(request: FoldersRequest) -> Summary:
+    """Lists each root, and whether it is the known one. It fails if one would stop a run."""
+    with start_run("folders", request) as run:
+        run.stores_its_summary = False
+        run.summary.count(folders=0, problems=0)
+        for folders, is_only_remembered in chosen(run, request):
+            _show(run.summary, folders)
+            if folders.verdict.problems:
+                fault = Fault.of(folders.refusal(folders.verdict.problems))
+                # A folder that was exported to by hand, and deleted since, is nobody's problem.
+                if is_only_remembered and folders.owner.is_public and folders.verdict.having(State.EMPTY):
+                    run.summary.count(problems=-1)
+                else:
+                    run.summary.fail(folders.owner.name or folders.owner.pipeline, fault)
+    return run.summary
+
+
+@flow(name="folders-adopt")
+def adopt_folders(request: AdoptRequest) -> Summary:
+    """Makes the folders that now have these roles the known ones."""
+    with start_run("folders-adopt", request) as run:
+        roles = {role.strip().lower() for role in request.roles}
+        folders = _having(run, request, roles)
+        adopted = folders.adopt(roles)
+        _show(run.summary, folders)
+        run.summary.count(adopted=len(adopted))
+        run.summary.notes += [f"{one.root.location} is now the {one.root.role} folder." for one in adopted]
+        if problems := folders.verdict.problems:
+            run.summary.notes.append(str(folders.refusal(problems)))
+    return run.summary
+
+
+def _having(run: Run, request: AdoptRequest, roles: set[str]) -> KnownFolders:
+    """The one set of folders with these roles: that of the flags or settings, or else the one in trouble."""
+    found, known = list(chosen(run, request)), set[str]()
+    named, remembered = list[KnownFolders](), list[KnownFolders]()
+    for folders, is_only_remembered in found:
+        own = {root.role for root in folders.owner.roots if root.use is Use.KEEP}
+        known |= own
+        if roles <= own:
+            (remembered if is_only_remembered else named).append(folders)
+    for role in sorted(roles - known):
+        raise UsageError(
+            f"No folder that takes a marker has the role {role:.40}.{suggestion(role, known)}",
+            "`stackroom folders` lists the roles. Name the folder in the settings, or with a flag.",
+        )
+    candidates = named or remembered
+    in_trouble = [one for one in candidates if any(it.root.role in roles for it in one.verdict.problems)]
+    if len(in_trouble) > 1 or not candidates:
+        raise UsageError(
+            "It is not clear whose folders are meant.",
+            "Adopt one pipeline's at a time, and name them with --library, --out or the newspapers' flags.",
+        )
+    return (in_trouble or candidates)[0]

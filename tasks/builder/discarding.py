@@ -1,0 +1,72 @@
+"""Removes a loaded package from processing, once the library is proven to have each of its files."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from tasks.builder import archive, names
+from tasks.builder.gathering import Live
+from tasks.builder.identifiers import Key
+from tasks.builder.intake import Claimed
+from tasks.builder.library import Library
+from tasks.builder.validation import delivered_files
+from tasks.common.storage import Entry, Location
+from tasks.common.storage.deleting import CopyDiffersError, Deletion, delete_files
+from tasks.common.storage.staging import Staging
+from tasks.common.storage.transfer import keep_copy
+
+
+class Loaded(NamedTuple):
+    """A package, and the `deposits` that its load made. `md5s` are of its files as that load read them."""
+
+    library: Library
+    package: Claimed
+    key: Key
+    deposits: Sequence[str]
+    md5s: Mapping[Location, str]
+
+
+def discard(loaded: Loaded) -> None:
+    """Leaves the package for the next poll if it has a file that the load did not read.
+
+    What a kill leaves of it is never taken for a package.
+    """
+    library, package = loaded.library, loaded.package
+    live, deletions = Live(library.folder_of(loaded.key)), []
+    held = _held(loaded, live)
+    for name, file in delivered_files(package.location, package.name).items():
+        md5 = loaded.md5s.get(file.location) or file.location.md5()
+        if names.matches(library.settings.omit_from_archive, name):
+            deletions.append(Deletion(file.location, is_unwanted=True))
+        elif copy := held.get(md5) or _among_the_records(live, file, md5):
+            deletions.append(Deletion(file.location, [copy]))
+        elif file.location in loaded.md5s:
+            deletions.append(Deletion(file.location, [_keep(live, name, file)]))
+        else:
+            return
+    try:
+        delete_files(deletions, lambda: Staging(package.folder.processing).withdraw(package.folder_name, []))
+    except CopyDiffersError:
+        if all(file.md5() == md5 for file, md5 in loaded.md5s.items()):
+            raise
+
+
+def _held(loaded: Loaded, live: Live) -> dict[str, Location]:
+    """The item's files by MD5: in the archive if they are there, or else in its resource folder."""
+    held = {
+        facts.md5: live.folder / name for name, facts in live.inventory.files.items() if name in live.entries
+    }
+    if root := loaded.library.archive:
+        for name in loaded.deposits:
+            held |= {md5: root / name / path for path, md5 in archive.md5s_in(root / name).items()}
+    return held
+
+
+def _among_the_records(live: Live, file: Entry, md5: str) -> Location | None:
+    alike = (one for name, one in live.entries.items() if one.size == file.size and names.is_record(name))
+    return next((one.location for one in alike if one.location.md5() == md5), None)
+
+
+def _keep(live: Live, name: str, file: Entry) -> Location:
+    """For a file that the load changed or passed over, and that no archive takes."""
+    place = live.folder / f"{names.REPLACED}/{name}"
+    return keep_copy(file.location, place.parent, place.name)

@@ -1,0 +1,214 @@
+"""Makes a library's catalogue again from its resource folders, its archive and its decision log."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from tasks.builder import archive, events, findings, names, records
+from tasks.builder.catalogue import ITEM_TYPE, Catalogue, Operation, aggregations, kept
+from tasks.builder.catalogue.volume import Edit, Volume
+from tasks.builder.gathering import Live
+from tasks.builder.identifiers import Key, parse_key
+from tasks.builder.library import Library
+from tasks.builder.mets.description import PRIVATE, PUBLIC
+from tasks.builder.mets.document import Mets
+from tasks.builder.outcome import FROM_THE_FILES
+from tasks.builder.web.rendering import STYLE
+from tasks.builder.xml_files import read_xml
+from tasks.common.findings import Finding
+from tasks.common.safe_xml import BadXmlError
+from tasks.common.text import plural
+from tasks.items import findings as item_findings
+from tasks.items.folders.decision_log import Log
+from tasks.items.ledger.outbox import LogEntry
+from tasks.items.model import Happening, StoredFolder, Update, report_json
+
+_DEPOSIT = re.compile(r"(.+)_[0-9]{8}[A-Z]*")
+
+
+class Trace(NamedTuple):
+    """An item that the folders, the log or the ledger know of, and the names of its deposits."""
+
+    key: Key
+    deposits: Sequence[str]
+
+    def __str__(self) -> str:
+        return str(self.key)
+
+
+@dataclass
+class Found:
+    """What the folders say of an item. `volume` is None, and `problem` says why, if its METS is no use."""
+
+    has_page: bool
+    is_loading: bool
+    volume: Volume | None = None
+    problem: str = ""
+    deposits: dict[str, StoredFolder] = field(default_factory=dict)
+    texts_with_ssn: dict[str, str] = field(default_factory=dict)
+    browse_values: dict[str, list[str]] | None = None
+
+
+def find_traces(library: Library, others: Sequence[str]) -> list[Trace]:
+    """The items with a resource folder or a deposit, and these `others`."""
+    deposits: dict[Key, list[str]] = defaultdict(list)
+    for name in library.archive.folders() if library.archive else ():
+        if (named := _DEPOSIT.fullmatch(name)) and (key := parse_key(named[1])):
+            deposits[key].append(name)
+    keys = {*deposits, *filter(None, map(parse_key, others))}
+    for file in library.resources.walk(lambda name: name.endswith(".mets.xml")):
+        key = parse_key(file.name.removesuffix(".mets.xml"))
+        if key and file.relative == f"{key.folder}/{key.mets_name}":
+            keys.add(key)
+    return [Trace(key, deposits.get(key, [])) for key in sorted(keys)]
+
+
+def read_item(library: Library, trace: Trace) -> Found:
+    """Reads an item's METS, inventory and manifests. Checksums are those on record, never taken afresh."""
+    key, live = trace.key, Live(library.folder_of(trace.key))
+    found = Found((library.web / key.page).exists(), not (library.workbench / str(key)).is_empty())
+    found.deposits = _deposits(library, trace, live)
+    try:
+        mets = Mets(read_xml(live.folder / key.mets_name))
+        volume = Volume(str(key))
+        description = records.describe(volume, mets, live.inventory.files)
+        stated = records.decide_access(key, None, [description], date.today())
+    except FileNotFoundError:
+        found.problem = "Its resource folder or METS is missing."
+    except (BadXmlError, ValueError) as error:
+        found.problem = f"Its METS cannot be read. {error}"
+    else:
+        for name in ("visibility", "dark", "aggregations", "main_thumbnail"):
+            setattr(volume, name, getattr(stated, name))
+        content = [name for name in live.entries if names.is_content(name)]
+        volume.flags = int(not all(map(live.is_unchanged, content)))
+        counted = (one for name, one in live.entries.items() if not name.startswith(names.BACKUPS))
+        volume.kilobytes = math.ceil(sum(entry.size for entry in counted) / 1024)
+        volume.created = volume.saved = live.entries[key.mets_name].modified / 1e9
+        volume.loads = live.inventory.version
+        volume.archive = found.deposits[max(found.deposits)].folder if found.deposits else ""
+        found.volume, found.browse_values = volume, records.browse_values(description)
+        found.texts_with_ssn = records.texts_with_ssn(live.inventory.files)
+    return found
+
+
+def _deposits(library: Library, trace: Trace, live: Live) -> dict[str, StoredFolder]:
+    """A master whose deposit has gone is still on record, so that the fixity audit misses it."""
+    if (root := library.archive) is None:
+        return {}
+    md5s = defaultdict(dict, {name: archive.md5s_in(root / name) for name in trace.deposits})
+    for name, facts in live.inventory.archived.items():
+        if facts.deposit and facts.md5 not in md5s[facts.deposit].values():
+            md5s[facts.deposit][name.removeprefix(f"{names.ORIGINALS}/")] = facts.md5
+    return {name: StoredFolder(str(root / name), its) for name, its in md5s.items() if its}
+
+
+class Restorer:
+    """Enters what was found. If the ledger `is_behind` the log wins, and otherwise the ledger."""
+
+    def __init__(self, library: Library, catalogue: Catalogue, log: Log, is_behind: bool) -> None:
+        self._catalogue, self._log, self._is_behind = catalogue, log, is_behind
+        self.logged = {entry["id"]: entry for entry in log.entries(kept.VOLUME)} if is_behind else {}
+        self._has_a_site = (library.web / STYLE).exists()
+
+    def restore(self, results: Sequence[tuple[Trace, Found]]) -> tuple[int, list[Finding]]:
+        """Returns how many items the catalogue gained or changed, and what could not be recovered."""
+        catalogue, lost, changed = self._catalogue, list[Finding](), 0
+        items = catalogue.ledger.items([catalogue.item_id(trace.key) for trace, _ in results])
+        uncatalogued = []
+        with catalogue.editing([trace.key for trace, _ in results]) as edits:
+            for edit, (trace, found) in zip(edits, results, strict=True):
+                item = items.get(catalogue.item_id(trace.key))
+                new = {name: one for name, one in found.deposits.items() if not (item and name in item.files)}
+                entry, before = self.logged.get(str(trace.key)), kept.of_volume(edit.volume)
+                if edit.is_new and entry is None and found.is_loading:
+                    continue  # the next poll finishes its first load
+                if edit.is_new and entry is None and found.volume is None:
+                    uncatalogued.append(Update(catalogue.item_id(trace.key), [ITEM_TYPE], files=new))
+                    message = f"{found.problem} The fixity audit covers its deposits."
+                    lost.append(item_findings.NOT_RECOVERED.about(trace.key, message))
+                    continue
+                lost += self._restore(edit, found, entry)
+                _add_deposits(edit, new)
+                changed += kept.of_volume(edit.volume) != before
+        catalogue.ledger.update(uncatalogued)
+        return changed, lost
+
+    def _restore(self, edit: Edit, found: Found, entry: LogEntry | None) -> Iterator[Finding]:
+        was_flagged, was_shown = edit.volume.ssn_file, edit.volume.online and not edit.volume.web_due
+        if edit.is_new and found.volume:
+            edit.volume = Volume(**vars(found.volume))
+        volume = edit.volume
+        for name in kept.VOLUME_FIELDS if entry else ():
+            setattr(volume, name, entry and entry[name])
+        if self._is_behind or edit.is_new:
+            _take_from_the_folder(edit, found)
+            volume.online = found.has_page
+            volume.make_outputs_due()
+        is_in_doubt = edit.is_new or self._is_behind if entry is None else bool(self._log.lost)
+        if is_in_doubt or (was_shown and self._has_a_site and entry is None):
+            yield from self._withhold_unless_shown(edit, found)
+        if volume.ssn_file and not was_flagged:
+            edit.record_ssn_check("A text awaits review.", findings.POSSIBLE_SSN.about(volume.ssn_file))
+        elif was_flagged and not volume.ssn_file:
+            edit.record_ssn_check(f"Staff cleared {was_flagged}.")
+        if volume.attention and found.problem:
+            yield item_findings.NOT_RECOVERED.about(volume.id, found.problem)
+
+    def _withhold_unless_shown(self, edit: Edit, found: Found) -> Iterator[Finding]:
+        """With no record of its access, only its being on the web shows that an item may be."""
+        volume = edit.volume
+        is_closed = volume.visibility != PUBLIC or volume.deleted or volume.dark
+        if not (is_closed or found.has_page):
+            volume.visibility, volume.records_due = PRIVATE, True
+            volume.make_outputs_due()
+            yield item_findings.CLOSED_ON_A_DOUBT.about(volume.id, "It is not on the web, so it is private.")
+
+    def restore_the_rest(self) -> None:
+        """The aggregations, the titles of the MarcXML feed and the operator's flag."""
+        if not self._is_behind:
+            return
+        catalogue, log = self._catalogue, self._log
+        described = {entry["code"]: entry for entry in log.entries(kept.AGGREGATION)}
+        with catalogue.writing() as transaction:
+            for code, entry in described.items():
+                aggregations.ensure(transaction, catalogue.name, [code, *entry["parents"]])
+                aggregations.change(
+                    transaction, catalogue.name, code, name=entry["name"], parents=entry["parents"]
+                )
+            aggregations.relink(transaction, catalogue.name)
+            # Whatever the web and Solr show was made from the ledger that is lost.
+            catalogue.set_state(transaction, web_settings="", solr_settings="")
+        for bibid, wanted in {one["bibid"]: one["in_marc_feed"] for one in log.entries(kept.TITLE)}.items():
+            catalogue.set_in_marc_feed(bibid, wanted)
+        for entry in [*log.entries(kept.OPERATION)][-1:]:
+            catalogue.set_operation(Operation(entry["operation"]))
+
+
+def _take_from_the_folder(edit: Edit, found: Found) -> None:
+    volume, read = edit.volume, found.volume
+    if volume.deleted:
+        edit.browse_values = {}
+    elif read is None:
+        volume.attention = found.problem
+        edit.record(events.BULK_LOADED, "Work is owed.", volume.debts(), failed=True)
+    else:
+        for name in (name for name in FROM_THE_FILES if name != "owed"):
+            setattr(volume, name, getattr(read, name))
+        volume.flags, edit.browse_values = volume.flags or read.flags, found.browse_values
+        told = {*volume.ssn_found, *volume.ssn_cleared}
+        if unread := {name: md5 for name, md5 in found.texts_with_ssn.items() if md5 not in told}:
+            volume.ssn_file, volume.ssn_found = next(iter(unread)), [*volume.ssn_found, *unread.values()]
+    if edit.is_new:
+        edit.record(events.LOADED, "Found by a rebuild.")
+
+
+def _add_deposits(edit: Edit, deposits: dict[str, StoredFolder]) -> None:
+    edit.deposits = deposits
+    for name, stored in deposits.items():
+        note = f"{plural(len(stored.md5s), 'file')} found in {name} by a rebuild."
+        edit.happenings.append(Happening(events.ARCHIVED, report_json(note), lasting=True))

@@ -1,0 +1,62 @@
+"""The folder that exports are published in."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from tasks.common.storage import Location
+from tasks.common.storage.base import RECORDS
+from tasks.common.text import printable
+from tasks.exports.releases import EXPORT, EXPORTED, Outlet, item_id
+from tasks.items.folders import rows
+from tasks.items.folders.owner import Owner, Root, Use
+from tasks.items.ledger import Ledger
+from tasks.items.model import Happening, StoredFolder, Update, report_json
+
+PIPELINE = ROLE = "exports"
+
+
+def folder_of(out: Location, typed: str, has_several_products: bool = False) -> Location:
+    """The folder that an export's `out` means: itself, or the one that it names a file in."""
+    is_a_folder = has_several_products or typed.endswith("/") or (out.is_folder() and not out.exists())
+    return out if is_a_folder else out.parent
+
+
+class ExportFolder(Owner):
+    """It may be served, and may hold anything else too. A `scheduled` export has nobody watching it."""
+
+    pipeline = marker = PIPELINE
+    log_roles = (ROLE,)
+    is_public = True
+
+    def __init__(self, ledger: Ledger, folder: Location, scheduled: bool = True) -> None:
+        super().__init__(ledger, [Root(ROLE, folder, Use.KEEP)])
+        self.folder, self.flags, self._scheduled = folder, f" --out {shlex.quote(str(folder))}/", scheduled
+
+    @property
+    def prefix(self) -> str:
+        return printable(f"{EXPORT}/{self.folder.canonical().strip('/')}/")
+
+    def lacks_content(self, root: Root) -> bool:
+        if not (self._scheduled and self.folder.is_empty()):
+            return False
+        with self.ledger.database.reading() as transaction:
+            return rows.has_files_under(transaction, self.prefix, self.folder)
+
+    def restore_items(self) -> int:
+        """Gives each last release its Item, with its checksum. Returns how many there are."""
+        updates = []
+        for name in (self.folder / f"{RECORDS}/exports").folders():
+            if release := Outlet(file := self.folder / name, Path()).last_release():
+                facts: dict[str, Any] = {
+                    "created": release.created,
+                    "md5": release.md5,
+                    "changes": release.changes,
+                }
+                event = Happening(EXPORTED, report_json(records=release.records, **facts))
+                stored = {EXPORT: StoredFolder(str(self.folder), {name: release.md5})}
+                item = self.ledger.get(item_id(file))
+                if not (item and item.files == stored):
+                    updates.append(Update(item_id(file), [EXPORT], {"file": str(file)}, stored, [event]))
+        self.ledger.update(updates)
+        return len(updates)

@@ -1,0 +1,232 @@
+"""Compares an owner's roots with their markers and with the ledger. Nothing here writes."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from tasks.common.storage import LocalLocation, Location
+from tasks.common.storage.markers import Marker, marker_file, read_marker, read_markers
+from tasks.items.folders import rows
+from tasks.items.folders.owner import Owner, Root, Use
+from tasks.items.folders.rows import Folder, FolderSet
+from tasks.items.ledger.schema import folder_sets
+
+Locate = Callable[[str], Location]
+
+
+class State(StrEnum):
+    """How a root stands. The first four let a run go on."""
+
+    KNOWN = "known"
+    NEW = "new"
+    MOVED = "moved"
+    UNMARKED = "needs no marker"
+    EMPTY = "empty"
+    UNKNOWN = "unknown"
+    FOREIGN = "foreign"
+    COPY = "a copy"
+    OLDER = "an older copy"
+    OVERLAP = "overlaps"
+    LEDGER_BEHIND = "ahead of the ledger"
+
+
+SOUND = (State.KNOWN, State.NEW, State.MOVED, State.UNMARKED)
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """A root's state, what is wrong with it in words, its owner's marker and the row that it matches."""
+
+    root: Root
+    state: State
+    problem: str = ""
+    marker: Marker | None = None
+    row: Folder | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """How all the roots stand. `set_id` is empty for a new set, and `folder_set` is None unless it is known.
+
+    `neighbours` are the other owners of shared roots, by name.
+    """
+
+    standings: list[Standing]
+    set_id: str
+    folder_set: FolderSet | None
+    folders: list[Folder]
+    neighbours: frozenset[str]
+
+    @property
+    def problems(self) -> list[Standing]:
+        return [one for one in self.standings if one.state not in SOUND]
+
+    def having(self, *states: State) -> list[Standing]:
+        return [one for one in self.standings if one.state in states]
+
+    @property
+    def markers(self) -> list[Marker]:
+        """Those of this set."""
+        return [one.marker for one in self.standings if one.marker and one.marker.folder_set == self.set_id]
+
+
+def examine(owner: Owner, locate: Locate) -> Verdict:
+    """Says how each of the owner's roots stands."""
+    return _Examination(owner, locate).verdict()
+
+
+def _overlaps(owner: Owner) -> Iterator[tuple[Root, str]]:
+    for root, other in itertools.permutations(owner.roots, 2):
+        where, there = root.location, other.location
+        if where.is_same_place(there):
+            yield root, f"is also the {other.role} folder{'' if where == there else f', {there}'}"
+        elif other.is_exclusive and where.path_within(there) and not owner.may_nest(root, other):
+            yield root, f"lies inside the {other.role} folder, {there}"
+        for part in (there / name for name in other.reserved):
+            if where.is_same_place(part) or where.path_within(part):
+                yield root, f"lies where the {other.role} folder keeps its own, in {part}"
+
+
+class _Examination:
+    def __init__(self, owner: Owner, locate: Locate) -> None:
+        self._owner, self._locate, self._database = owner, locate, owner.ledger.database
+        # In this order, because another run moves a set on, then its markers, then its folders' rows.
+        with self._database.reading() as transaction:
+            self._folders = rows.read_folders(transaction)
+        self._found = {
+            root: {} if root.use is Use.NONE else read_markers(root.location) for root in owner.roots
+        }
+        with self._database.reading() as transaction:
+            self._sets = rows.read_sets(transaction, folder_sets.c.marker == owner.marker)
+        self._folders = [row for row in self._folders if row.folder_set in self._sets]
+        self._markers = {
+            root: marker for root, found in self._found.items() if (marker := found.get(owner.marker))
+        }
+        self._set_id = self._choose_set()
+        self._set = self._sets.get(self._set_id)
+        self._own = [row for row in self._folders if row.folder_set == self._set_id]
+
+    def verdict(self) -> Verdict:
+        overlaps = dict(_overlaps(self._owner))
+        standings = [
+            Standing(root, State.OVERLAP, overlaps[root]) if root in overlaps else self._standing(root)
+            for root in self._owner.roots
+            if root.use is not Use.NONE or root in overlaps
+        ]
+        if not self._set_id and self._owner.is_new_to_the_ledger():
+            why = "holds work that the ledger has never heard of"
+            standings = [
+                Standing(one.root, State.LEDGER_BEHIND, why) if one.state is State.NEW else one
+                for one in standings
+            ]
+        neighbours = {
+            marker.name
+            for found in self._found.values()
+            for name, marker in found.items()
+            if name != self._owner.marker and marker.pipeline == self._owner.pipeline
+        }
+        return Verdict(standings, self._set_id, self._set, self._own, frozenset(neighbours))
+
+    def _row_at(self, root: Root) -> Folder | None:
+        """The folder that the ledger knows in this role and place, under any spelling."""
+        same = [row for row in self._folders if row.is_current and row.role == root.role]
+        spelt = (row for row in same if row.place == str(root.location))
+        on_disk = (row for row in same if row.place.startswith("/"))
+        linked = (row for row in on_disk if root.location.is_same_place(LocalLocation(row.place)))
+        return next(itertools.chain(spelt, linked), None)
+
+    def _choose_set(self) -> str:
+        """The set that most of the markers name. Places decide a tie, and where there are no markers."""
+        ours = [root for root in self._owner.roots if root.use in (Use.KEEP, Use.READ)]
+        markers = [(root, self._markers[root]) for root in ours if root in self._markers]
+        named = Counter(marker.folder_set for root, marker in markers if marker.role == root.role)
+        placed = Counter(row.folder_set for row in map(self._row_at, ours) if row)
+        if named or placed:
+            return max([*named, *placed], key=lambda one: (named[one], placed[one]))
+        namesakes = [one.id for one in self._sets.values() if one.name and one.name == self._owner.name]
+        if not namesakes:
+            return ""
+        # One command may have used some of a set-up's roles, and another now uses the rest.
+        has = {row.role for row in self._folders if row.folder_set == namesakes[-1]}
+        completes_it = has.isdisjoint(root.role for root in ours if root.use is Use.KEEP)
+        return namesakes[-1] if completes_it or not self._owner.may_start_elsewhere() else ""
+
+    def _standing(self, root: Root) -> Standing:
+        marker = self._markers.get(root)
+        if rival := self._rival(root):
+            return Standing(root, State.FOREIGN, rival, marker)
+        if enclosure := self._enclosure(root):
+            return Standing(root, State.OVERLAP, enclosure, marker)
+        if root.use is Use.TAKE:
+            return Standing(root, State.UNMARKED)
+        here = self._row_at(root)
+        state, problem, row = self._marked(root, marker, here) if marker else self._unmarked(root, here)
+        may_stand_in = root.use is Use.READ and not (here and here.folder_set == self._set_id)
+        if may_stand_in and state in (State.NEW, State.UNKNOWN, State.FOREIGN, State.COPY):
+            return Standing(root, State.UNMARKED)
+        return Standing(root, state, problem, marker, row)
+
+    def _rival(self, root: Root) -> str:
+        """What else this folder is, if that rules out this use of it."""
+        for name, marker in self._found[root].items():
+            is_fellow = (name == self._owner.marker or root.is_shared) and marker.role == root.role
+            if not (self._owner.is_public or marker.is_guest or is_fellow):
+                return f"is {marker}"
+        return ""
+
+    def _enclosure(self, root: Root) -> str:
+        """Another owner's exclusive folder that this one lies in. On S3 we may have no right to look."""
+        if self._owner.is_public or root in self._markers or not isinstance(root.location, LocalLocation):
+            return ""
+        for above in map(str, Path(root.location.canonical()).parents):
+            with suppress(PermissionError):
+                for marker in read_markers(LocalLocation(above)).values():
+                    if marker.is_exclusive and marker.folder_set != self._set_id:
+                        return f"lies inside {marker}, {above}"
+        return ""
+
+    def _unmarked(self, root: Root, here: Folder | None) -> tuple[State, str, Folder | None]:
+        if here and here.position:
+            return State.EMPTY, _how_empty(root), here
+        if here:
+            return State.NEW, "", here
+        known = [row for row in self._own if row.is_current and row.role == root.role]
+        if known and not root.is_one_of_many:
+            return State.UNKNOWN, f"is not the known one, {known[0].place}", None
+        # With the ledger gone, only the other markers know that there was such a folder.
+        told = [one for one in self._markers.values() if one.folder_set == self._set_id and not known]
+        if any(root.role in marker.roles for marker in told) or self._owner.lacks_content(root):
+            return State.EMPTY, _how_empty(root), None
+        return State.NEW, "", None
+
+    def _marked(self, root: Root, marker: Marker, here: Folder | None) -> tuple[State, str, Folder | None]:
+        row = next((row for row in self._own if row.id == marker.folder), None)
+        if marker.folder_set != self._set_id:
+            return State.FOREIGN, f"is {marker} in another set-up", None
+        if self._set is None or self._set.is_rebuilding or marker.position > self._set.position:
+            return State.LEDGER_BEHIND, "has seen work that the ledger has not", row
+        if row is None:
+            return State.FOREIGN, "is not on record in the ledger", None
+        if not row.is_current:
+            return State.FOREIGN, "was replaced by another that was adopted", row
+        if marker.position < row.position:
+            return State.OLDER, "is an older copy of the known one", row
+        if here == row:
+            return State.KNOWN, "", row
+        if here and here.folder_set != self._set_id:
+            return State.FOREIGN, f"is {marker}, where another was known", row
+        with suppress(OSError):
+            there = read_marker(marker_file(self._locate(row.place), self._owner.marker))
+            if there and there.folder == row.id:
+                return State.COPY, f"is a copy of the known one, {row.place}", row
+        return State.MOVED, "", row
+
+
+def _how_empty(root: Root) -> str:
+    if isinstance(root.location, LocalLocation) and not root.location.is_folder():
+        return "is not there"
+    return "is empty" if root.location.is_empty() else "has lost its marker, or is another folder"

@@ -1,0 +1,107 @@
+"""The ledger's side of the known folders."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from tasks.common.storage import Location
+from tasks.items.ledger.database import Transaction
+from tasks.items.ledger.editing import revoke
+from tasks.items.ledger.outbox import starting_with
+from tasks.items.ledger.schema import folder_sets, folders, items
+from tasks.items.model import stored_json
+
+_ITEMS_AT_ONCE = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class FolderSet:
+    """A row of `folder_sets`."""
+
+    id: str
+    pipeline: str
+    name: str
+    marker: str
+    prefix: str
+    is_public: bool
+    created: float
+    position: int = 0
+    log_folder: str = ""
+    log_first: int = 1
+    log_last: int = 0
+    is_rebuilding: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    """A row of `folders`."""
+
+    id: str
+    folder_set: str
+    role: str
+    place: str
+    position: int
+    is_current: bool
+    is_exclusive: bool
+
+
+def lock(transaction: Transaction) -> None:
+    """Whoever changes these rows, or writes a marker, holds this lock."""
+    transaction.lock("known folders")
+
+
+def read_sets(transaction: Transaction, *only: sa.ColumnElement[bool]) -> dict[str, FolderSet]:
+    """By id, oldest first."""
+    query = sa.select(folder_sets).where(*only).order_by(folder_sets.c.created)
+    return {row.id: FolderSet(*row) for row in transaction.execute(query)}
+
+
+def read_folders(transaction: Transaction, *only: sa.ColumnElement[bool]) -> list[Folder]:
+    """Former ones too."""
+    rows = (row._asdict() for row in transaction.execute(sa.select(folders).where(*only)))
+    return [Folder(**row | {"place": json.loads(row["place"])}) for row in rows]
+
+
+def store(transaction: Transaction, row: FolderSet | Folder) -> None:
+    """Adds the row, or replaces the one with its id."""
+    values = asdict(row) | ({"place": json.dumps(row.place)} if isinstance(row, Folder) else {})
+    table = folders if isinstance(row, Folder) else folder_sets
+    transaction.insert_rows(table, list(values), [tuple(values.values())], replace=True)
+
+
+def _stored_under(prefix: str, place: str) -> sa.Select[*tuple[Any, ...]]:
+    spellings = json.dumps(place), json.dumps(f"{place}/")[:-1]
+    is_there = sa.or_(*(items.c.files.contains(text, autoescape=True) for text in spellings))
+    query = sa.select(items.c.id, items.c.files).where(is_there)
+    return query.where(starting_with(items.c.id, prefix)) if prefix else query
+
+
+def has_files_under(transaction: Transaction, prefix: str, place: Location) -> bool:
+    """Whether an Item with this prefix, or any if it is empty, has stored files below a place."""
+    return transaction.execute(_stored_under(prefix, str(place)).limit(1)).first() is not None
+
+
+def relocate_files(transaction: Transaction, prefix: str, old: str, new: Location, is_whole: bool) -> None:
+    """Points Items' stored files to a root's new place: all of them, or else those that are there."""
+    query, after = _stored_under(prefix, old).order_by(items.c.id).limit(_ITEMS_AT_ONCE), ""
+    while ids := [item for item, _ in transaction.tuples(query.where(items.c.id > after))]:
+        transaction.lock_items(ids)
+        for item, text in transaction.tuples(query.where(transaction.among(items.c.id, ids))):
+            files = {
+                label: [relocated(folder, old, new, is_whole), md5s]
+                for label, (folder, md5s) in json.loads(text).items()
+            }
+            changed = {"files": stored_json(files, "A list of files")}
+            transaction.execute(items.update().where(items.c.id == item).values(changed))
+        revoke(transaction, ids)
+        after = ids[-1]
+
+
+def relocated(folder: str, old: str, new: Location, is_whole: bool) -> str:
+    """Where a folder is, now that the root `old` is at `new`."""
+    if not folder.startswith(f"{old}/"):
+        return folder
+    moved = new / folder.removeprefix(f"{old}/")
+    return str(moved) if is_whole or moved.is_folder() else folder
