@@ -1,10 +1,10 @@
 """The operator's flag, overlapping runs, and real Dask and Prefect."""
 
-import httpx
 import pytest
 
 from tests.support.builder import ONE, TWO, tiff
 from tests.support.commands import finish, program, start
+from tests.support.prefect_api import stored
 from tests.support.servers import wait_until
 
 
@@ -64,10 +64,9 @@ def test_a_poll_is_a_flow_run_with_a_task_for_each_package(shelf, prefect_api):
     shelf.deliver(ONE)
     shelf.deliver(TWO)
     result = program(*shelf.arguments("poll", "--settle=0", "--workers=2"), PREFECT_API_URL=prefect_api)
-    only = {"flow_runs": {"id": {"any_": [result.summary["flow_run_id"]]}}}
 
     def tasks():
-        return {run["name"] for run in httpx.post(f"{prefect_api}/task_runs/filter", json=only).json()}
+        return {run["name"] for run in stored(prefect_api, "task_runs", result.summary["flow_run_id"])}
 
     wait_until(lambda: {f"load {ONE}", f"load {TWO}"} <= tasks())
     assert result.counts["pages_made"] == 2

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import httpx
-
 from tests.support.commands import finish, stackroom, start
+from tests.support.prefect_api import api_client, flow_run
 from tests.support.servers import wait_until
 from tests.support.specimens import specimen
 
@@ -22,14 +21,16 @@ def test_serve_exports_a_dataset_as_a_flow_run(collection, prefect_api):
     Path("stackroom.toml").write_text(f'time_zone = "Pacific/Auckland"\n{settings}\n{quiet}')
     process = start("serve", PREFECT_API_URL=prefect_api, PREFECT_RUNNER_POLL_FREQUENCY="1")
     try:
-        address = f"{prefect_api}/deployments/name/export-specimens/birds"
-        deployment = wait_until(lambda: (reply := httpx.get(address)).is_success and reply.json())
-        schedule = deployment["schedules"][0]["schedule"]
-        assert (schedule["cron"], schedule["timezone"]) == ("0 2 * * *", "Pacific/Auckland")
-        run = httpx.post(f"{prefect_api}/deployments/{deployment['id']}/create_flow_run", json={}).json()
-        wait_until(lambda: httpx.get(f"{prefect_api}/flow_runs/{run['id']}").json()["end_time"])
+        with api_client(prefect_api) as api:
+            birds = {"deployments": {"name": {"any_": ["birds"]}}}
+            wait_until(lambda: api.post("deployments/filter", json=birds).json())
+            deployment = api.get("deployments/name/export-specimens/birds").json()
+            schedule = deployment["schedules"][0]["schedule"]
+            assert (schedule["cron"], schedule["timezone"]) == ("0 2 * * *", "Pacific/Auckland")
+            run = api.post(f"deployments/{deployment['id']}/create_flow_run", json={}).json()
+        wait_until(lambda: flow_run(prefect_api, run["id"])["end_time"])
     finally:
         process.terminate()
     finish(process)
-    assert httpx.get(f"{prefect_api}/flow_runs/{run['id']}").json()["state_type"] == "COMPLETED"
+    assert flow_run(prefect_api, run["id"])["state_type"] == "COMPLETED"
     assert len(collection.tables("dwca")["Occurrence"]) == 1

@@ -15,6 +15,7 @@ from tests.support.commands import finish, program, stackroom, start
 from tests.support.docs import examples
 from tests.support.items import add, edit, install, items, results, run, runner, step, worked
 from tests.support.library import DAY, contents, pages
+from tests.support.prefect_api import flow_run
 from tests.support.search import Handler, serving
 from tests.support.servers import is_alive, wait_until
 
@@ -320,7 +321,7 @@ def test_a_run_is_a_flow_run_with_its_work_on_dask(ledger, monkeypatch, prefect_
     events = [ledger.history(item)[0] for item in ids]
     assert len({event.report["note"] for event in events}) == 2
     assert {event.run for event in events} == {summary["flow_run_id"]}
-    assert httpx.get(f"{prefect_api}/flow_runs/{events[0].run}").json()["state_type"] == "COMPLETED"
+    assert flow_run(prefect_api, events[0].run)["state_type"] == "COMPLETED"
 
 
 def test_serve_runs_a_component_at_its_interval(local, monkeypatch):
@@ -329,7 +330,7 @@ def test_serve_runs_a_component_at_its_interval(local, monkeypatch):
     process = start("serve", f"--port={(port := free_port())}")
     try:
         [event] = wait_until(lambda: local.history(item) or process.poll(), 240)
-        assert httpx.get(f"http://127.0.0.1:{port}/api/flow_runs/{event.run}").json()["deployment_id"]
+        assert flow_run(f"http://127.0.0.1:{port}/api", event.run)["deployment_id"]
         desk = next(line for line in process.stderr if "The desk is at" in line).split()[-1].rstrip(".")
         assert f"127.0.0.1:{port}/runs/flow-run/{event.run}" in httpx.get(f"{desk}/item?id={item}").text
     finally:

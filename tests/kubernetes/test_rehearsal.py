@@ -16,6 +16,7 @@ from tests.support.commands import program
 from tests.support.desk import Visitor
 from tests.support.kubernetes import rendered
 from tests.support.library import Library, pages, sips
+from tests.support.prefect_api import api_client
 from tests.support.rehearsal import Rehearsal
 from tests.support.search import Handler, serving
 from tests.support.servers import wait_until
@@ -89,15 +90,15 @@ def test_every_pipeline_runs_from_the_prefect_api(s3, postgresql, new_core, tmp_
     }
     with (
         serving(Hook) as hook,
-        httpx.Client(base_url=url, auth=("admin", "secret"), timeout=60) as api,
+        api_client(url, auth=("admin", "secret")) as api,
         Rehearsal(rendered("--values=-", given=yaml.dump(values)), secrets, tmp_path) as cluster,
     ):
 
         def trigger(name, **request):
-            deployment = api.get(f"deployments/name/{name}").raise_for_status().json()
+            deployment = api.get(f"deployments/name/{name}").json()
             changed = {"parameters": {"request": request}} if request else {}
             made = api.post(f"deployments/{deployment['id']}/create_flow_run", json=changed)
-            return made.raise_for_status().json()["id"]
+            return made.json()["id"]
 
         def outcomes(*runs):
             def ended():

@@ -6,15 +6,15 @@ import sys
 import uuid
 from pathlib import Path
 
-import httpx
 import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from flows.runtime import alerts
+from flows.runtime import alerts, recording
 from tasks.common.storage import locate
 from tasks.common.storage.locks import lock_roots
 from tests.support.commands import stackroom, start
 from tests.support.docs import examples
+from tests.support.prefect_api import api_client
 from tests.support.search import Handler, serving
 from tests.support.servers import wait_until
 
@@ -34,7 +34,7 @@ run_days = 30
 
 @pytest.fixture
 def api(prefect_api):
-    with temporary_settings({PREFECT_API_URL: prefect_api}), httpx.Client(base_url=prefect_api) as client:
+    with temporary_settings({PREFECT_API_URL: prefect_api}), api_client(prefect_api) as client:
         yield client
 
 
@@ -63,7 +63,7 @@ def test_deploying_again_changes_only_what_the_settings_changed(api):
         fields = form["definitions"][form["properties"]["request"]["$ref"].rpartition("/")[2]]["properties"]
         assert [name for name, field in fields.items() if not field.get("description")] == []
     daily = api.get("deployments/name/newspapers-run/daily").json()
-    api.post(f"deployments/{daily['id']}/pause_deployment").raise_for_status()
+    api.post(f"deployments/{daily['id']}/pause_deployment")
 
     _, second = deploy(SETTINGS)
 
@@ -133,6 +133,44 @@ def test_a_run_whose_process_is_lost_is_crashed_and_reported(api, prefect_api, m
 
     assert (alert["title"], "heartbeats" in alert["text"]) == ("stackroom: newspapers-run crashed", True)
     assert api.get(f"deployments/{daily}").json()["global_concurrency_limit"]["active_slots"] == 0
+
+
+def test_a_busy_server_is_asked_again(api, prefect_api, monkeypatch):
+    refused, waiting = set(), set()
+
+    class Busy(Handler):
+        """Answers 503 to each request, and passes it on when it is sent again."""
+
+        do_PATCH = do_PUT = Handler.do_POST  # noqa: N815
+
+        def respond(self):
+            request = method, path, body = self.command, self.path, self.body()
+            if request in waiting:
+                waiting.remove(request)
+                reply = server.request(method, path, content=body)
+                self.answer(reply.status_code, reply.content)
+            else:
+                waiting.add(request)
+                refused.add(path)
+                self.answer(503, **{"Retry-After": "0", "Connection": "close"})
+
+    Path("stackroom.toml").write_text(SETTINGS)
+    monkeypatch.setenv("STACKROOM_ALERTS__WEBHOOK", "http://127.0.0.1:1/hook")
+    passing_on = {"raise_on_all_errors": False, "headers": {"Content-Type": "application/json"}}
+    with (
+        api_client(prefect_api.removesuffix("/api"), **passing_on) as server,
+        serving(Busy) as proxy,
+        temporary_settings({PREFECT_API_URL: f"{proxy}/api"}),
+    ):
+        recording.check_api()
+        assert "/api/flows/filter" in refused
+        stackroom("deploy", "--pool=busy")
+        with api_client(f"{proxy}/api") as through_proxy:
+            daily = through_proxy.get("deployments/name/newspapers-run/daily").json()
+
+    assert waiting == set()
+    assert daily["work_pool_name"] == "busy"
+    assert automations(api, "busy").keys() == {"stackroom-failures", "stackroom-lost-runs"}
 
 
 @pytest.mark.parametrize("pool", ["", "a/b", "Prefect-jobs"])

@@ -11,7 +11,6 @@ from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 
-import httpx
 import pytest
 from distributed import Client, get_task_stream
 from prefect.logging.handlers import APILogWorker
@@ -30,17 +29,9 @@ from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.titles import rows_of
 from tests.support.commands import finish, program, stackroom, start
 from tests.support.library import BUGLE, DAY, Library, contents, names, page, pages, pdf, put, sips, timeless
+from tests.support.prefect_api import flow_run, stored
 from tests.support.schemas import assert_valid_mets
 from tests.support.servers import running, wait_until
-
-
-def stored(api, kind, run_id):
-    of_run = {"flow_run_id": {"any_": [run_id]}}
-    return httpx.post(f"{api}/{kind}/filter", json={kind: of_run}).raise_for_status().json()
-
-
-def flow_run(api, run_id):
-    return httpx.get(f"{api}/flow_runs/{run_id}").raise_for_status().json()
 
 
 def test_a_days_delivery_for_the_production_sheet_becomes_sips(shared, any_library, prefect_api, scheduler):

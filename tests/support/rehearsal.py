@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 
 from tests.support.kubernetes import pod_of
+from tests.support.prefect_api import api_client
 from tests.support.servers import running, wait_until
 
 
@@ -37,9 +38,9 @@ class Rehearsal(ExitStack):
                 return not subprocess.run(
                     probe["exec"]["command"], env=environment, capture_output=True
                 ).returncode
-            with suppress(httpx.HTTPError):
-                asked = probe["httpGet"]
-                return httpx.get(f"http://127.0.0.1:{ports[asked['port']]}{asked['path']}").is_success
+            asked = probe["httpGet"]
+            with suppress(httpx.HTTPError), api_client(f"http://127.0.0.1:{ports[asked['port']]}") as client:
+                return client.get(asked["path"]).is_success
 
         wait_until(is_ready, 300)
 
