@@ -28,6 +28,7 @@ from flows.runtime.server import local_server  # noqa: E402
 from tasks.common.storage import S3Access, locate  # noqa: E402
 from tasks.items.ledger import open_ledger  # noqa: E402
 from tests.support import SHARED, servers  # noqa: E402
+from tests.support.builder import Shelf  # noqa: E402
 from tests.support.library import Library  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -97,6 +98,23 @@ def library(disk):
 @pytest.fixture
 def any_library(root):
     return Library(root)
+
+
+def _quick(root, monkeypatch):
+    shelf = Shelf(root / "library", monkeypatch)
+    shelf.configure(ocr=False)
+    return shelf
+
+
+@pytest.fixture
+def shelf(disk, monkeypatch):
+    """A library on disk, with OCR turned off."""
+    return _quick(disk, monkeypatch)
+
+
+@pytest.fixture
+def any_shelf(root, monkeypatch):
+    return _quick(root, monkeypatch)
 
 
 @pytest.fixture(scope="session")

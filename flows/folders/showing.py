@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from flows.builder.rebuilding import publish_catalogue
 from flows.folders.requests import AdoptRequest, FoldersRequest
 from flows.runtime import owners
 from flows.runtime.folders import examined
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
+from tasks.builder.folders import LibraryFolders
 from tasks.common.errors import Fault, UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import suggestion
@@ -72,6 +74,10 @@ def adopt_folders(request: AdoptRequest) -> Summary:
         run.summary.notes += [f"{one.root.location} is now the {one.root.role} folder." for one in adopted]
         if problems := folders.verdict.problems:
             run.summary.notes.append(str(folders.refusal(problems)))
+        elif isinstance(folders.owner, LibraryFolders) and adopted:
+            # An older site may show what has since been withdrawn.
+            run.claim(folders)
+            publish_catalogue(run, folders.owner)
     return run.summary
 
 

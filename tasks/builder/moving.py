@@ -13,6 +13,7 @@ from tasks.common.findings import Finding
 from tasks.common.storage import Entry, LocalLocation, Location, Write
 from tasks.common.storage.base import OUR_FOLDERS, RECORDS
 from tasks.common.storage.deleting import Deletion, delete_files
+from tasks.common.storage.markers import rename_into
 from tasks.common.storage.transfer import clear_temporaries, copy
 from tasks.common.text import printable, to_json
 
@@ -51,7 +52,7 @@ class Mover:
 
     def move_folder(self, source: Location, target: Location) -> None:
         target.prune()
-        if source.rename_to(target):
+        if rename_into(source, target):
             target.parent.sync()
         elif unsafe := unsafe_paths(source):
             raise BlockedError(
@@ -93,7 +94,7 @@ def _move(file: Entry, target: Location) -> None:
     """`target` is in a folder that this move makes, so whatever is there is an earlier try's."""
     if not file.location.is_same_place(target):
         target.delete()
-        if file.location.rename_to(target):
+        if rename_into(file.location, target):
             return
         if not file.location.clone_to(target):
             copy(file.location, target, Write.REPLACE)

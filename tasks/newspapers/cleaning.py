@@ -63,4 +63,5 @@ def delete_page(found: Found) -> None:
     """One that has no copy is only passed to this once the user has asked to lose it."""
     source = found.page.location
     if source.exists():  # or else a worker died after deleting it
-        delete_files([Deletion(source, [found.copy]) if found.copy else Deletion(source, is_unwanted=True)])
+        copies = [found.copy] if found.copy else []
+        delete_files([Deletion(source, copies, is_unwanted=not copies, were_found=True)])

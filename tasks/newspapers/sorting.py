@@ -12,6 +12,7 @@ from tasks.common.pdf import PdfReader
 from tasks.common.storage import Entry, Location, transfer
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.local import TEMPORARY_SUFFIX
+from tasks.common.storage.markers import must_be_mounted, rename_into
 from tasks.newspapers import findings, layout
 from tasks.newspapers.names import Unit
 from tasks.newspapers.routing import Route
@@ -171,7 +172,8 @@ class _Sorter:
     def _rename(source: Location, target: Location, other_copies: list[Location]) -> bool:
         for copy in other_copies:
             transfer.make_durable(copy)
-        return source.rename_to(target)
+            must_be_mounted(copy)
+        return rename_into(source, target)
 
     def _holder(self, source: _Version, route: Route, versions: dict[str, _Version]) -> _Version | None:
         """The file that already has the source's bytes: on the shelf, or set aside from it earlier."""

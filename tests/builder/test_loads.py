@@ -187,6 +187,6 @@ def test_a_library_refuses_a_ledger_that_is_not_its_own_but_may_move(shelf, monk
     assert len(stackroom("builder", "list", "--library", tmp_path / "moved", "--json").summary) == 1
     monkeypatch.setenv("STACKROOM_LEDGER", str(tmp_path / "other.sqlite"))
     result = stackroom("builder", "feeds", "--library", tmp_path / "moved", status=2)
-    assert re.search("not the one that has this library's catalogue", result.err)
+    assert re.search("is new, an older backup, or another one", result.err)
     with open_ledger() as ledger:
         assert ledger.get(f"library/{ONE}") is None

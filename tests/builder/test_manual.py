@@ -43,11 +43,13 @@ def test_the_demo_can_be_run_again_even_from_another_home(disk, prefect_api, mon
     with temporary_settings({PREFECT_API_URL: prefect_api}):
         for home in ("first", "second"):
             monkeypatch.setenv("STACKROOM_HOME", str(disk / home))
+            if home == "second":
+                stackroom("rebuild", "--library", disk / "library")
             summary, _ = hooks.run_demo(disk / "library")
             assert summary.counts["public_items"] == 2
     assert "schooner" in (disk / "library/web/DE/MO/00/00/01/DEMO000001_00001.html").read_bytes().decode()
     assert "Payroll" not in (disk / "library/web/index.html").read_bytes().decode()
-    assert len(stackroom("items", "list", "--json").summary) == 4
+    assert len(stackroom("items", "list", "--json").summary) == 3  # the refused package is only in failures
 
 
 def test_a_missing_program_is_a_problem_only_where_a_library_is_set():

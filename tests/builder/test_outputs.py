@@ -183,6 +183,7 @@ def test_a_web_folder_that_was_emptied_is_written_again(shelf):
     shelf.run("start-of-day")
     before = set(contents(shelf.web))
     shelf.web.delete_tree()
+    shelf.adopt("web")
     shelf.run("start-of-day")
     assert set(contents(shelf.web)) == before
 

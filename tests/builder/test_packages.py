@@ -189,7 +189,7 @@ def test_a_package_that_is_half_moved_is_not_loaded_and_stops_no_other(shelf, s3
     shelf.deliver(files=FILES, status="PARTIAL")
     shelf.deliver(TWO, {})
     with monkeypatch.context() as patch:
-        patch.setattr("tasks.builder.moving.delete_if_copied", refuse)
+        patch.setattr("tasks.builder.moving.delete_files", refuse)
         assert [shelf.poll(status=1).counts["loaded"] for _ in range(2)] == [1, 0]
     assert (shelf.poll().counts["pages_made"], s3.walk()) == (2, [])
 

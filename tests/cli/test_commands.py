@@ -86,7 +86,7 @@ def test_a_wrong_bucket_is_a_wrong_call(s3):
 
 
 def test_nothing_is_staged_or_reviewed_where_rosetta_watches(library):
-    assert "Rosetta watches" in library.run(f"--review={library.ready}/newspaper/review", status=2).err
+    assert "keeps its own" in library.run(f"--review={library.ready}/newspaper/review", status=2).err
 
 
 def test_the_summary_for_people_names_what_needs_doing_and_is_stored(library, home):

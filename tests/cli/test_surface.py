@@ -15,7 +15,9 @@ from tests.support.deciding import decide
 from tests.support.docs import doc
 
 
-@pytest.mark.parametrize("package", ["flows.newspapers", "flows.builder", "flows.exports", "flows.items"])
+@pytest.mark.parametrize(
+    "package", ["flows.newspapers", "flows.builder", "flows.exports", "flows.items", "flows.folders"]
+)
 def test_a_package_exports_just_what_its_table_lists(package):
     rows = doc("api").partition(f"| In `{package}` |")[2].partition("\n\n")[0].splitlines()[2:]
     listed = {name for row in rows for name in re.findall(r"`(\w+)`", "".join(row.split("|")[1:3]))}
@@ -24,7 +26,7 @@ def test_a_package_exports_just_what_its_table_lists(package):
 
 def test_every_flow_that_a_command_names_exists():
     source = "".join(file.read_text() for file in PROJECT.glob("flows/cli/*.py"))
-    names = set(re.findall(r'"((?:newspapers|builder|exports|items)[\w.]*:\w+)"', source))
+    names = set(re.findall(r'"((?:newspapers|builder|exports|items|folders)[\w.]*:\w+)"', source))
     assert len(names) > 25
     assert [name for name in names if not hasattr(resolve_name(f"flows.{name}"), "fn")] == []
 

@@ -1,4 +1,4 @@
-"""Locks on roots, between runs that share nothing but the root."""
+"""Locks on roots, which bind every host alike."""
 
 import json
 import time
@@ -9,6 +9,7 @@ import pytest
 from tasks.common.errors import BlockedError
 from tasks.common.storage import locate
 from tasks.common.storage.locks import lock_roots
+from tasks.items.ledger import open_ledger
 from tests.support.commands import finish, start
 from tests.support.library import contents, pages, sips
 from tests.support.servers import wait_until
@@ -71,7 +72,8 @@ def issues(any_library):
     return any_library
 
 
-def test_two_hosts_at_once_make_each_sip_once(issues, tmp_path_factory):
+def test_two_hosts_at_once_make_each_sip_once(issues, tmp_path_factory, home, monkeypatch):
+    monkeypatch.setenv("STACKROOM_LEDGER", str(home / "ledger.sqlite"))
     homes = [str(tmp_path_factory.mktemp("host")) for _ in range(2)]
     runs = [start(*issues.command("package"), STACKROOM_HOME=home) for home in homes]
     assert sorted(finish(run).counts["sips_made_ready"] for run in runs) == [0, 56]
@@ -81,9 +83,11 @@ def test_two_hosts_at_once_make_each_sip_once(issues, tmp_path_factory):
 def test_a_frozen_run_is_taken_over_and_writes_nothing_when_it_wakes(issues):
     frozen = start(*issues.command("package", "--threads=1"), STACKROOM_LEASE_SECONDS="3")
     wait_until(lambda: sips(issues.ready))
-    psutil.Process(frozen.pid).suspend()
+    # Frozen in a transaction, it would hold up the other run until the database ended that.
+    with open_ledger() as ledger, ledger.database.writing():
+        psutil.Process(frozen.pid).suspend()
     try:
-        finish(start(*issues.command("package"), STACKROOM_LEDGER="theirs.sqlite"))
+        finish(start(*issues.command("package")))
         before = {path: contents(sip.folder) for path, sip in sips(issues.ready).items()}
     finally:
         psutil.Process(frozen.pid).resume()

@@ -14,11 +14,16 @@ def test_a_variable_outranks_the_file_and_a_flag_outranks_both(library, monkeypa
         "\n".join(["[newspapers]", *(f'{name} = "{getattr(library, name)}"' for name in names)])
     )
     library.deliver(pages(1))
-    stackroom("newspapers", "run")
+
+    def ready(*flags):
+        rows = stackroom("folders", "--json", *flags).summary["rows"]
+        return [row["folder"] for row in rows if row["role"] == "ready"]
+
+    assert ready() == [str(library.ready)]
     monkeypatch.setenv("STACKROOM_NEWSPAPERS__READY", str(library.root / "variable"))
-    stackroom("newspapers", "run")
+    assert ready() == [str(library.root / "variable")]
     stackroom("newspapers", "run", "--ready", library.root / "flag")
-    assert list(sips(library.root)) == [f"{folder}/{BUGLE}" for folder in ("flag", "ready", "variable")]
+    assert list(sips(library.root)) == [f"flag/{BUGLE}"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -12,6 +12,7 @@ import pytest
 
 from tasks.common.errors import BlockedError, StackroomError, UsageError
 from tasks.common.storage import S3Access, Write, locate, transfer
+from tasks.common.storage.deleting import Deletion, delete_files
 from tests.support.library import contents, names, put
 
 MOMENT = 1_600_000_000 * 10**9
@@ -103,17 +104,8 @@ def test_moving_between_any_two_places_keeps_the_bytes_and_the_time(root, to, re
     source, target = root / "from/a", request.getfixturevalue(to) / "to/a"
     put(root, "from/a", b"bytes", MOMENT)
     transfer.copy(source, target)
-    transfer.delete_if_copied(source, [target])
+    delete_files([Deletion(source, [target], were_found=True)])
     assert (source.exists(), target.read_bytes(), target.stat().modified) == (False, b"bytes", MOMENT)
-
-
-def test_a_source_stays_if_its_copy_differs_or_is_itself(root):
-    put(root, "source", b"right")
-    put(root, "copy", b"wrong")
-    with pytest.raises(StackroomError, match="does not match"):
-        transfer.delete_if_copied(root / "source", [root / "copy"])
-    transfer.delete_if_copied(root / "source", [root / "source"])
-    assert (root / "source").read_bytes() == b"right"
 
 
 def test_a_kept_copy_neither_overwrites_nor_repeats(root):

@@ -130,7 +130,8 @@ def assert_same(found, expected):
 def traces(root):
     """The files in our own folders, which a walk passes over."""
     ours = (name for name in _every_name(root) if not set(name.split("/")).isdisjoint(OUR_FOLDERS))
-    return Counter(_VARYING.sub("*", name) for name in ours)
+    # How many files a decision log takes depends on when it was written out.
+    return Counter(_VARYING.sub("*", name) for name in ours if not re.search(r"/decisions/.*\.json$", name))
 
 
 def _every_name(root):

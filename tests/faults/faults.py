@@ -14,6 +14,8 @@ import psycopg
 from tasks.common.storage import LocalLocation
 from tests.faults.bench import assert_same, ended
 from tests.support import servers
+from tests.support.commands import stackroom
+from tests.support.mounts import every_file, restore_ledger
 
 
 def assert_ends_clearly(run):
@@ -260,3 +262,86 @@ class RunTwice(Fault):
         shares = [one.expect(0).counts.get(scene.work, 0) for one in (ended(run), self.second)]
         assert sorted(shares) == [0, calm.counts[scene.work]]
         assert_same(scene.outcome(), calm.result)
+
+
+class OpenSource(Fault):
+    """A program has a source open for writing until the run has ended."""
+
+    kind = "source open for writing"
+    suits = ChangeSource.suits
+
+    @contextmanager
+    def strike(self, run, moment, scene):
+        with open(moment.subject, "ab") as upload:
+            yield
+            assert os.fstat(upload.fileno()).st_nlink, "the upload would go on into a deleted file"
+
+
+class EmptyRoot(Fault):
+    """A mount drops, and leaves an empty folder. What is written there is hidden once the mount is back."""
+
+    kind = "root emptied"
+
+    def suits(self, moment, scene):
+        return moment.subject.startswith(f"{scene.root}/")
+
+    @contextmanager
+    def strike(self, run, moment, scene):
+        root, away = Path(scene.root.path, self.chance.choice(scene.roots)), self.bench.folder / "unmounted"
+        print(f"Emptied {root}")
+        root.rename(away)
+        root.mkdir()
+        yield
+        shutil.rmtree(root)
+        away.rename(root)
+
+    def assert_recovered(self, scene, calm):
+        """A package whose deposit was hidden is loaded once more, so only what was at stake is compared."""
+        self.bench.run(scene)
+        scene.assert_the_work_is_done(calm)
+
+
+class AliasRoot(KillFlow):
+    """After a kill, one root is another under a second path."""
+
+    kind = "root aliased"
+
+    def judge(self, run, scene, calm):
+        super().judge(run, scene, calm)
+        root, other = (Path(scene.root.path, name) for name in self.chance.sample(scene.roots, 2))
+        root.rename(away := self.bench.folder / "away")
+        root.symlink_to(other)
+        before = every_file(scene.root)
+        assert "a folder of its own" in self.bench.run(scene, status=2).err
+        assert every_file(scene.root) == before
+        root.unlink()
+        away.rename(root)
+
+
+class LoseLedger(KillFlow):
+    """The ledger goes with the killed run."""
+
+    kind = "ledger lost"
+
+    def backup(self, scene):
+        return {}
+
+    def judge(self, run, scene, calm):
+        super().judge(run, scene, calm)
+        restore_ledger(self.backup(scene))
+        assert "stackroom rebuild" in self.bench.run(scene, status=2).err
+        stackroom("rebuild", *scene.places)
+
+    def assert_recovered(self, scene, calm):
+        """Its histories start anew, so only what was at stake is compared."""
+        self.bench.run(scene)
+        scene.assert_the_work_is_done(calm)
+
+
+class RestoreLedger(LoseLedger):
+    """It comes back from a backup that is older than the scene's last work."""
+
+    kind = "older ledger"
+
+    def backup(self, scene):
+        return scene.older_ledger

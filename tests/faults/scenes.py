@@ -5,12 +5,15 @@ import json
 
 import httpx
 
+from tasks.builder.identifiers import key_of
 from tasks.common.storage import LocalLocation
 from tasks.items.ledger import open_ledger
 from tasks.items.model import StoredFolder, Update
+from tests.faults.bench import assert_same
 from tests.support import search
 from tests.support.builder import ONE, THREE, TWO, Shelf, tiff
 from tests.support.library import Library, contents, names, page, pages, pdf, sips, timeless
+from tests.support.mounts import back_up_ledger
 from tests.support.specimens import Collection, column, doi, image, json_lines, specimen
 
 NO_PICTURES = "--options=do_not_generate_processed_pdf_thumbnails_page"
@@ -21,7 +24,8 @@ class Scene:
     """Making one lays out its input under `root`.
 
     `source` names the file that may be changed, to the bytes `changed`. `work` is the count in the summary
-    that two runs share between them. A run has at least `least_writes` writes.
+    that two runs share between them. A run has at least `least_writes` writes. `roots` are the folders with
+    markers that it uses, `places` the flags that name them, and `older_ledger` a backup that is behind them.
     """
 
     source = changed = None
@@ -53,9 +57,11 @@ def assert_no_half_sip_is_visible(library):
 
 class Newspapers(Scene):
     pipeline, work = "newspapers", "sips_made_ready"
+    roots = "sorted", "ready", "review"
 
     def prepare(self):
         self.library = library = Library(self.root)
+        self.places = library.flags()
         command = library.command(*self.deliver(library))
         self.precious = {data for name, data in contents(self.root).items() if name.endswith(".pdf")}
         return command
@@ -65,6 +71,10 @@ class Newspapers(Scene):
         places = self.root, library.review / ".staging", library.ready / ".staging"
         assert self.precious <= {data for place in places for data in contents(place).values()}
         assert_no_half_sip_is_visible(library)
+
+    def assert_the_work_is_done(self, calm):
+        self.assert_nothing_is_lost_or_half_made(calm)
+        assert_same(self.outcome()[:1], calm.result[:1])
 
     def assert_nothing_is_left_to_do(self):
         assert self.library.do("package", NO_PICTURES).counts["sips_made_ready"] == 0
@@ -104,6 +114,8 @@ class MovedDelivery(Newspapers):
 class LatePage(Newspapers):
     def deliver(self, library):
         library.deliver(pages(1, 3), modified=MOMENT)
+        library.do("sort", "--move")
+        self.older_ledger = back_up_ledger()
         library.run("--move", NO_PICTURES)
         library.deliver(page(2), modified=MOMENT)
         return "run", "--move", NO_PICTURES
@@ -123,10 +135,14 @@ class ResentPage(Newspapers):
 
 class Filing(Newspapers):
     pipeline, work = "filing", "filed"
+    roots = "ready", "filed"
 
     def deliver(self, library):
         library.deliver(pages(1, 2), modified=MOMENT)
+        library.do("sort", "--move")
+        self.older_ledger = back_up_ledger()
         library.run("--move")
+        library.do("file")
         library.ingest()
         return "file", "--move"
 
@@ -136,10 +152,15 @@ class Poll(Scene):
 
     pipeline, work, least_writes = "builder", "loaded", 60
     source, changed = "2.tif", tiff(5)
+    roots = tuple(
+        f"library/{role}" for role in ("resources", "archive", "web", "processing", "failures", "deleted")
+    )
 
     def prepare(self):
         self.shelf = shelf = Shelf(self.root / "library", self.monkeypatch)
         shelf.configure(ocr=False)
+        shelf.poll()
+        self.places, self.older_ledger = ["--library", shelf.root], back_up_ledger()
         shelf.deliver(ONE, {"1.tif": tiff(1)}, "Old")
         shelf.deliver(TWO, {"a.csv": b"a"})
         shelf.poll()
@@ -160,6 +181,17 @@ class Poll(Scene):
         live, on_disk = self.resource_folder(), isinstance(self.root, LocalLocation)
         assert live in (self.old, calm.new) or not (on_disk or f"{ONE}.mets.xml" in live)
         assert self.precious <= set(contents(self.root).values())
+
+    def assert_the_work_is_done(self, calm):
+        shelf = self.shelf
+        assert self.precious | {tiff(1), b"a"} <= set(contents(self.root).values())
+        assert {tiff(2), tiff(3)} <= set(contents(shelf.archive).values())
+        assert [shelf.read(name) for name in ("1.jp2", "2.jp2")] == [calm.new["1.jp2"], calm.new["2.jp2"]]
+        assert (names(shelf.inbound), names(shelf.processing)) == ([], [])
+        assert [(one["id"], one["title"], one["online"]) for one in shelf.run("list").summary] == [
+            (ONE, "New", True)
+        ]
+        assert not (shelf.web / key_of(TWO).page).exists()
 
     def assert_the_change_is_taken_whole(self, calm):
         """It does not match the package's METS, so it is refused, and does not taint the mended package."""

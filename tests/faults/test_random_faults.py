@@ -13,7 +13,11 @@ STORAGES = "disk", "s3"
 SCENES = scenes.MovedDelivery, scenes.Filing, scenes.Poll, scenes.Export, scenes.Audit
 ANYWHERE = faults.KillFlow, faults.KillFlowOnDask, faults.KillWorker
 ANYWHERE += faults.StopPostgresql, faults.FillDisk, faults.RunTwice
+WITH_MARKERS = scenes.LatePage, scenes.Filing, scenes.Poll
 COMBINATIONS = [
+    *product(WITH_MARKERS, ["disk"], [faults.EmptyRoot, faults.AliasRoot]),
+    *product(WITH_MARKERS, STORAGES, [faults.LoseLedger, faults.RestoreLedger]),
+    *product([scenes.MovedDelivery, scenes.Poll], ["disk"], [faults.OpenSource]),
     *product(SCENES, STORAGES, ANYWHERE),
     *product(SCENES, ["disk"], [faults.CloseFolder]),
     *product(SCENES, ["s3"], [faults.StopS3]),
@@ -23,13 +27,19 @@ COMBINATIONS = [
 ]
 # On disk these are quick, so each seed draws them more than once.
 DRAWS = {faults.KillFlow: 8, faults.FillDisk: 7, faults.CloseFolder: 7, faults.ChangeSource: 6}
-DRAWS |= {faults.RunTwice: 3, faults.StopPostgresql: 2}
+DRAWS |= {faults.RunTwice: 3, faults.StopPostgresql: 2, faults.EmptyRoot: 7, faults.AliasRoot: 2}
+DRAWS |= {faults.LoseLedger: 3, faults.RestoreLedger: 3, faults.OpenSource: 3}
 SHORT_FORM = [
     (scenes.MovedDelivery, "disk", faults.KillFlowOnDask),
     (scenes.MovedDelivery, "disk", faults.KillWorker),
     (scenes.MovedDelivery, "disk", faults.RunTwice),
     (scenes.MovedDelivery, "disk", faults.ChangeSource),
+    (scenes.MovedDelivery, "disk", faults.OpenSource),
+    (scenes.LatePage, "disk", faults.LoseLedger),
     (scenes.Filing, "disk", faults.CloseFolder),
+    (scenes.Filing, "disk", faults.AliasRoot),
+    (scenes.Filing, "disk", faults.EmptyRoot),
+    (scenes.Poll, "disk", faults.RestoreLedger),
     (scenes.Poll, "disk", faults.FillDisk),
     (scenes.Poll, "s3", faults.KillFlow),
     (scenes.Export, "disk", faults.RunTwice),

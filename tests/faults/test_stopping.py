@@ -12,6 +12,7 @@ from tasks.newspapers.names import compact
 from tests.faults.scenes import assert_no_half_sip_is_visible
 from tests.support.commands import finish, start
 from tests.support.library import BUGLE, MARKER, names, page, pages, pdf, put, sips
+from tests.support.mounts import every_file
 from tests.support.servers import is_alive, wait_until
 from tests.support.specimens import Collection, image, specimen
 
@@ -110,4 +111,4 @@ def test_a_stopped_export_publishes_nothing_and_leaves_nothing(many, home):
     wait_until(lambda: [*home.glob("scratch/*")])
     process.terminate()
     finish(process, status=1)
-    assert ([*os.scandir(many.out.path)], [*home.glob("scratch/*")]) == ([], [])
+    assert ([*every_file(many.out)], [*home.glob("scratch/*")]) == ([".stackroom/markers/exports.json"], [])

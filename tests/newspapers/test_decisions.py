@@ -293,7 +293,8 @@ def test_an_empty_page_that_was_moved_comes_back_when_its_sheet_is_undone(librar
 def test_the_settings_outrank_the_folders_of_a_trial_run(library, monkeypatch):
     with_a_gap(library)
     library.run()
-    library.do("package", f"--ready={library.root / 'try/ready'}", f"--review={library.root / 'try/review'}")
+    with_a_gap(trial := Library(library.root / "try"))
+    trial.run()
     for name in ("sorted", "ready", "review", "spreadsheet"):
         monkeypatch.setenv(f"STACKROOM_NEWSPAPERS__{name.upper()}", str(getattr(library, name)))
     decide("accept-gap")

@@ -1,7 +1,5 @@
 """An issue as an Item."""
 
-import pytest
-
 from tasks.items.ledger import open_ledger
 from tests.support.commands import is_killed_at
 from tests.support.items import install, items, run
@@ -85,17 +83,14 @@ def test_a_restart_has_the_issue_looked_at_again_and_leaves_ready_alone(library)
     assert (versions(library.ready / BUGLE), names(library.review)) == (before, [])
 
 
-@pytest.mark.parametrize(
-    ("command", "expected"), [("package", ["delivered", "packaged"]), ("rebuild-record", ["packaged"])]
-)
-def test_a_new_ledger_is_filled_from_the_folders(library, monkeypatch, command, expected):
+def test_a_new_ledger_is_filled_from_the_folders(library, monkeypatch):
     library.deliver(page(1))
     library.run()
     library.ingest()
     library.do("file", "--move")
     monkeypatch.setenv("STACKROOM_LEDGER", "new.sqlite")
-    library.do(command)
-    assert story() == [*expected, "ingested", "filed"]
+    library.rebuild()
+    assert story() == ["delivered", "packaged", "ingested", "filed"]
     assert run("fixity").counts["succeeded"] == 1
 
 
@@ -155,9 +150,11 @@ def test_a_share_that_is_not_mounted_is_no_failure_of_fixity(library):
 def test_filing_does_not_bless_damage_until_a_person_accepts_it(library):
     library.deliver(pages(1, 2))
     library.run()
-    (library.ready / f"{BUGLE}/content/streams/{page(2)}").delete()
     library.ingest()
     library.do("file", "--move")
+    [filed] = sips(library.filed).values()
+    (filed.folder / f"content/streams/{page(2)}").delete()
+    library.do("rebuild-record")
     assert run("fixity").findings("FILE_MISSING")
     library.do("rebuild-record", "--accept-changes")
     assert run("fixity").counts["succeeded"] == 1

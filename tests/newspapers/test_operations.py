@@ -58,7 +58,8 @@ def test_sorting_puts_each_file_where_its_name_says_and_leaves_a_log(any_library
 
 def test_sorting_a_folder_into_itself_loses_nothing(library):
     put(library.issue, pages(1, 2))
-    library.do("sort", f"--ftp={library.sorted}", "--move")
+    library.do("sort", f"--ftp={library.sorted}", "--move", status=2)
+    library.do("sort", f"--ftp={library.issue}", "--move")
     assert names(library.issue) == pages(1, 2)
 
 
@@ -88,9 +89,10 @@ def test_a_sip_folder_holds_what_rosetta_and_people_expect(library):
         assert line in text.splitlines()
 
 
-def test_disk_and_s3_in_any_mix_give_the_same_sips(disk, s3):
+def test_disk_and_s3_in_any_mix_give_the_same_sips(disk, s3, monkeypatch):
     results = []
     for number, (ftp, ready) in enumerate(product((disk, s3), repeat=2)):
+        monkeypatch.setenv("STACKROOM_LEDGER", f"{number}.sqlite")
         one, other = ftp / str(number), ready / str(number)
         library = Library(disk / str(number), ftp=one, sorted=other, ready=other, review=one, filed=one)
         library.deliver([*pages(1, 2), *pages(1, 3, day="20210306")])
@@ -138,13 +140,17 @@ def test_every_other_command_that_writes_or_deletes_has_a_dry_run(library):
     library.run()
     library.ingest()
     library.do("file")
+    library.deliver(page(1, day="20210306"))
+    library.run()
+    library.ingest()
+    put(library.root / "filed/newspaper/HBU/2021/20210301_HBU_by_another_tool/content/streams", page(1))
     put(library.root / "loads/HBU_20210305/content/streams", page(1))
     before, out = (versions(library.root), library.root.folders()), library.root / "out"
     for count, command in {
-        "filed": library.command("file", "--move", f"--filed={out}"),
+        "filed": library.command("file", "--move"),
         "deleted": library.command("clean-ftp", *MARCH),
         "forgotten": library.command("forget", DAY, "HBU"),
-        "recorded": library.command("rebuild-record", f"--ready={out}"),
+        "recorded": library.command("rebuild-record"),
         "copied": ["newspapers", "test-structures", library.root / "loads", "--out", out, "--json"],
         "thumbnail_pages": ["newspapers", "thumbnails", library.ftp, "--out", out, "--json"],
         "bytes_written": ["newspapers", "convert", library.spreadsheet, out / "titles.json", "--json"],
@@ -194,6 +200,7 @@ def test_reconciliation_does_not_take_a_changed_file_for_its_earlier_self(librar
 def test_cleaning_needs_confirm_and_twice_for_recent_dates(library, last_day, typed, deletes):
     kept = [page(1, day="20210228"), "notes.pdf"]
     library.deliver([*kept, f"old/{page(1)}"])
+    library.do("sort")
     command = "fairfax", "--cleanUpFTP", "-s", library.ftp, "-b", "2021-03-01", "-e", last_day
     assert str(library.ftp) in stackroom(*command, typed=typed, status=0 if deletes else 1).err
     assert names(library.ftp) == kept + ([] if deletes else [f"old/{page(1)}"])
@@ -209,10 +216,10 @@ def test_cleaning_can_spare_whatever_no_ingested_sip_holds(any_library, filed):
     library.deliver(pages(1, 2, 3))
     library.run()
     library.ingest()
-    put(library.ready / f"{BUGLE}/content/streams", page(3), b"rot")
-    library.filed.make_folder()
     if filed:
         library.do("file", "--move")
+    [sip] = sips(library.filed if filed else library.ready).values()
+    put(sip.folder / "content/streams", page(3), b"rot")
     library.deliver(page(2), pdf("corrected"))
     library.deliver(page(1, day="20210306"))
     library.run()

@@ -52,7 +52,7 @@ def test_looking_at_a_review_folder_is_not_editing_it(library):
     put(library.review / IN_REVIEW, ["Thumbs.db", "content/.DS_Store"], b"litter")
     library.deliver(page(2))
     library.run()
-    assert library.review.folders() == []
+    assert library.review.folders() == [".stackroom"]
 
 
 @pytest.mark.parametrize("move", [[], ["--move"]], ids=["copy", "move"])
@@ -154,6 +154,7 @@ def test_a_filed_issue_is_not_made_again_and_the_record_can_be_rebuilt(any_libra
     library.do("file", "--move")
     assert library.run().counts["sips_unchanged"] == 1
     library.ready.delete_tree()
+    library.adopt("ready")
     assert library.do("rebuild-record").counts["recorded"] == 1
     assert library.do("rebuild-record").counts["recorded"] == 0
     assert library.run().counts["sips_unchanged"] == 1
@@ -177,7 +178,7 @@ def test_a_sip_that_vanished_from_ready_is_made_again_only_once_it_is_forgotten(
 def test_a_review_folder_that_was_deleted_is_made_again(library):
     library.deliver(pages(1, 3))
     library.run()
-    library.review.delete_tree()
+    (library.review / IN_REVIEW).delete_tree()
     library.run()
     assert list(sips(library.review)) == [IN_REVIEW]
 

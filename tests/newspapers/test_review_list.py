@@ -74,7 +74,7 @@ def test_a_run_that_cannot_see_an_issues_files_leaves_it_listed(library, disk):
     library.run("--move")
     Library(disk / "trial").run()
     library.review.rename_to(disk / "unmounted")
-    library.run("--move")
+    library.run("--move", status=2)
     assert waiting() == GAP
 
 

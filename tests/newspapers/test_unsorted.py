@@ -127,7 +127,7 @@ def test_clearing_the_sorted_folder_does_not_reopen_an_issue_with_a_renamed_page
     library.ingest()
     library.do("file", "--move")
     library.sorted.delete_tree()
-    library.sorted.make_folder()
+    library.adopt("sorted")
     stackroom("items", "delete", NAMELESS)
     library.do("package")
     assert (waiting(), sips(library.review)) == ({}, {})

@@ -112,6 +112,12 @@ class Shelf:
         assert (result.counts["loaded"], result.counts["refused"]) == (1, 0), result.out
         return result
 
+    def adopt(self, *roles, status=0):
+        return stackroom("folders", "adopt", *roles, "--library", self.root, "--json", status=status)
+
+    def rebuild(self, status=0):
+        return stackroom("rebuild", "--library", self.root, "--json", status=status)
+
     def show(self, item=ONE):
         return self.run("show", item).summary
 

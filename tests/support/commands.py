@@ -25,7 +25,8 @@ class Result:
     err: str
 
     def expect(self, status):
-        assert self.status == status, self.out + self.err
+        """None stands for any status."""
+        assert status in (None, self.status), self.out + self.err
         assert "Traceback" not in self.err
         assert "Unexpected" not in self.out + self.err
         return self

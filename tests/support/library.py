@@ -147,6 +147,16 @@ class Library:
     def run(self, *more, **expectations):
         return self.do("run", *more, **expectations)
 
+    def flags(self, *roles):
+        roles = roles or ("sorted", "ready", "review", "filed")
+        return [f"--{role}={getattr(self, role)}" for role in roles]
+
+    def adopt(self, *roles, **expectations):
+        return stackroom("folders", "adopt", *roles, *self.flags(), "--json", **expectations)
+
+    def rebuild(self, **expectations):
+        return stackroom("rebuild", *self.flags(), "--json", **expectations)
+
     def ingest(self):
         """Rosetta's part."""
         for sip in sips(self.ready).values():

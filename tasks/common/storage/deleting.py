@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tasks.common.batches import in_threads
 from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
 from tasks.common.storage.base import Entry, Location
+from tasks.common.storage.markers import must_be_mounted
 from tasks.common.storage.transfer import make_durable
 from tasks.common.storage.writers import Writers, writers_of
 
@@ -18,12 +19,14 @@ _THREADS = 4
 class Deletion(NamedTuple):
     """A file to delete, and the copies that must have its bytes.
 
-    It needs none if it `is_unwanted`: the user asked to lose exactly this file.
+    It needs none if it `is_unwanted`: the user asked to lose exactly this file. Copies that we made must be
+    in a marked folder, and those that `were_found` may be anywhere.
     """
 
     source: Location
     copies: Sequence[Location] = ()
     is_unwanted: bool = False
+    were_found: bool = False
 
     def __str__(self) -> str:
         return str(self.source)
@@ -68,6 +71,8 @@ def _prove(deletion: Deletion) -> Entry:
         make_durable(copy)
         if not source.is_same_file(copy) and copy.md5() != (md5 := md5 or source.md5()):
             raise CopyDiffersError(f"{copy} does not match {source}, which was kept.", RUN_AGAIN)
+        if not deletion.were_found:
+            must_be_mounted(copy)
     return before
 
 

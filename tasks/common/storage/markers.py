@@ -3,9 +3,11 @@
 import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from tasks.common.errors import BlockedError
 from tasks.common.storage.base import RECORDS, Entry, Location, NameFilter, OnClosed
+from tasks.common.storage.local import LocalLocation
 from tasks.common.text import to_json
 
 FORMAT = 1
@@ -62,6 +64,30 @@ def read_markers(root: Location) -> dict[str, Marker]:
 def write_marker(file: Location, marker: Marker) -> None:
     """Replaces the file whole."""
     file.write_bytes(to_json({"format": FORMAT, **asdict(marker)}))
+
+
+def must_be_mounted(file: Location) -> None:
+    """Raises BlockedError unless a marked folder has this file. Under a dropped mount it would be hidden."""
+    if isinstance(file, LocalLocation) and not any(
+        (above / MARKERS).is_dir() for above in Path(file.path).parents
+    ):
+        raise BlockedError(
+            f"The folder that {file} is in went away during the run.",
+            "Mount it again, then run the same command again.",
+        )
+
+
+def rename_into(source: Location, target: Location) -> bool:
+    """Like `rename_to`, for a user's file or folder that goes into one of our marked folders."""
+    must_be_mounted(target)
+    if not source.rename_to(target):
+        return False
+    try:
+        must_be_mounted(target)
+    except BlockedError:
+        target.rename_to(source)
+        raise
+    return True
 
 
 def walk_source(

@@ -1,0 +1,161 @@
+"""A library works only in its known folders, and loses no delivered file."""
+
+import os
+
+import pytest
+
+from tests.support.builder import ONE, TWO, Shelf, contents, tiff
+from tests.support.commands import stackroom
+from tests.support.library import names, put
+from tests.support.mounts import copy_folder, every_file, move_folder, unmounted
+from tests.support.specimens import Collection, specimen
+
+ROLES = "resources", "web", "archive", "deleted", "processing", "failures"
+
+
+def test_an_emptied_root_stops_a_poll_before_anything_is_written(any_shelf):
+    shelf = any_shelf
+    shelf.load()
+    shelf.run("set", ONE, "--visibility=private")
+    for item in (ONE, TWO):
+        shelf.deliver(item)
+    for role in ROLES:
+        with unmounted(getattr(shelf, role)):
+            before = every_file(shelf.root)
+            assert f"stackroom folders adopt {role} --library" in shelf.poll(status=2).err
+            assert every_file(shelf.root) == before
+    assert (shelf.poll().counts["loaded"], shelf.mentions(ONE)) == (2, [])
+
+
+def test_an_item_can_be_withdrawn_while_the_archive_is_away_but_not_while_the_web_is(shelf):
+    shelf.load()
+    with unmounted(shelf.web):
+        shelf.run("set", ONE, "--dark", status=2)
+    with unmounted(shelf.archive):
+        shelf.run("set", ONE, "--dark")
+    assert (shelf.mentions(ONE), shelf.poll().counts["refused"]) == ([], 0)
+
+
+@pytest.mark.parametrize("lost", ["resources", "resources/.stackroom/library.json"])
+def test_a_private_item_stays_private_when_its_resources_are_lost_and_it_is_loaded_again(any_shelf, lost):
+    shelf = any_shelf
+    shelf.load()
+    shelf.run("set", ONE, "--visibility=private")
+    (shelf.root / lost).delete_tree() if lost == "resources" else (shelf.root / lost).delete()
+    shelf.adopt("resources")
+    shelf.load()
+    assert (shelf.show()["access"], shelf.mentions(ONE)) == ("private", [])
+
+
+def test_an_older_copy_of_the_site_is_refused_and_is_made_again_once_adopted(shelf):
+    shelf.load()
+    shelf.run("feeds")
+    copy_folder(shelf.web, shelf.root / "backup")
+    shelf.run("set", ONE, "--visibility=private")
+    shelf.web.delete_tree()
+    move_folder(shelf.root / "backup", shelf.web)
+    assert "is an older copy" in shelf.poll(status=2).err
+    shelf.adopt("web")
+    assert shelf.mentions(ONE) == []
+
+
+@pytest.mark.parametrize("role", ["resources", "archive", "web"])
+def test_another_librarys_folder_is_refused(shelf, disk, monkeypatch, role):
+    other = Shelf(disk / "other", monkeypatch)
+    for one in (shelf, other):
+        one.load()
+    getattr(shelf, role).delete_tree()
+    os.symlink(str(getattr(other, role)), str(getattr(shelf, role)))
+    assert (
+        f"The {role} folder {getattr(shelf, role)} is the {role} folder of other" in shelf.poll(status=2).err
+    )
+
+
+def test_no_other_pipeline_may_keep_its_folders_in_the_site_or_take_from_the_archive(shelf, library):
+    shelf.load()
+    assert "lies inside the web folder" in library.run(f"--review={shelf.web}/review", status=2).err
+    assert "is the archive folder" in library.run(f"--ftp={shelf.archive}", "--move", status=2).err
+
+
+def test_a_moved_library_is_followed_with_its_deposits(shelf, disk, monkeypatch):
+    shelf.load()
+    move_folder(shelf.root, disk / "moved")
+    moved = Shelf(disk / "moved", monkeypatch)
+    moved.poll()
+    assert stackroom("components", "run", "fixity", "--json").counts["succeeded"] == 1
+    assert moved.show()["archive"].startswith(str(moved.archive))
+
+
+def test_a_package_with_a_file_open_for_writing_waits(shelf):
+    shelf.deliver(files={"1.tif": tiff(), "notes.csv": b"a,b"})
+    put(shelf.inbound / ONE, "notes.csv", b"a,")
+    with open(str(shelf.inbound / f"{ONE}/notes.csv"), "ab", buffering=0) as upload:
+        assert shelf.poll().counts["waiting"] == 1
+        upload.write(b"b")
+    assert (shelf.poll().counts["loaded"], shelf.read("notes.csv")) == (1, b"a,b")
+
+
+@pytest.mark.parametrize("archives", [True, False])
+def test_no_version_of_a_delivered_or_uploaded_file_is_lost(any_shelf, archives):
+    shelf = any_shelf
+    shelf.with_rules(archive_all_files=archives, archive_tiffs=archives)
+    first = {"1.tif": tiff(1), "1.txt": b"caf\xe9\x0c\r\n", "a.csv": b"first", "marc.xml": b"<own/>"}
+    second = {"1.tif": tiff(2), "1.txt": b"th\xe9\x0c\r\n", "a.csv": b"second", "marc.xml": b"<two/>"}
+    shelf.load(files=first)
+    put(shelf.folder(), "b.csv", b"uploaded, and never flagged")
+    shelf.load(files=second | {"b.csv": b"delivered"})
+    kept = set(contents(shelf.root).values())
+    assert [
+        data
+        for data in (*first.values(), *second.values(), b"uploaded, and never flagged")
+        if data not in kept
+    ] == []
+    assert (names(shelf.processing), b"first" in contents(shelf.web).values()) == ([], False)
+
+
+def test_a_package_stays_in_processing_while_the_archive_lacks_its_master(shelf, monkeypatch):
+    from tasks.builder import handling
+
+    discard = handling.discard
+
+    def spoil_the_deposit_first(loaded):
+        for file in shelf.archive.walk(lambda name: name == "1.tif"):
+            file.location.write_bytes(b"rot")
+        discard(loaded)
+
+    shelf.deliver()
+    with monkeypatch.context() as patch:
+        patch.setattr(handling, "discard", spoil_the_deposit_first)
+        patch.setattr("flows.runtime.policies.RETRY_DELAYS", ())
+        shelf.poll(status=1)
+    assert tiff() in contents(shelf.processing).values()
+    shelf.poll()
+    shelf.poll()
+    assert (names(shelf.processing), tiff() in contents(shelf.archive).values()) == ([], True)
+
+
+def test_a_report_about_no_known_item_is_kept(shelf):
+    report = b'<REPORT xmlns="http://www.fcla.edu/dls/md/daitss/"><INGEST PACKAGE="other"/></REPORT>'
+    put(shelf.fda, "report.xml", report)
+    shelf.run("start-of-day")
+    assert (names(shelf.fda), contents(shelf.deleted)) == ([], {"fda/report.xml": report})
+
+
+def test_an_export_is_not_published_under_a_dropped_mount(disk):
+    collection = Collection(disk).put([specimen(1)])
+    collection.export("dwca")
+    with unmounted(collection.out):
+        assert "adopt exports --out" in stackroom(*collection.command("dwca"), status=2).err
+    assert collection.export("dwca").counts["unchanged"] == 1
+
+
+def test_by_hand_an_export_goes_to_a_deleted_or_copied_folder_and_from_any_ledger(root, monkeypatch):
+    collection = Collection(root).put([specimen(1)])
+    collection.export("dwca")
+    collection.out.delete_tree()
+    assert collection.export("dwca").counts["published"] == 1
+    copy_folder(collection.out, root / "copy")
+    stackroom(*collection.command("dwca"), f"--out={root}/copy/")
+    stackroom("folders")
+    monkeypatch.setenv("STACKROOM_LEDGER", "another.sqlite")
+    assert collection.export("dwca").counts["unchanged"] == 1

@@ -1,0 +1,243 @@
+"""A lost or older ledger is noticed, and `stackroom rebuild` catches it up."""
+
+import pytest
+
+from tasks.items.ledger import open_ledger
+from tests.support import servers
+from tests.support.builder import ONE, THREE, TWO, codes, contents, tiff
+from tests.support.commands import is_killed_at, stackroom
+from tests.support.deciding import decide
+from tests.support.library import BUGLE, DAY, page, pages, pdf, put, sips, versions
+from tests.support.mounts import back_up_ledger, every_file, restore_ledger, unmounted
+from tests.support.specimens import Collection, specimen
+
+ISSUE, NEXT, FOUR = f"newspapers/{DAY}/HBU", "newspapers/20210306/HBU", "TE00000004_00001"
+BOTH = pytest.mark.parametrize("is_lost", [True, False], ids=["lost", "older"])
+
+
+def hold(item, verb="hold", status=0):
+    return stackroom("items", verb, item, "--reason=A lawyer asked.", "--by=Ana", "--json", status=status)
+
+
+def standing():
+    """What a rebuild must bring back of each Item."""
+    with open_ledger() as ledger:
+        ids = [item["id"] for item in stackroom("items", "list", "--json").summary]
+        people = {item: [e for e in ledger.history(item) if not e.agent_version] for item in ids}
+        return {
+            item.id: (item.held, item.content, item.files, [(e.id, e.name, e.agent) for e in people[item.id]])
+            for item in ledger.items(ids).values()
+        }
+
+
+def fixity(status=0):
+    return stackroom("components", "run", "fixity", "--json", status=status)
+
+
+@BOTH
+def test_holds_decisions_and_sips_come_back(any_library, is_lost):
+    library = any_library
+    library.deliver([*pages(1, 3), *pages(1, 3, 5, day="20210306"), *pages(1, day="20210307"), "a.pdf"])
+    library.run()
+    backup = {} if is_lost else back_up_ledger()
+    hold(ISSUE)
+    decide("accept-gap", item=NEXT)
+    with open_ledger() as ledger:
+        number = next(event.sequence for event in ledger.history(NEXT) if event.name == "review_decision")
+    stackroom("newspapers", "undo", NEXT, number, "--reason=Too soon.")
+    library.ingest()
+    library.do("file", "--move")
+    library.deliver(page(2))
+    library.run()
+    before, review = standing(), versions(library.review)
+
+    restore_ledger(backup)
+    for command in ("run", "package", "sort", "file"):
+        assert "stackroom rebuild --" in library.do(command, status=2).err
+    assert library.rebuild().counts["holds"] == 1
+
+    assert standing() == before
+    assert library.run().counts["sips_made_ready"] == 0
+    assert (sips(library.ready), versions(library.review), fixity().counts["succeeded"]) == ({}, review, 1)
+    assert "Page 2 is missing" in stackroom("newspapers", "review", NEXT).out
+    hold(ISSUE, "release")
+    assert library.run().counts["sips_made_ready"] == 1
+
+
+def test_a_ledger_can_be_lost_again_and_rebuilt_on_postgresql(library, postgresql, monkeypatch):
+    library.deliver(pages(1, 3))
+    library.run()
+    decide("accept-gap")
+    hold(ISSUE)
+    before = standing()
+    for _ in range(2):
+        monkeypatch.setenv("STACKROOM_LEDGER", servers.new_database(postgresql))
+        library.rebuild()
+        assert standing() == before
+    hold(ISSUE, "release")
+    with open_ledger() as ledger:
+        [number] = [event.sequence for event in ledger.history(ISSUE) if event.name == "review_decision"]
+    stackroom("newspapers", "undo", ISSUE, number, "--reason=No.")
+    assert sips(library.ready) == {}
+
+
+def test_a_rebuild_of_a_sound_ledger_changes_nothing(library, shelf):
+    library.deliver([*pages(1, 2), *pages(1, 3, day="20210306")])
+    library.run()
+    shelf.load()
+    shelf.run("feeds")
+    before = standing(), shelf.history(), versions(shelf.web)
+    result = stackroom("rebuild", "--json")
+    assert (result.counts["items"], codes(result)) == (0, [])
+    assert (standing(), shelf.history(), versions(shelf.web)) == before
+
+
+def test_an_older_ledger_cannot_hide_by_moving_on_and_a_hold_wins(library):
+    library.deliver([*pages(1, 3), *pages(1, 3, day="20210306")])
+    library.run()
+    backup = back_up_ledger()
+    hold(ISSUE)
+    restore_ledger(backup)
+    for verb in ("hold", "release", "hold"):
+        assert "only the ledger has it" in hold(NEXT, verb, status=1).out
+    library.run(status=2)
+    fixity(status=2)
+    stackroom("rebuild")
+    assert [held for held, *_ in standing().values()] == [True, True]
+
+
+def test_a_hold_is_in_force_while_its_folder_is_away_and_is_written_there_later(library):
+    library.deliver(pages(1, 3))
+    library.run()
+    with unmounted(library.review):
+        assert "only the ledger has it" in hold(ISSUE, status=1).out
+    assert library.run().findings("ON_HOLD")
+    restore_ledger({})
+    assert library.rebuild().counts["holds"] == 1
+
+
+def test_a_rebuild_takes_no_dropped_mount_for_a_new_folder_unless_it_is_adopted(shelf):
+    shelf.load()
+    restore_ledger({})
+    with unmounted(shelf.archive):
+        assert "adopt archive" in shelf.rebuild(status=2).err
+    shelf.archive.delete_tree()
+    shelf.adopt("archive")
+    shelf.rebuild()
+    assert fixity().findings("FILE_MISSING")
+
+
+@pytest.mark.parametrize("damage", ["missing", "cut short"])
+def test_with_part_of_the_log_lost_what_may_have_been_held_is_held(library, shelf, damage):
+    library.deliver([*pages(1, 3), *pages(1, day="20210306")])
+    library.run()
+    hold(ISSUE)
+    shelf.load()
+    shelf.load(TWO)
+    shelf.run("set", ONE, "--dark")
+    for root, word in ((library.review, b"held"), (shelf.resources, b'"dark": true')):
+        for file in (root / ".stackroom/decisions").walk():
+            if word in (data := file.location.read_bytes()):
+                file.location.delete() if damage == "missing" else file.location.write_bytes(data[:50])
+    restore_ledger({})
+    result = stackroom("rebuild", *library.flags(), "--library", shelf.root, "--json")
+    assert [one["subject"] for one in result.findings("CLOSED_ON_A_DOUBT")] == [ONE, ISSUE]
+    assert len(result.findings("NOT_RECOVERED")) == 2
+    library.deliver(page(2))
+    library.run()
+    assert (BUGLE in sips(library.ready), shelf.mentions(ONE), bool(shelf.mentions(TWO))) == (False, [], True)
+
+
+def catalogue(shelf):
+    return [
+        {name: value for name, value in one.items() if name != "kilobytes"}
+        for one in shelf.run("list").summary
+    ]
+
+
+@BOTH
+def test_the_catalogue_comes_back_with_its_access_and_its_deposits(any_shelf, is_lost):
+    shelf, text = any_shelf, {"1.tif": tiff(), "1.txt": b"SSN 078-05-1120"}
+    shelf.load(aggregations=["MAPS"])
+    shelf.load(THREE, text)
+    shelf.load(FOUR)
+    shelf.run("feeds")
+    backup = {} if is_lost else back_up_ledger()
+    shelf.run("set", ONE, "--dark", "--reason=A donor asked.", "--by=Ana")
+    shelf.run("set", THREE, "--clear-ssn", "--marc-feed", "--add=MAPS")
+    shelf.run("aggregation", "MAPS", "--name=Charts", "--parents=SEA")
+    shelf.load(TWO, {"1.tif": tiff(2)})
+    shelf.deliver(FOUR, {}, status="DELETE")
+    shelf.poll()
+    shelf.run("start-of-day")
+    hold(f"library/{TWO}")
+    shelf.run("pause")
+    before = standing(), catalogue(shelf), {n: d for n, d in contents(shelf.web).items() if "logs/" not in n}
+    assert not any(word in data for data in every_file(shelf.web).values() for word in (b"donor", b"lawyer"))
+
+    restore_ledger(backup)
+    for command in ("poll", "feeds", "start-of-day", "list"):
+        assert "stackroom rebuild --library" in shelf.run(command, status=2).err
+    assert codes(shelf.rebuild()) == []
+
+    site = {name: data for name, data in contents(shelf.web).items() if "logs/" not in name}
+    assert (standing(), catalogue(shelf), site) == before
+    assert "PAUSE" in shelf.poll().out
+    shelf.run("set", TWO, "--visibility=private")
+    assert shelf.mentions(TWO) == shelf.mentions(ONE) == shelf.mentions(FOUR) == []
+    hold(f"library/{TWO}", "release")
+    for master in shelf.archive.walk(lambda name: name.endswith(".tif")):
+        master.location.delete()
+    assert fixity().counts["failed"] == 4
+
+
+def test_files_that_were_put_in_a_resource_folder_are_not_published_by_a_rebuild(shelf):
+    shelf.load(files={"1.tif": tiff(), "1.txt": b"Harmless."})
+    put(shelf.folder(), "1.txt", b"SSN 078-05-1120")
+    restore_ledger({})
+    shelf.rebuild()
+    shelf.poll()
+    assert not any(b"078-05" in data for data in contents(shelf.web).values())
+
+
+def test_the_audit_does_not_pass_on_a_ledger_that_lacks_the_library_of_the_settings(shelf):
+    shelf.configure(library=str(shelf.root))
+    shelf.load()
+    restore_ledger({})
+    assert "stackroom rebuild" in fixity(status=2).err
+    assert "stackroom rebuild" in stackroom("doctor", status=1).out
+
+
+def test_a_hold_on_an_export_comes_back_and_its_folder_does_not_say_who_or_why(root):
+    collection = Collection(root).put([specimen(1)])
+    collection.export("dwca")
+    [item] = standing()
+    hold(item)
+    assert not any(
+        word in data for data in every_file(collection.out).values() for word in (b"lawyer", b"Ana")
+    )
+    restore_ledger({})
+    assert "stackroom rebuild --out" in stackroom(*collection.command("dwca"), status=2).err
+    stackroom("rebuild", "--out", f"{collection.out}/")
+    assert collection.export("dwca").findings("ON_HOLD")
+    hold(item, "release")
+    assert fixity().counts["succeeded"] == 1
+
+
+def test_a_rebuild_that_is_killed_lets_nothing_out_until_it_is_run_again(library, shelf):
+    library.deliver(pages(1, 3))
+    library.run()
+    hold(ISSUE)
+    library.deliver(page(2), pdf("late"))
+    shelf.load()
+    shelf.run("set", ONE, "--visibility=private")
+    command = ["rebuild", *library.flags(), "--library", shelf.root]
+    for step in range(1, 200, 7):
+        restore_ledger({})
+        if not is_killed_at(step, command):
+            break
+        for attempt in (library.command("run"), shelf.arguments("start-of-day")):
+            stackroom(*attempt, status=None)
+        stackroom(*command)
+        assert (sips(library.ready), shelf.mentions(ONE), standing()[ISSUE][0]) == ({}, [], True)
+    assert step > 20

@@ -1,0 +1,125 @@
+"""What the last release stored opens whole, and work goes on from it with no extra step."""
+
+import io
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support import PROJECT
+from tests.support.builder import ONE, THREE, TWO, contents, tiff
+from tests.support.commands import finish, stackroom, start
+from tests.support.deciding import ISSUE, states
+from tests.support.library import BUGLE, page, pages, sips, versions
+from tests.support.mounts import restore_ledger, unmounted
+from tests.support.servers import program
+from tests.support.specimens import Collection, specimen
+
+RELEASE = "3e69f31"
+GAP, HELD, WAITING = (f"newspapers/2021030{day}/HBU" for day in (6, 7, 8))
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """Runs a command of the release, which is installed from git history beside today's dependencies."""
+    archive = subprocess.run([program("git"), "-C", PROJECT, "archive", RELEASE], capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"needs the commit {RELEASE} in git history")
+    source, installed = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("release")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        for member in (member for member in tar if member.isfile()):
+            (source / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (source / member.name).write_bytes(tar.extractfile(member).read())
+    uv = shutil.which("uv", path=Path(sys.executable).parent) or program("uv")
+    install = uv, "pip", "install", "--quiet", "--no-deps", "--compile-bytecode", f"--python={sys.executable}"
+    subprocess.run([*install, f"--target={installed}", source], check=True)
+    command = installed / "bin/stackroom"
+    return lambda *arguments: finish(start(*arguments, command=command, PYTHONPATH=str(installed)))
+
+
+@pytest.fixture
+def stored(release, library, shelf, disk):
+    """Work of every pipeline, done by the release."""
+    library.deliver([*pages(1, 2), *(name for day in "678" for name in pages(1, 3, day=f"2021030{day}"))])
+    release(*library.command("run", "--move"))
+    library.ingest()
+    release(*library.command("file", "--move"))
+    release("newspapers", "decide", "accept-gap", GAP, "--reason=So it is")
+    release("items", "hold", HELD, "--reason=A lawyer asked.")
+    shelf.deliver(ONE)
+    shelf.deliver(TWO, {"1.tif": tiff(2)})
+    release(*shelf.arguments("poll", "--settle=0"))
+    release(*shelf.arguments("set", TWO, "--dark"))
+    collection = Collection(disk / "herbarium").put([specimen(1), specimen(2)])
+    release(*collection.command("dwca"))
+    release("components", "run", "fixity")
+    with closing(sqlite3.connect(Path(os.environ["STACKROOM_HOME"], "ledger.sqlite"))) as ledger:
+        assert ledger.execute("SELECT version_num FROM alembic_version").fetchall() == [("0003",)]
+    return collection
+
+
+def listed():
+    return {item["id"]: item["held"] for item in stackroom("items", "list", "--json").summary}
+
+
+def test_work_goes_on_and_earlier_decisions_outlast_the_ledger(stored, release, library, shelf):
+    histories = [release("items", "show", item, "--csv").out for item in (ISSUE, GAP, f"library/{TWO}")]
+    kept = [versions(folder) for folder in (library.ready, library.review, library.filed, shelf.archive)]
+
+    assert library.run("--move").counts["sips_made_ready"] == 0
+    assert library.do("file", "--move").counts["found"] == 0
+    assert shelf.poll().counts["loaded"] == 0
+    assert stored.export("dwca").counts["unchanged"] == 1
+    assert [
+        versions(folder) for folder in (library.ready, library.review, library.filed, shelf.archive)
+    ] == kept
+    for item, history in zip((ISSUE, GAP, f"library/{TWO}"), histories, strict=True):
+        assert stackroom("items", "show", item, "--csv").out.splitlines()[: len(history.splitlines())] == (
+            history.splitlines()
+        )
+    assert {row["state"] for row in stackroom("folders", "--json").summary["rows"]} == {
+        "known",
+        "needs no marker",
+    }
+
+    before = listed()
+    restore_ledger({})
+    rebuilt = stackroom("rebuild", *library.flags(), "--library", shelf.root, "--out", stored.out, "--json")
+    assert (listed(), rebuilt.summary["findings"]) == (before, [])
+    for name in ("07", "08"):
+        library.deliver(page(2, day=f"202103{name}"))
+    assert library.run("--move").counts["pages_packaged"] == 3
+    assert (states(GAP), len(sips(library.ready)), BUGLE in sips(library.ready)) == (["stands"], 2, False)
+    shelf.load(THREE)
+    assert (shelf.show(TWO)["access"], shelf.mentions(TWO), shelf.show()["online"]) == ("dark", [], True)
+    assert stackroom("components", "run", "fixity", "--json").counts["failed"] == 0
+
+
+def test_the_first_run_after_the_upgrade_takes_no_dropped_mount_or_new_ledger_on_trust(
+    stored, library, shelf
+):
+    for role, command in (("ready", "run"), ("review", "run"), ("filed", "file")):
+        with unmounted(getattr(library, role)):
+            assert f"adopt {role}" in library.do(command, status=2).err
+    for role in ("resources", "archive", "web"):
+        with unmounted(getattr(shelf, role)):
+            assert f"adopt {role}" in shelf.poll(status=2).err
+
+    restore_ledger({})
+    assert "stackroom rebuild" in library.run(status=2).err
+    assert "stackroom rebuild" in shelf.poll(status=2).err
+    rebuilt = stackroom("rebuild", *library.flags(), "--library", shelf.root, "--json")
+    # The release kept its holds and its access in the ledger alone.
+    assert [one["subject"] for one in rebuilt.findings("CLOSED_ON_A_DOUBT")] == [TWO, HELD, WAITING]
+    library.deliver(page(2, day="20210307"))
+    assert library.run().counts["sips_made_ready"] == 0
+    shelf.poll()
+    assert (shelf.mentions(TWO), shelf.show()["online"]) == ([], True)
+    assert tiff(2) in contents(shelf.archive).values()
+    assert stackroom("components", "run", "fixity", "--json").counts["succeeded"] == 4
