@@ -140,8 +140,7 @@ class History:
         settings = self.run.settings.newspapers
         found = settings.model_dump(include=_WHAT_A_REBUILD_NEEDS)
         found |= {name: str(place) for name, place in places.items() if place}
-        found["collection"] = self.issues.collection
-        setups.remember(self._ledger.database, PIPELINE, self.issues.collection, found)
+        setups.remember(self._ledger.database, PIPELINE, settings.collection, found)
 
     def is_held(self, item: Item | None) -> bool:
         if item and item.held:

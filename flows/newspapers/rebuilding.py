@@ -40,8 +40,10 @@ def restore_issues(run: Run, collection: Collection, verdict: Verdict, log: Log,
     run.summary.count(items=len(waiting) - len(known))
     if "review" in places:
         history.restore_piles(places["review"])
-    if collection.name not in setups.recall(run.ledger.database, PIPELINE):
-        history.remember(dict(places))
+    logged = [one["settings"] for one in log.entries(setups.SETUP) if one["pipeline"] == PIPELINE]
+    if is_behind and logged:
+        now = {role: str(place) for role, place in places.items() if role != "ftp"}
+        setups.remember(run.ledger.database, PIPELINE, collection.name, logged[-1] | now)
     known_set = verdict.folder_set
     if is_behind and known_set and (log.lost or not known_set.position):
         _hold_the_unpackaged(run, collection)

@@ -46,7 +46,8 @@ def discard(loaded: Loaded) -> None:
     try:
         delete_files(deletions, lambda: Staging(package.folder.processing).withdraw(package.folder_name, []))
     except CopyDiffersError:
-        if all(file.md5() == md5 for file, md5 in loaded.md5s.items()):
+        # If it is the copy that is at fault, the next poll makes another.
+        if loaded.md5s and all(file.md5() == md5 for file, md5 in loaded.md5s.items()):
             raise
 
 

@@ -113,7 +113,7 @@ class Restorer:
     def __init__(self, library: Library, catalogue: Catalogue, log: Log, is_behind: bool) -> None:
         self._catalogue, self._log, self._is_behind = catalogue, log, is_behind
         self.logged = {entry["id"]: entry for entry in log.entries(kept.VOLUME)} if is_behind else {}
-        self._has_a_site = (library.web / STYLE).exists()
+        self._web, self._has_a_site = library.web, (library.web / STYLE).exists()
 
     def restore(self, results: Sequence[tuple[Trace, Found]]) -> tuple[int, list[Finding]]:
         """Returns how many items the catalogue gained or changed, and what could not be recovered."""
@@ -181,6 +181,9 @@ class Restorer:
                     transaction, catalogue.name, code, name=entry["name"], parents=entry["parents"]
                 )
             aggregations.relink(transaction, catalogue.name)
+            known = aggregations.read_all(transaction, catalogue.name)
+            listed = [code for code in known if (self._web / f"{code.lower()}.xml").exists()]
+            aggregations.mark_changed(transaction, catalogue.name, listed)
             # Whatever the web and Solr show was made from the ledger that is lost.
             catalogue.set_state(transaction, web_settings="", solr_settings="")
         for bibid, wanted in {one["bibid"]: one["in_marc_feed"] for one in log.entries(kept.TITLE)}.items():

@@ -1,8 +1,9 @@
 """The folders of one collection of newspapers."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,7 +13,8 @@ from tasks.common.storage.base import RECORDS
 from tasks.items.folders import rows
 from tasks.items.folders.owner import Owner, Root, Use
 from tasks.items.ledger import Ledger, setups
-from tasks.items.ledger.outbox import starting_with
+from tasks.items.ledger.database import Transaction
+from tasks.items.ledger.outbox import LogEntry, starting_with
 from tasks.items.ledger.schema import newest
 from tasks.items.model import FAILURE, SUCCESS
 from tasks.newspapers import layout
@@ -81,8 +83,7 @@ class Collection(Owner):
         with self.ledger.database.reading() as transaction:
             if rows.has_files_under(transaction, self.prefix, root.location):
                 return True
-        last_used = setups.recall(self.ledger.database, PIPELINE).get(self.name, {})
-        if last_used.get(root.role) != str(root.location) or not (records := self.records):
+        if self._last_used().get(root.role) != str(root.location) or not (records := self.records):
             return False
         in_review = self.ledger.items(self._issues(PACKAGED, FAILURE)).values()
         if root.role == "review":
@@ -96,7 +97,7 @@ class Collection(Owner):
     def is_new_to_the_ledger(self) -> bool:
         """Packaging has always told the ledger of its folders before it wrote a record."""
         source, records = self.places.get("sorted"), self.records
-        if not (source and records) or self.name in setups.recall(self.ledger.database, PIPELINE):
+        if not (source and records) or self._last_used():
             return False
         days = sorted(filter(None, map(compact_date, source.folders())), reverse=True)
         if any(records.unit(unit) for day in days[:_ISSUES_SAMPLED] for unit in _units_of(source, day)):
@@ -104,8 +105,18 @@ class Collection(Owner):
         # After --move nothing is left in sorted, but for its logs.
         return not (days or source.is_empty() or (records.root / "issues").is_empty())
 
+    def _last_used(self) -> dict[str, Any]:
+        return setups.recall(self.ledger.database, PIPELINE).get(self.name, {})
+
+    def log_entries(self, transaction: Transaction) -> Iterable[LogEntry]:
+        return [setups.log_entry(PIPELINE, setup)] if (setup := self._last_used()) else []
+
     def prepare(self, root: Root, was_at: str | None, is_whole: bool) -> None:
-        """The record says where each SIP was filed."""
+        """The desk goes by the folders that were last used, and the record says where each SIP was filed."""
+        if was_at and (setup := self._last_used()).get(root.role) == was_at:
+            setups.remember(
+                self.ledger.database, PIPELINE, self.name, setup | {root.role: str(root.location)}
+            )
         if root.role != "filed" or was_at in (None, str(root.location)) or not (records := self.records):
             return
         for unit in records.packaged_units(DateRange()):

@@ -3,6 +3,7 @@
 import pytest
 
 from tasks.items.ledger import open_ledger
+from tests.faults.bench import assert_same
 from tests.support import servers
 from tests.support.builder import ONE, THREE, TWO, codes, contents, tiff
 from tests.support.commands import is_killed_at, stackroom
@@ -181,7 +182,8 @@ def test_the_catalogue_comes_back_with_its_access_and_its_deposits(any_shelf, is
     assert codes(shelf.rebuild()) == []
 
     site = {name: data for name, data in contents(shelf.web).items() if "logs/" not in name}
-    assert (standing(), catalogue(shelf), site) == before
+    assert (standing(), catalogue(shelf)) == before[:2]
+    assert_same([site], before[2:])
     assert "PAUSE" in shelf.poll().out
     shelf.run("set", TWO, "--visibility=private")
     assert shelf.mentions(TWO) == shelf.mentions(ONE) == shelf.mentions(FOUR) == []

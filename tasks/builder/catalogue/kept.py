@@ -15,7 +15,8 @@ from tasks.items.ledger.schema import libraries, titles, volumes
 
 VOLUME, TITLE, AGGREGATION, OPERATION = "volume", "title", "aggregation", "operation"
 VOLUME_FIELDS = (
-    *("id", "title", "type", "visibility", "dark", "deleted", "ssn_file", "ssn_found", "ssn_cleared"),
+    *("id", "title", "type", "pages"),
+    *("visibility", "dark", "deleted", "ssn_file", "ssn_found", "ssn_cleared"),
     *("aggregations", "main_thumbnail", "born_digital", "milestones", "created", "saved", "made_public"),
     *("archive", "load", "loads", "flags", "owed", "attention", "records_due"),
 )

@@ -6,9 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tasks.items.ledger import outbox
 from tasks.items.ledger.database import Database
 from tasks.items.ledger.schema import setups
 from tasks.items.model import stored_json
+
+SETUP = "setup"
 
 
 def remember(database: Database, pipeline: str, name: str, settings: Mapping[str, Any]) -> None:
@@ -16,6 +19,12 @@ def remember(database: Database, pipeline: str, name: str, settings: Mapping[str
         with database.writing() as transaction:
             row = (pipeline, name, stored_json(settings, "A set-up"))
             transaction.insert_rows(setups, setups.c.keys(), [row], replace=True)
+            outbox.queue_for(transaction, f"{name}/", log_entry(pipeline, settings))
+
+
+def log_entry(pipeline: str, settings: Mapping[str, Any]) -> outbox.LogEntry:
+    """A set-up as the decision log keeps it."""
+    return {"kind": SETUP, "pipeline": pipeline, "settings": dict(settings)}
 
 
 def recall(database: Database, pipeline: str) -> dict[str, dict[str, Any]]:
