@@ -12,6 +12,8 @@ _SCRATCH = tempfile.TemporaryDirectory(prefix="stackroom-tests-")
 os.environ |= {
     "PREFECT_HOME": f"{_SCRATCH.name}/prefect",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    # Thousands of runs come straight after their deliveries. The tests of watching turn it on.
+    "STACKROOM_NEWSPAPERS__WATCH_SECONDS": "0",
     "AWS_ACCESS_KEY_ID": "test-key",
     "AWS_SECRET_ACCESS_KEY": "test-secret",
     "AWS_DEFAULT_REGION": "us-east-1",

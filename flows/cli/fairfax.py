@@ -171,6 +171,8 @@ def fairfax(context: click.Context, /, **flags: Any) -> int:
     fields = {field: flags[name] for field, name in (_COMMON | needed | usable).items()}
     if flags["parallelizeProcessing"]:
         fields["threads"] = flags["numberOfThreads"]
+    if flags["readyForIngestion"]:
+        fields["as_fairfax"] = True
     if reports:
         fields["reports"] = [_REPORTS[name] for name in reports]
     if flags["cleanUpFTP"] and not flags["dry_run"]:

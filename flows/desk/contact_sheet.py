@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from flows.newspapers.cases import Case
-from tasks.newspapers.checks import Verdict
 from tasks.newspapers.jobs import SUPPLEMENT, Job
+from tasks.newspapers.verdicts import Verdict
 
 
 class Tile(NamedTuple):

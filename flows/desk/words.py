@@ -42,6 +42,14 @@ _CODES = {
     findings.INVALID_PDF.code: "damaged PDFs",
     findings.MISSING_SEQUENCE_FILES.code: "missing pages",
     findings.MANUAL_PROCESSING_REQUIRED.code: "waiting for approval",
+    findings.UPLOAD_UNFINISHED.code: "an unfinished upload",
+    findings.STRAY_PAGE.code: "a likely stray page",
+    findings.NO_MAIN_SECTION.code: "no page of the paper itself",
+    findings.SEVERAL_PAGES.code: "several pages in one file",
+    findings.COPIED_ISSUE.code: "a copy of another issue",
+    findings.COPIED_PAGE.code: "a page that is a copy",
+    findings.UNUSUALLY_SHORT.code: "unusually short",
+    findings.BAD_CATALOGUE_RECORD.code: "a wrong MMSID or access policy",
     findings.UNKNOWN_TITLE_CODE.code: "an unknown title code",
     findings.NOT_IN_ANY_SIP.code: "no row takes any page",
     builder_findings.OCR_OWED.code: "OCR is owed",
@@ -54,6 +62,7 @@ _CODES = {
     item_findings.RETRIGGERING.code: "edited in a loop",
 }
 BUTTONS = {
+    Kind.ACCEPT: "Accept the issue as it is",
     Kind.ACCEPT_GAP: "Accept the gap",
     Kind.ACCEPT_PDF: "Accept the PDF as it is",
     Kind.CHOOSE_VERSION: "Use this version",

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 
 from flows.newspapers.packaging import Delivery
 from flows.newspapers.requests import BacklogRequest
-from flows.newspapers.sorting import list_delivery
+from flows.newspapers.sorting import Part, list_delivery
 from flows.runtime import policies, recording
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
@@ -17,8 +17,8 @@ from flows.runtime.stage import STOPPED
 from tasks.common.dates import DateRange
 from tasks.common.storage import Entry
 from tasks.common.summary import Summary
+from tasks.newspapers.ftp_listing import FtpListing
 from tasks.newspapers.names import compact_date
-from tasks.newspapers.routing import day_of
 
 _log = logging.getLogger("stackroom")
 _DAYS_A_CHUNK = 31
@@ -51,7 +51,8 @@ def work_through_backlog(request: BacklogRequest) -> Summary:
     with start_run("newspapers-backlog", request) as run:
         run.compute.priority = policies.BACKLOG_PRIORITY
         delivery = Delivery.prepare(run, request)
-        planned = list(chunks(request.days, _by_day(run, request, delivery), request.chunk_pages))
+        listing = list_delivery(run, request)
+        planned = list(chunks(request.days, _by_day(run, request, delivery, listing), request.chunk_pages))
         estimate = Estimate(sum(len(chunk.files) for chunk in planned))
         for chunk in planned:
             # Whoever waits for the locks tries for them within this pause.
@@ -59,28 +60,32 @@ def work_through_backlog(request: BacklogRequest) -> Summary:
                 run.summary.stopped.append(STOPPED.about(chunk))
             else:
                 started = time.monotonic()
-                made = _work_on(run, request, delivery, chunk)
+                made = _work_on(run, request, delivery, listing, chunk)
                 estimate.show(chunk, made, time.monotonic() - started)
     return run.summary
 
 
-def _by_day(run: Run, request: BacklogRequest, delivery: Delivery) -> dict[date, list[Entry]]:
-    days, files = request.days, defaultdict(list)
-    for file in list_delivery(run, request):
-        if (day := day_of(file.name) or days.last) in days:
-            files[day].append(file)
+def _by_day(
+    run: Run, request: BacklogRequest, delivery: Delivery, listing: FtpListing
+) -> dict[date, list[Entry]]:
+    days, files = request.days, defaultdict[date, list[Entry]](list)
+    for dated, its_files in listing.pdfs.items():
+        if (day := dated or days.last) in days:
+            files[day] += its_files
     # An earlier try with --move may have left days that are sorted and not yet packaged.
     sorted_days = map(compact_date, run.task("list the sorted days", delivery.order.source.folders))
     return {day: [] for day in sorted_days if day and day in days} | files
 
 
-def _work_on(run: Run, request: BacklogRequest, delivery: Delivery, chunk: Chunk) -> bool:
+def _work_on(
+    run: Run, request: BacklogRequest, delivery: Delivery, listing: FtpListing, chunk: Chunk
+) -> bool:
     """Whether there was anything new. The chunk has a summary of its own, for the log that sorting leaves."""
     whole, run.summary = run.summary, (part := Summary(run.summary.operation, request.dry_run))
     part.flow_run_id = whole.flow_run_id
     try:
         dates = {"first_day": chunk.days.first, "last_day": chunk.days.last}
-        delivery.take(request.model_copy(update=dates), chunk.files)
+        delivery.take(request.model_copy(update=dates), Part(listing, chunk.files))
     finally:
         run.summary = whole
         whole.absorb(part)

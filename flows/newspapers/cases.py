@@ -19,15 +19,15 @@ from tasks.common.storage import Entry
 from tasks.items.ledger import setups
 from tasks.items.model import Item
 from tasks.newspapers import issues, unsorted
-from tasks.newspapers.checks import FileFacts
 from tasks.newspapers.decisions import Decided, Decision, Effects, Version, read_decisions
 from tasks.newspapers.folders import PIPELINE
 from tasks.newspapers.issues import is_a_case
 from tasks.newspapers.names import Unit
-from tasks.newspapers.packaging.decide import Plan, decide, type_of
+from tasks.newspapers.packaging.decide import Plan, type_of
 from tasks.newspapers.packaging.pages import PageWork, read_page
 from tasks.newspapers.packaging.survey import Survey, survey
 from tasks.newspapers.questions import Question, about_pile, current_effects, questions
+from tasks.newspapers.verdicts import FileFacts
 
 _READERS = 8
 
@@ -171,6 +171,6 @@ def _filled_in(run: Run, case: Case) -> Case:
         case.decided = assignment.decided
         if isinstance(found := survey(packaging.order, assignment._replace(afresh=True)), Survey):
             case._read(found.files)
-            case.plan = decide(packaging.order, found, case.facts)
+            case.plan = packaging.plan(found, case.facts)
             case.effects = current_effects(case.plan)
     return case

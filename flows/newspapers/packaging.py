@@ -10,13 +10,13 @@ from functools import partial
 from flows.newspapers import inputs
 from flows.newspapers.history import History
 from flows.newspapers.requests import PackageRequest, RunRequest
-from flows.newspapers.sorting import sort
+from flows.newspapers.sorting import Part, sort
 from flows.newspapers.thumbnails import draw_pages
 from flows.runtime import policies
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage
-from tasks.common.batches import in_threads
+from tasks.common.batches import attempt, in_threads
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault, UsageError
 from tasks.common.storage import Entry, Location, S3Access, Write, is_s3
@@ -25,21 +25,24 @@ from tasks.common.summary import Summary
 from tasks.common.tables import read_input
 from tasks.items.model import Item, StoredFolder
 from tasks.newspapers import findings, layout, unsorted
-from tasks.newspapers.checks import FileFacts
 from tasks.newspapers.decisions import DECIDED, Decided
 from tasks.newspapers.issues import kept_sips, was_restarted
+from tasks.newspapers.left_behind import LeftBehind, last_sorted
 from tasks.newspapers.names import Unit, compact_date, unit_of_sip
 from tasks.newspapers.packaging.assemble import thumbnail_page
 from tasks.newspapers.packaging.carry_out import carry_out
 from tasks.newspapers.packaging.decide import Plan, decide
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.packaging.pages import page_work, read_page
+from tasks.newspapers.packaging.surroundings import OtherIssues
 from tasks.newspapers.packaging.survey import Assignment, Survey, survey
 from tasks.newspapers.records import UnitRecord
 from tasks.newspapers.routing import Router
-from tasks.newspapers.rules import parse_switches, parse_types
+from tasks.newspapers.rules import parse_switches, parse_types, with_fairfax_defaults
 from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.thumbnail_pages import ThumbnailPage
+from tasks.newspapers.uploads import STALLED_SECONDS, seconds_since
+from tasks.newspapers.verdicts import Facts, FileFacts
 
 _log = logging.getLogger("stackroom")
 _READERS = 16
@@ -77,14 +80,14 @@ class Delivery:
         run.source(inputs.required(run, request, "ftp"))
         return cls(run, titles, order_for(run, request, settle=0, sorts=True))
 
-    def take(self, request: RunRequest, listed: list[Entry] | None = None) -> None:
+    def take(self, request: RunRequest, part: Part | None = None) -> None:
         run, order = self.run, self.order
         # All at once, so that a backlog cannot come between sorting and packaging.
         with run.lock(order.source, order.ready.root, order.review.root):
-            sorting = sort(run, request, self.titles, order.neighbours, listed)
-            held, planned = sorting.incomplete, sorting.planned
+            sorting = sort(run, request, self.titles, order.neighbours, part)
+            held, planned, left = sorting.incomplete, sorting.planned, sorting.left
             del sorting
-            Packaging(run, request, order, self.titles, planned).package(held)
+            Packaging(run, request, order, self.titles, planned, left).package(held)
 
 
 def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> PackagingOrder:
@@ -102,10 +105,10 @@ def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> 
     on_s3 = any(is_s3(str(root)) for root in (source, ready, review, filed))
     supplements = inputs.supplements(run, request)
     types = parse_types(settings.types if request.types is None else request.types)
-    overrides = parse_switches(
-        settings.rules if request.rules is None else request.rules,
-        settings.options if request.options is None else request.options,
-    )
+    flags = request.model_dump(include={"types", "rules", "options"}, exclude_none=True)
+    if request.as_fairfax:
+        flags["rules"] = with_fairfax_defaults(flags.get("rules", settings.rules))
+    overrides = parse_switches(flags.get("rules", settings.rules), flags.get("options", settings.options))
     if not sorts:
         run.source(source)
     verdict = inputs.known_folders(
@@ -121,7 +124,7 @@ def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> 
         collection=settings.collection,
         neighbours=verdict.neighbours,
         places=tuple((row.role, row.place) for row in verdict.folders),
-        flags=request.model_dump(include={"types", "rules", "options"}, exclude_none=True),
+        flags=flags,
         supplements=supplements,
         types=types,
         overrides=overrides,
@@ -129,6 +132,8 @@ def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> 
         page_unavailable=placeholder,
         reader=run.reader,
         settled_before=time.time_ns() - int(settle * 10**9) if settle else None,
+        sorted_at=0 if sorts else last_sorted(source),
+        watch_seconds=0 if sorts else settings.watch_seconds,
         move=request.move,
         dry_run=request.dry_run,
     )
@@ -147,13 +152,17 @@ def sorted_units(run: Run, source: Location, days: DateRange, ours: Collection[s
 
 @dataclass
 class Packaging:
-    """`planned` has the pages that a dry run of sorting would have added to each unit."""
+    """`planned` has the pages that a dry run of sorting would have added to each unit.
+
+    `left` is what this run's sorting left behind.
+    """
 
     run: Run
     request: PackageRequest
     order: PackagingOrder
     titles: Titles
     planned: Mapping[Unit, list[Entry]] = field(default_factory=dict)
+    left: LeftBehind | None = None
     in_ready: dict[Unit, list[str]] = field(default_factory=dict)
     in_review: dict[Unit, list[str]] = field(default_factory=dict)
     piles: dict[str, unsorted.Pile] = field(default_factory=dict)
@@ -169,6 +178,11 @@ class Packaging:
         with run.lock(ready, review):
             run.task("look at the output folders", self.prepare)
             units = run.task("list the issues", self._units) if only is None else only
+            unfinished = self.others.unfinished.items()
+            held = {
+                *held,
+                *(unit for unit, page in unfinished if seconds_since(page.since) < STALLED_SECONDS),
+            }
             for unit in units.intersection(held):
                 run.summary.findings.append(
                     findings.STILL_ARRIVING.about(unit, "Not all its pages were sorted.")
@@ -239,6 +253,10 @@ class Packaging:
         self.in_review = layout.review_sips(order.review.root, self.request.days)
         self.piles = self._history.piles(order, router)
         self.adopted = unsorted.adoptions(self.piles)
+        self.others = OtherIssues(order, LeftBehind.in_all(order.source, self.left), self.piles.values())
+
+    def plan(self, found: Survey, facts: Facts) -> Plan:
+        return decide(self.order, found, facts, self.others.of(found, facts))
 
     def work(self, lot: Sequence[Unit]) -> list[UnitRecord | Fault]:
         items = self._history.items(lot)
@@ -289,7 +307,7 @@ class Packaging:
 
     def _package(self, lot: Sequence[Unit], items: Mapping[Unit, Item]) -> dict[Unit, UnitRecord | Fault]:
         compute, order = self.run.compute, self.order
-        surveyed = compute.map(partial(survey, order), self.assignments(lot, items))
+        surveyed = self._survey(self.assignments(lot, items))
         results = {
             unit: found for unit, found in zip(lot, surveyed, strict=True) if not isinstance(found, Survey)
         }
@@ -303,11 +321,23 @@ class Packaging:
             results |= {plan.found.unit: record for plan, record in zip(plans, done, strict=True)}
         return results
 
+    def _survey(self, assignments: Sequence[Assignment]) -> list[Survey | UnitRecord | Fault]:
+        look = partial(survey, self.order)
+        surveyed = list(self.run.compute.map(look, assignments))
+        again = {
+            position: assignment._replace(afresh=True)
+            for position, (assignment, found) in enumerate(zip(assignments, surveyed, strict=True))
+            if isinstance(found, UnitRecord) and self.others.may_release(assignment.unit, found)
+        }
+        for position, found in zip(again, self.run.compute.map(look, [*again.values()]), strict=True):
+            surveyed[position] = found
+        return surveyed
+
     def _read_and_decide(self, surveys: list[Survey], failed: dict[Unit, UnitRecord | Fault]) -> list[Plan]:
         pages = [work for found in surveys for work in page_work(found, self.order.dry_run)]
         self.run.compute.expect_pages(file for found in surveys for file in found.files.values())
         read = iter(self.run.compute.map(partial(read_page, self.order.reader), pages))
-        plans = []
+        whole = []
         for found in surveys:
             facts: dict[str, FileFacts] = {}
             for key, result in zip(found.files, read, strict=False):
@@ -317,7 +347,14 @@ class Packaging:
                     _log.debug("Read %s/%s: %s", found.unit, key, result.pdf.problem or f"MD5 {result.md5}")
                     facts[key] = result
             if found.unit not in failed:
-                plans.append(decide(self.order, found, facts))
+                whole.append((found, facts))
+        planned = in_threads(partial(attempt, lambda both: self.plan(*both)), whole, _READERS)
+        plans = []
+        for (found, _), (plan, _) in zip(whole, planned, strict=True):
+            if isinstance(plan, Fault):
+                failed[found.unit] = plan
+            else:
+                plans.append(plan)
         return plans
 
     def _draw_thumbnails(self, plans: list[Plan], failed: dict[Unit, UnitRecord | Fault]) -> list[Plan]:

@@ -71,6 +71,8 @@ class PackageRequest(_Transfer):
     """Processing rules that override the spreadsheet's."""
     options: list[str] | None = None
     """Processing options that override the spreadsheet's."""
+    as_fairfax: bool = False
+    """Let pages be copies and MMSIDs be text, as Fairfax does, unless `rules` say otherwise."""
     thumbnail_pages: int = Field(default=8, ge=1)
     """How many thumbnail pages may be made at once."""
 

@@ -2,12 +2,14 @@
 
 import io
 import logging
+import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
+from typing import NamedTuple
 
 from flows.newspapers import inputs
 from flows.newspapers.history import History
@@ -15,6 +17,7 @@ from flows.newspapers.requests import SortRequest
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage, files_a_lot
+from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location
@@ -23,10 +26,12 @@ from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import findings
-from tasks.newspapers.names import Unit, is_pdf
+from tasks.newspapers.ftp_listing import FtpListing
+from tasks.newspapers.left_behind import LeftBehind, Unsorted, note_sorting
+from tasks.newspapers.names import Unit
 from tasks.newspapers.routing import Route, Router, day_of
 from tasks.newspapers.sheet.titles import Titles
-from tasks.newspapers.sorted_sources import SortedSources
+from tasks.newspapers.sorted_sources import SortedSources, sorted_before
 from tasks.newspapers.sorting import (
     Bundle,
     Sorted,
@@ -36,6 +41,7 @@ from tasks.newspapers.sorting import (
     sort_bundle,
     version_key,
 )
+from tasks.newspapers.uploads import STALLED_SECONDS, last_written, seconds_since
 
 _log = logging.getLogger("stackroom")
 
@@ -53,17 +59,26 @@ def sort_pages(request: SortRequest) -> Summary:
     return run.summary
 
 
+class Part(NamedTuple):
+    """Some PDFs of an FTP folder that was listed earlier."""
+
+    listing: FtpListing
+    files: list[Entry]
+
+
 @dataclass
 class Sorting:
     """`incomplete` has the units of which some page is still arriving, failed or was not reached.
 
     `unsortable` has the findings about names that review already had, and that may be settled by now.
+    `unfinished` also has the units with a `stalled` upload, which go to review rather than wait.
     """
 
     run: Run
     order: SortingOrder
     router: Router
     ftp: Location
+    left: LeftBehind
     delivered: set[str] = field(default_factory=set)
     incomplete: set[Unit] = field(default_factory=set)
     sorted_names: set[str] = field(default_factory=set)
@@ -72,6 +87,10 @@ class Sorting:
     planned: dict[Unit, list[Entry]] = field(default_factory=lambda: defaultdict(list))
     files_by_unit: Counter[Unit] = field(default_factory=Counter)
     bytes_by_unit: Counter[Unit] = field(default_factory=Counter)
+    unfinished: dict[Unit, Unsorted] = field(default_factory=dict)
+    stalled: set[str] = field(default_factory=set)
+    chosen: list[Entry] = field(default_factory=list)
+    beginning: threading.Lock = field(default_factory=threading.Lock)
 
     def choose(self, files: Sequence[Entry], request: SortRequest) -> list[list[Entry]]:
         """The settled files in range. Those that could claim the same name stay together."""
@@ -86,18 +105,60 @@ class Sorting:
             if (day := day_of(file.name)) and day not in days:
                 continue
             in_range += 1
-            if request.settle and file.modified > settled_before:
+            if request.settle and last_written(file) > settled_before:
                 self.run.summary.findings.append(findings.STILL_ARRIVING.about(file.location))
                 self.hold_back(file)
             else:
                 groups[version_key(file.name)].append(file)
                 by_day[day].append(file)
+        self.chosen = [file for group in groups.values() for file in group]
         self.sources = SortedSources(self.ftp, self.order.sorted, {} if request.move else by_day)
         self.run.summary.count(found=len(files), in_range=in_range, transferred=0, already_there=0)
         return list(groups.values())
 
-    def hold_back(self, file: Entry) -> None:
-        self.incomplete.update(route.unit for route in self.router.routes(file.name) if route.unit)
+    def hold_back(self, file: Entry, page: str | None = None) -> None:
+        """`page` names a page of the issue, if the file's own name does not."""
+        is_stalled = file.relative in self.stalled
+        for unit in self._units_of(page or file.name):
+            if not is_stalled:
+                self.incomplete.add(unit)
+                self.unfinished[unit] = Unsorted(str(file.location), time.time_ns())
+            self.unfinished.setdefault(unit, Unsorted(str(file.location), file.changed))
+
+    def _units_of(self, name: str) -> list[Unit]:
+        return [route.unit for route in self.router.routes(name) if route.unit]
+
+    def watch(self, listing: FtpListing, request: SortRequest) -> None:
+        """Holds back the issues that got more while they were being sorted, or have an upload under way."""
+        recent = listing.uploads_since(time.time_ns() - int(request.settle * 10**9)) if request.settle else []
+        for file, page in (*listing.arriving, *recent):
+            if (day := day_of(page)) and day in request.days:
+                message = "It was arriving during the run."
+                self.run.summary.findings.append(findings.STILL_ARRIVING.about(file.location, message))
+                self.hold_back(file, page)
+
+    def _note_beginning(self) -> None:
+        """Before the first copy, so that what a killed run leaves half sorted is not packaged."""
+        with self.beginning:
+            new = [file for file in self.chosen if not self.sources.remembers(file)]
+            if new and not self.order.dry_run:
+                now = time.time_ns()
+                for file in new:
+                    for unit in self._units_of(file.name):
+                        self.left.unfinished.setdefault(unit, Unsorted(str(file.location), now))
+                self.left.unfinished |= self.unfinished
+                self.left.store()
+            self.chosen = []
+
+    def note_end(self, listing: FtpListing, days: DateRange) -> None:
+        elsewhere = {unit: page for unit, page in self.left.unfinished.items() if unit.day not in days}
+        before = self.left
+        self.left = LeftBehind(before.location, listing.bearing_on(days), elsewhere | self.unfinished)
+        if not self.order.dry_run:
+            if self.left != before:
+                self.left.store()
+            if self.run.summary.counts["transferred"]:
+                note_sorting(self.order.sorted)
 
     def work(self, lot: Sequence[list[Entry]]) -> list[Sorted | Fault]:
         routed = [[(file, self.router.routes(file.name, self.delivered)) for file in group] for group in lot]
@@ -120,6 +181,8 @@ class Sorting:
             if isinstance(result, Sorted) and not (is_known and is_in_place(self.order, bundle)):
                 pending[len(results)] = bundle
             results.append(result)
+        if pending:
+            self._note_beginning()
         self.run.compute.expect_pages(file for bundle in pending.values() for file, _ in bundle.files)
         done = self.run.compute.map(partial(sort_bundle, self.order), list(pending.values()))
         for position, result in zip(pending, done, strict=True):
@@ -132,6 +195,8 @@ class Sorting:
             summary.findings.append(
                 findings.STILL_ARRIVING.about(file.location, "It is still being written.")
             )
+            if seconds_since(file.changed) > STALLED_SECONDS:
+                self.stalled.add(file.relative)
         group = [file for file in group if file not in result.arriving]
         self.sorted_names.update(file.relative for file in group)
         summary.count(transferred=result.transferred, already_there=result.already_there)
@@ -165,12 +230,32 @@ class Sorting:
         ]
 
 
-def list_delivery(run: Run, request: SortRequest) -> list[Entry]:
-    ftp = inputs.required(run, request, "ftp")
-    roots = (inputs.optional(run, request, name) for name in ("sorted", "review", "ready", "filed"))
-    ours = inputs.outside(ftp, *roots)
-    files = run.task("list the FTP folder", lambda: walk_source(ftp, is_pdf))
-    return [file for file in files if not file.relative.startswith(ours)]
+def list_delivery(run: Run, request: SortRequest) -> FtpListing:
+    """Lists the FTP folder, and names every file that the run will leave there."""
+    ftp, sorted_root = inputs.required(run, request, "ftp"), inputs.required(run, request, "sorted")
+    roots = (inputs.optional(run, request, name) for name in ("review", "ready", "filed"))
+    ours = inputs.outside(ftp, sorted_root, *roots)
+
+    def list_files() -> list[Entry]:
+        files = run.task("list the FTP folder", lambda: walk_source(ftp))
+        return [file for file in files if not file.relative.startswith(ours)]
+
+    listing = FtpListing(list_files, run.settings.newspapers.watch_seconds)
+    left = [findings.NOT_A_PAGE.about(file.location, "It was left there.") for file in listing.others]
+    if outside := listing.outside(request.days):
+        look = partial(sorted_before, ftp, sorted_root, outside)
+        listing.sorted_before = run.task("look for files sorted earlier", look)
+        message = f"It was left there: this run is for {request.days.first} to {request.days.last}."
+        left += [
+            findings.OUTSIDE_THE_DATES.about(file.location, message)
+            for files in outside.values()
+            for file in files
+            if file.relative not in listing.sorted_before
+        ]
+    if left:
+        run.summary.findings += left
+        run.summary.count(left_behind=len(left))
+    return listing
 
 
 def sort(
@@ -178,16 +263,19 @@ def sort(
     request: SortRequest,
     titles: Titles,
     neighbours: Collection[str],
-    listed: list[Entry] | None = None,
+    part: Part | None = None,
 ) -> Sorting:
-    """Sorts the FTP folder, or the part of it that is `listed`. The caller has checked the folders."""
+    """Sorts the FTP folder, or a part of it. The caller has checked the folders."""
     ftp = inputs.required(run, request, "ftp")
     roots = inputs.required(run, request, "sorted"), inputs.required(run, request, "review")
     order = SortingOrder(*roots, run.reader, request.move, request.dry_run)
-    sorting = Sorting(run, order, Router(titles.codes, inputs.supplements(run, request)), ftp)
+    router = Router(titles.codes, inputs.supplements(run, request))
     days, history = request.days, History(run, neighbours)
     with run.lock(*roots):
-        groups = sorting.choose(list_delivery(run, request) if listed is None else listed, request)
+        listing = part.listing if part else list_delivery(run, request)
+        recall = partial(LeftBehind.of, order.sorted, ftp, run.settings.newspapers.collection)
+        sorting = Sorting(run, order, router, ftp, run.task("look up what was left before", recall))
+        groups = sorting.choose(part.files if part else listing.all_pdfs, request)
         _log.info(
             "Sorting %d files dated %s to %s from %s.",
             run.summary.counts["in_range"],
@@ -200,6 +288,8 @@ def sort(
         ).process(groups)
         for file in (file for group in groups for file in group if file.relative not in sorting.sorted_names):
             sorting.hold_back(file)
+        sorting.watch(listing, request)
+        run.task("note what is left", lambda: sorting.note_end(listing, days))
         deliveries = [
             history.issues.delivered(unit, count, sorting.bytes_by_unit[unit])
             for unit, count in sorted(sorting.files_by_unit.items())

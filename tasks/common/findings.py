@@ -13,11 +13,12 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class FindingKind:
-    """One entry of a pipeline's catalogue of findings."""
+    """One entry of a pipeline's catalogue of findings. At a gate it `holds` the release, or is a note."""
 
     code: str
     meaning: str
     remedy: str
+    holds: bool = False
 
     def about(self, subject: object, message: str = "") -> Finding:
         return Finding(self.code, str(subject), message or self.meaning, self.remedy)

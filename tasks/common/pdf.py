@@ -35,6 +35,9 @@ class PdfFacts(NamedTuple):
     problem: str | None = None
     width: int = 0
     height: int = 0
+    pages: int = 1
+    is_blank: bool = False
+    is_copy_protected: bool = False
 
 
 @dataclass(frozen=True, slots=True)

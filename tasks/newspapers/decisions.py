@@ -17,6 +17,7 @@ DECIDED, UNDONE = "review_decision", "review_undone"
 
 
 class Kind(StrEnum):
+    ACCEPT = "accept"
     ACCEPT_GAP = "accept-gap"
     ACCEPT_PDF = "accept-pdf"
     CHOOSE_VERSION = "choose-version"
@@ -56,7 +57,8 @@ class Decision:
 
     For a gap, `pages` has the page after it and any before it, and `expected` is the first missing number.
     `cells` replace the spreadsheet's. `issues` are the folders that an unsorted file joins, and
-    `sips` name those to take back from ready.
+    `sips` name those to take back from ready. `problem` is the digest of one that is accepted, and `finding`
+    is what was said of it.
     """
 
     kind: Kind
@@ -69,6 +71,8 @@ class Decision:
     cells: Mapping[str, str] = field(default_factory=dict)
     issues: Sequence[str] = ()
     sips: Sequence[str] = ()
+    problem: str = ""
+    finding: str = ""
     made: Made = field(default_factory=Made)
 
     @property
@@ -91,6 +95,7 @@ class Decision:
         subject = f"the gap before {self.subject}" if self.expected else self.subject
         title, mmsid = self.cells.get("title_parent"), self.cells.get("MMSID")
         return {
+            Kind.ACCEPT: f"Accepted the issue in spite of this: {self.finding.removesuffix('.')}",
             Kind.ACCEPT_GAP: f"Accepted {subject}",
             Kind.ACCEPT_PDF: f"Accepted {subject} as it is",
             Kind.CHOOSE_VERSION: f"Chose {subject}",
@@ -137,7 +142,10 @@ def read_decisions(history: Iterable[Event]) -> Decided:
 
 @dataclass
 class Effects:
-    """Files are named by their keys. `gaps` says, by the page after each, whether sheets fill it."""
+    """Files are named by their keys. `gaps` says, by the page after each, whether sheets fill it.
+
+    `lifted` has the digests of the problems that were accepted.
+    """
 
     files: Mapping[str, Version] = field(default_factory=dict)
     standing: list[Decision] = field(default_factory=list)
@@ -151,6 +159,7 @@ class Effects:
     gaps: dict[tuple[PageName | None, int], bool] = field(default_factory=dict)
     cells: Mapping[str, str] = field(default_factory=dict)
     approved: bool = False
+    lifted: set[str] = field(default_factory=set)
     replacing: dict[str, Decision] = field(default_factory=dict)
 
     @classmethod
@@ -181,7 +190,7 @@ class Effects:
 
     def bound(self, decision: Decision) -> Decision:
         """The decision, tied to the files that it concerns."""
-        if decision.kind in (Kind.APPROVE, Kind.REPLACE_SIP):
+        if decision.kind in (Kind.ACCEPT, Kind.APPROVE, Kind.REPLACE_SIP):
             return replace(decision, md5s=sorted(version.md5 for version in self.files.values()))
         keys = self._versions_of(decision.concerned_pages)
         return replace(decision, md5s=sorted({self.files[key].md5 for key in keys}))
@@ -201,6 +210,8 @@ class Effects:
             self.rejected = (self.rejected | self._versions_of(decision.concerned_pages)) - keys
         elif kind is Kind.SET_TITLE:
             self.cells = decision.cells
+        elif kind is Kind.ACCEPT:
+            self.lifted.add(decision.problem)
         elif kind is Kind.APPROVE:
             self.approved = True
         elif kind is Kind.REPLACE_SIP:

@@ -8,7 +8,7 @@ REVIEW_FOLDERS: dict[str, str] = {}
 
 def _holds_back(code: str, folder: str, meaning: str, remedy: str) -> FindingKind:
     REVIEW_FOLDERS[code] = folder
-    return FindingKind(code, meaning, remedy)
+    return FindingKind(code, meaning, remedy, holds=True)
 
 
 CHANGED_AFTER_PACKAGING = _holds_back(
@@ -83,7 +83,71 @@ MANUAL_PROCESSING_REQUIRED = _holds_back(
     "This title is always checked by a person.",
     "Check the issue, and approve it at the desk.",
 )
+UPLOAD_UNFINISHED = _holds_back(
+    "UPLOAD_UNFINISHED",
+    "unfinished-uploads",
+    "An upload to the issue has not finished.",
+    "Run again once it has. If it never will, ask for the page again, or accept the issue at the desk.",
+)
+STRAY_PAGE = _holds_back(
+    "STRAY_PAGE",
+    "stray-pages",
+    "A file that is in no issue seems to belong to this one.",
+    "Correct its name, at the desk or in the FTP folder, and run again; or accept the issue without it.",
+)
+NO_MAIN_SECTION = _holds_back(
+    "NO_MAIN_SECTION",
+    "no-main-section",
+    "An insert, a side section or a later edition came without the paper itself.",
+    "Wait for the paper, or accept the issue at the desk.",
+)
+SEVERAL_PAGES = _holds_back(
+    "SEVERAL_PAGES",
+    "several-pages",
+    "A file of several pages is named as one.",
+    "Ask the publisher for single pages, or accept the issue at the desk.",
+)
+COPIED_ISSUE = _holds_back(
+    "COPIED_ISSUE",
+    "copied-issues",
+    "The front page, or most of the pages, are those of another issue.",
+    "Ask the publisher for the right pages, or accept the issue at the desk.",
+)
+COPIED_PAGE = _holds_back(
+    "COPIED_PAGE",
+    "copied-pages",
+    "A page is a copy of another.",
+    "Ask the publisher for the right page, or accept the issue at the desk.",
+)
+UNUSUALLY_SHORT = _holds_back(
+    "UNUSUALLY_SHORT",
+    "short-issues",
+    "The issue is short beside the title's earlier ones for that weekday.",
+    "Ask the publisher whether its last pages are missing, or accept the issue at the desk.",
+)
+BAD_CATALOGUE_RECORD = _holds_back(
+    "BAD_CATALOGUE_RECORD",
+    "bad-catalogue-record",
+    "The MMSID or the access policy is missing, or cannot be right.",
+    "Correct the row and run again, or set a title at the desk.",
+)
 
+BLANK_PAGE = FindingKind("BLANK_PAGE", "A page is blank.", "Ask the publisher, if it was not printed so.")
+COPY_PROTECTED = FindingKind(
+    "COPY_PROTECTED",
+    "A page is encrypted to restrict its use, though it opens without a password.",
+    "Ask the publisher for unprotected pages, if your archive needs them.",
+)
+OUTSIDE_THE_DATES = FindingKind(
+    "OUTSIDE_THE_DATES",
+    "A PDF was left in the FTP folder, because its date is outside the run's.",
+    "Correct its name, or give --from and --to.",
+)
+NOT_A_PAGE = FindingKind(
+    "NOT_A_PAGE",
+    "A file was left in the FTP folder, because it is not a PDF or has an upload's temporary name.",
+    "If it is a page, or a zip of pages, put those there as PDFs and run again.",
+)
 UNKNOWN_TITLE_CODE = FindingKind(
     "UNKNOWN_TITLE_CODE",
     "Neither the spreadsheet nor the supplement table has this title code.",

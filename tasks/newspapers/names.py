@@ -7,6 +7,8 @@ from datetime import date
 from typing import NamedTuple
 
 _PAGE = re.compile(r"([A-Za-z0-9]{5,7})-([0-9]{8})-([A-Za-z]{0,2})([0-9]{1,4}).*\.[Pp][Dd][Ff]", re.DOTALL)
+# A greater number after a page's own is a version or a time, not the end of a range.
+_MOST_NAMED = 7
 _EIGHT_DIGITS = re.compile(r"(?<![0-9])[0-9]{8}(?![0-9])")
 
 
@@ -43,8 +45,13 @@ class PageName(NamedTuple):
         return self.code, self.day, self.letters, self.number
 
 
+def is_litter(name: str) -> bool:
+    """File browsers drop these in any folder that they show or copy."""
+    return name.startswith("._") or name.lower() in (".ds_store", "thumbs.db", "desktop.ini")
+
+
 def is_pdf(name: str) -> bool:
-    return name[-4:].lower() == ".pdf"
+    return name[-4:].lower() == ".pdf" and not is_litter(name)
 
 
 def compact(day: date) -> str:
@@ -71,6 +78,15 @@ def parse_page_name(name: str) -> PageName | None:
     block = match[1]
     split = 4 if len(block) == 7 else 3
     return PageName(block[:split], block[split:], day, match[3], int(match[4]))
+
+
+def last_number(name: str) -> int:
+    """Of a well-named file: 5 for `...-004-005.pdf`, and 4 for `...-004.pdf`."""
+    page = _PAGE.fullmatch(name)
+    if page is None:
+        return 0
+    second = re.match(rf"[-_+&](?:{page[3]})?([0-9]{{1,4}})(?![0-9])", name[page.end(4) :])
+    return max(int(page[4]), int(second[1]) if second and int(second[1]) <= int(page[4]) + _MOST_NAMED else 0)
 
 
 def renumbered(name: str, number: int) -> str:

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tasks.common.findings import FindingKind
+from tasks.common.gate import Problem
 from tasks.newspapers import findings
-from tasks.newspapers.checks import Gap, Problem, Verdict
 from tasks.newspapers.decisions import Decision, Effects, Kind, Version
-from tasks.newspapers.jobs import Job
+from tasks.newspapers.jobs import SUPPLEMENT, Job
 from tasks.newspapers.packaging.decide import Plan
+from tasks.newspapers.sequence import Gap
 from tasks.newspapers.unsorted import Pile
+from tasks.newspapers.verdicts import Verdict
 
 # More is a misnumbered page, not a run of lost ones.
 MOST_SHEETS = 50
@@ -26,6 +28,16 @@ _FOR_A_FILE = {
     findings.INVALID_PAGE_FILENAME: (Kind.RENAME, Kind.LEAVE_OUT),
     findings.UNPROCESSABLE_FILES: (Kind.RENAME, Kind.LEAVE_OUT),
 }
+_MAY_BE_ACCEPTED = (
+    findings.UPLOAD_UNFINISHED,
+    findings.STRAY_PAGE,
+    findings.NO_MAIN_SECTION,
+    findings.SEVERAL_PAGES,
+    findings.COPIED_ISSUE,
+    findings.COPIED_PAGE,
+    findings.UNUSUALLY_SHORT,
+    findings.BAD_CATALOGUE_RECORD,
+)
 # The decisions that need nothing but a reason, and so can cover a whole group.
 FOR_A_GROUP = {
     findings.MISSING_SEQUENCE_FILES.code: (Kind.ACCEPT_GAP, Kind.PAGE_UNAVAILABLE),
@@ -39,6 +51,8 @@ FOR_A_GROUP = {
         for kind in (*_WANT_A_TITLE, findings.UNKNOWN_TITLE_CODE, findings.NOT_IN_ANY_SIP)
     },
     findings.CHANGED_AFTER_PACKAGING.code: (Kind.REPLACE_SIP,),
+    **{kind.code: (Kind.ACCEPT,) for kind in _MAY_BE_ACCEPTED},
+    findings.BAD_CATALOGUE_RECORD.code: (Kind.SET_TITLE, Kind.ACCEPT),
 }
 
 
@@ -108,10 +122,18 @@ def _ask(
         yield Question(kind, f"{problem.message} Rosetta has not taken that yet.", (), [replacing])
     elif kind in _FOR_A_FILE:
         yield from (_about_a_file(kind, problem.message, key, effects) for key in problem.files)
+    elif kind in _MAY_BE_ACCEPTED:
+        yield Question(kind, problem.message, problem.files, [*_ways_past(problem, job, effects)])
     elif kind is findings.MANUAL_PROCESSING_REQUIRED:
         yield Question(kind, problem.message, (), [effects.bound(Decision(Kind.APPROVE))])
     else:
         yield Question(kind, problem.message, (), [Decision(Kind.SET_TITLE)] * (kind in _WANT_A_TITLE))
+
+
+def _ways_past(problem: Problem, job: Job, effects: Effects) -> Iterator[Decision]:
+    if problem.kind is findings.BAD_CATALOGUE_RECORD and job.type is not SUPPLEMENT:
+        yield Decision(Kind.SET_TITLE)
+    yield effects.bound(Decision(Kind.ACCEPT, problem=problem.digest, finding=problem.message))
 
 
 def _about_gap(gap: Gap, effects: Effects) -> Question:

@@ -3,11 +3,13 @@
 <records>/packaged/<yyyyMMdd>/<code>/<id>.json        a SIP that has been in ready; written once
 <records>/packaged/<yyyyMMdd>/<code>/<id>.filed.json  the same SIP, with where it was filed
 <records>/issues/<yyyyMMdd>/<code>.json               what the last packaging run made of the folder
+<records>/front-pages/<xx>/<md5>                      the issue that went to ready with that front page
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from datetime import date
 from typing import Any
 
 from tasks.common.dates import DateRange
@@ -57,7 +59,8 @@ class UnitRecord:
     again, and is kept so that an unchanged folder costs one read. `decided` is a fingerprint of the decisions
     that were known, and `recalled` names the SIPs that undoing one took back from ready.
     An issue `is_unclaimed` if every type was tried, and no row took a page or was told to skip.
-    `collection` and `flags` are those of the run.
+    `collection` and `flags` are those of the run. `surroundings` is a fingerprint of the stray files and
+    earlier issues, if the issue is held for them.
     """
 
     fingerprint: str = ""
@@ -72,6 +75,7 @@ class UnitRecord:
     recalled: list[str] = field(default_factory=list)
     collection: str = ""
     flags: dict[str, list[str]] = field(default_factory=dict)
+    surroundings: str = ""
 
 
 def read_sip(folder: Location, files: Sequence[Entry]) -> PackagedSip:
@@ -145,6 +149,27 @@ class Records:
         files = (self.root / "issues").walk(lambda name: name.endswith(".json"))
         paths = (file.relative.removesuffix(".json").partition("/") for file in files)
         return [Unit(day, code) for digits, _, code in paths if (day := compact_date(digits))]
+
+    def days(self) -> set[date]:
+        """Those that have a record of any issue."""
+        names = (name for top in ("issues", "packaged") for name in (self.root / top).folders())
+        return set(filter(None, map(compact_date, names)))
+
+    def codes_on(self, day: date) -> set[str]:
+        seen = (file.name.removesuffix(".json") for file in (self.root / f"issues/{compact(day)}").walk())
+        return {*seen, *(self.root / f"packaged/{compact(day)}").folders()}
+
+    def with_front_page(self, md5: str) -> Unit | None:
+        try:
+            return Unit.of(self._front_page_file(md5).read_bytes().decode())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def add_front_page(self, md5: str, unit: Unit) -> None:
+        self._front_page_file(md5).write_bytes(str(unit).encode(errors="replace"))
+
+    def _front_page_file(self, md5: str) -> Location:
+        return self.root / f"front-pages/{md5[:2]}/{md5}"
 
     def save_unit(self, unit: Unit, record: UnitRecord) -> None:
         _store(self._unit_file(unit), record)

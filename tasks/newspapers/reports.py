@@ -9,8 +9,8 @@ from typing import NamedTuple
 from tasks.common.pdf import PdfReader
 from tasks.common.sandbox import UnparsableError
 from tasks.common.storage import Entry, Location
-from tasks.newspapers.checks import gaps, starts_a_wrap
 from tasks.newspapers.names import PageName, parse_page_name
+from tasks.newspapers.sequence import gaps, starts_a_wrap
 from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.supplements import Supplements
 

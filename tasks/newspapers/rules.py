@@ -49,6 +49,14 @@ class Rule(StrEnum):
     NON_PDF_FILE_IS_ERROR = auto()
     DO_NOT_WRITE_NUMBERING = auto()
     WRITE_NUMBERING = auto()
+    SHORT_ISSUE_IS_ERROR = auto()
+    SHORT_ISSUE_IS_IGNORED = auto()
+    COPY_IS_ERROR = auto()
+    COPY_IS_IGNORED = auto()
+    SEVERAL_PAGES_IN_A_FILE_IS_ERROR = auto()
+    SEVERAL_PAGES_IN_A_FILE_IS_IGNORED = auto()
+    MMSID_MUST_BE_A_NUMBER = auto()
+    MMSID_MAY_BE_TEXT = auto()
 
 
 class Option(StrEnum):
@@ -86,6 +94,13 @@ def switches_for(processing_type: ProcessingType, *overrides: Iterable[Switch]) 
             switches.discard(_OPPOSITE[name])
             switches.add(name)
     return frozenset(switches)
+
+
+def with_fairfax_defaults(rules: Sequence[str]) -> list[str]:
+    """The original's samples use one file for every page, and words for MMSIDs."""
+    given = set(map(plain_name, rules))
+    defaults = (Rule.COPY_IS_IGNORED, Rule.MMSID_MAY_BE_TEXT)
+    return [*(rule.value for rule in defaults if given.isdisjoint((rule, _OPPOSITE[rule]))), *rules]
 
 
 def plain_name(typed: str) -> str:

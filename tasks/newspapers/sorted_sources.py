@@ -11,6 +11,7 @@ from datetime import date
 
 from tasks.common.storage import Entry, LocalLocation, Location
 from tasks.common.storage.base import RECORDS
+from tasks.common.storage.transfer import original_name
 from tasks.common.text import digest
 from tasks.newspapers.names import compact
 
@@ -38,7 +39,10 @@ class SortedSources:
 
     def has(self, file: Entry) -> bool:
         """Whether an earlier run sorted this very file."""
-        return bool(file.tag) or _identity(file) in self._known
+        return bool(file.tag) or self.remembers(file)
+
+    def remembers(self, file: Entry) -> bool:
+        return _identity(file) in self._known
 
     def remember(self, sorted_paths: set[str]) -> None:
         """Stores the files with these paths below the FTP folder, in place of what their days had."""
@@ -46,6 +50,18 @@ class SortedSources:
             now = {_identity(file) for file in files if file.relative in sorted_paths}
             if now != self._before[day]:
                 self._file(day).write_bytes(json.dumps({"format": FORMAT, "files": sorted(now)}).encode())
+
+
+def sorted_before(ftp: Location, sorted_root: Location, days: Mapping[date | None, list[Entry]]) -> set[str]:
+    """The paths of those of these FTP files that an earlier run sorted, as far as listings show."""
+    sources, found = SortedSources(ftp, sorted_root, days), set()
+    sorted_days = set(sorted_root.folders())
+    for day, files in days.items():
+        found |= {file.relative for file in files if sources.remembers(file)}
+        if day and compact(day) in sorted_days and not all(file.relative in found for file in files):
+            copies = {(original_name(copy.name), copy.size) for copy in (sorted_root / compact(day)).walk()}
+            found |= {file.relative for file in files if (file.name, file.size) in copies}
+    return found
 
 
 def _identity(file: Entry) -> str:

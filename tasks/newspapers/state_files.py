@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tasks.common.storage import Entry
-from tasks.newspapers.checks import Verdict, wants_thumbnail_page
 from tasks.newspapers.decisions import Decision
 from tasks.newspapers.jobs import Job
 from tasks.newspapers.rules import Option, Rule
+from tasks.newspapers.verdicts import Verdict, wants_thumbnail_page
 
 FORMAT = 1
 STATE = "_parameters-and-state_"

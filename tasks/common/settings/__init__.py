@@ -101,6 +101,7 @@ class NewspaperSettings(Section):
     options: Names = []
     unlabelled_editions: Names = ["TAB", "NEL", "MEX"]
     mmsid_suffix: str | None = Field(default=None, pattern=r"^\d{4,}$")
+    watch_seconds: float = Field(default=2.5, ge=0, le=600)
     run_cron: str = "0 6 * * *"
     file_cron: str = "0 22 * * *"
     run_days: int | None = Field(default=None, ge=1, le=36_500)

@@ -9,12 +9,12 @@ from tasks.common.storage import Location, Write
 from tasks.common.storage.transfer import copy
 from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import findings, layout
-from tasks.newspapers.checks import wants_thumbnail_page
 from tasks.newspapers.mets import Stream, write_mets
 from tasks.newspapers.packaging.decide import Build, Plan
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.packaging.pages import first_versions
 from tasks.newspapers.state_files import STATE, decision_facts, state_facts, state_json, state_text
+from tasks.newspapers.verdicts import wants_thumbnail_page
 
 
 def thumbnail_page(build: Build) -> Location | None:
@@ -92,6 +92,7 @@ def _log(plan: Plan, build: Build, source: Location, streams: list[Stream]) -> I
     yield from (f"INFO Ignored {page.key}" for page in job.ignored)
     yield from (f"INFO Superseded {key}" for key in build.verdict.superseded)
     yield from (f'WARNING "Page unavailable" stands in for {key}' for key in build.verdict.replaced)
+    yield from (f"WARNING {note.kind.code}: {note.message}" for note in build.verdict.notes)
     for problem in build.verdict.problems:
         yield f"ERROR {problem.kind.code}: {problem.message} {', '.join(problem.files)}"
     yield f"INFO Goes to {'review' if build.in_review else 'ready'} as {build.path}"

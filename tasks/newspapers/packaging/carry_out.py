@@ -91,6 +91,8 @@ def _publish(
     publish = partial(
         staging.publish, staged, build.path, names=manifest, seals=layout.SEALS, replace=bool(build.replaces)
     )
+    if not build.in_review:
+        order.records.add_front_page(plan.facts[build.job.pages[0].key].md5, build.job.unit)
     if build.replaces:
         _remove(order, plan, staging.root, build.replaces, safe | _by_md5(staged, manifest), publish)
     else:

@@ -1,25 +1,30 @@
 """From the facts about an issue folder to what must be written and removed. A dry run ends here."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from tasks.common.gate import Problem
 from tasks.common.storage import Location
-from tasks.common.text import digest, plural
+from tasks.common.text import digest
 from tasks.newspapers import findings, layout, unsorted
-from tasks.newspapers.checks import FileFacts, Problem, Verdict, check
+from tasks.newspapers.checks import check
+from tasks.newspapers.checks.candidate import Candidate
 from tasks.newspapers.jobs import SUPPLEMENT, WHOLE_FOLDER, Job
 from tasks.newspapers.mets import describe
 from tasks.newspapers.names import parse_page_name
 from tasks.newspapers.packaging.existing import OldFolder
 from tasks.newspapers.packaging.fates import Fates
 from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.packaging.surroundings import Surroundings
 from tasks.newspapers.packaging.survey import Survey, numbered, sip_paths
 from tasks.newspapers.records import Outcome, PackagedSip, UnitRecord
 from tasks.newspapers.rules import ProcessingType, Rule
+from tasks.newspapers.verdicts import Facts, Verdict, lay_out
 
 _STRAYS = (findings.INVALID_PAGE_FILENAME, findings.UNPROCESSABLE_FILES)
-
-Facts = Mapping[str, FileFacts]
+# These can end with no change to the issue's own folder.
+_FROM_OUTSIDE = {
+    kind.code for kind in (findings.UPLOAD_UNFINISHED, findings.STRAY_PAGE, findings.UNUSUALLY_SHORT)
+}
 
 
 @dataclass
@@ -53,7 +58,7 @@ class Plan:
         return str(self.found.unit)
 
 
-def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Plan:
+def decide(order: PackagingOrder, found: Survey, facts: Facts, around: Surroundings) -> Plan:
     record = _new_record(order, found)
     plan, fates = Plan(found, facts, record), Fates(found, facts)
     # Under their own names, by which a later rebuild looks for what --move took.
@@ -71,21 +76,16 @@ def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Plan:
             subject = f"{found.unit} {job.label} (row {job.row.number})"
             record.findings.append(findings.JOB_SKIPPED.about(subject, f"Skipped: {job.skipped}."))
             continue
-        verdict = check(job, facts, found.unrecognised, found.not_pdfs, found.effects)
-        if _needs_approval(found):
-            detail = "All its pages are renamed files. Approve it once none is left to add."
-            verdict.problems.append(Problem(findings.MANUAL_PROCESSING_REQUIRED, detail=detail))
-        elif vanished := _vanished_pages(found, job):
-            detail = (
-                f"{plural(len(vanished), 'page')} left the sorted folder, and came from its earlier review "
-                "folder. Approve it with them, or leave them out."
-            )
-            verdict.problems.append(Problem(findings.MANUAL_PROCESSING_REQUIRED, vanished, detail))
+        laid_out = lay_out(job, facts, found.effects, order.supplements)
+        verdict = check(Candidate(job, laid_out, found, facts, around))
         _note_set_aside(plan, job, verdict)
         outcome = _place(plan, Build(job, verdict, staged, path, _basis(job, verdict, facts), ""), unmatched)
         record.outcomes.append(outcome)
         plan.verdicts.append((job, verdict, outcome))
         fates.note(job, verdict, outcome)
+        record.findings += [note.kind.about(found.unit, note.detail) for note in verdict.notes]
+        if not _FROM_OUTSIDE.isdisjoint(outcome.reasons):
+            record.surroundings = around.fingerprint
     for folder in unmatched.values():
         if not _is_in_scope(order, found, folder):
             record.review_seen.append(folder.path)
@@ -106,18 +106,6 @@ def decide(order: PackagingOrder, found: Survey, facts: Facts) -> Plan:
 def _is_unclaimed(order: PackagingOrder, found: Survey) -> bool:
     is_skipped = any(Rule.FORCE_SKIP in job.switches for job in found.jobs)
     return bool(found.pages) and len(order.types) == len(ProcessingType) and not (is_skipped or found.earlier)
-
-
-def _needs_approval(found: Survey) -> bool:
-    """Files are renamed one at a time, and the first must not go to Rosetta as a whole issue."""
-    is_made_up = all(unsorted.is_adopted(key) and key in found.effects.renamed for key in found.files)
-    return is_made_up and bool(found.files) and not found.effects.approved
-
-
-def _vanished_pages(found: Survey, job: Job) -> tuple[str, ...]:
-    """Nobody can tell whether they were taken out on purpose, or with a folder that was cleared or lost."""
-    names = set() if found.effects.approved else {name for name, _, _ in found.vanished}
-    return tuple(page.key for page in job.pages if page.key in names)
 
 
 def _new_record(order: PackagingOrder, found: Survey) -> UnitRecord:
@@ -146,9 +134,6 @@ def _place(plan: Plan, build: Build, unmatched: dict[str, OldFolder]) -> Outcome
         detail = f"It differs from {earlier[0].name}, which was already packaged."
         verdict.differs_from = [sip.name for sip in earlier]
         verdict.problems.insert(0, Problem(findings.CHANGED_AFTER_PACKAGING, detail=detail))
-    if lost := _lost_pages(found):
-        detail = f"{plural(len(lost), 'page')} that --move took can no longer be found: {', '.join(lost)}."
-        verdict.problems.append(Problem(findings.MISSING_SEQUENCE_FILES, detail=detail))
     outcome.reasons = list(dict.fromkeys(problem.kind.code for problem in verdict.problems))
     ignored = [page.key for page in build.job.ignored]
     decisions = [decision.made.id for decision in found.effects.standing]
@@ -233,11 +218,6 @@ def _is_unchanged(plan: Plan, build: Build, sip: PackagedSip) -> bool:
         return False
     # Of a SIP from elsewhere we know only what it holds, and someone may have added to that by hand.
     return sip.basis is None or (len(pages) == len(sip.streams) and not verdict.files_with(*_STRAYS))
-
-
-def _lost_pages(found: Survey) -> list[str]:
-    present = {page.id for page in found.pages}
-    return [name for name in found.lost if (page := parse_page_name(name)) and page not in present]
 
 
 def _is_in_scope(order: PackagingOrder, found: Survey, folder: OldFolder) -> bool:

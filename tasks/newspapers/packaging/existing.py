@@ -9,11 +9,8 @@ from tasks.common.storage import Entry, Location
 from tasks.common.storage.transfer import original_name
 from tasks.newspapers import layout
 from tasks.newspapers.decisions import Decision
-from tasks.newspapers.names import Unit
+from tasks.newspapers.names import Unit, is_litter
 from tasks.newspapers.state_files import State, read_state
-
-# File browsers drop these in any folder that they show; that is not an edit.
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class OldFolder:
     def read(cls, root: Location, path: str) -> "OldFolder":
         files = (root / path).walk()
         state = read_state(files)
-        counted = [file for file in files if file.name not in _LITTER and not file.name.startswith("._")]
+        counted = [file for file in files if not is_litter(file.name)]
         md5s = {
             file.relative: file.location.md5() for file in counted if not state or file.relative != state.file
         }

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from tasks.common.findings import Finding
 from tasks.newspapers import findings
-from tasks.newspapers.checks import FileFacts, Verdict
 from tasks.newspapers.jobs import Job
 from tasks.newspapers.packaging.survey import Survey
 from tasks.newspapers.records import Outcome
+from tasks.newspapers.verdicts import FileFacts, Verdict
 
 PACKAGED, IN_REVIEW, DUPLICATE, IGNORED = BEST_FIRST = ("packaged", "in review", "duplicate", "ignored")
 SUPERSEDED = "superseded by a valid version"

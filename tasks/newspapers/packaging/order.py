@@ -16,7 +16,9 @@ _OUR_PLACEHOLDER_MD5 = hashlib.md5(PAGE_UNAVAILABLE, usedforsecurity=False).hexd
 
 @dataclass(frozen=True)
 class PackagingOrder:
-    """Files modified after `settled_before`, in nanoseconds since 1970, are still arriving.
+    """Files written after `settled_before`, in nanoseconds since 1970, are still arriving.
+
+    Those that came after `sorted_at` were not put there by sorting, and are watched for `watch_seconds`.
 
     `neighbours` are the other collections that share these folders. `places` has the role and place of every
     folder that this one has had, and `flags` the types, rules and options that the run was given.
@@ -39,6 +41,8 @@ class PackagingOrder:
     page_unavailable: Location | None
     reader: PdfReader
     settled_before: int | None
+    sorted_at: int
+    watch_seconds: float
     move: bool
     dry_run: bool
 

@@ -8,10 +8,10 @@ from tasks.common.pdf import PdfFacts, PdfReader
 from tasks.common.storage import Location, Write
 from tasks.common.storage.base import md5_of
 from tasks.newspapers import layout
-from tasks.newspapers.checks import FileFacts
 from tasks.newspapers.jobs import Job, Page
 from tasks.newspapers.names import PageName
 from tasks.newspapers.packaging.survey import Survey
+from tasks.newspapers.verdicts import FileFacts
 
 
 class PageWork(NamedTuple):

@@ -1,5 +1,6 @@
 """The facts about one issue folder, short of reading its pages."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from tasks.newspapers.packaging.recall import looks_untouched, recalled
 from tasks.newspapers.records import PackagedSip, UnitRecord, read_sip
 from tasks.newspapers.sheet.titles import TitleRow
 from tasks.newspapers.unsorted import Adopted, is_adopted
-from tasks.newspapers.uploads import is_being_written
+from tasks.newspapers.uploads import is_being_written, seconds_since
 
 
 class Assignment(NamedTuple):
@@ -100,7 +101,9 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
     )
     listed = list({entry.relative: entry for entry in folder.walk() + assignment.planned}.values())
     arriving = UnitRecord(findings=[findings.STILL_ARRIVING.about(unit, "Its pages are still arriving.")])
-    if order.settled_before and any(entry.modified > order.settled_before for entry in listed):
+    came_last = max((entry.changed for entry in listed if entry.changed > order.sorted_at), default=0)
+    written = max([came_last, *(entry.modified for entry in listed)])
+    if order.settled_before and written > order.settled_before:
         return arriving
     sources = [entry for entry in listed if not entry.name.endswith(TEMPORARY_SUFFIX)]
     record = order.records.unit(unit)
@@ -119,7 +122,7 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
         and _outputs_stand(order, assignment, record)
     ):
         return _unchanged(order, assignment, record)
-    if any(map(is_being_written, sources)):
+    if any(map(is_being_written, sources)) or _grows(order, folder, listed, came_last):
         return arriving
     found = Survey(assignment, sources, moved=record.moved if record else [])
     _find_earlier_sips(order, found)
@@ -148,6 +151,14 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
             path.partition("/")[2] for jobs in (found.jobs, others) for path in sip_paths(jobs) if path
         }
     return found
+
+
+def _grows(order: PackagingOrder, folder: Location, listed: Sequence[Entry], came_last: int) -> bool:
+    """Watches a folder that something other than sorting has only just written to."""
+    if (wait := min(order.watch_seconds, order.watch_seconds - seconds_since(came_last))) <= 0:
+        return False
+    time.sleep(wait)
+    return not {entry.version for entry in folder.walk()} <= {entry.version for entry in listed}
 
 
 def _not_emptied(root: Location, paths: Iterable[str]) -> list[str]:

@@ -13,7 +13,8 @@ from tasks.common.tables import ERROR_VALUE, EXCEL_DIGITS, Table, column_key
 from tasks.common.text import plural, printable, suggestion
 from tasks.newspapers.findings import SHEET_ERROR, SHEET_WARNING
 from tasks.newspapers.numbering import numbering_mistakes
-from tasks.newspapers.rules import ProcessingType, contradictions
+from tasks.newspapers.rules import ProcessingType, Rule, contradictions
+from tasks.newspapers.sheet.identifiers import doubts
 from tasks.newspapers.sheet.titles import SWITCHES, UNKNOWN_KIND, TitleRow, rows_of
 
 _NEEDED = ["MMSID", "title_parent", "title_code", "processing_type", "section_codes", "Access", "Magazine"]
@@ -118,9 +119,10 @@ def _warnings(row: TitleRow) -> Iterator[str]:
                 yield f"{column} names {name!r}, which is unknown and has no effect.{suggestion(name, known)}"
     for first, second in contradictions(row.switches):
         yield f"{first} and {second} are opposites; the later one wins."
-    for what, value in (("MMSID", row.mmsid), ("title", row.title(row.type_name)), ("Access", row.access)):
-        if not value:
-            yield f"Its SIPs will have no {what}."
+    for doubt in doubts(row.mmsid, row.access, Rule.MMSID_MAY_BE_TEXT in row.switches):
+        yield f"It has {doubt}, so its issues will be held."
+    if not row.title(row.type_name):
+        yield "Its SIPs will have no title."
     if row.kind_and_entity[0] == UNKNOWN_KIND:
         yield f"Magazine is not 0 or 1, so its SIPs go to {UNKNOWN_KIND}/, which Rosetta does not watch."
     for column in ("has_volume_md", "has_issue_md", "has_number_md"):

@@ -1,0 +1,37 @@
+"""Checks of the spreadsheet row that describes a SIP."""
+
+from collections.abc import Iterator
+
+from tasks.common.gate import Problem
+from tasks.newspapers import findings
+from tasks.newspapers.checks.candidate import Candidate
+from tasks.newspapers.rules import Rule
+from tasks.newspapers.sheet.identifiers import doubts
+from tasks.newspapers.sheet.titles import BLANK_ROW
+
+
+def a_row_takes_every_page(sip: Candidate) -> Iterator[Problem]:
+    job = sip.job
+    if job.row == BLANK_ROW:
+        yield Problem(findings.NO_MATCHING_SIP_DEFINITION)
+    others = [page for page in job.ignored if page.id.section not in job.editions]
+    if Rule.REQUIRED_ALL_SECTIONS_IN_SIP not in job.switches:
+        listed = {*job.sections, *job.editions}
+        others = [page for page in others if page.id.section.upper() in listed - {page.id.section}]
+    if others:
+        sections = "+".join(sorted({page.id.section for page in others}))
+        detail = f"Section {sections} is not in the row's section_codes."
+        yield Problem(findings.UNPROCESSABLE_FILES, tuple(page.key for page in others), detail)
+
+
+def there_are_pages(sip: Candidate) -> Iterator[Problem]:
+    if not sip.verdict.streams:
+        yield Problem(findings.NO_MATCHING_SIP_DEFINITION, detail="The SIP would have no pages.")
+
+
+def catalogue_record_can_be_right(sip: Candidate) -> Iterator[Problem]:
+    row, may_be_text = sip.job.row, Rule.MMSID_MAY_BE_TEXT in sip.job.switches
+    if row != BLANK_ROW and sip.verdict.streams and (found := doubts(row.mmsid, row.access, may_be_text)):
+        source = f"Row {row.number}" if row.number else "The title that was set"
+        detail = f"{source} has {' and '.join(found)}."
+        yield Problem(findings.BAD_CATALOGUE_RECORD, detail=detail, evidence=(row.mmsid, row.access))

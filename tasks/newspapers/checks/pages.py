@@ -1,0 +1,85 @@
+"""Checks of the files that a SIP would hold."""
+
+from collections.abc import Iterator, Sequence
+
+from tasks.common.gate import Problem
+from tasks.common.text import plural
+from tasks.newspapers import findings
+from tasks.newspapers.checks.candidate import Candidate
+from tasks.newspapers.jobs import Page
+from tasks.newspapers.names import is_litter, last_number
+from tasks.newspapers.rules import Rule
+
+INVALID = (findings.DUPLICATE_FILE, findings.FILE_OF_LENGTH_ZERO, findings.INVALID_PDF)
+
+
+def files_are_named_like_pages(sip: Candidate) -> Iterator[Problem]:
+    yield from (Problem(findings.INVALID_PAGE_FILENAME, (key,)) for key in sip.found.unrecognised)
+    others = tuple(key for key in sip.found.not_pdfs if not is_litter(key.rpartition("/")[2]))
+    if others and Rule.NON_PDF_FILE_IS_ERROR in sip.job.switches:
+        yield Problem(findings.INCOMPREHENSIBLE_FILE, others)
+
+
+def files_are_sound(sip: Candidate) -> Iterator[Problem]:
+    used = {page.id: page for page in sip.verdict.streams}
+    superseded, decided = set(sip.verdict.superseded), sip.found.effects
+    for page in (page for page in sip.job.pages if page.key not in superseded):
+        file, key = sip.facts[page.key], (page.key,)
+        if (first := used[page.id]) is not page:
+            yield Problem(findings.DUPLICATE_FILE, key, f"It is the same page as {first.key}.")
+        elif page.key in decided.unavailable or page.key in decided.accepted:
+            continue
+        elif file.size == 0:
+            yield Problem(findings.FILE_OF_LENGTH_ZERO, key)
+        elif file.pdf.problem:
+            yield Problem(findings.INVALID_PDF, key, f"Not a valid PDF: {file.pdf.problem}.")
+
+
+def files_are_single_pages(sip: Candidate) -> Iterator[Problem]:
+    for page in sip.readable if Rule.SEVERAL_PAGES_IN_A_FILE_IS_ERROR in sip.job.switches else ():
+        count = sip.facts[page.key].pdf.pages
+        if count > 1 and count != last_number(page.name) - page.id.number + 1:
+            detail = f"It has {count:,} pages, and is named as page {page.id.label}."
+            yield Problem(findings.SEVERAL_PAGES, (page.key,), detail)
+
+
+def no_page_is_a_copy(sip: Candidate) -> Iterator[Problem]:
+    first: dict[str, Page] = {}
+    for page in sip.printed if Rule.COPY_IS_ERROR in sip.job.switches else ():
+        other = first.setdefault(sip.facts[page.key].md5, page)
+        # An insert may come once with each edition.
+        if other is not page and not (page.rank and other.id.in_any_section == page.id.in_any_section):
+            yield Problem(
+                findings.COPIED_PAGE, (other.key, page.key), f"{page.name} is a copy of {other.name}."
+            )
+
+
+def issue_is_no_copy(sip: Candidate) -> Iterator[Problem]:
+    """An advertisement may run again, but not the front page, or most of the paper."""
+    own = [page for page in sip.printed if not page.rank]
+    for unit, md5s in sorted(sip.around.alike.items()) if Rule.COPY_IS_ERROR in sip.job.switches else ():
+        same = [page for page in own if sip.facts[page.key].md5 in md5s]
+        if same and (same[0] is own[0] or 2 * len(same) > len(own)):
+            share = f"{len(same):,} of its {plural(len(own), 'page')} {'are' if same[1:] else 'is'}"
+            detail = f"{share} the same as in {unit.code} of {unit.day}, from page {same[0].id.label}."
+            yield Problem(findings.COPIED_ISSUE, (same[0].key,), detail, evidence=len(same))
+            return
+
+
+def blank_pages(sip: Candidate) -> Iterator[Problem]:
+    if blank := [page for page in sip.readable if sip.facts[page.key].pdf.is_blank]:
+        yield Problem(findings.BLANK_PAGE, _keys(blank), f"Nothing is printed on {_named(blank)}.")
+
+
+def copy_protection(sip: Candidate) -> Iterator[Problem]:
+    if protected := [page for page in sip.readable if sip.facts[page.key].pdf.is_copy_protected]:
+        detail = f"The publisher has restricted the use of {_named(protected)}."
+        yield Problem(findings.COPY_PROTECTED, _keys(protected), detail)
+
+
+def _keys(pages: Sequence[Page]) -> tuple[str, ...]:
+    return tuple(page.key for page in pages)
+
+
+def _named(pages: Sequence[Page]) -> str:
+    return pages[0].name + (f" and {len(pages) - 1:,} more" if pages[1:] else "")

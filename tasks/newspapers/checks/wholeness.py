@@ -1,0 +1,136 @@
+"""Checks that a SIP has all of its issue."""
+
+import re
+import statistics
+from collections.abc import Iterator
+
+from tasks.common.gate import Problem
+from tasks.common.text import plural
+from tasks.newspapers import findings
+from tasks.newspapers.checks.candidate import Candidate
+from tasks.newspapers.jobs import SUPPLEMENT, WHOLE_FOLDER, Job
+from tasks.newspapers.lengths import Extent, extent_of, is_unusually_short
+from tasks.newspapers.names import is_pdf, last_number, parse_page_name
+from tasks.newspapers.rules import Rule
+from tasks.newspapers.strays import Suspect
+
+_FRONT_LETTERS = {"", "A", "a"}
+_EDITION = re.compile("ED[0-9]")
+
+
+def no_page_is_missing(sip: Candidate) -> Iterator[Problem]:
+    if gaps := [gap for gap in sip.verdict.gaps if not gap.is_settled]:
+        after = {*(gap.after.key for gap in gaps), *sip.verdict.beside_spreads}
+        files = tuple(page.key for page in sip.verdict.streams if page.key in after)
+        missing = "; ".join(f"{gap.pages} before {gap.after.name}" for gap in gaps)
+        yield Problem(findings.MISSING_SEQUENCE_FILES, files, f"Expected page {missing}.")
+
+
+def no_moved_page_is_lost(sip: Candidate) -> Iterator[Problem]:
+    present = {page.id for page in sip.found.pages}
+    if lost := [name for name in sip.found.lost if (page := parse_page_name(name)) and page not in present]:
+        detail = f"{plural(len(lost), 'page')} that --move took can no longer be found: {', '.join(lost)}."
+        yield Problem(findings.MISSING_SEQUENCE_FILES, detail=detail)
+
+
+def upload_is_finished(sip: Candidate) -> Iterator[Problem]:
+    if page := sip.around.unsorted:
+        detail = f"{page.place} was not sorted: it was still being written, or sorting did not finish."
+        yield Problem(findings.UPLOAD_UNFINISHED, detail=detail, evidence=page)
+    for stray in (one for one in sip.around.strays if one.file.is_an_upload):
+        # What a failed try left is older than the page that came after it.
+        sent = [sip.facts[page.key].modified for page in stray.versions(sip.found.pages)]
+        if max(sent, default=0) <= stray.file.modified:
+            detail = f"{stray.file.place} is an upload that has not finished."
+            yield Problem(findings.UPLOAD_UNFINISHED, detail=detail, evidence=stray.file)
+
+
+def no_stray_belongs_here(sip: Candidate) -> Iterator[Problem]:
+    for stray in sip.around.strays:
+        if not stray.file.is_an_upload and _seems_to_belong(stray, sip):
+            _, _, letters, number = stray.reading
+            what = "part" if number is None else f"page {letters}{number}"
+            detail = f"{stray.file.name} seems to be {what} of this issue. It lies at {stray.file.place}."
+            yield Problem(findings.STRAY_PAGE, detail=detail, evidence=stray.file.name)
+
+
+def _seems_to_belong(stray: Suspect, sip: Candidate) -> bool:
+    pages = sip.found.pages
+    if stray.is_mistyped:
+        return stray.would_continue(pages)
+    if not is_pdf(stray.file.name):
+        # A checksum or picture of a page that is absent shows that there is such a page.
+        return stray.reading.number is not None and not stray.versions(pages) and not _is_covered(stray, sip)
+    return sip.around.md5s.get(stray.file.place) not in {file.md5 for file in sip.facts.values()}
+
+
+def _is_covered(stray: Suspect, sip: Candidate) -> bool:
+    """By a spread, or by a decision to leave that page out."""
+    left_out = (parse_page_name(sip.found.files[key].name) for key in sip.found.effects.left_out)
+    return any(page and page.number == stray.reading.number for page in left_out) or any(
+        page.key in sip.verdict.beside_spreads for page in stray.versions(sip.found.pages, -1)
+    )
+
+
+def main_section_is_there(sip: Candidate) -> Iterator[Problem]:
+    """A supplement's SIP is whole without the paper that it came in."""
+    job = sip.job
+    if job.type is SUPPLEMENT or not sip.verdict.streams:
+        return
+    main = _main_section(job)
+    own = [page.id for page in sip.found.pages if not page.rank and main in (None, page.id.section)]
+    # A title that numbers its front section with other letters shows so in its earlier issues.
+    before = {letters for extent in sip.around.earlier for _, letters in extent}
+    front = {min(before)} if before and not before & _FRONT_LETTERS else _FRONT_LETTERS
+    if not any(page.letters in front for page in own):
+        parts = {f"{page.id.code}{page.id.section} {page.id.letters}".strip() for page in sip.verdict.streams}
+        absent = f"the front pages of {main or job.unit.code}" if own else f"section {main or job.unit.code}"
+        yield Problem(
+            findings.NO_MAIN_SECTION, detail=f"It has {', '.join(sorted(parts))}, but not {absent}."
+        )
+
+
+def _main_section(job: Job) -> str | None:
+    """None if any section will do."""
+    if job.type is WHOLE_FOLDER:
+        return None
+    if not job.editions:
+        return next(
+            (code for code in job.sections if _EDITION.fullmatch(code)), next(iter(job.sections), None)
+        )
+    base = job.editions[0]
+    is_laid_over = Rule.EDITION_DISCRIMINATORS_USING_SMART_SUBSTITUTE in job.switches and base[-1].isdigit()
+    return f"{base[:-1]}1" if is_laid_over and base == job.edition and not job.editions[1:] else base
+
+
+def length_is_usual(sip: Candidate) -> Iterator[Problem]:
+    job = sip.job
+    if Rule.SHORT_ISSUE_IS_ERROR not in job.switches or not sip.verdict.streams:
+        return
+    own = (page for page in job.pages if page.id.code == job.unit.code)
+    count = _length(job, extent_of(page.id._replace(number=last_number(page.name)) for page in own))
+    earlier = [length for extent in sip.around.earlier if (length := _length(job, extent))]
+    if count and is_unusually_short(count, earlier):
+        detail = (
+            f"It has {plural(count, 'page')}. The {len(earlier)} {job.unit.day:%A}s before it had "
+            f"{min(earlier)} to {max(earlier)}, and usually {statistics.median_low(earlier)}."
+        )
+        if min(earlier) == max(earlier):
+            detail = f"{detail.partition(' had ')[0]} had {earlier[0]} each."
+        yield Problem(findings.UNUSUALLY_SHORT, detail=detail, evidence=count)
+
+
+def _length(job: Job, extent: Extent) -> int:
+    """The pages that a job like this takes from an issue of that extent."""
+    lengths: dict[tuple[str, str], int] = {}
+    for (section, letters), last in extent.items():
+        if job.type is SUPPLEMENT and job.letters:
+            is_taken = letters in job.letters
+        elif section in job.editions:
+            is_taken = section in (job.editions[0], job.edition)
+        else:
+            is_taken = job.type is WHOLE_FOLDER or section in job.sections
+        if is_taken:
+            series = "" if section in job.editions else section, letters
+            lengths[series] = max(last, lengths.get(series, 0))
+    return sum(lengths.values())

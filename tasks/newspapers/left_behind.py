@@ -1,0 +1,80 @@
+"""What sorting left in an FTP folder, kept for packaging, which may run later or elsewhere.
+
+<sorted>/.stackroom/left-behind/<id>.json   one for each FTP folder and collection, while anything is left
+<sorted>/.stackroom/last-sorted             written whenever sorting has added files
+"""
+
+import json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tasks.common.errors import BlockedError
+from tasks.common.storage import Location
+from tasks.common.storage.base import RECORDS
+from tasks.common.text import digest, timestamp
+from tasks.newspapers.names import Unit
+from tasks.newspapers.strays import Stray
+
+FORMAT = 1
+_FOLDER, _STAMP = f"{RECORDS}/left-behind", f"{RECORDS}/last-sorted"
+
+
+class Unsorted(NamedTuple):
+    """A page of an issue that was not sorted, and since when, in nanoseconds since 1970."""
+
+    place: str
+    since: int
+
+
+@dataclass
+class LeftBehind:
+    """`unfinished` has the issues that sorting has not taken all of."""
+
+    location: Location
+    files: list[Stray] = field(default_factory=list)
+    unfinished: dict[Unit, Unsorted] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sorted_root: Location, ftp: Location, collection: str) -> "LeftBehind":
+        """As the last sorting left it. One that is damaged is about to be written again."""
+        location = sorted_root / f"{_FOLDER}/{digest(ftp, collection)}.json"
+        try:
+            return cls._read(location)
+        except FileNotFoundError:
+            return cls(location)
+        except BlockedError:
+            return cls(location, [Stray("", 0, 0)])
+
+    @classmethod
+    def in_all(cls, sorted_root: Location, newest: "LeftBehind | None" = None) -> list["LeftBehind"]:
+        """Those of every FTP folder. `newest` is one that this run has made, and a dry run has not stored."""
+        stored = (sorted_root / _FOLDER).walk(lambda name: name.endswith(".json"))
+        others = (file.location for file in stored if not newest or file.name != newest.location.name)
+        return [*map(cls._read, others), *filter(None, [newest])]
+
+    @classmethod
+    def _read(cls, location: Location) -> "LeftBehind":
+        try:
+            fields = json.loads(location.read_bytes())
+            unfinished = {Unit.of(unit): Unsorted(*page) for unit, page in fields["unfinished"].items()}
+            return cls(location, [Stray(*file) for file in fields["files"]], unfinished)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise BlockedError(f"{location} is damaged.", "Sort again, which writes it anew.") from None
+
+    def store(self) -> None:
+        if self.files or self.unfinished:
+            unfinished = {str(unit): page for unit, page in self.unfinished.items()}
+            fields = {"format": FORMAT, "files": self.files, "unfinished": unfinished}
+            self.location.write_bytes(json.dumps(fields).encode())
+        else:
+            self.location.delete()
+
+
+def note_sorting(sorted_root: Location) -> None:
+    (sorted_root / _STAMP).write_bytes(timestamp().encode())
+
+
+def last_sorted(sorted_root: Location) -> int:
+    """By the folder's own clock, in nanoseconds since 1970. Files no newer than this are whole copies."""
+    stamp = (sorted_root / _STAMP).stat()
+    return stamp.changed if stamp else 0

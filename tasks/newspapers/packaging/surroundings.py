@@ -1,0 +1,215 @@
+"""The facts from outside an issue's folder that its checks need: stray files, and the title's other issues.
+
+An issue is looked for in the FTP folder, the sorted folder and the records alike, so the facts are the same
+whichever issue is packaged first.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeVar
+
+from tasks.common.errors import BlockedError
+from tasks.common.storage import locate
+from tasks.common.text import digest
+from tasks.newspapers.findings import COPIED_ISSUE
+from tasks.newspapers.left_behind import LeftBehind, Unsorted
+from tasks.newspapers.lengths import WEEKS_COMPARED, Extent, extent_of
+from tasks.newspapers.names import Unit, compact, compact_date, is_pdf, parse_page_name
+from tasks.newspapers.packaging.fates import IGNORED
+from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.packaging.survey import Survey
+from tasks.newspapers.records import UnitRecord
+from tasks.newspapers.strays import Stray, Strays, Suspect, is_mistyped_code, mistakable, suspects
+from tasks.newspapers.unsorted import Pile
+from tasks.newspapers.verdicts import Facts
+
+Item = TypeVar("Item")
+Key = TypeVar("Key")
+
+# A copy of an issue from further back is found by its front page, in the records.
+_DAYS_COMPARED = 35
+_ISSUES_REMEMBERED = 20_000
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """`earlier` has the issues of the same weekday, and `md5s` those of each stray PDF by its place.
+
+    `alike` has the MD5s of the pages of other issues that share any with this one.
+    """
+
+    strays: Sequence[Suspect] = ()
+    unsorted: Unsorted | None = None
+    earlier: Sequence[Extent] = ()
+    md5s: Mapping[str, str] = field(default_factory=dict)
+    alike: Mapping[Unit, Collection[str]] = field(default_factory=dict)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of what is known without reading a page."""
+        extents = [sorted(extent.items()) for extent in self.earlier]
+        return digest([suspect.file for suspect in self.strays], self.unsorted, extents)
+
+
+class _Issue(NamedTuple):
+    """`md5s` are those on record. Of an issue with no record, `samples` are its first and middle files.
+
+    `loose` has its files if it has no first page.
+    """
+
+    extent: Extent
+    md5s: frozenset[str]
+    samples: Sequence[Stray]
+    loose: Sequence[Stray]
+
+
+class OtherIssues:
+    """Looks each issue up once in a run, and only when a check needs it."""
+
+    def __init__(self, order: PackagingOrder, left: Sequence[LeftBehind], piles: Iterable[Pile]) -> None:
+        self._order, self._left, self._piles = order, left, list(piles)
+        self.unfinished = {unit: page for one in left for unit, page in one.unfinished.items()}
+        self._issue = lru_cache(_ISSUES_REMEMBERED)(self._look_up)
+        self._codes_on = lru_cache(_ISSUES_REMEMBERED)(self._list_codes)
+        self._md5 = lru_cache(_ISSUES_REMEMBERED)(self._read_md5)
+
+    def may_release(self, unit: Unit, record: UnitRecord) -> bool:
+        """Whether an issue whose folder is unchanged is held for something outside it that may not be."""
+        if any(COPIED_ISSUE.code in outcome.reasons for outcome in record.outcomes):
+            return True
+        return bool(record.surroundings) and record.surroundings != self._by_name(unit).fingerprint
+
+    def _by_name(self, unit: Unit) -> Surroundings:
+        """What listings and records show."""
+        beside = map(Stray.of, (self._order.source / str(unit)).walk(lambda name: not is_pdf(name)))
+        inserts = (code for code, insert in self._order.supplements.items() if insert.parent == unit.code)
+        codes = {unit.code.upper(), *inserts}
+        files = [*self._strays.near(unit.day), *self._in_ftp.get(unit, ()), *self._loose_near(unit), *beside]
+        found = [one for file in sorted(set(files)) for one in suspects(file, unit.day, codes)]
+        earlier = [issue.extent for _, issue in self._before(unit, range(7, 7 * WEEKS_COMPARED + 1, 7))]
+        return Surroundings(found, self.unfinished.get(unit), earlier)
+
+    def of(self, found: Survey, facts: Facts) -> Surroundings:
+        known = self._by_name(found.unit)
+        sizes = {file.size for file in facts.values()}
+        md5s = {one.file.place: self._md5(one.file) for one in known.strays if one.file.size in sizes}
+        return Surroundings(known.strays, known.unsorted, known.earlier, md5s, self._alike(found, facts))
+
+    def _alike(self, found: Survey, facts: Facts) -> dict[Unit, Collection[str]]:
+        unit, md5s = found.unit, {file.md5 for file in facts.values()}
+        sizes = {file.size for file in facts.values()}
+        back = {*range(1, _DAYS_COMPARED + 1), *range(7, 7 * WEEKS_COMPARED + 1, 7)}
+        others = dict(self._before(unit, sorted(back)))
+        for front in {facts[job.pages[0].key].md5 for job in found.jobs if job.pages}:
+            if (other := self._order.records.with_front_page(front)) and other.day != unit.day:
+                others[other] = self._issue(other)
+        alike: dict[Unit, Collection[str]] = {}
+        for other, issue in others.items():
+            if not md5s.isdisjoint(issue.md5s):
+                alike[other] = issue.md5s
+            elif any(file.size in sizes and self._md5(file) in {"", *md5s} for file in issue.samples):
+                # In this order, since --move records a page before it deletes it.
+                alike[other] = {*map(self._md5, self._files(other)), *self._recorded(other).values()}
+        return alike
+
+    def _before(self, unit: Unit, days: Iterable[int]) -> Iterator[tuple[Unit, _Issue]]:
+        for back in days:
+            if back < unit.day.toordinal() and unit.code in self._codes_on(day := unit.day - timedelta(back)):
+                yield (other := Unit(day, unit.code)), self._issue(other)
+
+    def _loose_near(self, unit: Unit) -> Iterator[Stray]:
+        """The files of issues with no first page, whose date or title code may be a slip for this one's."""
+        days = (day for key in mistakable(unit.day) for day in self._days.get(key, ()) if day != unit.day)
+        others = [Unit(day, unit.code) for day in days if unit.code in self._codes_on(day)]
+        codes = (code for code in self._codes_on(unit.day) if code != unit.code)
+        others += [
+            Unit(unit.day, code)
+            for code in codes
+            if is_mistyped_code(code, unit.code) or code.upper() == unit.code.upper()
+        ]
+        for other in others:
+            yield from self._issue(other).loose
+
+    def _look_up(self, unit: Unit) -> _Issue:
+        files, recorded = self._files(unit), self._recorded(unit)
+        by_name = {name: Stray(f"{self._order.source}/{unit}/{name}", 0, 0) for name in recorded}
+        by_name |= {file.name: file for file in files}
+        pages = [page for name in by_name if (page := parse_page_name(name))]
+        samples = [file for file in files if file.name not in recorded]
+        return _Issue(
+            extent_of(page for page in pages if page.code == unit.code),
+            frozenset(recorded.values()),
+            samples[:1] + samples[len(samples) // 2 :][:1],
+            [] if any(page.number == 1 for page in pages) else list(by_name.values()),
+        )
+
+    def _files(self, unit: Unit) -> list[Stray]:
+        in_sorted = map(Stray.of, (self._order.source / str(unit)).walk(is_pdf))
+        return sorted([*in_sorted, *self._in_ftp.get(unit, ())], key=lambda file: file.name)
+
+    def _recorded(self, unit: Unit) -> dict[str, str]:
+        """The MD5s of its pages by name."""
+        records = self._order.records
+        # A damaged record stops its own issue, and need not stop the next thirteen.
+        with suppress(BlockedError):
+            if (record := records.unit(unit)) and record.files:
+                taken = {key: md5 for key, (md5, fate, _) in record.files.items() if fate != IGNORED}
+                return {key.removesuffix(f" ({md5})").rpartition("/")[2]: md5 for key, md5 in taken.items()}
+            return {name: md5 for sip in records.packaged(unit) for name, md5 in sip.streams.items()}
+        return {}
+
+    def _read_md5(self, file: Stray) -> str:
+        """Empty if it has gone, or is somewhere that only sorting can reach."""
+        try:
+            return locate(file.place, self._order.access).md5()
+        except OSError:
+            return ""
+
+    def _list_codes(self, day: date) -> frozenset[str]:
+        in_sorted = (self._order.source / compact(day)).folders()
+        return frozenset([*in_sorted, *self._order.records.codes_on(day), *self._codes_in_ftp.get(day, ())])
+
+    @cached_property
+    def _days(self) -> dict[str, list[date]]:
+        """Every day that has an issue anywhere, by MMdd."""
+        in_sorted = filter(None, map(compact_date, self._order.source.folders()))
+        days = {*in_sorted, *self._order.records.days(), *self._codes_in_ftp}
+        return _grouped(days, lambda day: f"{day:%m%d}")
+
+    @cached_property
+    def _in_ftp(self) -> dict[Unit, list[Stray]]:
+        """The well-named PDFs that were not sorted."""
+        files = (file for one in self._left for file in one.files)
+        return {unit: files for unit, files in _grouped(files, _unit_of).items() if unit}
+
+    @cached_property
+    def _codes_in_ftp(self) -> dict[date, list[str]]:
+        by_day = _grouped(self._in_ftp, lambda unit: unit.day)
+        return {day: [unit.code for unit in units] for day, units in by_day.items()}
+
+    @cached_property
+    def _strays(self) -> Strays:
+        files = [file for one in self._left for file in one.files if not _unit_of(file)]
+        for pile in self._piles:
+            pages = [parse_page_name(name) for name in pile.files]
+            # With a first page it is an issue of another title, unless only the letter case differs.
+            is_an_issue = pile.unit and pile.unit.code.isupper() and not pile.issues
+            if not (is_an_issue and any(page and page.number == 1 for page in pages)):
+                files += [Stray.of(pile.files[name]) for name in pile.unsettled]
+        return Strays(files)
+
+
+def _unit_of(file: Stray) -> Unit | None:
+    page = None if file.is_an_upload else parse_page_name(file.name)
+    return Unit(page.day, page.code) if page else None
+
+
+def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
