@@ -108,8 +108,10 @@ def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> 
     )
     if not sorts:
         run.source(source)
+    # Packaging alone leaves no mark on its source, which may be read-only or somebody else's.
+    keep, read = ("sorted", "") if sorts or request.move else ("", "sorted")
     verdict = inputs.known_folders(
-        run, request, "sorted ready review records", "filed", "ftp" if sorts else "", request.create
+        run, request, f"{keep} ready review records", f"{read} filed", "ftp" if sorts else "", request.create
     ).verdict
     return PackagingOrder(
         source=source,

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from urllib.parse import unquote
 
 import pytest
@@ -50,10 +51,11 @@ def test_all_twenty_cases_are_there(shared):
 
 
 @pytest.mark.parametrize("case", CASES or ["absent"])
-def test_a_case_gives_its_expected_sips(shared, disk, case):
-    folder, ready, review = shared / "newspapers/cases" / case, disk / "ready", disk / "review"
+def test_a_case_gives_its_expected_sips(shared, disk, tmp_path, case):
+    folder = shutil.copytree(shared / "newspapers/cases" / case, tmp_path / "case")
+    ready, review = disk / "ready", disk / "review"
     expected = json.loads((folder / "expected.json").read_text())
-    before = versions(locate(folder))
+    before = versions(locate(folder)), sorted(folder.rglob("*"))
     stackroom(
         *("fairfax", "--readyForIngestion", "-c", "-s", folder / "input", "-r", review),
         *("-b", expected["date"], "-e", expected["date"], "--spreadsheet", folder / "parameters.json"),
@@ -70,7 +72,7 @@ def test_a_case_gives_its_expected_sips(shared, disk, case):
     assert [described(*item) for item in sorted(made, key=lambda item: item[:2])] == expected["sips"]
     set_aside = [name for name in names(review) if name.startswith(("IGNORED/", "INVALID/", "UNRECOGNIZED/"))]
     assert set_aside == expected["set_aside"]
-    assert versions(locate(folder)) == before
+    assert (versions(locate(folder)), sorted(folder.rglob("*"))) == before
     for _, _, sip in made:
         if streams := sip.streams:
             assert_valid_mets(sip)
