@@ -7,6 +7,7 @@ from flows.runtime.run import Run, start_run
 from tasks.builder import intake, staff
 from tasks.builder.folders import ROLES
 from tasks.builder.identifiers import code_of, key_of
+from tasks.builder.library import InboundFolder
 from tasks.builder.mets.description import parse_visibility
 from tasks.builder.moving import Mover
 from tasks.common.errors import UsageError
@@ -14,6 +15,7 @@ from tasks.common.summary import Summary
 from tasks.common.text import suggestion
 from tasks.items.ledger.history import Agent
 from tasks.items.ledger.interventions import Intervention
+from tasks.items.shown import ChangedSinceShownError
 
 
 def _signature(run: Run, request: SignedRequest) -> Intervention:
@@ -48,7 +50,7 @@ def change_items(request: ChangeRequest) -> Summary:
     with start_run("builder-set", request) as run:
         keys, wanted = list(dict.fromkeys(map(key_of, request.items))), _wanted(request)
         site, by = open_site(run, request, create=False), _signature(run, request)
-        changes = staff.change(site.catalogue, keys, wanted, by)
+        changes = staff.change(site.catalogue, keys, wanted, by, request.shown)
         for key, change in changes.items():
             if request.marc_feed is not None:
                 site.catalogue.set_in_marc_feed(key.bibid, request.marc_feed)
@@ -82,6 +84,23 @@ def describe_aggregation(request: AggregationRequest) -> Summary:
     return run.summary
 
 
+def _as_shown(
+    chosen: list[tuple[InboundFolder, str]], shown: list[str] | None
+) -> list[tuple[InboundFolder, str]]:
+    """The packages that were shown. One of the same name in another folder is left, and a change refused."""
+    if shown is None:
+        return chosen
+    seen = [
+        (folder, name)
+        for folder, name in chosen
+        for package in [folder.failures / name]
+        if intake.refusal_digest(package, intake.read_refusal(package).findings) in shown
+    ]
+    if changed := {name.upper() for _, name in chosen} - {name.upper() for _, name in seen}:
+        raise ChangedSinceShownError(min(changed))
+    return seen
+
+
 @flow(name="builder-retry")
 def retry_packages(request: RetryRequest) -> Summary:
     """Moves packages from failures back to processing, for the next poll."""
@@ -106,6 +125,7 @@ def retry_packages(request: RetryRequest) -> Summary:
             chosen = [
                 (folder, name) for folder, name in failed if request.everything or name.upper() in wanted
             ]
+            chosen = _as_shown(chosen, request.shown)
             for folder, name in chosen:
                 # Which of the inbound folders that share one for failures it came through is not known.
                 if sum(other.failures == folder.failures for other in library.folders) > 1:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from flows.runtime.request import Request
+from flows.runtime.request import Request, Shown
 from tasks.common.settings.section import LONGEST_SECONDS
 from tasks.common.user import user_name
 from tasks.items.signature import Who, Why
@@ -60,6 +60,7 @@ class ChangeRequest(SignedRequest):
     """The milestone that it has reached."""
     clear_ssn: bool = False
     """Say that someone has read the flagged text, and that it may be public."""
+    shown: Shown = None
     flag: bool = False
     """Have the next poll run the item steps in its resource folder."""
 
@@ -78,3 +79,4 @@ class RetryRequest(SignedRequest):
     """The names of folders in failures."""
     everything: bool = False
     """Retry all of them."""
+    shown: Shown = None

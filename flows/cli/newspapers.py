@@ -114,16 +114,23 @@ def show_review(item: str | None, as_json: bool) -> None:
     click.option("--title", help="For set-title: the paper's name."),
     click.option("--access", help="For set-title: the access policy.  [default: the row's, or 200]"),
     click.option("--magazine/--newspaper", default=None, help="For set-title: the kind of SIP."),
+    click.option(
+        "--digest",
+        "shown",
+        multiple=True,
+        metavar="DIGEST",
+        help="What `review` printed for the issue; if that has changed, nothing is decided. One for each.",
+    ),
     signed,
 )
-def decide(**flags: Any) -> int:
+def decide(shown: tuple[str, ...], **flags: Any) -> int:
     """Settle issues in review, and rebuild them. An ID is like newspapers/20210305/DOM.
 
     \b
     DECISION is accept-gap, accept-pdf, choose-version, page-unavailable,
     rename, leave-out, set-title, approve or replace-sip.
     """
-    return perform("newspapers:decide_issues", **flags)
+    return perform("newspapers:decide_issues", shown=list(shown) or None, **flags)
 
 
 @newspapers.command()

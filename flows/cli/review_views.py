@@ -8,8 +8,10 @@ from flows.runtime.run import looking
 from tasks.common.records import to_json
 from tasks.common.settings import load_settings
 from tasks.common.text import plural, printable
-from tasks.items.ledger import attention, monitor, open_ledger
+from tasks.items.ledger import Ledger, attention, monitor, open_ledger
+from tasks.items.ledger.history import histories, read_items
 from tasks.newspapers import issues, unsorted
+from tasks.newspapers.shown import recorded_digest
 
 
 def list_cases(as_json: bool) -> None:
@@ -17,10 +19,10 @@ def list_cases(as_json: bool) -> None:
         with ledger.database.reading() as transaction:
             causes = attention.causes(transaction, issues.PACKAGED, unsorted.SORTED)
         records = [
-            {"id": item, "cause": cause.code}
+            {"id": item, "cause": cause.code, "digest": digest}
             for cause in sorted(causes)
             for page in monitor.select_ids(ledger.database, monitor.Selection(cause=cause))
-            for item in page
+            for item, digest in _digests(ledger, page).items()
         ]
     if as_json:
         listing.print_json_array(records)
@@ -30,6 +32,12 @@ def list_cases(as_json: bool) -> None:
             f"{plural(len(records), 'Item')} in review."
             + " For one: stackroom newspapers review ID" * bool(records)
         )
+
+
+def _digests(ledger: Ledger, ids: list[str]) -> dict[str, str]:
+    with ledger.database.reading() as transaction:
+        items, pasts = read_items(transaction, ids), histories(transaction, ids)
+    return {item: recorded_digest(items[item], pasts[item]) for item in ids if item in items}
 
 
 def show(item: str, as_json: bool) -> None:
@@ -51,6 +59,8 @@ def show(item: str, as_json: bool) -> None:
             if question["decisions"]
             else f"  -> {question['remedy']}"
         )
+    if record["questions"]:
+        lines += ["", f"To decide only about what is shown here, add --digest {record['digest']}"]
     print(*map(printable, lines), sep="\n", end="\n\n" if record["decisions"] else "\n")
     listing.print_table(record["decisions"])
 
@@ -66,4 +76,4 @@ def _record(case: Case) -> dict[str, Any]:
         | {"by": one.made.by, "when": one.made.when, "why": one.made.why, "item": one.made.item}
         for one, state in case.decisions
     ]
-    return {"id": case.item.id, "questions": questions, "decisions": decisions}
+    return {"id": case.item.id, "digest": case.digest, "questions": questions, "decisions": decisions}

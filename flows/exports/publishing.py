@@ -22,8 +22,10 @@ from tasks.exports.releases import EXPORT, EXPORTED, FORMAT, Outlet, Release, it
 from tasks.exports.review import Changes
 from tasks.exports.writing import Metadata
 from tasks.items.findings import ON_HOLD
+from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent
 from tasks.items.model import FAILURE, SUCCESS, Event, Happening, StoredFolder, Update, report_json
+from tasks.items.shown import check_shown, locked_digests
 
 CHECKED, HELD_BACK, ALLOWED, BLOCKED = "checked", "held_back", "allowed", "blocked"
 
@@ -191,7 +193,9 @@ def allow_export(request: AllowRequest) -> Summary:
             if event and last and event.report.get("release") == last.md5:
                 allowed = Happening(ALLOWED, report_json(request.reason, why=request.reason, **event.report))
                 by = Agent(request.by, run=run.summary.flow_run_id)
-                run.ledger.update([Update(event.item, happenings=[allowed])], by)
+                with run.ledger.database.writing() as transaction:
+                    check_shown(request.shown, file, locked_digests(transaction, [event.item])[event.item])
+                    apply_updates(transaction, by, [Update(event.item, happenings=[allowed])])
                 run.summary.count(allowed=1)
                 run.summary.notes.append(
                     f"The next run may publish {file}: {Changes(**event.report['changes'])}."

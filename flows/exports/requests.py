@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from flows.runtime.request import Request
+from flows.runtime.request import Request, Shown
 from tasks.common.settings.exports import MOST_CONDITIONS, Address, DatasetSettings
 from tasks.common.user import user_name
 from tasks.items.signature import Who, Why
@@ -44,6 +44,7 @@ class AllowRequest(Request):
     """The location of the export that was held back."""
     by: Who = Field(default_factory=user_name)
     reason: Why = ""
+    shown: Shown = None
 
 
 class JobRequest(Request):

@@ -28,6 +28,8 @@ from tasks.newspapers.packaging.decide import Plan, decide, type_of
 from tasks.newspapers.packaging.pages import PageWork, read_page
 from tasks.newspapers.packaging.survey import Survey, survey
 from tasks.newspapers.questions import Question, about_pile, current_effects, questions
+from tasks.newspapers.records import UnitRecord
+from tasks.newspapers.shown import case_digest
 
 _READERS = 8
 
@@ -112,6 +114,14 @@ class Case:
         if self.pile:
             return about_pile(self.pile, self.effects)
         return questions(self.plan) if self.plan else []
+
+    @property
+    def digest(self) -> str:
+        """The digest of its findings and files, which a decision carries to say what its maker saw."""
+        if self.pile:
+            return case_digest(self.item.id, self.pile.findings, len(self.pile.files))
+        record = self.plan.record if self.plan else UnitRecord()
+        return case_digest(self.item.id, record.findings, issues.pages_digest(record))
 
     @property
     def is_a_pile(self) -> bool:

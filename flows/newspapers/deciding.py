@@ -12,12 +12,13 @@ from flows.runtime.run import Run, start_run
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
 from tasks.common.errors import RUN_AGAIN, BlockedError, Fault, StackroomError, UsageError
 from tasks.common.summary import Summary
-from tasks.common.text import digest
+from tasks.common.text import plural
 from tasks.items.ledger import interventions, monitor
 from tasks.items.ledger.attention import Cause
-from tasks.items.ledger.history import Agent, histories
-from tasks.items.model import Item, report_json
-from tasks.newspapers import findings, issues, unsorted
+from tasks.items.ledger.history import Agent, histories, read_items
+from tasks.items.model import Event, Item, report_json
+from tasks.items.shown import ChangedSinceShownError, check_shown, locked_digests
+from tasks.newspapers import findings, issues, layout, unsorted
 from tasks.newspapers.answers import Asked, answers, title_cells
 from tasks.newspapers.decisions import DECIDED, UNDONE, Decided, Decision, Kind, read_decisions
 from tasks.newspapers.issues import Issues
@@ -25,6 +26,7 @@ from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.recall import beyond_recall
 from tasks.newspapers.questions import FOR_A_GROUP
 from tasks.newspapers.routing import Router
+from tasks.newspapers.shown import recorded_digest
 
 ToRebuild = dict[Recipe, set[Unit]]
 
@@ -77,7 +79,12 @@ def _chosen(run: Run, request: DecideRequest) -> list[str]:
 def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> Decided:
     item, order = case.item, case.packaging.order
     flagged = item.content.get("pages_digest")
-    if in_a_group and case.plan and flagged != digest(sorted(facts.md5 for facts in case.facts.values())):
+    if (
+        in_a_group
+        and request.shown is None
+        and case.plan
+        and flagged != issues.pages_digest(case.plan.record)
+    ):
         raise BlockedError("Its pages have changed since it was put in review.", "Look at it by itself.")
     if item.content.get(issues.ARRIVING):
         raise BlockedError("More of its pages were arriving during the last run.", "Run again, then decide.")
@@ -87,30 +94,48 @@ def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> D
         cells = title_cells(request.mmsid, request.title, request.access, request.magazine, suffix)
     asked = Asked(request.kind, request.file, request.name, cells, request.cause, request.offer)
     router = Router(case.packaging.titles.codes, order.supplements)
-    new = answers(asked, case.questions, case.effects, case.unit, case.is_a_pile, router)
-    if not request.dry_run:
-        _record(run, case, new, request)
+    try:
+        new = answers(asked, case.questions, case.effects, case.unit, case.is_a_pile, router)
+    except UsageError:
+        check_shown(request.shown, item.id, case.digest)
+        raise
+    # A decision that stands has itself changed the digest, and the same command must still finish its work.
+    if new:
+        check_shown(request.shown, item.id, case.digest)
+    if new and not request.dry_run:
+        new = _record(run, case, new, request)
     run.summary.count(decisions=len(new))
     start = f"{item.id}{' (not recorded)' * request.dry_run}"
     run.summary.notes += [f"{start}: {decision}." for decision in new] or [f"{item.id}: already decided."]
     return Decided([*case.decided.decisions, *new], case.decided.undone)
 
 
-def _record(run: Run, case: Case, new: Sequence[Decision], request: DecideRequest) -> None:
+def _record(run: Run, case: Case, new: Sequence[Decision], request: DecideRequest) -> list[Decision]:
+    """Records the decisions, and returns those that nobody had recorded meanwhile."""
     item, known = case.item.id, {decision.made.id for decision in case.decided.decisions}
     with run.ledger.database.writing() as transaction:
         transaction.lock_items([item])
+        history, now = histories(transaction, [item]).get(item, []), read_items(transaction, [item]).get(item)
         # A second click, or a colleague, may have recorded the same since the case was opened.
-        now = read_decisions(histories(transaction, [item]).get(item, [])).decisions
-        meanwhile = [decision.terms for decision in now if decision.made.id not in known]
+        meanwhile = [one.terms for one in read_decisions(history).decisions if one.made.id not in known]
+        if not (unrecorded := [decision for decision in new if decision.terms not in meanwhile]):
+            return []
+        if now is None or (request.shown is not None and (meanwhile or _was_overtaken(case, now, history))):
+            raise ChangedSinceShownError(item)
         reports = [
             report_json(f"{decision}. {request.reason}", why=request.reason, decision=decision.terms)
-            for decision in new
-            if decision.terms not in meanwhile
+            for decision in unrecorded
         ]
         interventions.state_facts(
             transaction, item, Agent(request.by, run=run.summary.flow_run_id), DECIDED, reports
         )
+    return unrecorded
+
+
+def _was_overtaken(case: Case, now: Item, history: Sequence[Event]) -> bool:
+    """Whether a run has found something else in the issue since its pages were read."""
+    unchanged = (case.digest, recorded_digest(case.item, history))
+    return bool(now.content.get(issues.ARRIVING)) or recorded_digest(now, history) not in unchanged
 
 
 @flow(name="newspapers-undo")
@@ -125,6 +150,7 @@ def undo_decision(request: UndoRequest) -> Summary:
                 f"{item} has no decision #{request.number}.", f"See `stackroom newspapers review {item}`."
             )
         units = issues_concerned(case.item, Decided([decision]))
+        is_undone_here = False
         if decision in own.decisions:
             _must_be_rebuildable(run, case, units)
             for name in _taken(case.recipe.packaging(run, list(units), dry_run=True), units, decision):
@@ -132,16 +158,29 @@ def undo_decision(request: UndoRequest) -> Summary:
                     f"It is too late to undo this: Rosetta has taken {name}, or someone has changed it.",
                     "Amend the issue in Rosetta.",
                 )
-            report = report_json(
-                f"Undid #{request.number}: {decision}. {request.reason}", undoes=request.number
-            )
-            if not request.dry_run:
-                with run.ledger.database.writing() as transaction:
-                    agent = Agent(request.by, run=run.summary.flow_run_id)
-                    interventions.state_facts(transaction, item, agent, UNDONE, [report])
-        run.summary.notes.append(f"{item}: undid #{request.number}, {decision}.")
+            is_undone_here = request.dry_run or _record_undoing(run, case.item, decision, request)
+        run.summary.count(undone=int(is_undone_here))
+        if is_undone_here:
+            verb = "would undo" if request.dry_run else "undid"
+            run.summary.notes.append(f"{item}: {verb} #{request.number}, {decision}.")
+        else:
+            run.summary.notes.append(f"{item}: #{request.number} was already undone.")
+        # Even then, since an earlier undo may have been stopped before its rebuild.
         _rebuild(run, {case.recipe: issues_concerned(case.item, own)})
     return run.summary
+
+
+def _record_undoing(run: Run, item: Item, decision: Decision, request: UndoRequest) -> bool:
+    """Records that the decision is undone. False if someone else has just done that."""
+    with run.ledger.database.writing() as transaction:
+        current = locked_digests(transaction, [item.id])[item.id]
+        if decision in read_decisions(histories(transaction, [item.id])[item.id]).undone:
+            return False
+        check_shown(request.shown, item.id, current)
+        report = report_json(f"Undid #{request.number}: {decision}. {request.reason}", undoes=request.number)
+        agent = Agent(request.by, run=run.summary.flow_run_id)
+        interventions.state_facts(transaction, item.id, agent, UNDONE, [report])
+    return True
 
 
 def _must_be_rebuildable(run: Run, case: Case, units: set[Unit]) -> None:
@@ -172,7 +211,23 @@ def repackage_issues(request: RepackageRequest) -> Summary:
                 gone = History(run, order.neighbours).note_cleared(order, items)
                 units = {unit for item in items if item.id not in gone for unit in _issues_of(run, item)}
                 _rebuild(run, {recipe: units})
+            piles = [item for item in items if unsorted.TYPE in item.types]
+            cases = Cases(run, piles)
+            run.summary.notes += [note for pile in piles if (note := _why_unpackaged(cases.open(pile)))]
     return run.summary
+
+
+def _why_unpackaged(case: Case) -> str:
+    """What still keeps a pile's files out of every issue. Packaging sorts nothing."""
+    if not (case.pile and case.pile.unsettled):
+        return ""
+    start = f"{case.item.id}: {plural(len(case.pile.unsettled), 'file')} not packaged."
+    if case.pile.issues:
+        return (
+            f"{start} The spreadsheet has the title now, so the next run sorts them from the FTP folder. "
+            f"If --move took them from there, sort the {layout.UNKNOWN_TITLE} folder."
+        )
+    return f"{start} {case.questions[0].message} {case.questions[0].kind.remedy}"
 
 
 def _issues_of(run: Run, item: Item) -> set[Unit]:

@@ -1,35 +1,43 @@
 """The newspaper flows' dealings with the ledger. A dry run reads holds, and writes nothing."""
 
+import heapq
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
+from operator import attrgetter
 
 from flows.runtime.run import Run
 from tasks.common.batches import batched, in_threads
 from tasks.common.storage import Location
 from tasks.common.text import printable
 from tasks.items import findings
-from tasks.items.ledger import interventions, monitor, setups
+from tasks.items.ledger import Ledger, interventions, monitor, setups
 from tasks.items.ledger.conditions import State
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import histories
-from tasks.items.model import LONGEST_ID, Item, Update
+from tasks.items.model import LONGEST_ID, Event, Item, Update
 from tasks.newspapers import unsorted
-from tasks.newspapers.decisions import DECIDED, Decided, read_decisions
+from tasks.newspapers.decisions import DECIDED, UNDONE, Decided, read_decisions
 from tasks.newspapers.folders import PIPELINE
 from tasks.newspapers.issues import (
     ARRIVING,
     CLEARED_AWAY,
+    NO_SIP_LEFT,
     PACKAGED,
+    TYPE,
     Issues,
+    has_no_sip_left,
     is_in_review,
+    pages_digest,
     unit_of,
     was_cleared_away,
 )
 from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.records import UnitRecord
 from tasks.newspapers.routing import Router
+from tasks.newspapers.shown import case_digest, holding, recorded_digest
 
 _UPDATES_AT_ONCE, _LOOKS_AT_ONCE = 500, 16
 _WHAT_A_REBUILD_NEEDS = {"collection", "types", "rules", "options", "unlabelled_editions", "mmsid_suffix"}
@@ -131,6 +139,31 @@ class History:
         self.run.summary.notes += [f"{item.id} has left review. {CLEARED_AWAY}" for item in gone]
         return {item.id for item in gone}
 
+    def with_other_findings(self, results: Mapping[Unit, object], items: Mapping[Unit, Item]) -> set[Unit]:
+        """The issues in review whose findings have changed though their pages have not.
+
+        A list shows the ledger's copy, and a decision from it is refused for as long as that is out of date.
+        """
+        listed = {
+            unit: record
+            for unit, record in results.items()
+            if isinstance(record, UnitRecord) and holding(record.findings)
+            if unit in items and is_in_review(items[unit])
+        }
+        if not listed:
+            return set()
+        with self._ledger.database.reading() as transaction:
+            pasts = histories(transaction, [items[unit].id for unit in listed])
+        return {
+            unit
+            for unit, record in listed.items()
+            for item in [items[unit]]
+            # A run for some types sees only their findings.
+            if "types" not in record.flags
+            and recorded_digest(item, pasts[item.id])
+            != case_digest(item.id, record.findings, pages_digest(record))
+        }
+
     def note_arriving(self, units: Iterable[Unit]) -> None:
         """So that nobody settles an issue whose missing pages are on their way."""
         in_review = (item for item in self.items(units).values() if item.content.get("review"))
@@ -150,4 +183,34 @@ class History:
     def write(self, updates: Sequence[Update]) -> None:
         if not self.run.summary.dry_run:
             for some in batched(updates, _UPDATES_AT_ONCE):
-                self._ledger.update(some)
+                why = interventions.Intervention(self._ledger.agent, NO_SIP_LEFT)
+                with self._ledger.database.writing() as transaction:
+                    # With no SIP it has neither failed nor succeeded, so its last verdict is superseded.
+                    if unpackaged := [update.id for update in some if has_no_sip_left(update)]:
+                        interventions.restart(transaction, unpackaged, why, PACKAGED)
+                    apply_updates(transaction, why.agent, some)
+
+
+def whole_history(ledger: Ledger, item: Item) -> list[Event]:
+    """An Item's events. An issue also has the decisions about unsorted files that it was built on."""
+    own, unit = ledger.history(item.id), unit_of(item)
+    if TYPE not in item.types or unit is None:
+        return own
+    prefix = f"{item.id.partition('/')[0]}/{unsorted.PREFIX}"
+    borrowed: list[Event] = []
+    for piles in monitor.select_ids(ledger.database, monitor.Selection(prefix=prefix, succeeded=[DECIDED])):
+        with ledger.database.reading() as transaction:
+            pasts = histories(transaction, piles)
+        for past in pasts.values():
+            numbers = {
+                event.sequence
+                for event in past
+                if event.name == DECIDED and str(unit) in event.report.get("decision", {}).get("issues", [])
+            }
+            borrowed += [
+                event
+                for event in past
+                if (event.report.get("undoes") if event.name == UNDONE else event.sequence) in numbers
+            ]
+    when = attrgetter("ended")
+    return list(heapq.merge(sorted(borrowed, key=when), own, key=when))

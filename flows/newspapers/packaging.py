@@ -250,10 +250,12 @@ class Packaging:
 
     def _record(self, results: dict[Unit, UnitRecord | Fault], items: Mapping[Unit, Item]) -> None:
         issues, updates = self._history.issues, []
+        outdated = self._history.with_other_findings(results, items)
         news = {
             unit: record
             for unit, record in results.items()
-            if isinstance(record, UnitRecord) and issues.is_news(record, items.get(unit))
+            if isinstance(record, UnitRecord)
+            and (unit in outdated or issues.is_news(record, items.get(unit)))
         }
         asked = [(unit, record.ready_seen) for unit, record in news.items()]
         find = partial(kept_sips, self.order.records, self.order.ready.root, self.order.access)

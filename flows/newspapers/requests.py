@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from flows.runtime.request import Day, Request, WritingRequest
+from flows.runtime.request import Day, Request, Shown, WritingRequest
 from tasks.common.dates import DateRange
 from tasks.items.signature import Who, Why
 from tasks.newspapers.decisions import Kind
@@ -124,6 +124,7 @@ def _is_given(reason: str) -> str:
 class _Signed(WritingRequest):
     reason: Annotated[Why, AfterValidator(_is_given)]
     by: Who
+    shown: Shown = None
 
 
 class DecideRequest(_Signed):

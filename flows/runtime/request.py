@@ -11,6 +11,10 @@ from tasks.common.errors import UsageError
 from tasks.common.settings import MOST_THREADS, MOST_WORKERS, explain
 
 Day = Annotated[date, BeforeValidator(lambda value: parse_date(value) if isinstance(value, str) else value)]
+Shown = Annotated[
+    list[str] | None,
+    Field(description="The digests of what the person saw. Whatever has changed since is refused."),
+]
 
 
 class Request(BaseModel):

@@ -24,6 +24,7 @@ from tasks.common.storage.markers import walk_source
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import DUPLICATE
 from tasks.common.text import printable, to_json
+from tasks.items.shown import shown_digest
 
 _LARGEST_REFUSAL = 16 << 20
 _NUMBERED = re.compile(f"(.*?)(?:{DUPLICATE}([0-9]{{1,9}}))?", re.DOTALL)
@@ -154,6 +155,11 @@ def read_refusal(folder: Location) -> Refusal:
             data = json.loads(file.location.read_bytes())
             return Refusal(parse_key(data["item"] or ""), [Finding(**one) for one in data["findings"]])
     return Refusal(parse_key(name), [])
+
+
+def refusal_digest(folder: Location, found: Sequence[Finding]) -> str:
+    """The digest of a package in failures, with the findings that it was refused for."""
+    return shown_digest(folder, [(one.code, one.subject, one.message) for one in found])
 
 
 def report_name(name: str) -> str:

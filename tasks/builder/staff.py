@@ -1,6 +1,6 @@
 """What staff change in the catalogue, as they would on SobekCM's site."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -15,6 +15,7 @@ from tasks.items.ledger import interventions
 from tasks.items.ledger.interventions import Intervention
 from tasks.items.ledger.schema import memberships, volumes
 from tasks.items.model import Happening, report_json
+from tasks.items.shown import check_shown, shown_digest
 
 _IN_THE_RECORDS = ("visibility", "dark", "aggregations", "main_thumbnail")
 
@@ -35,13 +36,27 @@ class Change:
     flag: bool = False
 
 
-def change(catalogue: Catalogue, keys: Sequence[Key], wanted: Change, by: Intervention) -> dict[Key, str]:
-    """Changes all or none. Returns what was done to each, in words."""
+def flag_digest(item: str, ssn_file: str, ssn_found: Sequence[str]) -> str:
+    """The digest of an Item's flag: the text that it names, and the MD5 of every text that it covers."""
+    return shown_digest(item, ssn_file, sorted(ssn_found))
+
+
+def change(
+    catalogue: Catalogue,
+    keys: Sequence[Key],
+    wanted: Change,
+    by: Intervention,
+    shown: Collection[str] | None = None,
+) -> dict[Key, str]:
+    """Changes all or none. Returns what was done to each, in words. `shown` has the digests of flags."""
     with catalogue.editing(keys, by.agent) as edits:
         if unknown := [edit.volume.id for edit in edits if edit.is_new or edit.volume.deleted]:
             raise UsageError(
                 f"The catalogue has no {', '.join(unknown[:10])}.", "See `stackroom builder list`."
             )
+        for volume in (edit.volume for edit in edits):
+            current = flag_digest(catalogue.item_id(volume.key), volume.ssn_file, volume.ssn_found)
+            check_shown(shown, volume.id, current)
         return {edit.volume.key: _change(edit, wanted, by.reason) for edit in edits}
 
 

@@ -91,11 +91,10 @@ def _named(name: str, effects: Effects) -> list[Version]:
 def _key(typed: str, effects: Effects) -> str:
     """By its path in the issue's folder, or by its name in any letter case if that is enough."""
     name = typed.strip().rpartition("/")[2].casefold()
-    keys = (
-        [typed]
-        if typed in effects.files
-        else [key for key, one in effects.files.items() if one.name.casefold() == name]
-    )
+    # A page or a terminal shows a name's unprintable characters as escapes.
+    keys = [key for key in effects.files if typed in (key, printable(key))] or [
+        key for key, one in effects.files.items() if one.name.casefold() == name
+    ]
     if len(keys) != 1:
         hint = f" It could be {' or '.join(keys)}." if keys else suggestion(typed, effects.files)
         raise UsageError(f"No one file of it is named {printable(typed):.200}.{hint}", _LOOK_AGAIN)

@@ -30,6 +30,7 @@ from tasks.newspapers.records import PackagedSip, Records, UnitRecord
 TYPE, ARRIVING = "newspaper_issue", "arriving"
 DELIVERED, PACKAGED, INGESTED, FILED, FORGOTTEN = "delivered", "packaged", "ingested", "filed", "forgotten"
 CLEARED_AWAY = "Its files in sorted and review were all deleted."
+NO_SIP_LEFT = "No page is in a SIP."
 _FOUND_SORTED = Happening(DELIVERED, report_json("Found already sorted."), lasting=True)
 
 
@@ -144,11 +145,11 @@ class Issues:
             happenings.append(_FOUND_SORTED)
         places = {"Ready": content["ready"], "In review": content["review"]}
         note = " ".join(f"{place}: {', '.join(names)}." for place, names in places.items() if names)
-        if note or record.decided or record.is_unclaimed:
+        if note or record.is_unclaimed:
             causes = [findings.NOT_IN_ANY_SIP.code] if record.is_unclaimed else findings.REVIEW_FOLDERS
             first = sorted(record.findings, key=lambda finding: finding.code not in causes)
             given: dict[str, Any] = {"flags": flags} if flags else {}
-            report = report_json(note or "No page is in a SIP.", first, **given)
+            report = report_json(note or NO_SIP_LEFT, first, **given)
             has_failed = content["review"] or record.is_unclaimed
             happenings.append(Happening(PACKAGED, report, FAILURE if has_failed else SUCCESS))
         kept = self._kept(unit, item, sips)
@@ -203,13 +204,27 @@ class Issues:
         return Update(self.id(unit), [TYPE], content, {}, happenings)
 
 
+def has_no_sip_left(update: Update) -> bool:
+    """Whether a decision, or its undoing, has left an issue with nothing in ready and nothing to review."""
+    content, names = update.content, {happening.name for happening in update.happenings}
+    return "decisions" in content and not (content["ready"] or content["review"] or PACKAGED in names)
+
+
+def pages_digest(record: UnitRecord) -> str:
+    """The digest of the bytes of an issue's files."""
+    return digest(_md5s(record))
+
+
+def _md5s(record: UnitRecord) -> list[str]:
+    return sorted(md5 for md5, *_ in record.files.values() if md5)
+
+
 def _name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
 def _content(record: UnitRecord, item: Item | None) -> dict[str, Any]:
     """The same whichever processing types this run was for, and whether or not the SIPs have left ready."""
-    md5s = sorted(md5 for md5, *_ in record.files.values() if md5)
     ready = [*record.ready_seen, *(outcome.path for outcome in record.outcomes if not outcome.reasons)]
     outdated = {item.subject for item in record.findings if item.code == findings.REVIEW_FOLDER_KEPT.code}
     earlier = set(item.content.get("ready", []) if item else []) - set(record.recalled)
@@ -217,8 +232,8 @@ def _content(record: UnitRecord, item: Item | None) -> dict[str, Any]:
     if item and item.content.get(ARRIVING):
         rare[ARRIVING] = False
     return rare | {
-        "pages": len(md5s),
-        "pages_digest": digest(md5s),
+        "pages": len(_md5s(record)),
+        "pages_digest": pages_digest(record),
         "ready": sorted({*map(_name, ready), *earlier}),
         "review": sorted(set(record.review_seen) - outdated),
     }

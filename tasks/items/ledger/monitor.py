@@ -1,6 +1,6 @@
 """Where everything is, and why an Item is waiting."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -19,7 +19,10 @@ _LAST_CHARACTER = "\U0010ffff"
 
 @dataclass(frozen=True)
 class Selection:
-    """All that is given must hold. `state` is with any of `components`, or else with `only_with`."""
+    """All that is given must hold. `state` is with any of `components`, or else with `only_with`.
+
+    `search` is part of an id. The Items in `found_by_title` match it too.
+    """
 
     ids: Sequence[str] = ()
     search: str = ""
@@ -33,6 +36,7 @@ class Selection:
     after: str = ""
     prefix: str = ""
     cause: Cause | None = None
+    found_by_title: Collection[str] = ()
 
     def tests(self, transaction: Transaction) -> Iterator[Test]:
         yield ~items.c.deleted
@@ -41,7 +45,8 @@ class Selection:
         if self.search:
             # SQLite's LIKE ignores letter case as it is, and takes a third of the time without lower().
             contains = items.c.id.contains if transaction.is_sqlite else items.c.id.icontains
-            yield contains(self.search, autoescape=True)
+            by_id = contains(self.search, autoescape=True)
+            yield by_id | transaction.among(items.c.id, self.found_by_title) if self.found_by_title else by_id
         if self.prefix:
             yield (items.c.id >= self.prefix) & (items.c.id < self.prefix + _LAST_CHARACTER)
         if self.cause:
@@ -76,6 +81,19 @@ def select_ids(database: Database, selection: Selection, size: int = PAGE) -> It
         if len(ids) < size:
             return
         after = ids[-1]
+
+
+def contents_since(database: Database, change: int) -> Iterator[tuple[str, int, str]]:
+    """The id, change number and JSON content of each Item that was edited at or after this change."""
+    order, after = (items.c.change, items.c.id), (change, "")
+    while True:
+        query = sa.select(items.c.id, items.c.change, items.c.content).where(sa.tuple_(*order) > after)
+        with database.reading() as transaction:
+            rows = transaction.tuples(query.order_by(*order).limit(PAGE))
+        yield from rows
+        if len(rows) < PAGE:
+            return
+        after = rows[-1][1], rows[-1][0]
 
 
 def is_known_event(transaction: Transaction, name: str) -> bool:
