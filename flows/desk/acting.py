@@ -1,8 +1,9 @@
 """What every form that changes something has in common: who, why, and where to go afterwards."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ from fastapi.responses import RedirectResponse
 from prefect import Flow
 
 from flows.desk.desk import TheDesk
+from flows.desk.groups import tally
 from flows.desk.rendering import NAME_COOKIE, page
 from flows.runtime.recording import launch
 from flows.runtime.request import request_for
@@ -25,34 +27,45 @@ Text = Annotated[str, Form(max_length=2000)]
 Texts = Annotated[list[str] | None, Form()]
 
 
+def own_page(address: str) -> str:
+    """The address if it is one of the desk's own, and otherwise the front page's."""
+    return address if re.fullmatch(r"/(\w[\w/.]*)?(\?[\w%/+=&.~-]*)?", address, re.ASCII) else "/"
+
+
 @dataclass
 class Act:
+    """A form that was sent. `shown` has the digests of what its page showed, parted by spaces."""
+
     request: Request
     desk: TheDesk
     reason: Text = ""
     by: Annotated[str, Form(max_length=200)] = ""
     back: Text = "/"
+    shown: Annotated[str, Form()] = ""
 
     def __post_init__(self) -> None:
         self.by, self.reason = one_line(self.request.state.user or self.by), one_line(self.reason)
-        if not re.fullmatch(r"/(\w[\w/.]*)?(\?[\w%/+=&.~-]*)?", self.back, re.ASCII):
-            self.back = "/"
+        self.back = own_page(self.back)
 
     def must_be_signed(self) -> None:
         if not (self.by and self.reason):
             raise UsageError("The history keeps who did this, and why.", "Go back, and fill in both.")
 
     @property
-    def signature(self) -> dict[str, str]:
-        return {"by": self.by, "reason": self.reason}
+    def signature(self) -> dict[str, Any]:
+        """Who decided, why, and about what, as the fields of a flow's request."""
+        return {"by": self.by, "reason": self.reason, "shown": self.shown.split()}
 
     def flow(self, flow: Flow[Any, Summary], **fields: Any) -> Callable[[], Summary]:
         request = request_for(flow.fn, fields)
         return lambda: launch(flow, request)
 
-    def do(self, work: Callable[[], Summary]) -> Response:
-        """Waits a little, so that the next page usually shows the result."""
-        job = self.desk.jobs.start(work)
+    def do(self, work: Callable[[], Summary], issues: Sequence[str] = ()) -> Response:
+        """Waits a little, so that the next page usually shows the result.
+
+        The result for a group of `issues` says how many of them reached ready.
+        """
+        job = self.desk.jobs.start(work, partial(tally, self.desk, issues) if issues else None)
         job.ended.wait(PATIENCE_SECONDS)
         self.desk.counting.expire()
         if job.fault:

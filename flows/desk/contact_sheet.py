@@ -7,6 +7,7 @@ from typing import NamedTuple
 from flows.newspapers.cases import Case
 from tasks.newspapers.checks import Verdict
 from tasks.newspapers.jobs import SUPPLEMENT, Job
+from tasks.newspapers.records import Outcome
 
 
 class Tile(NamedTuple):
@@ -26,11 +27,7 @@ class Sheet(NamedTuple):
 
 def sheets(case: Case) -> list[Sheet]:
     found = [
-        Sheet(
-            _heading(job),
-            f"{'review' if outcome.reasons else 'ready'}/{outcome.path}",
-            [*_tiles(case, job, verdict)],
-        )
+        Sheet(_heading(job), _place(case, outcome), [*_tiles(case, job, verdict)])
         for job, verdict, outcome in (case.plan.verdicts if case.plan else ())
         if job.pages
     ]
@@ -38,6 +35,20 @@ def sheets(case: Case) -> list[Sheet]:
     if others := [_other(case, key) for key in case.files if key not in shown]:
         found.append(Sheet("Other files" if found else "Files", "", others))
     return found
+
+
+def _place(case: Case, outcome: Outcome) -> str:
+    """Where the SIP is. The plan's own path is only where it would go."""
+    assignment = case.plan.found.assignment if case.plan else None
+    if outcome.reasons:
+        return f"review/{outcome.path}" if assignment and outcome.path in assignment.in_review else ""
+    if assignment and outcome.path in assignment.in_ready:
+        return f"ready/{outcome.path}"
+    name = outcome.path.rpartition("/")[2]
+    earlier = [sip for sip in (case.plan.found.earlier if case.plan else ()) if sip.name == name]
+    if filed_at := next((sip.filed_at for sip in earlier if sip.filed_at), None):
+        return f"filed in {filed_at}"
+    return "its SIP has left the ready folder" if earlier else "not packaged yet"
 
 
 def _heading(job: Job) -> str:

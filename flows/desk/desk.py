@@ -11,6 +11,8 @@ from prefect.settings import get_current_settings
 
 from flows.desk.counting import Counting
 from flows.desk.jobs import Jobs
+from flows.desk.sessions import Sessions
+from flows.desk.titles import TitleIndex
 from flows.runtime.credentials import s3_access
 from flows.runtime.run import Run, looking
 from tasks.common.errors import UsageError
@@ -30,7 +32,8 @@ class Desk:
         self.registry = load_components(settings)
         self.components = list(self.registry.components.values())
         self.counting = Counting(lambda: take_census(self.database, self.components))
-        self.jobs = Jobs()
+        self.jobs, self.sessions = Jobs(), Sessions(settings.desk)
+        self.titles = TitleIndex(self.database)
         # The pages of issues that were shown lately, so that each picture need not look for them again.
         self.shown: TTLCache[str, dict[str, Entry]] = TTLCache(64, 120)
         self.shown_lock = threading.Lock()

@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
 from flows.desk.desk import Desk, TheDesk
-from flows.desk.libraries import flagged_text
+from flows.desk.libraries import flag_of
 from flows.desk.releases import REPORTS, outlet_of
 from flows.desk.rendering import url
 from flows.newspapers.cases import Case, open_case
@@ -64,8 +64,8 @@ def _belonging(desk: Desk, item: Item, mark: str) -> Iterator[Location]:
     yield from (file for _, _, file in stored_files(desk, item))
     if outlet := outlet_of(desk, item):
         yield from map(outlet.beside, REPORTS)
-    if text := flagged_text(desk, item):
-        yield text
+    if flag := flag_of(desk, item):
+        yield flag.text
     if page := _page(desk, item, mark):
         yield page.location
 

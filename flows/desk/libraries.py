@@ -11,6 +11,7 @@ from tasks.builder import intake
 from tasks.builder.catalogue import ITEM_TYPE, PIPELINE
 from tasks.builder.identifiers import parse_key
 from tasks.builder.library import Library, find_library
+from tasks.builder.staff import flag_digest
 from tasks.common.findings import Finding
 from tasks.common.storage import Location
 from tasks.items.ledger import setups
@@ -55,15 +56,22 @@ def refused_packages(desk: Desk) -> Iterator[Refused]:
             yield from (Refused(name, failures / package) for package in intake.packages_in(failures))
 
 
-def flagged_text(desk: Desk, item: Item) -> Location | None:
-    """The text in which a Social Security number may stand, while the item is flagged for it."""
+class Flag(NamedTuple):
+    """The text in which a Social Security number may stand, and the digest of the flag on its Item."""
+
+    text: Location
+    digest: str
+
+
+def flag_of(desk: Desk, item: Item) -> Flag | None:
+    """The Item's flag, while it has one."""
     name, _, volume = item.id.partition("/")
     if ITEM_TYPE not in item.types or (key := parse_key(volume)) is None:
         return None
-    query = sa.select(volumes.c.ssn_file).where(
+    query = sa.select(volumes.c.ssn_file, volumes.c.ssn_found).where(
         volumes.c.library == name, volumes.c.id == volume, ~volumes.c.deleted
     )
     with desk.database.reading() as transaction:
-        file = transaction.scalar(query)
+        file, found = transaction.execute(query).first() or ("", [])
     known = known_libraries(desk).get(name) if file else None
-    return known.library.folder_of(key) / file if known and file else None
+    return Flag(known.library.folder_of(key) / file, flag_digest(item.id, file, found)) if known else None

@@ -16,7 +16,7 @@ from flows.desk import words
 from flows.desk.desk import Desk
 from tasks.common.records import Record, cell, csv_text, json_array
 from tasks.common.text import plural, printable
-from tasks.common.user import user_name
+from tasks.items.shown import item_digest
 
 NAME_COOKIE = "stackroom_name"
 _RECORDS_A_CHUNK = 500
@@ -58,6 +58,7 @@ _templates = jinja2.Environment(
 )
 _templates.globals |= {"url": url, "plural": plural, "words": words}
 _templates.filters |= {"when": _when, "day": _day, "size": decimal, "cell": cell, "number": "{:,}".format}
+_templates.filters["item_digest"] = item_digest
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
@@ -67,8 +68,10 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
         "desk": desk,
         "here": url(request.url.path, **query) if request.method == "GET" else "/",
         "token": request.state.token,
-        "user": getattr(request.state, "user", None),
-        "usual_name": unquote(request.cookies.get(NAME_COOKIE, "")) or user_name(),
+        "user": request.state.user,
+        "has_session": request.state.has_session,
+        "may_act": request.state.may_act,
+        "usual_name": unquote(request.cookies.get(NAME_COOKIE, "")),
         "job": desk.jobs.get(request.query_params.get("job", "")),
     }
     return HTMLResponse(_templates.get_template(template).render(shared | values), status)

@@ -16,13 +16,14 @@ from starlette.exceptions import HTTPException
 
 from flows.desk import files
 from flows.desk.desk import Desk
-from flows.desk.guard import Guard, check_token
-from flows.desk.pages import builder, exports, item, metrics, monitor, review, today
+from flows.desk.guard import Guard, check_form
+from flows.desk.pages import builder, exports, item, metrics, monitor, review, signing_in, today
 from flows.desk.rendering import page
 from tasks.common.errors import Fault, UsageError
 from tasks.common.settings import Settings
 from tasks.items.ledger import open_ledger
 
+PARTS = (today, review, item, monitor, builder, exports, files, metrics, signing_in)
 _STOP_SECONDS = 5
 _log = logging.getLogger("stackroom")
 
@@ -32,9 +33,9 @@ class PortTakenError(UsageError):
 
 
 def _application(desk: Desk, guard: Guard) -> FastAPI:
-    app = FastAPI(openapi_url=None, dependencies=[Depends(check_token)], redirect_slashes=False)
+    app = FastAPI(openapi_url=None, dependencies=[Depends(check_form)], redirect_slashes=False)
     app.state.desk = desk
-    for part in (today, review, item, monitor, builder, exports, files, metrics):
+    for part in PARTS:
         app.include_router(part.router)
     app.mount("/static", StaticFiles(packages=[("flows.desk", "static")]))
     for kind in (HTTPException, RequestValidationError):

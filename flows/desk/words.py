@@ -1,11 +1,14 @@
 """The plain words for causes, events and Items."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from flows.exports import publishing
 from flows.runtime.recording import UNRECORDED
 from tasks.builder import events
 from tasks.builder import findings as builder_findings
 from tasks.builder.catalogue import ITEM_TYPE
-from tasks.common.summary import Summary
+from tasks.common.summary import Row, Summary
 from tasks.exports.releases import EXPORT, EXPORTED
 from tasks.items import findings as item_findings
 from tasks.items.ledger.attention import Cause
@@ -97,16 +100,36 @@ def sentence(text: str) -> str:
 
 def outcome(summary: Summary) -> list[str]:
     """What a flow that was started here did."""
-    places = {"ready": "Ready for Rosetta", "review": "In review"}
     lines = [note for note in summary.notes if note != UNRECORDED]
-    lines += [f"{places[str(row['in'])]}: {row['folder']}" for row in summary.rows if "in" in row]
+    lines += [f"{_place(row)}: {row['folder']}" for row in summary.rows if "in" in row]
     lines += [f"{row['package']} is back in processing." for row in summary.rows if "package" in row]
     lines += [
         f"{item.subject} is on hold, so it waits."
         for item in summary.findings
         if item.code == item_findings.ON_HOLD.code
     ]
-    return lines or ["Done."] * (summary.status == "done")
+    if not lines and summary.status == "done" and not changed_anything(summary):
+        return ["Nothing was changed."]
+    return lines
+
+
+def _place(row: Row) -> str:
+    if row["in"] == "ready":
+        return "Ready for Rosetta"
+    return "Still in review" if row["action"] == "unchanged" else "In review"
+
+
+def changed_anything(summary: Summary) -> bool:
+    """Whether a flow that was started here counted any work of its own."""
+    return any(count for name, count in summary.counts.items() if name != "sips_unchanged")
+
+
+def titles_in(content: Mapping[str, Any]) -> list[str]:
+    """The titles in an Item's content: its own, and those in the names of its SIPs."""
+    lists = (content.get(place) for place in ("ready", "review"))
+    sips = [path for paths in lists if isinstance(paths, list) for path in paths if isinstance(path, str)]
+    titles = [content.get("title"), *(path.partition("__")[2] for path in sips)]
+    return [title for title in titles if title and isinstance(title, str)]
 
 
 def name_of(item: Item) -> str:

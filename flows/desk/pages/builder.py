@@ -10,7 +10,7 @@ from flows.desk.desk import TheDesk
 from flows.desk.libraries import Known, known_libraries, refused_packages
 from flows.desk.pages.review import failed_for, ticked
 from flows.desk.rendering import page
-from tasks.builder import events
+from tasks.builder import events, intake
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary, combined
 from tasks.common.text import digest
@@ -39,7 +39,11 @@ def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
         request,
         "builder.html",
         libraries=known_libraries(desk),
-        refused=[(package, digest(package.folder)) for package in refused[skip : skip + _PACKAGES_A_PAGE]],
+        refused=[
+            (package, digest(package.folder), found, intake.refusal_digest(package.folder, found))
+            for package in refused[skip : skip + _PACKAGES_A_PAGE]
+            for found in [package.findings]
+        ],
         total=len(refused),
         next_skip=skip + _PACKAGES_A_PAGE if len(refused) > skip + _PACKAGES_A_PAGE else None,
         flagged=groups[events.SSN_CHECK],
@@ -62,8 +66,10 @@ def retry(act: TheAct, package: Texts = None) -> Response:
     for refused in refused_packages(act.desk):
         if digest(refused.folder) in marks:
             chosen[refused.library].append(refused.folder.name)
-    if not chosen:
-        raise UsageError("That package is no longer in failures.", "Look at the builder's page again.")
+    if sum(map(len, chosen.values())) < len(set(marks)):
+        raise UsageError(
+            "A package is no longer in failures, so none was retried.", "Look at the builder's page again."
+        )
     flows = {
         name: act.flow(retry_packages, library=_library(act, name).root, packages=packages, **act.signature)
         for name, packages in chosen.items()
@@ -81,7 +87,9 @@ def clear_flag(act: TheAct, id: Text) -> Response:
     )
 
     def work() -> Summary:
+        # The digest is that of a flag, so the flow refuses an item whose flag someone else has cleared.
         summary = clear()
+        summary.count(flags_cleared=1)
         summary.notes.append(f"The flag on {volume} is cleared.")
         return summary
 

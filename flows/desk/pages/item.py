@@ -8,10 +8,11 @@ from fastapi import APIRouter, Request, Response
 from flows.desk import files
 from flows.desk.contact_sheet import sheets
 from flows.desk.desk import Desk, TheDesk
-from flows.desk.libraries import flagged_text
+from flows.desk.libraries import flag_of
 from flows.desk.releases import CHANGES, FIXES, REPORT, export_of
 from flows.desk.rendering import Format, download, page
 from flows.newspapers.cases import open_case
+from flows.newspapers.history import whole_history
 from tasks.common.errors import Fault, StackroomError
 from tasks.common.records import to_json
 from tasks.items import views
@@ -31,7 +32,7 @@ router = APIRouter()
 @router.get("/item")
 def show_item(request: Request, desk: TheDesk, id: str) -> Response:
     item, fault = desk.item(id), None
-    history = desk.ledger.history(item.id)
+    history = whole_history(desk.ledger, item)
     try:
         template, own = _pipelines_part(desk, item)
     except (StackroomError, OSError) as error:
@@ -61,6 +62,7 @@ def _pipelines_part(desk: Desk, item: Item) -> tuple[str, dict[str, Any]]:
         strays = case.packaging.piles.get(pile)
         return "issue.html", {
             "case": case,
+            "decided_on": desk.ledger.items({one.made.item for one, _ in case.decisions}) | {item.id: item},
             "sheets": sheets(case),
             "offer_of": offer_of,
             "written": lambda file: moment(file.modified / 1e9),
@@ -79,15 +81,15 @@ def _pipelines_part(desk: Desk, item: Item) -> tuple[str, dict[str, Any]]:
             "changes": export.first_rows(CHANGES),
             "reports": {name: file for name, file in reports.items() if file.exists()},
         }
-    if text := flagged_text(desk, item):
-        return "flagged.html", {"text": text}
+    if flag := flag_of(desk, item):
+        return "flagged.html", {"flag": flag}
     return "item.html", {}
 
 
 @router.get("/item.{form}")
 def send_item(desk: TheDesk, form: Format, id: str) -> Response:
     item = desk.item(id)
-    history = desk.ledger.history(item.id)
+    history = whole_history(desk.ledger, item)
     if form == "csv":
         return download("history", form, views.EVENT_COLUMNS, map(views.flat_event, history))
     record = views.detailed(desk.ledger, item, history, desk.components)

@@ -10,20 +10,22 @@ from fastapi import APIRouter, Depends, Form, Request, Response
 from flows.desk.acting import Text, Texts, TheAct
 from flows.desk.counting import QUICK_SECONDS
 from flows.desk.desk import Desk, TheDesk
+from flows.desk.jobs import summary_of
 from flows.desk.pages.review import ROWS_A_PAGE, ticked
 from flows.desk.rendering import Format, download, page
 from flows.newspapers.deciding import repackage_issues
 from flows.runtime.folders import save_holds
-from tasks.common.errors import UsageError
+from tasks.common.errors import Fault, StackroomError, UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import plural, printable
 from tasks.items import views
 from tasks.items.ledger import interventions, monitor
 from tasks.items.ledger.attention import Cause
 from tasks.items.ledger.conditions import State
-from tasks.items.ledger.history import Agent
+from tasks.items.ledger.history import Agent, read_items
 from tasks.items.ledger.interventions import Changed, Intervention
 from tasks.items.model import LONGEST_ID, checked_name
+from tasks.items.shown import ChangedSinceShownError, item_digest, locked_digests
 from tasks.newspapers.issues import awaiting_a_verdict
 
 MOST_CHANGED = 2000
@@ -42,8 +44,10 @@ class Filters:
     code: str = ""
 
     def selection(self, desk: Desk, after: str = "") -> monitor.Selection:
+        search = printable(self.search.strip())[:LONGEST_ID]
         return monitor.Selection(
-            search=printable(self.search.strip())[:LONGEST_ID],
+            search=search,
+            found_by_title=desk.titles.find(search),
             types=[checked_name(self.type)] if self.type else [],
             state=self.state or None,
             components=desk.components,
@@ -75,17 +79,19 @@ def send_components(desk: TheDesk, form: Format) -> Response:
 @router.get("/items")
 def show_items(request: Request, desk: TheDesk, filters: TheFilters, after: str = "") -> Response:
     selection, census = filters.selection(desk, after), desk.counting.current()
-    if census:
+    if census and not selection.found_by_title:
         ids = census.first(desk.database, selection, ROWS_A_PAGE + 1)
     else:
         ids = next(monitor.select_ids(desk.database, selection, ROWS_A_PAGE + 1), [])
-    is_from_a_count = census and census.seconds >= QUICK_SECONDS and census.group_for(selection)
+    is_slow = census and census.seconds >= QUICK_SECONDS and not selection.found_by_title
+    is_from_a_count = census and is_slow and census.group_for(selection)
+    # Before the rows, so that no digest is of a later state than its row shows.
+    items = desk.ledger.items(ids[:ROWS_A_PAGE])
     return page(
         request,
         "items.html",
-        records=[
-            views.flat(one) for one in views.records_of(desk.ledger, ids[:ROWS_A_PAGE], desk.components)
-        ],
+        records=[views.flat(one) for one in views.records_of(desk.ledger, sorted(items), desk.components)],
+        items=items,
         filters={name: value for name, value in asdict(filters).items() if value},
         census=census,
         is_from_a_count=is_from_a_count,
@@ -110,9 +116,9 @@ def change_items(
     id: Texts = None,
     everything: Annotated[bool, Form()] = False,
     start: Text = "",
-    shown: Annotated[str, Form()] = "",
+    previewed: Annotated[str, Form()] = "",
 ) -> Response:
-    """Several Items are changed only after a preview, and then only those that it has `shown`."""
+    """Several Items are changed only after a preview, and then only those that it listed."""
     act.must_be_signed()
     desk, start = act.desk, start or filters.component or filters.event
     if everything:
@@ -123,7 +129,7 @@ def change_items(
             )
         )
     else:
-        ids = [printable(item) for item in shown.splitlines() or ticked(id)]
+        ids = [printable(item) for item in previewed.splitlines() or ticked(id)]
     if len(ids) > MOST_CHANGED:
         raise UsageError(
             f"That is over {MOST_CHANGED:,} Items.", f"Narrow the list, or use `stackroom items {verb}`."
@@ -134,19 +140,34 @@ def change_items(
         else partial(interventions.set_held, held=verb == "hold")
     )
 
-    def apply(preview: bool) -> Changed:
-        with desk.database.reading() if preview else desk.database.writing() as transaction:
-            return action(transaction, ids, Intervention(Agent(act.by), act.reason, preview))
+    agent, shown = Agent(act.by), set(act.shown.split())
 
-    if (everything or len(ids) > 1) and not shown:
-        return page(act.request, "preview.html", act=act, verb=verb, start=start, changed=apply(preview=True))
+    if (everything or len(ids) > 1) and not previewed:
+        with desk.database.reading() as transaction:
+            items = read_items(transaction, ids)
+            changed = action(transaction, list(items), Intervention(agent, act.reason, preview=True))
+        # "All that match" are first shown by the preview. Those that were ticked were shown by their list.
+        digests = [item_digest(items[item]) for item in changed] if everything else sorted(shown)
+        values = {"verb": verb, "start": start, "changed": changed, "items": items, "digests": digests}
+        return page(act.request, "preview.html", 200, act=act, **values)
 
     def work() -> Summary:
-        changed = apply(preview=False)
+        with desk.database.writing() as transaction:
+            digests = locked_digests(transaction, ids)
+            seen = [item for item in ids if digests[item] in shown]
+            if not seen:
+                raise ChangedSinceShownError(ids[0] if len(ids) == 1 else "Each of those Items")
+            changed = action(transaction, seen, Intervention(agent, act.reason))
         summary = _summary(verb, changed)
+        for item in sorted(set(ids) - set(seen)):
+            summary.fail(item, Fault.of(ChangedSinceShownError(item)))
         save_holds(desk.ledger, desk.locate, summary)
         if cases := awaiting_a_verdict(desk.ledger.items(changed).values()):
-            summary.absorb(act.flow(repackage_issues, items=cases)())
+            # The change above stands whatever happens here, so its page must still say so.
+            try:
+                summary.absorb(summary_of(act.flow(repackage_issues, items=cases)))
+            except StackroomError as error:
+                summary.fail("Packaging again", Fault.of(error))
         return summary
 
     return act.do(work)
@@ -156,4 +177,4 @@ def _summary(verb: str, changed: Changed) -> Summary:
     note = f"{plural(len(changed), 'Item')} {_DONE[verb]}."
     if verb == "restart":
         note += " The next run takes that up." if changed else " Nothing has failed or has that event."
-    return Summary(f"items-{verb}", notes=[note])
+    return Summary(f"items-{verb}", counts={"items": len(changed)}, notes=[note])

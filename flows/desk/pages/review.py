@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 
 from flows.desk.acting import Text, Texts, TheAct
 from flows.desk.desk import Desk, TheDesk
+from flows.desk.groups import rows_of
 from flows.desk.rendering import page
 from flows.newspapers.deciding import decide_issues, repackage_issues, undo_decision
-from flows.newspapers.requests import MOST_ISSUES
 from tasks.common.errors import UsageError
 from tasks.common.text import printable
 from tasks.items.ledger import attention, monitor
@@ -20,6 +20,10 @@ from tasks.newspapers import issues, unsorted
 from tasks.newspapers.questions import FOR_A_GROUP
 
 ROWS_A_PAGE = 50
+# Each is a field of the form, and Starlette takes a thousand.
+MOST_ROWS = 500
+
+Size = Annotated[int, Query(ge=1, le=MOST_ROWS)]
 
 router = APIRouter()
 
@@ -44,20 +48,24 @@ def failed_for(desk: Desk, cause: Cause, after: str = "", most: int = ROWS_A_PAG
 
 
 @router.get("/review")
-def show_group(request: Request, desk: TheDesk, event: str, code: str = "", after: str = "") -> Response:
+def show_group(
+    request: Request, desk: TheDesk, event: str, code: str = "", after: str = "", rows: Size = ROWS_A_PAGE
+) -> Response:
     cause = Cause(printable(event), printable(code))
     with desk.database.reading() as transaction:
         total = attention.causes(transaction, cause.event).get(cause, 0)
-    rows = failed_for(desk, cause, printable(after), ROWS_A_PAGE + 1)
+    failed = failed_for(desk, cause, printable(after), rows + 1)
     is_newspapers = event in (issues.PACKAGED, unsorted.SORTED)
     return page(
         request,
         "review.html",
         cause=cause,
         total=total,
-        rows=rows[:ROWS_A_PAGE],
+        rows=rows_of(desk, failed[:rows]),
+        size=None if rows == ROWS_A_PAGE else rows,
+        most=MOST_ROWS,
         after=after,
-        next_after=rows[ROWS_A_PAGE - 1].item.id if len(rows) > ROWS_A_PAGE else None,
+        next_after=failed[rows - 1].item.id if len(failed) > rows else None,
         is_newspapers=is_newspapers,
         is_a_component=event in desk.registry.components,
         kinds=FOR_A_GROUP.get(code, ()) if is_newspapers else (),
@@ -75,8 +83,6 @@ def decide(
     act: TheAct,
     answer: Text,
     id: Texts = None,
-    everything: Annotated[bool, Form()] = False,
-    event: Text = issues.PACKAGED,
     cause: Text = "",
     file: Text = "",
     name: Text = "",
@@ -90,12 +96,9 @@ def decide(
     kind, _, offer = answer.partition(" ")
     given = {"offer": offer, "cause": cause, "file": file, "name": name, "mmsid": mmsid, "title": title}
     fields = {key: value for key, value in (given | {"access": access}).items() if value}
-    if everything:
-        group = monitor.Selection(cause=Cause(printable(event), printable(cause)))
-        id = next(monitor.select_ids(act.desk.database, group, MOST_ISSUES), [])
-    return act.do(
-        act.flow(decide_issues, kind=kind, items=ticked(id), magazine=magazine, **act.signature, **fields)
-    )
+    ids = ticked(id)
+    work = act.flow(decide_issues, kind=kind, items=ids, magazine=magazine, **act.signature, **fields)
+    return act.do(work, ids if cause or ids[1:] else ())
 
 
 @router.post("/undo")
@@ -106,4 +109,5 @@ def undo(act: TheAct, id: Text, number: Annotated[int, Form()]) -> Response:
 
 @router.post("/repackage")
 def repackage(act: TheAct, id: Texts = None) -> Response:
-    return act.do(act.flow(repackage_issues, items=ticked(id)))
+    ids = ticked(id)
+    return act.do(act.flow(repackage_issues, items=ids), ids if ids[1:] else ())

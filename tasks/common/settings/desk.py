@@ -19,6 +19,9 @@ class DeskSettings(Section):
     port: int = Field(default=8040, ge=0, le=65_535)
     names: Names = []
     passwords: dict[str, Annotated[SecretStr, Field(min_length=_SHORTEST_PASSWORD)]] = {}
+    session_hours: float = Field(default=8, gt=0, le=24 * 366)
+    readers: Names = []
     user_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]+$")
     proxies: Annotated[Names, AfterValidator(_networks)] = []
+    sign_out_url: str | None = Field(default=None, pattern=r"^(https?://|/)[^\s@]+$")
     prefect_url: str | None = Field(default=None, pattern=r"^https?://[^\s@]+$")
