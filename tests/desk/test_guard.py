@@ -10,6 +10,7 @@ from tasks.common.storage import locate
 from tasks.common.text import digest
 from tasks.items.ledger import open_ledger
 from tests.support.commands import stackroom
+from tests.support.desk import FORMS
 from tests.support.library import DAY, page, pages, pdf, sips
 
 ISSUE = f"newspapers/{DAY}/HBU"
@@ -63,7 +64,7 @@ def test_it_answers_only_to_its_own_names(visit, monkeypatch):
 def test_passwords_say_who_decided_and_guessing_is_slowed(gap, visit, monkeypatch):
     monkeypatch.setenv("STACKROOM_DESK__PASSWORDS__MERE", PASSWORD)
     desk = visit()
-    for path in ("/", "/metrics", "/items.csv", "/static/desk.css", f"/item?id={ISSUE}"):
+    for path in ("/", "/metrics", "/items.csv", f"/item?id={ISSUE}"):
         assert desk.get(path).status_code == 401
     assert desk.get("/", auth=("nobody", "")).status_code == 401
     desk.auth = ("Mere", PASSWORD)
@@ -88,17 +89,8 @@ def test_a_user_header_counts_only_from_the_proxy(gap, visit, monkeypatch, proxi
 
 def test_no_form_is_taken_without_its_token_or_from_another_site(gap, visit):
     desk = visit()
-    paths = [
-        "/decide",
-        "/undo",
-        "/repackage",
-        "/items/change",
-        "/builder/retry",
-        "/builder/clear",
-        "/exports/allow",
-    ]
     form = {"id": ISSUE, "answer": "accept-gap", "by": "Ana", "reason": "x"}
-    assert {desk.post(path, data=form).status_code for path in paths} == {403}
+    assert {desk.post(path, data=form).status_code for path in FORMS} == {403}
     desk.submit("/decide", 403, token="guessed", **form)
     desk.headers["Origin"] = "http://127.0.0.1:1"
     desk.submit("/decide", 403, **form)

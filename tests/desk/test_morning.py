@@ -119,3 +119,35 @@ def test_a_group_is_put_on_hold_after_a_preview(library, browser, address):
     last = items("show", "newspapers/20210301/HBU")["history"][-1]
     assert (last["name"], last["agent"], last["report"]) == ("held", "Ana", {"note": "Asked the publisher"})
     assert list(waiting()) == ["newspapers/20210302/HBU"]
+
+
+def test_signing_in_and_settling_a_group_on_a_phone_with_large_text(library, browser, visit, monkeypatch):
+    monkeypatch.setenv("STACKROOM_DESK__PASSWORDS__MERE", "correct horse battery")
+    library.deliver([*pages(1, 2, 30), *pages(1, 3, day="20210306"), "page  two.pdf"])
+    library.run()
+    page, address = browser.new_page(viewport={"width": 360, "height": 740}), str(visit().base_url)
+    page.context.new_cdp_session(page).send("Page.setFontSizes", {"fontSizes": {"standard": 32}})
+
+    def fits():
+        return page.evaluate(
+            "[document.documentElement.scrollWidth, getComputedStyle(document.body).fontSize]"
+        )
+
+    page.goto(address)
+    assert fits() == [360, "32px"]
+    page.get_by_label("Name").fill("Mere")
+    page.get_by_label("Password").fill("correct horse battery")
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("link", name="2 issues: missing pages").click()
+    expect(page.get_by_role("checkbox", name="5 March")).not_to_be_checked()
+    page.get_by_label("Why").fill("Never printed")
+    page.get_by_role("button", name="Accept the gap").click()
+    expect(page.get_by_role("status")).to_contain_text("1 of 1 issue reached ready")
+    assert fits() == [360, "32px"]
+    for path in ("/", "/builder", "/exports", "/components", "/items", "/item?id=newspapers/20210305/HBU"):
+        page.goto(address + path)
+        assert fits() == [360, "32px"], path
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("status")).to_have_text("You are signed out.")
+    page.goto(address + "/items.csv")
+    expect(page.get_by_role("heading")).to_have_text("Sign in")

@@ -14,7 +14,7 @@ from tasks.newspapers.arrivals import late_titles
 from tasks.newspapers.names import Unit, compact
 from tests.support import items
 from tests.support.builder import ONE, Shelf, tiff
-from tests.support.desk import words
+from tests.support.desk import digests, words
 from tests.support.library import BUGLE, DAY, Library, page, pages, pdf, put, sips
 from tests.support.servers import wait_until
 from tests.support.specimens import Collection, specimen
@@ -58,7 +58,10 @@ def test_a_group_is_settled_with_one_form(ledger, library, visit):
     assert "Expected page 2" in desk.follow(front, "missing pages").text
     assert "no end-of-file mark" in desk.read("/item", id=ISSUE)
     desk.submit("/items/change", verb="hold", id="newspapers/20210303/HBU")
-    said = desk.submit("/decide", answer="page-unavailable", everything=True, cause="MISSING_SEQUENCE_FILES")
+    listed = desk.page("/review", event="packaged", code="MISSING_SEQUENCE_FILES")
+    form = {"id": listed.xpath("//input[@checked]/@value"), "shown": digests(listed)}
+    said = desk.submit("/decide", answer="page-unavailable", cause="MISSING_SEQUENCE_FILES", **form)
+    assert "2 of 2 issues reached ready" in said
     assert (said.count("Ready for Rosetta"), len(sips(library.ready))) == (2, 2)
     assert ("1 thing needs a person" in said, "1 Item on hold" in said) == (True, True)
 
@@ -92,8 +95,8 @@ def test_a_decision_is_recorded_once_and_waits_for_a_run_to_end(library, visit, 
     library.deliver(pages(1, 3))
     library.run()
     desk = visit()
-    desk.get("/")
     form = {
+        "shown": digests(desk.page("/item", id=ISSUE)),
         "token": desk.cookies["stackroom_token"],
         "id": ISSUE,
         "answer": "accept-gap",
@@ -106,6 +109,7 @@ def test_a_decision_is_recorded_once_and_waits_for_a_run_to_end(library, visit, 
         assert ("Working on it" in waiting[0].text, sips(library.ready)) == (True, {})
     wait_until(lambda: not any("Working on it" in desk.get(one.url).text for one in waiting))
     assert len(sips(library.ready)[BUGLE].state["decisions"]) == 1
+    assert sum("already decided" in desk.get(one.url).text for one in waiting) == 2
 
 
 def test_the_front_page_says_that_the_spreadsheet_stops_every_run(library, visit):
@@ -254,7 +258,8 @@ def test_the_monitor_counts_pages_explains_and_restarts(ledger, visit, monkeypat
 
     preview = desk.submit("/items/change?component=step&state=failed", verb="restart", everything=True)
     assert ("Restart 3 Items?" in preview, "3 Items: step failed" in desk.read("/")) == (True, True)
-    assert "2 Items restarted" in desk.submit("/items/change", verb="restart", shown="\r\n".join(ids[10:12]))
+    form = {"previewed": "\r\n".join(ids[10:12]), "shown": digests(desk.result)}
+    assert "2 Items restarted" in desk.submit("/items/change", verb="restart", **form)
     assert "1 Item: step failed" in desk.read("/")
     assert [event.agent for event in ledger.history(ids[10])][-1] == "Ana"
 

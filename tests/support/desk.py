@@ -5,6 +5,10 @@ import time
 import httpx
 from lxml import html
 
+from flows.desk.server import PARTS
+
+FORMS = sorted(route.path for part in PARTS for route in part.router.routes if route.methods - {"GET"})
+
 
 class Visitor(httpx.Client):
     def __init__(self, address, **options):
@@ -23,15 +27,37 @@ class Visitor(httpx.Client):
         return self.get(link.get("href"))
 
     def submit(self, path, status=200, **fields):
-        """Returns the words of the page that it leads to, once the work is done."""
+        """Returns the words of the page that it leads to, once the work is done.
+
+        Unless `shown` is given, the visitor has just looked at what the form is about.
+        """
         self.get("/components")
         form = {"token": self.cookies["stackroom_token"], "by": "Ana", "reason": "So it is"} | fields
+        if "shown" not in form:
+            form["shown"] = self._shown_now(path, form)
         response = self.post(path, data=form)
         while "Working on it" in response.text:
             time.sleep(1)
             response = self.get(response.url)
         assert response.status_code == status, response.text
-        return words(html.fromstring(response.text))
+        self.result = html.fromstring(response.text)
+        return words(self.result)
+
+    def _shown_now(self, path, form):
+        if "id" not in form:
+            return digests(self.page("/builder" if path.startswith("/builder") else "/items"))
+        ids = [form["id"]] if isinstance(form["id"], str) else form["id"]
+        return " ".join(digests(self.page("/item", id=item)) for item in ids)
+
+    def sign_in(self, name, password, **fields):
+        self.get("/sign-in")
+        form = {"token": self.cookies["stackroom_token"], "name": name, "password": password}
+        return self.post("/sign-in", data=form | fields)
+
+
+def digests(page):
+    """What the forms of a page say that it showed."""
+    return " ".join(page.xpath("//input[@name='shown']/@value"))
 
 
 def words(element):
