@@ -48,6 +48,9 @@ def dates(first: str = "", last: str = "", required: bool = False) -> options.De
 
 
 up_to_today = dates("  [default: 2015-01-01]", "  [default: today]")
+paused = click.option(
+    "--rosetta-is-paused", is_flag=True, help="Rosetta reads nothing now, so a SIP may be taken back."
+)
 transfer = together(up_to_today, move, options.settle, create, options.dry_run, options.runtime)
 
 
@@ -82,7 +85,7 @@ def sort(**flags: Any) -> int:
 
 
 @newspapers.command()
-@together(sorted_root, ready, review, filed, titles, processing, transfer)
+@together(sorted_root, ready, review, filed, titles, processing, paused, transfer)
 def package(**flags: Any) -> int:
     """Make the sorted issues into SIPs, ready or for review."""
     return perform("newspapers:package_issues", **flags)
@@ -112,7 +115,7 @@ def show_review(item: str | None, as_json: bool) -> None:
     click.option("--name", metavar="NAME", help="For rename: the right name."),
     click.option("--mmsid", help="For set-title: the catalogue record."),
     click.option("--title", help="For set-title: the paper's name."),
-    click.option("--access", help="For set-title: the access policy.  [default: the row's, or 200]"),
+    click.option("--access", help="For set-title: the access policy.  [default: the row's]"),
     click.option("--magazine/--newspaper", default=None, help="For set-title: the kind of SIP."),
     click.option(
         "--digest",
@@ -121,20 +124,21 @@ def show_review(item: str | None, as_json: bool) -> None:
         metavar="DIGEST",
         help="What `review` printed for the issue; if that has changed, nothing is decided. One for each.",
     ),
+    paused,
     signed,
 )
 def decide(shown: tuple[str, ...], **flags: Any) -> int:
     """Settle issues in review, and rebuild them. An ID is like newspapers/20210305/DOM.
 
     \b
-    DECISION is accept-gap, accept-pdf, choose-version, page-unavailable,
+    DECISION is accept, accept-gap, accept-pdf, choose-version, page-unavailable,
     rename, leave-out, set-title, approve or replace-sip.
     """
     return perform("newspapers:decide_issues", shown=list(shown) or None, **flags)
 
 
 @newspapers.command()
-@together(click.argument("item", metavar="ID"), click.argument("number", type=int), signed)
+@together(click.argument("item", metavar="ID"), click.argument("number", type=int), paused, signed)
 def undo(**flags: Any) -> int:
     """Undo the decision with this number, and rebuild the issue."""
     return perform("newspapers:undo_decision", **flags)

@@ -17,8 +17,6 @@ from tasks.newspapers.far_pages import far_pages
 from tasks.newspapers.records import Records
 from tasks.newspapers.shown import holding, recorded_digest, recorded_findings
 
-_STRAY_PAGE = "STRAY_PAGE"
-
 
 class Row(NamedTuple):
     """One Item in a list. A row with a `warning` starts unticked."""
@@ -55,7 +53,7 @@ def _records_of(desk: Desk, collection: str) -> Records | None:
 def _warning(item: Item, event: Event, found: Sequence[Finding], records: Records | None) -> str:
     if len(found) == MOST_FINDINGS < event.report["total"]:
         return "It has too many findings to list here, so decide on its own page."
-    if any(one.code == _STRAY_PAGE for one in found):
+    if any(one.code == findings.STRAY_PAGE.code for one in found):
         return "A stray page seems to belong to it."
     gaps = " ".join(one.message for one in found if one.code == findings.MISSING_SEQUENCE_FILES.code)
     if not (gaps and (unit := issues.unit_of(item))):

@@ -61,10 +61,14 @@ class Recipe:
             )
         return cls(item.id.partition("/")[0], **{name: tuple(names) for name, names in flags.items()})
 
-    def packaging(self, run: Run, units: Sequence[Unit], dry_run: bool) -> Packaging:
+    def packaging(
+        self, run: Run, units: Sequence[Unit], dry_run: bool, rosetta_is_paused: bool = False
+    ) -> Packaging:
+        """A dry run shows the issue as its decisions leave it, whether or not Rosetta is paused."""
         run = self.in_its_folders(run)
         days = sorted(unit.day for unit in units) or [date.today()]
         flags: dict[str, Any] = {"types": self.types, "rules": self.rules, "options": self.options}
+        flags["rosetta_is_paused"] = rosetta_is_paused or dry_run
         request = PackageRequest(first_day=days[0], last_day=days[-1], dry_run=dry_run, create=False, **flags)
         order = order_for(run, request, settle=0, sorts=False)
         return Packaging(run, request, order, inputs.checked_titles(run, request))

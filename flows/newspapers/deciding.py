@@ -1,7 +1,7 @@
 """Decisions about issues in review. The event comes first, so that any later run carries it out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from flows.newspapers.cases import Case, Cases, Recipe, issues_concerned, open_case
 from flows.newspapers.history import History
@@ -22,10 +22,12 @@ from tasks.newspapers import findings, issues, layout, unsorted
 from tasks.newspapers.answers import Asked, answers, title_cells
 from tasks.newspapers.decisions import DECIDED, UNDONE, Decided, Decision, Kind, read_decisions
 from tasks.newspapers.issues import Issues
+from tasks.newspapers.jobs import SUPPLEMENT
 from tasks.newspapers.names import Unit
-from tasks.newspapers.packaging.recall import beyond_recall
+from tasks.newspapers.packaging.recall import beyond_recall, must_be_free, resting_on
 from tasks.newspapers.questions import FOR_A_GROUP
 from tasks.newspapers.routing import Router
+from tasks.newspapers.sheet.identifiers import access_doubt
 from tasks.newspapers.shown import recorded_digest
 
 ToRebuild = dict[Recipe, set[Unit]]
@@ -51,7 +53,7 @@ def decide_issues(request: DecideRequest) -> Summary:
                 if len(ids) == 1 and not request.everything:
                     raise
                 run.summary.fail(item, Fault.of(error))
-        _rebuild(run, rebuild)
+        _rebuild(run, rebuild, request.rosetta_is_paused)
     return run.summary
 
 
@@ -71,6 +73,8 @@ def _chosen(run: Run, request: DecideRequest) -> list[str]:
     ids = list(dict.fromkeys(ids))
     if (request.everything or len(ids) > 1) and not codes:
         raise UsageError(f"{request.kind} is about one file.", "Give one issue, and --file.")
+    if request.kind is Kind.ACCEPT and (request.everything or len(ids) > 1) and not request.cause:
+        raise UsageError("accept settles findings of many kinds.", "For a group, name one with --cause.")
     if request.kind is Kind.SET_TITLE and len({item.rpartition("/")[2] for item in ids}) > 1:
         raise UsageError("These issues have different title codes.", "Set the title for one code at a time.")
     return ids
@@ -102,12 +106,27 @@ def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> D
     # A decision that stands has itself changed the digest, and the same command must still finish its work.
     if new:
         check_shown(request.shown, item.id, case.digest)
+    if case.plan:
+        replaced = {name for decision in new for name in decision.sips}
+        paths = (path for path in case.plan.found.untouched if path.partition("/")[2] in replaced)
+        must_be_free(order, paths, request.rosetta_is_paused)
+    if cells and new and "Access" not in cells and not _row_has_access(case):
+        raise UsageError(
+            "No row gives this issue an access policy.", "Give one, such as 200, with the title."
+        )
     if new and not request.dry_run:
         new = _record(run, case, new, request)
     run.summary.count(decisions=len(new))
     start = f"{item.id}{' (not recorded)' * request.dry_run}"
     run.summary.notes += [f"{start}: {decision}." for decision in new] or [f"{item.id}: already decided."]
     return Decided([*case.decided.decisions, *new], case.decided.undone)
+
+
+def _row_has_access(case: Case) -> bool:
+    papers = [
+        job for job in (case.plan.found.jobs if case.plan else ()) if job.pages and job.type is not SUPPLEMENT
+    ]
+    return bool(papers) and all(job.row.number and not access_doubt(job.row.access) for job in papers)
 
 
 def _record(run: Run, case: Case, new: Sequence[Decision], request: DecideRequest) -> list[Decision]:
@@ -153,11 +172,9 @@ def undo_decision(request: UndoRequest) -> Summary:
         is_undone_here = False
         if decision in own.decisions:
             _must_be_rebuildable(run, case, units)
-            for name in _taken(case.recipe.packaging(run, list(units), dry_run=True), units, decision):
-                raise UsageError(
-                    f"It is too late to undo this: Rosetta has taken {name}, or someone has changed it.",
-                    "Amend the issue in Rosetta.",
-                )
+            _must_be_recallable(
+                case.recipe.packaging(run, list(units), dry_run=True), units, decision, request
+            )
             is_undone_here = request.dry_run or _record_undoing(run, case.item, decision, request)
         run.summary.count(undone=int(is_undone_here))
         if is_undone_here:
@@ -166,7 +183,7 @@ def undo_decision(request: UndoRequest) -> Summary:
         else:
             run.summary.notes.append(f"{item}: #{request.number} was already undone.")
         # Even then, since an earlier undo may have been stopped before its rebuild.
-        _rebuild(run, {case.recipe: issues_concerned(case.item, own)})
+        _rebuild(run, {case.recipe: issues_concerned(case.item, own)}, request.rosetta_is_paused)
     return run.summary
 
 
@@ -192,10 +209,18 @@ def _must_be_rebuildable(run: Run, case: Case, units: set[Unit]) -> None:
         raise UsageError("Its pages are no longer in the sorted folder.", "Put them back, then undo.")
 
 
-def _taken(packaging: Packaging, units: set[Unit], decision: Decision) -> Iterator[str]:
+def _must_be_recallable(
+    packaging: Packaging, units: set[Unit], decision: Decision, request: UndoRequest
+) -> None:
     packaging.look_around()
-    for unit in units:
-        yield from beyond_recall(packaging.order, unit, packaging.in_ready.get(unit, []), decision)
+    order = packaging.order
+    for unit, in_ready in ((unit, packaging.in_ready.get(unit, [])) for unit in units):
+        for name in beyond_recall(order, unit, in_ready, decision):
+            raise UsageError(
+                f"It is too late to undo this: Rosetta has taken {name}, or someone has changed it.",
+                "Amend the issue in Rosetta.",
+            )
+        must_be_free(order, resting_on(order, in_ready, decision), request.rosetta_is_paused)
 
 
 @flow(name="newspapers-repackage")
@@ -234,8 +259,8 @@ def _issues_of(run: Run, item: Item) -> set[Unit]:
     return issues_concerned(item, read_decisions(run.ledger.history(item.id)))
 
 
-def _rebuild(run: Run, issues_by_recipe: Mapping[Recipe, set[Unit]]) -> None:
+def _rebuild(run: Run, issues_by_recipe: Mapping[Recipe, set[Unit]], rosetta_is_paused: bool = False) -> None:
     if not run.summary.dry_run:
         run.save_decisions()
         for recipe, units in issues_by_recipe.items():
-            recipe.packaging(run, list(units), dry_run=False).package(only=units)
+            recipe.packaging(run, list(units), False, rosetta_is_paused).package(only=units)

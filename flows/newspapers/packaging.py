@@ -136,6 +136,7 @@ def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> 
         settled_before=time.time_ns() - int(settle * 10**9) if settle else None,
         sorted_at=0 if sorts else last_sorted(source),
         watch_seconds=0 if sorts else settings.watch_seconds,
+        rosetta_is_paused=request.rosetta_is_paused,
         move=request.move,
         dry_run=request.dry_run,
     )

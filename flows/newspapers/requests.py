@@ -19,6 +19,7 @@ Sorted = Annotated[str | None, Field(description="The root of the <yyyyMMdd>/<co
 Ready = Annotated[str | None, Field(description="The root that Rosetta takes SIPs from.")]
 Review = Annotated[str | None, Field(description="The root for whatever needs a librarian.")]
 Filed = Annotated[str | None, Field(description="The root that ingested SIPs are filed in.")]
+RosettaIsPaused = Annotated[bool, Field(description="Rosetta reads nothing now, so SIPs may be taken back.")]
 Create = Annotated[bool, Field(description="Create output roots that are missing.")]
 Move = Annotated[bool, Field(description="Delete each source once it has a verified copy.")]
 
@@ -71,6 +72,7 @@ class PackageRequest(_Transfer):
     """Processing rules that override the spreadsheet's."""
     options: list[str] | None = None
     """Processing options that override the spreadsheet's."""
+    rosetta_is_paused: RosettaIsPaused = False
     as_fairfax: bool = False
     """Let pages be copies and MMSIDs be text, as Fairfax does, unless `rules` say otherwise."""
     thumbnail_pages: int = Field(default=8, ge=1)
@@ -149,9 +151,10 @@ class DecideRequest(_Signed):
     title: str | None = Field(default=None, max_length=500)
     """The paper's name."""
     access: str | None = Field(default=None, max_length=100)
-    """Rosetta's access policy, if not the row's or 200."""
+    """Rosetta's access policy, if not the row's."""
     magazine: bool | None = None
     """Whether it is a magazine, if not as the row says."""
+    rosetta_is_paused: RosettaIsPaused = False
 
 
 class UndoRequest(_Signed):
@@ -159,6 +162,7 @@ class UndoRequest(_Signed):
     """The issue, like newspapers/20210305/DOM."""
     number: int
     """The decision's number in its history."""
+    rosetta_is_paused: RosettaIsPaused = False
 
 
 class RepackageRequest(WritingRequest):

@@ -12,6 +12,7 @@ from tasks.newspapers.decisions import Decision, Effects, Kind, Version
 from tasks.newspapers.names import Unit, is_pdf, parse_page_name
 from tasks.newspapers.questions import Question, about_file
 from tasks.newspapers.routing import Router
+from tasks.newspapers.sheet.identifiers import access_doubt, mmsid_doubt
 from tasks.newspapers.sheet.mistakes import mmsid_damage
 
 _LONGEST_NAME = 200
@@ -42,6 +43,8 @@ def title_cells(
         raise UsageError("A title needs both an MMSID and a name, in plain text.", "Give the two.")
     if damage := mmsid_damage(mmsid, suffix) or (not re.fullmatch("[0-9]+", mmsid) and "is not all digits"):
         raise UsageError(f"The MMSID {mmsid} {damage}.", "Copy it again from the catalogue.")
+    if doubt := mmsid_doubt(mmsid) or (access and access_doubt(access)):
+        raise UsageError(f"That title has {doubt}.", "Copy it again from the catalogue, or from Rosetta.")
     kind = {} if magazine is None else {"Magazine": str(int(magazine))}
     return {"MMSID": mmsid, "title_parent": title, **kind, **({"Access": access} if access else {})}
 

@@ -189,6 +189,11 @@ REVIEW_FOLDER_KEPT = FindingKind(
     "An outdated review folder was kept, because someone edited it or another tool made it.",
     "Delete it once you have taken what you need. Do not ingest both it and its successor.",
 )
+NOT_TAKEN_BACK = FindingKind(
+    "NOT_TAKEN_BACK",
+    "A SIP that a decision takes back is still in ready, since Rosetta may be reading it.",
+    "Pause Rosetta's submission job, then run `stackroom newspapers package --rosetta-is-paused`.",
+)
 UNMARKED_IN_READY = FindingKind(
     "UNMARKED_IN_READY",
     "A folder that someone put in ready has no ready-for-ingestion-FOLDER-COMPLETED file.",

@@ -133,6 +133,8 @@ def _ask(
 def _ways_past(problem: Problem, job: Job, effects: Effects) -> Iterator[Decision]:
     if problem.kind is findings.BAD_CATALOGUE_RECORD and job.type is not SUPPLEMENT:
         yield Decision(Kind.SET_TITLE)
+        if not (job.row.mmsid and job.row.access):
+            return
     yield effects.bound(Decision(Kind.ACCEPT, problem=problem.digest, finding=problem.message))
 
 

@@ -4,12 +4,13 @@ from tests.support.commands import stackroom
 from tests.support.library import DAY, page
 
 ISSUE = f"newspapers/{DAY}/HBU"
-TITLE = ("--mmsid", "9910000000092836", "--title", "Zed & Co")
+TITLE = ("--mmsid", "9910000000092836", "--title", "Zed & Co", "--access=200")
+PAUSED = "--rosetta-is-paused"
 SECOND = page(2).replace(".pdf", "-DUPLICATE-0.pdf")
 
 
 def decide(kind, *more, item=ISSUE, status=0):
-    ids = [item] if item else []
+    ids, more = [item] if item else [], [*more, *[PAUSED] * (kind == "replace-sip")]
     return stackroom(
         "newspapers", "decide", kind, *ids, "--reason=So it is", "--by=Ana", *more, status=status
     )
@@ -25,7 +26,7 @@ def states(item=ISSUE):
 
 def undo(item=ISSUE, status=0):
     number = next(one["number"] for one in review(item)["decisions"] if one["state"] == "stands")
-    return stackroom("newspapers", "undo", item, number, "--reason=A slip", status=status)
+    return stackroom("newspapers", "undo", item, number, "--reason=A slip", PAUSED, status=status)
 
 
 def waiting():

@@ -90,6 +90,7 @@ def decide(
     title: Text = "",
     access: Text = "",
     magazine: Annotated[bool | None, Form()] = None,
+    rosetta_is_paused: Annotated[bool, Form()] = False,
 ) -> Response:
     """`answer` is a kind of decision, and after a space the mark of the one that was offered."""
     act.must_be_signed()
@@ -97,14 +98,19 @@ def decide(
     given = {"offer": offer, "cause": cause, "file": file, "name": name, "mmsid": mmsid, "title": title}
     fields = {key: value for key, value in (given | {"access": access}).items() if value}
     ids = ticked(id)
-    work = act.flow(decide_issues, kind=kind, items=ids, magazine=magazine, **act.signature, **fields)
+    ticks = {"magazine": magazine, "rosetta_is_paused": rosetta_is_paused}
+    work = act.flow(decide_issues, kind=kind, items=ids, **ticks, **act.signature, **fields)
     return act.do(work, ids if cause or ids[1:] else ())
 
 
 @router.post("/undo")
-def undo(act: TheAct, id: Text, number: Annotated[int, Form()]) -> Response:
+def undo(
+    act: TheAct, id: Text, number: Annotated[int, Form()], rosetta_is_paused: Annotated[bool, Form()] = False
+) -> Response:
     act.must_be_signed()
-    return act.do(act.flow(undo_decision, item=id, number=number, **act.signature))
+    return act.do(
+        act.flow(undo_decision, item=id, number=number, rosetta_is_paused=rosetta_is_paused, **act.signature)
+    )
 
 
 @router.post("/repackage")

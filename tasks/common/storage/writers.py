@@ -1,4 +1,4 @@
-"""Finds out whether a program has a file open for writing, as an upload that is under way has."""
+"""Finds out whether a program has a file open: for writing, as an upload has, or at all."""
 
 import fcntl
 import os
@@ -39,12 +39,24 @@ def writers_of(file: Location) -> Writers:
     return Writers.SOME if (status.st_dev, status.st_ino) in _open_for_writing() else Writers.UNKNOWN
 
 
-def _ask_for_a_lease(descriptor: int) -> Writers | None:
-    """Linux refuses a read lease while the file has a writer. Only its owner, or root, may ask."""
+def is_seen_open(file: Location) -> bool:
+    """Whether a program on this host has a file open in any way. False also if that cannot be told."""
+    if not isinstance(file, LocalLocation):
+        return False
+    with open(file.path, "rb") as opened:
+        is_local = _is_local(os.fstat(opened.fileno()).st_dev, file)
+        return is_local and _ask_for_a_lease(opened.fileno(), fcntl.F_WRLCK) is Writers.SOME
+
+
+def _ask_for_a_lease(descriptor: int, lease: int = fcntl.F_RDLCK) -> Writers | None:
+    """Linux refuses a read lease while the file has a writer, and a write lease while it has a reader too.
+
+    Only its owner, or root, may ask.
+    """
     try:
         # A writer that comes now is announced by a signal, and the usual SIGIO would end this process.
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, lease)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
     except BlockingIOError:
         return Writers.SOME

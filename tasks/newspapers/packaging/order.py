@@ -43,6 +43,7 @@ class PackagingOrder:
     settled_before: int | None
     sorted_at: int
     watch_seconds: float
+    rosetta_is_paused: bool
     move: bool
     dry_run: bool
 

@@ -1,8 +1,14 @@
-"""Taking a SIP back from ready, when someone replaces it or undoes a decision that it rests on."""
+"""Taking a SIP back from ready, when someone replaces it or undoes a decision that it rests on.
 
-from collections.abc import Iterator, Sequence
+Rosetta may read a SIP, from another host, with no sign of that until it leaves `done`. So nothing is taken
+back unless someone says that its submission job is paused.
+"""
 
+from collections.abc import Iterable, Iterator, Sequence
+
+from tasks.common.errors import UsageError
 from tasks.common.storage import Entry, Location, locate
+from tasks.common.storage.writers import is_seen_open
 from tasks.newspapers.decisions import Decision, Effects
 from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.existing import OldFolder
@@ -23,6 +29,23 @@ def recalled(ready: Location, path: str, undone: Sequence[Decision], effects: Ef
     old = OldFolder.read(ready, path)
     is_unwanted = any(map(old.rests_on, undone)) or (replacement and not old.rests_on(replacement))
     return old if is_unwanted and old.finished and not old.must_be_kept else None
+
+
+def must_be_free(order: PackagingOrder, paths: Iterable[str], rosetta_is_paused: bool) -> None:
+    """Raises UsageError unless these SIPs may leave the ready folder now."""
+    for folder in (order.ready.root / path for path in paths):
+        if not rosetta_is_paused:
+            raise UsageError(
+                f"This takes {folder.name} out of the ready folder, and Rosetta may be reading it.",
+                "Pause Rosetta's submission job and let it finish what it has begun. Then tick the box "
+                "that says so, or give --rosetta-is-paused.",
+            )
+        if any(is_seen_open(file.location) for file in folder.walk()):
+            raise UsageError(f"A program is reading {folder.name}.", "Try again once it has finished.")
+
+
+def resting_on(order: PackagingOrder, in_ready: Sequence[str], decision: Decision) -> list[str]:
+    return [path for path in in_ready if OldFolder.read(order.ready.root, path).rests_on(decision)]
 
 
 def beyond_recall(

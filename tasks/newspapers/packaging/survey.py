@@ -136,6 +136,8 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
     if found.earlier and (was_cleared or not (found.files or assignment.decided.undone)):
         return UnitRecord()
     _recall(order, found)
+    if found.recalled and not order.rosetta_is_paused:
+        return UnitRecord(findings=[findings.NOT_TAKEN_BACK.about(old.path) for old in found.recalled])
     if found.earlier and not (found.files or found.recalled):
         return UnitRecord()
     if found.pages or found.unrecognised or not assignment.decided:
