@@ -144,7 +144,8 @@ class _Poll:
             if found.waiting:
                 self._summary.notes.append(
                     f"{plural(len(found.waiting), 'package')} in {folder.inbound} may still be arriving."
-                    f" A poll takes what has not changed for {settle:g} seconds; --settle 0 takes it at once."
+                    f" A poll takes what no program has open, once it has not changed for {settle:g} seconds"
+                    " (--settle)."
                 )
             claimed += intake.in_processing(folder)
         for place, fault in self._half_moved.items():

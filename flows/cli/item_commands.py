@@ -165,7 +165,8 @@ def _save(ledger: Ledger, summary: Summary) -> None:
     from flows.runtime.credentials import locator
     from flows.runtime.folders import save_holds
 
-    save_holds(ledger, locator(load_settings()), summary)
+    settings = load_settings()
+    save_holds(ledger, locator(settings), settings, summary)
 
 
 def _cases_among(ledger: Ledger, ids: Sequence[str]) -> list[str]:

@@ -12,12 +12,19 @@ from tasks.common.summary import Summary
 from tasks.exports.folders import ExportFolder
 from tasks.items import findings
 from tasks.items.folders.checking import State
+from tasks.items.folders.decision_log import Log
 from tasks.items.folders.known import KnownFolders
+from tasks.items.folders.owner import Owner
 from tasks.items.folders.replaying import replay_events
+from tasks.items.ledger import interventions, monitor
+from tasks.items.model import SUCCESS
 from tasks.newspapers.folders import Collection
+from tasks.newspapers.issues import FILED, PACKAGED
 
+_FLAGGED = ("sorted", "ready", "review", "filed")
 # Whoever changes a collection or a library holds one of these.
-_LOCKED = ("sorted", "ready", "review", "filed", "resources")
+_LOCKED = (*_FLAGGED, "resources")
+_WHY = "The ledger was rebuilt without all of its decisions, so a hold on this may have been lost."
 _NOT_IN_THE_FOLDERS = (
     "The folders do not have, so a ledger that was behind still lacks: components' events, which are made "
     "again as they run; restarts, deletions and events recorded by hand; Items that programs added; "
@@ -54,6 +61,12 @@ def _has_work(run: Run, folders: KnownFolders, is_only_remembered: bool) -> bool
             raise folders.refusal(problems)
         run.summary.notes.append(f"Passed over: {folders.refusal(problems)}")
         return False
+    told = {role for marker in verdict.markers for role in marker.roles} & set(_FLAGGED)
+    if verdict.problems and (unnamed := sorted(told - {root.role for root in folders.owner.roots})):
+        raise UsageError(
+            f"The folders of {folders.owner.name} also have these roles: {', '.join(unnamed)}.",
+            f"Holds and decisions may be there, so add {' and '.join(f'--{role}' for role in unnamed)}.",
+        )
     return not all(
         one.root.location.is_empty() for one in verdict.standings if one.state is not State.UNMARKED
     )
@@ -71,7 +84,8 @@ def _rebuild(run: Run, folders: KnownFolders) -> bool:
         else:
             folders.claim()
         log = folders.find_log()
-        holds, decisions = replay_events(run.ledger, owner.prefix, log) if is_behind else (0, 0)
+        # Also on a ledger that is not behind: a file that an earlier rebuild missed may be back.
+        holds, decisions = replay_events(run.ledger, owner.prefix, log)
         run.summary.count(holds=holds, decisions=decisions)
         if isinstance(owner, LibraryFolders):
             restore_catalogue(run, owner, log, is_behind)
@@ -79,9 +93,8 @@ def _rebuild(run: Run, folders: KnownFolders) -> bool:
             run.summary.count(items=owner.restore_items())
         elif isinstance(owner, Collection):
             restore_issues(run, owner, folders.verdict, log, is_behind)
-        for number in sorted(log.lost) if is_behind else ():
-            message = f"File {number} of its decision log is missing or damaged."
-            run.summary.findings.append(findings.NOT_RECOVERED.about(owner.name or owner.pipeline, message))
+        if is_behind:
+            _report_the_lost(run, folders, log)
         # Other runs stay refused until a rebuild has read everything.
         if len(run.summary.failures) > failures or run.summary.stopped:
             return is_behind
@@ -89,3 +102,29 @@ def _rebuild(run: Run, folders: KnownFolders) -> bool:
     if isinstance(owner, LibraryFolders):
         publish_catalogue(run, owner)
     return is_behind
+
+
+def _report_the_lost(run: Run, folders: KnownFolders, log: Log) -> None:
+    owner, known = folders.owner, folders.verdict.folder_set
+    run.summary.findings += [
+        findings.NOT_RECOVERED.about(log.place_of(number), "This file of the log is missing or damaged.")
+        for number in sorted(log.lost)
+    ]
+    if log.lost:
+        _hold(run, owner, unless=FILED)
+    elif isinstance(owner, Collection) and known and not known.position:
+        # Folders from before the log was kept.
+        _hold(run, owner, unless=PACKAGED)
+
+
+def _hold(run: Run, owner: Owner, unless: str) -> None:
+    """Holds the owner's Items, but for those that have succeeded at an event."""
+    database, why = run.ledger.database, interventions.Intervention(run.ledger.agent, _WHY)
+    for ids in monitor.select_ids(database, monitor.Selection(prefix=owner.prefix)):
+        items = run.ledger.items(ids).values()
+        at_risk = [
+            one.id for one in items if unless not in one.events or one.events[unless].outcome != SUCCESS
+        ]
+        with database.writing() as transaction:
+            held = interventions.set_held(transaction, at_risk, why, held=True)
+        run.summary.findings += [findings.CLOSED_ON_A_DOUBT.about(item, "It is on hold.") for item in held]

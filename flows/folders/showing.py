@@ -4,17 +4,22 @@ from collections.abc import Iterator
 
 from flows.builder.rebuilding import publish_catalogue
 from flows.folders.requests import AdoptRequest, FoldersRequest
+from flows.newspapers.rebuilding import correct_restored_ready
 from flows.runtime import owners
 from flows.runtime.folders import examined
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from tasks.builder.folders import LibraryFolders
 from tasks.common.errors import Fault, UsageError
+from tasks.common.storage import Location
 from tasks.common.summary import Summary
 from tasks.common.text import suggestion
+from tasks.items.findings import FILE_MISSING
+from tasks.items.folders import rows
 from tasks.items.folders.checking import State
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Use
+from tasks.newspapers.folders import Collection
 
 _FLAGS = {"sorted", "ready", "review", "filed", "library", "out"}
 
@@ -68,7 +73,13 @@ def adopt_folders(request: AdoptRequest) -> Summary:
     with start_run("folders-adopt", request) as run:
         roles = {role.strip().lower() for role in request.roles}
         folders = _having(run, request, roles)
+        owner, older = folders.owner, {one.root.role for one in folders.verdict.having(State.OLDER)}
+        # First, so that no run can use the folder until this is done.
+        if isinstance(owner, Collection) and "ready" in roles & older:
+            correct_restored_ready(run, owner)
         adopted = folders.adopt(roles)
+        for standing in (one for one in adopted if one.state is not State.MOVED):
+            _report_missing(run, owner.prefix, standing.root.location)
         _show(run.summary, folders)
         run.summary.count(adopted=len(adopted))
         run.summary.notes += [f"{one.root.location} is now the {one.root.role} folder." for one in adopted]
@@ -79,6 +90,14 @@ def adopt_folders(request: AdoptRequest) -> Summary:
             run.claim(folders)
             publish_catalogue(run, folders.owner)
     return run.summary
+
+
+def _report_missing(run: Run, prefix: str, root: Location) -> None:
+    """The fixity audit may not come to these for months."""
+    with run.ledger.database.reading() as transaction:
+        stored = rows.folders_under(transaction, prefix, root)
+    gone = (folder for folder in stored if run.locate(folder).is_empty())
+    run.summary.findings += [FILE_MISSING.about(folder, "The adopted folder lacks it.") for folder in gone]
 
 
 def _having(run: Run, request: AdoptRequest, roles: set[str]) -> KnownFolders:

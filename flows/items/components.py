@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from flows.items.draining import Drain
+from flows.runtime.folders import save_holds
 from flows.runtime.presence import flow
 from flows.runtime.request import Request, WritingRequest
 from flows.runtime.run import Run, start_run
@@ -68,6 +69,8 @@ def _run(run: Run, request: ComponentRequest, component: Component) -> None:
     database, index = run.ledger.database, _index(run)
     # A ledger that is behind lacks holds, and would have the audit pass over files that it never heard of.
     must_not_be_behind(database, run.locate, _marked_folders(run.settings))
+    # A folder that is away is no failure of this run's: the command that placed the hold has said so.
+    save_holds(run.ledger, run.locate, run.settings, Summary(run.summary.operation))
     if request.resume:
         with database.writing() as transaction:
             outages.resume(transaction, component.name)

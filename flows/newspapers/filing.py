@@ -143,7 +143,9 @@ def forget_issue(request: ForgetRequest) -> Summary:
     with start_run("newspapers-forget", request) as run:
         ready, unit = run.source(inputs.required(run, request, "ready")), Unit(request.day, request.code)
         records = inputs.records_for(run, request, ready)
-        inputs.known_folders(run, request, read="ready records")
+        neighbours = inputs.known_folders(run, request, read="ready records").verdict.neighbours
+        if (owner := records.collection_of(unit)) in neighbours:
+            raise UsageError(f"{unit} is of the collection {owner}.", "Forget it with that one's settings.")
         with run.lock(ready):
             sips = records.packaged(unit)
             if not sips:

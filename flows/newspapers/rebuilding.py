@@ -1,4 +1,4 @@
-"""The newspapers' part in `stackroom rebuild`."""
+"""The newspapers' part in `stackroom rebuild` and `stackroom folders adopt`."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,18 +10,18 @@ from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
 from tasks.common.storage import S3Access, is_s3
-from tasks.items import findings
 from tasks.items.folders.checking import Verdict
 from tasks.items.folders.decision_log import Log
-from tasks.items.ledger import interventions, monitor, setups
-from tasks.items.model import SUCCESS, Update
+from tasks.items.ledger import monitor, setups
+from tasks.items.model import Update
 from tasks.newspapers import layout
+from tasks.newspapers.decisions import DECIDED
+from tasks.newspapers.findings import OUTDATED_IN_READY
 from tasks.newspapers.folders import PIPELINE, Collection
-from tasks.newspapers.issues import PACKAGED, TYPE
+from tasks.newspapers.issues import TYPE, unit_of
 from tasks.newspapers.names import Unit
 from tasks.newspapers.rebuilding import Found, RebuildOrder, Trace, read_issue, updates_for
-
-_WHY = "The ledger was rebuilt without all of its decisions, so a hold on this issue may have been lost."
+from tasks.newspapers.restored import correct_record, set_outdated_aside
 
 
 def restore_issues(run: Run, collection: Collection, verdict: Verdict, log: Log, is_behind: bool) -> None:
@@ -44,9 +44,21 @@ def restore_issues(run: Run, collection: Collection, verdict: Verdict, log: Log,
     if is_behind and logged:
         now = {role: str(place) for role, place in places.items() if role != "ftp"}
         setups.remember(run.ledger.database, PIPELINE, collection.name, logged[-1] | now)
-    known_set = verdict.folder_set
-    if is_behind and known_set and (log.lost or not known_set.position):
-        _hold_the_unpackaged(run, collection)
+
+
+def correct_restored_ready(run: Run, collection: Collection) -> None:
+    """An older copy may have SIPs that Rosetta must not get, and lack the record of some that it has."""
+    ready, records = collection.places["ready"], collection.records
+    in_ready = layout.ready_sips(ready, DateRange())
+    everything = monitor.Selection(prefix=collection.prefix, types=[TYPE])
+    with run.lock(ready):
+        for ids in monitor.select_ids(run.ledger.database, everything):
+            for item in run.ledger.items(ids).values():
+                unit = unit_of(item)
+                if records and unit and (unit in in_ready or DECIDED in item.events):
+                    correct_record(records, unit, item, ready, run.access)
+                    aside = set_outdated_aside(ready, in_ready.get(unit, []), item)
+                    run.summary.findings += map(OUTDATED_IN_READY.about, aside)
 
 
 def _traces(collection: Collection, order: RebuildOrder) -> list[Trace]:
@@ -79,15 +91,3 @@ def _restore(run: Run, history: History, order: RebuildOrder, traces: list[Trace
 
     run.compute.expect(len(traces))
     Stage(run, "read the records", work, lambda trace, found: None, files_a_lot(run)).process(traces)
-
-
-def _hold_the_unpackaged(run: Run, collection: Collection) -> None:
-    database, why = run.ledger.database, interventions.Intervention(run.ledger.agent, _WHY)
-    for ids in monitor.select_ids(database, monitor.Selection(prefix=collection.prefix, types=[TYPE])):
-        items = run.ledger.items(ids).values()
-        open_ones = [
-            one.id for one in items if PACKAGED not in one.events or one.events[PACKAGED].outcome != SUCCESS
-        ]
-        with database.writing() as transaction:
-            held = interventions.set_held(transaction, open_ones, why, held=True)
-        run.summary.findings += [findings.CLOSED_ON_A_DOUBT.about(item, "It is on hold.") for item in held]

@@ -1,16 +1,19 @@
 """Finds the collections, libraries and places of exports that an installation has."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from flows.runtime.run import Run
 from tasks.builder.catalogue import PIPELINE as BUILDER
 from tasks.builder.folders import LibraryFolders
 from tasks.builder.library import find_library
+from tasks.common.settings import Settings
 from tasks.common.storage import Location
 from tasks.exports import folders as exports
+from tasks.exports.releases import EXPORT
 from tasks.items.folders import rows
+from tasks.items.folders.checking import Locate
 from tasks.items.folders.owner import Owner, Use
-from tasks.items.ledger import setups
+from tasks.items.ledger import Ledger, setups
 from tasks.items.ledger.schema import folders
 from tasks.newspapers import folders as newspapers
 
@@ -58,6 +61,22 @@ def remembered_owners(run: Run, but_for: set[str]) -> Iterator[Owner]:
         elif known.name in libraries:
             root = libraries[known.name]["library"]
             yield LibraryFolders(run.ledger, find_library(run.settings.builder, root, run.locate), flag=root)
+
+
+def owners_of(ledger: Ledger, locate: Locate, settings: Settings, ids: Collection[str]) -> Iterator[Owner]:
+    """Those of these Items, in the folders that were last used for them."""
+    names = {item.partition("/")[0] for item in ids}
+    for name, setup in setups.recall(ledger.database, newspapers.PIPELINE).items():
+        if name in names:
+            places = {role: locate(setup[role]) for role in ("ready", "review", "records") if setup.get(role)}
+            yield newspapers.Collection(ledger, name, places, dict.fromkeys(places, Use.KEEP))
+    for name, setup in setups.recall(ledger.database, BUILDER).items():
+        if name in names:
+            library = find_library(settings.builder, setup["library"], locate)
+            yield LibraryFolders(ledger, library, ("resources", "web"), setup["library"])
+    for item in ledger.items(ids).values():
+        if stored := item.files.get(EXPORT):
+            yield exports.ExportFolder(ledger, locate(stored.folder))
 
 
 def _collection(run: Run, named: Mapping[str, Location], flagged: tuple[str, ...] = ()) -> Owner:

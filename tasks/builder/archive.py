@@ -1,6 +1,6 @@
 """Deposits in the archive: independent copies, read back, with manifests that md5sum and sha256sum check."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -28,12 +28,14 @@ def deposit(
     stem: str,
     files: Mapping[str, File],
     workers: Workers,
+    on_record: Container[str],
     noted: list[str],
     note: Callable[[], None],
 ) -> str:
     """Returns the name of a folder that is proven to hold `files`.
 
     A new name joins `noted`, and `note` is called, before the folder appears: a rerun then uses it again.
+    No name `on_record` is given anew, or the audit would stop missing a deposit that has gone.
     """
     files = {_in_deposit(name): file for name, file in files.items()}
     md5s = {name: file.facts.md5 for name, file in files.items()}
@@ -46,7 +48,8 @@ def deposit(
     sha256s = dict(zip(files, workers(_copy_and_read_back, copies), strict=True))
     (staged / SHA256S).write_bytes(_manifest(sha256s), Write.STAGE)
     (staged / MD5S).write_bytes(_manifest(md5s), Write.STAGE)
-    name = next(name for name in names.lettered(stem) if not (archive / name).is_folder())
+    free = (name for name in names.lettered(stem) if name not in on_record)
+    name = next(name for name in free if not (archive / name).is_folder())
     noted.append(name)
     note()
     staging.publish(staged, name, names=[*files, SHA256S, MD5S], seals=[SHA256S, MD5S])

@@ -250,8 +250,10 @@ class Load:
             return ""
         self._builder.check_locks()
         notes = self._journal.notes
+        stem, catalogue = f"{self._key}_{notes.day:%Y%m%d}", self._builder.catalogue
+        on_record = item.files if (item := catalogue.ledger.get(catalogue.item_id(self._key))) else {}
         folder = archive.deposit(
-            root, f"{self._key}_{notes.day:%Y%m%d}", chosen, self._workers, notes.deposits, self._journal.save
+            root, stem, chosen, self._workers, on_record, notes.deposits, self._journal.save
         )
         for name, file in files.items():
             if name in chosen or (

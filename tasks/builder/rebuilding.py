@@ -54,7 +54,7 @@ class Found:
 
 
 def find_traces(library: Library, others: Sequence[str]) -> list[Trace]:
-    """The items with a resource folder or a deposit, and these `others`."""
+    """The items with a resource folder, a deposit or a page on the web, and these `others`."""
     deposits: dict[Key, list[str]] = defaultdict(list)
     for name in library.archive.folders() if library.archive else ():
         if (named := _DEPOSIT.fullmatch(name)) and (key := parse_key(named[1])):
@@ -63,6 +63,9 @@ def find_traces(library: Library, others: Sequence[str]) -> list[Trace]:
     for file in library.resources.walk(lambda name: name.endswith(".mets.xml")):
         key = parse_key(file.name.removesuffix(".mets.xml"))
         if key and file.relative == f"{key.folder}/{key.mets_name}":
+            keys.add(key)
+    for file in library.web.walk(lambda name: name.endswith(".html")):
+        if (key := parse_key(file.name.removesuffix(".html"))) and file.relative == key.page:
             keys.add(key)
     return [Trace(key, deposits.get(key, [])) for key in sorted(keys)]
 
@@ -113,6 +116,10 @@ class Restorer:
     def __init__(self, library: Library, catalogue: Catalogue, log: Log, is_behind: bool) -> None:
         self._catalogue, self._log, self._is_behind = catalogue, log, is_behind
         self.logged = {entry["id"]: entry for entry in log.entries(kept.VOLUME)} if is_behind else {}
+        self._deposits: dict[str, dict[str, StoredFolder]] = defaultdict(dict)
+        for entry in log.entries(kept.DEPOSIT) if is_behind else ():
+            self._deposits[entry["id"]][entry["name"]] = StoredFolder(entry["folder"], entry["md5s"])
+        self._archive = library.archive
         self._web, self._has_a_site = library.web, (library.web / STYLE).exists()
 
     def restore(self, results: Sequence[tuple[Trace, Found]]) -> tuple[int, list[Finding]]:
@@ -123,11 +130,12 @@ class Restorer:
         with catalogue.editing([trace.key for trace, _ in results]) as edits:
             for edit, (trace, found) in zip(edits, results, strict=True):
                 item = items.get(catalogue.item_id(trace.key))
-                new = {name: one for name, one in found.deposits.items() if not (item and name in item.files)}
+                deposits = self._with_those_logged(trace, found).items()
+                new = {name: one for name, one in deposits if not (item and name in item.files)}
                 entry, before = self.logged.get(str(trace.key)), kept.of_volume(edit.volume)
                 if edit.is_new and entry is None and found.is_loading:
                     continue  # the next poll finishes its first load
-                if edit.is_new and entry is None and found.volume is None:
+                if edit.is_new and entry is None and found.volume is None and not found.has_page:
                     uncatalogued.append(Update(catalogue.item_id(trace.key), [ITEM_TYPE], files=new))
                     message = f"{found.problem} The fixity audit covers its deposits."
                     lost.append(item_findings.NOT_RECOVERED.about(trace.key, message))
@@ -138,11 +146,21 @@ class Restorer:
         catalogue.ledger.update(uncatalogued)
         return changed, lost
 
+    def _with_those_logged(self, trace: Trace, found: Found) -> dict[str, StoredFolder]:
+        """A deposit that the archive lacks is audited where it was last known to be."""
+        logged, deposits = self._deposits.get(str(trace.key), {}), dict(found.deposits)
+        for name, stored in logged.items():
+            is_there = self._archive is not None and name in trace.deposits
+            deposits[name] = stored._replace(folder=f"{self._archive}/{name}") if is_there else stored
+        return deposits
+
     def _restore(self, edit: Edit, found: Found, entry: LogEntry | None) -> Iterator[Finding]:
         was_flagged, was_shown = edit.volume.ssn_file, edit.volume.online and not edit.volume.web_due
         if edit.is_new and found.volume:
             edit.volume = Volume(**vars(found.volume))
         volume = edit.volume
+        # An item of which only the page is left needs its place, or nobody could withdraw it.
+        volume.title = volume.title or volume.id
         for name in kept.VOLUME_FIELDS if entry else ():
             setattr(volume, name, entry and entry[name])
         if self._is_behind or edit.is_new:

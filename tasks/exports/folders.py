@@ -4,13 +4,14 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from tasks.common.storage import Location
+from tasks.common.storage import Location, locate
 from tasks.common.storage.base import RECORDS
 from tasks.common.text import printable
 from tasks.exports.releases import EXPORT, EXPORTED, Outlet, item_id
 from tasks.items.folders import rows
 from tasks.items.folders.owner import Owner, Root, Use
-from tasks.items.ledger import Ledger
+from tasks.items.ledger import Ledger, monitor
+from tasks.items.ledger.interventions import Intervention, set_held
 from tasks.items.model import Happening, StoredFolder, Update, report_json
 
 PIPELINE = ROLE = "exports"
@@ -42,6 +43,20 @@ class ExportFolder(Owner):
             return False
         with self.ledger.database.reading() as transaction:
             return rows.has_files_under(transaction, self.prefix, self.folder)
+
+    def prepare(self, root: Root, was_at: str | None, is_whole: bool) -> None:
+        """An export's id has its place in it, so holds must follow a folder that has moved."""
+        if not was_at or (before := ExportFolder(self.ledger, locate(was_at)).prefix) == self.prefix:
+            return
+        why = Intervention(self.ledger.agent, f"It was on hold in {was_at}.")
+        for ids in (
+            monitor.select_ids(self.ledger.database, monitor.Selection(prefix=before)) if is_whole else ()
+        ):
+            held = (item.id for item in self.ledger.items(ids).values() if item.held)
+            moved = [self.prefix + item.removeprefix(before) for item in held]
+            self.ledger.update([Update(item, [EXPORT]) for item in moved])
+            with self.ledger.database.writing() as transaction:
+                set_held(transaction, moved, why, held=True)
 
     def restore_items(self) -> int:
         """Gives each last release its Item, with its checksum. Returns how many there are."""

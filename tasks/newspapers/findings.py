@@ -135,6 +135,11 @@ NO_LONGER_IN_READY = FindingKind(
     "The issue was packaged, and its SIP left the ready folder without being filed.",
     "If it never reached Rosetta, run `stackroom newspapers forget DATE CODE` and package again.",
 )
+OUTDATED_IN_READY = FindingKind(
+    "OUTDATED_IN_READY",
+    "A restored ready folder had a SIP that was since filed, undone or replaced. It was set aside.",
+    "Nothing needs doing. Do not put it back.",
+)
 UNREADABLE_SIP_NAME = FindingKind(
     "UNREADABLE_SIP_NAME",
     "A SIP folder's name does not start with a date and a title code.",

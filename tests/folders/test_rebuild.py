@@ -9,7 +9,14 @@ from tests.support.builder import ONE, THREE, TWO, codes, contents, tiff
 from tests.support.commands import is_killed_at, stackroom
 from tests.support.deciding import decide
 from tests.support.library import BUGLE, DAY, page, pages, pdf, put, sips, versions
-from tests.support.mounts import back_up_ledger, every_file, restore_ledger, unmounted
+from tests.support.mounts import (
+    back_up_ledger,
+    copy_folder,
+    every_file,
+    move_folder,
+    restore_ledger,
+    unmounted,
+)
 from tests.support.specimens import Collection, specimen
 
 ISSUE, NEXT, FOUR = f"newspapers/{DAY}/HBU", "newspapers/20210306/HBU", "TE00000004_00001"
@@ -142,7 +149,8 @@ def test_with_part_of_the_log_lost_what_may_have_been_held_is_held(library, shel
                 file.location.delete() if damage == "missing" else file.location.write_bytes(data[:50])
     restore_ledger({})
     result = stackroom("rebuild", *library.flags(), "--library", shelf.root, "--json")
-    assert [one["subject"] for one in result.findings("CLOSED_ON_A_DOUBT")] == [ONE, ISSUE]
+    closed = {one["subject"] for one in result.findings("CLOSED_ON_A_DOUBT")}
+    assert closed == {ONE, f"library/{ONE}", f"library/{TWO}", ISSUE, "newspapers/20210306/HBU"}
     assert len(result.findings("NOT_RECOVERED")) == 2
     library.deliver(page(2))
     library.run()
@@ -243,3 +251,100 @@ def test_a_rebuild_that_is_killed_lets_nothing_out_until_it_is_run_again(library
         stackroom(*command)
         assert (sips(library.ready), shelf.mentions(ONE), standing()[ISSUE][0]) == ({}, [], True)
     assert step > 20
+
+
+def is_held(item):
+    with open_ledger() as ledger:
+        return ledger.get(item).held
+
+
+def test_a_rebuild_wants_every_folder_that_may_have_the_log(library):
+    library.deliver(pages(1, 2))
+    library.run()
+    hold(ISSUE)
+    restore_ledger({})
+    assert "add --review and --sorted" in stackroom("rebuild", *library.flags("ready"), status=2).err
+    library.rebuild()
+    assert is_held(ISSUE)
+
+
+def test_a_log_file_that_is_put_back_gives_its_decisions(library):
+    library.deliver(pages(1, 3))
+    library.run()
+    decide("accept-gap")
+    [file] = [
+        one
+        for one in (library.review / ".stackroom/decisions").walk()
+        if b"accept-gap" in one.location.read_bytes()
+    ]
+    data = file.location.read_bytes()
+    file.location.delete()
+    restore_ledger({})
+    assert [one["subject"] for one in library.rebuild().findings("NOT_RECOVERED")] == [str(file.location)]
+    file.location.write_bytes(data)
+    assert (library.rebuild().counts["decisions"], is_held(ISSUE)) == (1, True)
+
+
+def test_holding_what_an_older_ledger_has_on_hold_says_that_the_ledger_is_behind(library):
+    library.deliver(pages(1, 3))
+    library.run()
+    hold(ISSUE)
+    backup = back_up_ledger()
+    stackroom("items", "release", ISSUE, "--reason=Settled")
+    restore_ledger(backup)
+    assert "stackroom rebuild" in stackroom("items", "hold", ISSUE, "--reason=Again", status=1).out
+
+
+def test_a_deposit_that_has_gone_is_missed_after_later_loads_and_a_rebuild(shelf):
+    def audit():
+        return stackroom("components", "run", "fixity", "--json", status=None).findings("FILE_MISSING")
+
+    shelf.load(ONE, {"1.tif": tiff(1)})
+    [first] = [name for name in shelf.archive.folders() if name.startswith(ONE)]
+    (shelf.archive / first).delete_tree()
+    shelf.load(ONE, {"1.tif": tiff(2)})
+    assert any(first in one["subject"] + one["message"] for one in audit())
+    restore_ledger({})
+    shelf.rebuild()
+    assert any(first in one["subject"] + one["message"] for one in audit())
+
+
+def test_an_item_of_which_only_the_page_is_left_can_be_withdrawn(shelf, disk):
+    shelf.load()
+    copy_folder(shelf.resources, disk / "backup")
+    shelf.load(TWO)
+    shelf.resources.delete_tree()
+    copy_folder(disk / "backup", shelf.resources)
+    restore_ledger({})
+    shelf.rebuild()
+    shelf.run("set", TWO, "--dark")
+    assert (shelf.mentions(TWO), bool(shelf.mentions(ONE))) == ([], True)
+
+
+@pytest.mark.parametrize("fate", ["filed", "replaced"])
+def test_a_restored_ready_folder_offers_rosetta_nothing_twice(library, disk, fate):
+    library.deliver(pages(1, 3))
+    library.run()
+    decide("accept-gap")
+    copy_folder(library.ready, disk / "backup")
+    if fate == "replaced":
+        stackroom("newspapers", "undo", ISSUE, "3", "--reason=It was printed")
+        library.deliver(page(2))
+        library.run()
+    library.ingest()
+    if fate == "filed":
+        library.do("file", "--move")
+    library.ready.delete_tree()
+    copy_folder(disk / "backup", library.ready)
+    assert len(library.adopt("ready").findings("OUTDATED_IN_READY")) == 1
+    library.run()
+    assert sips(library.ready) == {}
+
+
+def test_a_hold_follows_an_export_whose_folder_is_moved(disk):
+    collection = Collection(disk).put([specimen(1)])
+    collection.export("dwca")
+    hold(*standing())
+    move_folder(collection.out, disk / "moved")
+    collection.out = disk / "moved"
+    assert collection.export("dwca").findings("ON_HOLD")

@@ -123,3 +123,11 @@ def test_the_first_run_after_the_upgrade_takes_no_dropped_mount_or_new_ledger_on
     assert (shelf.mentions(TWO), shelf.show()["online"]) == ([], True)
     assert tiff(2) in contents(shelf.archive).values()
     assert stackroom("components", "run", "fixity", "--json").counts["succeeded"] == 4
+
+
+def test_a_hold_is_logged_even_before_the_first_run(stored, library, shelf):
+    [export] = [item for item in listed() if item.startswith("export/")]
+    stackroom("items", "hold", f"library/{ONE}", export, "--reason=A donor asked.")
+    restore_ledger({})
+    stackroom("rebuild", *library.flags(), "--library", shelf.root, "--out", stored.out)
+    assert {item for item, held in listed().items() if held} == {HELD, f"library/{ONE}", export}

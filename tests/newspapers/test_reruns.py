@@ -212,7 +212,7 @@ def test_a_page_replaced_with_one_of_the_same_size_and_time_is_still_noticed(lib
 def test_settle_holds_back_the_whole_issue_of_a_page_that_is_still_arriving(library):
     library.deliver([page(1), page(1, day="20210306")], modified=LONG_AGO)
     time.sleep(2.1)
-    library.deliver(page(2))
+    library.deliver(page(2), modified=time.time_ns() + 600 * 10**9)  # recent however slow the run is
     assert library.run("--settle=2").findings("STILL_ARRIVING")
     assert (names(library.issue), BUGLE in sips(library.ready), len(sips(library.ready))) == (
         [page(1)],

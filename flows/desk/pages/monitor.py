@@ -144,7 +144,7 @@ def change_items(
     def work() -> Summary:
         changed = apply(preview=False)
         summary = _summary(verb, changed)
-        save_holds(desk.ledger, desk.locate, summary)
+        save_holds(desk.ledger, desk.locate, desk.settings, summary)
         if cases := awaiting_a_verdict(desk.ledger.items(changed).values()):
             summary.absorb(act.flow(repackage_issues, items=cases)())
         return summary

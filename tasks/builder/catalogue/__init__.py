@@ -143,6 +143,8 @@ class Catalogue:
         _upsert(transaction, volumes, {"library": self.name} | asdict(volume))
         if (entry := kept.of_volume(volume)) != kept.of_volume(old):
             kept.queue(transaction, self.name, entry)
+        for entry in kept.of_deposits(volume.id, edit.deposits):
+            kept.queue(transaction, self.name, entry)
         is_listed_anew = (old.online or volume.online) and _differ(old, volume, _IN_FEEDS)
         if is_listed_anew:
             aggregations.touch(transaction, self.name, volume.id)

@@ -1,6 +1,7 @@
 """What the catalogue knows and the resource folders do not. It goes into the library's decision log."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,9 +12,10 @@ from tasks.builder.catalogue.volume import Volume
 from tasks.items.ledger import outbox
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.outbox import LogEntry
-from tasks.items.ledger.schema import libraries, titles, volumes
+from tasks.items.ledger.schema import items, libraries, titles, volumes
 
 VOLUME, TITLE, AGGREGATION, OPERATION = "volume", "title", "aggregation", "operation"
+DEPOSIT = "deposit"
 VOLUME_FIELDS = (
     *("id", "title", "type", "pages"),
     *("visibility", "dark", "deleted", "ssn_file", "ssn_found", "ssn_cleared"),
@@ -30,6 +32,12 @@ def queue(transaction: Transaction, library: str, entry: LogEntry) -> None:
 def of_volume(volume: Volume | sa.Row[Any]) -> LogEntry:
     """An item's access, and whatever else staff and earlier loads have settled."""
     return {"kind": VOLUME} | {name: getattr(volume, name) for name in VOLUME_FIELDS}
+
+
+def of_deposits(volume: str, deposits: Mapping[str, Sequence[Any]]) -> Iterator[LogEntry]:
+    """Each deposit's folder and MD5s. One that has gone from the archive leaves no other trace."""
+    for name, (folder, md5s) in deposits.items():
+        yield {"kind": DEPOSIT, "id": volume, "name": name, "folder": folder, "md5s": dict(md5s)}
 
 
 def of_title(bibid: str, in_marc_feed: bool) -> LogEntry:
@@ -56,3 +64,6 @@ def everything(transaction: Transaction, library: str) -> Iterator[LogEntry]:
     yield from (of_title(bibid, True) for (bibid,) in transaction.tuples(marked))
     query = sa.select(*volumes.c[VOLUME_FIELDS]).where(volumes.c.library == library)
     yield from map(of_volume, transaction.execute(query))
+    stored = sa.select(*items.c["id", "files"]).where(outbox.starting_with(items.c.id, f"{library}/"))
+    for item, files in transaction.tuples(stored):
+        yield from of_deposits(item.removeprefix(f"{library}/"), json.loads(files))

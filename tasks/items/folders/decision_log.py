@@ -5,7 +5,7 @@ markers say which there must be. Each has a list of entries; a later one about t
 """
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -167,21 +167,27 @@ def _log_in(root: Location, folder_set: str) -> Location:
 class Log:
     """A decision log as it is found. `lost` gains the numbers of missing and damaged files as it is read."""
 
+    folder: Location
     files: dict[int, Location]
     first: int
     last: int
     lost: set[int] = field(default_factory=set)
 
     @classmethod
-    def find(cls, roots: Collection[Location], known: FolderSet) -> "Log":
+    def find(cls, roots: Sequence[Location], known: FolderSet) -> "Log":
+        """It is written to the first of the `roots`, and may once have been in another."""
         listed = (file for root in roots for file in _log_in(root, known.id).walk())
         stems = ((file.name.removesuffix(".json"), file.location) for file in listed)
         files = {int(stem): file for stem, file in stems if stem.isdecimal()}
-        return cls(files, known.log_first, max([known.log_last, *files]))
+        return cls(_log_in(roots[0], known.id), files, known.log_first, max([known.log_last, *files]))
 
-    def entries(self, kind: str) -> Iterator[dict[str, Any]]:
-        """Oldest first. Files before `first` are left out: all that still held was written again."""
-        for number in range(self.first, self.last + 1):
+    def place_of(self, number: int) -> Location:
+        return self.files.get(number) or self.folder / f"{number:010}.json"
+
+    def entries(self, kind: str, outdated_too: bool = False) -> Iterator[dict[str, Any]]:
+        """Oldest first. The files before `first` are outdated: all that the ledger had was written again."""
+        outdated = sorted(number for number in self.files if number < self.first) if outdated_too else []
+        for number in (*outdated, *range(self.first, self.last + 1)):
             try:
                 document = json.loads(self.files[number].read_bytes())
                 if document["format"] > FORMAT:
@@ -190,6 +196,6 @@ class Log:
                     )
                 found = [entry for entry in document["entries"] if entry["kind"] == kind]
             except (ValueError, TypeError, KeyError):
-                self.lost.add(number)
+                self.lost |= {number} - set(outdated)
                 continue
             yield from found

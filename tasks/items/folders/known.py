@@ -245,7 +245,9 @@ class KnownFolders:
     def find_log(self) -> decision_log.Log:
         """The log as these roots have it."""
         assert self.verdict.folder_set
-        roots = [root.location for root in self.owner.roots if root.role in self.owner.log_roles]
+        roots = [
+            root.location for role in self.owner.log_roles for root in self.owner.roots if root.role == role
+        ]
         return decision_log.Log.find(roots, self.verdict.folder_set)
 
     def end_rebuild(self) -> None:

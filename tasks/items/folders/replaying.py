@@ -23,7 +23,7 @@ _Entry = dict[str, Any]
 def replay_events(ledger: Ledger, prefix: str, log: Log) -> tuple[int, int]:
     """Returns how many holds, and how many other decisions, it brought back."""
     logged: dict[str, dict[str, _Entry]] = defaultdict(dict)
-    for entry in log.entries(EVENT):
+    for entry in log.entries(EVENT, outdated_too=True):
         logged[prefix + entry["item"]][entry["id"]] = entry
     holds = others = 0
     for ids in batched(sorted(logged), _ITEMS_AT_ONCE):
@@ -62,8 +62,11 @@ def _restore_hold(
     missing: Sequence[_Entry],
 ) -> bool:
     """Whether the log left it on hold. Where the log and the older ledger have both moved on, a hold wins."""
-    if not (changes := [entry["name"] for entry in missing if entry["name"] in (HELD, RELEASED)]):
+    if not any(entry["name"] in (HELD, RELEASED) for entry in missing):
         return False
+    # By time, since a file that was put back may be older than those that were read without it.
+    in_order = sorted(logged.values(), key=lambda entry: entry["ended"])
+    changes = [entry["name"] for entry in in_order if entry["name"] in (HELD, RELEASED)]
     since = [event.name for event in past if event.name in (HELD, RELEASED) and event.id not in logged]
     held = HELD in (changes[-1], *since[-1:])
     transaction.execute(items.update().where(items.c.id == item).values(held=held))

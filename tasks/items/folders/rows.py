@@ -71,6 +71,13 @@ def store(transaction: Transaction, row: FolderSet | Folder) -> None:
     transaction.insert_rows(table, list(values), [tuple(values.values())], replace=True)
 
 
+def held_without_a_log(transaction: Transaction) -> list[str]:
+    """The ids of the Items on hold that belong to no set of folders."""
+    prefixes = tuple(one.prefix for one in read_sets(transaction).values())
+    held = transaction.tuples(sa.select(items.c.id).where(items.c.held))
+    return [item for (item,) in held if not item.startswith(prefixes)]
+
+
 def _stored_under(prefix: str, place: str) -> sa.Select[*tuple[Any, ...]]:
     spellings = json.dumps(place), json.dumps(f"{place}/")[:-1]
     is_there = sa.or_(*(items.c.files.contains(text, autoescape=True) for text in spellings))
@@ -81,6 +88,12 @@ def _stored_under(prefix: str, place: str) -> sa.Select[*tuple[Any, ...]]:
 def has_files_under(transaction: Transaction, prefix: str, place: Location) -> bool:
     """Whether an Item with this prefix, or any if it is empty, has stored files below a place."""
     return transaction.execute(_stored_under(prefix, str(place)).limit(1)).first() is not None
+
+
+def folders_under(transaction: Transaction, prefix: str, place: Location) -> list[str]:
+    """The stored folders below a place, of the Items with this prefix."""
+    listed = (json.loads(text).values() for _, text in transaction.tuples(_stored_under(prefix, str(place))))
+    return [folder for stored in listed for folder, _ in stored if f"{folder}/".startswith(f"{place}/")]
 
 
 def relocate_files(transaction: Transaction, prefix: str, old: str, new: Location, is_whole: bool) -> None:
