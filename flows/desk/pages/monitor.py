@@ -161,7 +161,7 @@ def change_items(
         summary = _summary(verb, changed)
         for item in sorted(set(ids) - set(seen)):
             summary.fail(item, Fault.of(ChangedSinceShownError(item)))
-        save_holds(desk.ledger, desk.locate, summary)
+        save_holds(desk.ledger, desk.locate, desk.settings, summary)
         if cases := awaiting_a_verdict(desk.ledger.items(changed).values()):
             # The change above stands whatever happens here, so its page must still say so.
             try:
