@@ -65,6 +65,8 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Callable[[], str]]]:
     yield "settings", lambda: str(settings_file() or "no stackroom.toml; defaults and STACKROOM_ variables")
     yield "home", folder(str(settings.home_folder))
     yield "PDF tools", _pdf_tools
+    if settings.pdf.validator:
+        yield "pdf.validator", partial(_pdf_validator, PdfReader(**settings.pdf.model_dump()))
     yield "Prefect", _prefect
     yield "Dask", partial(_dask, settings)
     yield "ledger", partial(_ledger, settings)
@@ -113,6 +115,14 @@ def _pdf_tools() -> str:
             raise StackroomError(f"A valid PDF was refused: {problem}.", "Install stackroom again.")
         PdfReader().pictures(file, 100, 1)
     return "a page was validated and rendered"
+
+
+def _pdf_validator(reader: PdfReader) -> str:
+    with tempfile.TemporaryFile(buffering=0) as file:
+        file.write(PAGE_UNAVAILABLE)
+        problem = reader.inspect(file).problem
+    # The page is not PDF/A, so a validator that works may well reject it.
+    return f"it ran on a plain PDF 1.4 page, and {problem or 'passed it'}"
 
 
 def _prefect() -> str:

@@ -1,6 +1,7 @@
 """Runs native parsers in a helper process, so that a file which crashes or hangs one harms nothing else."""
 
 import atexit
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -72,8 +73,10 @@ class Sandbox:
             helper.close()
 
 
-# Quick checks share one helper a process.
-_shared = Sandbox(1)
+# Decoding a page's pictures is most of the work on it, so one helper would leave the other cores idle.
+# Beyond a few, the process that feeds them is the limit.
+_MOST_SHARED_HELPERS = 8
+_shared = Sandbox(min(os.cpu_count() or 1, _MOST_SHARED_HELPERS))
 parse, close = _shared.parse, _shared.close
 
 

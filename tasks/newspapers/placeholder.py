@@ -12,11 +12,15 @@ def one_page_pdf(
     """
     font = "/Font << /F1 << /Type /Font /Subtype /Type1 /BaseFont /Times-Roman >> >>"
     page = f"/MediaBox [0 0 {width} {height}] /Resources << {font} {resources} >> /Contents 4 0 R"
+    return pdf_of(page, [stream_object("", drawing.encode("latin-1")), *more])
+
+
+def pdf_of(page: str, more: Sequence[bytes]) -> bytes:
+    """A PDF of one page, whose dictionary has the entries in `page`. `more` is numbered from 4."""
     objects = [
         b"<< /Type /Catalog /Pages 2 0 R >>",
         b"<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
         f"<< /Type /Page /Parent 2 0 R {page} >>".encode(),
-        stream_object("", drawing.encode("latin-1")),
         *more,
     ]
     pdf, offsets = bytearray(b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n"), []

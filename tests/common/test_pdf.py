@@ -1,8 +1,7 @@
 import ctypes
 import io
+import re
 import time
-from contextlib import contextmanager
-from tempfile import TemporaryFile
 
 import pikepdf
 import pytest
@@ -12,30 +11,11 @@ from PIL import Image
 
 from tasks.common import sandbox
 from tasks.common.contact_sheet import Tile, compose, tiles_of
-from tasks.common.pdf import PdfReader
+from tasks.common.pdf import PdfReader, is_cut_short
 from tasks.newspapers.placeholder import PAGE_UNAVAILABLE, one_page_pdf, stream_object
 from tests.support import PROJECT
 from tests.support.library import pdf, put
-
-
-@contextmanager
-def holding(data):
-    with TemporaryFile(buffering=0) as file:
-        file.write(data)
-        yield file
-
-
-def inspect(data, **settings):
-    with holding(data) as file:
-        return PdfReader(**settings).inspect(file)
-
-
-def made(pages=1, rotate=0, **saving):
-    document, saved = pikepdf.new(), io.BytesIO()
-    for _ in range(pages):
-        document.add_blank_page(page_size=(600.9, 800.2)).obj.Rotate = rotate
-    document.save(saved, **saving)
-    return saved.getvalue()
+from tests.support.pdfs import holding, inspect, made, saved
 
 
 @pytest.mark.parametrize(
@@ -46,8 +26,9 @@ def made(pages=1, rotate=0, **saving):
         made(force_version="2.0", object_stream_mode=pikepdf.ObjectStreamMode.generate),
         made() + b"\r\n\0\0",
         PAGE_UNAVAILABLE,
+        b"@PJL ENTER LANGUAGE = PDF\n" * 30 + pdf(),
     ],
-    ids=["plain", "linearised", "object streams", "padded", "our placeholder"],
+    ids=["plain", "linearised", "object streams", "padded", "our placeholder", "header offset"],
 )
 def test_sound_pdfs_are_valid(data):
     assert inspect(data).problem is None
@@ -70,18 +51,97 @@ def test_damaged_pdfs_are_invalid_with_a_reason(data, reason):
     assert reason in inspect(data).problem
 
 
-def test_damage_inside_a_stream_is_found_only_when_streams_are_decoded():
-    image = (
-        "/Subtype /Image /Width 1 /Height 1 /ColorSpace /DeviceGray /BitsPerComponent 8 /Filter /FlateDecode"
-    )
-    data = one_page_pdf(9, 9, "/Im Do", "/XObject << /Im 5 0 R >>", [stream_object(image, b"not zlib")])
+@pytest.mark.parametrize("decode_streams", [False, True])
+def test_real_pdfs_are_valid(shared, decode_streams):
+    files = list((shared / "newspapers/real-pdfs").glob("*.pdf"))
+    facts = {file.name: inspect(file.read_bytes(), decode_streams=decode_streams) for file in files}
+    assert facts
+    assert {name: one for name, one in facts.items() if one.problem or one.is_blank} == {}
+
+
+def test_faulty_drawing_instructions_are_found_only_when_streams_are_decoded():
+    data = one_page_pdf(9, 9, "BT (never closed Tj ET")
     assert inspect(data).problem is None
     assert inspect(data, decode_streams=True).problem
 
 
+@pytest.mark.parametrize("decode_streams", [False, True])
+def test_wrong_linearization_hints_are_no_damage(decode_streams):
+    data = re.sub(rb"/E \d", b"/E 9", made(3, linearize=True), count=1)
+    assert pikepdf.open(io.BytesIO(data)).check_pdf_syntax()
+    assert inspect(data, decode_streams=decode_streams).problem is None
+
+
+@pytest.mark.parametrize(
+    ("tail", "reason"),
+    [
+        (bytes(4096), "4,097 bytes of padding"),
+        (b" \r\n" * 1000, "bytes of padding"),
+        (bytes((1 << 20) + 1021), "bytes of padding"),
+        (b"<p>Sent by the portal</p>" * 100, "bytes of other data"),
+    ],
+    ids=["zeros", "spaces", "mark across two chunks", "text"],
+)
+def test_a_file_with_much_after_its_end_is_refused_for_that_and_is_not_cut_short(tail, reason):
+    assert reason in inspect(pdf() + tail).problem
+    with holding(pdf() + tail) as file:
+        assert not is_cut_short(file)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pdf()[:2000] + bytes(5000),
+        made(3, linearize=True)[:-300],
+        made(3, linearize=True)[:-300] + bytes(5000),
+        pdf() + b"6 0 obj\n<< /Type /Page",
+        pdf() + b"6 0 o",
+    ],
+    ids=["preallocated", "linearized", "both", "in an update", "at the start of an update"],
+)
+def test_an_earlier_end_mark_or_padding_does_not_hide_that_a_file_is_cut_short(data):
+    assert "cut short" in inspect(data).problem
+    with holding(data) as file:
+        assert is_cut_short(file)
+
+
+def test_pages_are_counted_and_copy_protection_is_noted():
+    locked = pikepdf.Encryption(owner="secret", allow=pikepdf.Permissions(extract=False))
+    assert inspect(made(3)) == (None, 600, 800, 3, True, False)
+    assert inspect(saved(pdf(), encryption=locked)) == (None, 842, 1191, 1, False, True)
+
+
+@pytest.mark.parametrize(
+    ("drawing", "is_blank"),
+    [
+        ("", True),
+        ("q 0 0 9 9 re W n BT /F1 9 Tf ( ) Tj [() 5 ( )] TJ ET Q", True),
+        ("/Empty Do", True),
+        ("BT /F1 9 Tf (a) Tj ET", False),
+        ("BT /F1 9 Tf [(a) 5] TJ ET", False),
+        ("0 0 m 9 9 l 1 w S", False),
+        ("q Q " * 2000 + "0 0 9 9 re f ", False),
+        ("BI /W 1 /H 1 /BPC 8 /CS /G ID x EI", False),
+        ("/Picture Do", False),
+        ("/Drawn Do", False),
+        ("/Endless Do", False),
+        ("/Missing Do", False),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+@pytest.mark.parametrize("compress", [False, True])
+def test_a_page_is_blank_if_it_paints_nothing(drawing, is_blank, compress):
+    form = "/Subtype /Form /BBox [0 0 9 9]"
+    objects = [stream_object(form, content) for content in (b"q Q", b"/Picture Do", b"/Endless Do")]
+    objects.append(stream_object("/Subtype /Image /Width 1 /Height 1 /ImageMask true", b"x"))
+    names = "/XObject << /Empty 5 0 R /Drawn 6 0 R /Endless 7 0 R /Picture 8 0 R >>"
+    facts = inspect(saved(one_page_pdf(9, 9, drawing, names, objects), compress_streams=compress))
+    assert (facts.problem, facts.is_blank) == (None, is_blank)
+
+
 @pytest.mark.parametrize(("rotate", "size"), [(0, (600, 800)), (90, (800, 600)), (-90, (800, 600))])
 def test_a_page_is_measured_in_whole_points_as_it_is_displayed(rotate, size):
-    assert inspect(made(rotate=rotate))[1:] == size
+    assert inspect(made(rotate=rotate))[1:3] == size
 
 
 @given(st.integers(0, len(pdf()) - 1), st.binary(min_size=1, max_size=8))

@@ -2,19 +2,21 @@
 
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
@@ -24,7 +26,7 @@ from tasks.common.errors import UsageError
 from tasks.common.settings.builder import BuilderSettings
 from tasks.common.settings.desk import DeskSettings
 from tasks.common.settings.exports import ExportSettings
-from tasks.common.settings.section import LONGEST_SECONDS, Names, Section, TimeZone
+from tasks.common.settings.section import LONGEST_SECONDS, Names, Section, TimeZone, listed
 from tasks.common.settings.variables import as_meant, ours
 from tasks.common.text import decode
 
@@ -42,9 +44,22 @@ class S3Settings(Section):
 
 
 class PdfSettings(Section):
+    """How PDFs are checked. The fields are those of `PdfReader`."""
+
     timeout_seconds: float = Field(default=60, gt=0, le=86_400)
     memory_mb: int = Field(default=4096, ge=256)
     decode_streams: bool = False
+    validator: Annotated[tuple[str, ...], NoDecode, listed(shlex.split)] = ()
+    validator_pass_pattern: str | None = Field(default=None, min_length=1)
+
+    @field_validator("validator_pass_pattern")
+    @classmethod
+    def _is_a_pattern(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"give a regular expression ({error})") from None
+        return pattern
 
 
 class ItemSettings(Section):

@@ -1,20 +1,18 @@
-"""What we need from PDFs: a verdict, pictures and text. The native parsers run in the sandbox."""
+"""The one way in to the PDF parsers, each of which runs in the sandbox."""
 
 import io
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO, TypeVar
 
 from tasks.common import sandbox
+from tasks.common.pdf.facts import PdfFacts
+from tasks.common.pdf.markers import problem_with_markers
+from tasks.common.pdf.validator import rejection
 
 Result = TypeVar("Result")
 
-_HEADER = re.compile(rb"%PDF-(1\.[0-7]|2\.0)(?!\d)")
-_TAIL_BYTES = 1024
-# qpdf remarks on these, but common producers write them and no content is in doubt.
-_HARMLESS = re.compile("object has offset 0|Resources is missing|reported number of objects")
 _WIDEST_PICTURE = 1190
 _METADATA = {
     "Title": "Title",
@@ -29,32 +27,28 @@ _METADATA = {
 }
 
 
-class PdfFacts(NamedTuple):
-    """`width` and `height` are the first page's, in whole points, as displayed."""
-
-    problem: str | None = None
-    width: int = 0
-    height: int = 0
-
-
 @dataclass(frozen=True, slots=True)
 class PdfReader:
+    """Reads PDFs under the `pdf` settings. Its repr is part of the fingerprint of a packaged issue."""
+
     timeout_seconds: float = 60
     memory_mb: int = 4096
     decode_streams: bool = False
+    validator: tuple[str, ...] = ()
+    validator_pass_pattern: str | None = None
 
     def inspect(self, file: BinaryIO) -> PdfFacts:
-        size = os.fstat(file.fileno()).st_size
-        if size == 0:
-            return PdfFacts("the file is empty")
-        if not _HEADER.match(os.pread(file.fileno(), 16, 0)):
-            return PdfFacts("it does not start with a PDF header of version 1.0 to 1.7 or 2.0")
-        if is_cut_short(file):
-            return PdfFacts("it has no end-of-file mark, so it was probably cut short")
+        """Return a verdict on the file. Raises StackroomError if the outside validator gives none."""
+        if problem := problem_with_markers(file):
+            return PdfFacts(problem)
         try:
-            return PdfFacts(None, *self._parse(_check_structure, file, self.decode_streams))
+            facts = self._parse(_examine, file, self.decode_streams)
         except sandbox.UnparsableError as error:
             return PdfFacts(_without_stream_name(str(error)))
+        if facts.problem or not self.validator:
+            return facts
+        limits = self.timeout_seconds, self.memory_mb
+        return facts._replace(problem=rejection(file, self.validator, self.validator_pass_pattern, *limits))
 
     def page_count(self, file: BinaryIO) -> int | None:
         """None if it needs a password. Raises UnparsableError only if a viewer could not repair it."""
@@ -78,11 +72,6 @@ class PdfReader:
         )
 
 
-def is_cut_short(file: BinaryIO) -> bool:
-    size = os.fstat(file.fileno()).st_size
-    return b"%%EOF" not in os.pread(file.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES))
-
-
 def _count_pages(file: BinaryIO) -> int | None:
     import pypdfium2
 
@@ -99,25 +88,11 @@ def _without_stream_name(message: str) -> str:
     return re.sub(r"stream <[^>]*>[:,]? ?", "", message).strip()
 
 
-def _check_structure(file: BinaryIO, decode_streams: bool) -> tuple[int, int]:
-    import pikepdf
+def _examine(file: BinaryIO, decode_streams: bool) -> PdfFacts:
+    # Imported here so that only the sandbox loads the parsers.
+    from tasks.common.pdf.structure import examine
 
-    with pikepdf.open(file, attempt_recovery=False, access_mode=pikepdf.AccessMode.mmap) as pdf:
-        if not pdf.pages:
-            raise ValueError("it has no pages")
-        if pdf.Root.Pages.get("/Count") != len(pdf.pages):
-            raise ValueError("its page tree does not hold the number of pages that it claims")
-        page = pdf.pages[0]
-        left, bottom, right, top = (float(edge) for edge in page.mediabox.as_list())
-        turned = int(page.obj.get("/Rotate", 0)) % 180 == 90
-        # Loading each object makes qpdf check its offset and its stream's length.
-        len(pdf.objects)
-        problems = pdf.check_pdf_syntax() if decode_streams else pdf.get_warnings()
-        for problem in problems:
-            if not _HARMLESS.search(str(problem)):
-                raise ValueError(problem)
-    width, height = int(abs(right - left)), int(abs(top - bottom))
-    return (height, width) if turned else (width, height)
+    return examine(file, decode_streams)
 
 
 def _render(file: BinaryIO, height: int, most: int, width: int = _WIDEST_PICTURE) -> list[bytes]:

@@ -1,0 +1,10 @@
+"""What we need from PDFs: a verdict, pictures and text. The native parsers run in the sandbox.
+
+A verdict comes from `markers`, `structure`, `streams` (with `flate` and `jpeg`) and `validator`, in turn.
+"""
+
+from tasks.common.pdf.facts import PdfFacts
+from tasks.common.pdf.markers import is_cut_short
+from tasks.common.pdf.reader import PdfReader
+
+__all__ = ["PdfFacts", "PdfReader", "is_cut_short"]
