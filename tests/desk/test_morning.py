@@ -92,6 +92,7 @@ def test_the_mornings_work(disk, browser, address):
     expect(page.get_by_role("status")).to_contain_text("Ready for Rosetta: magazine/20210305_GDM")
     page.get_by_text("Undo", exact=True).click()
     page.locator("[action='/undo']").get_by_label("Why").fill("Wrong one")
+    page.locator("[action='/undo']").get_by_label("submission job is paused").check()
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("In review: duplicate-files/")
 

@@ -42,7 +42,13 @@ def test_an_issue_tells_of_the_title_that_it_was_built_on_and_is_not_packaged_on
     library.deliver(pages(1, 2, block="ZZZED1"))
     library.run()
     desk = visit()
-    title = {"answer": "set-title", "mmsid": TITLE[1], "title": TITLE[3], "cause": "UNKNOWN_TITLE_CODE"}
+    title = {
+        "answer": "set-title",
+        "mmsid": TITLE[1],
+        "title": TITLE[3],
+        "access": "200",
+        "cause": "UNKNOWN_TITLE_CODE",
+    }
     listed = digests(desk.page("/review", event="sorted", code="UNKNOWN_TITLE_CODE"))
     said = desk.submit("/decide", id=UNKNOWN, shown=listed, **title)
     assert ("1 of 1 issue reached ready" in said, "1 issue packaged" in said) == (True, True)

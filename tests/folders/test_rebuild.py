@@ -7,7 +7,7 @@ from tests.faults.bench import assert_same
 from tests.support import servers
 from tests.support.builder import ONE, THREE, TWO, codes, contents, tiff
 from tests.support.commands import is_killed_at, stackroom
-from tests.support.deciding import decide
+from tests.support.deciding import PAUSED, decide
 from tests.support.library import BUGLE, DAY, page, pages, pdf, put, sips, versions
 from tests.support.mounts import (
     back_up_ledger,
@@ -52,7 +52,7 @@ def test_holds_decisions_and_sips_come_back(any_library, is_lost):
     decide("accept-gap", item=NEXT)
     with open_ledger() as ledger:
         number = next(event.sequence for event in ledger.history(NEXT) if event.name == "review_decision")
-    stackroom("newspapers", "undo", NEXT, number, "--reason=Too soon.")
+    stackroom("newspapers", "undo", NEXT, number, "--reason=Too soon.", PAUSED)
     library.ingest()
     library.do("file", "--move")
     library.deliver(page(2))
@@ -85,7 +85,7 @@ def test_a_ledger_can_be_lost_again_and_rebuilt_on_postgresql(library, postgresq
     hold(ISSUE, "release")
     with open_ledger() as ledger:
         [number] = [event.sequence for event in ledger.history(ISSUE) if event.name == "review_decision"]
-    stackroom("newspapers", "undo", ISSUE, number, "--reason=No.")
+    stackroom("newspapers", "undo", ISSUE, number, "--reason=No.", PAUSED)
     assert sips(library.ready) == {}
 
 
@@ -328,7 +328,7 @@ def test_a_restored_ready_folder_offers_rosetta_nothing_twice(library, disk, fat
     decide("accept-gap")
     copy_folder(library.ready, disk / "backup")
     if fate == "replaced":
-        stackroom("newspapers", "undo", ISSUE, "3", "--reason=It was printed")
+        stackroom("newspapers", "undo", ISSUE, "3", "--reason=It was printed", PAUSED)
         library.deliver(page(2))
         library.run()
     library.ingest()

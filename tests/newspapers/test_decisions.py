@@ -338,7 +338,7 @@ def test_a_killed_decision_is_finished_by_the_same_command(disk, home, monkeypat
 
     command = [
         "newspapers",
-        *(["undo", ISSUE, 3] if undoing else ["decide", "page-unavailable", ISSUE]),
+        *(["undo", ISSUE, 3, "--rosetta-is-paused"] if undoing else ["decide", "page-unavailable", ISSUE]),
         "--reason=x",
     ]
     whole = prepared("whole")

@@ -140,6 +140,12 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
         return UnitRecord(findings=[findings.NOT_TAKEN_BACK.about(old.path) for old in found.recalled])
     if found.earlier and not (found.files or found.recalled):
         return UnitRecord()
+    _plan_jobs(order, found)
+    return found
+
+
+def _plan_jobs(order: PackagingOrder, found: Survey) -> None:
+    unit, assignment = found.unit, found.assignment
     if found.pages or found.unrecognised or not assignment.decided:
         found.jobs = plan_jobs(unit, found.pages, assignment.rows, order.types, order.overrides)
     if found.effects.cells and found.pages:
@@ -152,7 +158,6 @@ def survey(order: PackagingOrder, assignment: Assignment) -> Survey | UnitRecord
         found.claimed_names = {
             path.partition("/")[2] for jobs in (found.jobs, others) for path in sip_paths(jobs) if path
         }
-    return found
 
 
 def _grows(order: PackagingOrder, folder: Location, listed: Sequence[Entry], came_last: int) -> bool:
