@@ -54,7 +54,21 @@ def decide_issues(request: DecideRequest) -> Summary:
                     raise
                 run.summary.fail(item, Fault.of(error))
         _rebuild(run, rebuild, request.rosetta_is_paused)
+        if any(unsorted.PREFIX in item for item in ids):
+            _rebuild(run, _held_for_strays(run, {recipe.collection for recipe in rebuild}))
     return run.summary
+
+
+def _held_for_strays(run: Run, collections: set[str]) -> ToRebuild:
+    """The issues that settling an unsorted file may let go."""
+    cause, found = Cause(issues.PACKAGED, findings.STRAY_PAGE.code), ToRebuild()
+    for name in collections:
+        for page in monitor.select_ids(
+            run.ledger.database, monitor.Selection(cause=cause, prefix=f"{name}/")
+        ):
+            for item in run.ledger.items(page).values():
+                found.setdefault(Recipe.of(run, item), set()).update(issues_concerned(item, Decided()))
+    return found
 
 
 def _chosen(run: Run, request: DecideRequest) -> list[str]:

@@ -30,7 +30,12 @@ def test_a_second_undo_says_that_it_did_nothing(library, visit):
     library.run()
     decide("accept-gap")
     desk = visit()
-    form = {"id": ISSUE, "number": 3, "shown": digests(desk.page("/item", id=ISSUE))}
+    form = {
+        "id": ISSUE,
+        "number": 3,
+        "rosetta_is_paused": "true",
+        "shown": digests(desk.page("/item", id=ISSUE)),
+    }
     assert ("undid #3" in desk.submit("/undo", **form), is_good_news(desk)) == (True, True)
     said = desk.submit("/undo", **form)
     assert ("#3 was already undone" in said, "undid" in said, is_good_news(desk)) == (True, False, False)

@@ -1,0 +1,109 @@
+"""Half an upload is not packaged, and one that has just finished is."""
+
+import itertools
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from flows.newspapers import packaging, sorting
+from tests.support.commands import is_killed_at
+from tests.support.deciding import ISSUE, decide, waiting
+from tests.support.library import BUGLE, page, pages, pdf, put, sips
+
+LONG_AGO = 1_600_000_000 * 10**9
+NEXT = "20210306"
+
+
+@pytest.fixture
+def watching(monkeypatch):
+    monkeypatch.delenv("STACKROOM_NEWSPAPERS__WATCH_SECONDS")
+
+
+@contextmanager
+def uploading(folder):
+    """Whole pages keep coming with old modified times, and none is ever seen open."""
+    stop = threading.Event()
+
+    def upload():
+        for number in itertools.count(2):
+            if stop.wait(0.3):
+                return
+            put(folder, page(number), modified=LONG_AGO)
+
+    put(folder, page(1), modified=LONG_AGO)
+    (thread := threading.Thread(target=upload)).start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+@pytest.mark.parametrize("command", ["run", "backlog", "package"])
+def test_an_issue_that_is_growing_waits_and_one_that_has_just_come_does_not(library, watching, command):
+    is_sorted = command == "package"
+    put(library.sorted / f"{NEXT}/HBU" if is_sorted else library.ftp, page(1, day=NEXT))
+    with uploading(library.issue if is_sorted else library.ftp):
+        assert library.do(command).findings("STILL_ARRIVING")
+    assert ([NEXT in path for path in sips(library.ready)], waiting()) == ([True], {})
+
+
+def test_settle_goes_by_change_time_but_not_for_what_sorting_copied(library):
+    library.deliver(pages(1, 2), modified=LONG_AGO)
+    assert library.run("--settle=600").counts["transferred"] == 0
+    library.do("sort")
+    put(library.sorted / f"{NEXT}/HBU", page(1, day=NEXT), modified=LONG_AGO)
+    library.do("package", "--settle=600")
+    assert list(sips(library.ready)) == [BUGLE]
+
+
+@pytest.mark.parametrize("name", [".{}.Xy12Ab", "{}.part", "{}.filepart", ".in.{}.", ".~tmp~/{}"])
+def test_a_temporary_name_holds_its_issue_until_the_upload_ends(library, name):
+    library.deliver([*pages(1, 2), name.format(page(3))])
+    library.run("--move")
+    assert (waiting(), sips(library.ready)) == ({ISSUE: "UPLOAD_UNFINISHED"}, {})
+    assert (library.ftp / name.format(page(3))).rename_to(library.ftp / page(3))
+    library.run("--move")
+    assert (waiting(), sips(library.ready)[BUGLE].order) == ({}, pages(1, 2, 3))
+
+
+def test_an_upload_whose_name_says_nothing_holds_the_newest_issue(library):
+    library.deliver([*pages(1, 2), ".pureftpd-upload.5f3a1c.15.2b.9e"])
+    assert library.run().findings("STILL_ARRIVING")
+    assert sips(library.ready) == {}
+
+
+def test_what_a_failed_try_left_does_not_hold_an_issue_that_has_the_page(library):
+    library.deliver(f"{page(2)}.part", modified=LONG_AGO)
+    library.deliver(pages(1, 2))
+    assert library.run().counts["sips_made_ready"] == 1
+
+
+def test_an_open_page_holds_its_issue_in_a_later_packaging_and_goes_to_review_once_stalled(
+    library, monkeypatch
+):
+    library.deliver(pages(1, 2))
+    with open(str(library.ftp / page(3)), "wb") as upload:
+        upload.write(pdf()[:500])
+        library.do("sort")
+        assert library.do("package").findings("STILL_ARRIVING")
+        assert (waiting(), sips(library.ready)) == ({}, {})
+        for module in (sorting, packaging):
+            monkeypatch.setattr(module, "STALLED_SECONDS", 0)
+        library.run()
+        assert waiting() == {ISSUE: "UPLOAD_UNFINISHED"}
+        decide("accept")
+    assert sips(library.ready)[BUGLE].order == pages(1, 2)
+
+
+def test_what_a_killed_sort_left_is_not_packaged(library):
+    library.deliver(pages(1, 2, 3, 4))
+    for moment in itertools.count(1):
+        assert is_killed_at(moment, library.command("sort", "--threads=1"))
+        if library.issue.walk(lambda name: name == page(1)):
+            break
+    library.do("package")
+    assert sips(library.ready) == {}
+    library.run()
+    assert sips(library.ready)[BUGLE].order == pages(1, 2, 3, 4)
