@@ -23,7 +23,7 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: PROGRAMS += imagemagick
+bench: PROGRAMS += imagemagick qpdf
 bench: install services
 	$(BIN)/python -m benchmarks
 

@@ -10,6 +10,7 @@ from benchmarks.table import HEADING, Options
 PARTS = (
     "start",
     "newspapers",
+    "real_pages",
     "exports",
     "export_job",
     "builder",

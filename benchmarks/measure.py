@@ -1,6 +1,7 @@
 """Times a whole command, and watches the memory of all its processes."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -26,11 +27,13 @@ class Measured(NamedTuple):
     seconds: float
     megabytes: float = 0
     output: str = ""
+    cpu_seconds: float = 0
 
 
 def measure(command: list[str], environment: dict[str, str]) -> Measured:
     """Memory is the peak of the summed resident sizes, so shared libraries count once for each process."""
     started, peak = time.perf_counter(), 0
+    cpu_before = _cpu_of_children()
     process = psutil.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
     while True:
         with suppress(psutil.NoSuchProcess):
@@ -41,7 +44,13 @@ def measure(command: list[str], environment: dict[str, str]) -> Measured:
             break
     if process.returncode:
         raise SystemExit(f"{' '.join(command)} exited with {process.returncode}:\n{output[-2000:]}")
-    return Measured(time.perf_counter() - started, peak / 10**6, output)
+    return Measured(time.perf_counter() - started, peak / 10**6, output, _cpu_of_children() - cpu_before)
+
+
+def _cpu_of_children() -> float:
+    """Return the CPU seconds of all the descendants that have ended and been waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def in_turn(rounds: int, *commands: Callable[[], Measured]) -> list[Measured]:
@@ -52,6 +61,7 @@ def in_turn(rounds: int, *commands: Callable[[], Measured]) -> list[Measured]:
             statistics.median(run.seconds for run in runs),
             max(run.megabytes for run in runs),
             runs[-1].output,
+            statistics.median(run.cpu_seconds for run in runs),
         )
         for runs in results
     ]

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -16,7 +16,14 @@ from tasks.newspapers.sample import page_pdf
 TITLES, PAGES_AN_ISSUE, KILOBYTES = 50, 40, 295
 
 
-def make_delivery(root: Path, pages: int) -> None:
+def uncompressed_pages() -> Callable[[int], bytes]:
+    """Return a maker of pages that have nothing to decode."""
+    pdf = page_pdf("Benchmark", KILOBYTES)
+    # Eight bytes of the photograph make each file differ.
+    return lambda index: pdf[:-600] + index.to_bytes(8) + pdf[-592:]
+
+
+def make_delivery(root: Path, pages: int, make_page: Callable[[int], bytes]) -> None:
     rows = [
         f"99{number:010}2836|Title {number}|parent_grouping|T{number:02}|ED1|200|0"
         for number in range(TITLES)
@@ -24,19 +31,17 @@ def make_delivery(root: Path, pages: int) -> None:
     header = "MMSID|title_parent|processing_type|title_code|section_codes|Access|Magazine"
     (root / "titles.csv").write_text("\n".join([header, *rows]))
     (root / "ftp").mkdir()
-    pdf = page_pdf("Benchmark", KILOBYTES)
     for index in range(pages):
         issue, page = divmod(index, PAGES_AN_ISSUE)
         day, title = divmod(issue, TITLES)
         name = f"T{title:02}ED1-{compact(date(2016, 1, 1) + timedelta(day))}-{page + 1:03}.pdf"
-        # Eight bytes of the photograph make each file differ.
-        (root / "ftp" / name).write_bytes(pdf[:-600] + index.to_bytes(8) + pdf[-592:])
+        (root / "ftp" / name).write_bytes(make_page(index))
 
 
 class Bench:
-    def __init__(self, root: Path, pages: int) -> None:
+    def __init__(self, root: Path, pages: int, make_page: Callable[[int], bytes] | None = None) -> None:
         root.mkdir(exist_ok=True)
-        make_delivery(root, pages)
+        make_delivery(root, pages, make_page or uncompressed_pages())
         self.root, self.out, self.issues = root, root / "out", pages // PAGES_AN_ISSUE
         self.environment = clean_environment(self.out / "home")
 

@@ -5,8 +5,9 @@ RETRY_DELAYS = (1.0, 4.0)
 
 # A local cluster takes about as long to start as this many files take in process.
 FILES_THAT_REPAY_A_CLUSTER = 1500
-# Threads copy and hash side by side, so on a disk a page counts as a part of a file, by its size.
-PAGE_BYTES_A_FILE = 2 << 20
+# Threads copy and hash side by side, and the sandbox decodes on several cores, so on a disk a page counts
+# as a part of a file, by its size.
+PAGE_BYTES_A_FILE = 8 << 20
 MOST_PAGES_A_FILE = 8
 # On a local disk further threads only contend for the interpreter; on S3 they hide the latency.
 THREADS_A_WORKER_ON_DISK = 2

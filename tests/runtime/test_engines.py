@@ -175,7 +175,7 @@ def test_every_worker_takes_a_share_whatever_the_shape_of_the_delivery(
 
 
 @pytest.mark.parametrize(
-    ("kilobytes", "lots", "is_started"), [(300, 2, False), (300, 20, True), (4000, 1, True)]
+    ("kilobytes", "lots", "is_started"), [(300, 2, False), (300, 20, True), (16_000, 1, True)]
 )
 def test_the_first_lot_decides_whether_a_cluster_would_repay_its_start(
     monkeypatch, disk, kilobytes, lots, is_started
