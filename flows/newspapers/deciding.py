@@ -1,7 +1,7 @@
 """Decisions about issues in review. The event comes first, so that any later run carries it out."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from flows.newspapers.cases import Case, Cases, Recipe, issues_concerned, open_case
 from flows.newspapers.history import History
@@ -120,10 +120,7 @@ def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> D
     # A decision that stands has itself changed the digest, and the same command must still finish its work.
     if new:
         check_shown(request.shown, item.id, case.digest)
-    if case.plan:
-        replaced = {name for decision in new for name in decision.sips}
-        paths = (path for path in case.plan.found.untouched if path.partition("/")[2] in replaced)
-        must_be_free(order, paths, request.rosetta_is_paused)
+    must_be_free(order, _taken_back(run, case, new), request.rosetta_is_paused)
     if cells and new and "Access" not in cells and not _row_has_access(case):
         raise UsageError(
             "No row gives this issue an access policy.", "Give one, such as 200, with the title."
@@ -134,6 +131,19 @@ def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> D
     start = f"{item.id}{' (not recorded)' * request.dry_run}"
     run.summary.notes += [f"{start}: {decision}." for decision in new] or [f"{item.id}: already decided."]
     return Decided([*case.decided.decisions, *new], case.decided.undone)
+
+
+def _taken_back(run: Run, case: Case, new: Sequence[Decision]) -> Iterator[str]:
+    """The SIPs in ready that these decisions replace, or that have a file under a name which they change."""
+    replaced = {name for decision in new for name in decision.sips}
+    untouched = case.plan.found.untouched if case.plan else ()
+    yield from (path for path in untouched if path.partition("/")[2] in replaced)
+    files = {decision.file for decision in new if decision.file and case.is_a_pile}
+    for earlier in (one for one in case.effects.standing if one.kind is Kind.RENAME and one.file in files):
+        units = issues_concerned(case.item, Decided([earlier]))
+        (packaging := case.recipe.packaging(run, list(units), dry_run=True)).look_around()
+        for unit in units:
+            yield from resting_on(packaging.order, packaging.in_ready.get(unit, []), earlier)
 
 
 def _row_has_access(case: Case) -> bool:

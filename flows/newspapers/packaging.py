@@ -256,7 +256,8 @@ class Packaging:
         self.in_review = layout.review_sips(order.review.root, self.request.days)
         self.piles = self._history.piles(order, router)
         self.adopted = unsorted.adoptions(self.piles)
-        self.others = OtherIssues(order, LeftBehind.in_all(order.source, self.left), self.piles.values())
+        left = LeftBehind.in_all(order.source, self.left)
+        self.others = OtherIssues(order, left, self.piles.values(), self.planned)
 
     def plan(self, found: Survey, facts: Facts) -> Plan:
         return decide(self.order, found, facts, self.others.of(found, facts))

@@ -41,6 +41,7 @@ from tasks.newspapers.sorting import (
     sort_bundle,
     version_key,
 )
+from tasks.newspapers.strays import Stray
 from tasks.newspapers.uploads import STALLED_SECONDS, last_written, seconds_since
 
 _log = logging.getLogger("stackroom")
@@ -88,6 +89,7 @@ class Sorting:
     files_by_unit: Counter[Unit] = field(default_factory=Counter)
     bytes_by_unit: Counter[Unit] = field(default_factory=Counter)
     unfinished: dict[Unit, Unsorted] = field(default_factory=dict)
+    new_in_review: list[Entry] = field(default_factory=list)
     stalled: set[str] = field(default_factory=set)
     chosen: list[Entry] = field(default_factory=list)
     beginning: threading.Lock = field(default_factory=threading.Lock)
@@ -154,11 +156,13 @@ class Sorting:
         elsewhere = {unit: page for unit, page in self.left.unfinished.items() if unit.day not in days}
         before = self.left
         self.left = LeftBehind(before.location, listing.bearing_on(days), elsewhere | self.unfinished)
-        if not self.order.dry_run:
-            if self.left != before:
-                self.left.store()
-            if self.run.summary.counts["transferred"]:
-                note_sorting(self.order.sorted)
+        if self.order.dry_run:
+            self.left.files += map(Stray.of, self.new_in_review)
+            return
+        if self.left != before:
+            self.left.store()
+        if self.run.summary.counts["transferred"]:
+            note_sorting(self.order.sorted)
 
     def work(self, lot: Sequence[list[Entry]]) -> list[Sorted | Fault]:
         routed = [[(file, self.router.routes(file.name, self.delivered)) for file in group] for group in lot]
@@ -211,6 +215,7 @@ class Sorting:
                 finding = first.finding.about(file.location, message)
                 if result.transferred:
                     summary.findings.append(finding)
+                    self.new_in_review.append(file)
                 else:
                     self.unsortable[finding] = first
             for unit in {route.unit for route in routes if route.unit}:

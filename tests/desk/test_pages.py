@@ -56,7 +56,7 @@ def test_a_group_is_settled_with_one_form(ledger, library, visit):
     ]
     assert "4 issues arrived" in words(front)
     assert "Expected page 2" in desk.follow(front, "missing pages").text
-    assert "no end-of-file mark" in desk.read("/item", id=ISSUE)
+    assert "probably cut short" in desk.read("/item", id=ISSUE)
     desk.submit("/items/change", verb="hold", id="newspapers/20210303/HBU")
     listed = desk.page("/review", event="packaged", code="MISSING_SEQUENCE_FILES")
     form = {"id": listed.xpath("//input[@checked]/@value"), "shown": digests(listed)}

@@ -41,7 +41,11 @@ def a_gap(disk, monkeypatch):
 def a_decision(disk, monkeypatch):
     library = with_a_gap(disk)
     decide("accept-gap")
-    return ISSUE, {"id": ISSUE, "number": 3, "rosetta_is_paused": "true"}, lambda: (library.deliver(page(5)), library.run())
+    return (
+        ISSUE,
+        {"id": ISSUE, "number": 3, "rosetta_is_paused": "true"},
+        lambda: (library.deliver(page(5)), library.run()),
+    )
 
 
 def an_item(disk, monkeypatch):

@@ -183,7 +183,7 @@ def test_what_rosetta_has_taken_cannot_be_undone(library, filed):
     assert (contents(library.root), states()) == (before, ["stands"])
 
 
-def test_the_daily_run_finishes_an_undoing_that_was_only_recorded(library):
+def test_an_undoing_that_was_only_recorded_waits_for_rosetta_to_be_paused_again(library):
     with_a_gap(library)
     library.run("--move")
     decide("accept-gap")
@@ -193,8 +193,9 @@ def test_the_daily_run_finishes_an_undoing_that_was_only_recorded(library):
     (stop := library.ready / "ready-for-ingestion-STOP").write_bytes(b"")
     undo(status=1)
     stop.delete()
+    assert library.run("--move").findings("NOT_TAKEN_BACK")
     assert list(sips(library.ready)) == [BUGLE]
-    library.run("--move")
+    library.do("package", "--rosetta-is-paused")
     assert (sips(library.ready), library.only_review()[1].order) == ({}, pages(1, 2, 5))
 
 

@@ -114,7 +114,7 @@ def test_accepting_one_problem_lifts_no_other_and_lapses_with_a_new_page(library
     library.deliver(page(4), joined("a", "b"))
     library.run()
     assert "--cause" in decide("accept", "--all", item=None, status=2).err
-    decide("accept", "--all", "--cause=COPIED_PAGE", item=None)
+    decide("accept", "--cause=COPIED_PAGE")
     assert codes() == ["SEVERAL_PAGES"]
     library.deliver(page(5), pdf(page(3)))
     library.run()

@@ -42,8 +42,8 @@ def test_f3_life_is_checked_for_gaps_in_its_own_sip(library):
     library.titles(DOMINION, {"title_code": "LID"})
     library.deliver(pages(1, block="DOMED1") + pages(1, 3, block="LIDED1"))
     library.run()
-    reason, sip = library.only_review()
-    assert (reason, sip.state["titleCode"], len(sips(library.ready))) == (GAP, "LID", 1)
+    held = {sip.state["titleCode"]: path.partition("/")[0] for path, sip in sips(library.review).items()}
+    assert (held, sips(library.ready)) == ({"DOM": GAP, "LID": GAP}, {})
 
 
 def test_f4_an_unreadable_pdf_beside_a_gap_gives_both_findings(library):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.commands import stackroom
 from tests.support.deciding import ISSUE, PAUSED, decide, states
-from tests.support.library import BUGLE, DAY, page, pages, sips, versions
+from tests.support.library import BUGLE, page, pages, versions
 
 
 @pytest.mark.parametrize(
@@ -35,19 +35,3 @@ def test_a_decision_that_no_sip_rests_on_is_undone_with_no_flag(library):
     decide("accept-gap", f"--file={page(3)}")
     stackroom("newspapers", "undo", ISSUE, "3", "--reason=A slip")
     assert states() == ["undone"]
-
-
-def test_a_run_takes_nothing_back_unless_it_is_told_too(library):
-    pile, stray = f"newspapers/unsorted/{DAY}/HBU", f"HBU {DAY} back.pdf"
-    library.deliver([page(1), stray, f"HBU {DAY} proof.pdf"])
-    library.run()
-    decide("accept")
-    assert sips(library.ready)[BUGLE].order == [page(1)]
-    stackroom("newspapers", "undo", ISSUE, "3", "--reason=A slip", PAUSED)
-    decide("rename", f"--file={stray}", f"--name={page(2)}", item=pile)
-    decide("accept")
-    assert "NOT_TAKEN_BACK" in decide("leave-out", f"--file={stray}", item=pile).out
-    assert library.run().findings("NOT_TAKEN_BACK")
-    assert sips(library.ready)[BUGLE].order == pages(1, 2)
-    library.do("package", PAUSED)
-    assert page(2) not in [name for sip in sips(library.ready).values() for name in sip.order]

@@ -182,13 +182,16 @@ def test_a_title_can_change_its_mmsid_on_a_date(library, last):
     library.spreadsheet.write_bytes(
         as_xlsx(
             [*HEADER, "valid_from", "valid_to"],
-            ["991", *VALUES[1:], None, last],
-            ["992", *VALUES[1:], "2021-03-05"],
+            ["99100002836", *VALUES[1:], None, last],
+            ["99200002836", *VALUES[1:], "2021-03-05"],
         )
     )
     library.deliver([page(1, day="20210304"), page(1)])
     library.run()
-    assert [sip.keys("objectIdentifierValue") for sip in sips(library.ready).values()] == [["991"], ["992"]]
+    assert [sip.keys("objectIdentifierValue") for sip in sips(library.ready).values()] == [
+        ["99100002836"],
+        ["99200002836"],
+    ]
 
 
 def test_check_lists_each_mistake_with_its_row(library):

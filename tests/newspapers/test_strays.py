@@ -27,6 +27,7 @@ STRAYS = [
 @pytest.mark.parametrize("stray", STRAYS)
 def test_a_stray_holds_its_issue_and_is_named(library, stray):
     library.deliver([*pages(1, 2, 3), stray])
+    assert library.run("--dry-run").findings("STRAY_PAGE")
     result = library.run()
     assert (waiting()[ISSUE], sips(library.ready)) == ("STRAY_PAGE", {})
     assert stray in result.findings("STRAY_PAGE")[0]["message"]

@@ -1,7 +1,7 @@
 """Files that sorting left in review, and how they join an issue."""
 
 from tests.support.commands import stackroom
-from tests.support.deciding import ISSUE, TITLE, decide, states, undo, waiting
+from tests.support.deciding import ISSUE, PAUSED, TITLE, decide, states, undo, waiting
 from tests.support.library import BUGLE, DAY, names, page, pages, pdf, sips
 
 NAMELESS = "newspapers/unsorted/UNKNOWN-TITLE-CODE/UNKNOWN-DATE"
@@ -9,8 +9,8 @@ UNKNOWN = f"newspapers/unsorted/UNKNOWN-TITLE-CODE/{DAY}/ZZZ"
 ZED = {"title_code": "ZZZ", "title_parent": TITLE[3], "MMSID": TITLE[1]}
 
 
-def rename(file, name, **expected):
-    return decide("rename", "--file", file, "--name", name, item=NAMELESS, **expected)
+def rename(file, name, *more, **expected):
+    return decide("rename", "--file", file, "--name", name, *more, item=NAMELESS, **expected)
 
 
 def test_an_unknown_title_gets_a_sip_and_is_not_packaged_again_once_it_has_a_row(library):
@@ -92,7 +92,7 @@ def test_decisions_about_an_unknown_title_stand_once_it_is_added(library):
 
 
 def test_an_issue_of_renamed_files_waits_for_approval(library):
-    library.deliver(["a.pdf", "b.pdf"], pdf())
+    library.deliver(["a.pdf", "b.pdf"])
     library.run()
     assert "Check the date" in rename("a.pdf", page(1, day="21310305"), status=2).err
     rename("a.pdf", page(1))
@@ -106,12 +106,13 @@ def test_a_file_that_is_renamed_again_leaves_the_first_issue(library):
     library.deliver([*pages(1, 3), *pages(1, 3, day="20210306"), "a.pdf", "b.pdf"])
     library.run()
     rename("a.pdf", page(2))
-    rename("a.pdf", page(2, day="20210306"))
+    assert PAUSED in rename("a.pdf", page(2, day="20210306"), status=2).err
+    rename("a.pdf", page(2, day="20210306"), PAUSED)
     assert ([path[10:18] for path in sips(library.ready)], ISSUE in waiting()) == (["20210306"], True)
 
 
 def test_a_renamed_page_outlasts_the_clearing_of_its_folder(library):
-    library.deliver([*pages(1, 3), "a.pdf"], pdf())
+    library.deliver([*pages(1, 3), "a.pdf"])
     library.run("--move")
     rename("a.pdf", page(4))
     (library.review / "UNKNOWN-TITLE-CODE").delete_tree()

@@ -13,7 +13,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar
 
 from tasks.common.errors import BlockedError
-from tasks.common.storage import locate
+from tasks.common.storage import Entry, locate
 from tasks.common.text import digest
 from tasks.newspapers.findings import COPIED_ISSUE
 from tasks.newspapers.left_behind import LeftBehind, Unsorted
@@ -68,9 +68,19 @@ class _Issue(NamedTuple):
 
 
 class OtherIssues:
-    """Looks each issue up once in a run, and only when a check needs it."""
+    """Looks each issue up once in a run, and only when a check needs it.
 
-    def __init__(self, order: PackagingOrder, left: Sequence[LeftBehind], piles: Iterable[Pile]) -> None:
+    `planned` has the pages that a dry run of sorting would have put in each issue's folder.
+    """
+
+    def __init__(
+        self,
+        order: PackagingOrder,
+        left: Sequence[LeftBehind],
+        piles: Iterable[Pile],
+        planned: Mapping[Unit, list[Entry]],
+    ) -> None:
+        self._planned = planned
         self._order, self._left, self._piles = order, left, list(piles)
         self.unfinished = {unit: page for one in left for unit, page in one.unfinished.items()}
         self._issue = lru_cache(_ISSUES_REMEMBERED)(self._look_up)
@@ -148,7 +158,7 @@ class OtherIssues:
         )
 
     def _files(self, unit: Unit) -> list[Stray]:
-        in_sorted = map(Stray.of, (self._order.source / str(unit)).walk(is_pdf))
+        in_sorted = map(Stray.of, (self._order.source / str(unit)).walk(is_pdf) + self._planned.get(unit, []))
         return sorted([*in_sorted, *self._in_ftp.get(unit, ())], key=lambda file: file.name)
 
     def _recorded(self, unit: Unit) -> dict[str, str]:
@@ -188,7 +198,7 @@ class OtherIssues:
 
     @cached_property
     def _codes_in_ftp(self) -> dict[date, list[str]]:
-        by_day = _grouped(self._in_ftp, lambda unit: unit.day)
+        by_day = _grouped([*self._in_ftp, *self._planned], lambda unit: unit.day)
         return {day: [unit.code for unit in units] for day, units in by_day.items()}
 
     @cached_property

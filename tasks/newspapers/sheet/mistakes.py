@@ -39,7 +39,8 @@ def find_mistakes(table: Table, mmsid_suffix: str | None = None) -> list[Finding
         if len(cells) > len(table.columns):
             errors.append("It has more cells than the header: is there a separator inside a cell?")
         mistakes += [SHEET_ERROR.about(_name(row), message) for message in errors]
-        mistakes += [SHEET_WARNING.about(_name(row), message) for message in _warnings(row)]
+        warnings = [*([] if errors else _doubts(row)), *_warnings(row)]
+        mistakes += [SHEET_WARNING.about(_name(row), message) for message in warnings]
     return mistakes + list(_overlaps(rows))
 
 
@@ -107,6 +108,11 @@ def _errors(row: TitleRow, mmsid_suffix: str | None) -> Iterator[str]:
         yield "valid_from is after valid_to."
 
 
+def _doubts(row: TitleRow) -> Iterator[str]:
+    for doubt in doubts(row.mmsid, row.access, Rule.MMSID_MAY_BE_TEXT in row.switches):
+        yield f"It has {doubt}, so its issues will be held."
+
+
 def _warnings(row: TitleRow) -> Iterator[str]:
     if not re.fullmatch("[A-Za-z0-9]{3,4}", row.code):
         yield "title_code is not 3 or 4 letters or digits, so no page will match it."
@@ -119,8 +125,6 @@ def _warnings(row: TitleRow) -> Iterator[str]:
                 yield f"{column} names {name!r}, which is unknown and has no effect.{suggestion(name, known)}"
     for first, second in contradictions(row.switches):
         yield f"{first} and {second} are opposites; the later one wins."
-    for doubt in doubts(row.mmsid, row.access, Rule.MMSID_MAY_BE_TEXT in row.switches):
-        yield f"It has {doubt}, so its issues will be held."
     if not row.title(row.type_name):
         yield "Its SIPs will have no title."
     if row.kind_and_entity[0] == UNKNOWN_KIND:
