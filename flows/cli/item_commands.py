@@ -179,7 +179,7 @@ def _cases_among(ledger: Ledger, ids: Sequence[str]) -> list[str]:
 
 def _package_again(summary: Summary, cases: Sequence[str]) -> None:
     try:
-        summary.absorb(running.flow_summary("newspapers.deciding:repackage_issues", True, items=cases))
+        summary.absorb(running.flow_summary("newspapers.repackaging:repackage_issues", True, items=cases))
     except StackroomError as error:
         remedy = f"{error.remedy} Then run `stackroom newspapers package` for their dates."
         summary.fail(f"packaging {plural(len(cases), 'issue')} again", Fault(error.message, remedy))

@@ -1,7 +1,7 @@
 """The newspaper flows that programs may call. Each takes one request and returns a Summary."""
 
 from flows.newspapers.backlog import work_through_backlog
-from flows.newspapers.deciding import decide_issues, undo_decision
+from flows.newspapers.deciding import decide_issues
 from flows.newspapers.filing import file_ingested
 from flows.newspapers.packaging import package_issues, sort_and_package
 from flows.newspapers.reporting import reconcile
@@ -16,6 +16,7 @@ from flows.newspapers.requests import (
     UndoRequest,
 )
 from flows.newspapers.sorting import sort_pages
+from flows.newspapers.undoing import undo_decision
 
 __all__ = [
     "BacklogRequest",

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
+from flows.newspapers.listing import Part, list_delivery
 from flows.newspapers.packaging import Delivery
 from flows.newspapers.requests import BacklogRequest
-from flows.newspapers.sorting import Part, list_delivery
 from flows.runtime import policies, recording
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run

@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from flows.newspapers import inputs
-from flows.newspapers.packaging import Packaging, order_for
+from flows.newspapers.ordering import order_for
+from flows.newspapers.packaging import Packaging
 from flows.newspapers.requests import PackageRequest
 from flows.runtime.run import Run
 from tasks.common.batches import in_threads

@@ -1,36 +1,29 @@
 """Decisions about issues in review. The event comes first, so that any later run carries it out."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from flows.newspapers.cases import Case, Cases, Recipe, issues_concerned, open_case
-from flows.newspapers.history import History
-from flows.newspapers.packaging import Packaging
-from flows.newspapers.requests import DecideRequest, RepackageRequest, UndoRequest
+from flows.newspapers.cases import Case, Cases, issues_concerned
+from flows.newspapers.repackaging import ToRebuild, held_for_strays, package_again
+from flows.newspapers.requests import DecideRequest
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
 from tasks.common.errors import RUN_AGAIN, BlockedError, Fault, StackroomError, UsageError
 from tasks.common.summary import Summary
-from tasks.common.text import plural
 from tasks.items.ledger import interventions, monitor
 from tasks.items.ledger.attention import Cause
 from tasks.items.ledger.history import Agent, histories, read_items
 from tasks.items.model import Event, Item, report_json
-from tasks.items.shown import ChangedSinceShownError, check_shown, locked_digests
-from tasks.newspapers import findings, issues, layout, unsorted
+from tasks.items.shown import ChangedSinceShownError, check_shown
+from tasks.newspapers import findings, issues, unsorted
 from tasks.newspapers.answers import Asked, answers, title_cells
-from tasks.newspapers.decisions import DECIDED, UNDONE, Decided, Decision, Kind, read_decisions
-from tasks.newspapers.issues import Issues
+from tasks.newspapers.decisions import DECIDED, Decided, Decision, Kind, read_decisions
 from tasks.newspapers.jobs import SUPPLEMENT
-from tasks.newspapers.names import Unit
-from tasks.newspapers.packaging.recall import beyond_recall, must_be_free, resting_on
+from tasks.newspapers.packaging.recall import must_be_free, resting_on
 from tasks.newspapers.questions import FOR_A_GROUP
 from tasks.newspapers.routing import Router
 from tasks.newspapers.sheet.identifiers import access_doubt
 from tasks.newspapers.shown import recorded_digest
-
-ToRebuild = dict[Recipe, set[Unit]]
 
 
 @flow(name="newspapers-decide")
@@ -53,22 +46,10 @@ def decide_issues(request: DecideRequest) -> Summary:
                 if len(ids) == 1 and not request.everything:
                     raise
                 run.summary.fail(item, Fault.of(error))
-        _rebuild(run, rebuild, request.rosetta_is_paused)
+        package_again(run, rebuild, request.rosetta_is_paused)
         if any(unsorted.PREFIX in item for item in ids):
-            _rebuild(run, _held_for_strays(run, {recipe.collection for recipe in rebuild}))
+            package_again(run, held_for_strays(run, {recipe.collection for recipe in rebuild}))
     return run.summary
-
-
-def _held_for_strays(run: Run, collections: set[str]) -> ToRebuild:
-    """The issues that settling an unsorted file may let go."""
-    cause, found = Cause(issues.PACKAGED, findings.STRAY_PAGE.code), ToRebuild()
-    for name in collections:
-        for page in monitor.select_ids(
-            run.ledger.database, monitor.Selection(cause=cause, prefix=f"{name}/")
-        ):
-            for item in run.ledger.items(page).values():
-                found.setdefault(Recipe.of(run, item), set()).update(issues_concerned(item, Decided()))
-    return found
 
 
 def _chosen(run: Run, request: DecideRequest) -> list[str]:
@@ -179,112 +160,3 @@ def _was_overtaken(case: Case, now: Item, history: Sequence[Event]) -> bool:
     """Whether a run has found something else in the issue since its pages were read."""
     unchanged = (case.digest, recorded_digest(case.item, history))
     return bool(now.content.get(issues.ARRIVING)) or recorded_digest(now, history) not in unchanged
-
-
-@flow(name="newspapers-undo")
-def undo_decision(request: UndoRequest) -> Summary:
-    """Undoes a decision. A SIP that rests on it leaves the ready folder, unless Rosetta has it."""
-    with start_run("newspapers-undo", request) as run:
-        case = open_case(run, *run.ledger.existing([request.item]))
-        item, own = case.item.id, read_decisions(run.ledger.history(case.item.id))
-        numbered = {decision.made.number: decision for part in own for decision in part}
-        if (decision := numbered.get(request.number)) is None:
-            raise UsageError(
-                f"{item} has no decision #{request.number}.", f"See `stackroom newspapers review {item}`."
-            )
-        units = issues_concerned(case.item, Decided([decision]))
-        is_undone_here = False
-        if decision in own.decisions:
-            _must_be_rebuildable(run, case, units)
-            _must_be_recallable(
-                case.recipe.packaging(run, list(units), dry_run=True), units, decision, request
-            )
-            is_undone_here = request.dry_run or _record_undoing(run, case.item, decision, request)
-        run.summary.count(undone=int(is_undone_here))
-        if is_undone_here:
-            verb = "would undo" if request.dry_run else "undid"
-            run.summary.notes.append(f"{item}: {verb} #{request.number}, {decision}.")
-        else:
-            run.summary.notes.append(f"{item}: #{request.number} was already undone.")
-        # Even then, since an earlier undo may have been stopped before its rebuild.
-        _rebuild(run, {case.recipe: issues_concerned(case.item, own)}, request.rosetta_is_paused)
-    return run.summary
-
-
-def _record_undoing(run: Run, item: Item, decision: Decision, request: UndoRequest) -> bool:
-    """Records that the decision is undone. False if someone else has just done that."""
-    with run.ledger.database.writing() as transaction:
-        current = locked_digests(transaction, [item.id])[item.id]
-        if decision in read_decisions(histories(transaction, [item.id])[item.id]).undone:
-            return False
-        check_shown(request.shown, item.id, current)
-        report = report_json(f"Undid #{request.number}: {decision}. {request.reason}", undoes=request.number)
-        agent = Agent(request.by, run=run.summary.flow_run_id)
-        interventions.state_facts(transaction, item.id, agent, UNDONE, [report])
-    return True
-
-
-def _must_be_rebuildable(run: Run, case: Case, units: set[Unit]) -> None:
-    """Or the SIP would stay in ready under a decision that was said to be undone."""
-    ids = [Issues(case.recipe.collection).id(unit) for unit in units]
-    for held in (item.id for item in run.ledger.items(ids).values() if item.held):
-        raise UsageError(f"{held} is on hold, so its SIP cannot be taken back.", "Release it, then undo.")
-    if not (case.is_a_pile or case.plan):
-        raise UsageError("Its pages are no longer in the sorted folder.", "Put them back, then undo.")
-
-
-def _must_be_recallable(
-    packaging: Packaging, units: set[Unit], decision: Decision, request: UndoRequest
-) -> None:
-    packaging.look_around()
-    order = packaging.order
-    for unit, in_ready in ((unit, packaging.in_ready.get(unit, [])) for unit in units):
-        for name in beyond_recall(order, unit, in_ready, decision):
-            raise UsageError(
-                f"It is too late to undo this: Rosetta has taken {name}, or someone has changed it.",
-                "Amend the issue in Rosetta.",
-            )
-        must_be_free(order, resting_on(order, in_ready, decision), request.rosetta_is_paused)
-
-
-@flow(name="newspapers-repackage")
-def repackage_issues(request: RepackageRequest) -> Summary:
-    """Packages these issues again in the folders where they are, as after a change to the spreadsheet."""
-    with start_run("newspapers-repackage", request) as run:
-        by_recipe = defaultdict(list)
-        for item in run.ledger.existing(request.items):
-            by_recipe[Recipe.of(run, item)].append(item)
-        for recipe, items in by_recipe.items():
-            order = recipe.packaging(run, [], dry_run=True).order
-            with run.lock(order.ready.root, order.review.root):
-                gone = History(run, order.neighbours).note_cleared(order, items)
-                units = {unit for item in items if item.id not in gone for unit in _issues_of(run, item)}
-                _rebuild(run, {recipe: units})
-            piles = [item for item in items if unsorted.TYPE in item.types]
-            cases = Cases(run, piles)
-            run.summary.notes += [note for pile in piles if (note := _why_unpackaged(cases.open(pile)))]
-    return run.summary
-
-
-def _why_unpackaged(case: Case) -> str:
-    """What still keeps a pile's files out of every issue. Packaging sorts nothing."""
-    if not (case.pile and case.pile.unsettled):
-        return ""
-    start = f"{case.item.id}: {plural(len(case.pile.unsettled), 'file')} not packaged."
-    if case.pile.issues:
-        return (
-            f"{start} The spreadsheet has the title now, so the next run sorts them from the FTP folder. "
-            f"If --move took them from there, sort the {layout.UNKNOWN_TITLE} folder."
-        )
-    return f"{start} {case.questions[0].message} {case.questions[0].kind.remedy}"
-
-
-def _issues_of(run: Run, item: Item) -> set[Unit]:
-    return issues_concerned(item, read_decisions(run.ledger.history(item.id)))
-
-
-def _rebuild(run: Run, issues_by_recipe: Mapping[Recipe, set[Unit]], rosetta_is_paused: bool = False) -> None:
-    if not run.summary.dry_run:
-        run.save_decisions()
-        for recipe, units in issues_by_recipe.items():
-            recipe.packaging(run, list(units), False, rosetta_is_paused).package(only=units)

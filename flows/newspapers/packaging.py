@@ -2,15 +2,16 @@
 
 import logging
 import threading
-import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from flows.newspapers import inputs
 from flows.newspapers.history import History
+from flows.newspapers.listing import Part
+from flows.newspapers.ordering import order_for
 from flows.newspapers.requests import PackageRequest, RunRequest
-from flows.newspapers.sorting import Part, sort
+from flows.newspapers.sorting import sort
 from flows.newspapers.thumbnails import draw_pages
 from flows.runtime import policies
 from flows.runtime.presence import flow
@@ -18,16 +19,14 @@ from flows.runtime.run import Run, start_run
 from flows.runtime.stage import Stage
 from tasks.common.batches import attempt, in_threads
 from tasks.common.dates import DateRange
-from tasks.common.errors import Fault, UsageError
-from tasks.common.storage import Entry, Location, S3Access, Write, is_s3
-from tasks.common.storage.staging import Staging
+from tasks.common.errors import Fault
+from tasks.common.storage import Entry, Location, Write
 from tasks.common.summary import Summary
-from tasks.common.tables import read_input
 from tasks.items.model import Item, StoredFolder
 from tasks.newspapers import findings, layout, unsorted
 from tasks.newspapers.decisions import DECIDED, Decided
 from tasks.newspapers.issues import kept_sips, was_restarted
-from tasks.newspapers.left_behind import LeftBehind, last_sorted
+from tasks.newspapers.left_behind import LeftBehind
 from tasks.newspapers.names import Unit, compact_date, unit_of_sip
 from tasks.newspapers.packaging.assemble import thumbnail_page
 from tasks.newspapers.packaging.carry_out import carry_out
@@ -38,7 +37,6 @@ from tasks.newspapers.packaging.surroundings import OtherIssues
 from tasks.newspapers.packaging.survey import Assignment, Survey, survey
 from tasks.newspapers.records import UnitRecord
 from tasks.newspapers.routing import Router
-from tasks.newspapers.rules import parse_switches, parse_types, with_fairfax_defaults
 from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.thumbnail_pages import ThumbnailPage
 from tasks.newspapers.uploads import STALLED_SECONDS, seconds_since
@@ -88,58 +86,6 @@ class Delivery:
             held, planned, left = sorting.incomplete, sorting.planned, sorting.left
             del sorting
             Packaging(run, request, order, self.titles, planned, left).package(held)
-
-
-def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> PackagingOrder:
-    """Checks the request and its folders. Unless the run `sorts` first, the sorted folder must exist."""
-    settings = run.settings.newspapers
-    source, ready, review = (inputs.required(run, request, name) for name in ("sorted", "ready", "review"))
-    if placeholder := inputs.optional(run, request, "page_unavailable"):
-        read_input(placeholder)
-        with placeholder.open() as file:
-            if problem := run.reader.inspect(file).problem:
-                raise UsageError(
-                    f"{placeholder} is not a valid PDF: {problem}.", "Set page_unavailable to another."
-                )
-    filed = inputs.optional(run, request, "filed")
-    on_s3 = any(is_s3(str(root)) for root in (source, ready, review, filed))
-    supplements = inputs.supplements(run, request)
-    types = parse_types(settings.types if request.types is None else request.types)
-    flags = request.model_dump(include={"types", "rules", "options"}, exclude_none=True)
-    if request.as_fairfax:
-        flags["rules"] = with_fairfax_defaults(flags.get("rules", settings.rules))
-    overrides = parse_switches(flags.get("rules", settings.rules), flags.get("options", settings.options))
-    if not sorts:
-        run.source(source)
-    # Packaging alone leaves no mark on its source, which may be read-only or somebody else's.
-    keep, read = ("sorted", "") if sorts or request.move else ("", "sorted")
-    verdict = inputs.known_folders(
-        run, request, f"{keep} ready review records", f"{read} filed", "ftp" if sorts else "", request.create
-    ).verdict
-    return PackagingOrder(
-        source=source,
-        ready=Staging(ready),
-        review=Staging(review),
-        records=inputs.records_for(run, request, ready),
-        filed=filed,
-        access=run.access if on_s3 or not run.settings.s3.credentials_block else S3Access(),
-        collection=settings.collection,
-        neighbours=verdict.neighbours,
-        places=tuple((row.role, row.place) for row in verdict.folders),
-        flags=flags,
-        supplements=supplements,
-        types=types,
-        overrides=overrides,
-        unlabelled_editions=tuple(settings.unlabelled_editions),
-        page_unavailable=placeholder,
-        reader=run.reader,
-        settled_before=time.time_ns() - int(settle * 10**9) if settle else None,
-        sorted_at=0 if sorts else last_sorted(source),
-        watch_seconds=0 if sorts else settings.watch_seconds,
-        rosetta_is_paused=request.rosetta_is_paused,
-        move=request.move,
-        dry_run=request.dry_run,
-    )
 
 
 def sorted_units(run: Run, source: Location, days: DateRange, ours: Collection[str] = ()) -> set[Unit]:

@@ -9,10 +9,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
-from typing import NamedTuple
 
 from flows.newspapers import inputs
 from flows.newspapers.history import History
+from flows.newspapers.listing import Part, list_delivery
 from flows.newspapers.requests import SortRequest
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
@@ -21,7 +21,6 @@ from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location
-from tasks.common.storage.markers import walk_source
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.text import lines_to_bytes, timestamp
@@ -31,7 +30,7 @@ from tasks.newspapers.left_behind import LeftBehind, Unsorted, note_sorting
 from tasks.newspapers.names import Unit
 from tasks.newspapers.routing import Route, Router, day_of
 from tasks.newspapers.sheet.titles import Titles
-from tasks.newspapers.sorted_sources import SortedSources, sorted_before
+from tasks.newspapers.sorted_sources import SortedSources
 from tasks.newspapers.sorting import (
     Bundle,
     Sorted,
@@ -58,13 +57,6 @@ def sort_pages(request: SortRequest) -> Summary:
         folders = inputs.known_folders(run, request, "sorted review", take="ftp", create=request.create)
         sort(run, request, titles, folders.verdict.neighbours)
     return run.summary
-
-
-class Part(NamedTuple):
-    """Some PDFs of an FTP folder that was listed earlier."""
-
-    listing: FtpListing
-    files: list[Entry]
 
 
 @dataclass
@@ -233,34 +225,6 @@ class Sorting:
             for finding, route in self.unsortable.items()
             if (route.folder, version_key(route.name)) not in settled
         ]
-
-
-def list_delivery(run: Run, request: SortRequest) -> FtpListing:
-    """Lists the FTP folder, and names every file that the run will leave there."""
-    ftp, sorted_root = inputs.required(run, request, "ftp"), inputs.required(run, request, "sorted")
-    roots = (inputs.optional(run, request, name) for name in ("review", "ready", "filed"))
-    ours = inputs.outside(ftp, sorted_root, *roots)
-
-    def list_files() -> list[Entry]:
-        files = run.task("list the FTP folder", lambda: walk_source(ftp))
-        return [file for file in files if not file.relative.startswith(ours)]
-
-    listing = FtpListing(list_files, run.settings.newspapers.watch_seconds)
-    left = [findings.NOT_A_PAGE.about(file.location, "It was left there.") for file in listing.others]
-    if outside := listing.outside(request.days):
-        look = partial(sorted_before, ftp, sorted_root, outside)
-        listing.sorted_before = run.task("look for files sorted earlier", look)
-        message = f"It was left there: this run is for {request.days.first} to {request.days.last}."
-        left += [
-            findings.OUTSIDE_THE_DATES.about(file.location, message)
-            for files in outside.values()
-            for file in files
-            if file.relative not in listing.sorted_before
-        ]
-    if left:
-        run.summary.findings += left
-        run.summary.count(left_behind=len(left))
-    return listing
 
 
 def sort(

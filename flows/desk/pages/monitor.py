@@ -13,7 +13,7 @@ from flows.desk.desk import Desk, TheDesk
 from flows.desk.jobs import summary_of
 from flows.desk.pages.review import ROWS_A_PAGE, ticked
 from flows.desk.rendering import Format, download, page
-from flows.newspapers.deciding import repackage_issues
+from flows.newspapers.repackaging import repackage_issues
 from flows.runtime.folders import save_holds
 from tasks.common.errors import Fault, StackroomError, UsageError
 from tasks.common.summary import Summary

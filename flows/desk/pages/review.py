@@ -9,7 +9,9 @@ from flows.desk.acting import Text, Texts, TheAct
 from flows.desk.desk import Desk, TheDesk
 from flows.desk.groups import rows_of
 from flows.desk.rendering import page
-from flows.newspapers.deciding import decide_issues, repackage_issues, undo_decision
+from flows.newspapers.deciding import decide_issues
+from flows.newspapers.repackaging import repackage_issues
+from flows.newspapers.undoing import undo_decision
 from tasks.common.errors import UsageError
 from tasks.common.text import printable
 from tasks.items.ledger import attention, monitor
