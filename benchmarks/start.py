@@ -11,6 +11,8 @@ from benchmarks.table import Options, Row
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
     bench = Bench(folder, PAGES_AN_ISSUE)
+    # The delivery is seconds old, and the time for which it would be watched is a setting, not a cost.
+    bench.environment["STACKROOM_NEWSPAPERS__WATCH_SECONDS"] = "0"
     (bench.out / "home").mkdir(parents=True)
     python, helped, prefect, issue = in_turn(
         max(5, options.rounds),

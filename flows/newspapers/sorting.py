@@ -146,13 +146,11 @@ class Sorting:
 
     def note_end(self, listing: FtpListing, days: DateRange) -> None:
         elsewhere = {unit: page for unit, page in self.left.unfinished.items() if unit.day not in days}
-        before = self.left
-        self.left = LeftBehind(before.location, listing.bearing_on(days), elsewhere | self.unfinished)
+        self.left = LeftBehind(self.left.location, listing.bearing_on(days), elsewhere | self.unfinished)
         if self.order.dry_run:
             self.left.files += map(Stray.of, self.new_in_review)
             return
-        if self.left != before:
-            self.left.store()
+        self.left.store()
         if self.run.summary.counts["transferred"]:
             note_sorting(self.order.sorted)
 

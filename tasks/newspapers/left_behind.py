@@ -40,10 +40,8 @@ class LeftBehind:
         location = sorted_root / f"{_FOLDER}/{digest(ftp, collection)}.json"
         try:
             return cls._read(location)
-        except FileNotFoundError:
+        except (FileNotFoundError, BlockedError):
             return cls(location)
-        except BlockedError:
-            return cls(location, [Stray("", 0, 0)])
 
     @classmethod
     def in_all(cls, sorted_root: Location, newest: "LeftBehind | None" = None) -> list["LeftBehind"]:
@@ -62,12 +60,15 @@ class LeftBehind:
             raise BlockedError(f"{location} is damaged.", "Sort again, which writes it anew.") from None
 
     def store(self) -> None:
-        if self.files or self.unfinished:
-            unfinished = {str(unit): page for unit, page in self.unfinished.items()}
-            fields = {"format": FORMAT, "files": self.files, "unfinished": unfinished}
-            self.location.write_bytes(json.dumps(fields).encode())
-        else:
-            self.location.delete()
+        """Writes nothing if nothing has changed."""
+        unfinished = {str(unit): page for unit, page in sorted(self.unfinished.items())}
+        data = json.dumps({"format": FORMAT, "files": self.files, "unfinished": unfinished}).encode()
+        stored = self.location.read_bytes() if self.location.exists() else None
+        if not (self.files or unfinished):
+            if stored is not None:
+                self.location.delete()
+        elif data != stored:
+            self.location.write_bytes(data)
 
 
 def note_sorting(sorted_root: Location) -> None:

@@ -13,7 +13,7 @@ _GIVEN_UP_SECONDS = 3600
 # An upload that has made no progress for this long is put before a person.
 STALLED_SECONDS = 600
 # A delivery whose last file is younger than this is watched for more.
-FRESH_SECONDS = 30
+FRESH_SECONDS = 10
 
 _TEMPORARY = re.compile(
     r"""

@@ -51,7 +51,7 @@ def no_stray_belongs_here(sip: Candidate) -> Iterator[Problem]:
             _, _, letters, number = stray.reading
             what = "part" if number is None else f"page {letters}{number}"
             detail = f"{stray.file.name} seems to be {what} of this issue. It lies at {stray.file.place}."
-            yield Problem(findings.STRAY_PAGE, detail=detail, evidence=stray.file.name)
+            yield Problem(findings.STRAY_PAGE, detail=detail, evidence=(stray.file.name, stray.file.size))
 
 
 def _seems_to_belong(stray: Suspect, sip: Candidate) -> bool:
