@@ -300,7 +300,8 @@ class Packaging:
                     facts[key] = result
             if found.unit not in failed:
                 whole.append((found, facts))
-        planned = in_threads(partial(attempt, lambda both: self.plan(*both)), whole, _READERS)
+        threads = min(_READERS, self.run.compute.width)
+        planned = in_threads(partial(attempt, lambda both: self.plan(*both)), whole, threads)
         plans = []
         for (found, _), (plan, _) in zip(whole, planned, strict=True):
             if isinstance(plan, Fault):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 _PAGE = re.compile(r"([A-Za-z0-9]{5,7})-([0-9]{8})-([A-Za-z]{0,2})([0-9]{1,4}).*\.[Pp][Dd][Ff]", re.DOTALL)
 # A greater number after a page's own is a version or a time, not the end of a range.
 _MOST_NAMED = 7
+_SECOND_NUMBER = re.compile(r"[-_+&][A-UW-Z]{0,2}([0-9]{1,4})(?![0-9])")  # V2 is a version
 _EIGHT_DIGITS = re.compile(r"(?<![0-9])[0-9]{8}(?![0-9])")
 
 
@@ -71,6 +72,7 @@ def dates_in(text: str) -> list[date]:
     return [day for digits in _EIGHT_DIGITS.findall(text) if (day := compact_date(digits))]
 
 
+@functools.lru_cache(maxsize=4096)
 def parse_page_name(name: str) -> PageName | None:
     match = _PAGE.fullmatch(name)
     if match is None or (day := compact_date(match[2])) is None:
@@ -85,7 +87,7 @@ def last_number(name: str) -> int:
     page = _PAGE.fullmatch(name)
     if page is None:
         return 0
-    second = re.match(rf"[-_+&](?:{page[3]})?([0-9]{{1,4}})(?![0-9])", name[page.end(4) :])
+    second = _SECOND_NUMBER.match(name, page.end(4))
     return max(int(page[4]), int(second[1]) if second and int(second[1]) <= int(page[4]) + _MOST_NAMED else 0)
 
 

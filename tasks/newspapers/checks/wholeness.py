@@ -105,7 +105,7 @@ def _main_section(job: Job) -> str | None:
 
 def length_is_usual(sip: Candidate) -> Iterator[Problem]:
     job = sip.job
-    if Rule.SHORT_ISSUE_IS_ERROR not in job.switches or not sip.verdict.streams:
+    if Rule.SHORT_ISSUE_IS_ERROR not in job.switches or not sip.around.earlier:
         return
     own = (page for page in job.pages if page.id.code == job.unit.code)
     count = _length(job, extent_of(page.id._replace(number=last_number(page.name)) for page in own))

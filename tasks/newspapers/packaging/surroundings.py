@@ -85,17 +85,20 @@ class OtherIssues:
         self.unfinished = {unit: page for one in left for unit, page in one.unfinished.items()}
         self._issue = lru_cache(_ISSUES_REMEMBERED)(self._look_up)
         self._codes_on = lru_cache(_ISSUES_REMEMBERED)(self._list_codes)
+        self._has_a_first_page = lru_cache(_ISSUES_REMEMBERED)(self._look_for_a_first_page)
         self._md5 = lru_cache(_ISSUES_REMEMBERED)(self._read_md5)
 
     def may_release(self, unit: Unit, record: UnitRecord) -> bool:
         """Whether an issue whose folder is unchanged is held for something outside it that may not be."""
         if any(COPIED_ISSUE.code in outcome.reasons for outcome in record.outcomes):
             return True
-        return bool(record.surroundings) and record.surroundings != self._by_name(unit).fingerprint
+        if not record.surroundings:
+            return False
+        return record.surroundings != self._by_name(unit, (self._order.source / str(unit)).walk()).fingerprint
 
-    def _by_name(self, unit: Unit) -> Surroundings:
-        """What listings and records show."""
-        beside = map(Stray.of, (self._order.source / str(unit)).walk(lambda name: not is_pdf(name)))
+    def _by_name(self, unit: Unit, folder: Iterable[Entry]) -> Surroundings:
+        """What listings and records show. `folder` has the files of the issue's own."""
+        beside = (Stray.of(file) for file in folder if not is_pdf(file.name))
         inserts = (code for code, insert in self._order.supplements.items() if insert.parent == unit.code)
         codes = {unit.code.upper(), *inserts}
         files = [*self._strays.near(unit.day), *self._in_ftp.get(unit, ()), *self._loose_near(unit), *beside]
@@ -104,7 +107,7 @@ class OtherIssues:
         return Surroundings(found, self.unfinished.get(unit), earlier)
 
     def of(self, found: Survey, facts: Facts) -> Surroundings:
-        known = self._by_name(found.unit)
+        known = self._by_name(found.unit, found.sources)
         sizes = {file.size for file in facts.values()}
         md5s = {one.file.place: self._md5(one.file) for one in known.strays if one.file.size in sizes}
         return Surroundings(known.strays, known.unsorted, known.earlier, md5s, self._alike(found, facts))
@@ -142,7 +145,12 @@ class OtherIssues:
             if is_mistyped_code(code, unit.code) or code.upper() == unit.code.upper()
         ]
         for other in others:
-            yield from self._issue(other).loose
+            if not self._has_a_first_page(other):
+                yield from self._issue(other).loose
+
+    def _look_for_a_first_page(self, unit: Unit) -> bool:
+        """Far quicker than looking the issue up, and nearly always true."""
+        return bool((self._order.source / str(unit)).walk(lambda name: name.endswith("-001.pdf")))
 
     def _look_up(self, unit: Unit) -> _Issue:
         files, recorded = self._files(unit), self._recorded(unit)
