@@ -65,7 +65,7 @@ _CODES = {
     item_findings.RETRIGGERING.code: "edited in a loop",
 }
 BUTTONS = {
-    Kind.ACCEPT: "Accept the issue as it is",
+    Kind.ACCEPT: "Go ahead in spite of this",
     Kind.ACCEPT_GAP: "Accept the gap",
     Kind.ACCEPT_PDF: "Accept the PDF as it is",
     Kind.CHOOSE_VERSION: "Use this version",

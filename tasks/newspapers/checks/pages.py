@@ -50,7 +50,7 @@ def no_page_is_a_copy(sip: Candidate) -> Iterator[Problem]:
         # An insert may come once with each edition.
         if other is not page and not (page.rank and other.id.in_any_section == page.id.in_any_section):
             yield Problem(
-                findings.COPIED_PAGE, (other.key, page.key), f"{page.name} is a copy of {other.name}."
+                findings.COPIED_PAGE, (page.key, other.key), f"{page.name} is a copy of {other.name}."
             )
 
 
