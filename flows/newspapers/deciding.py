@@ -19,6 +19,7 @@ from tasks.newspapers import findings, issues, unsorted
 from tasks.newspapers.answers import Asked, answers, title_cells
 from tasks.newspapers.decisions import DECIDED, Decided, Decision, Kind, read_decisions
 from tasks.newspapers.jobs import SUPPLEMENT
+from tasks.newspapers.latecomers import latecomers
 from tasks.newspapers.packaging.recall import must_be_free, resting_on
 from tasks.newspapers.questions import FOR_A_GROUP
 from tasks.newspapers.routing import Router
@@ -101,6 +102,8 @@ def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> D
     # A decision that stands has itself changed the digest, and the same command must still finish its work.
     if new:
         check_shown(request.shown, item.id, case.digest)
+    for file in latecomers(order, case.unit)[:1] if new and case.unit and not case.is_a_pile else ():
+        raise BlockedError(f"{file.name} has come for it since the last run.", "Run again, then decide.")
     must_be_free(order, _taken_back(run, case, new), request.rosetta_is_paused)
     if cells and new and "Access" not in cells and not _row_has_access(case):
         raise UsageError(

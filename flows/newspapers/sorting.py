@@ -146,13 +146,14 @@ class Sorting:
 
     def note_end(self, listing: FtpListing, days: DateRange) -> None:
         elsewhere = {unit: page for unit, page in self.left.unfinished.items() if unit.day not in days}
-        self.left = LeftBehind(self.left.location, listing.bearing_on(days), elsewhere | self.unfinished)
+        files = [*listing.bearing_on(days), *listing.abandoned(self.left.files)]
+        self.left = LeftBehind(self.left.location, files, elsewhere | self.unfinished)
         if self.order.dry_run:
             self.left.files += map(Stray.of, self.new_in_review)
             return
         self.left.store()
         if self.run.summary.counts["transferred"]:
-            note_sorting(self.order.sorted)
+            note_sorting(self.order.sorted, self.ftp)
 
     def work(self, lot: Sequence[list[Entry]]) -> list[Sorted | Fault]:
         routed = [[(file, self.router.routes(file.name, self.delivered)) for file in group] for group in lot]

@@ -89,14 +89,26 @@ class FtpListing:
     def bearing_on(self, days: DateRange) -> list[Stray]:
         """The files that sorting these days leaves, and that a check of their issues may need to know of."""
         reach = timedelta(weeks=WEEKS_COMPARED)
-        found = list(self._named_others)
+        found = list(self.named_others)
         for day, files in self.outside(days).items():
             is_just_before = day is not None and timedelta() < days.first - day <= reach
             found += files if is_just_before else self._loose_pdfs(day)
         return sorted(Stray.of(file) for file in found if file.relative not in self.sorted_before)
 
+    def abandoned(self, earlier: Iterable[Stray]) -> list[Stray]:
+        """The uploads among these that have gone, though their page has not come."""
+        if not (uploads := [file for file in earlier if file.is_an_upload]):
+            return []
+        here = {
+            final_name(file.name)
+            for file in self._files
+            if _is_to_be_sorted(file) or is_temporary(file.relative)
+        }
+        gone = (file for file in uploads if (name := final_name(file.name)) and name not in here)
+        return [Stray(file.place, 0, 0) for file in gone]
+
     @cached_property
-    def _named_others(self) -> list[Entry]:
+    def named_others(self) -> list[Entry]:
         """Less the checksums, text and pictures that come beside a page."""
         if not self.others:
             return []

@@ -1,17 +1,18 @@
 """What sorting left in an FTP folder, kept for packaging, which may run later or elsewhere.
 
 <sorted>/.stackroom/left-behind/<id>.json   one for each FTP folder and collection, while anything is left
-<sorted>/.stackroom/last-sorted             written whenever sorting has added files
+<sorted>/.stackroom/last-sorted             names the FTP folder, whenever sorting has added files
 """
 
 import json
+import os
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tasks.common.errors import BlockedError
 from tasks.common.storage import Location
 from tasks.common.storage.base import RECORDS
-from tasks.common.text import digest, timestamp
+from tasks.common.text import digest
 from tasks.newspapers.names import Unit
 from tasks.newspapers.strays import Stray
 
@@ -71,8 +72,14 @@ class LeftBehind:
             self.location.write_bytes(data)
 
 
-def note_sorting(sorted_root: Location) -> None:
-    (sorted_root / _STAMP).write_bytes(timestamp().encode())
+def note_sorting(sorted_root: Location, ftp: Location) -> None:
+    (sorted_root / _STAMP).write_bytes(os.fsencode(str(ftp)))
+
+
+def last_sorted_from(sorted_root: Location) -> str:
+    """The FTP folder that sorting last took files from, if any."""
+    stamp = sorted_root / _STAMP
+    return os.fsdecode(stamp.read_bytes()) if stamp.exists() else ""
 
 
 def last_sorted(sorted_root: Location) -> int:

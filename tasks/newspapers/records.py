@@ -15,7 +15,7 @@ from typing import Any
 from tasks.common.dates import DateRange
 from tasks.common.errors import BlockedError
 from tasks.common.findings import Finding
-from tasks.common.storage import Entry, Location
+from tasks.common.storage import Entry, Location, Write
 from tasks.common.text import digest
 from tasks.newspapers import layout
 from tasks.newspapers.mets import Description, read_mets
@@ -166,7 +166,8 @@ class Records:
             return None
 
     def add_front_page(self, md5: str, unit: Unit) -> None:
-        self._front_page_file(md5).write_bytes(str(unit).encode(errors="replace"))
+        """Written directly: two issues may do so at once, and a torn file reads as none."""
+        self._front_page_file(md5).write_bytes(str(unit).encode(errors="replace"), Write.STAGE)
 
     def _front_page_file(self, md5: str) -> Location:
         return self.root / f"front-pages/{md5[:2]}/{md5}"

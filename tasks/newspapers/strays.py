@@ -1,8 +1,9 @@
 """Files that are in no issue, and which issue each seems to belong to, going by its name."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -10,18 +11,31 @@ from rapidfuzz.distance import OSA
 
 from tasks.common.storage import Entry
 from tasks.newspapers.jobs import Page
-from tasks.newspapers.names import compact, compact_date, is_litter, is_pdf, parse_page_name
+from tasks.newspapers.names import Unit, compact, compact_date, is_litter, is_pdf, parse_page_name
+from tasks.newspapers.supplements import Supplements
 from tasks.newspapers.uploads import is_temporary
 
 _YEAR, _TWO, _BETWEEN = "((?:19|20)[0-9]{2})", "([0-9]{2})", "[-_. ]?"
 _YEAR_FIRST = re.compile(f"(?=({_YEAR}{_BETWEEN}{_TWO}{_BETWEEN}{_TWO}))")
 _YEAR_LAST = re.compile(f"(?=({_TWO}{_BETWEEN}{_TWO}{_BETWEEN}{_YEAR}))")
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_DAY, _NAMED = "(?<![0-9])(?P<day>[0-9]{1,2})(?:ST|ND|RD|TH)?", f"(?P<month>{'|'.join(_MONTHS)})[A-Z]*"
+_WRITTEN_OUT = [
+    re.compile(pattern.replace("YEAR", "(?P<year>(?:19|20)[0-9]{2})").replace(" ", "[-_., ]*"))
+    for pattern in (
+        f"{_DAY} {_NAMED} YEAR",
+        f"{_NAMED} {_DAY} YEAR",
+        f"YEAR {_NAMED} {_DAY}",
+        f"{_DAY}[-_.](?P<month>[0-9]{{1,2}})[-_.]YEAR",
+        f"YEAR[-_.](?P<month>[0-9]{{1,2}})[-_.]{_DAY}",
+    )
+]
 _ANY_DIGITS = re.compile("[0-9]{6,9}")
 _NUMBER = re.compile(r"[\W_]*(?:(?:PAGE|PG)[\W_]*)?([A-Z]{0,2})[\W_]?([0-9]{1,4})")
 
 
 class Stray(NamedTuple):
-    """`place` is where it lies, and `modified` is in nanoseconds since 1970."""
+    """`place` is where it lies, and `modified` is in nanoseconds since 1970, or 0 if it has gone."""
 
     place: str
     size: int
@@ -62,7 +76,7 @@ def readings(name: str) -> list[Reading]:
     if page := parse_page_name(name):
         words = page.code.upper(), page.section.upper()
         return [Reading(words, compact(page.day), page.letters.upper(), page.number)]
-    text, found = name.upper(), []
+    text, found = unicodedata.normalize("NFKC", name).upper(), []
     for start, end, digits in _dates(text):
         number = _NUMBER.match(text, end)
         words_before = tuple(re.findall("[A-Z0-9]+", text[:start]))
@@ -75,6 +89,9 @@ def _dates(text: str) -> list[tuple[int, int, str]]:
     found = [(*one.span(1), one[2] + one[3] + one[4]) for one in _YEAR_FIRST.finditer(text)]
     for one in _YEAR_LAST.finditer(text):
         found += [(*one.span(1), one[4] + one[3] + one[2]), (*one.span(1), one[4] + one[2] + one[3])]
+    for one in (match for pattern in _WRITTEN_OUT for match in pattern.finditer(text)):
+        month = _MONTHS.index(one["month"]) + 1 if one["month"] in _MONTHS else int(one["month"])
+        found.append((*one.span(), f"{one['year']}{month:02}{int(one['day']):02}"))
     if real := [one for one in found if compact_date(one[2])]:
         return real
     if not (run := _ANY_DIGITS.search(text)):
@@ -101,25 +118,36 @@ def is_mistyped_date(digits: str, day: date) -> bool:
     return typed != day and (is_changed_round or (typed.month, typed.day) == (day.month, day.day))
 
 
+def codes_of(unit: Unit, supplements: Supplements) -> dict[str, str]:
+    """The title codes that an issue's files may come under, each with the code that its pages then have."""
+    own = {code: code for code, insert in supplements.items() if insert.parent == unit.code}
+    standing_in = {
+        code: other for code, insert in supplements.items() for other in insert.stands_in_for if other in own
+    }
+    return standing_in | own | {unit.code.upper(): unit.code.upper()}
+
+
 class Suspect(NamedTuple):
-    """A stray whose name has an issue's date and the title `code`, or all but if it `is_mistyped`."""
+    """A stray whose name has an issue's date and one of its title codes, or all but if it `is_mistyped`.
+
+    Its page would have the title `code` and the `section`, which is empty if the name has none.
+    """
 
     file: Stray
     reading: Reading
     code: str
+    section: str
     is_mistyped: bool
 
     def versions(self, pages: Iterable[Page], back: int = 0) -> list[Page]:
         """The issue's files of the page that the stray names, or of one so many numbers before it."""
         _, _, letters, number = self.reading
-        section = self.reading.section_after(self.code) or ""
-        if self.is_mistyped:
-            section = "".join(self.reading.words[1:2])
         return [
             page
             for page in pages
             if page.id.code.upper() == self.code
-            and section in ("", page.id.section.upper())
+            # A letter dropped from the code takes the section's first with it.
+            and page.id.section.upper().endswith(self.section)
             # A P before the number may be short for "page".
             and page.id.letters.upper() in (letters, letters.removeprefix("P"))
             and page.id.number + back == number
@@ -130,8 +158,8 @@ class Suspect(NamedTuple):
         return not self.versions(pages) and bool(self.versions(pages, 1) or self.versions(pages, 2))
 
 
-def suspects(file: Stray, day: date, codes: Collection[str]) -> Iterator[Suspect]:
-    """At most one. `codes` are those of a title and its inserts, in capitals."""
+def suspects(file: Stray, day: date, codes: Mapping[str, str]) -> Iterator[Suspect]:
+    """At most one. `codes` are as `codes_of` gives them."""
     page, may_be_mistyped = parse_page_name(file.name), is_pdf(file.name) and not file.is_an_upload
     found = []
     for reading in readings(file.name):
@@ -142,7 +170,8 @@ def suspects(file: Stray, day: date, codes: Collection[str]) -> Iterator[Suspect
                 has_day and page is not None and is_mistyped_code(page.code, code)
             )
             if (has_code and has_day) or (is_near and may_be_mistyped):
-                found.append(Suspect(file, reading, code, not (has_code and has_day)))
+                section = page.section.upper() if page else reading.section_after(code) or ""
+                found.append(Suspect(file, reading, codes[code], section, not (has_code and has_day)))
     yield from sorted(found, key=lambda one: one.is_mistyped)[:1]
 
 

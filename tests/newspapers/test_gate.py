@@ -255,3 +255,16 @@ def test_a_title_that_cannot_be_right_is_refused(library, flags, cause):
     [pile] = waiting()
     assert cause in decide("set-title", "--title=Zed", *flags, item=pile, status=2).err
     assert sips(library.ready) == {}
+
+
+def test_a_side_section_that_came_alone_is_no_guide_to_later_issues(library):
+    library.deliver([*pages("B01", day="20210219"), *pages("B01", day="20210226"), page(1)])
+    library.run()
+    assert (list(sips(library.ready)), len(waiting())) == ([BUGLE], 2)
+
+
+def test_a_side_section_does_not_make_up_for_a_main_section_that_is_cut(library):
+    library.titles({"section_codes": "ED1+TAB"})
+    short_issue(library)
+    library.deliver(page(1, block="HBUTAB"))
+    assert library.run().findings("UNUSUALLY_SHORT")[0]["message"].startswith("Section ED1 has 3 pages.")

@@ -1,5 +1,7 @@
 """A file that seems to belong to an issue holds it, and every file that a run leaves is named."""
 
+import time
+
 import pytest
 
 from tests.support.deciding import ISSUE, decide, waiting
@@ -12,6 +14,11 @@ STRAYS = [
     "HBUED1-2021-03-05-004.pdf",
     "HBUED1-05032021-004.pdf",
     "HBUED1-210305-004.pdf",
+    "HBU 5 March 2021 p4.pdf",
+    "HBUED1-05Mar2021-004.pdf",
+    "HBUED1-5.3.2021-004.pdf",
+    f"\uff28\uff22\uff35ED1-{DAY}-004.pdf",
+    f"HBED1-{DAY}-004.pdf",
     f"Copy of {page(4)}",
     f"hbued1-{DAY}-004.pdf",
     f"HUBED1-{DAY}-004.pdf",
@@ -95,3 +102,25 @@ def test_a_stray_that_comes_after_one_was_accepted_is_not_covered(library):
     library.run()
     decide("accept-gap")
     assert (waiting(), sips(library.ready)) == ({ISSUE: "STRAY_PAGE"}, {})
+
+
+@pytest.mark.parametrize(
+    "stray", [f"FPDED1-{DAY}-003.pdf.part", f"FPDED1 {DAY} 003.pdf", page(3, block="FPDED1", day="20520305")]
+)
+def test_a_stray_of_an_insert_holds_every_paper_that_carries_it(library, stray):
+    library.titles(*({"title_code": code} for code in ("DOM", "PRS", "WAT")))
+    library.deliver(page(1, block=f"{code}ED1") for code in ("DOM", "PRS", "WAT"))
+    library.deliver([*pages(1, 2, block="FPDED1"), stray])
+    library.run()
+    assert (sips(library.ready), len(sips(library.review))) == ({}, 3)
+
+
+@pytest.mark.parametrize("late", [page(2), f"{page(4)}.part", f"HBUED1-{DAY}-004"])
+def test_nothing_is_decided_once_more_has_reached_the_ftp_folder(any_library, late):
+    library = any_library
+    library.deliver([*pages(1, 3), f"{page(1)}.md5"])
+    library.run()
+    time.sleep(1.1)  # S3 keeps times in seconds
+    library.deliver([late, page(1, day="20210306")])
+    assert f"{late} has come for it" in decide("accept-gap", status=1).out
+    assert sips(library.ready) == {}

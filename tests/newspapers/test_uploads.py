@@ -107,3 +107,14 @@ def test_what_a_killed_sort_left_is_not_packaged(library):
     assert sips(library.ready) == {}
     library.run()
     assert sips(library.ready)[BUGLE].order == pages(1, 2, 3, 4)
+
+
+def test_an_upload_that_is_given_up_holds_its_issue_until_the_page_comes(library):
+    library.deliver([*pages(1, 2), temporary := f".{page(3)}.Ab3dEf"])
+    library.run("--move")
+    (library.ftp / temporary).delete()
+    for _ in range(2):
+        assert "given up" in library.run("--move").findings("UPLOAD_UNFINISHED")[0]["message"]
+    library.deliver(page(3), modified=LONG_AGO)
+    library.run("--move")
+    assert sips(library.ready)[BUGLE].order == pages(1, 2, 3)

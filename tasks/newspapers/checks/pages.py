@@ -6,7 +6,7 @@ from tasks.common.gate import Problem
 from tasks.common.text import plural
 from tasks.newspapers import findings
 from tasks.newspapers.checks.candidate import Candidate
-from tasks.newspapers.jobs import SUPPLEMENT, Page
+from tasks.newspapers.jobs import Page
 from tasks.newspapers.names import is_litter, last_number
 from tasks.newspapers.rules import Rule
 
@@ -58,9 +58,6 @@ def issue_is_no_copy(sip: Candidate) -> Iterator[Problem]:
     """An advertisement may run again, but not the front page, or most of the paper."""
     own = [page for page in sip.printed if not page.rank]
     for unit, md5s in sorted(sip.around.alike.items()) if Rule.COPY_IS_ERROR in sip.job.switches else ():
-        # Sister papers may carry one supplement on different days.
-        if sip.job.type is SUPPLEMENT and unit.code != sip.job.unit.code:
-            continue
         same = [page for page in own if sip.facts[page.key].md5 in md5s]
         if same and (same[0] is own[0] or 2 * len(same) > len(own)):
             share = f"{len(same):,} of its {plural(len(own), 'page')} {'are' if same[1:] else 'is'}"

@@ -9,7 +9,7 @@ from tasks.common.text import plural
 from tasks.newspapers import findings
 from tasks.newspapers.checks.candidate import Candidate
 from tasks.newspapers.jobs import SUPPLEMENT, WHOLE_FOLDER, Job
-from tasks.newspapers.lengths import Extent, extent_of, is_unusually_short
+from tasks.newspapers.lengths import FEWEST_COMPARED, Extent, extent_of, is_unusually_short
 from tasks.newspapers.names import is_pdf, last_number, parse_page_name
 from tasks.newspapers.rules import Rule
 from tasks.newspapers.strays import Suspect
@@ -41,7 +41,8 @@ def upload_is_finished(sip: Candidate) -> Iterator[Problem]:
         # What a failed try left is older than the page that came after it.
         sent = [sip.facts[page.key].modified for page in stray.versions(sip.found.pages)]
         if max(sent, default=0) <= stray.file.modified:
-            detail = f"{stray.file.place} is an upload that has not finished."
+            ending = "has not finished" if stray.file.modified else "was given up, and its page has not come"
+            detail = f"The upload {stray.file.name} {ending}."
             yield Problem(findings.UPLOAD_UNFINISHED, detail=detail, evidence=stray.file)
 
 
@@ -49,8 +50,13 @@ def no_stray_belongs_here(sip: Candidate) -> Iterator[Problem]:
     for stray in sip.around.strays:
         if not stray.file.is_an_upload and _seems_to_belong(stray, sip):
             _, _, letters, number = stray.reading
-            what = "part" if number is None else f"page {letters}{number}"
-            detail = f"{stray.file.name} seems to be {what} of this issue. It lies at {stray.file.place}."
+            if not any(page.id.letters == letters for page in sip.found.pages):
+                letters = letters.removeprefix("P")
+            what, folder = (
+                "part" if number is None else f"page {letters}{number}",
+                stray.file.place.rpartition("/")[0],
+            )
+            detail = f"{stray.file.name} seems to be {what} of this issue. It lies in {folder}."
             yield Problem(findings.STRAY_PAGE, detail=detail, evidence=(stray.file.name, stray.file.size))
 
 
@@ -79,15 +85,22 @@ def main_section_is_there(sip: Candidate) -> Iterator[Problem]:
         return
     main = _main_section(job)
     own = [page.id for page in sip.found.pages if not page.rank and main in (None, page.id.section)]
-    # A title that numbers its front section with other letters shows so in its earlier issues.
-    before = {letters for extent in sip.around.earlier for _, letters in extent}
-    front = {min(before)} if before and not before & _FRONT_LETTERS else _FRONT_LETTERS
+    front = _FRONT_LETTERS | _usual_front_letters(sip)
     if not any(page.letters in front for page in own):
         parts = {f"{page.id.code}{page.id.section} {page.id.letters}".strip() for page in sip.verdict.streams}
         absent = f"the front pages of {main or job.unit.code}" if own else f"section {main or job.unit.code}"
         yield Problem(
             findings.NO_MAIN_SECTION, detail=f"It has {', '.join(sorted(parts))}, but not {absent}."
         )
+
+
+def _usual_front_letters(sip: Candidate) -> set[str]:
+    """Of a title that has for weeks numbered its pages with other letters, and not those of a supplement."""
+    before = {letters for extent in sip.around.earlier for _, letters in extent}
+    if len(sip.around.earlier) < FEWEST_COMPARED or before & _FRONT_LETTERS:
+        return set()
+    set_apart = {code.upper() for row in sip.found.assignment.rows for code in row.codes("sequence_letters")}
+    return set(sorted(before - set_apart)[:1])
 
 
 def _main_section(job: Job) -> str | None:
@@ -108,20 +121,23 @@ def length_is_usual(sip: Candidate) -> Iterator[Problem]:
     if Rule.SHORT_ISSUE_IS_ERROR not in job.switches or not sip.around.earlier:
         return
     own = (page for page in job.pages if page.id.code == job.unit.code)
-    count = _length(job, extent_of(page.id._replace(number=last_number(page.name)) for page in own))
-    earlier = [length for extent in sip.around.earlier if (length := _length(job, extent))]
-    if count and is_unusually_short(count, earlier):
-        detail = (
-            f"It has {plural(count, 'page')}. The {len(earlier)} {job.unit.day:%A}s before it had "
-            f"{min(earlier)} to {max(earlier)}, and usually {statistics.median_low(earlier)}."
-        )
-        if min(earlier) == max(earlier):
-            detail = f"{detail.partition(' had ')[0]} had {earlier[0]} each."
-        yield Problem(findings.UNUSUALLY_SHORT, detail=detail, evidence=count)
+    now = extent_of(page.id._replace(number=last_number(page.name)) for page in own)
+    # The main section alone too, or an occasional side section would make up for its lost pages.
+    main = None if job.type is SUPPLEMENT else _main_section(job)
+    for what, only in (("It", None), *([(f"Section {main}", main)] if main else [])):
+        count = _length(job, now, only)
+        earlier = [length for extent in sip.around.earlier if (length := _length(job, extent, only))]
+        if count and is_unusually_short(count, earlier):
+            least, most, usual = min(earlier), max(earlier), statistics.median_low(earlier)
+            had = f"{least} each" if least == most else f"{least} to {most}, and usually {usual}"
+            before = f"The {len(earlier)} {job.unit.day:%A}s before it had {had}."
+            detail = f"{what} has {plural(count, 'page')}. {before}"
+            yield Problem(findings.UNUSUALLY_SHORT, detail=detail, evidence=count)
+            return
 
 
-def _length(job: Job, extent: Extent) -> int:
-    """The pages that a job like this takes from an issue of that extent."""
+def _length(job: Job, extent: Extent, only: str | None) -> int:
+    """The pages that a job like this takes from an issue of that extent, or `only` from one section."""
     lengths: dict[tuple[str, str], int] = {}
     for (section, letters), last in extent.items():
         if job.type is SUPPLEMENT and job.letters:
@@ -130,7 +146,7 @@ def _length(job: Job, extent: Extent) -> int:
             is_taken = section in (job.editions[0], job.edition)
         else:
             is_taken = job.type is WHOLE_FOLDER or section in job.sections
-        if is_taken:
+        if is_taken and (only in (None, section) or section in job.editions):
             series = "" if section in job.editions else section, letters
             lengths[series] = max(last, lengths.get(series, 0))
     return sum(lengths.values())

@@ -12,6 +12,7 @@ from tasks.common.storage import Location
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.transfer import clear_temporaries, keep_copy
 from tasks.newspapers import findings, layout
+from tasks.newspapers.jobs import SUPPLEMENT
 from tasks.newspapers.mets import describe
 from tasks.newspapers.packaging.assemble import assemble
 from tasks.newspapers.packaging.decide import Build, Plan
@@ -91,7 +92,8 @@ def _publish(
     publish = partial(
         staging.publish, staged, build.path, names=manifest, seals=layout.SEALS, replace=bool(build.replaces)
     )
-    if not build.in_review:
+    # Sister papers may carry one supplement on different days, and that is no copy.
+    if not build.in_review and build.job.type is not SUPPLEMENT:
         order.records.add_front_page(plan.facts[build.job.pages[0].key].md5, build.job.unit)
     if build.replaces:
         _remove(order, plan, staging.root, build.replaces, safe | _by_md5(staged, manifest), publish)

@@ -23,7 +23,13 @@ from tasks.newspapers.verdicts import Facts, Verdict, lay_out
 _STRAYS = (findings.INVALID_PAGE_FILENAME, findings.UNPROCESSABLE_FILES)
 # These can end with no change to the issue's own folder.
 _FROM_OUTSIDE = {
-    kind.code for kind in (findings.UPLOAD_UNFINISHED, findings.STRAY_PAGE, findings.UNUSUALLY_SHORT)
+    kind.code
+    for kind in (
+        findings.UPLOAD_UNFINISHED,
+        findings.STRAY_PAGE,
+        findings.UNUSUALLY_SHORT,
+        findings.NO_MAIN_SECTION,
+    )
 }
 
 

@@ -23,7 +23,7 @@ from tasks.newspapers.packaging.fates import IGNORED
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.packaging.survey import Survey
 from tasks.newspapers.records import UnitRecord
-from tasks.newspapers.strays import Stray, Strays, Suspect, is_mistyped_code, mistakable, suspects
+from tasks.newspapers.strays import Stray, Strays, Suspect, codes_of, is_mistyped_code, mistakable, suspects
 from tasks.newspapers.unsorted import Pile
 from tasks.newspapers.verdicts import Facts
 
@@ -99,9 +99,13 @@ class OtherIssues:
     def _by_name(self, unit: Unit, folder: Iterable[Entry]) -> Surroundings:
         """What listings and records show. `folder` has the files of the issue's own."""
         beside = (Stray.of(file) for file in folder if not is_pdf(file.name))
-        inserts = (code for code, insert in self._order.supplements.items() if insert.parent == unit.code)
-        codes = {unit.code.upper(), *inserts}
-        files = [*self._strays.near(unit.day), *self._in_ftp.get(unit, ()), *self._loose_near(unit), *beside]
+        codes = codes_of(unit, self._order.supplements)
+        files = [
+            *self._strays.near(unit.day),
+            *self._in_ftp.get(unit, ()),
+            *self._loose_near(unit, codes),
+            *beside,
+        ]
         found = [one for file in sorted(set(files)) for one in suspects(file, unit.day, codes)]
         earlier = [issue.extent for _, issue in self._before(unit, range(7, 7 * WEEKS_COMPARED + 1, 7))]
         return Surroundings(found, self.unfinished.get(unit), earlier)
@@ -134,14 +138,13 @@ class OtherIssues:
             if back < unit.day.toordinal() and unit.code in self._codes_on(day := unit.day - timedelta(back)):
                 yield (other := Unit(day, unit.code)), self._issue(other)
 
-    def _loose_near(self, unit: Unit) -> Iterator[Stray]:
+    def _loose_near(self, unit: Unit, codes: Collection[str]) -> Iterator[Stray]:
         """The files of issues with no first page, whose date or title code may be a slip for this one's."""
         days = (day for key in mistakable(unit.day) for day in self._days.get(key, ()) if day != unit.day)
-        others = [Unit(day, unit.code) for day in days if unit.code in self._codes_on(day)]
-        codes = (code for code in self._codes_on(unit.day) if code != unit.code)
+        others = [Unit(day, code) for day in days for code in self._codes_on(day) & {unit.code, *codes}]
         others += [
             Unit(unit.day, code)
-            for code in codes
+            for code in self._codes_on(unit.day) - {unit.code}
             if is_mistyped_code(code, unit.code) or code.upper() == unit.code.upper()
         ]
         for other in others:
