@@ -98,7 +98,10 @@ def was_cleared_away(source: Location, review: Location, records: Records, item:
     if unit is None or any((folder / layout.MARKER).exists() or folder.walk() for folder in folders):
         return False
     # With no record here, it was packaged in other folders.
-    return not (source / str(unit)).walk(is_pdf) and records.unit(unit) is not None
+    if (source / str(unit)).walk(is_pdf) or (record := records.unit(unit)) is None:
+        return False
+    # A run that moved its pages to ready may have been killed before it told the ledger.
+    return set(map(_name, record.ready_seen)) <= set(item.content.get("ready", []))
 
 
 @dataclass(frozen=True)

@@ -178,11 +178,12 @@ def test_a_file_that_arrives_during_a_load_is_not_lost(shelf, monkeypatch):
 
 
 def test_a_package_that_is_half_moved_is_not_loaded_and_stops_no_other(shelf, s3, monkeypatch):
-    def refuse(source, copies):
-        if source.name == "2.tif":
-            copies[0].delete()
-            raise PermissionError(errno.EACCES, "Permission denied", str(source))
-        source.delete()
+    def refuse(deletions):
+        for source, copies, *_ in deletions:
+            if source.name == "2.tif":
+                copies[0].delete()
+                raise PermissionError(errno.EACCES, "Permission denied", str(source))
+            source.delete()
 
     shelf.inbound = s3
     shelf.with_rules()

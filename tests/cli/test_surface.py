@@ -32,6 +32,6 @@ def test_every_flow_that_a_command_names_exists():
 
 
 def test_the_help_names_every_decision_and_state():
-    told, refusal = stackroom("newspapers", "decide", "--help").out, decide("accept", status=2).err
+    told, refusal = stackroom("newspapers", "decide", "--help").out, decide("agree", status=2).err
     assert [kind for kind in Kind if kind not in told or kind not in refusal] == []
     assert list(STATES) == list(State)

@@ -11,7 +11,7 @@ import pytest
 from tasks.newspapers.names import compact
 from tests.faults.scenes import assert_no_half_sip_is_visible
 from tests.support.commands import finish, start
-from tests.support.library import BUGLE, MARKER, names, page, pages, pdf, put, sips
+from tests.support.library import BUGLE, MARKER, names, page, pages, put, sips
 from tests.support.mounts import every_file
 from tests.support.servers import is_alive, wait_until
 from tests.support.specimens import Collection, image, specimen
@@ -23,8 +23,7 @@ ISSUES = 120
 def backlog(library):
     for offset in range(ISSUES):
         day = compact(date(2020, 1, 1) + timedelta(offset))
-        for name in pages(1, 2, day=day):
-            library.deliver(name, pdf())
+        library.deliver(pages(1, 2, day=day))
     library.do("sort", "--workers=0")
     return library
 

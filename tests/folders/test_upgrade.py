@@ -40,7 +40,9 @@ def release(tmp_path_factory):
     install = uv, "pip", "install", "--quiet", "--no-deps", "--compile-bytecode", f"--python={sys.executable}"
     subprocess.run([*install, f"--target={installed}", source], check=True)
     command = installed / "bin/stackroom"
-    return lambda *arguments: finish(start(*arguments, command=command, PYTHONPATH=str(installed)))
+    # It would refuse a setting that it does not have, and takes an empty one for none.
+    environment = {"PYTHONPATH": str(installed), "STACKROOM_NEWSPAPERS__WATCH_SECONDS": ""}
+    return lambda *arguments: finish(start(*arguments, command=command, **environment))
 
 
 @pytest.fixture
@@ -70,15 +72,19 @@ def listed():
 
 def test_work_goes_on_and_earlier_decisions_outlast_the_ledger(stored, release, library, shelf):
     histories = [release("items", "show", item, "--csv").out for item in (ISSUE, GAP, f"library/{TWO}")]
-    kept = [versions(folder) for folder in (library.ready, library.review, library.filed, shelf.archive)]
+
+    def stored_files():
+        # A review folder is made again, to say what today's checks find.
+        in_review = {path: sip.streams for path, sip in sips(library.review).items()}
+        return in_review, [versions(folder) for folder in (library.ready, library.filed, shelf.archive)]
+
+    kept = stored_files()
 
     assert library.run("--move").counts["sips_made_ready"] == 0
     assert library.do("file", "--move").counts["found"] == 0
     assert shelf.poll().counts["loaded"] == 0
     assert stored.export("dwca").counts["unchanged"] == 1
-    assert [
-        versions(folder) for folder in (library.ready, library.review, library.filed, shelf.archive)
-    ] == kept
+    assert stored_files() == kept
     for item, history in zip((ISSUE, GAP, f"library/{TWO}"), histories, strict=True):
         assert stackroom("items", "show", item, "--csv").out.splitlines()[: len(history.splitlines())] == (
             history.splitlines()

@@ -73,8 +73,9 @@ def test_pages_that_were_moved_before_their_title_was_added_stay_in_the_queue(li
     library.deliver(pages(1, 2, block="ZZZED1"))
     library.run("--move")
     assert "Sort this folder" in stackroom("newspapers", "review", UNKNOWN).out
+    assert sips(library.ready) == {}
     library.run("--move", f"--ftp={library.review / 'UNKNOWN-TITLE-CODE'}")
-    assert list(waiting().values()) == ["CHANGED_AFTER_PACKAGING"]
+    assert ([len(sip.order) for sip in sips(library.ready).values()], waiting()) == ([4], {})
 
 
 def test_decisions_about_an_unknown_title_stand_once_it_is_added(library):

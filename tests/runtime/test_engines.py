@@ -167,7 +167,7 @@ def test_every_worker_takes_a_share_whatever_the_shape_of_the_delivery(
         for name in pages(*range(1, pages_each + 1), day=day):
             (library.sorted / f"{day}/HBU/{name}").write_bytes(pdf(), Write.STAGE)
     with Client(scheduler, set_as_default=False) as client, get_task_stream(client) as stream:
-        counts = library.do("package", f"--scheduler={scheduler}").counts
+        counts = library.do("package", f"--scheduler={scheduler}", "--rules=copy_is_ignored").counts
     assert (counts["sips_made_ready"], counts["pages_packaged"]) == (issues, 2000)
     shares = Counter(task["worker"] for task in stream.data if task["key"].startswith("read_page"))
     assert len(shares) == 2
