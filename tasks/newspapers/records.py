@@ -17,6 +17,7 @@ from tasks.common.errors import BlockedError
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location, Write
 from tasks.common.text import digest
+from tasks.items.model import StoredFolder
 from tasks.newspapers import layout
 from tasks.newspapers.mets import Description, read_mets
 from tasks.newspapers.names import Unit, compact, compact_date
@@ -89,6 +90,11 @@ def read_sip(folder: Location, files: Sequence[Entry]) -> PackagedSip:
     }
     state = read_state(files)
     return PackagedSip(folder.name, description, streams, state.basis if state else None)
+
+
+def streams_of(stored: StoredFolder) -> dict[str, str]:
+    """The MD5s of a SIP's pages by name, as the ledger has them."""
+    return {path.rpartition("/")[2]: md5 for path, md5 in stored.md5s.items() if path != layout.METS}
 
 
 @dataclass(frozen=True, slots=True)

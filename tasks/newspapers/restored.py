@@ -7,15 +7,11 @@ from tasks.common.storage.base import RECORDS
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.transfer import copy
 from tasks.common.text import timestamp
-from tasks.items.model import Item, StoredFolder
+from tasks.items.model import Item
 from tasks.newspapers import layout
 from tasks.newspapers.mets import Description
 from tasks.newspapers.names import Unit
-from tasks.newspapers.records import PackagedSip, Records, read_sip
-
-
-def _streams(stored: StoredFolder) -> dict[str, str]:
-    return {path.rpartition("/")[2]: md5 for path, md5 in stored.md5s.items() if path != layout.METS}
+from tasks.newspapers.records import PackagedSip, Records, read_sip, streams_of
 
 
 def set_outdated_aside(ready: Location, paths: Sequence[str], item: Item) -> Iterator[Location]:
@@ -25,7 +21,7 @@ def set_outdated_aside(ready: Location, paths: Sequence[str], item: Item) -> Ite
         stored = item.files.get(folder.name)
         is_current = stored and stored.folder == str(folder)
         if (folder / layout.DONE).exists() or (
-            stored and is_current and _streams(stored) == read_sip(folder, files).streams
+            stored and is_current and streams_of(stored) == read_sip(folder, files).streams
         ):
             continue
         aside = ready / f"{RECORDS}/outdated/{timestamp()}/{path}"
@@ -41,11 +37,11 @@ def set_outdated_aside(ready: Location, paths: Sequence[str], item: Item) -> Ite
 def correct_record(records: Records, unit: Unit, item: Item, ready: Location, access: S3Access) -> None:
     """Makes the record of an issue name the SIPs that the ledger has."""
     for sip in records.packaged(unit):
-        if sip.name not in item.files or _streams(item.files[sip.name]) != sip.streams:
+        if sip.name not in item.files or streams_of(item.files[sip.name]) != sip.streams:
             records.remove(unit, sip.name)
     recorded = {(sip.name, bool(sip.filed_at)) for sip in records.packaged(unit)}
     for name, stored in item.files.items():
         is_filed = not stored.folder.startswith(f"{ready}/")
         if (name, is_filed) not in recorded and (name, True) not in recorded:
-            sip = PackagedSip(name, Description(), _streams(stored))
+            sip = PackagedSip(name, Description(), streams_of(stored))
             records.add(unit, sip, locate(stored.folder, access) if is_filed else None)

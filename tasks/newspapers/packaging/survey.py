@@ -20,7 +20,7 @@ from tasks.newspapers.names import Unit, is_pdf, parse_page_name
 from tasks.newspapers.packaging.existing import Copies, OldFolder
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.packaging.recall import looks_untouched, recalled
-from tasks.newspapers.records import PackagedSip, UnitRecord, read_sip
+from tasks.newspapers.records import PackagedSip, UnitRecord, read_sip, streams_of
 from tasks.newspapers.sheet.titles import TitleRow
 from tasks.newspapers.unsorted import Adopted, is_adopted
 from tasks.newspapers.uploads import is_being_written, seconds_since
@@ -251,7 +251,7 @@ def _add_sips_from_the_ledger(order: PackagingOrder, found: Survey) -> None:
     filed = tuple(f"{place}/" for role, place in order.places if role == "filed")
     for name, stored in found.assignment.stored.items():
         if name not in in_sight:
-            streams = {_name(path): md5 for path, md5 in stored.md5s.items() if path != layout.METS}
+            streams = streams_of(stored)
             filed_at = locate(stored.folder, order.access) if stored.folder.startswith(filed) else None
             found.unrecorded.append((sip := PackagedSip(name, Description(), streams), filed_at))
             found.earlier.append(replace(sip, filed_at=stored.folder if filed_at else None))
