@@ -12,18 +12,14 @@ from flows.exports.reading import FromFiles, FromSearch
 from flows.runtime import recording
 from flows.runtime.run import Run
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
-from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError, UsageError
+from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
 from tasks.common.storage import LocalLocation, Location
 from tasks.common.storage.base import STAGING
 from tasks.common.text import digest, plural
-from tasks.exports import eml
 from tasks.exports.assembly import Assembly
 from tasks.exports.database import open_database
-from tasks.exports.descriptors import PackageStyle, official_fields
 from tasks.exports.mapper import Harvest, Recipe
-from tasks.exports.mapping import MEDIA
 from tasks.exports.parts import read_part
-from tasks.exports.products import PACKAGE
 from tasks.exports.writing import Metadata, write_product
 
 _EXAMPLES = 5
@@ -77,17 +73,6 @@ class Built:
             "rows": self.assembly.rows,
             "problems": review.problems,
         }
-
-
-def metadata_for(run: Run, recipe: Recipe, given_eml: bytes | None, about: eml.About) -> Metadata:
-    if recipe.target == MEDIA and any(product.is_darwin_core for product in recipe.products):
-        raise UsageError(
-            "An archive or a package is made of specimens.", "Export specimens, or a DOI list of media."
-        )
-    settings = run.settings.exports
-    folder = settings.schema_folder if PACKAGE in recipe.products else None
-    style = PackageStyle(settings.profile, official_fields(run.locate(folder)) if folder else {})
-    return Metadata(style, settings.publisher, recipe.where, given_eml, about)
 
 
 @dataclass

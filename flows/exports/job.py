@@ -3,7 +3,8 @@
 from contextlib import suppress
 from functools import partial
 
-from flows.exports.building import Building, Built, Scratch, metadata_for
+from flows.exports.building import Building, Built, Scratch
+from flows.exports.metadata import metadata_for
 from flows.exports.publishing import failure_recorded
 from flows.exports.reading import FromSearch
 from flows.exports.requests import JobRequest

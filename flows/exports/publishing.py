@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from flows.exports import sources
-from flows.exports.building import Building, Built, Scratch, metadata_for
+from flows.exports.building import Building, Built, Scratch
+from flows.exports.metadata import metadata_for
 from flows.exports.requests import AllowRequest, ExportRequest
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
