@@ -6,25 +6,52 @@ import json
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
 from tasks.common.errors import UsageError
 
-# Left to choose among all code pages, the detector reads Western text as Baltic or Central European.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Rarer code pages, such as those of DOS and EBCDIC, are left out: they win short Western texts by chance.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("mac-roman", "iso8859-2", "koi8-r", "cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
+)
+# An accent or two fit several code pages about equally well. The commonest of them wins such a tie.
+_HEAD_START: dict[str | None, float] = {"cp1252": 0.005}
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def decode(data: bytes, source: object) -> str:
-    """What a BOM says, or else UTF-8 if it is valid, or else Windows-1252."""
-    from charset_normalizer import from_bytes
+class Decoded(NamedTuple):
+    """A file's text, and Python's name for the encoding that was taken. Plain ASCII is `utf-8`."""
 
-    # No sample is judged for how tidy it looks: by that test, OCR's specks or a NUL make UTF-8 lose.
-    match = from_bytes(
-        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise UsageError(f"{source} is not a text file.", "Save it as UTF-8.")
-    return str(match)
+    text: str
+    encoding: str
+
+
+def read_text(data: bytes, source: object = "It") -> Decoded:
+    """Decode a user's file in the encoding that chardet finds. Raises UsageError for what is no text."""
+    import chardet
+
+    guesses = chardet.detect_all(
+        data,
+        ignore_threshold=True,
+        max_bytes=len(data) + 1,
+        include_encodings=_ENCODINGS,
+        compat_names=False,
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"], 0))
+    # No encoding is named for what is full of control characters, which OCR can write in sound UTF-8.
+    encoding = best["encoding"] or "utf-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeError:
+        raise UsageError(f"{source} is not a text file.", "Save it as UTF-8.") from None
+    return Decoded(text, "utf-8" if text.isascii() and len(text) == len(data) else encoding)
+
+
+def decode(data: bytes, source: object) -> str:
+    """The text of a user's file, whatever its encoding. `source` names the file in the error."""
+    return read_text(data, source).text
 
 
 def printable(text: object) -> str:
