@@ -1,0 +1,147 @@
+"""Finds the GPS directories of a TIFF structure, which is a TIFF file or any image's EXIF block."""
+
+import mmap
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tasks.common.sandbox import OverLimitError, UnparsableError
+
+HEADERS = (b"II*\0", b"MM\0*")
+BIG_HEADERS = (b"II+\0", b"MM\0+")
+
+_GPS, _EXIF, _SUBDIRECTORIES, _COMPRESSION = 34853, 34665, 330, 259
+_OFFSETS_AND_LENGTHS = ((273, 279), (324, 325))
+_JPEG = (6, 7)
+# Latitude and longitude of the camera and of its subject, and the name of the area.
+_POSITION = {2, 4, 20, 22, 28}
+_LAST_GPS_TAG = 31
+_SIZE_OF_TYPE = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4), 1)) | {16: 8, 17: 8, 18: 8}
+_INTEGER_OF_TYPE = {3: "H", 4: "I", 9: "I", 13: "I", 16: "Q", 18: "Q"}
+_MOST_ENTRIES, _MOST_DIRECTORIES = 1000, 100_000
+
+Data = bytes | mmap.mmap
+
+
+class Edit(NamedTuple):
+    """The bytes to put in place of those from `start` up to `stop`."""
+
+    start: int
+    stop: int
+    replacement: bytes
+
+
+class _Entry(NamedTuple):
+    tag: int
+    type: int
+    start: int
+    value: range
+
+
+class _Directory(NamedTuple):
+    start: int
+    stop: int
+    entries: list[_Entry]
+    following: int
+
+
+class Structure:
+    """The directories that hang from the TIFF header at `base`. Offsets to nowhere are passed over."""
+
+    def __init__(self, data: Data, base: int) -> None:
+        self._data, self._base = data, base
+        self._order = "<" if data[base : base + 1] == b"I" else ">"
+        is_big = data[base : base + 4] in BIG_HEADERS
+        self._count = struct.Struct(self._order + ("Q" if is_big else "H"))
+        self._offset = struct.Struct(self._order + ("Q" if is_big else "I"))
+        self._entry = struct.Struct(self._order + ("HHQQ" if is_big else "HHII"))
+        self._directories = list(self._walk())
+
+    def pixels(self) -> list[range]:
+        """Where the strips and tiles are, in order. Those in JPEG are left out, since they may have EXIF."""
+        return sorted(
+            (
+                range(self._base + offset, self._base + offset + length)
+                for one in self._directories
+                if not any(code in _JPEG for code in self._integers(one, _COMPRESSION))
+                for offsets, lengths in _OFFSETS_AND_LENGTHS
+                for offset, length in zip(
+                    self._integers(one, offsets), self._integers(one, lengths), strict=False
+                )
+            ),
+            key=lambda strip: strip.start,
+        )
+
+    def erasures(self) -> Iterator[Edit]:
+        """Yield edits that zero each GPS directory with a position, and unlink it. No other byte moves."""
+        for parent in self._directories:
+            found = [gps for offset in self._integers(parent, _GPS) if (gps := self._with_position(offset))]
+            if found:
+                yield self._unlinked(parent)
+            for gps in found:
+                spans = [range(gps.start, gps.stop), *(entry.value for entry in gps.entries)]
+                if any(
+                    one.start < span.stop and span.start < one.stop for one in self.pixels() for span in spans
+                ):
+                    raise UnparsableError("its GPS tags overlap its pixels")
+                yield from (Edit(span.start, span.stop, bytes(len(span))) for span in spans)
+
+    def _with_position(self, offset: int) -> _Directory | None:
+        # An editor that copies tags blindly leaves an offset to whatever is now there.
+        gps = self._directory(offset)
+        tags = [entry.tag for entry in gps.entries] if gps else []
+        is_gps = 2 * sum(tag <= _LAST_GPS_TAG for tag in tags) > len(tags)
+        return gps if is_gps and _POSITION.intersection(tags) else None
+
+    def _unlinked(self, parent: _Directory) -> Edit:
+        first, last = parent.start + self._count.size, parent.stop - self._offset.size
+        dropped = {entry.start for entry in parent.entries if entry.tag == _GPS}
+        size = self._entry.size
+        kept = [
+            self._data[start : start + size] for start in range(first, last, size) if start not in dropped
+        ]
+        directory = self._count.pack(len(kept)) + b"".join(kept) + self._offset.pack(parent.following)
+        return Edit(parent.start, parent.stop, directory.ljust(parent.stop - parent.start, b"\0"))
+
+    def _walk(self) -> Iterator[_Directory]:
+        waiting, seen = [self._read(self._offset, self._base + self._offset.size)], set[int]()
+        while waiting:
+            offset = waiting.pop()
+            if offset not in seen and (found := self._directory(offset)):
+                seen.add(offset)
+                if len(seen) > _MOST_DIRECTORIES:
+                    raise OverLimitError(f"it has more than {_MOST_DIRECTORIES:,} directories of tags")
+                yield found
+                waiting += [
+                    found.following,
+                    *self._integers(found, _EXIF),
+                    *self._integers(found, _SUBDIRECTORIES),
+                ]
+
+    def _directory(self, offset: int) -> _Directory | None:
+        start = self._base + offset
+        count, first = self._read(self._count, start), start + self._count.size
+        last = first + count * self._entry.size
+        if not offset or not 0 < count <= _MOST_ENTRIES or last > len(self._data):
+            return None
+        entries = []
+        for place in range(first, last, self._entry.size):
+            tag, kind, values, value_offset = self._entry.unpack_from(self._data, place)
+            length, inline = values * _SIZE_OF_TYPE.get(kind, 0), place + self._entry.size - self._offset.size
+            at = inline if length <= self._offset.size else self._base + value_offset
+            if length and at + length <= len(self._data):
+                entries.append(_Entry(tag, kind, place, range(at, at + length)))
+        return _Directory(start, last + self._offset.size, entries, self._read(self._offset, last))
+
+    def _read(self, number: struct.Struct, place: int) -> int:
+        return int(number.unpack_from(self._data, place)[0]) if place + number.size <= len(self._data) else 0
+
+    def _integers(self, directory: _Directory, tag: int) -> list[int]:
+        return [
+            number
+            for entry in directory.entries
+            if entry.tag == tag and entry.type in _INTEGER_OF_TYPE
+            for (number,) in struct.iter_unpack(
+                self._order + _INTEGER_OF_TYPE[entry.type], self._data[entry.value.start : entry.value.stop]
+            )
+        ]
