@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,12 @@ from tasks.common.text import digest, plural
 from tasks.exports.assembly import Assembly
 from tasks.exports.database import open_database
 from tasks.exports.mapper import Harvest, Recipe
-from tasks.exports.parts import read_part
+from tasks.exports.parts import VERSIONS, read_part
+from tasks.exports.versions import Versions
 from tasks.exports.writing import Metadata, write_product
 
 _EXAMPLES = 5
+_MOST_READINGS = 3
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Scratch:
 class Built:
     assembly: Assembly
     path: Path
+    left_out: dict[str, int]
 
     def report(self) -> dict[str, Any]:
         review = self.assembly.review
@@ -72,6 +75,7 @@ class Built:
             **counts,
             "rows": self.assembly.rows,
             "problems": review.problems,
+            "left_out": self.left_out,
         }
 
 
@@ -83,29 +87,46 @@ class Building:
     scratch: Scratch
     source: FromFiles | FromSearch
     _total: Harvest = field(default_factory=Harvest)
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many records were withdrawn or superseded, by reason. It is known once the source is read."""
 
     @contextmanager
     def files(self) -> Iterator[list[Built]]:
         """None are made if no record matches, or if reading failed."""
-        run, work = self.run, self.scratch.work
+        run = self.run
         run.compute.threads_a_worker = 1  # mapping holds the interpreter, and each thread its own rows
-        with self.scratch.cleared(), open_database(work, run.settings.exports.memory_mb) as database:
-            assemblies = {product.name: Assembly(product, work, database) for product in self.recipe.products}
-            self.source.read(self.recipe, self.scratch.parts, partial(self._take, assemblies))
+        with self._read() as assemblies:
             run.compute.dismiss()  # their memory is free for the sorting
             is_read = run.summary.status == "done"
-            built = [
-                self._write(assembly) for assembly in assemblies.values() if is_read and self._total.matched
-            ]
+            built = [self._write(assembly) for assembly in assemblies if is_read and self._total.matched]
             if is_read:
                 self._summarise(built)
             yield built
 
-    def _take(self, assemblies: dict[str, Assembly], harvest: Harvest) -> None:
+    @contextmanager
+    def _read(self) -> Iterator[list[Assembly]]:
+        """Reads the source, and reads it again if a record that was used turns out to be superseded."""
+        run, work, recipe = self.run, self.scratch.work, self.recipe
+        for _ in range(_MOST_READINGS):
+            with self.scratch.cleared(), open_database(work, run.settings.exports.memory_mb) as database:
+                assemblies = {product.name: Assembly(product, work, database) for product in recipe.products}
+                self._total, versions = Harvest(), Versions(database)
+                self.source.read(recipe, self.scratch.parts, partial(self._take, assemblies, versions))
+                if run.summary.status != "done" or not (highest := versions.to_read_again()):
+                    self.left_out = versions.left_out()
+                    yield list(assemblies.values())
+                    return
+            recipe = replace(recipe, highest=highest)
+        raise StackroomError("Records got new versions each time that the source was read.", RUN_AGAIN)
+
+    def _take(self, assemblies: dict[str, Assembly], versions: Versions, harvest: Harvest) -> None:
         for part in harvest.parts:
             try:
                 for product, table, rows in read_part(part):
-                    assemblies[product].add(table, rows)
+                    if product == VERSIONS:
+                        versions.add(rows)
+                    else:
+                        assemblies[product].add(table, rows)
             except FileNotFoundError:
                 raise BlockedError(
                     f"What a worker wrote in {self.scratch.parts} is not there.",
@@ -123,7 +144,8 @@ class Building:
             recording.as_task(
                 "write", product.name, partial(write_product, assembly, self.metadata, path, show)
             )
-        return Built(assembly, path)
+        media = {f"{reason}_media": count for reason, count in sorted(assembly.media_left_out.items())}
+        return Built(assembly, path, self.left_out | media)
 
     def _summarise(self, built: list[Built]) -> None:
         summary, total = self.run.summary, self._total
@@ -131,6 +153,8 @@ class Building:
         summary.count(read=total.read, exported=max((review.records for review in reviews), default=0))
         if media := max((one.assembly.media for one in built), default=0):
             summary.count(media=media)
+        left_out = self.left_out | {reason: count for one in built for reason, count in one.left_out.items()}
+        summary.count(**{f"left_out_{reason}": count for reason, count in left_out.items()})
         for code in sorted({code for review in reviews for code in review.problems}):
             summary.count(**{code.lower(): max(review.problems.get(code, 0) for review in reviews)})
         for one in built:

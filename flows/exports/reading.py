@@ -89,6 +89,8 @@ class FromSearch:
 
     def read(self, recipe: Recipe, scratch: Location, take: Take) -> None:
         run, search = self.run, self.run.task("count", partial(Search.prepare, self.server, recipe))
+        self._given_up.clear()
+        self._read.clear()
         run.compute.connect()
         run.compute.expect(search.expected // policies.RECORDS_A_FILE)
         # Two to a worker: one is mapped while the server answers the other.

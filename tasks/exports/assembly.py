@@ -1,5 +1,7 @@
 """Makes a product's tables from the workers' parts: joins the media, sorts, and drops repeated rows."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
@@ -31,6 +33,8 @@ class Assembly:
         self._waiting = Pile(self._folder / "waiting.arrow", parts.WAITING, "media")
         self.rows: dict[str, int] = {}
         self.media = 0
+        self.media_left_out: Counter[str] = Counter()
+        self._written = hashlib.sha256()
 
     def add(self, table: str | None, rows: pa.Table) -> None:
         if table is None:
@@ -49,7 +53,7 @@ class Assembly:
         """Keeps the rows of the media that some specimen links to."""
         for waiting in self._waiting.ranges():
             linked = waiting.filter(pc.field("table") == parts.LINKS)["media"].unique()
-            wanted = waiting.filter(pc.is_in(waiting["media"], linked))
+            wanted = self._without_withdrawn(waiting.filter(pc.is_in(waiting["media"], linked)))
             self._database.register("waiting", wanted)
             for name in set(wanted["table"].unique().to_pylist()) - {parts.LINKS, parts.FOUND}:
                 if name in self.product.tables and self.product.tables[name].is_per_link:
@@ -63,6 +67,15 @@ class Assembly:
             self.review.add_links(links)
             self.media += len(links.drop_null()["media"].unique())
         self._database.unregister("waiting")
+
+    def _without_withdrawn(self, waiting: pa.Table) -> pa.Table:
+        """Counts the media that are not for the public, and drops the links to them."""
+        left_out = waiting.filter(pc.field("table") == parts.LEFT_OUT)
+        if not len(left_out):
+            return waiting
+        reasons = left_out.group_by("media", use_threads=False).aggregate([("line", "min")])
+        self.media_left_out.update(reasons["line_min"].to_pylist())
+        return waiting.filter(pc.invert(pc.is_in(waiting["media"], reasons["media"].combine_chunks())))
 
     def _add_per_link(self, table: Table) -> None:
         first, last = ("cell", "line") if table.columns[0].source.startswith(SPECIMEN) else ("line", "cell")
@@ -83,8 +96,19 @@ class Assembly:
         """The bytes of its rows, with any that are repeated."""
         return self._piles[table.name].bytes
 
+    @property
+    def digest(self) -> str:
+        """The digest of every byte that `content` has given."""
+        return self._written.hexdigest()
+
     def content(self, table: Table) -> Iterator[bytes | memoryview]:
         """The table's file, in pieces. It can be read once."""
+        self._written.update(f"\0{table.name}\0".encode())
+        for piece in self._content(table):
+            self._written.update(piece)
+            yield piece
+
+    def _content(self, table: Table) -> Iterator[bytes | memoryview]:
         self.rows[table.name] = 0
         yield self.product.line([column.name for column in table.columns]).encode()
         for is_contested, run in groupby(

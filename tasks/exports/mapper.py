@@ -1,14 +1,16 @@
 """What a worker does with each record: test it, decode it, check it and map it for every product."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from tasks.common.storage import Location
-from tasks.exports import findings, parts
+from tasks.exports import findings, parts, versions, withdrawn
 from tasks.exports.checks import Facts, check
 from tasks.exports.compiler import Compiler, MapRecord, Row
 from tasks.exports.findings import Problem
@@ -23,12 +25,17 @@ _json = msgspec.json.Encoder().encode
 
 @dataclass(frozen=True)
 class Recipe:
-    """`target` is the kind of record that is exported. Without `with_media`, links are only counted."""
+    """`target` is the kind of record that is exported. Without `with_media`, links are only counted.
+
+    Embargoes are judged as of `now`. `highest` is known once a reading has met several versions of a record.
+    """
 
     products: tuple[Product, ...]
     target: str = SPECIMEN
     where: tuple[Condition, ...] = ()
     with_media: bool = True
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    highest: versions.Highest | None = None
 
 
 @dataclass
@@ -56,11 +63,19 @@ class Program:
     facts: MapRecord | None
 
 
+def _heading(root: str) -> Shape:
+    """The keys that say which record this is, and whether it may be exported."""
+    shape = Shape(root, is_root=True)
+    for key in ("@id", "@type", versions.VERSION, withdrawn.STATUS):
+        shape.child(key)
+    if root == MEDIA:
+        shape.child(withdrawn.AVAILABLE)
+    return shape
+
+
 @lru_cache(maxsize=16)
 def compiled(products: tuple[Product, ...], root: str) -> Program:
-    shape = Shape(root, is_root=True)
-    for key in ("@id", "@type"):
-        shape.child(key)
+    shape = _heading(root)
     compilers = [(product, Compiler(product.tables, root, shape, product.line)) for product in products]
     is_checked = root == SPECIMEN and any(product.is_darwin_core for product in products)
     facts = Compiler(load_mapping("checks"), root, shape, tuple) if is_checked else None
@@ -80,6 +95,8 @@ class Mapper:
         self._media_program = media_program(recipe)
         self._filter, self._writer = Filter(recipe.where), parts.PartWriter(scratch)
         self._harvest = Harvest(self._writer.written, fields_seen=self._filter.fields_seen)
+        self._statuses = withdrawn.allowed_statuses(recipe.where)
+        self._headings = Decoder(_heading(recipe.target))
 
     def finish(self) -> Harvest:
         self._writer.flush()
@@ -91,6 +108,11 @@ class Mapper:
         record = _decoded(self._program, data, shared) if self._filter.accepts(data) else None
         self._harvest.read += 1
         if record is None:
+            # It may supersede a version that matches.
+            with suppress(UnreadableError):
+                self._fate(self._headings.decode(data, []), matches=False)
+            return set()
+        if self._fate(record) != versions.MAPPED:
             return set()
         self._harvest.matched += 1
         facts, links, failed = self._examine(record)
@@ -105,6 +127,22 @@ class Mapper:
             if links and product.is_darwin_core:
                 self._writer.add_links(product.name, record.at_id, product.line([record.at_id]), links)
         return links
+
+    def _fate(self, record: Any, matches: bool = True, is_linked_media: bool = False) -> str:
+        """Decides whether a record is mapped, or why not, and tells the flow."""
+        recipe, available = self._recipe, getattr(record, "dcterms_available", None)
+        reason = withdrawn.reason_to_leave_out(record.ods_status, available, self._statuses, recipe.now)
+        doi = versions.doi_number(record.at_id, is_linked_media)
+        rank = versions.rank_of(record.ods_version, bool(reason))
+        if not matches:
+            fate = versions.UNMATCHED
+        elif recipe.highest and recipe.highest.supersedes(doi, rank):
+            fate = versions.SUPERSEDED
+        else:
+            fate = reason or versions.MAPPED
+        line = versions.sighting(doi, rank, is_linked_media, fate)
+        self._writer.add(parts.VERSIONS, [(parts.VERSIONS, "", line)])
+        return fate
 
     def _examine(self, record: Any) -> tuple[tuple[str, str], set[str], list[Problem]]:
         if self._program.facts is None:
@@ -123,7 +161,13 @@ class Mapper:
         """Its rows are used only if some specimen turns out to link to it."""
         shared: list[Problem] = []
         record = _decoded(self._media_program, data, shared)
+        fate = self._fate(record, is_linked_media=True)
+        if fate == versions.SUPERSEDED:
+            return
         for product, map_record in self._media_program.products:
+            if fate != versions.MAPPED:
+                self._writer.add_media(product.name, record.at_id, [(parts.LEFT_OUT, "", fate)])
+                continue
             problems = list(shared)
             rows = map_record(record, problems)
             rows.append((parts.FOUND, "", _digest(rows)))

@@ -13,6 +13,10 @@ from tasks.exports.compiler import Row
 
 # Tables that are in no product. The last two, and all rows made from media, wait for the join with media.
 RECORDS, PROBLEMS, LINKS, FOUND = "(records)", "(problems)", "(links)", "(found)"
+# A media record that is not for the public gives this row alone, with the reason. It too waits for the join.
+LEFT_OUT = "(left out)"
+# Stands for both the product and the table of the lines that `Versions` takes.
+VERSIONS = "(versions)"
 LINES = pa.schema({"key": pa.string(), "line": pa.string()})
 WAITING = pa.schema({"table": pa.string(), "media": pa.string(), "key": pa.string(), "line": pa.string()})
 _PART = pa.schema({"product": pa.string(), **dict(zip(WAITING.names, WAITING.types, strict=True))})

@@ -19,7 +19,7 @@ _BOOLEANS = {"ods:isVerifiedIdentification", "ods:isPeerReviewed"}
 _NUMBERS = re.compile(
     r"dwc:(m..imum\w+InMeters|\w+DayOfYear|year|month|day|sampleSizeValue|decimalL\w+|\w+SpatialFit)"
     r"|dwc:coordinate(UncertaintyInMeters|Precision)|chrono:((earliest|latest)ChronometricAge|\w+InYears)"
-    r"|exif:Pixel.Dimension|ac:frameRate|schema:position"
+    r"|exif:Pixel.Dimension|ac:frameRate|schema:position|ods:version"
 )
 _NUMERAL = re.compile(r"\s*[+-]?(\d{1,40}\.?\d*|\.\d+)([eE][+-]?\d{1,3})?\s*", re.ASCII)
 _ID = Annotated[str, msgspec.Meta(pattern=r"^\S+( \S+)*\Z")]
@@ -35,9 +35,9 @@ class UnreadableError(Exception):
 class PageError(UnreadableError):
     """The text is a server's reply with a list of records."""
 
-    def __init__(self, records: list[Any]) -> None:
+    def __init__(self, records: list[Any], reply: dict[str, Any]) -> None:
         super().__init__("is a list of records where one is expected")
-        self.records = records
+        self.records, self.reply = records, reply
 
 
 def attribute(key: str) -> str:
@@ -98,7 +98,7 @@ def parse(data: Any) -> dict[str, Any]:
     hits = record.get("hits")
     listed = hits.get("hits") if isinstance(hits, dict) else record.get("data")
     if "@id" not in record and isinstance(listed, list):
-        raise PageError(listed)
+        raise PageError(listed, record)
     return dict(record)
 
 

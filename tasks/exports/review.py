@@ -50,10 +50,10 @@ _CHANGES = """
 CREATE TABLE changes AS SELECT
     CASE WHEN old.id IS NULL THEN 'added' WHEN new.id IS NULL THEN 'removed'
          WHEN old.occurrence_id <> new.occurrence_id THEN 'renamed' ELSE 'changed' END AS change,
-    coalesce(new.catalogue, old.catalogue), coalesce(new.id, old.id),
+    coalesce(new.catalogue, old.catalogue), coalesce(new.id, old.id) AS id,
     coalesce(new.occurrence_id, ''), coalesce(old.occurrence_id, '')
 FROM records AS new FULL JOIN previous AS old ON new.id = old.id
-WHERE new.digest IS DISTINCT FROM old.digest OR new.occurrence_id <> old.occurrence_id;
+WHERE new.id IS NULL OR old.id IS NULL OR new.digest <> old.digest OR new.occurrence_id <> old.occurrence_id;
 """
 
 
@@ -80,7 +80,7 @@ class Review:
         self._folder, self._database = folder, database.cursor()
         self._database.execute(f'CREATE SCHEMA "{product.name}"; USE "{product.name}"; {_TABLES}')
         self._late: list[tuple[str, str, str, str]] = []
-        self.records = self.distinct_records = self.digest = 0
+        self.records = self.distinct_records = 0
         self.problems: dict[str, int] = {}
 
     def add_records(self, rows: pa.Table) -> None:
@@ -117,7 +117,7 @@ class Review:
     def conclude(self) -> None:
         [(self.distinct_records,)] = self._all("SELECT count(DISTINCT digest) FROM arrived")
         self._database.execute(_RECORDS)
-        [(self.records, self.digest)] = self._all("SELECT count(*), bit_xor(digest) FROM records")
+        [(self.records,)] = self._all("SELECT count(*) FROM records")
         self._add_late()
         self._database.execute(_REPEATS)
         self.problems = dict(self._all("SELECT code, count(*) FROM fixes GROUP BY ALL ORDER BY ALL"))
@@ -155,6 +155,11 @@ class Review:
             self._insert("previous", pa.table(batch), "id, catalogue, occurrence_id, digest")
         self._database.execute(_CHANGES)
         return Changes(**dict(self._all("SELECT change, count(*) FROM changes GROUP BY ALL")))
+
+    def lost_digest(self) -> str:
+        """Tells one set of removed and renamed records from another. Call `compare` first."""
+        lost = "FROM changes WHERE change IN ('removed', 'renamed')"
+        return str(self._all(f"SELECT sum(md5_number_lower(id)) {lost}")[0][0])
 
     def changes(self) -> Iterator[tuple[str, ...]]:
         return self._stream("FROM changes ORDER BY ALL")

@@ -7,9 +7,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -25,6 +24,7 @@ from tasks.exports.where import Condition
 _COMPRESSION = 1  # the default of 6 takes three times as long
 _GROWTH_BY_SUFFIXES = 2
 _PIECES_AHEAD = 24
+_ANY_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 
 _Piece = tuple[tuple[str, bool], bytes | memoryview]
 """A member's name and whether it needs ZIP64, and some of its content."""
@@ -42,22 +42,12 @@ class Metadata:
     created: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
 
     def fingerprint(self, assembly: Assembly) -> str:
-        """The same for two files that differ only in their dates."""
-        described = (
-            self.given_eml or (self.where, self.publisher),
-            self.style.profile,
-            [*self.style.official.values()],
-        )
-        records = assembly.review.digest, assembly.review.records, assembly.rows
-        return digest(
-            version("stackroom"),
-            assembly.product.name,
-            records,
-            assembly.product.is_darwin_core and described,
-        )
+        """The digest of all that is written, as it would be on one fixed date."""
+        undated = replace(self, created=_ANY_DATE).files(assembly) if assembly.product.is_darwin_core else {}
+        return digest(assembly.digest, sorted(undated.items()))
 
     def files(self, assembly: Assembly) -> dict[str, bytes]:
-        package_id = uuid.uuid5(uuid.NAMESPACE_OID, f"{assembly.review.digest}").urn
+        package_id = uuid.uuid5(uuid.NAMESPACE_OID, assembly.digest).urn
         given = trimmed(self.given_eml or b"")
         document = given or eml.generated(self.where, self.publisher, package_id, self.created)
         if assembly.product is ARCHIVE:

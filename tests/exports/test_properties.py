@@ -56,7 +56,11 @@ def records(draw, values):
     shape, record = compiled(EVERY_PRODUCT, "specimen").shape, {}
     for keys, value, is_wrong in draw(st.lists(st.tuples(PATHS, values, st.booleans()), max_size=12)):
         record = merged(record, shaped(shape, keys, value, is_wrong and values is ANY_JSON))
-    return record | {"@id": doi(draw(st.text('ab,"', min_size=1, max_size=2))), "@type": None}
+    return record | {
+        "@id": doi(draw(st.text('ab,"', min_size=1, max_size=2))),
+        "@type": None,
+        "ods:status": None,
+    }
 
 
 @given(ROWS)
@@ -156,3 +160,38 @@ def test_order_and_ranges_do_not_change_the_files_and_every_key_holds(specimens,
         for name, product in PRODUCTS.items():
             assert len(in_pieces.tables(name)[product.core.name]) == count
             assert in_pieces.listed(name, "fixes") == plainly.listed(name, "fixes")
+
+
+@st.composite
+def two_states(draw):
+    """The same specimens and images before and after some edits: to links, to captions and to any value."""
+    values, links = st.sampled_from(["a", "b"]), st.permutations([["m"], ["n"], ["m", "n"]])
+    filled = draw(records(values))
+    states = []
+    for _ in range(2):
+        specimens = [specimen(number, *media) for number, media in enumerate(draw(links))]
+        media = [image(name, dcterms_title=draw(values)) for name in "mn"]
+        edited = filled | {"@id": doi("edited")}
+        keys = draw(PATHS.filter(lambda keys: keys[0] not in ("@id", "@type", "ods:status")))
+        edit = shaped(compiled(EVERY_PRODUCT, "specimen").shape, keys, draw(values), False)
+        states.append(([*specimens, merged(edited, edit)], media))
+    return states
+
+
+def pictured(*links, title="a"):
+    return [specimen(n, one) for n, one in enumerate(links)], [image(n, dcterms_title=title) for n in "mn"]
+
+
+@given(two_states())
+@example([pictured("m", "n"), pictured("n", "m")])
+@example([pictured("m", "m"), pictured("m", "m", title="b")])
+@settings(max_examples=5)
+def test_any_change_that_alters_a_cell_is_published(states):
+    with tempfile.TemporaryDirectory() as folder:
+        served, fresh = (Collection(locate(folder) / name) for name in ("served", "fresh"))
+        served.put(*states[0]).export()
+        before = served.data_files()
+        counts = served.put(*states[1]).export().counts
+        fresh.put(*states[1]).export()
+        assert served.data_files() == fresh.data_files()
+        assert counts.get("unchanged", 0) == sum(before[name] == fresh.data_files()[name] for name in before)

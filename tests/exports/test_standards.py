@@ -50,6 +50,8 @@ def full_record(shared, kind):
 def full(collection, shared):
     record, media = full_record(shared, "digital-specimen"), full_record(shared, "digital-media")
     record["@id"], media["@id"] = doi("full"), doi("full-image")
+    record["ods:status"] = media["ods:status"] = "Active"
+    media["dcterms:available"] = "2001-02-03"
     record["ods:hasEntityRelationships"].append(relationship("hasDigitalMedia", media["@id"]))
     collection.put([record], [media]).export()
     return {"specimen": record, "media": media}

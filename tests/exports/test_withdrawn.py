@@ -1,0 +1,98 @@
+"""Drafts, tombstones, embargoed media and superseded versions stay out of every product."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tasks.exports.withdrawn import reason_to_leave_out
+from tests.support.specimens import FILES, column, doi, event, image, members, ods, specimen
+
+
+def published_text(collection):
+    files = (members(collection.file(product).read_bytes()) for product in FILES)
+    return b"".join(content for one in files for content in one.values()).decode()
+
+
+def test_withdrawn_records_are_left_out_and_counted(collection):
+    specimens = [
+        specimen("live", "open", "secret-1", "secret-2", ods_status="Active"),
+        specimen("secret-3", "secret-6", ods_status="Draft"),
+        specimen("secret-4", ods_status="ods:tombstone "),
+        specimen("secret-5", ods_status="Retracted"),
+    ]
+    media = [
+        image("open", dcterms_available="2001-01-01"),
+        image("secret-1", ods_status="Tombstone"),
+        image("secret-2", dcterms_available="2999-01-01"),
+        image("secret-6"),
+    ]
+    counts = collection.put(specimens, media).export("--strict").counts
+    assert "secret" not in published_text(collection)
+    assert (collection.dois(), counts["media"]) == (["live"], 1)
+    left_out = {"draft": 1, "tombstone": 1, "unknown_status": 1, "embargoed_media": 1, "tombstone_media": 1}
+    assert collection.report("dwca")["left_out"] == left_out
+    assert {reason: counts[f"left_out_{reason}"] for reason in left_out} == left_out
+
+
+def test_a_condition_can_ask_for_a_status(collection):
+    collection.put([specimen(status, ods_status=status) for status in ("Active", "Draft", "Tombstone")])
+    collection.export("doi-list", "--where=ods:status=draft")
+    assert collection.dois() == ["Draft"]
+
+
+def test_a_search_leaves_them_out_too(collection, index):
+    specimens = [specimen("live", "secret-1", "secret-2"), specimen("secret-3", ods_status="Draft")]
+    media = [image("secret-1", ods_status="Tombstone"), image("secret-2", dcterms_available="2999-01-01")]
+    collection.export("--strict", source=index(specimens, media))
+    assert (collection.dois(), "secret" in published_text(collection)) == (["live"], False)
+
+
+@pytest.mark.parametrize(
+    ("available", "is_embargoed"),
+    [
+        ("2020-06-15", False),
+        ("2020-06-16", True),
+        ("2020-06-15T13:00:00+02:00", False),
+        ("2020-06-15T13:00:00Z", True),
+        ("2020", False),
+        ("2020-07", True),
+        ("2020/07/01", True),
+        ("2019-01-01/2030-01-01", False),
+        ("1 May 2019", False),
+        ("01/12/2020", True),
+        ("on request", True),
+        (" ", False),
+    ],
+)
+def test_media_wait_until_their_date_is_known_to_have_come(available, is_embargoed):
+    now = datetime(2020, 6, 15, 12, tzinfo=UTC)
+    assert bool(reason_to_leave_out(None, available, (), now)) == is_embargoed
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_only_the_highest_version_counts(collection, order):
+    def version(name, number, place, *media, **values):
+        events = [event(ods(dwc_locality=place))]
+        return specimen(name, *media, ods_version=number, ods_hasEvents=events, **values)
+
+    specimens = [
+        version("moved", 9, "secret site", "secret-image"),
+        version("moved", 10, "Withheld", "picture"),
+        version("secret-1", 1, "Kew"),
+        version("secret-1", 2, "Kew", ods_status="Tombstone"),
+        version("restored", 1, "Kew", ods_status="Draft"),
+        version("restored", "2", "Kew"),
+    ]
+    media = [image("secret-image"), image("picture", ods_version=1, dcterms_title="secret")]
+    collection.put(specimens[::order], [*media, image("picture", ods_version=2)][::order]).export()
+    assert "secret" not in published_text(collection)
+    assert column(collection.tables("dwca")["Occurrence"], "locality") == ["Kew", "Withheld"]
+    assert column(collection.tables("dwca")["Multimedia"], "id") == [doi("moved")]
+    assert collection.report("dwc-dp")["left_out"] == {"superseded": 3, "tombstone": 1}
+
+
+def test_a_version_that_no_longer_matches_supersedes_one_that_does(collection):
+    moved = [specimen(1, ods_version=n, ods_topicDiscipline=topic) for n, topic in enumerate("AB", 1)]
+    collection.put([*moved, specimen(2, ods_topicDiscipline="A")])
+    collection.export("doi-list", "--where=ods:topicDiscipline=A")
+    assert collection.dois() == ["2"]
