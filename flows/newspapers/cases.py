@@ -1,11 +1,11 @@
 """An issue, or a pile of unsorted files, as it now stands: its files, its questions and its decisions."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from flows.newspapers import inputs
 from flows.newspapers.ordering import order_for
@@ -13,7 +13,7 @@ from flows.newspapers.packaging import Packaging
 from flows.newspapers.requests import PackageRequest
 from flows.runtime.run import Run
 from tasks.common.batches import in_threads
-from tasks.common.errors import UsageError
+from tasks.common.errors import StackroomError, UsageError
 from tasks.common.pdf import PdfReader
 from tasks.common.settings import NewspaperSettings
 from tasks.common.storage import Entry
@@ -31,6 +31,8 @@ from tasks.newspapers.questions import Question, about_pile, current_effects, qu
 from tasks.newspapers.records import UnitRecord
 from tasks.newspapers.shown import case_digest
 from tasks.newspapers.verdicts import FileFacts
+
+Result = TypeVar("Result")
 
 _READERS = 8
 
@@ -167,6 +169,25 @@ class Cases:
             packaging.look_around()
             self._looked[recipe] = packaging
         return _filled_in(self._run, Case(item, recipe, self._looked[recipe], issues.unit_of(item)))
+
+    def act_on(
+        self, item: str, act: Callable[[Case], Result], may_be_a_repeat: Callable[[Decided], bool]
+    ) -> Result:
+        """Opens an Item's case and acts on it. A repeat that fails is tried again under the folders' lock.
+
+        A case is read with no lock, so that a decision need not wait for a long run. But a second click
+        then reads it while the first is rebuilding it, and finds files gone, or new folders with old
+        decisions. The lock waits for that rebuild.
+        """
+        run = self._run
+        try:
+            return act(self.open(*run.ledger.existing([item])))
+        except (StackroomError, OSError):
+            if not may_be_a_repeat(read_decisions(run.ledger.history(item))):
+                raise
+        order = Recipe.of(run, *run.ledger.existing([item])).packaging(run, [], dry_run=True).order
+        with run.lock(order.ready.root, order.review.root):
+            return act(open_case(run, *run.ledger.existing([item])))
 
 
 def open_case(run: Run, item: Item) -> Case:

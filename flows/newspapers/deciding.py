@@ -1,8 +1,9 @@
 """Decisions about issues in review. The event comes first, so that any later run carries it out."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from flows.newspapers.cases import Case, Cases, issues_concerned
+from flows.newspapers.cases import Case, Cases, Recipe, issues_concerned
 from flows.newspapers.repackaging import ToRebuild, held_for_strays, package_again
 from flows.newspapers.requests import DecideRequest
 from flows.runtime.presence import flow
@@ -16,10 +17,11 @@ from tasks.items.ledger.history import Agent, histories, read_items
 from tasks.items.model import Event, Item, report_json
 from tasks.items.shown import ChangedSinceShownError, check_shown
 from tasks.newspapers import findings, issues, unsorted
-from tasks.newspapers.answers import Asked, answers, title_cells
+from tasks.newspapers.answers import Asked, answers, is_among, title_cells
 from tasks.newspapers.decisions import DECIDED, Decided, Decision, Kind, read_decisions
 from tasks.newspapers.jobs import SUPPLEMENT
 from tasks.newspapers.latecomers import latecomers
+from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.recall import must_be_free, resting_on
 from tasks.newspapers.questions import FOR_A_GROUP
 from tasks.newspapers.routing import Router
@@ -33,16 +35,16 @@ def decide_issues(request: DecideRequest) -> Summary:
     with start_run("newspapers-decide", request) as run:
         ids, rebuild = _chosen(run, request), ToRebuild()
         cases = Cases(run, run.ledger.items(ids).values())
+        decide = partial(
+            _decide, run, request, in_a_group=bool(request.everything or request.cause or ids[1:])
+        )
         run.summary.count(decisions=0)
         for item in ids:
             if run.stop.is_set():
                 raise StackroomError(STOPPED_BY_A_SIGNAL, RUN_AGAIN)
             try:
-                case = cases.open(*run.ledger.existing([item]))
-                decided = _decide(
-                    run, request, case, in_a_group=bool(request.everything or request.cause or ids[1:])
-                )
-                rebuild.setdefault(case.recipe, set()).update(issues_concerned(case.item, decided))
+                recipe, units = cases.act_on(item, decide, partial(_has_one_of_its_kind, request))
+                rebuild.setdefault(recipe, set()).update(units)
             except (StackroomError, OSError) as error:
                 if len(ids) == 1 and not request.everything:
                     raise
@@ -76,45 +78,62 @@ def _chosen(run: Run, request: DecideRequest) -> list[str]:
     return ids
 
 
-def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> Decided:
-    item, order = case.item, case.packaging.order
-    flagged = item.content.get("pages_digest")
-    if (
-        in_a_group
-        and request.shown is None
-        and case.plan
-        and flagged != issues.pages_digest(case.plan.record)
-    ):
-        raise BlockedError("Its pages have changed since it was put in review.", "Look at it by itself.")
-    if item.content.get(issues.ARRIVING):
-        raise BlockedError("More of its pages were arriving during the last run.", "Run again, then decide.")
+def _has_one_of_its_kind(request: DecideRequest, decided: Decided) -> bool:
+    return any(decision.kind is request.kind for decision in decided.decisions)
+
+
+def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> tuple[Recipe, set[Unit]]:
+    """Records the decisions that are new, and returns what to rebuild."""
+    item = case.item
+    try:
+        new = _new_decisions(request, case)
+    except UsageError:
+        _must_be_as_seen(request, case, in_a_group)
+        raise
+    # A decision that stands has itself changed the digest, and the same command must still finish its work.
+    if new:
+        _must_be_as_seen(request, case, in_a_group)
+        _must_be_possible(run, request, case, new)
+        if not request.dry_run:
+            new = _record(run, case, new, request)
+    run.summary.count(decisions=len(new))
+    start = f"{item.id} (not recorded)" if request.dry_run else item.id
+    run.summary.notes += [f"{start}: {decision}." for decision in new] or [f"{item.id}: already decided."]
+    decided = Decided([*case.decided.decisions, *new], case.decided.undone)
+    return case.recipe, issues_concerned(item, decided)
+
+
+def _new_decisions(request: DecideRequest, case: Case) -> list[Decision]:
     cells = {}
     if request.kind is Kind.SET_TITLE:
         suffix = case.packaging.run.settings.newspapers.mmsid_suffix
         cells = title_cells(request.mmsid, request.title, request.access, request.magazine, suffix)
     asked = Asked(request.kind, request.file, request.name, cells, request.cause, request.offer)
-    router = Router(case.packaging.titles.codes, order.supplements)
-    try:
-        new = answers(asked, case.questions, case.effects, case.unit, case.is_a_pile, router)
-    except UsageError:
-        check_shown(request.shown, item.id, case.digest)
-        raise
-    # A decision that stands has itself changed the digest, and the same command must still finish its work.
-    if new:
-        check_shown(request.shown, item.id, case.digest)
-    for file in latecomers(order, case.unit)[:1] if new and case.unit and not case.is_a_pile else ():
-        raise BlockedError(f"{file.name} has come for it since the last run.", "Run again, then decide.")
+    if not case.files and is_among(asked, case.decided.decisions):
+        return []
+    router = Router(case.packaging.titles.codes, case.packaging.order.supplements)
+    return answers(asked, case.questions, case.effects, case.unit, case.is_a_pile, router)
+
+
+def _must_be_as_seen(request: DecideRequest, case: Case, in_a_group: bool) -> None:
+    item = case.item
+    is_unseen = in_a_group and request.shown is None
+    if is_unseen and case.plan and item.content.get("pages_digest") != issues.pages_digest(case.plan.record):
+        raise BlockedError("Its pages have changed since it was put in review.", "Look at it by itself.")
+    if item.content.get(issues.ARRIVING):
+        raise BlockedError("More of its pages were arriving during the last run.", "Run again, then decide.")
+    check_shown(request.shown, item.id, case.digest)
+
+
+def _must_be_possible(run: Run, request: DecideRequest, case: Case, new: Sequence[Decision]) -> None:
+    order = case.packaging.order
+    if case.unit and not case.is_a_pile and (late := latecomers(order, case.unit)):
+        raise BlockedError(f"{late[0].name} has come for it since the last run.", "Run again, then decide.")
     must_be_free(order, _taken_back(run, case, new), request.rosetta_is_paused)
-    if cells and new and "Access" not in cells and not _row_has_access(case):
+    if any(one.cells and "Access" not in one.cells for one in new) and not _row_has_access(case):
         raise UsageError(
             "No row gives this issue an access policy.", "Give one, such as 200, with the title."
         )
-    if new and not request.dry_run:
-        new = _record(run, case, new, request)
-    run.summary.count(decisions=len(new))
-    start = f"{item.id}{' (not recorded)' * request.dry_run}"
-    run.summary.notes += [f"{start}: {decision}." for decision in new] or [f"{item.id}: already decided."]
-    return Decided([*case.decided.decisions, *new], case.decided.undone)
 
 
 def _taken_back(run: Run, case: Case, new: Sequence[Decision]) -> Iterator[str]:

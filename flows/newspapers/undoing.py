@@ -1,8 +1,10 @@
 """Undoes a decision, and takes back the SIP that rests on it."""
 
-from flows.newspapers.cases import Case, issues_concerned, open_case
+from functools import partial
+
+from flows.newspapers.cases import Case, Cases, issues_concerned
 from flows.newspapers.packaging import Packaging
-from flows.newspapers.repackaging import package_again
+from flows.newspapers.repackaging import ToRebuild, package_again
 from flows.newspapers.requests import UndoRequest
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
@@ -22,30 +24,40 @@ from tasks.newspapers.packaging.recall import beyond_recall, must_be_free, resti
 def undo_decision(request: UndoRequest) -> Summary:
     """Undoes a decision. A SIP that rests on it leaves the ready folder, unless Rosetta has it."""
     with start_run("newspapers-undo", request) as run:
-        case = open_case(run, *run.ledger.existing([request.item]))
-        item, own = case.item.id, read_decisions(run.ledger.history(case.item.id))
-        numbered = {decision.made.number: decision for part in own for decision in part}
-        if (decision := numbered.get(request.number)) is None:
-            raise UsageError(
-                f"{item} has no decision #{request.number}.", f"See `stackroom newspapers review {item}`."
-            )
-        units = issues_concerned(case.item, Decided([decision]))
-        is_undone_here = False
-        if decision in own.decisions:
-            _must_be_rebuildable(run, case, units)
-            _must_be_recallable(
-                case.recipe.packaging(run, list(units), dry_run=True), units, decision, request
-            )
-            is_undone_here = request.dry_run or _record_undoing(run, case.item, decision, request)
-        run.summary.count(undone=int(is_undone_here))
-        if is_undone_here:
-            verb = "would undo" if request.dry_run else "undid"
-            run.summary.notes.append(f"{item}: {verb} #{request.number}, {decision}.")
-        else:
-            run.summary.notes.append(f"{item}: #{request.number} was already undone.")
-        # Even then, since an earlier undo may have been stopped before its rebuild.
-        package_again(run, {case.recipe: issues_concerned(case.item, own)}, request.rosetta_is_paused)
+        [item] = run.ledger.existing([request.item])
+        rebuild = Cases(run, [item]).act_on(
+            item.id, partial(_undo, run, request), partial(_is_undone, request)
+        )
+        # Even if it was already undone, since that undo may have been stopped before its rebuild.
+        package_again(run, rebuild, request.rosetta_is_paused)
     return run.summary
+
+
+def _is_undone(request: UndoRequest, decided: Decided) -> bool:
+    return any(decision.made.number == request.number for decision in decided.undone)
+
+
+def _undo(run: Run, request: UndoRequest, case: Case) -> ToRebuild:
+    """Records that the decision is undone, unless it already is. Returns what to rebuild."""
+    item, own = case.item.id, read_decisions(run.ledger.history(case.item.id))
+    numbered = {decision.made.number: decision for part in own for decision in part}
+    if (decision := numbered.get(request.number)) is None:
+        raise UsageError(
+            f"{item} has no decision #{request.number}.", f"See `stackroom newspapers review {item}`."
+        )
+    units = issues_concerned(case.item, Decided([decision]))
+    is_undone_here = False
+    if decision in own.decisions:
+        _must_be_rebuildable(run, case, units)
+        _must_be_recallable(case.recipe.packaging(run, list(units), dry_run=True), units, decision, request)
+        is_undone_here = request.dry_run or _record_undoing(run, case.item, decision, request)
+    run.summary.count(undone=int(is_undone_here))
+    if is_undone_here:
+        verb = "would undo" if request.dry_run else "undid"
+        run.summary.notes.append(f"{item}: {verb} #{request.number}, {decision}.")
+    else:
+        run.summary.notes.append(f"{item}: #{request.number} was already undone.")
+    return {case.recipe: issues_concerned(case.item, own)}
 
 
 def _record_undoing(run: Run, item: Item, decision: Decision, request: UndoRequest) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tasks.common.errors import UsageError
 from tasks.common.text import digest, printable, suggestion
 from tasks.newspapers.decisions import Decision, Effects, Kind, Version
+from tasks.newspapers.findings import CHANGED_AFTER_PACKAGING
 from tasks.newspapers.names import Unit, is_pdf, parse_page_name
 from tasks.newspapers.questions import Question, about_file
 from tasks.newspapers.routing import Router
@@ -80,11 +81,40 @@ def answers(
     if kind is Kind.SET_TITLE and standing and effects.cells == asked.cells:
         return []
     if not meant and not any(is_meant(one) and kind is not Kind.SET_TITLE for one in standing):
+        if kind is Kind.REPLACE_SIP:
+            _must_be_replaceable(questions)
         if asked.offer:
             raise UsageError("The issue has changed since that page was shown.", "Look at it again.")
         raise UsageError(f"There is nothing here that {kind} would settle.", _LOOK_AGAIN)
     latest = {one.file: one.terms for one in standing if one.file}
     return [one for one in meant if one.terms != latest.get(one.file)]
+
+
+def is_among(asked: Asked, decisions: Sequence[Decision]) -> bool:
+    """Whether the same was decided earlier. It needs no file, as all may have been cleared away."""
+    return any(
+        one.kind is asked.kind
+        and one.cells == asked.cells
+        and asked.offer in (None, offer_of(one))
+        and (not asked.file or _file_name(asked.file) == _file_name(one.subject))
+        and (
+            not asked.name
+            or _file_name(one.name) in (_file_name(asked.name), f"{_file_name(asked.name)}.pdf")
+        )
+        for one in decisions
+    )
+
+
+def _file_name(typed: str) -> str:
+    return typed.strip().rpartition("/")[2].casefold()
+
+
+def _must_be_replaceable(questions: Sequence[Question]) -> None:
+    for question in questions:
+        if question.kind is CHANGED_AFTER_PACKAGING and not question.answers:
+            raise UsageError(
+                f"It is too late to replace the SIP. {question.message}", "Amend the issue in Rosetta."
+            )
 
 
 def _named(name: str, effects: Effects) -> list[Version]:
@@ -93,7 +123,7 @@ def _named(name: str, effects: Effects) -> list[Version]:
 
 def _key(typed: str, effects: Effects) -> str:
     """By its path in the issue's folder, or by its name in any letter case if that is enough."""
-    name = typed.strip().rpartition("/")[2].casefold()
+    name = _file_name(typed)
     # A page or a terminal shows a name's unprintable characters as escapes.
     keys = [key for key in effects.files if typed in (key, printable(key))] or [
         key for key, one in effects.files.items() if one.name.casefold() == name

@@ -120,6 +120,8 @@ def _ask(
     elif kind is findings.CHANGED_AFTER_PACKAGING and untouched.issuperset(verdict.differs_from):
         replacing = effects.bound(Decision(Kind.REPLACE_SIP, sips=verdict.differs_from))
         yield Question(kind, f"{problem.message} Rosetta has not taken that yet.", (), [replacing])
+    elif kind is findings.CHANGED_AFTER_PACKAGING:
+        yield Question(kind, f"{problem.message} Rosetta has taken that, or someone has moved or changed it.")
     elif kind in _FOR_A_FILE:
         yield from (_about_a_file(kind, problem.message, key, effects) for key in problem.files)
     elif kind in _MAY_BE_ACCEPTED:

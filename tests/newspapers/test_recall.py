@@ -29,6 +29,16 @@ def test_a_sip_is_taken_back_only_if_rosetta_is_paused_and_nothing_has_it_open(l
     assert versions(library.ready) != before
 
 
+def test_a_sip_that_rosetta_has_taken_cannot_be_replaced(library):
+    library.deliver(page(1))
+    library.run()
+    library.deliver(page(2))
+    library.run()
+    library.ingest()
+    said = decide("replace-sip", status=2).err
+    assert ("too late to replace" in said, "Amend the issue in Rosetta" in said) == (True, True)
+
+
 def test_a_decision_that_no_sip_rests_on_is_undone_with_no_flag(library):
     library.deliver(pages(1, 3, 5))
     library.run()
