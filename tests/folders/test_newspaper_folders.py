@@ -116,7 +116,7 @@ def test_a_page_that_was_taken_out_of_sorted_on_purpose_can_be_left_out(library)
     assert pdf(page(9)) in contents(library.review).values()
 
 
-@pytest.mark.parametrize("pair", combinations(("ftp", *ROLES), 2), ids="=".join)
+@pytest.mark.parametrize("pair", list(combinations(("ftp", *ROLES), 2)), ids="=".join)
 @pytest.mark.parametrize("how", ["the same path", "a link", "a second mount"])
 def test_two_roles_may_not_be_one_folder(library, pair, how, request):
     one, other = (getattr(library, role) for role in pair)
