@@ -144,9 +144,9 @@ def test_an_unreadable_page_in_the_middle_fails_the_package_whole(shelf, name, d
 
 
 def test_damage_that_the_decoder_passes_over_is_a_warning_but_a_private_tag_is_not(shelf):
-    shelf.deliver(
-        files={"1.tif": damaged_inside("1", "group4"), "2.tif": coded(drawing(), tiffinfo={45_000: "x"})}
-    )
+    fax = bytearray(coded(drawing(mode="1"), compression="group4"))
+    fax[12] ^= 0x10
+    shelf.deliver(files={"1.tif": bytes(fax), "2.tif": coded(drawing(), tiffinfo={45_000: "x"})})
     for result in (stackroom("builder", "check", shelf.inbound / ONE, "--json"), shelf.poll()):
         assert [(one["code"], one["subject"]) for one in result.summary["findings"]] == [
             ("SUSPECT_IMAGE", f"{ONE}/1.tif")

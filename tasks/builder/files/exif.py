@@ -1,4 +1,4 @@
-"""Finds the GPS directories of a TIFF structure, which is a TIFF file or any image's EXIF block."""
+"""Edits the tags of a TIFF structure in place. That is a TIFF file, or any image's EXIF block."""
 
 import mmap
 import struct
@@ -85,6 +85,15 @@ class Structure:
                 ):
                     raise UnparsableError("its GPS tags overlap its pixels")
                 yield from (Edit(span.start, span.stop, bytes(len(span))) for span in spans)
+
+    def corrections(self, tag: int, allowed: range, default: int) -> Iterator[Edit]:
+        """Yield edits that give a tag its default wherever its value is not allowed."""
+        for directory in self._directories:
+            if any(value not in allowed for value in self._integers(directory, tag)):
+                for entry in directory.entries:
+                    if entry.tag == tag and (code := _INTEGER_OF_TYPE.get(entry.type)):
+                        value = struct.pack(self._order + code, default)
+                        yield Edit(entry.value.start, entry.value.start + len(value), value)
 
     def _with_position(self, offset: int) -> _Directory | None:
         # An editor that copies tags blindly leaves an offset to whatever is now there.

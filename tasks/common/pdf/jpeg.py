@@ -15,10 +15,18 @@ _APPLICATION = range(0xE0, 0xF0)
 _NEXT_MARKER = re.compile(rb"[^\xff]{0,16}\xff+([^\xff])")
 _END_OF_SCAN = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
-_ZEROS = bytes(64)
+ZEROS = bytes(64)
 # A refining scan has up to 125 bytes of plain bits in a row, which may all be zero.
 _ZEROS_WHEN_REFINING = bytes(256)
 _FEWEST_COEFFICIENTS = 5
+
+
+class SpareBytesError(DamageError):
+    """The picture is complete `count` bytes before its data ends."""
+
+    def __init__(self, message: str, count: int = 0) -> None:
+        super().__init__(message)
+        self.count = count
 
 
 class _Segment(NamedTuple):
@@ -34,9 +42,9 @@ class _Segment(NamedTuple):
 
 
 def check(data: bytes, height: int) -> None:
-    """Raise DamageError if the picture is damaged. `height` is what the PDF gives as its height."""
+    """Raise DamageError if the picture is damaged. `height` is what a PDF gives as its height, or 0."""
     complaint = _decode(data)
-    if complaint is None and _ZEROS not in data:
+    if complaint is None and ZEROS not in data:
         return
     segments = list(_segments(data))
     is_closed = bool(segments) and segments[-1].code == _END[1]
@@ -45,15 +53,18 @@ def check(data: bytes, height: int) -> None:
         segments.pop()
     if is_closed and segments:
         padding = len(segments[-1].coded) - len(segments[-1].coded.rstrip(b"\0"))
-    if _has_zeroed_block(segments, padding) or (not is_closed and data.endswith(_ZEROS)):
+    if _has_zeroed_block(segments, padding) or (not is_closed and data.endswith(ZEROS)):
         raise DamageError("its JPEG data has a block of zeros where part of the picture should be")
     if complaint is not None:
         # The decoder stops at its first complaint, so a harmless one would hide any that follows.
         complaint = _decode(_START + b"".join(map(bytes, _tidied(segments, height))) + _END)
     if complaint is not None:
         spare = _SPARE_BYTES.search(complaint)
-        if not (spare and int(spare[1]) <= padding):
-            raise DamageError(f"its JPEG data is corrupt ({complaint.removeprefix('Corrupt JPEG data: ')})")
+        message = f"its JPEG data is corrupt ({complaint.removeprefix('Corrupt JPEG data: ')})"
+        if not spare:
+            raise DamageError(message)
+        if int(spare[1]) > padding:
+            raise SpareBytesError(message, int(spare[1]))
 
 
 def _decode(data: bytes) -> str | None:
@@ -137,7 +148,7 @@ def _has_zeroed_block(segments: list[_Segment], padding: int) -> bool:
             first, last, approximation = segment.parameters[-3:]
             if is_progressive and last - first + 1 < _FEWEST_COEFFICIENTS:
                 continue
-            zeros = _ZEROS_WHEN_REFINING if is_progressive and approximation >> 4 else _ZEROS
+            zeros = _ZEROS_WHEN_REFINING if is_progressive and approximation >> 4 else ZEROS
             tables = (selector & 0x0F for selector in segment.parameters[2:-3:2])
             stop = len(segment.coded) - (padding if segment is segments[-1] else 0)
             if any(map(starts_with_coefficient.get, tables)) and segment.coded.find(zeros, 0, stop) >= 0:
