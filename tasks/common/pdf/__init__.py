@@ -1,6 +1,7 @@
 """What we need from PDFs: a verdict, pictures and text. The native parsers run in the sandbox.
 
-A verdict comes from `markers`, `structure`, `streams` (with `flate` and `jpeg`) and `validator`, in turn.
+A verdict comes from `markers`, `structure`, `streams` (with `flate` and `jpeg`), `references` and
+`validator`, in turn.
 """
 
 from tasks.common.pdf.facts import PdfFacts

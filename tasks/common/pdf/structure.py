@@ -9,6 +9,7 @@ import pikepdf
 
 from tasks.common.pdf.blank import is_blank
 from tasks.common.pdf.facts import DamageError, PdfFacts
+from tasks.common.pdf.references import check_references
 from tasks.common.pdf.streams import check_streams
 
 # qpdf remarks on these, but common producers write them and no content is in doubt. The last is a Flate
@@ -37,6 +38,7 @@ def examine(file: BinaryIO, decode_streams: bool) -> PdfFacts:
         _refuse(pdf.get_warnings())
         check_streams(objects)
         _refuse(pdf.get_warnings())
+        check_references(pdf, file)
         if decode_streams:
             _refuse(_syntax_problems(pdf))
         return PdfFacts(None, width, height, pages, is_blank(page), pdf.is_encrypted)
