@@ -128,7 +128,7 @@ def _must_be_as_seen(request: DecideRequest, case: Case, in_a_group: bool) -> No
 def _must_be_possible(run: Run, request: DecideRequest, case: Case, new: Sequence[Decision]) -> None:
     order = case.packaging.order
     if case.unit and not case.is_a_pile and (late := latecomers(order, case.unit)):
-        raise BlockedError(f"{late[0].name} has come for it since the last run.", "Run again, then decide.")
+        raise BlockedError(f"{late[0]} has come for it since the last run.", "Run again, then decide.")
     must_be_free(order, _taken_back(run, case, new), request.rosetta_is_paused)
     if any(one.cells and "Access" not in one.cells for one in new) and not _row_has_access(case):
         raise UsageError(

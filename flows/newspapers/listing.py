@@ -10,6 +10,7 @@ from tasks.common.storage import Entry
 from tasks.common.storage.markers import walk_source
 from tasks.newspapers import findings
 from tasks.newspapers.ftp_listing import FtpListing
+from tasks.newspapers.links import hidden_by
 from tasks.newspapers.sorted_sources import sorted_before
 
 
@@ -23,15 +24,19 @@ class Part(NamedTuple):
 def list_delivery(run: Run, request: SortRequest) -> FtpListing:
     """Lists the FTP folder, and names every file that the run will leave there."""
     ftp, sorted_root = inputs.required(run, request, "ftp"), inputs.required(run, request, "sorted")
-    roots = (inputs.optional(run, request, name) for name in ("review", "ready", "filed"))
+    roots = [root for name in ("review", "ready", "filed") if (root := inputs.optional(run, request, name))]
     ours = inputs.outside(ftp, sorted_root, *roots)
+    passed_over: set[str] = set()
 
     def list_files() -> list[Entry]:
-        files = run.task("list the FTP folder", lambda: walk_source(ftp))
+        files = run.task("list the FTP folder", lambda: walk_source(ftp, on_passed_over=passed_over.add))
         return [file for file in files if not file.relative.startswith(ours)]
 
     listing = FtpListing(list_files, run.settings.newspapers.watch_seconds)
     left = [findings.NOT_A_PAGE.about(file.location, "It was left there.") for file in listing.others]
+    if links := [ftp / path for path in sorted(passed_over) if not path.startswith(ours)]:
+        listing.hidden = run.task("look behind links", lambda: hidden_by(links, [ftp, sorted_root, *roots]))
+        left += [findings.LINK_NOT_FOLLOWED.about(link) for link in links]
     if outside := listing.outside(request.days):
         look = partial(sorted_before, ftp, sorted_root, outside)
         listing.sorted_before = run.task("look for files sorted earlier", look)

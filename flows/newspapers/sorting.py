@@ -147,7 +147,10 @@ class Sorting:
     def note_end(self, listing: FtpListing, days: DateRange) -> None:
         elsewhere = {unit: page for unit, page in self.left.unfinished.items() if unit.day not in days}
         files = [*listing.bearing_on(days), *listing.abandoned(self.left.files)]
-        self.left = LeftBehind(self.left.location, files, elsewhere | self.unfinished)
+        # After --move an issue has no file here, so it keeps the doubt that it was sorted under.
+        units = {*self.files_by_unit, *self.left.unfinished}
+        links = {link: units | self.left.links.get(link, set()) for link in listing.hidden.unknown}
+        self.left = LeftBehind(self.left.location, files, elsewhere | self.unfinished, links)
         if self.order.dry_run:
             self.left.files += map(Stray.of, self.new_in_review)
             return

@@ -148,6 +148,11 @@ NOT_A_PAGE = FindingKind(
     "A file was left in the FTP folder, because it is not a PDF or has an upload's temporary name.",
     "If it is a page, or a zip of pages, put those there as PDFs and run again.",
 )
+LINK_NOT_FOLLOWED = FindingKind(
+    "LINK_NOT_FOLLOWED",
+    "Nothing was taken from a linked folder, a broken link, a pipe or a device in the FTP folder.",
+    "Mount or copy what it stands for in its place, or remove it, and run again.",
+)
 UNKNOWN_TITLE_CODE = FindingKind(
     "UNKNOWN_TITLE_CODE",
     "Neither the spreadsheet nor the supplement table has this title code.",

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from tasks.common.dates import DateRange
 from tasks.common.storage import Entry
 from tasks.newspapers.lengths import WEEKS_COMPARED
+from tasks.newspapers.links import Hidden
 from tasks.newspapers.names import is_pdf, parse_page_name
 from tasks.newspapers.routing import day_of
 from tasks.newspapers.strays import Stray, readings
@@ -22,7 +23,8 @@ def _is_to_be_sorted(file: Entry) -> bool:
 class FtpListing:
     """`pdfs` are by the date in their names, and `others` are all the files that sorting never takes.
 
-    `sorted_before` has the paths of PDFs outside the run's dates that an earlier run took.
+    `sorted_before` has the paths of PDFs outside the run's dates that an earlier run took. `hidden` is
+    what the folder's links hide.
     """
 
     def __init__(self, list_files: Callable[[], list[Entry]], watch_seconds: float) -> None:
@@ -31,6 +33,7 @@ class FtpListing:
         self.pdfs: dict[date | None, list[Entry]] = defaultdict(list)
         self.others: list[Entry] = []
         self.sorted_before: set[str] = set()
+        self.hidden = Hidden()
         for file in self._files:
             (self.pdfs[day_of(file.name)] if _is_to_be_sorted(file) else self.others).append(file)
         self._age = seconds_since(max((file.changed for file in self._files), default=0))
@@ -93,7 +96,8 @@ class FtpListing:
         for day, files in self.outside(days).items():
             is_just_before = day is not None and timedelta() < days.first - day <= reach
             found += files if is_just_before else self._loose_pdfs(day)
-        return sorted(Stray.of(file) for file in found if file.relative not in self.sorted_before)
+        left = (Stray.of(file) for file in found if file.relative not in self.sorted_before)
+        return sorted([*left, *self.hidden.files])
 
     def abandoned(self, earlier: Iterable[Stray]) -> list[Stray]:
         """The uploads among these that have gone, though their page has not come."""

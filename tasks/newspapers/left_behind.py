@@ -29,11 +29,15 @@ class Unsorted(NamedTuple):
 
 @dataclass
 class LeftBehind:
-    """`unfinished` has the issues that sorting has not taken all of."""
+    """`unfinished` has the issues that sorting has not taken all of.
+
+    `links` has each link behind which any page may lie, and the issues that were sorted while it was there.
+    """
 
     location: Location
     files: list[Stray] = field(default_factory=list)
     unfinished: dict[Unit, Unsorted] = field(default_factory=dict)
+    links: dict[str, set[Unit]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, sorted_root: Location, ftp: Location, collection: str) -> "LeftBehind":
@@ -56,16 +60,19 @@ class LeftBehind:
         try:
             fields = json.loads(location.read_bytes())
             unfinished = {Unit.of(unit): Unsorted(*page) for unit, page in fields["unfinished"].items()}
-            return cls(location, [Stray(*file) for file in fields["files"]], unfinished)
+            links = {link: set(map(Unit.of, units)) for link, units in fields.get("links", {}).items()}
+            return cls(location, [Stray(*file) for file in fields["files"]], unfinished, links)
         except (ValueError, TypeError, KeyError, AttributeError):
             raise BlockedError(f"{location} is damaged.", "Sort again, which writes it anew.") from None
 
     def store(self) -> None:
         """Writes nothing if nothing has changed."""
         unfinished = {str(unit): page for unit, page in sorted(self.unfinished.items())}
-        data = json.dumps({"format": FORMAT, "files": self.files, "unfinished": unfinished}).encode()
+        links = {link: sorted(map(str, units)) for link, units in self.links.items()}
+        fields = {"format": FORMAT, "files": self.files, "unfinished": unfinished, "links": links}
+        data = json.dumps(fields).encode()
         stored = self.location.read_bytes() if self.location.exists() else None
-        if not (self.files or unfinished):
+        if not (self.files or unfinished or links):
             if stored is not None:
                 self.location.delete()
         elif data != stored:

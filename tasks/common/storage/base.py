@@ -22,6 +22,8 @@ NameFilter = Callable[[str], bool]
 OnClosed = Callable[[str, PermissionError], None]
 # Is told the relative path of a folder inside that has records of ours.
 OnRecords = Callable[[str], None]
+# Is told the relative path of a link to a folder or to nothing, or of a pipe or device.
+OnPassedOver = Callable[[str], None]
 
 
 class Write(Enum):
@@ -89,7 +91,11 @@ class Location(ABC):
 
     @abstractmethod
     def _walk(
-        self, keep: NameFilter | None, on_closed: OnClosed | None, on_records: OnRecords | None
+        self,
+        keep: NameFilter | None,
+        on_closed: OnClosed | None,
+        on_records: OnRecords | None,
+        on_passed_over: OnPassedOver | None,
     ) -> Iterable[Entry]: ...
 
     @abstractmethod
@@ -155,12 +161,13 @@ class Location(ABC):
         keep: NameFilter | None = None,
         on_closed: OnClosed | None = None,
         on_records: OnRecords | None = None,
+        on_passed_over: OnPassedOver | None = None,
     ) -> list[Entry]:
         """The files at any depth whose name passes `keep`, in byte order, without our working folders.
 
         A folder inside that cannot be listed is a fault, unless `on_closed` takes it.
         """
-        found = self._walk(keep, on_closed, on_records)
+        found = self._walk(keep, on_closed, on_records, on_passed_over)
         return sorted(found, key=lambda entry: entry.relative.encode(errors="surrogateescape"))
 
     def read_bytes(self) -> bytes:

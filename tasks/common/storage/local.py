@@ -23,6 +23,7 @@ from tasks.common.storage.base import (
     Location,
     NameFilter,
     OnClosed,
+    OnPassedOver,
     OnRecords,
     Write,
     stamp_of,
@@ -73,7 +74,11 @@ class LocalLocation(Location):
         return not any(_children(self.path))
 
     def _walk(
-        self, keep: NameFilter | None, on_closed: OnClosed | None, on_records: OnRecords | None
+        self,
+        keep: NameFilter | None,
+        on_closed: OnClosed | None,
+        on_records: OnRecords | None,
+        on_passed_over: OnPassedOver | None,
     ) -> Iterator[Entry]:
         pending = [(self.path, "")]
         while pending:
@@ -86,7 +91,10 @@ class LocalLocation(Location):
                         elif child.name == RECORDS and prefix and on_records:
                             on_records(prefix.rstrip("/"))
                     elif not child.is_file():
-                        _log.warning("Passed over %s: it is a link to a folder, or not a file.", child.path)
+                        if on_passed_over:
+                            on_passed_over(prefix + child.name)
+                        else:
+                            _log.warning("Passed over %s: it is a linked folder, or not a file.", child.path)
                     elif keep is None or keep(child.name):
                         with suppress(FileNotFoundError):
                             yield _entry(child.path, prefix + child.name, child.stat())

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tasks.common.errors import BlockedError
-from tasks.common.storage.base import RECORDS, Entry, Location, NameFilter, OnClosed
+from tasks.common.storage.base import RECORDS, Entry, Location, NameFilter, OnClosed, OnPassedOver
 from tasks.common.storage.local import LocalLocation
 from tasks.common.text import to_json
 
@@ -95,16 +95,21 @@ def walk_source(
     keep: NameFilter | None = None,
     on_closed: OnClosed | None = None,
     but_for: Collection[str] = (),
+    on_passed_over: OnPassedOver | None = None,
 ) -> list[Entry]:
     """Lists a folder to take files from, less any folder of ours inside it whose role is not in `but_for`.
 
     A marker shows under every path that leads to it, so this also holds for a second mount.
     """
     with_records: set[str] = set()
-    files = source.walk(keep, on_closed, with_records.add)
+    passed_over: list[str] = []
+    files = source.walk(keep, on_closed, with_records.add, passed_over.append if on_passed_over else None)
     ours = tuple(
         f"{path}/"
         for path in with_records
         if any(not (one.is_guest or one.role in but_for) for one in read_markers(source / path).values())
     )
+    for path in sorted(passed_over):
+        if on_passed_over and not path.startswith(ours):
+            on_passed_over(path)
     return [file for file in files if not file.relative.startswith(ours)] if ours else files

@@ -24,6 +24,7 @@ from tasks.common.storage.base import (
     Location,
     NameFilter,
     OnClosed,
+    OnPassedOver,
     OnRecords,
     Write,
     md5_of,
@@ -182,7 +183,11 @@ class S3Location(Location):
         return not self.is_folder()
 
     def _walk(
-        self, keep: NameFilter | None, on_closed: OnClosed | None, on_records: OnRecords | None
+        self,
+        keep: NameFilter | None,
+        on_closed: OnClosed | None,
+        on_records: OnRecords | None,
+        on_passed_over: OnPassedOver | None,
     ) -> Iterator[Entry]:
         for item in self._listing("Contents"):
             relative = item["Key"][len(self._prefix) :]

@@ -16,6 +16,7 @@ CHECKS: tuple[Check[Candidate], ...] = (
     wholeness.no_moved_page_is_lost,
     wholeness.upload_is_finished,
     wholeness.no_stray_belongs_here,
+    wholeness.no_link_hides_pages,
     wholeness.main_section_is_there,
     pages.files_are_single_pages,
     pages.issue_is_no_copy,

@@ -60,6 +60,14 @@ def no_stray_belongs_here(sip: Candidate) -> Iterator[Problem]:
             yield Problem(findings.STRAY_PAGE, detail=detail, evidence=(stray.file.name, stray.file.size))
 
 
+def no_link_hides_pages(sip: Candidate) -> Iterator[Problem]:
+    for link in sip.around.links:
+        detail = (
+            f"Pages may lie behind the link {link}, which is broken or cannot be listed. Mend or remove it."
+        )
+        yield Problem(findings.STRAY_PAGE, detail=detail, evidence=link)
+
+
 def _seems_to_belong(stray: Suspect, sip: Candidate) -> bool:
     pages = sip.found.pages
     if stray.is_mistyped:

@@ -7,7 +7,7 @@ whichever issue is packaged first.
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar
@@ -18,6 +18,7 @@ from tasks.common.text import digest
 from tasks.newspapers.findings import COPIED_ISSUE
 from tasks.newspapers.left_behind import LeftBehind, Unsorted
 from tasks.newspapers.lengths import WEEKS_COMPARED, Extent, extent_of
+from tasks.newspapers.links import hidden_in
 from tasks.newspapers.names import Unit, compact, compact_date, is_pdf, parse_page_name
 from tasks.newspapers.packaging.fates import IGNORED
 from tasks.newspapers.packaging.order import PackagingOrder
@@ -39,12 +40,14 @@ _ISSUES_REMEMBERED = 20_000
 class Surroundings:
     """`earlier` has the issues of the same weekday, and `md5s` those of each stray PDF by its place.
 
-    `alike` has the MD5s of the pages of other issues that share any with this one.
+    `alike` has the MD5s of the pages of other issues that share any with this one. `links` are those behind
+    which any of its pages may lie.
     """
 
     strays: Sequence[Suspect] = ()
     unsorted: Unsorted | None = None
     earlier: Sequence[Extent] = ()
+    links: Sequence[str] = ()
     md5s: Mapping[str, str] = field(default_factory=dict)
     alike: Mapping[Unit, Collection[str]] = field(default_factory=dict)
 
@@ -52,7 +55,7 @@ class Surroundings:
     def fingerprint(self) -> str:
         """Of what is known without reading a page."""
         extents = [sorted(extent.items()) for extent in self.earlier]
-        return digest([suspect.file for suspect in self.strays], self.unsorted, extents)
+        return digest([suspect.file for suspect in self.strays], self.unsorted, extents, *self.links)
 
 
 class _Issue(NamedTuple):
@@ -99,22 +102,24 @@ class OtherIssues:
     def _by_name(self, unit: Unit, folder: Iterable[Entry]) -> Surroundings:
         """What listings and records show. `folder` has the files of the issue's own."""
         beside = (Stray.of(file) for file in folder if not is_pdf(file.name))
-        codes = codes_of(unit, self._order.supplements)
+        codes, hidden = codes_of(unit, self._order.supplements), hidden_in(self._order.source / str(unit))
         files = [
             *self._strays.near(unit.day),
             *self._in_ftp.get(unit, ()),
             *self._loose_near(unit, codes),
             *beside,
+            *hidden.files,
         ]
         found = [one for file in sorted(set(files)) for one in suspects(file, unit.day, codes)]
         earlier = [issue.extent for _, issue in self._before(unit, range(7, 7 * WEEKS_COMPARED + 1, 7))]
-        return Surroundings(found, self.unfinished.get(unit), earlier)
+        links = {link for one in self._left for link, units in one.links.items() if unit in units}
+        return Surroundings(found, self.unfinished.get(unit), earlier, sorted({*links, *hidden.unknown}))
 
     def of(self, found: Survey, facts: Facts) -> Surroundings:
         known = self._by_name(found.unit, found.sources)
         sizes = {file.size for file in facts.values()}
         md5s = {one.file.place: self._md5(one.file) for one in known.strays if one.file.size in sizes}
-        return Surroundings(known.strays, known.unsorted, known.earlier, md5s, self._alike(found, facts))
+        return replace(known, md5s=md5s, alike=self._alike(found, facts))
 
     def _alike(self, found: Survey, facts: Facts) -> dict[Unit, Collection[str]]:
         unit, md5s = found.unit, {file.md5 for file in facts.values()}
@@ -186,7 +191,8 @@ class OtherIssues:
     def _read_md5(self, file: Stray) -> str:
         """Empty if it has gone, or is somewhere that only sorting can reach."""
         try:
-            return locate(file.place, self._order.access).md5()
+            location = locate(file.place, self._order.access)
+            return location.md5() if location.exists() else ""  # opening a pipe would never return
         except OSError:
             return ""
 
