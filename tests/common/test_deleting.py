@@ -3,6 +3,7 @@
 import os
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -93,6 +94,7 @@ def test_a_file_that_is_open_for_writing_stays_even_if_it_is_unwanted(disk, monk
     put(disk, "upload", modified=0)
     if not has_leases:
         monkeypatch.setattr(writers, "_ask_for_a_lease", lambda descriptor: None)
+    writers._open_for_writing.cache.clear()
     with open(str(disk / "upload"), "ab"), pytest.raises(StackroomError, match="open for writing"):
         delete_files([Deletion(disk / "upload", is_unwanted=True)])
     writers._open_for_writing.cache.clear()
@@ -105,9 +107,11 @@ def test_where_writers_cannot_be_seen_a_fresh_file_is_watched_first(disk, monkey
     unseen_writers(monkeypatch)
     put(disk, ["source", "copy"], b"start")
     assert writers_of(disk / "source") is Writers.UNKNOWN
-    monkeypatch.setattr(
-        time, "sleep", lambda seconds: seconds and Path(str(disk / "source")).write_bytes(b"more")
+    monkeypatch.setattr(deleting, "QUIET_SECONDS", 3600)  # fresh however slow the machine is
+    clock = Mock(
+        wraps=time, sleep=lambda seconds: seconds and Path(str(disk / "source")).write_bytes(b"more")
     )
+    monkeypatch.setattr(deleting, "time", clock)
     with pytest.raises(StackroomError, match="changed while"):
         delete_files([Deletion(disk / "source", [disk / "copy"])])
     assert (disk / "source").read_bytes() == b"more"

@@ -8,9 +8,10 @@ from pydantic import ValidationError
 from tasks.common import sandbox
 from tasks.common.errors import StackroomError, UsageError
 from tasks.common.pdf import PdfReader
+from tasks.common.pdf.validator import rejection
 from tasks.common.settings import PdfSettings, load_settings
 from tests.support.library import names, pages, pdf
-from tests.support.pdfs import inspect
+from tests.support.pdfs import holding, inspect
 
 
 @pytest.fixture
@@ -85,7 +86,9 @@ def test_a_validator_that_gives_no_verdict_is_a_fault(program, name, source, err
 
 
 def test_a_validator_that_never_finishes_passes_nothing(program):
-    assert "validator did not finish" in problem(program("time.sleep(600)"), timeout_seconds=4)
+    # Not through the reader, whose own parsing would have to beat the same limit.
+    with holding(pdf()) as file:
+        assert "validator did not finish" in rejection(file, program("time.sleep(600)"), None, 1, 4096)
 
 
 def test_the_validator_is_not_given_our_secrets(program, monkeypatch):

@@ -1,10 +1,12 @@
 """Signing in and out, sessions that expire, and people who may only read."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 from lxml import html
 
+from flows.desk import sessions
 from tests.support.commands import stackroom
 from tests.support.deciding import ISSUE, states
 from tests.support.desk import FORMS, digests
@@ -43,10 +45,13 @@ def test_a_person_signs_in_lands_where_they_were_going_and_signs_out(visit):
 def test_a_form_sent_after_its_session_expired_is_not_taken(library, visit, monkeypatch):
     library.deliver(pages(1, 3))
     library.run()
-    monkeypatch.setenv("STACKROOM_DESK__SESSION_HOURS", str(1 / 3600))
+    monkeypatch.setenv("STACKROOM_DESK__SESSION_HOURS", "1")
+    now = time.time()
+    monkeypatch.setattr(sessions, "time", SimpleNamespace(time=lambda: now))
     desk = visit(headers=BROWSER)
     shown = digests(html.fromstring(desk.sign_in("mere", PASSWORD, back=f"/item?id={ISSUE}").text))
-    time.sleep(1.1)
+    assert shown
+    now += 3601
     assert "that form was not taken" in desk.submit("/decide", id=ISSUE, answer="accept-gap", shown=shown)
     assert states() == []
 

@@ -1,12 +1,14 @@
 """Half an upload is not packaged, and one that has just finished is."""
 
 import itertools
-import threading
-from contextlib import contextmanager
+import time
+from unittest.mock import Mock
 
 import pytest
 
 from flows.newspapers import packaging, sorting
+from tasks.newspapers import ftp_listing
+from tasks.newspapers.packaging import survey
 from tests.support.commands import is_killed_at
 from tests.support.deciding import ISSUE, decide, waiting
 from tests.support.library import BUGLE, page, pages, pdf, put, sips
@@ -15,37 +17,20 @@ LONG_AGO = 1_600_000_000 * 10**9
 NEXT = "20210306"
 
 
-@pytest.fixture
-def watching(monkeypatch):
-    monkeypatch.delenv("STACKROOM_NEWSPAPERS__WATCH_SECONDS")
-
-
-@contextmanager
-def uploading(folder):
-    """Whole pages keep coming with old modified times, and none is ever seen open."""
-    stop = threading.Event()
-
-    def upload():
-        for number in itertools.count(2):
-            if stop.wait(0.3):
-                return
-            put(folder, page(number), modified=LONG_AGO)
-
-    put(folder, page(1), modified=LONG_AGO)
-    (thread := threading.Thread(target=upload)).start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-
-
 @pytest.mark.parametrize("command", ["run", "backlog", "package"])
-def test_an_issue_that_is_growing_waits_and_one_that_has_just_come_does_not(library, watching, command):
+def test_an_issue_that_is_growing_waits_and_one_that_has_just_come_does_not(library, monkeypatch, command):
     is_sorted = command == "package"
+    folder = library.issue if is_sorted else library.ftp
     put(library.sorted / f"{NEXT}/HBU" if is_sorted else library.ftp, page(1, day=NEXT))
-    with uploading(library.issue if is_sorted else library.ftp):
-        assert library.do(command).findings("STILL_ARRIVING")
+    put(folder, page(1), modified=LONG_AGO)
+    # The run finds the delivery new however slow it is, and a whole page comes each time that it watches.
+    monkeypatch.delenv("STACKROOM_NEWSPAPERS__WATCH_SECONDS")
+    numbers = itertools.count(2)
+    clock = Mock(wraps=time, sleep=lambda _: put(folder, page(next(numbers)), modified=LONG_AGO))
+    for module in (ftp_listing, survey):
+        monkeypatch.setattr(module, "time", clock)
+        monkeypatch.setattr(module, "seconds_since", lambda _: 0)
+    assert library.do(command).findings("STILL_ARRIVING")
     assert ([NEXT in path for path in sips(library.ready)], waiting()) == ([True], {})
 
 
