@@ -22,8 +22,10 @@ def check_package(request: PackageCheckRequest) -> Summary:
                 f"There is no package at {place}.", "Give a package's folder, or a folder of packages."
             )
         run.summary.count(packages=len(packages), faults=0, warnings=0)
-        for name, location in packages:
+        for name, location, checksums, of_its_batch in packages:
             package = read_package(location, name, schemas, has_later_volumes=lambda bibid: False)
+            package.stated.checksums.extend(checksums)
+            package.stated.faults.extend(of_its_batch)
             if package.lacks_metadata:
                 kind = findings.NO_METS if package.key else findings.NO_SUCH_ITEM
                 package.findings.append(

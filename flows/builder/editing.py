@@ -1,13 +1,20 @@
 """Staff's changes. Each reaches the public outputs before its command ends."""
 
-from flows.builder.requests import AggregationRequest, ChangeRequest, RetryRequest, SignedRequest
+from flows.builder.requests import (
+    AggregationRequest,
+    ChangeRequest,
+    DismissRequest,
+    RetryRequest,
+    SignedRequest,
+)
 from flows.builder.site import open_site
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
 from tasks.builder import intake, staff
+from tasks.builder.dismissing import awaiting_staff, dismiss, note_dismissal
 from tasks.builder.folders import ROLES
 from tasks.builder.identifiers import code_of, key_of
-from tasks.builder.library import InboundFolder
+from tasks.builder.library import InboundFolder, Library
 from tasks.builder.mets.description import parse_visibility
 from tasks.builder.moving import Mover
 from tasks.common.errors import UsageError
@@ -101,6 +108,36 @@ def _as_shown(
     return seen
 
 
+def _in_failures(library: Library, packages: list[str]) -> list[tuple[InboundFolder, str]]:
+    """The packages of these names. With no names, all that await staff."""
+    listed = intake.packages_in if packages else awaiting_staff
+    failed = [(folder, name) for folder in library.folders for name in listed(folder.failures)]
+    wanted = {name.rstrip("/").rpartition("/")[2].upper() for name in packages}
+    known = {name.upper() for _, name in failed}
+    for name in sorted(wanted - known):
+        raise UsageError(f"There is no {name} in failures.{suggestion(name, known)}", "Give a folder's name.")
+    return [(folder, name) for folder, name in failed if not packages or name.upper() in wanted]
+
+
+@flow(name="builder-dismiss")
+def dismiss_packages(request: DismissRequest) -> Summary:
+    """Takes refused packages off the desk's list. Their files stay in failures, and can still be retried."""
+    with start_run("builder-dismiss", request) as run:
+        site, by = open_site(run, request, ROLES, create=False), _signature(run, request)
+        library = site.library
+        with run.lock(library.resources, *(folder.processing for folder in library.folders)):
+            Mover(library.resources, run.locate).recover()
+            chosen = _as_shown(_in_failures(library, request.packages), request.shown)
+            for package in dict.fromkeys(folder.failures / name for folder, name in chosen):
+                if not (refusal := intake.read_refusal(package)).dismissed:
+                    note_dismissal(site.catalogue, package.name, refusal.key, by)
+                    dismiss(package, staff.signed("Dismissed", by))
+                run.summary.rows.append({"package": package.name, "stays in": str(package.parent)})
+        run.summary.count(dismissed=len(run.summary.rows))
+        run.summary.notes.append("Nothing was deleted. `stackroom builder retry NAME` still loads a package.")
+    return run.summary
+
+
 @flow(name="builder-retry")
 def retry_packages(request: RetryRequest) -> Summary:
     """Moves packages from failures back to processing, for the next poll."""
@@ -113,19 +150,7 @@ def retry_packages(request: RetryRequest) -> Summary:
         with run.lock(library.resources, *(folder.processing for folder in library.folders)):
             mover = Mover(library.resources, run.locate)
             mover.recover()
-            failed = [
-                (folder, name) for folder in library.folders for name in intake.packages_in(folder.failures)
-            ]
-            wanted = {name.rstrip("/").rpartition("/")[2].upper() for name in request.packages}
-            known = {name.upper() for _, name in failed}
-            for name in sorted(wanted - known):
-                raise UsageError(
-                    f"There is no {name} in failures.{suggestion(name, known)}", "Give a folder's name."
-                )
-            chosen = [
-                (folder, name) for folder, name in failed if request.everything or name.upper() in wanted
-            ]
-            chosen = _as_shown(chosen, request.shown)
+            chosen = _as_shown(_in_failures(library, request.packages), request.shown)
             for folder, name in chosen:
                 # Which of the inbound folders that share one for failures it came through is not known.
                 if sum(other.failures == folder.failures for other in library.folders) > 1:

@@ -74,9 +74,15 @@ class AggregationRequest(LibraryRequest):
     """The aggregations that it is a part of."""
 
 
+class DismissRequest(SignedRequest):
+    packages: list[str] = Field(min_length=1)
+    """The names of folders in failures."""
+    shown: Shown = None
+
+
 class RetryRequest(SignedRequest):
     packages: list[str] = Field(default_factory=list)
     """The names of folders in failures."""
     everything: bool = False
-    """Retry all of them."""
+    """Retry all of them, but for those that were dismissed."""
     shown: Shown = None

@@ -102,10 +102,20 @@ def flag(**flags: Any) -> int:
 
 @builder.command()
 @click.argument("packages", nargs=-1, metavar="[PACKAGE]...")
-@together(click.option("--all", "everything", is_flag=True, help="Retry every package in failures."), _signed)
+@together(
+    click.option("--all", "everything", is_flag=True, help="Retry all that were not dismissed."), _signed
+)
 def retry(**flags: Any) -> int:
     """Send packages in failures to the next poll."""
     return perform("builder:retry_packages", **flags)
+
+
+@builder.command()
+@click.argument("packages", nargs=-1, required=True, metavar="PACKAGE...")
+@_signed
+def dismiss(**flags: Any) -> int:
+    """Take refused packages off the desk's list. Nothing is deleted."""
+    return perform("builder.editing:dismiss_packages", **flags)
 
 
 @builder.command()

@@ -9,6 +9,7 @@ from flows.builder.hooks import is_set_up
 from flows.desk.desk import Desk
 from tasks.builder import intake
 from tasks.builder.catalogue import ITEM_TYPE, PIPELINE
+from tasks.builder.dismissing import awaiting_staff
 from tasks.builder.identifiers import parse_key
 from tasks.builder.library import Library, find_library
 from tasks.builder.staff import flag_digest
@@ -53,7 +54,7 @@ class Refused(NamedTuple):
 def refused_packages(desk: Desk) -> Iterator[Refused]:
     for name, _, library in known_libraries(desk).values():
         for failures in dict.fromkeys(folder.failures for folder in library.folders):
-            yield from (Refused(name, failures / package) for package in intake.packages_in(failures))
+            yield from (Refused(name, failures / package) for package in awaiting_staff(failures))
 
 
 class Flag(NamedTuple):

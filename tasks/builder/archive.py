@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tasks.builder import names
+from tasks.builder.checksums.bags import is_tag_file
 from tasks.builder.files.examining import checksum
 from tasks.builder.files.inventory import File
 from tasks.builder.workers import Workers
@@ -60,7 +61,8 @@ def deposit(
 
 
 def _in_deposit(name: str) -> str:
-    return f"{names.BACKUPS}/delivered-{name}" if name.lower() in (MD5S, SHA256S) else name
+    """Tag files that an item has among its own must not make a deposit look like a bag."""
+    return f"{names.BACKUPS}/delivered-{name}" if is_tag_file(name) else name
 
 
 def _manifest(checksums: Mapping[str, str]) -> bytes:

@@ -1,6 +1,7 @@
 """Removes a loaded package from processing, once the library is proven to have each of its files."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from tasks.builder import archive, names
@@ -32,12 +33,12 @@ def discard(loaded: Loaded) -> None:
     """
     library, package = loaded.library, loaded.package
     live, deletions = Live(library.folder_of(loaded.key)), []
-    held = _held(loaded, live)
+    held, records = _held(loaded, live), cache(partial(_records_of_size, live))
     for name, file in delivered_files(package.location, package.name).items():
         md5 = loaded.md5s.get(file.location) or file.location.md5()
         if names.matches(library.settings.omit_from_archive, name):
             deletions.append(Deletion(file.location, is_unwanted=True))
-        elif copy := held.get(md5) or _among_the_records(live, file, md5):
+        elif copy := held.get(md5) or records(file.size).get(md5):
             deletions.append(Deletion(file.location, [copy]))
         elif file.location in loaded.md5s:
             deletions.append(Deletion(file.location, [_keep(live, name, file)]))
@@ -62,9 +63,10 @@ def _held(loaded: Loaded, live: Live) -> dict[str, Location]:
     return held
 
 
-def _among_the_records(live: Live, file: Entry, md5: str) -> Location | None:
-    alike = (one for name, one in live.entries.items() if one.size == file.size and names.is_record(name))
-    return next((one.location for one in alike if one.location.md5() == md5), None)
+def _records_of_size(live: Live, size: int) -> dict[str, Location]:
+    """The item's records of one size, by MD5. A thousand sidecars may have that size."""
+    alike = (one for name, one in live.entries.items() if one.size == size and names.is_record(name))
+    return {one.location.md5(): one.location for one in alike}
 
 
 def _keep(live: Live, name: str, file: Entry) -> Location:

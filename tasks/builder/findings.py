@@ -87,6 +87,24 @@ FILE_DIFFERS = _fails(
     "A file's size or checksum is not the one in the METS.",
     "Send the file again; if it was changed on purpose, correct the METS.",
 )
+CHECKSUM_DIFFERS = _fails(
+    "CHECKSUM_DIFFERS",
+    "A file's checksum is not the one in a bag's manifest, a sidecar or a checksum list.",
+    "Send the file again; if it was changed on purpose, make its checksum again.",
+)
+FILE_NOT_DELIVERED = _fails(
+    "FILE_NOT_DELIVERED",
+    "A bag's manifest, a sidecar or a checksum list names a file that the package lacks.",
+    "Add the file; if it was left out on purpose, make the bag or the list again.",
+)
+NOT_IN_MANIFEST = _fails(
+    "NOT_IN_MANIFEST", "A file of a bag's payload is in no manifest.", "Remove it, or make the bag again."
+)
+BAD_CHECKSUM_FILE = _fails(
+    "BAD_CHECKSUM_FILE",
+    "A bag's tag file, a sidecar or a checksum list cannot be read.",
+    "Make it again, as bagit.py, md5sum or sha256sum would.",
+)
 UNREADABLE_FILE = _fails(
     "UNREADABLE_FILE", "An image, PDF or text file is damaged or cut short.", "Send a whole copy."
 )
@@ -148,6 +166,11 @@ NEEDS_ATTENTION = _warns(
     "NEEDS_ATTENTION",
     "Work on an item's resource folder could not be finished.",
     "Mend what is named in the item's resource folder, then run `stackroom builder flag ITEM`.",
+)
+OUTSIDE_PAYLOAD = _warns(
+    "OUTSIDE_PAYLOAD",
+    "A file of a bag is outside data/, so it is kept with the tag files and is no part of the item.",
+    "If it belongs to the item, put it in data/ and make the bag again.",
 )
 STRAY_FILE = _warns(
     "STRAY_FILE", "A file in an inbound folder is in no package.", "Move it into its package's folder."

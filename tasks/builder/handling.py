@@ -1,9 +1,10 @@
 """What happens to one package, or to one item that needs more work, from its validation to its log entry."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from tasks.builder import events, findings, gathering, intake, names
+from tasks.builder import dismissing, events, findings, gathering, intake, names
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.discarding import Loaded, discard
@@ -96,7 +97,9 @@ class Handler:
                 raise RefusedError(package.findings)
             journal = self._journal(claimed, package)
             if package.package_class is PackageClass.DELETE:
-                return self._delete(claimed, key, journal)
+                handled = self._delete(claimed, key, journal)
+                self._dismiss_superseded(package, key)
+                return handled
             md5s = {}
             if (outcome := unsaved_outcome(self._builder, key, journal)) is None:
                 delivered = self._validate(claimed, package)
@@ -107,12 +110,20 @@ class Handler:
             return self._reject(claimed, package, in_order(refusal.findings))
         handled = self._finish(key, journal, outcome, LOADED, package.package_class)
         self._builder.check_locks()
+        self._dismiss_superseded(package, key)
         if not package.has_changed:
             self._builder.workers(
                 discard, [Loaded(self._library, claimed, key, journal.notes.deposits, md5s)]
             )
         journal.close()
         return handled
+
+    def _dismiss_superseded(self, package: Package, key: Key) -> None:
+        # A refused copy that cannot be read or marked just stays listed.
+        with suppress(OSError, StackroomError):
+            for refused in dismissing.superseded_by(package, key, self._library):
+                dismissing.dismiss(refused, "A later copy was accepted.")
+                self._log.write("A refused copy is no longer listed.", key, detail=refused.name)
 
     def _examine(self, claimed: Claimed, package: Package, thorough: bool) -> Delivered:
         rules = claimed.folder.rules

@@ -5,15 +5,20 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tasks.builder import names
+from tasks.builder.checksums import bags, lists
+from tasks.builder.checksums.batches import Batch, may_state_checksums
+from tasks.builder.checksums.model import Checksum
 from tasks.builder.identifiers import key_in_path, parse_key
 from tasks.builder.library import InboundFolder
 from tasks.builder.mets.document import Mets, PackageClass
 from tasks.builder.xml_files import read_xml
+from tasks.common.findings import Finding
 from tasks.common.safe_xml import BadXmlError
 from tasks.common.storage import Entry, LocalLocation, Location
 from tasks.common.storage.base import OUR_FOLDERS, RECORDS
@@ -23,11 +28,15 @@ from tasks.common.text import digest, to_json
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    """`path` is its folder below the inbound one, empty for a loose METS. `name` is for processing."""
+    """`path` is its folder below the inbound one, empty for a loose METS. `name` is for processing.
+
+    `excerpt` has the lines about it from the checksum files of its batch.
+    """
 
     path: str
     name: str
     files: tuple[Entry, ...]
+    excerpt: bytes = b""
 
     @property
     def changed(self) -> float:
@@ -68,27 +77,56 @@ def _search(path: list[str], files: Sequence[Entry]) -> Iterator[Delivery]:
             elif not names.is_junk(first):
                 own.append(file)
         key = key_in_path(path) if path else None
-        if path and own and (key or not below or any(names.is_mets(file.name) for file in own)):
+        has_mets = any(names.is_mets(file.name) for file in own)
+        if path and own and (key or has_mets or _is_one_package(path, own, below)):
             yield Delivery("/".join(path), str(key or path[-1]), tuple(files))
             continue
         for file in [] if path else own:
             if loose := re.fullmatch(r"([^.].*?)(\.mets(\.xml)?|\.xml)", file.name, re.IGNORECASE):
-                yield Delivery("", str(key_in_path([loose[1]]) or loose[1]), (file,))
+                sidecars = (one for one in own if names.stem(one.name) == file.name)
+                listed = [one for one in sidecars if lists.is_named_as_a_list(one.name)]
+                yield Delivery("", str(key_in_path([loose[1]]) or loose[1]), (file, *listed))
         pending += [([*path, name], inside) for name, inside in below.items() if name != "__MACOSX"]
 
 
-def packages_at(place: Location) -> list[tuple[str, Location]]:
-    """The name and place of the package that this is, or of those that it would hold as an inbound folder."""
+def _is_one_package(path: list[str], own: Sequence[Entry], below: Mapping[str, Sequence[Entry]]) -> bool:
+    """Whether a folder with no METS and an ordinary name is a package, and not a batch of them."""
+    if not below:
+        # The checksum files of a batch stay behind when its packages have been taken.
+        return not all(may_state_checksums(file.name) for file in own)
+    if not bags.bags_among([file.name for file in own]):
+        return False
+    folders = {tuple(file.relative.split("/")[:-1]) for inside in below.values() for file in inside}
+    return not any(
+        key_in_path(one[:depth]) for one in folders for depth in range(len(path) + 1, len(one) + 1)
+    )
+
+
+class Found(NamedTuple):
+    """A package to check. `checksums` are those that a bag or list above it has for it."""
+
+    name: str
+    location: Location
+    checksums: Sequence[Checksum] = ()
+    faults: Sequence[Finding] = ()
+
+
+def packages_at(place: Location) -> list[Found]:
+    """The package that this is, or those that it would hold as an inbound folder."""
     if entry := place.stat():
-        return [(delivery.name, place) for delivery in find_deliveries([entry])[0]]
-    found, strays = find_deliveries(place.walk())
+        return [Found(delivery.name, place) for delivery in find_deliveries([entry])[0]]
+    found, strays = find_deliveries(files := place.walk())
     key = key_in_path(str(place).split("/"))
     is_named_for_an_item = any(parse_key(one.name) or one.path.isdecimal() for one in found)
-    if key or strays or not is_named_for_an_item:
-        return [(str(key or place.name), place)] if found or strays else []
+    if key or not is_named_for_an_item or not all(may_state_checksums(one.relative) for one in strays):
+        return [Found(str(key or place.name), place)] if found or strays else []
+    batch = Batch(files, strays)
     places = [place / one.path if one.path else one.files[0].location for one in found]
     return [
-        (str(key_in_path(str(at).split("/")) or one.name), at) for one, at in zip(found, places, strict=True)
+        Found(
+            str(key_in_path(str(at).split("/")) or one.name), at, batch.about(one.path), batch.above(one.path)
+        )
+        for one, at in zip(found, places, strict=True)
     ]
 
 
@@ -116,7 +154,7 @@ class Readiness:
 def _is_lone_update(delivery: Delivery) -> bool:
     first, *others = delivery.files
     with suppress(BadXmlError):
-        if not others and names.is_mets(first.name):
+        if not (others and delivery.path) and names.is_mets(first.name):
             return Mets(read_xml(first.location)).package_class is PackageClass.UPDATE
     return False
 

@@ -10,10 +10,12 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tasks.builder import findings, names
+from tasks.builder.checksums.batches import EXCERPT, Batch, may_state_checksums
 from tasks.builder.identifiers import Key, key_in_path, parse_key
 from tasks.builder.inbound import Delivery, Readiness, find_deliveries, remove_empty_folders
 from tasks.builder.library import FORMAT, InboundFolder
 from tasks.builder.moving import Mover
+from tasks.builder.reports import is_report
 from tasks.builder.web.rendering import render
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
@@ -89,28 +91,45 @@ class Survey:
 
 def survey(folder: InboundFolder, settle_seconds: float, settings: BuilderSettings) -> Survey:
     closed: dict[str, PermissionError] = {}
-    deliveries, strays = find_deliveries(walk_source(folder.inbound, on_closed=closed.__setitem__))
+    files = walk_source(folder.inbound, on_closed=closed.__setitem__)
+    deliveries, strays = find_deliveries(files)
+    batch = Batch(files, strays if deliveries and folder.rules.perform_checksum else [])
     unseen = {above for path in closed for above in accumulate(path.split("/"), "{}/{}".format)}
     readiness = Readiness(folder, settle_seconds, settings.update_settle_seconds)
     ready, waiting = list[Delivery](), list[Delivery]()
     # An update must not overtake the package that it updates.
     blocked = {str(key) for path in unseen if (key := key_in_path(path.split("/")))}
+    doubts = list[Finding]()
     for delivery in (one for one in deliveries if one.path not in unseen):
-        if delivery.name not in blocked and readiness.is_ready(delivery) and not delivery.is_being_written:
-            ready.append(delivery)
+        is_ready = delivery.name not in blocked and readiness.is_ready(delivery)
+        if is_ready and (of_its_batch := batch.above(delivery.path)):
+            # The fault is not in the package, so a retry from failures would pass over it.
+            doubts += [replace(one, subject=str(folder.inbound / one.subject)) for one in of_its_batch]
+            blocked.add(delivery.name)
+        elif is_ready and not delivery.is_being_written:
+            ready.append(replace(delivery, excerpt=batch.excerpt(delivery.path)))
         else:
             waiting.append(delivery)
             blocked.add(delivery.name)
     readiness.remember(deliveries)
     remove_empty_folders(folder.inbound, settle_seconds)
     faults = {folder.inbound / path: Fault.of(error) for path, error in closed.items()}
-    return Survey(ready, waiting, [findings.STRAY_FILE.about(file.location) for file in strays], faults)
+    left = [findings.STRAY_FILE.about(file.location, _why_stray(file.relative)) for file in strays]
+    return Survey(ready, waiting, [*dict.fromkeys(doubts), *left], faults)
+
+
+def _why_stray(path: str) -> str:
+    if may_state_checksums(path):
+        return "It is in no package. Those below it are checked against it until it is removed."
+    return ""
 
 
 def claim(folder: InboundFolder, delivery: Delivery, mover: Mover, taken: list[str]) -> None:
     """`taken` has the names in processing, and gains this one."""
     taken.append(_free_name(delivery.name, taken))
     target = folder.processing / taken[-1]
+    if delivery.excerpt:
+        (folder.inbound / f"{delivery.path}/{EXCERPT}").write_bytes(delivery.excerpt)
     if delivery.path:
         mover.move_folder(folder.inbound / delivery.path, target)
     else:
@@ -133,7 +152,7 @@ def reject(
     page = render(
         "report.html", settings, name=printable(target.name), findings=shown, faults=findings.faults(shown)
     )
-    data = to_json({"format": FORMAT, "item": key and str(key), "findings": [*map(asdict, shown)]})
+    data = _as_data(Refusal(key, shown))
     for ending, content in ((names.FAILURE_REPORT, page), (names.FAILURE_DATA, data)):
         path = f"{package.folder_name}/{package.name}{ending}"
         Staging(package.folder.processing).put(path, io.BytesIO(content))
@@ -142,18 +161,39 @@ def reject(
 
 
 class Refusal(NamedTuple):
+    """Why a package is in failures. `dismissed` says why it no longer awaits staff."""
+
     key: Key | None
     findings: list[Finding]
+    dismissed: str = ""
+
+
+def _as_data(refusal: Refusal) -> bytes:
+    key, found, dismissed = refusal
+    data = {"format": FORMAT, "item": key and str(key), "findings": [*map(asdict, found)]}
+    return to_json(data | {"dismissed": dismissed} if dismissed else data)
+
+
+def write_refusal(folder: Location, refusal: Refusal) -> None:
+    """Replaces the data of a package in failures."""
+    (folder / f"{delivered_name(folder.name)}{names.FAILURE_DATA}").write_bytes(_as_data(refusal))
 
 
 def read_refusal(folder: Location) -> Refusal:
     """Of a package in failures. Whoever mends it there may have deleted or spoilt the file."""
     name = delivered_name(folder.name)
     file = (folder / f"{name}{names.FAILURE_DATA}").stat()
-    with suppress(FileNotFoundError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+    is_renamed = file is None
+    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        file = file or next(
+            filter(is_report, folder.walk(lambda one: one.endswith(names.FAILURE_DATA))), None
+        )
         if file and file.size < _LARGEST_REFUSAL:
             data = json.loads(file.location.read_bytes())
-            return Refusal(parse_key(data["item"] or ""), [Finding(**one) for one in data["findings"]])
+            found = [Finding(**one) for one in data["findings"]]
+            if is_renamed:
+                return Refusal(parse_key(name), found)
+            return Refusal(parse_key(data["item"] or ""), found, str(data.get("dismissed", "")))
     return Refusal(parse_key(name), [])
 
 
@@ -172,3 +212,5 @@ def retry(folder: InboundFolder, folder_name: str, mover: Mover) -> None:
     mover.move_folder(folder.failures / folder_name, target)
     for ending in names.FAILURE_FILES:
         (target / f"{name}{ending}").delete()
+    for report in filter(is_report, target.walk()):
+        report.location.delete()

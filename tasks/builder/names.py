@@ -13,6 +13,7 @@ from tasks.builder.identifiers import BIBID
 BACKUPS = "sobek_files"
 ORIGINALS = f"{BACKUPS}/originals"
 REPLACED = f"{BACKUPS}/replaced"
+VENDOR = f"{BACKUPS}/vendor"
 INVENTORY = f"{BACKUPS}/inventory.json"
 MANIFEST = "iiif-manifest.json"
 CITATION_METS, MARC, ALTO, THUMBNAIL = "citation_mets.xml", "marc.xml", ".alto.xml", "thm.jpg"
@@ -135,6 +136,6 @@ def lettered(before: str, after: str = "") -> Iterator[str]:
 
 def without_extra_dots(name: str) -> str:
     folder, slash, last = name.rpartition("/")
-    if last.lower().endswith((ALTO, ".qc.jpg")):
+    if last.lower().endswith((ALTO, ".qc.jpg")) or name.startswith(f"{VENDOR}/"):
         return name
     return folder + slash + stem(last).replace(".", "_") + last[len(stem(last)) :]

@@ -1,17 +1,20 @@
 """Whether a package may be loaded. Every check runs, so that one report has all its faults."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tasks.builder import findings, names
+from tasks.builder.checksums import bags, verifying
+from tasks.builder.checksums.model import Stated
 from tasks.builder.files.examining import Examined, Subject
 from tasks.builder.identifiers import BIBID, FIRST_VID, VID, Key, parse_key
 from tasks.builder.mets.document import ListedFile, Mets, PackageClass
 from tasks.builder.mets.rules import check_mets
 from tasks.builder.mets.structure import Folder
 from tasks.builder.moving import listing, unsafe_paths
+from tasks.builder.reports import is_report
 from tasks.builder.xml_files import attribute, read_xml, xml_safe
 from tasks.common.findings import Finding
 from tasks.common.safe_xml import BadXmlError
@@ -26,7 +29,10 @@ _LONGEST_NAME = 200
 
 @dataclass
 class Package:
-    """`name` is its folder's as it was delivered, and `files` are by their names in the item."""
+    """`name` is its folder's as it was delivered, and `files` are by their names in the item.
+
+    `stated` is what its bag, sidecars and checksum lists say.
+    """
 
     name: str
     location: Location
@@ -37,6 +43,7 @@ class Package:
     key: Key | None = None
     package_class: PackageClass = PackageClass.FILES
     findings: list[Finding] = field(default_factory=list)
+    stated: Stated = field(default_factory=Stated)
 
     @property
     def lacks_metadata(self) -> bool:
@@ -49,13 +56,28 @@ class Package:
         return digest(self.location.name, listing(now)) != self.fingerprint
 
     def subjects(self, with_checksums: bool) -> list[Subject]:
-        folder, wanted = Folder(self.files), dict[str | None, set[str]]()
-        for file in self.mets.files() if self.mets and with_checksums else []:
-            wanted.setdefault(folder.holds(file), set()).add(_algorithm(file))
+        """Its files, each with the checksums that must be taken of it."""
+        wanted = defaultdict[str, set[str]](set)
+        for file, name in self.listed() if with_checksums else []:
+            if name and _algorithm(file) in _ALGORITHMS:
+                wanted[self.files[name].relative].add(_algorithm(file))
+        for checksum in self.stated.checksums if with_checksums else []:
+            for path in checksum.paths:
+                wanted[path].add(checksum.algorithm)
         return [
-            Subject(name, entry.location, tuple(sorted(wanted.get(name, set()) & set(_ALGORITHMS[1:]))))
+            Subject(name, entry.location, tuple(sorted(wanted[entry.relative] - {"md5"})))
             for name, entry in self.files.items()
         ]
+
+    def listed(self) -> Iterator[tuple[ListedFile, str | None]]:
+        """Yield each file of the METS, with its name in the item if the package has it."""
+        payload = bags.payload_folder([entry.relative for entry in self.files.values()])
+        # A METS may list a sidecar, under the name that this had before it was set apart.
+        spellings = {entry.relative.removeprefix(payload): name for name, entry in self.files.items()}
+        spellings |= {name: name for name in self.files}
+        folder = Folder(spellings)
+        for file in self.mets.files() if self.mets else []:
+            yield file, spellings.get(folder.holds(file) or "")
 
 
 def delivered_files(location: Location, name: str) -> dict[str, Entry]:
@@ -64,7 +86,9 @@ def delivered_files(location: Location, name: str) -> dict[str, Entry]:
     entries = [lone] if lone else location.walk()
     report = {stem + ending for stem in (location.name, name) for ending in names.FAILURE_FILES}
     return {
-        one.relative: one for one in entries if not (names.is_junk(one.relative) or one.relative in report)
+        one.relative: one
+        for one in entries
+        if not (names.is_junk(one.relative) or one.relative in report or is_report(one))
     }
 
 
@@ -72,13 +96,15 @@ def read_package(
     location: Location, name: str, schemas: Location | None, has_later_volumes: Callable[[str], bool]
 ) -> Package:
     """`location` is a folder, or a METS that stands alone."""
-    files = delivered_files(location, name)
-    if len(files) == 1 and names.folded(only := next(iter(files))) == names.folded(f"{name}.xml"):
-        files = {f"{name}.mets.xml": files[only]}
-    package = Package(
-        name, location, files, digest(location.name, listing(files.values())), key=parse_key(name)
-    )
-    package.findings += _name_faults(package)
+    delivered = delivered_files(location, name)
+    stated = verifying.read_checksums(delivered)
+    files = {new: delivered[path] for path, new in verifying.names_in_the_item(delivered, stated).items()}
+    own = [one for one in files if not one.startswith(f"{names.VENDOR}/")]
+    if len(own) == 1 and names.folded(own[0]) == names.folded(f"{name}.xml"):
+        files[f"{name}.mets.xml"] = files.pop(own[0])
+    fingerprint = digest(location.name, listing(delivered.values()))
+    package = Package(name, location, files, fingerprint, key=parse_key(name), stated=stated)
+    package.findings += [*_name_faults(package), *verifying.outside_the_payload(delivered, stated)]
     candidates = [one for one in files if names.is_mets(one)]
     if len(candidates) > 1:
         package.findings.append(findings.SEVERAL_METS.about(name, f"It has {' and '.join(candidates)}."))
@@ -162,10 +188,13 @@ def folder_faults(package: Package, rules: InboundRules, item_exists: bool) -> I
 def file_faults(
     package: Package, examined: Mapping[str, Examined], derivable: Collection[str], with_checksums: bool
 ) -> Iterator[Finding]:
-    """How the files differ from the METS."""
-    present, to_come = Folder(package.files), Folder(derivable)
-    for file in package.mets.files() if package.mets else []:
-        if name := present.holds(file):
+    """How the files differ from the METS, and from the checksums that came with them."""
+    if with_checksums:
+        actual = {entry.relative: examined[name].checksums for name, entry in package.files.items()}
+        yield from verifying.differences(package.stated, actual)
+    to_come = Folder(derivable)
+    for file, name in package.listed():
+        if name:
             if with_checksums and name != package.mets_name:
                 yield from _differences(file, name, examined[name])
         elif package.package_class is PackageClass.COMPLETE and not to_come.holds(file):

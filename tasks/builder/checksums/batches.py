@@ -1,0 +1,64 @@
+"""A bag or list that lies above several packages. Each package is given the lines that are about it."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from tasks.builder import findings, names
+from tasks.builder.checksums import bags, lists
+from tasks.builder.checksums.model import Checksum, Stated
+from tasks.builder.checksums.verifying import read_checksums
+from tasks.common.findings import Finding
+from tasks.common.storage import Entry
+
+EXCERPT = "stackroom-batch-checksums.txt"
+
+
+def may_state_checksums(path: str) -> bool:
+    """Whether a file that is in no package may be about those below it."""
+    return bags.is_tag_file(posixpath.basename(path)) or lists.is_named_as_a_list(path)
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    return accumulate(path.split("/")[:-1], "{}/{}".format)
+
+
+class Batch:
+    """What the `strays` of a folder state about all its `files`."""
+
+    def __init__(self, files: Sequence[Entry], strays: Sequence[Entry]) -> None:
+        candidates = [one.relative for one in strays if may_state_checksums(one.relative)]
+        present = {one.relative: one for one in files if not (names.is_junk(one.name) or one.name == EXCERPT)}
+        self._stated = read_checksums(present, candidates) if candidates else Stated()
+        self._below = defaultdict[str, list[Checksum]](list)
+        for checksum in self._stated.checksums:
+            # A list that stayed behind has no say over a later delivery in another folder.
+            if checksum.paths[0].startswith(posixpath.join(posixpath.dirname(checksum.source), "")):
+                for folder in _folders_above(checksum.paths[0]):
+                    self._below[folder].append(checksum)
+
+    def above(self, folder: str) -> list[Finding]:
+        """The checksum files above a package that cannot be read, and its files that its bag leaves out."""
+        folders = {"", *_folders_above(folder)} if folder else set()
+        return [
+            fault
+            for fault in self._stated.faults
+            if fault.subject.startswith(f"{folder}/")
+            or (fault.code == findings.BAD_CHECKSUM_FILE.code and posixpath.dirname(fault.subject) in folders)
+        ]
+
+    def about(self, folder: str) -> list[Checksum]:
+        """The checksums of the package in this folder, with paths from there."""
+        return [
+            one._replace(paths=(one.paths[0].removeprefix(f"{folder}/"),))
+            for one in self._below.get(folder, [])
+        ]
+
+    def excerpt(self, folder: str) -> bytes:
+        """Those checksums as a list of the package's own. It is empty if there are none."""
+        checksums = self.about(folder)
+        sources = [f"# From {source!a}\n" for source in sorted({one.source for one in checksums})]
+        return "".join([*sources, *(f"{one.value}  {one.paths[0]}\n" for one in checksums)]).encode(
+            errors="replace"
+        )

@@ -1,0 +1,112 @@
+"""Finds the sidecars and checksum lists among some files, and works out which file each line is about."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from tasks.builder import findings, names
+from tasks.builder.checksums import lines
+from tasks.builder.checksums.lines import Line
+from tasks.builder.checksums.model import LARGEST_LIST, Checksum, Stated
+from tasks.builder.mets.structure import Folder
+from tasks.builder.moving import THREADS
+from tasks.common.batches import in_threads
+from tasks.common.errors import UsageError
+from tasks.common.storage import Entry
+from tasks.common.text import decode
+
+_ALGORITHM = r"(?:md5|sha-?(?:1|224|256|384|512))(?:sums?)?"
+# Such a name means nothing else, so a file of it that cannot be read is a fault.
+_CERTAIN = re.compile(rf"(?P<of>.*?)(?:^|\.|(?<=/)|(?<=manifest-)){_ALGORITHM}(?:\.txt)?", re.IGNORECASE)
+# Such a name may also be that of a ship's manifest, so the content decides.
+_LIKELY = re.compile(rf"{_ALGORITHM}|check[ _-]?sum|manifest|hash|fixity", re.IGNORECASE)
+_TEXTS, _TABLES = ("", ".txt", ".lst", ".chk", ".sum"), (".csv", ".tsv")
+_FIRST_BYTES = 2048
+
+
+def is_named_as_a_list(path: str) -> bool:
+    """Whether a file's name says or suggests that it holds checksums."""
+    is_likely = names.extension(path) in _TEXTS + _TABLES and _LIKELY.search(posixpath.basename(path))
+    return bool(is_likely or _CERTAIN.fullmatch(path))
+
+
+def read_lists(candidates: Collection[str], files: Mapping[str, Entry]) -> Stated:
+    """What the `candidates` that prove to be sidecars or lists state about the `files`."""
+    reader, stated = _Reader(files), Stated()
+    for one in in_threads(reader.read, [path for path in candidates if reader.may_be_a_list(path)], THREADS):
+        stated.extend(one)
+    return stated
+
+
+class _Reader:
+    def __init__(self, files: Mapping[str, Entry]) -> None:
+        self._files, self._present = files, Folder(files)
+        self._of_stem = defaultdict[str, list[str]](list)
+        for path in files:
+            if not _CERTAIN.fullmatch(path):
+                self._of_stem[names.folded(names.stem(path))].append(path)
+
+    def may_be_a_list(self, path: str) -> bool:
+        """A text with the name of another file is a page's, and is not opened."""
+        is_alone = len(self._of_stem.get(names.folded(names.stem(path)), ())) == 1
+        return is_named_as_a_list(path) or (names.extension(path) in _TEXTS and is_alone)
+
+    def read(self, source: str) -> Stated:
+        certain, is_named = _CERTAIN.fullmatch(source), is_named_as_a_list(source)
+        found = self._lines(source) if is_named or self._starts_like_a_list(source) else []
+        sound = [line for line in found if line.algorithm]
+        if not (certain or sound):
+            return Stated()
+        # A sidecar is of the file beside it, even if that had another name when it was hashed.
+        beside = self._beside(certain["of"], sound) if certain else ()
+        about = [beside] * len(sound) if beside else [(path,) for path in self._resolved(source, sound)]
+        if not is_named and not any(paths[0] in self._files for paths in about):
+            return Stated()  # it is a document about other files
+        stated = Stated(files=[source])
+        for line, paths in zip(sound, about, strict=True):
+            if not (line.path or beside):
+                found.append(Line(line.number))
+            elif source not in paths:  # `md5sum * > all.md5` lists its own output, half written
+                stated.checksums.append(Checksum(source, paths, line.algorithm, line.value))
+        if spoilt := [line.number for line in found if not line.algorithm]:
+            message = f"Line {min(spoilt)} is not a checksum and a file's name."
+            stated.faults.append(findings.BAD_CHECKSUM_FILE.about(source, message))
+        elif not sound:
+            message = f"It has no checksum, or is over {LARGEST_LIST >> 20} MiB."
+            stated.faults.append(findings.BAD_CHECKSUM_FILE.about(source, message))
+        return stated
+
+    def _starts_like_a_list(self, source: str) -> bool:
+        with self._files[source].location.stream() as file:
+            start = file.read(_FIRST_BYTES)
+        # A checksum is ASCII in any encoding, once the zeros of UTF-16 and a byte-order mark are gone.
+        return lines.starts_like_a_list(start.replace(b"\0", b"").decode("ascii", "ignore"))
+
+    def _lines(self, source: str) -> list[Line]:
+        if (entry := self._files[source]).size > LARGEST_LIST:
+            return []
+        try:
+            return list(lines.parse(decode(entry.location.read_bytes(), source)))
+        except UsageError:
+            return []
+
+    def _beside(self, of: str, found: Sequence[Line]) -> tuple[str, ...]:
+        """The files that a sidecar may be of, by its own name. There are none if it is a list."""
+        if len(named := {line.path for line in found}) != 1 or not posixpath.basename(of):
+            return ()
+        if path := self._present.get(of):
+            return (path,)
+        return () if any(named) else tuple(self._of_stem.get(names.folded(of), [of]))
+
+    def _resolved(self, source: str, found: Sequence[Line]) -> list[str]:
+        """The file that each line names. The list may have been made from above, or on another disk."""
+        written = [posixpath.normpath(line.path.replace("\\", "/")).split("/") for line in found]
+        shared = len(posixpath.commonprefix([parts[:-1] for parts in written]))
+        readings = [
+            [posixpath.normpath(posixpath.join(folder, "/".join(parts[dropped:]))) for parts in written]
+            for dropped in range(shared + 1)
+            for folder in dict.fromkeys([posixpath.dirname(source), ""])
+        ]
+        best = max(readings, key=lambda paths: sum(bool(self._present.get(path)) for path in paths))
+        return [self._present.get(path) or path for path in best]

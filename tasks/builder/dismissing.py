@@ -1,0 +1,86 @@
+"""Takes refused packages off the list of those that await staff. Their files stay in failures."""
+
+from collections.abc import Iterator
+
+from tasks.builder import events, findings, intake, names
+from tasks.builder.catalogue import Catalogue
+from tasks.builder.catalogue.log import Log
+from tasks.builder.identifiers import Key, parse_key
+from tasks.builder.library import Library
+from tasks.builder.mets.document import PackageClass
+from tasks.builder.moving import THREADS
+from tasks.builder.staff import signed
+from tasks.builder.validation import Package, read_package
+from tasks.common.batches import in_threads
+from tasks.common.storage import Location
+from tasks.items.ledger import interventions
+from tasks.items.ledger.interventions import Intervention
+from tasks.items.model import report_json
+
+
+def awaiting_staff(failures: Location) -> list[str]:
+    """The packages in a failures folder, less those that were dismissed."""
+    packages = intake.packages_in(failures)
+    refusals = in_threads(lambda name: intake.read_refusal(failures / name), packages, THREADS)
+    return [name for name, refusal in zip(packages, refusals, strict=True) if not refusal.dismissed]
+
+
+def dismiss(package: Location, why: str) -> None:
+    """Notes in a refused package's own data why nobody need look at it again."""
+    intake.write_refusal(package, intake.read_refusal(package)._replace(dismissed=why))
+
+
+def note_dismissal(catalogue: Catalogue, package: str, key: Key | None, by: Intervention) -> None:
+    """Records who dismissed a package, in the log and in the history of its Item if it has one."""
+    if key and catalogue.ledger.get(item := catalogue.item_id(key)):
+        report = report_json(
+            f"{package} is dismissed, and stays in failures. {by.reason}".strip(), why=by.reason
+        )
+        with catalogue.database.writing() as transaction:
+            interventions.state_facts(transaction, item, by.agent, events.DISMISSED, [report])
+    Log(catalogue).write("Dismissed by staff.", key, detail=signed(package, by))
+
+
+def superseded_by(loaded: Package, key: Key, library: Library) -> Iterator[Location]:
+    """Yield the refused packages whose work this one has done."""
+    for failures in dict.fromkeys(folder.failures for folder in library.folders):
+        for folder_name in failures.folders():
+            name, place = intake.delivered_name(folder_name), failures / folder_name
+            is_of_the_item = parse_key(name) == key or name.upper() in (key.bibid, loaded.name.upper())
+            if is_of_the_item and not intake.read_refusal(place).dismissed:
+                refused = read_package(place, name, None, has_later_volumes=lambda bibid: False)
+                if refused.files and refused.key in (key, None) and _stands_for(loaded, refused):
+                    yield place
+
+
+def _stands_for(loaded: Package, refused: Package) -> bool:
+    """A refused redaction must not drop out of sight because a new title, or an older copy, has loaded."""
+    is_a_delete = [one.package_class is PackageClass.DELETE for one in (loaded, refused)]
+    if any(is_a_delete):
+        return all(is_a_delete)
+    if _last_written(loaded) < _last_written(refused) or (
+        loaded.lacks_metadata and not refused.lacks_metadata
+    ):
+        return False
+    if refused.key is None or any(one.code == findings.NAME_MISMATCH.code for one in refused.findings):
+        # It may be another item's, under the wrong name.
+        return _sizes(refused).items() <= _sizes(loaded).items()
+    is_whole = loaded.package_class is PackageClass.COMPLETE and bool(
+        loaded.mets and (loaded.mets.status == "REPLACEMENT" or loaded.mets.files())
+    )
+    if refused.package_class is PackageClass.UPDATE:
+        return is_whole or loaded.package_class is PackageClass.UPDATE
+    return is_whole or {*map(names.page_stem, _sizes(refused))} <= {*map(names.page_stem, _sizes(loaded))}
+
+
+def _last_written(package: Package) -> int:
+    return max((file.changed for file in package.files.values()), default=0)
+
+
+def _sizes(package: Package) -> dict[str, int]:
+    """The sizes of the files that would be part of the item."""
+    return {
+        name: file.size
+        for name, file in package.files.items()
+        if not (names.is_record(name) or names.is_misnamed_mets(name))
+    }

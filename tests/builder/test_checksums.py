@@ -1,0 +1,234 @@
+"""Bags, sidecars and checksum lists are verified, archived and never served."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+
+import bagit
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tasks.builder import sample
+from tasks.builder.checksums import lines, verifying
+from tasks.builder.identifiers import key_of
+from tasks.common.storage import locate
+from tests.support.builder import ONE, TWO, codes, contents, tiff
+from tests.support.commands import stackroom
+
+FILES = {"1.tif": tiff(1), "page two.tif": tiff(2)}
+METS_NAME, VENDOR = f"{ONE}.mets.xml", "sobek_files/vendor"
+SOUND = {**FILES, METS_NAME: sample.mets_for(key_of(ONE), "A title")}
+
+
+def listing(form, files=FILES, algorithm="md5"):
+    sums = {name: hashlib.new(algorithm, data).hexdigest() for name, data in files.items()}
+    return "".join(form.format(name=name, sum=one, SUM=one.upper()) for name, one in sums.items())
+
+
+def bagged(files):
+    with tempfile.TemporaryDirectory() as folder:
+        sample.deliver(locate(folder), "bag", files)
+        bagit.make_bag(f"{folder}/bag", {"Contact-Name": "Vendor's clerk"}, checksums=["md5", "sha512"])
+        return contents(locate(folder) / "bag")
+
+
+def faults_of(files):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, data in files.items():
+            (locate(folder) / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+        entries = {entry.relative: entry for entry in locate(folder).walk()}
+        algorithms = ("md5", "sha1", "sha256", "sha512")
+        actual = {
+            name: {one: hashlib.new(one, Path(folder, name).read_bytes()).hexdigest() for one in algorithms}
+            for name in entries
+        }
+        found = verifying.differences(verifying.read_checksums(entries), actual)
+        return {(one.code, one.subject) for one in found}
+
+
+def without(files, *names):
+    return {name: data for name, data in files.items() if name not in names}
+
+
+ONLY_1 = {"1.tif": FILES["1.tif"]}
+BAG = bagged(SOUND)
+CHECKSUM_FILES = [
+    ("1.tif.md5", listing("{sum}  {name}\n", ONLY_1)),
+    ("1.tif.md5", listing("{sum} *scan0001.tif\n", ONLY_1)),
+    ("1.TIF.SHA256", listing("{SUM}", ONLY_1, "sha256")),
+    ("1.tif.sha1.txt", listing("{sum}  -\n", ONLY_1, "sha1")),
+    ("1.tif.md5", listing("MD5 hash of {name}:\r\n{sum}\r\nCertUtil: -hashfile command completed.", ONLY_1)),
+    ("checksums.md5", listing("{sum}  ./{name}\n") + f"{'0' * 32}  checksums.md5\n{'0' * 32}  Thumbs.db\n"),
+    ("SHA512SUMS", listing("{sum} *{name}\n", algorithm="sha512")),
+    ("md5.txt", listing("{SUM} *D:\\Scans\\Box 1\\{name}\r\n").encode("utf-16")),
+    ("all.md5", "; Made on Monday\n" + listing(f"{{sum}}  {ONE}/{{name}}\n")),
+    ("fixity/all.sha256", listing("SHA256 ({name}) = {sum}\n", algorithm="sha256")),
+    ("digests.sha256", listing("SHA2-256({name})= {sum}\n", algorithm="sha256")),
+    ("manifest-md5.txt", listing("{sum}  {name}\n")),
+    ("checksums.txt", listing("{name} {sum}\n")),
+    ("files.txt", listing("{sum}  {name}\n").encode("utf-8-sig")),
+    ("checksums.csv", "Size;File name;MD5\n" + listing("12;{name};{sum}\n")),
+    ("Hashes.csv", '"Algorithm","Hash","Path"\n' + listing('"MD5","{SUM}","C:\\a, b\\{name}"\n')),
+    ("manifest.tsv", listing("{name}\t180140\t{sum}\n")),
+    ("hashes.txt", "%%%% HASHDEEP-1.0\n%%%% size,md5,filename\n##\n" + listing("5,{sum},/scans/{name}\n")),
+]
+
+
+@pytest.mark.parametrize(("name", "text"), CHECKSUM_FILES, ids=[name for name, _ in CHECKSUM_FILES])
+def test_each_form_of_sidecar_and_list_is_verified(name, text):
+    files = {**FILES, name: text}
+    assert faults_of(files) == set()
+    assert faults_of(files | {"1.tif": tiff(3)}) == {("CHECKSUM_DIFFERS", "1.tif")}
+    assert {code for code, _ in faults_of(without(files, "1.tif"))} == {"FILE_NOT_DELIVERED"}
+
+
+def test_a_sidecar_named_for_a_page_may_be_of_any_of_its_files():
+    files = {**FILES, "1.txt": b"Words", "1.md5": listing("{sum}\n", ONLY_1)}
+    assert faults_of(files) == set()
+    assert faults_of(files | {"1.tif": tiff(3)}) == {("CHECKSUM_DIFFERS", "1.tif")}
+
+
+@pytest.mark.parametrize("text", [b"", b"To follow", bytes(range(256)), listing("{sum}  {name}\n")[:-20]])
+def test_a_checksum_file_that_cannot_be_read_is_a_fault(text):
+    assert faults_of({**FILES, "all.md5": text}) == {("BAD_CHECKSUM_FILE", "all.md5")}
+
+
+def test_a_document_is_not_taken_for_a_list(disk):
+    documents = {"manifest.txt": b"Forty barrels of tar\n", "notes.txt": b"0" * 32 + b"  elsewhere.iso\n"}
+    sample.deliver(disk, "package", FILES | documents)
+    stated = verifying.read_checksums({entry.relative: entry for entry in (disk / "package").walk()})
+    assert (stated.files, stated.checksums, stated.faults) == ([], [], [])
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.text(st.characters(categories=["L", "N"]) | st.sampled_from(" ,;.()=#'&-/"), min_size=1))
+def test_any_name_is_read_back_from_a_line(stem):
+    name = f"a{stem}.tif"
+    for form in ("{sum}  {name}", "MD5 ({name}) = {sum}"):
+        assert [line.path for line in lines.parse(listing(form, {name: b""}))] == [name]
+
+
+@pytest.mark.parametrize(
+    ("files", "faults"),
+    [
+        (BAG, set()),
+        (BAG | {"data/1.tif": tiff(3)}, {("CHECKSUM_DIFFERS", "data/1.tif")}),
+        (without(BAG, "data/1.tif"), {("FILE_NOT_DELIVERED", "data/1.tif")}),
+        (BAG | {"data/3.tif": tiff(3)}, {("NOT_IN_MANIFEST", "data/3.tif")}),
+        (BAG | {"bag-info.txt": b"Contact-Name: Nobody\n"}, {("CHECKSUM_DIFFERS", "bag-info.txt")}),
+        (without(BAG, "manifest-md5.txt"), {("FILE_NOT_DELIVERED", "manifest-md5.txt")}),
+        (without(BAG, "manifest-md5.txt", "manifest-sha512.txt"), {("BAD_CHECKSUM_FILE", "bagit.txt")}),
+        (BAG | {"bagit.txt": b""}, {("BAD_CHECKSUM_FILE", "bagit.txt")}),
+        (BAG | {"bagit.txt": b"\xff\xfe\0"}, {("BAD_CHECKSUM_FILE", "bagit.txt")}),
+        (BAG | {"manifest-crc32.txt": b"1 data/1.tif"}, {("BAD_CHECKSUM_FILE", "bagit.txt")}),
+        (BAG | {"manifest-md5.txt": b"0 ../../outside"}, {("BAD_CHECKSUM_FILE", "bagit.txt")}),
+    ],
+)
+def test_a_bag_must_be_complete_and_valid(files, faults):
+    assert faults_of(files) == faults
+
+
+def test_a_bag_from_another_tool_is_read_as_bagit_1_0_says():
+    manifest = "\ufeff" + listing("{SUM}  data\\100%25.tif\r\n", ONLY_1)
+    declaration = "BagIt-Version: 1.0\r\nTag-File-Character-Encoding: utf-8\r\n"
+    files = {"bagit.txt": declaration, "manifest-md5.txt": manifest, "data/100%.tif": FILES["1.tif"]}
+    assert faults_of(files) == set()
+    assert faults_of(files | {"bag-info.txt": "Payload-Oxum: 9.2\n"}) == {
+        ("FILE_NOT_DELIVERED", "bag-info.txt")
+    }
+
+
+def test_a_bag_loads_as_its_payload_and_its_deposit_is_no_bag(any_shelf):
+    shelf, tag_files = any_shelf, {name: data for name, data in BAG.items() if "/" not in name}
+    shelf.send(ONE, BAG)
+
+    assert codes(shelf.poll()) == []
+
+    assert (shelf.show()["pages"], "1.jpg" in shelf.names()) == (2, True)
+    [deposit] = shelf.packages(shelf.archive)
+    deposited = contents(shelf.archive / deposit)
+    assert (
+        deposited.items() >= (FILES | {f"{VENDOR}/{name}": data for name, data in tag_files.items()}).items()
+    )
+    assert deposited.keys() & tag_files.keys() == {"manifest-md5.txt"}
+    assert not [name for name, data in contents(shelf.web).items() if b"clerk" in data or "bagit" in name]
+    assert shelf.packages(shelf.processing) == []
+
+
+def test_a_damaged_bag_is_refused_whole_unless_the_folder_checks_nothing(shelf):
+    files = BAG | {"data/1.tif": tiff(3)}
+    shelf.send(ONE, files)
+    assert codes(stackroom("builder", "check", shelf.inbound / ONE, "--json", status=1)) == [
+        "CHECKSUM_DIFFERS"
+    ]
+    assert codes(shelf.poll()) == ["CHECKSUM_DIFFERS"]
+    assert (contents(shelf.failures / ONE).items() >= files.items(), shelf.names()) == (True, set())
+
+    shelf.with_rules(perform_checksum=False)
+    shelf.run("retry", ONE)
+    assert shelf.poll().counts["loaded"] == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "page", "found"),
+    [
+        (bagged({f"{ONE}/{name}": data for name, data in SOUND.items()}), "1.jpg", []),
+        (bagged(FILES) | {METS_NAME: SOUND[METS_NAME]}, "data/1.jpg", []),
+        (BAG | {"3.tif": tiff(3)}, "1.jpg", ["OUTSIDE_PAYLOAD"]),
+    ],
+)
+def test_other_layouts_of_a_bag_load(shelf, files, page, found):
+    shelf.send(ONE, files)
+    assert (codes(shelf.poll()), page in shelf.names(), shelf.show()["pages"]) == (found, True, 2)
+
+
+def test_a_sidecar_that_the_mets_lists_is_kept_and_not_served_each_time(shelf):
+    shelf.configure(archive=None)
+    sent = []
+    for number in (1, 2):
+        page = {"1.tif": tiff(number)}
+        sent.append(listing("{sum}  {name}\n", page).encode())
+        assert codes(shelf.load(files=page | {"1.tif.md5": sent[-1]})) == []
+    assert shelf.read(f"{VENDOR}/1.tif.md5") == sent[1]
+    assert sent[0] in contents(shelf.root).values()
+    assert not [name for name, data in contents(shelf.web).items() if ".md5" in name or b"tif.md5" in data]
+
+
+def test_the_sidecar_of_a_loose_mets_goes_with_it(shelf):
+    (shelf.inbound / METS_NAME).write_bytes(SOUND[METS_NAME])
+    (shelf.inbound / f"{METS_NAME}.md5").write_bytes(b"0" * 32)
+    assert (codes(shelf.poll()), shelf.inbound.walk()) == (["CHECKSUM_DIFFERS"], [])
+
+
+def two_packages():
+    second = FILES | {f"{TWO}.mets.xml": sample.mets_for(key_of(TWO), "Another")}
+    return {
+        f"{item}/{name}": data
+        for item, files in ((ONE, SOUND), (TWO, second))
+        for name, data in files.items()
+    }
+
+
+@pytest.mark.parametrize("is_a_bag", [True, False])
+def test_each_package_of_a_batch_is_checked_against_the_batch(shelf, is_a_bag):
+    files = two_packages()
+    files = bagged(files) if is_a_bag else files | {"all.md5": listing("{sum}  {name}\n", files).encode()}
+    shelf.send("batch 7", files | {("data/" if is_a_bag else "") + f"{TWO}/1.tif": tiff(3)})
+
+    checked = stackroom("builder", "check", shelf.inbound / "batch 7", "--json", status=1)
+    assert [row["result"] for row in checked.summary["rows"]] == ["ready to deliver", "would be refused"]
+    assert codes(shelf.poll()) == ["CHECKSUM_DIFFERS", "STRAY_FILE"]
+    assert (shelf.packages(shelf.failures), shelf.show()["pages"]) == ([TWO], 2)
+
+    shelf.deliver(TWO, {"1.tif": tiff(4)})
+    counts = shelf.poll().counts
+    assert (counts["loaded"], counts["refused"]) == (1, 0)
+
+
+def test_a_batch_waits_while_its_list_cannot_be_read(shelf):
+    shelf.send("batch", two_packages() | {"all.md5": b""})
+    result = shelf.poll()
+    assert ("BAD_CHECKSUM_FILE" in codes(result), result.counts["loaded"]) == (True, 0)
+    (shelf.inbound / "batch/all.md5").delete()
+    assert shelf.poll().counts["loaded"] == 2
