@@ -79,7 +79,7 @@ def adopt_folders(request: AdoptRequest) -> Summary:
             correct_restored_ready(run, owner)
         adopted = folders.adopt(roles)
         for standing in (one for one in adopted if one.state is not State.MOVED):
-            _report_missing(run, owner.prefix, standing.root.location)
+            _doubt_stored_files(run, owner.prefix, standing.root.location)
         _show(run.summary, folders)
         run.summary.count(adopted=len(adopted))
         run.summary.notes += [f"{one.root.location} is now the {one.root.role} folder." for one in adopted]
@@ -92,9 +92,10 @@ def adopt_folders(request: AdoptRequest) -> Summary:
     return run.summary
 
 
-def _report_missing(run: Run, prefix: str, root: Location) -> None:
-    """The fixity audit may not come to these for months."""
-    with run.ledger.database.reading() as transaction:
+def _doubt_stored_files(run: Run, prefix: str, root: Location) -> None:
+    """Makes the fixity audit due, since its last result was for another folder, and lists what is gone."""
+    with run.ledger.database.writing() as transaction:
+        rows.mark_files_changed(transaction, prefix, root)
         stored = rows.folders_under(transaction, prefix, root)
     gone = (folder for folder in stored if run.locate(folder).is_empty())
     run.summary.findings += [FILE_MISSING.about(folder, "The adopted folder lacks it.") for folder in gone]

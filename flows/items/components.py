@@ -48,6 +48,11 @@ def run_component(request: ComponentRequest) -> Summary:
     with start_run("components-run", request) as run:
         overrides = ComponentSettings(**request.model_dump(include=_OVERRIDES, exclude_none=True))
         component = load_components(run.settings).get(request.component).with_settings(overrides)
+        if component.trigger.stored_files and run.settings.builder.archive == "":
+            run.summary.notes.append(
+                f'builder.archive is "", so {component.name} checks no master that was loaded without an '
+                "archive. Set one, and load those items again, to have them checked."
+            )
         if request.dry_run:
             _list_due(run, component)
         else:

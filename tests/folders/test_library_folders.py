@@ -77,6 +77,33 @@ def test_no_other_pipeline_may_keep_its_folders_in_the_site_or_take_from_the_arc
     assert "is the archive folder" in library.run(f"--ftp={shelf.archive}", "--move", status=2).err
 
 
+def test_no_export_goes_into_a_librarys_site(any_shelf):
+    any_shelf.load()
+    collection, before = (
+        Collection(any_shelf.root / "specimens").put([specimen(1)]),
+        names(any_shelf.web),
+    )
+    for out in ("data/", "dwca.zip"):
+        said = stackroom(*collection.command("dwca"), f"--out={any_shelf.web}/{out}", status=2).err
+        assert "the web folder of" in said
+    assert names(any_shelf.web) == before
+
+
+def test_adopting_an_empty_archive_makes_the_audit_due(shelf):
+    shelf.load()
+    assert stackroom("components", "run", "fixity", "--json").counts["succeeded"] == 1
+    shelf.archive.delete_tree()
+    shelf.adopt("archive")
+    assert stackroom("components", "run", "fixity", "--json").findings("FILE_MISSING")
+
+
+def test_the_audit_says_that_it_checks_no_masters_without_an_archive(home, monkeypatch):
+    assert "checks no master" not in stackroom("components", "run", "fixity").out
+    (settings := home / "no-archive.toml").write_text('[builder]\narchive = ""\n')
+    monkeypatch.setenv("STACKROOM_CONFIG", str(settings))
+    assert "checks no master" in stackroom("components", "run", "fixity").out
+
+
 def test_a_moved_library_is_followed_with_its_deposits(shelf, disk, monkeypatch):
     shelf.load()
     move_folder(shelf.root, disk / "moved")

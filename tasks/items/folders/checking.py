@@ -97,6 +97,7 @@ class _Examination:
         # In this order, because another run moves a set on, then its markers, then its folders' rows.
         with self._database.reading() as transaction:
             self._folders = rows.read_folders(transaction)
+        self._exclusive = [row.place for row in self._folders if row.is_current and row.is_exclusive]
         self._found = {
             root: {} if root.use is Use.NONE else read_markers(root.location) for root in owner.roots
         }
@@ -179,15 +180,25 @@ class _Examination:
         return ""
 
     def _enclosure(self, root: Root) -> str:
-        """Another owner's exclusive folder that this one lies in. On S3 we may have no right to look."""
-        if self._owner.is_public or root in self._markers or not isinstance(root.location, LocalLocation):
+        """Another owner's exclusive folder that this one lies in."""
+        if self._owner.is_public:
+            # It has no rivals, since it may share a folder with anything but these.
+            for marker in (one for one in self._found[root].values() if one.is_exclusive):
+                return f"is {marker}"
+        elif root in self._markers:
             return ""
-        for above in map(str, Path(root.location.canonical()).parents):
+        for above in self._above(root.location):
             with suppress(PermissionError):
-                for marker in read_markers(LocalLocation(above)).values():
+                for marker in read_markers(above).values():
                     if marker.is_exclusive and marker.folder_set != self._set_id:
                         return f"lies inside {marker}, {above}"
         return ""
+
+    def _above(self, location: Location) -> list[Location]:
+        """The folders that it lies in. On S3, where we may have no right to look, only the known ones."""
+        if isinstance(location, LocalLocation):
+            return [LocalLocation(str(above)) for above in Path(location.canonical()).parents]
+        return [place for place in map(self._locate, self._exclusive) if location.path_within(place)]
 
     def _unmarked(self, root: Root, here: Folder | None) -> tuple[State, str, Folder | None]:
         if here and here.position:

@@ -6,11 +6,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tasks.common.batches import batched
 from tasks.common.storage import Location
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.editing import revoke
+from tasks.items.ledger.history import LAST_SEQUENCE
 from tasks.items.ledger.outbox import starting_with
-from tasks.items.ledger.schema import folder_sets, folders, items
+from tasks.items.ledger.schema import folder_sets, folders, indexed, items
 from tasks.items.model import stored_json
 
 _ITEMS_AT_ONCE = 1000
@@ -94,6 +96,18 @@ def folders_under(transaction: Transaction, prefix: str, place: Location) -> lis
     """The stored folders below a place, of the Items with this prefix."""
     listed = (json.loads(text).values() for _, text in transaction.tuples(_stored_under(prefix, str(place))))
     return [folder for stored in listed for folder, _ in stored if f"{folder}/".startswith(f"{place}/")]
+
+
+def mark_files_changed(transaction: Transaction, prefix: str, place: Location) -> None:
+    """Makes the Items with stored files below a place due for the components that read those, as fixity."""
+    stored = _stored_under(prefix, str(place)).with_only_columns(items.c.id).order_by(items.c.id)
+    for ids in batched([item for (item,) in transaction.tuples(stored)], _ITEMS_AT_ONCE):
+        transaction.lock_items(ids)
+        changed = items.update().where(transaction.among(items.c.id, ids))
+        transaction.execute(changed.values(files_sequence=LAST_SEQUENCE))
+        # The index notices only a new revision or event by itself.
+        transaction.execute(indexed.delete().where(transaction.among(indexed.c.item, ids)))
+        revoke(transaction, ids)
 
 
 def relocate_files(transaction: Transaction, prefix: str, old: str, new: Location, is_whole: bool) -> None:
