@@ -1,6 +1,8 @@
 """Errors that say what to do, and the exit status that each leads to."""
 
 import errno
+import os
+import re
 import traceback
 from dataclasses import dataclass
 from enum import IntEnum
@@ -53,6 +55,25 @@ _LASTING_OS_ERRORS = {
     errno.EISDIR: "A folder stands where a file is needed: move it away.",
 }
 
+_OUT_OF_MEMORY = "There is not enough memory, or no further thread may be started."
+_MORE_MEMORY = (
+    "Raise the limit on memory or threads, or use fewer --workers. Then run the same command again."
+)
+# How Python, Arrow, DuckDB and the loader of libraries say it, with errors of no special class.
+_WANT_OF_MEMORY = re.compile(
+    "can't start new thread|can't allocate|cannot allocate memory|bad_alloc|out of memory"
+    "|failed to (launch worker thread|map segment from shared object)",
+    re.IGNORECASE,
+)
+
+
+def _is_for_want_of_memory(error: BaseException) -> bool:
+    if isinstance(error, OSError) and error.errno:
+        return error.errno == errno.ENOMEM
+    if isinstance(error, RuntimeError) and str(error) == os.strerror(errno.EAGAIN):  # a thread of C++
+        return True
+    return isinstance(error, MemoryError) or bool(_WANT_OF_MEMORY.search(str(error)))
+
 
 @dataclass(frozen=True, slots=True)
 class Fault:
@@ -67,6 +88,8 @@ class Fault:
     def of(cls, error: BaseException) -> "Fault":
         if isinstance(error, StackroomError):
             return cls(error.message, error.remedy, error.worth_retrying)
+        if _is_for_want_of_memory(error):
+            return cls(_OUT_OF_MEMORY, _MORE_MEMORY, worth_retrying=False)
         if isinstance(error, OSError):
             message = f"{error.strerror}: {error.filename}." if error.filename else f"{error}."
             remedy = _LASTING_OS_ERRORS.get(error.errno or 0)
