@@ -12,6 +12,7 @@ PARTS = (
     "newspapers",
     "real_pages",
     "exports",
+    "export_variants",
     "export_job",
     "builder",
     "builder_library",
@@ -22,7 +23,9 @@ PARTS = (
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
-parser.add_argument("--rounds", type=int, default=1, help="each time is the median of so many")
+parser.add_argument(
+    "--rounds", type=int, help="each time is the median of so many; 3 for exports, 1 for the rest"
+)
 parser.add_argument("--large", action="store_true", help="add the sizes that take an hour")
 given = parser.parse_args()
 if unknown := set(given.parts) - set(PARTS):
@@ -30,5 +33,7 @@ if unknown := set(given.parts) - set(PARTS):
 print(HEADING, flush=True)
 for part in given.parts or PARTS:
     with tempfile.TemporaryDirectory(prefix="stackroom-benchmark-") as folder:
-        for row in import_module(f"benchmarks.{part}").rows(Path(folder), Options(given.rounds, given.large)):
+        module = import_module(f"benchmarks.{part}")
+        options = Options(given.rounds or getattr(module, "ROUNDS", 1), given.large)
+        for row in module.rows(Path(folder), options):
             print(row, flush=True)

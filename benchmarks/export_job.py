@@ -3,23 +3,24 @@
 import os
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import httpx
 import orjson
 
-from benchmarks import specimens
-from benchmarks.exports import exported
-from benchmarks.measure import clean_environment
+from benchmarks import exports, specimens
+from benchmarks.measure import Measured, clean_environment, in_turn
 from benchmarks.table import Options, Row
 from tests.support import search, servers
 from tests.support.backend import Backend
 
+ROUNDS = exports.ROUNDS
 _LINKS_TO_A_RECORD = 4
 
 
-def scroll_through(url: str, indices: list[str]) -> float:
+def scroll_through(url: str, indices: list[str]) -> Measured:
     started = time.perf_counter()
     with httpx.Client(base_url=url, timeout=600, trust_env=False) as client:
         first = client.post(f"{','.join(indices)}/_search?scroll=5m", json={"size": 300, "sort": ["_doc"]})
@@ -27,7 +28,7 @@ def scroll_through(url: str, indices: list[str]) -> float:
         while page["hits"]["hits"]:
             more = client.post("_search/scroll", json={"scroll": "5m", "scroll_id": page["_scroll_id"]})
             page = orjson.loads(more.content)
-    return time.perf_counter() - started
+    return Measured(time.perf_counter() - started)
 
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
@@ -52,10 +53,15 @@ def rows(folder: Path, options: Options) -> Iterator[Row]:
                 given["elasticsearch.digital-specimen-index"],
                 given["elasticsearch.digital-media-object-index"],
             ) = names
-            baseline = scroll_through(url, names)
-            run = exported(["job"], clean_environment(folder / "home") | given, count)
+            job = partial(exports.exported, ["job"], clean_environment(folder / "home") | given, count)
+            baseline, run = in_turn(options.rounds, partial(scroll_through, url, names), job)
             yield Row(
-                f"`export job`, {count:,} specimens", run.seconds, "one scroll", baseline, None, run.megabytes
+                f"`export job`, {count:,} specimens",
+                run.seconds,
+                "one scroll",
+                baseline.seconds,
+                None,
+                run.megabytes,
             )
             proxy.requests.clear()
             httpx.delete(f"{url}/{','.join(names)}", timeout=600)

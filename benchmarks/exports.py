@@ -1,55 +1,62 @@
-"""Exports from files, against a bare parse and the original's design. It needs ../shared."""
+"""A Data Package from files, sound and faulty, against a bare parse. It needs ../shared."""
 
 import json
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import specimens
 from benchmarks.measure import STACKROOM, Measured, clean_environment, in_turn, measure
 from benchmarks.table import Options, Row
-from tests.support import servers
+
+ROUNDS = 3
+COUNT = 100_000
 
 
 def exported(arguments: list[str], environment: dict[str, str], count: int) -> Measured:
+    """Time an export, which must give `count` specimens."""
     measured = measure([STACKROOM, "export", *arguments, "--json"], environment)
     if (found := json.loads(measured.output)["counts"]["exported"]) != count:
         raise SystemExit(f"Expected {count} specimens, not {found}.")
     return measured
 
 
+def first_export(folder: Path, *arguments: str) -> Measured:
+    """Time an export that has no earlier release to compare with."""
+    fresh = Path(tempfile.mkdtemp(dir=folder))
+    measured = exported([*arguments, f"--out={fresh}/out/"], clean_environment(fresh / "home"), COUNT)
+    shutil.rmtree(fresh)
+    return measured
+
+
+def baseline(folder: Path, name: str, *arguments: object) -> Measured:
+    """Time one of the scripts beside this one."""
+    command = [sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments)]
+    return measure(command, clean_environment(folder / "home"))
+
+
 def rows(folder: Path, options: Options) -> Iterator[Row]:
-    count = 100_000
-    environment, out = clean_environment(folder / "home"), folder / "out"
-    records = str(specimens.write(folder / "specimens.jsonl", specimens.specimens(count)))
-    media = str(specimens.write(folder / "media.jsonl", specimens.media(count)))
+    records = specimens.write(folder / "specimens.jsonl", specimens.specimens(COUNT))
+    repeated = specimens.write(
+        folder / "repeated.jsonl", specimens.with_repeated_ids(specimens.specimens(COUNT))
+    )
+    no_media = specimens.write(folder / "media.jsonl", iter(()))
     os.sync()
-
-    def script(name: str, *arguments: str) -> Measured:
-        return measure([sys.executable, "-m", f"benchmarks.{name}", *arguments], environment)
-
-    def ours(*arguments: str) -> Measured:
-        shutil.rmtree(out, ignore_errors=True)
-        return exported([*arguments, f"--specimens={records}", f"--out={out}/"], environment, count)
-
-    with servers.postgresql(durable=True) as server:
-        loop, archive, package, three, by_database, media_loop, with_media = in_turn(
-            options.rounds,
-            lambda: script("parse_loop", records),
-            lambda: ours("dwca"),
-            lambda: ours("dwc-dp"),
-            lambda: ours("doi-list", "dwca", "dwc-dp"),
-            lambda: script("blob_export", servers.new_database(server), records, str(folder / "blobs.zip")),
-            lambda: script("parse_loop", records, media),
-            lambda: ours("dwc-dp", f"--media={media}"),
-        )
-    for what, run, name, baseline, aim in (
-        (f"`export dwca`, {count:,} specimens", archive, "parse loop", loop, 3),
-        ("`export dwc-dp`", package, "parse loop", loop, 2.5),
-        ("the same", package, "by way of PostgreSQL", by_database, 0.25),
-        ("the same, with `--media`", with_media, "parse loop", media_loop, None),
-        ("all three products", three, "parse loop", loop, None),
+    loop, package, faulty = in_turn(
+        options.rounds,
+        lambda: baseline(folder, "parse_loop", records),
+        lambda: first_export(folder, "dwc-dp", f"--specimens={records}"),
+        lambda: first_export(folder, "dwc-dp", f"--specimens={repeated}", f"--media={no_media}"),
+    )
+    counts = json.loads(faulty.output)["counts"]
+    faults = (
+        f"{counts['repeated_occurrence_id']:,} repeated ids and {counts['missing_media']:,} missing media"
+    )
+    for what, run, aim in (
+        (f"`export dwc-dp`, {COUNT:,} specimens", package, 2.2),
+        (f"the same, with {faults}", faulty, 3),
     ):
-        yield Row(what, run.seconds, name, baseline.seconds, aim, run.megabytes)
+        yield Row(what, run.seconds, "parse loop", loop.seconds, aim, run.megabytes)

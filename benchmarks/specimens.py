@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 SHARED = Path(__file__).resolve().parents[2] / "shared/exports"
 _TAXA, _COLLECTORS = 5000, 500
 
@@ -54,6 +56,17 @@ def specimens(count: int) -> Iterator[tuple[str, str]]:
         pieces = list(templates[number % len(real)])
         pieces[1::2] = map(values.__getitem__, pieces[1::2])
         yield f"{real[number % len(real)]['@id']}-{number}", "".join(pieces)
+
+
+def with_repeated_ids(records: Iterator[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """The same specimens, but each shares its occurrenceID with one other."""
+    for number, (identifier, text) in enumerate(records):
+        shared = f'{{"dcterms:title":"dwc:occurrenceID","dcterms:identifier":"urn:catalog:{number // 2}"}}'
+        record = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        record["ods:hasIdentifiers"] = msgspec.Raw(
+            f"[{shared},".encode() + bytes(record["ods:hasIdentifiers"])[1:]
+        )
+        yield identifier, msgspec.json.encode(record).decode()
 
 
 def media(count: int) -> Iterator[tuple[str, str]]:
