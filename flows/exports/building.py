@@ -19,6 +19,7 @@ from tasks.common.text import digest, plural
 from tasks.exports.assembly import Assembly
 from tasks.exports.database import open_database
 from tasks.exports.mapper import Harvest, Recipe
+from tasks.exports.mapping import MEDIA
 from tasks.exports.parts import VERSIONS, read_part
 from tasks.exports.versions import Versions
 from tasks.exports.writing import Metadata, write_product
@@ -66,6 +67,7 @@ class Built:
     assembly: Assembly
     path: Path
     left_out: dict[str, int]
+    terms_left_out: list[str]
 
     def report(self) -> dict[str, Any]:
         review = self.assembly.review
@@ -76,6 +78,7 @@ class Built:
             "rows": self.assembly.rows,
             "problems": review.problems,
             "left_out": self.left_out,
+            "terms_left_out": self.terms_left_out,
         }
 
 
@@ -138,14 +141,16 @@ class Building:
     def _write(self, assembly: Assembly) -> Built:
         if self.run.stop.is_set():
             raise BlockedError(STOPPED_BY_A_SIGNAL, RUN_AGAIN)
-        product = assembly.product
+        product, assembly.coverage = assembly.product, self._total.coverage
         path = self.scratch.work / f"{product.name}{product.extension}"
         with self.run.display.progress(f"write {product.name}", len(product.tables)) as show:
             recording.as_task(
                 "write", product.name, partial(write_product, assembly, self.metadata, path, show)
             )
         media = {f"{reason}_media": count for reason, count in sorted(assembly.media_left_out.items())}
-        return Built(assembly, path, self.left_out | media)
+        terms = sorted(term for name, term in self._total.terms_left_out if name == product.name)
+        terms = [term for term in terms if assembly.media or not term.startswith(MEDIA)]
+        return Built(assembly, path, self.left_out | media, terms)
 
     def _summarise(self, built: list[Built]) -> None:
         summary, total = self.run.summary, self._total
@@ -163,6 +168,8 @@ class Building:
                 {"product": name, "table": table, "rows": rows} for table, rows in one.assembly.rows.items()
             ]
             summary.findings += one.assembly.review.examples(_EXAMPLES)
+        if described := [one.assembly for one in built if one.assembly.product.is_darwin_core]:
+            summary.notes += self.metadata.remarks(described[0])
         summary.notes += self._remarks(
             total.matched - max((review.distinct_records for review in reviews), default=0)
         )

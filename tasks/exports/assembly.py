@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.exports import findings, parts
+from tasks.exports.coverage import Coverage
 from tasks.exports.database import Database
 from tasks.exports.mapping import SPECIMEN, Table
 from tasks.exports.pile import Pile
@@ -33,6 +34,7 @@ class Assembly:
         self._waiting = Pile(self._folder / "waiting.arrow", parts.WAITING, "media")
         self.rows: dict[str, int] = {}
         self.media = 0
+        self.coverage = Coverage()
         self.media_left_out: Counter[str] = Counter()
         self._written = hashlib.sha256()
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from typing import Any
 
-from tasks.exports import findings, values
+from tasks.exports import choices, findings, values
 from tasks.exports.expressions import Function, Node, Roots
 from tasks.exports.findings import Problem
-from tasks.exports.mapping import SPECIMEN, Column, Path, Step, Table
+from tasks.exports.mapping import Column, Path, Step, Table
 from tasks.exports.records import Shape, attribute
 
 Row = tuple[str, str, Any]
@@ -20,17 +20,27 @@ Row = tuple[str, str, Any]
 MapRecord = Callable[[Any, list[Problem]], list[Row]]
 
 _REFERENCES = ("key-of", "id-of", "key-or-stand-in")
-_OWN_KEYS = ("key", "copy-or-key", "first-copy-or-key")
+_OWN_KEYS = ("key", "copy-or-key", "identifier-or-key")
 _JOINS = {"join": " | ", "join-comma": ", ", "interval": "/"}
-_HELPERS = ("accepted", "by_role", "by_title", "conforming", "key_of", "plain", "role_order", "single")
+_TYPE_RULES = ("type-status", "typified-name")
+_READ_FOR_TYPES = (
+    "dwc:typeStatus",
+    "dwc:verbatimIdentification",
+    "ods:hasTaxonIdentifications[].dwc:scientificName",
+)
+_WHOLLY_COPIED = ("copy", "copy-or-key", "taxon-formula", *_JOINS)
 
 
 @dataclass
 class _Place:
-    """Where a row is: the objects from the record down to its element, and its position from 1."""
+    """Where a row is: the objects from the record down to its element, and its position from 1.
+
+    `is_other` for an event that is not the collecting event.
+    """
 
     chain: list[Node]
     position: str = "1"
+    is_other: bool = False
 
     def roots(self, root: str) -> Roots:
         near = zip(("row", "parent", "grandparent"), reversed(self.chain), strict=False)
@@ -39,12 +49,16 @@ class _Place:
 
 @dataclass
 class Compiler:
-    """Adds what it reads to `shape`. Call `finish` once every mapping for that shape has been compiled."""
+    """Adds what it reads to `shape`. Call `finish` once every mapping for that shape has been compiled.
+
+    `whole` are the keys whose every value is written. Of the others that it reads, some may not be.
+    """
 
     tables: dict[str, Table]
     root: str
     shape: Shape
     line: Callable[[Sequence[str]], Any]
+    whole: set[Shape] = field(default_factory=set)
     _code: Function = field(default_factory=Function)
     _constants: dict[str, Any] = field(default_factory=dict)
 
@@ -61,10 +75,11 @@ class Compiler:
                 if path.root == self.root:
                     with self._elements(_Place([record]), path.steps) as place:
                         self._row(self.tables[name], place)
+                    self._terms(self.tables[name], record, path)
 
     def finish(self) -> MapRecord:
         body = "".join(f"    {line}\n" for line in [*self._code.top.lines, "return rows"])
-        names = {name: getattr(values, name) for name in _HELPERS} | self._constants
+        names = vars(values) | vars(choices) | self._constants
         names |= {name: shape.struct() for name, shape in self._code.blanks.items()}
         names |= {"line": self.line, "EMPTY": ("",), "NO_KEYS": ("", ""), "NO_GROUPS": {}}
         exec(compile(f"def map_record(record, problems):\n{body}", "<mapping>", "exec"), names)
@@ -84,23 +99,41 @@ class Compiler:
             for step in steps:
                 shape = chain[-1].shape.child(step.key, step.pick is not None)
                 found, name = f"{chain[-1].code}.{attribute(step.key)}", code.name()
+                is_partial = chain[-1].is_partial
                 if step.pick in ("", "?"):
                     position, otherwise = f"{name}_at", f"({code.blank(shape)},)" if step.pick else "()"
                     opening = f"for {position}, {name} in enumerate({found} or {otherwise}, 1):"
+                elif step.pick is None:
+                    opening = f"for {name} in ({found},) if {found} else ():"
                 else:
-                    one = f"({found},)" if step.pick is None else f"{found}[:1]"
-                    opening = f"for {name} in {one} if {found} else ():"
-                chain.append(Node(name, loops.enter_context(code.nested(opening)), shape))
-            yield _Place(chain, position)
+                    chosen = code.find(Path("row", (Step(step.key, "collecting"),)), {"row": chain[-1]})
+                    assert chosen
+                    opening, is_partial = f"for {name} in ({chosen.code},):", True
+                    if step.pick == "other":
+                        position, are_more = (
+                            f"{name}_at",
+                            f"{found} and (len({found}) > 1 or {found}[0] is not {chosen.code})",
+                        )
+                        opening = (
+                            f"for {position}, {name} in enumerate(others({found}), 2) if {are_more} else ():"
+                        )
+                block = loops.enter_context(code.nested(opening))
+                chain.append(Node(name, block, shape, is_partial=is_partial))
+            yield _Place(chain, position, any(step.pick == "other" for step in steps))
 
     def _row(self, table: Table, place: _Place) -> None:
         code = self._code
         for skip in table.skips:
             code.say(f"if {self._is_skipped(skip, place)}: continue")
-        # A link's own cell is added when it has been joined with its media.
-        columns = [c for c in table.columns if not (table.is_per_link and c.source.startswith(SPECIMEN))]
+        columns = table.own_columns
         code.say(f"cells = [{', '.join(self._cell(table, column, place) for column in columns)}]")
-        self._conditions(table, columns)
+        self._conditions(table, columns, place)
+        self._append(table, columns, place)
+        self._note_whole([] if table.skips else columns, place)
+
+    def _append(self, table: Table, columns: list[Column], place: _Place) -> None:
+        """Gives `cells` their keys, and adds them to the rows."""
+        code = self._code
         if own_keys := [at for at, column in enumerate(columns) if column.rule in _OWN_KEYS]:
             covered = "".join(f", {part}" for part in self._covered(table, place))
             with code.nested(f"if not ({' and '.join(f'cells[{at}]' for at in own_keys)}):"):
@@ -112,6 +145,32 @@ class Compiler:
         key = "cells[0]" if table.keeps_one_a_key or table.suffixes_shared_ids else "''"
         code.say(f"rows.append(({table.name!r}, {key}, line(cells)))")
 
+    def _note_whole(self, columns: Sequence[Column], place: _Place) -> None:
+        for column in columns:
+            paths = column.alternatives[0] if column.rule in _WHOLLY_COPIED else []
+            nodes = (self._code.find(path, place.roots(self.root)) for path in paths)
+            self.whole |= {node.shape for node in nodes if node and not node.is_partial}
+
+    def _terms(self, table: Table, record: Node, path: Path) -> None:
+        """Makes an assertion of each value that has no column."""
+        if not table.terms:
+            return
+        code = self._code
+        with self._elements(_Place([record]), path.steps[:-1]) as owner:
+            place = _above_its_rows(owner)
+            for term in table.terms:
+                value = code.first(term.alternatives, place.roots(self.root))
+                known = {
+                    "assertionType": repr(term.term.rpartition("/")[2]),
+                    "assertionTypeIRI": repr(term.term),
+                    "assertionValue": "value",
+                    **{c.name: self._cell(table, c, place) for c in table.columns if c.target},
+                }
+                with code.nested(f"if (value := {value}) and not value.isspace():"):
+                    code.say(f"cells = [{', '.join(known.get(c.name, repr('')) for c in table.columns)}]")
+                    self._append(table, table.columns, place)
+            self._note_whole(table.terms, place)
+
     def _is_skipped(self, skip: Column, place: _Place) -> str:
         roots, listed = place.roots(self.root), skip.argument.split("|")
         value = self._code.first(skip.alternatives, roots)
@@ -122,12 +181,13 @@ class Compiler:
         words = self._constant({word.lower() for word in listed})
         return f"{value}.lower() {'in' if skip.rule == 'one-of' else 'not in'} {words}"
 
-    def _conditions(self, table: Table, columns: list[Column]) -> None:
+    def _conditions(self, table: Table, columns: list[Column], place: _Place) -> None:
         def cells(*rules: str) -> list[str]:
             return [f"cells[{at}]" for at, column in enumerate(columns) if column.rule in rules]
 
+        own = [f"cells[{at}]" for at, column in enumerate(columns) if column.source.startswith("row.")]
         condition = {
-            "if-copied": " or ".join(cells("copy")),
+            "collecting-or-copied": " or ".join(own) if place.is_other else "",
             "if-any": "any(cells)",
             "if-keys": " and ".join(cells(*_REFERENCES)),
         }.get(table.rows.rule)
@@ -136,14 +196,20 @@ class Compiler:
         for at, column in enumerate(columns):
             if column.rule == "copy" and column.constraints.get("required"):
                 problem = (findings.ROW_LEFT_OUT.code, f"{table.name}.{column.name}", "is empty")
-                self._code.say(f"if not cells[{at}]: problems.append({problem!r}); continue")
+                self._code.say(f"if not cells[{at}].strip(): problems.append({problem!r}); continue")
 
     def _cell(self, table: Table, column: Column, place: _Place) -> str:
         code, roots, rule = self._code, place.roots(self.root), column.rule
         if rule in ("key", "const"):
             return repr(column.argument)
+        if column.argument == "collecting" and place.is_other:
+            return "''"
         if rule in _REFERENCES:
-            return self._reference(column, roots)
+            return self._reference(column, place)
+        if rule in _TYPE_RULES:
+            return self._typification(table, column, roots)
+        if rule == "event-category":
+            return f"event_category({roots['row'].code}, {self._node(column, roots).code})"
         if rule in _JOINS:
             return f"{_JOINS[rule]!r}.join({code.all(column.alternatives, roots)})"
         if rule == "single":
@@ -153,12 +219,29 @@ class Compiler:
         if rule == "role-order" or column.type != "string":
             return self._typed(table, column, roots)
         first = code.first(column.alternatives, roots)
-        assert rule in ("copy", *_OWN_KEYS), rule
-        return f"({first} if {place.position} == 1 else '')" if rule == "first-copy-or-key" else first
+        if rule == "taxon-formula":
+            code.read(roots["row"].shape, "ods:hasTaxonIdentifications[]")
+            return f"taxon_formula({first}, {roots['row'].code}.ods_hasTaxonIdentifications)"
+        assert rule in ("copy", "identifier", *_OWN_KEYS), rule
+        return f"identifier({first})" if rule.startswith("identifier") else first
+
+    def _node(self, column: Column, roots: Roots) -> Node:
+        node = self._code.find(column.alternatives[0][0], roots)
+        assert node
+        return node
+
+    def _typification(self, table: Table, column: Column, roots: Roots) -> str:
+        code, identifications = self._code, self._node(column, roots)
+        for path in _READ_FOR_TYPES:
+            code.read(identifications.shape, path)
+        types = code.shared(f"typifications({identifications.code})", identifications.block)
+        if column.rule == "typified-name":
+            return f"(typified_name({types}) if {types} else '')"
+        [name] = [other for other in table.columns if other.name == column.argument]
+        return f"(type_status({types}, {code.first(name.alternatives, roots)}) if {types} else '')"
 
     def _typed(self, table: Table, column: Column, roots: Roots) -> str:
-        value = self._code.find(column.alternatives[0][0], roots)
-        assert value
+        value = self._node(column, roots)
         if column.rule == "role-order":
             role = self._code.first([[Path.parse("row.schema:roleName")]], roots)
             ranks = self._code.shared("dict()", roots["grandparent"].block)
@@ -166,21 +249,26 @@ class Compiler:
         arguments = f"{value.code}, {self._constant(column)}, '{table.name}.{column.name}', problems"
         return f"('' if {value.code} is None else conforming({arguments}))"
 
-    def _reference(self, column: Column, roots: Roots) -> str:
-        element = self._code.find(column.alternatives[0][0], roots)
-        assert element
+    def _reference(self, column: Column, place: _Place) -> str:
+        roots = place.roots(self.root)
+        element = self._node(column, roots)
         at = 1 if column.rule == "id-of" else 0
         found = f"{_made(column.argument)}.get(id({element.code}), NO_KEYS)[{at}]"
         if column.rule != "key-or-stand-in":
             return found
         target = self.tables[column.argument]
+        copied = ", ".join(
+            f"{at}: {self._cell(target, other, place)}"
+            for at, other in enumerate(target.columns)
+            if other.rule == "copy" and other.source.startswith(self.root)
+        )
 
-        def add_stand_in(rows: list[Row], owner: str) -> str:
-            cells = values.stand_in(target, owner)
+        def add_stand_in(rows: list[Row], owner: str, copied: dict[int, str]) -> str:
+            cells = values.stand_in(target, owner, copied)
             rows.append((target.name, "", self.line(cells)))
             return cells[0]
 
-        return f"({found} or {self._constant(add_stand_in)}(rows, record.at_id))"
+        return f"({found} or {self._constant(add_stand_in)}(rows, record.at_id, {{{copied}}}))"
 
     def _covered(self, table: Table, place: _Place) -> Iterator[str]:
         """What a generated key covers besides its row's values."""
@@ -201,7 +289,16 @@ class Compiler:
             columns = [column for column in table.columns if column.argument != owner.name]
             self._code.say(f"below = ({', '.join(self._cell(table, c, below) for c in columns)},)")
             self._code.say(f"if any(below): {found}.add(below)")
-        return f"sorted({found})"
+        roots = _above_its_rows(place).roots(self.root)
+        for term in table.terms:
+            value = self._code.first(term.alternatives, roots)
+            self._code.say(f"if value := {value}: {found}.add(({term.term!r}, value))")
+        return f"(sorted({found}) if {found} else ())"
+
+
+def _above_its_rows(owner: _Place) -> _Place:
+    """The place of a row that has no element of its own, and whose `parent` is the owner."""
+    return _Place([*owner.chain, owner.chain[-1]])
 
 
 def _made(table: str) -> str:

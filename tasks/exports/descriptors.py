@@ -53,6 +53,12 @@ def meta_xml(tables: Sequence[Table]) -> bytes:
     return etree.tostring(archive, xml_declaration=True, encoding="UTF-8", pretty_print=True)
 
 
+def table_schemas_in(folder: Location) -> Location | None:
+    """Return the place in a schema folder that has TDWG's table schemas, if one has."""
+    places = folder / "dwc-dp/table-schemas", folder / "table-schemas", folder
+    return next((place for place in places if (place / f"{PACKAGE.core.name}.json").exists()), None)
+
+
 def official_fields(folder: Location) -> Official:
     fields: dict[tuple[str, str], dict[str, Any]] = {}
     for table in PACKAGE.tables:
@@ -70,7 +76,12 @@ class PackageStyle:
     official: Official = field(default_factory=dict)
 
     def datapackage(self, tables: Sequence[Table], about: About, package_id: str, created: datetime) -> bytes:
-        stated = {"title": about.title, "description": about.description, "licenses": about.licences}
+        stated = {
+            "title": about.title,
+            "description": about.description,
+            "licenses": about.licences,
+            "contributors": [{"title": name, "role": "author"} for name in about.creators],
+        }
         descriptor = {
             "profile": self.profile,
             "id": package_id,

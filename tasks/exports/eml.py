@@ -1,51 +1,34 @@
-"""The dataset's metadata: the institution's own EML, or a small one that states the query."""
+"""Reads an EML document, and says what it lacks for GBIF."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from lxml import etree
-from lxml.builder import E
 
 from tasks.common.safe_xml import BadXmlError, Element, parse, text_of
-from tasks.common.text import printable
-from tasks.exports.where import Condition
+from tasks.exports import licences
+from tasks.exports.licences import Licence
 
-_EML = "https://eml.ecoinformatics.org/eml-2.2.0"
-_XSI = "http://www.w3.org/2001/XMLSchema-instance"
-_PROFILE = "https://rs.gbif.org/schema/eml-gbif-profile/1.3/eml.xsd"
+NAMESPACE = "https://eml.ecoinformatics.org/eml-2.2.0"
+_NAMESPACES = re.compile(
+    r"eml://ecoinformatics\.org/eml-2\.[01]\.\d|https://eml\.ecoinformatics\.org/eml-2\.2\.\d"
+)
+_ADDRESS = re.compile(r"https?://[^\s\"<>)]*[^\s\"<>).,;]")
+_NAMES = ("organizationName", "individualName", "positionName")
 
 
 @dataclass(frozen=True)
 class About:
-    """What a package's descriptor repeats from the EML."""
+    """What an EML says of its dataset. `faults` are the elements for which GBIF would refuse it, and why."""
 
     title: str = ""
     description: str = ""
     licences: list[dict[str, str]] = field(default_factory=list)
-
-
-def generated(where: Sequence[Condition], publisher: str, package_id: str, created: datetime) -> bytes:
-    query = printable(" and ".join(map(_in_words, where)))
-    chosen = f"The specimen records where {query}" if where else "All specimen records of the source"
-    root = etree.Element(f"{{{_EML}}}eml", nsmap={"eml": _EML, "xsi": _XSI})
-    root.attrib.update({"packageId": package_id, "system": "stackroom", "scope": "system"})
-    root.set(f"{{{_XSI}}}schemaLocation", f"{_EML} {_PROFILE}")
-    root.append(
-        E.dataset(
-            E.title(f"Specimen export of {created:%Y-%m-%d}"),
-            E.creator(E.organizationName(printable(publisher))),
-            E.pubDate(f"{created:%Y-%m-%d}"),
-            E.abstract(E.para(f"{chosen}, as they stood on {created:%Y-%m-%d}.")),
-            E.contact(E.organizationName(printable(publisher))),
-        )
-    )
-    return etree.tostring(root, xml_declaration=True, encoding="UTF-8", pretty_print=True)
-
-
-def _in_words(condition: Condition) -> str:
-    return f'{condition.field} is "{condition.value}"' if condition.value else f"{condition.field} is absent"
+    creators: list[str] = field(default_factory=list)
+    gbif_licence: Licence | None = None
+    has_metadata_provider: bool = True
+    faults: list[tuple[str, str]] = field(default_factory=list)
 
 
 def read(eml: bytes) -> About:
@@ -60,7 +43,51 @@ def read(eml: bytes) -> About:
     abstract = dataset.find("{*}abstract")
     paragraphs = [] if abstract is None else abstract.findall(".//{*}para") or [abstract]
     description = "\n\n".join(filter(None, map(text_of, paragraphs)))
-    return About(text_of(dataset.find("{*}title")), description, _licences(dataset))
+    title, licence = text_of(dataset.find("{*}title")), _gbif_licence(dataset)
+    creators = _parties(dataset, "creator")
+    required = {
+        "title": title,
+        "abstract": description,
+        "creator": creators,
+        "contact": _parties(dataset, "contact"),
+    }
+    faults = [(name, "is missing or empty") for name, value in required.items() if not value]
+    if licence is None:
+        faults.append(("intellectualRights", f"names none of {licences.CHOICES}"))
+    name = etree.QName(root)
+    if name.localname != "eml" or not _NAMESPACES.fullmatch(name.namespace or ""):
+        faults.append(("eml", f"the root is not eml in a namespace of EML, such as {NAMESPACE}"))
+    has_provider = bool(_parties(dataset, "metadataProvider"))
+    return About(title, description, _licences(dataset), creators, licence, has_provider, faults)
+
+
+def _parties(dataset: Element, role: str) -> list[str]:
+    """The names of those in a role. One may stand for another by `references`."""
+    names = []
+    for party in dataset.findall(f"{{*}}{role}"):
+        if reference := text_of(party.find("{*}references")):
+            party = next((one for one in dataset.iter("{*}*") if one.get("id") == reference), party)
+        for kind in _NAMES:
+            found = party.find(f"{{*}}{kind}")
+            if found is not None and (name := " ".join(" ".join(found.itertext()).split())):
+                names.append(name)
+                break
+    return names
+
+
+def _gbif_licence(dataset: Element) -> Licence | None:
+    return next(filter(None, map(licences.recognised, _licence_texts(dataset))), None)
+
+
+def _licence_texts(dataset: Element) -> Iterator[str]:
+    """All that may name the licence, the most exact first."""
+    for name in ("url", "identifier", "licenseName"):
+        yield from map(text_of, dataset.findall(f"{{*}}licensed/{{*}}{name}"))
+    for rights in dataset.findall("{*}intellectualRights"):
+        links = rights.findall(".//{*}ulink")
+        yield from (link.get("url", "") for link in links)
+        yield from _ADDRESS.findall(text_of(rights))
+        yield text_of(rights)
 
 
 def _licences(dataset: Element) -> list[dict[str, str]]:

@@ -9,6 +9,13 @@ from typing import NamedTuple
 from tasks.exports.mapping import Path, Step
 from tasks.exports.records import Shape, attribute
 
+_READ_BY_PICKS = {
+    "role": ("ods:hasRoles[].schema:roleName",),
+    "title": ("dcterms:title",),
+    "accepted": ("ods:isVerifiedIdentification", "dwc:dateIdentified"),
+    "collecting": ("dwc:eventType",),
+}
+
 
 @dataclass
 class Block:
@@ -17,12 +24,16 @@ class Block:
 
 
 class Node(NamedTuple):
-    """An expression for one value or object, or for `many`. `block` is where it can first be evaluated."""
+    """An expression for one value or object, or for `many`. `block` is where it can first be evaluated.
+
+    It `is_partial` if the way to it passes over some elements of a list.
+    """
 
     code: str
     block: Block
     shape: Shape
     many: bool = False
+    is_partial: bool = False
 
 
 Roots = Mapping[str, Node]
@@ -70,43 +81,57 @@ class Function:
         return node
 
     def _step(self, node: Node, step: Step, is_last: bool) -> Node:
-        shape, name = node.shape.child(step.key, step.pick is not None), attribute(step.key)
         owner = self.shared(node.code, node.block) if not node.code.isidentifier() else node.code
         if node.many:
-            # Only values are read from many objects. The test spares most records a comprehension.
-            code = f"([x for e in {owner} if (x := e.{name})] if {owner} else ())"
-            return Node(code, node.block, shape, many=True)
-        found = f"{owner}.{name}"
+            return self._values(node._replace(code=owner), step.key.split("|"))
+        shape, found = node.shape.child(step.key, step.pick is not None), f"{owner}.{attribute(step.key)}"
         if step.pick is None:
-            return Node(found if is_last else f"({found} or {self.blank(shape)})", node.block, shape)
+            code = found if is_last else f"({found} or {self.blank(shape)})"
+            return Node(code, node.block, shape, is_partial=node.is_partial)
         kind, _, wanted = step.pick.partition("=")
+        for path in _READ_BY_PICKS.get(kind, ()):
+            self.read(shape, path)
         if kind == "*":
-            return Node(f"([x for x in {found} if x] if {found} else ())", node.block, shape, many=True)
+            code = f"([x for x in {found} if x] if {found} else ())"
+            return Node(code, node.block, shape, many=True, is_partial=node.is_partial)
         if wanted:
-            if kind == "role":
-                shape.child("ods:hasRoles", is_list=True).child("schema:roleName")
-            else:
-                shape.child("dcterms:title")
             groups = self.shared(f"(by_{kind}({found}) if {found} else NO_GROUPS)", node.block)
-            return Node(f"{groups}.get({wanted.lower()!r}, ())", node.block, shape, many=True)
-        if kind == "accepted":
-            shape.child("ods:isVerifiedIdentification")
+            return Node(f"{groups}.get({wanted.lower()!r}, ())", node.block, shape, True, is_partial=True)
         chosen = {
             "0": f"{found}[0] if {found}",
             "only": f"{found}[0] if {found} and len({found}) == 1",
             "accepted": f"accepted({found}) if {found}",
+            "collecting": f"(collecting({found}) or {self.blank(shape)}) if {found}",
         }
-        return Node(f"({chosen[kind]} else {self.blank(shape)})", node.block, shape)
+        code = self.shared(f"({chosen[kind]} else {self.blank(shape)})", node.block)
+        return Node(code, node.block, shape, is_partial=True)
+
+    def _values(self, objects: Node, keys: Sequence[str]) -> Node:
+        """The texts of many objects: of each, the first of `keys` that is not blank."""
+        first, *_ = map(objects.shape.child, keys)
+        tests = " or ".join(f"((x := e.{attribute(key)}) and not x.isspace())" for key in keys)
+        # The test spares most records a comprehension.
+        code = f"([x for e in {objects.code} if {tests}] if {objects.code} else ())"
+        return Node(code, objects.block, first, many=True, is_partial=objects.is_partial)
+
+    def read(self, shape: Shape, path: str) -> None:
+        """Has a path below `shape` decoded, for a function that takes whole objects."""
+        for step in Path.parse(f"row.{path}").steps:
+            shape = shape.child(step.key, step.pick is not None)
 
     def first(self, alternatives: Sequence[Sequence[Path]], roots: Roots) -> str:
-        """Text: the first value that is found, or an empty one."""
+        """Text: the first value that is found, or an empty one. A blank one gives way to the next."""
+        nodes = [node for paths in alternatives for path in paths if (node := self.find(path, roots))]
         codes = []
-        for node in (self.find(path, roots) for paths in alternatives for path in paths):
-            if node and node.many:
+        for node in nodes:
+            if node.many:
                 codes.append(f"({node.code} or EMPTY)[0]")
-            elif node:
-                spelt = f"({node.code} is not None and plain({node.code}))"
-                codes.append(node.code if node.shape.is_text else spelt)
+            elif not node.shape.is_text:
+                codes.append(f"({node.code} is not None and plain({node.code}))")
+            elif node is nodes[-1]:
+                codes.append(node.code)
+            else:
+                codes.append(f"({node.code} and not {node.code}.isspace() and {node.code})")
         return f"({' or '.join([*codes, repr('')])})"
 
     def all(self, alternatives: Sequence[Sequence[Path]], roots: Roots) -> str:
@@ -116,7 +141,10 @@ class Function:
             nodes = [node for path in paths if (node := self.find(path, roots))]
             if len(nodes) == 1 and nodes[0].many:
                 codes.append(nodes[0].code)
-            elif nodes:
+            elif any(node.many for node in nodes):
                 listed = "".join(f"{'*' if node.many else ''}{node.code}," for node in nodes)
                 codes.append(f"[*filter(None, ({listed}))]")
-        return f"({' or '.join(codes) or '()'})"
+            elif nodes:
+                each = [node.code for node in nodes]
+                codes.append(f"(({' or '.join(each)}) and [*filter(None, ({', '.join(each)},))])")
+        return f"({' or '.join([*codes, '()'])})"

@@ -60,6 +60,58 @@ BAD_COORDINATES = FindingKind(
     "A coordinate is out of range, is no number or lacks its partner, or both are 0.",
     "Give both in decimal degrees, latitude from -90 to 90 and longitude from -180 to 180, or neither.",
 )
+BAD_DATE = FindingKind(
+    "BAD_DATE",
+    "A date is not in ISO 8601, is not in the calendar, or is in the future.",
+    "Write it as 1999-04-03, 1999-04, 1999 or a range such as 1999-04-03/1999-04-05. Keep a label's wording"
+    " in dwc:verbatimEventDate.",
+)
+DATES_DISAGREE = FindingKind(
+    "DATES_DISAGREE",
+    "A year, month or day falls outside its eventDate.",
+    "Correct the one that is wrong.",
+)
+UNKNOWN_COUNTRY_CODE = FindingKind(
+    "UNKNOWN_COUNTRY_CODE",
+    "A countryCode is not in ISO 3166-1.",
+    "Use the two letters of today's country, such as GB; XZ for the high seas, or ZZ if it is unknown.",
+)
+NEGATIVE_UNCERTAINTY = FindingKind(
+    "NEGATIVE_UNCERTAINTY",
+    "An uncertainty is below 0.",
+    "Give it as a positive number, or leave it empty if it is unknown.",
+)
+MINIMUM_ABOVE_MAXIMUM = FindingKind(
+    "MINIMUM_ABOVE_MAXIMUM",
+    "A minimum elevation, depth or distance is above its maximum.",
+    "Swap them, or correct the one that is wrong.",
+)
+COORDINATES_TOO_PRECISE = FindingKind(
+    "COORDINATES_TOO_PRECISE",
+    "Coordinates are finer than the record's dataGeneralizations or informationWithheld says.",
+    "Round or remove them at the source, verbatim ones too, or correct the statement.",
+)
+BAD_MEDIA_ADDRESS = FindingKind(
+    "BAD_MEDIA_ADDRESS",
+    "A media record's accessURI is not a web address.",
+    "Give the http, https or ftp address at which anyone can fetch the file.",
+)
+CONTROL_CHARACTER = FindingKind(
+    "CONTROL_CHARACTER",
+    "A value has a control character, or an occurrenceID has a tab or a line break.",
+    "Remove it at the source. It often comes of pasting, or of a wrong encoding.",
+)
+INVALID_EML = FindingKind(
+    "INVALID_EML",
+    "The supplied EML lacks something that GBIF requires, or breaks the schema of its profile.",
+    "Correct the EML. GBIF needs a title, an abstract, a creator, a contact, and CC0, CC BY 4.0 or CC BY-NC"
+    " 4.0.",
+)
+EVENTS_NOT_EXPORTED = FindingKind(
+    "EVENTS_NOT_EXPORTED",
+    "A specimen has events besides its collecting event, which an archive does not hold.",
+    "Nothing, unless they must be published: a Data Package holds them all.",
+)
 PARTS_NOT_EXPORTED = FindingKind(
     "PARTS_NOT_EXPORTED",
     "A specimen has parts, which no product holds.",
@@ -95,7 +147,16 @@ CHECKS = {
         UNKNOWN_BASIS_OF_RECORD,
         MISSING_SCIENTIFIC_NAME,
         BAD_COORDINATES,
+        BAD_DATE,
+        DATES_DISAGREE,
+        UNKNOWN_COUNTRY_CODE,
+        NEGATIVE_UNCERTAINTY,
+        MINIMUM_ABOVE_MAXIMUM,
+        COORDINATES_TOO_PRECISE,
+        BAD_MEDIA_ADDRESS,
+        CONTROL_CHARACTER,
+        INVALID_EML,
     )
 }
-IN_THE_FIX_LIST = CHECKS | {PARTS_NOT_EXPORTED.code: PARTS_NOT_EXPORTED}
+IN_THE_FIX_LIST = CHECKS | {kind.code: kind for kind in (EVENTS_NOT_EXPORTED, PARTS_NOT_EXPORTED)}
 CATALOGUE = (*IN_THE_FIX_LIST.values(), UNREADABLE_EML, HELD_BACK, NOTHING_MATCHES)

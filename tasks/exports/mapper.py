@@ -4,19 +4,21 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from tasks.common.storage import Location
 from tasks.exports import findings, parts, versions, withdrawn
-from tasks.exports.checks import Facts, check
-from tasks.exports.compiler import Compiler, MapRecord, Row
+from tasks.exports.checks import control_problems
+from tasks.exports.compiler import Row
+from tasks.exports.coverage import Coverage
+from tasks.exports.examining import Examined, Examiner
 from tasks.exports.findings import Problem
-from tasks.exports.mapping import MEDIA, SPECIMEN, load_mapping
-from tasks.exports.products import Product
-from tasks.exports.records import Decoder, Shape, UnreadableError
+from tasks.exports.mapping import MEDIA, SPECIMEN
+from tasks.exports.products import ARCHIVE, Product
+from tasks.exports.programs import Program, Watch, compiled, heading, watch_of
+from tasks.exports.records import Decoder, UnreadableError
 from tasks.exports.where import Condition, Filter
 
 _TYPES = {SPECIMEN: "ods:DigitalSpecimen", MEDIA: "ods:DigitalMedia"}
@@ -47,43 +49,20 @@ class Harvest:
     matched: int = 0
     links: int = 0
     fields_seen: set[str] = field(default_factory=set)
+    coverage: Coverage = field(default_factory=Coverage)
+    terms_left_out: set[tuple[str, str]] = field(default_factory=set)
+    """Each product's name with each term of which it lacks some value."""
 
     def add(self, other: "Harvest") -> None:
         self.parts += other.parts
         self.read, self.matched = self.read + other.read, self.matched + other.matched
         self.links += other.links
         self.fields_seen |= other.fields_seen
+        self.coverage.add(other.coverage)
+        self.terms_left_out |= other.terms_left_out
 
 
-@dataclass(frozen=True)
-class Program:
-    shape: Shape
-    decoder: Decoder
-    products: list[tuple[Product, MapRecord]]
-    facts: MapRecord | None
-
-
-def _heading(root: str) -> Shape:
-    """The keys that say which record this is, and whether it may be exported."""
-    shape = Shape(root, is_root=True)
-    for key in ("@id", "@type", versions.VERSION, withdrawn.STATUS):
-        shape.child(key)
-    if root == MEDIA:
-        shape.child(withdrawn.AVAILABLE)
-    return shape
-
-
-@lru_cache(maxsize=16)
-def compiled(products: tuple[Product, ...], root: str) -> Program:
-    shape = _heading(root)
-    compilers = [(product, Compiler(product.tables, root, shape, product.line)) for product in products]
-    is_checked = root == SPECIMEN and any(product.is_darwin_core for product in products)
-    facts = Compiler(load_mapping("checks"), root, shape, tuple) if is_checked else None
-    functions = [(product, compiler.finish()) for product, compiler in compilers]
-    return Program(shape, Decoder(shape), functions, facts.finish() if facts else None)
-
-
-def media_program(recipe: Recipe) -> Program:
+def _media_program(recipe: Recipe) -> Program:
     return compiled(tuple(product for product in recipe.products if product.is_darwin_core), MEDIA)
 
 
@@ -92,37 +71,52 @@ class Mapper:
 
     def __init__(self, recipe: Recipe, scratch: Location) -> None:
         self._recipe, self._program = recipe, compiled(recipe.products, recipe.target)
-        self._media_program = media_program(recipe)
+        self._media_program = _media_program(recipe)
         self._filter, self._writer = Filter(recipe.where), parts.PartWriter(scratch)
         self._harvest = Harvest(self._writer.written, fields_seen=self._filter.fields_seen)
         self._statuses = withdrawn.allowed_statuses(recipe.where)
-        self._headings = Decoder(_heading(recipe.target))
+        self._headings = Decoder(heading(recipe.target))
+        self._examiner = Examiner(recipe.now)
+        reading = recipe.now, bool(recipe.highest)
+        self._watch, self._media_watch = (
+            watch_of(one, reading) for one in (self._program, self._media_program)
+        )
 
     def finish(self) -> Harvest:
         self._writer.flush()
+        self._harvest.coverage = self._examiner.coverage()
+        self._harvest.terms_left_out = self._watch.terms() | self._media_watch.terms()
         return self._harvest
 
     def add_record(self, data: Any) -> set[str]:
         """Returns the ids of the media that it needs."""
         shared: list[Problem] = []
-        record = _decoded(self._program, data, shared) if self._filter.accepts(data) else None
         self._harvest.read += 1
-        if record is None:
+        if not self._filter.accepts(data):
             # It may supersede a version that matches.
             with suppress(UnreadableError):
                 self._fate(self._headings.decode(data, []), matches=False)
             return set()
+        record, is_usual = _decoded(self._watch, data, shared)
         if self._fate(record) != versions.MAPPED:
             return set()
         self._harvest.matched += 1
-        facts, links, failed = self._examine(record)
-        self._harvest.links += len(links)
-        links = links if self._recipe.with_media else set()
+        if not is_usual:
+            self._watch.learn(data)
+        facts = self._program.facts
+        found = self._examiner.specimen(facts(record, [])) if facts else Examined(("", ""), set(), [])
+        self._harvest.links += len(found.links)
+        links = found.links if self._recipe.with_media else set()
         for product, map_record in self._program.products:
-            problems = shared + failed if product.is_darwin_core else list(shared)
+            problems = shared + found.problems if product.is_darwin_core else list(shared)
             rows = map_record(record, problems)
-            names = facts if product.is_darwin_core else (product.cells(rows[0][2])[1], "")
-            rows.append((parts.RECORDS, "", _json((record.at_id, *names, _digest(rows))).decode()))
+            if product is ARCHIVE and found.other_events:
+                problems.append(
+                    (findings.EVENTS_NOT_EXPORTED.code, "ods:hasEvents", f"has {found.other_events}")
+                )
+            names = found.names if product.is_darwin_core else (product.cells(rows[0][2])[1], "")
+            digest = _inspected(self._watch, product, record, rows, problems)
+            rows.append((parts.RECORDS, "", _json((record.at_id, *names, digest)).decode()))
             self._writer.add(product.name, rows + _problem_rows(record.at_id, problems))
             if links and product.is_darwin_core:
                 self._writer.add_links(product.name, record.at_id, product.line([record.at_id]), links)
@@ -144,46 +138,44 @@ class Mapper:
         self._writer.add(parts.VERSIONS, [(parts.VERSIONS, "", line)])
         return fate
 
-    def _examine(self, record: Any) -> tuple[tuple[str, str], set[str], list[Problem]]:
-        if self._program.facts is None:
-            return ("", ""), set(), []
-        found: dict[str, list[Any]] = {"specimen": [], "part": [], "link": []}
-        for table, _, cells in self._program.facts(record, []):
-            found[table].append(cells)
-        facts, links = Facts(*found["specimen"][0]), {media.strip() for (media,) in found["link"]}
-        problems = list(check(facts, len(found["part"])))
-        if "" in links:
-            problems.append((findings.MISSING_MEDIA.code, "ods:relatedResourceURI", "is empty"))
-        names = facts.catalogue_number or facts.physical_id, facts.occurrence_id.strip()
-        return names, links - {""}, problems
-
     def add_media(self, data: Any) -> None:
         """Its rows are used only if some specimen turns out to link to it."""
         shared: list[Problem] = []
-        record = _decoded(self._media_program, data, shared)
+        record, is_usual = _decoded(self._media_watch, data, shared)
         fate = self._fate(record, is_linked_media=True)
         if fate == versions.SUPERSEDED:
             return
+        if fate == versions.MAPPED and (facts := self._media_program.facts):
+            shared += self._examiner.media(facts(record, []))
+            if not is_usual:
+                self._media_watch.learn(data)
         for product, map_record in self._media_program.products:
             if fate != versions.MAPPED:
                 self._writer.add_media(product.name, record.at_id, [(parts.LEFT_OUT, "", fate)])
                 continue
             problems = list(shared)
             rows = map_record(record, problems)
-            rows.append((parts.FOUND, "", _digest(rows)))
+            rows.append((parts.FOUND, "", _inspected(self._media_watch, product, record, rows, problems)))
             self._writer.add_media(product.name, record.at_id, rows + _problem_rows(record.at_id, problems))
 
 
-def _decoded(program: Program, data: Any, problems: list[Problem]) -> Any:
-    record = program.decoder.decode(data, problems)
-    if record.at_type != _TYPES[program.shape.key] and record.at_type in _TYPES.values():
-        raise UnreadableError(f"is an {record.at_type} where an {_TYPES[program.shape.key]} is expected")
-    return record
+def _decoded(watch: Watch, data: Any, problems: list[Problem]) -> tuple[Any, bool]:
+    """The record, and whether it is like those that `watch` has learnt from."""
+    usual, root = watch.usual(data), watch.program.shape.key
+    record = usual or watch.program.decoder.decode(data, problems)
+    if record.at_type != _TYPES[root] and record.at_type in _TYPES.values():
+        raise UnreadableError(f"is an {record.at_type} where an {_TYPES[root]} is expected")
+    return record, usual is not None
 
 
-def _digest(rows: list[Row]) -> str:
-    lines = "".join(sorted({table + line for table, _, line in rows}))
-    return hashlib.md5(lines.encode(), usedforsecurity=False).hexdigest()
+def _inspected(watch: Watch, product: Product, record: Any, rows: list[Row], problems: list[Problem]) -> str:
+    """Checks a record's rows as they will be written, and returns their digest."""
+    text = "".join(sorted({table + line for table, _, line in rows}))
+    data = text.encode()
+    if product.is_darwin_core:
+        problems += control_problems(product, rows, data)
+        watch.values[product.name].look(record, text)
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
 def _problem_rows(identifier: str, problems: list[Problem]) -> list[Row]:

@@ -59,9 +59,12 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
+    """`terms` are values that have no column anywhere, and become rows of this table of assertions."""
+
     name: str
     rows: Column
     skips: list[Column]
+    terms: list[Column]
     columns: list[Column]
 
     @property
@@ -71,6 +74,11 @@ class Table:
     @property
     def is_per_link(self) -> bool:
         return self.rows.rule == "per-link"
+
+    @property
+    def own_columns(self) -> list[Column]:
+        """The columns that one record fills. A link's own cell is added when it is joined with its media."""
+        return [c for c in self.columns if not (self.is_per_link and c.source.startswith(SPECIMEN))]
 
     @property
     def keeps_one_a_key(self) -> bool:
@@ -89,7 +97,8 @@ def load_mapping(name: str) -> dict[str, Table]:
     for table, lines in groupby(csv.DictReader(text.splitlines()), lambda line: line["table"]):
         rows, *others = map(_column, lines)
         skips = [column for column in others if column.name == "(skip)"]
-        tables[table] = Table(table, rows, skips, others[len(skips) :])
+        terms = [column for column in others if column.name == "(term)"]
+        tables[table] = Table(table, rows, skips, terms, others[len(skips) + len(terms) :])
     return tables
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -62,17 +62,35 @@ class Shape:
 
     @cached_property
     def struct(self) -> type[msgspec.Struct]:
+        """The struct of these keys, which passes over any others."""
+        return self.struct_of(lambda child: child.struct)
+
+    def struct_of(
+        self, below: Callable[["Shape"], type[msgspec.Struct]], others: dict[str, Any] | None = None
+    ) -> type[msgspec.Struct]:
+        """`below` makes the structs of its objects. Given `others` and their types, it refuses the rest."""
         fields: list[Any] = [
-            (attribute(key), _ID) if self.is_root and key == "@id" else (attribute(key), child.type, None)
+            (attribute(key), _ID)
+            if self.is_root and key == "@id"
+            else (attribute(key), child.type_of(below(child) if child.children else child.scalar), None)
             for key, child in self.children.items()
         ]
         names = {attribute(key): key for key in self.children}
-        return msgspec.defstruct(attribute(self.key), fields, rename=names, kw_only=True, gc=False)
+        for number, (key, kind) in enumerate((others or {}).items()):
+            fields.append((f"other_{number}", kind, None))
+            names[f"other_{number}"] = key
+        is_strict = others is not None
+        return msgspec.defstruct(
+            attribute(self.key), fields, rename=names, kw_only=True, gc=False, forbid_unknown_fields=is_strict
+        )
 
-    @cached_property
-    def type(self) -> Any:
-        scalar = str if self.is_text else bool if self.key in _BOOLEANS else int | float
-        element: Any = self.struct if self.children else scalar
+    @property
+    def scalar(self) -> Any:
+        """The type of one value of this key."""
+        return str if self.is_text else bool if self.key in _BOOLEANS else int | float
+
+    def type_of(self, element: Any) -> Any:
+        """The type of this key, given that of one element."""
         return (list[element] if self.is_list else element) | None
 
     def dotted_paths(self) -> Iterator[str]:
@@ -155,7 +173,7 @@ def _element(shape: Shape, value: Any, path: str, problems: list[Problem]) -> An
         return None
     expected = "text" if shape.is_text else "true or false" if shape.key in _BOOLEANS else "a number"
     with suppress(msgspec.ValidationError):
-        return msgspec.convert(value, str if shape.is_text else shape.type)
+        return msgspec.convert(value, shape.scalar)
     _report(problems, path, value, expected)
     if isinstance(value, dict | list):
         return None

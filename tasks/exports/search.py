@@ -17,8 +17,9 @@ from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError, UsageEr
 from tasks.common.settings.exports import ExportSettings
 from tasks.common.storage import Location
 from tasks.exports import queries
-from tasks.exports.mapper import Harvest, Mapper, Recipe, compiled, media_program
+from tasks.exports.mapper import Harvest, Mapper, Recipe
 from tasks.exports.mapping import MEDIA
+from tasks.exports.programs import compiled
 from tasks.exports.records import UnreadableError
 from tasks.exports.where import Condition
 
@@ -166,7 +167,9 @@ class Search:
         asked: dict[str, Any] = {
             "index": self.server.index(recipe.target),
             "query": self.query,
-            "source": queries.wanted_keys(compiled(recipe.products, recipe.target).shape, recipe.where),
+            "source": {"excludes": queries.unwanted_keys(recipe.where)}
+            if any(product.is_darwin_core for product in recipe.products)
+            else queries.wanted_keys(compiled(recipe.products, recipe.target).shape, recipe.where),
             "slice": {"id": cursor.slice, "max": cursor.slices} if cursor.slices > 1 else None,
             "size": self.server.page_size,
             "sort": ["_doc"],
@@ -202,9 +205,9 @@ class Search:
                         mapper.add_media(document.source)
 
     def _media(self, ids: Sequence[str]) -> list[_Hit]:
-        index, keys = self.server.media_index, queries.wanted_keys(media_program(self.recipe).shape)
+        index, keys = self.server.media_index, queries.unwanted_keys()
         return _ask(
-            self.server, _Documents, lambda client: client.mget(index=index, ids=ids, source_includes=keys)
+            self.server, _Documents, lambda client: client.mget(index=index, ids=ids, source_excludes=keys)
         ).docs
 
     @contextmanager

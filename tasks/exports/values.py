@@ -1,9 +1,11 @@
-"""What the compiled mappings call: spelling values, choosing elements and making keys."""
+"""What the compiled mappings call: spelling values and making keys."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
@@ -12,6 +14,7 @@ from tasks.exports.findings import Problem
 from tasks.exports.mapping import Column, Table
 
 STAND_IN_CATEGORY = "context"
+_BREAKS = re.compile("[\t\r\n]")
 _encode = msgspec.json.Encoder().encode
 
 
@@ -48,28 +51,15 @@ def conforming(value: Any, column: Column, field: str, problems: list[Problem]) 
     return ""
 
 
-def by_role(agents: Sequence[Any]) -> dict[str, list[Any]]:
-    found: dict[str, list[Any]] = {}
-    for agent in agents:
-        for role in agent.ods_hasRoles or ():
-            holders = found.setdefault((role.schema_roleName or "").lower(), [])
-            if not holders or holders[-1] is not agent:
-                holders.append(agent)
-    return found
+def identifier(text: str) -> str:
+    """Spell an identifier so that every product can hold it, and two that differ stay apart."""
+    text = text.strip()
+    return text if text.isprintable() else _BREAKS.sub(lambda found: quote(found[0]), text)
 
 
-def by_title(identifiers: Sequence[Any]) -> dict[str, list[Any]]:
-    found: dict[str, list[Any]] = {}
-    for identifier in identifiers:
-        found.setdefault((identifier.dcterms_title or "").lower(), []).append(identifier)
-    return found
-
-
-def accepted(identifications: Sequence[Any]) -> Any:
-    for identification in identifications:
-        if identification.ods_isVerifiedIdentification is True:
-            return identification
-    return identifications[0]
+def taxon_formula(qualifier: str, taxa: Sequence[Any] | None) -> str:
+    """Return a qualifier such as "cf." as the Data Package's pattern, in which A stands for the taxon."""
+    return f"A {qualifier}" if qualifier and taxa and len(taxa) == 1 else qualifier
 
 
 def role_order(position: Any, ranks: dict[str, dict[int, int]], role: str | None, agent: Any) -> str:
@@ -82,8 +72,8 @@ def single(values: Sequence[str]) -> str:
     return values[0] if len(values) == 1 else ""
 
 
-def stand_in(table: Table, owner: str) -> list[str]:
-    """A row that has only its keys, for a table that a record's other rows cannot do without."""
-    key = key_of(table.name, STAND_IN_CATEGORY, owner)
-    cells = {"key": key, "copy-or-key": key, "const": STAND_IN_CATEGORY}
-    return [cells.get(column.rule, "") for column in table.columns]
+def stand_in(table: Table, owner: str, copied: dict[int, str]) -> list[str]:
+    """A row for a table that a record's other rows cannot do without: its keys, and the `copied` cells."""
+    key = key_of(table.name, STAND_IN_CATEGORY, owner, *filter(None, copied.values()))
+    cells = {"key": key, "copy-or-key": key, "event-category": STAND_IN_CATEGORY}
+    return [copied.get(at) or cells.get(column.rule, "") for at, column in enumerate(table.columns)]

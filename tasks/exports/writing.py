@@ -15,9 +15,10 @@ from pathlib import Path
 
 from tasks.common.safe_xml import trimmed
 from tasks.common.text import digest
-from tasks.exports import descriptors, eml
+from tasks.exports import descriptors, eml, findings, licences
 from tasks.exports.assembly import Assembly
 from tasks.exports.descriptors import PackageStyle
+from tasks.exports.eml_writing import Description, Stated
 from tasks.exports.products import ARCHIVE
 from tasks.exports.where import Condition
 
@@ -35,11 +36,39 @@ class Metadata:
     """Without `given_eml`, one is generated."""
 
     style: PackageStyle
-    publisher: str
-    where: Sequence[Condition] = ()
+    stated: Stated
     given_eml: bytes | None = None
     about: eml.About = field(default_factory=eml.About)
     created: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+
+    @property
+    def where(self) -> Sequence[Condition]:
+        """The conditions that chose the records."""
+        return self.stated.where
+
+    def remarks(self, assembly: Assembly) -> Iterator[str]:
+        """What a publisher should know of the EML, though it fails no check."""
+        if self.given_eml:
+            licence = self.about.gbif_licence
+            if not self.about.has_metadata_provider:
+                yield "The EML names no metadataProvider, which GBIF asks for."
+        else:
+            description = self._description(assembly)
+            licence = description.licence
+            if not licence:
+                yield (
+                    "The EML has no licence, so GBIF will refuse it. Not every record is under "
+                    f"{licences.CHOICES}: correct the records, or set exports.licence."
+                )
+            if not (description.organisations or self.stated.contact_name):
+                yield "The EML names no creator or contact, which GBIF requires. Set exports.publisher."
+        for text in assembly.coverage.listed("license") if licence else ():
+            if licence and ((own := licences.recognised(text)) is None or own > licence):
+                yield f"The EML gives the licence {licence.identifier}, but some records state {text:.100}."
+                return
+
+    def _description(self, assembly: Assembly) -> Description:
+        return Description(self.stated, assembly.coverage, assembly.review.records)
 
     def fingerprint(self, assembly: Assembly) -> str:
         """The digest of all that is written, as it would be on one fixed date."""
@@ -49,7 +78,7 @@ class Metadata:
     def files(self, assembly: Assembly) -> dict[str, bytes]:
         package_id = uuid.uuid5(uuid.NAMESPACE_OID, assembly.digest).urn
         given = trimmed(self.given_eml or b"")
-        document = given or eml.generated(self.where, self.publisher, package_id, self.created)
+        document = given or self._description(assembly).document(package_id, self.created)
         if assembly.product is ARCHIVE:
             return {"meta.xml": descriptors.meta_xml(assembly.tables), descriptors.EML_FILE: document}
         about = self.about if given else eml.read(document)
@@ -75,6 +104,8 @@ def _pieces(assembly: Assembly, metadata: Metadata, show: Callable[[int], None])
         most = assembly.size(table) * (_GROWTH_BY_SUFFIXES if table.suffixes_shared_ids else 1)
         member = table.name + assembly.product.table_extension, most * 1.1 > zipfile.ZIP64_LIMIT
         yield from ((member, data) for data in assembly.content(table))
+    for element, fault in metadata.about.faults if assembly.product.is_darwin_core else ():
+        assembly.review.add_problem(descriptors.EML_FILE, findings.INVALID_EML.code, element, fault)
     assembly.review.conclude()
     if assembly.product.is_darwin_core:
         yield from (((name, False), data) for name, data in metadata.files(assembly).items())

@@ -36,6 +36,10 @@ def exported(collection):
     return export
 
 
+def measurements(package):
+    return [row for row in package["material-assertion"] if row["assertionType"] != "basisOfRecord"]
+
+
 def test_02_every_identification_keeps_its_taxon(exported, shared):
     package = exported("dwc-dp", *real(shared, "specimens"))
     named = {row["identification_fk"] for row in package["identification-taxon"] if row["scientificName"]}
@@ -148,8 +152,8 @@ def test_10_rows_with_one_source_id_are_resolved_in_any_order_and_reported(expor
     assert [row["preferredAgentName"] for row in package["agent"] if row["agent_pk"] == "urn:team"] == [
         "Team"
     ]
-    assert column(package["material-assertion"], "assertionValue") == ["Team", "team"]
-    assert all(row["assertionID"].startswith("1#") for row in package["material-assertion"])
+    assert column(measurements(package), "assertionValue") == ["Team", "team"]
+    assert all(row["assertionID"].startswith("1#") for row in measurements(package))
     assert len(package["agent-identifier"]) == 2
     conflicts = [(row["record"], row["field"], row["code"]) for row in collection.listed("dwc-dp", "fixes")]
     assert conflicts == [
@@ -165,7 +169,7 @@ def test_11_no_key_dangles(exported):
         "dwc-dp", specimen(1, "here", "gone", ods_hasAssertions=[height]), media=[image("here")]
     )
     assert column(package["material-media"], "media_fk") == [doi("here")]
-    [row] = package["material-assertion"]
+    [row] = measurements(package)
     assert (row["assertionBy"], row["assertionByID"], row["assertionProtocols"]) == ("a | b", "", "urn:ruler")
 
 

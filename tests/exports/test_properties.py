@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 from tasks.common.errors import UsageError
 from tasks.common.storage import locate
 from tasks.exports import files, parts, pile
-from tasks.exports.mapper import Mapper, Recipe, compiled
+from tasks.exports.mapper import Mapper, Recipe
 from tasks.exports.mapping import load_mapping
 from tasks.exports.products import PRODUCTS, csv_cells, csv_line, tsv_cells, tsv_line
+from tasks.exports.programs import compiled
 from tasks.exports.values import plain
 from tasks.exports.where import Condition, Filter
 from tests.support.specimens import Collection, doi, image, json_lines, specimen

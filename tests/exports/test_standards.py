@@ -17,6 +17,10 @@ from tasks.exports.products import ARCHIVE, PACKAGE
 from tests.support.specimens import cells, doi, event, image, members, ods, real, relationship, specimen
 
 ROLES = ("collector", "identifier", "creator", "publisher", "measurer", "rights-owner")
+# Where we go beyond the specification. test_values.py and test_agreement.py cover these.
+OUR_COLUMNS = {"typifiedName", "taxonFormula", "Occurrence.discipline"}
+OUR_VALUES = {"Occurrence.typeStatus", "material.typeStatus", "event.eventCategory"}
+OUR_VALUES |= {"occurrence.organismQuantity", "occurrence.organismQuantityType"}
 TITLES = ("dwc:catalogNumber", "dwc:recordNumber", "dwc:occurrenceID", "other")
 
 
@@ -84,6 +88,8 @@ def picked(elements, pick):
         return [e for e in elements if wanted in [role["schema:roleName"] for role in e["ods:hasRoles"]]]
     if kind == "title":
         return [element for element in elements if element["dcterms:title"] == wanted]
+    if kind == "collecting":
+        return elements[:1]  # none of the full record's events has a known type
     if kind == "accepted":
         return [*(element for element in elements if element["ods:isVerifiedIdentification"]), *elements][:1]
     return {"0": elements[:1], "only": elements if len(elements) == 1 else []}.get(kind, elements)
@@ -111,15 +117,20 @@ def test_every_column_holds_what_the_specification_says(full, collection, shared
     for table, (rows, *lines) in mapping.items():
         name = table + product.table_extension
         header, *written = cells(name, files[name])
+        kept = [at for at, one in enumerate(header) if not {one, f"{table}.{one}"} & OUR_COLUMNS]
+        terms = [product.tables[table].columns[at].term for at in kept]
+        header, *written = ([row[at] for at in kept] for row in (header, *written))
+        written = [row for row in written if not {one.term for one in product.tables[table].terms} & set(row)]
         if product is PACKAGE:
             assert header == [line["field"] for line in lines]
         else:
-            assert [one.term for one in product.tables[table].columns][1:] == [
-                one["term"] for one in lines[1:]
-            ]
+            assert terms[1:] == [one["term"] for one in lines[1:]]
         # Keys have tests of their own.
         copied = [
-            at for at, line in enumerate(lines) if not re.search("key|id-of|position|-id", line["rule"])
+            at
+            for at, line in enumerate(lines)
+            if not re.search("key|id-of|position|-id", line["rule"])
+            and f"{table}.{header[at]}" not in OUR_VALUES
         ]
         expected = set()
         for chain in (chain for path in rows["source"].split(" + ") for chain in chains(path, full)):
@@ -131,15 +142,15 @@ def test_every_column_holds_what_the_specification_says(full, collection, shared
             if not is_skipped and chain[-1].get("dwc:relationshipOfResource") != "hasDigitalMedia":
                 expected.add(tuple(specified_cell(lines[at], roots) for at in copied))
         assert {tuple(row[at] for at in copied) for row in written} == expected, table
-    assert set(collection.report(product.name)["problems"]) <= {
-        "UNKNOWN_BASIS_OF_RECORD",
-        "PARTS_NOT_EXPORTED",
-    }
+    assert not {"UNEXPECTED_TYPE", "VALUE_LEFT_EMPTY", "ROW_LEFT_OUT"} & set(
+        collection.report(product.name)["problems"]
+    )
 
 
 def test_the_checks_read_what_the_archive_writes():
     written = {column.name: column.source for column in ARCHIVE.core.columns}
     checked = {column.name: column.source for column in load_mapping("checks")["specimen"].columns}
+    assert checked.pop("statedOccurrenceID") == written["occurrenceID"]
     assert checked.items() <= written.items()
 
 
@@ -166,7 +177,7 @@ def test_an_archive_passes_the_schemas_and_is_read_by_the_dwca_reader(published,
         etree.XMLSchema(file=str(schemas / schema)).assertValid(etree.fromstring(files[name]))
     with DwCAReader(str(collection.file("dwca"))) as archive:
         assert len(archive.rows) == published
-        assert archive.metadata.find("dataset/title").text.startswith("Specimen export")
+        assert archive.metadata.find("dataset/title").text.startswith(("Specimen export", "v"))
         assert not any(archive.orphaned_extension_rows().values())
         rows = collection.report("dwca")["rows"]
         assert sum(1 + len(row.extensions) for row in archive.rows) == sum(rows.values())
@@ -250,8 +261,14 @@ def test_no_key_leads_to_a_table_that_was_not_written(collection):
     collection.put([specimen(1)]).export("dwc-dp")
     resources = json.loads(members(collection.file("dwc-dp").read_bytes())["datapackage.json"])["resources"]
     targets = [key["reference"] for one in resources for key in one["schema"].get("foreignKeys", [])]
-    assert [one["name"] for one in resources] == ["material", "material-identifier"]
-    assert {target["resource"] for target in targets} == {"material"}
+    assert [one["name"] for one in resources] == [
+        "material",
+        "event",
+        "occurrence",
+        "material-identifier",
+        "material-assertion",
+    ]
+    assert {target["resource"] for target in targets} == {"material", "event"}
 
 
 def test_no_extension_row_outlives_its_core_row(collection):

@@ -16,9 +16,10 @@ def reference():
                 "| Column | Source | Rule |",
                 "|---|---|---|",
             ]
-            for column in (table.rows, *table.skips, *table.columns):
+            for column in (table.rows, *table.skips, *table.terms, *table.columns):
                 rule = f"{column.rule}:{column.argument}".rstrip(":").replace("|", "\\|")
-                lines.append(f"| {column.name} | {column.source and f'`{column.source}`'} | {rule} |")
+                source = column.source and f"`{column.source}`".replace("|", "\\|")
+                lines.append(f"| {column.name} | {source} | {rule} |")
             lines.append("")
     return "\n".join(lines)
 

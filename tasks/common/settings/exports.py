@@ -48,9 +48,15 @@ class ExportSettings(Section):
     scratch: str | None = None
     memory_mb: int = Field(default=256, ge=128)
     hold_above: float = Field(default=0.1, ge=0, le=1)
-    publisher: str = Field(default="Not stated", pattern=r"\S")
+    publisher: str | None = Field(default=None, pattern=r"\S")
+    contact_name: str | None = Field(default=None, pattern=r"\S")
+    contact_email: str | None = Field(default=None, pattern=r"^[^@\s]+@[^@\s]+$")
+    title: str = ""
+    abstract: str = ""
+    licence: str = ""
     profile: str = Field(
-        default="http://rs.tdwg.org/dwc-dp/1.0/dwc-dp-profile.json", pattern=r"^https?://\S+$"
+        default="https://dwc-prerelease.rs.tdwg.org/dwc-dp/1.0_DEV/dwc-dp-profile.json",
+        pattern=r"^https?://\S+$",
     )
     schema_folder: str | None = None
     datasets: dict[_DatasetName, DatasetSettings] = {}

@@ -1,0 +1,120 @@
+"""Chooses among a record's events, identifications, agents and identifiers, for the compiled mappings."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from tasks.exports.dates import recency
+
+_COLLECTING, _UNTYPED, _IN_THE_FIELD, _IN_THE_COLLECTION = range(4)
+_GATHERING = re.compile(r"(?<!re)(?<!re-)collect|gather", re.IGNORECASE)
+_CURATION = re.compile(
+    r"accession|acqui|catalogu|curat|determin|digiti|donat|exhibit|extract|identif|imaging|loan|management"
+    r"|mounting|prepar|purchas|sequenc|subsampl|transfer",
+    re.IGNORECASE,
+)
+_NO_TYPE = re.compile(r"(no|none|false|0|-+|n/?a|unknown|(not?|non)[ _-]*(a[ _-]*)?type)", re.IGNORECASE)
+_OF = re.compile(r"\s+of\s+", re.IGNORECASE)
+
+
+@lru_cache(maxsize=256)
+def _kind(event_type: str | None) -> int:
+    if not event_type or event_type.isspace():
+        return _UNTYPED
+    if _CURATION.search(event_type):
+        return _IN_THE_COLLECTION
+    return _COLLECTING if _GATHERING.search(event_type) else _IN_THE_FIELD
+
+
+def collecting(events: Sequence[Any]) -> Any:
+    """Return the collecting event, or else the first with no type, or else the first in the field.
+
+    A loan, an accession or the like is never chosen: its date and place are not the specimen's.
+    """
+    chosen = events[0] if len(events) == 1 else min(events, key=lambda event: _kind(event.dwc_eventType))
+    return None if _kind(chosen.dwc_eventType) == _IN_THE_COLLECTION else chosen
+
+
+def others(events: Sequence[Any]) -> list[Any]:
+    """Return the events besides the collecting event."""
+    chosen = collecting(events)
+    return [event for event in events if event is not chosen]
+
+
+def event_category(event: Any, collecting_event: Any) -> str:
+    """Return the Data Package's category of an event."""
+    kind = _kind(event.dwc_eventType)
+    if event is collecting_event or kind == _COLLECTING:
+        return "material collection"
+    return "occurrence" if kind == _IN_THE_FIELD else "context"
+
+
+def accepted(identifications: Sequence[Any]) -> Any:
+    """Return the first verified identification, or else the newest that is not rejected, or the newest."""
+    for identification in identifications:
+        if identification.ods_isVerifiedIdentification is True:
+            return identification
+    return max(
+        identifications,
+        key=lambda one: (one.ods_isVerifiedIdentification is not False, recency(one.dwc_dateIdentified)),
+    )
+
+
+def typifications(identifications: Sequence[Any]) -> list[tuple[str, str]]:
+    """Return each type status of a specimen with the name that it typifies, which may be unknown.
+
+    The name as it was written comes first, since a name service may have replaced it by a synonym or a genus.
+    """
+    found = []
+    for one in identifications:
+        if not one.dwc_typeStatus:
+            continue
+        taxa = one.ods_hasTaxonIdentifications
+        name = (one.dwc_verbatimIdentification or "").strip() or (taxa and taxa[0].dwc_scientificName) or ""
+        for status in filter(None, map(str.strip, one.dwc_typeStatus.split("|"))):
+            if _NO_TYPE.fullmatch(status):
+                pair = status, ""
+            else:
+                pair = status, _OF.split(status, 1)[1] if _OF.search(status) else name.strip()
+            if pair not in found:
+                found.append(pair)
+    return found
+
+
+def type_status(types: Sequence[tuple[str, str]], current_name: str) -> str:
+    """Return the statuses, each with its name unless that is the name which the specimen bears now."""
+    real = [pair for pair in types if not _NO_TYPE.fullmatch(pair[0])] if len(types) > 1 else types
+    is_alone = len(real) == 1
+    return " | ".join(
+        [
+            f"{status} of {name}"
+            if name and not status.endswith(name) and not (is_alone and name == current_name)
+            else status
+            for status, name in real or types
+        ]
+    )
+
+
+def typified_name(types: Sequence[tuple[str, str]]) -> str:
+    """Return the names that a specimen typifies."""
+    return " | ".join({name: None for _, name in types if name})
+
+
+def by_role(agents: Sequence[Any]) -> dict[str, list[Any]]:
+    """Group agents by their roles' names, in lower case."""
+    found: dict[str, list[Any]] = {}
+    for agent in agents:
+        for role in agent.ods_hasRoles or ():
+            holders = found.setdefault((role.schema_roleName or "").strip().lower(), [])
+            if not holders or holders[-1] is not agent:
+                holders.append(agent)
+    return found
+
+
+def by_title(identifiers: Sequence[Any]) -> dict[str, list[Any]]:
+    """Group identifiers by their titles, in lower case."""
+    found: dict[str, list[Any]] = {}
+    for identifier in identifiers:
+        found.setdefault((identifier.dcterms_title or "").strip().lower(), []).append(identifier)
+    return found

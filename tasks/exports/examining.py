@@ -1,0 +1,81 @@
+"""Runs the checks on each record, and gathers the dataset's coverage on the way."""
+
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from tasks.exports import checks, findings
+from tasks.exports.checks import Event, Facts
+from tasks.exports.compiler import Row
+from tasks.exports.coverage import Coverage
+from tasks.exports.findings import Problem
+
+_EARLIEST_ZONE = timedelta(hours=14)
+
+
+class Examined(NamedTuple):
+    """`names` are the catalogue number and the occurrenceID. `links` are the ids of its media."""
+
+    names: tuple[str, str]
+    links: set[str]
+    problems: list[Problem]
+    other_events: int = 0
+
+
+class Examiner:
+    """Takes the rows that mappings/checks.csv makes of a record."""
+
+    def __init__(self, now: datetime) -> None:
+        self._today = (now + _EARLIEST_ZONE).date()
+        self._seen, self._described = Coverage(), set[tuple[str, ...]]()
+
+    def coverage(self) -> Coverage:
+        """Return the coverage of the specimens so far."""
+        self._seen.add_names(list(self._described))
+        coverage = Coverage()
+        coverage.add(self._seen)
+        return coverage
+
+    def specimen(self, rows: list[Row]) -> Examined:
+        """Check a specimen, and add it to the coverage."""
+        found: dict[str, list[Any]] = defaultdict(list)
+        for table, _, cells in rows:
+            found[table].append(cells)
+        facts, links = Facts._make(found["specimen"][0]), {media.strip() for (media,) in found["link"]}
+        problems = list(checks.specimen_problems(facts))
+        self._described.add(found["described"][0])
+        for at, cells in enumerate(found["event"]):
+            self._event(Event._make(cells), facts, problems, is_collecting=not at)
+        for (text,) in found.get("identification", ()):
+            checks.checked_date("dateIdentified", text, self._today, problems)
+        for (text,) in found.get("age", ()):
+            problems += checks.uncertainty_problems("chronometricAgeUncertaintyInYears", text)
+        if "part" in found:
+            problems.append(
+                (findings.PARTS_NOT_EXPORTED.code, "ods:hasSpecimenParts", f"has {len(found['part'])}")
+            )
+        if "" in links:
+            links.remove("")
+            problems.append((findings.MISSING_MEDIA.code, "ods:relatedResourceURI", "is empty"))
+        names = facts.catalogue_number or facts.physical_id, facts.occurrence_id
+        return Examined(names, links, problems, len(found["event"]) - 1)
+
+    def _event(self, event: Event, facts: Facts, problems: list[Problem], is_collecting: bool) -> None:
+        span = checks.checked_date("eventDate", event.date, self._today, problems)
+        problems += checks.event_problems(event, facts, span, self._today)
+        if event.georeferenced:
+            checks.checked_date("georeferencedDate", event.georeferenced, self._today, problems)
+        if not is_collecting:
+            return
+        if span is None and not event.date and len(event.year) == len("2000"):
+            span = checks.checked_date("year", event.year, self._today, [])
+        if span:
+            self._seen.days += span
+        if event.latitude and not any(checks.coordinate_faults(event.latitude, event.longitude)):
+            self._seen.latitudes.append(float(event.latitude))
+            self._seen.longitudes.append(float(event.longitude))
+
+    def media(self, rows: list[Row]) -> list[Problem]:
+        """Check a media record."""
+        [(_, _, (address,))] = rows
+        return list(checks.address_problems(address))

@@ -1,0 +1,117 @@
+"""Compares a place with what its record says was done to hide it, such as "generalised to 10 km"."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+_METRES_A_DEGREE = 111_320
+_DEGREES_A_UNIT = {
+    r"km|kilomet\w+": 1000 / _METRES_A_DEGREE,
+    r"mi|miles?": 1609 / _METRES_A_DEGREE,
+    r"(?:arc[ -]?)?min(?:ute)?s?": 1 / 60,
+    r"m|met(?:er|re)s?": 1 / _METRES_A_DEGREE,
+    r"°|(?:decimal )?deg(?:ree)?s?": 1.0,
+}
+_AMOUNT = r"(?<![\d.,])(\d{1,3}(?:,000){1,3}|\d{0,9}[.,]?\d{1,9})"
+_UNITS = "|".join(f"({unit})" for unit in _DEGREES_A_UNIT)
+_SIZE = re.compile(rf"{_AMOUNT}[ -]?(?:{_UNITS})(?![a-z])")
+_DECIMALS = re.compile(r"\b(\d) ?(?:decimals?\b(?! deg)|d\.?p\b)")
+_IN_WORDS = {
+    r"\b(?:a )?tenth(?: of a)? deg": "0.1 deg",
+    r"\b(?:a )?half(?: a|[ -]of a)?[ -]deg": "0.5 deg",
+    r"\b(?:a )?quarter(?: of a)?[ -]deg": "0.25 deg",
+    r"\b(?:nearest|whole) (?=deg|km|kilom|min)": "nearest 1 ",
+    r"\bone\b": "1",
+    r"\btwo\b": "2",
+    r"\bthree\b": "3",
+    r"\bfive\b": "5",
+    r"\bten\b": "10",
+}
+_CLAUSES = re.compile(r"[;|\n]|\.\s")
+_OF_COORDINATES = re.compile(
+    r"coordinat|georef|latitud|longitud|\bgps\b|\b(?:exact|precise) (?:locat|locali|position)"
+)
+_OF_SOMETHING_ELSE = re.compile(r"elevation|altitude|depth|height|length|\btime")
+_OF_HIDING = re.compile(r"generali[sz]|round|obscur|blur|fuzz|grid")
+_OF_A_CELL = re.compile(r"cent(?:er|re|roid)|grid|cell|square|random|obscur")
+_FRACTION = re.compile(r"(?<![\d.])\d{1,3}[.,](\d+)")
+_SECONDS = re.compile(
+    r"\d{1,3}[°d: ] ?\d\d?['\u2032m: ] ?(?!0+\b)\d\d?(?:\.\d+)? ?(?:[\"\u2033]|''|[NSEW]\b)"
+)
+_WITHHELD_DEGREES = 0.01  # a point that is said to be withheld may still be given to the kilometre
+_LONGEST_STATEMENT = 2000
+
+
+class Place(NamedTuple):
+    """`point` has the decimal coordinates, and `uncertainty` is in metres."""
+
+    point: Sequence[str]
+    uncertainty: float
+    verbatim: str
+
+
+class _Grain(NamedTuple):
+    """How coarse a place is said to be. `is_cell` if the point may be any in a cell of that size."""
+
+    degrees: float
+    is_cell: bool
+    words: str
+
+    @property
+    def decimals(self) -> int:
+        """As many as it takes to round to this grain."""
+        return max(math.ceil(-math.log10(self.degrees) - 1e-9), 0)
+
+
+def faults(place: Place, generalisations: str, withheld: str) -> Iterator[tuple[str, str]]:
+    """Yield each field that is finer than the record says. The message does not repeat the place."""
+    grain = _stated_grain(generalisations[:_LONGEST_STATEMENT], withheld[:_LONGEST_STATEMENT])
+    if grain is None:
+        return
+    is_anywhere_in_cell = grain.is_cell and place.uncertainty >= grain.degrees * _METRES_A_DEGREE / 2
+    if not is_anywhere_in_cell and any(_is_finer(text, grain) for text in place.point):
+        yield "decimalLatitude", f'the point is finer than "{grain.words:.100}"'
+    fractions = (len(digits.rstrip("0")) for digits in _FRACTION.findall(place.verbatim))
+    has_seconds = grain.degrees > 1 / 600 and _SECONDS.search(place.verbatim)
+    if has_seconds or (not is_anywhere_in_cell and max(fractions, default=0) > grain.decimals + 1):
+        yield "verbatimCoordinates", f'the verbatim place or footprint is finer than "{grain.words:.100}"'
+
+
+def _is_finer(coordinate: str, grain: _Grain) -> bool:
+    decimals = len(coordinate.partition(".")[2])
+    if decimals <= grain.decimals:
+        return False
+    # The corner or the centre of a cell, as nearly as its decimals can say.
+    half = grain.degrees / 2
+    return abs(math.remainder(float(coordinate), half)) > min(0.51 * 10**-decimals, half / 100) + 1e-9
+
+
+@lru_cache(maxsize=256)
+def _stated_grain(generalisations: str, withheld: str) -> _Grain | None:
+    """The finest size that either statement gives, or else that of coordinates which are withheld."""
+    grains, unsized = [], None
+    for statement in (generalisations, withheld):
+        for words in map(str.strip, _CLAUSES.split(statement)):
+            text = words.lower()
+            is_of_place = bool(_OF_COORDINATES.search(text))
+            if not is_of_place and _OF_SOMETHING_ELSE.search(text):
+                continue
+            if statement is generalisations or is_of_place or _OF_HIDING.search(text):
+                grains += [
+                    _Grain(size, bool(_OF_A_CELL.search(text)), words) for size in _sizes(text) if size
+                ]
+            if is_of_place and (statement is withheld or _OF_HIDING.search(text)):
+                unsized = _Grain(_WITHHELD_DEGREES, bool(_OF_A_CELL.search(text)), words)
+    return min(grains, default=unsized)
+
+
+def _sizes(text: str) -> Iterator[float]:
+    """The sizes in a statement, in degrees."""
+    for words, figure in _IN_WORDS.items():
+        text = re.sub(words, figure, text)
+    yield from (10.0 ** -int(count) for count in _DECIMALS.findall(text))
+    for number, *units in _SIZE.findall(text):
+        amount = float(number.replace(",000", "000").replace(",", "."))
+        yield from (amount * size for unit, size in zip(units, _DEGREES_A_UNIT.values(), strict=True) if unit)

@@ -1,0 +1,82 @@
+"""The compiled mappings of one kind of record, and what an export learns while it runs them."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from tasks.exports import versions, withdrawn
+from tasks.exports.compiler import Compiler, MapRecord
+from tasks.exports.mapping import MEDIA, load_mapping
+from tasks.exports.omissions import UnreadKeys, UnwrittenValues
+from tasks.exports.products import Product
+from tasks.exports.records import Decoder, Shape, parse
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Decodes a record, and gives its rows for each product. `facts` gives the rows that are checked."""
+
+    shape: Shape
+    decoder: Decoder
+    products: list[tuple[Product, MapRecord]]
+    facts: MapRecord | None
+
+
+def heading(root: str) -> Shape:
+    """The keys that say which record this is, and whether it may be exported."""
+    shape = Shape(root, is_root=True)
+    for key in ("@id", "@type", versions.VERSION, withdrawn.STATUS):
+        shape.child(key)
+    if root == MEDIA:
+        shape.child(withdrawn.AVAILABLE)
+    return shape
+
+
+@lru_cache(maxsize=16)
+def compiled(products: tuple[Product, ...], root: str) -> Program:
+    """Return the program for specimens or for media."""
+    shape = heading(root)
+    compilers = [(product, Compiler(product.tables, root, shape, product.line)) for product in products]
+    is_checked = any(product.is_darwin_core for product in products)
+    facts = Compiler(load_mapping("checks"), root, shape, tuple) if is_checked else None
+    functions = [(product, compiler.finish()) for product, compiler in compilers]
+    return Program(shape, Decoder(shape), functions, facts.finish() if facts else None)
+
+
+@lru_cache(maxsize=4)
+def _alone(product: Product, root: str) -> Compiler:
+    """A mapping with a shape of its own, which shows what it reads."""
+    return Compiler(product.tables, root, Shape(root), product.line)
+
+
+class Watch:
+    """The terms that the Darwin Core products have left out, of the records that this process has mapped."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.values = program, dict[str, UnwrittenValues]()
+        for product, _ in program.products:
+            if product.is_darwin_core:
+                alone = _alone(product, program.shape.key)
+                self.values[product.name] = UnwrittenValues(program.shape, alone.shape, alone.whole)
+        self._keys = UnreadKeys(program.shape) if self.values else None
+
+    def usual(self, data: Any) -> Any:
+        """Return the record if there is nothing to learn from its keys, or else None."""
+        return self._keys.decoded(data) if self._keys else None
+
+    def learn(self, data: Any) -> None:
+        """Take note of the keys of a record that is exported and is not usual."""
+        if self._keys:
+            self._keys.learn(parse(data))
+
+    def terms(self) -> set[tuple[str, str]]:
+        """Return each product's name with each term."""
+        unread = self._keys.terms if self._keys else frozenset()
+        return {(name, term) for name, values in self.values.items() for term in values.terms | unread}
+
+
+@lru_cache(maxsize=16)
+def watch_of(program: Program, reading: Hashable) -> Watch:
+    """Return the watch of one reading of a source, which all its pieces in this process share."""
+    return Watch(program)
