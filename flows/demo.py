@@ -30,6 +30,7 @@ from tasks.common.storage import LocalLocation, Location, is_s3, locate
 from tasks.common.summary import Summary
 from tasks.common.text import digest
 from tasks.exports import sample as herbarium
+from tasks.exports.private import FIXES
 from tasks.items.ledger import FILE_NAME
 from tasks.newspapers import layout, sample
 
@@ -90,8 +91,9 @@ def run_demo(directory: str) -> Summary:
         "  review/              what needs a librarian, by cause, with a thumbnail page for each issue",
         "  reconciliation.csv   what became of every file",
         "  herbarium/           specimen records, with three mistakes",
-        "  exports/             the files for GBIF, each with a list of what to fix",
+        "  exports/             the files for GBIF",
         *where_the_library_is,
+        *(note for note in published.notes if f"dwca.zip.{FIXES}" in note),
         f"Change a page, then: {command} newspapers run",
         f"Each issue's history: {command} items list",
         how_to_look,

@@ -36,7 +36,10 @@ _flags = together(
     location("--eml", help="The dataset's own eml.xml."),
     location("--out", help="The file, or a folder for several products.", required=True),
     click.option("--strict", is_flag=True, help="Publish nothing if a check fails."),
-    click.option("--scheduled", is_flag=True, help="Hold back a release that loses too many specimens."),
+    click.option(
+        "--scheduled", is_flag=True, help="Nobody is watching: refuse any folder but the known one."
+    ),
+    click.option("--force", is_flag=True, help="Replace the last release even if that is held back."),
     location("--scratch", help="For work in progress; the workers must reach it too."),
     options.cluster,
     options.verbose,
@@ -74,10 +77,30 @@ def _without_credentials(address: str | None) -> str | None:
 
 @export.command()
 @click.argument("file", metavar="LOCATION")
+@click.option("--shown", metavar="DIGEST", help="As the hold printed it. Any other hold is then refused.")
+@click.option("--take-back", is_flag=True, help="Withdraw an allowance that no run has used.")
 @together(options.reason, options.by, options.json_option)
-def allow(as_json: bool, **flags: Any) -> int:
-    """Let the next scheduled run publish an export that was held back."""
-    return perform("exports:allow_export", as_json, **flags)
+def allow(as_json: bool, shown: str | None, **flags: Any) -> int:
+    """Let the next run publish an export that was held back."""
+    return perform("exports:allow_export", as_json, shown=None if shown is None else [shown], **flags)
+
+
+@export.command()
+@click.argument("file", metavar="LOCATION")
+@options.json_option
+def releases(as_json: bool, **flags: Any) -> int:
+    """List an export's published release, and the earlier ones that are kept."""
+    return perform("exports.rolling_back:list_releases", as_json, **flags)
+
+
+@export.command()
+@click.argument("file", metavar="LOCATION")
+@click.option("--to", type=click.IntRange(1), metavar="NUMBER", help="[default: the release before]")
+@click.option("--force", is_flag=True, help="Even if it has records that were withdrawn since.")
+@together(options.reason, options.by, options.json_option)
+def rollback(as_json: bool, **flags: Any) -> int:
+    """Publish an earlier release again: of a file, or of a folder's products."""
+    return perform("exports.rolling_back:roll_back_export", as_json, **flags)
 
 
 @export.command()

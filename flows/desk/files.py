@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 
 from flows.desk.desk import Desk, TheDesk
 from flows.desk.libraries import flag_of
-from flows.desk.releases import REPORTS, outlet_of
+from flows.desk.releases import export_of
 from flows.desk.rendering import url
 from flows.newspapers.cases import Case, open_case
 from tasks.common.pdf import PdfReader
@@ -62,8 +62,8 @@ def _page(desk: Desk, item: Item, mark: str) -> Entry | None:
 
 def _belonging(desk: Desk, item: Item, mark: str) -> Iterator[Location]:
     yield from (file for _, _, file in stored_files(desk, item))
-    if outlet := outlet_of(desk, item):
-        yield from map(outlet.beside, REPORTS)
+    if export := export_of(desk, item):
+        yield from export.reports.values()
     if flag := flag_of(desk, item):
         yield flag.text
     if page := _page(desk, item, mark):

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from flows.exports import publishing
 from flows.runtime.recording import UNRECORDED
 from tasks.builder import events
 from tasks.builder import findings as builder_findings
 from tasks.builder.catalogue import ITEM_TYPE
 from tasks.common.summary import Row, Summary
-from tasks.exports.releases import EXPORT, EXPORTED
+from tasks.exports.releases import BLOCKED, CHECKED, EXPORT, EXPORTED, HELD_BACK
 from tasks.items import findings as item_findings
 from tasks.items.ledger.attention import Cause
 from tasks.items.model import Item
@@ -27,9 +26,9 @@ _EVENTS = {
     events.LOADED: (BUILDER, "package", "refused"),
     events.SSN_CHECK: (BUILDER, "item", "a possible Social Security number"),
     events.BULK_LOADED: (BUILDER, "item", "work is owed"),
-    publishing.CHECKED: (EXPORTS, "export", "records to fix"),
-    publishing.HELD_BACK: (EXPORTS, "export", "held back, since many specimens would go"),
-    publishing.BLOCKED: (EXPORTS, "export", "not published, since checks failed"),
+    CHECKED: (EXPORTS, "export", "records to fix"),
+    HELD_BACK: (EXPORTS, "export", "held back, since it is worse than the last release"),
+    BLOCKED: (EXPORTS, "export", "not published, since checks failed"),
     EXPORTED: (EXPORTS, "export", "the last run failed"),
 }
 _CODES = {

@@ -1,7 +1,7 @@
 """From a source to finished files on local disk. What becomes of them is the caller's business."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -92,6 +92,8 @@ class Building:
     _total: Harvest = field(default_factory=Harvest)
     left_out: dict[str, int] = field(default_factory=dict)
     """How many records were withdrawn or superseded, by reason. It is known once the source is read."""
+    withdrawn: Sequence[int] = ()
+    """The `doi_number` of each record that is not for the public."""
 
     @contextmanager
     def files(self) -> Iterator[list[Built]]:
@@ -116,7 +118,7 @@ class Building:
                 self._total, versions = Harvest(), Versions(database)
                 self.source.read(recipe, self.scratch.parts, partial(self._take, assemblies, versions))
                 if run.summary.status != "done" or not (highest := versions.to_read_again()):
-                    self.left_out = versions.left_out()
+                    self.left_out, self.withdrawn = versions.left_out(), versions.withdrawn()
                     yield list(assemblies.values())
                     return
             recipe = replace(recipe, highest=highest)

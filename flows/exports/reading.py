@@ -41,6 +41,10 @@ class FromFiles:
             for whole in self.wholes:
                 files.must_be_unchanged(whole)
             self._report_unreadable(pieces)
+        if self.run.summary.status == "done":
+            for whole in self.wholes:
+                its_own = (piece for piece in pieces if piece.is_media == whole.is_media)
+                files.must_be_complete(whole, (self._readings[piece] for piece in its_own))
 
     def _work(self, read: Callable[[Piece], Reading], lot: Sequence[Piece]) -> list[Reading | Fault]:
         if self._is_pointless:

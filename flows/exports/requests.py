@@ -14,7 +14,7 @@ class ExportRequest(Request):
     products: list[str] = Field(min_length=1)
     """Any of doi-list, dwca and dwc-dp. They are made in one pass over the source."""
     out: str
-    """The file, or a folder for several products. Reports go beside each file."""
+    """The file, or a folder for several products. A report of counts goes beside each file."""
     specimens: str | None = None
     """A JSON Lines file of openDS specimens, plain or gzip."""
     media: str | None = None
@@ -30,7 +30,9 @@ class ExportRequest(Request):
     strict: bool = False
     """Publish nothing if a check fails."""
     scheduled: bool = False
-    """Hold back a release that loses or renames too many specimens, until someone allows it."""
+    """Nobody is watching, so a folder that is not the known one is refused."""
+    force: bool = False
+    """Replace the last release even if the comparison with it would hold this one back."""
     scratch: str | None = None
     """Where the workers leave their parts. They and the flow must both reach it."""
 
@@ -45,6 +47,28 @@ class AllowRequest(Request):
     by: Who = Field(default_factory=user_name)
     reason: Why = ""
     shown: Shown = None
+    take_back: bool = False
+    """Withdraw an allowance that no run has used yet."""
+
+
+class ReleasesRequest(Request):
+    """Asks which releases of an export there are."""
+
+    file: str
+    """The location of the export, or the folder of several products."""
+
+
+class RollBackRequest(Request):
+    """Asks for an earlier release to be published again."""
+
+    file: str
+    """The location of the export, or the folder of several products."""
+    to: int | None = Field(default=None, ge=1)
+    """The number of a kept release. Without it, the newest publication is undone."""
+    force: bool = False
+    """Go back even to a release that has records which have since been withdrawn."""
+    by: Who = Field(default_factory=user_name)
+    reason: Why = ""
 
 
 class JobRequest(Request):

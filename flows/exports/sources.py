@@ -58,11 +58,11 @@ def outputs_of(run: Run, request: ExportRequest, products: tuple[Product, ...]) 
     for text in filter(None, (request.specimens, request.media, request.eml)):
         if any(run.locate(text).is_same_file(output) for output in outputs):
             raise UsageError(f"{text} is both read and written.", "Give --out another name.")
-    _use_folder(run, outputs[0].parent, request.scheduled)
+    use_folder(run, outputs[0].parent, request.scheduled)
     return outputs
 
 
-def _use_folder(run: Run, folder: Location, scheduled: bool) -> None:
+def use_folder(run: Run, folder: Location, scheduled: bool) -> None:
     """An export can be made again, so its folder is refused only if a hold or a served file is at stake."""
     ledger = run.task("open the ledger", lambda: run.ledger)
     folders = examined(run, ExportFolder(ledger, folder, scheduled))

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO, cast
@@ -14,6 +14,7 @@ from tasks.common.errors import BlockedError, UsageError
 from tasks.common.storage import Entry, Location
 from tasks.exports.mapper import Harvest, Mapper, Recipe
 from tasks.exports.records import PageError, UnreadableError
+from tasks.exports.replies import Replies
 
 BYTES_A_PIECE = 32 << 20
 LONGEST_LINE = 16 << 20
@@ -65,6 +66,7 @@ class Reading:
     harvest: Harvest = field(default_factory=Harvest)
     lines: int = 0
     unreadable: list[tuple[int, str]] = field(default_factory=list)
+    replies: Replies = field(default_factory=Replies)
 
 
 def examine(location: Location, is_media: bool) -> Piece:
@@ -103,6 +105,18 @@ def must_be_unchanged(whole: Piece) -> None:
         raise BlockedError(f"{whole} changed while it was being read.", "Run again once it is complete.")
 
 
+def must_be_complete(whole: Piece, readings: Iterable[Reading]) -> None:
+    """Refuse a file of a server's replies which say that they are not the whole answer."""
+    replies = Replies()
+    for reading in readings:
+        replies.absorb(reading.replies)
+    if reason := replies.why_partial():
+        raise BlockedError(
+            f"{whole} is only part of a server's answer: {reason}.",
+            "Nothing was published. Fetch every page into the one file, or use --elasticsearch.",
+        )
+
+
 def read_piece(recipe: Recipe, scratch: Location, piece: Piece) -> Reading:
     mapper, reading, number = Mapper(recipe, scratch), Reading(), 0
     add = mapper.add_media if piece.is_media else mapper.add_record
@@ -113,7 +127,7 @@ def read_piece(recipe: Recipe, scratch: Location, piece: Piece) -> Reading:
             if number % piece.shares != piece.share:
                 continue
             try:
-                _add_line(add, line)
+                _add_line(add, line, reading.replies)
             except UnreadableError as error:
                 reading.unreadable.append((number, str(error)))
                 if len(reading.unreadable) == MOST_UNREADABLE:
@@ -121,15 +135,17 @@ def read_piece(recipe: Recipe, scratch: Location, piece: Piece) -> Reading:
     return replace(reading, harvest=mapper.finish(), lines=number if piece.shares == 1 else 0)
 
 
-def _add_line(add: Callable[[bytes], object], line: bytes) -> None:
+def _add_line(add: Callable[[bytes], object], line: bytes, replies: Replies) -> None:
     if len(line) > LONGEST_LINE:
         raise UnreadableError(f"is over {LONGEST_LINE >> 20} MiB")
     if (line := line.removeprefix(_BOM)) and not line.isspace():
         try:
             add(line)
         except PageError as page:
-            for record in page.records:
-                add(json.dumps(record).encode())
+            records = [json.dumps(record).encode() for record in page.records]
+            replies.add(page.reply, records)
+            for record in records:
+                add(record)
 
 
 @contextmanager

@@ -124,14 +124,63 @@ UNREADABLE_EML = FindingKind(
 )
 HELD_BACK = FindingKind(
     "HELD_BACK",
-    "The dataset loses or renames more specimens than exports.hold_above allows, so the last release stays.",
-    "Read the changes file. If they are meant, run `stackroom export allow` with the file's location.",
+    "The new file was not published, and the last release stays.",
+    "If the changes are meant, add `--force` by hand, or run `stackroom export allow` for the next run.",
 )
 NOTHING_MATCHES = FindingKind(
     "NOTHING_MATCHES",
-    "No record matches any more, so the last release stays.",
-    "Check the source and the conditions. If the dataset has ended, delete the file.",
+    "No record matches any more.",
+    "Check the source and the conditions. If the dataset has ended, let it through: the file is removed.",
+    holds=True,
 )
+LOSES_RECORDS = FindingKind(
+    "LOSES_RECORDS",
+    "More records are removed or renamed than exports.hold_above allows.",
+    "Read the list of changes, and check that the source is whole.",
+    holds=True,
+)
+LOSES_ROWS = FindingKind(
+    "LOSES_ROWS",
+    "A table loses more of its rows than exports.hold_above allows.",
+    "Check that the source is whole, and that the media were given.",
+    holds=True,
+)
+LOSES_VALUES = FindingKind(
+    "LOSES_VALUES",
+    "A column loses more of its values than exports.hold_above allows.",
+    "Check that the source still gives that field.",
+    holds=True,
+)
+GBIF_WOULD_REFUSE = FindingKind(
+    "GBIF_WOULD_REFUSE",
+    "More specimens than before have an empty or repeated occurrenceID, or no basisOfRecord.",
+    "Correct those in the fix list.",
+    holds=True,
+)
+LOSES_EML = FindingKind(
+    "LOSES_EML",
+    "The last release has a supplied EML, and this one has a generated one.",
+    "Give the EML again, with `--eml`.",
+    holds=True,
+)
+WAS_ROLLED_BACK = FindingKind(
+    "WAS_ROLLED_BACK",
+    "This very file was published, and rolled back.",
+    "Correct the source.",
+    holds=True,
+)
+HOLDS = {
+    kind.code: kind
+    for kind in (
+        NOTHING_MATCHES,
+        LOSES_RECORDS,
+        LOSES_ROWS,
+        LOSES_VALUES,
+        GBIF_WOULD_REFUSE,
+        LOSES_EML,
+        WAS_ROLLED_BACK,
+    )
+}
 
 CHECKS = {
     kind.code: kind
@@ -159,4 +208,4 @@ CHECKS = {
     )
 }
 IN_THE_FIX_LIST = CHECKS | {kind.code: kind for kind in (EVENTS_NOT_EXPORTED, PARTS_NOT_EXPORTED)}
-CATALOGUE = (*IN_THE_FIX_LIST.values(), UNREADABLE_EML, HELD_BACK, NOTHING_MATCHES)
+CATALOGUE = (*IN_THE_FIX_LIST.values(), UNREADABLE_EML, HELD_BACK, *HOLDS.values())

@@ -1,13 +1,11 @@
 """The folder that exports are published in."""
 
 import shlex
-from pathlib import Path
-from typing import Any
 
 from tasks.common.storage import Location, locate
 from tasks.common.storage.base import RECORDS
 from tasks.common.text import printable
-from tasks.exports.releases import EXPORT, EXPORTED, Outlet, item_id
+from tasks.exports.releases import EXPORT, EXPORTED, item_id, read_release, records_of
 from tasks.items.folders import rows
 from tasks.items.folders.owner import Owner, Root, Use
 from tasks.items.ledger import Ledger, monitor
@@ -62,13 +60,9 @@ class ExportFolder(Owner):
         """Gives each last release its Item, with its checksum. Returns how many there are."""
         updates = []
         for name in (self.folder / f"{RECORDS}/exports").folders():
-            if release := Outlet(file := self.folder / name, Path()).last_release():
-                facts: dict[str, Any] = {
-                    "created": release.created,
-                    "md5": release.md5,
-                    "changes": release.changes,
-                }
-                event = Happening(EXPORTED, report_json(records=release.records, **facts))
+            release = read_release(records_of(file := self.folder / name))
+            if release and release.md5:
+                event = Happening(EXPORTED, report_json(**release.facts))
                 stored = {EXPORT: StoredFolder(str(self.folder), {name: release.md5})}
                 item = self.ledger.get(item_id(file))
                 if not (item and item.files == stored):

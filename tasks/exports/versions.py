@@ -81,6 +81,14 @@ class Versions:
             highest.ranks.extend(rank for _, rank in rows)
         return highest
 
+    def withdrawn(self) -> "array[int]":
+        """The `doi_number` of each record whose highest version is not for the public."""
+        dois = array("Q")
+        result = self._database.execute("SELECT doi FROM sightings GROUP BY doi HAVING max(rank) % 1 > 0")
+        while rows := result.fetchmany(_ROWS_AT_ONCE):
+            dois.extend(doi for (doi,) in rows)
+        return dois
+
     def left_out(self) -> dict[str, int]:
         """How many matching records were not exported, by reason."""
         counts = f"""SELECT fate, count(*) FROM (

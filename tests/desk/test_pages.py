@@ -17,7 +17,7 @@ from tests.support.builder import ONE, Shelf, tiff
 from tests.support.desk import digests, words
 from tests.support.library import BUGLE, DAY, Library, page, pages, pdf, put, sips
 from tests.support.servers import wait_until
-from tests.support.specimens import Collection, specimen
+from tests.support.specimens import Collection, image, specimen
 
 ISSUE = f"newspapers/{DAY}/HBU"
 STEP = """
@@ -201,20 +201,39 @@ def test_a_held_export_is_compared_downloaded_and_allowed(disk, visit):
     collection = Collection(disk)
     collection.put([specimen(0, "gone"), *map(specimen, range(1, 6))]).export("dwca", "--scheduled")
     [released] = [file.location.read_bytes() for file in disk.walk(lambda name: name.endswith(".zip"))]
-    collection.put([specimen(0, "gone")]).export("dwca", "--scheduled")
+    collection.put([specimen(0, "gone")]).export("dwca", "--scheduled", status=1)
     desk = visit()
     assert "1 export: held back" in desk.read("/")
-    assert "held back 1 5 removed 1 problem" in desk.read("/exports")
+    row = "5 removed, 0 renamed. 6 5 removed in a file of 1 record that is not published 1 problem"
+    assert row in desk.read("/exports")
     [item] = [one["id"] for one in desk.get("/items.json").json()]
     shown = desk.page("/item", id=item)
-    assert (words(shown).count("removed"), "has no record" in words(shown)) == (7, True)
+    assert (words(shown).count("removedC-"), "has no record" in words(shown)) == (5, True)
     assert desk.follow(shown.find(".//dd[@class='links']"), ".zip").content == released
     assert desk.follow(shown, "changes.csv").text.count("removed") == 5
-    assert "held back" not in desk.submit("/exports/allow", id=item)
+    desk.submit("/exports/allow", id=item)
+    assert "held back" not in desk.read("/")
     last = desk.get("/item.json", params={"id": item}).json()["history"][-1]
     assert (last["name"], last["agent"], last["report"]["why"]) == ("allowed", "Ana", "So it is")
     collection.export("dwca", "--scheduled")
     assert len(desk.page("/item", id=item).xpath("//*[@aria-label='Releases']//tbody/tr")) == 2
+
+
+def test_the_products_of_a_held_export_are_allowed_and_taken_back_together(disk, visit):
+    collection = Collection(disk).put([specimen(1, "a")], [image("a")])
+    collection.export()
+    collection.put([specimen(1, "a")]).export(status=1)
+    desk = visit()
+    item, *others = [one["id"] for one in desk.get("/items.json").json()]
+    desk.submit("/items/change", id=others[0], verb="restart")
+    desk.submit("/items/change", id=others[1], verb="hold")
+    assert desk.read("/exports").count("on hold") == 1
+    said = desk.read("/item", id=item)
+    assert all(text in said for text in ("Multimedia loses 1 of 1 row", "Allow all 3", "hold is released"))
+    desk.submit("/exports/allow", id=item)
+    assert desk.read("/exports").count("allowed for the next run") == 3
+    desk.submit("/exports/allow", id=others[0], take_back="true")
+    assert desk.read("/exports").count("held back") == 3
 
 
 @pytest.mark.parametrize(

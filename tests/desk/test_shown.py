@@ -83,7 +83,7 @@ def a_held_export(disk, monkeypatch):
     collection = Collection(disk)
 
     def export(count):
-        collection.put([*map(specimen, range(count))]).export("dwca", "--scheduled")
+        collection.put([*map(specimen, range(count))]).export("dwca", "--scheduled", status=int(count < 8))
 
     export(8)
     export(4)

@@ -192,7 +192,7 @@ def test_any_change_that_alters_a_cell_is_published(states):
         served, fresh = (Collection(locate(folder) / name) for name in ("served", "fresh"))
         served.put(*states[0]).export()
         before = served.data_files()
-        counts = served.put(*states[1]).export().counts
+        counts = served.put(*states[1]).export("--force").counts
         fresh.put(*states[1]).export()
         assert served.data_files() == fresh.data_files()
         assert counts.get("unchanged", 0) == sum(before[name] == fresh.data_files()[name] for name in before)

@@ -93,7 +93,7 @@ def test_a_release_is_compared_with_the_last_record_by_record(any_collection):
         before[3],
         known_as("renamed", "urn:2"),
     ]
-    any_collection.put(after, [image("a", dcterms_title="Dorsal")]).export()
+    any_collection.put(after, [image("a", dcterms_title="Dorsal")]).export("--force")
     for product in ("dwca", "dwc-dp"):
         changes = any_collection.listed(product, "changes")
         assert [(row["change"], row["record"]) for row in changes] == [
@@ -125,36 +125,10 @@ def test_an_unchanged_dataset_is_not_written_again(any_collection):
     assert len(any_collection.tables("dwca")["Occurrence"]) == 2
 
 
-@pytest.mark.parametrize("loss", ["removed", "renamed"])
-def test_a_scheduled_export_that_loses_too_much_waits_until_it_is_allowed(any_collection, loss):
-    def put(lost):
-        renamed = [known_as(n, f"urn:new:{n}") for n in range(lost) if loss == "renamed"]
-        return any_collection.put(renamed + [known_as(n, f"urn:{n}") for n in range(lost, 20)])
-
-    put(0).export("--scheduled")
-    assert put(2).export("--scheduled").counts["published"] >= 2
-    released = any_collection.data_files()
-    for _ in range(2):
-        result = put(6).export("--scheduled")
-        assert (result.counts["held_back"], any_collection.data_files()) == (3, released)
-    assert f"4 {loss}" in result.findings("HELD_BACK")[0]["message"]
-    assert len(any_collection.listed("dwca", "changes")) == 4
-
-    stackroom("export", "allow", any_collection.out, "--reason=Given to another museum.")
-
-    assert put(15).export("--scheduled").counts["held_back"] == 3
-    stackroom("export", "allow", any_collection.out)
-    assert "held_back" not in any_collection.export("--scheduled").counts
-    assert any_collection.data_files() != released
-    assert events_of(any_collection, "dwca")[-3:] == ["held_back", "allowed", "exported"]
-    assert "not held back" in stackroom("export", "allow", any_collection.out, status=2).err
-
-
-def test_an_empty_source_leaves_the_last_release_and_says_so(collection):
-    collection.put([specimen(1)]).export("dwca")
-    result = collection.put([]).export("dwca", "--scheduled")
-    assert len(collection.tables("dwca")["Occurrence"]) == 1
-    assert result.findings("NOTHING_MATCHES")
+def test_a_first_export_with_no_match_writes_nothing_and_fails_if_it_is_strict(collection):
+    collection.put([]).export()
+    assert "No record matches" in collection.export("--strict", status=1).summary["failures"][0]["message"]
+    assert collection.out.walk() == []
 
 
 def test_an_export_is_an_item_that_can_be_held_and_is_audited(collection):
@@ -169,7 +143,7 @@ def test_an_export_is_an_item_that_can_be_held_and_is_audited(collection):
 
 
 @pytest.mark.parametrize(
-    ("change", "said"), [({"format": 2}, "later stackroom"), ({"fingerprint": "x"}, "damaged")]
+    ("change", "said"), [({"format": 3}, "later stackroom"), ({"fingerprint": "x"}, "damaged")]
 )
 def test_a_record_that_cannot_be_read_is_never_overwritten(collection, change, said):
     collection.put([specimen(1)]).export("dwca")

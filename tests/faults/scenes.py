@@ -243,7 +243,7 @@ class Export(Scene):
         self.collection = Collection(self.root)
         self.collection.export("dwca", source=self.offer(self.before))
         self.old = self.collection.data_files()
-        return self.collection.command("dwca", source=self.offer(self.after))
+        return self.collection.command("dwca", "--force", source=self.offer(self.after))
 
     def offer(self, specimens):
         """Returns the flags for the source, unless they are the usual ones."""
@@ -263,6 +263,7 @@ class Export(Scene):
         lists = [collection.listed("dwca", what) for what in ("fixes", "changes")]
         report = collection.report("dwca")
         kept = names(out / ".stackroom/exports/dwca.zip")
+        kept += names(collection.private("dwca").folder_of(1))
         return names(out), kept, collection.data_files(), lists, report["changes"], report["rows"]
 
 

@@ -83,7 +83,7 @@ def test_work_goes_on_and_earlier_decisions_outlast_the_ledger(stored, release, 
     assert library.run("--move").counts["sips_made_ready"] == 0
     assert library.do("file", "--move").counts["found"] == 0
     assert shelf.poll().counts["loaded"] == 0
-    assert stored.export("dwca").counts["unchanged"] == 1
+    assert stored.export("dwca").counts["published"] == 1
     assert stored_files() == kept
     for item, history in zip((ISSUE, GAP, f"library/{TWO}"), histories, strict=True):
         assert stackroom("items", "show", item, "--csv").out.splitlines()[: len(history.splitlines())] == (
@@ -137,3 +137,22 @@ def test_a_hold_is_logged_even_before_the_first_run(stored, library, shelf):
     restore_ledger({})
     stackroom("rebuild", *library.flags(), "--library", shelf.root, "--out", stored.out)
     assert {item for item, held in listed().items() if held} == {HELD, f"library/{ONE}", export}
+
+
+def test_an_export_is_compared_with_the_releases_file_and_its_lists_leave_the_served_folder(release, disk):
+    collection, eml = Collection(disk), disk / "eml.xml"
+    eml.write_bytes(b"<eml><dataset><title>Ours</title></dataset></eml>")
+    for names in (("kept", "secret"), ("kept",)):
+        collection.put([specimen(name, dwc_preparations="skin", dwc_basisOfRecord="") for name in names])
+        release(*collection.command("dwca", f"--eml={eml}"))
+    published = collection.file("dwca").read_bytes()
+
+    collection.put([specimen("kept", dwc_basisOfRecord="")]).export("dwca", status=1)
+    assert {hold["code"] for hold in collection.report("dwca")["holds"]} == {"LOSES_VALUES", "LOSES_EML"}
+    served = [file for file in Path(str(collection.out)).rglob("*") if file.is_file()]
+    assert [file for file in served if file.suffix == ".csv" or b"secret" in file.read_bytes()] == []
+
+    collection.export("dwca", "--force")
+    stackroom("export", "rollback", collection.out)
+    assert collection.file("dwca").read_bytes() == published
+    assert [row["catalogue_number"] for row in collection.listed("dwca", "changes")] == ["C-secret"]

@@ -7,7 +7,9 @@ import json
 import zipfile
 from dataclasses import dataclass
 
-from tasks.common.storage import Location
+from tasks.common.settings import load_settings
+from tasks.common.storage import Location, locate
+from tasks.exports.private import Private, private_root
 from tests.support.commands import stackroom
 
 FILES = {"doi-list": "doi-list.csv.gz", "dwca": "dwca.zip", "dwc-dp": "dwc-dp.zip"}
@@ -163,8 +165,11 @@ class Collection:
     def data_files(self):
         return {name: data_files(self.file(name).read_bytes()) for name in FILES if self.file(name).exists()}
 
+    def private(self, product):
+        return Private.of(private_root(load_settings(), locate), self.file(product))
+
     def listed(self, product, what):
-        text = self.file(product, f".{what}.csv").read_bytes().decode("utf-8-sig")
+        text = self.private(product).report(f"{what}.csv").read_bytes().decode("utf-8-sig")
         return list(csv.DictReader(io.StringIO(text, newline="")))
 
     def report(self, product):

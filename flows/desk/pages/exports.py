@@ -1,12 +1,14 @@
-"""The exports' page, and allowing one that is held back."""
+"""The exports' page, and allowing one that is held back, or taking that back."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
 
 from flows.desk import files
 from flows.desk.acting import Text, TheAct
 from flows.desk.desk import TheDesk
 from flows.desk.pages.review import ROWS_A_PAGE
-from flows.desk.releases import export_of, outlet_of
+from flows.desk.releases import export_of
 from flows.desk.rendering import page
 from flows.exports import allow_export
 from tasks.common.errors import UsageError
@@ -32,8 +34,8 @@ def show_exports(request: Request, desk: TheDesk, after: str = "") -> Response:
 
 
 @router.post("/exports/allow")
-def allow(act: TheAct, id: Text) -> Response:
+def allow(act: TheAct, id: Text, take_back: Annotated[bool, Form()] = False) -> Response:
     act.must_be_signed()
-    if (outlet := outlet_of(act.desk, act.desk.item(id))) is None:
+    if (export := export_of(act.desk, act.desk.item(id))) is None:
         raise UsageError(f"{id} is not an export.", "Choose one on the exports' page.")
-    return act.do(act.flow(allow_export, file=str(outlet.file), **act.signature))
+    return act.do(act.flow(allow_export, file=str(export.outlet.file), take_back=take_back, **act.signature))

@@ -9,12 +9,13 @@ from flows.desk import files
 from flows.desk.contact_sheet import sheets
 from flows.desk.desk import Desk, TheDesk
 from flows.desk.libraries import flag_of
-from flows.desk.releases import CHANGES, FIXES, REPORT, export_of
+from flows.desk.releases import export_of
 from flows.desk.rendering import Format, download, page
 from flows.newspapers.cases import open_case
 from flows.newspapers.history import whole_history
 from tasks.common.errors import Fault, StackroomError
 from tasks.common.records import to_json
+from tasks.exports.private import CHANGES, FIXES
 from tasks.items import views
 from tasks.items.model import Item, moment
 from tasks.newspapers import unsorted
@@ -74,12 +75,10 @@ def _pipelines_part(desk: Desk, item: Item) -> tuple[str, dict[str, Any]]:
             else None,
         }
     if export := export_of(desk, item):
-        reports = {name: export.outlet.beside(name) for name in (FIXES, CHANGES, REPORT)}
         return "export.html", {
             "export": export,
             "fixes": export.first_rows(FIXES),
             "changes": export.first_rows(CHANGES),
-            "reports": {name: file for name, file in reports.items() if file.exists()},
         }
     if flag := flag_of(desk, item):
         return "flagged.html", {"flag": flag}

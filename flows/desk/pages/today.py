@@ -13,10 +13,10 @@ from flows.desk.desk import Desk, TheDesk
 from flows.desk.libraries import refused_packages
 from flows.desk.releases import export_of
 from flows.desk.rendering import page, url
-from flows.exports.publishing import BLOCKED, HELD_BACK
 from flows.newspapers.cases import Recipe
 from tasks.builder import events
 from tasks.common.errors import Fault, StackroomError
+from tasks.exports.releases import BLOCKED, HELD_BACK
 from tasks.items.ledger import attention, monitor, setups
 from tasks.items.ledger.attention import Cause
 from tasks.items.ledger.outages import pause_of

@@ -48,6 +48,8 @@ class ExportSettings(Section):
     scratch: str | None = None
     memory_mb: int = Field(default=256, ge=128)
     hold_above: float = Field(default=0.1, ge=0, le=1)
+    private_folder: str | None = None
+    keep_releases: int = Field(default=3, ge=1)
     publisher: str | None = Field(default=None, pattern=r"\S")
     contact_name: str | None = Field(default=None, pattern=r"\S")
     contact_email: str | None = Field(default=None, pattern=r"^[^@\s]+@[^@\s]+$")

@@ -1,0 +1,134 @@
+"""The flows that list an export's releases, and publish an earlier one again."""
+
+from functools import partial
+
+from flows.exports import sources
+from flows.exports.outlets import locked, released_at
+from flows.exports.publishing import is_on_hold
+from flows.exports.requests import ReleasesRequest, RollBackRequest
+from flows.runtime.presence import flow
+from flows.runtime.run import Run, start_run
+from tasks.common.errors import BlockedError, UsageError
+from tasks.common.summary import Row, Summary
+from tasks.common.text import plural
+from tasks.exports.contents import dois_in
+from tasks.exports.holds import NOT_HELD
+from tasks.exports.outlet import ROLLED_BACK, Outlet
+from tasks.exports.releases import EXPORT, EXPORTED, Release, item_id
+from tasks.items.ledger.editing import apply_updates
+from tasks.items.ledger.history import Agent
+from tasks.items.model import Happening, StoredFolder, Update, report_json
+
+_SEE_THE_LIST = "`stackroom export releases` lists those that are kept; name one with --to."
+
+
+@flow(name="export-releases")
+def list_releases(request: ReleasesRequest) -> Summary:
+    """Lists the published release of an export, and the earlier ones that are kept."""
+    with start_run("export-releases", request) as run:
+        run.stores_its_summary = False
+        for outlet in released_at(run, request.file):
+            last = _last(outlet)
+            for release in (outlet.private.kept() | {last.number: last}).values():
+                state = "kept" if release is not last else "published" if last.md5 else "removed"
+                row: Row = {"file": outlet.file.name, "created": release.created, "release": release.number}
+                run.summary.rows.append(row | {"records": release.records, "state": state})
+    return run.summary
+
+
+@flow(name="roll-back-export")
+def roll_back_export(request: RollBackRequest) -> Summary:
+    """Publishes a kept release of an export again, and keeps the one that it replaces."""
+    with start_run("export-rollback", request) as run:
+        outlets = released_at(run, request.file)
+        files = [outlet.file for outlet in outlets]
+        sources.use_folder(run, files[0].parent, scheduled=False)
+        with locked(run, files):
+            if is_on_hold(run, [*map(item_id, files)]):
+                raise BlockedError("Nothing was rolled back, since it is on hold.", "Release it first.")
+            for outlet in outlets:
+                outlet.catch_up()
+            wanted = _undoing(outlets) if request.to is None else _as_of(outlets, request.to)
+            for outlet, release in wanted.items():
+                _check(outlet, release, request.force)
+            for outlet, release in wanted.items():
+                _restore(run, request, outlet, release)
+    return run.summary
+
+
+def _last(outlet: Outlet) -> Release:
+    last = outlet.last_release()
+    assert last is not None
+    return last
+
+
+def _undoing(outlets: list[Outlet]) -> dict[Outlet, Release]:
+    """The releases that the newest publication replaced. It may have left some products unchanged."""
+    current = {outlet: _last(outlet) for outlet in outlets}
+    newest, wanted = max(release.number for release in current.values()), {}
+    for outlet, release in current.items():
+        if release.number == newest:
+            if (previous := outlet.private.kept().get(release.previous or 0)) is None:
+                raise UsageError(f"No release of {outlet.file} before this one is kept.", _SEE_THE_LIST)
+            wanted[outlet] = previous
+    return wanted
+
+
+def _as_of(outlets: list[Outlet], number: int) -> dict[Outlet, Release]:
+    """The release that each file had once that number was published."""
+    wanted = {}
+    for outlet in outlets:
+        last = _last(outlet)
+        known = outlet.private.kept() | ({last.number: last} if last.md5 else {})
+        if not (earlier := [one for one in known if one <= number]):
+            raise UsageError(f"Release {number} of {outlet.file} is not kept.", _SEE_THE_LIST)
+        wanted[outlet] = known[max(earlier)]
+    if all(release.number != number for release in wanted.values()):
+        raise UsageError(f"Release {number} is not kept.", _SEE_THE_LIST)
+    return wanted
+
+
+def _is_published(outlet: Outlet, release: Release) -> bool:
+    return release.number == _last(outlet).number and outlet.holds(release)
+
+
+def _check(outlet: Outlet, release: Release, force: bool) -> None:
+    """Refuse a damaged release, and one that would bring back what the source has since withdrawn."""
+    if _is_published(outlet, release):
+        return
+    kept = outlet.kept_file(release)
+    if force or not (withdrawn := outlet.private.withdrawn_since(release.number)):
+        return
+    with kept.open() as file:
+        returning = withdrawn.intersection(dois_in(file))
+    last = _last(outlet)
+    if returning and last.records and outlet.holds(last):
+        with outlet.file.open() as file:
+            returning.difference_update(dois_in(file))
+    if returning:
+        raise BlockedError(
+            f"Release {release.number} of {outlet.file} would bring back {plural(len(returning), 'record')} "
+            "that the source has since withdrawn.",
+            "Correct the source and export again. To publish them all the same, add --force.",
+        )
+
+
+def _restore(run: Run, request: RollBackRequest, outlet: Outlet, kept: Release) -> None:
+    file, release = outlet.file, _last(outlet)
+    if not _is_published(outlet, kept):
+        release = run.task("roll back", partial(outlet.restore, kept, release))
+    outlet.tidy(release, run.settings.exports.keep_releases)
+    outlet.show_changes(release)
+    outlet.show_fixes(None)
+    outlet.show_report(ROLLED_BACK, release.report | release.facts)
+    note = f"Rolled back to release {release.number}. {request.reason}".strip()
+    event = Happening(EXPORTED, report_json(note, why=request.reason, rolled_back=True, **release.facts))
+    stored = {EXPORT: StoredFolder(str(file.parent), {file.name: release.md5})}
+    update = Update(item_id(file), [EXPORT], {"file": str(file), **NOT_HELD}, stored, [event])
+    with run.ledger.database.writing() as transaction:
+        apply_updates(transaction, Agent(request.by, run=run.summary.flow_run_id), [update])
+    run.summary.count(rolled_back=1)
+    run.summary.notes.append(
+        f"{file} is release {release.number} again, of {release.created[:10]}, "
+        f"with {plural(release.records, 'record')}."
+    )

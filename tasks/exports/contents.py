@@ -1,0 +1,114 @@
+"""Reads a finished export back, to say what a harvester would find in it.
+
+The file itself is counted, so that one which an earlier stackroom wrote is compared like any other.
+"""
+
+import gzip
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import IO, BinaryIO, cast
+
+import pyarrow as pa
+import pyarrow.csv
+
+from tasks.common.safe_xml import BadXmlError, parse, text_of
+from tasks.exports.descriptors import EML_FILE
+from tasks.exports.products import ARCHIVE, DOI_LIST, PACKAGE, Product
+from tasks.exports.versions import doi_number
+
+_BYTES_AT_ONCE = 4 << 20
+_GZIP = b"\x1f\x8b"
+_UNREADABLE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, UnicodeError, pa.ArrowInvalid)
+_CORES = {product.core.name for product in (DOI_LIST, ARCHIVE, PACKAGE)}
+_MEDIA_DOIS = {"Multimedia": "identifier", "media": "media_pk"}
+
+
+@dataclass(frozen=True)
+class Contents:
+    """How many `rows` each table has, and how many `values` each of its columns."""
+
+    rows: dict[str, int] = field(default_factory=dict)
+    values: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    @property
+    def records(self) -> int:
+        """The rows of the core table."""
+        return sum(count for table, count in self.rows.items() if table in _CORES)
+
+
+def count_contents(file: BinaryIO) -> Contents:
+    """Count a file's rows and values. One that is no export of ours has none."""
+    contents = Contents()
+    try:
+        for table, rows in _tables(file):
+            contents.rows[table] = contents.rows.get(table, 0) + len(rows)
+            values = contents.values.setdefault(table, {})
+            for name, column in zip(rows.column_names, rows.columns, strict=True):
+                if filled := len(column) - column.null_count:
+                    values[name] = values.get(name, 0) + filled
+    except _UNREADABLE:
+        return Contents()
+    return contents
+
+
+def dois_in(file: BinaryIO) -> Iterator[int]:
+    """The specimens and media of a file, as `doi_number` gives them."""
+    for table, rows in _tables(file):
+        if table in _CORES or table in _MEDIA_DOIS:
+            for doi in rows[_MEDIA_DOIS.get(table, 0)].drop_null().to_pylist():
+                yield doi_number(doi.decode(), is_linked_media=table in _MEDIA_DOIS)
+
+
+def has_supplied_eml(file: BinaryIO, is_of_format_1: bool) -> bool:
+    """Whether a file's EML is the publisher's own, for a release whose record does not say."""
+    with suppress(*_UNREADABLE, KeyError, BadXmlError), zipfile.ZipFile(file) as archive:
+        root = parse(archive.read(EML_FILE))
+        # People start their own from a generated one, which then had a title of this form.
+        is_retitled = not text_of(root.find("{*}dataset/{*}title")).startswith("Specimen export of ")
+        return root.get("system") != "stackroom" or (is_of_format_1 and is_retitled)
+    return False
+
+
+def _tables(file: BinaryIO) -> Iterator[tuple[str, pa.Table]]:
+    """Each table's name with some of its rows, until all have been given."""
+    file.seek(0)
+    is_a_list = file.read(len(_GZIP)) == _GZIP
+    file.seek(0)
+    if is_a_list:
+        with gzip.GzipFile(fileobj=file, mode="rb") as text:
+            yield from ((DOI_LIST.core.name, rows) for rows in _rows(cast(IO[bytes], text), DOI_LIST))
+        return
+    with zipfile.ZipFile(file) as archive:
+        names = archive.namelist()
+        for product in (ARCHIVE, PACKAGE):
+            extension = product.table_extension
+            if product.core.name + extension in names:
+                for name in (name for name in names if name.endswith(extension)):
+                    with archive.open(name) as member:
+                        yield from ((name.removesuffix(extension), rows) for rows in _rows(member, product))
+
+
+def _rows(text: IO[bytes], product: Product) -> Iterator[pa.Table]:
+    """Arrow's own streaming needs blocks as large as the longest row, and reads many of them ahead."""
+    names, is_quoted = product.cells(text.readline().decode()), product is not ARCHIVE
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=product.separator, quote_char='"' if is_quoted else False, newlines_in_values=True
+    )
+    converting = pyarrow.csv.ConvertOptions(
+        column_types=dict.fromkeys(names, pa.binary()), null_values=[""], strings_can_be_null=True
+    )
+    while block := _whole_rows(text, is_quoted):
+        reading = pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names)
+        yield pyarrow.csv.read_csv(pa.BufferReader(block), reading, parsing, converting)
+
+
+def _whole_rows(text: IO[bytes], is_quoted: bool) -> bytes:
+    pieces = [text.read(_BYTES_AT_ONCE), text.readline()]
+    quotes = sum(piece.count(b'"') for piece in pieces) if is_quoted else 0
+    while quotes % 2 and (line := text.readline()):
+        pieces.append(line)
+        quotes += line.count(b'"')
+    return b"".join(pieces)

@@ -1,0 +1,175 @@
+"""The gate before an export replaces its last release: the checks, and what a person has allowed."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tasks.common.findings import FindingKind
+from tasks.common.gate import Problem, judge
+from tasks.common.text import plural
+from tasks.exports import findings
+from tasks.exports.products import ARCHIVE
+from tasks.exports.releases import EXPORT, Release
+from tasks.exports.review import Changes
+from tasks.items.ledger import Ledger
+from tasks.items.model import Item
+from tasks.items.shown import shown_digest
+
+# Keys of an export Item's content. They are not in its events, which a restart supersedes.
+HOLDS, TOGETHER, ALLOWANCE = "holds", "held_with", "allowance"
+NOT_HELD: dict[str, object] = {HOLDS: [], TOGETHER: [], ALLOWANCE: {}}
+_REFUSED_BY_GBIF = {
+    findings.REPEATED_OCCURRENCE_ID.code: "a repeated occurrenceID",
+    findings.MISSING_BASIS_OF_RECORD.code: "no basisOfRecord",
+}
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A `new` release, and the `last` one. It may lose `share` of anything.
+
+    `lost_digest` tells which records are removed or renamed, where that is known.
+    """
+
+    last: Release
+    new: Release
+    changes: Changes
+    lost_digest: str
+    share: float
+
+    def is_too_much(self, lost: float, of: float) -> bool:
+        """Whether a loss is over the share. Rounding keeps exactly that share within it."""
+        return round(lost - self.share * of, 6) > 0
+
+    def part_kept(self, lost: int, of: int) -> float:
+        """What is left of a whole whose loss is itself held, so that its parts are not listed as well."""
+        return 1 - lost / of if self.is_too_much(lost, of) else 1
+
+
+class Hold(NamedTuple):
+    """Why a file is held back. An allowance for its `digest` covers it up to its `size`."""
+
+    code: str
+    message: str
+    digest: str
+    size: int
+
+    def is_covered_by(self, allowance: Mapping[str, int]) -> bool:
+        """Whether someone has read this very loss, or a larger one, and allowed it."""
+        return self.size <= allowance.get(self.digest, 0)
+
+
+class _Evidence(NamedTuple):
+    """`subject` says what is lost, and `size` how much of it."""
+
+    subject: object
+    size: int
+
+
+def holds_of(replacement: Replacement) -> list[Hold]:
+    """Run the gate. A digest leaves out the size, since a live source gains rows between two runs."""
+    checks = [_records, _rows, _values, _faults, _eml, _rolled_back] if replacement.new.md5 else [_no_match]
+    holds = []
+    for problem in judge(checks, replacement).holds:
+        assert isinstance(problem.evidence, _Evidence)
+        subject, size = problem.evidence
+        digest = problem._replace(evidence=(replacement.last.md5, subject)).digest
+        holds.append(Hold(problem.kind.code, problem.message, digest, size))
+    return holds
+
+
+def _problem(kind: FindingKind, detail: str = "", subject: object = "", size: int = 1) -> Problem:
+    return Problem(kind, (), detail, _Evidence(subject, size))
+
+
+def _no_match(plan: Replacement) -> Iterator[Problem]:
+    detail = (
+        f"No record matches, so the file would be removed, with its {plural(plan.last.records, 'record')}."
+    )
+    yield _problem(findings.NOTHING_MATCHES, detail)
+
+
+def _records(plan: Replacement) -> Iterator[Problem]:
+    changes, before = plan.changes, plan.last.records
+    if plan.is_too_much(changes.lost, before):
+        how = f"{changes.removed:,} removed, {changes.renamed:,} renamed"
+        detail = f"It loses {changes.lost:,} of {plural(before, 'record')}: {how}."
+        yield _problem(findings.LOSES_RECORDS, detail, plan.lost_digest, changes.lost)
+
+
+def _rows(plan: Replacement) -> Iterator[Problem]:
+    kept = plan.part_kept(plan.last.records - plan.new.records, plan.last.records)
+    for table, before in plan.last.rows.items():
+        after = plan.new.rows.get(table, 0)
+        if plan.is_too_much(before * kept - after, before * kept):
+            detail = f"The table {table} loses {before - after:,} of {plural(before, 'row')}."
+            yield _problem(findings.LOSES_ROWS, detail, table, before - after)
+
+
+def _values(plan: Replacement) -> Iterator[Problem]:
+    for table, columns in (plan.last.values or {}).items():
+        rows, filled = plan.last.rows[table], (plan.new.values or {}).get(table, {})
+        kept = plan.part_kept(rows - plan.new.rows.get(table, 0), rows)
+        for column, before in columns.items():
+            after = filled.get(column, 0)
+            if plan.is_too_much(before * kept - after, before * kept):
+                detail = f"The column {table}.{column} loses {before - after:,} of {plural(before, 'value')}."
+                yield _problem(findings.LOSES_VALUES, detail, (table, column), before - after)
+
+
+def _faults(plan: Replacement) -> Iterator[Problem]:
+    # A first export that was killed leaves its file with no record of its faults.
+    if not plan.last.report and plan.last.values == plan.new.values:
+        return
+    had = _fault_counts(plan.last)
+    for fault, count in _fault_counts(plan.new).items():
+        if count > had[fault]:
+            detail = f"It has {plural(count, 'specimen')} with {fault}; the last release had {had[fault]:,}."
+            yield _problem(findings.GBIF_WOULD_REFUSE, detail, fault, count)
+
+
+def _fault_counts(release: Release) -> dict[str, int]:
+    problems, core = release.report.get("problems", {}), ARCHIVE.core.name
+    counts = {fault: problems.get(code, 0) for code, fault in _REFUSED_BY_GBIF.items()}
+    filled = (release.values or {}).get(core)
+    return counts | {"no occurrenceID": release.rows[core] - filled.get("occurrenceID", 0) if filled else 0}
+
+
+def _eml(plan: Replacement) -> Iterator[Problem]:
+    if plan.last.has_supplied_eml and not plan.new.has_supplied_eml:
+        yield _problem(findings.LOSES_EML)
+
+
+def _rolled_back(plan: Replacement) -> Iterator[Problem]:
+    if plan.new.fingerprint in plan.last.undone:
+        yield _problem(findings.WAS_ROLLED_BACK, subject=plan.new.fingerprint)
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    """The files of one pass that are held back. They are allowed together, as they are published."""
+
+    items: list[Item]
+
+    @classmethod
+    def among(cls, ledger: Ledger, items: list[Item]) -> "HeldBack":
+        """Those of `items` that are held back, and the files that were made with them."""
+        ids = sorted({other for item in items for other in item.content.get(TOGETHER, [])})
+        found = ledger.items(ids) if ids else {}
+        return cls([found[one] for one in ids if one in found and found[one].content.get(TOGETHER)])
+
+    @property
+    def holds(self) -> list[tuple[Item, Hold]]:
+        """Every hold, after the Item of its file."""
+        return [(item, Hold(**hold)) for item in self.items for hold in item.content[HOLDS]]
+
+    @property
+    def is_allowed(self) -> bool:
+        """Whether an allowance waits for the next run."""
+        holds = self.holds
+        return bool(holds) and all(hold.is_covered_by(item.content[ALLOWANCE]) for item, hold in holds)
+
+    @property
+    def digest(self) -> str:
+        """The digest of the holds, which a decision about them carries."""
+        return shown_digest(EXPORT, [(item.id, hold.digest, hold.size) for item, hold in self.holds])

@@ -1,0 +1,235 @@
+"""A published file: replacing it, keeping what it replaced, and writing its reports."""
+
+import io
+import json
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tasks.common.errors import BlockedError
+from tasks.common.storage import LocalLocation, Location, Write
+from tasks.common.storage.base import md5_of
+from tasks.common.tables import csv_lines
+from tasks.common.text import to_json
+from tasks.exports import releases
+from tasks.exports.contents import count_contents, has_supplied_eml
+from tasks.exports.private import CHANGES, FIXES, INDEX, Private, copy
+from tasks.exports.releases import RECORD_FILE, Release, damaged, read_release, records_of
+from tasks.exports.review import CHANGE_COLUMNS, FIX_COLUMNS, Changes, Review
+
+REPORT = "report.json"
+PUBLISHED, REMOVED, ROLLED_BACK = "published", "removed", "rolled_back"
+_REPORT_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """The place of one file, and its private side. `work` is a local folder for files on their way out."""
+
+    file: Location
+    private: Private
+    work: Path = Path()
+
+    @property
+    def records(self) -> Location:
+        """The folder beside the file that has the record and the index of its last release."""
+        return records_of(self.file)
+
+    def beside(self, suffix: str) -> Location:
+        """A file in the served folder that is named after this one."""
+        return self.file.parent / f"{self.file.name}.{suffix}"
+
+    def read_report(self) -> dict[str, Any]:
+        """The last run's report, or nothing if it is gone or damaged."""
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            return dict(json.loads(self.beside(REPORT).read_bytes()))
+        return {}
+
+    def catch_up(self) -> None:
+        """Move lists that an earlier stackroom left in the served folder, and follow a folder that moved."""
+        for kind in (FIXES, CHANGES):
+            _move(self.beside(kind), self.private.report(kind))
+        release = read_release(self.records)
+        if release is None or release.private_name == self.private.folder.name:
+            return
+        if release.private_name:
+            self.private.inherit(release.private_name)
+        if release.format < releases.FORMAT:
+            release = self._upgraded(release)
+        replace(release, private_name=self.private.folder.name).write(self.records)
+
+    def _upgraded(self, release: Release) -> Release:
+        release = replace(release, format=releases.FORMAT, number=self.highest_number() or 1)
+        _move(self.records / f"{release.fingerprint}.csv", self.private.folder_of(release.number) / CHANGES)
+        if (report := self.read_report()).get("md5") == release.md5:
+            counts = {name: report[name] for name in ("product", "media", "rows", "problems")}
+            release = replace(release, report=counts, rows=counts["rows"])
+        if self.holds(release):
+            with self.file.open() as file:
+                release = replace(release, has_supplied_eml=has_supplied_eml(file, is_of_format_1=True))
+        return release
+
+    def last_release(self) -> Release | None:
+        """The release on record. A file that has no record is taken for one, so that it too is compared."""
+        if (release := read_release(self.records)) or not (entry := self.file.stat()):
+            return release
+        with self.file.open() as file:
+            contents = count_contents(file)
+            return Release(
+                fingerprint="",
+                created=datetime.fromtimestamp(entry.modified // 10**9, UTC).isoformat(),
+                records=contents.records,
+                md5=md5_of(file),
+                version=[*entry.version],
+                number=self.highest_number() + 1,
+                rows=contents.rows,
+                values=contents.values,
+                has_supplied_eml=bool(contents.rows) and has_supplied_eml(file, is_of_format_1=False),
+            )
+
+    def highest_number(self) -> int:
+        """That of the releases on record and kept, or 0."""
+        last = read_release(self.records)
+        return max([last.number if last else 0, *self.private.kept()])
+
+    def holds(self, release: Release) -> bool:
+        """Whether the file is still the one that was published."""
+        entry = self.file.stat()
+        if entry is None:
+            return not release.md5
+        return [*entry.version] == release.version or self.file.md5() == release.md5
+
+    def counted(self, release: Release) -> Release:
+        """The last release with its columns' values, which are put on record since the file may go."""
+        if release.values is None and release.md5 and self.holds(release):
+            with self.file.open() as file:
+                contents = count_contents(file)
+            release = replace(release, rows=contents.rows, values=contents.values)
+            release.write(self.records)
+        return release
+
+    def compare(self, review: Review, release: Release) -> Changes:
+        """Compare a new file's records with those of the last release."""
+        index = self._index(release)
+        try:
+            with index.open() as file:
+                return review.compare(pq.ParquetFile(file))
+        except (FileNotFoundError, pa.ArrowInvalid):
+            raise damaged(index) from None
+
+    def _index(self, release: Release) -> Location:
+        return self.records / f"{release.fingerprint}.parquet"
+
+    def publish(self, release: Release, built: Path, review: Review, last: Release | None) -> Release:
+        """Replace the file. The record is written last, so a killed run is repeated against the same one."""
+        self._keep(last)
+        if release.changes is not None:
+            changes = self.private.folder_of(release.number) / CHANGES
+            self._put_table(changes, CHANGE_COLUMNS, review.changes())
+        with review.write_index().open("rb", buffering=0) as index:
+            self._index(release).write(index)
+        with built.open("rb", buffering=0) as file:
+            self._put(self.file, file)
+        return self._record(release)
+
+    def remove(self, removal: Release, last: Release) -> Release:
+        """Take the file away, once it is kept."""
+        if self.file.exists() and not self.holds(last):
+            raise BlockedError(f"{self.file} is not the file that was published.", "Move it away yourself.")
+        self._keep(last)
+        self.file.delete()
+        return self._record(removal)
+
+    def kept_file(self, release: Release) -> Location:
+        """The file of a kept release, which is checked against its checksum."""
+        file = self.private.folder_of(release.number) / self.file.name
+        if not file.exists() or file.md5() != release.md5:
+            raise BlockedError(f"{file} is missing or damaged.", "Restore it, or choose another with --to.")
+        return file
+
+    def restore(self, release: Release, last: Release) -> Release:
+        """Publish a kept release again."""
+        folder = self.private.folder_of(release.number)
+        self._keep(last)
+        if release.fingerprint:
+            copy(folder / INDEX, self._index(release))
+        with (folder / self.file.name).open() as file:
+            self._put(self.file, file)
+        undone = {*last.undone, last.fingerprint} - {release.fingerprint, ""}
+        return self._record(replace(release, undone=sorted(undone)))
+
+    def _keep(self, last: Release | None) -> None:
+        if last is None or not last.md5 or not self.holds(last):
+            return
+        folder = self.private.folder_of(last.number)
+        copy(self.file, folder / self.file.name)
+        if last.fingerprint:
+            copy(self._index(last), folder / INDEX)
+        last.write(folder)
+
+    def _record(self, release: Release) -> Release:
+        entry = self.file.stat()
+        version = [*entry.version] if entry else []
+        release = replace(release, version=version, private_name=self.private.folder.name)
+        release.write(self.records)
+        return release
+
+    def tidy(self, release: Release, keep: int) -> None:
+        """Drop what earlier releases and interrupted runs left, but for `keep` private releases."""
+        for entry in self.records.walk(lambda name: name not in (RECORD_FILE, self._index(release).name)):
+            entry.location.delete()
+        self.private.prune(release, keep)
+
+    def show_changes(self, source: Release | Review | None) -> None:
+        """List those that a release brought, or that a review found in a file that is not published."""
+        target = self.private.report(CHANGES)
+        if isinstance(source, Review):
+            self._put_table(target, CHANGE_COLUMNS, source.changes())
+        elif source and (kept := self.private.folder_of(source.number) / CHANGES).exists():
+            copy(kept, target)
+        else:
+            target.delete()
+
+    def show_fixes(self, review: Review | None) -> None:
+        """List the problems of the records."""
+        if review:
+            self._put_table(self.private.report(FIXES), FIX_COLUMNS, review.fixes())
+        else:
+            self.private.report(FIXES).delete()
+
+    def show_report(self, status: str, counts: dict[str, Any]) -> None:
+        """Write the report beside the file. `counts` may name no record."""
+        report = {"format": _REPORT_FORMAT, "status": status, **counts}
+        self._put(self.beside(REPORT), io.BytesIO(to_json(report)))
+
+    def _put_table(self, target: Location, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        path = self.work / "table.csv"
+        with path.open("w", encoding="utf-8-sig", newline="") as text:
+            text.writelines(csv_lines(chain([columns], rows)))
+        with path.open("rb", buffering=0) as file:
+            target.write(file)
+
+    def _put(self, target: Location, content: BinaryIO) -> None:
+        """On disk it is staged among our records, so that a killed run leaves nothing beside the file."""
+        if not isinstance(target, LocalLocation):
+            target.write(content)
+            return
+        staged = self.records / "outgoing"
+        staged.write(content, Write.STAGE)
+        staged.sync()
+        os.replace(str(staged), target.path)
+        target.parent.sync()
+
+
+def _move(source: Location, target: Location) -> None:
+    if source.exists():
+        copy(source, target)
+        source.delete()

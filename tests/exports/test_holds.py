@@ -1,0 +1,145 @@
+"""A worse file does not replace a better one until a person says so."""
+
+import csv
+import io
+import re
+import zipfile
+from unittest.mock import patch
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tasks.exports import contents
+from tasks.exports.products import ARCHIVE, PACKAGE
+from tasks.items.ledger import open_ledger
+from tests.support.commands import stackroom
+from tests.support.specimens import FILES, doi, identifier, image, specimen
+
+EML = b"<eml><dataset><title>Ours</title></dataset></eml>"
+IMAGES = [image(f"m{n}") for n in range(20)]
+
+
+def herbarium(numbers=range(20), prefix="urn", **values):
+    def one(n):
+        named = {"ods_hasIdentifiers": [identifier("dwc:occurrenceID", f"{prefix}:{n}")]}
+        return specimen(n, f"m{n}", **named | {"dwc_preparations": "sheet"} | values)
+
+    return [*map(one, numbers)]
+
+
+def holds(collection, product="dwca"):
+    return {hold["code"] for hold in collection.report(product)["holds"]}
+
+
+def item_of(collection, product="dwca"):
+    return f"export/{collection.file(product).canonical().lstrip('/')}"
+
+
+def allow(collection, *flags, status=0):
+    return stackroom("export", "allow", collection.file("dwca"), *flags, status=status)
+
+
+WORSE = {
+    "a source cut short": ("LOSES_RECORDS", herbarium(range(17)), IMAGES),
+    "new occurrenceIDs": ("LOSES_RECORDS", herbarium(range(3), "new") + herbarium(range(3, 20)), IMAGES),
+    "an empty media file": ("LOSES_ROWS", herbarium(), []),
+    "a field gone": (
+        "LOSES_VALUES",
+        herbarium(range(3), dwc_preparations=None) + herbarium(range(3, 20)),
+        IMAGES,
+    ),
+    "a repeat": ("GBIF_WOULD_REFUSE", [*herbarium(), herbarium()[0] | {"@id": doi("twin")}], IMAGES),
+    "no basisOfRecord": ("GBIF_WOULD_REFUSE", herbarium() + herbarium([20], dwc_basisOfRecord=""), IMAGES),
+    "all withdrawn": ("NOTHING_MATCHES", herbarium(ods_status="Tombstone"), IMAGES),
+}
+
+
+@pytest.mark.parametrize("case", WORSE)
+def test_a_worse_file_is_held_back_until_it_is_forced(collection, case):
+    code, specimens, media = WORSE[case]
+    collection.put(herbarium(), IMAGES).export("dwca")
+    released = collection.data_files()
+    result = collection.put(specimens, media).export("dwca", status=1)
+    assert (collection.data_files(), collection.report("dwca")["status"]) == (released, "held_back")
+    assert (holds(collection), len(result.findings("HELD_BACK"))) == ({code}, 1)
+    assert "--force" in result.summary["failures"][0]["remedy"]
+    collection.export("dwca", "--force")
+    assert collection.data_files() != released
+
+
+def test_a_tenth_may_go_and_old_faults_may_stay(collection):
+    collection.put(herbarium(dwc_basisOfRecord=""), IMAGES).export()
+    assert (
+        collection.put(herbarium(range(18), dwc_basisOfRecord=""), IMAGES).export().counts["published"] == 3
+    )
+
+
+def test_a_faulty_first_export_that_was_killed_before_its_record_is_finished(collection):
+    collection.put(herbarium(dwc_basisOfRecord=""), IMAGES).export("dwca")
+    (collection.out / ".stackroom/exports/dwca.zip/release.json").delete()
+    assert collection.export("dwca").counts["published"] == 1
+
+
+@pytest.mark.parametrize("has_a_record", [True, False])
+def test_a_supplied_eml_and_the_values_are_missed_even_with_no_record(collection, has_a_record):
+    (eml := collection.root / "eml.xml").write_bytes(EML)
+    collection.put(herbarium(), IMAGES).export("dwc-dp", f"--eml={eml}")
+    if not has_a_record:
+        (collection.out / ".stackroom/exports").delete_tree()
+    collection.put(herbarium(dwc_preparations=None), IMAGES).export("dwc-dp", status=1)
+    assert holds(collection, "dwc-dp") == {"LOSES_EML", "LOSES_VALUES"}
+
+
+def test_an_allowance_covers_every_product_and_no_more_than_was_read(collection):
+    def export(numbers, images, status):
+        return collection.put(herbarium(numbers), IMAGES[:images]).export("--scheduled", status=status)
+
+    export(range(20), 20, 0)
+    released = collection.data_files()
+    [failure] = export(range(20), 10, 1).summary["failures"]
+    shown = re.search(r"--shown \w+", failure["remedy"])[0].split()
+    assert (holds(collection), holds(collection, "doi-list")) == ({"LOSES_ROWS"}, set())
+    allow(collection, *shown)
+    assert export(range(20), 9, 1).counts["held_back"] == 3
+    assert "has changed since it was shown" in allow(collection, *shown, status=2).err
+    assert collection.data_files() == released
+
+    assert allow(collection, "--reason=They were blurred.").out.count("loses 11 of 20 rows") > 1
+    assert export(range(21), 10, 0).counts["published"] == len(FILES)
+    assert "not held back" in allow(collection, status=2).err
+
+
+def test_an_allowance_is_for_those_very_records_and_can_be_taken_back(collection):
+    collection.put(herbarium(), IMAGES).export("dwca")
+    collection.put(herbarium(range(10)), IMAGES).export("dwca", status=1)
+    allow(collection)
+    collection.put(herbarium(range(10, 20)), IMAGES).export("dwca", status=1)
+    allow(collection)
+    allow(collection, "--take-back")
+    assert "no allowance" in allow(collection, "--take-back", status=2).err
+    collection.export("dwca", status=1)
+    stackroom("items", "restart", item_of(collection))
+    allow(collection, "--by=Ana", "--reason=Sold")
+    stackroom("items", "restart", item_of(collection), "--from=checked")
+    assert collection.export("dwca").counts["published"] == 1
+    with open_ledger() as ledger:
+        decided = [event for event in ledger.history(item_of(collection)) if event.name.startswith("allow")]
+    assert [event.name for event in decided] == ["allowed", "allowed", "allowance_taken_back", "allowed"]
+    assert (decided[-1].agent, decided[-1].report["why"]) == ("Ana", "Sold")
+
+
+@pytest.mark.parametrize("product", [ARCHIVE, PACKAGE], ids=lambda product: product.name)
+@given(st.lists(st.lists(st.text('a,"\n\t\\', max_size=3), min_size=2, max_size=2), min_size=1, max_size=9))
+@settings(max_examples=30)
+def test_values_are_counted_as_any_reader_would_count_them(product, rows):
+    rows = [["key", *row] for row in rows]
+    text, file = "".join(map(product.line, [["id", "a", "b"], *rows])), io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(product.core.name + product.table_extension, text)
+    dialect = {"delimiter": "\t", "quoting": csv.QUOTE_NONE} if product is ARCHIVE else {}
+    read = [*csv.DictReader(io.StringIO(text, newline=""), **dialect)]
+    with patch.object(contents, "_BYTES_AT_ONCE", 7):
+        counted = contents.count_contents(file)
+    filled = {name: count for name in read[0] if (count := sum(bool(row[name]) for row in read))}
+    assert (counted.records, counted.values) == (len(rows), {product.core.name: filled})
