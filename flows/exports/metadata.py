@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from flows.exports.requests import ExportRequest
 from flows.runtime.run import Run
 from tasks.common.errors import UsageError
 from tasks.common.safe_xml import BadXmlError
@@ -16,7 +17,9 @@ from tasks.exports.products import PACKAGE
 from tasks.exports.writing import Metadata
 
 
-def metadata_for(run: Run, recipe: Recipe, given_eml: bytes | None, about: eml.About) -> Metadata:
+def metadata_for(
+    run: Run, recipe: Recipe, given_eml: bytes | None, about: eml.About, request: ExportRequest | None = None
+) -> Metadata:
     """Return what describes the products. `about` is what `given_eml` says."""
     is_described = any(product.is_darwin_core for product in recipe.products)
     if recipe.target == MEDIA and is_described:
@@ -36,7 +39,7 @@ def metadata_for(run: Run, recipe: Recipe, given_eml: bytes | None, about: eml.A
             style = replace(style, official=official_fields(tables))
         if given_eml:
             about = replace(about, faults=about.faults + _schema_faults(run, given_eml, folder))
-    return Metadata(style, _stated(run, recipe), given_eml, about)
+    return Metadata(style, _stated(run, recipe, request), given_eml, about)
 
 
 def _schema_faults(run: Run, document: bytes, folder: Location) -> list[tuple[str, str]]:
@@ -47,9 +50,16 @@ def _schema_faults(run: Run, document: bytes, folder: Location) -> list[tuple[st
     return []
 
 
-def _stated(run: Run, recipe: Recipe) -> Stated:
+def _stated(run: Run, recipe: Recipe, request: ExportRequest | None) -> Stated:
     settings = run.settings.exports
-    title, abstract, named = settings.title, settings.abstract, settings.licence
+    title, abstract, named = (request.title, request.abstract, request.licence) if request else ("", "", "")
+    if request and request.eml and (title or abstract or named):
+        raise UsageError(
+            "A supplied EML goes in unchanged, so it cannot be given a title, an abstract or a licence.",
+            "Write them in the EML, or leave out eml.",
+        )
+    title, abstract = title or settings.title, abstract or settings.abstract
+    named = named or settings.licence
     licence = licences.recognised(named) if named else None
     if named and not licence:
         raise UsageError(f"GBIF does not take the licence {named}.", f"Give {licences.CHOICES}.")

@@ -35,7 +35,7 @@ def export_specimens(request: ExportRequest) -> Summary:
     """Exports openDS specimens as a DOI list, a Darwin Core Archive or a Darwin Core Data Package."""
     with start_run("export", request) as run:
         recipe = sources.recipe_of(request)
-        metadata = metadata_for(run, recipe, *sources.given_eml(run, request))
+        metadata = metadata_for(run, recipe, *sources.given_eml(run, request), request)
         source = sources.source_of(run, request, recipe)
         outputs = sources.outputs_of(run, request, recipe.products)
         building = Building(run, recipe, metadata, _scratch(run, request, outputs[0]), source)

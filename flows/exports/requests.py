@@ -26,7 +26,13 @@ class ExportRequest(Request):
     target: Literal["specimen", "media"] = "specimen"
     """The kind of record that a DOI list has."""
     eml: str | None = None
-    """The dataset's own eml.xml. Without it, a small one is generated."""
+    """The dataset's own eml.xml. Without it, one is built from the settings and the records."""
+    title: str = ""
+    """The title of the EML that is built, in place of exports.title."""
+    abstract: str = ""
+    """Its abstract, in place of exports.abstract."""
+    licence: str = ""
+    """Its licence, in place of exports.licence: CC0-1.0, CC-BY-4.0 or CC-BY-NC-4.0."""
     strict: bool = False
     """Publish nothing if a check fails."""
     scheduled: bool = False

@@ -32,6 +32,9 @@ class DatasetSettings(Section):
     elasticsearch: Address | None = None
     where: _OneOrMore = Field(default=[], max_length=MOST_CONDITIONS)
     eml: str | None = None
+    title: str = ""
+    abstract: str = ""
+    licence: str = ""
     out: str
     strict: bool = False
     cron: str = "0 2 * * *"
