@@ -227,9 +227,16 @@ def workbook_bytes(rows: Iterable[Sequence[str]]) -> bytes:
 def csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[str]:
     """An apostrophe goes before whatever a spreadsheet program would take for a formula."""
     for row in rows:
-        line = io.StringIO()
-        csv.writer(line).writerow([re.sub(r"^(?=[=+\-@\t])", "'", printable(cell)) for cell in row])
-        yield line.getvalue()
+        yield (",".join(map(_csv_cell, map(str, row))) or ('""' if row else "")) + "\r\n"
+
+
+@functools.lru_cache(maxsize=256)  # most cells of a long report repeat one of the rows just before
+def _csv_cell(text: str) -> str:
+    if not text.isprintable():
+        text = printable(text)  # which leaves no line break
+    if text.startswith(("=", "+", "-", "@", "\t")):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:

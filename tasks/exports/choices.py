@@ -72,14 +72,20 @@ def typifications(identifications: Sequence[Any]) -> list[tuple[str, str]]:
             continue
         taxa = one.ods_hasTaxonIdentifications
         name = (one.dwc_verbatimIdentification or "").strip() or (taxa and taxa[0].dwc_scientificName) or ""
-        for status in filter(None, map(str.strip, one.dwc_typeStatus.split("|"))):
-            if _NO_TYPE.fullmatch(status):
-                pair = status, ""
-            else:
-                pair = status, _OF.split(status, 1)[1] if _OF.search(status) else name.strip()
+        for status, is_a_type, own_name in _statuses(one.dwc_typeStatus):
+            pair = status, (own_name or name.strip()) if is_a_type else ""
             if pair not in found:
                 found.append(pair)
     return found
+
+
+@lru_cache(maxsize=256)
+def _statuses(text: str) -> tuple[tuple[str, bool, str], ...]:
+    """Each status in a list, whether it makes the specimen a type, and the name that it states."""
+    statuses = filter(None, map(str.strip, text.split("|")))
+    return tuple(
+        (status, not _NO_TYPE.fullmatch(status), "".join(_OF.split(status, 1)[1:])) for status in statuses
+    )
 
 
 def type_status(types: Sequence[tuple[str, str]], current_name: str) -> str:

@@ -101,24 +101,19 @@ class Compiler:
                 found, name = f"{chain[-1].code}.{attribute(step.key)}", code.name()
                 is_partial = chain[-1].is_partial
                 if step.pick in ("", "?"):
-                    position, otherwise = f"{name}_at", f"({code.blank(shape)},)" if step.pick else "()"
-                    opening = f"for {position}, {name} in enumerate({found} or {otherwise}, 1):"
+                    position = f"{name}_at"
+                    loop = code.loop(name, f"({found} or ({code.blank(shape)},))" if step.pick else found)
                 elif step.pick is None:
-                    opening = f"for {name} in ({found},) if {found} else ():"
+                    loop = code.loop(name, f"({found} and ({found},))")
                 else:
                     chosen = code.find(Path("row", (Step(step.key, "collecting"),)), {"row": chain[-1]})
                     assert chosen
-                    opening, is_partial = f"for {name} in ({chosen.code},):", True
+                    elements, is_partial = f"({chosen.code},)", True
                     if step.pick == "other":
-                        position, are_more = (
-                            f"{name}_at",
-                            f"{found} and (len({found}) > 1 or {found}[0] is not {chosen.code})",
-                        )
-                        opening = (
-                            f"for {position}, {name} in enumerate(others({found}), 2) if {are_more} else ():"
-                        )
-                block = loops.enter_context(code.nested(opening))
-                chain.append(Node(name, block, shape, is_partial=is_partial))
+                        are_more = f"{found} and (len({found}) > 1 or {found}[0] is not {chosen.code})"
+                        position, elements = f"({name}_at + 1)", f"({are_more} and others({found}))"
+                    loop = code.loop(name, elements)
+                chain.append(Node(name, loops.enter_context(loop), shape, is_partial=is_partial))
             yield _Place(chain, position, any(step.pick == "other" for step in steps))
 
     def _row(self, table: Table, place: _Place) -> None:
@@ -179,7 +174,8 @@ class Compiler:
             written = [self._code.first(c.alternatives, roots) for c in core.columns if c.name in listed]
             return f"{value} in {self._code.shared('{' + ', '.join(written) + '}', self._code.top)}"
         words = self._constant({word.lower() for word in listed})
-        return f"{value}.lower() {'in' if skip.rule == 'one-of' else 'not in'} {words}"
+        # The usual spelling is found at once.
+        return f"({value} in {self._constant(set(listed))} or {value}.lower() in {words})"
 
     def _conditions(self, table: Table, columns: list[Column], place: _Place) -> None:
         def cells(*rules: str) -> list[str]:
@@ -194,7 +190,8 @@ class Compiler:
         if condition:
             self._code.say(f"if not ({condition}): continue")
         for at, column in enumerate(columns):
-            if column.rule == "copy" and column.constraints.get("required"):
+            is_own_id = column.source == f"{self.root}.@id"  # no record is decoded without one
+            if column.rule == "copy" and column.constraints.get("required") and not is_own_id:
                 problem = (findings.ROW_LEFT_OUT.code, f"{table.name}.{column.name}", "is empty")
                 self._code.say(f"if not cells[{at}].strip(): problems.append({problem!r}); continue")
 
@@ -211,9 +208,11 @@ class Compiler:
         if rule == "event-category":
             return f"event_category({roots['row'].code}, {self._node(column, roots).code})"
         if rule in _JOINS:
-            return f"{_JOINS[rule]!r}.join({code.all(column.alternatives, roots)})"
+            return (
+                f"({_JOINS[rule]!r}.join(many) if (many := {code.all(column.alternatives, roots)}) else '')"
+            )
         if rule == "single":
-            return f"single({code.all(column.alternatives, roots)})"
+            return f"(many[0] if (many := {code.all(column.alternatives, roots)}) and len(many) == 1 else '')"
         if rule == "position":
             return f"str({place.position})"
         if rule == "role-order" or column.type != "string":
@@ -284,16 +283,16 @@ class Compiler:
     def _rows_below(self, owner: Table, table: Table, place: _Place) -> str:
         """The rows that an element gives in another table, without their key to it, and in any order."""
         found = self._code.name()
-        self._code.say(f"{found} = set()")
+        self._code.say(f"{found} = []")
         with self._elements(place, table.paths[0].steps[len(owner.paths[0].steps) :]) as below:
             columns = [column for column in table.columns if column.argument != owner.name]
             self._code.say(f"below = ({', '.join(self._cell(table, c, below) for c in columns)},)")
-            self._code.say(f"if any(below): {found}.add(below)")
+            self._code.say(f"if any(below): {found}.append(below)")
         roots = _above_its_rows(place).roots(self.root)
         for term in table.terms:
             value = self._code.first(term.alternatives, roots)
-            self._code.say(f"if value := {value}: {found}.add(({term.term!r}, value))")
-        return f"(sorted({found}) if {found} else ())"
+            self._code.say(f"if value := {value}: {found}.append(({term.term!r}, value))")
+        return f"(sorted(set({found})) if len({found}) > 1 else {found})"
 
 
 def _above_its_rows(owner: _Place) -> _Place:

@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import duckdb
+from typing import TYPE_CHECKING, TypeAlias
 
 from tasks.common.errors import BlockedError
 
-Database = duckdb.DuckDBPyConnection
+if TYPE_CHECKING:
+    import duckdb
+
+Database: TypeAlias = "duckdb.DuckDBPyConnection"
 _MEGABYTES_A_THREAD = 128
 
 
 @contextmanager
 def open_database(folder: Path, memory_mb: int) -> Iterator[Database]:
+    import duckdb  # workers import this module too, and it would cost each 30 MB
+
     config: dict[str, str | bool | int | float | list[str]] = {
         "memory_limit": f"{memory_mb}MiB",
         "threads": memory_mb // _MEGABYTES_A_THREAD,
@@ -26,7 +30,11 @@ def open_database(folder: Path, memory_mb: int) -> Iterator[Database]:
             # The file is thrown away, so it need never be made whole.
             database.execute("PRAGMA disable_checkpoint_on_shutdown")
             yield database
-    except duckdb.OutOfMemoryException:
+    except duckdb.OutOfMemoryException as error:
+        if "Allocation failure" in str(error) or "Failed to allocate block of" in str(
+            error
+        ):  # the system's limit
+            raise MemoryError from None
         raise BlockedError(f"DuckDB needs more than {memory_mb} MB.", "Raise exports.memory_mb.") from None
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
         raise BlockedError(

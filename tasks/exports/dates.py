@@ -14,11 +14,19 @@ _POINT = re.compile(
 )
 _SHORT_END = re.compile(r"(\d\d-)?\d\d|\d\d:[\d:.]+(Z|[+-][\d:]+)?", re.ASCII)
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)", re.ASCII)
+_A_DAY = len("1999-04-03")
 _NOT_ISO = "is not an ISO 8601 date, such as 1999-04-03"
 
 
 def span_of(text: str) -> Span:
     """Return the days that a date covers. Raises ValueError with what is wrong, to follow the text."""
+    if len(text) == _A_DAY and text[4] == text[7] == "-":
+        try:
+            day = date.fromisoformat(text)
+        except ValueError:
+            pass  # the reason is found below
+        else:
+            return day, day
     start, is_range, end = text.strip().partition("/")
     first, last = _point(start)
     if is_range:

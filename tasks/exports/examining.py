@@ -10,6 +10,8 @@ from tasks.exports.compiler import Row
 from tasks.exports.coverage import Coverage
 from tasks.exports.findings import Problem
 
+_TO_MEDIA = "hasDigitalMedia"
+_SPECIMENS_KEPT = 4096  # before their names, dates and points are merged into the coverage
 _EARLIEST_ZONE = timedelta(hours=14)
 
 
@@ -28,24 +30,34 @@ class Examiner:
     def __init__(self, now: datetime) -> None:
         self._today = (now + _EARLIEST_ZONE).date()
         self._seen, self._described = Coverage(), set[tuple[str, ...]]()
+        self._coverage, self._count = Coverage(), 0
 
     def coverage(self) -> Coverage:
         """Return the coverage of the specimens so far."""
         self._seen.add_names(list(self._described))
-        coverage = Coverage()
-        coverage.add(self._seen)
-        return coverage
+        self._coverage.add(self._seen)
+        self._seen, self._described, self._count = Coverage(), set(), 0
+        return self._coverage
 
-    def specimen(self, rows: list[Row]) -> Examined:
+    def specimen(self, record: Any, rows: list[Row]) -> Examined:
         """Check a specimen, and add it to the coverage."""
+        self._count += 1
+        if self._count > _SPECIMENS_KEPT:
+            self.coverage()
         found: dict[str, list[Any]] = defaultdict(list)
         for table, _, cells in rows:
             found[table].append(cells)
-        facts, links = Facts._make(found["specimen"][0]), {media.strip() for (media,) in found["link"]}
+        facts = Facts._make(found["specimen"][0])
+        links = {
+            (link.ods_relatedResourceURI or "").strip()
+            for link in record.ods_hasEntityRelationships or ()
+            if (kind := link.dwc_relationshipOfResource) == _TO_MEDIA
+            or (kind and len(kind) == len(_TO_MEDIA) and kind.lower() == _TO_MEDIA.lower())
+        }
         problems = list(checks.specimen_problems(facts))
         self._described.add(found["described"][0])
         for at, cells in enumerate(found["event"]):
-            self._event(Event._make(cells), facts, problems, is_collecting=not at)
+            self._event(cells, facts, problems, not at)
         for (text,) in found.get("identification", ()):
             checks.checked_date("dateIdentified", text, self._today, problems)
         for (text,) in found.get("age", ()):
@@ -60,17 +72,22 @@ class Examiner:
         names = facts.catalogue_number or facts.physical_id, facts.occurrence_id
         return Examined(names, links, problems, len(found["event"]) - 1)
 
-    def _event(self, event: Event, facts: Facts, problems: list[Problem], is_collecting: bool) -> None:
-        span = checks.checked_date("eventDate", event.date, self._today, problems)
+    def _event(
+        self, cells: tuple[str, ...], facts: Facts, problems: list[Problem], is_collecting: bool
+    ) -> None:
+        span = checks.checked_date("eventDate", cells[0], self._today, problems)
+        if span and is_collecting:
+            self._seen.days += span
+        if not any(cells[1:]):
+            return
+        event = Event._make(cells)
         problems += checks.event_problems(event, facts, span, self._today)
         if event.georeferenced:
             checks.checked_date("georeferencedDate", event.georeferenced, self._today, problems)
         if not is_collecting:
             return
-        if span is None and not event.date and len(event.year) == len("2000"):
-            span = checks.checked_date("year", event.year, self._today, [])
-        if span:
-            self._seen.days += span
+        if not event.date and len(event.year) == len("2000"):
+            self._seen.days += checks.checked_date("year", event.year, self._today, []) or ()
         if event.latitude and not any(checks.coordinate_faults(event.latitude, event.longitude)):
             self._seen.latitudes.append(float(event.latitude))
             self._seen.longitudes.append(float(event.longitude))

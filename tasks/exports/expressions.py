@@ -62,6 +62,18 @@ class Function:
         outer.lines += [opening, *(f"    {line}" for line in self.block.lines)]
         self.block = outer
 
+    @contextmanager
+    def loop(self, name: str, elements: str) -> Iterator[Block]:
+        """A loop over what may be None. It counts from 1 in `<name>_at` only if its body reads that."""
+        with (
+            self.nested(f"if {name}_all := {elements}:") as outer,
+            self.nested(f"for {name} in {name}_all:") as block,
+        ):
+            yield block
+            if any(f"{name}_at" in line for line in block.lines):
+                outer.lines.append(f"{name}_at = 0")
+                block.lines.insert(0, f"{name}_at += 1")
+
     def shared(self, code: str, block: Block) -> str:
         if code not in block.names:
             block.names[code] = self.name()

@@ -4,6 +4,8 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -22,6 +24,8 @@ from tasks.exports.records import Decoder, UnreadableError
 from tasks.exports.where import Condition, Filter
 
 _TYPES = {SPECIMEN: "ods:DigitalSpecimen", MEDIA: "ods:DigitalMedia"}
+_BYTES_A_BATCH = 1 << 20
+_line_of = itemgetter(2)
 _json = msgspec.json.Encoder().encode
 
 
@@ -69,13 +73,18 @@ def _media_program(recipe: Recipe) -> Program:
 class Mapper:
     """Its methods raise UnreadableError for text that is no record of the right kind."""
 
-    def __init__(self, recipe: Recipe, scratch: Location) -> None:
+    def __init__(self, recipe: Recipe, scratch: Location, fetches_media: bool = False) -> None:
+        """A caller that `fetches_media` asks for `wanted_media` from time to time."""
+        self._fetches_media = fetches_media and recipe.with_media
         self._recipe, self._program = recipe, compiled(recipe.products, recipe.target)
         self._media_program = _media_program(recipe)
         self._filter, self._writer = Filter(recipe.where), parts.PartWriter(scratch)
         self._harvest = Harvest(self._writer.written, fields_seen=self._filter.fields_seen)
         self._statuses = withdrawn.allowed_statuses(recipe.where)
         self._headings = Decoder(heading(recipe.target))
+        self._waiting: list[tuple[Any, list[Problem]]] = []
+        self._wanted: set[str] = set()
+        self._waiting_bytes = 0
         self._examiner = Examiner(recipe.now)
         reading = recipe.now, bool(recipe.highest)
         self._watch, self._media_watch = (
@@ -83,44 +92,80 @@ class Mapper:
         )
 
     def finish(self) -> Harvest:
+        self._map_waiting()
         self._writer.flush()
         self._harvest.coverage = self._examiner.coverage()
         self._harvest.terms_left_out = self._watch.terms() | self._media_watch.terms()
         return self._harvest
 
-    def add_record(self, data: Any) -> set[str]:
-        """Returns the ids of the media that it needs."""
+    def add_record(self, data: Any) -> None:
+        """Its rows are made by the time of `wanted_media` or `finish`."""
         shared: list[Problem] = []
         self._harvest.read += 1
         if not self._filter.accepts(data):
             # It may supersede a version that matches.
             with suppress(UnreadableError):
                 self._fate(self._headings.decode(data, []), matches=False)
-            return set()
+            return
         record, is_usual = _decoded(self._watch, data, shared)
         if self._fate(record) != versions.MAPPED:
-            return set()
+            return
         self._harvest.matched += 1
         if not is_usual:
             self._watch.learn(data)
-        facts = self._program.facts
-        found = self._examiner.specimen(facts(record, [])) if facts else Examined(("", ""), set(), [])
-        self._harvest.links += len(found.links)
-        links = found.links if self._recipe.with_media else set()
+        self._waiting.append((record, shared))
+        self._waiting_bytes += len(data)
+        if self._waiting_bytes > _BYTES_A_BATCH:
+            self._map_waiting()
+
+    def wanted_media(self) -> set[str]:
+        """Returns the ids of the media that the records link to, of those added since it was last asked."""
+        self._map_waiting()
+        wanted, self._wanted = self._wanted, set()
+        return wanted
+
+    def _map_waiting(self) -> None:
+        """Each step runs over a batch, which is quicker since its code stays in the processor's cache."""
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        records = [record for record, _ in waiting]
+        examined = self._examine(records)
         for product, map_record in self._program.products:
-            problems = shared + found.problems if product.is_darwin_core else list(shared)
-            rows = map_record(record, problems)
-            if product is ARCHIVE and found.other_events:
-                problems.append(
-                    (findings.EVENTS_NOT_EXPORTED.code, "ods:hasEvents", f"has {found.other_events}")
-                )
-            names = found.names if product.is_darwin_core else (product.cells(rows[0][2])[1], "")
-            digest = _inspected(self._watch, product, record, rows, problems)
-            rows.append((parts.RECORDS, "", _json((record.at_id, *names, digest)).decode()))
-            self._writer.add(product.name, rows + _problem_rows(record.at_id, problems))
-            if links and product.is_darwin_core:
-                self._writer.add_links(product.name, record.at_id, product.line([record.at_id]), links)
-        return links
+            problems = [
+                shared + found.problems if product.is_darwin_core else [*shared]
+                for (_, shared), found in zip(waiting, examined, strict=True)
+            ]
+            made = list(map(map_record, records, problems))
+            digests = list(map(partial(_inspected, self._watch, product), records, made, problems))
+            for one in zip(records, examined, made, digests, problems, strict=True):
+                self._write(product, *one)
+
+    def _examine(self, records: list[Any]) -> list[Examined]:
+        if (facts := self._program.facts) is None:
+            return [Examined(("", ""), set(), [])] * len(records)
+        examined = list(map(self._examiner.specimen, records, [facts(record, []) for record in records]))
+        self._harvest.links += sum([len(found.links) for found in examined])
+        if self._fetches_media:
+            self._wanted.update(*[found.links for found in examined])
+        return examined
+
+    def _write(
+        self,
+        product: Product,
+        record: Any,
+        found: Examined,
+        rows: list[Row],
+        digest: str,
+        problems: list[Problem],
+    ) -> None:
+        if product is ARCHIVE and found.other_events:
+            problems.append((findings.EVENTS_NOT_EXPORTED.code, "ods:hasEvents", f"has {found.other_events}"))
+        names = found.names if product.is_darwin_core else (product.cells(rows[0][2])[1], "")
+        rows.append((parts.RECORDS, "", _json((record.at_id, *names, digest)).decode()))
+        if problems:
+            rows += _problem_rows(record.at_id, problems)
+        self._writer.add(product.name, rows)
+        if found.links and self._recipe.with_media and product.is_darwin_core:
+            self._writer.add_links(product.name, record.at_id, product.line([record.at_id]), found.links)
 
     def _fate(self, record: Any, matches: bool = True, is_linked_media: bool = False) -> str:
         """Decides whether a record is mapped, or why not, and tells the flow."""
@@ -170,7 +215,7 @@ def _decoded(watch: Watch, data: Any, problems: list[Problem]) -> tuple[Any, boo
 
 def _inspected(watch: Watch, product: Product, record: Any, rows: list[Row], problems: list[Problem]) -> str:
     """Checks a record's rows as they will be written, and returns their digest."""
-    text = "".join(sorted({table + line for table, _, line in rows}))
+    text = "".join(sorted(set(map(_line_of, rows))))
     data = text.encode()
     if product.is_darwin_core:
         problems += control_problems(product, rows, data)

@@ -40,6 +40,10 @@ def compiled(products: tuple[Product, ...], root: str) -> Program:
     compilers = [(product, Compiler(product.tables, root, shape, product.line)) for product in products]
     is_checked = any(product.is_darwin_core for product in products)
     facts = Compiler(load_mapping("checks"), root, shape, tuple) if is_checked else None
+    if facts and root != MEDIA:
+        links = shape.child("ods:hasEntityRelationships", is_list=True)
+        for key in ("dwc:relationshipOfResource", "ods:relatedResourceURI"):
+            links.child(key)
     functions = [(product, compiler.finish()) for product, compiler in compilers]
     return Program(shape, Decoder(shape), functions, facts.finish() if facts else None)
 

@@ -135,17 +135,17 @@ class Search:
 
     def step(self, scratch: Location, cursor: Cursor) -> tuple[Cursor, Harvest]:
         """Reads some pages. The first step is short, so that the caller soon knows which scroll to end."""
-        mapper, fetched = Mapper(self.recipe, scratch), set[str]()
+        mapper, fetched = Mapper(self.recipe, scratch, fetches_media=True), set[str]()
         enough = cursor.read + (RECORDS_A_STEP if cursor.scroll else 1)
         try:
             while not cursor.is_done and cursor.read < enough:
                 page = self._page(cursor)
                 cursor = replace(cursor, scroll=page.scroll or cursor.scroll)
                 cursor = self._after(cursor, page)
-                links = set[str]()
                 for hit in page.hits.hits:
                     with self._naming(hit):
-                        links |= mapper.add_record(hit.source)
+                        mapper.add_record(hit.source)
+                links = mapper.wanted_media()
                 self._fetch_media(mapper, sorted(links - fetched))
                 fetched |= links
             return cursor, mapper.finish()

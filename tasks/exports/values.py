@@ -34,6 +34,8 @@ def key_of(*parts: object) -> str:
 
 def conforming(value: Any, column: Column, field: str, problems: list[Problem]) -> str:
     """The value if its column's type and range allow it."""
+    if value is True and column.type == "boolean":
+        return "true"
     limits = column.constraints
     if column.type == "boolean":
         fault = "" if type(value) is bool else "is not true or false"
@@ -65,11 +67,11 @@ def taxon_formula(qualifier: str, taxa: Sequence[Any] | None) -> str:
 def role_order(position: Any, ranks: dict[str, dict[int, int]], role: str | None, agent: Any) -> str:
     holders = ranks.setdefault(role or "", {})
     rank = holders.setdefault(id(agent), len(holders) + 1)
-    return plain(position if type(position) in (int, float) and position >= 1 and not position % 1 else rank)
-
-
-def single(values: Sequence[str]) -> str:
-    return values[0] if len(values) == 1 else ""
+    return (
+        plain(position)
+        if type(position) in (int, float) and position >= 1 and not position % 1
+        else str(rank)
+    )
 
 
 def stand_in(table: Table, owner: str, copied: dict[int, str]) -> list[str]:

@@ -13,6 +13,8 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
+from isal import isal_zlib
+
 from tasks.common.safe_xml import trimmed
 from tasks.common.text import digest
 from tasks.exports import descriptors, eml, findings, licences
@@ -115,6 +117,8 @@ def _write_zip(pieces: Iterator[_Piece], path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=_COMPRESSION) as archive:
         for (name, is_large), group in groupby(pieces, itemgetter(0)):
             with archive.open(name, "w", force_zip64=is_large) as member:
+                # zipfile has no way to be given a compressor, and ISA-L's is four times as fast as zlib's.
+                member._compressor = isal_zlib.compressobj(_COMPRESSION, wbits=-isal_zlib.MAX_WBITS)  # type: ignore[attr-defined]
                 member.writelines(data for _, data in group)
         for entry in archive.infolist():
             entry.external_attr = 0o100644 << 16  # or only their owner could read the unpacked files

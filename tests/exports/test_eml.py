@@ -9,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
+from flows.exports import ExportRequest, export_specimens
 from tasks.common.errors import UsageError
+from tasks.common.settings.exports import DatasetSettings
 from tasks.common.storage import locate
-from tasks.exports import coverage, eml, eml_schema, licences
+from tasks.exports import coverage, eml, eml_schema, examining, licences
 from tasks.exports.eml_writing import Description, Stated
 from tests.support.mapped import mapped
 from tests.support.specimens import at, event, members, real, specimen
@@ -189,3 +191,27 @@ def test_a_schema_that_imports_by_address_is_completed_from_the_folder(shared, t
         eml_schema.faults(document, locate(str(tmp_path)))
     shutil.copyfile(schemas / "dwc-text/xml.xsd", tmp_path / eml_schema.FOLDER / "xml.xsd")
     assert eml_schema.faults(document, locate(str(tmp_path))) == []
+
+
+def test_a_dataset_has_its_own_title_and_licence(collection, monkeypatch):
+    monkeypatch.setenv("STACKROOM_EXPORTS__TITLE", "Everything")
+    collection.put([specimen(1, dcterms_license="CC BY-NC 4.0")])
+    dataset = DatasetSettings(
+        specimens=str(collection.specimens), out=f"{collection.out}/", title="Birds", licence="CC0"
+    )
+    summary = export_specimens.fn(ExportRequest.of(dataset))
+    about = eml.read(members(collection.file("dwca").read_bytes())["eml.xml"])
+    assert (about.title, about.gbif_licence) == ("Birds", CC0)
+    assert "The EML gives the licence CC0-1.0, but some records state CC BY-NC 4.0." in summary.notes
+
+
+def test_coverage_is_whole_however_often_it_is_merged(monkeypatch):
+    monkeypatch.setattr(examining, "_SPECIMENS_KEPT", 2)
+    found = mapped(
+        *(specimen(n, ods_hasEvents=at(n, -n), dwc_datasetName=f"{n}") for n in range(1, 8))
+    ).harvest.coverage
+    assert (found.latitudes, found.longitudes, found.listed("datasetName")) == (
+        [1, 7],
+        [-7, -1],
+        list("1234567"),
+    )
