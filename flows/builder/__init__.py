@@ -1,10 +1,11 @@
 """The builder's flows that programs may call. Each takes one request and returns a Summary."""
 
 from flows.builder.checking import check_package
-from flows.builder.editing import change_items, retry_packages
+from flows.builder.editing import change_items, dismiss_packages, retry_packages
 from flows.builder.polling import poll
 from flows.builder.requests import (
     ChangeRequest,
+    DismissRequest,
     LibraryRequest,
     PackageCheckRequest,
     PollRequest,
@@ -15,6 +16,7 @@ from flows.builder.schedules import end_of_day, index_items, start_of_day, updat
 
 __all__ = [
     "ChangeRequest",
+    "DismissRequest",
     "LibraryRequest",
     "PackageCheckRequest",
     "PollRequest",
@@ -22,6 +24,7 @@ __all__ = [
     "RetryRequest",
     "change_items",
     "check_package",
+    "dismiss_packages",
     "end_of_day",
     "index_items",
     "poll",

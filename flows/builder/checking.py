@@ -4,7 +4,7 @@ from flows.builder.crew import Crew
 from flows.builder.requests import PackageCheckRequest
 from flows.runtime.presence import flow
 from flows.runtime.run import start_run
-from tasks.builder import findings, gathering, handling
+from tasks.builder import findings, gathering, handling, making
 from tasks.builder.inbound import packages_at
 from tasks.builder.validation import in_order, read_package
 from tasks.common.errors import UsageError
@@ -32,7 +32,7 @@ def check_package(request: PackageCheckRequest) -> Summary:
                     kind.about(name, "" if package.key else "It has no METS, and its name is no item's.")
                 )
             files = gathering.examine_package(package, settings, True, crew, thorough=True)
-            found = handling.located(in_order([*package.findings, *gathering.locked_pdfs(files)]), name)
+            found = handling.located(in_order([*package.findings, *making.notes_on(files)]), name)
             faults = findings.faults(found)
             # Faults give exit status 1, so that a vendor's script can stop on them.
             run.summary.failures += faults

@@ -7,19 +7,22 @@ from flows.builder.requests import (
     RetryRequest,
     SignedRequest,
 )
-from flows.builder.site import open_site
+from flows.builder.site import Site, open_site
 from flows.runtime.presence import flow
 from flows.runtime.run import Run, start_run
-from tasks.builder import intake, staff
+from tasks.builder import findings, intake, staff
 from tasks.builder.dismissing import awaiting_staff, dismiss, note_dismissal
 from tasks.builder.folders import ROLES
-from tasks.builder.identifiers import code_of, key_of
+from tasks.builder.identifiers import Key, code_of, key_of
 from tasks.builder.library import InboundFolder, Library
-from tasks.builder.mets.description import parse_visibility
+from tasks.builder.mets.access import parse_visibility
 from tasks.builder.moving import Mover
+from tasks.builder.review import why_not_online
+from tasks.common.dates import parse_date
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import suggestion
+from tasks.items.findings import ON_HOLD
 from tasks.items.ledger.history import Agent
 from tasks.items.ledger.interventions import Intervention
 from tasks.items.shown import ChangedSinceShownError
@@ -27,6 +30,22 @@ from tasks.items.shown import ChangedSinceShownError
 
 def _signature(run: Run, request: SignedRequest) -> Intervention:
     return Intervention(Agent(request.by, run=run.summary.flow_run_id), request.reason)
+
+
+def _embargo(text: str | None) -> str | None:
+    if text is None:
+        return None
+    try:
+        return "" if text.strip().lower() == "none" else parse_date(text).isoformat()
+    except ValueError as error:
+        raise UsageError(f"{error}.", "Give the day on which the embargo lifts, or none.") from None
+
+
+def _hold_code(text: str) -> str:
+    codes = [code for code, kind in findings.KINDS.items() if kind.holds]
+    if (code := text.strip().upper().replace("-", "_")) not in codes:
+        raise UsageError(f"{text!r:.60} is not the code of a hold.", f"Use one of {', '.join(codes)}.")
+    return code
 
 
 def _wanted(request: ChangeRequest) -> staff.Change:
@@ -43,7 +62,15 @@ def _wanted(request: ChangeRequest) -> staff.Change:
         tuple(map(code_of, request.add)),
         tuple(map(code_of, request.remove)),
         request.milestone,
-        request.clear_ssn,
+        _embargo(request.embargo),
+        tuple(
+            map(
+                _hold_code,
+                [*request.accept, findings.POSSIBLE_SSN.code] if request.clear_ssn else request.accept,
+            )
+        ),
+        (*request.withdraw, *request.withdraw_pages),
+        (*request.restore, *request.restore_pages),
         request.flag,
     )
     if wanted == staff.Change() and request.marc_feed is None:
@@ -57,7 +84,7 @@ def change_items(request: ChangeRequest) -> Summary:
     with start_run("builder-set", request) as run:
         keys, wanted = list(dict.fromkeys(map(key_of, request.items))), _wanted(request)
         site, by = open_site(run, request, create=False), _signature(run, request)
-        changes = staff.change(site.catalogue, keys, wanted, by, request.shown)
+        changes = staff.change(site.library, site.catalogue, keys, wanted, by, request.shown)
         for key, change in changes.items():
             if request.marc_feed is not None:
                 site.catalogue.set_in_marc_feed(key.bibid, request.marc_feed)
@@ -66,14 +93,23 @@ def change_items(request: ChangeRequest) -> Summary:
                 )
             if change:
                 site.log.write("Changed by staff.", key, detail=staff.signed(change, by))
-            volume = site.catalogue.get(key)
-            public = "yes" if volume and volume.is_public(site.settings) else "no"
-            run.summary.rows.append({"item": str(key), "public": public, "change": change or "nothing"})
+            changes[key] = change
         if wanted != staff.Change(flag=True):
             site.catch_up(keys)
             site.write_feeds(everything=False)
             site.report_solr()
+        for key, change in changes.items():
+            _report(site, key, change, is_about_access=wanted.may_open)
     return run.summary
+
+
+def _report(site: Site, key: Key, change: str, is_about_access: bool) -> None:
+    volume, is_held = site.catalogue.get(key), site.catalogue.is_held(key)
+    public = "yes" if volume and volume.online else "no"
+    site.summary.rows.append({"item": str(key), "public": public, "change": change or "nothing"})
+    site.summary.count(changed=int(bool(change)))
+    if volume and is_about_access and (reasons := why_not_online(volume, site.settings, is_held)):
+        site.summary.notes.append(f"{key} is not online. {' '.join(reasons)}")
 
 
 @flow(name="builder-aggregation")
@@ -159,9 +195,14 @@ def retry_packages(request: RetryRequest) -> Summary:
                         f"Move {name} to the right one yourself.",
                     )
             for folder, name in chosen:
-                staff.note_retry(site.catalogue, name, intake.read_refusal(folder.failures / name).key, by)
+                key = intake.read_refusal(folder.failures / name).key
+                staff.note_retry(site.catalogue, name, key, by)
+                if key and site.catalogue.is_held(key):
+                    run.summary.findings.append(ON_HOLD.about(site.catalogue.item_id(key)))
                 intake.retry(folder, name, mover)
                 run.summary.rows.append({"package": name, "now in": str(folder.processing)})
         run.summary.count(packages=len(chosen))
-        run.summary.notes.append("The next poll takes them.")
+        if len(run.summary.findings) < len(chosen) or not chosen:
+            others = "the others" if run.summary.findings else "them"
+            run.summary.notes.append(f"The next poll takes {others}.")
     return run.summary

@@ -40,10 +40,17 @@ def checks(
         return check
 
     ocr, office = programs.packages_for_ocr(settings.ocr_language), [programs.WRITER, programs.IMPRESS]
-    yield "Tesseract", program(settings.ocr, ocr, "Items load, but their OCR is owed.")
+    yield (
+        "Tesseract",
+        program(settings.ocr, ocr, "Items load, but wait to go online until their pages are read."),
+    )
     yield (
         "LibreOffice",
-        program(settings.convert_office, office, "Items load, but PDFs of office files are owed."),
+        program(
+            settings.convert_office,
+            office,
+            "Items load, but those with Word or PowerPoint files wait for their PDFs.",
+        ),
     )
     if settings.solr_documents:
         yield (
@@ -64,7 +71,8 @@ def run_demo(root: Location) -> tuple[Summary, list[str]]:
     own = BuilderSettings(library=str(root), system_name=sample.LIBRARY_NAME)
     with using_settings(load_settings().model_copy(update={"builder": own})):
         if not find_library(own, None, lambda text: root).identity():
-            sample.write_sample(root / "inbound")
+            lacks_ocr = programs.lacking(programs.packages_for_ocr(own.ocr_language), own)
+            sample.write_sample(root / "inbound", with_text=bool(lacks_ocr))
         builder.poll(builder.PollRequest(settle=0))
         summary = builder.start_of_day(builder.LibraryRequest())
     return summary, [

@@ -10,7 +10,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from flows.builder.crew import Crew, InterruptedWorkError
-from flows.builder.requests import PollRequest
+from flows.builder.requests import LibraryRequest, PollRequest
 from flows.builder.site import Site, open_site
 from flows.runtime import policies
 from flows.runtime.compute import cores
@@ -18,7 +18,7 @@ from flows.runtime.presence import flow
 from flows.runtime.run import start_run
 from flows.runtime.stage import Stage
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
-from tasks.builder import handling, intake, journal
+from tasks.builder import handling, intake, journal, rescreening
 from tasks.builder.catalogue import Operation
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files import programs
@@ -29,7 +29,7 @@ from tasks.builder.intake import Claimed
 from tasks.builder.loading import Builder
 from tasks.builder.mets.document import PackageClass
 from tasks.builder.moving import Mover
-from tasks.common.batches import attempt
+from tasks.common.batches import attempt, batched
 from tasks.common.errors import RUN_AGAIN, BlockedError, Fault
 from tasks.common.findings import Finding
 from tasks.common.storage.staging import Staging
@@ -69,6 +69,12 @@ def poll(request: PollRequest) -> Summary:
     return run.summary
 
 
+def screen_a_batch(site: Site, request: LibraryRequest) -> None:
+    """Screens as many of the items that await it as a poll would, unless polls are paused."""
+    if site.catalogue.has_any(*rescreening.UNSCREENED) and site.catalogue.operation is Operation.STANDARD:
+        _Poll(open_site(site.run, request, ROLES), PollRequest()).screen_only()
+
+
 class _Poll:
     def __init__(self, site: Site, request: PollRequest) -> None:
         self._site, self._run, self._summary, self._request = site, site.run, site.summary, request
@@ -92,6 +98,7 @@ class _Poll:
             for wave in self._waves(run.task("take packages", self._claim)):
                 self._load(wave)
             self._complete_items()
+            self._screen_a_batch()
             self._site.catch_up()
             self._site.unlist_the_withdrawn()
             self._site.report_solr()
@@ -104,6 +111,23 @@ class _Poll:
             self._summary.notes.append(
                 "`stackroom builder feeds` brings the lists, feeds and site maps up to date."
             )
+
+    def screen_only(self) -> None:
+        """Screens one batch, and takes no package."""
+        with self._run.lock(*self._roots):
+            self._run.task("finish what was interrupted", self._recover)
+            waiting = (one for folder in self._library.folders for one in intake.in_processing(folder))
+            self._behind |= set(map(_item_of, waiting))
+            self._screen_a_batch()
+
+    def _screen_a_batch(self) -> None:
+        """Puts items that were loaded before today's checks through them."""
+        if not self._catalogue.has_any(*rescreening.UNSCREENED):
+            return
+        for some in batched(rescreening.next_batch(self._catalogue, self._behind), _PACKAGES_A_WAVE):
+            self._stage("screen", self._handler.refresh, some)
+            self._site.catch_up([volume.key for volume in some])
+        self._summary.count(unscreened=self._catalogue.count(*rescreening.UNSCREENED))
 
     def _reason_to_stop(self, *flags: Operation) -> str:
         if self._run.stop.is_set():

@@ -59,7 +59,19 @@ class ChangeRequest(SignedRequest):
     milestone: int | None = Field(default=None, ge=1, le=4)
     """The milestone that it has reached."""
     clear_ssn: bool = False
-    """Say that someone has read the flagged text, and that it may be public."""
+    """Say that someone has read the flagged texts, and that they may be public."""
+    accept: list[str] = Field(default_factory=list)
+    """The codes of other holds to let go, such as RESTRICTED."""
+    embargo: str | None = None
+    """The day on which its embargo lifts, or `none`."""
+    withdraw: list[str] = Field(default_factory=list)
+    """Files to keep from the public, each with all that shows the same."""
+    withdraw_pages: list[int] = Field(default_factory=list)
+    """Pages to keep from the public, counted from 1."""
+    restore: list[str] = Field(default_factory=list)
+    """Withdrawn files to show again."""
+    restore_pages: list[int] = Field(default_factory=list)
+    """Withdrawn pages to show again."""
     shown: Shown = None
     flag: bool = False
     """Have the next poll run the item steps in its resource folder."""

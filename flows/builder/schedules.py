@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 from functools import partial
 
+from flows.builder.polling import screen_a_batch
 from flows.builder.requests import LibraryRequest, ReindexRequest
 from flows.builder.site import Site, open_site
 from flows.runtime.presence import flow
@@ -28,6 +29,8 @@ def start_of_day(request: LibraryRequest) -> Summary:
             with site.web():
                 expired = run.task("expire logs", partial(expire_logs, site.library, site.log, first_kept))
             run.summary.count(logs_expired=expired)
+            screen_a_batch(site, request)
+            site.find_strays()
             site.catch_up()
             site.write_feeds(everything=True)
             site.report_solr()

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 
 import sqlalchemy as sa
@@ -12,7 +12,7 @@ from flows.builder.requests import LibraryRequest
 from flows.runtime import policies
 from flows.runtime.folders import examined
 from flows.runtime.run import Run
-from tasks.builder import findings
+from tasks.builder import findings, staff
 from tasks.builder.catalogue import Operation
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
@@ -87,6 +87,8 @@ class Site:
 
     def catch_up(self, keys: Sequence[Key] | None = None) -> None:
         """Updates the web and Solr for these items, or for all that are due."""
+        if lifted := staff.lift_embargoes(self.catalogue, self._today()):
+            self.summary.count(embargoes_lifted=len(lifted))
         self.run.save_decisions()
         only = [] if keys is None else [volumes.c.id.in_(list(map(str, keys)))]
         self._each_page("publish", self._outputs.update_web, volumes.c.web_due == sa.true(), *only)
@@ -98,6 +100,15 @@ class Site:
                 self._solr_problem = error.message
         if self._solr_problem and keys:
             self._outputs.note_solr_is_owed(keys, findings.SOLR_OWED.meaning)
+
+    def _today(self) -> date:
+        """The day in the library's time zone, or in the machine's if none is set."""
+        settings = self.run.settings
+        return datetime.now(settings.time_zone if "time_zone" in settings.model_fields_set else None).date()
+
+    def find_strays(self) -> None:
+        """Has the next catch-up remove whatever the web has of items that are not online."""
+        self._each_page("look for", self._outputs.find_strays, ~volumes.c.online, ~volumes.c.web_due)
 
     def _each_page(
         self, name: str, update: Callable[[Sequence[Volume]], dict[Key, Fault]], *due: sa.ColumnElement[bool]
@@ -112,7 +123,7 @@ class Site:
                 for page in pages:
                     self.run.compute.connect()
                     work = partial(update, page)
-                    faults = self.run.task(name, work) if name == "publish" else work()
+                    faults = work() if name == "index" else self.run.task(name, work)
                     for key, fault in faults.items():
                         self.summary.fail(f"{name} {key}", fault)
                     if time.monotonic() > turn_ends:

@@ -85,7 +85,16 @@ def check(**flags: Any) -> int:
     click.option("--born-digital/--no-born-digital", default=None, help="It was never on paper."),
     click.option("--marc-feed/--no-marc-feed", default=None, help="Have its title in the MarcXML feed."),
     click.option("--milestone", type=int, metavar="1-4", help="The milestone that it has reached."),
-    click.option("--clear-ssn", is_flag=True, help="The flagged text has been read, and may be public."),
+    click.option("--clear-ssn", is_flag=True, help="The flagged texts have been read, and may be public."),
+    click.option("--accept", type=LIST, metavar="CODES", help="Let its holds of these kinds go."),
+    click.option("--embargo", metavar="DATE|none", help="The day on which its embargo lifts."),
+    click.option("--withdraw", multiple=True, metavar="FILE", help="Keep this file from the public."),
+    click.option(
+        "--withdraw-page", "withdraw_pages", multiple=True, type=int, metavar="N", help="Or this page."
+    ),
+    click.option("--restore", multiple=True, metavar="FILE", help="Show a withdrawn file again."),
+    click.option("--restore-page", "restore_pages", multiple=True, type=int, metavar="N", help="Or a page."),
+    click.option("--digest", "shown", type=LIST, help="Act only on what `show` gave these digests for."),
     _signed,
 )
 def set_items(**flags: Any) -> int:
@@ -176,6 +185,7 @@ def resume(**flags: Any) -> int:
     click.option("--aggregation", metavar="CODE", help="Only the items in this one."),
     click.option("--incomplete", is_flag=True, help="Only those that are owed work."),
     click.option("--ssn", is_flag=True, help="Only those that are flagged for a Social Security number."),
+    click.option("--withheld", is_flag=True, help="Only those that await review, for that or another cause."),
     _library,
     listing.formats,
 )
@@ -187,7 +197,7 @@ def list_items(**flags: Any) -> None:
 @builder.command()
 @together(click.argument("item"), _library, options.json_option)
 def show(**flags: Any) -> None:
-    """Show an item's record, and what it is owed."""
+    """Show an item's record, why it is not online, and what it is owed."""
     _views().show_item(**flags)
 
 

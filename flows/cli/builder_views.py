@@ -10,15 +10,17 @@ import sqlalchemy as sa
 
 from flows.cli import listing, running
 from flows.runtime.credentials import locator
-from tasks.builder import findings
+from tasks.builder import findings, names, review
 from tasks.builder.catalogue import Catalogue, Operation, aggregations
+from tasks.builder.catalogue.holds import as_finding
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
+from tasks.builder.files.withdrawing import hidden_files
 from tasks.builder.folders import LibraryFolders
 from tasks.builder.identifiers import WHOLE_LIBRARY, code_of, key_of
 from tasks.builder.library import Library, find_library
-from tasks.builder.mets.description import PRIVATE, PUBLIC
 from tasks.builder.solr import MATCH_END, MATCH_START, Cores
+from tasks.builder.stored import StoredItem, UnusableFolderError
 from tasks.common.errors import UsageError
 from tasks.common.records import cell, to_json
 from tasks.common.settings import load_settings
@@ -71,20 +73,15 @@ def set_operation(name: str, library: str | None, as_json: bool) -> int:
     return running.show(Summary("builder-operation", notes=[f"{operation}. {_FLAGS[operation]}"]), as_json)
 
 
-def _access(volume: Volume, catalogue: Catalogue) -> str:
-    if volume.dark:
-        return "dark"
-    if volume.visibility != PUBLIC:
-        return "private" if volume.visibility == PRIVATE else "restricted"
-    return "public" if volume.is_public(catalogue.settings) else "withheld"
-
-
 def _record(volume: Volume, catalogue: Catalogue) -> dict[str, Any]:
     owed = volume.debts()
     if volume.solr_due and catalogue.settings.solr_documents:
         owed.append(findings.SOLR_OWED.about(volume.id))
     return {name: getattr(volume, name) for name in _DESCRIPTION + _KIND + _STANDING} | {
-        "access": _access(volume, catalogue),
+        "access": review.access_of(volume, catalogue.settings),
+        "embargo_until": volume.embargo_until or None,
+        "awaits_review": sorted({hold["code"] for hold in volume.open_holds(catalogue.settings)}),
+        "withdrawn": sorted(hidden_files(volume.withdrawn), key=names.natural_order),
         "additional_work": bool(volume.flags or volume.records_due),
         "milestone": len(volume.milestones),
         "milestones": {name: moment(seconds) for name, seconds in volume.milestones.items()},
@@ -105,7 +102,12 @@ def _known_code(catalogue: Catalogue, text: str) -> str:
 
 
 def list_items(
-    library: str | None, aggregation: str | None, incomplete: bool, ssn: bool, form: str | None
+    library: str | None,
+    aggregation: str | None,
+    incomplete: bool,
+    ssn: bool,
+    withheld: bool,
+    form: str | None,
 ) -> None:
     with _opened(library) as (_, catalogue):
         conditions = [
@@ -116,9 +118,25 @@ def list_items(
         if aggregation and (code := _known_code(catalogue, aggregation)) != WHOLE_LIBRARY:
             linked = (memberships.c.library == catalogue.name, memberships.c.item == volumes.c.id)
             conditions.append(sa.exists().where(*linked, memberships.c.code == code))
-        listing.print_records(
-            form, _LISTED, (_record(volume, catalogue) for volume in catalogue.select(*conditions))
-        )
+        records = (_record(volume, catalogue) for volume in catalogue.select(*conditions))
+        if withheld:
+            listing.print_records(
+                form, (*_LISTED, "awaits_review"), (one for one in records if one["awaits_review"])
+            )
+        else:
+            listing.print_records(form, _LISTED, records)
+
+
+def _holds(library: Library, volume: Volume) -> Iterator[dict[str, Any]]:
+    if not (holds := volume.open_holds(library.settings)):
+        return
+    try:
+        item, problem = StoredItem(volume.key, library.folder_of(volume.key)), ""
+    except UnusableFolderError as error:
+        item, problem = None, str(error)
+    for hold in holds:
+        lines, note = review.matches_of(library, item, hold) if item else review.Matches([], problem)
+        yield asdict(as_finding(hold)) | {"digest": hold["digest"], "matches": lines, "note": note}
 
 
 def show_item(item: str, library: str | None, as_json: bool) -> None:
@@ -127,16 +145,23 @@ def show_item(item: str, library: str | None, as_json: bool) -> None:
         if (volume := catalogue.get(key)) is None:
             raise UsageError(f"The catalogue has no {key}.", "See `stackroom builder list`.")
         record: dict[str, Any] = _record(volume, catalogue) | {"folder": str(found.folder_of(key))}
+        record["not_online_because"] = review.why_not_online(volume, found.settings, catalogue.is_held(key))
+    record |= {"digest": review.digest_of(volume), "holds": list(_holds(found, volume))}
     record["page"] = str(found.web / key.page) if volume.online else None
     if as_json:
         print(to_json(record, indent=1))
         return
-    owed: list[dict[str, str]] = record.pop("owed")
+    owed, holds = record.pop("owed"), record.pop("holds")
+    record["not_online_because"] = " ".join(record["not_online_because"])
     record |= {"milestones": list(volume.milestones), "serial": [label for label, _ in volume.serial]}
     record["history"] = f"stackroom items show {record['history']}"
     for name, value in record.items():
         if (text := cell(value)) != "":
-            print(printable(f"{name.replace('_', ' '):16} {text}"))
+            print(printable(f"{name.replace('_', ' '):18} {text}"))
+    for hold in holds:
+        lines = [f"{hold['code']} in {hold['subject']} (digest {hold['digest']}): {hold['message']}"]
+        lines += [f"    {line}" for line in (*hold["matches"], hold["note"]) if line]
+        print("", *map(printable, lines), f"  -> {hold['remedy']}", sep="\n")
     for finding in owed:
         print(
             "", printable(f"{finding['code']}: {finding['message']}"), f"  -> {finding['remedy']}", sep="\n"

@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
 from flows.desk.desk import Desk, TheDesk
-from flows.desk.libraries import flag_of
+from flows.desk.libraries import resource_files
 from flows.desk.releases import export_of
 from flows.desk.rendering import url
 from flows.newspapers.cases import Case, open_case
@@ -23,7 +23,7 @@ from tasks.items.model import Item
 from tasks.newspapers.issues import is_a_case
 
 # Nothing else is shown in the browser, where a page from a vendor's package could act as the desk.
-_SHOWN = {"pdf": "application/pdf", "txt": "text/plain"}
+_SHOWN = {"pdf": "application/pdf", "txt": "text/plain", "jpg": "image/jpeg", "jpeg": "image/jpeg"}
 _HEIGHTS = {"small": 420, "large": 900}
 
 router = APIRouter()
@@ -64,8 +64,7 @@ def _belonging(desk: Desk, item: Item, mark: str) -> Iterator[Location]:
     yield from (file for _, _, file in stored_files(desk, item))
     if export := export_of(desk, item):
         yield from export.reports.values()
-    if flag := flag_of(desk, item):
-        yield flag.text
+    yield from resource_files(desk, item)
     if page := _page(desk, item, mark):
         yield page.location
 

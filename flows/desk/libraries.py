@@ -7,16 +7,17 @@ import sqlalchemy as sa
 
 from flows.builder.hooks import is_set_up
 from flows.desk.desk import Desk
-from tasks.builder import intake
-from tasks.builder.catalogue import ITEM_TYPE, PIPELINE
+from tasks.builder import intake, names
+from tasks.builder.catalogue import ITEM_TYPE, PIPELINE, Catalogue
+from tasks.builder.catalogue.volume import Volume
 from tasks.builder.dismissing import awaiting_staff
+from tasks.builder.files.inventory import read_inventory
 from tasks.builder.identifiers import parse_key
 from tasks.builder.library import Library, find_library
-from tasks.builder.staff import flag_digest
 from tasks.common.findings import Finding
 from tasks.common.storage import Location
 from tasks.items.ledger import setups
-from tasks.items.ledger.schema import libraries, volumes
+from tasks.items.ledger.schema import libraries
 from tasks.items.model import Item
 
 
@@ -57,22 +58,24 @@ def refused_packages(desk: Desk) -> Iterator[Refused]:
             yield from (Refused(name, failures / package) for package in awaiting_staff(failures))
 
 
-class Flag(NamedTuple):
-    """The text in which a Social Security number may stand, and the digest of the flag on its Item."""
-
-    text: Location
-    digest: str
+def catalogue_of(desk: Desk, known: Known) -> Catalogue:
+    """A library's catalogue."""
+    return Catalogue(desk.ledger, known.library, known.name)
 
 
-def flag_of(desk: Desk, item: Item) -> Flag | None:
-    """The Item's flag, while it has one."""
-    name, _, volume = item.id.partition("/")
-    if ITEM_TYPE not in item.types or (key := parse_key(volume)) is None:
+def volume_of(desk: Desk, item: Item) -> tuple[Known, Volume] | None:
+    """The library and catalogue entry of an Item, if it has them."""
+    name, _, identifier = item.id.partition("/")
+    if ITEM_TYPE not in item.types or (key := parse_key(identifier)) is None:
         return None
-    query = sa.select(volumes.c.ssn_file, volumes.c.ssn_found).where(
-        volumes.c.library == name, volumes.c.id == volume, ~volumes.c.deleted
-    )
-    with desk.database.reading() as transaction:
-        file, found = transaction.execute(query).first() or ("", [])
-    known = known_libraries(desk).get(name) if file else None
-    return Flag(known.library.folder_of(key) / file, flag_digest(item.id, file, found)) if known else None
+    known = known_libraries(desk).get(name)
+    volume = catalogue_of(desk, known).find(key) if known else None
+    return (known, volume) if known and volume else None
+
+
+def resource_files(desk: Desk, item: Item) -> Iterator[Location]:
+    """The files that the last load of a library's item left in its resource folder."""
+    if found := volume_of(desk, item):
+        folder = found[0].library.folder_of(found[1].key)
+        listed = read_inventory(folder / names.INVENTORY).files
+        yield from (folder / name for name in (found[1].key.mets_name, *listed))

@@ -25,6 +25,7 @@ _EVENTS = {
     unsorted.SORTED: (NEWSPAPERS, "folder", "not sorted"),
     events.LOADED: (BUILDER, "package", "refused"),
     events.SSN_CHECK: (BUILDER, "item", "a possible Social Security number"),
+    events.RELEASE_CHECK: (BUILDER, "item", "awaits review"),
     events.BULK_LOADED: (BUILDER, "item", "work is owed"),
     CHECKED: (EXPORTS, "export", "records to fix"),
     HELD_BACK: (EXPORTS, "export", "held back, since it is worse than the last release"),
@@ -54,6 +55,12 @@ _CODES = {
     findings.BAD_CATALOGUE_RECORD.code: "a wrong MMSID or access policy",
     findings.UNKNOWN_TITLE_CODE.code: "an unknown title code",
     findings.NOT_IN_ANY_SIP.code: "no row takes any page",
+    builder_findings.POSSIBLE_SSN.code: "a possible Social Security number",
+    builder_findings.RESTRICTED.code: "a restriction on access",
+    builder_findings.PAGES_UNREAD.code: "pages not yet read",
+    builder_findings.FILE_UNREAD.code: "a file that could not be read",
+    builder_findings.SUSPECT_IMAGE.code: "an image that may be damaged",
+    builder_findings.OUTDATED_FILE.code: "a download that may show a replaced page",
     builder_findings.OCR_OWED.code: "OCR is owed",
     builder_findings.OFFICE_OWED.code: "PDFs of office files are owed",
     builder_findings.SOLR_OWED.code: "not yet in Solr",
@@ -110,7 +117,8 @@ def outcome(summary: Summary) -> list[str]:
     """What a flow that was started here did."""
     lines = [note for note in summary.notes if note != UNRECORDED]
     lines += [f"{_place(row)}: {row['folder']}" for row in summary.rows if "in" in row]
-    lines += [f"{row['package']} is back in processing." for row in summary.rows if "package" in row]
+    lines += [f"{row['package']} is back in processing." for row in summary.rows if "now in" in row]
+    lines += [_change(row) for row in summary.rows if "public" in row and row["change"] != "nothing"]
     lines += [
         f"{item.subject} is on hold, so it waits."
         for item in summary.findings
@@ -119,6 +127,13 @@ def outcome(summary: Summary) -> list[str]:
     if not lines and summary.status == "done" and not changed_anything(summary):
         return ["Nothing was changed."]
     return lines
+
+
+def _change(row: Row) -> str:
+    change = str(row["change"])
+    for value, plain in (("visibility: 0", "made public"), ("visibility: -1", "made private")):
+        change = change.replace(value, plain)
+    return f"{sentence(change)}.{' The item is online.' if row['public'] == 'yes' else ''}"
 
 
 def _place(row: Row) -> str:

@@ -3,4 +3,5 @@
 DISMISSED = "dismissed"
 ARCHIVED, LOADED, BULK_LOADED = "archived", "loaded", "bulk_loaded"
 PUBLISHED, WITHDRAWN = "published", "withdrawn"
-SSN_CHECK, EDITED, RETRIED = "ssn_check", "edited", "retried"
+SSN_CHECK, RELEASE_CHECK = "ssn_check", "release_check"
+EDITED, RETRIED, EMBARGO_LIFTED = "edited", "retried", "embargo_lifted"

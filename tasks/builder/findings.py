@@ -18,6 +18,11 @@ def _fails(code: str, meaning: str, remedy: str) -> FindingKind:
     return _warns(code, meaning, remedy)
 
 
+def _holds(code: str, meaning: str, remedy: str) -> FindingKind:
+    KINDS[code] = FindingKind(code, meaning, remedy, holds=True)
+    return KINDS[code]
+
+
 def faults(findings: Iterable[Finding]) -> list[Finding]:
     """Those that fail a package."""
     return [finding for finding in findings if finding.code in _FAILING]
@@ -114,6 +119,39 @@ OVER_LIMIT = _fails(
     "Split or shrink it, or raise the limit under [builder].",
 )
 
+RESTRICTED = _holds(
+    "RESTRICTED",
+    "The item's metadata may restrict who sees it.",
+    "Read the statement. If anyone may see the item, run `stackroom builder set ITEM --accept RESTRICTED`.",
+)
+POSSIBLE_SSN = _holds(
+    "POSSIBLE_SSN",
+    "A text may hold a Social Security number.",
+    "Read each match with `stackroom builder show ITEM`. Replace or withdraw the page, or run"
+    " `stackroom builder set ITEM --clear-ssn`.",
+)
+PAGES_UNREAD = _holds(
+    "PAGES_UNREAD",
+    "Pages have no text yet, so they were not screened for Social Security numbers.",
+    "Install what OCR_OWED names, or supply their text. Or read them, and run"
+    " `stackroom builder set ITEM --accept PAGES_UNREAD`.",
+)
+FILE_UNREAD = _holds(
+    "FILE_UNREAD",
+    "A download could not be screened for Social Security numbers.",
+    "Withdraw it. Or read it, and run `stackroom builder set ITEM --accept FILE_UNREAD`.",
+)
+SUSPECT_IMAGE = _holds(
+    "SUSPECT_IMAGE",
+    "An image could be read, but parts of its picture may be damaged.",
+    "Look at the page. Send it again, or run `stackroom builder set ITEM --accept SUSPECT_IMAGE`.",
+)
+OUTDATED_FILE = _holds(
+    "OUTDATED_FILE",
+    "A download is older than a page or PDF that was replaced, and may still show what that showed.",
+    "Send it again or withdraw it, or run `stackroom builder set ITEM --accept OUTDATED_FILE`.",
+)
+
 UNKNOWN_STATUS = _warns(
     "UNKNOWN_STATUS",
     "The RECORDSTATUS is unknown, so the package counts as complete.",
@@ -129,7 +167,7 @@ METADATA_WARNING = _warns(
 )
 CATALOGUE_WINS = _warns(
     "CATALOGUE_WINS",
-    "The METS asks for other access or aggregations than the item has, and was not followed.",
+    "The METS asks for more access or other aggregations than the item has, and was not followed.",
     "Change them with `stackroom builder set`.",
 )
 NOT_CONVERTED = _warns(
@@ -137,15 +175,40 @@ NOT_CONVERTED = _warns(
     "A file was kept, but its PDF or text could not be made.",
     "Send a copy that opens without a password or repair, or supply the PDF or text.",
 )
-SUSPECT_IMAGE = _warns(
-    "SUSPECT_IMAGE",
-    "A TIFF could be read, but parts of its picture may be damaged.",
-    "Look at the page, and send it again if it is not whole.",
+NOT_SHOWN = _warns(
+    "NOT_SHOWN",
+    "A delivered file is kept, but is neither a page nor a download.",
+    "To offer it, list it in the METS under a structMap of the type other.",
 )
-POSSIBLE_SSN = _warns(
-    "POSSIBLE_SSN",
-    "A text may hold a Social Security number.",
-    "Read it and replace the page if need be, then run `stackroom builder set ITEM --clear-ssn`.",
+TEXT_ENCODING = _warns(
+    "TEXT_ENCODING",
+    "A text is not UTF-8, so its encoding was detected.",
+    "If its letters are wrong on the item's page, send it as UTF-8.",
+)
+FILES_REPLACED = _warns(
+    "FILES_REPLACED",
+    "Files have left the item, since a delivery replaced them or no longer has them.",
+    "Nothing, if that was meant. The archive keeps them, so they can be sent again.",
+)
+STILL_WITHDRAWN = _warns(
+    "STILL_WITHDRAWN",
+    "A delivered file belongs to a page or download that staff have withdrawn.",
+    "If it may now be seen, run `stackroom builder set ITEM --restore FILE`.",
+)
+ACCESS_NARROWED = _warns(
+    "ACCESS_NARROWED",
+    "The METS asks for less access than the item had, and was followed.",
+    "Nothing, if that was meant. `stackroom builder set` changes it.",
+)
+EMBARGOED = _warns(
+    "EMBARGOED",
+    "The item is under an embargo, which lifts by itself on its date.",
+    "To change the date, run `stackroom builder set ITEM --embargo DATE`.",
+)
+TAKEN_OFF_THE_WEB = _warns(
+    "TAKEN_OFF_THE_WEB",
+    "An item that was online did not pass today's checks, and is no longer public.",
+    "`stackroom builder show ITEM` says why, and what releases it.",
 )
 OCR_OWED = _warns(
     "OCR_OWED",

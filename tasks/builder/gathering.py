@@ -1,17 +1,14 @@
 """Gathers the files of an item's next version: those it has, those delivered, and those still to be made."""
 
-import itertools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from tasks.builder import findings, names
 from tasks.builder.files.examining import Examined, Subject, examine
-from tasks.builder.files.inventory import Arrival, File, Inventory, read_inventory
-from tasks.builder.files.jobs import Workshop, carry_out, in_lots
-from tasks.builder.files.plan import Kind, Plan, Role, make_plan
-from tasks.builder.mets.document import Mets
-from tasks.builder.mets.structure import Folder, parts_of
+from tasks.builder.files.inventory import SCREENING, Arrival, File, Inventory, read_inventory
+from tasks.builder.files.plan import Plan, make_plan
+from tasks.builder.mets.structure import Folder
 from tasks.builder.validation import Package, file_faults
 from tasks.builder.workers import Workers
 from tasks.common.findings import Finding
@@ -40,6 +37,12 @@ class Live:
             self.entries.get(names.INVENTORY),
         )
         return bool(known and listed and known.size == entry.size and entry.modified <= listed.modified)
+
+    def has_as_listed(self, name: str) -> bool:
+        """Whether a file of the inventory is there, with the bytes that a load checked."""
+        if name not in self.entries:
+            return False
+        return self.is_unchanged(name) or self.entries[name].location.md5() == self.inventory.files[name].md5
 
 
 def is_rewritten(name: str) -> bool:
@@ -89,77 +92,27 @@ def examine_live(
     files = {
         name: File(live.entries[name].location, known[name])
         for name in parts
-        if trust and live.is_unchanged(name)
+        if trust and live.is_unchanged(name) and known[name].screened >= SCREENING
     }
     subjects = [
         Subject(name, live.entries[name].location, (), known.get(name)) for name in parts if name not in files
     ]
     results = workers(partial(examine, settings, False), subjects)
     for subject, seen in zip(subjects, results, strict=True):
-        arrival = Arrival.KNOWN if seen.facts == subject.known else Arrival.UPLOADED
+        arrival = Arrival.KNOWN if subject.known and seen.facts.md5 == subject.known.md5 else Arrival.UPLOADED
         files[subject.name] = _file(live.entries[subject.name], seen, arrival)
     return files, [seen.finding for seen in results if seen.finding]
 
 
 def as_known(delivered: Mapping[str, File], inventory: Inventory) -> dict[str, File]:
     """A file that is sent again unchanged needs no work again."""
-    known = inventory.archived | inventory.files
-    return {
-        name: replace(file, facts=known[name], arrival=Arrival.KNOWN)
-        if name in known and known[name].md5 == file.facts.md5
-        else file
-        for name, file in delivered.items()
-    }
-
-
-def downloads_in(mets: Mets, files: Mapping[str, File]) -> set[str]:
-    return {name for part in parts_of(mets, Folder(files), downloads=True) for name in part.files}
-
-
-@dataclass
-class Gathered:
-    """`unfinished` are the sources of work that is owed or came to nothing, which must not be deleted."""
-
-    files: dict[str, File]
-    made: set[str] = field(default_factory=set)
-    unfinished: set[str] = field(default_factory=set)
-    owed: list[list[str]] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    pages_made: int = 0
-    pages_reused: int = 0
-
-
-def make_missing(plan: Plan, shop: Workshop, workers: Workers) -> Gathered:
-    gathered = Gathered({name: file for name, file in plan.files.items() if name not in plan.obsolete})
-    files = gathered.files
-    results = workers(partial(carry_out, shop), in_lots(plan.jobs), slow=True)
-    for job, done in zip(plan.jobs, itertools.chain.from_iterable(results), strict=True):
-        gathered.findings += [done.finding] if done.finding else []
-        if done.lacking and list(done.lacking) not in gathered.owed:
-            gathered.owed.append(list(done.lacking))
-        if job.kind is Kind.PAGE and done.made:
-            gathered.pages_reused += done.reused
-            gathered.pages_made += not done.reused
-        for role, name in job.outputs.items():
-            old = files.get(name)
-            if role not in done.made:
-                gathered.unfinished.add(job.name)
-                # What was made from the file's earlier version would hide that work is owed.
-                if old and old.facts.source:
-                    del files[name]
-                continue
-            if old and not old.facts.source:
-                files[f"{names.REPLACED}/{name}"] = old
-            files[name] = File(shop.result_of(job, role), done.made[role], Arrival.DELIVERED)
-            gathered.made.add(name)
-    return gathered
-
-
-def locked_pdfs(files: Mapping[str, File]) -> Sequence[Finding]:
-    return [
-        findings.NOT_CONVERTED.about(name, "It needs a password.")
-        for name, file in files.items()
-        if names.extension(name) == Role.PDF
-        and file.arrival
-        and not (file.facts.pages or names.is_record(name))
-    ]
+    known, files = inventory.archived | inventory.files, dict(delivered)
+    for name, file in delivered.items():
+        if (old := known.get(name)) and old.md5 == file.facts.md5:
+            facts = (
+                old
+                if old.screened >= SCREENING
+                else replace(file.facts, source=old.source, deposit=old.deposit)
+            )
+            files[name] = replace(file, facts=replace(facts, is_outdated=False), arrival=Arrival.KNOWN)
+    return files

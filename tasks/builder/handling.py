@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from tasks.builder import dismissing, events, findings, gathering, intake, names
+from tasks.builder.catalogue.holds import as_finding
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.discarding import Loaded, discard
-from tasks.builder.files.inventory import Archiving
+from tasks.builder.files.inventory import SCREENING, Archiving
 from tasks.builder.identifiers import FIRST_VID, Key
 from tasks.builder.intake import Claimed
 from tasks.builder.journal import Journal
@@ -17,6 +18,7 @@ from tasks.builder.mets.document import PackageClass
 from tasks.builder.mets.rewriting import new_mets
 from tasks.builder.moving import Mover
 from tasks.builder.outcome import Outcome
+from tasks.builder.review import why_not_public
 from tasks.builder.validation import Package, folder_faults, in_order, read_package
 from tasks.common.errors import StackroomError
 from tasks.common.findings import Finding
@@ -143,19 +145,31 @@ class Handler:
     def _finish(
         self, key: Key, journal: Journal, outcome: Outcome, result: str, kind: PackageClass
     ) -> Handled:
-        found = [*outcome.findings, *outcome.volume.debts()]
+        found, before = [*outcome.findings, *outcome.volume.debts()], self._catalogue.get(key)
         # Told before it is saved: a kill may then repeat the message, but cannot lose it.
-        if name := outcome.new_ssn_file(self._catalogue.get(key)):
-            found.append(findings.POSSIBLE_SSN.about(name))
-            found += self._notify(
-                "notify_privacy", f"Possible Social Security number in {key.did}", found[-1:]
-            )
+        found += self._tell_of(key, list(map(as_finding, outcome.new_holds(before, self._settings))))
         save(self._builder, key, journal, outcome, str(kind))
+        if after := self._catalogue.get(key):
+            found += [one for one in map(as_finding, after.open_holds(self._settings)) if one not in found]
+            if before and before.online and not after.online:
+                found.append(
+                    findings.TAKEN_OFF_THE_WEB.about(key, " ".join(why_not_public(after, self._settings)))
+                )
         self._log.clear_errors(key)
         self._log.write(f"{result.title()}.", key, kind, detail=outcome.volume.title, found=found)
         return Handled(
             str(key), result, kind, key, found, outcome.counts, plural(outcome.volume.pages, "page")
         )
+
+    def _tell_of(self, key: Key, holds: list[Finding]) -> list[Finding]:
+        """Sends word of what the gate has newly found. Returns what went wrong with that."""
+        if not holds:
+            return []
+        has_a_number = any(hold.code == findings.POSSIBLE_SSN.code for hold in holds)
+        title = (
+            f"Possible Social Security number in {key.did}" if has_a_number else f"{key.did} awaits review"
+        )
+        return self._notify("notify_privacy", title, holds)
 
     def _reject(self, claimed: Claimed, package: Package, found: list[Finding]) -> Handled:
         key, kind = package.key, package.package_class
@@ -218,9 +232,14 @@ class Handler:
         with self._catalogue.editing([key]) as [edit]:
             edit.volume.flags = max(0, edit.volume.flags - seen.flags)
             edit.volume.attention = " ".join(f"{one.subject}: {one.message}" for one in faults[:5])
+            if is_taken_off := edit.volume.online and edit.volume.screened < SCREENING:
+                edit.volume.online = False
+                edit.volume.make_outputs_due()
             edit.record(events.BULK_LOADED, "The resource folder needs attention.", faults, failed=True)
         self._log.write("The resource folder needs attention.", key, kind, found=faults, failed=True)
         found = [findings.NEEDS_ATTENTION.about(key, edit.volume.attention)]
+        if is_taken_off:
+            found.append(findings.TAKEN_OFF_THE_WEB.about(key, "Its files could not be screened."))
         found += self._notify("notify_errors", f"{key.did} needs attention", faults)
         return Handled(str(key), REFUSED, kind, key, found)
 

@@ -7,20 +7,24 @@ can pick up anywhere: the archive, the resource folder, the catalogue.
 import hashlib
 import math
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from tasks.builder import archive, findings, gathering, names, records
+from tasks.builder import archive, findings, gathering, making, merging, names, records, rescreening
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.files.inventory import Archiving, File, Inventory
 from tasks.builder.files.jobs import Workshop
 from tasks.builder.files.plan import make_plan
-from tasks.builder.gathering import Gathered, Live
+from tasks.builder.gathering import Live
 from tasks.builder.identifiers import Key
 from tasks.builder.journal import Journal
 from tasks.builder.languages import ocr_models
 from tasks.builder.library import Library
+from tasks.builder.making import Gathered
+from tasks.builder.merging import Merged
+from tasks.builder.mets.access import Access, narrowest, stated_access
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rules import check_mets
@@ -93,7 +97,9 @@ class Load:
         self._volume = builder.catalogue.get(key)
         self._live = Live(self._library.folder_of(key))
         self._archiving = delivered.archiving or self._live.inventory.archiving
-        self._findings = list(delivered.warnings)
+        # The gate reports a suspect image, for as long as the item has it.
+        self._findings = [one for one in delivered.warnings if one.code != findings.SUSPECT_IMAGE.code]
+        self._is_defining = merging.defines_the_item(delivered.mets)
         self._manifest = cache(archive.md5s_in)
 
     def run(self) -> Outcome:
@@ -103,20 +109,19 @@ class Load:
             raise RefusedError(
                 [findings.METS_UNREADABLE.about(self._key, "Its resource folder or METS is missing.")]
             )
-        descriptions = [Description(one) for one in (mets, earlier) if one]
-        volume = records.decide_access(self._key, self._volume, descriptions, day)
-        if self._volume and self._delivered.mets:
-            self._findings += records.overruled(self._volume, descriptions[0], day)
-        wanted_thumbnail, labels = volume.main_thumbnail, records.carry_over(mets, earlier)
-        start, gathered = self._gather(mets)
-        files = gathered.files
-        gone = [name for name in start if name not in files]
+        asked = self._access_asked_for(mets, earlier)
+        volume = records.starting_volume(self._key, self._volume, Description(mets), asked)
+        if self._delivered.mets:
+            self._findings += records.notes_on_access(self._volume, volume, mets, asked, day)
+        wanted_thumbnail = volume.main_thumbnail
+        labels = {} if self._is_defining else records.carry_over(mets, earlier)
+        merged, gathered = self._gather(mets, earlier)
+        files, start = gathered.files, merged.files
         files |= self._received_mets()
         volume.archive = self._archive(start, gathered)
         present = Folder(files)
-        archived = {
-            name: facts for name, facts in self._live.inventory.archived.items() if not present.get(name)
-        }
+        gone = [name for name in (*start, *merged.left) if not present.get(name)]
+        archived = {name: facts for name, facts in merged.archived.items() if not present.get(name)}
         archived |= {name: files.pop(name).facts for name in self._deletable(gathered)}
         parts = {name: file.facts for name, file in files.items() if names.is_content(name)}
         vouched_for = self._delivered.files if self._delivered.mets else {}
@@ -133,6 +138,8 @@ class Load:
             gone=gone,
             labels=labels,
         )
+        self._findings += records.not_shown(mets, parts, self._delivered.files)
+        self._findings += records.still_withdrawn(volume, self._delivered.files)
         written |= self._backups(written[self._key.mets_name])
         inventory = Inventory(self._archiving, parts, archived, self._live.inventory.version + 1)
         written[names.INVENTORY] = inventory.to_bytes()
@@ -144,10 +151,11 @@ class Load:
             hashlib.md5(written[names.INVENTORY], usedforsecurity=False).hexdigest(),
             (self._volume.flags or 1) if self._volume else 0,
             wanted_thumbnail,
-            records.texts_with_ssn(parts),
-            records.browse_values(descriptions[0]),
+            records.browse_values(Description(mets)),
             self._findings,
             {"pages_made": gathered.pages_made, "pages_reused": gathered.pages_reused},
+            asked,
+            has_lost_files=bool(gone or changed),
         )
         self._publish(files, written, outcome)
         return outcome
@@ -165,29 +173,74 @@ class Load:
             raise RefusedError(_in_resource_folder(faults))
         return None if faults else mets
 
-    def _gather(self, mets: Mets) -> tuple[dict[str, File], Gathered]:
+    def _access_asked_for(self, mets: Mets, earlier: Mets | None) -> Access:
+        """What the METS asks for. The item's own is not asked again, since staff may have overruled it."""
+        day = self._journal.notes.day
+        if self._volume is None:
+            return narrowest(stated_access(one, day) for one in (mets, earlier) if one)
+        asked = [stated_access(mets, day)] if self._delivered.mets else []
+        if not self._volume.screened:
+            catalogue, stated = self._builder.catalogue, stated_access(earlier or mets, day)
+            asked.append(rescreening.access_overlooked(self._library, catalogue, self._volume, stated))
+        return narrowest(asked)
+
+    def _gather(self, mets: Mets, earlier: Mets | None) -> tuple[Merged, Gathered]:
         """The files that the load starts from, and those that it ends with."""
-        settings, live = self._settings, self._live
-        delivered = gathering.as_known(self._delivered.files, live.inventory)
-        trust = not (self._volume and not self._volume.is_vetted)
-        kept, faults = gathering.examine_live(live, Folder(delivered), settings, self._workers, trust)
-        faults += unsafe_paths(live.folder)
-        start = {
-            f"{names.REPLACED}/{name}" if gathering.is_rewritten(name) else name: file
-            for name, file in (kept | delivered).items()
-            if not names.matches(settings.omit_from_archive, name)
-        }
-        plan = make_plan(start, gathering.downloads_in(mets, start), settings)
-        if faults := _in_resource_folder(faults) + gathering.too_many_pages(plan, settings):
+        settings, merged = self._settings, self._merge(mets, earlier)
+        start = merged.files
+        plan = make_plan(
+            start, merging.downloads_in(mets, start), settings, merging.listed_pages(mets, start)
+        )
+        if faults := gathering.too_many_pages(plan, settings):
             raise RefusedError(faults)
         models = ocr_models(Description(mets).languages, settings.ocr_models, settings.ocr_language)
-        gathered = gathering.make_missing(
-            plan, Workshop(settings, self._journal.bench, models), self._workers
-        )
-        self._findings += [*gathered.findings, *gathering.locked_pdfs(start)]
+        gathered = making.make_missing(plan, Workshop(settings, self._journal.bench, models), self._workers)
+        self._findings += [*gathered.findings, *making.notes_on(start)]
         if findings.faults(self._findings):
             raise RefusedError(self._findings)
-        return start, gathered
+        return merged, gathered
+
+    def _merge(self, mets: Mets, earlier: Mets | None) -> Merged:
+        settings, live = self._settings, self._live
+        trust = not (self._volume and not self._volume.is_vetted)
+        kept, faults = gathering.examine_live(
+            live, Folder(self._delivered.files), settings, self._workers, trust
+        )
+        delivered = self._wanted(self._delivered.files)
+        dropped = merging.no_longer_listed(mets, self._received(), delivered) if self._is_defining else set()
+        delivered = {name: file for name, file in delivered.items() if name not in dropped}
+        known = [*live.inventory.archived, *kept, *delivered]
+        merged = merging.merge(
+            merging.with_pages_named_apart(self._wanted(kept), mets, known),
+            gathering.as_known(merging.with_pages_named_apart(delivered, mets, known), live.inventory),
+            live.inventory,
+            is_defining=self._is_defining,
+            listed=merging.listed_pages(earlier or mets, known),
+            cleared=self._volume.ssn_cleared if self._volume else (),
+        )
+        faults = [fault for fault in findings.faults(faults) if fault.subject not in merged.left]
+        if faults := faults + unsafe_paths(live.folder):
+            raise RefusedError(_in_resource_folder(faults))
+        before = live.inventory.archived | live.inventory.files
+        lost = dropped | {name for name in merged.left if not (name in before and before[name].source)}
+        if lost := {name for name in lost if names.as_delivered(name) not in delivered}:
+            self._findings.append(
+                findings.FILES_REPLACED.about(self._key, f"No longer in it: {names.listing(lost)}.")
+            )
+        return replace(merged, left=merged.left | dropped)
+
+    def _wanted(self, files: Mapping[str, File]) -> dict[str, File]:
+        return {
+            f"{names.REPLACED}/{name}" if gathering.is_rewritten(name) else name: file
+            for name, file in files.items()
+            if not names.matches(self._settings.omit_from_archive, name)
+        }
+
+    def _received(self) -> Iterator[Mets]:
+        """The METS of each earlier delivery."""
+        for name in filter(names.is_received_mets, self._live.entries):
+            with suppress(BadXmlError):
+                yield Mets(read_xml(self._live.entries[name].location))
 
     def _free_name(self, before: str, after: str) -> str:
         taken = Folder([*self._live.entries, *self._delivered.files])
@@ -243,6 +296,10 @@ class Load:
             name: start[name]
             for name in new
             if name in start and name in gathered.made and not start[name].facts.source
+        }
+        # So is one that the METS has dropped, or that has been given another name.
+        originals |= {
+            name: file for name, file in self._wanted(self._delivered.files).items() if name not in start
         }
         if not (
             chosen := {name: file for name, file in (new | originals).items() if self._archiving.takes(name)}

@@ -6,7 +6,7 @@ import posixpath
 import re
 import string
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tasks.builder.identifiers import BIBID
 
@@ -20,10 +20,11 @@ CITATION_METS, MARC, ALTO, THUMBNAIL = "citation_mets.xml", "marc.xml", ".alto.x
 FAILURE_REPORT, FAILURE_DATA = FAILURE_FILES = (".log.html", ".log.json")
 
 TIFFS, JPEGS = (".tif", ".tiff"), (".jpg", ".jpeg")
-MASTERS = (*TIFFS, ".png", ".gif")
+MASTERS = (*TIFFS, ".png", ".gif", ".bmp", ".webp", ".jpx", ".jpf", ".j2k")
 IMAGES = (*MASTERS, ".jp2", *JPEGS)
-MARKUP = (".htm", ".html", ".xml")
+MARKUP = (".htm", ".html", ".xhtml", ".hocr", ".xml")
 
+_LISTED = 10
 _NOT_CURRENT_METS = re.compile(r"recd_.*\.mets(\.xml)?|.*\.mets\.bak|citation_mets\.xml")
 _RECORDS = re.compile(
     rf"doc\.xml|marc\.xml|qc_error\.html|fda_.*\.xml|{BIBID.pattern.lower()}_\d{{5}}(\.html|\.log\.html|\.log\.json)"
@@ -32,6 +33,8 @@ _JUNK = re.compile(r"(.*/)?(thumbs\.db|\.ds_store|desktop\.ini|\._[^/]*|~\$[^/]*
 # Python's own table, and not the host's, so that every worker gives the same answer.
 _TYPES = mimetypes.MimeTypes().types_map[True] | {
     ".jp2": "image/jp2",
+    ".jpx": "image/jpx",
+    ".webp": "image/webp",
     ".pro": "text/x-pro",
     ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
     ".pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
@@ -60,6 +63,16 @@ def page_stem(name: str) -> str:
     return folded(found[1]) if found else ""
 
 
+def as_delivered(name: str) -> str:
+    """The name that a file came with, if it has been put among the originals."""
+    return name.removeprefix(f"{ORIGINALS}/")
+
+
+def jpeg_name(page: str) -> str:
+    """The name of a page's JPEG. That of the page `rhythm` must not read as a thumbnail's."""
+    return f"{page}.jpeg" if is_thumbnail(f"{page}.jpg") else f"{page}.jpg"
+
+
 def is_thumbnail(name: str) -> bool:
     return name.lower().endswith(THUMBNAIL)
 
@@ -76,6 +89,16 @@ def is_mets(name: str) -> bool:
     """A package's own METS, and not one that an earlier load left."""
     name = name.lower()
     return "/" not in name and name.endswith((".mets", ".mets.xml")) and not _NOT_CURRENT_METS.fullmatch(name)
+
+
+def is_received_mets(name: str) -> bool:
+    """Whether a file is the METS of an earlier delivery, as it came."""
+    return bool(re.fullmatch(r"recd_[^/]*\.mets(\.xml)?", name.lower()))
+
+
+def is_of_an_earlier_load(name: str) -> bool:
+    """Whether a file is a backup or a copy of the METS, as a resource folder that is delivered again has."""
+    return name.lower().startswith(f"{BACKUPS}/") or bool(_NOT_CURRENT_METS.fullmatch(name.lower()))
 
 
 def is_misnamed_mets(name: str) -> bool:
@@ -125,6 +148,12 @@ def natural_order(name: str) -> list[tuple[int, str]]:
     """2 before 10."""
     parts = re.split("([0-9]{1,255})", folded(name))  # Python converts no number of thousands of digits
     return [(int(part), part) if index % 2 else (0, part) for index, part in enumerate(parts)]
+
+
+def listing(files: Collection[str]) -> str:
+    """The first few of some files, for a message."""
+    first = sorted(files, key=natural_order)[:_LISTED]
+    return ", ".join(first) + (f" and {len(files) - len(first):,} more" if len(files) > len(first) else "")
 
 
 def lettered(before: str, after: str = "") -> Iterator[str]:

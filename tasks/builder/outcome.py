@@ -1,32 +1,39 @@
 """What a load made of an item, and how that enters the catalogue."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from tasks.builder import events, findings
+from tasks.builder import events
+from tasks.builder.catalogue.holds import Hold, after_load
 from tasks.builder.catalogue.volume import Edit, Volume
+from tasks.builder.mets.access import Access
 from tasks.common.findings import Finding
+from tasks.common.settings.builder import BuilderSettings
 from tasks.common.text import plural
 from tasks.items.model import Happening, StoredFolder, report_json
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """`volume` has what the files and records say. `seal` is the MD5 of the folder's new inventory."""
+    """The result of a load. `volume` has what the files and records say, and `asked` the access that the METS
+    may narrow the item to. `seal` is the MD5 of the folder's new inventory.
+    """
 
     volume: Volume
     seal: str
     flags_seen: int
     wanted_thumbnail: str
-    texts_with_ssn: dict[str, str]
     browse_values: dict[str, list[str]]
     findings: list[Finding]
     counts: dict[str, int]
+    asked: Access = field(default_factory=Access)
+    has_lost_files: bool = False
 
-    def new_ssn_file(self, volume: Volume | None) -> str:
-        """The first text with a number that nobody has been told of."""
-        known = {*volume.ssn_found, *volume.ssn_cleared} if volume else set()
-        return next((name for name, md5 in self.texts_with_ssn.items() if md5 not in known), "")
+    def new_holds(self, before: Volume | None, settings: BuilderSettings) -> list[Hold]:
+        """What the gate has found that nobody has been told of."""
+        told = {hold["evidence"] for hold in before.holds} if before else set()
+        after = replace(before, holds=self.volume.holds) if before else self.volume
+        return [hold for hold in after.open_holds(settings) if hold["evidence"] not in told]
 
 
 FROM_THE_FILES = (
@@ -44,6 +51,7 @@ _STAFF_DECIDE = ("visibility", "dark", "aggregations")
 
 
 def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[str, StoredFolder]) -> None:
+    """Enters a load in the catalogue."""
     made, volume = outcome.volume, edit.volume
     if edit.is_new or volume.deleted:
         volume = edit.volume = Volume(
@@ -52,6 +60,9 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
         volume.visibility, volume.dark, volume.aggregations = made.visibility, made.dark, made.aggregations
     for name in FROM_THE_FILES:
         setattr(volume, name, getattr(made, name))
+    volume.narrow_to(outcome.asked)
+    volume.holds, volume.screened = after_load(volume.holds, made.holds), made.screened
+    volume.withdrawn |= {name: one for name, one in made.withdrawn.items() if name in volume.withdrawn}
     # Staff may have changed the item while it was being loaded.
     has_other_thumbnail = volume.main_thumbnail not in ("", outcome.wanted_thumbnail)
     volume.records_due = has_other_thumbnail or any(
@@ -61,6 +72,7 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
     volume.born_digital |= made.born_digital
     volume.archive = made.archive or volume.archive
     volume.flags, volume.attention = max(0, volume.flags - outcome.flags_seen), ""
+    volume.has_outdated_page |= outcome.has_lost_files and volume.online
     volume.load, volume.loads, volume.saved = token, volume.loads + 1, time.time()
     volume.make_outputs_due()
     edit.deposits, edit.browse_values = deposits, outcome.browse_values
@@ -68,9 +80,5 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
         note = f"{plural(len(stored.md5s), 'file')} copied to {name} and read back."
         edit.happenings.append(Happening(events.ARCHIVED, report_json(note), lasting=True))
     edit.record(events.LOADED, f"Load {volume.loads}: {what}.", outcome.findings)
-    if name := outcome.new_ssn_file(volume):
-        volume.ssn_file = name
-        edit.record_ssn_check("A text awaits review.", findings.POSSIBLE_SSN.about(name))
-    volume.ssn_found = sorted({*volume.ssn_found, *outcome.texts_with_ssn.values()} - set(volume.ssn_cleared))
     if debts := volume.debts():
         edit.record(events.BULK_LOADED, "Work is owed.", debts, failed=True)

@@ -1,55 +1,73 @@
-"""An item as its resource folder has it, for the outputs that are made from that."""
+"""What the public gets of an item: the files that its last load checked, less those that are withdrawn."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 
 from tasks.builder import names
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files.text import LARGEST_TEXT
 from tasks.builder.mets.description import Description
-from tasks.builder.mets.document import Mets
-from tasks.builder.mets.structure import Folder, Part, parts_of
-from tasks.builder.xml_files import read_xml, xml_safe
-from tasks.common.safe_xml import BadXmlError
-from tasks.common.storage import Entry, Location
+from tasks.builder.mets.document import is_url
+from tasks.builder.mets.structure import Folder, Part
+from tasks.builder.stored import StoredItem, UnusableFolderError
+from tasks.builder.xml_files import xml_safe
+from tasks.common.storage import Location
 from tasks.common.text import decode
 
-
-class UnusableFolderError(Exception):
-    """Someone has removed or damaged what a load left."""
+_WITHDRAWN_PAGE = "Page withdrawn"
 
 
-@dataclass
 class Published:
-    volume: Volume
-    folder: Location
+    """An item for the web and Solr. Raises UnusableFolderError if its folder is not as a load left it."""
 
-    def __post_init__(self) -> None:
-        self.entries: dict[str, Entry] = {entry.relative: entry for entry in self.folder.walk()}
-        self.names = Folder(self.entries)
-        try:
-            self.mets = Mets(read_xml(self.folder / self.volume.key.mets_name))
-        except FileNotFoundError:
-            raise UnusableFolderError("Its resource folder or METS is missing.") from None
-        except BadXmlError as error:
-            raise UnusableFolderError(f"Its METS cannot be read. {error}") from None
-        self.description = Description(self.mets)
+    def __init__(self, volume: Volume, folder: Location) -> None:
+        self.volume, self.folder, self._stored = volume, folder, StoredItem(volume.key, folder)
+        self.mets, self.description = self._stored.mets, Description(self._stored.mets)
+        hidden, live = self._stored.hidden_by(volume.withdrawn), self._stored.live
+        if not live.inventory.version:
+            raise UnusableFolderError(f"{names.INVENTORY} is missing or damaged.")
+        self.facts = {
+            name: facts
+            for name, facts in self._stored.files.items()
+            if name not in hidden and not names.is_record(name)
+        }
+        if changed := [name for name in self.facts if not live.has_as_listed(name)]:
+            raise UnusableFolderError(f"Missing, or changed since it was loaded: {names.listing(changed)}.")
+        self.entries = {
+            name: live.entries[name] for name in (*self.facts, names.MARC) if name in live.entries
+        }
+        self.names = Folder(self.facts)
+
+    def _shown(self, part: Part) -> Part:
+        files = tuple(name for name in part.files if name in self.facts)
+        return replace(part, files=files, links=part.links if files or not part.files else ())
 
     @cached_property
     def pages(self) -> list[Part]:
-        return parts_of(self.mets, self.names)
+        """Its pages. One that is withdrawn keeps its place, so that the others keep their numbers."""
+        shown = ((page, self._shown(page)) for page in self._stored.pages)
+        return [
+            replace(left, label=_WITHDRAWN_PAGE) if page.files and not left.files else left
+            for page, left in shown
+        ]
 
     @cached_property
     def downloads(self) -> list[Part]:
-        return parts_of(self.mets, self.names, downloads=True)
+        """Its downloads."""
+        return list(map(self._shown, self._stored.downloads))
+
+    @property
+    def thumbnail(self) -> str:
+        """The name or address of its main thumbnail, if that may be shown."""
+        name = self.volume.main_thumbnail
+        return name if is_url(name) or (names.is_thumbnail(name) and name in self.facts) else ""
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        """In the order of the pages, and no more than LARGEST_TEXT in all."""
-        others = sorted(filter(names.is_searchable_text, self.entries), key=names.natural_order)
+        """Its texts by name, in the order of the pages, and no more than LARGEST_TEXT in all."""
         found, room = {}, LARGEST_TEXT
-        for name in dict.fromkeys([*(page.text for page in self.pages if page.text), *others]):
-            if 0 < self.entries[name].size <= room:
-                room -= self.entries[name].size
+        for name in dict.fromkeys([*(page.text for page in self.pages), *self._stored.other_texts]):
+            if name and name in self.facts and 0 < self.facts[name].size <= room:
+                room -= self.facts[name].size
                 found[name] = xml_safe(decode(self.entries[name].location.read_bytes(), name))
         return found

@@ -8,15 +8,18 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from tasks.builder import archive, events, findings, names, records
+from tasks.builder import archive, events, names, records
 from tasks.builder.catalogue import ITEM_TYPE, Catalogue, Operation, aggregations, kept
 from tasks.builder.catalogue.volume import Edit, Volume
+from tasks.builder.files.withdrawing import Withdrawal, hidden_files, withdrawal_of
 from tasks.builder.gathering import Live
 from tasks.builder.identifiers import Key, parse_key
 from tasks.builder.library import Library
-from tasks.builder.mets.description import PRIVATE, PUBLIC
+from tasks.builder.mets.access import PRIVATE, PUBLIC, stated_access
 from tasks.builder.mets.document import Mets
 from tasks.builder.outcome import FROM_THE_FILES
+from tasks.builder.stored import StoredItem
+from tasks.builder.web import serving
 from tasks.builder.web.rendering import STYLE
 from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
@@ -49,7 +52,7 @@ class Found:
     volume: Volume | None = None
     problem: str = ""
     deposits: dict[str, StoredFolder] = field(default_factory=dict)
-    texts_with_ssn: dict[str, str] = field(default_factory=dict)
+    not_on_the_web: dict[str, Withdrawal] = field(default_factory=dict)
     browse_values: dict[str, list[str]] | None = None
 
 
@@ -79,13 +82,20 @@ def read_item(library: Library, trace: Trace) -> Found:
         mets = Mets(read_xml(live.folder / key.mets_name))
         volume = Volume(str(key))
         description = records.describe(volume, mets, live.inventory.files)
-        stated = records.decide_access(key, None, [description], date.today())
+        stated = records.starting_volume(key, None, description, stated_access(mets, date.today()))
     except FileNotFoundError:
         found.problem = "Its resource folder or METS is missing."
     except (BadXmlError, ValueError) as error:
         found.problem = f"Its METS cannot be read. {error}"
     else:
-        for name in ("visibility", "dark", "aggregations", "main_thumbnail"):
+        for name in (
+            "visibility",
+            "dark",
+            "embargo_until",
+            "embargo_visibility",
+            "aggregations",
+            "main_thumbnail",
+        ):
             setattr(volume, name, getattr(stated, name))
         content = [name for name in live.entries if names.is_content(name)]
         volume.flags = int(not all(map(live.is_unchanged, content)))
@@ -95,8 +105,19 @@ def read_item(library: Library, trace: Trace) -> Found:
         volume.loads = live.inventory.version
         volume.archive = found.deposits[max(found.deposits)].folder if found.deposits else ""
         found.volume, found.browse_values = volume, records.browse_values(description)
-        found.texts_with_ssn = records.texts_with_ssn(live.inventory.files)
+        if found.has_page and not found.is_loading:
+            found.not_on_the_web = _not_on_the_web(library, key)
     return found
+
+
+def _not_on_the_web(library: Library, key: Key) -> dict[str, Withdrawal]:
+    """The pages and downloads of an online item that the web lacks, as it does those that staff withdrew."""
+    item = StoredItem(key, library.folder_of(key))
+    there = {entry.relative for entry in (library.web / key.folder).walk()}
+    shown = [name for page in item.pages for name in (page.jpeg, page.text) if name]
+    shown += [name for part in item.downloads for name in part.files]
+    missing = (name for name in shown if there.isdisjoint(serving.possible_names(name)))
+    return {name: withdrawal_of(name, item.with_masters, item.groups) for name in missing}
 
 
 def _deposits(library: Library, trace: Trace, live: Live) -> dict[str, StoredFolder]:
@@ -155,7 +176,7 @@ class Restorer:
         return deposits
 
     def _restore(self, edit: Edit, found: Found, entry: LogEntry | None) -> Iterator[Finding]:
-        was_flagged, was_shown = edit.volume.ssn_file, edit.volume.online and not edit.volume.web_due
+        was_shown = edit.volume.online and not edit.volume.web_due
         if edit.is_new and found.volume:
             edit.volume = Volume(**vars(found.volume))
         volume = edit.volume
@@ -170,10 +191,6 @@ class Restorer:
         is_in_doubt = edit.is_new or self._is_behind if entry is None else bool(self._log.lost)
         if is_in_doubt or (was_shown and self._has_a_site and entry is None):
             yield from self._withhold_unless_shown(edit, found)
-        if volume.ssn_file and not was_flagged:
-            edit.record_ssn_check("A text awaits review.", findings.POSSIBLE_SSN.about(volume.ssn_file))
-        elif was_flagged and not volume.ssn_file:
-            edit.record_ssn_check(f"Staff cleared {was_flagged}.")
         if volume.attention and found.problem:
             yield item_findings.NOT_RECOVERED.about(volume.id, found.problem)
 
@@ -185,6 +202,11 @@ class Restorer:
             volume.visibility, volume.records_due = PRIVATE, True
             volume.make_outputs_due()
             yield item_findings.CLOSED_ON_A_DOUBT.about(volume.id, "It is not on the web, so it is private.")
+        elif lacking := found.not_on_the_web.keys() - hidden_files(volume.withdrawn):
+            volume.withdrawn |= {name: found.not_on_the_web[name] for name in lacking}
+            volume.make_outputs_due()
+            message = f"Not on the web, and so withdrawn: {names.listing(lacking)}."
+            yield item_findings.CLOSED_ON_A_DOUBT.about(volume.id, message)
 
     def restore_the_rest(self) -> None:
         """The aggregations, the titles of the MarcXML feed and the operator's flag."""
@@ -220,10 +242,9 @@ def _take_from_the_folder(edit: Edit, found: Found) -> None:
     else:
         for name in (name for name in FROM_THE_FILES if name != "owed"):
             setattr(volume, name, getattr(read, name))
-        volume.flags, edit.browse_values = volume.flags or read.flags, found.browse_values
-        told = {*volume.ssn_found, *volume.ssn_cleared}
-        if unread := {name: md5 for name, md5 in found.texts_with_ssn.items() if md5 not in told}:
-            volume.ssn_file, volume.ssn_found = next(iter(unread)), [*volume.ssn_found, *unread.values()]
+        edit.browse_values = found.browse_values
+        # The gate's findings on record may be those of an earlier load than the folder has.
+        volume.flags = volume.flags or read.flags or int(read.loads > volume.loads)
     if edit.is_new:
         edit.record(events.LOADED, "Found by a rebuild.")
 

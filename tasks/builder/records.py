@@ -5,49 +5,57 @@ from datetime import date
 
 from tasks.builder import findings, names
 from tasks.builder.catalogue.aggregations import BROWSE_FIELDS
+from tasks.builder.catalogue.holds import hold_for
 from tasks.builder.catalogue.volume import Volume
-from tasks.builder.files.inventory import Facts
+from tasks.builder.checks import CHECKS, Candidate
+from tasks.builder.files.groups import Groups
+from tasks.builder.files.inventory import SCREENING, Facts
+from tasks.builder.files.withdrawing import brought_up_to_date, hidden_files
 from tasks.builder.identifiers import Key
 from tasks.builder.marc import marc_collection
+from tasks.builder.merging import downloads_in, listed_pages
+from tasks.builder.mets.access import Access
 from tasks.builder.mets.alignment import Alignment, main_thumbnail, page_labels, unlist
-from tasks.builder.mets.description import PUBLIC, Description
+from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rewriting import citation_of, identify, keep_structure, set_catalogue_facts
 from tasks.builder.mets.structure import Folder, parts_of
 from tasks.builder.xml_files import to_bytes
 from tasks.common.findings import Finding
+from tasks.common.gate import judge
 from tasks.common.settings.builder import BuilderSettings
 
-
-def decide_access(
-    key: Key, volume: Volume | None, descriptions: Collection[Description], day: date
-) -> Volume:
-    """For an item that it has, the catalogue wins. Otherwise the first description that speaks does."""
-    if volume:
-        return Volume(
-            volume.id,
-            visibility=volume.visibility,
-            dark=volume.dark,
-            aggregations=volume.aggregations,
-            main_thumbnail=volume.main_thumbnail or next(iter(descriptions)).main_thumbnail,
-        )
-    stated = [description.access(day) for description in descriptions]
-    first = next(iter(descriptions))
-    return Volume(
-        str(key),
-        visibility=next((one.visibility for one in stated if one.visibility is not None), PUBLIC),
-        dark=any(one.dark for one in stated),
-        aggregations=first.aggregations,
-        main_thumbnail=first.main_thumbnail,
-    )
+_SETTLED_BY_STAFF = (
+    *("visibility", "dark", "embargo_until", "embargo_visibility"),
+    *("aggregations", "main_thumbnail", "withdrawn"),
+)
 
 
-def overruled(volume: Volume, description: Description, day: date) -> Iterator[Finding]:
-    access = description.access(day)
-    if access.visibility not in (None, volume.visibility) or (access.dark and not volume.dark):
-        yield findings.CATALOGUE_WINS.about(volume.id, "The METS gives other access than the catalogue has.")
-    if others := [code for code in description.aggregations if code not in volume.aggregations]:
-        yield findings.CATALOGUE_WINS.about(volume.id, f"The item was not added to {', '.join(others)}.")
+def starting_volume(key: Key, volume: Volume | None, description: Description, asked: Access) -> Volume:
+    """The item as staff have left it, or else as its METS has it, with no more access than is asked for."""
+    if volume is None:
+        start = Volume(str(key), aggregations=description.aggregations)
+    else:
+        start = Volume(volume.id, **{name: getattr(volume, name) for name in _SETTLED_BY_STAFF})
+    start.main_thumbnail = start.main_thumbnail or description.main_thumbnail
+    start.narrow_to(asked)
+    return start
+
+
+def notes_on_access(
+    before: Volume | None, now: Volume, mets: Mets, asked: Access, day: date
+) -> Iterator[Finding]:
+    """Says where a delivered METS was followed to the item's cost, and where it was not followed."""
+    if now.embargo_until > day.isoformat() and not (before and before.embargo_until == now.embargo_until):
+        yield findings.EMBARGOED.about(now.id, f"It is under an embargo until {now.embargo_until}.")
+    if before is None:
+        return
+    if (before.visibility, before.dark) != (now.visibility, now.dark):
+        yield findings.ACCESS_NARROWED.about(now.id)
+    if asked.visibility not in (None, now.visibility) or "" < asked.embargo_until < now.embargo_until:
+        yield findings.CATALOGUE_WINS.about(now.id, "The METS gives more access than the catalogue has.")
+    if others := [code for code in Description(mets).aggregations if code not in now.aggregations]:
+        yield findings.CATALOGUE_WINS.about(now.id, f"The item was not added to {', '.join(others)}.")
 
 
 def carry_over(mets: Mets, earlier: Mets | None) -> dict[str, str]:
@@ -70,18 +78,46 @@ def write_records(
     gone: Collection[str],
     labels: Mapping[str, str],
 ) -> dict[str, bytes]:
-    """Brings `mets` into line with the files, and completes `volume` from both."""
+    """Brings `mets` into line with the files, completes `volume` from both, and has the gate judge them."""
+    files = {**archived, **present}
     identify(mets, volume.key)
+    # In this order, so that a page keeps its place when all its files are replaced.
+    Alignment(mets, files, changed, labels).carry_out(settings.never_downloads)
     unlist(mets, gone)
-    Alignment(mets, {**archived, **present}, changed, labels).carry_out(settings.never_downloads)
-    volume.main_thumbnail = main_thumbnail(volume.main_thumbnail, mets, present)
+    groups = Groups(files, listed_pages(mets, files))
+    volume.withdrawn = brought_up_to_date(volume.withdrawn, files, groups)
+    shown = present.keys() - hidden_files(volume.withdrawn)
+    volume.main_thumbnail = main_thumbnail(volume.main_thumbnail, mets, shown)
     set_catalogue_facts(mets, volume.aggregations, volume.visibility, volume.main_thumbnail)
-    description = describe(volume, mets, present)
+    marc = marc_collection(describe(volume, mets, present), volume, settings)
+    candidate = Candidate(
+        volume.key.mets_name, mets, marc, files, groups, downloads_in(mets, present), settings
+    )
+    volume.holds = [hold_for(problem, volume.id) for problem in judge(CHECKS, candidate).holds]
+    volume.screened = SCREENING
     return {
         names.CITATION_METS: to_bytes(citation_of(mets)),
-        names.MARC: marc_collection(description, volume, settings),
+        names.MARC: marc,
         volume.key.mets_name: to_bytes(mets.root),
     }
+
+
+def not_shown(mets: Mets, present: Mapping[str, Facts], delivered: Collection[str]) -> Iterator[Finding]:
+    """Names the delivered files that are neither pages nor downloads, and whose words are not shown."""
+    groups = Groups(present, pages := listed_pages(mets, present))
+    shown = downloads_in(mets, present).union(*pages)
+    for name in delivered:
+        if name in present and name not in shown and not groups.is_on_a_page(name):
+            is_used = names.is_searchable_text(name) or names.is_thumbnail(name) or groups.made_from(name)
+            yield from () if is_used else (findings.NOT_SHOWN.about(name),)
+        elif names.is_record(name) and not names.is_of_an_earlier_load(name):
+            yield findings.NOT_SHOWN.about(name, "It has the name of a record of ours, so it is only kept.")
+
+
+def still_withdrawn(volume: Volume, delivered: Collection[str]) -> Iterator[Finding]:
+    """Says that delivered files are not shown, since staff withdrew those that they replace."""
+    if hidden := hidden_files(volume.withdrawn).intersection(delivered):
+        yield findings.STILL_WITHDRAWN.about(volume.id, f"Not shown: {names.listing(hidden)}.")
 
 
 def describe(volume: Volume, mets: Mets, present: Mapping[str, Facts]) -> Description:
@@ -98,11 +134,6 @@ def describe(volume: Volume, mets: Mets, present: Mapping[str, Facts]) -> Descri
     volume.files = len({name for part in (*pages, *downloads) for name in part.files})
     volume.text_searchable = any(page.text and present[page.text].size for page in pages)
     return description
-
-
-def texts_with_ssn(present: Mapping[str, Facts]) -> dict[str, str]:
-    """The MD5 of each text that may hold a Social Security number, by its name."""
-    return {name: present[name].md5 for name in sorted(present, key=names.natural_order) if present[name].ssn}
 
 
 def browse_values(description: Description) -> dict[str, list[str]]:

@@ -81,13 +81,18 @@ def deliver(inbound: Location, name: str, files: Mapping[str, bytes]) -> None:
         (inbound / f"{name}/{file}").write_bytes(data)
 
 
-def write_sample(inbound: Location) -> None:
-    """Two sound packages, one with a Social Security number, and one whose scan was cut short."""
+def write_sample(inbound: Location, with_text: bool = False) -> None:
+    """Two sound packages, one with a Social Security number, and one whose scan was cut short.
+
+    `with_text` gives each page a transcription, so that it needs no OCR.
+    """
     log = {f"{page:05}.tif": scan(f"Lighthouse log, day {page}", text) for page, text in enumerate(_LOG, 1)}
     minutes = {
         f"{page:05}.tif": scan("Harbour board", text, paper="#e6edee")
         for page, text in enumerate(_MINUTES, 1)
     }
+    for files, texts in ((log, _LOG), (minutes, _MINUTES)) if with_text else ():
+        files.update({f"{page:05}.txt": f"{text}\n".encode() for page, text in enumerate(texts, 1)})
     minutes["members.html"] = (
         b"<h1>Members</h1><p>The chair, the treasurer, the engineer &amp; the pilot.</p>"
     )

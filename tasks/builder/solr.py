@@ -8,7 +8,7 @@ from typing import Any
 
 from tasks.builder import names
 from tasks.builder.catalogue.volume import Volume
-from tasks.builder.mets.description import PUBLIC
+from tasks.builder.mets.access import PUBLIC
 from tasks.builder.published import Published
 from tasks.common.batches import batched
 from tasks.common.errors import UsageError
@@ -64,13 +64,14 @@ class Cores:
         with self.pages.asking() as solr:
             solr.delete(q=f'did:"{volume.key.did}"')
 
-    def add(self, item: Published) -> None:
+    def add(self, item: Published, with_text: bool) -> None:
+        """Indexes an item's description, and its pages and text if asked."""
         self.remove(item.volume)
-        for some in batched(list(page_documents(item)), _PAGES_A_REQUEST):
+        for some in batched(list(page_documents(item)) if with_text else [], _PAGES_A_REQUEST):
             with self.pages.asking() as solr:
                 solr.add(some)
         with self.documents.asking() as solr:
-            solr.add([item_document(item)])
+            solr.add([item_document(item, with_text)])
 
     def commit(self) -> None:
         for core in (self.documents, self.pages):
@@ -123,12 +124,13 @@ def _shared(volume: Volume) -> Document:
         "bibid": key.bibid,
         "vid": key.vid,
         "last_modified": solr_time(volume.saved),
-        "restricted_access": volume.visibility != PUBLIC,
+        "restricted_access": volume.visibility_now != PUBLIC,
         "aggregations": volume.aggregations,
     }
 
 
-def item_document(item: Published) -> Document:
+def item_document(item: Published, with_text: bool) -> Document:
+    """An item for the document core."""
     volume, fields = item.volume, dict(item.description.fields)
     fields["mime_type"] = sorted(
         {names.mime_type(name) for part in item.pages + item.downloads for name in part.files}
@@ -147,14 +149,15 @@ def item_document(item: Published) -> Document:
         document["date.year"] = int(year[0])
     if volume.made_public:
         document["made_public_date"] = solr_time(volume.made_public)
-    ranges = [bit + 1 for bit in range(31) if volume.visibility >> bit & 1]
+    ranges = [bit + 1 for bit in range(31) if volume.visibility_now >> bit & 1]
+    texts = item.texts if with_text else {}
     return document | {
         "title": volume.title,
-        "mainthumb": volume.main_thumbnail,
+        "mainthumb": item.thumbnail,
         "hidden": False,
         "discover_ips": ranges or [0],
         "restricted_msg": "Only some networks may see this item." if ranges else "",
-        "fulltext": "\n".join(text for name, text in item.texts.items() if names.is_searchable_text(name)),
+        "fulltext": "\n".join(text for name, text in texts.items() if names.is_searchable_text(name)),
     }
 
 

@@ -1,21 +1,33 @@
 """What staff change in the catalogue, as they would on SobekCM's site."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 
 import sqlalchemy as sa
 
-from tasks.builder import events
+from tasks.builder import events, names
 from tasks.builder.catalogue import Catalogue, aggregations, kept
+from tasks.builder.catalogue.holds import SSN
 from tasks.builder.catalogue.log import Log
-from tasks.builder.catalogue.volume import Edit
+from tasks.builder.catalogue.volume import Edit, Volume
+from tasks.builder.files.groups import is_image
+from tasks.builder.files.withdrawing import brought_up_to_date, hidden_files, withdrawal_of
 from tasks.builder.identifiers import Key
+from tasks.builder.library import Library
+from tasks.builder.mets.access import PRIVATE, PUBLIC
+from tasks.builder.mets.alignment import main_thumbnail
+from tasks.builder.mets.structure import Folder
+from tasks.builder.review import digest_of
+from tasks.builder.stored import StoredItem, UnusableFolderError
 from tasks.common.errors import UsageError
+from tasks.common.settings.builder import BuilderSettings
+from tasks.common.text import suggestion
 from tasks.items.ledger import interventions
 from tasks.items.ledger.interventions import Intervention
 from tasks.items.ledger.schema import memberships, volumes
 from tasks.items.model import Happening, report_json
-from tasks.items.shown import check_shown, shown_digest
+from tasks.items.shown import ChangedSinceShownError, check_shown
 
 _IN_THE_RECORDS = ("visibility", "dark", "aggregations", "main_thumbnail")
 
@@ -32,50 +44,53 @@ class Change:
     add: Sequence[str] = ()
     remove: Sequence[str] = ()
     milestone: int | None = None
-    clear_ssn: bool = False
+    embargo: str | None = None
+    """The day on which the embargo lifts, as yyyy-mm-dd, or empty for no embargo."""
+    accept: Sequence[str] = ()
+    """The codes of the holds to let go."""
+    withdraw: Sequence[str | int] = ()
+    """The names of files, and the numbers of pages."""
+    restore: Sequence[str | int] = ()
     flag: bool = False
 
-
-def flag_digest(item: str, ssn_file: str, ssn_found: Sequence[str]) -> str:
-    """The digest of an Item's flag: the text that it names, and the MD5 of every text that it covers."""
-    return shown_digest(item, ssn_file, sorted(ssn_found))
+    @property
+    def may_open(self) -> bool:
+        """Whether whoever asks for it may expect the item to be online afterwards."""
+        opens = self.visibility == PUBLIC or self.dark is False or self.embargo == ""
+        return opens or bool(self.accept or self.withdraw or self.restore)
 
 
 def change(
+    library: Library,
     catalogue: Catalogue,
     keys: Sequence[Key],
     wanted: Change,
     by: Intervention,
     shown: Collection[str] | None = None,
 ) -> dict[Key, str]:
-    """Changes all or none. Returns what was done to each, in words. `shown` has the digests of flags."""
+    """Changes all or none. Returns what was done to each, in words.
+
+    `shown` has the digests of the items and holds that the person saw. Other holds are not let go.
+    """
     with catalogue.editing(keys, by.agent) as edits:
         if unknown := [edit.volume.id for edit in edits if edit.is_new or edit.volume.deleted]:
             raise UsageError(
                 f"The catalogue has no {', '.join(unknown[:10])}.", "See `stackroom builder list`."
             )
-        for volume in (edit.volume for edit in edits):
-            current = flag_digest(catalogue.item_id(volume.key), volume.ssn_file, volume.ssn_found)
-            check_shown(shown, volume.id, current)
-        return {edit.volume.key: _change(edit, wanted, by.reason) for edit in edits}
+        if replace(wanted, accept=()) != Change():
+            for edit in edits:
+                check_shown(shown, edit.volume.id, digest_of(edit.volume))
+        return {edit.volume.key: _change(library, edit, wanted, by.reason, shown) for edit in edits}
 
 
-def _change(edit: Edit, wanted: Change, reason: str) -> str:
-    volume, said = edit.volume, []
-    codes = volume.aggregations if wanted.aggregations is None else wanted.aggregations
-    values = {name: getattr(wanted, name) for name in (*_IN_THE_RECORDS, "born_digital")}
-    values["aggregations"] = [
-        code for code in dict.fromkeys([*codes, *wanted.add]) if code not in wanted.remove
+def _change(library: Library, edit: Edit, wanted: Change, reason: str, shown: Collection[str] | None) -> str:
+    volume = edit.volume
+    said = [
+        *_set_values(volume, wanted),
+        *_set_embargo(volume, wanted.embargo),
+        *_withdraw_and_restore(library, volume, wanted),
+        *_accept(volume, library.settings, wanted.accept, shown),
     ]
-    for name, value in values.items():
-        if value not in (None, getattr(volume, name)):
-            setattr(volume, name, value)
-            volume.records_due |= name in _IN_THE_RECORDS
-            said.append(f"{name.replace('_', ' ')}: {_in_words(value)}")
-    if wanted.clear_ssn and volume.ssn_file:
-        said.append("SSN flag cleared")
-        edit.record_ssn_check(f"Staff cleared {volume.ssn_file}.")
-        volume.ssn_file, volume.ssn_found, volume.ssn_cleared = "", [], volume.ssn_cleared + volume.ssn_found
     if said:
         volume.make_outputs_due()
     if wanted.milestone and wanted.milestone > len(volume.milestones):
@@ -91,10 +106,111 @@ def _change(edit: Edit, wanted: Change, reason: str) -> str:
     return "; ".join(said)
 
 
+def _set_values(volume: Volume, wanted: Change) -> Iterator[str]:
+    codes = volume.aggregations if wanted.aggregations is None else wanted.aggregations
+    values = {name: getattr(wanted, name) for name in (*_IN_THE_RECORDS, "born_digital")}
+    values["aggregations"] = [
+        code for code in dict.fromkeys([*codes, *wanted.add]) if code not in wanted.remove
+    ]
+    for name, value in values.items():
+        if value not in (None, getattr(volume, name)):
+            setattr(volume, name, value)
+            volume.records_due |= name in _IN_THE_RECORDS
+            yield f"{name.replace('_', ' ')}: {_in_words(value)}"
+
+
+def _set_embargo(volume: Volume, day: str | None) -> Iterator[str]:
+    if day is not None and day != volume.embargo_until:
+        if not volume.embargo_until:
+            volume.embargo_visibility = PRIVATE
+        volume.embargo_until = day
+        yield f"embargo until {day}" if day else "embargo lifted"
+
+
+def _accept(
+    volume: Volume, settings: BuilderSettings, codes: Collection[str], shown: Collection[str] | None
+) -> Iterator[str]:
+    holds = [hold for hold in volume.open_holds(settings) if hold["code"] in codes]
+    holds = [hold for hold in holds if shown is None or hold["digest"] in shown]
+    if codes and shown is not None and not holds:
+        raise ChangedSinceShownError(volume.id)
+    # A number is cleared by its text's MD5, so that the same text passes under another name.
+    volume.ssn_cleared += [hold["evidence"] for hold in holds if hold["code"] == SSN]
+    volume.accepted += [hold["digest"] for hold in holds if hold["code"] != SSN]
+    for code in dict.fromkeys(hold["code"] for hold in holds):
+        subjects = names.listing({hold["subject"] for hold in holds if hold["code"] == code})
+        yield f"SSN flag cleared for {subjects}" if code == SSN else f"{code} accepted for {subjects}"
+
+
+def _withdraw_and_restore(library: Library, volume: Volume, wanted: Change) -> Iterator[str]:
+    if not (wanted.withdraw or wanted.restore):
+        return
+    try:
+        item = StoredItem(volume.key, library.folder_of(volume.key))
+    except UnusableFolderError as error:
+        raise UsageError(
+            f"{volume.id}: {error}", "Withdraw the whole item with --visibility private."
+        ) from None
+    before = volume.withdrawn = brought_up_to_date(volume.withdrawn, item.with_masters, item.groups)
+    for part in wanted.restore:
+        going = set(_files_of(item, volume, part))
+        volume.withdrawn = {
+            name: one for name, one in volume.withdrawn.items() if going.isdisjoint(one["files"])
+        }
+    for name in (name for part in wanted.withdraw for name in _files_of(item, volume, part)):
+        if name in item.with_masters and name not in hidden_files(volume.withdrawn):
+            volume.withdrawn = volume.withdrawn | {name: withdrawal_of(name, item.with_masters, item.groups)}
+    was, now = hidden_files(before), item.hidden_by(volume.withdrawn)
+    if was != now:
+        shown = item.files.keys() - now
+        volume.main_thumbnail, volume.records_due = (
+            main_thumbnail(volume.main_thumbnail, item.mets, shown),
+            True,
+        )
+    if now - was:
+        volume.has_outdated_page = True
+        yield f"withdrawn: {names.listing(now - was)}"
+    if was - now:
+        yield f"restored: {names.listing(was - now)}"
+
+
+def _files_of(item: StoredItem, volume: Volume, part: str | int) -> list[str]:
+    """The files that a page's number or a file's name stands for, images first."""
+    if isinstance(part, int):
+        if not 1 <= part <= len(item.pages):
+            raise UsageError(
+                f"{volume.id} has no page {part}.",
+                f"Give a number from 1 to {len(item.pages)}, or a file's name.",
+            )
+        return sorted(item.pages[part - 1].files, key=lambda name: not is_image(name))
+    known = [*item.with_masters, *hidden_files(volume.withdrawn)]
+    if (name := Folder(known).get(part.strip().replace("\\", "/"))) is None:
+        raise UsageError(
+            f"{volume.id} has no file {part!r:.200}.{suggestion(part, known)}",
+            f"Its files are in {item.folder}.",
+        )
+    return [name]
+
+
 def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return ", ".join(value) or "none" if isinstance(value, list) else str(value)
+
+
+def lift_embargoes(catalogue: Catalogue, today: date) -> list[Key]:
+    """Lifts the embargoes that have ended, and returns their items."""
+    lifted, day = [], today.isoformat()
+    for page in catalogue.pages(
+        volumes.c.embargo_until > "", volumes.c.embargo_until <= day, ~volumes.c.deleted
+    ):
+        with catalogue.editing([volume.key for volume in page]) as edits:
+            for edit in (edit for edit in edits if "" < edit.volume.embargo_until <= day):
+                edit.record(events.EMBARGO_LIFTED, f"Its embargo ended on {edit.volume.embargo_until}.")
+                edit.volume.embargo_until = ""
+                edit.volume.make_outputs_due()
+                lifted.append(edit.volume.key)
+    return lifted
 
 
 def note_retry(catalogue: Catalogue, package: str, key: Key | None, by: Intervention) -> None:

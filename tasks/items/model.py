@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from tasks.common.text import printable
 
 SUCCESS, FAILURE = "success", "failure"
 HELD, RELEASED, RESTARTED, DELETED = OPERATOR_EVENTS = ("held", "released", "restarted", "deleted")
+DIGITAL_ITEM = "digital_item"
 LONGEST_ID = 400
 LARGEST_JSON = 16 << 20
 MOST_FINDINGS = 100
@@ -84,6 +85,11 @@ class Event:
     report: dict[str, Any]
     run: str | None
     superseded: bool
+
+
+def stays_after_a_restart(types: Collection[str], event: Event) -> bool:
+    """Whether no restart undoes an event. The builder works from its catalogue, so it would redo none."""
+    return event.lasting or (event.from_pipeline and DIGITAL_ITEM in types)
 
 
 class Happening(NamedTuple):

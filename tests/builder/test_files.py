@@ -13,6 +13,7 @@ from PIL import Image, ImageChops, ImageStat
 
 from tasks.builder import sample
 from tasks.builder.files import text
+from tasks.builder.files.numbers import has_ssn
 from tasks.builder.languages import ocr_models
 from tasks.newspapers.sample import page_pdf
 from tests.support.builder import ONE, SAMPLES, coded, codes, contents, drawing, labels, needs, opened, tiff
@@ -220,12 +221,12 @@ def test_owed_ocr_and_pdfs_are_made_by_a_later_poll(shelf, shared):
         for name, source in {"x.doc": "SampleDoc.doc", "x.pptx": "SampleShow.pptx"}.items()
     }
     result = shelf.load(files={"x.tif": sample.scan("Harbour", "The schooner came home.", 800), **documents})
-    assert codes(result) == ["OCR_OWED", "OFFICE_OWED"]
+    assert codes(result) == ["OCR_OWED", "OFFICE_OWED", "PAGES_UNREAD"]
     assert "tesseract-ocr tesseract-ocr-eng" in result.findings("OCR_OWED")[0]["message"]
-    assert (shelf.show()["done"], shelf.show()["online"], "x.tif" in shelf.names()) == (False, True, True)
-    assert shelf.history()[-2:] == [("bulk_loaded", "failure"), ("published", "success")]
+    assert (shelf.show()["done"], shelf.show()["online"], "x.tif" in shelf.names()) == (False, False, True)
+    assert shelf.history()[-2:] == [("bulk_loaded", "failure"), ("release_check", "failure")]
     idle = shelf.poll()
-    assert (idle.counts["refreshed"], idle.counts["incomplete"], codes(idle)) == (0, 1, codes(result))
+    assert (idle.counts["refreshed"], idle.counts["incomplete"], codes(idle)) == (0, 1, codes(result)[:2])
     picture = shelf.read("xthm.jpg")
 
     shelf.configure(tesseract=None, libreoffice=None)
@@ -292,7 +293,11 @@ def test_cleaning_is_done_once_and_keeps_every_letter(words):
         ("000-12-3456", True),
         ("a\n772 12 3456\nb", True),
         ("(123-45-6789).", True),
-        ("773-12-3456", False),
+        ("773-12-3456", True),
+        ("SSN: 123456789", True),
+        ("123\u201345\u20136789", True),
+        ("973-12-3456", False),
+        ("123456789", False),
         ("123-45 6789", False),
         ("1123-45-6789", False),
         ("123-45-67890", False),
@@ -300,4 +305,4 @@ def test_cleaning_is_done_once_and_keeps_every_letter(words):
     ],
 )
 def test_social_security_numbers(words, found):
-    assert text.has_ssn(words) is found
+    assert has_ssn(words) is found

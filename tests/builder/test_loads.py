@@ -34,7 +34,7 @@ def test_a_second_load_merges_and_overwrites_no_record(any_shelf):
     shelf, day = any_shelf, date.today()
     shelf.load(files=FILES | {"data/table.csv": b"a,b\n", "marc.xml": b"<theirs/>"})
     before = contents(shelf.folder())
-    counts = shelf.load(files={"1.tif": FILES["1.tif"], "2.TIF": tiff(9)}).counts
+    counts = shelf.load(files={"1.tif": FILES["1.tif"], "2.TIF": tiff(9)}, status="PARTIAL").counts
     after = contents(shelf.folder())
     assert counts["pages_made"] == 1
     assert [after[name] == before[name] for name in ("1.jp2", "2.jp2", "data/table.csv")] == [
@@ -143,7 +143,7 @@ def test_a_resource_folder_of_sobekcm_loads_as_it_is(shelf, shared):
     }
     shelf.send("UF/00/07/99/45/00073", {**page, **older, f"{item}.mets.xml": mets})
     result = shelf.poll()
-    assert (result.counts["loaded"], result.counts["pages_made"], codes(result)) == (1, 0, [])
+    assert (result.counts["loaded"], result.counts["pages_made"], codes(result)) == (1, 0, ["TEXT_ENCODING"])
     assert [shelf.read(name, item) == page[name] for name in ("00566.jp2", "00566.jpg", "00566thm.jpg")] == [
         True
     ] * 3

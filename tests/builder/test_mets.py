@@ -12,7 +12,8 @@ from tasks.builder import findings, records, sample
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.identifiers import Key, parse_key
 from tasks.builder.marc import is_valid, marc_collection
-from tasks.builder.mets.description import Access, Description
+from tasks.builder.mets.access import stated_access
+from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rules import check_mets
 from tasks.builder.xml_files import parse_xml, xml_safe
@@ -59,11 +60,12 @@ def test_a_real_mets_is_read_and_rewritten_with_nothing_lost(shared, name):
     assert findings.faults(check_mets(mets, name, locate(SAMPLES / "schemas"))) == []
     key = parse_key("_".join(mets.identity))
 
-    volume = records.decide_access(key, None, [description], None)
+    volume = records.starting_volume(key, None, description, stated_access(mets, date.today()))
     written = records.write_records(
         mets, volume, BuilderSettings(), present={}, archived={}, changed=(), gone=(), labels={}
     )
 
+    assert volume.holds == []
     service = etree.fromstring(written[key.mets_name])
     assert statements(parse_xml(data)) - statements(service) == Counter()
     for tree in (service, etree.fromstring(written["citation_mets.xml"])):
@@ -108,15 +110,16 @@ def described_by(kind, xml):
     [
         (
             '<VisibilityRestrictions xmlns="https://example.org/sobekcm">-1</VisibilityRestrictions>',
-            (-1, None),
+            (-1, False),
         ),
         ("<AccessCode>Private</AccessCode>", (None, True)),
-        ("<accessCode>public</accessCode><accessCode>campus</accessCode>", (1, None)),
-        ("<accessCode>private</accessCode><embargoEnd>2001-05-01Z</embargoEnd>", (None, None)),
+        ("<accessCode>public</accessCode><accessCode>campus</accessCode>", (1, False)),
+        ("<accessCode>private</accessCode><embargoEnd>2001-05-01Z</embargoEnd>", (None, False)),
     ],
 )
 def test_a_slip_in_a_restriction_does_not_publish_the_item(xml, access):
-    assert described_by("OTHER", xml).access(date(2021, 3, 5)) == Access(*access)
+    stated = stated_access(described_by("OTHER", xml).mets, date(2021, 3, 5))
+    assert (stated.visibility, stated.dark) == access
 
 
 def marc_lines(description, **volume):

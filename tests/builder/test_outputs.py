@@ -79,7 +79,7 @@ def test_an_item_that_stops_being_public_leaves_every_output_at_once(shelf, hide
     assert {"complete_marc.xml", "sitemap1.xml", "rss/maps_short_rss.xml", "index.html"} <= set(public)
     shelf.run("set", ONE, hide)
     assert shelf.mentions(ONE) == []
-    assert "CATALOGUE_WINS" in codes(shelf.load(files={}, status="METADATA_UPDATE", visibility=4))
+    shelf.load(files={}, status="METADATA_UPDATE", visibility=0)
     shelf.run("start-of-day")
     assert shelf.mentions(ONE) == []
     shelf.run("set", ONE, show)
@@ -88,7 +88,11 @@ def test_an_item_that_stops_being_public_leaves_every_output_at_once(shelf, hide
 
 @pytest.mark.parametrize(
     ("code", "ends", "access"),
-    [("private", "2999-01-01", "dark"), ("Campus", "", "restricted"), ("private", "1 May 2001", "public")],
+    [
+        ("private", "2999-01-01", "embargoed"),
+        ("Campus", "", "restricted"),
+        ("private", "1 May 2001", "public"),
+    ],
 )
 def test_a_new_item_takes_its_access_from_its_rights(shelf, code, ends, access):
     rights = f'<accessCode xmlns="{{0}}">{code}</accessCode><embargoEnd xmlns="{{0}}">{ends}</embargoEnd>'
@@ -244,7 +248,7 @@ def test_solr_is_caught_up_when_it_is_turned_on_and_after_an_outage(shelf, cores
     assert shelf.show()["done"]
     shelf.run("search", "schooner", status=2)
 
-    shelf.configure(**cores)
+    shelf.configure(**cores, solr_restricted_text=True)
     assert shelf.poll().counts["incomplete"] == 0
     assert found(shelf, "SCHOONER", "cafe") == [(ONE, None), (ONE, 2)]
     assert found(shelf, "lighthouse", "--pages", "--aggregation=maps") == [(ONE, 1)]

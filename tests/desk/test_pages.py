@@ -183,9 +183,11 @@ def test_the_builders_problems_are_shown_and_settled(disk, visit, monkeypatch):
     assert (shelf.packages(shelf.failures), shelf.mentions(ONE)) == ([], [])
     item = f"library/{ONE}"
     assert desk.follow(desk.page("/item", id=item), "1.txt").text.strip() == "Number 000-12-3456"
-    assert "Nothing needs a person" in desk.submit("/builder/clear", id=item)
+    assert "Nothing needs a person" in desk.submit(
+        "/builder/change", id=item, verb="accept", code="POSSIBLE_SSN"
+    )
     assert "Payroll" in shelf.page()
-    assert "edited Ana SSN flag cleared. So it is" in desk.read("/item", id=item)
+    assert "edited Ana SSN flag cleared for 1.txt. So it is" in desk.read("/item", id=item)
 
 
 def test_owed_work_is_listed(disk, visit, monkeypatch):

@@ -76,7 +76,8 @@ def a_flag(disk, monkeypatch):
         shelf.poll()
 
     load(b"Part 000-12-3456")
-    return f"library/{ONE}", {"id": f"library/{ONE}"}, lambda: load(b"Number 000-65-4321")
+    item = f"library/{ONE}"
+    return item, {"id": item, "verb": "make-private"}, lambda: load(b"Number 000-65-4321")
 
 
 def a_held_export(disk, monkeypatch):
@@ -96,7 +97,8 @@ SCENES = {
     "/undo": a_decision,
     "/items/change": an_item,
     "/builder/retry": a_refused_package,
-    "/builder/clear": a_flag,
+    "/builder/dismiss": a_refused_package,
+    "/builder/change": a_flag,
     "/exports/allow": a_held_export,
 }
 
@@ -115,8 +117,8 @@ def test_every_form_is_refused_once_what_it_showed_has_changed(disk, monkeypatch
 
     def look():
         shown = desk.page("/item", id=item) if item else desk.page("/builder")
-        [form, *_] = shown.xpath(f"//form[@action='{path}']")
-        packages = form.xpath(".//button[@name='package']/@value")
+        [form, *_] = shown.xpath(f"//form[@action='{path}' or .//button[@formaction='{path}']]")
+        packages = form.xpath(".//button[@name='package']/@value")[:1]
         return fields | {"shown": form.fields["shown"]} | ({"package": packages} if packages else {})
 
     earlier = look()

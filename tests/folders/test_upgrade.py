@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import PROJECT
-from tests.support.builder import ONE, THREE, TWO, contents, tiff
+from tests.support.builder import ONE, THREE, TWO, contents, mets_with, tiff
 from tests.support.commands import finish, stackroom, start
 from tests.support.deciding import ISSUE, states
 from tests.support.library import BUGLE, page, pages, sips, versions
@@ -105,6 +105,40 @@ def test_work_goes_on_and_earlier_decisions_outlast_the_ledger(stored, release, 
     shelf.load(THREE)
     assert (shelf.show(TWO)["access"], shelf.mentions(TWO), shelf.show()["online"]) == ("dark", [], True)
     assert stackroom("components", "run", "fixity", "--json").counts["failed"] == 0
+
+
+@pytest.mark.parametrize("command", ["poll", "start-of-day"])
+def test_what_is_already_online_goes_through_the_checks_in_batches(release, shelf, command):
+    items = [f"TE0000000{number}_00001" for number in range(1, 8)]
+    embargoed, restricted, numbered, scripted, flagged, opened, cleared = items
+    dark = "<accessCode>private</accessCode><embargoEnd>2099-01-01</embargoEnd>"
+    for item, xml, files in (
+        (embargoed, "<embargoEnd>2099-01-01</embargoEnd>", {}),
+        (restricted, '<accessCondition type="restriction on access">Closed</accessCondition>', {}),
+        (numbered, "", {"pay.csv": b"000-12-3456"}),
+        (scripted, "", {"1.tif": tiff(), "page.html": b"<script>alert(1)</script>"}),
+        (flagged, "", {"pay.txt": b"000-12-3456"}),
+        (opened, dark, {}),
+        (cleared, "", {"part.txt": b"000-65-4321\n"}),
+    ):
+        shelf.send(item, files | {f"{item}.mets.xml": mets_with(xml, item, files)})
+    release(*shelf.arguments("poll", "--settle=0"))
+    release(*shelf.arguments("set", opened, "--no-dark"))
+    release(*shelf.arguments("set", cleared, "--clear-ssn"))
+    release(*shelf.arguments("feeds"))
+    archived = versions(shelf.archive)
+    assert [item for item in items if not shelf.mentions(item)] == [flagged]
+
+    shelf.configure(screenings_a_poll=4)
+    results = [shelf.run(command) for _ in range(2)]
+    assert [result.counts["unscreened"] for result in results] == [3, 0]
+    taken_off = [one["subject"] for result in results for one in result.findings("TAKEN_OFF_THE_WEB")]
+    assert sorted(taken_off) == [embargoed, restricted, numbered]
+    assert [item for item in items if shelf.mentions(item)] == [scripted, opened, cleared]
+    assert [name[-4:] for name in shelf.serving("<script>")] == [".bin"]
+    assert (shelf.show(embargoed)["embargo_until"], versions(shelf.archive)) == ("2099-01-01", archived)
+    shelf.run("set", flagged, "--clear-ssn")
+    assert shelf.show(flagged)["online"]
 
 
 def test_the_first_run_after_the_upgrade_takes_no_dropped_mount_or_new_ledger_on_trust(

@@ -2,12 +2,13 @@
 
 import io
 import json
+import re
 import shutil
 from functools import cache
 
 import pytest
 from lxml import etree
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from tasks.builder import sample
 from tasks.builder.identifiers import key_of
@@ -148,6 +149,17 @@ class Shelf:
             if key.bibid.encode() in data or key.bibid in name or name.startswith(key.title_folder)
         ]
 
+    def serving(self, words):
+        """The public files that hold these words."""
+        return [name for name, data in contents(self.web).items() if words.encode() in data]
+
+    def served(self, item=ONE):
+        return contents(self.web / key_of(item).folder)
+
+    def load_with(self, xml, item=ONE, files={}, **described):  # noqa: B006
+        self.send(item, {**files, f"{item}.mets.xml": mets_with(xml, item, files, **described)})
+        return self.poll()
+
     def packages(self, place):
         return [name for name in place.folders() if name not in OUR_FOLDERS and (place / name).is_folder()]
 
@@ -160,3 +172,21 @@ class Shelf:
 
 def codes(result):
     return sorted({finding["code"] for finding in result.summary["findings"] + result.summary["failures"]})
+
+
+def jpeg(number=1, note=""):
+    """A page that is served as it comes. `note` is among its bytes, so that it can be found on the web."""
+    return coded(drawing(number), "JPEG", comment=note)
+
+
+def printed(words, form="TIFF", **options):
+    """A scan that OCR can read."""
+    image = Image.new("L", (900, 200), "white")
+    ImageDraw.Draw(image).text((40, 70), words, "black", ImageFont.load_default(44))
+    return coded(image, form, **options)
+
+
+def mets_with(xml, item=ONE, files={}, **described):  # noqa: B006
+    """A METS whose MODS ends with this XML."""
+    mets = sample.mets_for(key_of(item), "A title", files, **described)
+    return re.sub("</(mods:)?mods>", lambda end: xml + end[0], mets.decode()).encode()

@@ -1,5 +1,6 @@
 """One Item: what its pipeline has to show, why it waits, and its history."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -8,16 +9,17 @@ from fastapi import APIRouter, Request, Response
 from flows.desk import files
 from flows.desk.contact_sheet import sheets
 from flows.desk.desk import Desk, TheDesk
-from flows.desk.libraries import flag_of
+from flows.desk.library_item import library_item, refusals_of
 from flows.desk.releases import export_of
 from flows.desk.rendering import Format, download, page
 from flows.newspapers.cases import open_case
 from flows.newspapers.history import whole_history
+from tasks.builder.catalogue import ITEM_TYPE
 from tasks.common.errors import Fault, StackroomError
 from tasks.common.records import to_json
 from tasks.exports.private import CHANGES, FIXES
 from tasks.items import views
-from tasks.items.model import Item, moment
+from tasks.items.model import Event, Item, moment, stays_after_a_restart
 from tasks.newspapers import unsorted
 from tasks.newspapers.answers import offer_of
 from tasks.newspapers.issues import is_a_case
@@ -45,12 +47,27 @@ def show_item(request: Request, desk: TheDesk, id: str) -> Response:
         fault=fault,
         history=history[::-1][:_EVENTS_SHOWN],
         events=len(history),
-        components=views.detailed(desk.ledger, item, [], desk.components)["components"],
+        components=_components_for(desk, item),
+        restarts=_restarts(item, history),
         stored=list(islice(files.stored_files(desk, item), _FILES_SHOWN)),
         stored_total=sum(len(stored.md5s) for stored in item.files.values()),
         link=files.link,
         **own,
     )
+
+
+def _components_for(desk: Desk, item: Item) -> dict[str, Any]:
+    """The state of each component. The alert for overdue issues is left out where it has never applied."""
+    states: dict[str, Any] = views.detailed(desk.ledger, item, [], desk.components)["components"]
+    if ITEM_TYPE in item.types and desk.settings.delay_alert.since not in item.events:
+        states.pop("delay_alert", None)
+    return states
+
+
+def _restarts(item: Item, history: Sequence[Event]) -> list[str]:
+    """The names of the events whose work a restart would have done again."""
+    undoable = (one for one in history if not (one.superseded or stays_after_a_restart(item.types, one)))
+    return list(dict.fromkeys(event.name for event in undoable))
 
 
 def _pipelines_part(desk: Desk, item: Item) -> tuple[str, dict[str, Any]]:
@@ -80,8 +97,8 @@ def _pipelines_part(desk: Desk, item: Item) -> tuple[str, dict[str, Any]]:
             "fixes": export.first_rows(FIXES),
             "changes": export.first_rows(CHANGES),
         }
-    if flag := flag_of(desk, item):
-        return "flagged.html", {"flag": flag}
+    if ITEM_TYPE in item.types:
+        return "library_item.html", {"view": library_item(desk, item), "refusals": refusals_of(desk, item)}
     return "item.html", {}
 
 

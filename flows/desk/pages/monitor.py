@@ -1,5 +1,6 @@
 """The process monitor: counts for each component, lists of Items, and restarting or holding them."""
 
+import re
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain, islice
@@ -45,8 +46,10 @@ class Filters:
 
     def selection(self, desk: Desk, after: str = "") -> monitor.Selection:
         search = printable(self.search.strip())[:LONGEST_ID]
+        # People write a library's item as its address or its citation has it.
+        as_an_id = re.sub(r"\b([A-Za-z]{2}[A-Za-z0-9]{4}[0-9]{4})[/: ]([0-9]{1,5})\b", _item_key, search)
         return monitor.Selection(
-            search=search,
+            search=as_an_id,
             found_by_title=desk.titles.find(search),
             types=[checked_name(self.type)] if self.type else [],
             state=self.state or None,
@@ -55,6 +58,10 @@ class Filters:
             after=printable(after),
             cause=Cause(printable(self.event), printable(self.code)) if self.event else None,
         )
+
+
+def _item_key(found: re.Match[str]) -> str:
+    return f"{found[1]}_{found[2].zfill(5)}"
 
 
 TheFilters = Annotated[Filters, Depends()]
@@ -176,5 +183,9 @@ def change_items(
 def _summary(verb: str, changed: Changed) -> Summary:
     note = f"{plural(len(changed), 'Item')} {_DONE[verb]}."
     if verb == "restart":
-        note += " The next run takes that up." if changed else " Nothing has failed or has that event."
+        note += (
+            " The next run takes that up."
+            if changed
+            else " There is no work that a restart would have done again."
+        )
     return Summary(f"items-{verb}", counts={"items": len(changed)}, notes=[note])

@@ -35,8 +35,15 @@ class Failed(NamedTuple):
     event: Event
 
 
-def failed_for(desk: Desk, cause: Cause, after: str = "", most: int = ROWS_A_PAGE) -> list[Failed]:
-    ids = next(monitor.select_ids(desk.database, monitor.Selection(cause=cause, after=after), most), [])
+def failed_for(
+    desk: Desk, cause: Cause, after: str = "", most: int = ROWS_A_PAGE, with_held: bool = False
+) -> list[Failed]:
+    ids = next(
+        monitor.select_ids(
+            desk.database, monitor.Selection(cause=cause, after=after, with_held=with_held), most
+        ),
+        [],
+    )
     items = desk.ledger.items(ids)
     with desk.database.reading() as transaction:
         pasts = histories(transaction, ids)

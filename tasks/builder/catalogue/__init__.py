@@ -22,12 +22,13 @@ from tasks.items.ledger.database import AnyRow, Transaction
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent
 from tasks.items.ledger.schema import libraries, titles, volume_values, volumes
-from tasks.items.model import FAILURE, Happening, Update, report_json
+from tasks.items.model import DIGITAL_ITEM, FAILURE, Happening, Update, report_json
 
-PIPELINE, ITEM_TYPE = "builder", "digital_item"
+PIPELINE, ITEM_TYPE = "builder", DIGITAL_ITEM
 PAGE = 200
 _COLUMNS = [volumes.c[one.name] for one in fields(Volume)]
 _IN_FEEDS = ("online", "title", "byline", "main_thumbnail", "saved", "aggregations")
+_SHOWN_IN_LISTS = ("title", "byline", "main_thumbnail")
 _IN_THE_ITEM = ("title", "type", "pages", "visibility", "dark", "aggregations")
 _LONGEST_VALUE = 300
 
@@ -79,6 +80,11 @@ class Catalogue:
     def is_held(self, key: Key) -> bool:
         item = self.ledger.get(self.item_id(key))
         return bool(item and item.held)
+
+    def held_among(self, some: Sequence[Volume]) -> set[str]:
+        """The ids of those whose Items are on hold."""
+        items = self.ledger.items([self.item_id(volume.id) for volume in some])
+        return {item.id.partition("/")[2] for item in items.values() if item.held}
 
     def find(self, key: Key) -> Volume | None:
         """A deleted volume is found too."""
@@ -138,8 +144,7 @@ class Catalogue:
         volume, old = edit.volume, before or Volume(edit.volume.id, deleted=True)
         if volume == before and not edit.happenings:
             return None
-        if volume.deleted and volume.ssn_file and not old.deleted:
-            edit.record_ssn_check("The item was deleted.")
+        edit.record_holds(old, self.settings)
         _upsert(transaction, volumes, {"library": self.name} | asdict(volume))
         if (entry := kept.of_volume(volume)) != kept.of_volume(old):
             kept.queue(transaction, self.name, entry)
@@ -148,7 +153,8 @@ class Catalogue:
         is_listed_anew = (old.online or volume.online) and _differ(old, volume, _IN_FEEDS)
         if is_listed_anew:
             aggregations.touch(transaction, self.name, volume.id)
-        if old.online and not volume.online:
+        # The lists show an item's title and thumbnail, which may be what was withdrawn or replaced.
+        if old.online and (not volume.online or _differ(old, volume, _SHOWN_IN_LISTS)):
             aggregations.note_withdrawal(transaction, self.name)
         if old.aggregations != volume.aggregations:
             aggregations.link(transaction, self.name, volume.id, volume.aggregations)

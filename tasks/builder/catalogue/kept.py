@@ -18,7 +18,8 @@ VOLUME, TITLE, AGGREGATION, OPERATION = "volume", "title", "aggregation", "opera
 DEPOSIT = "deposit"
 VOLUME_FIELDS = (
     *("id", "title", "type", "pages"),
-    *("visibility", "dark", "deleted", "ssn_file", "ssn_found", "ssn_cleared"),
+    *("visibility", "dark", "deleted", "embargo_until", "embargo_visibility"),
+    *("holds", "accepted", "ssn_cleared", "withdrawn", "screened"),
     *("aggregations", "main_thumbnail", "born_digital", "milestones", "created", "saved", "made_public"),
     *("archive", "load", "loads", "flags", "owed", "attention", "records_due"),
 )

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tasks.builder import events, findings
+from tasks.builder.catalogue.holds import SSN, Hold, as_finding
+from tasks.builder.files.inventory import SCREENING
+from tasks.builder.files.withdrawing import Withdrawal, hidden_files
 from tasks.builder.identifiers import Key
-from tasks.builder.mets.description import PRIVATE, PUBLIC
+from tasks.builder.mets.access import PRIVATE, PUBLIC, Access, narrower
 from tasks.common.findings import Finding
 from tasks.common.settings.builder import BuilderSettings
 from tasks.items.model import FAILURE, SUCCESS, Happening, StoredFolder, report_json
@@ -16,6 +19,8 @@ MILESTONES = ("digital acquisition", "image processing", "quality control", "onl
 
 @dataclass
 class Volume:
+    """One item of a library."""
+
     id: str
     title: str = ""
     byline: str = ""
@@ -37,10 +42,21 @@ class Volume:
     visibility: int = PUBLIC
     dark: bool = False
     deleted: bool = False
-    ssn_file: str = ""
-    ssn_found: list[str] = field(default_factory=list)
-    """The MD5s of the texts that may hold a number, and of those that someone has read and cleared."""
+    embargo_until: str = ""
+    """The day on which its embargo lifts, as yyyy-mm-dd. Until then `embargo_visibility` applies too."""
+    embargo_visibility: int = PRIVATE
+    holds: list[Hold] = field(default_factory=list)
+    """What the gate found, whether or not staff have since accepted it."""
+    accepted: list[str] = field(default_factory=list)
+    """The digests of the holds that staff have let go."""
     ssn_cleared: list[str] = field(default_factory=list)
+    """The MD5s of the texts whose numbers someone has read and cleared."""
+    ssn_file: str = ""
+    """The first text with a number that has not been."""
+    withdrawn: dict[str, Withdrawal] = field(default_factory=dict)
+    """The pages and files that staff have withdrawn, by the name of a file of each."""
+    screened: int = 0
+    """The SCREENING under which the gate last judged it."""
 
     revision: int = 0
     """Rises whenever the web and Solr need the item again."""
@@ -53,6 +69,8 @@ class Volume:
     """For each kind of work that is owed, the programs that it lacked."""
     attention: str = ""
     online: bool = False
+    has_outdated_page: bool = False
+    """Whether the web may show what has been withdrawn or replaced since it was last brought up to date."""
     records_due: bool = False
     web_due: bool = False
     solr_due: bool = False
@@ -62,19 +80,57 @@ class Volume:
     def key(self) -> Key:
         return Key(*self.id.split("_"))
 
+    @property
+    def visibility_now(self) -> int:
+        """Who may see it today, with its embargo."""
+        return narrower(self.visibility, self.embargo_visibility) if self.embargo_until else self.visibility
+
+    def open_holds(self, settings: BuilderSettings) -> list[Hold]:
+        """What the gate found and nobody has dealt with."""
+        hidden = hidden_files(self.withdrawn)
+        turned_off = set() if settings.ocr else {findings.PAGES_UNREAD.code}
+        if not settings.ssn_withholds:
+            turned_off |= {findings.PAGES_UNREAD.code, findings.FILE_UNREAD.code}
+        return [
+            hold
+            for hold in self.holds
+            if hold["code"] not in turned_off and hold["digest"] not in self.accepted
+            if not (hold["code"] == SSN and hold["evidence"] in self.ssn_cleared)
+            if not (hold["files"] and hidden.issuperset(hold["files"]))
+        ]
+
+    def is_withheld(self, settings: BuilderSettings) -> bool:
+        """Whether the gate keeps it from the public."""
+        return any(settings.ssn_withholds or hold["code"] != SSN for hold in self.open_holds(settings))
+
     def is_indexed(self, settings: BuilderSettings) -> bool:
         """Solr also has the items that only some addresses may see, marked as such."""
-        withheld = settings.ssn_withholds and self.ssn_file
-        return not (self.deleted or self.dark or withheld or self.visibility == PRIVATE)
+        return not (self.deleted or self.dark or self.visibility_now == PRIVATE or self.is_withheld(settings))
 
     def is_public(self, settings: BuilderSettings) -> bool:
         """The one rule that every public output follows."""
-        return self.visibility == PUBLIC and self.is_indexed(settings)
+        return self.visibility_now == PUBLIC and self.is_indexed(settings)
 
     @property
     def is_vetted(self) -> bool:
         """False while the resource folder may hold files that no load has checked."""
         return not (self.flags or self.attention)
+
+    @property
+    def may_be_shown(self) -> bool:
+        """Whether its files, as they are now, have been through today's gate."""
+        return self.is_vetted and self.screened >= SCREENING
+
+    def narrow_to(self, asked: Access) -> bool:
+        """Gives it the access that a METS asks for, as far as that is less. True if anything changed."""
+        before = self.visibility, self.dark, self.embargo_until, self.visibility_now
+        self.visibility = narrower(self.visibility, asked.visibility or PUBLIC)
+        self.dark |= asked.dark
+        if asked.embargo_until:
+            meanwhile = self.embargo_visibility if self.embargo_until else PUBLIC
+            self.embargo_visibility = narrower(meanwhile, asked.embargo_visibility)
+            self.embargo_until = max(self.embargo_until, asked.embargo_until)
+        return before != (self.visibility, self.dark, self.embargo_until, self.visibility_now)
 
     def make_outputs_due(self) -> None:
         self.revision, self.web_due, self.solr_due = self.revision + 1, True, True
@@ -106,20 +162,33 @@ class Edit:
     def record(
         self, name: str, note: str = "", found: list[Finding] | None = None, failed: bool = False
     ) -> None:
+        """Adds an event to the Item's history."""
         self.happenings.append(
             Happening(name, report_json(note, found or []), FAILURE if failed else SUCCESS)
         )
 
-    def record_ssn_check(self, note: str, *found: Finding) -> None:
-        """It lasts, since a restart leaves the flag as it is, and must not take it off the desk."""
-        report = report_json(note, found, load=self.volume.loads)
-        self.happenings.append(
-            Happening(events.SSN_CHECK, report, FAILURE if found else SUCCESS, lasting=True)
-        )
+    def record_holds(self, before: Volume, settings: BuilderSettings) -> None:
+        """Records what the gate now has against the item, if that has changed.
+
+        These events last: a restart leaves the holds as they are, and must not take them off the desk.
+        """
+        volume = self.volume
+        old, new = ([] if one.deleted else one.open_holds(settings) for one in (before, volume))
+        for event, is_of_numbers in ((events.SSN_CHECK, True), (events.RELEASE_CHECK, False)):
+            was, now = (
+                [one for one in holds if (one["code"] == SSN) == is_of_numbers] for holds in (old, new)
+            )
+            if {hold["digest"] for hold in was} != {hold["digest"] for hold in now}:
+                note = "The item awaits review." if now else "Nothing awaits review any more."
+                report = report_json(note, list(map(as_finding, now)), change=volume.revision)
+                self.happenings.append(Happening(event, report, FAILURE if now else SUCCESS, lasting=True))
 
     def settle(self, settings: BuilderSettings) -> None:
         """Works out what follows from the change."""
         volume, was_done = self.volume, self.volume.done
+        volume.ssn_file = next(
+            (one["subject"] for one in volume.open_holds(settings) if one["code"] == SSN), ""
+        )
         is_public = volume.is_public(settings)
         volume.online &= is_public
         if is_public and volume.made_public is None:

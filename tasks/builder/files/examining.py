@@ -5,11 +5,13 @@ import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import BinaryIO, NamedTuple, TypeVar, cast
 
 from tasks.builder import findings, names
-from tasks.builder.files import images, text
-from tasks.builder.files.inventory import Facts
+from tasks.builder.files import images, locations, screening, text
+from tasks.builder.files.inventory import SCREENING, Facts
+from tasks.builder.files.numbers import has_ssn, matches_in_context
 from tasks.common import pdf
 from tasks.common.errors import UsageError
 from tasks.common.findings import Finding
@@ -17,7 +19,7 @@ from tasks.common.sandbox import OverLimitError, Sandbox, UnparsableError
 from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage import Location
 from tasks.common.storage.base import md5_of
-from tasks.common.text import decode
+from tasks.common.text import Decoded, read_text
 
 Result = TypeVar("Result")
 
@@ -68,45 +70,85 @@ def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> Exam
     with subject.location.open() as file:
         facts = Facts(os.fstat(file.fileno()).st_size, md5_of(file))
         checksums = {"md5": facts.md5} | {name: checksum(file, name) for name in subject.algorithms}
-        if subject.known and subject.known.md5 == facts.md5:
-            return Examined(subject.known, checksums)
+        known = subject.known if subject.known and subject.known.md5 == facts.md5 else None
+        if known and known.screened >= SCREENING:
+            return Examined(known, checksums)
         try:
-            return _look_inside(settings, thorough, subject.name, file, Examined(facts, checksums))
+            facts = known or _measured(settings, thorough, subject.name, file, facts)
+            facts, needs_cleaning = screened(settings, subject.name, file, facts)
         except UnparsableError as error:
             return Examined(facts, checksums, finding=refusal(subject.name, error))
+        doubt = findings.SUSPECT_IMAGE.about(subject.name) if facts.is_suspect else None
+        return Examined(facts, checksums, needs_cleaning and not known, doubt)
 
 
-def _look_inside(
-    settings: BuilderSettings, thorough: bool, name: str, file: BinaryIO, seen: Examined
-) -> Examined:
-    ending = "" if names.is_record(name) or name.lower().endswith(".qc.jpg") else names.extension(name)
+def _is_part(name: str) -> bool:
+    return not (names.is_record(names.as_delivered(name)) or name.lower().endswith(".qc.jpg"))
+
+
+def _measured(settings: BuilderSettings, thorough: bool, name: str, file: BinaryIO, facts: Facts) -> Facts:
+    ending = names.extension(name) if _is_part(name) else ""
     if ending in names.IMAGES:
         limits = settings.most_pixels, settings.most_pages
         first, *others = sandboxed(settings, images.frames_of, file, *limits)
         decoded = [first, *others] if thorough or ending not in names.MASTERS else []
         suspect = [sandboxed(settings, images.is_suspect, file, frame) for frame in decoded]
-        sizes = replace(seen.facts, width=first.width, height=first.height, pages=len(others) + 1)
         return replace(
-            seen, facts=sizes, finding=findings.SUSPECT_IMAGE.about(name) if any(suspect) else None
+            facts, width=first.width, height=first.height, pages=len(others) + 1, is_suspect=any(suspect)
         )
     if ending == ".pdf":
         if pdf.is_cut_short(file):
             raise UnparsableError("it has no end-of-file mark, so it was probably cut short")
-        return replace(seen, facts=replace(seen.facts, pages=pdf_reader(settings).page_count(file) or 0))
+        return replace(facts, pages=pdf_reader(settings).page_count(file) or 0)
+    return facts
+
+
+def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts) -> tuple[Facts, bool]:
+    """Adds what the gate must know of a file to its facts. Also says if it is text that needs cleaning."""
+    facts, ending = replace(facts, screened=SCREENING), names.extension(name)
+    if not _is_part(name) or (facts.source and ending not in (".txt", ".pdf")):
+        return facts, False
+    if ending in names.IMAGES:
+        return replace(facts, has_position=sandboxed(settings, locations.has_position, file)), False
     if ending == ".txt":
-        data, words = read_text(file)
+        data, (words, encoding) = supplied_text(file)
         cleaned = text.clean(words)
-        facts = replace(seen.facts, ssn=text.has_ssn(cleaned))
-        return replace(seen, facts=facts, needs_cleaning=cleaned.encode() != data)
-    return seen
+        encoding = "" if encoding.startswith("utf-8") else encoding
+        facts = replace(
+            facts, ssn=has_ssn(words) or has_ssn(cleaned), is_blank=not cleaned, encoding=encoding
+        )
+        return facts, cleaned.encode() != data
+    found = _screening(settings, name, file)
+    told = {
+        one: getattr(found, one) for one in ("unread", "is_blank", "is_ocr_markup", "is_active", "scanned")
+    }
+    return replace(facts, ssn=bool(found.matches), **told), False
 
 
-def read_text(file: BinaryIO) -> tuple[bytes, str]:
+def _screening(settings: BuilderSettings, name: str, file: BinaryIO) -> screening.Screening:
+    try:
+        return sandboxed(settings, screening.screen, file, name)
+    except UnparsableError as error:
+        return screening.Screening(unread=f"{name} could not be read: {error}.")
+
+
+def matches_in(settings: BuilderSettings, name: str, location: Location) -> list[str]:
+    """The possible Social Security numbers in a file, each in its context, for a person to read."""
+    with location.open() as file:
+        if names.extension(name) != ".txt":
+            return _screening(settings, name, file).matches
+        words = supplied_text(file)[1].text
+    found = matches_in_context(words if has_ssn(words) else text.clean(words))
+    return list(islice(found, screening.MOST_MATCHES))
+
+
+def supplied_text(file: BinaryIO) -> tuple[bytes, Decoded]:
+    """A text file's bytes, and what they say. Raises UnparsableError."""
     if os.fstat(file.fileno()).st_size > text.LARGEST_TEXT:
         raise OverLimitError(f"it is over {text.LARGEST_TEXT >> 20} MiB")
     file.seek(0)
     data = file.read()
     try:
-        return data, decode(data, "It")
+        return data, read_text(data)
     except UsageError:
-        raise UnparsableError("it is not text in UTF-8, UTF-16 or Windows-1252") from None
+        raise UnparsableError("it is not text") from None

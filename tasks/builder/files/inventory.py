@@ -11,11 +11,13 @@ from tasks.common.settings.builder import InboundRules
 from tasks.common.storage import Location
 
 FORMAT = 1
+SCREENING = 1
+"""Rises when the screen learns to find more, so that every item that may be public is read again."""
 
 
 @dataclass(frozen=True, slots=True)
 class Facts:
-    """`source` is the file that we made this one from, and `deposit` the archive folder with its copy."""
+    """What is known of one file."""
 
     size: int
     md5: str
@@ -23,8 +25,30 @@ class Facts:
     height: int = 0
     pages: int = 0
     source: str = ""
+    """The file that we made this one from."""
     ssn: bool = False
+    """Whether it may hold a Social Security number."""
     deposit: str = ""
+    """The archive folder with its copy."""
+    screened: int = 0
+    """The SCREENING under which the facts below were found."""
+    encoding: str = ""
+    """That of a supplied text as it came, unless that was UTF-8."""
+    is_blank: bool = False
+    is_ocr_markup: bool = False
+    """Whether it is ALTO or hOCR."""
+    is_active: bool = False
+    """Whether it is a PDF or ALTO file that has a script."""
+    has_position: bool = False
+    is_suspect: bool = False
+    is_outdated: bool = False
+    """Whether it may show a page that has been replaced since it came."""
+    scanned: tuple[int, ...] = ()
+    """The pages of a PDF, from 0, that only OCR can read."""
+    has_ocr: bool = False
+    """Whether this text of a PDF has the words of those pages."""
+    unread: str = ""
+    """Why it could not be screened."""
 
 
 class Archiving(StrEnum):

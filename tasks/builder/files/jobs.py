@@ -13,9 +13,10 @@ from typing import BinaryIO
 import msgspec
 
 from tasks.builder import findings, names
-from tasks.builder.files import images, ocr, office, programs, text
-from tasks.builder.files.examining import pdf_reader, read_text, refusal, sandboxed
-from tasks.builder.files.inventory import Facts
+from tasks.builder.files import images, ocr, office, pdf_text, programs, text
+from tasks.builder.files.examining import pdf_reader, refusal, sandboxed, screened, supplied_text
+from tasks.builder.files.inventory import SCREENING, Facts
+from tasks.builder.files.numbers import has_ssn
 from tasks.builder.files.plan import Job, Kind, Role
 from tasks.common.batches import batched
 from tasks.common.errors import RUN_AGAIN, StackroomError
@@ -45,7 +46,9 @@ class Workshop:
         how = self.settings.model_dump(
             include={"thumbnail_width", "thumbnail_height", "jpeg_width", "jpeg_height", "jp2_layers"}
         )
-        return self.bench / digest(job.kind, job.name, job.md5, job.page, job.outputs, self.models, how)
+        return self.bench / digest(
+            job.kind, job.name, job.md5, job.page, job.outputs, self.models, how, SCREENING
+        )
 
     def result_of(self, job: Job, role: Role) -> Location:
         return self.folder_for(job) / role.name.lower()
@@ -59,13 +62,14 @@ class Done:
     finding: Finding | None = None
     lacking: tuple[str, ...] = ()
     reused: bool = False
+    is_suspect: bool = False
 
 
 @dataclass
 class Made:
     files: dict[Role, bytes] = field(default_factory=dict)
     sizes: dict[Role, images.Size] = field(default_factory=dict)
-    pages: int = 0
+    pdf: Facts | None = None
     problem: str = ""
     suspect: bool = False
 
@@ -102,7 +106,7 @@ def _carry_out(shop: Workshop, job: Job, source: Callable[[], BinaryIO]) -> Done
     receipt = shop.folder_for(job) / _RECEIPT
     if (earlier := _finished(shop, job, receipt)) and earlier.lacking == lacking:
         return replace(earlier, reused=True)
-    if lacking and job.kind is Kind.OFFICE:
+    if lacking and job.kind in (Kind.OFFICE, Kind.SCANNED_PAGE):
         return Done(lacking=lacking)
     roles = [role for role in job.outputs if not (lacking and role in _OCR)]
     try:
@@ -117,8 +121,8 @@ def _carry_out(shop: Workshop, job: Job, source: Callable[[], BinaryIO]) -> Done
         shop.result_of(job, role).delete()
         shop.result_of(job, role).write_bytes(data, Write.STAGE)
     problem = made.problem and findings.NOT_CONVERTED.about(_subject(job), f"{made.problem.rstrip('.')}.")
-    doubt = findings.SUSPECT_IMAGE.about(_subject(job)) if made.suspect else None
-    done = Done({role: _facts(job, role, made) for role in made.files}, problem or doubt, lacking)
+    facts = {role: _facts(job, role, made) for role in made.files}
+    done = Done(facts, problem or None, lacking, is_suspect=made.suspect)
     if not problem:
         receipt.write_bytes(msgspec.json.encode(done), Write.STAGE)
     return done
@@ -131,9 +135,8 @@ def _subject(job: Job) -> str:
 def _needs(shop: Workshop, job: Job) -> list[str]:
     if job.kind is Kind.OFFICE:
         return [office.package_for(names.extension(job.name))]
-    return (
-        programs.packages_for_ocr(shop.models) if job.kind is Kind.PAGE and Role.TEXT in job.outputs else []
-    )
+    uses_ocr = job.kind in (Kind.PAGE, Kind.SCANNED_PAGE) and Role.TEXT in job.outputs
+    return programs.packages_for_ocr(shop.models) if uses_ocr else []
 
 
 def _finished(shop: Workshop, job: Job, receipt: Location) -> Done | None:
@@ -145,23 +148,29 @@ def _finished(shop: Workshop, job: Job, receipt: Location) -> Done | None:
     return None
 
 
+def facts_of(data: bytes, source: str, is_text: bool) -> Facts:
+    """The facts of a file that we have made."""
+    md5 = hashlib.md5(data, usedforsecurity=False).hexdigest()
+    ssn = is_text and has_ssn(data.decode())
+    return Facts(len(data), md5, source=source, ssn=ssn, screened=SCREENING, is_blank=not data)
+
+
 def _facts(job: Job, role: Role, made: Made) -> Facts:
-    data, is_of_our_pdf = made.files[role], job.kind is Kind.OFFICE and role is not Role.PDF
-    return Facts(
-        len(data),
-        hashlib.md5(data, usedforsecurity=False).hexdigest(),
-        *made.sizes.get(role, (0, 0)),
-        pages=made.pages if role is Role.PDF else int(role in made.sizes),
-        source="" if job.kind is Kind.CLEANING else job.outputs[Role.PDF] if is_of_our_pdf else job.name,
-        ssn=role is Role.TEXT and text.has_ssn(data.decode()),
-    )
+    is_of_our_pdf = job.kind is Kind.OFFICE and role is not Role.PDF
+    source = "" if job.kind is Kind.CLEANING else job.outputs[Role.PDF] if is_of_our_pdf else job.name
+    facts = facts_of(made.files[role], source, role is Role.TEXT)
+    if role is Role.PDF and made.pdf:
+        return replace(made.pdf, size=facts.size, md5=facts.md5, source=source)
+    width, height = made.sizes.get(role, (0, 0))
+    return replace(facts, width=width, height=height, pages=int(role in made.sizes))
 
 
 def _make(shop: Workshop, job: Job, roles: list[Role], file: BinaryIO) -> Made:
     settings, ending = shop.settings, names.extension(job.name)
-    if job.kind is Kind.PAGE:
+    if job.kind in (Kind.PAGE, Kind.SCANNED_PAGE):
+        recipe = Recipe.of(settings, names.as_delivered(job.name), job.page, shop.models)
         return sandboxed(
-            settings, make_page, file, Recipe.of(settings, job.name, job.page, shop.models), roles
+            settings, make_page if job.kind is Kind.PAGE else read_scanned_page, file, recipe, roles
         )
     if job.kind is Kind.PDF:
         return _from_pdf(settings, roles, file)
@@ -173,10 +182,11 @@ def _make(shop: Workshop, job: Job, roles: list[Role], file: BinaryIO) -> Made:
             with pdf.open("rb") as converted:
                 made = _from_pdf(settings, roles, converted)
                 made.files[Role.PDF] = pdf.read_bytes()
-                made.pages = pdf_reader(settings).page_count(converted) or 0
+                counted = Facts(0, "", pages=pdf_reader(settings).page_count(converted) or 0)
+                made.pdf, _ = screened(settings, job.outputs[Role.PDF], converted, counted)
             return made
     words = (
-        read_text(file)[1]
+        supplied_text(file)[1].text
         if job.kind is Kind.CLEANING
         else sandboxed(settings, text.from_markup, file, ending)
     )
@@ -234,13 +244,21 @@ def make_page(file: BinaryIO, recipe: Recipe, roles: Collection[Role]) -> Made:
             images.to_jp2(picture.pixels, recipe.layers),
             picture.pixels.size,
         )
-    if Role.TEXT in roles:
-        limit_time(recipe.seconds)
-        try:
-            words, alto = ocr.read_page(picture, recipe.tesseract, recipe.models, recipe.name)
-        except programs.ProgramError as error:
-            made.problem = str(error)
-        else:
-            found = {Role.TEXT: text.clean(words).encode(), Role.ALTO: alto}
-            made.files |= {role: data for role, data in found.items() if role in roles}
+    return _with_words(made, picture, recipe, roles) if Role.TEXT in roles else made
+
+
+def read_scanned_page(file: BinaryIO, recipe: Recipe, roles: Collection[Role]) -> Made:
+    """Reads one page of a PDF by OCR. Runs in the sandbox."""
+    return _with_words(Made(), pdf_text.picture_of(file, recipe.page), recipe, roles)
+
+
+def _with_words(made: Made, picture: images.Picture, recipe: Recipe, roles: Collection[Role]) -> Made:
+    limit_time(recipe.seconds)
+    try:
+        words, alto = ocr.read_page(picture, recipe.tesseract, recipe.models, recipe.name)
+    except programs.ProgramError as error:
+        made.problem = str(error)
+    else:
+        found = {Role.TEXT: text.clean(words).encode(), Role.ALTO: alto}
+        made.files |= {role: data for role, data in found.items() if role in roles}
     return made

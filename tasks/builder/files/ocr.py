@@ -3,7 +3,7 @@
 import tempfile
 from dataclasses import replace
 
-from tasks.builder.files import programs
+from tasks.builder.files import programs, text
 from tasks.builder.files.images import Picture, Size
 from tasks.builder.xml_files import parse_xml, to_bytes, xml_safe
 from tasks.common.safe_xml import BadXmlError, Element
@@ -25,14 +25,7 @@ def read_page(picture: Picture, program: str, models: str, name: str) -> tuple[s
         alto = _recognise(replace(picture, dpi=0), 1, program, models)  # Tesseract then estimates it
     for file_name in alto.iter("{*}fileName"):
         file_name.text = xml_safe(name)
-    blocks = (
-        "\n".join(
-            " ".join(word.get("CONTENT", "") for word in line.iter("{*}String"))
-            for line in block.iter("{*}TextLine")
-        )
-        for block in alto.iter("{*}TextBlock")
-    )
-    return "\n\n".join(blocks), to_bytes(alto)
+    return text.words_of(alto), to_bytes(alto)
 
 
 def _recognise(picture: Picture, factor: int, program: str, models: str) -> Element:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from tasks.builder import names
+from tasks.builder.files.groups import Groups, Listed
 from tasks.builder.files.inventory import Arrival, File
 from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage import Location
@@ -17,6 +18,7 @@ _SAME_TIME = 60 * 10**9
 class Kind(StrEnum):
     PAGE = "page"
     PDF = "pdf"
+    SCANNED_PAGE = "scanned page of a pdf"
     OFFICE = "office"
     MARKUP = "markup"
     CLEANING = "cleaning"
@@ -57,16 +59,24 @@ class Plan:
         return [name for job in self.jobs for name in job.outputs.values()]
 
 
-def make_plan(files: Mapping[str, File], downloads: Collection[str], settings: BuilderSettings) -> Plan:
-    """`downloads` are the files that the METS offers as they are."""
-    return _Planner(files, downloads, settings).plan()
+def make_plan(
+    files: Mapping[str, File], downloads: Collection[str], settings: BuilderSettings, listed: Listed = ()
+) -> Plan:
+    """Plans the work on an item's files. `downloads` are those that the METS offers as they are."""
+    return _Planner(files, downloads, settings, listed).plan()
+
+
+def text_of_pdf(name: str) -> str:
+    """The name of the file with a PDF's text."""
+    return f"{names.stem(name)}_pdf.txt"
 
 
 class _Planner:
     def __init__(
-        self, files: Mapping[str, File], downloads: Collection[str], settings: BuilderSettings
+        self, files: Mapping[str, File], downloads: Collection[str], settings: BuilderSettings, listed: Listed
     ) -> None:
         self._plan, self._downloads, self._settings = Plan(dict(files)), downloads, settings
+        self._groups = Groups({name: file.facts for name, file in files.items()}, listed)
         self._spelling = {names.folded(name): name for name in files}
         self._claimed: set[str] = set()
         self._made_from = defaultdict(list)
@@ -75,7 +85,7 @@ class _Planner:
 
     def plan(self) -> Plan:
         files = self._plan.files
-        self._pages([name for name in files if names.is_page_image(_as_delivered(name))])
+        self._pages([name for name in files if names.is_page_image(names.as_delivered(name))])
         parts = sorted((name for name in files if not names.is_record(name)), key=names.natural_order)
         for name in filter(names.is_office, parts) if self._settings.convert_office else ():
             self._office(name)
@@ -84,7 +94,7 @@ class _Planner:
             ending = names.extension(name)
             if ending == ".pdf" and name not in converted and files[name].facts.pages:
                 self._add(Kind.PDF, name, self._wanted(name, self._from_pdf(name)))
-            elif ending in names.MARKUP and not name.lower().endswith(names.ALTO):
+            elif ending in names.MARKUP and not (self._groups.is_on_a_page(name) or files[name].facts.source):
                 wanted = self._wanted(name, {Role.TEXT: f"{names.stem(name)}_{ending[1:]}.txt"})
                 self._add(Kind.MARKUP, name, wanted)
         remade = set(self._plan.outputs)
@@ -97,8 +107,8 @@ class _Planner:
     def _pages(self, images: list[str]) -> None:
         groups = defaultdict(list)
         for name in sorted(images, key=names.natural_order):
-            if not names.is_record(_as_delivered(name)):
-                groups[names.page_stem(_as_delivered(name))].append(name)
+            if not names.is_record(names.as_delivered(name)):
+                groups[names.page_stem(names.as_delivered(name))].append(name)
         for group in groups.values():
             source, *others = sorted(self._with_large_jpeg_as_master(group), key=self._rank)
             for page, stem in enumerate(self._stems(source, groups.keys())):
@@ -122,11 +132,15 @@ class _Planner:
     def _rank(self, name: str) -> tuple[bool, int, int]:
         """The best source of a page sorts first."""
         arrival, ending = self._plan.files[name].arrival, names.extension(name)
-        return not _is_master(name), -arrival, names.IMAGES.index(ending) - 2 * (name != _as_delivered(name))
+        return (
+            not _is_master(name),
+            -arrival,
+            names.IMAGES.index(ending) - 2 * (name != names.as_delivered(name)),
+        )
 
     def _stems(self, source: str, taken: Collection[str]) -> list[str]:
         """The first page has the file's name, and the others of a multi-page TIFF a number after it."""
-        files, first = self._plan.files, names.stem(_as_delivered(source))
+        files, first = self._plan.files, names.stem(names.as_delivered(source))
         made = set(map(names.page_stem, self._made_from[source]))
         stems = [first]
         for number in range(2, files[source].facts.pages + 1):
@@ -146,13 +160,27 @@ class _Planner:
             return
         roles = [Role.THUMBNAIL]
         roles += [Role.JPEG, Role.JP2] if _is_master(source) else [Role.JPEG] if ending == ".jp2" else []
-        roles += [Role.TEXT] if ending in names.TIFFS and self._settings.ocr else []
         self._claimed.add(names.folded(stem + Role.THUMBNAIL))
-        wanted = self._wanted(source, {role: stem + role for role in roles})
+        named = {role: names.jpeg_name(stem) if role is Role.JPEG else stem + role for role in roles}
+        wanted = self._wanted(source, named)
+        if not self._takes_supplied_words(stem) and self._settings.ocr:
+            wanted |= self._wanted(source, {Role.TEXT: stem + Role.TEXT})
         if Role.TEXT in wanted:
             wanted |= self._wanted(source, {Role.ALTO: stem + Role.ALTO})
         if wanted or (file.arrival and ending in names.MASTERS):
             self._plan.jobs.append(Job(Kind.PAGE, source, file.location, file.facts.md5, wanted, page))
+
+    def _takes_supplied_words(self, stem: str) -> bool:
+        """Whether a page came with its words. If they are in ALTO or hOCR alone, plans its text from that."""
+        files, groups = self._plan.files, self._groups
+        texts = [name for name in groups.on_page(stem) if name in files and groups.is_text(name)]
+        worded = [name for name in texts if self._is_supplied(name) and not files[name].facts.is_blank]
+        if any(names.extension(name) == Role.TEXT for name in worded):
+            return True
+        markup = next((name for name in worded if files[name].facts.is_ocr_markup), None)
+        if markup:
+            self._add(Kind.MARKUP, markup, self._wanted(markup, {Role.TEXT: stem + Role.TEXT}))
+        return markup is not None
 
     def _prove(self, name: str) -> None:
         file = self._plan.files[name]
@@ -168,7 +196,7 @@ class _Planner:
             self._add(Kind.OFFICE, name, {Role.PDF: self._spelled(pdf), **ours})
 
     def _from_pdf(self, name: str) -> dict[Role, str]:
-        return {Role.TEXT: f"{names.stem(name)}_pdf.txt", Role.THUMBNAIL: self._claim(name, Role.THUMBNAIL)}
+        return {Role.TEXT: text_of_pdf(name), Role.THUMBNAIL: self._claim(name, Role.THUMBNAIL)}
 
     def _claim(self, source: str, role: Role) -> str:
         """`x.pdf` for `x.ppt`, or `x_ppt.pdf` if another file has the right to that."""
@@ -197,6 +225,8 @@ class _Planner:
             return True
         if output.facts.source:
             return origin.arrival > Arrival.KNOWN
+        if role is Role.TEXT and output.facts.is_blank:
+            return True
         if role in (Role.TEXT, Role.ALTO, Role.PDF) or not origin.arrival:
             return False
         is_older = output.modified is not None and output.modified + _SAME_TIME < (origin.modified or 0)
@@ -208,9 +238,5 @@ class _Planner:
             self._plan.jobs.append(Job(kind, name, file.location, file.facts.md5, outputs))
 
 
-def _as_delivered(name: str) -> str:
-    return name.removeprefix(f"{names.ORIGINALS}/")
-
-
 def _is_master(name: str) -> bool:
-    return names.extension(name) in names.MASTERS or name != _as_delivered(name)
+    return names.extension(name) in names.MASTERS or name != names.as_delivered(name)

@@ -1,17 +1,16 @@
-"""Text: out of HTML and XML, cleaned, and searched for Social Security numbers."""
+"""Text: out of HTML, XML, ALTO and hOCR, and cleaned."""
 
 import re
 from typing import BinaryIO
 
 from lxml import etree, html
 
-from tasks.builder.xml_files import parse_xml, xml_safe
+from tasks.builder.xml_files import local_name, parse_xml, xml_safe
+from tasks.common.safe_xml import Element
 from tasks.common.text import decode
 
 LARGEST_TEXT = 64 << 20
 _STRAY_MARKS = set(".,!-_\"*'")
-_SSN = re.compile(r"(?<![0-9])(?<![0-9]-)([0-9]{3})([- ])[0-9]{2}\2[0-9]{4}(?!-?[0-9])")
-_HIGHEST_AREA = 772
 _BLOCKS = """
     address article aside blockquote br caption dd div dl dt figcaption footer h1 h2 h3 h4 h5 h6 header hr li
     main nav option p pre section table td th title tr
@@ -29,21 +28,61 @@ def clean(text: str) -> str:
     return cleaned and cleaned + "\n"
 
 
-def has_ssn(text: str) -> bool:
-    return any(int(found[1]) <= _HIGHEST_AREA for found in _SSN.finditer(text))
-
-
 def from_markup(file: BinaryIO, extension: str) -> str:
-    """Runs in the sandbox."""
+    """The words of an HTML or XML file. Runs in the sandbox."""
     data = file.read()
-    if extension == ".xml":
-        return "\n".join(filter(str.strip, parse_xml(data).itertext(etree.Element)))
+    return words_of(parse_xml(data) if extension == ".xml" else parse_html(data))
+
+
+def parse_html(data: bytes) -> Element:
+    """Parses a page in the encoding that it declares, or else in the one that is detected."""
     if not data.strip():
-        return ""
-    declared = re.search(rb"<meta[^>]+charset", data[:4096], re.IGNORECASE)
-    parser = html.HTMLParser(no_network=True, encoding=None if declared else "utf-8")
-    page = html.document_fromstring(data if declared else decode(data, "It").encode(), parser)
-    etree.strip_elements(page, "script", "style", "template", with_tail=False)
-    for block in page.iter(*_BLOCKS.split()):
+        return etree.Element("html")
+    if re.search(rb"<meta[^>]+charset", data[:4096], re.IGNORECASE):
+        return html.document_fromstring(data, html.HTMLParser(no_network=True))
+    parser = html.HTMLParser(no_network=True, encoding="utf-8")
+    return html.document_fromstring(decode(data, "It").encode(), parser)
+
+
+def is_alto(root: Element) -> bool:
+    """Whether a document is ALTO, of any version."""
+    return local_name(root).lower() == "alto"
+
+
+def is_hocr(root: Element) -> bool:
+    """Whether a document is hOCR."""
+    return any("ocr_page" in element.get("class", "").split() for element in root.iter("{*}div"))
+
+
+def words_of(root: Element) -> str:
+    """The text of a document, in its lines. HTML loses its scripts to this."""
+    if is_alto(root):
+        return "\n\n".join(map(_lines_of_alto, root.iter("{*}TextBlock"))) or _lines_of_alto(root)
+    if is_hocr(root):
+        return _lines_of_hocr(root)
+    if root.tag != "html":
+        return "\n".join(filter(str.strip, root.itertext(etree.Element)))
+    etree.strip_elements(root, "script", "style", "template", with_tail=False)
+    for block in root.iter(*_BLOCKS.split()):
         block.text, block.tail = f"\n{block.text or ''}", f"\n{block.tail or ''}"
-    return page.text_content()
+    return "".join(root.itertext(etree.Element))
+
+
+def _lines_of_alto(block: Element) -> str:
+    return "\n".join(
+        " ".join(word.get("CONTENT", "") for word in line.iter("{*}String"))
+        for line in block.iter("{*}TextLine")
+    )
+
+
+def _lines_of_hocr(root: Element) -> str:
+    etree.strip_elements(root, "{*}head", "{*}script", with_tail=False)
+    for element in root.iter("{*}*"):
+        # Line breaks between its words are only the file's layout.
+        kind = element.get("class", "")
+        element.text = re.sub(r"\s+", " ", element.text or "")
+        after = (
+            " " if kind == "ocrx_word" else "\n" if kind.startswith("ocr") and kind != "ocrx_cinfo" else ""
+        )
+        element.tail = after + re.sub(r"\s+", " ", element.tail or "")
+    return "".join(root.itertext(etree.Element))

@@ -85,7 +85,7 @@ class Alignment:
         latest: dict[str, Element] = {}
         for name in filter(names.is_page_image, unplaced):
             stem, source = names.page_stem(name), self._files[name].source
-            master = names.page_stem(source.removeprefix(f"{names.ORIGINALS}/")) if source else stem
+            master = names.page_stem(names.as_delivered(source)) if source else stem
             # An image that the METS offers as a download is not made a page as well.
             if stem in pages or (source and master in downloads and master not in pages):
                 continue
@@ -99,7 +99,7 @@ class Alignment:
                 page.set("ORDER", str(_order(page.getprevious()) + 1))
         for name in unplaced:
             belongs = names.extension(name) in (*names.IMAGES, ".txt") or name.lower().endswith(names.ALTO)
-            if belongs and names.page_stem(name) in pages:
+            if (belongs or self._files[name].is_ocr_markup) and names.page_stem(name) in pages:
                 self._point_to(pages[names.page_stem(name)], name)
 
     def _add_downloads(self, unplaced: list[str]) -> None:
@@ -190,10 +190,10 @@ class Alignment:
 
 
 def unlist(mets: Mets, gone: Collection[str]) -> None:
-    """Takes these files out, and the pages that had no others."""
+    """Takes these files out, and the pages and downloads that had no others."""
     folder = Folder(gone)
     files = {file.element.get("ID"): file.element for file in mets.files() if folder.holds(file)}
-    for leaf in list(mets.leaves()):
+    for leaf in [*mets.leaves(), *mets.leaves(downloads=True)]:
         if (own := file_ids(leaf)) and files.keys() >= set(own):
             remove(leaf)
     for element in list(mets.root.iter("{*}*")) if files else []:

@@ -1,8 +1,6 @@
 """What a METS says about its item."""
 
-import datetime
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 from tasks.builder.identifiers import WHOLE_LIBRARY, parse_code
@@ -10,11 +8,8 @@ from tasks.builder.languages import language_code, language_name
 from tasks.builder.mets.document import Mets, find_all, first_text, texts
 from tasks.builder.mets.foreign import mods_of
 from tasks.builder.xml_files import attribute, local_name
-from tasks.common.dates import parse_date
 from tasks.common.safe_xml import Element, text_of
 
-PUBLIC, PRIVATE, CAMPUS = 0, -1, 1
-LARGEST_MASK = 2**31 - 1
 AGGREGATION_TAGS = ("Aggregation", "Collection.Primary", "Collection.Alternate", "SubCollection")
 _TYPES = {
     "text": "Book",
@@ -31,14 +26,6 @@ _TYPES = {
     "dataset": "Dataset",
     "mixed material": "Mixed Material",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Access:
-    """None where the METS is silent."""
-
-    visibility: int | None
-    dark: bool | None
 
 
 def title_in(info: Element) -> tuple[str, str]:
@@ -153,24 +140,6 @@ class Description:
         numbers = [(first_text(one, "mods:caption"), first_text(one, "mods:number")) for one in details]
         return (found or [(label or number, _number(number)) for label, number in numbers])[:5]
 
-    def access(self, today: datetime.date) -> Access:
-        """Raises ValueError for a restriction that cannot be read: guessing could publish the item."""
-        stated = self.extension_values("VisibilityRestrictions") or self._anywhere("visibilityrestrictions")
-        visibility = parse_visibility(stated[0]) if stated else None
-        codes = {code.lower() for code in self._anywhere("accesscode")} - {"public"}
-        for code in codes - {"campus", "private"}:
-            raise ValueError(f"{code!r:.60} is not an accessCode")
-        if codes and (ends := self._anywhere("embargoend")) and max(map(parse_date, ends)) <= today:
-            codes.clear()
-        if "private" in codes:
-            return Access(visibility, True)
-        return Access(visibility or CAMPUS if codes else visibility, None)
-
-    def _anywhere(self, name: str) -> list[str]:
-        """In any namespace and letter case, since a slip in either must not publish the item."""
-        found = (one for one in self.mets.root.iter("{*}*") if local_name(one).lower() == name)
-        return list(filter(None, map(text_of, found)))
-
     @cached_property
     def fields(self) -> dict[str, list[str]]:
         """By the names that Solr has for them."""
@@ -217,16 +186,6 @@ class Description:
     @property
     def byline(self) -> str:
         return ", ".join(filter(None, ["; ".join(self.fields.get("creator", [])[:3]), self.date]))
-
-
-def parse_visibility(text: str) -> int:
-    word = text.strip().lower()
-    named = {"public": PUBLIC, "private": PRIVATE, "campus": CAMPUS}
-    if word in named:
-        return named[word]
-    if re.fullmatch("-?[0-9]{1,10}", word) and int(word) <= LARGEST_MASK:
-        return max(int(word), PRIVATE)
-    raise ValueError(f"{text!r:.60} is not public, private or a mask of IP ranges")
 
 
 def _number(text: str | None) -> int:

@@ -8,6 +8,7 @@ from lxml import etree
 
 from tasks.builder import findings
 from tasks.builder.identifiers import parse_code
+from tasks.builder.mets.access import stated_access
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import ID_REFERENCES, METS, STATUSES, Mets, PackageClass, find, find_all
 from tasks.builder.xml_files import load_schema, local_name, schema_errors
@@ -30,7 +31,7 @@ def check_mets(mets: Mets, name: str, schemas: Location | None) -> Iterator[Find
     if not description.title:
         yield findings.NO_TITLE.about(name)
     try:
-        description.access(date.today())
+        stated_access(mets, date.today())
     except ValueError as error:
         yield findings.BAD_VISIBILITY.about(name, f"{error}.")
     for code in description.stated_aggregations:

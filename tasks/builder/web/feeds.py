@@ -16,8 +16,10 @@ from tasks.builder.catalogue import Catalogue, aggregations
 from tasks.builder.catalogue.aggregations import Aggregation
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key
 from tasks.builder.library import Library
+from tasks.builder.mets.document import is_url
 from tasks.builder.mets.foreign import MARC
 from tasks.builder.web.rendering import publish
+from tasks.builder.web.serving import picture_name
 from tasks.builder.xml_files import read_xml
 from tasks.common.batches import in_threads
 from tasks.common.findings import Finding
@@ -40,6 +42,11 @@ class Listed(NamedTuple):
     thumbnail: str
     created: float
     saved: float
+
+    @property
+    def picture(self) -> str:
+        """The name or address on the web of its thumbnail."""
+        return self.thumbnail if is_url(self.thumbnail) else picture_name(self.thumbnail)
 
 
 class Feeds:

@@ -7,7 +7,6 @@ from typing import Any
 from markupsafe import escape
 
 from tasks.builder import names
-from tasks.builder.files.inventory import read_inventory
 from tasks.builder.mets.structure import Part
 from tasks.builder.published import Published
 from tasks.builder.web.rendering import file_url
@@ -31,10 +30,16 @@ def _link(url: str, kind: str, label: str, form: str) -> Node:
 
 
 def manifest(
-    item: Published, settings: BuilderSettings, citation: Mapping[str, list[str]], sizes: Sizes
+    item: Published,
+    settings: BuilderSettings,
+    citation: Mapping[str, list[str]],
+    sizes: Sizes,
+    served: Mapping[str, str],
 ) -> Node:
+    """The manifest of an item. `served` has the names of its files on the web."""
     key = item.volume.key
     base = settings.base_url + key.folder
+    urls = {name: file_url(target, base) for name, target in served.items()}
     shown = [(number, page) for number, page in enumerate(item.pages, 1) if page.jpeg in sizes]
     made: Node = {
         "@context": "http://iiif.io/api/presentation/3/context.json",
@@ -47,15 +52,13 @@ def manifest(
         ],
         "homepage": [_link(settings.base_url + key.page, "Text", item.volume.title, "text/html")],
         "seeAlso": [_link(f"{base}/{names.MARC}", "Dataset", "MARC 21", "application/marcxml+xml")],
-        "items": [_canvas(base, number, page, sizes, page.jpeg or "") for number, page in shown]
-        or [_cover(item, base, settings)],
+        "items": [_canvas(base, urls, number, page, sizes, page.jpeg or "") for number, page in shown]
+        or [_cover(item, base, urls, settings)],
     }
-    if thumbnail := file_url(item.volume.main_thumbnail, base):
+    if thumbnail := urls.get(item.thumbnail) or file_url(item.thumbnail, base):
         made["thumbnail"] = [{"id": thumbnail, "type": "Image", "format": "image/jpeg"}]
     if files := [name for part in item.downloads for name in part.files]:
-        made["rendering"] = [
-            _link(file_url(name, base), "Text", name, names.mime_type(name)) for name in files
-        ]
+        made["rendering"] = [_link(urls[name], "Text", name, names.mime_type(served[name])) for name in files]
     divisions = [
         (label, list(pages)) for label, pages in itertools.groupby(shown, lambda one: one[1].division)
     ]
@@ -72,22 +75,22 @@ def manifest(
     return made
 
 
-def _cover(item: Published, base: str, settings: BuilderSettings) -> Node:
+def _cover(item: Published, base: str, urls: Mapping[str, str], settings: BuilderSettings) -> Node:
     """A manifest must have a canvas, even that of an item which is only downloads."""
-    name = item.volume.main_thumbnail
-    facts = read_inventory(item.folder / names.INVENTORY).files.get(name)
+    name = item.thumbnail
+    facts = item.facts.get(name)
     if facts and facts.width:
-        return _canvas(base, 0, Part("Cover", "", (), ()), {name: (facts.width, facts.height)}, name)
+        return _canvas(base, urls, 0, Part("Cover", "", (), ()), {name: (facts.width, facts.height)}, name)
     sides = {"width": settings.thumbnail_width, "height": settings.thumbnail_height}
     return {"id": f"{base}/canvas/0", "type": "Canvas", "label": _words("No images"), **sides, "items": []}
 
 
-def _canvas(base: str, number: int, page: Part, sizes: Sizes, jpeg: str) -> Node:
+def _canvas(base: str, urls: Mapping[str, str], number: int, page: Part, sizes: Sizes, jpeg: str) -> Node:
     """It has the master's size, in which ALTO places the words."""
 
     def image(name: str) -> Node:
         sides = dict(zip(("width", "height"), sizes.get(name, ()), strict=False))
-        return {"id": file_url(name, base), "type": "Image", "format": "image/jpeg", **sides}
+        return {"id": urls[name], "type": "Image", "format": "image/jpeg", **sides}
 
     identifier = f"{base}/canvas/{number}"
     width, height = sizes.get(page.image(".jp2") or jpeg, sizes[jpeg])
@@ -110,6 +113,6 @@ def _canvas(base: str, number: int, page: Part, sizes: Sizes, jpeg: str) -> Node
     if page.thumbnail:
         canvas["thumbnail"] = [image(page.thumbnail)]
     if page.alto:
-        alto = _link(file_url(page.alto, base), "Dataset", "ALTO", "application/xml")
+        alto = _link(urls[page.alto], "Dataset", "ALTO", "application/xml")
         canvas["seeAlso"] = [alto | {"profile": "http://www.loc.gov/standards/alto/"}]
     return canvas

@@ -1,6 +1,7 @@
 """Puts one item on the web, or takes it off. Only what is placed here is ever served."""
 
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tasks.builder import names
@@ -8,9 +9,11 @@ from tasks.builder.identifiers import Key
 from tasks.builder.library import Library
 from tasks.builder.mets.structure import picture_sizes
 from tasks.builder.published import Published
-from tasks.builder.web import iiif
+from tasks.builder.stored import UnusableFolderError
+from tasks.builder.web import iiif, serving
 from tasks.builder.web.rendering import is_web_address, render
 from tasks.common.batches import in_threads
+from tasks.common.sandbox import UnparsableError
 from tasks.common.storage import Entry, Location, Write
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import place
@@ -55,7 +58,14 @@ def _redirect(key: Key) -> str:
     return f"{key.url_path}/index.html"
 
 
+def has_traces(library: Library, key: Key) -> bool:
+    """Whether anything of an item is on the web."""
+    web = library.web
+    return (web / key.page).exists() or (web / _redirect(key)).exists() or not (web / key.folder).is_empty()
+
+
 def withdraw(library: Library, key: Key) -> None:
+    """Takes an item's page and files off the web."""
     web = library.web
     for page in (key.page, _redirect(key)):
         (web / page).delete()
@@ -67,7 +77,7 @@ def withdraw(library: Library, key: Key) -> None:
 
 
 def present(library: Library, item: Published, collections: dict[str, str]) -> None:
-    """`collections` has the names of its aggregations by their codes."""
+    """Puts an item on the web. `collections` has the names of its aggregations by their codes."""
     key, settings, staging = item.volume.key, library.settings, Staging(library.web)
     citation = {
         label: values for name, label in _CITATION.items() if (values := item.description.fields.get(name))
@@ -77,10 +87,13 @@ def present(library: Library, item: Published, collections: dict[str, str]) -> N
         name for page in item.pages for name in page.files if names.extension(name) not in names.TIFFS
     ]
     wanted = {*of_pages, *(name for one in downloads for name in (one.name, one.thumbnail))}
-    wanted |= {item.volume.main_thumbnail, names.MARC}
-    manifest = iiif.manifest(item, settings, citation, sizes)
-    files = {name: item.entries[name] for name in wanted if name in item.entries and name != names.MANIFEST}
-    _place_files(staging, key.folder, files, to_json(manifest))
+    served = {
+        name: serving.served_name(name, item.facts[name], item.entries[name].location)
+        for name in {*wanted, item.thumbnail}
+        if name and name in item.facts
+    }
+    manifest = iiif.manifest(item, settings, citation, sizes, served)
+    _place_files(staging, item, served, to_json(manifest))
     paged = {page.text for page in item.pages}
     page = render(
         "item.html",
@@ -92,6 +105,7 @@ def present(library: Library, item: Published, collections: dict[str, str]) -> N
         collections=collections,
         downloads=downloads,
         sizes=sizes,
+        served=served,
         manifest=names.MANIFEST,
         other_texts={name: text for name, text in item.texts.items() if name not in paged},
     )
@@ -114,18 +128,39 @@ def _downloads(item: Published) -> list[Download]:
     return found
 
 
-def _place_files(staging: Staging, folder: str, files: dict[str, Entry], manifest: bytes) -> None:
+def _place_files(staging: Staging, item: Published, served: Mapping[str, str], manifest: bytes) -> None:
+    folder, staged = item.volume.key.folder, staging.new_folder()
     there = {entry.relative: entry for entry in (staging.root / folder).walk()}
-    new = [name for name, entry in files.items() if not _is_same(entry, there.get(name))]
-    staged = staging.new_folder()
+    sources = {target: name for name, target in served.items()}
+    if names.MARC in item.entries:
+        sources[names.MARC] = names.MARC
 
-    def place_one(name: str) -> None:
-        place(files[name].location, staged / name)
+    def stage(target: str) -> bool:
+        """Stages a file unless the web has it already, and says whether it did."""
+        source, copy = item.entries[sources[target]], there.get(target)
+        if (data := _altered(item, sources[target])) is None:
+            if is_new := not _is_same(source, copy):
+                place(source.location, staged / target)
+        elif is_new := not (copy and copy.size == len(data) and copy.location.read_bytes() == data):
+            (staged / target).write_bytes(data, Write.STAGE)
+        return is_new
 
-    in_threads(place_one, new, _THREADS)
+    were_staged = in_threads(stage, list(sources), _THREADS)
+    new = [name for name, was_staged in zip(sources, were_staged, strict=True) if was_staged]
     (staged / names.MANIFEST).write_bytes(manifest, Write.STAGE)
-    drop = [name for name in there if name not in files and name != names.MANIFEST]
+    drop = [name for name in there if name not in sources and name != names.MANIFEST]
     staging.amend(staged, folder, names=[*new, names.MANIFEST], drop=drop, seals=[names.MANIFEST])
+
+
+def _altered(item: Published, name: str) -> bytes | None:
+    try:
+        return (
+            serving.altered(name, item.facts[name], item.entries[name].location)
+            if name in item.facts
+            else None
+        )
+    except UnparsableError as error:
+        raise UnusableFolderError(f"The GPS position cannot be taken out of {name}: {error}.") from None
 
 
 def _is_same(source: Entry, copy: Entry | None) -> bool:

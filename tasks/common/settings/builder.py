@@ -77,6 +77,7 @@ class BuilderSettings(Section):
     settle_seconds: float = Field(default=900, ge=0, le=LONGEST_SECONDS)
     update_settle_seconds: float = Field(default=60, ge=0, le=LONGEST_SECONDS)
     packages_a_poll: int | None = Field(default=None, ge=1)
+    screenings_a_poll: int = Field(default=200, ge=1)
     poll_seconds: float = Field(default=60, ge=10, le=LONGEST_SECONDS)
     feeds_seconds: float = Field(default=600, ge=10, le=LONGEST_SECONDS)
     start_of_day: str = Field(default="0 4 * * *", pattern=_SCHEDULE)
@@ -109,6 +110,7 @@ class BuilderSettings(Section):
 
     solr_documents: SecretStr | None = None
     solr_pages: SecretStr | None = None
+    solr_restricted_text: bool = False
     notify_privacy: SecretStr | None = None
     notify_errors: SecretStr | None = None
 

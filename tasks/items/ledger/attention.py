@@ -33,9 +33,9 @@ def failing(cause: Cause) -> sa.Select[str]:
     )
 
 
-def causes(transaction: Transaction, *events: str) -> dict[Cause, int]:
-    """How many Items each holds back, less those that someone has put on hold. With no `events`, of all."""
-    aside = sa.select(items.c.id).where(IS_ASIDE)
+def causes(transaction: Transaction, *events: str, with_held: bool = False) -> dict[Cause, int]:
+    """How many Items each holds back, less those on hold unless asked for. With no `events`, of all."""
+    aside = sa.select(items.c.id).where(IS_ASIDE, items.c.deleted if with_held else sa.true())
     query = sa.select(newest.c.name, newest.c.cause, sa.func.count()).where(HAS_CAUSE)
     query = query.where(newest.c.name.in_(events)) if events else query
     query = query.where(newest.c.item.not_in(aside)).group_by(newest.c.name, newest.c.cause)

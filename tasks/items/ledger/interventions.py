@@ -1,6 +1,6 @@
 """What people do to Items: hold, release, restart, delete, or record an event. Each leaves its own event."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -19,6 +19,7 @@ from tasks.items.model import (
     Event,
     cause_of,
     report_json,
+    stays_after_a_restart,
 )
 
 
@@ -81,7 +82,14 @@ def restart(transaction: Transaction, ids: Sequence[str], by: Intervention, star
         item: [event for event in history if not event.superseded]
         for item, history in histories(transaction, revisions).items()
     }
-    undone = {item: events for item in revisions if (events := to_supersede(standing.get(item, []), start))}
+    types = transaction.execute(
+        sa.select(items.c.id, items.c.types).where(transaction.among(items.c.id, revisions))
+    )
+    undone = {
+        item: events
+        for item, its in types.all()
+        if (events := to_supersede(standing.get(item, []), start, its.split()))
+    }
     unfinished = sa.select(claims.c.item, claims.c.component).where(
         transaction.among(claims.c.item, revisions),
         (claims.c.errors > 0) | claims.c.holder.is_not(None),
@@ -123,9 +131,9 @@ def restart(transaction: Transaction, ids: Sequence[str], by: Intervention, star
     return changed
 
 
-def to_supersede(standing: Sequence[Event], start: str | None) -> list[Event]:
+def to_supersede(standing: Sequence[Event], start: str | None, types: Collection[str] = ()) -> list[Event]:
     """The chosen event and all later ones. Its earlier namesakes go too, or one would take its place."""
-    undoable = [event for event in standing if not event.lasting]
+    undoable = [event for event in standing if not stays_after_a_restart(types, event)]
     name = start or _first_failure(standing)
     named = [event for event in standing if event.name == name]
     if not named:

@@ -36,6 +36,8 @@ class Selection:
     after: str = ""
     prefix: str = ""
     cause: Cause | None = None
+    with_held: bool = False
+    """Whether a `cause` also selects the Items that are on hold."""
     found_by_title: Collection[str] = ()
 
     def tests(self, transaction: Transaction) -> Iterator[Test]:
@@ -50,7 +52,7 @@ class Selection:
         if self.prefix:
             yield (items.c.id >= self.prefix) & (items.c.id < self.prefix + _LAST_CHARACTER)
         if self.cause:
-            yield items.c.id.in_(failing(self.cause)) & ~items.c.held
+            yield items.c.id.in_(failing(self.cause)) & (sa.true() if self.with_held else ~items.c.held)
         yield from map(has_type, self.types)
         yield from (has_event(name, newest.c.outcome != FAILURE) for name in self.succeeded)
         yield from (has_event(name, newest.c.outcome == FAILURE) for name in self.failed)

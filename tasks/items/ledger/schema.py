@@ -15,10 +15,11 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     true,
 )
 
-VERSION = "0004"
+VERSION = "0005"
 
 # Byte order on both databases, so that paging and listings agree.
 Name = Text().with_variant(Text(collation="C"), "postgresql")
@@ -230,12 +231,19 @@ volumes = Table(
     *(Column(name, Double, nullable=False) for name in ("created", "saved")),
     Column("made_public", Double),
     *(Column(name, JSON, nullable=False) for name in ("aggregations", "serial", "milestones")),
-    *(Column(name, JSON, nullable=False) for name in ("ssn_found", "ssn_cleared", "owed")),
+    *(Column(name, JSON, nullable=False) for name in ("ssn_cleared", "owed")),
+    *(Column(name, JSON, nullable=False, server_default="[]") for name in ("holds", "accepted")),
+    Column("withdrawn", JSON, nullable=False, server_default="{}"),
+    Column("embargo_until", Name, nullable=False, server_default=""),
+    Column("embargo_visibility", BigInteger, nullable=False, server_default="-1"),
+    Column("has_outdated_page", Boolean, nullable=False, server_default=false()),
+    Column("screened", BigInteger, nullable=False, server_default="0"),
     *(Column(name, Boolean, nullable=False) for name in ("text_searchable", "born_digital", "dark")),
     *(Column(name, Boolean, nullable=False) for name in ("deleted", "online", "records_due")),
     *(Column(name, Boolean, nullable=False) for name in ("web_due", "solr_due", "done")),
     # So that a poll finds its work without reading the whole library.
     *(Index(f"volumes_by_{name}", "library", name, "id") for name in ("web_due", "solr_due", "done")),
+    *(Index(f"volumes_by_{name}", "library", name, "id") for name in ("embargo_until", "screened")),
 )
 
 aggregations = Table(

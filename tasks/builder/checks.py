@@ -1,0 +1,132 @@
+"""The checks that an item passes before it is public."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from tasks.builder import findings, names
+from tasks.builder.files.groups import Groups, is_image, stem_of
+from tasks.builder.files.inventory import Facts
+from tasks.builder.files.numbers import matches_in_context
+from tasks.builder.making import pdfs_awaiting_ocr
+from tasks.builder.mets.description import Description
+from tasks.builder.mets.document import Mets
+from tasks.builder.mets.restrictions import quoted, restrictions
+from tasks.builder.mets.structure import Folder, parts_of
+from tasks.builder.xml_files import parse_xml
+from tasks.common.gate import Check, Problem
+from tasks.common.settings.builder import BuilderSettings
+from tasks.common.text import digest
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An item as it would be published. `files` has its archived masters too."""
+
+    mets_name: str
+    mets: Mets
+    marc: bytes
+    files: Mapping[str, Facts]
+    groups: Groups
+    downloads: set[str]
+    settings: BuilderSettings
+
+    def is_served(self, name: str) -> bool:
+        """Whether the file, or what is made of it, would be on the web."""
+        return name in self.downloads or self.groups.is_on_a_page(name) or names.is_searchable_text(name)
+
+
+def restricted_by_metadata(item: Candidate) -> Iterator[Problem]:
+    """Wording that is not plainly open waits for a person."""
+    for wording in restrictions(item.mets):
+        yield Problem(findings.RESTRICTED, (), f"The METS says {quoted(wording)}.", digest(wording))
+
+
+def matches_in_metadata(mets: Mets, marc: bytes, files: Mapping[str, Facts]) -> list[str]:
+    """The possible numbers in all that is shown of the METS: the description, labels and file names."""
+    folder = Folder(files)
+    parts = [*parts_of(mets, folder), *parts_of(mets, folder, downloads=True)]
+    shown = [value for values in Description(mets).fields.values() for value in values]
+    shown += [Description(mets).title, *(label for label, _ in Description(mets).serial)]
+    shown += [text for part in parts for text in (part.label, part.division, *part.files, *part.links)]
+    shown += [subfield.text or "" for subfield in parse_xml(marc).iter("{*}subfield")]
+    return sorted({match for text in set(shown) for match in matches_in_context(text)})
+
+
+def numbers_in_metadata(item: Candidate) -> Iterator[Problem]:
+    """The description is public too."""
+    if matches := matches_in_metadata(item.mets, item.marc, item.files):
+        yield Problem(
+            findings.POSSIBLE_SSN, (item.mets_name,), "Its description may hold one.", digest(matches)
+        )
+
+
+def numbers_in_files(item: Candidate) -> Iterator[Problem]:
+    """One problem for each text. It stands for the images and documents that the text is of."""
+    flagged = [name for name, facts in item.files.items() if facts.ssn and item.is_served(name)]
+    covered = set[str]()
+    for name in sorted(flagged, key=lambda one: (names.extension(one) != ".txt", names.natural_order(one))):
+        if name not in covered or names.extension(name) == ".txt":
+            others = item.groups.showing_the_same(name) - {name}
+            covered |= others
+            detail = (
+                "An earlier text of this page held one, and the image is the same." if is_image(name) else ""
+            )
+            yield Problem(findings.POSSIBLE_SSN, (name, *sorted(others)), detail, item.files[name].md5)
+
+
+def unread_pages(item: Candidate) -> Iterator[Problem]:
+    """A page counts as read once OCR has been over it, or words have come with it."""
+    unread: dict[str, str] = {}
+    for name in filter(is_image, sorted(item.files, key=names.natural_order)):
+        texts = (
+            item.files[one] for one in item.groups.on_page(stem_of(name)) if names.extension(one) == ".txt"
+        )
+        if not any(text.source or not text.is_blank for text in texts):
+            unread.setdefault(stem_of(name), name)
+    waiting = [*unread.values(), *filter(item.is_served, pdfs_awaiting_ocr(item.files))]
+    if item.settings.convert_office:
+        documents = filter(item.is_served, filter(names.is_office, item.files))
+        waiting += [name for name in documents if not item.groups.derivatives(name)]
+    if waiting and item.settings.ocr:
+        detail = f"Not yet read: {names.listing(waiting)}."
+        yield Problem(findings.PAGES_UNREAD, tuple(waiting), detail, _md5s(item, *waiting))
+
+
+def unread_files(item: Candidate) -> Iterator[Problem]:
+    """Such as a PDF with a password, or a zip of pictures."""
+    for name, facts in item.files.items():
+        if facts.unread and item.is_served(name):
+            yield Problem(findings.FILE_UNREAD, (name,), facts.unread, facts.md5)
+
+
+def suspect_images(item: Candidate) -> Iterator[Problem]:
+    """The decoder had to guess at some of the picture."""
+    for name, facts in item.files.items():
+        if facts.is_suspect and item.is_served(name):
+            yield Problem(findings.SUSPECT_IMAGE, (name,), evidence=facts.md5)
+
+
+def outdated_files(item: Candidate) -> Iterator[Problem]:
+    """A page is redacted in vain if the PDF of the whole book still has it."""
+    for name, facts in item.files.items():
+        if facts.is_outdated and item.is_served(name):
+            # The files that it is older than, so that the next replacement asks again.
+            supplied = (
+                one for one, its in item.files.items() if not its.source and not item.groups.is_text(one)
+            )
+            yield Problem(findings.OUTDATED_FILE, (name,), evidence=_md5s(item, *supplied))
+
+
+def _md5s(item: Candidate, *files: str) -> str:
+    return digest(sorted(item.files[name].md5 for name in files))
+
+
+CHECKS: tuple[Check[Candidate], ...] = (
+    restricted_by_metadata,
+    numbers_in_metadata,
+    numbers_in_files,
+    unread_pages,
+    unread_files,
+    suspect_images,
+    outdated_files,
+)

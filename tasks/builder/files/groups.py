@@ -1,0 +1,130 @@
+"""Which of an item's files belong together: those of one page, and those of one document."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from tasks.builder import names
+from tasks.builder.files.inventory import Facts
+
+_OCR_SUFFIX = re.compile(r"[._-](alto|hocr|ocr)$")
+
+Listed = Iterable[Sequence[str]]
+"""The names of the files that a METS gives for each of its pages."""
+
+
+def is_image(name: str) -> bool:
+    """Whether a file is an image of a page, wherever it has been put."""
+    return names.is_page_image(delivered := names.as_delivered(name)) and not names.is_record(delivered)
+
+
+def stem_of(name: str) -> str:
+    """What the names of one page's files share."""
+    return names.page_stem(names.as_delivered(name))
+
+
+class Groups:
+    """An item's files by page and by document. A page is known by the stem of its images' names."""
+
+    def __init__(self, files: Mapping[str, Facts], listed: Listed = ()) -> None:
+        self._files, self._spelling = files, {names.folded(name): name for name in files}
+        self._made_from: dict[str, list[str]] = defaultdict(list)
+        self._page: dict[str, str] = {name: stem_of(name) for name in files if is_image(name)}
+        self.stems = set(self._page.values())
+        self._same_page = {stem: stem for stem in self.stems}
+        self._add_by_name()
+        for page in listed:
+            self._add_by_mets([name for one in page if (name := self._spelling.get(names.folded(one)))])
+        self._members: dict[str, list[str]] = defaultdict(list)
+        for name, stem in self._page.items():
+            self._members[self._same_page[stem]].append(name)
+        for name, facts in files.items():
+            self._made_from[facts.source].append(name)
+
+    def is_text(self, name: str) -> bool:
+        """Whether a file is plain text, ALTO or hOCR."""
+        is_markup = self._files[name].is_ocr_markup or name.lower().endswith(names.ALTO)
+        return is_markup or names.extension(name) in (".txt", ".pro")
+
+    def _may_be_of_a_page(self, name: str) -> bool:
+        facts = self._files[name]
+        if facts.source and not (
+            is_image(facts.source) or self._files.get(facts.source, facts).is_ocr_markup
+        ):
+            return False
+        is_one_page = names.extension(name) == ".pdf" and facts.pages == 1
+        return name not in self._page and (self.is_text(name) or names.is_thumbnail(name) or is_one_page)
+
+    def _add_by_name(self) -> None:
+        """Vendors often keep a page's text in another folder than its image."""
+        by_last_part = defaultdict(list)
+        for stem in self.stems:
+            by_last_part[posixpath.basename(stem)].append(stem)
+        for name in filter(self._may_be_of_a_page, self._files):
+            own, plain = stem_of(name), _OCR_SUFFIX.sub("", stem_of(name))
+            alike = by_last_part.get(posixpath.basename(plain), [])
+            if found := {own, plain} & self.stems:
+                self._page[name] = max(found, key=len)
+            elif len(alike) == 1:
+                self._page[name] = alike[0]
+
+    def _add_by_mets(self, page: Sequence[str]) -> None:
+        images = [name for name in page if is_image(name)]
+        kinds = {(posixpath.dirname(name), names.extension(name)) for name in images}
+        # Two images of one kind are two pages, whatever the METS calls their division.
+        if images and len(kinds) == len(set(images)):
+            first = self._same_page[self._page[images[0]]]
+            self._same_page |= dict.fromkeys(map(stem_of, images), first)
+            self._page |= dict.fromkeys(filter(self._may_be_of_a_page, page), first)
+
+    def on_page(self, stem: str) -> list[str]:
+        """The images, thumbnails, texts and one-page PDFs of the page with this stem."""
+        return self._members.get(self._same_page.get(names.folded(stem), ""), [])
+
+    def is_on_a_page(self, name: str) -> bool:
+        """Whether a file is an image of a page, or goes with one."""
+        return name in self._page
+
+    def with_page(self, name: str) -> set[str]:
+        """All the files of the page that a file is on, and what was made from them."""
+        members = self.on_page(self._page[name])
+        others = (one for one in members if not is_image(one))
+        return {*members, *(made for one in others for made in self.derivatives(one))}
+
+    def made_from(self, name: str) -> list[str]:
+        """The files that we made from this one, directly."""
+        return self._made_from.get(name, [])
+
+    def derivatives(self, name: str) -> set[str]:
+        """A document's PDF, text and thumbnail, whether we made them or they came with it."""
+        stem, ending = names.stem(name), names.extension(name)[1:]
+        usual = [f"{stem}_{ending}.txt", f"{stem}_{ending}{names.THUMBNAIL}", f"{stem}_{ending}.pdf"]
+        if ending == "pdf":
+            usual.append(stem + names.THUMBNAIL)
+        elif names.is_office(name):
+            usual.append(f"{stem}.pdf")
+        spelled = filter(None, (self._spelling.get(names.folded(one)) for one in usual))
+        supplied = [one for one in spelled if not (self._files[one].source or one in self._page)]
+        direct = {*self.made_from(name), *supplied} - {name}
+        return direct.union(*(self.derivatives(one) for one in direct if names.extension(one) == ".pdf"))
+
+    def origin(self, name: str) -> str:
+        """The delivered file that this one goes back to, as far as the item still has it."""
+        seen = {name}
+        while (source := self._files[name].source) in self._files and source not in seen:
+            seen.add(name := source)
+        return name
+
+    def showing_the_same(self, name: str) -> set[str]:
+        """Every file of the page or document that this one is a part of."""
+        origin = name if name in self._page else self.origin(name)
+        return self.with_page(origin) if origin in self._page else {name, origin, *self.derivatives(origin)}
+
+    def withdrawn_with(self, name: str) -> set[str]:
+        """What leaves the public with a file. A text can go alone; an image takes its whole page."""
+        group = self.showing_the_same(name)
+        if self.is_text(name):
+            return set(filter(self.is_text, group))
+        # A TIFF of several pages shows this one too.
+        return group | {origin for one in group if (origin := self.origin(one)) not in group}

@@ -1,0 +1,115 @@
+"""Chooses the files that an item's next version starts from, among those it has and those delivered."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from tasks.builder import names
+from tasks.builder.files import replacing
+from tasks.builder.files.groups import Groups, Listed, stem_of
+from tasks.builder.files.inventory import Facts, File, Inventory
+from tasks.builder.mets.description import Description
+from tasks.builder.mets.document import HREF, Mets, PackageClass, find
+from tasks.builder.mets.structure import Folder, parts_of
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    """`archived` are the masters that still belong to the item, though only the archive has them.
+
+    `left` are the names of the files that no longer do, or that came and were not taken.
+    """
+
+    files: dict[str, File]
+    archived: dict[str, Facts]
+    left: set[str]
+
+
+def defines_the_item(mets: Mets | None) -> bool:
+    """Whether a delivered METS says what the whole item is, so that nothing else stays in it."""
+    if mets is None or mets.package_class is not PackageClass.COMPLETE:
+        return False
+    return mets.status == "REPLACEMENT" or bool(mets.files())
+
+
+def listed_pages(mets: Mets, present: Iterable[str]) -> list[tuple[str, ...]]:
+    """The files of each page of a METS."""
+    return [page.files for page in parts_of(mets, Folder(present))]
+
+
+def downloads_in(mets: Mets, present: Iterable[str]) -> set[str]:
+    """The files that a METS offers as they are."""
+    return {name for part in parts_of(mets, Folder(present), downloads=True) for name in part.files}
+
+
+def no_longer_listed(mets: Mets, received: Iterable[Mets], delivered: Mapping[str, File]) -> set[str]:
+    """The delivered files that an earlier delivery's METS listed, and that this one has dropped.
+
+    People take a page out of the METS, and leave its scan in the folder.
+    """
+    folder = Folder(delivered)
+    if not (listed := set(filter(None, map(folder.holds, mets.files())))):
+        return set()
+    groups = Groups({name: file.facts for name, file in delivered.items()}, listed_pages(mets, delivered))
+    once = {name for earlier in received for file in earlier.files() if (name := folder.holds(file))}
+    # Of a page that is still listed, only the files that were dropped go.
+    dropped = (group for name in once - listed if listed.isdisjoint(group := groups.showing_the_same(name)))
+    return (once - listed).union(*dropped)
+
+
+def merge(
+    kept: Mapping[str, File],
+    delivered: Mapping[str, File],
+    inventory: Inventory,
+    *,
+    is_defining: bool,
+    listed: Listed,
+    cleared: Collection[str],
+) -> Merged:
+    """Merges a delivery into an item. `cleared` has the MD5s of the texts whose numbers staff cleared."""
+    arrived = {name: file for name, file in kept.items() if file.arrival} | dict(delivered)
+    before = inventory.archived | inventory.files
+    before |= {name: file.facts for name, file in kept.items() if not file.arrival}
+    replacement = replacing.replaced_by(arrived, before, listed, cleared)
+    gone = set(replacement.gone)
+    if is_defining:
+        everything = before | {name: file.facts for name, file in arrived.items()}
+        gone |= replacing.outside_definition(everything, delivered)
+    files = {
+        name: replace(file, facts=replacement.doubted.get(name, file.facts))
+        for name, file in {**kept, **delivered}.items()
+        if name not in gone
+    }
+    archived = {name: facts for name, facts in inventory.archived.items() if name not in gone}
+    return Merged(files, archived, gone)
+
+
+def with_pages_named_apart(files: Mapping[str, File], mets: Mets, known: Collection[str]) -> dict[str, File]:
+    """Renames `rhythm.jpg` to `rhythm.jpeg`, in the METS too, unless it is a `known` file's thumbnail."""
+    folder = Folder(files)
+    owners = {stem_of(name) for name in known if not names.is_thumbnail(name)}
+    owners |= {f"{stem}_pdf" for stem in owners} | {"main", stem_of(Description(mets).main_thumbnail)}
+    listed_pictures = (list(filter(_is_picture, page)) for page in listed_pages(mets, known))
+    accompanied = {name for pictures in listed_pictures if pictures[1:] for name in pictures}
+
+    def is_a_page(name: str) -> bool:
+        own = names.folded(names.stem(name))
+        if source := files[name].facts.source:
+            return stem_of(source) == own
+        return stem_of(name) not in owners and (own in owners or name not in accompanied)
+
+    renamed = {
+        name: names.jpeg_name(names.stem(name))
+        for name in files
+        if names.is_thumbnail(name) and not names.is_record(name) and is_a_page(name)
+        if not folder.get(names.jpeg_name(names.stem(name)))
+    }
+    for listed in mets.files():
+        location = find(listed.element, "METS:FLocat")
+        if (name := folder.holds(listed)) in renamed and location is not None:
+            location.set(HREF, renamed[name])
+    others = {name: file for name, file in files.items() if name not in renamed}
+    return others | {new: files[name] for name, new in renamed.items()}
+
+
+def _is_picture(name: str) -> bool:
+    return names.extension(name) in names.IMAGES

@@ -1,0 +1,55 @@
+"""Brings the items that were loaded before today's checks under them, a batch at a time."""
+
+import re
+from collections.abc import Container
+from dataclasses import replace
+from itertools import chain, islice
+
+from tasks.builder import events
+from tasks.builder.catalogue import Catalogue
+from tasks.builder.catalogue.volume import Volume
+from tasks.builder.files.inventory import SCREENING
+from tasks.builder.library import Library
+from tasks.builder.mets.access import PRIVATE, PUBLIC, Access
+from tasks.items.ledger.schema import volumes
+
+UNSCREENED = (
+    volumes.c.screened < SCREENING,
+    ~volumes.c.deleted,
+    ~volumes.c.dark,
+    volumes.c.visibility != PRIVATE,
+    volumes.c.online | (volumes.c.attention == ""),
+)
+"""The items to screen. A closed one waits until staff open it, and a damaged one until it is mended."""
+
+_OPENED = re.compile(r"(^|; )(dark: no|visibility: 0)[;.]")
+
+
+def next_batch(catalogue: Catalogue, busy: Container[str]) -> list[Volume]:
+    """The items to screen next: first the public ones that are not online, since staff wait for those."""
+    is_public = volumes.c.visibility == PUBLIC
+    turns = (is_public & ~volumes.c.online, volumes.c.online, ~is_public & ~volumes.c.online)
+    pages = chain.from_iterable(catalogue.pages(*UNSCREENED, turn) for turn in turns)
+    free = (
+        volume
+        for page in pages
+        for held in [catalogue.held_among(page)]
+        for volume in page
+        if volume.id not in held and volume.id not in busy
+    )
+    return list(islice(free, catalogue.settings.screenings_a_poll))
+
+
+def access_overlooked(library: Library, catalogue: Catalogue, volume: Volume, stated: Access) -> Access:
+    """The limits on an item that was never screened which its catalogue may lack.
+
+    They are those that its METS states, unless staff have opened the item.
+    """
+    history = catalogue.ledger.history(catalogue.item_id(volume.id))
+    edits = (event.report.get("note", "") for event in history if event.name == events.EDITED)
+    # The METS has the catalogue's visibility, or an older one.
+    access = Access() if any(map(_OPENED.search, edits)) else replace(stated, visibility=None)
+    if volume.online and not (library.web / volume.key.page).exists():
+        # Staff withdrew it, and a catalogue that was restored from a backup does not know.
+        return replace(access, visibility=PRIVATE)
+    return access

@@ -1,0 +1,153 @@
+"""An item whose metadata closes it is not published, and one whose metadata opens it is."""
+
+from datetime import date
+
+import pytest
+
+from flows.builder.site import Site
+from tasks.builder.mets.access import stated_access
+from tasks.builder.mets.document import Mets
+from tasks.builder.mets.restrictions import restrictions
+from tasks.builder.xml_files import parse_xml
+from tests.support.builder import ONE, codes, mets_with
+from tests.support.commands import stackroom
+
+CLOSED = '<accessCondition type="restriction on access">Closed until 2099</accessCondition>'
+EMBARGO = "<embargoEnd>2099-01-01</embargoEnd>"
+
+
+def on_access(wording):
+    return f'<accessCondition type="restrictionOnAccess">{wording}</accessCondition>'
+
+
+def premis(act, more):
+    return f"<rightsStatement><rightsGranted><act>{act}</act>{more}</rightsGranted></rightsStatement>"
+
+
+def read(xml):
+    return Mets(parse_xml(mets_with(xml)))
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        *map(
+            on_access, ["Open access", "No restrictions.", "Collection is open for research.", "Unrestricted"]
+        ),
+        *map(on_access, ["There are no restrictions on access to this item.", "Frei zugänglich", "None", ""]),
+        '<accessCondition type="use and reproduction">Ask before reuse.</accessCondition>',
+        "<accessCondition>In the public domain.</accessCondition>",
+        "<accessRights>info:eu-repo/semantics/openAccess</accessRights>",
+        premis("Disseminate", "<restriction>Allow</restriction>"),
+        premis("Modify", "<restriction>Disallow</restriction>"),
+    ],
+)
+def test_wording_that_plainly_means_open_holds_nothing(xml):
+    assert restrictions(read(xml)) == []
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        *map(on_access, ["Closed", "Not open to the public", "Open except for box 3", "Open from 2099"]),
+        *map(on_access, ["Ask the archivist", "Open to staff", "Nur im Lesesaal", "非公開", "Open 非公開"]),
+        '<accessCondition type="Restriction On Access">Reading room only</accessCondition>',
+        "<accessCondition>Confidential: do not publish.</accessCondition>",
+        "<accessRights>info:eu-repo/semantics/closedAccess</accessRights>",
+        '<datafield tag="506" ind1="1"><subfield code="a">See the donor file.</subfield></datafield>',
+        premis("Disseminate", "<restriction>Disallow</restriction>"),
+        premis("publish", "<restriction>Conditional</restriction>"),
+    ],
+)
+def test_other_wording_waits_for_a_person(xml):
+    assert len(restrictions(read(xml))) == 1
+
+
+@pytest.mark.parametrize(
+    ("xml", "until"),
+    [
+        (EMBARGO, "2099-01-01"),
+        ("<EmbargoEnd>1 March 2099</EmbargoEnd>", "2099-03-01"),
+        ("<embargoEnd>2001-01-01</embargoEnd>", ""),
+        ("<date>info:eu-repo/date/embargoEnd/2099-05-06</date>", "2099-05-06"),
+        (
+            premis("Disseminate", "<termOfRestriction><endDate>2098-12-31</endDate></termOfRestriction>"),
+            "2099-01-01",
+        ),
+    ],
+)
+def test_an_embargo_needs_only_its_date(xml, until):
+    assert stated_access(read(xml), date(2021, 3, 5)).embargo_until == until
+
+
+def test_a_restriction_is_accepted_for_its_wording_alone(shelf):
+    assert codes(shelf.load_with(CLOSED)) == ["RESTRICTED"]
+    assert "Closed until 2099" in shelf.show()["holds"][0]["message"]
+    assert [one["id"] for one in shelf.run("list", "--withheld").summary] == [ONE]
+    assert "is not online" in shelf.run("set", ONE, "--visibility=public").summary["notes"][-1]
+    shelf.load_with("", status="METADATA_UPDATE")
+    assert shelf.mentions(ONE) == []
+
+    shelf.run("set", ONE, "--accept=restricted")
+    assert codes(shelf.load_with(CLOSED, status="METADATA_UPDATE")) == []
+    assert shelf.show()["online"]
+    result = shelf.load_with(on_access("Sealed by the court"), status="METADATA_UPDATE")
+    assert (codes(result), shelf.mentions(ONE)) == (["RESTRICTED", "TAKEN_OFF_THE_WEB"], [])
+
+
+def test_an_embargo_lifts_on_its_date(shelf, monkeypatch):
+    assert codes(shelf.load_with(EMBARGO)) == ["EMBARGOED"]
+    assert "2099-01-01" in stackroom("builder", "show", ONE, "--library", shelf.root).out
+    for today, is_online in ((date(2098, 12, 31), False), (date(2099, 1, 1), True)):
+        monkeypatch.setattr(Site, "_today", lambda site, today=today: today)
+        shelf.poll()
+        assert (shelf.show()["online"], bool(shelf.mentions(ONE))) == (is_online, is_online)
+    assert ("embargo_lifted", "success") in shelf.history()
+
+
+def test_staff_set_and_lift_an_embargo(shelf):
+    shelf.load()
+    shelf.run("set", ONE, "--embargo=3 May 2099")
+    assert (shelf.show()["embargo_until"], shelf.mentions(ONE)) == ("2099-05-03", [])
+    assert "more than one day" in shelf.run("set", ONE, "--embargo=3/5/2099", status=2).summary["message"]
+    shelf.run("set", ONE, "--embargo=none")
+    assert shelf.show()["online"]
+
+
+@pytest.mark.parametrize(
+    ("xml", "access"),
+    [
+        ("<VisibilityRestrictions>-1</VisibilityRestrictions>", "private"),
+        ("<accessCode>campus</accessCode>", "restricted"),
+        ("<accessCode>private</accessCode>", "dark"),
+        (EMBARGO, "embargoed"),
+    ],
+)
+def test_an_update_can_take_access_away_but_not_give_it(shelf, xml, access):
+    shelf.load()
+    for update in (xml, ""):
+        shelf.load_with(update, status="METADATA_UPDATE")
+        assert (shelf.show()["access"], shelf.mentions(ONE)) == (access, [])
+
+
+def test_solr_gets_the_text_of_a_restricted_item_only_if_asked(shelf, cores):
+    shelf.configure(**cores)
+    shelf.load(files={"notes.txt": b"schooner"}, title="Harbour", visibility=1)
+    assert [len(shelf.run("search", word, "--restricted").summary) for word in ("harbour", "schooner")] == [
+        1,
+        0,
+    ]
+    shelf.configure(solr_restricted_text=True)
+    shelf.poll()
+    assert len(shelf.run("search", "schooner", "--restricted").summary) == 1
+
+
+def test_an_item_on_hold_does_not_go_online_until_it_is_released(shelf):
+    shelf.load_with(CLOSED)
+    stackroom("items", "hold", f"library/{ONE}")
+    assert "on hold" in shelf.run("set", ONE, "--accept=RESTRICTED").summary["notes"][-1]
+    shelf.poll()
+    assert shelf.mentions(ONE) == []
+    stackroom("items", "release", f"library/{ONE}")
+    shelf.poll()
+    assert shelf.show()["online"]

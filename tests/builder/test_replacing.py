@@ -1,0 +1,133 @@
+"""What a delivery replaces, and what staff withdraw, leaves the public and stays in the archive."""
+
+import pytest
+
+from tasks.builder import sample
+from tasks.builder.identifiers import key_of
+from tests.support import pdfs
+from tests.support.builder import ONE, coded, codes, contents, drawing, jpeg, labels, tiff
+from tests.support.commands import stackroom
+from tests.support.mounts import restore_ledger
+
+SECRET = "Mary Smith"
+ALTO = f'<alto><TextBlock><TextLine><String CONTENT="{SECRET}"/></TextLine></TextBlock></alto>'.encode()
+FIRST = {"1.tif": tiff(1), "1.txt": b"A harbour"}
+SECOND = {"2.jpg": jpeg(2, SECRET), "2.txt": SECRET.encode(), "2.alto.xml": ALTO}
+
+
+@pytest.mark.parametrize("status", ["REPLACEMENT", "COMPLETE"])
+def test_a_mets_that_lists_files_defines_the_item(any_shelf, status):
+    shelf = any_shelf
+    shelf.load(files=FIRST | SECOND | {"names.csv": SECRET.encode()})
+    assert len(shelf.serving(SECRET)) == 5
+    [finding] = shelf.load(files=FIRST, status=status).findings("FILES_REPLACED")
+    assert "2.jpg" in finding["message"]
+    assert (shelf.serving(SECRET), labels(shelf.mets()), shelf.show()["online"]) == ([], ["Page 1"], True)
+    assert set(SECOND.values()) <= set(contents(shelf.archive).values())
+
+
+def test_a_page_that_is_dropped_from_the_mets_goes_though_its_scan_is_sent_again(shelf):
+    shelf.load(files=FIRST | SECOND)
+    mets = sample.mets_for(key_of(ONE), "A title", FIRST, status="REPLACEMENT")
+    shelf.send(ONE, FIRST | SECOND | {f"{ONE}.mets.xml": mets})
+    shelf.poll()
+    assert (shelf.serving(SECRET), labels(shelf.mets())) == ([], ["Page 1"])
+
+
+@pytest.mark.parametrize("old", ["2.jpg", "2.png", "2.tif"])
+@pytest.mark.parametrize("new", ["2.jpg", "2.TIF"])
+def test_a_new_image_replaces_all_that_came_from_or_with_the_old_one(shelf, old, new):
+    def image(name, number):
+        return coded(drawing(number), {"jpg": "JPEG", "png": "PNG", "tif": "TIFF"}[name[2:].lower()])
+
+    shelf.load(files=FIRST | {old: image(old, 2), "2.txt": SECRET.encode(), "2.alto.xml": ALTO})
+    before = {data for name, data in shelf.served().items() if name.startswith("2")}
+    shelf.send(ONE, {new: image(new, 9)})
+    shelf.poll()
+    assert (shelf.serving(SECRET), before & set(contents(shelf.web).values())) == ([], set())
+    assert (labels(shelf.mets()), "A harbour" in shelf.page()) == (["Page 1", "Page 2"], True)
+
+
+def test_a_pdf_of_the_whole_item_holds_it_once_a_page_is_replaced(shelf):
+    shelf.load(files=FIRST | SECOND | {"book.pdf": pdfs.made(pages=2)})
+    shelf.send(ONE, {"2.jpg": jpeg(9)})
+    assert "OUTDATED_FILE" in codes(shelf.poll())
+    assert shelf.mentions(ONE) == []
+    shelf.run("set", ONE, "--withdraw=book.pdf")
+    assert [name for name in shelf.served() if "book" in name] == []
+    assert shelf.show()["online"]
+
+
+@pytest.mark.parametrize("what", ["--withdraw-page=1", "--withdraw=1.JPG"])
+def test_a_withdrawn_page_stays_withdrawn_until_staff_restore_it(shelf, what):
+    files = {name.replace("2", "1"): data for name, data in SECOND.items()} | {"2.tif": tiff(2)}
+    shelf.load(files=files)
+    shelf.run("feeds")
+    shelf.run("set", ONE, what)
+    assert (shelf.serving(SECRET), "1thm.jpg" in shelf.served(), "2.jpg" in shelf.served()) == (
+        [],
+        False,
+        True,
+    )
+    assert "STILL_WITHDRAWN" in codes(shelf.load(files=files))
+    assert shelf.serving(SECRET) == shelf.serving("1thm.jpg") == []
+    shelf.run("set", ONE, what.replace("withdraw", "restore"))
+    assert shelf.served()["1.jpg"] == SECOND["2.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("what", "said"), [("--withdraw-page=3", "no page 3"), ("--withdraw=l.jpg", "1.jpg")]
+)
+def test_a_page_or_file_that_is_not_there_is_named(shelf, what, said):
+    shelf.load()
+    assert said in shelf.run("set", ONE, what, status=2).summary["message"]
+
+
+@pytest.mark.parametrize("spoil", ["flag", "damage"])
+def test_an_item_whose_page_cannot_be_made_anew_goes_with_a_withdrawn_file(shelf, spoil):
+    shelf.load(files=FIRST | SECOND)
+    if spoil == "flag":
+        shelf.run("flag", ONE)
+    else:
+        (shelf.folder() / "1.jpg").delete()
+    result = shelf.run("set", ONE, "--withdraw-page=2")
+    assert (shelf.serving(SECRET), result.summary["rows"][0]["public"]) == ([], "no")
+
+
+def test_a_file_that_no_load_has_checked_is_not_served(shelf):
+    shelf.load(files=FIRST)
+    for name in ("notes.txt", "1.txt"):
+        (shelf.folder() / name).write_bytes(SECRET.encode())
+        shelf.run("set", ONE, f"--thumbnail={name}")
+        assert shelf.serving(SECRET) == []
+
+
+def test_what_is_withdrawn_leaves_solr(shelf, cores):
+    shelf.configure(**cores)
+    shelf.load(files=FIRST | SECOND)
+    assert len(shelf.run("search", SECRET).summary) == 2
+    shelf.run("set", ONE, "--withdraw-page=2")
+    assert (shelf.run("search", SECRET).summary, len(shelf.run("search", "harbour").summary)) == ([], 2)
+
+
+@pytest.mark.parametrize("with_log", [True, False])
+def test_a_rebuild_keeps_a_page_withdrawn(shelf, with_log):
+    shelf.load(files=FIRST | SECOND)
+    shelf.run("set", ONE, "--withdraw-page=2")
+    restore_ledger({})
+    for entry in [] if with_log else (shelf.resources / ".stackroom").walk():
+        if entry.name.endswith(".jsonl") or "decisions" in entry.relative:
+            entry.location.delete()
+    stackroom("rebuild", "--library", shelf.root, status=None)
+    shelf.poll()
+    assert (shelf.serving(SECRET), shelf.show()["online"]) == ([], True)
+
+
+def test_start_of_day_removes_what_a_restored_site_has_of_a_closed_item(shelf):
+    shelf.load(files=SECOND)
+    backup = {name: data for name, data in contents(shelf.web).items() if name.startswith("TE")}
+    shelf.run("set", ONE, "--visibility=private")
+    for name, data in backup.items():
+        (shelf.web / name).write_bytes(data)
+    shelf.run("start-of-day")
+    assert shelf.mentions(ONE) == []
