@@ -148,7 +148,7 @@ SUSPECT_IMAGE = _holds(
 )
 OUTDATED_FILE = _holds(
     "OUTDATED_FILE",
-    "A download is older than a page or PDF that was replaced, and may still show what that showed.",
+    "A download may still show a page or PDF that was replaced or withdrawn.",
     "Send it again or withdraw it, or run `stackroom builder set ITEM --accept OUTDATED_FILE`.",
 )
 

@@ -14,9 +14,12 @@ from functools import cache, partial
 
 from tasks.builder import archive, findings, gathering, making, merging, names, records, rescreening
 from tasks.builder.catalogue import Catalogue
+from tasks.builder.files.groups import is_image
 from tasks.builder.files.inventory import Archiving, File, Inventory
 from tasks.builder.files.jobs import Workshop
 from tasks.builder.files.plan import make_plan
+from tasks.builder.files.replacing import doubting_new_copies
+from tasks.builder.files.withdrawing import hidden_files
 from tasks.builder.gathering import Live
 from tasks.builder.identifiers import Key
 from tasks.builder.journal import Journal
@@ -141,7 +144,8 @@ class Load:
         self._findings += records.not_shown(mets, parts, self._delivered.files)
         self._findings += records.still_withdrawn(volume, self._delivered.files)
         written |= self._backups(written[self._key.mets_name])
-        inventory = Inventory(self._archiving, parts, archived, self._live.inventory.version + 1)
+        volume.loads = max(self._live.inventory.version, self._volume.loads if self._volume else 0) + 1
+        inventory = Inventory(self._archiving, parts, archived, volume.loads)
         written[names.INVENTORY] = inventory.to_bytes()
         volume.owed = gathered.owed
         sizes = [facts.size for facts in parts.values()] + [len(data) for data in written.values()]
@@ -226,6 +230,10 @@ class Load:
         if lost := {name for name in lost if names.as_delivered(name) not in delivered}:
             self._findings.append(
                 findings.FILES_REPLACED.about(self._key, f"No longer in it: {names.listing(lost)}.")
+            )
+        if self._volume and any(map(is_image, hidden_files(self._volume.withdrawn))):
+            merged = replace(
+                merged, files=doubting_new_copies(merged.files, merging.listed_pages(mets, known))
             )
         return replace(merged, left=merged.left | dropped)
 

@@ -73,7 +73,7 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
     volume.archive = made.archive or volume.archive
     volume.flags, volume.attention = max(0, volume.flags - outcome.flags_seen), ""
     volume.has_outdated_page |= outcome.has_lost_files and volume.online
-    volume.load, volume.loads, volume.saved = token, volume.loads + 1, time.time()
+    volume.load, volume.loads, volume.saved = token, max(volume.loads + 1, made.loads), time.time()
     volume.make_outputs_due()
     edit.deposits, edit.browse_values = deposits, outcome.browse_values
     for name, stored in deposits.items():

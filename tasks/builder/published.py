@@ -5,6 +5,7 @@ from functools import cached_property
 
 from tasks.builder import names
 from tasks.builder.catalogue.volume import Volume
+from tasks.builder.files.inventory import read_inventory
 from tasks.builder.files.text import LARGEST_TEXT
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import is_url
@@ -15,6 +16,7 @@ from tasks.common.storage import Location
 from tasks.common.text import decode
 
 _WITHDRAWN_PAGE = "Page withdrawn"
+_NEWER = "Its resource folder is newer than the catalogue."
 
 
 class Published:
@@ -26,6 +28,8 @@ class Published:
         hidden, live = self._stored.hidden_by(volume.withdrawn), self._stored.live
         if not live.inventory.version:
             raise UnusableFolderError(f"{names.INVENTORY} is missing or damaged.")
+        if live.inventory.version > volume.loads:
+            raise UnusableFolderError(_NEWER)
         self.facts = {
             name: facts
             for name, facts in self._stored.files.items()
@@ -37,6 +41,11 @@ class Published:
             name: live.entries[name] for name in (*self.facts, names.MARC) if name in live.entries
         }
         self.names = Folder(self.facts)
+
+    def must_be_current(self) -> None:
+        """Raises if a load has changed the folder meanwhile, since what was read may be unjudged."""
+        if read_inventory(self.folder / names.INVENTORY).version != self._stored.live.inventory.version:
+            raise UnusableFolderError(_NEWER)
 
     def _shown(self, part: Part) -> Part:
         files = tuple(name for name in part.files if name in self.facts)

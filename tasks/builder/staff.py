@@ -157,7 +157,10 @@ def _withdraw_and_restore(library: Library, volume: Volume, wanted: Change) -> I
         volume.withdrawn = {
             name: one for name, one in volume.withdrawn.items() if going.isdisjoint(one["files"])
         }
-    for name in (name for part in wanted.withdraw for name in _files_of(item, volume, part)):
+    named = [name for part in wanted.withdraw for name in _files_of(item, volume, part)]
+    # Each is a withdrawal of its own, so that it can be restored without the page.
+    copies = item.groups.copies_of_all_pages() if any(map(item.groups.is_on_a_page, named)) else []
+    for name in (*named, *copies):
         if name in item.with_masters and name not in hidden_files(volume.withdrawn):
             volume.withdrawn = volume.withdrawn | {name: withdrawal_of(name, item.with_masters, item.groups)}
     was, now = hidden_files(before), item.hidden_by(volume.withdrawn)

@@ -3,7 +3,15 @@
 import pytest
 
 from tasks.builder import sample
+from tasks.builder.catalogue import Catalogue
 from tasks.builder.identifiers import key_of
+from tasks.builder.library import find_library
+from tasks.builder.published import Published
+from tasks.builder.stored import UnusableFolderError
+from tasks.builder.web import items
+from tasks.common.settings import load_settings
+from tasks.common.storage import locate
+from tasks.items.ledger import open_ledger
 from tests.support import pdfs
 from tests.support.builder import ONE, coded, codes, contents, drawing, jpeg, labels, tiff
 from tests.support.commands import stackroom
@@ -58,6 +66,17 @@ def test_a_pdf_of_the_whole_item_holds_it_once_a_page_is_replaced(shelf):
     assert shelf.show()["online"]
 
 
+def test_copies_of_the_whole_item_go_with_a_withdrawn_page(shelf):
+    whole = {"book.pdf": pdfs.made(pages=2), "all.txt": f"A harbour. {SECRET}".encode()}
+    shelf.load(files=FIRST | SECOND | whole | {"note.txt": b"Gift"})
+    shelf.run("set", ONE, "--withdraw-page=2")
+    assert (shelf.serving(SECRET), "book.pdf" in shelf.served(), "Gift" in shelf.page()) == ([], False, True)
+    shelf.run("set", ONE, "--restore=book.pdf")
+    shelf.poll()
+    assert (shelf.serving(SECRET), "book.pdf" in shelf.served()) == ([], True)
+    assert "OUTDATED_FILE" in codes(shelf.load(files={"new.pdf": pdfs.made(pages=3)}, status="PARTIAL"))
+
+
 @pytest.mark.parametrize("what", ["--withdraw-page=1", "--withdraw=1.JPG"])
 def test_a_withdrawn_page_stays_withdrawn_until_staff_restore_it(shelf, what):
     files = {name.replace("2", "1"): data for name, data in SECOND.items()} | {"2.tif": tiff(2)}
@@ -100,6 +119,19 @@ def test_a_file_that_no_load_has_checked_is_not_served(shelf):
         (shelf.folder() / name).write_bytes(SECRET.encode())
         shelf.run("set", ONE, f"--thumbnail={name}")
         assert shelf.serving(SECRET) == []
+
+
+def test_what_a_poll_loads_while_staff_publish_an_item_is_not_served_unjudged(shelf):
+    shelf.load(files=FIRST)
+    with open_ledger() as ledger:
+        library = find_library(load_settings().builder, str(shelf.root), locate)
+        read_before_the_load = Catalogue(ledger, library, "library").get(key_of(ONE))
+    item = Published(read_before_the_load, shelf.folder())
+    shelf.load(files=FIRST | {"1.txt": b"000-12-3456"})
+    for publish in (lambda: items.present(library, item, {}), lambda: Published(item.volume, item.folder)):
+        with pytest.raises(UnusableFolderError):
+            publish()
+    assert shelf.served() == {}
 
 
 def test_what_is_withdrawn_leaves_solr(shelf, cores):

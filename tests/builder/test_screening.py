@@ -59,7 +59,7 @@ def test_a_number_on_any_kind_of_scan_withholds_its_item(shelf):
     shelf.load(TWO, {"1.jpg": printed("A schooner", "JPEG"), "scan.pdf": printed("The lighthouse", "PDF")})
     holds = shelf.show()["holds"]
     assert [(hold["subject"], hold["matches"]) for hold in holds] == [
-        (name, [f"Deckhand {NUMBER}"]) for name in ("jp2.txt", "jpg.txt", "pdf_pdf.txt", "png.txt")
+        (name, [f"Deckhand [{NUMBER}]"]) for name in ("jp2.txt", "jpg.txt", "pdf_pdf.txt", "png.txt")
     ]
     assert (shelf.mentions(ONE), "schooner" in shelf.page(TWO), "lighthouse" in shelf.page(TWO)) == (
         [],

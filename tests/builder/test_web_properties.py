@@ -4,6 +4,7 @@ import copy
 import itertools
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -11,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from tasks.builder import sample
 from tasks.builder.identifiers import key_of
-from tests.support.builder import ONE, TWO, Shelf, contents, jpeg, mets_with
+from tests.support.builder import ONE, TWO, Shelf, jpeg, mets_with
 from tests.support.commands import is_killed_at
 
 ITEMS = st.sampled_from([ONE, TWO])
@@ -44,8 +45,12 @@ class Library(RuleBasedStateMachine):
         self.shelf, self.marks = shelf, (f"MARK{number}X" for number in itertools.count())
         self.items = {ONE: Model(), TWO: Model()}
 
+    def bytes_on_the_web(self):
+        """Those of the staging folder too, in case the web server does not refuse it."""
+        return (file.read_bytes() for file in Path(str(self.shelf.web)).rglob("*") if file.is_file())
+
     def on_the_web(self):
-        found = (re.findall(rb"MARK\d+X", data) for data in contents(self.shelf.web).values())
+        found = (re.findall(rb"MARK\d+X", data) for data in self.bytes_on_the_web())
         return {mark.decode() for marks in found for mark in marks}
 
     def public(self, items):

@@ -18,7 +18,7 @@ def test_clearing_a_flag_clears_the_matches_that_were_shown(shelf, visit):
         "/builder/change", id=ITEM, verb="accept", code="POSSIBLE_SSN", shown=form.fields["shown"]
     )
     assert ("cleared for a.txt" in said, "is not online" in said, shelf.mentions(ONE)) == (True, True, [])
-    assert "Deckhand 000-65-4321" in desk.read("/item", id=ITEM)
+    assert "Deckhand [000-65-4321]" in desk.read("/item", id=ITEM)
 
 
 def test_an_item_and_its_pages_are_published_and_withdrawn(shelf, visit):

@@ -125,6 +125,7 @@ def test_what_is_already_online_goes_through_the_checks_in_batches(release, shel
     release(*shelf.arguments("poll", "--settle=0"))
     release(*shelf.arguments("set", opened, "--no-dark"))
     release(*shelf.arguments("set", cleared, "--clear-ssn"))
+    release(*shelf.arguments("poll"))
     release(*shelf.arguments("feeds"))
     archived = versions(shelf.archive)
     assert [item for item in items if not shelf.mentions(item)] == [flagged]

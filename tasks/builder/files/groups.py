@@ -9,6 +9,7 @@ from tasks.builder import names
 from tasks.builder.files.inventory import Facts
 
 _OCR_SUFFIX = re.compile(r"[._-](alto|hocr|ocr)$")
+_BOOKS = (".epub", ".djvu", ".mobi", ".cbz")
 
 Listed = Iterable[Sequence[str]]
 """The names of the files that a METS gives for each of its pages."""
@@ -120,6 +121,22 @@ class Groups:
         """Every file of the page or document that this one is a part of."""
         origin = name if name in self._page else self.origin(name)
         return self.with_page(origin) if origin in self._page else {name, origin, *self.derivatives(origin)}
+
+    def copies_of_all_pages(self) -> list[str]:
+        """The delivered files that are long enough to have every page in them, such as a PDF of the book."""
+        texts = (self._files[name].size for name in self._page if names.extension(name) == ".txt")
+        half_the_text = sum(texts) / 2
+
+        def is_long(name: str) -> bool:
+            facts, ending = self._files[name], names.extension(name)
+            if ending == ".pdf":
+                return facts.pages >= len(self.stems) / 2 or bool(facts.scanned)
+            made = [self._files[one].size for one in self.derivatives(name) if one.endswith(".txt")]
+            has_words = names.is_searchable_text(name) or ending in (*names.MARKUP, ".rtf") or bool(made)
+            return ending in _BOOKS or (has_words and 0 < half_the_text <= max(made or [facts.size]))
+
+        own = (name for name, facts in self._files.items() if not (facts.source or name in self._page))
+        return [name for name in own if self.stems and not names.is_record(name) and is_long(name)]
 
     def withdrawn_with(self, name: str) -> set[str]:
         """What leaves the public with a file. A text can go alone; an image takes its whole page."""

@@ -25,8 +25,12 @@ def has_ssn(text: str) -> bool:
 
 
 def matches_in_context(text: str) -> Iterator[str]:
-    """Each possible number with the words around it, on one line."""
+    """Each possible number in brackets, with the words around it, on one line."""
     found = {match.end(): match for pattern in (_NAMED, _NUMBER) for match in pattern.finditer(text)}
     for end, match in sorted(found.items()):
-        around = text[max(0, match.start() - _CONTEXT) : end + _CONTEXT]
+        start = max(0, match.start() - _CONTEXT)
+        before, after = text[start : match.start()], text[end : end + _CONTEXT]
+        around = (
+            f"{'…' if start else ''}{before}[{match[0]}]{after}{'…' if end + _CONTEXT < len(text) else ''}"
+        )
         yield " ".join("".join(one if one.isprintable() else " " for one in around).split())

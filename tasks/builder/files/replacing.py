@@ -57,7 +57,7 @@ def replaced_by(
     staying = {name: facts for name, facts in before.items() if name not in gone and name not in arrived}
     outdated = [groups.origin(name) for name in new_pdfs]
     if new_pages:
-        outdated += [name for name, facts in staying.items() if may_be_of_all_pages(facts, name, groups)]
+        outdated += groups.copies_of_all_pages()
     doubted = {name: replace(staying[name], is_outdated=True) for name in outdated if name in staying}
     # A new text without the number does not take the number off the page.
     for name in (name for name in arrived.keys() & before.keys() if groups.is_on_a_page(name)):
@@ -69,6 +69,16 @@ def replaced_by(
     return Replacement(gone, doubted)
 
 
+def doubting_new_copies(files: Mapping[str, File], listed: Listed) -> dict[str, File]:
+    """Marks the copies of all pages that have just come, for an item of which a page is withdrawn."""
+    copies = Groups({name: file.facts for name, file in files.items()}, listed).copies_of_all_pages()
+    new = {name: files[name] for name in copies if files[name].arrival}
+    return {
+        **files,
+        **{name: replace(one, facts=replace(one.facts, is_outdated=True)) for name, one in new.items()},
+    }
+
+
 def _old_page(new: str, old: Collection[str], before: Mapping[str, Facts], groups: Groups) -> set[str]:
     """A TIFF of several pages goes with any of them, or the old page would be made from it again."""
     masters = {before[one].source for one in old if is_image(before[one].source)} | set(old)
@@ -78,11 +88,3 @@ def _old_page(new: str, old: Collection[str], before: Mapping[str, Facts], group
         for master in (one for one in masters if stem_of(one) == stem_of(new)):
             gone.update(*(groups.with_page(one) for one in groups.made_from(master) if is_image(one)))
     return gone
-
-
-def may_be_of_all_pages(facts: Facts, name: str, groups: Groups) -> bool:
-    """Whether a file is a delivered PDF that is long enough to be a copy of the item's pages."""
-    is_long = facts.pages >= len(groups.stems) / 2 or facts.scanned
-    return (
-        names.extension(name) == ".pdf" and bool(is_long) and not (facts.source or groups.is_on_a_page(name))
-    )

@@ -93,7 +93,6 @@ def present(library: Library, item: Published, collections: dict[str, str]) -> N
         if name and name in item.facts
     }
     manifest = iiif.manifest(item, settings, citation, sizes, served)
-    _place_files(staging, item, served, to_json(manifest))
     paged = {page.text for page in item.pages}
     page = render(
         "item.html",
@@ -109,6 +108,7 @@ def present(library: Library, item: Published, collections: dict[str, str]) -> N
         manifest=names.MANIFEST,
         other_texts={name: text for name, text in item.texts.items() if name not in paged},
     )
+    _place_files(staging, item, served, to_json(manifest))
     staging.put(key.page, io.BytesIO(page))
     staging.put(_redirect(key), io.BytesIO(render("redirect.html", settings, volume=item.volume)))
     Staging(library.resources).put(f"{key.folder}/{names.BACKUPS}/{key}.html", io.BytesIO(page))
@@ -149,6 +149,7 @@ def _place_files(staging: Staging, item: Published, served: Mapping[str, str], m
     new = [name for name, was_staged in zip(sources, were_staged, strict=True) if was_staged]
     (staged / names.MANIFEST).write_bytes(manifest, Write.STAGE)
     drop = [name for name in there if name not in sources and name != names.MANIFEST]
+    item.must_be_current()
     staging.amend(staged, folder, names=[*new, names.MANIFEST], drop=drop, seals=[names.MANIFEST])
 
 
