@@ -13,7 +13,7 @@ from pathlib import Path
 import dask.config
 from distributed import Client, LocalCluster
 
-from tasks.common.errors import StackroomError
+from tasks.common.errors import BlockedError, StackroomError
 
 _CONNECT_SECONDS = 15
 # Dask keeps its last thousand messages for debugging, and ours hold whole batches.
@@ -58,7 +58,7 @@ def local_client(workers: int, home: Path) -> Iterator[Client]:
         # Nannies put the workers' variables in this process's environment, and leave them there.
         stack.callback(_restore_environment, dict(os.environ))
         stack.enter_context(_main_hidden())
-        with _deaf_to_signals():
+        with _deaf_to_signals(), _start_explained():
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -74,6 +74,18 @@ def local_client(workers: int, home: Path) -> Iterator[Client]:
         client = Client(cluster, set_as_default=False)
         stack.callback(client.close)
         yield client
+
+
+@contextmanager
+def _start_explained() -> Iterator[None]:
+    """Dask cannot say why a worker died as it started."""
+    try:
+        yield
+    except (RuntimeError, SystemError) as error:
+        raise BlockedError(
+            f"The local Dask workers did not start, probably for want of memory: {str(error).rstrip('.')}.",
+            "Raise the limit on memory, or use fewer --workers; with 0 the work is done in one process.",
+        ) from error
 
 
 def _restore_environment(before: dict[str, str]) -> None:

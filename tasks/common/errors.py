@@ -72,7 +72,10 @@ def _is_for_want_of_memory(error: BaseException) -> bool:
         return error.errno == errno.ENOMEM
     if isinstance(error, RuntimeError) and str(error) == os.strerror(errno.EAGAIN):  # a thread of C++
         return True
-    return isinstance(error, MemoryError) or bool(_WANT_OF_MEMORY.search(str(error)))
+    if isinstance(error, MemoryError) or _WANT_OF_MEMORY.search(str(error)):
+        return True
+    # Dask says only that a worker failed to start, and gives the reason as the cause.
+    return error.__cause__ is not None and _is_for_want_of_memory(error.__cause__)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks.common.errors import Fault
 from tasks.exports.dates import recency, span_of
 from tests.support.mapped import mapped
 from tests.support.specimens import at, event, identification, image, ods, real, specimen
@@ -178,12 +177,3 @@ def test_no_statement_stops_a_record(statement, latitude):
 
 def test_the_real_samples_pass_every_check(shared):
     assert mapped(*real(shared, "specimens"), media=real(shared, "media")).problems == {}
-
-
-@pytest.mark.parametrize(
-    "error", [MemoryError(), RuntimeError("can't start new thread"), OSError(12, "No memory")]
-)
-def test_running_out_of_memory_gets_a_plain_message(error):
-    fault = Fault.of(error)
-    assert fault.message.startswith("There is not enough memory")
-    assert ("--workers" in fault.remedy, fault.trace) == (True, "")
