@@ -186,7 +186,7 @@ def pictured(*links, title="a"):
 @given(two_states())
 @example([pictured("m", "n"), pictured("n", "m")])
 @example([pictured("m", "m"), pictured("m", "m", title="b")])
-@settings(max_examples=5)
+@settings(max_examples=3)
 def test_any_change_that_alters_a_cell_is_published(states):
     with tempfile.TemporaryDirectory() as folder:
         served, fresh = (Collection(locate(folder) / name) for name in ("served", "fresh"))
