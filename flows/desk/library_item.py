@@ -24,6 +24,8 @@ class Question(NamedTuple):
     matches: review.Matches
     files: dict[str, Location]
     page: "Choice | None"
+    withdrawable: str = ""
+    """The file whose withdrawal would lift the hold, if there is one."""
 
 
 class Choice(NamedTuple):
@@ -97,8 +99,13 @@ def _add_files(view: LibraryItem, library: Library) -> None:
         present = (name for name in (hold["subject"], *hold["files"]) if name in stored.files)
         page = next(filter(None, map(page_of.get, (hold["subject"], *hold["files"]))), None)
         files = {name: folder / name for name in present if name == hold["subject"] or name not in page_of}
+        source = (
+            page.name if page else stored.groups.origin(name) if (name := hold["subject"]) in files else ""
+        )
+        lifts_it = source and hold["files"] and stored.groups.withdrawn_with(source) >= set(hold["files"])
+        matches = review.matches_of(library, stored, hold)
         view.questions.append(
-            Question(hold, as_finding(hold), review.matches_of(library, stored, hold), files, page)
+            Question(hold, as_finding(hold), matches, files, page, source if lifts_it else "")
         )
 
 

@@ -60,7 +60,7 @@ _CODES = {
     builder_findings.PAGES_UNREAD.code: "pages not yet read",
     builder_findings.FILE_UNREAD.code: "a file that could not be read",
     builder_findings.SUSPECT_IMAGE.code: "an image that may be damaged",
-    builder_findings.OUTDATED_FILE.code: "a download that may show a replaced or withdrawn page",
+    builder_findings.OUTDATED_FILE.code: "a file that may show a replaced or withdrawn page",
     builder_findings.OCR_OWED.code: "OCR is owed",
     builder_findings.OFFICE_OWED.code: "PDFs of office files are owed",
     builder_findings.SOLR_OWED.code: "not yet in Solr",

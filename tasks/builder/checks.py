@@ -68,9 +68,7 @@ def numbers_in_files(item: Candidate) -> Iterator[Problem]:
         if name not in covered or names.extension(name) == ".txt":
             others = item.groups.showing_the_same(name) - {name}
             covered |= others
-            detail = (
-                "An earlier text of this page held one, and the image is the same." if is_image(name) else ""
-            )
+            detail = "An earlier text of this page held one. Look at the image." if is_image(name) else ""
             yield Problem(findings.POSSIBLE_SSN, (name, *sorted(others)), detail, item.files[name].md5)
 
 
@@ -107,14 +105,15 @@ def suspect_images(item: Candidate) -> Iterator[Problem]:
 
 
 def outdated_files(item: Candidate) -> Iterator[Problem]:
-    """A page is redacted in vain if the PDF of the whole book still has it."""
-    for name, facts in item.files.items():
-        if facts.is_outdated and item.is_served(name):
-            # The files that it is older than, so that the next replacement asks again.
-            supplied = (
-                one for one, its in item.files.items() if not its.source and not item.groups.is_text(one)
-            )
-            yield Problem(findings.OUTDATED_FILE, (name,), evidence=_md5s(item, *supplied))
+    """A page is redacted in vain if the PDF of the whole book still has it. The pages make one problem."""
+    served = [name for name, facts in item.files.items() if facts.outdated_by and item.is_served(name)]
+    of_pages = sorted(filter(item.groups.is_on_a_page, served), key=names.natural_order)
+    others = ([name] for name in served if not item.groups.is_on_a_page(name))
+    for files in filter(None, (*others, of_pages)):
+        detail = f"Older than what was replaced or withdrawn, and may still show it: {names.listing(files)}."
+        # With the cause, so that the next replacement asks again.
+        evidence = digest(sorted((item.files[name].md5, item.files[name].outdated_by) for name in files))
+        yield Problem(findings.OUTDATED_FILE, tuple(files), detail, evidence)
 
 
 def _md5s(item: Candidate, *files: str) -> str:

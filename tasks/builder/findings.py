@@ -148,8 +148,8 @@ SUSPECT_IMAGE = _holds(
 )
 OUTDATED_FILE = _holds(
     "OUTDATED_FILE",
-    "A download may still show a page or PDF that was replaced or withdrawn.",
-    "Send it again or withdraw it, or run `stackroom builder set ITEM --accept OUTDATED_FILE`.",
+    "A file may still show a page or PDF that was replaced or withdrawn.",
+    "Replace or withdraw it, or run `stackroom builder set ITEM --accept OUTDATED_FILE`.",
 )
 
 UNKNOWN_STATUS = _warns(

@@ -114,5 +114,5 @@ def as_known(delivered: Mapping[str, File], inventory: Inventory) -> dict[str, F
                 if old.screened >= SCREENING
                 else replace(file.facts, source=old.source, deposit=old.deposit)
             )
-            files[name] = replace(file, facts=replace(facts, is_outdated=False), arrival=Arrival.KNOWN)
+            files[name] = replace(file, facts=facts, arrival=Arrival.KNOWN)
     return files

@@ -14,12 +14,9 @@ from functools import cache, partial
 
 from tasks.builder import archive, findings, gathering, making, merging, names, records, rescreening
 from tasks.builder.catalogue import Catalogue
-from tasks.builder.files.groups import is_image
 from tasks.builder.files.inventory import Archiving, File, Inventory
 from tasks.builder.files.jobs import Workshop
 from tasks.builder.files.plan import make_plan
-from tasks.builder.files.replacing import doubting_new_copies
-from tasks.builder.files.withdrawing import hidden_files
 from tasks.builder.gathering import Live
 from tasks.builder.identifiers import Key
 from tasks.builder.journal import Journal
@@ -98,6 +95,7 @@ class Load:
             builder.workers,
         )
         self._volume = builder.catalogue.get(key)
+        self._deleted = None if self._volume else builder.catalogue.find(key)
         self._live = Live(self._library.folder_of(key))
         self._archiving = delivered.archiving or self._live.inventory.archiving
         # The gate reports a suspect image, for as long as the item has it.
@@ -116,6 +114,8 @@ class Load:
         volume = records.starting_volume(self._key, self._volume, Description(mets), asked)
         if self._delivered.mets:
             self._findings += records.notes_on_access(self._volume, volume, mets, asked, day)
+        if self._deleted:
+            self._findings += records.keep_limits(self._deleted, volume)
         wanted_thumbnail = volume.main_thumbnail
         labels = {} if self._is_defining else records.carry_over(mets, earlier)
         merged, gathered = self._gather(mets, earlier)
@@ -220,7 +220,8 @@ class Load:
             live.inventory,
             is_defining=self._is_defining,
             listed=merging.listed_pages(earlier or mets, known),
-            cleared=self._volume.ssn_cleared if self._volume else (),
+            dropped=dropped,
+            volume=self._volume or self._deleted,
         )
         faults = [fault for fault in findings.faults(faults) if fault.subject not in merged.left]
         if faults := faults + unsafe_paths(live.folder):
@@ -231,11 +232,7 @@ class Load:
             self._findings.append(
                 findings.FILES_REPLACED.about(self._key, f"No longer in it: {names.listing(lost)}.")
             )
-        if self._volume and any(map(is_image, hidden_files(self._volume.withdrawn))):
-            merged = replace(
-                merged, files=doubting_new_copies(merged.files, merging.listed_pages(mets, known))
-            )
-        return replace(merged, left=merged.left | dropped)
+        return merged
 
     def _wanted(self, files: Mapping[str, File]) -> dict[str, File]:
         return {

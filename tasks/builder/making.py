@@ -62,7 +62,12 @@ def make_missing(plan: Plan, shop: Workshop, workers: Workers) -> Gathered:
             files[job.name] = replace(files[job.name], facts=replace(files[job.name].facts, is_suspect=True))
         for role, name in job.outputs.items():
             if role in done.made:
-                gathered.add(name, File(shop.result_of(job, role), done.made[role], Arrival.DELIVERED))
+                facts = done.made[role]
+                if job.kind is Kind.CLEANING:
+                    facts = replace(
+                        facts, md5_as_delivered=job.md5, outdated_by=files[name].facts.outdated_by
+                    )
+                gathered.add(name, File(shop.result_of(job, role), facts, Arrival.DELIVERED))
                 continue
             gathered.unfinished.add(job.name)
             # What was made from the file's earlier version would hide that work is owed.

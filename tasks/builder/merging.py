@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from tasks.builder import names
-from tasks.builder.files import replacing
-from tasks.builder.files.groups import Groups, Listed, stem_of
+from tasks.builder.catalogue.volume import Volume
+from tasks.builder.files import doubts, replacing
+from tasks.builder.files.groups import Groups, Listed, is_image, stem_of
 from tasks.builder.files.inventory import Facts, File, Inventory
+from tasks.builder.files.withdrawing import hidden_files
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import HREF, Mets, PackageClass, find
 from tasks.builder.mets.structure import Folder, parts_of
@@ -63,22 +65,25 @@ def merge(
     *,
     is_defining: bool,
     listed: Listed,
-    cleared: Collection[str],
+    dropped: Collection[str],
+    volume: Volume | None,
 ) -> Merged:
-    """Merges a delivery into an item. `cleared` has the MD5s of the texts whose numbers staff cleared."""
+    """Merges a delivery into an item. `dropped` came with it, but its METS lists them no longer."""
     arrived = {name: file for name, file in kept.items() if file.arrival} | dict(delivered)
     before = inventory.archived | inventory.files
     before |= {name: file.facts for name, file in kept.items() if not file.arrival}
-    replacement = replacing.replaced_by(arrived, before, listed, cleared)
-    gone = set(replacement.gone)
+    arriving = {name: file.facts for name, file in arrived.items()}
+    groups = Groups(arriving | before, listed)
+    replacement = replacing.replaced_by(arrived, before, groups)
+    gone = replacement.gone.union(dropped)
     if is_defining:
-        everything = before | {name: file.facts for name, file in arrived.items()}
-        gone |= replacing.outside_definition(everything, delivered)
-    files = {
-        name: replace(file, facts=replacement.doubted.get(name, file.facts))
-        for name, file in {**kept, **delivered}.items()
-        if name not in gone
-    }
+        gone |= replacing.outside_definition(before | arriving, delivered)
+    files = {name: file for name, file in {**kept, **delivered}.items() if name not in gone}
+    if volume:
+        has_a_withdrawn_page = any(map(is_image, hidden_files(volume.withdrawn)))
+        replacement = replace(replacement, gone=gone)
+        files = doubts.with_outdated_marked(files, before, groups, replacement, has_a_withdrawn_page)
+        files = doubts.with_numbers_carried(files, before, groups, volume.ssn_cleared)
     archived = {name: facts for name, facts in inventory.archived.items() if name not in gone}
     return Merged(files, archived, gone)
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field, replace
 
 from tasks.builder import events
-from tasks.builder.catalogue.holds import Hold, after_load
+from tasks.builder.catalogue.holds import Hold, after_a_delete, after_load, is_unsettled
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.mets.access import Access
 from tasks.common.findings import Finding
@@ -47,6 +47,7 @@ FROM_THE_FILES = (
     "serial",
     "owed",
 )
+_OUTLAST_A_DELETE = ("revision", "loads", "withdrawn")
 _STAFF_DECIDE = ("visibility", "dark", "aggregations")
 
 
@@ -54,10 +55,12 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
     """Enters a load in the catalogue."""
     made, volume = outcome.volume, edit.volume
     if edit.is_new or volume.deleted:
-        volume = edit.volume = Volume(
-            volume.id, revision=volume.revision, loads=volume.loads, created=time.time()
-        )
-        volume.visibility, volume.dark, volume.aggregations = made.visibility, made.dark, made.aggregations
+        # Deleting an item settles nothing that staff had closed, or had yet to review.
+        kept = {name: getattr(volume, name) for name in _OUTLAST_A_DELETE}
+        unsettled = [hold for hold in volume.holds if is_unsettled(hold, volume.accepted, volume.ssn_cleared)]
+        volume = edit.volume = Volume(volume.id, created=time.time(), aggregations=made.aggregations, **kept)
+        volume.narrow_to(made.access)
+        volume.holds = after_a_delete(unsettled)
     for name in FROM_THE_FILES:
         setattr(volume, name, getattr(made, name))
     volume.narrow_to(outcome.asked)

@@ -58,6 +58,14 @@ def notes_on_access(
         yield findings.CATALOGUE_WINS.about(now.id, f"The item was not added to {', '.join(others)}.")
 
 
+def keep_limits(deleted: Volume, now: Volume) -> list[Finding]:
+    """Gives an item that is loaded again the limits that it had when it was deleted. Says if that matters."""
+    now.withdrawn = deleted.withdrawn
+    if not now.narrow_to(deleted.access):
+        return []
+    return [findings.CATALOGUE_WINS.about(now.id, "It keeps the access that it had when it was deleted.")]
+
+
 def carry_over(mets: Mets, earlier: Mets | None) -> dict[str, str]:
     """Keeps the item's pages if the new METS has none. Returns their labels."""
     if earlier is None or earlier is mets:

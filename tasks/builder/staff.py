@@ -160,7 +160,10 @@ def _withdraw_and_restore(library: Library, volume: Volume, wanted: Change) -> I
     named = [name for part in wanted.withdraw for name in _files_of(item, volume, part)]
     # Each is a withdrawal of its own, so that it can be restored without the page.
     copies = item.groups.copies_of_all_pages() if any(map(item.groups.is_on_a_page, named)) else []
-    for name in (*named, *copies):
+    twins = [
+        twin for name in named if name in item.files and is_image(name) for twin in item.groups.twins_of(name)
+    ]
+    for name in (*named, *twins, *copies):
         if name in item.with_masters and name not in hidden_files(volume.withdrawn):
             volume.withdrawn = volume.withdrawn | {name: withdrawal_of(name, item.with_masters, item.groups)}
     was, now = hidden_files(before), item.hidden_by(volume.withdrawn)

@@ -1,11 +1,15 @@
 """What a delivery replaces, and what staff withdraw, leaves the public and stays in the archive."""
 
+import hashlib
+
 import pytest
+from lxml import etree
 
 from tasks.builder import sample
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.identifiers import key_of
 from tasks.builder.library import find_library
+from tasks.builder.mets.document import HREF
 from tasks.builder.published import Published
 from tasks.builder.stored import UnusableFolderError
 from tasks.builder.web import items
@@ -64,6 +68,85 @@ def test_a_pdf_of_the_whole_item_holds_it_once_a_page_is_replaced(shelf):
     shelf.run("set", ONE, "--withdraw=book.pdf")
     assert [name for name in shelf.served() if "book" in name] == []
     assert shelf.show()["online"]
+
+
+BOOK = {"book.pdf": pdfs.made(pages=2)}
+OTHER_BOOK = {"book.pdf": pdfs.made(pages=2, rotate=90)}
+REDACTED = {"2.jpg": jpeg(9)}
+
+
+@pytest.mark.parametrize(
+    ("others", "status", "delivered", "doubted"),
+    [
+        (BOOK, "PARTIAL", REDACTED | BOOK, "book.pdf"),
+        (BOOK, "REPLACEMENT", FIRST | BOOK, "book.pdf"),
+        (BOOK, "PARTIAL", OTHER_BOOK, "2.jpg"),
+        ({"all.csv": SECRET.encode() * 3}, "PARTIAL", REDACTED, "all.csv"),
+        ({}, "REPLACEMENT", FIRST | SECOND | REDACTED, "2.txt"),
+        ({}, "PARTIAL", {"0002.jpg": jpeg(9)}, "2.jpg"),
+        ({}, "PARTIAL", {"fixed/2.jpg": jpeg(9)}, "2.jpg"),
+        (BOOK, "PARTIAL", REDACTED | OTHER_BOOK, None),
+        (BOOK, "REPLACEMENT", FIRST | SECOND | BOOK, None),
+        (BOOK, "PARTIAL", {"3.jpg": jpeg(3), "2.txt": b"Corrected"}, None),
+        ({"a/5.jpg": jpeg(5)}, "PARTIAL", {"b/5.jpg": jpeg(6)}, None),
+    ],
+)
+def test_a_file_that_may_show_what_has_gone_waits_for_a_person(shelf, others, status, delivered, doubted):
+    shelf.load(files=FIRST | SECOND | others)
+    found = shelf.load(files=delivered, status=status).findings("OUTDATED_FILE")
+    assert [doubted in one["message"] for one in found] == ([True] if doubted else []), found
+    assert shelf.show()["online"] == (not doubted)
+    shelf.run("set", ONE, "--accept=OUTDATED_FILE")
+    shelf.load(files={"7.jpg": jpeg(7)}, status="PARTIAL")
+    assert shelf.show()["online"]
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_page_that_had_a_number_is_not_released_by_saving_it_again(shelf, deleted):
+    shelf.load(files={"1.tif": tiff(1), "1.txt": b"000-12-3456"})
+    if deleted:
+        shelf.deliver(files={}, status="DELETE")
+    shelf.poll()
+    shelf.load(files={"1.png": coded(drawing(1), "PNG"), "1.txt": b"[redacted]"})
+    assert (len(shelf.show()["holds"]), shelf.mentions(ONE)) == (1, [])
+    shelf.run("set", ONE, "--clear-ssn")
+    assert shelf.show()["online"]
+
+
+def test_files_that_the_mets_puts_on_one_page_are_read_together(shelf):
+    shelf.configure(ocr=True, tesseract="absent")
+    files = {"1_m.tif": tiff(), "1_a.jpg": jpeg(), "1_ocr.txt": b"A harbour"}
+    mets = etree.fromstring(
+        sample.mets_for(key_of(ONE), "A title", {"1.tif": b"", "1.jpg": b"", "1.txt": b""})
+    )
+    for file in mets.iter("{*}file"):
+        [name] = [name for name in files if name[-3:] == file[0].get(HREF)[-3:]]
+        file[0].set(HREF, name)
+        file.attrib.update({"SIZE": str(len(files[name])), "CHECKSUM": hashlib.md5(files[name]).hexdigest()})
+    shelf.send(ONE, files | {f"{ONE}.mets.xml": etree.tostring(mets)})
+    assert (codes(shelf.poll()), labels(shelf.mets()), shelf.show()["online"]) == ([], ["Page 1"], True)
+
+
+def test_a_pdf_takes_its_supplied_text_with_it(shelf):
+    shelf.load(files=BOOK | {"book.txt": SECRET.encode()})
+    shelf.load(files=OTHER_BOOK, status="PARTIAL")
+    assert (shelf.serving(SECRET), shelf.show()["online"]) == ([], True)
+
+
+def test_a_withdrawn_page_takes_its_copy_in_another_folder(shelf):
+    shelf.load(files={"jpeg/1.jpg": jpeg(1, SECRET), "tiff/1.tif": tiff(1), "tiff/2.tif": tiff(2)})
+    shelf.run("set", ONE, "--withdraw=tiff/1.jpg")
+    assert (shelf.serving(SECRET), "tiff/2.jpg" in shelf.served()) == ([], True)
+
+
+@pytest.mark.parametrize("closing", ["--withdraw-page=2", "--visibility=private", "--embargo=2099-01-01"])
+def test_deleting_an_item_and_loading_it_again_opens_nothing(shelf, closing):
+    shelf.load(files=FIRST | SECOND)
+    shelf.run("set", ONE, closing)
+    shelf.deliver(files={}, status="DELETE")
+    shelf.poll()
+    assert {"CATALOGUE_WINS", "STILL_WITHDRAWN"} & set(codes(shelf.load(files=FIRST | SECOND)))
+    assert shelf.serving(SECRET) == []
 
 
 def test_copies_of_the_whole_item_go_with_a_withdrawn_page(shelf):

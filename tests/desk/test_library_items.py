@@ -37,6 +37,16 @@ def test_an_item_and_its_pages_are_published_and_withdrawn(shelf, visit):
     assert shelf.mentions(ONE) == []
 
 
+def test_a_flagged_document_is_withdrawn_from_its_card(shelf, visit):
+    shelf.load(files={"1.tif": tiff(), "pay.html": b"<p>000-12-3456"})
+    desk = visit()
+    [form] = desk.page("/item", id=ITEM).xpath("//form[.//button='Withdraw pay.html']")
+    desk.submit(
+        "/builder/change", id=ITEM, verb="withdraw", file=form.fields["file"], shown=form.fields["shown"]
+    )
+    assert (shelf.serving("000-12-3456"), shelf.show()["online"]) == ([], True)
+
+
 def test_an_item_on_hold_stays_listed_and_stays_offline(shelf, visit):
     shelf.load(files={"1.txt": b"000-12-3456"}, title="Payroll")
     shelf.deliver(files={"1.tif": b""})

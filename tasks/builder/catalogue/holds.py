@@ -1,5 +1,6 @@
 """What the gate has found against an item, as the catalogue keeps it."""
 
+from collections.abc import Container
 from typing import TypedDict
 
 from tasks.builder import findings
@@ -40,6 +41,18 @@ def hold_for(problem: Problem, item: str) -> Hold:
 def as_finding(hold: Hold) -> Finding:
     """A hold as a summary or a history gives it."""
     return findings.KINDS[hold["code"]].about(hold["subject"], hold["message"])
+
+
+def is_unsettled(hold: Hold, accepted: Container[str], cleared: Container[str]) -> bool:
+    """Whether staff have neither accepted a hold's digest, nor cleared its text's MD5."""
+    return hold["digest"] not in accepted and not (hold["code"] == SSN and hold["evidence"] in cleared)
+
+
+def after_a_delete(holds: list[Hold]) -> list[Hold]:
+    """The holds that wait for a person when a deleted item is loaded again, whatever it then has."""
+    said = "It had one when it was deleted, and nobody has cleared that."
+    numbers: list[Hold] = [{**hold, "files": [], "message": said} for hold in holds if hold["code"] == SSN]
+    return numbers + [hold for hold in holds if hold["code"] == findings.RESTRICTED.code]
 
 
 def after_load(earlier: list[Hold], found: list[Hold]) -> list[Hold]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tasks.builder import events, findings
-from tasks.builder.catalogue.holds import SSN, Hold, as_finding
+from tasks.builder.catalogue.holds import SSN, Hold, as_finding, is_unsettled
 from tasks.builder.files.inventory import SCREENING
 from tasks.builder.files.withdrawing import Withdrawal, hidden_files
 from tasks.builder.identifiers import Key
@@ -85,6 +85,11 @@ class Volume:
         """Who may see it today, with its embargo."""
         return narrower(self.visibility, self.embargo_visibility) if self.embargo_until else self.visibility
 
+    @property
+    def access(self) -> Access:
+        """Its limits, as a METS would state them."""
+        return Access(self.visibility, self.dark, self.embargo_until, self.embargo_visibility)
+
     def open_holds(self, settings: BuilderSettings) -> list[Hold]:
         """What the gate found and nobody has dealt with."""
         hidden = hidden_files(self.withdrawn)
@@ -94,8 +99,7 @@ class Volume:
         return [
             hold
             for hold in self.holds
-            if hold["code"] not in turned_off and hold["digest"] not in self.accepted
-            if not (hold["code"] == SSN and hold["evidence"] in self.ssn_cleared)
+            if hold["code"] not in turned_off and is_unsettled(hold, self.accepted, self.ssn_cleared)
             if not (hold["files"] and hidden.issuperset(hold["files"]))
         ]
 

@@ -4,12 +4,14 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 from tasks.builder import names
 from tasks.builder.files.inventory import Facts
 
 _OCR_SUFFIX = re.compile(r"[._-](alto|hocr|ocr)$")
-_BOOKS = (".epub", ".djvu", ".mobi", ".cbz")
+_BOOKS = (".epub", ".djvu", ".mobi", ".cbz", ".zip")
+_OTHER_TEXTS = (".rtf", ".csv", ".tsv", ".json", ".odt", ".xlsx")
 
 Listed = Iterable[Sequence[str]]
 """The names of the files that a METS gives for each of its pages."""
@@ -23,6 +25,14 @@ def is_image(name: str) -> bool:
 def stem_of(name: str) -> str:
     """What the names of one page's files share."""
     return names.page_stem(names.as_delivered(name))
+
+
+def _bare_name(image: str) -> str:
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", posixpath.basename(stem_of(image)))
+
+
+def _kind(image: str) -> tuple[str, str]:
+    return posixpath.dirname(stem_of(image)), names.extension(image)
 
 
 class Groups:
@@ -72,9 +82,10 @@ class Groups:
 
     def _add_by_mets(self, page: Sequence[str]) -> None:
         images = [name for name in page if is_image(name)]
-        kinds = {(posixpath.dirname(name), names.extension(name)) for name in images}
+        supplied = {name for name in images if not self._files[name].source}
+        kinds = {(posixpath.dirname(name), names.extension(name)) for name in supplied}
         # Two images of one kind are two pages, whatever the METS calls their division.
-        if images and len(kinds) == len(set(images)):
+        if images and len(kinds) == len(supplied):
             first = self._same_page[self._page[images[0]]]
             self._same_page |= dict.fromkeys(map(stem_of, images), first)
             self._page |= dict.fromkeys(filter(self._may_be_of_a_page, page), first)
@@ -102,7 +113,7 @@ class Groups:
         stem, ending = names.stem(name), names.extension(name)[1:]
         usual = [f"{stem}_{ending}.txt", f"{stem}_{ending}{names.THUMBNAIL}", f"{stem}_{ending}.pdf"]
         if ending == "pdf":
-            usual.append(stem + names.THUMBNAIL)
+            usual += [stem + names.THUMBNAIL, f"{stem}.txt"]
         elif names.is_office(name):
             usual.append(f"{stem}.pdf")
         spelled = filter(None, (self._spelling.get(names.folded(one)) for one in usual))
@@ -132,11 +143,36 @@ class Groups:
             if ending == ".pdf":
                 return facts.pages >= len(self.stems) / 2 or bool(facts.scanned)
             made = [self._files[one].size for one in self.derivatives(name) if one.endswith(".txt")]
-            has_words = names.is_searchable_text(name) or ending in (*names.MARKUP, ".rtf") or bool(made)
+            has_words = (
+                names.is_searchable_text(name) or ending in (*names.MARKUP, *_OTHER_TEXTS) or bool(made)
+            )
             return ending in _BOOKS or (has_words and 0 < half_the_text <= max(made or [facts.size]))
 
         own = (name for name, facts in self._files.items() if not (facts.source or name in self._page))
         return [name for name in own if self.stems and not names.is_record(name) and is_long(name)]
+
+    @cached_property
+    def _by_number(self) -> dict[str, list[str]]:
+        """The delivered images by their names without folder, extension or leading zeros."""
+        found = defaultdict(list)
+        for name in self._page:
+            if is_image(name) and not self._files[name].source:
+                found[_bare_name(name)].append(name)
+        return found
+
+    def twins_of(self, image: str, is_new: bool = False) -> list[str]:
+        """The images of other pages that may well be this one, as `jpeg/1.jpg` may be `tiff/1.tif`.
+
+        An image that `is_new` to the item may also be a fix that came as `0001.tif`, or without its folder.
+        """
+        own, (folder, ending) = set(self.with_page(image)), _kind(self.origin(image))
+        others = [name for name in self._by_number.get(_bare_name(image), []) if name not in own]
+        if is_new and len(others) == 1 and (folder in ("", its := _kind(others[0])[0]) or not its):
+            return others
+        # Folders of one kind of image are volumes or sides, and their pages only share numbers.
+        if any(_kind(name)[1] == ending for name in others):
+            return []
+        return others
 
     def withdrawn_with(self, name: str) -> set[str]:
         """What leaves the public with a file. A text can go alone; an image takes its whole page."""

@@ -34,6 +34,8 @@ class Facts:
     """The SCREENING under which the facts below were found."""
     encoding: str = ""
     """That of a supplied text as it came, unless that was UTF-8."""
+    md5_as_delivered: str = ""
+    """That of a supplied text before we cleaned it."""
     is_blank: bool = False
     is_ocr_markup: bool = False
     """Whether it is ALTO or hOCR."""
@@ -41,8 +43,8 @@ class Facts:
     """Whether it is a PDF or ALTO file that has a script."""
     has_position: bool = False
     is_suspect: bool = False
-    is_outdated: bool = False
-    """Whether it may show a page that has been replaced since it came."""
+    outdated_by: str = ""
+    """The digest of the last delivery that took something out of the item which this file may still show."""
     scanned: tuple[int, ...] = ()
     """The pages of a PDF, from 0, that only OCR can read."""
     has_ocr: bool = False

@@ -1,19 +1,20 @@
 """What a delivery takes out of an item. Nothing here reads or writes."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tasks.builder import names
-from tasks.builder.files.groups import Groups, Listed, is_image, stem_of
+from tasks.builder.files.groups import Groups, is_image, stem_of
 from tasks.builder.files.inventory import Facts, File
 
 
 @dataclass(frozen=True, slots=True)
 class Replacement:
-    """`gone` leave the item. `doubted` has new facts for those that stay, but may show what has gone."""
+    """`gone` leave the item. `images` and `documents` have come in place of others with other bytes."""
 
     gone: set[str]
-    doubted: dict[str, Facts]
+    images: set[str]
+    documents: set[str]
 
 
 def outside_definition(files: Mapping[str, Facts], defining: Collection[str]) -> set[str]:
@@ -32,51 +33,25 @@ def _sources(files: Mapping[str, Facts], name: str) -> Iterator[str]:
         yield name
 
 
-def replaced_by(
-    arrived: Mapping[str, File], before: Mapping[str, Facts], listed: Listed, cleared: Collection[str]
-) -> Replacement:
+def replaced_by(arrived: Mapping[str, File], before: Mapping[str, Facts], groups: Groups) -> Replacement:
     """Works out what the files that have `arrived` replace among those that the item had `before`.
 
     A new image replaces all that came from, or with, the old image of its page, and a new document its
-    PDF, text and thumbnail. `cleared` has the MD5s of the texts whose numbers staff have cleared.
+    PDF, text and thumbnail.
     """
-    groups = Groups({name: file.facts for name, file in arrived.items()} | dict(before), listed)
-    gone, new_pages, new_pdfs = set[str](), set[str](), list[str]()
+    gone, images, documents = set[str](), set[str](), set[str]()
     for name, file in arrived.items():
         if not file.arrival or file.facts.source:
             continue
-        if not is_image(name):
+        if is_image(name):
+            old = [one for one in groups.with_page(name) if one in before and is_image(one)]
+            if old and file.facts.md5 not in {before[one].md5 for one in old}:
+                images.add(name)
+                gone |= _old_page(name, old, before, groups)
+        elif name in before:
+            documents.add(name)
             gone |= groups.derivatives(name)
-            new_pdfs += [name] if names.extension(name) == ".pdf" and name in before else []
-            continue
-        old = [one for one in groups.with_page(name) if one in before and is_image(one)]
-        if old and file.facts.md5 not in {before[one].md5 for one in old}:
-            new_pages.add(stem_of(name))
-            gone |= _old_page(name, old, before, groups)
-    gone = (gone & before.keys()) - arrived.keys()
-    staying = {name: facts for name, facts in before.items() if name not in gone and name not in arrived}
-    outdated = [groups.origin(name) for name in new_pdfs]
-    if new_pages:
-        outdated += groups.copies_of_all_pages()
-    doubted = {name: replace(staying[name], is_outdated=True) for name in outdated if name in staying}
-    # A new text without the number does not take the number off the page.
-    for name in (name for name in arrived.keys() & before.keys() if groups.is_on_a_page(name)):
-        had_one = before[name].ssn and before[name].md5 not in cleared and not is_image(name)
-        if had_one and not arrived[name].facts.ssn:
-            images = [one for one in groups.with_page(name) if is_image(one) and one not in gone]
-            if not new_pages.intersection(map(stem_of, groups.with_page(name))):
-                doubted |= {one: replace(before[one], ssn=True) for one in images if one in before}
-    return Replacement(gone, doubted)
-
-
-def doubting_new_copies(files: Mapping[str, File], listed: Listed) -> dict[str, File]:
-    """Marks the copies of all pages that have just come, for an item of which a page is withdrawn."""
-    copies = Groups({name: file.facts for name, file in files.items()}, listed).copies_of_all_pages()
-    new = {name: files[name] for name in copies if files[name].arrival}
-    return {
-        **files,
-        **{name: replace(one, facts=replace(one.facts, is_outdated=True)) for name, one in new.items()},
-    }
+    return Replacement((gone & before.keys()) - arrived.keys(), images, documents)
 
 
 def _old_page(new: str, old: Collection[str], before: Mapping[str, Facts], groups: Groups) -> set[str]:

@@ -18,8 +18,11 @@ class Withdrawal(TypedDict):
 def withdrawal_of(name: str, files: Mapping[str, Facts], groups: Groups) -> Withdrawal:
     """What withdrawing this file takes from the public."""
     going = groups.withdrawn_with(name)
-    # Blank texts and thumbnails are alike on many pages, and a TIFF of several stands for other pages too.
-    telling = (one for one in going if not (groups.is_text(one) or names.is_thumbnail(one)))
+    # Texts and thumbnails are alike on many pages, and a TIFF of several stands for other pages too.
+    telling = [one for one in going if not (groups.is_text(one) or names.is_thumbnail(one))]
+    if telling and not groups.is_on_a_page(name):
+        # A document that is saved again has other bytes, but the same text.
+        telling += [one for one in going if groups.is_text(one) and not files[one].is_blank]
     md5s = {files[one].md5 for one in telling if not (is_image(one) and files[one].pages > 1)}
     return Withdrawal(files=sorted(going), md5s=sorted(md5s))
 
@@ -35,6 +38,7 @@ def brought_up_to_date(
     current = {}
     for name, earlier in withdrawn.items():
         same = [one for md5 in earlier["md5s"] for one in by_md5.get(md5, [])]
+        same += [groups.origin(one) for one in same if not groups.is_on_a_page(one)]
         same += filter(None, [by_name.get(_identity(name))])
         going = set(earlier["files"]).union(*map(groups.withdrawn_with, same))
         current[name] = Withdrawal(files=sorted(going), md5s=earlier["md5s"])
