@@ -22,14 +22,14 @@ _RECORDS_A_PAGE, _ROWS_A_READ = 300, 10_000
 
 def store(database: psycopg.Connection, specimens: str) -> None:
     shape = Shape(SPECIMEN, is_root=True)
-    map_record, decoder = Compiler(PACKAGE.tables, SPECIMEN, shape, tuple).finish(), Decoder(shape)
+    map_records, decoder = Compiler(PACKAGE.tables, SPECIMEN, shape, tuple).finish(), Decoder(shape)
     for table in PACKAGE.tables:
         database.execute(f'CREATE TABLE "{table}" (id text PRIMARY KEY, data bytea)')
     with open(specimens, "rb", buffering=1 << 20) as file:
         while page := list(islice(file, _RECORDS_A_PAGE)):
             blobs = defaultdict(list)
-            for line in page:
-                for table, key, cells in map_record(decoder.decode(line, []), []):
+            for made in map_records([decoder.decode(line, []) for line in page], [[] for _ in page]):
+                for table, key, cells in made:
                     blobs[table].append((key or key_of(table, cells), pickle.dumps(cells)))
             for table, rows in blobs.items():
                 database.cursor().executemany(

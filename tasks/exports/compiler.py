@@ -1,8 +1,9 @@
-"""Compiles a mapping into one Python function from a record to its rows.
+"""Compiles a mapping into one Python function from records to their rows.
 
 The source text comes from the mapping tables that are shipped, never from a user's input.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -17,7 +18,8 @@ from tasks.exports.records import Shape, attribute
 
 Row = tuple[str, str, Any]
 """The table, the row's key where different rows can share one, and its line."""
-MapRecord = Callable[[Any, list[Problem]], list[Row]]
+MapRecords = Callable[[Sequence[Any], Sequence[list[Problem]]], list[list[Row]]]
+"""Gives the rows of each record, and adds to each record's problems."""
 
 _REFERENCES = ("key-of", "id-of", "key-or-stand-in")
 _OWN_KEYS = ("key", "copy-or-key", "identifier-or-key")
@@ -68,7 +70,7 @@ class Compiler:
             for name, table in self.tables.items()
         }
         self._referred_to = set().union(*needs.values())
-        self._code.say("rows = []", *(f"{_made(name)} = {{}}" for name in sorted(self._referred_to)))
+        self._code.say(*(f"{_made(name)} = {{}}" for name in sorted(self._referred_to)))
         record = Node("record", self._code.top, self.shape)
         for name in TopologicalSorter(needs).static_order():
             for path in self.tables[name].paths:
@@ -76,15 +78,23 @@ class Compiler:
                     with self._elements(_Place([record]), path.steps) as place:
                         self._row(self.tables[name], place)
                     self._terms(self.tables[name], record, path)
+                    self._code.say("yield")
 
-    def finish(self) -> MapRecord:
-        body = "".join(f"    {line}\n" for line in [*self._code.top.lines, "return rows"])
+    def finish(self) -> MapRecords:
+        body = "".join(f"    {line}\n" for line in [*self._code.top.lines, "yield"])
         names = vars(values) | vars(choices) | self._constants
         names |= {name: shape.struct() for name, shape in self._code.blanks.items()}
         names |= {"line": self.line, "EMPTY": ("",), "NO_KEYS": ("", ""), "NO_GROUPS": {}}
-        exec(compile(f"def map_record(record, problems):\n{body}", "<mapping>", "exec"), names)
-        function: MapRecord = names["map_record"]
-        return function
+        exec(compile(f"def steps(record, problems, rows):\n{body}", "<mapping>", "exec"), names)
+        steps = names["steps"]
+
+        def map_records(records: Sequence[Any], problems: Sequence[list[Problem]]) -> list[list[Row]]:
+            # All the records go through one table before the next, whose code then stays in the cache.
+            rows: list[list[Row]] = [[] for _ in records]
+            deque(zip(*map(steps, records, problems, rows), strict=True), maxlen=0)
+            return rows
+
+        return map_records
 
     def _constant(self, value: object) -> str:
         self._constants[name := self._code.name()] = value

@@ -1,4 +1,4 @@
-"""The DuckDB file of one export."""
+"""The DuckDB database of one export. What does not fit in its memory goes to the scratch folder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,14 +21,13 @@ def open_database(folder: Path, memory_mb: int) -> Iterator[Database]:
     config: dict[str, str | bool | int | float | list[str]] = {
         "memory_limit": f"{memory_mb}MiB",
         "threads": memory_mb // _MEGABYTES_A_THREAD,
+        "temp_directory": str(folder / "duckdb"),
         "preserve_insertion_order": False,
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
     }
     try:
-        with duckdb.connect(folder / "export.duckdb", config=config) as database:
-            # The file is thrown away, so it need never be made whole.
-            database.execute("PRAGMA disable_checkpoint_on_shutdown")
+        with duckdb.connect(config=config) as database:
             yield database
     except duckdb.OutOfMemoryException as error:
         if "Allocation failure" in str(error) or "Failed to allocate block of" in str(

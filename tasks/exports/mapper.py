@@ -129,12 +129,12 @@ class Mapper:
         waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
         records = [record for record, _ in waiting]
         examined = self._examine(records)
-        for product, map_record in self._program.products:
+        for product, map_records in self._program.products:
             problems = [
                 shared + found.problems if product.is_darwin_core else [*shared]
                 for (_, shared), found in zip(waiting, examined, strict=True)
             ]
-            made = list(map(map_record, records, problems))
+            made = map_records(records, problems)
             digests = list(map(partial(_inspected, self._watch, product), records, made, problems))
             for one in zip(records, examined, made, digests, problems, strict=True):
                 self._write(product, *one)
@@ -142,7 +142,7 @@ class Mapper:
     def _examine(self, records: list[Any]) -> list[Examined]:
         if (facts := self._program.facts) is None:
             return [Examined(("", ""), set(), [])] * len(records)
-        examined = list(map(self._examiner.specimen, records, [facts(record, []) for record in records]))
+        examined = list(map(self._examiner.specimen, records, facts(records, [[] for _ in records])))
         self._harvest.links += sum([len(found.links) for found in examined])
         if self._fetches_media:
             self._wanted.update(*[found.links for found in examined])
@@ -191,15 +191,15 @@ class Mapper:
         if fate == versions.SUPERSEDED:
             return
         if fate == versions.MAPPED and (facts := self._media_program.facts):
-            shared += self._examiner.media(facts(record, []))
+            shared += self._examiner.media(*facts([record], [[]]))
             if not is_usual:
                 self._media_watch.learn(data)
-        for product, map_record in self._media_program.products:
+        for product, map_records in self._media_program.products:
             if fate != versions.MAPPED:
                 self._writer.add_media(product.name, record.at_id, [(parts.LEFT_OUT, "", fate)])
                 continue
             problems = list(shared)
-            rows = map_record(record, problems)
+            [rows] = map_records([record], [problems])
             rows.append((parts.FOUND, "", _inspected(self._media_watch, product, record, rows, problems)))
             self._writer.add_media(product.name, record.at_id, rows + _problem_rows(record.at_id, problems))
 

@@ -133,7 +133,7 @@ class Outlet:
         self._keep(last)
         if release.changes is not None:
             changes = self.private.folder_of(release.number) / CHANGES
-            self._put_table(changes, CHANGE_COLUMNS, review.changes())
+            self._put_table(changes, CHANGE_COLUMNS, csv_lines(review.changes()))
         with review.write_index().open("rb", buffering=0) as index:
             self._index(release).write(index)
         with built.open("rb", buffering=0) as file:
@@ -192,7 +192,7 @@ class Outlet:
         """List those that a release brought, or that a review found in a file that is not published."""
         target = self.private.report(CHANGES)
         if isinstance(source, Review):
-            self._put_table(target, CHANGE_COLUMNS, source.changes())
+            self._put_table(target, CHANGE_COLUMNS, csv_lines(source.changes()))
         elif source and (kept := self.private.folder_of(source.number) / CHANGES).exists():
             copy(kept, target)
         else:
@@ -201,7 +201,7 @@ class Outlet:
     def show_fixes(self, review: Review | None) -> None:
         """List the problems of the records."""
         if review:
-            self._put_table(self.private.report(FIXES), FIX_COLUMNS, review.fixes())
+            self._put_table(self.private.report(FIXES), FIX_COLUMNS, review.fix_lines())
         else:
             self.private.report(FIXES).delete()
 
@@ -210,10 +210,10 @@ class Outlet:
         report = {"format": _REPORT_FORMAT, "status": status, **counts}
         self._put(self.beside(REPORT), io.BytesIO(to_json(report)))
 
-    def _put_table(self, target: Location, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    def _put_table(self, target: Location, columns: Sequence[str], lines: Iterable[str]) -> None:
         path = self.work / "table.csv"
         with path.open("w", encoding="utf-8-sig", newline="") as text:
-            text.writelines(csv_lines(chain([columns], rows)))
+            text.writelines(chain(csv_lines([columns]), lines))
         with path.open("rb", buffering=0) as file:
             target.write(file)
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from tasks.exports import versions, withdrawn
-from tasks.exports.compiler import Compiler, MapRecord
+from tasks.exports.compiler import Compiler, MapRecords
 from tasks.exports.mapping import MEDIA, load_mapping
 from tasks.exports.omissions import UnreadKeys, UnwrittenValues
 from tasks.exports.products import Product
@@ -19,8 +19,8 @@ class Program:
 
     shape: Shape
     decoder: Decoder
-    products: list[tuple[Product, MapRecord]]
-    facts: MapRecord | None
+    products: list[tuple[Product, MapRecords]]
+    facts: MapRecords | None
 
 
 def heading(root: str) -> Shape:

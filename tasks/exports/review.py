@@ -1,13 +1,16 @@
 """What is known of each record of a product: its problems, and how it differs from the last release."""
 
 from collections.abc import Iterator
+from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tasks.common.findings import Finding
+from tasks.common.tables import csv_lines
 from tasks.exports import findings
 from tasks.exports.database import Database
 from tasks.exports.products import Product
@@ -46,6 +49,8 @@ FROM records JOIN (
 CREATE TABLE fixes AS SELECT coalesce(catalogue, '') AS catalogue, id, field, message, code
 FROM (SELECT DISTINCT * FROM problems) LEFT JOIN records USING (id);
 """
+# Four cells that need no quotes or escapes, and that no spreadsheet would take for formulas.
+_PLAIN_CELLS = "^" + ",".join([r"(?:[0-9A-Za-z][ !#-+\--~]*)?"] * 4) + "$"
 _CHANGES = """
 CREATE TABLE changes AS SELECT
     CASE WHEN old.id IS NULL THEN 'added' WHEN new.id IS NULL THEN 'removed'
@@ -134,9 +139,19 @@ class Review:
                 subject = f"{catalogue} ({record})" if catalogue else record
                 yield findings.IN_THE_FIX_LIST[code].about(subject, f"{field}: {message}.")
 
-    def fixes(self) -> Iterator[tuple[str, ...]]:
-        for *row, code in self._stream("FROM fixes ORDER BY ALL"):
-            yield *row, findings.IN_THE_FIX_LIST[code].remedy, code
+    def fix_lines(self) -> Iterator[str]:
+        """The fix list as CSV, in pieces, without its header. Arrow joins the rows that need no escaping."""
+        kinds = findings.IN_THE_FIX_LIST.items()
+        ends = {code: "," + next(csv_lines([(kind.remedy, code)])) for code, kind in kinds}
+        for batch in self._database.sql("FROM fixes ORDER BY ALL").to_arrow_reader(_ROWS_AT_ONCE):
+            *cells, codes = batch.columns
+            joined = pc.binary_join_element_wise(*cells, ",")
+            starts = joined.to_pylist()
+            odd = pc.indices_nonzero(pc.invert(pc.match_substring_regex(joined, _PLAIN_CELLS)))
+            rows = zip(*(column.take(odd).to_pylist() for column in cells), strict=True)
+            for at, line in zip(odd.to_pylist(), csv_lines(rows), strict=True):
+                starts[at] = line.removesuffix("\r\n")
+            yield "".join(map(add, starts, map(ends.__getitem__, codes.to_pylist())))
 
     def write_index(self) -> Path:
         """What the next release is compared with."""

@@ -1,12 +1,19 @@
 """Each check of a single record: the smallest input that fails it, and sound input that must pass."""
 
+import tempfile
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tasks.common.tables import csv_lines
+from tasks.exports import findings
+from tasks.exports.database import open_database
 from tasks.exports.dates import recency, span_of
+from tasks.exports.products import ARCHIVE
+from tasks.exports.review import Review
 from tests.support.mapped import mapped
 from tests.support.specimens import at, event, identification, image, ods, real, specimen
 
@@ -177,3 +184,18 @@ def test_no_statement_stops_a_record(statement, latitude):
 
 def test_the_real_samples_pass_every_check(shared):
     assert mapped(*real(shared, "specimens"), media=real(shared, "media")).problems == {}
+
+
+CELL = st.text('aZ1 ,"=+-@\t\n\x00é', max_size=3)
+
+
+@given(st.lists(st.tuples(CELL, CELL, CELL), max_size=20))
+@settings(max_examples=15)
+def test_the_fix_list_is_spelt_as_any_other_report(rows):
+    with tempfile.TemporaryDirectory() as folder, open_database(Path(folder), 128) as database:
+        review, kind = Review(ARCHIVE, Path(folder), database), findings.BAD_DATE
+        for record, field, message in rows:
+            review.add_problem(record, kind.code, field, message)
+        review.conclude()
+        expected = csv_lines(("", *row, kind.remedy, kind.code) for row in sorted(set(rows)))
+        assert "".join(review.fix_lines()) == "".join(expected)
