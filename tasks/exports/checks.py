@@ -1,6 +1,7 @@
 """The checks that one record can fail by itself. Those across records are in `review.py`."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cache, lru_cache
@@ -132,16 +133,23 @@ def _end_begins(text: str, span: Span) -> date:
 
 
 def _date_part_problems(event: Event, span: Span | None, today: date) -> Iterator[Problem]:
-    year, month, day = (int(text) if _WHOLE.fullmatch(text) else None for text in event[1:4])
-    for field, value, most in (("year", year, date.max.year), ("month", month, 12), ("day", day, 31)):
-        if value is not None and not 1 <= value <= most:
-            yield findings.BAD_DATE.code, field, f"{value} is not in the calendar"
-            return
-    try:
-        first = date(year or _LEAP_YEAR, month or 1, day or 1)
-    except ValueError:
+    sound = {}
+    for field, text, most in (
+        ("year", event.year, date.max.year),
+        ("month", event.month, 12),
+        ("day", event.day, 31),
+    ):
+        if not _WHOLE.fullmatch(text):
+            continue
+        if 1 <= int(text) <= most:
+            sound[field] = int(text)
+        else:
+            yield findings.BAD_DATE.code, field, f"{text} is not in the calendar"
+    year, month, day = map(sound.get, ("year", "month", "day"))
+    if month and day and day > monthrange(year or _LEAP_YEAR, month)[1]:
         yield findings.BAD_DATE.code, "day", f"month {month} has no day {day}"
-        return
+        day = None
+    first = date(year or _LEAP_YEAR, month or 1, day or 1)
     if span and (field := _contradicted(year, month, day, span)):
         fault = f"{getattr(event, field)} contradicts the eventDate {event.date:.100}"
         yield findings.DATES_DISAGREE.code, field, fault

@@ -93,6 +93,11 @@ def test_a_year_month_and_day_must_exist_and_agree_with_the_date(text, parts, ex
     assert problems(event(dwc_eventDate=text, **stated)) == {expected} - {None}
 
 
+def test_one_wrong_part_of_a_date_hides_no_other():
+    found = problems(event(dwc_eventDate="1950-01-01", dwc_year=1850, dwc_month=13))
+    assert found == {("BAD_DATE", "month"), ("DATES_DISAGREE", "year")}
+
+
 @pytest.mark.parametrize(
     ("place", "code"),
     [
