@@ -56,7 +56,6 @@ class Compute:
         # A cluster that starts half way through a stage costs more than it saves, so one lot stands for all.
         self.lots_to_come = 0
         self._starting: Future[None] | None = None
-        self._dismissed: Future[None] | None = None
         allow_many_open_files()
 
     @cached_property
@@ -103,20 +102,14 @@ class Compute:
         _log.info("Working on %d local Dask workers.", workers)
 
     def dismiss(self) -> None:
-        """Lets the workers go while the flow carries on alone. No more may be mapped."""
-        self._dismissed = self._dismissed or _in_background(self._leave)
-
-    def _leave(self) -> None:
+        """Lets the workers go, and waits until their memory is free. No more may be mapped."""
         if self._starting:
             self._starting.exception()
         self._stack.close()
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
-        if self._dismissed:
-            self._dismissed.result()
-        else:
-            self._leave()
+        self.dismiss()
 
     @property
     def worker_count(self) -> int:
