@@ -14,12 +14,24 @@ from tasks.items.ledger.database import Database
 
 # A slow transaction can commit under a change number that was passed long ago, so all is read again at times.
 _KEPT_SECONDS = 3600
+# Letters that are typed as others, though Unicode does not say so. An apostrophe or okina is often left out.
+_AS_TYPED = {"æ": "ae", "œ": "oe", "þ": "th", "ð": "d", "\u0131": "i", "ŋ": "n", "ə": "e"} | dict.fromkeys(
+    "'\u2018\u2019\u02b9\u02bb\u02bc\u02be\u02bf", ""
+)
+
+
+@cache
+def _plain(letter: str) -> str:
+    """A letter without its marks. Unicode does not part a stroke from its letter, but does name the two."""
+    if stroked := re.match("LATIN SMALL LETTER ([A-Z]) WITH ", unicodedata.name(letter, "")):
+        return stroked[1].lower()
+    return "" if unicodedata.combining(letter) else _AS_TYPED.get(letter, letter)
 
 
 def _folded(text: str) -> str:
     """Words without their letter case, accents or punctuation, so that "maori" finds "Māori"."""
-    letters = (one for one in unicodedata.normalize("NFKD", text) if not unicodedata.combining(one))
-    return " ".join(re.findall(r"[^\W_]+", "".join(letters).casefold()))
+    letters = map(_plain, unicodedata.normalize("NFKD", text).casefold())
+    return " ".join(re.findall(r"[^\W_]+", "".join(letters)))
 
 
 class TitleIndex:

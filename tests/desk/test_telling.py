@@ -1,5 +1,6 @@
 """Pages say what happened and where things are, and nothing else."""
 
+from flows.desk.titles import TitleIndex
 from tasks.items.ledger import open_ledger
 from tests.support.commands import stackroom
 from tests.support.deciding import ISSUE, TITLE, decide, states, undo
@@ -117,6 +118,26 @@ def test_search_finds_titles_in_any_case_and_without_their_accents(ledger, libra
     assert found("māori") == ["library/A", ISSUE]
     ledger.put("library/A", content={"title": "Charts"})
     assert (found("māori"), found("chart")) == ([ISSUE], ["library/A"])
+
+
+def test_search_finds_letters_with_strokes_and_ligatures_as_they_are_typed(ledger):
+    typed = {
+        "Łódź": "lodz",
+        "Tromsø": "TROMSO",
+        "Đà Nẵng": "da nang",
+        "Ærø": "aero",
+        "Þórður": "thordur",
+        "Diyarbak\u0131r": "diyarbakir",
+        "Hawai\u02bbi": "hawai'i",
+        "Œuvres": "oeuvres",
+        "Straße": "strasse",
+        "Москва": "москва",
+    }
+    for number, title in enumerate(typed):
+        ledger.put(f"library/{number}", content={"title": title})
+    index = TitleIndex(ledger.database)
+    for number, (title, text) in enumerate(typed.items()):
+        assert index.find(text) == index.find(title) == [f"library/{number}"]
 
 
 def test_the_servers_account_is_not_offered_as_a_name(ledger, visit):
