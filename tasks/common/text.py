@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from tasks.common.errors import UsageError
 
-# Rarer code pages, such as those of DOS and EBCDIC, are left out: they win short Western texts by chance.
+# Rarer code pages, such as most of DOS and EBCDIC, are left out: they win short Western texts by chance.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
-    *("mac-roman", "iso8859-2", "koi8-r", "cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
+    *("cp850", "mac-roman", "iso8859-2", "koi8-r", "cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
 )
-# An accent or two fit several code pages about equally well. The commonest of them wins such a tie.
-_HEAD_START: dict[str | None, float] = {"cp1252": 0.005}
+# An accent or two fit several code pages about equally well. The commonest wins such a tie, and DOS loses.
+_HEAD_START: dict[str | None, float] = {"cp1252": 0.005, "cp850": -0.01}
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
