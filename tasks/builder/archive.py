@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tasks.builder import names
 from tasks.builder.checksums.bags import is_tag_file
-from tasks.builder.files.examining import checksum
+from tasks.builder.checksums.computing import checksum
 from tasks.builder.files.inventory import File
 from tasks.builder.workers import Workers
 from tasks.common.errors import RUN_AGAIN, StackroomError

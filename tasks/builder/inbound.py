@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -57,16 +57,19 @@ class Delivery:
         return digest([(file.relative, file.size) for file in self.files])
 
 
-def find_deliveries(files: Sequence[Entry]) -> tuple[list[Delivery], list[Entry]]:
-    """The packages, oldest first, and the files that are in none."""
-    found = list(_search([], files))
+def find_deliveries(files: Sequence[Entry], root: Sequence[str] = ()) -> tuple[list[Delivery], list[Entry]]:
+    """The packages, oldest first, and the files that are in none.
+
+    `root` is the path of the folder that was listed, where that may be part of an item's name.
+    """
+    found = list(_search(root, files))
     taken = {file.relative for delivery in found for file in delivery.files}
     strays = [file for file in files if file.relative not in taken and not names.is_junk(file.name)]
     return sorted(found, key=lambda delivery: (delivery.changed, delivery.name)), strays
 
 
-def _search(path: list[str], files: Sequence[Entry]) -> Iterator[Delivery]:
-    pending = [(path, files)]
+def _search(root: Sequence[str], files: Sequence[Entry]) -> Iterator[Delivery]:
+    pending = [(list[str](), files)]
     while pending:
         path, files = pending.pop()
         own, below = [], defaultdict(list)
@@ -76,30 +79,39 @@ def _search(path: list[str], files: Sequence[Entry]) -> Iterator[Delivery]:
                 below[first].append(file)
             elif not names.is_junk(first):
                 own.append(file)
-        key = key_in_path(path) if path else None
-        has_mets = any(names.is_mets(file.name) for file in own)
-        if path and own and (key or has_mets or _is_one_package(path, own, below)):
+        key = key_in_path([*root, *path]) if path else None
+        if path and _is_package(path, bool(key), own, files):
             yield Delivery("/".join(path), str(key or path[-1]), tuple(files))
             continue
         for file in [] if path else own:
-            if loose := re.fullmatch(r"([^.].*?)(\.mets(\.xml)?|\.xml)", file.name, re.IGNORECASE):
+            loose = re.fullmatch(r"([^.].*?)(\.mets(\.xml)?|\.xml)", file.name, re.IGNORECASE)
+            if loose and not may_state_checksums(file):
                 sidecars = (one for one in own if names.stem(one.name) == file.name)
                 listed = [one for one in sidecars if lists.is_named_as_a_list(one.name)]
                 yield Delivery("", str(key_in_path([loose[1]]) or loose[1]), (file, *listed))
         pending += [([*path, name], inside) for name, inside in below.items() if name != "__MACOSX"]
 
 
-def _is_one_package(path: list[str], own: Sequence[Entry], below: Mapping[str, Sequence[Entry]]) -> bool:
-    """Whether a folder with no METS and an ordinary name is a package, and not a batch of them."""
+def _is_package(path: list[str], is_named: bool, own: Sequence[Entry], files: Sequence[Entry]) -> bool:
+    """Whether a folder is one package, and not a batch of them. `is_named`: it is named for an item.
+
+    `own` are those of its `files` that are in no subfolder.
+    """
+    if own and (is_named or any(names.is_mets(file.name) for file in own)):
+        return True
+    below = [file for file in files if file.relative.count("/") > len(path)]
     if not below:
         # The checksum files of a batch stay behind when its packages have been taken.
-        return not all(may_state_checksums(file.name) for file in own)
-    if not bags.bags_among([file.name for file in own]):
-        return False
-    folders = {tuple(file.relative.split("/")[:-1]) for inside in below.values() for file in inside}
-    return not any(
-        key_in_path(one[:depth]) for one in folders for depth in range(len(path) + 1, len(one) + 1)
-    )
+        return not all(map(may_state_checksums, own))
+    if is_named:
+        return not all(names.is_junk(file.name) for file in below) and not _has_items(path, below)
+    return bool(bags.bags_among([file.name for file in own])) and not _has_items(path, below)
+
+
+def _has_items(path: list[str], files: Sequence[Entry]) -> bool:
+    """Whether a folder below this one is named for an item, as when a zip is unpacked into its own name."""
+    folders = {tuple(file.relative.split("/")[:-1]) for file in files if not names.is_junk(file.name)}
+    return any(key_in_path(one[:depth]) for one in folders for depth in range(len(path) + 1, len(one) + 1))
 
 
 class Found(NamedTuple):
@@ -115,17 +127,16 @@ def packages_at(place: Location) -> list[Found]:
     """The package that this is, or those that it would hold as an inbound folder."""
     if entry := place.stat():
         return [Found(delivery.name, place) for delivery in find_deliveries([entry])[0]]
-    found, strays = find_deliveries(files := place.walk())
-    key = key_in_path(str(place).split("/"))
+    root = str(place).split("/")
+    found, strays = find_deliveries(files := place.walk(), root)
+    key = key_in_path(root)
     is_named_for_an_item = any(parse_key(one.name) or one.path.isdecimal() for one in found)
-    if key or not is_named_for_an_item or not all(may_state_checksums(one.relative) for one in strays):
+    if key or not is_named_for_an_item or not all(map(may_state_checksums, strays)):
         return [Found(str(key or place.name), place)] if found or strays else []
     batch = Batch(files, strays)
     places = [place / one.path if one.path else one.files[0].location for one in found]
     return [
-        Found(
-            str(key_in_path(str(at).split("/")) or one.name), at, batch.about(one.path), batch.above(one.path)
-        )
+        Found(one.name, at, batch.about(one.path), batch.above(one.path))
         for one, at in zip(found, places, strict=True)
     ]
 

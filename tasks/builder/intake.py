@@ -20,7 +20,7 @@ from tasks.builder.web.rendering import render
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
 from tasks.common.settings.builder import BuilderSettings
-from tasks.common.storage import Location
+from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import OUR_FOLDERS
 from tasks.common.storage.markers import walk_source
 from tasks.common.storage.staging import Staging
@@ -114,14 +114,15 @@ def survey(folder: InboundFolder, settle_seconds: float, settings: BuilderSettin
     readiness.remember(deliveries)
     remove_empty_folders(folder.inbound, settle_seconds)
     faults = {folder.inbound / path: Fault.of(error) for path, error in closed.items()}
-    left = [findings.STRAY_FILE.about(file.location, _why_stray(file.relative)) for file in strays]
-    return Survey(ready, waiting, [*dict.fromkeys(doubts), *left], faults)
+    return Survey(ready, waiting, [*dict.fromkeys(doubts), *map(_stray, strays)], faults)
 
 
-def _why_stray(path: str) -> str:
-    if may_state_checksums(path):
-        return "It is in no package. Those below it are checked against it until it is removed."
-    return ""
+def _stray(file: Entry) -> Finding:
+    found = findings.STRAY_FILE.about(file.location)
+    if not may_state_checksums(file):
+        return found
+    message = "It is in no package. Those below it are checked against it until it is removed."
+    return replace(found, message=message, remedy="Remove it once the packages of its batch have been taken.")
 
 
 def claim(folder: InboundFolder, delivery: Delivery, mover: Mover, taken: list[str]) -> None:

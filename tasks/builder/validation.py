@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tasks.builder import findings, names
 from tasks.builder.checksums import bags, verifying
@@ -47,7 +47,10 @@ class Package:
 
     @property
     def lacks_metadata(self) -> bool:
-        return not any(names.is_mets(name) or names.is_misnamed_mets(name) for name in self.files)
+        return not any(
+            names.is_mets(name) or names.is_misnamed_mets(name) or _is_misplaced_mets(name)
+            for name in self.files
+        )
 
     @property
     def has_changed(self) -> bool:
@@ -115,7 +118,17 @@ def read_package(
         package.findings += [
             findings.METS_MISNAMED.about(one) for one in files if names.is_misnamed_mets(one)
         ]
+        # To load the files without it would pass over its restrictions.
+        misplaced = findings.METS_MISNAMED.about("", "The METS is in a subfolder.")
+        package.findings += [
+            replace(misplaced, subject=one, remedy="Move it to the top of the package's folder.")
+            for one in filter(_is_misplaced_mets, files)
+        ]
     return package
+
+
+def _is_misplaced_mets(name: str) -> bool:
+    return "/" in name and names.is_mets(name.rpartition("/")[2]) and not names.is_of_an_earlier_load(name)
 
 
 def _name_faults(package: Package) -> Iterator[Finding]:

@@ -1,7 +1,10 @@
 """Bags, sidecars and checksum lists are verified, archived and never served."""
 
+import base64
 import hashlib
+import io
 import tempfile
+import zlib
 from pathlib import Path
 
 import bagit
@@ -11,6 +14,7 @@ from hypothesis import strategies as st
 
 from tasks.builder import sample
 from tasks.builder.checksums import lines, verifying
+from tasks.builder.checksums.computing import checksum
 from tasks.builder.identifiers import key_of
 from tasks.common.storage import locate
 from tests.support.builder import ONE, TWO, codes, contents, tiff
@@ -23,7 +27,20 @@ SOUND = {**FILES, METS_NAME: sample.mets_for(key_of(ONE), "A title")}
 
 def listing(form, files=FILES, algorithm="md5"):
     sums = {name: hashlib.new(algorithm, data).hexdigest() for name, data in files.items()}
-    return "".join(form.format(name=name, sum=one, SUM=one.upper()) for name, one in sums.items())
+    return "".join(
+        form.format(
+            name=name,
+            sum=one,
+            SUM=one.upper(),
+            base64=base64.b64encode(bytes.fromhex(one)).decode(),
+            crc=f"{zlib.crc32(files[name]):08X}",
+        )
+        for name, one in sums.items()
+    )
+
+
+def fciv(entries):
+    return f'<?xml version="1.0" encoding="utf-8"?>\r\n<FCIV>\r\n{entries}</FCIV>'
 
 
 def bagged(files):
@@ -38,9 +55,9 @@ def faults_of(files):
         for name, data in files.items():
             (locate(folder) / name).write_bytes(data if isinstance(data, bytes) else data.encode())
         entries = {entry.relative: entry for entry in locate(folder).walk()}
-        algorithms = ("md5", "sha1", "sha256", "sha512")
+        algorithms = ("md5", "sha1", "sha256", "sha512", "crc32")
         actual = {
-            name: {one: hashlib.new(one, Path(folder, name).read_bytes()).hexdigest() for one in algorithms}
+            name: {one: checksum(io.BytesIO(Path(folder, name).read_bytes()), one) for one in algorithms}
             for name in entries
         }
         found = verifying.differences(verifying.read_checksums(entries), actual)
@@ -72,6 +89,19 @@ CHECKSUM_FILES = [
     ("Hashes.csv", '"Algorithm","Hash","Path"\n' + listing('"MD5","{SUM}","C:\\a, b\\{name}"\n')),
     ("manifest.tsv", listing("{name}\t180140\t{sum}\n")),
     ("hashes.txt", "%%%% HASHDEEP-1.0\n%%%% size,md5,filename\n##\n" + listing("5,{sum},/scans/{name}\n")),
+    ("delivery.csv", "filename,md5\n" + listing("{name},{sum}\n")),
+    ("box 7.csv", listing("{name},512,{sum}\n").encode("utf-16")),
+    ("sent.tsv", "File\tSize (bytes)\tSHA-256\n" + listing("{name}\t5\t{sum}\n", algorithm="sha256")),
+    ("checksums.xml", fciv(listing("<FILE_ENTRY><name>{name}</name><MD5>{sum}</MD5></FILE_ENTRY>"))),
+    (
+        "db.xml",
+        fciv(
+            listing("<FILE_ENTRY><name>c:\\a\\{name}</name><SHA1>{base64}</SHA1></FILE_ENTRY>", FILES, "sha1")
+        ),
+    ),
+    ("checksum.exf", "; ExactFile\r\n\r\n" + listing("{sum} ?SHA256*{name}\r\n", algorithm="sha256")),
+    ("crc.exf", listing("{crc} ?CRC32*{name}\r\n")),
+    ("all.sfv", "; Made on Monday\r\n" + listing("{name} {crc}\r\n")),
 ]
 
 
@@ -94,8 +124,36 @@ def test_a_checksum_file_that_cannot_be_read_is_a_fault(text):
     assert faults_of({**FILES, "all.md5": text}) == {("BAD_CHECKSUM_FILE", "all.md5")}
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("all.exf", listing("{sum} ?RIPEMD128*{name}\n")),
+        ("all.sfv", "1.tif DEADBEE\n"),
+        ("all.xml", fciv("<FILE_ENTRY><name>1.tif</name><MD5>AAAA</MD5></FILE_ENTRY>")),
+        ("all.xml", fciv("<FILE_ENTRY>")),
+    ],
+)
+def test_a_list_that_cannot_be_checked_is_a_fault(name, text):
+    assert faults_of({**FILES, name: text}) == {("BAD_CHECKSUM_FILE", name)}
+
+
+def test_a_data_table_stays_a_download_though_its_checksums_are_verified(disk):
+    rows = listing(f"{'a' * 32},Gull,{{name}},{{sum}}\n", FILES | {"elsewhere.tif": b""})
+    files = FILES | {"birds.csv": f"id,species,filename,md5\n{rows}".encode()}
+    sample.deliver(disk, "package", files)
+    assert verifying.read_checksums({one.relative: one for one in (disk / "package").walk()}).files == []
+    assert faults_of(files) == set()
+    assert faults_of(files | {"1.tif": tiff(3)}) == {("CHECKSUM_DIFFERS", "1.tif")}
+
+
 def test_a_document_is_not_taken_for_a_list(disk):
     documents = {"manifest.txt": b"Forty barrels of tar\n", "notes.txt": b"0" * 32 + b"  elsewhere.iso\n"}
+    documents |= {
+        "manifest.csv": b"Name,Ship\nJ Doe,Gull\n",
+        "birds.csv": b"id,file\n" + b"0" * 32 + b",1.tif\n",
+        "mirror.csv": b"filename,md5\nelsewhere.iso," + b"0" * 32,
+        "manifest.xml": b"<cargo>Tar</cargo>",
+    }
     sample.deliver(disk, "package", FILES | documents)
     stated = verifying.read_checksums({entry.relative: entry for entry in (disk / "package").walk()})
     assert (stated.files, stated.checksums, stated.faults) == ([], [], [])
@@ -224,6 +282,19 @@ def test_each_package_of_a_batch_is_checked_against_the_batch(shelf, is_a_bag):
     shelf.deliver(TWO, {"1.tif": tiff(4)})
     counts = shelf.poll().counts
     assert (counts["loaded"], counts["refused"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("delivery.csv", "{name},{sum}\n"), ("all.sfv", "{name} {crc}\n")],
+)
+def test_a_batchs_list_of_any_form_is_verified_and_may_then_be_removed(shelf, name, form):
+    files = two_packages()
+    shelf.send("batch", files | {name: listing(form, files).encode(), f"{TWO}/1.tif": tiff(3)})
+    assert codes(shelf.poll()) == ["CHECKSUM_DIFFERS", "STRAY_FILE"]
+    assert shelf.packages(shelf.failures) == [TWO]
+    [left] = shelf.poll().summary["findings"]
+    assert left["remedy"].startswith("Remove it")
 
 
 def test_a_batch_waits_while_its_list_cannot_be_read(shelf):

@@ -3,11 +3,13 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate
 
 from tasks.builder import findings, names
 from tasks.builder.checksums import bags, lists
-from tasks.builder.checksums.model import Checksum, Stated
+from tasks.builder.checksums.lines import Form
+from tasks.builder.checksums.model import CRC32, Checksum, Stated
 from tasks.builder.checksums.verifying import read_checksums
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry
@@ -15,9 +17,13 @@ from tasks.common.storage import Entry
 EXCERPT = "stackroom-batch-checksums.txt"
 
 
-def may_state_checksums(path: str) -> bool:
+def may_state_checksums(file: Entry) -> bool:
     """Whether a file that is in no package may be about those below it."""
-    return bags.is_tag_file(posixpath.basename(path)) or lists.is_named_as_a_list(path)
+    if bags.is_tag_file(file.name) or lists.is_named_as_a_list(file.relative):
+        return True
+    with suppress(OSError):  # it is reported as a stray either way
+        return lists.sniffed(file) is not Form.OTHER
+    return False
 
 
 def _folders_above(path: str) -> Iterator[str]:
@@ -28,7 +34,7 @@ class Batch:
     """What the `strays` of a folder state about all its `files`."""
 
     def __init__(self, files: Sequence[Entry], strays: Sequence[Entry]) -> None:
-        candidates = [one.relative for one in strays if may_state_checksums(one.relative)]
+        candidates = [one.relative for one in strays if may_state_checksums(one)]
         present = {one.relative: one for one in files if not (names.is_junk(one.name) or one.name == EXCERPT)}
         self._stated = read_checksums(present, candidates) if candidates else Stated()
         self._below = defaultdict[str, list[Checksum]](list)
@@ -59,6 +65,10 @@ class Batch:
         """Those checksums as a list of the package's own. It is empty if there are none."""
         checksums = self.about(folder)
         sources = [f"# From {source!a}\n" for source in sorted({one.source for one in checksums})]
-        return "".join([*sources, *(f"{one.value}  {one.paths[0]}\n" for one in checksums)]).encode(
-            errors="replace"
-        )
+        return "".join([*sources, *map(_as_line, checksums)]).encode(errors="replace")
+
+
+def _as_line(checksum: Checksum) -> str:
+    """As md5sum writes it. Eight digits could be anything, so a CRC is labelled, as ExactFile does it."""
+    between = " ?CRC32*" if checksum.algorithm == CRC32 else "  "
+    return f"{checksum.value}{between}{checksum.paths[0]}\n"

@@ -1,9 +1,12 @@
-"""Parses a line of a checksum file, as md5sum, BSD's md5, OpenSSL, certutil and spreadsheets write it."""
+"""Parses the lines of a checksum file, as md5sum and its kin, certutil and spreadsheets write them."""
 
 import csv
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
+
+from tasks.builder.checksums.model import CRC32
 
 _ALGORITHM_OF_LENGTH = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
 _VALUE = "(?P<value>" + "|".join(f"[0-9a-f]{{{length}}}" for length in _ALGORITHM_OF_LENGTH) + ")"
@@ -17,11 +20,19 @@ _PLAIN_FORMS = [
         rf"{_LABEL} +{_VALUE} +(?P<path>.+)",
     )
 ]
+_EXACTFILE = re.compile(r"(?P<value>[0-9a-f]{8,}) \?(?P<algorithm>[\w-]+)\*(?P<path>.+)", re.IGNORECASE)
+_SFV = re.compile(r'"?(?P<path>.+?)"?\s+(?P<value>[0-9a-f]{8})', re.IGNORECASE)
 _PATH_FIRST = re.compile(rf"(?P<path>[^,;\t]*?[^,;\t :=])[ :=]+{_VALUE}", re.IGNORECASE)
 _IS_VALUE, _IS_LABEL = re.compile(_VALUE, re.IGNORECASE), re.compile(_LABEL, re.IGNORECASE)
+_IS_SIZE = re.compile(r"\d*")
 _IN_PAIRS = re.compile("(?:[0-9a-f]{2} ){15,}[0-9a-f]{2}", re.IGNORECASE)
 _LIKE_A_PATH = re.compile(r".*\.(?=\d*[A-Za-z])\w{1,8}")
 _PATH_HEADING = re.compile(r"(?i)(relative|full)?[ _-]?(file[ _-]?)?(name|path)|file")
+_VALUE_HEADING = re.compile(
+    rf"(?i)(file[ _-]?)?({_LABEL}[ _-]?(sum|hash|checksum|digest)?|(check[ _-]?sum|hash|digest)"
+    rf"([ _-]?(value|\(?{_LABEL}\)?))?)"
+)
+_OTHER_LIST_HEADING = re.compile(r"(?i)|#|no\.?|.*(size|bytes|length|modified|algorithm|extension|folder).*")
 # Much of a checksum is there, so the line is no heading or remark.
 _SPOILT = re.compile("[0-9a-f]{20}", re.IGNORECASE)
 _LONGEST_LINE = 4096
@@ -36,10 +47,36 @@ class Line(NamedTuple):
     value: str = ""
 
 
-def starts_like_a_list(text: str) -> bool:
-    """Whether the first line that is no comment has a checksum and a path, as checksum tools write them."""
+class Form(Enum):
+    """What a file's first line shows it to be. A `DATA_TABLE` has checksums among columns of other things."""
+
+    LIST = auto()
+    FCIV = auto()
+    DATA_TABLE = auto()
+    OTHER = auto()
+
+
+def form_of(text: str) -> Form:
+    """What a text is, by its first line that is no comment."""
     _, line = next(_written(text), (0, ""))
-    return any(form.fullmatch(line) for form in _PLAIN_FORMS[1:])
+    if any(form.fullmatch(line) for form in (*_PLAIN_FORMS[1:], _EXACTFILE)):
+        return Form.LIST
+    cells = _cells(line)
+    of_headings = (_PATH_HEADING, _VALUE_HEADING, _OTHER_LIST_HEADING)
+    for path, value, other in (of_headings, (_LIKE_A_PATH, _IS_VALUE, _IS_SIZE)):
+        if any(map(path.fullmatch, cells)) and any(map(value.fullmatch, cells)):
+            if all(any(one.fullmatch(cell) for one in (path, value, other)) for cell in cells):
+                return Form.LIST
+            # With no heading, nothing says that the digits are a checksum of the file.
+            return Form.DATA_TABLE if value is _VALUE_HEADING else Form.OTHER
+    return Form.OTHER
+
+
+def parse_sfv(text: str) -> Iterator[Line]:
+    """Yield each line of a Simple File Verification list: a name, and then its CRC."""
+    for number, line in _written(text):
+        found = _SFV.fullmatch(line)
+        yield Line(number, found["path"], CRC32, found["value"].lower()) if found else Line(number)
 
 
 def _written(text: str) -> Iterator[tuple[int, str]]:
@@ -50,8 +87,11 @@ def _written(text: str) -> Iterator[tuple[int, str]]:
 
 def parse(text: str) -> Iterator[Line]:
     """Yield each checksum of a file, and each line that seems to be a spoilt one."""
-    path_column = None
+    path_column, value_columns = None, list[int]()
     for number, line in _written(text):
+        if labelled := _EXACTFILE.fullmatch(line):
+            yield _labelled_line(number, labelled)
+            continue
         plain = line.replace(" ", "") if _IN_PAIRS.fullmatch(line) else line
         if found := next(
             filter(None, (form.fullmatch(plain) for form in (*_PLAIN_FORMS, _PATH_FIRST))), None
@@ -60,7 +100,8 @@ def parse(text: str) -> Iterator[Line]:
             yield _line(number, "" if _IS_LABEL.fullmatch(path) else path, found["value"])
             continue
         cells = _cells(line)
-        values = [cell for cell in cells if _IS_VALUE.fullmatch(cell)]
+        stated = [cell for place, cell in enumerate(cells) if place in value_columns] or cells
+        values = [cell for cell in stated if _IS_VALUE.fullmatch(cell)]
         paths = [cell for cell in cells if _LIKE_A_PATH.fullmatch(cell)]
         paths = cells[path_column : path_column + 1] if path_column is not None else paths
         if values and paths:
@@ -70,11 +111,19 @@ def parse(text: str) -> Iterator[Line]:
         elif headings := [place for place, cell in enumerate(cells) if _PATH_HEADING.fullmatch(cell)]:
             # Of `Name` and `Path`, the second says more.
             path_column = max(headings, key=lambda place: "path" in cells[place].lower())
+            value_columns = [place for place, cell in enumerate(cells) if _VALUE_HEADING.fullmatch(cell)]
+
+
+def _labelled_line(number: int, found: re.Match[str]) -> Line:
+    """ExactFile also writes algorithms that we lack, some with the length of one that we have."""
+    algorithm, value = found["algorithm"].lower().replace("-", ""), found["value"].lower()
+    is_known = algorithm == (_ALGORITHM_OF_LENGTH | {8: CRC32}).get(len(value))
+    return Line(number, found["path"], algorithm, value) if is_known else Line(number)
 
 
 def _cells(line: str) -> list[str]:
     delimiter = "\t" if "\t" in line else max(",;|", key=line.count)
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), [])]
 
 
 def _line(number: int, path: str, value: str) -> Line:

@@ -6,19 +6,22 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from tasks.builder import findings, names
-from tasks.builder.checksums import lines
-from tasks.builder.checksums.lines import Line
+from tasks.builder.checksums import fciv, lines
+from tasks.builder.checksums.lines import Form, Line
 from tasks.builder.checksums.model import LARGEST_LIST, Checksum, Stated
 from tasks.builder.mets.structure import Folder
 from tasks.builder.moving import THREADS
 from tasks.common.batches import in_threads
 from tasks.common.errors import UsageError
+from tasks.common.safe_xml import BadXmlError
 from tasks.common.storage import Entry
 from tasks.common.text import decode
 
 _ALGORITHM = r"(?:md5|sha-?(?:1|224|256|384|512))(?:sums?)?"
 # Such a name means nothing else, so a file of it that cannot be read is a fault.
-_CERTAIN = re.compile(rf"(?P<of>.*?)(?:^|\.|(?<=/)|(?<=manifest-)){_ALGORITHM}(?:\.txt)?", re.IGNORECASE)
+_CERTAIN = re.compile(
+    rf"(?P<of>.*?)(?:(?:^|\.|(?<=/)|(?<=manifest-)){_ALGORITHM}(?:\.txt)?|\.exf|\.sfv)", re.IGNORECASE
+)
 # Such a name may also be that of a ship's manifest, so the content decides.
 _LIKELY = re.compile(rf"{_ALGORITHM}|check[ _-]?sum|manifest|hash|fixity", re.IGNORECASE)
 _TEXTS, _TABLES = ("", ".txt", ".lst", ".chk", ".sum"), (".csv", ".tsv")
@@ -29,6 +32,21 @@ def is_named_as_a_list(path: str) -> bool:
     """Whether a file's name says or suggests that it holds checksums."""
     is_likely = names.extension(path) in _TEXTS + _TABLES and _LIKELY.search(posixpath.basename(path))
     return bool(is_likely or _CERTAIN.fullmatch(path))
+
+
+def sniffed(file: Entry) -> Form:
+    """What a text, table or XML file is, by its first bytes."""
+    name = file.name.lower()
+    is_xml = name.endswith(".xml") and not (name.endswith(names.ALTO) or names.is_mets(name))
+    if not (is_xml or names.extension(name) in _TEXTS + _TABLES):
+        return Form.OTHER
+    with file.location.stream() as stream:
+        start = stream.read(_FIRST_BYTES)
+    # A checksum is ASCII in any encoding, once the zeros of UTF-16 and a byte-order mark are gone.
+    text = start.replace(b"\0", b"").decode("ascii", "ignore")
+    if is_xml:
+        return Form.FCIV if fciv.starts_like_fciv(text) else Form.OTHER
+    return lines.form_of(text)
 
 
 def read_lists(candidates: Collection[str], files: Mapping[str, Entry]) -> Stated:
@@ -50,19 +68,28 @@ class _Reader:
     def may_be_a_list(self, path: str) -> bool:
         """A text with the name of another file is a page's, and is not opened."""
         is_alone = len(self._of_stem.get(names.folded(names.stem(path)), ())) == 1
-        return is_named_as_a_list(path) or (names.extension(path) in _TEXTS and is_alone)
+        ending = names.extension(path)
+        is_likely = is_alone or ending in _TABLES or bool(_LIKELY.search(posixpath.basename(path)))
+        return is_named_as_a_list(path) or (ending in (*_TEXTS, *_TABLES, ".xml") and is_likely)
 
     def read(self, source: str) -> Stated:
         certain, is_named = _CERTAIN.fullmatch(source), is_named_as_a_list(source)
-        found = self._lines(source) if is_named or self._starts_like_a_list(source) else []
+        form = Form.LIST if is_named else sniffed(self._files[source])
+        found = [] if form is Form.OTHER else self._lines(source, form)
         sound = [line for line in found if line.algorithm]
-        if not (certain or sound):
+        if not (certain or sound or form is Form.FCIV):
             return Stated()
         # A sidecar is of the file beside it, even if that had another name when it was hashed.
         beside = self._beside(certain["of"], sound) if certain else ()
         about = [beside] * len(sound) if beside else [(path,) for path in self._resolved(source, sound)]
-        if not is_named and not any(paths[0] in self._files for paths in about):
-            return Stated()  # it is a document about other files
+        of_files_here = [
+            Checksum(source, paths, line.algorithm, line.value)
+            for line, paths in zip(sound, about, strict=True)
+            if paths[0] in self._files and source not in paths
+        ]
+        if form is Form.DATA_TABLE or not (of_files_here or is_named or form is Form.FCIV):
+            # It stays a document of the item, and may be about other files too.
+            return Stated(of_files_here)
         stated = Stated(files=[source])
         for line, paths in zip(sound, about, strict=True):
             if not (line.path or beside):
@@ -70,25 +97,21 @@ class _Reader:
             elif source not in paths:  # `md5sum * > all.md5` lists its own output, half written
                 stated.checksums.append(Checksum(source, paths, line.algorithm, line.value))
         if spoilt := [line.number for line in found if not line.algorithm]:
-            message = f"Line {min(spoilt)} is not a checksum and a file's name."
+            message = f"Line {min(spoilt)} is not a file's name and a checksum of a kind that we check."
             stated.faults.append(findings.BAD_CHECKSUM_FILE.about(source, message))
         elif not sound:
             message = f"It has no checksum, or is over {LARGEST_LIST >> 20} MiB."
             stated.faults.append(findings.BAD_CHECKSUM_FILE.about(source, message))
         return stated
 
-    def _starts_like_a_list(self, source: str) -> bool:
-        with self._files[source].location.stream() as file:
-            start = file.read(_FIRST_BYTES)
-        # A checksum is ASCII in any encoding, once the zeros of UTF-16 and a byte-order mark are gone.
-        return lines.starts_like_a_list(start.replace(b"\0", b"").decode("ascii", "ignore"))
-
-    def _lines(self, source: str) -> list[Line]:
+    def _lines(self, source: str, form: Form) -> list[Line]:
         if (entry := self._files[source]).size > LARGEST_LIST:
             return []
+        data = entry.location.read_bytes()
+        parse = lines.parse_sfv if names.extension(source) == ".sfv" else lines.parse
         try:
-            return list(lines.parse(decode(entry.location.read_bytes(), source)))
-        except UsageError:
+            return list(fciv.parse(data) if form is Form.FCIV else parse(decode(data, source)))
+        except (UsageError, BadXmlError):
             return []
 
     def _beside(self, of: str, found: Sequence[Line]) -> tuple[str, ...]:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from tasks.common.findings import Finding
 
 LARGEST_LIST = 64 << 20
+CRC32 = "crc32"
 
 
 class Checksum(NamedTuple):
-    """One line of the file `source`. `algorithm` is hashlib's name.
+    """One line of the file `source`. `algorithm` is hashlib's name, or CRC32.
 
     `paths` has several files only for a sidecar like `1.md5`, which may be of `1.tif` or of `1.jpg`.
     """

@@ -1,14 +1,13 @@
 """A first look at one file, on a worker: its checksums, and whether it is what its name says."""
 
-import hashlib
-import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import BinaryIO, NamedTuple, TypeVar, cast
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from tasks.builder import findings, names
+from tasks.builder.checksums.computing import checksum
 from tasks.builder.files import images, locations, screening, text
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.numbers import has_ssn, matches_in_context
@@ -27,7 +26,7 @@ _sandbox = Sandbox(os.cpu_count() or 1)
 
 
 class Subject(NamedTuple):
-    """`algorithms` are hashlib's names for the checksums, besides MD5, that the METS states."""
+    """`algorithms` are those of the checksums, besides MD5, that came with the file."""
 
     name: str
     location: Location
@@ -58,11 +57,6 @@ def refusal(name: str, error: UnparsableError) -> Finding:
     kind = findings.OVER_LIMIT if isinstance(error, OverLimitError) else findings.UNREADABLE_FILE
     reason = str(error).replace("the parser did not finish", "a step did not finish").rstrip(".")
     return kind.about(name, f"{reason[:1].upper()}{reason[1:]}.")
-
-
-def checksum(file: BinaryIO, algorithm: str) -> str:
-    file.seek(0)
-    return hashlib.file_digest(cast(io.FileIO, file), algorithm).hexdigest()
 
 
 def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> Examined:
