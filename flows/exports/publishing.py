@@ -22,7 +22,7 @@ from tasks.common.user import user_name
 from tasks.exports import findings
 from tasks.exports.holds import ALLOWANCE, HeldBack
 from tasks.exports.outlet import REPORT
-from tasks.exports.private import CHANGES
+from tasks.exports.private import CHANGES, private_root
 from tasks.exports.releases import ALLOWED, BLOCKED, EXPORT, EXPORTED, HELD_BACK, item_id, products_in
 from tasks.items.findings import ON_HOLD
 from tasks.items.model import FAILURE, Happening, Update, report_json
@@ -46,9 +46,8 @@ def export_specimens(request: ExportRequest) -> Summary:
 
 
 def _scratch(run: Run, request: ExportRequest, first: Location) -> Scratch:
-    """A scheduler's workers leave their rows in the private folder, if one is set that they can reach."""
-    private = run.settings.exports.private_folder
-    shared = run.locate(private) if private else first.parent
+    """A scheduler's workers leave their rows in the private folder, since some may never be published."""
+    shared = private_root(run.settings, run.locate)
     return Scratch.choose(
         run, request.scratch, run.settings.home_folder / "scratch", shared, first.canonical()
     )

@@ -13,7 +13,8 @@ from tasks.common.text import printable
 
 SUCCESS, FAILURE = "success", "failure"
 HELD, RELEASED, RESTARTED, DELETED = OPERATOR_EVENTS = ("held", "released", "restarted", "deleted")
-DIGITAL_ITEM = "digital_item"
+# The pipelines of these types of Item do not take their work from its events, so a restart would redo none.
+DIGITAL_ITEM, EXPORT = _NOT_RESTARTED = ("digital_item", "export")
 LONGEST_ID = 400
 LARGEST_JSON = 16 << 20
 MOST_FINDINGS = 100
@@ -88,8 +89,8 @@ class Event:
 
 
 def stays_after_a_restart(types: Collection[str], event: Event) -> bool:
-    """Whether no restart undoes an event. The builder works from its catalogue, so it would redo none."""
-    return event.lasting or (event.from_pipeline and DIGITAL_ITEM in types)
+    """Whether no restart undoes an event."""
+    return event.lasting or (event.from_pipeline and any(one in types for one in _NOT_RESTARTED))
 
 
 class Happening(NamedTuple):

@@ -120,6 +120,7 @@ def test_an_allowance_is_for_those_very_records_and_can_be_taken_back(collection
     assert "no allowance" in allow(collection, "--take-back", status=2).err
     collection.export("dwca", status=1)
     stackroom("items", "restart", item_of(collection))
+    assert len(stackroom("items", "list", "--failed=held_back", "--json").summary) == 1
     allow(collection, "--by=Ana", "--reason=Sold")
     stackroom("items", "restart", item_of(collection), "--from=checked")
     assert collection.export("dwca").counts["published"] == 1
