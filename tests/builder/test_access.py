@@ -20,6 +20,14 @@ def on_access(wording):
     return f'<accessCondition type="restrictionOnAccess">{wording}</accessCondition>'
 
 
+def on_use(wording):
+    return f'<accessCondition type="use and reproduction">{wording}</accessCondition>'
+
+
+def dim(element, qualifier, value):
+    return f'<dim><field mdschema="dc" element="{element}" qualifier="{qualifier}">{value}</field></dim>'
+
+
 def premis(act, more):
     return f"<rightsStatement><rightsGranted><act>{act}</act>{more}</rightsGranted></rightsStatement>"
 
@@ -40,6 +48,19 @@ def read(xml):
         "<accessRights>info:eu-repo/semantics/openAccess</accessRights>",
         premis("Disseminate", "<restriction>Allow</restriction>"),
         premis("Modify", "<restriction>Disallow</restriction>"),
+        dim("rights", "accessRights", "openAccess"),
+        dim("rights", "holder", "The Library"),
+        dim("embargo", "terms", "2011-01-01"),
+        '<note type="restriction">No restrictions.</note>',
+        '<note type="accession number">2019.4</note><note>The mill closed in May.</note>',
+        on_use("Copyright was held by the Harbour Press, which closed in 1931. Public domain."),
+        on_use("Use is restricted to private study, scholarship or research."),
+        on_use("Do not publish without permission of the Library."),
+        on_use("May not be reproduced or posted online without the written consent of the owner."),
+        on_use("Available for educational use only. Permission is required to publish."),
+        on_use("No permission is required to view or copy this item."),
+        on_use("In copyright until 70 years after the death of the author."),
+        on_use("Uses include, but are not limited to, teaching by faculty."),
     ],
 )
 def test_wording_that_plainly_means_open_holds_nothing(xml):
@@ -57,6 +78,25 @@ def test_wording_that_plainly_means_open_holds_nothing(xml):
         '<datafield tag="506" ind1="1"><subfield code="a">See the donor file.</subfield></datafield>',
         premis("Disseminate", "<restriction>Disallow</restriction>"),
         premis("publish", "<restriction>Conditional</restriction>"),
+        dim("rights", "accessRights", "closedAccess"),
+        dim("rights", "accessRights", "Ask the archivist"),
+        dim("embargo", "terms", "forever"),
+        '<note type="restriction">Closed until 2050</note>',
+        '<note displayLabel="Access restrictions">By appointment</note>',
+        "<note>Closed until 2050 at the request of the donor.</note>",
+        "<available>Embargoed indefinitely</available>",
+        on_use("Not to be made available online until the death of the donor."),
+        on_use("Contains protected health information; may not be posted online."),
+        on_use("May not be posted on the Internet."),
+        on_use("Available to University faculty, staff and students only."),
+        on_use("Available only to members of the Society."),
+        on_use("Donor permission is required to view this item."),
+        on_use("Researchers must obtain written permission from the family before viewing."),
+        on_use("May not be viewed without permission."),
+        on_use("Use is restricted to research staff."),
+        on_use("This file was closed in 2019."),
+        on_use("Do not publish. Do not copy without permission."),
+        on_use("Confidential, do not publish without permission."),
     ],
 )
 def test_other_wording_waits_for_a_person(xml):
@@ -69,6 +109,11 @@ def test_other_wording_waits_for_a_person(xml):
         (EMBARGO, "2099-01-01"),
         ("<EmbargoEnd>1 March 2099</EmbargoEnd>", "2099-03-01"),
         ("<embargoEnd>2001-01-01</embargoEnd>", ""),
+        (dim("embargo", "liftdate", "2035-01-01"), "2035-01-01"),
+        (dim("embargo", "liftdate", "2011-06"), ""),
+        (dim("embargo", "terms", "2035-02-03"), "2035-02-03"),
+        (dim("date", "available", "2035-01-01T10:00:00Z"), "2035-01-01"),
+        (dim("date", "issued", "2035-01-01"), ""),
         ("<date>info:eu-repo/date/embargoEnd/2099-05-06</date>", "2099-05-06"),
         (
             premis("Disseminate", "<termOfRestriction><endDate>2098-12-31</endDate></termOfRestriction>"),
@@ -78,6 +123,30 @@ def test_other_wording_waits_for_a_person(xml):
 )
 def test_an_embargo_needs_only_its_date(xml, until):
     assert stated_access(read(xml), date(2021, 3, 5)).embargo_until == until
+
+
+@pytest.mark.parametrize(
+    ("until", "spellings"),
+    [
+        ("2035-01-01", ["2035", "start=2035-01-01;", "name=Open; start=2035; end=2040;", "2035/2040"]),
+        (
+            "2035-06-01",
+            ["2035-06", "06/2035", "2035/06", "June 2035", "2035-06-01/", "2035/06/01", "20350601"],
+        ),
+        ("2035-06-01", ["2035-06/..", "after 31 May 2035", "Available from 1 June 2035"]),
+        ("2035-05-03", ["03/05/2035"]),
+        ("2035-09-30", ["Summer 2035"]),
+        ("2035-12-31", ["Fall 2035", "Sommer 2035", "2035年"]),
+        ("2036-01-01", ["after 2035"]),
+        ("", ["2021", "2021-03", "06/2011", "Spring 2011", "after 2011", "01/02/2021", "n.d.", "0000"]),
+        ("", ["2011/2035", "2011-2035", "start=2011-01-01; end=2035-01-01;", "end=2035;"]),
+    ],
+)
+def test_an_item_that_is_not_yet_available_is_under_an_embargo(until, spellings):
+    stated = {
+        one: stated_access(read(f"<available>{one}</available>"), date(2021, 3, 5)) for one in spellings
+    }
+    assert {one: access.embargo_until for one, access in stated.items()} == dict.fromkeys(spellings, until)
 
 
 def test_a_restriction_is_accepted_for_its_wording_alone(shelf):

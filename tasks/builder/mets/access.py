@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import reduce
 
 from tasks.builder.mets.document import Mets
-from tasks.builder.mets.restrictions import elements_named, premis_embargoes
+from tasks.builder.mets.openings import last_day, opening_day
+from tasks.builder.mets.restrictions import EMBARGO_TERMS, elements_named, premis_embargoes
 from tasks.common.dates import parse_date
 from tasks.common.safe_xml import text_of
 
 PUBLIC, PRIVATE, CAMPUS = 0, -1, 1
 LARGEST_MASK = 2**31 - 1
-_EMBARGO_END = "embargo((end|until|release|lift|expiry|expiration)(date)?|date)"
+_EMBARGO_END = "embargo(ed)?((end|until|release|lift|expiry|expiration)(date)?|date)"
 _OPENAIRE_EMBARGO = re.compile(r"info:eu-repo/date/embargoEnd/(\S+)", re.IGNORECASE)
 
 
@@ -39,7 +39,7 @@ def stated_access(mets: Mets, today: date) -> Access:
     codes = {code.lower() for code in _texts(mets, "accesscode")} - {"public"}
     for code in codes - {"campus", "private"}:
         raise ValueError(f"{code!r:.60} is not an accessCode")
-    ends = [parse_date(text) for text in _texts(mets, _EMBARGO_END)]
+    ends = [_embargo_end(text, today) for text in _texts(mets, _EMBARGO_END)]
     # An accessCode beside an embargo says who may see the item until that ends.
     lasting = set() if ends else codes
     if "campus" in lasting and "private" not in lasting:
@@ -54,10 +54,14 @@ def _other_embargoes(mets: Mets) -> Iterator[date]:
     yield from premis_embargoes(mets)
     for text in _texts(mets, "date"):
         yield from map(parse_date, _OPENAIRE_EMBARGO.findall(text))
-    for text in _texts(mets, "available"):
-        # Dublin Core allows a bare year here, and a range.
-        with suppress(ValueError):
-            yield date(int(text), 1, 1) if re.fullmatch("[0-9]{4}", text) else parse_date(text.split("/")[0])
+    yield from filter(None, map(opening_day, _texts(mets, "available")))
+    yield from filter(None, map(last_day, _texts(mets, EMBARGO_TERMS)))
+
+
+def _embargo_end(text: str, today: date) -> date:
+    """Its day need not be certain once it is certainly over."""
+    last = last_day(text)
+    return last if last and last < today else parse_date(text)
 
 
 def _texts(mets: Mets, name: str) -> list[str]:

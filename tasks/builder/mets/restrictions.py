@@ -1,4 +1,4 @@
-"""The statements in a METS that may close its item: in MODS, Dublin Core, MARC, PREMIS and METSRights."""
+"""The statements in a METS that may close its item: MODS, Dublin Core, DIM, MARC, PREMIS and METSRights."""
 
 import re
 from collections.abc import Iterator
@@ -6,39 +6,17 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from tasks.builder.mets.document import HREF, Mets
+from tasks.builder.mets.openings import last_day
+from tasks.builder.mets.wording import means_closed, means_open, words_of
 from tasks.builder.xml_files import attribute, local_name
 from tasks.common.dates import parse_date
 from tasks.common.safe_xml import Element, text_of
 
+EMBARGO_TERMS = "embargo(terms)?"
 _LONGEST_QUOTATION = 300
-_OPEN_ADDRESSES = re.compile(
-    r"\S*(coar/access_right/c_abf2|eu-repo/semantics/openaccess|access-right/public)\S*", re.IGNORECASE
-)
-_OPEN_PHRASES = re.compile(
-    r"\b(no (known |special )?(access )?(restrictions?|embargo)|not (restricted|embargoed)|none"
-    r"|without (any )?restrictions?|unrestricted|open|openaccess|openly|public|publicly|free|freely"
-    r"|frei|keine (zugangs)?(be|ein)schränkung(en)?|libre|abierto|aberto|vrij|openbaar)\b"
-)
-# With these alone around it, an open phrase means what it says. Any other word may qualify it.
-_PLAIN_WORDS = frozenset(
-    """
-    a access accessible all and anyone apply are available be collection collections digital document domain
-    everyone for general has have in is it item items known material materials of on online papers record
-    records research researchers resource the there these this to use users viewing work world worldwide
-    accès acceso acesso toegankelijk verfügbar zugang zugänglich
-    """.split()  # noqa: SIM905 - a list of words reads best as words
-)
-# A statement on use or copyright closes nothing, unless it says so.
-_CLOSING_PHRASES = re.compile(
-    r"\b(closed|sealed|confidential|embargo\w*|closedaccess|restrictedaccess|gesperrt|sperrfrist"
-    r"|restricted (access|until|to|material|item)|access (is |are )?(restricted|limited|only|by|denied)"
-    r"|no (public|online) access|(staff|campus|room|site|onsite|internal|institution)( access| use)? only"
-    r"|not (for|open to|available to|available for) (the )?(public|publication|online|display)"
-    r"|not (be )?(made )?(available|displayed|shown|put) (online|public\w*)"
-    r"|do not (publish|display|release))\b|^(restricted|private)$"
-    r"|c (14cb|16ec|f1cf)\b"
-)
-_NOT_CLOSING = re.compile(r"\b(no|not|non|without|never) (longer |under )?(closed|confidential|embargo\w*)")
+_NO_EMBARGO = ("", "no", "false", "0", "n a")
+_NOTE_ON_ACCESS = re.compile("access(?!ion|ib|or)|embargo|^(restrict(ed|ions?))+(note)?$")
+_CLOSED_UNTIL = re.compile(r"(closed|sealed|embargoed|restricted) (until|to)\b", re.IGNORECASE)
 _SHOWING = re.compile("dissemin|publi|display|distribut|access|view|^$")
 _NO_RESTRICTION = re.compile(r"allow(ed)?|permit(ted)?|n a")
 
@@ -47,12 +25,27 @@ def elements_named(root: Element, pattern: str) -> list[Element]:
     """The elements of this name in any namespace, letter case and spelling: a slip must not publish."""
     tags = {str(element.tag) for element in root.iter("{*}*")}
     wanted = [tag for tag in tags if re.fullmatch(pattern, _letters(tag.rpartition("}")[2]))]
-    return list(root.iter(*wanted)) if wanted else []
+    fields = (one for one in root.iter("{*}field", "{*}dcvalue") if _is_field_named(one, pattern))
+    return [*(root.iter(*wanted) if wanted else ()), *fields]
+
+
+def _is_field_named(field: Element, pattern: str) -> bool:
+    """DSpace gives the name in two attributes, as `embargo` and `liftdate`, or `date` and `available`."""
+    element, qualifier = _letters(field.get("element", "")), _letters(field.get("qualifier", ""))
+    names = (element + qualifier, qualifier, element if element in ("rights", "date") else "")
+    return any(re.fullmatch(pattern, name) for name in names if name)
 
 
 def restrictions(mets: Mets) -> list[str]:
     """The wording of each statement that a person must read before the item is public."""
-    found = [*_conditions(mets), *_marc_notes(mets), *_premis(mets), *_mets_rights(mets)]
+    found = [
+        *_conditions(mets),
+        *_notes(mets),
+        *_undated(mets),
+        *_marc_notes(mets),
+        *_premis(mets),
+        *_mets_rights(mets),
+    ]
     return list(dict.fromkeys(found))
 
 
@@ -61,27 +54,16 @@ def quoted(wording: str) -> str:
     return f"“{wording[:_LONGEST_QUOTATION]}{'…' if wording[_LONGEST_QUOTATION:] else ''}”"
 
 
-def means_open(wording: str) -> bool:
-    """Whether a statement on access plainly says that anyone may see the item."""
-    rest, count = _OPEN_PHRASES.subn(" ", _words(_OPEN_ADDRESSES.sub("open", wording)))
-    return count > 0 and set(rest.split()) <= _PLAIN_WORDS
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.lower()))
-
-
 def _letters(text: str) -> str:
     return re.sub("[^a-z]", "", text.lower())
 
 
 def _conditions(mets: Mets) -> Iterator[str]:
-    for element in elements_named(mets.root, "accesscondition|accessrights|rights|accessrestrict"):
+    on_access = elements_named(mets.root, "access(rights?|restrict|restrictions?|level|status)")
+    for element in dict.fromkeys([*elements_named(mets.root, "accesscondition|rights"), *on_access]):
         text, address = " ".join(" ".join(element.itertext()).split()), element.get(HREF, "")
         kind = _letters(attribute(element, "type") or attribute(element, "displayLabel"))
-        is_on_access = _letters(local_name(element)) in ("accessrights", "accessrestrict") or bool(
-            re.search("access|embargo|^restrict(ed|ions?)$", kind)
-        )
+        is_on_access = element in on_access or re.search("access|embargo|^restrict(ed|ions?)$", kind)
         wording = f"{text} {address}".strip()
         if is_on_access and wording and not means_open(text or address):
             yield wording
@@ -89,8 +71,29 @@ def _conditions(mets: Mets) -> Iterator[str]:
             yield from _if_closing(wording)
 
 
+def _notes(mets: Mets) -> Iterator[str]:
+    """A note is a statement on access or on use if its type or label says so."""
+    for note in elements_named(mets.root, "note"):
+        kind, wording = _letters(attribute(note, "type") + attribute(note, "displayLabel")), text_of(note)
+        if _NOTE_ON_ACCESS.search(kind) or _CLOSED_UNTIL.match(wording):
+            if wording and not means_open(wording):
+                yield wording
+        elif re.search("restrict|rights|^use|ofuse", kind):
+            yield from _if_closing(wording)
+
+
+def _undated(mets: Mets) -> Iterator[str]:
+    """Words in place of an embargo's date, such as DSpace's "forever"."""
+    for wording in map(text_of, elements_named(mets.root, EMBARGO_TERMS)):
+        if not (last_day(wording) or means_open(wording) or words_of(wording) in _NO_EMBARGO):
+            yield f"Embargo: {wording}"
+    for wording in map(text_of, elements_named(mets.root, "available")):
+        if not last_day(wording):
+            yield from _if_closing(wording)
+
+
 def _if_closing(wording: str) -> Iterator[str]:
-    if _CLOSING_PHRASES.search(_NOT_CLOSING.sub("", _words(wording))):
+    if means_closed(wording):
         yield wording
 
 
@@ -120,7 +123,7 @@ def _grants(mets: Mets) -> Iterator[tuple[Element, list[str]]]:
             terms = filter(None, map(text_of, elements_named(grant, "restriction")))
             yield (
                 grant,
-                [one for one in terms if not (_NO_RESTRICTION.fullmatch(_words(one)) or means_open(one))],
+                [one for one in terms if not (_NO_RESTRICTION.fullmatch(words_of(one)) or means_open(one))],
             )
 
 

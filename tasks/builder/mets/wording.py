@@ -1,0 +1,92 @@
+"""What a statement on access, use or copyright says about who may see its item."""
+
+import re
+
+_OPEN_ADDRESSES = re.compile(
+    r"\S*(coar/access_right/c_abf2|eu-repo/semantics/openaccess|access-right/public)\S*", re.IGNORECASE
+)
+_OPEN_PHRASES = re.compile(
+    r"\b(no (known |special )?(access )?(restrictions?|embargo)|not (restricted|embargoed)|none"
+    r"|without (any )?restrictions?|unrestricted|open|openaccess|openly|public|publicly|free|freely"
+    r"|frei|keine (zugangs)?(be|ein)schränkung(en)?|libre|abierto|aberto|vrij|openbaar)\b"
+)
+# With these alone around it, an open phrase means what it says. Any other word may qualify it.
+_PLAIN_WORDS = frozenset(
+    """
+    a access accessible all and anyone apply are available be collection collections digital document domain
+    everyone for general has have in is it item items known material materials of on online papers record
+    records research researchers resource the there these this to use users viewing work world worldwide
+    accès acceso acesso toegankelijk verfügbar zugang zugänglich
+    """.split()  # noqa: SIM905 - a list of words reads best as words
+)
+
+_READERS = (
+    r"(staff|faculty|students?|members|affiliates|employees|subscribers|patrons|researchers|family|community"
+    r"|(authori[sz]ed|registered|affiliated|authenticated) \w+|campus|room|site|onsite|premises|network"
+    r"|internal|institution)"
+)
+_LOOKING = r"(view\w*|access\w*|see|read|listen\w*|watch\w*|consult\w*)"
+_SHOWN = (
+    r"(available|accessible|display(ed)?|shown?|put|post(ed)?|placed?|publish(ed)?|released?|shared?"
+    r"|upload(ed)?|mount(ed)?|go)"
+)
+_LEAVE = r"(permission|approval|consent|authori[sz]ation|appointment|log ?in|password|authentication)"
+# A statement on use or copyright closes nothing, unless one of its sentences says so.
+_CLOSING = re.compile(
+    r"\b(closed|sealed|confidential|embargo\w*|closedaccess|restrictedaccess|gesperrt|sperrfrist"
+    r"|restricted (access|until|to|material|item)"
+    r"|(access|viewing) (to (this|these|the) \w+ )?(is |are )?(restricted|limited|only|by|denied|requires)"
+    r"|no (public|online) access|(protected health|personally identifiable) information"
+    rf"|{_READERS}( access| use| users)? only"
+    rf"|((available|accessible|open|viewable|viewed|accessed) only|only (be )?"
+    rf"(available|accessible|{_LOOKING})"
+    rf"|limited to)( \w+){{0,6}} {_READERS}|only( \w+){{0,4}} {_READERS} (may|can) {_LOOKING}"
+    r"|not (for|open to|available to|available for) (the )?(general )?(public|publication|online|display)"
+    rf"|(not|cannot|never)( \w+){{0,3}} {_SHOWN}( \w+){{0,3}} "
+    r"(online|on line|web|internet|publicly|until|before)"
+    r"|(not|cannot|never)( to)?( be)? "
+    r"(made public|viewed|accessed|consulted|disclosed|released|open(ed)? until)"
+    rf"|(not|cannot|never)( to)?( be)?( made)? {_SHOWN} to the public"
+    rf"|{_LEAVE}( \w+){{0,6}} (required|needed|necessary|obtained) (in order )?(to|for|before) {_LOOKING}"
+    rf"|(requires?|needs?|obtain)( \w+){{0,3}} {_LEAVE}( \w+){{0,4}} (to|before) {_LOOKING}"
+    r"|do not (publish|display|release))\b|^(restricted|private)$"
+    r"|c (14cb|16ec|f1cf)\b"
+)
+_PURPOSES = (
+    r"(private|personal|individual|study|scholarship|scholarly|research|teaching|education(al)?|academic|fair"
+    r"|non ?commercial|non ?profit|non|criticism|review|uses?|purposes?|only|the|of|for|and|or)"
+)
+# The same words where they are denied, or are about a firm, or about what a reader may do with a copy.
+_NOT_CLOSING = re.compile(
+    r"\b(no|not|non|without|never) (longer |under |contain |contain any )?"
+    r"(closed|confidential|embargo\w*|protected health|personally identifiable)"
+    rf"|\bno {_LEAVE}|\bnot (required|needed|necessary|limited to|restricted to)|\bclosed caption"
+    r"|\b(?!(is|are|was|were|be|been|remains?|access|items?|files?|records?|materials?|collection|series)\b)"
+    r"\w+ closed (down|its doors|in (\w+ )?[0-9]{4})(?! (until|to|by|at|for)\b)"
+    rf"|\brestricted to( {_PURPOSES})+$"
+)
+_REUSE = re.compile(r"\b(publish(ed)?|publication|display(ed)?|post(ed)?)\b")
+_WITHOUT_LEAVE = re.compile(rf"\bwithout( \w+){{0,6}} {_LEAVE}")
+_BINDS_THE_LIBRARY = re.compile(r"\buntil\b|\bdonor.*\bonline|\bonline.*\bdonor")
+
+
+def means_open(wording: str) -> bool:
+    """Whether a statement on access plainly says that anyone may see the item."""
+    rest, count = _OPEN_PHRASES.subn(" ", words_of(_OPEN_ADDRESSES.sub("open", wording)))
+    return count > 0 and set(rest.split()) <= _PLAIN_WORDS
+
+
+def words_of(text: str) -> str:
+    """A text in lower case, without its punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", text.lower()))
+
+
+def means_closed(wording: str) -> bool:
+    """Whether a statement on use or copyright says that some may not see the item."""
+    # The stop of an initial or of "Dr." ends no sentence.
+    for sentence in map(words_of, re.split(r"(?<=\w{4})\.\s|;", wording)):
+        if _WITHOUT_LEAVE.search(sentence) and not _BINDS_THE_LIBRARY.search(sentence):
+            sentence = _REUSE.sub("reuse", sentence)
+        if _CLOSING.search(_NOT_CLOSING.sub("", sentence)):
+            return True
+    return False
