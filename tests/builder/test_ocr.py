@@ -1,4 +1,4 @@
-"""Fine scans are read at a smaller size, with no loss that a user could see."""
+"""Fine scans are read at a smaller size, and turned ones the right way up, with no loss to a user."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from PIL import Image
 
 from tasks.builder.files import ocr
 from tasks.builder.files.images import Picture
-from tests.support.builder import SAMPLES, needs
+from tests.support.builder import SAMPLES, needs, opened, printed
 
 pytestmark = pytest.mark.usefixtures("shared")
 
@@ -41,3 +41,33 @@ def test_the_words_of_a_fine_scan_are_placed_in_its_own_pixels():
 def test_a_scan_that_claims_too_many_dots_is_read_at_its_full_size(claimed):
     truth = Counter(re.findall(r"\w+", (SAMPLES / "scans/phototest.gt.txt").read_text()))
     assert read(scan(), claimed)[0] == truth
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_turned_page_is_read_and_its_words_are_placed_in_its_own_pixels(degrees):
+    words, alto = read(scan(), 300)
+    turned = scan().rotate(degrees, expand=True)
+    turned_words, turned_alto = read(turned, 300)
+    page = turned_alto.find(".//{*}Page")
+    assert (turned_words, int(page.get("WIDTH")), int(page.get("HEIGHT"))) == (words, *turned.size)
+
+    def box(alto):
+        x, y, width, height = (int(alto.find(".//{*}String").get(one)) for one in ocr._BOX)
+        return x, y, x + width, y + height
+
+    mask = Image.new("L", scan().size)
+    mask.paste(255, box(alto))
+    assert box(turned_alto) == pytest.approx(mask.rotate(degrees, expand=True).getbbox(), abs=3)
+
+
+@pytest.mark.parametrize("degrees", [90, 180])
+def test_a_turned_card_of_one_line_is_read(degrees):
+    assert "6789" in read(opened(printed("Number 123-45-6789")).rotate(degrees, expand=True), 0)[0]
+
+
+def test_an_upright_page_and_a_blank_one_are_read_once(monkeypatch):
+    runs, run = [], ocr.programs.run
+    monkeypatch.setattr(ocr.programs, "run", lambda *given, **named: runs.append(1) or run(*given, **named))
+    read(scan(), 300)
+    read(Image.new("L", (600, 800), "white"), 300)
+    assert len(runs) == 2
