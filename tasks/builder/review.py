@@ -78,7 +78,7 @@ class Matches(NamedTuple):
 def matches_of(library: Library, item: StoredItem, hold: Hold) -> Matches:
     """Reads a hold's matches from the item's files, since the catalogue keeps no digits."""
     name = hold["subject"]
-    if hold["code"] != SSN or is_image(name):
+    if hold["code"] != SSN or (is_image(name) and name not in item.files):
         return Matches([])
     try:
         if names.is_mets(name):

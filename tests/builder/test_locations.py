@@ -1,5 +1,6 @@
-"""GPS positions are found in every kind of image, and removed with no change to the picture."""
+"""GPS positions, previews and words are found in any image's metadata, with no change to the picture."""
 
+import base64
 import io
 import struct
 
@@ -10,6 +11,8 @@ from lxml import etree
 from PIL import Image, PngImagePlugin
 
 from tasks.builder.files.locations import has_position, without_position
+from tasks.builder.files.previews import has_preview, without_previews
+from tasks.builder.files.screening import screen
 from tasks.common.sandbox import UnparsableError
 
 GPS, ARTIST, DEGREES = 0x8825, 315, 77
@@ -140,3 +143,91 @@ def test_a_damaged_image_is_cleaned_or_refused(case, data):
     except UnparsableError:
         return
     assert without_position(cleaned) == cleaned
+
+
+Image.linear_gradient("L").resize((24, 24)).save(_file := io.BytesIO(), "JPEG")
+SMALL = _file.getvalue()
+TRACE = SMALL[-30:-2]
+# Its orientation, and then a directory with the thumbnail.
+THUMBNAIL = b"Exif\0\0II*\0" + struct.pack("<IHHHIII", 8, 1, 274, 3, 1, 6, 26)
+THUMBNAIL += struct.pack("<HHHIIHHIII", 2, 513, 4, 1, 56, 514, 4, 1, len(SMALL), 0) + SMALL
+RESOURCE = b"8BIM\4\x0c\0\0" + struct.pack(">II", 28 + len(SMALL), 1) + bytes(24) + SMALL
+XMP_THUMBNAIL = XMP.replace(b"CC0", base64.encodebytes(SMALL).replace(b"\n", b"&#xA;"))
+
+
+def segments(marker, *bodies):
+    return coded("JPEG", extra=b"".join(marker + (len(body) + 2).to_bytes(2) + body for body in bodies))
+
+
+def tiff_with_a_reduced_copy():
+    small = Image.frombytes("L", (len(TRACE), 1), TRACE)
+    small.encoderinfo = {"tiffinfo": {254: 1}}
+    return coded("TIFF", save_all=True, append_images=[small, PICTURE.copy()])
+
+
+WITH_PREVIEW = {
+    **{f"{kind} EXIF": coded(kind, exif=THUMBNAIL) for kind in ("JPEG", "PNG", "WEBP")},
+    **{f"{kind} XMP": coded(kind, xmp=XMP_THUMBNAIL) for kind in ("JPEG", "WEBP")},
+    "JPEG unlinked": coded("JPEG", exif=tags() + SMALL),
+    "JPEG Photoshop": segments(b"\xff\xed", b"Photoshop 3.0\0" + RESOURCE),
+    "JPEG long Photoshop": segments(
+        b"\xff\xed", *(b"Photoshop 3.0\0" + one for one in (RESOURCE[:99], RESOURCE[99:]))
+    ),
+    "JPEG JFXX": segments(b"\xff\xe0", b"JFXX\0\x10" + SMALL),
+    "JPEG MPF": coded("MPO", save_all=True, append_images=[PICTURE.copy()]) + SMALL,
+    "JP2 EXIF": jp2_with(b"JpgTiffExif->JP2" + THUMBNAIL[6:]),
+    "PNG XMP": png_with("XML:com.adobe.xmp", XMP_THUMBNAIL.decode()),
+    "TIFF Photoshop": coded("TIFF", tiffinfo={34377: RESOURCE}),
+    "TIFF reduced copy": tiff_with_a_reduced_copy(),
+}
+
+
+@pytest.mark.parametrize("case", WITH_PREVIEW)
+def test_a_preview_is_found_and_removed_and_the_picture_stays(case):
+    data = WITH_PREVIEW[case]
+    cleaned = without_previews(data)
+    before, after = Image.open(io.BytesIO(data)), Image.open(io.BytesIO(cleaned))
+
+    assert (has_preview(data), has_preview(cleaned)) == (True, False)
+    assert (after.tobytes(), after.getexif().get(274)) == (before.tobytes(), before.getexif().get(274))
+    assert getattr(after, "n_frames", 1) == 1 + (case == "TIFF reduced copy")
+    assert (TRACE in cleaned, b"/9j/" in cleaned + after.info.get("xmp", b"")) == (False, False)
+
+
+@pytest.mark.parametrize(
+    "case", ["JPEG EXIF", "JPEG XMP", "PNG EXIF", "TIFF of two pages", "JP2 XMP", "GIF XMP"]
+)
+def test_other_metadata_and_further_pages_are_no_preview(case):
+    assert not has_preview(WITH_POSITION[case])
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.sampled_from(sorted(WITH_PREVIEW)), st.data())
+def test_a_damaged_image_loses_its_previews_or_is_refused(case, data):
+    damaged = bytearray(WITH_PREVIEW[case])
+    damaged[data.draw(st.integers(0, len(damaged) - 1))] = data.draw(st.integers(0, 255))
+    try:
+        cleaned = without_previews(bytes(damaged[: data.draw(st.none() | st.integers(0, len(damaged)))]))
+    except UnparsableError:
+        return
+    assert without_previews(cleaned) == cleaned
+
+
+NUMBER = "123-45-6789"
+(_described := Image.Exif())[270] = NUMBER
+(_commented := Image.Exif())[40092] = NUMBER.encode("utf-16-le")
+WITH_NUMBER = {
+    **{f"{kind} EXIF": coded(kind, exif=_described.tobytes()) for kind in ("JPEG", "PNG", "WEBP", "TIFF")},
+    **{f"{kind} comment": coded(kind, comment=NUMBER) for kind in ("JPEG", "GIF")},
+    "JPEG Windows": coded("JPEG", exif=_commented.tobytes()),
+    "JPEG XMP": coded("JPEG", xmp=XMP.replace(b"CC0", NUMBER.encode())),
+    "PNG text": png_with("Description", NUMBER),
+    "JP2 box": jp2_with(NUMBER.encode()),
+}
+
+
+@pytest.mark.parametrize("case", WITH_NUMBER)
+def test_the_words_in_an_images_metadata_are_screened(case, tmp_path):
+    (tmp_path / "image").write_bytes(WITH_NUMBER[case])
+    with (tmp_path / "image").open("rb") as file:
+        assert [NUMBER in match for match in screen(file, "1.jpg").matches] == [True]

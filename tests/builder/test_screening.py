@@ -1,15 +1,21 @@
 """Every word that would be served is screened for Social Security numbers."""
 
+import base64
 import io
+import re
 import zipfile
+from email.message import EmailMessage
 
 import openpyxl
+import pikepdf
 import pytest
+from PIL import Image
 
 from flows.builder import hooks
-from tasks.builder.files import programs
+from tasks.builder.files import pasted, programs
+from tasks.builder.files.numbers import has_ssn
 from tasks.builder.files.screening import screen
-from tests.support.builder import ONE, TWO, codes, jpeg, needs, printed, tiff
+from tests.support.builder import ONE, TWO, coded, codes, drawing, jpeg, needs, opened, printed, tiff
 
 NUMBER = "123-45-6789"
 WORDS = "".join(f'<String CONTENT="{word}"/>' for word in ("Deckhand", NUMBER))
@@ -47,6 +53,160 @@ def workbook(value, form="General"):
 )
 def test_a_number_is_found_in_any_kind_of_file(name, data):
     assert [NUMBER in match for match in screen(io.BytesIO(data), name).matches] == [True]
+
+
+def sheet(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def document(**members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, data in {"mimetype": "", **members}.items():
+            archive.writestr(name.replace("_", "."), data)
+    return file.getvalue()
+
+
+def pdf(words, picture=None, box="280 0 0 62 20 20", mode=0):
+    """One page, with its words in lines of ten. `box` places the picture."""
+    made = pikepdf.open(io.BytesIO(coded(opened(picture or jpeg()), "PDF")))
+    page, lines = made.pages[0], re.findall(r"(?:\S+ ?){1,10}", words)
+    font = pikepdf.Dictionary(
+        Type=pikepdf.Name.Font, Subtype=pikepdf.Name.Type1, BaseFont=pikepdf.Name.Helvetica
+    )
+    page.MediaBox, page.Resources.Font = [0, 0, 600, 800], pikepdf.Dictionary(F=font)
+    drawn = f"BT /F 10 Tf {mode} Tr 12 TL 20 780 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET"
+    page.Contents = made.make_stream(f"{drawn} q {box} cm {'/image Do' if picture else ''} Q".encode())
+    made.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def saved_again(data):
+    """The PDF with its page emptied by an appended revision."""
+    with pikepdf.open(io.BytesIO(data)) as old:
+        number, size, root = old.pages[0].Contents.objgen[0], old.trailer.Size, old.Root.objgen[0]
+    added = f"{number} 0 obj\n<</Length 3>>\nstream\nq Q\nendstream\nendobj\n"
+    previous = int(re.findall(rb"startxref\s+(\d+)", data)[-1])
+    trailer = (
+        f"trailer\n<</Size {size}/Root {root} 0 R/Prev {previous}>>\nstartxref\n{len(data) + len(added)}"
+    )
+    return data + f"{added}xref\n{number} 1\n{len(data):010} 00000 n \n{trailer}\n%%EOF\n".encode()
+
+
+def mail(body="See the attachment.", attached=None, name=""):
+    message = EmailMessage()
+    message.set_content(body, cte="base64")
+    if attached:
+        message.add_attachment(attached, "application", "octet-stream", filename=name)
+    return bytes(message)
+
+
+def inline(picture):
+    return b'<p>A card</p><img src="data:image/png;base64,%b">' % base64.encodebytes(picture)
+
+
+def named_files(cases):
+    return pytest.mark.parametrize(("name", "data"), cases.items(), ids=list(cases))
+
+
+BARE, PROSE = "219099999", "The personnel file of the dock company is described here at length. " * 4
+CARD = printed(f"Deckhand {NUMBER}", "PNG")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(f"{label} {BARE}" for label in ("Social Security Account Number:", "Soc. Sec. No.", "S.S. No.")),
+        *(f"{label} {BARE}" for label in ("SS#", "S.S.N.", "employee_ssn =", "My social security number is")),
+        *(f'{{"{key}":"{BARE}"}}' for key in ("ssn", "employeeSSN", "socialSecurityNumber")),
+        *("219-09-\n9999", "219-\r\n  09-9999", "Doe 1950 219 09 9999", "SSN\n1950 219 09 9999"),
+        f"Name      SSN      Hired\n\nJohn Doe  {BARE}  1950",
+    ],
+)
+def test_a_number_is_found_however_it_is_labelled_or_broken(words):
+    assert has_ssn(words)
+
+
+@named_files(
+    {
+        "column.csv": f'name,ssn,hired\n{"Roe,,1950" + chr(10) * 9}"Doe, J",{BARE},1950'.encode(),
+        "titled.csv": f"Staff list\nname;Soc. Sec. No.\nDoe;{BARE}".encode("utf-16"),
+        "column.xlsx": sheet(["Staff"], ["Name", "SSN"], ["Doe", int(BARE)]),
+        "column.ods": document(
+            content_xml='<table><table-row><table-cell number-columns-repeated="2"/>'
+            "<table-cell>SSN</table-cell>"
+            f"</table-row><table-row>{'<table-cell>a</table-cell>' * 4}</table-row><table-row><table-cell>Doe"
+            f"</table-cell><table-cell/><table-cell>{BARE}</table-cell></table-row></table>"
+        ),
+        "element.xml": f"<p><name>J</name><ssn>{BARE}</ssn></p>".encode(),
+        "body.eml": mail(f"SSN {BARE}"),
+        "attachment.eml": mail(attached=pdf(f"SSN {BARE}"), name="w2.pdf"),
+        "all.mbox": b"From a\n" + mail() + b"From b\n" + mail(f"SSN {BARE}"),
+        "revised.pdf": saved_again(pdf(f"SSN {BARE}")),
+    }
+)
+def test_a_number_is_found_in_columns_mail_and_earlier_revisions(name, data):
+    assert {BARE in match for match in screen(io.BytesIO(data), name).matches} == {True}
+
+
+@named_files(
+    {
+        "tons.csv": b"Tons landed\n1901 412 37 1250\n1902 398 41 1312",
+        "form.csv": b"Form: 000-00-0000, SSN 000000000",
+        "prose.csv": b"Social Security paid out 123456789 dollars. Assn 123456789. ISSN 123456789",
+        "other column.csv": f"name,ssn,barcode\nDoe,,{BARE}".encode(),
+        "tax.xlsx": sheet(["Year", "Social Security tax", "Total"], [1990, 12345678, int(BARE)]),
+        "map.svg": b'<svg><path d="M 120 45 1024 L120-45-1024z"/><polygon points="120 45 1024"/></svg>',
+        "1.hocr": b'<div class="ocr_page" title="bbox 0 120 45 1024">A</div>',
+        "plain.eml": mail(),
+    }
+)
+def test_other_figures_hold_nothing(name, data):
+    found = screen(io.BytesIO(data), name)
+    assert (found.matches, found.unread) == ([], "")
+
+
+@named_files(
+    {
+        "page.html": inline(CARD),
+        "letter.odt": document(**{"Pictures/1_png": CARD}),
+        "letter.rtf": rb"{\rtf1{\pict\pngblip\picw900 %b}}" % CARD.hex().encode(),
+        "card.eml": mail(attached=CARD, name="card.png"),
+        "report.pdf": pdf(PROSE, CARD),
+        "stamped.pdf": pdf(PROSE, coded(opened(CARD).crop((0, 0, 900, 1200)), "PNG"), "600 0 0 800 0 0"),
+        "revised.pdf": saved_again(pdf("", CARD)),
+    }
+)
+def test_a_pasted_picture_is_read_or_else_holds_its_file(name, data):
+    assert "Tesseract" in screen(io.BytesIO(data), name, pasted.Reader("absent", "eng", 0)).unread
+    needs("tesseract")
+    found = screen(io.BytesIO(data), name, pasted.Reader("tesseract", "eng", 0))
+    assert ([NUMBER in match for match in found.matches], found.unread) == ([True], "")
+
+
+@named_files(
+    {
+        "logo.html": inline(coded(Image.new("L", (300, 100)), "PNG")),
+        "logo.pdf": pdf(PROSE, CARD, "90 0 0 20 20 20"),
+        "searchable.pdf": pdf(PROSE, CARD, "600 0 0 800 0 0", mode=3),
+    }
+)
+def test_a_logo_or_a_scan_with_its_own_text_needs_no_ocr(name, data):
+    assert screen(io.BytesIO(data), name, pasted.Reader("absent", "eng", 0)).unread == ""
+
+
+def test_a_number_in_a_pasted_picture_or_an_images_description_withholds_its_item(shelf):
+    needs("tesseract")
+    shelf.configure(ocr=True)
+    (exif := Image.Exif())[270] = f"Deckhand {NUMBER}"
+    shelf.load(
+        files={"1.jpg": coded(drawing(), "JPEG", exif=exif), "1.txt": b"A card", "a.pdf": pdf(PROSE, CARD)}
+    )
+    holds = {hold["subject"]: NUMBER in hold["matches"][0] for hold in shelf.show()["holds"]}
+    assert (holds, shelf.mentions(ONE)) == ({"1.jpg": True, "a.pdf": True}, [])
 
 
 def test_a_number_on_any_kind_of_scan_withholds_its_item(shelf):

@@ -89,6 +89,15 @@ def test_no_gps_position_is_published(shelf):
     assert set(files.values()) <= set(contents(shelf.archive).values())
 
 
+def test_no_embedded_thumbnail_is_published(shelf):
+    unredacted = coded(drawing(2).resize((60, 80)), "JPEG")
+    delivered = coded(drawing(), "JPEG", exif=Image.Exif().tobytes() + unredacted)
+    shelf.load(files={"1.jpg": delivered})
+    served = shelf.served()["1.jpg"]
+    assert (unredacted[-99:] in served, opened(served).tobytes()) == (False, opened(delivered).tobytes())
+    assert delivered in contents(shelf.archive).values()
+
+
 def test_every_file_ends_as_a_page_a_download_or_a_finding(shelf):
     pages = {"algorithm.jpg": jpeg(1), "map.bmp": coded(drawing(2), "BMP"), "rhythm.tif": tiff(3)}
     shelf.send(ONE, pages | {"notes.db": b"x", "table.csv": b"a"})

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple, TypeVar
 
 from tasks.builder import findings, names
 from tasks.builder.checksums.computing import checksum
-from tasks.builder.files import images, locations, screening, text
+from tasks.builder.files import images, pasted, screening, text
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.numbers import has_ssn, matches_in_context
 from tasks.common import pdf
@@ -65,7 +65,7 @@ def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> Exam
         facts = Facts(os.fstat(file.fileno()).st_size, md5_of(file))
         checksums = {"md5": facts.md5} | {name: checksum(file, name) for name in subject.algorithms}
         known = subject.known if subject.known and subject.known.md5 == facts.md5 else None
-        if known and known.screened >= SCREENING:
+        if known and known.screened >= SCREENING and not known.unread:
             return Examined(known, checksums)
         try:
             facts = known or _measured(settings, thorough, subject.name, file, facts)
@@ -103,7 +103,9 @@ def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts)
     if not _is_part(name) or (facts.source and ending not in (".txt", ".pdf")):
         return facts, False
     if ending in names.IMAGES:
-        return replace(facts, has_position=sandboxed(settings, locations.has_position, file)), False
+        tags = sandboxed(settings, screening.screen, file, name)
+        facts = replace(facts, has_position=tags.has_position, has_preview=tags.has_preview)
+        return replace(facts, ssn=facts.ssn or bool(tags.matches)), False
     if ending == ".txt":
         data, (words, encoding) = supplied_text(file)
         cleaned = text.clean(words)
@@ -120,8 +122,9 @@ def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts)
 
 
 def _screening(settings: BuilderSettings, name: str, file: BinaryIO) -> screening.Screening:
+    reader = pasted.Reader(settings.tesseract, settings.ocr_language, settings.step_seconds)
     try:
-        return sandboxed(settings, screening.screen, file, name)
+        return sandboxed(settings, screening.screen, file, name, reader if settings.ocr else None)
     except UnparsableError as error:
         return screening.Screening(unread=f"{name} could not be read: {error}.")
 

@@ -1,5 +1,6 @@
 """Edits the tags of a TIFF structure in place. That is a TIFF file, or any image's EXIF block."""
 
+import math
 import mmap
 import struct
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ BIG_HEADERS = (b"II+\0", b"MM\0+")
 _GPS, _EXIF, _SUBDIRECTORIES, _COMPRESSION = 34853, 34665, 330, 259
 _OFFSETS_AND_LENGTHS = ((273, 279), (324, 325))
 _JPEG = (6, 7)
+_SUBFILE_TYPE, _WIDTH, _HEIGHT, _THUMBNAIL = 254, 256, 257, (513, 514)
+# XMP, IPTC, the user's comment and Windows' own tags are text too, though their type is not ASCII.
+_ASCII, _OTHER_TEXTS = 2, {700, 33723, 37510, *range(40091, 40096)}
 # Latitude and longitude of the camera and of its subject, and the name of the area.
 _POSITION = {2, 4, 20, 22, 28}
 _LAST_GPS_TAG = 31
@@ -59,25 +63,71 @@ class Structure:
 
     def pixels(self) -> list[range]:
         """Where the strips and tiles are, in order. Those in JPEG are left out, since they may have EXIF."""
-        return sorted(
-            (
-                range(self._base + offset, self._base + offset + length)
-                for one in self._directories
-                if not any(code in _JPEG for code in self._integers(one, _COMPRESSION))
-                for offsets, lengths in _OFFSETS_AND_LENGTHS
-                for offset, length in zip(
-                    self._integers(one, offsets), self._integers(one, lengths), strict=False
-                )
-            ),
-            key=lambda strip: strip.start,
-        )
+        plain = (one for one in self._directories if not set(_JPEG) & {*self._integers(one, _COMPRESSION)})
+        strips = (strip for one in plain for strip in self._spans(one, *_OFFSETS_AND_LENGTHS))
+        return sorted(strips, key=lambda strip: strip.start)
+
+    def texts(self) -> Iterator[bytes]:
+        """The values of the tags that hold words."""
+        for directory in self._directories:
+            for entry in directory.entries:
+                if entry.type == _ASCII or entry.tag in _OTHER_TEXTS:
+                    yield self._data[entry.value.start : entry.value.stop].replace(b"\0", b"")
+
+    def without_previews(self) -> Iterator[Edit]:
+        """Yield edits that zero each thumbnail or reduced copy, and unlink it. No other byte moves."""
+        found = {one.start - self._base: (one, self._preview(one)) for one in self._directories[1:]}
+        gone = {offset: directory for offset, (directory, spans) in found.items() if spans}
+        for offset in gone:
+            yield from (Edit(span.start, span.stop, bytes(len(span))) for span in found[offset][1])
+        for directory in self._directories:
+            following, passed = directory.following, set[int]()
+            while following in gone and following not in passed:
+                passed.add(following)
+                following = gone[following].following
+            below = self._integers(directory, _SUBDIRECTORIES)
+            tag = _SUBDIRECTORIES if below and gone.keys() >= set(below) else None
+            if (passed or tag) and directory.stop <= len(self._data):
+                yield self._unlinked(directory._replace(following=0 if following in gone else following), tag)
+
+    def _preview(self, directory: _Directory) -> list[range]:
+        """Where a directory's pixels are, if they are a preview. Stale offsets must not harm the picture."""
+        strips = self._spans(directory, *_OFFSETS_AND_LENGTHS)
+        if not self._base and self._spans(self._directories[0], *_OFFSETS_AND_LENGTHS):
+            # In a TIFF file, the other directories are pages unless they say that they are reduced.
+            is_reduced = [
+                any(kind & 1 for kind in self._integers(one, _SUBFILE_TYPE))
+                for one in (self._directories[0], directory)
+            ]
+            if is_reduced != [False, True]:
+                return []
+            spans = strips or self._spans(directory, _THUMBNAIL)
+        else:
+            sides = self._integers(directory, _WIDTH) + self._integers(directory, _HEIGHT)
+            is_whole = sum(map(len, strips)) in (math.prod(sides), 3 * math.prod(sides))
+            coded = strips + self._spans(directory, _THUMBNAIL)
+            spans = strips if is_whole else [one for one in coded if self._is_jpeg(one)]
+        return [one for one in spans if one.stop <= len(self._data)]
+
+    def _is_jpeg(self, span: range) -> bool:
+        found = self._data[span.start : span.stop]
+        return found.startswith(b"\xff\xd8") and b"\xff\xd9" in found
+
+    def _spans(self, directory: _Directory, *tags: tuple[int, int]) -> list[range]:
+        return [
+            range(self._base + offset, self._base + offset + length)
+            for offsets, lengths in tags
+            for offset, length in zip(
+                self._integers(directory, offsets), self._integers(directory, lengths), strict=False
+            )
+        ]
 
     def erasures(self) -> Iterator[Edit]:
         """Yield edits that zero each GPS directory with a position, and unlink it. No other byte moves."""
         for parent in self._directories:
             found = [gps for offset in self._integers(parent, _GPS) if (gps := self._with_position(offset))]
             if found:
-                yield self._unlinked(parent)
+                yield self._unlinked(parent, _GPS)
             for gps in found:
                 spans = [range(gps.start, gps.stop), *(entry.value for entry in gps.entries)]
                 if any(
@@ -102,9 +152,9 @@ class Structure:
         is_gps = 2 * sum(tag <= _LAST_GPS_TAG for tag in tags) > len(tags)
         return gps if is_gps and _POSITION.intersection(tags) else None
 
-    def _unlinked(self, parent: _Directory) -> Edit:
+    def _unlinked(self, parent: _Directory, tag: int | None) -> Edit:
         first, last = parent.start + self._count.size, parent.stop - self._offset.size
-        dropped = {entry.start for entry in parent.entries if entry.tag == _GPS}
+        dropped = {entry.start for entry in parent.entries if entry.tag == tag}
         size = self._entry.size
         kept = [
             self._data[start : start + size] for start in range(first, last, size) if start not in dropped

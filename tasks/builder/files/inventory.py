@@ -42,6 +42,8 @@ class Facts:
     is_active: bool = False
     """Whether it is a PDF or ALTO file that has a script."""
     has_position: bool = False
+    has_preview: bool = False
+    """Whether it is an image with a thumbnail or another picture inside it."""
     is_suspect: bool = False
     outdated_by: str = ""
     """The digest of the last delivery that took something out of the item which this file may still show."""

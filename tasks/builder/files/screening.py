@@ -1,12 +1,16 @@
 """Reads all the words of a file that would be served, whatever its kind. Runs in the sandbox."""
 
+import email
+import email.policy
 import gzip
 import io
+import mimetypes
 import os
 import re
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, BinaryIO, cast
@@ -14,14 +18,13 @@ from typing import IO, BinaryIO, cast
 from lxml import etree
 
 from tasks.builder import names
-from tasks.builder.files import pdf_text, text
-from tasks.builder.files.numbers import matches_in_context
+from tasks.builder.files import blocks, locations, numbers, pasted, pdf_text, previews, tables, text
 from tasks.builder.xml_files import local_name, parse_xml
 from tasks.common.errors import UsageError
 from tasks.common.safe_xml import BadXmlError, Element
 
 MOST_MATCHES = 500
-_CHUNK, _OVERLAP = 4 << 20, 200
+_CHUNK, _OVERLAP, _LONGEST_HEADINGS = 4 << 20, 200, 10_000
 _DEEPEST_ARCHIVE, _MOST_UNPACKED = 3, 4 << 30
 _OTHER_ARCHIVES = (b"7z\xbc\xaf", b"Rar!\x1a", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _OTHER_PICTURES = (".heic", ".heif", ".avif", ".jxl", ".djvu", ".djv", ".psd", ".dng", ".cr2", ".nef", ".sid")
@@ -32,7 +35,15 @@ _RTF_MARKS = {"\\_": "-", "\\~": " ", "\\endash": "-", "\\emdash": "-", "\\'96":
 _RTF_MARKS |= dict.fromkeys(("\\par", "\\line", "\\cell", "\\row", "\\tab"), "\n")
 _RTF_CONTROL = re.compile(r"(\\[a-z]+)-?[0-9]* ?|\\'[0-9a-f]{2}|\\.|[{}\r\n]")
 _BROWSERS_RUN = re.compile(r"\{http://www\.w3\.org/(1999/xhtml|2000/svg|1998/Math|1999/XSL)")
-_SSN_FORMAT = re.compile(r'000\W+00\W+0000"?$')
+# The coordinates of SVG, image maps, ALTO and hOCR.
+_GEOMETRY = re.compile(
+    rb"""\s(?:d=["']\s*[Mm][-+\d\s.,MmZzLlHhVvCcSsQqTtAae]*|(?:viewBox|points|POINTS|BASELINE|coords)=["']"""
+    rb"""[-\d\s.,]*)|\b(?:(?:x_)?bbox(?:es)?|poly)(?: \d+){4,}|matrix\([-\d .,]+"""
+)
+_MAIL, _MOST_REVISIONS = (".eml", ".mbox", ".mbx", ".mht", ".mhtml"), 50
+_TYPES = mimetypes.MimeTypes()
+# A picture is opened by its bytes, whatever its name.
+_PICTURE_TYPES = {f"image/{one}" for one in ("png", "jpeg", "jpg", "gif", "bmp", "tiff", "webp", "jp2")}
 
 
 @dataclass
@@ -45,17 +56,40 @@ class Screening:
     is_ocr_markup: bool = False
     is_active: bool = False
     scanned: tuple[int, ...] = ()
+    has_position: bool = False
+    has_preview: bool = False
+    has_label: bool = False
     unpacked: int = 0
+    reader: pasted.Reader | None = None
 
     def read(self, words: str) -> None:
         """Adds the matches in some more of the file's words."""
-        found = islice(matches_in_context(words), MOST_MATCHES)
+        self.has_label = self.has_label or numbers.has_label(words)
+        self.add(numbers.matches_in_context(words))
+
+    def add(self, matches: Iterable[str]) -> None:
+        """Adds matches, up to the limit."""
+        found = list(islice(matches, MOST_MATCHES))
         self.matches = list(dict.fromkeys([*self.matches, *found]))[:MOST_MATCHES]
 
+    @contextmanager
+    def noting_unread(self, name: str) -> Iterator[None]:
+        """Goes on past a picture that cannot be read."""
+        try:
+            yield
+        except pasted.UnreadError as error:
+            self.unread = f"{name} has {error}."
 
-def screen(file: BinaryIO, name: str) -> Screening:
-    """Screens a file that is no page image."""
-    _screen(file, name, found := Screening(), depth=0)
+
+def screen(file: BinaryIO, name: str, reader: pasted.Reader | None = None) -> Screening:
+    """Screens a file, or the metadata of an image. With no `reader`, pasted pictures are passed over."""
+    found = Screening(reader=reader)
+    if names.extension(name) in names.IMAGES:
+        with blocks.mapped(file) as data:
+            found.has_position, found.has_preview = locations.has_position(file), previews.has_preview(data)
+            found.read(b"\n".join(blocks.texts(data)).replace(b"\0", b" ").decode(errors="replace"))
+    else:
+        _screen(file, name, found, depth=0)
     return found
 
 
@@ -69,7 +103,7 @@ def _screen(file: IO[bytes], name: str, found: Screening, depth: int) -> None:
     elif names.mime_type(name).startswith(("audio/", "video/")):
         return
     elif ending == ".pdf" or start.startswith(b"%PDF-"):
-        _pdf(file, name, found, gets_ocr=ending == ".pdf" and not depth)
+        _pdf(cast(BinaryIO, file), name, found, depth)
     elif start.startswith((b"PK\x03\x04", b"\x1f\x8b")) and depth < _DEEPEST_ARCHIVE:
         try:
             (_zip if start.startswith(b"PK") else _gzip)(file, name, found, depth + 1)
@@ -78,30 +112,44 @@ def _screen(file: IO[bytes], name: str, found: Screening, depth: int) -> None:
     elif start.startswith((*_OTHER_ARCHIVES, b"PK\x03\x04", b"\x1f\x8b")) or ending == ".tar":
         found.unread = f"{name} is an archive that cannot be opened."
     else:
-        if size <= text.LARGEST_TEXT and start.startswith(b"{\\rtf"):
-            found.read(_RTF_CONTROL.sub(_rtf_mark, file.read().decode("latin-1")))
-        elif size <= text.LARGEST_TEXT and ending in (*names.MARKUP, ".svg"):
-            _markup(file.read(), ending, found, depth)
+        is_rtf, before = start.startswith(b"{\\rtf"), len(found.matches)
+        if size > text.LARGEST_TEXT and ending in _MAIL:
+            found.unread = f"{name} is mail of over {text.LARGEST_TEXT >> 20} MiB."
+        elif size <= text.LARGEST_TEXT and (is_rtf or ending in (*names.MARKUP, ".svg", *_MAIL)):
+            (_rtf if is_rtf else _mail if ending in _MAIL else _markup)(file.read(), name, found, depth)
         # A second reading of the same numbers would only show each of them twice.
-        if not found.matches:
-            _bytes(file, found)
+        if len(found.matches) == before:
+            _bytes(file, found, may_draw=ending in (*names.MARKUP, ".svg"))
+        if ending == ".xls" and found.has_label and not found.matches:
+            found.unread = f"{name} speaks of Social Security, and the columns of its format cannot be read."
+
+
+def _rtf(data: bytes, name: str, found: Screening, depth: int) -> None:
+    found.read(_RTF_CONTROL.sub(_rtf_mark, data.decode("latin-1")))
+    for picture in pasted.in_rtf(data):
+        _inner(picture, "pasted.png", name, found, depth)
 
 
 def _rtf_mark(control: re.Match[str]) -> str:
     return _RTF_MARKS.get(control[1] or control[0], "")
 
 
-def _bytes(file: IO[bytes], found: Screening) -> None:
+def _bytes(file: IO[bytes], found: Screening, may_draw: bool) -> None:
     """Digits are ASCII in every encoding, and UTF-16 only puts a NUL beside each."""
     file.seek(0)
-    tail = b""
+    tail, headings = b"", b""
     while chunk := file.read(_CHUNK):
-        data, tail = tail + chunk, chunk[-_OVERLAP:]
+        data, tail = headings + tail + chunk, chunk[-_OVERLAP:]
+        data = _GEOMETRY.sub(b" ", data) if may_draw else data
+        headings = headings or chunk[:_LONGEST_HEADINGS].partition(b"\n")[0] + b"\n"
         for form in {data, data.replace(b"\0", b"")}:
             found.read(form.decode(errors="replace"))
 
 
-def _markup(data: bytes, ending: str, found: Screening, depth: int) -> None:
+def _markup(data: bytes, name: str, found: Screening, depth: int) -> None:
+    ending = names.extension(name)
+    for media_type, inner in pasted.in_data_uris(data):
+        _inner(inner, _named_for(media_type, name), name, found, depth)
     with suppress(BadXmlError, UsageError, etree.LxmlError):
         root = parse_xml(data) if ending in (".xml", ".svg") else text.parse_html(data)
         is_ocr_markup = text.is_alto(root) or text.is_hocr(root)
@@ -109,6 +157,8 @@ def _markup(data: bytes, ending: str, found: Screening, depth: int) -> None:
         found.read(words)
         if not is_ocr_markup:
             found.read(_paragraphs(root))
+            for rows in tables.in_markup(root) if found.has_label else ():
+                found.add(numbers.in_columns(rows))
         elif not depth:
             found.is_ocr_markup, found.is_active, found.is_blank = True, is_active, not text.clean(words)
 
@@ -134,23 +184,71 @@ def _paragraphs(root: Element) -> str:
     return "".join(pieces)
 
 
-def _pdf(file: IO[bytes], name: str, found: Screening, gets_ocr: bool) -> None:
-    contents = pdf_text.contents(cast(BinaryIO, file))
+def _pdf(file: BinaryIO, name: str, found: Screening, depth: int) -> None:
+    gets_ocr = names.extension(name) == ".pdf" and not depth
+    contents = pdf_text.contents(file)
     if contents is None:
         found.unread = f"{name} needs a password, or is damaged."
         return
-    found.read(contents.words)
     if gets_ocr:
-        found.scanned, found.is_active = contents.scanned, contents.has_script
+        found.scanned, found.is_active = tuple(contents.scanned), contents.has_script
     elif contents.scanned:
         found.unread = f"{name} has scanned pages that OCR does not get to."
+    _revision(file, contents, contents.illustrated, name, found, depth)
+    revisions = pdf_text.earlier_revisions(file)
+    if len(revisions) > _MOST_REVISIONS:
+        found.unread = f"{name} has over {_MOST_REVISIONS} earlier revisions inside it."
+    for revision in revisions[:_MOST_REVISIONS]:
+        if earlier := pdf_text.contents(revision):
+            changed = (one for one in earlier.scanned if earlier.scanned[one] != contents.scanned.get(one))
+            _revision(revision, earlier, (*earlier.illustrated, *changed), name, found, depth)
+
+
+def _revision(
+    file: BinaryIO, contents: pdf_text.Contents, pages: Sequence[int], name: str, found: Screening, depth: int
+) -> None:
+    found.read(contents.words)
+    if found.reader and pages:
+        for picture, is_small in pdf_text.pictures_on(file, pages):
+            with found.noting_unread(name):
+                if picture:
+                    found.read(found.reader.words_in(picture, is_small))
+                elif not is_small:
+                    raise pasted.UnreadError(pasted.UNOPENED)
     for attached, data in contents.attachments.items():
-        _screen(io.BytesIO(data), attached, found, _DEEPEST_ARCHIVE - 1 if gets_ocr else _DEEPEST_ARCHIVE)
+        _inner(data, attached, name, found, depth)
+
+
+def _inner(data: bytes, name: str, outer: str, found: Screening, depth: int) -> None:
+    """Screens what is pasted into a document or attached to it."""
+    if names.extension(name) in names.IMAGES:
+        if found.reader:
+            with found.noting_unread(outer):
+                found.read(found.reader.words_in_file(data))
+    elif depth < _DEEPEST_ARCHIVE:
+        _screen(io.BytesIO(data), name, found, depth + 1)
+    else:
+        found.unread = f"{outer} has files within files, too deep to be read."
+
+
+def _mail(data: bytes, name: str, found: Screening, depth: int) -> None:
+    for message in re.split(rb"(?m)^From .*\n(?=[\w-]+:)", data):
+        for part in email.message_from_bytes(message, policy=email.policy.default).walk():
+            found.read("\n".join(str(part.get(one, "")) for one in ("Subject", "Content-Disposition")))
+            if isinstance(body := part.get_payload(decode=True), bytes):
+                attached = part.get_filename() or ""
+                if not names.extension(attached):
+                    attached = _named_for(part.get_content_type(), name)
+                _inner(body, attached, name, found, depth)
+
+
+def _named_for(media_type: str, outer: str) -> str:
+    ending = ".png" if media_type in _PICTURE_TYPES else _TYPES.guess_extension(media_type)
+    return f"A part of {outer}{ending or '.bin'}"
 
 
 def _zip(file: IO[bytes], name: str, found: Screening, depth: int) -> None:
     with zipfile.ZipFile(file) as archive:
-        # The pictures of a Word file are read in its PDF, and a spreadsheet's are no pages.
         is_a_document = any(part in archive.NameToInfo for part in _DOCUMENT_PARTS)
         for member in archive.infolist():
             found.unpacked += member.file_size
@@ -158,26 +256,30 @@ def _zip(file: IO[bytes], name: str, found: Screening, depth: int) -> None:
                 found.unread = f"{name} unpacks to over {_MOST_UNPACKED >> 30} GiB."
                 return
             found.read(member.filename)
-            if not (is_a_document and names.extension(member.filename) in names.IMAGES):
+            if is_a_document and names.extension(member.filename) in names.IMAGES:
+                _inner(archive.read(member), member.filename, name, found, depth)
+            else:
                 with archive.open(member) as opened:
                     _screen(opened, member.filename, found, depth)
-        if "xl/styles.xml" in archive.NameToInfo and b"0000" in archive.read("xl/styles.xml"):
-            _formatted_cells(file, found)
+        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.NameToInfo else b""
+        if "xl/workbook.xml" in archive.NameToInfo and (found.has_label or b"0000" in styles):
+            _workbook(file, found)
 
 
-def _formatted_cells(file: IO[bytes], found: Screening) -> None:
-    """Excel has a format that shows a number of nine digits as a Social Security number."""
-    import openpyxl
+def _workbook(file: IO[bytes], found: Screening) -> None:
+    """A cell may hold a bare number, which only its format or its column's heading gives away."""
 
-    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True):
-        for row in sheet.iter_rows():
-            for cell in row:
-                if isinstance(cell.value, int) and _SSN_FORMAT.match(cell.number_format or ""):
-                    digits = f"{cell.value:09}"
-                    found.read(f"{sheet.title} {cell.coordinate}: {digits[:3]}-{digits[3:5]}-{digits[5:]}")
+    def after_reading_formats(rows: Iterable[list[tables.Cell]]) -> tables.Rows:
+        for row in rows:
+            if any(cell.is_formatted for cell in row):
+                found.read(" ".join(cell.text for cell in row))
+            yield [cell.text for cell in row]
+
+    for sheet in tables.in_workbook(file):
+        found.add(numbers.in_columns(after_reading_formats(sheet)))
 
 
 def _gzip(file: IO[bytes], name: str, found: Screening, depth: int) -> None:
-    inner = re.sub(r"\.tgz$", ".tar.gz", name, flags=re.IGNORECASE)
+    inner = re.sub(r"(?i)\.svgz$", ".svg.gz", re.sub(r"(?i)\.tgz$", ".tar.gz", name))
     with gzip.GzipFile(fileobj=file) as opened:
         _screen(cast(IO[bytes], opened), names.stem(inner), found, depth)

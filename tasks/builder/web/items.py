@@ -161,7 +161,9 @@ def _altered(item: Published, name: str) -> bytes | None:
             else None
         )
     except UnparsableError as error:
-        raise UnusableFolderError(f"The GPS position cannot be taken out of {name}: {error}.") from None
+        raise UnusableFolderError(
+            f"The GPS position or preview cannot be taken out of {name}: {error}."
+        ) from None
 
 
 def _is_same(source: Entry, copy: Entry | None) -> bool:
