@@ -5,13 +5,16 @@ import random
 import struct
 from functools import cache
 
+import pikepdf
 import pytest
-from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageStat, TiffImagePlugin
+import pyvips
+from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageFont, ImageStat, TiffImagePlugin
 
 from tasks.builder.files import images
 from tasks.builder.files.locations import has_position
+from tasks.common.pdf.facts import DamageError
 from tasks.common.sandbox import UnparsableError
-from tests.support.builder import coded, opened
+from tests.support.builder import ONE, coded, codes, opened
 
 BLOCK = 4096
 
@@ -94,6 +97,77 @@ def test_blank_pages_and_black_borders_are_sound(coding, verdict):
     pictures = (Image.new("L", (1200, 900), 0), Image.new("L", (1200, 900), 255), bordered)
 
     assert {verdict(in_coding(picture, coding)) for picture in pictures} == {"sound"}
+
+
+@pytest.mark.parametrize("coding", ["plain TIFF", "BMP"])
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_zeros_of_any_length_in_plain_pixels_never_pass(coding, mode, verdict):
+    data = in_coding(photograph().convert(mode), coding)
+    row = 600 * len(mode)
+    for start in (len(data) // 2, len(data) - 300 * row, len(data) - 50 * row - 200):
+        assert verdict(data[:start].ljust(len(data), b"\0")) != "sound"
+    blocks = range(len(data) * 3 // 4 // BLOCK * BLOCK, len(data) - BLOCK, BLOCK)
+    nearest_to_a_rows_end = min(blocks, key=lambda start: (len(data) - start) % row)
+    assert verdict(data[:nearest_to_a_rows_end].ljust(len(data), b"\0")) != "sound"
+    start = len(data) - 400 * row - 200
+    assert verdict(data[:start] + bytes(50_000) + data[start + 50_000 :]) != "sound"
+
+
+@pytest.mark.parametrize("coding", ["plain TIFF", "BMP"])
+@pytest.mark.parametrize("mode", ["1", "L", "RGB"])
+def test_redactions_in_plain_pixels_are_sound(coding, mode, verdict):
+    boxes = [(0, 200, 600, 500), (0, 0, 600, 150), (0, 550, 600, 700), (200, 300, 600, 700)]
+    pages = [photograph().copy() for _ in boxes]
+    for page, box in zip(pages, boxes, strict=True):
+        page.paste("black", box)
+    pages += [photograph().rotate(angle, expand=True) for angle in (-2, 0.3)]
+    pages.append(ImageChops.invert(scan((600, 200))).crop((0, 0, 600, 700)))
+    assert [verdict(in_coding(page.convert(mode), coding)) for page in pages] == ["sound"] * len(pages)
+
+
+def pdf_with(data, coding):
+    with pikepdf.new() as pdf:
+        picture = pdf.make_stream(data, Subtype=pikepdf.Name.Image, Filter=pikepdf.Name(coding))
+        pdf.add_blank_page().Resources = pikepdf.Dictionary(XObject=pikepdf.Dictionary(Scan=picture))
+        pdf.save(saved := io.BytesIO(), compress_streams=False)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("coding", "form", "options"),
+    [
+        ("/DCTDecode", "JPEG", {}),
+        ("/JPXDecode", "JPEG2000", {}),
+        ("/CCITTFaxDecode", "TIFF", {"compression": "group4"}),
+    ],
+)
+def test_a_picture_in_a_pdf_is_checked_as_it_would_be_alone(coding, form, options, tmp_path):
+    data = coded(photograph().convert("1" if options else "RGB"), form, **options)
+    (tmp_path / "sound").write_bytes(pdf_with(data, coding))
+    (tmp_path / "zeroed").write_bytes(pdf_with(data[:BLOCK] + bytes(BLOCK) + data[2 * BLOCK :], coding))
+    with (tmp_path / "sound").open("rb") as sound, (tmp_path / "zeroed").open("rb") as zeroed:
+        assert not images.is_suspect_pdf(sound)
+        with pytest.raises(DamageError, match="block of zeros"):
+            images.is_suspect_pdf(zeroed)
+
+
+def test_damaged_and_empty_downloads_are_refused(shelf):
+    pdf = coded(photograph().copy(), "PDF")
+    bad = {"a.pdf": pdf[:9000] + bytes(16384) + pdf[25384:], "b.mp3": b"", "c.wav": bytes(70_000)}
+    shelf.deliver(ONE, bad | {"blank.txt": b"", "delivery.done": b"", "d.iso": bytes(70_000) + b"CD001"})
+    found = shelf.poll().summary["findings"]
+    assert {one["code"] for one in found} == {"UNREADABLE_FILE"}
+    assert sorted(one["subject"].split()[-1].rpartition("/")[2] for one in found) == sorted(bad)
+
+
+def test_an_image_is_served_in_the_format_that_its_name_says(shelf):
+    tiff, png = (coded(scan((300, 200)), form) for form in ("TIFF", "PNG"))
+    files = {"1.jpg": tiff, "2.jpg": png, "3.tif": tiff, "3.jpg": tiff, "3thm.jpg": png, "4.jp2": tiff}
+    assert codes(shelf.load(files=files)) == []
+    served = {name: opened(data).format for name, data in shelf.served().items() if ".jp" in name}
+    assert served.keys() >= {"1.jpg", "2.jpg", "3.jpg", "3thm.jpg", "4.jpg"}
+    assert served == {name: "JPEG" if name.endswith(".jpg") else "JPEG2000" for name in served}
+    assert (shelf.show()["pages"], shelf.read("sobek_files/originals/1.jpg")) == (4, tiff)
 
 
 @pytest.mark.parametrize("compression", ["group3", "group4"])
@@ -179,6 +253,37 @@ def test_fewer_bits_stored_in_16_keep_their_tones(white, form, options, read):
     deep = ramp.convert("I").point(lambda value: value * (white / 255)).convert("I;16")
     [picture] = read(coded(deep, form, **options))
     assert ImageChops.difference(picture.pixels, ramp).getextrema()[1] <= 1
+
+
+@pytest.mark.parametrize("bands", [1, 3, 4])
+@pytest.mark.parametrize(
+    ("kind", "black", "white"),
+    [
+        ("float", 0, 1),
+        ("float", 0, 255),
+        ("float", 0, 65535),
+        ("float", -1, 1),
+        ("int", 0, 255),
+        ("uint", 0, 2**32 - 256),
+        ("short", -32768, 32767),
+    ],
+)
+def test_samples_of_any_type_keep_their_tones(kind, black, white, bands, read):
+    ramp = Image.linear_gradient("L")
+    one = pyvips.Image.new_from_memory(ramp.tobytes(), 256, 256, 1, "uchar") * ((white - black) / 255) + black
+    image = one if bands == 1 else one.bandjoin([one, one, white][: bands - 1])
+    image = image.cast(kind).copy(interpretation="b-w" if bands == 1 else "srgb")
+    [picture] = read(image.tiffsave_buffer())
+    assert ImageChops.difference(picture.pixels.convert("L"), ramp).getextrema()[1] <= 1
+
+
+@pytest.mark.parametrize("has_profile", [True, False])
+def test_a_cielab_tiff_keeps_its_colours(has_profile, read):
+    page = Image.new("RGB", (20, 10), "white")
+    page.paste((180, 70, 50), (0, 0, 10, 10))
+    lab = ImageCms.profileToProfile(page, *map(ImageCms.createProfile, ("sRGB", "LAB")), outputMode="LAB")
+    [picture] = read(coded(lab, icc_profile=lab.info["icc_profile"] if has_profile else None))
+    assert max(most for _, most in ImageChops.difference(picture.pixels, page).getextrema()) <= 6
 
 
 def test_a_dark_picture_that_says_it_has_16_bits_stays_dark(read):

@@ -22,6 +22,9 @@ from tasks.common.text import Decoded, read_text
 
 Result = TypeVar("Result")
 
+# The words of a blank page, and the files with which a vendor's tools say that they are done.
+_MAY_BE_EMPTY = ("", ".txt", ".pro", ".hocr", ".log", ".done", ".ok", ".complete", ".ready")
+
 _sandbox = Sandbox(os.cpu_count() or 1)
 
 
@@ -36,6 +39,8 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Examined:
+    """`needs_cleaning`: it is a text or image that must be rewritten before it is served."""
+
     facts: Facts
     checksums: dict[str, str]
     needs_cleaning: bool = False
@@ -72,6 +77,7 @@ def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> Exam
             facts, needs_cleaning = screened(settings, subject.name, file, facts)
         except UnparsableError as error:
             return Examined(facts, checksums, finding=refusal(subject.name, error))
+        needs_cleaning |= bool(facts.width) and images.is_misnamed(file, names.extension(subject.name))
         doubt = findings.SUSPECT_IMAGE.about(subject.name) if facts.is_suspect else None
         return Examined(facts, checksums, needs_cleaning and not known, doubt)
 
@@ -93,8 +99,17 @@ def _measured(settings: BuilderSettings, thorough: bool, name: str, file: Binary
     if ending == ".pdf":
         if pdf.is_cut_short(file):
             raise UnparsableError("it has no end-of-file mark, so it was probably cut short")
-        return replace(facts, pages=pdf_reader(settings).page_count(file) or 0)
+        pages = pdf_reader(settings).page_count(file) or 0
+        is_suspect = bool(pages) and sandboxed(settings, images.is_suspect_pdf, file)
+        return replace(facts, pages=pages, is_suspect=is_suspect)
+    if ending not in _MAY_BE_EMPTY and _has_only_zeros(file):
+        raise UnparsableError("it has nothing but zeros" if facts.size else "it is empty")
     return facts
+
+
+def _has_only_zeros(file: BinaryIO) -> bool:
+    file.seek(0)
+    return not any(chunk.strip(b"\0") for chunk in iter(lambda: file.read(1 << 16), b""))
 
 
 def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts) -> tuple[Facts, bool]:

@@ -110,20 +110,22 @@ class _Planner:
             if not names.is_record(names.as_delivered(name)):
                 groups[names.page_stem(names.as_delivered(name))].append(name)
         for group in groups.values():
-            source, *others = sorted(self._with_large_jpeg_as_master(group), key=self._rank)
+            source, *others = sorted(self._with_original_set_aside(group), key=self._rank)
             for page, stem in enumerate(self._stems(source, groups.keys())):
                 self._page(source, page, stem)
             for other in others:
                 self._prove(other)
 
-    def _with_large_jpeg_as_master(self, group: list[str]) -> list[str]:
+    def _with_original_set_aside(self, group: list[str]) -> list[str]:
+        """A page's best image becomes its master if it is too large to serve, or not what its name says."""
         files, settings = self._plan.files, self._settings
         supplied = [name for name in group if not files[name].facts.source and not names.is_record(name)]
-        if len(supplied) != 1 or names.extension(name := supplied[0]) not in names.JPEGS:
+        if not supplied or not files[name := min(supplied, key=self._rank)].arrival:
             return group
         facts = files[name].facts
         is_large = facts.width > settings.jpeg_width or facts.height > settings.jpeg_height
-        if not is_large or name in self._downloads or not files[name].arrival:
+        is_lone_jpeg = len(supplied) == 1 and names.extension(name) in names.JPEGS
+        if not (files[name].needs_cleaning or (is_large and is_lone_jpeg and name not in self._downloads)):
             return group
         original = self._spelled(f"{names.ORIGINALS}/{name}")
         files[original] = files.pop(name)
@@ -226,6 +228,8 @@ class _Planner:
         if output.facts.source:
             return origin.arrival > Arrival.KNOWN
         if role is Role.TEXT and output.facts.is_blank:
+            return True
+        if role in (Role.THUMBNAIL, Role.JPEG, Role.JP2) and output.needs_cleaning:
             return True
         if role in (Role.TEXT, Role.ALTO, Role.PDF) or not origin.arrival:
             return False

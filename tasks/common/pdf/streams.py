@@ -1,6 +1,6 @@
 """Checks the data of a PDF's streams, through each of their filters."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import pikepdf
 
@@ -8,23 +8,30 @@ from tasks.common.pdf import flate, jpeg
 from tasks.common.pdf.facts import DamageError
 
 FLATE = ("/FlateDecode", "/Fl")
-_JPEG = ("/DCTDecode", "/DCT")
+_IN_FULL = {"/DCT": "/DCTDecode", "/CCF": "/CCITTFaxDecode"}
 # qpdf has decrypted a stream by the time that it hands over the raw data.
 _DECRYPTION = "/Crypt"
-# These have no checksum, and their decoders cost many times what all the other checks do.
-_UNCHECKED = ("/JPXDecode", "/JBIG2Decode", "/CCITTFaxDecode", "/CCF")
+_PICTURE_FILTERS = ("/DCTDecode", "/JPXDecode", "/JBIG2Decode", "/CCITTFaxDecode")
 # What one filter hands to the next is held in memory, and in a sound file is still compressed.
 _MOST_BYTES_BETWEEN_FILTERS = 256 << 20
 
+PictureChecks = Mapping[str, Callable[[bytes, int], bool | None]]
+"""By filter, what takes a picture's data and height, and raises DamageError or says if it has a doubt."""
 
-def check_streams(objects: Iterable[object]) -> None:
-    """Raise DamageError for the first stream among these objects whose data is damaged."""
+# The other codings have no checksum, and their decoders cost many times what all the other checks do.
+_JPEG_ONLY: PictureChecks = {"/DCTDecode": jpeg.check}
+
+
+def check_streams(objects: Iterable[object], pictures: PictureChecks = _JPEG_ONLY) -> bool:
+    """Raise DamageError for the first of these streams that is damaged. Return whether any is in doubt."""
+    is_doubtful = False
     for stream in objects:
         if isinstance(stream, pikepdf.Stream) and (filters := filters_of(stream)):
             try:
-                _check(stream, filters)
+                is_doubtful |= _check(stream, filters, pictures)
             except DamageError as error:
                 raise DamageError(f"{_description(stream)} is damaged: {error}") from None
+    return is_doubtful
 
 
 def filters_of(stream: pikepdf.Object) -> list[str]:
@@ -39,24 +46,24 @@ def as_list(value: pikepdf.Object | None) -> list[pikepdf.Object]:
     return list(value.as_list()) if isinstance(value, pikepdf.Array) else [value]
 
 
-def _check(stream: pikepdf.Stream, filters: list[str]) -> None:
+def _check(stream: pikepdf.Stream, filters: list[str], pictures: PictureChecks) -> bool:
     data = stream.read_raw_bytes()
     for index, name in enumerate(filters):
-        if not data or name in _UNCHECKED:
-            return
-        if name in _JPEG:
-            height = stream.get("/Height")
-            jpeg.check(data, height if isinstance(height, int) else 0)
-            return
+        if not data:
+            break
+        if (coding := _IN_FULL.get(name, name)) in _PICTURE_FILTERS:
+            check, height = pictures.get(coding), stream.get("/Height")
+            return bool(check and check(data, height if isinstance(height, int) else 0))
         if name in FLATE:
             size = flate.check(data)
             if index == len(filters) - 1:
-                return
+                break
             if size > _MOST_BYTES_BETWEEN_FILTERS:
                 raise DamageError(f"it swells to {size >> 20:,} MB before its last filter")
         if name != _DECRYPTION:
             parameters = as_list(stream.get("/DecodeParms"))[index : index + 1]
             data = _decoded(data, name, parameters[0] if parameters else None)
+    return False
 
 
 def _decoded(data: bytes, name: str, parameters: pikepdf.Object | None) -> bytes:

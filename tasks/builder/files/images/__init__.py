@@ -1,11 +1,13 @@
 """Reading masters and coding derivatives. All of it runs in the sandbox.
 
 `frames` finds a file's pages, `damage` checks a page's bytes, `decoding` gives its pixels, and `coding` makes
-derivatives of them.
+derivatives of them. `embedded` checks the pictures in a PDF.
 """
 
 from tasks.builder.files.images.coding import fitted, layer_rates, shrunk, to_jp2, to_jpeg
 from tasks.builder.files.images.decoding import decode, is_suspect
+from tasks.builder.files.images.embedded import is_suspect_pdf
+from tasks.builder.files.images.formats import is_misnamed
 from tasks.builder.files.images.frames import frames_of
 from tasks.builder.files.images.model import Frame, Picture, Size
 
@@ -16,7 +18,9 @@ __all__ = [
     "decode",
     "fitted",
     "frames_of",
+    "is_misnamed",
     "is_suspect",
+    "is_suspect_pdf",
     "layer_rates",
     "shrunk",
     "to_jp2",

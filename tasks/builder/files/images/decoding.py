@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from tasks.builder.files.images import damage, tiff
-from tasks.builder.files.images.depth import in_full_range
+from tasks.builder.files.images import damage, tiff, zeros
+from tasks.builder.files.images.depth import in_16_bits, in_full_range
 from tasks.builder.files.images.formats import (
     READ_BY_PILLOW,
     Format,
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _MM_AN_INCH = 25.4
+# These say what colour each pixel is, so they need no scaling and no profile.
+_MEASURED_COLOUR = ("lab", "labs", "xyz")
 _BAD_TAG = "Bad value"
 # To libtiff a fault in fax, JPEG or PackBits data is only a warning, and so is a harmless oddity in a tag.
 _ABOUT_PIXELS = re.compile(
@@ -66,6 +68,8 @@ def _decode(file: BinaryIO, frame: Frame, corrected: mmap.mmap | None = None) ->
         if kind in READ_BY_PILLOW:
             with pillow_errors():
                 image = _from_pillow(open_with_pillow(rewound(file)))
+        elif kind is Format.TIFF and tiff.is_8_bit_lab(tiff.directory(file, frame.directory)):
+            image = _as_lab(open_with_vips(file, frame.directory, tiff.with_lab_as_rgb(file)).autorot())
         else:
             image = open_with_vips(file, frame.directory, corrected).autorot()
         resolution = image.xres
@@ -73,11 +77,13 @@ def _decode(file: BinaryIO, frame: Frame, corrected: mmap.mmap | None = None) ->
             resolution = max(image.xres, image.yres)
         if image.format == "ushort":
             image = in_full_range(image, file, kind, frame.directory)
+        elif image.format != "uchar" and image.interpretation not in _MEASURED_COLOUR:
+            image = in_16_bits(image)
         image = _plain(image)
         mode = "L" if image.bands == 1 else "RGB"
         pixels = Image.frombuffer(mode, (image.width, image.height), image.write_to_memory())
     if complaints and kind is Format.TIFF and damage.ends_in_zeros(file, frame):
-        raise UnparsableError(damage.ZEROED)
+        raise UnparsableError(zeros.ZEROED)
     if pixels.size != (frame.width, frame.height):
         pixels = pixels.resize((frame.width, frame.height), Image.Resampling.BICUBIC)
     # A JPEG has had a closer look than its decoder gives it.
@@ -117,7 +123,16 @@ def _from_pillow(image: "Image") -> Any:
     return plain.copy(interpretation=colours, xres=max(0, across), yres=max(0, down))
 
 
+def _as_lab(samples: Any) -> Any:
+    """Lightness is stored from 0 to 255, and the two axes of colour as signed bytes."""
+    axes = (samples.extract_band(1, n=2) + 128) % 256 - 128
+    return (samples[0] * (100 / 255)).bandjoin(axes).copy(interpretation="lab")
+
+
 def _plain(image: Any) -> Any:
+    if image.interpretation in _MEASURED_COLOUR:
+        image = image.colourspace("srgb").copy()
+        image.remove("icc-profile-data")
     is_grey = image.bands < 3
     if not is_grey and (image.interpretation == "cmyk" or image.get_typeof("icc-profile-data")):
         assumed = "cmyk" if image.interpretation == "cmyk" else "srgb"

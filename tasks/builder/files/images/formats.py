@@ -28,6 +28,7 @@ class Format(Enum):
 
 # Our build of libvips has no loader for these.
 READ_BY_PILLOW = (Format.JP2, Format.BMP)
+_SERVED = {".jpg": Format.JPEG, ".jpeg": Format.JPEG, ".jp2": Format.JP2}
 
 
 def format_of(file: BinaryIO) -> Format:
@@ -37,6 +38,11 @@ def format_of(file: BinaryIO) -> Format:
         if re.match(kind.value, start, re.DOTALL):
             return kind
     raise UnparsableError("it is not an image that we read" if start else "it is empty")
+
+
+def is_misnamed(file: BinaryIO, ending: str) -> bool:
+    """Whether an image has the ending of one that is served as it comes, but is in another format."""
+    return ending in _SERVED and format_of(file) is not _SERVED[ending]
 
 
 def rewound(file: BinaryIO) -> BinaryIO:

@@ -13,6 +13,7 @@ from tasks.common.sandbox import UnparsableError
 SUBFILE, WIDTH, HEIGHT, BITS, COMPRESSION, PHOTOMETRIC, FILL_ORDER = 254, 256, 257, 258, 259, 262, 266
 ORIENTATION, SAMPLES, MAX_SAMPLE, X_RESOLUTION, Y_RESOLUTION, PLANAR = 274, 277, 281, 282, 283, 284
 RESOLUTION_UNIT, TILE_WIDTH, SIGNED_MAX_SAMPLE, JPEG_TABLES = 296, 322, 341, 347
+_RGB, _CIELAB = 2, 8
 _OFFSETS_AND_LENGTHS = ((273, 279), (324, 325))
 _ALLOWED_AND_DEFAULT = {
     FILL_ORDER: (range(1, 3), 1),
@@ -52,6 +53,19 @@ def with_defaults(file: BinaryIO) -> mmap.mmap:
     for tag, (allowed, default) in _ALLOWED_AND_DEFAULT.items():
         for start, stop, value in structure.corrections(tag, allowed, default):
             copy[start:stop] = value
+    return copy
+
+
+def is_8_bit_lab(tags: Tags) -> bool:
+    """Whether an image is in CIELab of one byte a sample, which libvips 8.18 fails to load."""
+    return number(tags, PHOTOMETRIC) == _CIELAB and number(tags, BITS) == 8
+
+
+def with_lab_as_rgb(file: BinaryIO) -> mmap.mmap:
+    """A copy as `with_defaults` gives, which calls its images RGB, so that their samples load as they are."""
+    copy = with_defaults(file)
+    for start, stop, value in exif.Structure(copy, 0).corrections(PHOTOMETRIC, range(_CIELAB), _RGB):
+        copy[start:stop] = value
     return copy
 
 
