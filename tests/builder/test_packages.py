@@ -73,9 +73,9 @@ FAULTS = {
         edited('"1.tif"', '"../1.tif"', METS.replace(b"COMPLETE", b"PARTIAL")),
         "UNSAFE_PATH",
     ),
-    "names alike": (ONE, SOUND | {"a.csv": b"", "A.csv": b""}, "BAD_FILE_NAME"),
-    "newline in a name": (ONE, SOUND | {"a\nb.csv": b""}, "BAD_FILE_NAME"),
-    "name not UTF-8": (ONE, SOUND | {os.fsdecode(b"caf\xe9.csv"): b""}, "BAD_FILE_NAME"),
+    "names alike": (ONE, SOUND | {"a.csv": b"a,b", "A.csv": b"a,b"}, "BAD_FILE_NAME"),
+    "newline in a name": (ONE, SOUND | {"a\nb.csv": b"a,b"}, "BAD_FILE_NAME"),
+    "name not UTF-8": (ONE, SOUND | {os.fsdecode(b"caf\xe9.csv"): b"a,b"}, "BAD_FILE_NAME"),
     "unclear access": (
         ONE,
         edited(">-1<", ">staff<", sample.mets_for(key_of(ONE), "T", FILES, visibility=-1)),
