@@ -68,7 +68,11 @@ def numbers_in_files(item: Candidate) -> Iterator[Problem]:
         if name not in covered or names.extension(name) == ".txt":
             others = item.groups.showing_the_same(name) - {name}
             covered |= others
-            detail = "An earlier text of this page held one. Look at the image." if is_image(name) else ""
+            detail = (
+                "Its metadata, or an earlier text of its page, held one. Look at the image."
+                if is_image(name)
+                else ""
+            )
             yield Problem(findings.POSSIBLE_SSN, (name, *sorted(others)), detail, item.files[name].md5)
 
 

@@ -1,8 +1,9 @@
 """Chooses among a record's events, identifications, agents and identifiers, for the compiled mappings."""
 
+import math
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from tasks.exports.dates import recency
@@ -10,10 +11,14 @@ from tasks.exports.dates import recency
 _COLLECTING, _UNTYPED, _IN_THE_FIELD, _IN_THE_COLLECTION = range(4)
 _GATHERING = re.compile(r"(?<!re)(?<!re-)collect|gather", re.IGNORECASE)
 _CURATION = re.compile(
-    r"accession|acqui|catalogu|curat|determin|digiti|donat|exhibit|extract|identif|imaging|loan|management"
+    r"accession|acqui|catalogu|curat|determin|digiti|donat|exhibit|extract|georef|identif|imaging|loan|management"
     r"|mounting|prepar|purchas|sequenc|subsampl|transfer",
     re.IGNORECASE,
 )
+_OF_A_SAMPLE = re.compile(r"tissue|\bdna\b", re.IGNORECASE)  # may be taken in the field, or long after
+_ROLES = dict.fromkeys(("recordedby", "recorded by", "recorder", "collectors"), "collector")
+_ROLES |= dict.fromkeys(("identifiedby", "identified by", "determiner"), "identifier")
+_STANDINGS = {"preferred": 0, "deprecated": 2, "superseded": 2}
 _NO_TYPE = re.compile(r"(no|none|false|0|-+|n/?a|unknown|(not?|non)[ _-]*(a[ _-]*)?type)", re.IGNORECASE)
 _OF = re.compile(r"\s+of\s+", re.IGNORECASE)
 
@@ -24,7 +29,11 @@ def _kind(event_type: str | None) -> int:
         return _UNTYPED
     if _CURATION.search(event_type):
         return _IN_THE_COLLECTION
-    return _COLLECTING if _GATHERING.search(event_type) else _IN_THE_FIELD
+    return (
+        _COLLECTING
+        if _GATHERING.search(event_type) and not _OF_A_SAMPLE.search(event_type)
+        else _IN_THE_FIELD
+    )
 
 
 def collecting(events: Sequence[Any]) -> Any:
@@ -51,13 +60,21 @@ def event_category(event: Any, collecting_event: Any) -> str:
 
 
 def accepted(identifications: Sequence[Any]) -> Any:
-    """Return the first verified identification, or else the newest that is not rejected, or the newest."""
-    for identification in identifications:
-        if identification.ods_isVerifiedIdentification is True:
-            return identification
-    return max(
-        identifications,
-        key=lambda one: (one.ods_isVerifiedIdentification is not False, recency(one.dwc_dateIdentified)),
+    """Return the newest verified identification, or else the newest that is not rejected, or the newest.
+
+    One of a taxon comes before any of another kind, such as a stratum's.
+    """
+    return identifications[0] if len(identifications) == 1 else max(identifications, key=_standing)
+
+
+def _standing(identification: Any) -> tuple[Any, ...]:
+    is_verified = identification.ods_isVerifiedIdentification
+    is_of_a_taxon = "taxon" in (identification.ods_identificationType or "taxon").lower()
+    return (
+        is_of_a_taxon,
+        is_verified is True,
+        is_verified is not False,
+        recency(identification.dwc_dateIdentified),
     )
 
 
@@ -108,19 +125,37 @@ def typified_name(types: Sequence[tuple[str, str]]) -> str:
 
 
 def by_role(agents: Sequence[Any]) -> dict[str, list[Any]]:
-    """Group agents by their roles' names, in lower case."""
+    """Group agents by their roles' names, in lower case, and order them by their positions in those."""
     found: dict[str, list[Any]] = {}
     for agent in agents:
         for role in agent.ods_hasRoles or ():
-            holders = found.setdefault((role.schema_roleName or "").strip().lower(), [])
+            holders = found.setdefault(_role_name(role.schema_roleName), [])
             if not holders or holders[-1] is not agent:
                 holders.append(agent)
+    for name, holders in found.items() if len(agents) > 1 else ():
+        if len(holders) > 1:
+            holders.sort(key=partial(_position, name))
     return found
 
 
+@lru_cache(maxsize=256)
+def _role_name(stated: str | None) -> str:
+    name = (stated or "").strip().lower()
+    return _ROLES.get(name, name)
+
+
+def _position(name: str, agent: Any) -> float:
+    positions = (
+        role.schema_position for role in agent.ods_hasRoles if _role_name(role.schema_roleName) == name
+    )
+    return next((one for one in positions if isinstance(one, int | float)), math.inf)
+
+
 def by_title(identifiers: Sequence[Any]) -> dict[str, list[Any]]:
-    """Group identifiers by their titles, in lower case."""
+    """Group identifiers by their titles, in lower case: preferred ones first, superseded ones last."""
     found: dict[str, list[Any]] = {}
     for identifier in identifiers:
         found.setdefault((identifier.dcterms_title or "").strip().lower(), []).append(identifier)
+    for alike in found.values() if len(found) < len(identifiers) else ():
+        alike.sort(key=lambda one: _STANDINGS.get((one.ods_identifierStatus or "").strip().lower(), 1))
     return found

@@ -81,14 +81,18 @@ class Examiner:
         if not any(cells[1:]):
             return
         event = Event._make(cells)
-        problems += checks.event_problems(event, facts, span, self._today)
+        own = list(checks.event_problems(event, facts, span, self._today))
+        problems += own
         if event.georeferenced:
             checks.checked_date("georeferencedDate", event.georeferenced, self._today, problems)
         if not is_collecting:
             return
         if not event.date and len(event.year) == len("2000"):
             self._seen.days += checks.checked_date("year", event.year, self._today, []) or ()
-        if event.latitude and not any(checks.coordinate_faults(event.latitude, event.longitude)):
+        is_hidden = own and any(code == findings.COORDINATES_TOO_PRECISE.code for code, _, _ in own)
+        if event.latitude and not (
+            is_hidden or any(checks.coordinate_faults(event.latitude, event.longitude))
+        ):
             self._seen.latitudes.append(float(event.latitude))
             self._seen.longitudes.append(float(event.longitude))
 

@@ -10,9 +10,9 @@ from tasks.exports.mapping import Path, Step
 from tasks.exports.records import Shape, attribute
 
 _READ_BY_PICKS = {
-    "role": ("ods:hasRoles[].schema:roleName",),
-    "title": ("dcterms:title",),
-    "accepted": ("ods:isVerifiedIdentification", "dwc:dateIdentified"),
+    "role": ("ods:hasRoles[].schema:roleName", "ods:hasRoles[].schema:position"),
+    "title": ("dcterms:title", "ods:identifierStatus"),
+    "accepted": ("ods:isVerifiedIdentification", "dwc:dateIdentified", "ods:identificationType"),
     "collecting": ("dwc:eventType",),
 }
 

@@ -33,6 +33,7 @@ _CLAUSES = re.compile(r"[;|\n]|\.\s")
 _OF_COORDINATES = re.compile(
     r"coordinat|georef|latitud|longitud|\bgps\b|\b(?:exact|precise) (?:locat|locali|position)"
 )
+_OF_A_PLACE = re.compile(r"(?<!storage )\b(?:locality|location)\b(?! of the (?:specimen|original))")
 _OF_SOMETHING_ELSE = re.compile(r"elevation|altitude|depth|height|length|\btime")
 _OF_HIDING = re.compile(r"generali[sz]|round|obscur|blur|fuzz|grid")
 _OF_A_CELL = re.compile(r"cent(?:er|re|roid)|grid|cell|square|random|obscur")
@@ -95,7 +96,9 @@ def _stated_grain(generalisations: str, withheld: str) -> _Grain | None:
     for statement in (generalisations, withheld):
         for words in map(str.strip, _CLAUSES.split(statement)):
             text = words.lower()
-            is_of_place = bool(_OF_COORDINATES.search(text))
+            is_of_place = bool(
+                _OF_COORDINATES.search(text) or (statement is withheld and _OF_A_PLACE.search(text))
+            )
             if not is_of_place and _OF_SOMETHING_ELSE.search(text):
                 continue
             if statement is generalisations or is_of_place or _OF_HIDING.search(text):

@@ -158,7 +158,9 @@ class Mapper:
         problems: list[Problem],
     ) -> None:
         if product is ARCHIVE and found.other_events:
-            problems.append((findings.EVENTS_NOT_EXPORTED.code, "ods:hasEvents", f"has {found.other_events}"))
+            problems.append(
+                (findings.EVENTS_NOT_EXPORTED.code, "ods:hasEvents", f"has {found.other_events} more")
+            )
         names = found.names if product.is_darwin_core else (product.cells(rows[0][2])[1], "")
         rows.append((parts.RECORDS, "", _json((record.at_id, *names, digest)).decode()))
         if problems:
@@ -170,7 +172,8 @@ class Mapper:
     def _fate(self, record: Any, matches: bool = True, is_linked_media: bool = False) -> str:
         """Decides whether a record is mapped, or why not, and tells the flow."""
         recipe, available = self._recipe, getattr(record, "dcterms_available", None)
-        reason = withdrawn.reason_to_leave_out(record.ods_status, available, self._statuses, recipe.now)
+        status = record.ods_status or (record.ods_hasTombstoneMetadata and withdrawn.TOMBSTONE)
+        reason = withdrawn.reason_to_leave_out(status, available, self._statuses, recipe.now)
         doi = versions.doi_number(record.at_id, is_linked_media)
         rank = versions.rank_of(record.ods_version, bool(reason))
         if not matches:

@@ -28,6 +28,7 @@ def heading(root: str) -> Shape:
     shape = Shape(root, is_root=True)
     for key in ("@id", "@type", versions.VERSION, withdrawn.STATUS):
         shape.child(key)
+    shape.child(withdrawn.TOMBSTONE_METADATA).child("ods:tombstoneDate")
     if root == MEDIA:
         shape.child(withdrawn.AVAILABLE)
     return shape

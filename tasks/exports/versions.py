@@ -16,6 +16,7 @@ from tasks.exports.database import Database
 VERSION = "ods:version"
 # What became of a record, unless it was left out for one of the reasons in withdrawn.py.
 MAPPED, UNMATCHED, SUPERSEDED = "mapped", "unmatched", "superseded"
+_HIGHEST_VERSION = 2**40
 _ROWS_AT_ONCE = 16_384
 _TABLE = "CREATE TABLE sightings (doi UBIGINT, rank DOUBLE, is_linked_media BOOLEAN, fate TEXT)"
 _LOWER = """sightings JOIN (
@@ -24,14 +25,18 @@ _LOWER = """sightings JOIN (
 
 
 def doi_number(identifier: str, is_linked_media: bool) -> int:
-    """A number for a DOI in any letter case, so that scratch files name no withdrawn record."""
-    text = f"{is_linked_media:d}{identifier.lower()}"
+    """A number for a DOI in any spelling, so that scratch files name no withdrawn record."""
+    bare = identifier.lower().rpartition("doi.org/")[2].removeprefix("doi:")
+    text = f"{is_linked_media:d}{bare}"
     return int.from_bytes(hashlib.md5(text.encode(), usedforsecurity=False).digest()[:8])
 
 
 def rank_of(version: object, is_withdrawn: bool) -> float:
-    """Orders the records of one DOI. Of two with the same version, or none, a withdrawn one counts."""
-    number = min(max(version, 0), 2**40) if isinstance(version, int | float) else 0
+    """Orders the records of one DOI. A withdrawn one counts unless another is known to be later."""
+    if isinstance(version, int | float):
+        number = min(max(version, 0), _HIGHEST_VERSION)
+    else:
+        number = _HIGHEST_VERSION if is_withdrawn else 0
     return number + (0.5 if is_withdrawn else 0.0)
 
 

@@ -238,7 +238,8 @@ def test_an_items_old_errors_leave_the_log_when_it_loads(shelf):
     assert [entry["kind"] for entry in shelf.run("log", ONE).summary] == ["Error", "Error"]
     shelf.load()
     assert [(entry["kind"], entry["detail"]) for entry in shelf.run("log", ONE).summary] == [
-        ("Standard", "A title")
+        ("Standard", "A title"),
+        ("Standard", ONE),  # the refused copy is taken off the list
     ]
 
 

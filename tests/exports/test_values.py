@@ -53,6 +53,11 @@ def test_a_type_keeps_its_status_with_the_name_that_it_typifies(identifications,
         [named("Later", None, "2020"), named("Current", True, "1890")],
         [named("Old", False, "1890"), named("Current", False, "2020")],
         [named("Old", None, "31/12/1999"), named("Current", None, "3 May 2001")],
+        [named("Old", True, "1900"), named("Current", True, "2020")],
+        [
+            named("Jurassic", True) | {"ods:identificationType": "StratigraphicIdentification"},
+            named("Current"),
+        ],
         [named("Undated"), named("Current", None, "1890")],
     ],
 )
@@ -70,6 +75,8 @@ def test_the_current_name_is_the_verified_one_or_else_the_newest(identifications
         (["Collection management", "Gathering"], "1901"),
         (["Loan", "Observation"], "1901"),
         (["Observation", "Observation"], "1900"),
+        (["Tissue collection", "Collecting"], "1901"),
+        (["Georeferencing"], ""),
         (["Accession"], ""),
     ],
 )
@@ -91,6 +98,21 @@ def test_the_collecting_event_is_chosen_by_its_type(types, chosen):
     [counted] = [row for row in found.rows["occurrence"] if row["organismQuantity"]]
     assert (counted["occurrenceID"], dates[counted["event_fk"]]) == (doi(1), chosen)
     assert found.problems == {"dwca": {("EVENTS_NOT_EXPORTED", "ods:hasEvents")}}
+
+
+def test_collectors_are_in_their_order_and_superseded_identifiers_give_way():
+    def collector(name, role, position):
+        return ods(schema_name=name, ods_hasRoles=[ods(schema_roleName=role, schema_position=position)])
+
+    team = [collector("Second", "collector", 2), collector("First", "recordedBy", 1)]
+    numbers = [
+        identifier("dwc:catalogNumber", number) | {"ods:identifierStatus": status}
+        for number, status in (("Old", "Superseded"), ("Other", "Alternative"), ("New", "Preferred"))
+    ]
+    found = mapped(specimen(1, ods_hasEvents=[event(ods_hasAgents=team)], ods_hasIdentifiers=numbers))
+    core, material = found.one("Occurrence"), found.one("material")
+    assert core["recordedBy"] == material["collectedBy"] == "First | Second"
+    assert core["catalogNumber"] == material["catalogNumber"] == "New"
 
 
 def test_each_agent_gives_its_own_identifier():

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tasks.exports.withdrawn import reason_to_leave_out
-from tests.support.specimens import FILES, column, doi, event, image, members, ods, specimen
+from tests.support.specimens import FILES, at, column, doi, event, image, members, ods, specimen
 
 
 def published_text(collection):
@@ -32,6 +32,28 @@ def test_withdrawn_records_are_left_out_and_counted(collection):
     left_out = {"draft": 1, "tombstone": 1, "unknown_status": 1, "embargoed_media": 1, "tombstone_media": 1}
     assert collection.report("dwca")["left_out"] == left_out
     assert {reason: counts[f"left_out_{reason}"] for reason in left_out} == left_out
+
+
+def test_a_tombstone_counts_however_little_it_says(collection):
+    specimens = [specimen(name, ods_version=3) for name in ("live", "secret-1", "secret-2")]
+    specimens += [
+        ods(at_id=doi("secret-1"), ods_status="Tombstone"),
+        ods(at_id="TEST/SECRET-2", ods_status="Tombstone", ods_version=4),
+        specimen("secret-3", ods_hasTombstoneMetadata=ods(ods_tombstoneText="Entered twice")),
+    ]
+    collection.put(specimens).export()
+    assert (collection.dois(), "secret" in published_text(collection)) == (["live"], False)
+
+
+def test_the_eml_does_not_repeat_a_point_that_is_withheld(collection):
+    hidden = specimen(1, ods_hasEvents=at(52.123456, 4.654321), dwc_informationWithheld="Locality withheld")
+    result = collection.put([hidden, specimen(2, ods_hasEvents=at(50.5, 3.5))]).export("dwca")
+    eml = members(collection.file("dwca").read_bytes())["eml.xml"]
+    assert (b"52.1" in eml, b"50.5" in eml, len(result.findings("COORDINATES_TOO_PRECISE"))) == (
+        False,
+        True,
+        1,
+    )
 
 
 def test_a_condition_can_ask_for_a_status(collection):
