@@ -17,7 +17,7 @@ from tasks.common.storage import LocalLocation, Location
 from tasks.common.storage.base import STAGING
 from tasks.common.text import digest, plural
 from tasks.exports.assembly import Assembly
-from tasks.exports.database import open_database
+from tasks.exports.database import Database, open_database
 from tasks.exports.mapper import Harvest, Recipe
 from tasks.exports.mapping import MEDIA
 from tasks.exports.parts import VERSIONS, read_part
@@ -94,6 +94,8 @@ class Building:
     """How many records were withdrawn or superseded, by reason. It is known once the source is read."""
     withdrawn: Sequence[int] = ()
     """The `doi_number` of each record that is not for the public."""
+    database: Database = field(init=False)
+    """It is open while the files are."""
 
     @contextmanager
     def files(self) -> Iterator[list[Built]]:
@@ -119,6 +121,7 @@ class Building:
                 self.source.read(recipe, self.scratch.parts, partial(self._take, assemblies, versions))
                 if run.summary.status != "done" or not (highest := versions.to_read_again()):
                     self.left_out, self.withdrawn = versions.left_out(), versions.withdrawn()
+                    self.database = database
                     yield list(assemblies.values())
                     return
             recipe = replace(recipe, highest=highest)

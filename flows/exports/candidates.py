@@ -8,10 +8,11 @@ from flows.exports.building import Building, Built
 from flows.runtime.run import Run
 from tasks.common.storage.base import md5_of
 from tasks.common.text import plural
-from tasks.exports.contents import count_contents
+from tasks.exports.contents import count_contents, eml_faults
+from tasks.exports.history import History, Stale
 from tasks.exports.holds import HOLDS, NOT_HELD, TOGETHER, Hold, Replacement, holds_of
 from tasks.exports.outlet import PUBLISHED, REMOVED, Outlet
-from tasks.exports.private import FIXES
+from tasks.exports.private import FIXES, HISTORY
 from tasks.exports.products import Product
 from tasks.exports.releases import CHECKED, EXPORT, EXPORTED, Release, item_id
 from tasks.exports.review import Changes, Review
@@ -56,11 +57,12 @@ class Candidate:
     @cached_property
     def release(self) -> Release:
         """The release that it would be. Its values are counted only if there is a file to compare with."""
-        md5, values = "", None
+        md5, values, faults = "", None, None
         if self.built:
             with self.built.path.open("rb") as file:
                 md5 = md5_of(file)
-                values = count_contents(file).values if self.last and self.last.md5 else None
+                if self.last and self.last.md5:
+                    values, faults = count_contents(file).values, eml_faults(file)
         return Release(
             fingerprint=self.fingerprint,
             created=self.building.metadata.created.isoformat(),
@@ -71,22 +73,35 @@ class Candidate:
             report=self.report,
             rows=self.report["rows"],
             values=values,
+            eml_faults=faults,
             has_supplied_eml=self.has_supplied_eml,
+        )
+
+    @cached_property
+    def history(self) -> History:
+        """The versions that were known at the last release."""
+        stored = self.outlet.private.folder_of(self.last.number) / HISTORY if self.last else None
+        return History(self.building.database, stored)
+
+    @cached_property
+    def stale(self) -> Stale:
+        """The records in it that are behind what was known."""
+        return (
+            self.history.stale_among(self.review.dois()) if self.review and not self.is_unchanged else Stale()
         )
 
     @cached_property
     def holds(self) -> list[Hold]:
         """What the gate finds. A first export passes, and so does no match for a file that is gone."""
-        if (
-            not (self.last and self.last.md5)
-            or self.is_unchanged
-            or not (self.built or self.outlet.file.exists())
-        ):
+        if not self.last or self.is_unchanged:
+            return []
+        if not (self.built or (self.last.md5 and self.outlet.file.exists())):
             return []
         last = self.last = self.outlet.counted(self.last)
         changes = self.changes or Changes(removed=max(last.records - self.release.records, 0))
         which = self.review.lost_digest() if self.review and self.changes else ""
-        return holds_of(Replacement(last, self.release, changes, which, self.run.settings.exports.hold_above))
+        share = self.run.settings.exports.hold_above
+        return holds_of(Replacement(last, self.release, changes, which, share, self.stale))
 
     def publish(self, number: int) -> None:
         """Make it the release of that number, unless it is the last release already."""
@@ -95,6 +110,7 @@ class Candidate:
             release = replace(self.last, report=self.report, has_supplied_eml=self.has_supplied_eml)
             if release != self.last:
                 release.write(outlet.records)
+            self._store_history(release)
         else:
             release = self.run.task("publish", partial(self._replace, replace(self.release, number=number)))
         outlet.tidy(release, self.run.settings.exports.keep_releases)
@@ -109,7 +125,14 @@ class Candidate:
         if self.built or not self.is_unchanged:
             summary.notes.append(f"{outlet.file} is {outcome}{f': {self.changes}' if self.changes else ''}.")
 
+    def _store_history(self, release: Release) -> None:
+        path = self.outlet.work / HISTORY
+        self.history.write(path, self.stale)
+        with path.open("rb", buffering=0) as file:
+            (self.outlet.private.folder_of(release.number) / HISTORY).write(file)
+
     def _replace(self, release: Release) -> Release:
+        self._store_history(release)
         self.outlet.private.note_withdrawn(self.building.withdrawn, release.number)
         if self.built:
             return self.outlet.publish(release, self.built.path, self.built.assembly.review, self.last)

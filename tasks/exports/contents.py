@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tasks.common.safe_xml import BadXmlError, parse, text_of
+from tasks.exports import eml
 from tasks.exports.descriptors import EML_FILE
 from tasks.exports.products import ARCHIVE, DOI_LIST, PACKAGE, Product
 from tasks.exports.versions import doi_number
@@ -60,6 +61,17 @@ def dois_in(file: BinaryIO) -> Iterator[int]:
         if table in _CORES or table in _MEDIA_DOIS:
             for doi in rows[_MEDIA_DOIS.get(table, 0)].drop_null().to_pylist():
                 yield doi_number(doi.decode(), is_linked_media=table in _MEDIA_DOIS)
+
+
+def eml_faults(file: BinaryIO) -> list[str]:
+    """The elements for which GBIF would refuse a file's EML."""
+    with suppress(*_UNREADABLE, KeyError), zipfile.ZipFile(file) as archive:
+        document = archive.read(EML_FILE)
+        try:
+            return [element for element, _ in eml.read(document).faults]
+        except ValueError:
+            return ["dataset"]
+    return []
 
 
 def has_supplied_eml(file: BinaryIO, is_of_format_1: bool) -> bool:

@@ -157,6 +157,24 @@ GBIF_WOULD_REFUSE = FindingKind(
     "Correct those in the fix list.",
     holds=True,
 )
+GOES_BACK = FindingKind(
+    "GOES_BACK",
+    "A record has a lower version than before, or a withdrawn one returns with no higher version.",
+    "Check that the specimens and the media are from the newest dump.",
+    holds=True,
+)
+GBIF_WOULD_REFUSE_EML = FindingKind(
+    "GBIF_WOULD_REFUSE_EML",
+    "The EML lacks something that GBIF requires, and that the last release's had.",
+    "Correct a supplied EML. A generated one needs a licence on every record, or exports.licence.",
+    holds=True,
+)
+WITHDRAWS_RECORDS = FindingKind(
+    "WITHDRAWS_RECORDS",
+    "The source has withdrawn or embargoed more specimens or media than exports.hold_above allows.",
+    "If that is meant, let the file through soon: they are public until then.",
+    holds=True,
+)
 LOSES_EML = FindingKind(
     "LOSES_EML",
     "The last release has a supplied EML, and this one has a generated one.",
@@ -177,6 +195,9 @@ HOLDS = {
         LOSES_ROWS,
         LOSES_VALUES,
         GBIF_WOULD_REFUSE,
+        GOES_BACK,
+        GBIF_WOULD_REFUSE_EML,
+        WITHDRAWS_RECORDS,
         LOSES_EML,
         WAS_ROLLED_BACK,
     )

@@ -8,6 +8,7 @@ from tasks.common.findings import FindingKind
 from tasks.common.gate import Problem, judge
 from tasks.common.text import plural
 from tasks.exports import findings
+from tasks.exports.history import Stale
 from tasks.exports.products import ARCHIVE
 from tasks.exports.releases import EXPORT, Release
 from tasks.exports.review import Changes
@@ -22,6 +23,7 @@ _REFUSED_BY_GBIF = {
     findings.REPEATED_OCCURRENCE_ID.code: "a repeated occurrenceID",
     findings.MISSING_BASIS_OF_RECORD.code: "no basisOfRecord",
 }
+_EML_ELEMENTS = {"intellectualRights": "licence", "eml": "root element"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Replacement:
     changes: Changes
     lost_digest: str
     share: float
+    stale: Stale
 
     def is_too_much(self, lost: float, of: float) -> bool:
         """Whether a loss is over the share. Rounding keeps exactly that share within it."""
@@ -68,7 +71,11 @@ class _Evidence(NamedTuple):
 
 def holds_of(replacement: Replacement) -> list[Hold]:
     """Run the gate. A digest leaves out the size, since a live source gains rows between two runs."""
-    checks = [_records, _rows, _values, _faults, _eml, _rolled_back] if replacement.new.md5 else [_no_match]
+    checks = [_stale, _records, _rows, _values, _faults, _eml, _rolled_back]
+    if not replacement.new.md5:
+        checks = [_no_match]
+    elif not replacement.last.md5:
+        checks = [_stale]
     holds = []
     for problem in judge(checks, replacement).holds:
         assert isinstance(problem.evidence, _Evidence)
@@ -87,6 +94,16 @@ def _no_match(plan: Replacement) -> Iterator[Problem]:
         f"No record matches, so the file would be removed, with its {plural(plan.last.records, 'record')}."
     )
     yield _problem(findings.NOTHING_MATCHES, detail)
+
+
+def _stale(plan: Replacement) -> Iterator[Problem]:
+    older, returning = plan.stale
+    if returning:
+        detail = f"It brings back {plural(len(returning), 'withdrawn record')} with no higher version."
+        yield _problem(findings.GOES_BACK, detail, ("returning", sum(returning)), len(returning))
+    if older:
+        detail = f"It has {plural(len(older), 'record')} in a lower version than before."
+        yield _problem(findings.GOES_BACK, detail, ("older", sum(older)), len(older))
 
 
 def _records(plan: Replacement) -> Iterator[Problem]:
@@ -138,6 +155,11 @@ def _fault_counts(release: Release) -> dict[str, int]:
 def _eml(plan: Replacement) -> Iterator[Problem]:
     if plan.last.has_supplied_eml and not plan.new.has_supplied_eml:
         yield _problem(findings.LOSES_EML)
+    had = plan.last.eml_faults
+    if had is not None and (faults := [one for one in plan.new.eml_faults or () if one not in had]):
+        names = ", ".join(_EML_ELEMENTS.get(one, one) for one in faults)
+        detail = f"Its EML lacks what GBIF requires and the last release had: {names}."
+        yield _problem(findings.GBIF_WOULD_REFUSE_EML, detail, faults, len(faults))
 
 
 def _rolled_back(plan: Replacement) -> Iterator[Problem]:

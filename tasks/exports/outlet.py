@@ -20,7 +20,7 @@ from tasks.common.storage.base import md5_of
 from tasks.common.tables import csv_lines
 from tasks.common.text import to_json
 from tasks.exports import releases
-from tasks.exports.contents import count_contents, has_supplied_eml
+from tasks.exports.contents import count_contents, eml_faults, has_supplied_eml
 from tasks.exports.private import CHANGES, FIXES, INDEX, Private, copy
 from tasks.exports.releases import RECORD_FILE, Release, damaged, read_release, records_of
 from tasks.exports.review import CHANGE_COLUMNS, FIX_COLUMNS, Changes, Review
@@ -92,6 +92,7 @@ class Outlet:
                 number=self.highest_number() + 1,
                 rows=contents.rows,
                 values=contents.values,
+                eml_faults=eml_faults(file),
                 has_supplied_eml=bool(contents.rows) and has_supplied_eml(file, is_of_format_1=False),
             )
 
@@ -108,11 +109,11 @@ class Outlet:
         return [*entry.version] == release.version or self.file.md5() == release.md5
 
     def counted(self, release: Release) -> Release:
-        """The last release with its columns' values, which are put on record since the file may go."""
-        if release.values is None and release.md5 and self.holds(release):
+        """The last release with its values and its EML's faults, put on record since the file may go."""
+        if None in (release.values, release.eml_faults) and release.md5 and self.holds(release):
             with self.file.open() as file:
-                contents = count_contents(file)
-            release = replace(release, rows=contents.rows, values=contents.values)
+                contents, faults = count_contents(file), eml_faults(file)
+            release = replace(release, rows=contents.rows, values=contents.values, eml_faults=faults)
             release.write(self.records)
         return release
 

@@ -13,6 +13,7 @@ from tasks.exports.releases import RECORD_FILE, Release, read_release
 from tasks.items.folders.checking import Locate
 
 FIXES, CHANGES, INDEX = "fixes.csv", "changes.csv", "index.parquet"
+HISTORY = "versions.parquet"
 _WITHDRAWN = "withdrawn"
 
 

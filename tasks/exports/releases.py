@@ -24,9 +24,9 @@ class Release:
     """One version of a file. It has counts, and names no record, since its folder may be served.
 
     Without an `md5` it is the removal of the file. Without a `fingerprint` it is a file that was found with
-    no record. `changes` are those since the release numbered `previous`. `values` are counted only once a
-    comparison needs them. `undone` has the fingerprints of releases that were rolled back to reach this
-    one, and `private_name` names the folder in which earlier ones are kept.
+    no record. `changes` are those since the release numbered `previous`. `values` and `eml_faults` are read
+    only once a comparison needs them. `undone` has the fingerprints of releases that were rolled back to
+    reach this one, and `private_name` names the folder in which earlier ones are kept.
     """
 
     fingerprint: str
@@ -42,6 +42,7 @@ class Release:
     rows: dict[str, int] = field(default_factory=dict)
     values: dict[str, dict[str, int]] | None = None
     has_supplied_eml: bool = False
+    eml_faults: list[str] | None = None
     undone: list[str] = field(default_factory=list)
     private_name: str = ""
 

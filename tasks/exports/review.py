@@ -14,6 +14,7 @@ from tasks.common.tables import csv_lines
 from tasks.exports import findings
 from tasks.exports.database import Database
 from tasks.exports.products import Product
+from tasks.exports.versions import doi_number
 
 FIX_COLUMNS = ("catalogue_number", "record", "field", "problem", "remedy", "code")
 CHANGE_COLUMNS = ("change", "catalogue_number", "record", "occurrence_id", "previous_occurrence_id")
@@ -21,6 +22,7 @@ _ROWS_AT_ONCE = 16_384
 _TABLES = """
 CREATE TABLE arrived (id TEXT, catalogue TEXT, occurrence_id TEXT, digest UBIGINT);
 CREATE TABLE media (id TEXT, digest UBIGINT);
+CREATE TABLE linked (id TEXT);
 CREATE TABLE problems (id TEXT, code TEXT, field TEXT, message TEXT);
 """
 # A record's digest covers its media's, in any order.
@@ -109,6 +111,7 @@ class Review:
         self._insert(
             "media", links, "specimen, bit_xor(md5_number_lower(digest))", "WHERE digest NOT NULL GROUP BY 1"
         )
+        self._insert("linked", links, "media", "WHERE digest NOT NULL")
         missing = (
             f"specimen, '{findings.MISSING_MEDIA.code}', 'ods:relatedResourceURI', media || ' has no record'"
         )
@@ -170,6 +173,13 @@ class Review:
             self._insert("previous", pa.table(batch), "id, catalogue, occurrence_id, digest")
         self._database.execute(_CHANGES)
         return Changes(**dict(self._all("SELECT change, count(*) FROM changes GROUP BY ALL")))
+
+    def dois(self) -> Iterator[int]:
+        """The `doi_number` of each record, and of each of their media."""
+        for table in ("records", "linked"):
+            yield from (
+                doi_number(doi, table == "linked") for (doi,) in self._stream(f"SELECT id FROM {table}")
+            )
 
     def lost_digest(self) -> str:
         """Tells one set of removed and renamed records from another. Call `compare` first."""

@@ -68,6 +68,43 @@ def test_a_worse_file_is_held_back_until_it_is_forced(collection, case):
     assert collection.data_files() != released
 
 
+@pytest.mark.parametrize(
+    ("first", "picture"),
+    [
+        ({"ods_version": 2, "ods_specimenName": "Corrected"}, {}),
+        ({"ods_status": "Tombstone"}, {}),
+        ({"ods_status": "Draft"}, {}),
+        ({}, {"ods_version": 2, "ods_status": "Tombstone"}),
+    ],
+)
+def test_an_older_dump_does_not_undo_a_newer_one(collection, first, picture):
+    collection.put(herbarium(), IMAGES).export("dwca")
+    collection.put(herbarium([0], **first) + herbarium(range(1, 20)), [image("m0", **picture), *IMAGES[1:]])
+    collection.export("dwca")
+    collection.put(herbarium(range(1, 20)), IMAGES[1:]).export("dwca")
+    collection.put(herbarium(), IMAGES).export("dwca", status=1)
+    assert holds(collection) == {"GOES_BACK"}
+    collection.export("dwca", "--force")
+    assert collection.put(herbarium(range(21)), IMAGES).export("dwca").counts["published"] == 1
+
+
+def test_a_new_draft_an_embargo_and_a_higher_version_may_become_public(collection):
+    waiting = herbarium([1], ods_status="Draft") + herbarium([2], ods_status="Tombstone")
+    collection.put(herbarium([0]) + waiting, [image("m0", dcterms_available="2999")]).export("dwca")
+    collection.put(herbarium([0, 1]) + herbarium([2], ods_version=2), IMAGES)
+    assert collection.export("dwca").counts["published"] == 1
+
+
+def test_an_eml_that_gbif_would_newly_refuse_is_held_back(collection):
+    licensed = herbarium(dcterms_license="CC0-1.0")
+    collection.put(licensed, IMAGES).export("dwca")
+    collection.put(herbarium([0]) + licensed[1:], IMAGES).export("dwca", status=1)
+    assert holds(collection) == {"GBIF_WOULD_REFUSE_EML"}
+    (eml := collection.root / "eml.xml").write_bytes(EML)
+    collection.put(licensed, IMAGES).export("dwca", f"--eml={eml}", status=1)
+    assert holds(collection) == {"GBIF_WOULD_REFUSE_EML"}
+
+
 def test_a_tenth_may_go_and_old_faults_may_stay(collection):
     collection.put(herbarium(dwc_basisOfRecord=""), IMAGES).export()
     assert (

@@ -1,0 +1,74 @@
+"""The highest version that each record has had, so that an older dump does not undo a newer one.
+
+It tells of records that are not in the file, so it is kept in the private folder.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tasks.common.errors import BlockedError
+from tasks.common.storage import Location
+from tasks.exports.database import Database
+from tasks.exports.versions import MAPPED
+from tasks.exports.withdrawn import EMBARGOED, TOMBSTONE, UNKNOWN_STATUS
+
+_ROWS_AT_ONCE = 131_072
+_TABLES = "CREATE TEMP TABLE known (doi UBIGINT, rank DOUBLE, was_public BOOLEAN)"
+_BEHIND = f"""SELECT DISTINCT doi, known.rank % 1 > 0 FROM sightings JOIN known USING (doi)
+WHERE fate = '{MAPPED}' AND sightings.rank < known.rank"""
+# An embargo ends, and a new draft is published, with no new version. So neither counts as withdrawn.
+_MERGED = f"""SELECT doi, max(rank) AS rank, bool_or(was_public) AS was_public FROM (
+    SELECT doi,
+        CASE WHEN fate IN ('{TOMBSTONE}', '{UNKNOWN_STATUS}') OR (was_public AND fate <> '{EMBARGOED}')
+            THEN sightings.rank ELSE floor(sightings.rank) END AS rank,
+        fate = '{MAPPED}' AS was_public
+    FROM sightings LEFT JOIN known USING (doi)
+    UNION ALL FROM known ANTI JOIN accepted USING (doi)
+) GROUP BY doi"""
+
+
+class Stale(NamedTuple):
+    """The `doi_number`s of records that are `older` than they were, and of withdrawn ones that return."""
+
+    older: frozenset[int] = frozenset()
+    returning: frozenset[int] = frozenset()
+
+
+class History:
+    """What a release knew, beside the sightings of the reading that `Versions` has put in `database`."""
+
+    def __init__(self, database: Database, stored: Location | None) -> None:
+        self._database = database.cursor()
+        self._database.execute(_TABLES)
+        if stored:
+            self._load(stored)
+
+    def _load(self, stored: Location) -> None:
+        try:
+            with suppress(FileNotFoundError), stored.open() as file:
+                for batch in pq.ParquetFile(file).iter_batches(_ROWS_AT_ONCE):
+                    self._database.register("incoming", pa.table(batch))
+                    self._database.execute("INSERT INTO known FROM incoming")
+        except pa.ArrowInvalid:
+            raise BlockedError(f"{stored} is damaged.", "Restore it, or delete it.") from None
+
+    def stale_among(self, exported: Iterable[int]) -> Stale:
+        """Those of the `exported` that have gone back. They are read only if some record has."""
+        behind = dict(self._database.execute(_BEHIND).fetchall())
+        found = frozenset(doi for doi in exported if doi in behind) if behind else frozenset()
+        returning = frozenset(doi for doi in found if behind[doi])
+        return Stale(found - returning, returning)
+
+    def write(self, path: Path, accepted: Stale) -> None:
+        """Write what is known now. The `accepted` records start again from their present version."""
+        dois = pa.array([*accepted.older, *accepted.returning], pa.uint64())
+        self._database.register("accepted", pa.table({"doi": dois}))
+        rows = self._database.sql(_MERGED).to_arrow_reader(_ROWS_AT_ONCE)
+        with pq.ParquetWriter(path, rows.schema, use_dictionary=["rank"]) as writer:
+            for batch in rows:
+                writer.write_batch(batch)
