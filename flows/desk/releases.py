@@ -11,6 +11,7 @@ from typing import Any
 from flows.desk.desk import Desk
 from tasks.common.errors import BlockedError
 from tasks.common.storage import Location
+from tasks.common.tables import unguarded
 from tasks.exports.holds import HeldBack
 from tasks.exports.outlet import REPORT, Outlet
 from tasks.exports.private import CHANGES, FIXES, Private, private_root
@@ -69,7 +70,8 @@ class Export:
         """The start of the list of fixes or of changes."""
         with suppress(KeyError, FileNotFoundError, csv.Error), self.reports[kind].stream() as file:
             text = io.StringIO(file.read(1 << 18).decode("utf-8-sig", "replace"), newline="")
-            return list(islice(csv.DictReader(text), ROWS_SHOWN))
+            rows = islice(csv.DictReader(text), ROWS_SHOWN)
+            return [{name: unguarded(cell or "") for name, cell in row.items() if name} for row in rows]
         return []
 
 

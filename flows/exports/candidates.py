@@ -11,6 +11,7 @@ from tasks.common.text import plural
 from tasks.exports.contents import count_contents, eml_faults
 from tasks.exports.history import History, Stale
 from tasks.exports.holds import HOLDS, NOT_HELD, TOGETHER, Hold, Replacement, holds_of
+from tasks.exports.losses import Comparison, Loss, losses_by_count
 from tasks.exports.outlet import PUBLISHED, REMOVED, Outlet
 from tasks.exports.private import FIXES, HISTORY
 from tasks.exports.products import Product
@@ -46,13 +47,18 @@ class Candidate:
         return self.built.report() if self.built else {"product": self.product.name, **nothing}
 
     @cached_property
+    def withdrawn(self) -> frozenset[int]:
+        """The `doi_number` of each record that is not for the public."""
+        return frozenset(self.building.withdrawn)
+
+    @cached_property
     def changes(self) -> Changes | None:
         """How the records differ from the last release's, if that is known."""
         if self.last is None or self.is_unchanged or not self.last.fingerprint:
             return None
         if self.review is None:
             return Changes(removed=self.last.records)
-        return self.outlet.compare(self.review, self.last)
+        return self.outlet.compare(self.review, self.last, self.withdrawn)
 
     @cached_property
     def release(self) -> Release:
@@ -101,7 +107,21 @@ class Candidate:
         changes = self.changes or Changes(removed=max(last.records - self.release.records, 0))
         which = self.review.lost_digest() if self.review and self.changes else ""
         share = self.run.settings.exports.hold_above
-        return holds_of(Replacement(last, self.release, changes, which, share, self.stale))
+        withdrawn = self.review.withdrawn() if self.review and self.changes else 0
+        losses = self._losses(last)
+        return holds_of(Replacement(last, self.release, changes, which, share, self.stale, withdrawn, losses))
+
+    def _losses(self, last: Release) -> list[Loss]:
+        if not (self.built and last.md5) or (
+            self.changes and not self.changes.changed + self.changes.renamed
+        ):
+            return []
+        if not self.outlet.holds(last):
+            return [*losses_by_count(last, self.release)]
+        if not (columns := {table: [*values] for table, values in (last.values or {}).items()}):
+            return []
+        with self.outlet.file.open() as old, self.built.path.open("rb") as new:
+            return [*Comparison(self.building.database, old, new, columns).losses(self.withdrawn)]
 
     def publish(self, number: int) -> None:
         """Make it the release of that number, unless it is the last release already."""

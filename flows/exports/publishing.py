@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import groupby, islice, zip_longest
 from operator import attrgetter
 
@@ -20,6 +20,7 @@ from tasks.common.summary import Summary
 from tasks.common.text import plural
 from tasks.common.user import user_name
 from tasks.exports import findings
+from tasks.exports.contents import UNREADABLE, dois_in
 from tasks.exports.holds import ALLOWANCE, HeldBack
 from tasks.exports.outlet import REPORT
 from tasks.exports.private import CHANGES, private_root
@@ -116,7 +117,23 @@ def _decide(run: Run, request: ExportRequest, candidates: list[Candidate]) -> Bl
         if one.holds and is_forced:
             _record_force(run, one)
         one.publish(number)
+    _tell_of_other_products(run, candidates)
     return None
+
+
+def _tell_of_other_products(run: Run, candidates: list[Candidate]) -> None:
+    """Name the files of the folder that this run did not make, and that still have withdrawn records."""
+    if not (changed := [one for one in candidates if not one.is_unchanged and one.withdrawn]):
+        return
+    made = {one.outlet.file for one in candidates}
+    for file in products_in(changed[0].outlet.file.parent):
+        if file not in made and file.exists():
+            with file.open() as content, suppress(*UNREADABLE):
+                if count := len(changed[0].withdrawn.intersection(dois_in(content))):
+                    run.summary.notes.append(
+                        f"{file} still has {plural(count, 'record')} that the source has withdrawn. "
+                        "Export that product too."
+                    )
 
 
 def _is_let_through(run: Run, candidates: list[Candidate]) -> bool:

@@ -1,5 +1,6 @@
 """The flows that list an export's releases, and publish an earlier one again."""
 
+from contextlib import suppress
 from functools import partial
 
 from flows.exports import sources
@@ -11,7 +12,7 @@ from flows.runtime.run import Run, start_run
 from tasks.common.errors import BlockedError, UsageError
 from tasks.common.summary import Row, Summary
 from tasks.common.text import plural
-from tasks.exports.contents import dois_in
+from tasks.exports.contents import UNREADABLE, disclosed_by, dois_in, hidden_in
 from tasks.exports.holds import NOT_HELD
 from tasks.exports.outlet import ROLLED_BACK, Outlet
 from tasks.exports.releases import EXPORT, EXPORTED, Release, item_id
@@ -19,6 +20,7 @@ from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent
 from tasks.items.model import Happening, StoredFolder, Update, report_json
 
+_CORRECT_OR_FORCE = "Correct the source and export again. To publish them all the same, add --force."
 _SEE_THE_LIST = "`stackroom export releases` lists those that are kept; name one with --to."
 
 
@@ -49,10 +51,13 @@ def roll_back_export(request: RollBackRequest) -> Summary:
             for outlet in outlets:
                 outlet.catch_up()
             wanted = _undoing(outlets) if request.to is None else _as_of(outlets, request.to)
-            for outlet, release in wanted.items():
-                _check(outlet, release, request.force)
+            returning = {outlet: _check(outlet, release, request.force) for outlet, release in wanted.items()}
             for outlet, release in wanted.items():
                 _restore(run, request, outlet, release)
+                if count := returning[outlet]:
+                    run.summary.notes.append(
+                        f"It brings back {plural(count, 'record')} that had been removed."
+                    )
     return run.summary
 
 
@@ -92,25 +97,44 @@ def _is_published(outlet: Outlet, release: Release) -> bool:
     return release.number == _last(outlet).number and outlet.holds(release)
 
 
-def _check(outlet: Outlet, release: Release, force: bool) -> None:
-    """Refuse a damaged release, and one that would bring back what the source has since withdrawn."""
+def _check(outlet: Outlet, release: Release, force: bool) -> int:
+    """Refuse a damaged release, and one that shows what has since been withdrawn or hidden.
+
+    Returns how many of its specimens and media are not in the published file.
+    """
     if _is_published(outlet, release):
-        return
-    kept = outlet.kept_file(release)
-    if force or not (withdrawn := outlet.private.withdrawn_since(release.number)):
-        return
+        return 0
+    kept, last = outlet.kept_file(release), _last(outlet)
+    published = [outlet.file] if last.records and outlet.holds(last) else []
     with kept.open() as file:
-        returning = withdrawn.intersection(dois_in(file))
-    last = _last(outlet)
-    if returning and last.records and outlet.holds(last):
-        with outlet.file.open() as file:
+        returning = set(dois_in(file)) if release.records else set()
+    for one in published:
+        with one.open() as file:
             returning.difference_update(dois_in(file))
-    if returning:
+    if force or not release.records:
+        return len(returning)
+    if withdrawn := returning & outlet.private.withdrawn_since(release.number):
         raise BlockedError(
-            f"Release {release.number} of {outlet.file} would bring back {plural(len(returning), 'record')} "
+            f"Release {release.number} of {outlet.file} would bring back {plural(len(withdrawn), 'record')} "
             "that the source has since withdrawn.",
-            "Correct the source and export again. To publish them all the same, add --force.",
+            _CORRECT_OR_FORCE,
         )
+    # A specimen may have been hidden in one release, and left out of the next.
+    later = [one for one in outlet.private.kept().values() if one.number > release.number and one.records]
+    files = [outlet.private.folder_of(one.number) / outlet.file.name for one in later]
+    hidden: dict[bytes, int] = {}
+    for one in [*(path for path in files if path.exists()), *published]:
+        with one.open() as file, suppress(*UNREADABLE):
+            hidden |= hidden_in(file)
+    with kept.open() as file:
+        disclosed = disclosed_by(file, hidden)
+    if disclosed:
+        raise BlockedError(
+            f"Release {release.number} of {outlet.file} would show what has since been generalised or "
+            f"withheld in {plural(len(disclosed), 'record')}, such as {min(disclosed).decode()}.",
+            _CORRECT_OR_FORCE,
+        )
+    return len(returning)
 
 
 def _restore(run: Run, request: RollBackRequest, outlet: Outlet, kept: Release) -> None:

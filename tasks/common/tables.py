@@ -25,6 +25,7 @@ MOST_COLUMNS = 500
 HEADER_WITHIN = 100
 EXCEL_DIGITS = 15
 ERROR_VALUE = re.compile(r"#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0|SPILL)!)")  # what a failed formula shows
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t")
 _SEPARATORS = "|\t;,"
 
 Cells = list[str]
@@ -234,9 +235,14 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[str]:
 def _csv_cell(text: str) -> str:
     if not text.isprintable():
         text = printable(text)  # which leaves no line break
-    if text.startswith(("=", "+", "-", "@", "\t")):
+    if text.startswith(_FORMULA_STARTS):
         text = f"'{text}"
     return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
+
+
+def unguarded(cell: str) -> str:
+    """A cell that `csv_lines` wrote, without the apostrophe that keeps it from being a formula."""
+    return cell[1:] if cell.startswith("'") and cell.startswith(_FORMULA_STARTS, 1) else cell
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:

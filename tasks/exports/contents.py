@@ -4,6 +4,7 @@ The file itself is counted, so that one which an earlier stackroom wrote is comp
 """
 
 import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import IO, BinaryIO, cast
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from tasks.common.safe_xml import BadXmlError, parse, text_of
@@ -22,9 +24,14 @@ from tasks.exports.versions import doi_number
 
 _BYTES_AT_ONCE = 4 << 20
 _GZIP = b"\x1f\x8b"
-_UNREADABLE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, UnicodeError, pa.ArrowInvalid)
-_CORES = {product.core.name for product in (DOI_LIST, ARCHIVE, PACKAGE)}
-_MEDIA_DOIS = {"Multimedia": "identifier", "media": "media_pk"}
+UNREADABLE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, UnicodeError, pa.ArrowInvalid)
+CORES = {product.core.name for product in (DOI_LIST, ARCHIVE, PACKAGE)}
+MEDIA_DOIS = {"Multimedia": "identifier", "media": "media_pk"}
+_HIDING = ("informationWithheld", "dataGeneralizations")
+# A package has the place in the event, whose key is a digest of its cells.
+_DISCLOSING = re.compile(
+    "|".join([*_HIDING, "itude|Coordinates|footprintWKT|[lL]ocality|collectionEvent_fk"])
+)
 
 
 @dataclass(frozen=True)
@@ -37,35 +44,61 @@ class Contents:
     @property
     def records(self) -> int:
         """The rows of the core table."""
-        return sum(count for table, count in self.rows.items() if table in _CORES)
+        return sum(count for table, count in self.rows.items() if table in CORES)
 
 
 def count_contents(file: BinaryIO) -> Contents:
     """Count a file's rows and values. One that is no export of ours has none."""
     contents = Contents()
     try:
-        for table, rows in _tables(file):
+        for table, rows in tables_in(file):
             contents.rows[table] = contents.rows.get(table, 0) + len(rows)
             values = contents.values.setdefault(table, {})
             for name, column in zip(rows.column_names, rows.columns, strict=True):
                 if filled := len(column) - column.null_count:
                     values[name] = values.get(name, 0) + filled
-    except _UNREADABLE:
+    except UNREADABLE:
         return Contents()
     return contents
 
 
 def dois_in(file: BinaryIO) -> Iterator[int]:
     """The specimens and media of a file, as `doi_number` gives them."""
-    for table, rows in _tables(file):
-        if table in _CORES or table in _MEDIA_DOIS:
-            for doi in rows[_MEDIA_DOIS.get(table, 0)].drop_null().to_pylist():
-                yield doi_number(doi.decode(), is_linked_media=table in _MEDIA_DOIS)
+    for table, rows in tables_in(file):
+        if table in CORES or table in MEDIA_DOIS:
+            for doi in rows[MEDIA_DOIS.get(table, 0)].drop_null().to_pylist():
+                yield doi_number(doi.decode(), is_linked_media=table in MEDIA_DOIS)
+
+
+def hidden_in(file: BinaryIO) -> dict[bytes, int]:
+    """The specimens said to be generalised or withheld, each with a hash of that and of its place."""
+    hidden: dict[bytes, int] = {}
+    for table, rows in tables_in(file):
+        if table in CORES:
+            for name in set(_HIDING).intersection(rows.column_names):
+                hidden.update(_disclosures(rows.filter(rows[name].is_valid())))
+    return hidden
+
+
+def disclosed_by(file: BinaryIO, hidden: dict[bytes, int]) -> set[bytes]:
+    """The `hidden` specimens that this file has with another statement, or none, or another place."""
+    dois, found = pa.array(hidden, pa.binary()), set[bytes]()
+    for table, rows in tables_in(file) if hidden else ():
+        if table in CORES:
+            theirs = _disclosures(rows.filter(pc.is_in(rows[0], dois)))
+            found.update(doi for doi, disclosure in theirs if disclosure != hidden[doi])
+    return found
+
+
+def _disclosures(rows: pa.Table) -> Iterator[tuple[bytes, int]]:
+    names = sorted(filter(_DISCLOSING.search, rows.column_names))
+    for doi, *cells in zip(*(rows[name].to_pylist() for name in (0, *names)), strict=True):
+        yield doi, hash(tuple(pair for pair in zip(names, cells, strict=True) if pair[1]))
 
 
 def eml_faults(file: BinaryIO) -> list[str]:
     """The elements for which GBIF would refuse a file's EML."""
-    with suppress(*_UNREADABLE, KeyError), zipfile.ZipFile(file) as archive:
+    with suppress(*UNREADABLE, KeyError), zipfile.ZipFile(file) as archive:
         document = archive.read(EML_FILE)
         try:
             return [element for element, _ in eml.read(document).faults]
@@ -76,7 +109,7 @@ def eml_faults(file: BinaryIO) -> list[str]:
 
 def has_supplied_eml(file: BinaryIO, is_of_format_1: bool) -> bool:
     """Whether a file's EML is the publisher's own, for a release whose record does not say."""
-    with suppress(*_UNREADABLE, KeyError, BadXmlError), zipfile.ZipFile(file) as archive:
+    with suppress(*UNREADABLE, KeyError, BadXmlError), zipfile.ZipFile(file) as archive:
         root = parse(archive.read(EML_FILE))
         # People start their own from a generated one, which then had a title of this form.
         is_retitled = not text_of(root.find("{*}dataset/{*}title")).startswith("Specimen export of ")
@@ -84,7 +117,7 @@ def has_supplied_eml(file: BinaryIO, is_of_format_1: bool) -> bool:
     return False
 
 
-def _tables(file: BinaryIO) -> Iterator[tuple[str, pa.Table]]:
+def tables_in(file: BinaryIO) -> Iterator[tuple[str, pa.Table]]:
     """Each table's name with some of its rows, until all have been given."""
     file.seek(0)
     is_a_list = file.read(len(_GZIP)) == _GZIP

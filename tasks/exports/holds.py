@@ -9,6 +9,7 @@ from tasks.common.gate import Problem, judge
 from tasks.common.text import plural
 from tasks.exports import findings
 from tasks.exports.history import Stale
+from tasks.exports.losses import Loss
 from tasks.exports.products import ARCHIVE
 from tasks.exports.releases import EXPORT, Release
 from tasks.exports.review import Changes
@@ -30,7 +31,8 @@ _EML_ELEMENTS = {"intellectualRights": "licence", "eml": "root element"}
 class Replacement:
     """A `new` release, and the `last` one. It may lose `share` of anything.
 
-    `lost_digest` tells which records are removed or renamed, where that is known.
+    `lost_digest` tells which records are removed or renamed, where that is known, and `withdrawn` how
+    many of them the source has withdrawn.
     """
 
     last: Release
@@ -39,14 +41,12 @@ class Replacement:
     lost_digest: str
     share: float
     stale: Stale
+    withdrawn: int
+    losses: list[Loss]
 
     def is_too_much(self, lost: float, of: float) -> bool:
         """Whether a loss is over the share. Rounding keeps exactly that share within it."""
         return round(lost - self.share * of, 6) > 0
-
-    def part_kept(self, lost: int, of: int) -> float:
-        """What is left of a whole whose loss is itself held, so that its parts are not listed as well."""
-        return 1 - lost / of if self.is_too_much(lost, of) else 1
 
 
 class Hold(NamedTuple):
@@ -107,31 +107,32 @@ def _stale(plan: Replacement) -> Iterator[Problem]:
 
 
 def _records(plan: Replacement) -> Iterator[Problem]:
-    changes, before = plan.changes, plan.last.records
+    changes, before, withdrawn = plan.changes, plan.last.records, plan.withdrawn
     if plan.is_too_much(changes.lost, before):
-        how = f"{changes.removed:,} removed, {changes.renamed:,} renamed"
+        how = _how(withdrawn=withdrawn, missing=changes.removed - withdrawn, renamed=changes.renamed)
         detail = f"It loses {changes.lost:,} of {plural(before, 'record')}: {how}."
-        yield _problem(findings.LOSES_RECORDS, detail, plan.lost_digest, changes.lost)
+        kind = findings.WITHDRAWS_RECORDS if withdrawn == changes.lost else findings.LOSES_RECORDS
+        yield _problem(kind, detail, plan.lost_digest, changes.lost)
+
+
+def _how(**counts: int) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
 def _rows(plan: Replacement) -> Iterator[Problem]:
-    kept = plan.part_kept(plan.last.records - plan.new.records, plan.last.records)
-    for table, before in plan.last.rows.items():
-        after = plan.new.rows.get(table, 0)
-        if plan.is_too_much(before * kept - after, before * kept):
-            detail = f"The table {table} loses {before - after:,} of {plural(before, 'row')}."
-            yield _problem(findings.LOSES_ROWS, detail, table, before - after)
+    for table, column, lost, of, whose, withdrawn in plan.losses:
+        if not column and plan.is_too_much(lost, of):
+            how = f": {_how(withdrawn=withdrawn, missing=lost - withdrawn)}" if withdrawn else ""
+            detail = f"The table {table} loses {lost:,} of {plural(of, 'row')}{how}."
+            kind = findings.WITHDRAWS_RECORDS if withdrawn == lost else findings.LOSES_ROWS
+            yield _problem(kind, detail, (table, whose), lost)
 
 
 def _values(plan: Replacement) -> Iterator[Problem]:
-    for table, columns in (plan.last.values or {}).items():
-        rows, filled = plan.last.rows[table], (plan.new.values or {}).get(table, {})
-        kept = plan.part_kept(rows - plan.new.rows.get(table, 0), rows)
-        for column, before in columns.items():
-            after = filled.get(column, 0)
-            if plan.is_too_much(before * kept - after, before * kept):
-                detail = f"The column {table}.{column} loses {before - after:,} of {plural(before, 'value')}."
-                yield _problem(findings.LOSES_VALUES, detail, (table, column), before - after)
+    for table, column, lost, of, whose, _ in plan.losses:
+        if column and plan.is_too_much(lost, of):
+            detail = f"The column {table}.{column} loses {lost:,} of {plural(of, 'value')}."
+            yield _problem(findings.LOSES_VALUES, detail, (table, column, whose), lost)
 
 
 def _faults(plan: Replacement) -> Iterator[Problem]:

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -117,12 +117,12 @@ class Outlet:
             release.write(self.records)
         return release
 
-    def compare(self, review: Review, release: Release) -> Changes:
+    def compare(self, review: Review, release: Release, withdrawn: Container[int]) -> Changes:
         """Compare a new file's records with those of the last release."""
         index = self._index(release)
         try:
             with index.open() as file:
-                return review.compare(pq.ParquetFile(file))
+                return review.compare(pq.ParquetFile(file), withdrawn)
         except (FileNotFoundError, pa.ArrowInvalid):
             raise damaged(index) from None
 

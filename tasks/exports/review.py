@@ -1,6 +1,6 @@
 """What is known of each record of a product: its problems, and how it differs from the last release."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from tasks.exports.products import Product
 from tasks.exports.versions import doi_number
 
 FIX_COLUMNS = ("catalogue_number", "record", "field", "problem", "remedy", "code")
-CHANGE_COLUMNS = ("change", "catalogue_number", "record", "occurrence_id", "previous_occurrence_id")
+CHANGE_COLUMNS = ("change", "catalogue_number", "record", "occurrence_id", "previous_occurrence_id", "reason")
 _ROWS_AT_ONCE = 16_384
 _TABLES = """
 CREATE TABLE arrived (id TEXT, catalogue TEXT, occurrence_id TEXT, digest UBIGINT);
@@ -89,6 +89,7 @@ class Review:
         self._late: list[tuple[str, str, str, str]] = []
         self.records = self.distinct_records = 0
         self.problems: dict[str, int] = {}
+        self._withdrawn: Container[int] = ()
 
     def add_records(self, rows: pa.Table) -> None:
         self._insert("arrived", rows, "line->>0, line->>1, line->>2, md5_number_lower(line)")
@@ -167,7 +168,9 @@ class Review:
                 writer.write_batch(batch)
         return path
 
-    def compare(self, index: pq.ParquetFile) -> Changes:
+    def compare(self, index: pq.ParquetFile, withdrawn: Container[int]) -> Changes:
+        """`withdrawn` has the `doi_number`s of the records that are not for the public."""
+        self._withdrawn = withdrawn
         self._database.execute("CREATE TABLE previous AS FROM records LIMIT 0")
         for batch in index.iter_batches(_ROWS_AT_ONCE * 8):
             self._insert("previous", pa.table(batch), "id, catalogue, occurrence_id, digest")
@@ -186,8 +189,17 @@ class Review:
         lost = "FROM changes WHERE change IN ('removed', 'renamed')"
         return str(self._all(f"SELECT sum(md5_number_lower(id)) {lost}")[0][0])
 
+    def withdrawn(self) -> int:
+        """How many of the removed records the source has withdrawn. Call `compare` first."""
+        removed = self._stream("SELECT id FROM changes WHERE change = 'removed'")
+        return sum(doi_number(doi, False) in self._withdrawn for (doi,) in removed)
+
     def changes(self) -> Iterator[tuple[str, ...]]:
-        return self._stream("FROM changes ORDER BY ALL")
+        """The rows of the list of changes. Only a removed record has a reason."""
+        yield from self._stream("SELECT *, '' FROM changes WHERE change < 'removed' ORDER BY ALL")
+        for row in self._stream("FROM changes WHERE change = 'removed' ORDER BY ALL"):
+            yield *row, "withdrawn" if doi_number(row[2], False) in self._withdrawn else "missing"
+        yield from self._stream("SELECT *, '' FROM changes WHERE change > 'removed' ORDER BY ALL")
 
     def _all(self, query: str, *parameters: object) -> list[Any]:
         return self._database.execute(query, parameters).fetchall()

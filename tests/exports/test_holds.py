@@ -14,7 +14,7 @@ from tasks.exports import contents
 from tasks.exports.products import ARCHIVE, PACKAGE
 from tasks.items.ledger import open_ledger
 from tests.support.commands import stackroom
-from tests.support.specimens import FILES, doi, identifier, image, specimen
+from tests.support.specimens import FILES, agent, at, doi, event, identifier, image, specimen
 
 EML = b"<eml><dataset><title>Ours</title></dataset></eml>"
 IMAGES = [image(f"m{n}") for n in range(20)]
@@ -51,6 +51,17 @@ WORSE = {
     ),
     "a repeat": ("GBIF_WOULD_REFUSE", [*herbarium(), herbarium()[0] | {"@id": doi("twin")}], IMAGES),
     "no basisOfRecord": ("GBIF_WOULD_REFUSE", herbarium() + herbarium([20], dwc_basisOfRecord=""), IMAGES),
+    "a field gone, among new records": (
+        "LOSES_VALUES",
+        herbarium(range(3), dwc_preparations=None) + herbarium(range(3, 30)),
+        IMAGES,
+    ),
+    "some withdrawn": (
+        "WITHDRAWS_RECORDS",
+        herbarium(range(3), ods_status="Draft") + herbarium(range(3, 20)),
+        IMAGES,
+    ),
+    "an embargo": ("WITHDRAWS_RECORDS", herbarium(), [one | {"dcterms:available": "2999"} for one in IMAGES]),
     "all withdrawn": ("NOTHING_MATCHES", herbarium(ods_status="Tombstone"), IMAGES),
 }
 
@@ -105,6 +116,40 @@ def test_an_eml_that_gbif_would_newly_refuse_is_held_back(collection):
     assert holds(collection) == {"GBIF_WOULD_REFUSE_EML"}
 
 
+def test_what_goes_with_a_record_or_merges_is_no_loss(collection):
+    def collected(numbers, name, **values):
+        return herbarium(numbers, ods_hasEvents=[event(ods_hasAgents=[agent(name)], **values)])
+
+    rare, rest = collected([0], "Banks", dwc_habitat="Bog"), collected(range(3, 20), "Smith")
+    pictures = [image("m3", dcterms_title="The only title"), *IMAGES[4:]]
+    collection.put(rare + collected([1], "Smiht") + herbarium([2]) + rest, pictures).export()
+    collection.put(
+        [rare[0] | {"ods:status": "Tombstone"}, *collected([1], "Smith"), *rest], IMAGES[4:]
+    ).export()
+    reasons = {row["record"]: row["reason"] for row in collection.listed("dwc-dp", "changes")}
+    assert reasons == {doi(0): "withdrawn", doi(1): "", doi(2): "missing", doi(3): ""}
+
+
+def test_an_allowance_is_not_for_the_images_or_values_of_other_records(collection):
+    def export(unplaced, images, status):
+        specimens = [herbarium([n], ods_hasEvents=at(None if n in unplaced else 5, 6))[0] for n in range(20)]
+        return collection.put(specimens, images).export("dwc-dp", status=status)
+
+    export((), IMAGES, 0)
+    export(range(5), IMAGES[5:], 1)
+    assert "event.decimalLatitude loses 5 of 20 values" in stackroom("export", "allow", collection.out).out
+    export(range(5), IMAGES[:15], 1)
+    stackroom("export", "allow", collection.out)
+    export(range(5, 10), IMAGES[:15], 1)
+
+
+def test_the_totals_are_compared_if_the_last_file_is_gone(collection):
+    collection.put(herbarium(), IMAGES).export("dwca")
+    collection.file("dwca").delete()
+    collection.put(herbarium(), []).export("dwca", status=1)
+    assert holds(collection) == {"LOSES_ROWS"}
+
+
 def test_a_tenth_may_go_and_old_faults_may_stay(collection):
     collection.put(herbarium(dwc_basisOfRecord=""), IMAGES).export()
     assert (
@@ -143,7 +188,7 @@ def test_an_allowance_covers_every_product_and_no_more_than_was_read(collection)
     assert collection.data_files() == released
 
     assert allow(collection, "--reason=They were blurred.").out.count("loses 11 of 20 rows") > 1
-    assert export(range(21), 10, 0).counts["published"] == len(FILES)
+    assert export(range(21), 9, 0).counts["published"] == len(FILES)
     assert "not held back" in allow(collection, status=2).err
 
 

@@ -3,10 +3,11 @@
 import io
 
 import pyarrow.parquet as pq
+import pytest
 
 from tests.support.commands import stackroom
 from tests.support.mounts import move_folder
-from tests.support.specimens import FILES, doi, image, members, specimen
+from tests.support.specimens import FILES, at, doi, image, members, specimen
 
 
 def export(collection, *names, products=(), **values):
@@ -74,6 +75,23 @@ def test_a_rollback_brings_back_no_withdrawn_record_unasked(collection):
     assert "would bring back 2 records" in roll_back(collection, "--to=1", status=1).out
     roll_back(collection, "--to=1", "--force")
     assert len(collection.tables("dwca")["Occurrence"]) == 2
+
+
+@pytest.mark.parametrize("product", ["dwca", "dwc-dp"])
+@pytest.mark.parametrize("said_before", [None, "Generalised"])
+def test_a_rollback_shows_no_place_that_has_since_been_hidden(collection, product, said_before):
+    exact = specimen(1, ods_hasEvents=at(52.123456, 4.123456), dwc_informationWithheld=said_before)
+    hidden = specimen(1, ods_hasEvents=at(52.1, 4.1), dwc_informationWithheld="Generalised")
+    for specimens in ([exact, specimen(2)], [hidden, specimen(2)], [hidden]):
+        collection.put(specimens).export(product, "--force")
+    assert "generalised or withheld in 1 record" in roll_back(collection, "--to=1", status=1).out
+    assert "brings back 1 record" in stackroom("export", "rollback", collection.out, "--json").out
+
+
+def test_a_product_that_still_has_a_withdrawn_record_is_named(collection):
+    collection.put([specimen(1), specimen(2)]).export("dwca", "dwc-dp")
+    result = collection.put([specimen(1), specimen(2, ods_status="Tombstone")]).export("dwca", "--force")
+    assert "dwc-dp.zip still has 1 record" in result.out
 
 
 def everything_in(folder):
