@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from tasks.common.errors import BlockedError
 from tasks.common.storage import Location
 from tasks.exports.database import Database
-from tasks.exports.versions import MAPPED
+from tasks.exports.versions import HIGHEST_VERSION, MAPPED
 from tasks.exports.withdrawn import EMBARGOED, TOMBSTONE, UNKNOWN_STATUS
 
 _ROWS_AT_ONCE = 131_072
@@ -22,7 +22,12 @@ _TABLES = "CREATE TEMP TABLE known (doi UBIGINT, rank DOUBLE, was_public BOOLEAN
 _BEHIND = f"""SELECT DISTINCT doi, known.rank % 1 > 0 FROM sightings JOIN known USING (doi)
 WHERE fate = '{MAPPED}' AND sightings.rank < known.rank"""
 # An embargo ends, and a new draft is published, with no new version. So neither counts as withdrawn.
-_MERGED = f"""SELECT doi, max(rank) AS rank, bool_or(was_public) AS was_public FROM (
+# A withdrawal with no version withdraws the highest that is known.
+_MERGED = f"""SELECT doi,
+    CASE WHEN max(rank) < {HIGHEST_VERSION} THEN max(rank)
+        ELSE floor(max(if(rank < {HIGHEST_VERSION}, rank, 0))) + max(rank) % 1 END AS rank,
+    bool_or(was_public) AS was_public
+FROM (
     SELECT doi,
         CASE WHEN fate IN ('{TOMBSTONE}', '{UNKNOWN_STATUS}') OR (was_public AND fate <> '{EMBARGOED}')
             THEN sightings.rank ELSE floor(sightings.rank) END AS rank,

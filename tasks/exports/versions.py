@@ -16,7 +16,7 @@ from tasks.exports.database import Database
 VERSION = "ods:version"
 # What became of a record, unless it was left out for one of the reasons in withdrawn.py.
 MAPPED, UNMATCHED, SUPERSEDED = "mapped", "unmatched", "superseded"
-_HIGHEST_VERSION = 2**40
+HIGHEST_VERSION = 2**40
 _ROWS_AT_ONCE = 16_384
 _TABLE = "CREATE TABLE sightings (doi UBIGINT, rank DOUBLE, is_linked_media BOOLEAN, fate TEXT)"
 _LOWER = """sightings JOIN (
@@ -34,9 +34,9 @@ def doi_number(identifier: str, is_linked_media: bool) -> int:
 def rank_of(version: object, is_withdrawn: bool) -> float:
     """Orders the records of one DOI. A withdrawn one counts unless another is known to be later."""
     if isinstance(version, int | float):
-        number = min(max(version, 0), _HIGHEST_VERSION)
+        number = min(max(version, 0), HIGHEST_VERSION)
     else:
-        number = _HIGHEST_VERSION if is_withdrawn else 0
+        number = HIGHEST_VERSION if is_withdrawn else 0
     return number + (0.5 if is_withdrawn else 0.0)
 
 

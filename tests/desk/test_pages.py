@@ -206,11 +206,11 @@ def test_a_held_export_is_compared_downloaded_and_allowed(disk, visit):
     collection.put([specimen(0, "gone")]).export("dwca", "--scheduled", status=1)
     desk = visit()
     assert "1 export: held back" in desk.read("/")
-    row = "5 removed, 0 renamed. 6 5 removed in a file of 1 record that is not published 1 problem"
+    row = "5 missing. 6 5 removed in a file of 1 record that is not published 1 problem"
     assert row in desk.read("/exports")
     [item] = [one["id"] for one in desk.get("/items.json").json()]
     shown = desk.page("/item", id=item)
-    assert (words(shown).count("removedC-"), "has no record" in words(shown)) == (5, True)
+    assert (words(shown).count("removedmissingC-"), "has no record" in words(shown)) == (5, True)
     assert desk.follow(shown.find(".//dd[@class='links']"), ".zip").content == released
     assert desk.follow(shown, "changes.csv").text.count("removed") == 5
     desk.submit("/exports/allow", id=item)
