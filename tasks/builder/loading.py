@@ -14,6 +14,7 @@ from functools import cache, partial
 
 from tasks.builder import archive, findings, gathering, making, merging, names, records, rescreening
 from tasks.builder.catalogue import Catalogue
+from tasks.builder.files import doubts
 from tasks.builder.files.inventory import Archiving, File, Inventory
 from tasks.builder.files.jobs import Workshop
 from tasks.builder.files.plan import make_plan
@@ -199,6 +200,7 @@ class Load:
             raise RefusedError(faults)
         models = ocr_models(Description(mets).languages, settings.ocr_models, settings.ocr_language)
         gathered = making.make_missing(plan, Workshop(settings, self._journal.bench, models), self._workers)
+        doubts.mark_pdfs_saved_again(gathered.files, self._live.inventory.files, merged.new_copies)
         self._findings += [*gathered.findings, *making.notes_on(start)]
         if findings.faults(self._findings):
             raise RefusedError(self._findings)

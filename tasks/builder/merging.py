@@ -24,6 +24,8 @@ class Merged:
     files: dict[str, File]
     archived: dict[str, Facts]
     left: set[str]
+    new_copies: list[str]
+    """The copies of the whole item that came with a change to its pages."""
 
 
 def defines_the_item(mets: Mets | None) -> bool:
@@ -79,13 +81,15 @@ def merge(
     if is_defining:
         gone |= replacing.outside_definition(before | arriving, delivered)
     files = {name: file for name, file in {**kept, **delivered}.items() if name not in gone}
+    replacement, new_copies = replace(replacement, gone=gone), []
+    if volume and doubts.has_other_pages(files, before, replacement):
+        new_copies = [name for name in groups.copies_of_all_pages() if name in replacement.documents]
     if volume:
         has_a_withdrawn_page = any(map(is_image, hidden_files(volume.withdrawn)))
-        replacement = replace(replacement, gone=gone)
         files = doubts.with_outdated_marked(files, before, groups, replacement, has_a_withdrawn_page)
         files = doubts.with_numbers_carried(files, before, groups, volume.ssn_cleared)
     archived = {name: facts for name, facts in inventory.archived.items() if name not in gone}
-    return Merged(files, archived, gone)
+    return Merged(files, archived, gone, new_copies)
 
 
 def with_pages_named_apart(files: Mapping[str, File], mets: Mets, known: Collection[str]) -> dict[str, File]:

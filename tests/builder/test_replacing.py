@@ -16,6 +16,7 @@ from tasks.builder.web import items
 from tasks.common.settings import load_settings
 from tasks.common.storage import locate
 from tasks.items.ledger import open_ledger
+from tasks.newspapers.sample import page_pdf
 from tests.support import pdfs
 from tests.support.builder import ONE, coded, codes, contents, drawing, jpeg, labels, tiff
 from tests.support.commands import stackroom
@@ -125,6 +126,14 @@ def test_files_that_the_mets_puts_on_one_page_are_read_together(shelf):
         file.attrib.update({"SIZE": str(len(files[name])), "CHECKSUM": hashlib.md5(files[name]).hexdigest()})
     shelf.send(ONE, files | {f"{ONE}.mets.xml": etree.tostring(mets)})
     assert (codes(shelf.poll()), labels(shelf.mets()), shelf.show()["online"]) == ([], ["Page 1"], True)
+
+
+def test_a_pdf_that_is_only_saved_again_is_doubted_too(shelf):
+    def book(linearize):
+        return {"book.pdf": pdfs.saved(page_pdf(SECRET), linearize=linearize)}
+
+    shelf.load(files=FIRST | SECOND | book(False))
+    assert "OUTDATED_FILE" in codes(shelf.load(files=REDACTED | book(True), status="PARTIAL"))
 
 
 def test_a_pdf_takes_its_supplied_text_with_it(shelf):

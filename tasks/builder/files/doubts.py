@@ -9,6 +9,7 @@ from dataclasses import replace
 from tasks.builder import names
 from tasks.builder.files.groups import Groups, is_image
 from tasks.builder.files.inventory import Facts, File
+from tasks.builder.files.plan import text_of_pdf
 from tasks.builder.files.replacing import Replacement
 from tasks.common.text import digest
 
@@ -36,6 +37,23 @@ def with_outdated_marked(
     return {**files, **{name: _with(files[name], outdated_by=cause) for name in outdated}}
 
 
+def has_other_pages(files: Mapping[str, File], before: Mapping[str, Facts], replacement: Replacement) -> bool:
+    """Whether a delivery has replaced or dropped a page."""
+    kept = {file.facts.md5 for file in files.values()}
+    images_gone = (before[name] for name in replacement.gone if name in before and is_image(name))
+    return bool(replacement.images) or any(not one.source and one.md5 not in kept for one in images_gone)
+
+
+def mark_pdfs_saved_again(
+    files: dict[str, File], before: Mapping[str, Facts], copies: Collection[str]
+) -> None:
+    """Marks those of these `copies` that have new bytes but, to the letter, their old text."""
+    for name in copies:
+        old, new = before.get(text := text_of_pdf(name)), files.get(text)
+        if name in files and old and new and not old.is_blank and old.md5 == new.facts.md5:
+            files[name] = _with(files[name], outdated_by=files[name].facts.md5)
+
+
 def _showing_what_has_gone(
     files: Mapping[str, File],
     before: Mapping[str, Facts],
@@ -50,10 +68,8 @@ def _showing_what_has_gone(
             if name in files and not (files[name].facts.source or files[name].facts.is_blank)
         ]
 
-    kept = {file.facts.md5 for file in files.values()}
-    images_gone = (name for name in replacement.gone if name in before and is_image(name))
-    has_lost_a_page = any(not before[name].source and before[name].md5 not in kept for name in images_gone)
-    if replacement.images or has_lost_a_page:
+    pages_differ = has_other_pages(files, before, replacement)
+    if pages_differ:
         yield from copies
     for name in replacement.images:
         yield from supplied(groups.with_page(name))
@@ -64,7 +80,7 @@ def _showing_what_has_gone(
             # It is redacted in vain while the pages that it is a copy of are as they were.
             if groups.is_on_a_page(name):
                 yield from filter(is_image, groups.with_page(name))
-            elif name in copies and not (replacement.images or has_lost_a_page):
+            elif name in copies and not pages_differ:
                 yield from filter(is_image, files)
     for name, file in files.items():
         if file.arrival and is_image(name) and not file.facts.source:
