@@ -56,7 +56,7 @@ def roll_back_export(request: RollBackRequest) -> Summary:
                 _restore(run, request, outlet, release)
                 if count := returning[outlet]:
                     run.summary.notes.append(
-                        f"It brings back {plural(count, 'record')} of specimens or media that had been removed."
+                        f"It brings back {plural(count, 'record')} of removed specimens or media."
                     )
     return run.summary
 
