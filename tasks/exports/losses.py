@@ -38,10 +38,12 @@ _COMMON = """
 CREATE TEMP TABLE common AS SELECT key AS owner FROM (
     FROM specimens UNION ALL SELECT side, key FROM links UNION ALL SELECT side, hash(media) FROM links
 ) GROUP BY key HAVING min(side) < max(side);
-CREATE TEMP TABLE lost_links AS SELECT DISTINCT key, media FROM links
-WHERE side = 1 AND specimen IN (FROM common) AND key NOT IN (FROM common);
+CREATE TEMP TABLE old_links AS SELECT key, media FROM links
+SEMI JOIN common ON specimen = owner WHERE side = 1;
+CREATE TEMP TABLE lost AS SELECT key, media FROM old_links ANTI JOIN common ON key = owner;
+CREATE TEMP TABLE lost_links AS SELECT DISTINCT * FROM lost;
 INSERT INTO common SELECT 0 WHERE NOT EXISTS (FROM lost_links)
-AND NOT EXISTS (FROM specimens WHERE side = 1 AND key NOT IN (FROM common));
+AND NOT EXISTS (FROM specimens ANTI JOIN common ON key = owner WHERE side = 1);
 """
 _OLD, _NEW = 1, -1
 
@@ -83,13 +85,16 @@ class Comparison:
                 self._add(side, table, rows)
         self._database.execute(_COMMON)
         for (side, table), kinds in sorted(self._kinds.items(), key=lambda one: _place(one[1][0])):
+            self._find_owners(side, table)
             for at, kind in enumerate(kinds):
                 if at and kind not in (_SPECIMEN, _MEDIA):
                     self._database.execute(
                         f"""INSERT INTO owners SELECT DISTINCT {side}, ?, k{at}, owner
-                        FROM {self._owned(side, table)} WHERE k{at} NOT NULL""",
+                        FROM {self._name(side, table)} WHERE k{at} NOT NULL""",
                         [kind],
                     )
+            name = self._name(side, table)
+            self._store(name, f"FROM {name} SEMI JOIN common USING (owner)")
 
     def _name(self, side: int, table: str) -> str:
         return f"rows_{[*self._kinds].index((side, table))}"
@@ -119,14 +124,22 @@ class Comparison:
         )
         self._database.unregister("incoming")
 
-    def _owned(self, side: int, table: str) -> str:
-        """A table's rows, each once for each `owner`."""
+    def _find_owners(self, side: int, table: str) -> None:
+        """Repeats a table's rows, once for each `owner`."""
         name, kind = self._name(side, table), self._kinds[side, table][0]
         if kind in (_LINK, _SPECIMEN, _MEDIA):
-            return f"(SELECT *, k0 AS owner FROM {name})"
-        kind = kind.replace("'", "''")
-        return f"""(SELECT {name}.*, coalesce(owner, 0) AS owner FROM {name} LEFT JOIN (
-            SELECT DISTINCT key, owner FROM owners WHERE side = {side} AND kind = '{kind}') ON k0 = key)"""
+            self._store(name, f"SELECT *, k0 AS owner FROM {name}")
+            return
+        self._store(
+            "theirs", f"SELECT DISTINCT key, owner FROM owners WHERE side = {side} AND kind = ?", kind
+        )
+        self._store(
+            name, f"SELECT {name}.*, coalesce(owner, 0) AS owner FROM {name} LEFT JOIN theirs ON k0 = key"
+        )
+
+    def _store(self, name: str, query: str, *parameters: str) -> None:
+        """One join or grouping to a query, since several at once need more memory than DuckDB is given."""
+        self._database.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}", parameters)
 
     def losses(self, withdrawn: Container[int]) -> Iterator[Loss]:
         """Every loss, however small. `withdrawn` has `doi_number`s."""
@@ -138,7 +151,7 @@ class Comparison:
 
     def _of_links(self, table: str, withdrawn: Container[int]) -> Loss:
         lost, whose = self._one("SELECT count(*), sum(key) FROM lost_links")
-        [of] = self._one("SELECT count(DISTINCT key) FROM links WHERE side = 1 AND specimen IN (FROM common)")
+        [of] = self._one("SELECT count(*) FROM old_links")
         media = self._database.execute("SELECT media FROM lost_links WHERE media NOT NULL").fetchall()
         gone = sum(doi_number(doi.decode(errors="replace"), True) in withdrawn for (doi,) in media)
         return Loss(table, "", lost, of, str(whose), gone)
@@ -147,8 +160,7 @@ class Comparison:
         columns = self._columns[table]
         words = "".join(f", m{word}" for word in range(len(_words(columns))))
         sides = {
-            side: f"""SELECT {side} AS side, owner {words} FROM {self._owned(side, table)}
-            WHERE owner IN (FROM common)"""
+            side: f"SELECT {side} AS side, owner {words} FROM {self._name(side, table)}"
             for side in (_OLD, _NEW)
             if (side, table) in self._kinds
         }
