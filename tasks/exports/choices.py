@@ -157,5 +157,6 @@ def by_title(identifiers: Sequence[Any]) -> dict[str, list[Any]]:
     for identifier in identifiers:
         found.setdefault((identifier.dcterms_title or "").strip().lower(), []).append(identifier)
     for alike in found.values() if len(found) < len(identifiers) else ():
-        alike.sort(key=lambda one: _STANDINGS.get((one.ods_identifierStatus or "").strip().lower(), 1))
+        if len(alike) > 1:
+            alike.sort(key=lambda one: _STANDINGS.get((one.ods_identifierStatus or "").strip().lower(), 1))
     return found
