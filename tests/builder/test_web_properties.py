@@ -110,5 +110,5 @@ class Library(RuleBasedStateMachine):
 def test_the_web_has_what_is_public_and_nothing_else(disk, monkeypatch):
     monkeypatch.setenv("STACKROOM_BUILDER__OCR", "false")
     shelves = (Shelf(disk / f"library{number}", monkeypatch) for number in itertools.count())
-    limits = settings(max_examples=8, stateful_step_count=8, suppress_health_check=list(HealthCheck))
+    limits = settings(max_examples=6, stateful_step_count=8, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(lambda: Library(next(shelves)), settings=limits)

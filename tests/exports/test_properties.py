@@ -32,6 +32,7 @@ SCALARS = (
 ANY_JSON = st.recursive(
     SCALARS, lambda inner: st.lists(inner) | st.dictionaries(AWKWARD, inner), max_leaves=3
 )
+NOT_EDITED = ("@id", "@type", "ods:status", "ods:hasTombstoneMetadata")
 PATHS = st.sampled_from(
     [path.split(".") for path in compiled(EVERY_PRODUCT, "specimen").shape.dotted_paths()]
 )
@@ -61,6 +62,7 @@ def records(draw, values):
         "@id": doi(draw(st.text('ab,"', min_size=1, max_size=2))),
         "@type": None,
         "ods:status": None,
+        "ods:hasTombstoneMetadata": None,
     }
 
 
@@ -173,7 +175,7 @@ def two_states(draw):
         specimens = [specimen(number, *media) for number, media in enumerate(draw(links))]
         media = [image(name, dcterms_title=draw(values)) for name in "mn"]
         edited = filled | {"@id": doi("edited")}
-        keys = draw(PATHS.filter(lambda keys: keys[0] not in ("@id", "@type", "ods:status")))
+        keys = draw(PATHS.filter(lambda keys: keys[0] not in NOT_EDITED))
         edit = shaped(compiled(EVERY_PRODUCT, "specimen").shape, keys, draw(values), False)
         states.append(([*specimens, merged(edited, edit)], media))
     return states

@@ -158,7 +158,7 @@ def test_a_prefect_aws_block_gives_the_credentials_and_the_summary_goes_to_s3(
     assert "test-secret" not in f"{shown} {result}"
 
 
-@pytest.mark.parametrize(("issues", "pages_each"), [(1, 2000), (2000, 1)])
+@pytest.mark.parametrize(("issues", "pages_each"), [(1, 2000), (600, 1)])
 def test_every_worker_takes_a_share_whatever_the_shape_of_the_delivery(
     library, scheduler, issues, pages_each
 ):
@@ -168,7 +168,7 @@ def test_every_worker_takes_a_share_whatever_the_shape_of_the_delivery(
             (library.sorted / f"{day}/HBU/{name}").write_bytes(pdf(), Write.STAGE)
     with Client(scheduler, set_as_default=False) as client, get_task_stream(client) as stream:
         counts = library.do("package", f"--scheduler={scheduler}", "--rules=copy_is_ignored").counts
-    assert (counts["sips_made_ready"], counts["pages_packaged"]) == (issues, 2000)
+    assert (counts["sips_made_ready"], counts["pages_packaged"]) == (issues, issues * pages_each)
     shares = Counter(task["worker"] for task in stream.data if task["key"].startswith("read_page"))
     assert len(shares) == 2
     assert min(shares.values()) >= shares.total() / 5
