@@ -14,20 +14,6 @@ _NUMBERS |= dict.fromkeys(("double", "float", "scaled_float"), 2**63)
 _LONGEST_REGEXP = 1000  # index.max_regex_length
 _EVERYTHING: Query = {"match_all": {}}
 _NOTHING: Query = {"match_none": {}}
-# Half of a record. Each object keeps a key, by which the report can name what it holds.
-_LINK_MAKERS = "ods:hasEntityRelationships.ods:hasAgents"
-_BULKY = (
-    "ods:hasEntityRelationships.@type",
-    *(f"{_LINK_MAKERS}.{key}" for key in ("@type", "ods:hasRoles.@type")),
-    *(
-        f"{_LINK_MAKERS}.ods:hasIdentifiers.{key}"
-        for key in ("@id", "@type", "dcterms:type", "dcterms:identifier")
-    ),
-    *(
-        f"{_LINK_MAKERS}.ods:hasIdentifiers.ods:{key}"
-        for key in ("gupriLevel", "identifierStatus", "isPartOfLabel")
-    ),
-)
 
 
 def narrowing(condition: Condition, types: Mapping[str, Iterable[str]]) -> Query:
@@ -88,9 +74,3 @@ def _either_case(letter: str) -> str:
 def wanted_keys(shape: Shape, conditions: Sequence[Condition] = ()) -> list[str]:
     """All that a DOI list needs of a record."""
     return sorted({*shape.children, "dcterms:identifier"} | {condition.field for condition in conditions})
-
-
-def unwanted_keys(conditions: Sequence[Condition] = ()) -> list[str]:
-    """What an archive or a package can do without. They see the rest, to report what they leave out."""
-    asked = [f"{condition.field}." for condition in conditions]
-    return [key for key in _BULKY if not any(f"{key}.".startswith(field) for field in asked)]

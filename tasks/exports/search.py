@@ -167,7 +167,8 @@ class Search:
         asked: dict[str, Any] = {
             "index": self.server.index(recipe.target),
             "query": self.query,
-            "source": {"excludes": queries.unwanted_keys(recipe.where)}
+            # Whole, so that terms with no column are reported. The server is slow to filter a record.
+            "source": True
             if any(product.is_darwin_core for product in recipe.products)
             else queries.wanted_keys(compiled(recipe.products, recipe.target).shape, recipe.where),
             "slice": {"id": cursor.slice, "max": cursor.slices} if cursor.slices > 1 else None,
@@ -205,10 +206,8 @@ class Search:
                         mapper.add_media(document.source)
 
     def _media(self, ids: Sequence[str]) -> list[_Hit]:
-        index, keys = self.server.media_index, queries.unwanted_keys()
-        return _ask(
-            self.server, _Documents, lambda client: client.mget(index=index, ids=ids, source_excludes=keys)
-        ).docs
+        index = self.server.media_index
+        return _ask(self.server, _Documents, lambda client: client.mget(index=index, ids=ids)).docs
 
     @contextmanager
     def _naming(self, hit: _Hit) -> Iterator[None]:
