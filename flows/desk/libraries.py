@@ -58,18 +58,13 @@ def refused_packages(desk: Desk) -> Iterator[Refused]:
             yield from (Refused(name, failures / package) for package in awaiting_staff(failures))
 
 
-def catalogue_of(desk: Desk, known: Known) -> Catalogue:
-    """A library's catalogue."""
-    return Catalogue(desk.ledger, known.library, known.name)
-
-
 def volume_of(desk: Desk, item: Item) -> tuple[Known, Volume] | None:
     """The library and catalogue entry of an Item, if it has them."""
     name, _, identifier = item.id.partition("/")
     if ITEM_TYPE not in item.types or (key := parse_key(identifier)) is None:
         return None
     known = known_libraries(desk).get(name)
-    volume = catalogue_of(desk, known).find(key) if known else None
+    volume = Catalogue(desk.ledger, known.library, known.name).find(key) if known else None
     return (known, volume) if known and volume else None
 
 

@@ -95,8 +95,9 @@ class Load:
             builder.library.settings,
             builder.workers,
         )
-        self._volume = builder.catalogue.get(key)
-        self._deleted = None if self._volume else builder.catalogue.find(key)
+        known = builder.catalogue.find(key)
+        self._deleted = known if known and known.deleted else None
+        self._volume = None if self._deleted else known
         self._live = Live(self._library.folder_of(key))
         self._archiving = delivered.archiving or self._live.inventory.archiving
         # The gate reports a suspect image, for as long as the item has it.
