@@ -20,7 +20,7 @@ from tasks.exports.assembly import Assembly
 from tasks.exports.database import Database, open_database
 from tasks.exports.mapper import Harvest, Recipe
 from tasks.exports.mapping import MEDIA
-from tasks.exports.parts import VERSIONS, read_part
+from tasks.exports.parts import MENTIONS, VERSIONS, read_part
 from tasks.exports.versions import Versions
 from tasks.exports.writing import Metadata, write_product
 
@@ -112,14 +112,14 @@ class Building:
 
     @contextmanager
     def _read(self) -> Iterator[list[Assembly]]:
-        """Reads the source, and reads it again if a record that was used turns out to be superseded."""
+        """Reads the source, and reads it again if something that was used turns out not to count."""
         run, work, recipe = self.run, self.scratch.work, self.recipe
         for _ in range(_MOST_READINGS):
             with self.scratch.cleared(), open_database(work, run.settings.exports.memory_mb) as database:
                 assemblies = {product.name: Assembly(product, work, database) for product in recipe.products}
                 self._total, versions = Harvest(), Versions(database)
                 self.source.read(recipe, self.scratch.parts, partial(self._take, assemblies, versions))
-                if run.summary.status != "done" or not (highest := versions.to_read_again()):
+                if run.summary.status != "done" or not (highest := versions.to_read_again(recipe.highest)):
                     self.left_out, self.withdrawn = versions.left_out(), versions.withdrawn()
                     self.database = database
                     yield list(assemblies.values())
@@ -131,7 +131,9 @@ class Building:
         for part in harvest.parts:
             try:
                 for product, table, rows in read_part(part):
-                    if product == VERSIONS:
+                    if table == MENTIONS:
+                        versions.add_mentions(rows)
+                    elif product == VERSIONS:
                         versions.add(rows)
                     else:
                         assemblies[product].add(table, rows)
@@ -152,10 +154,12 @@ class Building:
             recording.as_task(
                 "write", product.name, partial(write_product, assembly, self.metadata, path, show)
             )
-        media = {f"{reason}_media": count for reason, count in sorted(assembly.media_left_out.items())}
+        own = {f"{reason}_media": count for reason, count in sorted(assembly.media_left_out.items())}
+        if self._total.dropped_links and product.is_darwin_core:
+            own["relationship"] = self._total.dropped_links
         terms = sorted(term for name, term in self._total.terms_left_out if name == product.name)
         terms = [term for term in terms if assembly.media or not term.startswith(MEDIA)]
-        return Built(assembly, path, self.left_out | media, terms)
+        return Built(assembly, path, self.left_out | own, terms)
 
     def _summarise(self, built: list[Built]) -> None:
         summary, total = self.run.summary, self._total

@@ -10,7 +10,7 @@ from tasks.common.storage.base import md5_of
 from tasks.common.text import plural
 from tasks.exports.contents import count_contents, eml_faults
 from tasks.exports.history import History, Stale
-from tasks.exports.holds import HOLDS, NOT_HELD, TOGETHER, Hold, Replacement, holds_of
+from tasks.exports.holds import HOLDS, NOT_HELD, TOGETHER, Hold, Replacement, holds_of, rivals_in
 from tasks.exports.losses import Comparison, Loss, losses_by_count
 from tasks.exports.outlet import PUBLISHED, REMOVED, Outlet
 from tasks.exports.private import FIXES, HISTORY
@@ -38,6 +38,9 @@ class Candidate:
         self.has_supplied_eml = bool(built and metadata.given_eml and self.product.is_darwin_core)
         last = self.last
         is_the_same = last and (last.fingerprint == self.fingerprint if built else not last.md5)
+        # The record that gave way to the published one may be the right one.
+        if last and rivals_in(self.report) > rivals_in(last.report):
+            is_the_same = False
         self.is_unchanged = bool(last and is_the_same and self.outlet.holds(last))
 
     @cached_property
@@ -92,9 +95,9 @@ class Candidate:
     @cached_property
     def stale(self) -> Stale:
         """The records in it that are behind what was known."""
-        return (
-            self.history.stale_among(self.review.dois()) if self.review and not self.is_unchanged else Stale()
-        )
+        if not self.review or self.is_unchanged:
+            return Stale()
+        return self.history.stale_among(self.review.dois(), self.building.recipe.now)
 
     @cached_property
     def holds(self) -> list[Hold]:
@@ -121,7 +124,7 @@ class Candidate:
         if not (columns := {table: [*values] for table, values in (last.values or {}).items()}):
             return []
         with self.outlet.file.open() as old, self.built.path.open("rb") as new:
-            return [*Comparison(self.building.database, old, new, columns).losses(self.withdrawn)]
+            return [*Comparison(self.building.database, old, new, columns, self.withdrawn).losses()]
 
     def publish(self, number: int) -> None:
         """Make it the release of that number, unless it is the last release already."""

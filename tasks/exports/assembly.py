@@ -21,7 +21,7 @@ from tasks.exports.values import key_of
 
 _ROWS_AT_ONCE = 4096
 _LINKS = (
-    f"""(SELECT DISTINCT media, key AS specimen, line AS cell FROM waiting WHERE "table" = '{parts.LINKS}')"""
+    f"""(SELECT DISTINCT media, key AS link, line AS cell FROM waiting WHERE "table" = '{parts.LINKS}')"""
 )
 
 
@@ -43,6 +43,8 @@ class Assembly:
             self._waiting.add(rows)
         elif table == parts.RECORDS:
             self.review.add_records(rows)
+        elif table == parts.EVENTS:
+            self.review.add_events(rows)
         elif table == parts.PROBLEMS:
             self.review.add_problems(rows)
         elif len(rows):
@@ -63,7 +65,9 @@ class Assembly:
                 else:
                     self.add(name, wanted.filter(pc.field("table") == name).select(parts.LINES.names))
             links = self._database.sql(
-                f"""SELECT DISTINCT specimen, media, line AS digest FROM {_LINKS}
+                f"""SELECT DISTINCT split_part(link, chr(10), 1) AS specimen, line AS digest,
+                    if(line IS NULL AND contains(link, chr(10)), split_part(link, chr(10), 2), media) AS media
+                FROM {_LINKS}
                 LEFT JOIN (FROM waiting WHERE "table" = '{parts.FOUND}') USING (media)"""
             ).to_arrow_table()
             self.review.add_links(links)

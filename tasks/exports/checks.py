@@ -27,6 +27,8 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]")
 # All bytes but those with which UTF-8 starts such a character.
 _ORDINARY_BYTES = bytes(set(range(0x20, 0x100)) - {0x7F, 0xC2, 0xE2}) + b"\t\n\r"
 _LEAP_YEAR = 2000
+# `event_problems` checks these.
+_OF_THE_POINT = re.compile("(decimal|verbatim)L(at|ong)itude|verbatimCoordinates|footprintWKT")
 
 
 class Facts(NamedTuple):
@@ -67,7 +69,7 @@ def specimen_problems(facts: Facts) -> Iterator[Problem]:
     """Check what GBIF needs of every specimen."""
     if not (basis := facts.basis_of_record.strip()):
         yield findings.MISSING_BASIS_OF_RECORD.code, "basisOfRecord", "is empty"
-    elif not _is_basis_of_record(basis):
+    elif not is_basis_of_record(basis):
         yield findings.UNKNOWN_BASIS_OF_RECORD.code, "basisOfRecord", f"{basis:.100} is not a known class"
     if not facts.scientific_name.strip():
         yield findings.MISSING_SCIENTIFIC_NAME.code, "scientificName", "is empty"
@@ -77,7 +79,7 @@ def specimen_problems(facts: Facts) -> Iterator[Problem]:
 
 
 @lru_cache(maxsize=64)
-def _is_basis_of_record(text: str) -> bool:
+def is_basis_of_record(text: str) -> bool:
     """GBIF reads PRESERVED_SPECIMEN and the term's IRI as PreservedSpecimen."""
     return text.rpartition("/")[2].lower().replace("_", "").replace(" ", "") in _BASES_OF_RECORD
 
@@ -86,7 +88,7 @@ def event_problems(event: Event, facts: Facts, span: Span | None, today: date) -
     """Check an event's place, and its year, month and day against the `span` of its date."""
     if event.year or event.month or event.day:
         yield from _date_part_problems(event, span, today)
-    if (code := event.country_code.strip()) and code.upper() not in _country_codes():
+    if (code := event.country_code.strip()) and not is_country_code(code):
         yield findings.UNKNOWN_COUNTRY_CODE.code, "countryCode", f"{code:.100} is not in ISO 3166-1"
     for measure, least, most in (
         ("Elevation", event.least_elevation, event.most_elevation),
@@ -170,6 +172,11 @@ def _contradicted(year: int | None, month: int | None, day: int | None, span: Sp
     return ""
 
 
+def is_country_code(text: str) -> bool:
+    """Whether ISO 3166-1 has this code, or leaves it to users."""
+    return text.strip().upper() in _country_codes()
+
+
 @cache
 def _country_codes() -> frozenset[str]:
     from pycountry import countries
@@ -206,6 +213,19 @@ def address_problems(address: str) -> Iterator[Problem]:
     """Check that a harvester could ask for a media record's file."""
     if (address := address.strip()) and not _URL.fullmatch(address):
         yield findings.BAD_MEDIA_ADDRESS.code, "accessURI", f"{address:.100} is not a web address"
+
+
+def disclosures(product: Product, rows: Sequence[Row], grain: generalisation.Grain) -> Iterator[Problem]:
+    """Name the cells whose text gives away a hidden place. The message does not repeat it."""
+    for name, _, line in rows:
+        for column, cell in zip(product.tables[name].own_columns, product.cells(line), strict=True):
+            if (
+                cell
+                and not _OF_THE_POINT.fullmatch(column.name)
+                and generalisation.is_revealed_by(cell, grain)
+            ):
+                fault = f'has coordinates that are finer than "{grain.words:.100}"'
+                yield findings.COORDINATES_TOO_PRECISE.code, f"{name}.{column.name}", fault
 
 
 def control_problems(product: Product, rows: Sequence[Row], data: bytes) -> list[Problem]:

@@ -7,12 +7,17 @@ from functools import lru_cache, partial
 from typing import Any
 
 from tasks.exports.dates import recency
+from tasks.exports.taxa import names_of
 
-_COLLECTING, _UNTYPED, _IN_THE_FIELD, _IN_THE_COLLECTION = range(4)
+_COLLECTING, _LIKE_COLLECTING, _UNTYPED, _IN_THE_FIELD, _IN_THE_COLLECTION = range(5)
+_PLAINLY_GATHERING = re.compile(
+    r"(?:(?:material|specimen|field)[ _-]?)?(?:collect|gather)(?:ing|ion|ed)?(?:[ _-]?event)?", re.IGNORECASE
+)
 _GATHERING = re.compile(r"(?<!re)(?<!re-)collect|gather", re.IGNORECASE)
 _CURATION = re.compile(
     r"accession|acqui|catalogu|curat|determin|digiti|donat|exhibit|extract|georef|identif|imaging|loan|management"
-    r"|mounting|prepar|purchas|sequenc|subsampl|transfer",
+    r"|mounting|prepar|purchas|sequenc|subsampl|transfer|deposit|inventor|relocat|\bmov(?:e|ing)|storage"
+    r"|\b(?:to|into) (?:the |our )?collection|added|regist|fumigat|restor",
     re.IGNORECASE,
 )
 _OF_A_SAMPLE = re.compile(r"tissue|\bdna\b", re.IGNORECASE)  # may be taken in the field, or long after
@@ -29,8 +34,10 @@ def _kind(event_type: str | None) -> int:
         return _UNTYPED
     if _CURATION.search(event_type):
         return _IN_THE_COLLECTION
+    if _PLAINLY_GATHERING.fullmatch(event_type.strip()):
+        return _COLLECTING
     return (
-        _COLLECTING
+        _LIKE_COLLECTING
         if _GATHERING.search(event_type) and not _OF_A_SAMPLE.search(event_type)
         else _IN_THE_FIELD
     )
@@ -54,7 +61,7 @@ def others(events: Sequence[Any]) -> list[Any]:
 def event_category(event: Any, collecting_event: Any) -> str:
     """Return the Data Package's category of an event."""
     kind = _kind(event.dwc_eventType)
-    if event is collecting_event or kind == _COLLECTING:
+    if event is collecting_event or kind in (_COLLECTING, _LIKE_COLLECTING):
         return "material collection"
     return "occurrence" if kind == _IN_THE_FIELD else "context"
 
@@ -87,10 +94,10 @@ def typifications(identifications: Sequence[Any]) -> list[tuple[str, str]]:
     for one in identifications:
         if not one.dwc_typeStatus:
             continue
-        taxa = one.ods_hasTaxonIdentifications
-        name = (one.dwc_verbatimIdentification or "").strip() or (taxa and taxa[0].dwc_scientificName) or ""
+        names = names_of(one.ods_hasTaxonIdentifications or ())
+        name = (one.dwc_verbatimIdentification or "").strip() or (names[0] if len(names) == 1 else "")
         for status, is_a_type, own_name in _statuses(one.dwc_typeStatus):
-            pair = status, (own_name or name.strip()) if is_a_type else ""
+            pair = status, (own_name or name) if is_a_type else ""
             if pair not in found:
                 found.append(pair)
     return found

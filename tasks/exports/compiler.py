@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from typing import Any
 
-from tasks.exports import choices, findings, values
+from tasks.exports import choices, findings, taxa, values
 from tasks.exports.expressions import Function, Node, Roots
 from tasks.exports.findings import Problem
 from tasks.exports.mapping import Column, Path, Step, Table
@@ -82,7 +82,7 @@ class Compiler:
 
     def finish(self) -> MapRecords:
         body = "".join(f"    {line}\n" for line in [*self._code.top.lines, "yield"])
-        names = vars(values) | vars(choices) | self._constants
+        names = vars(values) | vars(choices) | vars(taxa) | self._constants
         names |= {name: shape.struct() for name, shape in self._code.blanks.items()}
         names |= {"line": self.line, "EMPTY": ("",), "NO_KEYS": ("", ""), "NO_GROUPS": {}}
         exec(compile(f"def steps(record, problems, rows):\n{body}", "<mapping>", "exec"), names)
@@ -185,7 +185,7 @@ class Compiler:
             return f"{value} in {self._code.shared('{' + ', '.join(written) + '}', self._code.top)}"
         words = self._constant({word.lower() for word in listed})
         # The usual spelling is found at once.
-        return f"({value} in {self._constant(set(listed))} or {value}.lower() in {words})"
+        return f"({value} in {self._constant(set(listed))} or {value}.strip().lower() in {words})"
 
     def _conditions(self, table: Table, columns: list[Column], place: _Place) -> None:
         def cells(*rules: str) -> list[str]:
@@ -221,8 +221,8 @@ class Compiler:
             return (
                 f"({_JOINS[rule]!r}.join(many) if (many := {code.all(column.alternatives, roots)}) else '')"
             )
-        if rule == "single":
-            return f"(many[0] if (many := {code.all(column.alternatives, roots)}) and len(many) == 1 else '')"
+        if rule in ("single", "join-ids"):
+            return f"' | '.join({code.of_agents(column.alternatives, roots, rule == 'single')})"
         if rule == "position":
             return f"str({place.position})"
         if rule == "role-order" or column.type != "string":

@@ -20,6 +20,7 @@ from tasks.common.safe_xml import BadXmlError, parse, text_of
 from tasks.exports import eml
 from tasks.exports.descriptors import EML_FILE
 from tasks.exports.products import ARCHIVE, DOI_LIST, PACKAGE, Product
+from tasks.exports.sound_values import sound_values
 from tasks.exports.versions import doi_number
 
 _BYTES_AT_ONCE = 4 << 20
@@ -36,7 +37,7 @@ _DISCLOSING = re.compile(
 
 @dataclass(frozen=True)
 class Contents:
-    """How many `rows` each table has, and how many `values` each of its columns."""
+    """How many `rows` each table has, and how many sound `values` each of its columns."""
 
     rows: dict[str, int] = field(default_factory=dict)
     values: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -54,7 +55,7 @@ def count_contents(file: BinaryIO) -> Contents:
         for table, rows in tables_in(file):
             contents.rows[table] = contents.rows.get(table, 0) + len(rows)
             values = contents.values.setdefault(table, {})
-            for name, column in zip(rows.column_names, rows.columns, strict=True):
+            for name, column in zip(rows.column_names, sound_values(rows).columns, strict=True):
                 if filled := len(column) - column.null_count:
                     values[name] = values.get(name, 0) + filled
     except UNREADABLE:

@@ -2,7 +2,7 @@
 
 import re
 from calendar import monthrange
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 Span = tuple[date, date]
 """The first and the last day that a date can mean."""
@@ -61,8 +61,12 @@ def _point(text: str) -> Span:
 
 
 def recency(text: str | None) -> date:
-    """Return a day to order dates by. Of another spelling the year counts, and no date is the oldest."""
+    """Return a day to order dates by. Of another spelling the year counts.
+
+    No date is the oldest, and so is one in the future, such as the 9999 that stands for unknown.
+    """
     try:
-        return span_of(text or "")[0]
+        day = span_of(text or "")[0]
     except ValueError:
-        return date(max(map(int, _YEAR.findall(text or "")), default=1), 1, 1)
+        day = date(max(map(int, _YEAR.findall(text or "")), default=1), 1, 1)
+    return day if day <= datetime.now(UTC).date() + timedelta(1) else date.min

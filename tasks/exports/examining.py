@@ -9,19 +9,22 @@ from tasks.exports.checks import Event, Facts
 from tasks.exports.compiler import Row
 from tasks.exports.coverage import Coverage
 from tasks.exports.findings import Problem
+from tasks.exports.generalisation import Grain, stated_grain
+from tasks.exports.links import Links, links_of
 
-_TO_MEDIA = "hasDigitalMedia"
 _SPECIMENS_KEPT = 4096  # before their names, dates and points are merged into the coverage
 _EARLIEST_ZONE = timedelta(hours=14)
 
 
 class Examined(NamedTuple):
-    """`names` are the catalogue number and the occurrenceID. `links` are the ids of its media."""
+    """`names` are the catalogue number and the occurrenceID. `grain` is that of a hidden place."""
 
     names: tuple[str, str]
-    links: set[str]
+    links: Links
     problems: list[Problem]
     other_events: int = 0
+    grain: Grain | None = None
+    has_event_ids: bool = False
 
 
 class Examiner:
@@ -48,12 +51,7 @@ class Examiner:
         for table, _, cells in rows:
             found[table].append(cells)
         facts = Facts._make(found["specimen"][0])
-        links = {
-            (link.ods_relatedResourceURI or "").strip()
-            for link in record.ods_hasEntityRelationships or ()
-            if (kind := link.dwc_relationshipOfResource) == _TO_MEDIA
-            or (kind and len(kind) == len(_TO_MEDIA) and kind.lower() == _TO_MEDIA.lower())
-        }
+        links = links_of(record)
         problems = list(checks.specimen_problems(facts))
         self._described.add(found["described"][0])
         for at, cells in enumerate(found["event"]):
@@ -66,11 +64,13 @@ class Examiner:
             problems.append(
                 (findings.PARTS_NOT_EXPORTED.code, "ods:hasSpecimenParts", f"has {len(found['part'])}")
             )
-        if "" in links:
-            links.remove("")
+        if "" in links.media:
+            del links.media[""]
             problems.append((findings.MISSING_MEDIA.code, "ods:relatedResourceURI", "is empty"))
         names = facts.catalogue_number or facts.physical_id, facts.occurrence_id
-        return Examined(names, links, problems, len(found["event"]) - 1)
+        grain = stated_grain(facts.generalisations, facts.withheld)
+        has_event_ids = any(event.at_id for event in record.ods_hasEvents or ())
+        return Examined(names, links, problems, len(found["event"]) - 1, grain, has_event_ids)
 
     def _event(
         self, cells: tuple[str, ...], facts: Facts, problems: list[Problem], is_collecting: bool

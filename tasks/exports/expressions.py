@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 from tasks.exports.mapping import Path, Step
 from tasks.exports.records import Shape, attribute
+from tasks.exports.taxa import RANKS
 
 _READ_BY_PICKS = {
     "role": ("ods:hasRoles[].schema:roleName", "ods:hasRoles[].schema:position"),
     "title": ("dcterms:title", "ods:identifierStatus"),
     "accepted": ("ods:isVerifiedIdentification", "dwc:dateIdentified", "ods:identificationType"),
     "collecting": ("dwc:eventType",),
+    "common": tuple(f"dwc:{term}" for term in (*RANKS, "scientificName", "taxonRank", "nomenclaturalCode")),
 }
+_READ_OF_THE_OWNER = {"common": ("dwc:verbatimIdentification", "dwc:identificationQualifier")}
 
 
 @dataclass
@@ -103,6 +106,8 @@ class Function:
         kind, _, wanted = step.pick.partition("=")
         for path in _READ_BY_PICKS.get(kind, ()):
             self.read(shape, path)
+        for path in _READ_OF_THE_OWNER.get(kind, ()):
+            self.read(node.shape, path)
         if kind == "*":
             code = f"([x for x in {found} if x] if {found} else ())"
             return Node(code, node.block, shape, many=True, is_partial=node.is_partial)
@@ -112,6 +117,7 @@ class Function:
         chosen = {
             "0": f"{found}[0] if {found}",
             "only": f"{found}[0] if {found} and len({found}) == 1",
+            "common": f"({found}[0] if len({found}) == 1 else common_taxon({owner})) if {found}",
             "accepted": f"accepted({found}) if {found}",
             "collecting": f"(collecting({found}) or {self.blank(shape)}) if {found}",
         }
@@ -145,6 +151,19 @@ class Function:
             else:
                 codes.append(f"({node.code} and not {node.code}.isspace() and {node.code})")
         return f"({' or '.join([*codes, repr('')])})"
+
+    def of_agents(self, alternatives: Sequence[Sequence[Path]], roots: Roots, is_single: bool) -> str:
+        """A sequence of texts, from the first alternative that has agents, even if these yield none.
+
+        If it `is_single`, several agents yield none, since one's id does not stand for a team.
+        """
+        code = "()"
+        for [path] in reversed(alternatives):
+            if agents := self.find(path._replace(steps=path.steps[:-1]), roots):
+                found, texts = self.shared(agents.code, agents.block), self.all([[path]], roots)
+                texts = f"({texts} if len({found}) == 1 else ())" if is_single else texts
+                code = f"({texts} if {found} else {code})"
+        return code
 
     def all(self, alternatives: Sequence[Sequence[Path]], roots: Roots) -> str:
         """A sequence of texts, from the first alternative that yields any."""

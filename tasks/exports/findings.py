@@ -32,8 +32,13 @@ KEY_CONFLICT = FindingKind(
 )
 REPEATED_ID = FindingKind(
     "REPEATED_ID",
-    "Several records have one DOI, if case is ignored.",
-    "Keep one record for each DOI.",
+    "Different records have one DOI and version. One was kept: the last modified, if they say.",
+    "Keep one record for each DOI, or give the right one a higher ods:version.",
+)
+REPEATED_EVENT_ID = FindingKind(
+    "REPEATED_EVENT_ID",
+    "Events with different values have one eventID.",
+    "Give each event its own @id, or the same values in every specimen.",
 )
 REPEATED_OCCURRENCE_ID = FindingKind(
     "REPEATED_OCCURRENCE_ID",
@@ -53,7 +58,7 @@ UNKNOWN_BASIS_OF_RECORD = FindingKind(
 MISSING_SCIENTIFIC_NAME = FindingKind(
     "MISSING_SCIENTIFIC_NAME",
     "A specimen has no scientific name.",
-    "Identify it, if only to a higher taxon, or set ods:specimenName.",
+    "Give its identification a taxon, if only a higher one, or set ods:specimenName.",
 )
 BAD_COORDINATES = FindingKind(
     "BAD_COORDINATES",
@@ -89,7 +94,7 @@ MINIMUM_ABOVE_MAXIMUM = FindingKind(
 COORDINATES_TOO_PRECISE = FindingKind(
     "COORDINATES_TOO_PRECISE",
     "Coordinates are finer than the record's dataGeneralizations or informationWithheld says.",
-    "Round or remove them at the source, verbatim ones too, or correct the statement.",
+    "Round or remove them at the source, verbatim ones and those in text too, or correct the statement.",
 )
 BAD_MEDIA_ADDRESS = FindingKind(
     "BAD_MEDIA_ADDRESS",
@@ -147,8 +152,8 @@ LOSES_ROWS = FindingKind(
 )
 LOSES_VALUES = FindingKind(
     "LOSES_VALUES",
-    "A column loses more of its values than exports.hold_above allows.",
-    "Check that the source still gives that field.",
+    "A column loses more of its sound values than exports.hold_above allows.",
+    "Check that the source still gives that field, and what the fix list says of it.",
     holds=True,
 )
 GBIF_WOULD_REFUSE = FindingKind(
@@ -157,9 +162,21 @@ GBIF_WOULD_REFUSE = FindingKind(
     "Correct those in the fix list.",
     holds=True,
 )
+RECORDS_DISAGREE = FindingKind(
+    "RECORDS_DISAGREE",
+    "More DOIs than before have different records of one version.",
+    "Correct those that the fix list has as REPEATED_ID.",
+    holds=True,
+)
+REVEALS_PLACES = FindingKind(
+    "REVEALS_PLACES",
+    "More coordinates than before are finer than their records say.",
+    "Correct those that the fix list has as COORDINATES_TOO_PRECISE.",
+    holds=True,
+)
 GOES_BACK = FindingKind(
     "GOES_BACK",
-    "A record has a lower version than before, or a withdrawn one returns with no higher version.",
+    "A record has a lower version than before, or a withdrawn or embargoed one returns with no higher one.",
     "Check that the specimens and the media are from the newest dump.",
     holds=True,
 )
@@ -195,6 +212,8 @@ HOLDS = {
         LOSES_ROWS,
         LOSES_VALUES,
         GBIF_WOULD_REFUSE,
+        RECORDS_DISAGREE,
+        REVEALS_PLACES,
         GOES_BACK,
         GBIF_WOULD_REFUSE_EML,
         WITHDRAWS_RECORDS,
@@ -212,6 +231,7 @@ CHECKS = {
         MISSING_MEDIA,
         KEY_CONFLICT,
         REPEATED_ID,
+        REPEATED_EVENT_ID,
         REPEATED_OCCURRENCE_ID,
         MISSING_BASIS_OF_RECORD,
         UNKNOWN_BASIS_OF_RECORD,

@@ -41,8 +41,27 @@ _FRACTION = re.compile(r"(?<![\d.])\d{1,3}[.,](\d+)")
 _SECONDS = re.compile(
     r"\d{1,3}[°d: ] ?\d\d?['\u2032m: ] ?(?!0+\b)\d\d?(?:\.\d+)? ?(?:[\"\u2033]|''|[NSEW]\b)"
 )
+# Free text has other numbers too, so these ask for both halves of a point, or for its signs.
+_BETWEEN = r"""[\s°º,;/NSEWO"':=(\[-]{1,9}(?:(?i:decimal)?(?i:l[aon][a-z]{1,7})\.?[\s"':=NSEW-]{1,6})?"""
+_PAIR = re.compile(
+    rf"(?<![\d.:/])(\d{{1,3}}[.,]\d+){_BETWEEN}(\d{{1,3}}[.,]\d+)"
+    r"(?![\d/]|\.\d| ?(?:[cmk\u00b5]?[mgl]|%)(?!\w))"
+)
+_ANGLE = re.compile(
+    r"(?<![\d.])\d{1,3} ?(?:[°º\u02da]|deg\.?|d) ?(?P<minutes>\d\d?)"
+    r"(?:(?P<fraction>[.,]\d+) ?['\u2019\u2032NSEW]| ?['\u2019\u2032m] ?(?P<seconds>\d\d?)(?![\d°º])"
+    r"| ?['\u2019\u2032])"
+)
+_SPACED_ANGLE = re.compile(r"(?<![\d.])\d{1,3}[ :]\d\d?[ :](?!0+\b)\d\d?(?:\.\d+)? ?[NS]\b")
+# UTM to the metre, and the squares of MGRS or a national grid.
+_UTM = re.compile(r"\b\d\d? ?[C-X],? (?:E ?)?\d{6,7} ?(?:m?E)?,? (?:N ?)?\d{7}(?!\d)")
+_SQUARE = re.compile(
+    r"(?:\b\d\d?[C-X] ?|(?i:grid(?: ref\w*)?|\bN?GR|\bOSGB)\W{1,3})[A-Z]{2} ?(\d{2,5} ?\d{2,5})\b"
+)
+_METRES_A_SQUARE = 100_000
 _WITHHELD_DEGREES = 0.01  # a point that is said to be withheld may still be given to the kilometre
 _LONGEST_STATEMENT = 2000
+_MUCH_FINER = 6  # a tenth of a degree is written in whole minutes
 
 
 class Place(NamedTuple):
@@ -53,7 +72,7 @@ class Place(NamedTuple):
     verbatim: str
 
 
-class _Grain(NamedTuple):
+class Grain(NamedTuple):
     """How coarse a place is said to be. `is_cell` if the point may be any in a cell of that size."""
 
     degrees: float
@@ -68,7 +87,7 @@ class _Grain(NamedTuple):
 
 def faults(place: Place, generalisations: str, withheld: str) -> Iterator[tuple[str, str]]:
     """Yield each field that is finer than the record says. The message does not repeat the place."""
-    grain = _stated_grain(generalisations[:_LONGEST_STATEMENT], withheld[:_LONGEST_STATEMENT])
+    grain = stated_grain(generalisations, withheld)
     if grain is None:
         return
     is_anywhere_in_cell = grain.is_cell and place.uncertainty >= grain.degrees * _METRES_A_DEGREE / 2
@@ -80,7 +99,35 @@ def faults(place: Place, generalisations: str, withheld: str) -> Iterator[tuple[
         yield "verbatimCoordinates", f'the verbatim place or footprint is finer than "{grain.words:.100}"'
 
 
-def _is_finer(coordinate: str, grain: _Grain) -> bool:
+def is_revealed_by(text: str, grain: Grain) -> bool:
+    """Whether free text, such as a label's, has coordinates that are finer than the grain."""
+    for pair in _PAIR.findall(text):
+        point = [half.replace(",", ".").rstrip("0") for half in pair]
+        decimals = min(len(half.partition(".")[2]) for half in point)
+        is_a_point = min(map(float, point)) <= 90 and max(map(float, point)) <= 180
+        if is_a_point and decimals > max(grain.decimals, 1) and any(_is_finer(half, grain) for half in point):
+            return True
+    return any(size * _MUCH_FINER < grain.degrees * 0.999 for size in _precisions(text))
+
+
+def _precisions(text: str) -> Iterator[float]:
+    """How fine each angle or grid reference in a text is, in degrees."""
+    for angle in _ANGLE.finditer(text):
+        if int(angle["seconds"] or 0):
+            yield 1 / 3600
+        elif decimals := len((angle["fraction"] or "")[1:].rstrip("0")):
+            yield 10.0**-decimals / 60
+        elif int(angle["minutes"]) % 15:
+            yield 1 / 60
+    if _SPACED_ANGLE.search(text):
+        yield 1 / 3600
+    if _UTM.search(text):
+        yield 1 / _METRES_A_DEGREE
+    for digits in _SQUARE.findall(text):
+        yield _METRES_A_SQUARE / 10 ** (len(digits.replace(" ", "")) // 2) / _METRES_A_DEGREE
+
+
+def _is_finer(coordinate: str, grain: Grain) -> bool:
     decimals = len(coordinate.partition(".")[2])
     if decimals <= grain.decimals:
         return False
@@ -89,9 +136,13 @@ def _is_finer(coordinate: str, grain: _Grain) -> bool:
     return abs(math.remainder(float(coordinate), half)) > min(0.51 * 10**-decimals, half / 100) + 1e-9
 
 
-@lru_cache(maxsize=256)
-def _stated_grain(generalisations: str, withheld: str) -> _Grain | None:
+def stated_grain(generalisations: str, withheld: str) -> Grain | None:
     """The finest size that either statement gives, or else that of coordinates which are withheld."""
+    return _grain(generalisations[:_LONGEST_STATEMENT], withheld[:_LONGEST_STATEMENT])
+
+
+@lru_cache(maxsize=256)
+def _grain(generalisations: str, withheld: str) -> Grain | None:
     grains, unsized = [], None
     for statement in (generalisations, withheld):
         for words in map(str.strip, _CLAUSES.split(statement)):
@@ -102,11 +153,9 @@ def _stated_grain(generalisations: str, withheld: str) -> _Grain | None:
             if not is_of_place and _OF_SOMETHING_ELSE.search(text):
                 continue
             if statement is generalisations or is_of_place or _OF_HIDING.search(text):
-                grains += [
-                    _Grain(size, bool(_OF_A_CELL.search(text)), words) for size in _sizes(text) if size
-                ]
+                grains += [Grain(size, bool(_OF_A_CELL.search(text)), words) for size in _sizes(text) if size]
             if is_of_place and (statement is withheld or _OF_HIDING.search(text)):
-                unsized = _Grain(_WITHHELD_DEGREES, bool(_OF_A_CELL.search(text)), words)
+                unsized = Grain(_WITHHELD_DEGREES, bool(_OF_A_CELL.search(text)), words)
     return min(grains, default=unsized)
 
 

@@ -5,6 +5,7 @@ It tells of records that are not in the file, so it is kept in the private folde
 
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,20 +19,25 @@ from tasks.exports.versions import HIGHEST_VERSION, MAPPED
 from tasks.exports.withdrawn import EMBARGOED, TOMBSTONE, UNKNOWN_STATUS
 
 _ROWS_AT_ONCE = 131_072
-_TABLES = "CREATE TEMP TABLE known (doi UBIGINT, rank DOUBLE, was_public BOOLEAN)"
-_BEHIND = f"""SELECT DISTINCT doi, known.rank % 1 > 0 FROM sightings JOIN known USING (doi)
-WHERE fate = '{MAPPED}' AND sightings.rank < known.rank"""
-# An embargo ends, and a new draft is published, with no new version. So neither counts as withdrawn.
+_TABLES = (
+    "CREATE TEMP TABLE known (doi UBIGINT, rank DOUBLE, was_public BOOLEAN, embargo_end DOUBLE DEFAULT 0)"
+)
+_BEHIND = f"""SELECT DISTINCT doi, known.rank % 1 > 0 OR known.embargo_end > $now
+FROM sightings JOIN known USING (doi) WHERE fate = '{MAPPED}'
+AND (sightings.rank < known.rank OR (sightings.rank = known.rank AND known.embargo_end > $now))"""
+# An embargo ends, and a new draft is published, with no new version. So neither counts as withdrawn,
+# and an embargo is remembered by its end.
 # A withdrawal with no version withdraws the highest that is known.
 _MERGED = f"""SELECT doi,
     CASE WHEN max(rank) < {HIGHEST_VERSION} THEN max(rank)
         ELSE floor(max(if(rank < {HIGHEST_VERSION}, rank, 0))) + max(rank) % 1 END AS rank,
-    bool_or(was_public) AS was_public
+    bool_or(was_public) AS was_public,
+    coalesce(if(max(rank) FILTER (embargo_end > 0) = max(rank), max(embargo_end), 0), 0) AS embargo_end
 FROM (
     SELECT doi,
         CASE WHEN fate IN ('{TOMBSTONE}', '{UNKNOWN_STATUS}') OR (was_public AND fate <> '{EMBARGOED}')
             THEN sightings.rank ELSE floor(sightings.rank) END AS rank,
-        fate = '{MAPPED}' AS was_public
+        fate = '{MAPPED}' AS was_public, sightings.embargo_end
     FROM sightings LEFT JOIN known USING (doi)
     UNION ALL FROM known ANTI JOIN accepted USING (doi)
 ) GROUP BY doi"""
@@ -58,13 +64,13 @@ class History:
             with suppress(FileNotFoundError), stored.open() as file:
                 for batch in pq.ParquetFile(file).iter_batches(_ROWS_AT_ONCE):
                     self._database.register("incoming", pa.table(batch))
-                    self._database.execute("INSERT INTO known FROM incoming")
+                    self._database.execute("INSERT INTO known BY NAME FROM incoming")
         except pa.ArrowInvalid:
             raise BlockedError(f"{stored} is damaged.", "Restore it, or delete it.") from None
 
-    def stale_among(self, exported: Iterable[int]) -> Stale:
+    def stale_among(self, exported: Iterable[int], now: datetime) -> Stale:
         """Those of the `exported` that have gone back. They are read only if some record has."""
-        behind = dict(self._database.execute(_BEHIND).fetchall())
+        behind = dict(self._database.execute(_BEHIND, {"now": now.timestamp()}).fetchall())
         found = frozenset(doi for doi in exported if doi in behind) if behind else frozenset()
         returning = frozenset(doi for doi in found if behind[doi])
         return Stale(found - returning, returning)
@@ -74,6 +80,6 @@ class History:
         dois = pa.array([*accepted.older, *accepted.returning], pa.uint64())
         self._database.register("accepted", pa.table({"doi": dois}))
         rows = self._database.sql(_MERGED).to_arrow_reader(_ROWS_AT_ONCE)
-        with pq.ParquetWriter(path, rows.schema, use_dictionary=["rank"]) as writer:
+        with pq.ParquetWriter(path, rows.schema, use_dictionary=["rank", "embargo_end"]) as writer:
             for batch in rows:
                 writer.write_batch(batch)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tasks.common.findings import FindingKind
 from tasks.common.gate import Problem, judge
@@ -24,6 +24,14 @@ _REFUSED_BY_GBIF = {
     findings.REPEATED_OCCURRENCE_ID.code: "a repeated occurrenceID",
     findings.MISSING_BASIS_OF_RECORD.code: "no basisOfRecord",
 }
+_DOUBTS = (
+    (
+        findings.REPEATED_ID,
+        findings.RECORDS_DISAGREE,
+        "different records of one version for {:,} of its DOIs",
+    ),
+    (findings.COORDINATES_TOO_PRECISE, findings.REVEALS_PLACES, "a hidden place in {:,} of its fields"),
+)
 _EML_ELEMENTS = {"intellectualRights": "licence", "eml": "root element"}
 
 
@@ -71,7 +79,7 @@ class _Evidence(NamedTuple):
 
 def holds_of(replacement: Replacement) -> list[Hold]:
     """Run the gate. A digest leaves out the size, since a live source gains rows between two runs."""
-    checks = [_stale, _records, _rows, _values, _faults, _eml, _rolled_back]
+    checks = [_stale, _records, _rows, _values, _faults, _doubts, _eml, _rolled_back]
     if not replacement.new.md5:
         checks = [_no_match]
     elif not replacement.last.md5:
@@ -99,7 +107,8 @@ def _no_match(plan: Replacement) -> Iterator[Problem]:
 def _stale(plan: Replacement) -> Iterator[Problem]:
     older, returning = plan.stale
     if returning:
-        detail = f"It brings back {plural(len(returning), 'withdrawn record')} with no higher version."
+        records = plural(len(returning), "withdrawn or embargoed record")
+        detail = f"It brings back {records} with no higher version."
         yield _problem(findings.GOES_BACK, detail, ("returning", sum(returning)), len(returning))
     if older:
         detail = f"It has {plural(len(older), 'record')} in a lower version than before."
@@ -135,15 +144,33 @@ def _values(plan: Replacement) -> Iterator[Problem]:
             yield _problem(findings.LOSES_VALUES, detail, (table, column, whose), lost)
 
 
+def _is_the_first_again(plan: Replacement) -> bool:
+    """A first export that was killed leaves its file with no record of its faults."""
+    return not plan.last.report and plan.last.values == plan.new.values
+
+
 def _faults(plan: Replacement) -> Iterator[Problem]:
-    # A first export that was killed leaves its file with no record of its faults.
-    if not plan.last.report and plan.last.values == plan.new.values:
+    if _is_the_first_again(plan):
         return
     had = _fault_counts(plan.last)
     for fault, count in _fault_counts(plan.new).items():
         if count > had[fault]:
             detail = f"It has {plural(count, 'specimen')} with {fault}; the last release had {had[fault]:,}."
             yield _problem(findings.GBIF_WOULD_REFUSE, detail, fault, count)
+
+
+def rivals_in(report: Mapping[str, Any]) -> int:
+    """How many DOIs of a file have different records of one version."""
+    return int(report.get("problems", {}).get(findings.REPEATED_ID.code, 0))
+
+
+def _doubts(plan: Replacement) -> Iterator[Problem]:
+    if _is_the_first_again(plan):
+        return
+    for check, hold, what in _DOUBTS:
+        had, has = (one.report.get("problems", {}).get(check.code, 0) for one in (plan.last, plan.new))
+        if has > had:
+            yield _problem(hold, f"It has {what.format(has)}; the last release had {had:,}.", size=has)
 
 
 def _fault_counts(release: Release) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 Each row is counted for the specimens or media that it describes. So a row that goes with its record is no
 loss, nor is a shared row that merges with another, and what one record gains hides nothing of another's.
+A value that fails a check counts as none.
 """
 
 from collections.abc import Container, Iterator
@@ -11,7 +12,9 @@ import pyarrow as pa
 
 from tasks.exports.contents import CORES, MEDIA_DOIS, tables_in
 from tasks.exports.database import Database
+from tasks.exports.links import doi_numbers
 from tasks.exports.releases import Release
+from tasks.exports.sound_values import sound_values
 from tasks.exports.versions import doi_number
 
 _SPECIMEN, _MEDIA, _LINK = "materialEntity", "media", "link"
@@ -27,6 +30,7 @@ _LINK_COLUMNS = {
     "Multimedia": ("id", MEDIA_DOIS["Multimedia"]),
     "material-media": ("materialEntity_fk", "media_fk"),
 }
+_OTHER_ENDS = {"relatedResourceID", "externalRelatedResourceID"}
 _BITS = 62
 _TABLES = """
 CREATE TEMP TABLE specimens (side TINYINT, key UBIGINT);
@@ -72,17 +76,25 @@ def losses_by_count(last: Release, new: Release) -> Iterator[Loss]:
 
 
 class Comparison:
-    """Two files, record by record. `columns` are those of each table that the old one has values in."""
+    """Two files, record by record. `columns` are those of each table that the old one has values in.
+
+    `withdrawn` has `doi_number`s.
+    """
 
     def __init__(
-        self, database: Database, old: BinaryIO, new: BinaryIO, columns: dict[str, list[str]]
+        self,
+        database: Database,
+        old: BinaryIO,
+        new: BinaryIO,
+        columns: dict[str, list[str]],
+        withdrawn: Container[int],
     ) -> None:
-        self._database, self._columns = database.cursor(), columns
+        self._database, self._columns, self._withdrawn = database.cursor(), columns, withdrawn
         self._database.execute(_TABLES)
         self._kinds: dict[tuple[int, str], list[str]] = {}
         for side, file in ((_OLD, old), (_NEW, new)):
             for table, rows in tables_in(file):
-                self._add(side, table, rows)
+                self._add(side, table, self._public(sound_values(rows)))
         self._database.execute(_COMMON)
         for (side, table), kinds in sorted(self._kinds.items(), key=lambda one: _place(one[1][0])):
             self._find_owners(side, table)
@@ -95,6 +107,14 @@ class Comparison:
                     )
             name = self._name(side, table)
             self._store(name, f"FROM {name} SEMI JOIN common USING (owner)")
+
+    def _public(self, rows: pa.Table) -> pa.Table:
+        """A relationship goes with the withdrawn record that it names, so that is no loss."""
+        for name in _OTHER_ENDS.intersection(rows.column_names) if self._withdrawn else ():
+            ends = ((end or b"").decode(errors="replace") for end in rows[name].to_pylist())
+            are_public = [not any(doi in self._withdrawn for doi in doi_numbers(end)) for end in ends]
+            rows = rows.filter(pa.array(are_public, pa.bool_()))
+        return rows
 
     def _name(self, side: int, table: str) -> str:
         return f"rows_{[*self._kinds].index((side, table))}"
@@ -141,19 +161,19 @@ class Comparison:
         """One join or grouping to a query, since several at once need more memory than DuckDB is given."""
         self._database.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}", parameters)
 
-    def losses(self, withdrawn: Container[int]) -> Iterator[Loss]:
-        """Every loss, however small. `withdrawn` has `doi_number`s."""
+    def losses(self) -> Iterator[Loss]:
+        """Every loss, however small."""
         for table in self._columns:
             if (_OLD, table) in self._kinds:
                 if table in _LINK_COLUMNS:
-                    yield self._of_links(table, withdrawn)
+                    yield self._of_links(table)
                 yield from self._of_table(table)
 
-    def _of_links(self, table: str, withdrawn: Container[int]) -> Loss:
+    def _of_links(self, table: str) -> Loss:
         lost, whose = self._one("SELECT count(*), sum(key) FROM lost_links")
         [of] = self._one("SELECT count(*) FROM old_links")
         media = self._database.execute("SELECT media FROM lost_links WHERE media NOT NULL").fetchall()
-        gone = sum(doi_number(doi.decode(errors="replace"), True) in withdrawn for (doi,) in media)
+        gone = sum(doi_number(doi.decode(errors="replace"), True) in self._withdrawn for (doi,) in media)
         return Loss(table, "", lost, of, str(whose), gone)
 
     def _of_table(self, table: str) -> Iterator[Loss]:

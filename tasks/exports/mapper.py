@@ -11,10 +11,11 @@ from typing import Any
 import msgspec
 
 from tasks.common.storage import Location
-from tasks.exports import findings, parts, versions, withdrawn
-from tasks.exports.checks import control_problems
+from tasks.exports import findings, links, parts, versions, withdrawn
+from tasks.exports.checks import control_problems, disclosures
 from tasks.exports.compiler import Row
 from tasks.exports.coverage import Coverage
+from tasks.exports.events import event_rows
 from tasks.exports.examining import Examined, Examiner
 from tasks.exports.findings import Problem
 from tasks.exports.mapping import MEDIA, SPECIMEN
@@ -33,7 +34,7 @@ _json = msgspec.json.Encoder().encode
 class Recipe:
     """`target` is the kind of record that is exported. Without `with_media`, links are only counted.
 
-    Embargoes are judged as of `now`. `highest` is known once a reading has met several versions of a record.
+    Embargoes are judged as of `now`. `highest` is what an earlier reading has settled.
     """
 
     products: tuple[Product, ...]
@@ -52,6 +53,7 @@ class Harvest:
     read: int = 0
     matched: int = 0
     links: int = 0
+    dropped_links: int = 0
     fields_seen: set[str] = field(default_factory=set)
     coverage: Coverage = field(default_factory=Coverage)
     terms_left_out: set[tuple[str, str]] = field(default_factory=set)
@@ -61,6 +63,7 @@ class Harvest:
         self.parts += other.parts
         self.read, self.matched = self.read + other.read, self.matched + other.matched
         self.links += other.links
+        self.dropped_links += other.dropped_links
         self.fields_seen |= other.fields_seen
         self.coverage.add(other.coverage)
         self.terms_left_out |= other.terms_left_out
@@ -74,16 +77,17 @@ class Mapper:
     """Its methods raise UnreadableError for text that is no record of the right kind."""
 
     def __init__(self, recipe: Recipe, scratch: Location, fetches_media: bool = False) -> None:
-        """A caller that `fetches_media` asks for `wanted_media` from time to time."""
+        """A caller that `fetches_media` asks for `wanted_media` and `mentioned` from time to time."""
         self._fetches_media = fetches_media and recipe.with_media
         self._recipe, self._program = recipe, compiled(recipe.products, recipe.target)
         self._media_program = _media_program(recipe)
         self._filter, self._writer = Filter(recipe.where), parts.PartWriter(scratch)
         self._harvest = Harvest(self._writer.written, fields_seen=self._filter.fields_seen)
         self._statuses = withdrawn.allowed_statuses(recipe.where)
-        self._headings = Decoder(heading(recipe.target))
+        self._headings = {False: Decoder(heading(recipe.target)), True: Decoder(heading(MEDIA))}
         self._waiting: list[tuple[Any, list[Problem]]] = []
         self._wanted: set[str] = set()
+        self._mentioned: set[str] = set()
         self._waiting_bytes = 0
         self._examiner = Examiner(recipe.now)
         reading = recipe.now, bool(recipe.highest)
@@ -103,20 +107,41 @@ class Mapper:
         shared: list[Problem] = []
         self._harvest.read += 1
         if not self._filter.accepts(data):
-            # It may supersede a version that matches.
-            with suppress(UnreadableError):
-                self._fate(self._headings.decode(data, []), matches=False)
+            self.add_heading(data)
             return
         record, is_usual = _decoded(self._watch, data, shared)
-        if self._fate(record) != versions.MAPPED:
+        if (fate := self._fate(record, data)) not in (versions.MAPPED, versions.RIVAL):
             return
         self._harvest.matched += 1
+        highest = self._recipe.highest
+        dropped = links.drop_withdrawn(record, highest.is_withdrawn) if highest and self._program.facts else 0
+        if fate == versions.RIVAL:
+            self._add_rival(record)
+            return
+        self._harvest.dropped_links += dropped
         if not is_usual:
             self._watch.learn(data)
         self._waiting.append((record, shared))
         self._waiting_bytes += len(data)
         if self._waiting_bytes > _BYTES_A_BATCH:
             self._map_waiting()
+
+    def add_heading(self, data: Any, is_media: bool = False) -> None:
+        """Takes a record that is not exported. It may supersede one that is, or be named by one."""
+        with suppress(UnreadableError):
+            self._fate(self._headings[is_media].decode(data, []), None, is_media)
+
+    def _add_rival(self, record: Any) -> None:
+        """Only its digest is kept, which tells whether it differs from the record that counts."""
+        for product, map_records in self._program.products:
+            [rows] = map_records([record], [[]])
+            line = _json((record.at_id, "", "", _digest(_text(rows).encode()))).decode()
+            self._writer.add(product.name, [(parts.RECORDS, parts.RIVAL, line)])
+
+    def mentioned(self) -> set[str]:
+        """Returns the DOIs that other relationships name, of the records that `wanted_media` has covered."""
+        mentioned, self._mentioned = self._mentioned, set()
+        return mentioned
 
     def wanted_media(self) -> set[str]:
         """Returns the ids of the media that the records link to, of those added since it was last asked."""
@@ -141,11 +166,18 @@ class Mapper:
 
     def _examine(self, records: list[Any]) -> list[Examined]:
         if (facts := self._program.facts) is None:
-            return [Examined(("", ""), set(), [])] * len(records)
+            return [Examined(("", ""), links.Links({}, []), [])] * len(records)
         examined = list(map(self._examiner.specimen, records, facts(records, [[] for _ in records])))
-        self._harvest.links += sum([len(found.links) for found in examined])
+        self._harvest.links += sum([len(found.links.media) for found in examined])
+        others = [link for found in examined for link in found.links.others]
+        named = {doi for link in others for doi in links.named_by(link)}
+        self._writer.add(parts.VERSIONS, [(parts.MENTIONS, "", str(doi)) for doi in named])
         if self._fetches_media:
-            self._wanted.update(*[found.links for found in examined])
+            self._wanted.update(*[found.links.media.values() for found in examined])
+            ends = (
+                end for link in others for end in (link.ods_relatedResourceURI, link.dwc_relatedResourceID)
+            )
+            self._mentioned.update(filter(links.doi_numbers, ends))
         return examined
 
     def _write(
@@ -161,28 +193,38 @@ class Mapper:
             problems.append(
                 (findings.EVENTS_NOT_EXPORTED.code, "ods:hasEvents", f"has {found.other_events} more")
             )
+        if found.grain and product.is_darwin_core:
+            problems += disclosures(product, rows, found.grain)
+        if found.has_event_ids and product.is_darwin_core:
+            rows += event_rows(product, record.at_id, rows)
         names = found.names if product.is_darwin_core else (product.cells(rows[0][2])[1], "")
         rows.append((parts.RECORDS, "", _json((record.at_id, *names, digest)).decode()))
         if problems:
             rows += _problem_rows(record.at_id, problems)
         self._writer.add(product.name, rows)
-        if found.links and self._recipe.with_media and product.is_darwin_core:
-            self._writer.add_links(product.name, record.at_id, product.line([record.at_id]), found.links)
+        if found.links.media and self._recipe.with_media and product.is_darwin_core:
+            self._writer.add_links(
+                product.name, record.at_id, product.line([record.at_id]), found.links.media
+            )
 
-    def _fate(self, record: Any, matches: bool = True, is_linked_media: bool = False) -> str:
-        """Decides whether a record is mapped, or why not, and tells the flow."""
+    def _fate(self, record: Any, data: Any, is_linked_media: bool = False) -> str:
+        """Decides whether a record is mapped, or why not, and tells the flow. It has `data` if it matches."""
         recipe, available = self._recipe, getattr(record, "dcterms_available", None)
         status = record.ods_status or (record.ods_hasTombstoneMetadata and withdrawn.TOMBSTONE)
         reason = withdrawn.reason_to_leave_out(status, available, self._statuses, recipe.now)
         doi = versions.doi_number(record.at_id, is_linked_media)
         rank = versions.rank_of(record.ods_version, bool(reason))
-        if not matches:
+        precedence = 0 if data is None or reason else versions.precedence_of(record.dcterms_modified, data)
+        if data is None:
             fate = versions.UNMATCHED
-        elif recipe.highest and recipe.highest.supersedes(doi, rank):
-            fate = versions.SUPERSEDED
         else:
-            fate = reason or versions.MAPPED
-        line = versions.sighting(doi, rank, is_linked_media, fate)
+            fate = (
+                (recipe.highest and recipe.highest.fate_of(doi, rank, precedence))
+                or reason
+                or versions.MAPPED
+            )
+        end = withdrawn.embargo_end(available or "") if reason == withdrawn.EMBARGOED else 0
+        line = versions.sighting(doi, rank, is_linked_media, fate, precedence, end)
         self._writer.add(parts.VERSIONS, [(parts.VERSIONS, "", line)])
         return fate
 
@@ -190,7 +232,7 @@ class Mapper:
         """Its rows are used only if some specimen turns out to link to it."""
         shared: list[Problem] = []
         record, is_usual = _decoded(self._media_watch, data, shared)
-        fate = self._fate(record, is_linked_media=True)
+        fate, address = self._fate(record, data, is_linked_media=True), links.address_of(record.at_id)
         if fate == versions.SUPERSEDED:
             return
         if fate == versions.MAPPED and (facts := self._media_program.facts):
@@ -198,13 +240,17 @@ class Mapper:
             if not is_usual:
                 self._media_watch.learn(data)
         for product, map_records in self._media_program.products:
+            if fate == versions.RIVAL:
+                digest = _digest(_text(*map_records([record], [[]])).encode())
+                self._writer.add_media(product.name, address, [(parts.FOUND, "", digest)])
+                continue
             if fate != versions.MAPPED:
-                self._writer.add_media(product.name, record.at_id, [(parts.LEFT_OUT, "", fate)])
+                self._writer.add_media(product.name, address, [(parts.LEFT_OUT, "", fate)])
                 continue
             problems = list(shared)
             [rows] = map_records([record], [problems])
             rows.append((parts.FOUND, "", _inspected(self._media_watch, product, record, rows, problems)))
-            self._writer.add_media(product.name, record.at_id, rows + _problem_rows(record.at_id, problems))
+            self._writer.add_media(product.name, address, rows + _problem_rows(record.at_id, problems))
 
 
 def _decoded(watch: Watch, data: Any, problems: list[Problem]) -> tuple[Any, bool]:
@@ -218,11 +264,19 @@ def _decoded(watch: Watch, data: Any, problems: list[Problem]) -> tuple[Any, boo
 
 def _inspected(watch: Watch, product: Product, record: Any, rows: list[Row], problems: list[Problem]) -> str:
     """Checks a record's rows as they will be written, and returns their digest."""
-    text = "".join(sorted(set(map(_line_of, rows))))
+    text = _text(rows)
     data = text.encode()
     if product.is_darwin_core:
         problems += control_problems(product, rows, data)
         watch.values[product.name].look(record, text)
+    return _digest(data)
+
+
+def _text(rows: list[Row]) -> str:
+    return "".join(sorted(set(map(_line_of, rows))))
+
+
+def _digest(data: bytes) -> str:
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 

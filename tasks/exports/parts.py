@@ -15,8 +15,12 @@ from tasks.exports.compiler import Row
 RECORDS, PROBLEMS, LINKS, FOUND = "(records)", "(problems)", "(links)", "(found)"
 # A media record that is not for the public gives this row alone, with the reason. It too waits for the join.
 LEFT_OUT = "(left out)"
-# Stands for both the product and the table of the lines that `Versions` takes.
-VERSIONS = "(versions)"
+# Stands for the product of the lines that `Versions` takes, and for the table of its sightings.
+VERSIONS, MENTIONS = "(versions)", "(mentions)"
+# Each eventID, with a digest of what one specimen says of that event.
+EVENTS = "(events)"
+# The key of a row of `RECORDS` that gave way to another record of the same DOI and version.
+RIVAL = "rival"
 LINES = pa.schema({"key": pa.string(), "line": pa.string()})
 WAITING = pa.schema({"table": pa.string(), "media": pa.string(), "key": pa.string(), "line": pa.string()})
 _PART = pa.schema({"product": pa.string(), **dict(zip(WAITING.names, WAITING.types, strict=True))})
@@ -43,8 +47,12 @@ class PartWriter:
         self._waiting[product] += [(table, media, key, line) for table, key, line in rows]
         self._grow(sum([len(line) + _BYTES_A_ROW for _, _, line in rows]))
 
-    def add_links(self, product: str, specimen: str, cell: str, media: set[str]) -> None:
-        self._waiting[product] += [(LINKS, one, specimen, cell) for one in media]
+    def add_links(self, product: str, specimen: str, cell: str, media: dict[str, str]) -> None:
+        """The link's own spelling follows the specimen on a second line, if it is not the usual one."""
+        self._waiting[product] += [
+            (LINKS, address, specimen if spelt == address else f"{specimen}\n{spelt}", cell)
+            for address, spelt in media.items()
+        ]
         self._grow(len(media) * _BYTES_A_ROW)
 
     def _grow(self, size: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from tasks.exports import versions, withdrawn
+from tasks.exports import links, versions, withdrawn
 from tasks.exports.compiler import Compiler, MapRecords
 from tasks.exports.mapping import MEDIA, load_mapping
 from tasks.exports.omissions import UnreadKeys, UnwrittenValues
@@ -26,7 +26,7 @@ class Program:
 def heading(root: str) -> Shape:
     """The keys that say which record this is, and whether it may be exported."""
     shape = Shape(root, is_root=True)
-    for key in ("@id", "@type", versions.VERSION, withdrawn.STATUS):
+    for key in ("@id", "@type", versions.VERSION, versions.MODIFIED, withdrawn.STATUS):
         shape.child(key)
     shape.child(withdrawn.TOMBSTONE_METADATA).child("ods:tombstoneDate")
     if root == MEDIA:
@@ -42,9 +42,9 @@ def compiled(products: tuple[Product, ...], root: str) -> Program:
     is_checked = any(product.is_darwin_core for product in products)
     facts = Compiler(load_mapping("checks"), root, shape, tuple) if is_checked else None
     if facts and root != MEDIA:
-        links = shape.child("ods:hasEntityRelationships", is_list=True)
-        for key in ("dwc:relationshipOfResource", "ods:relatedResourceURI"):
-            links.child(key)
+        for key in links.KEYS_READ:
+            shape.child(links.KEY, is_list=True).child(key)
+        shape.child("ods:hasEvents", is_list=True).child("@id")
     functions = [(product, compiler.finish()) for product, compiler in compilers]
     return Program(shape, Decoder(shape), functions, facts.finish() if facts else None)
 

@@ -13,6 +13,7 @@ from tasks.common.findings import Finding
 from tasks.common.tables import csv_lines
 from tasks.exports import findings
 from tasks.exports.database import Database
+from tasks.exports.parts import RIVAL
 from tasks.exports.products import Product
 from tasks.exports.versions import doi_number
 
@@ -20,27 +21,33 @@ FIX_COLUMNS = ("catalogue_number", "record", "field", "problem", "remedy", "code
 CHANGE_COLUMNS = ("change", "catalogue_number", "record", "occurrence_id", "previous_occurrence_id", "reason")
 _ROWS_AT_ONCE = 16_384
 _TABLES = """
-CREATE TABLE arrived (id TEXT, catalogue TEXT, occurrence_id TEXT, digest UBIGINT);
+CREATE TABLE arrived (id TEXT, catalogue TEXT, occurrence_id TEXT, digest UBIGINT, content UBIGINT);
+CREATE TABLE rivals (id TEXT, content UBIGINT);
+CREATE TABLE events (id TEXT, event_id TEXT, digest UBIGINT);
 CREATE TABLE media (id TEXT, digest UBIGINT);
 CREATE TABLE linked (id TEXT);
 CREATE TABLE problems (id TEXT, code TEXT, field TEXT, message TEXT);
 """
+_FOLDED = r"regexp_replace(lower(id), '^.*doi\.org/|^doi:', '')"
 # A record's digest covers its media's, in any order.
-_RECORDS = """
+_RECORDS = f"""
 CREATE TABLE versions AS SELECT DISTINCT * FROM arrived;
 CREATE TABLE digests AS SELECT id, bit_xor(digest) AS digest
 FROM (SELECT id, digest FROM versions UNION ALL FROM media) GROUP BY id;
-CREATE TABLE repeated AS SELECT lower(id) AS folded, count(*) AS times FROM versions
-GROUP BY ALL HAVING times > 1;
-DELETE FROM versions WHERE rowid IN (
-    SELECT rowid FROM versions WHERE lower(id) IN (SELECT folded FROM repeated)
-    QUALIFY row_number() OVER (PARTITION BY id ORDER BY catalogue, occurrence_id) > 1);
+CREATE TABLE repeated AS SELECT folded, count(DISTINCT content) + 1 AS times FROM (
+    SELECT {_FOLDED} AS folded, content FROM rivals ANTI JOIN versions USING (content)
+) GROUP BY ALL;
 CREATE TABLE records AS SELECT id, catalogue, occurrence_id, digests.digest
 FROM versions JOIN digests USING (id);
 """
 _REPEATS = f"""
 INSERT INTO problems SELECT id, '{findings.REPEATED_ID.code}', 'DOI', 'is that of ' || times || ' records'
-FROM records JOIN repeated ON lower(id) = folded;
+FROM records JOIN repeated ON {_FOLDED} = folded;
+INSERT INTO problems
+SELECT id, '{findings.REPEATED_EVENT_ID.code}', 'eventID', event_id || ' is that of different events'
+FROM events SEMI JOIN (
+    SELECT event_id FROM events GROUP BY ALL HAVING min(digest) < max(digest)
+) USING (event_id);
 INSERT INTO problems
 SELECT id, '{findings.REPEATED_OCCURRENCE_ID.code}', 'occurrenceID',
     occurrence_id || ' is that of ' || times || ' specimens'
@@ -92,7 +99,13 @@ class Review:
         self._withdrawn: Container[int] = ()
 
     def add_records(self, rows: pa.Table) -> None:
-        self._insert("arrived", rows, "line->>0, line->>1, line->>2, md5_number_lower(line)")
+        content = "hash(line->>3)"
+        cells = f"line->>0, line->>1, line->>2, md5_number_lower(line), {content}"
+        self._insert("arrived", rows, cells, f"WHERE key <> '{RIVAL}'")
+        self._insert("rivals", rows, f"line->>0, {content}", f"WHERE key = '{RIVAL}'")
+
+    def add_events(self, rows: pa.Table) -> None:
+        self._insert("events", rows, "line->>0, line->>1, hash(line->>2)")
 
     def add_problems(self, rows: pa.Table) -> None:
         self._insert("problems", rows, "line->>0, line->>1, line->>2, line->>3")
@@ -117,6 +130,11 @@ class Review:
             f"specimen, '{findings.MISSING_MEDIA.code}', 'ods:relatedResourceURI', media || ' has no record'"
         )
         self._insert("problems", links, missing, "WHERE digest IS NULL")
+        repeated = (
+            f"specimen, '{findings.REPEATED_ID.code}', 'ods:relatedResourceURI', "
+            "media || ' is the DOI of ' || count(*) || ' records'"
+        )
+        self._insert("problems", links, repeated, "GROUP BY specimen, media HAVING count(*) > 1")
 
     def _insert(self, table: str, rows: pa.Table, columns: str, rest: str = "") -> None:
         self._database.register("incoming", rows)
@@ -124,7 +142,9 @@ class Review:
         self._database.unregister("incoming")
 
     def conclude(self) -> None:
-        [(self.distinct_records,)] = self._all("SELECT count(DISTINCT digest) FROM arrived")
+        [(self.distinct_records,)] = self._all(
+            "SELECT count(*) FROM (SELECT content FROM arrived UNION SELECT content FROM rivals)"
+        )
         self._database.execute(_RECORDS)
         [(self.records,)] = self._all("SELECT count(*) FROM records")
         self._add_late()

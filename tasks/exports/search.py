@@ -17,9 +17,10 @@ from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError, UsageEr
 from tasks.common.settings.exports import ExportSettings
 from tasks.common.storage import Location
 from tasks.exports import queries
+from tasks.exports.links import spellings
 from tasks.exports.mapper import Harvest, Mapper, Recipe
 from tasks.exports.mapping import MEDIA
-from tasks.exports.programs import compiled
+from tasks.exports.programs import compiled, heading
 from tasks.exports.records import UnreadableError
 from tasks.exports.where import Condition
 
@@ -135,7 +136,7 @@ class Search:
 
     def step(self, scratch: Location, cursor: Cursor) -> tuple[Cursor, Harvest]:
         """Reads some pages. The first step is short, so that the caller soon knows which scroll to end."""
-        mapper, fetched = Mapper(self.recipe, scratch, fetches_media=True), set[str]()
+        mapper, fetched, looked_up = Mapper(self.recipe, scratch, fetches_media=True), set[str](), set[str]()
         enough = cursor.read + (RECORDS_A_STEP if cursor.scroll else 1)
         try:
             while not cursor.is_done and cursor.read < enough:
@@ -145,9 +146,14 @@ class Search:
                 for hit in page.hits.hits:
                     with self._naming(hit):
                         mapper.add_record(hit.source)
-                links = mapper.wanted_media()
-                self._fetch_media(mapper, sorted(links - fetched))
+                links = {one for link in mapper.wanted_media() for one in spellings(link)}
+                for hit in self._documents(self.server.media_index, links - fetched):
+                    with self._naming(hit):
+                        mapper.add_media(hit.source)
                 fetched |= links
+                mentioned = {one for doi in mapper.mentioned() for one in spellings(doi)}
+                self._look_up(mapper, mentioned - looked_up)
+                looked_up |= mentioned
             return cursor, mapper.finish()
         except BaseException:
             self.end(cursor)
@@ -192,22 +198,30 @@ class Search:
             return replace(cursor, total=total, read=read, is_done=read == total)
         raise StackroomError(f"The search at {self.server.url} {fault}.", f"Check its health. {RUN_AGAIN}")
 
-    def _fetch_media(self, mapper: Mapper, ids: Sequence[str]) -> None:
-        for some in batched(ids, _MEDIA_AT_ONCE):
-            for document in self._media(some):
+    def _look_up(self, mapper: Mapper, ids: set[str]) -> None:
+        """The records that relationships name may be withdrawn, and the search may not meet them."""
+        keys = [*heading(MEDIA).children]
+        for index, is_media in ((self.server.specimen_index, False), (self.server.media_index, True)):
+            for hit in self._documents(index, ids, keys):
+                mapper.add_heading(hit.source, is_media)
+
+    def _documents(self, index: str, ids: set[str], keys: list[str] | None = None) -> Iterator[_Hit]:
+        for some in batched(sorted(ids), _MEDIA_AT_ONCE):
+            for document in self._get(index, some, keys):
                 if document.error:
                     kind = document.error.get("type", "")
+                    name = "media" if index == self.server.media_index else "specimen"
                     raise (BlockedError if kind.startswith(("index_not", "illegal")) else StackroomError)(
-                        f"The media index {self.server.media_index} failed: {document.error.get('reason')}.",
+                        f"The {name} index {index} failed: {document.error.get('reason')}.",
                         "Check its name and its health.",
                     )
                 if document.found:
-                    with self._naming(document):
-                        mapper.add_media(document.source)
+                    yield document
 
-    def _media(self, ids: Sequence[str]) -> list[_Hit]:
-        index = self.server.media_index
-        return _ask(self.server, _Documents, lambda client: client.mget(index=index, ids=ids)).docs
+    def _get(self, index: str, ids: Sequence[str], keys: list[str] | None) -> list[_Hit]:
+        return _ask(
+            self.server, _Documents, lambda client: client.mget(index=index, ids=ids, source_includes=keys)
+        ).docs
 
     @contextmanager
     def _naming(self, hit: _Hit) -> Iterator[None]:

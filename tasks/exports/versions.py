@@ -1,27 +1,42 @@
-"""Finds the records that a higher version of the same DOI supersedes.
+"""Finds what only the whole source can tell of a record: that it is superseded, or withdrawn.
 
-Workers map records as they come, and their rows are merged. So a source in which a superseded record was
-mapped is read again without it. A source with one version of each record is read once.
+Workers map records as they come, and their rows are merged. So a source is read again if a superseded record
+was mapped, or two of one version, or a relationship to a withdrawn one. Any other is read once.
 """
 
 import hashlib
 from array import array
 from bisect import bisect_left
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
 
 import pyarrow as pa
+from isal import isal_zlib
 
 from tasks.exports.database import Database
 
-VERSION = "ods:version"
+VERSION, MODIFIED = "ods:version", "dcterms:modified"
 # What became of a record, unless it was left out for one of the reasons in withdrawn.py.
-MAPPED, UNMATCHED, SUPERSEDED = "mapped", "unmatched", "superseded"
+MAPPED, UNMATCHED, SUPERSEDED, RIVAL = "mapped", "unmatched", "superseded", "rival"
 HIGHEST_VERSION = 2**40
 _ROWS_AT_ONCE = 16_384
-_TABLE = "CREATE TABLE sightings (doi UBIGINT, rank DOUBLE, is_linked_media BOOLEAN, fate TEXT)"
+_LAST_SECOND = 2**32 - 1
+_TABLES = """
+CREATE TABLE sightings (
+    doi UBIGINT, rank DOUBLE, is_linked_media BOOLEAN, fate TEXT, precedence UBIGINT, embargo_end DOUBLE
+);
+CREATE TABLE mentions (doi UBIGINT)"""
 _LOWER = """sightings JOIN (
     SELECT doi, max(rank) AS highest FROM sightings GROUP BY doi HAVING min(rank) < highest
 ) USING (doi) WHERE rank < highest"""
+_WITHDRAWN = "SELECT doi FROM sightings GROUP BY doi HAVING max(rank) % 1 > 0"
+_IN_DOUBT = f"""CREATE OR REPLACE TABLE in_doubt AS
+SELECT doi FROM sightings WHERE fate = '{MAPPED}' GROUP BY doi HAVING min(precedence) < max(precedence);
+INSERT INTO in_doubt SELECT doi FROM {_LOWER} AND fate NOT IN ('{UNMATCHED}', '{SUPERSEDED}');
+INSERT INTO in_doubt SELECT doi FROM ({_WITHDRAWN}) SEMI JOIN mentions USING (doi)"""
+_HIGHEST = """SELECT DISTINCT ON (doi) doi, rank, precedence FROM sightings
+SEMI JOIN (FROM in_doubt UNION ALL FROM settled) USING (doi) ORDER BY doi, rank DESC, precedence DESC"""
 
 
 def doi_number(identifier: str, is_linked_media: bool) -> int:
@@ -40,22 +55,44 @@ def rank_of(version: object, is_withdrawn: bool) -> float:
     return number + (0.5 if is_withdrawn else 0.0)
 
 
-def sighting(doi: int, rank: float, is_linked_media: bool, fate: str) -> str:
+def precedence_of(modified: str | None, data: Any) -> int:
+    """Orders the records of one DOI and version: by when they were modified, and then by a checksum."""
+    try:
+        moment = datetime.fromisoformat(modified or "")
+        seconds = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    except ValueError:
+        seconds = 0
+    return min(max(seconds, 0), _LAST_SECOND) << 32 | isal_zlib.crc32(data)
+
+
+def sighting(
+    doi: int, rank: float, is_linked_media: bool, fate: str, precedence: int, embargo_end: float
+) -> str:
     """The line by which a worker tells `Versions` of one record."""
-    return f"{doi} {rank} {is_linked_media} {fate}"
+    return f"{doi} {rank} {is_linked_media} {fate} {precedence} {embargo_end}"
 
 
 @dataclass(frozen=True)
 class Highest:
-    """The highest rank of each DOI that has several, in 16 bytes a DOI. `dois` are sorted."""
+    """The record that counts for each DOI that was in doubt, in 24 bytes a DOI. `dois` are sorted."""
 
     dois: "array[int]"
     ranks: "array[float]"
+    precedences: "array[int]"
 
-    def supersedes(self, doi: int, rank: float) -> bool:
-        """Whether the source has a higher version of this record."""
+    def fate_of(self, doi: int, rank: float, precedence: int) -> str:
+        """Why this record gives way to another, if it does."""
+        highest, first = self._of(doi)
+        return SUPERSEDED if rank < highest else RIVAL if rank == highest and 0 < precedence < first else ""
+
+    def is_withdrawn(self, doi: int) -> bool:
+        """Whether the highest version of a record that some relationship names is not for the public."""
+        return self._of(doi)[0] % 1 > 0
+
+    def _of(self, doi: int) -> tuple[float, int]:
         at = bisect_left(self.dois, doi)
-        return at < len(self.dois) and self.dois[at] == doi and rank < self.ranks[at]
+        is_there = at < len(self.dois) and self.dois[at] == doi
+        return (self.ranks[at], self.precedences[at]) if is_there else (0, 0)
 
 
 class Versions:
@@ -63,33 +100,43 @@ class Versions:
 
     def __init__(self, database: Database) -> None:
         self._database = database.cursor()
-        self._database.execute(_TABLE)
+        self._database.execute(_TABLES)
 
     def add(self, rows: pa.Table) -> None:
         """Takes rows whose lines are sightings."""
         self._database.register("incoming", rows)
         self._database.execute(
-            """INSERT INTO sightings SELECT part[1], part[2], part[3], part[4]
+            """INSERT INTO sightings SELECT part[1], part[2], part[3], part[4], part[5], part[6]
             FROM (SELECT string_split(line, ' ') AS part FROM incoming)"""
         )
         self._database.unregister("incoming")
 
-    def to_read_again(self) -> Highest | None:
-        """What a second reading must know. None if this one used no superseded record."""
-        used = f"SELECT 1 FROM {_LOWER} AND fate NOT IN ('{UNMATCHED}', '{SUPERSEDED}') LIMIT 1"
-        if not self._database.execute(used).fetchall():
+    def add_mentions(self, rows: pa.Table) -> None:
+        """Takes rows whose lines are the `doi_number`s that relationships name."""
+        self._database.register("incoming", rows)
+        self._database.execute("INSERT INTO mentions SELECT line FROM incoming")
+        self._database.unregister("incoming")
+
+    def to_read_again(self, known: Highest | None) -> Highest | None:
+        """What another reading must know, with what this one knew. None if it used nothing in doubt."""
+        self._database.execute(_IN_DOUBT)
+        if not self._database.execute("FROM in_doubt LIMIT 1").fetchall():
             return None
-        highest = Highest(array("Q"), array("d"))
-        result = self._database.execute(f"SELECT DISTINCT doi, highest FROM {_LOWER} ORDER BY doi")
+        self._database.register(
+            "settled", pa.table({"doi": pa.array(known.dois if known else (), pa.uint64())})
+        )
+        highest, result = Highest(array("Q"), array("d"), array("Q")), self._database.execute(_HIGHEST)
         while rows := result.fetchmany(_ROWS_AT_ONCE):
-            highest.dois.extend(doi for doi, _ in rows)
-            highest.ranks.extend(rank for _, rank in rows)
+            dois, ranks, precedences = zip(*rows, strict=True)
+            highest.dois.extend(dois)
+            highest.ranks.extend(ranks)
+            highest.precedences.extend(precedences)
         return highest
 
     def withdrawn(self) -> "array[int]":
         """The `doi_number` of each record whose highest version is not for the public."""
         dois = array("Q")
-        result = self._database.execute("SELECT doi FROM sightings GROUP BY doi HAVING max(rank) % 1 > 0")
+        result = self._database.execute(_WITHDRAWN)
         while rows := result.fetchmany(_ROWS_AT_ONCE):
             dois.extend(doi for (doi,) in rows)
         return dois
@@ -97,7 +144,7 @@ class Versions:
     def left_out(self) -> dict[str, int]:
         """How many matching records were not exported, by reason."""
         counts = f"""SELECT fate, count(*) FROM (
-            SELECT DISTINCT * FROM sightings
-            WHERE NOT is_linked_media AND fate NOT IN ('{MAPPED}', '{UNMATCHED}')
+            SELECT DISTINCT doi, rank, fate FROM sightings
+            WHERE NOT is_linked_media AND fate NOT IN ('{MAPPED}', '{UNMATCHED}', '{RIVAL}')
         ) GROUP BY fate ORDER BY fate"""
         return dict(self._database.execute(counts).fetchall())

@@ -1,9 +1,10 @@
 """Which records are not for the public: drafts, tombstones, and media under embargo."""
 
+import math
 import re
 from collections.abc import Container, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import MAXYEAR, UTC, datetime
 
 from tasks.exports.where import Condition
 
@@ -25,7 +26,7 @@ def reason_to_leave_out(
     """Why a record with this status and date of availability is not exported. It is empty if it is."""
     if status and (status := _plain(status)) not in allowed:
         return status if status in (DRAFT, TOMBSTONE) else UNKNOWN_STATUS
-    return EMBARGOED if available and not _has_begun(available.strip(), now) else ""
+    return EMBARGOED if available and embargo_end(available) > now.timestamp() else ""
 
 
 def _plain(status: str) -> str:
@@ -33,16 +34,16 @@ def _plain(status: str) -> str:
     return status.strip().lower().removeprefix("ods:")
 
 
-def _has_begun(available: str, now: datetime) -> bool:
-    """Whether a date, or the start of a range, is known to have come."""
-    start = _YEAR_FIRST.sub(r"\1-\2-\3", available).partition("/")[0].strip()
+def embargo_end(available: str) -> float:
+    """The second from which a date, or the start of a range, is known to have come. It may be infinite."""
+    start = _YEAR_FIRST.sub(r"\1-\2-\3", available.strip()).partition("/")[0].strip()
     if start in ("", ".."):
-        return True
+        return -math.inf
     with suppress(ValueError):
         if month := _MONTH_OR_YEAR.fullmatch(start):
             start = f"{month[1]}-{month[2] or '01'}-01"
         moment = datetime.fromisoformat(start)
-        return moment.replace(tzinfo=moment.tzinfo or UTC) <= now
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     # In another spelling only the year is beyond doubt.
-    years = [int(year) for year in _YEAR.findall(available)]
-    return bool(years) and max(years) < now.year
+    year = max(map(int, _YEAR.findall(available)), default=MAXYEAR)
+    return datetime(year + 1, 1, 1, tzinfo=UTC).timestamp() if year < MAXYEAR else math.inf

@@ -204,3 +204,33 @@ def test_the_fix_list_is_spelt_as_any_other_report(rows):
         review.conclude()
         expected = csv_lines(("", *row, kind.remedy, kind.code) for row in sorted(set(rows)))
         assert "".join(review.fix_lines()) == "".join(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_revealing"),
+    [
+        ("Bog at 52.12345, -4.65432, leg. Smith", True),
+        ("lat. 52,1234 N long. 4,6543 E", True),
+        ('{"decimalLatitude": 52.1234, "decimalLongitude": 4.6543}', True),
+        ("52°07\u203224\u2033N 4°39\u203215\u2033E", True),
+        ("N52°07.407' E4°39.259'", True),
+        ("52 07 24 N 4 39 15 E", True),
+        ("UTM 31U 612345 5776543", True),
+        ("Grid ref. TQ 123 456", True),
+        ("52.1, 4.7 or 52°06'N 4°42'E, and 52.15 4.65", False),
+        ("12.03.1999, 14:30:15, no. 1234.567, wings 12.345, 13.456 mm, 25°C, BM 001234", False),
+        ("https://doi.org/10.1234/j.2020.12345 of 2020-01-01T10:20:30.123Z", False),
+    ],
+)
+def test_free_text_does_not_give_a_hidden_place_away(text, is_revealing):
+    said = {"dwc_verbatimLabel": text, "ods_hasEvents": [event(dwc_fieldNotes=text)]}
+    found = mapped(specimen(1, dwc_dataGeneralizations="Coordinates rounded to 0.1 degree", **said)).problems
+    fields = {field for one in found.values() for code, field in one if code == "COORDINATES_TOO_PRECISE"}
+    named = {
+        "Occurrence.verbatimLabel",
+        "Occurrence.fieldNotes",
+        "material.verbatimLabel",
+        "event.fieldNotes",
+    }
+    assert fields == (named if is_revealing else set())
+    assert not mapped(specimen(1, **said)).problems

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 import zipfile
+from datetime import UTC, datetime
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tasks.exports import contents
+from tasks.exports.mapper import Recipe
 from tasks.exports.products import ARCHIVE, PACKAGE
 from tasks.items.ledger import open_ledger
 from tests.support.commands import stackroom
@@ -18,6 +21,7 @@ from tests.support.specimens import FILES, agent, at, doi, event, identifier, im
 
 EML = b"<eml><dataset><title>Ours</title></dataset></eml>"
 IMAGES = [image(f"m{n}") for n in range(20)]
+LATER = {"dcterms_modified": "2020-01-01"}
 
 
 def herbarium(numbers=range(20), prefix="urn", **values):
@@ -62,6 +66,13 @@ WORSE = {
         IMAGES,
     ),
     "an embargo": ("WITHDRAWS_RECORDS", herbarium(), [one | {"dcterms:available": "2999"} for one in IMAGES]),
+    "a rival": ("RECORDS_DISAGREE", [*herbarium(), *herbarium([0], dwc_preparations="jar", **LATER)], IMAGES),
+    "a rival image": ("RECORDS_DISAGREE", herbarium(), [*IMAGES, image("m0", dcterms_title="A", **LATER)]),
+    "a hidden place": (
+        "REVEALS_PLACES",
+        herbarium() + herbarium([20], dwc_informationWithheld="Locality", dwc_verbatimLabel="52.1234 4.5678"),
+        IMAGES,
+    ),
     "all withdrawn": ("NOTHING_MATCHES", herbarium(ods_status="Tombstone"), IMAGES),
 }
 
@@ -99,11 +110,38 @@ def test_an_older_dump_does_not_undo_a_newer_one(collection, first, picture):
     assert collection.put(herbarium(range(21)), IMAGES).export("dwca").counts["published"] == 1
 
 
-def test_a_new_draft_an_embargo_and_a_higher_version_may_become_public(collection):
+def test_a_new_draft_and_a_higher_version_may_become_public(collection):
     waiting = herbarium([1], ods_status="Draft") + herbarium([2], ods_status="Tombstone")
     collection.put(herbarium([0]) + waiting, [image("m0", dcterms_available="2999")]).export("dwca")
-    collection.put(herbarium([0, 1]) + herbarium([2], ods_version=2), IMAGES)
+    collection.put(
+        herbarium([0, 1]) + herbarium([2], ods_version=2), [image("m0", ods_version=2), *IMAGES[1:]]
+    )
     assert collection.export("dwca").counts["published"] == 1
+
+
+def test_an_embargo_ends_with_time_and_not_with_an_older_file(collection):
+    waiting = [image("m0", dcterms_available="2999"), IMAGES[1]]
+    collection.put(herbarium([0, 1]), waiting).export("dwca")
+    collection.put(herbarium([0, 1]), IMAGES).export("dwca", status=1)
+    assert holds(collection) == {"GOES_BACK"}
+    with patch("flows.exports.sources.Recipe", partial(Recipe, now=datetime(2999, 1, 2, tzinfo=UTC))):
+        assert collection.put(herbarium([0, 1]), waiting).export("dwca").counts["media"] == 2
+
+
+def test_values_that_turn_unsound_are_lost_and_unsound_ones_may_go(collection):
+    def placed(numbers, latitude, longitude, date):
+        return herbarium(numbers, ods_hasEvents=[at(latitude, longitude)[0] | {"dwc:eventDate": date}])
+
+    good = placed(range(3, 20), 5, 0, "1999-04-03")
+    collection.put(placed(range(3), 5, 6, "1999") + good, IMAGES).export("dwca", "dwc-dp")
+    collection.put(placed(range(3), 0, 0, "1999-02-31") + good, IMAGES).export("dwca", "dwc-dp", status=1)
+    for product, table in (("dwca", "Occurrence"), ("dwc-dp", "event")):
+        assert {hold["message"] for hold in collection.report(product)["holds"]} == {
+            f"The column {table}.{name} loses 3 of 20 values."
+            for name in ("eventDate", "decimalLatitude", "decimalLongitude")
+        }
+    collection.export("dwca", "--force")
+    assert collection.put(herbarium(range(3)) + good, IMAGES).export("dwca").counts["published"] == 1
 
 
 def test_an_eml_that_gbif_would_newly_refuse_is_held_back(collection):

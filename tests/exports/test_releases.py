@@ -28,7 +28,8 @@ FAULTY = {
     "ROW_LEFT_OUT": [specimen(1, ods_hasIdentifiers=[ods(dcterms_title="barcode")])],
     "MISSING_MEDIA": [specimen(1, "gone")],
     "REPEATED_OCCURRENCE_ID": [known_as(1, "urn:A"), known_as(2, "urn:a")],
-    "REPEATED_ID": [known_as("a", "urn:1"), known_as("A", "urn:2")],
+    "REPEATED_ID": [known_as("a", "urn:1"), known_as("a", "urn:2")],
+    "REPEATED_EVENT_ID": [specimen(n, ods_hasEvents=[ods(at_id="urn:e", dwc_year=1900 + n)]) for n in (1, 2)],
 }
 
 
@@ -44,7 +45,7 @@ def test_a_failed_check_is_listed_and_blocks_only_a_strict_export(collection, co
     result = collection.export("dwc-dp")
 
     assert result.counts[code.lower()] == len(result.findings(code)) == len(fixes)
-    assert len(collection.tables("dwc-dp")["material"]) == 1 + len(FAULTY[code])
+    assert len(collection.tables("dwc-dp")["material"]) == 1 + len({one["@id"] for one in FAULTY[code]})
 
 
 def test_a_coordinate_out_of_range_stays_in_the_archive_and_is_left_out_of_the_package(collection):
@@ -54,11 +55,21 @@ def test_a_coordinate_out_of_range_stays_in_the_archive_and_is_left_out_of_the_p
     assert collection.report("dwca")["problems"] == {"BAD_COORDINATES": 1}
 
 
-def test_two_versions_of_a_record_give_one_row_and_a_finding(collection):
-    collection.put([specimen(1, dwc_preparations=text) for text in ("skull", "skin")]).export()
-    assert [row["preparations"] for row in collection.tables("dwca")["Occurrence"]] == ["skin"]
-    assert collection.report("dwca")["problems"] == {"KEY_CONFLICT": 1, "REPEATED_ID": 1}
-    assert [collection.report(product)["records"] for product in FILES] == [1, 1, 1]
+def test_of_two_records_of_one_version_every_product_has_the_last_modified(collection):
+    def record(name, modified, *media):
+        events = [ods(dwc_habitat=name)]
+        return specimen(
+            1, *media, ods_physicalSpecimenID=name, dcterms_modified=modified, ods_hasEvents=events
+        )
+
+    later, earlier = record("skull", "2021-01-01"), record("skin", "2020-01-01", "m") | {"@id": "test/1"}
+    collection.put([later, earlier, dict(reversed(later.items()))], [image("m")])
+    assert collection.export().counts["exported"] == 1
+    for product in FILES:
+        text = str(collection.tables(product))
+        assert ("skull" in text, "skin" in text, ".jpg" in text) == (True, False, False)
+        assert collection.report(product)["problems"] == {"REPEATED_ID": 1}
+    collection.put([later, earlier, earlier | {"@id": "TEST/2"}, later | {"@id": "TEST/2"}]).export(status=1)
 
 
 def test_an_age_without_an_event_gets_a_stand_in(collection):

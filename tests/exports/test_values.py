@@ -187,3 +187,64 @@ def test_a_specimen_with_no_event_keeps_its_occurrence_and_its_dataset():
         stand_in["event_pk"],
         "777",
     )
+
+
+@pytest.mark.parametrize(
+    ("names", "verbatim", "name", "rank"),
+    [
+        (["Salix alba", "Salix fragilis"], "S. alba x fragilis", "Salix alba \u00d7 Salix fragilis", ""),
+        (["Salix alba", "Salix fragilis"], "S. alba or fragilis", "Salix", "genus"),
+        (["Salix alba", "Populus nigra"], "", "Salicaceae", "family"),
+        (["Salix alba", "Salix alba"], "", "Salix alba", "species"),
+    ],
+)
+def test_a_specimen_of_several_taxa_is_not_published_as_the_first(names, verbatim, name, rank):
+    both = identification(*names, dwc_verbatimIdentification=verbatim)
+    for taxon in both["ods:hasTaxonIdentifications"]:
+        taxon |= ods(dwc_family="Salicaceae", dwc_taxonRank="species", dwc_specificEpithet="any")
+    found = mapped(specimen(1, ods_hasIdentifications=[both], ods_specimenName=names[0]))
+    for row in (found.one("Occurrence"), found.one("material")):
+        assert (row["scientificName"], row["taxonRank"], bool(row["taxonID"])) == (
+            name,
+            rank,
+            rank == "species",
+        )
+    assert found.one("Occurrence")["family"] == "Salicaceae"
+    assert {row["scientificName"] for row in found.rows["identification-taxon"]} == set(names)
+
+
+@pytest.mark.parametrize(
+    ("in_the_field", "in_the_archive", "in_the_package"),
+    [
+        ([agent("A", at_id="urn:a")], "urn:a", "urn:a"),
+        ([agent("A", at_id="urn:a"), agent("B")], "urn:a", ""),
+        ([agent("B")], "", ""),
+        ([], "urn:c", "urn:c"),
+    ],
+)
+def test_a_collectors_id_stands_for_nobody_else(in_the_field, in_the_archive, in_the_package):
+    events = [event(ods_hasAgents=in_the_field)]
+    found = mapped(specimen(1, ods_hasEvents=events, ods_hasAgents=[agent("C", at_id="urn:c")]))
+    assert found.one("Occurrence")["recordedByID"] == in_the_archive
+    assert found.one("material")["collectedByID"] == in_the_package
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        ("Added to collection", "Collecting"),
+        ("Collection move", "Field trip"),
+        ("Collection care", "Gathering"),
+    ],
+)
+def test_an_event_is_not_the_collecting_event_for_the_word_alone(kinds):
+    events = [
+        event(dwc_eventType=kind, dwc_year=year) for kind, year in zip(kinds, (2020, 1990), strict=True)
+    ]
+    assert mapped(specimen(1, ods_hasEvents=events)).one("Occurrence")["year"] == "1990"
+
+
+@pytest.mark.parametrize("date", ["9999", "2202-01-01", "May 2202"])
+def test_a_date_in_the_future_does_not_choose_the_name(date):
+    names = [identification("Old", dwc_dateIdentified=date), identification("New", dwc_dateIdentified="2020")]
+    assert mapped(specimen(1, ods_hasIdentifications=names)).one("Occurrence")["scientificName"] == "New"

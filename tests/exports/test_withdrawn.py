@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tasks.exports.withdrawn import reason_to_leave_out
-from tests.support.specimens import FILES, at, column, doi, event, image, members, ods, specimen
+from tests.support.specimens import FILES, at, column, doi, event, image, members, ods, relationship, specimen
 
 
 def published_text(collection):
@@ -32,6 +32,47 @@ def test_withdrawn_records_are_left_out_and_counted(collection):
     left_out = {"draft": 1, "tombstone": 1, "unknown_status": 1, "embargoed_media": 1, "tombstone_media": 1}
     assert collection.report("dwca")["left_out"] == left_out
     assert {reason: counts[f"left_out_{reason}"] for reason in left_out} == left_out
+
+
+def related(name, *links, **values):
+    return specimen(name, ods_hasEntityRelationships=[*links], **values)
+
+
+@pytest.mark.parametrize("is_searched", [False, True])
+def test_no_relationship_names_a_withdrawn_record(collection, request, is_searched):
+    links = [
+        relationship("duplicateOf", doi("other")),
+        relationship("duplicateOf", doi("SECRET-1").lower()),
+        relationship("sameAs", "https://example.org/1", dwc_relatedResourceID="doi:TEST/SECRET-1"),
+        relationship("isDepictedIn", "TEST/SECRET-2"),
+    ]
+    specimens = [related("live", *links), specimen("other"), specimen("SECRET-1", ods_status="Draft")]
+    media = [image("SECRET-2", dcterms_available="2999")]
+    source = request.getfixturevalue("index")(specimens, media) if is_searched else None
+    collection.put(specimens, media).export("--where=ods:physicalSpecimenID=P-live", source=source)
+    assert "secret" not in published_text(collection).lower()
+    assert column(collection.tables("dwca")["ResourceRelationship"], "relatedResourceID") == [doi("other")]
+    assert collection.report("dwc-dp")["left_out"] == {"relationship": 3}
+
+
+def test_a_relationship_that_goes_with_a_withdrawn_record_is_no_loss(collection):
+    others = [related("live", relationship("duplicateOf", doi("secret"))), *map(specimen, range(10))]
+    collection.put([*others, specimen("secret")]).export()
+    collection.put([*others, specimen("secret", ods_status="Tombstone")]).export()
+    assert "secret" not in published_text(collection)
+
+
+@pytest.mark.parametrize("is_searched", [False, True])
+def test_a_link_finds_its_media_however_the_doi_is_spelt(collection, request, is_searched):
+    spellings = [doi("a").lower(), "TEST/B", "doi:test/c", "http://dx.doi.org/TEST%2FA", "test/gone"]
+    links = [relationship("hasDigitalMedia", one) for one in spellings]
+    links.append(ods(dwc_relationshipOfResource="HasDigitalMedia ", dwc_relatedResourceID="TEST/D"))
+    specimens, media = [related(1, *links)], [*map(image, "ABCD")]
+    source = request.getfixturevalue("index")(specimens, media) if is_searched else None
+    collection.put(specimens, media).export("dwc-dp", source=source)
+    assert column(collection.tables("dwc-dp")["material-media"], "media_fk") == [*map(doi, "ABCD")]
+    [missing] = collection.listed("dwc-dp", "fixes")
+    assert missing["problem"] == "test/gone has no record"
 
 
 def test_a_tombstone_counts_however_little_it_says(collection):

@@ -1,0 +1,59 @@
+"""Empties the cells of a finished file that fail a check, since a harvester cannot use them."""
+
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tasks.exports import checks
+
+_LATITUDE, _LONGITUDE = "decimalLatitude", "decimalLongitude"
+_NUMBER = r"^-?\d{1,3}(\.\d+)?$"
+
+
+def sound_values(rows: pa.Table) -> pa.Table:
+    """Return the rows without their unsound dates, points, codes and addresses."""
+    masks = {}
+    for name, is_sound in _tests().items():
+        if name in rows.column_names:
+            texts = rows[name].unique().drop_null().to_pylist()
+            if unsound := [text for text in texts if not is_sound(text.decode(errors="replace"))]:
+                masks[name] = pc.invert(pc.is_in(rows[name], pa.array(unsound, pa.binary())))
+    if {_LATITUDE, _LONGITUDE} <= {*rows.column_names}:
+        masks[_LATITUDE] = masks[_LONGITUDE] = _are_points(rows[_LATITUDE], rows[_LONGITUDE])
+    for name, mask in masks.items():
+        rows = rows.set_column(rows.column_names.index(name), name, pc.if_else(mask, rows[name], None))
+    return rows
+
+
+def _tests() -> dict[str, Callable[[str], bool]]:
+    today = (datetime.now(UTC) + timedelta(days=1)).date()  # in any zone
+    return {
+        **dict.fromkeys(("eventDate", "dateIdentified", "georeferencedDate"), partial(_is_date, today)),
+        "year": partial(_is_from_1_to, today.year),
+        "month": partial(_is_from_1_to, 12),
+        "day": partial(_is_from_1_to, 31),
+        "countryCode": checks.is_country_code,
+        "basisOfRecord": checks.is_basis_of_record,
+        "accessURI": lambda text: not any(checks.address_problems(text)),
+    }
+
+
+def _is_date(today: date, text: str) -> bool:
+    return checks.checked_date("", text, today, []) is not None
+
+
+def _is_from_1_to(most: int, text: str) -> bool:
+    return text.isdecimal() and len(text) <= len("2000") and 1 <= int(text) <= most
+
+
+def _are_points(latitudes: pa.ChunkedArray, longitudes: pa.ChunkedArray) -> pa.ChunkedArray:
+    """What `checks.coordinate_faults` passes, for a whole column at once."""
+    north, east = (
+        pc.abs(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, None).cast(pa.float64()))
+        for cells in (latitudes, longitudes)
+    )
+    is_in_range = pc.and_(pc.less_equal(north, 90), pc.less_equal(east, 180))
+    return pc.and_(is_in_range, pc.greater(pc.add(north, east), 0))
