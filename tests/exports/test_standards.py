@@ -56,6 +56,10 @@ def full(collection, shared):
     record["@id"], media["@id"] = doi("full"), doi("full-image")
     record["ods:status"] = media["ods:status"] = "Active"
     media["dcterms:available"] = "2001-02-03"
+    # The specification names a specimen after the first of several taxa, and we do not.
+    record["ods:hasIdentifications"][1]["ods:hasTaxonIdentifications"][1:] = []
+    for other in record["ods:hasIdentifications"][2:]:
+        other["ods:isVerifiedIdentification"] = False
     record["ods:hasEntityRelationships"].append(relationship("hasDigitalMedia", media["@id"]))
     collection.put([record], [media]).export()
     return {"specimen": record, "media": media}
