@@ -25,7 +25,7 @@ from tasks.builder.files import images
 from tasks.builder.files.jobs import Recipe, make_page
 from tasks.builder.files.plan import Role
 from tasks.builder.identifiers import Key
-from tasks.common.settings.builder import BuilderSettings
+from tasks.builder.settings import BuilderSettings
 from tasks.common.storage import locate
 
 SCANS = Path(__file__).parents[2] / "shared/builder/scans"

@@ -15,7 +15,7 @@ import httpx
 from benchmarks.items import ledgers
 from benchmarks.measure import STACKROOM, Measured, clean_environment, in_turn, measure
 from benchmarks.table import Options, Row
-from tasks.common.batches import batched
+from tasks.common.processes.batches import batched
 from tasks.common.settings import Settings
 from tasks.common.storage import locate
 from tasks.items.ledger import interventions, open_ledger

@@ -11,9 +11,11 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from flows.deployments import deployments
 from flows.desk import server as desk
-from flows.runtime import alerts, recording
+from flows.pipelines import load_settings
+from flows.runtime import alerts
+from flows.runtime.orchestration import engine
+from flows.runtime.prefect_engine import check_api
 from flows.runtime.server import local_server
-from tasks.common.settings import load_settings
 from tasks.items.ledger import open_ledger
 
 _SET_UP = "serve"
@@ -30,6 +32,7 @@ def _until_stopped() -> Iterator[ExitStack]:
 
 
 def serve_desk(host: str | None, port: int | None) -> None:
+    """Serve the desk until a signal comes."""
     with _until_stopped() as stack:
         _log.warning(
             "The desk is at %s. Ctrl-C stops.", stack.enter_context(desk.serving(load_settings(), host, port))
@@ -38,12 +41,13 @@ def serve_desk(host: str | None, port: int | None) -> None:
 
 
 def serve(port: int) -> None:
+    """Serve the desk and every deployment until a signal comes."""
     settings = load_settings()
     with open_ledger(settings):
         served = deployments(settings, _SET_UP)
     with _until_stopped() as stack:
-        if recording.api_url():
-            recording.check_api()
+        if engine().api_url():
+            check_api()
         else:
             _log.warning("Starting a Prefect server; the first time takes about half a minute.")
             url = stack.enter_context(local_server(settings.home_folder / "prefect", port))

@@ -10,13 +10,15 @@ from pydantic import BaseModel
 import tasks.exports.findings
 import tasks.items
 from flows import exports, items, newspapers
+from flows.pipelines import load_settings
 from tasks.common.findings import FindingKind
-from tasks.common.settings import ComponentSettings, Settings, load_settings
-from tasks.common.settings.exports import DatasetSettings
+from tasks.common.settings import ComponentSettings, Settings
 from tasks.common.storage import locate
 from tasks.exports import sample
+from tasks.exports.settings import DatasetSettings, ExportSettings
 from tasks.newspapers import findings
 from tasks.newspapers.rules import Option, ProcessingType, Rule
+from tasks.newspapers.settings import NewspaperSettings
 from tests.support import PROJECT, export_fields
 from tests.support.commands import stackroom
 from tests.support.docs import doc, examples
@@ -25,8 +27,6 @@ from tests.support.library import pages, put, sips
 
 def setting_names(model, prefix=""):
     for name, field in model.model_fields.items():
-        if name == "builder":  # tests/builder/test_manual.py has those
-            continue
         if isinstance(field.default, BaseModel):
             yield from setting_names(type(field.default), f"{name}.")
         else:
@@ -38,7 +38,19 @@ def setting_names(model, prefix=""):
     [
         (
             "settings",
-            [*setting_names(Settings), *setting_names(ComponentSettings), *setting_names(DatasetSettings)],
+            [
+                *(
+                    name
+                    for model in (Settings, ComponentSettings, DatasetSettings)
+                    for name in setting_names(model)
+                ),
+                # tests/builder/test_manual.py has the builder's.
+                *(
+                    name
+                    for model in (NewspaperSettings, ExportSettings)
+                    for name in setting_names(model, f"{model.table}.")
+                ),
+            ],
         ),
         ("spreadsheet", [*Rule, *Option, *ProcessingType]),
         ("api", [*newspapers.__all__, *exports.__all__, *items.__all__, *tasks.items.__all__]),
@@ -96,7 +108,7 @@ def test_the_export_examples_run_as_they_are_written():
     for line in examples("exports", "sh")[0].splitlines():
         assert "exported: 40" in stackroom(*line.split()[1:]).out
     Path("stackroom.toml").write_text(examples("exports", "toml")[0])
-    request = exports.ExportRequest.of(load_settings().exports.datasets["plants"])
+    request = exports.ExportRequest.of(ExportSettings.of(load_settings()).datasets["plants"])
     assert exports.export_specimens.fn(request).counts["published"] == 2
 
 

@@ -2,10 +2,11 @@
 
 from flows.builder.crew import Crew
 from flows.builder.requests import PackageCheckRequest
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import start_run
 from tasks.builder import findings, gathering, handling, making
 from tasks.builder.inbound import packages_at
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.validation import in_order, read_package
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
@@ -15,7 +16,11 @@ from tasks.common.summary import Summary
 def check_package(request: PackageCheckRequest) -> Summary:
     """Lists every fault that would fail a package, and every warning. Each image is decoded."""
     with start_run("builder-check", request) as run:
-        settings, place, crew = run.settings.builder, run.locate(request.package), Crew(run, lambda: "")
+        settings, place, crew = (
+            BuilderSettings.of(run.settings),
+            run.locate(request.package),
+            Crew(run, lambda: ""),
+        )
         schemas = run.locate(text) if (text := request.schemas or settings.schemas) else None
         if not (packages := packages_at(place)):
             raise UsageError(

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from flows.runtime import policies
-from flows.runtime.compute import cores
+from flows.runtime.executor import cores
 from flows.runtime.run import Run
 from tasks.common.errors import BlockedError, Fault, StackroomError
 
@@ -27,7 +27,7 @@ class Crew:
     """`reason_to_stop` is asked before each page, and is empty while work may go on."""
 
     def __init__(self, run: Run, reason_to_stop: Callable[[], str]) -> None:
-        self._compute, self._reason_to_stop = run.compute, reason_to_stop
+        self._compute, self._reason_to_stop = run.executor, reason_to_stop
         self._busy, self._freed = 0, threading.Condition()
         self._pool = ThreadPoolExecutor(_MOST_AT_ONCE)
         run.cleanup.callback(self._pool.shutdown, wait=False)
@@ -49,7 +49,7 @@ class Crew:
         reason = ""
         for item in items:
             with self._freed:
-                while self._busy >= (policies.BATCHES_A_WORKER * self._compute.worker_count or cores()):
+                while self._busy >= (policies.FUTURES_PER_WORKER * self._compute.worker_count or cores()):
                     self._freed.wait(1)
                 if reason := self._reason_to_stop():
                     break

@@ -8,7 +8,7 @@ from flows.builder.requests import (
     SignedRequest,
 )
 from flows.builder.site import Site, open_site
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
 from tasks.builder import findings, intake, staff
 from tasks.builder.dismissing import awaiting_staff, dismiss, note_dismissal
@@ -161,7 +161,7 @@ def dismiss_packages(request: DismissRequest) -> Summary:
     with start_run("builder-dismiss", request) as run:
         site, by = open_site(run, request, ROLES, create=False), _signature(run, request)
         library = site.library
-        with run.lock(library.resources, *(folder.processing for folder in library.folders)):
+        with run.folders.lock(library.resources, *(folder.processing for folder in library.folders)):
             Mover(library.resources, run.locate).recover()
             chosen = _as_shown(_in_failures(library, request.packages), request.shown)
             for package in dict.fromkeys(folder.failures / name for folder, name in chosen):
@@ -183,7 +183,7 @@ def retry_packages(request: RetryRequest) -> Summary:
         # Finishing an interrupted move may touch any of them.
         site, by = open_site(run, request, ROLES, create=False), _signature(run, request)
         library = site.library
-        with run.lock(library.resources, *(folder.processing for folder in library.folders)):
+        with run.folders.lock(library.resources, *(folder.processing for folder in library.folders)):
             mover = Mover(library.resources, run.locate)
             mover.recover()
             chosen = _as_shown(_in_failures(library, request.packages), request.shown)

@@ -13,13 +13,14 @@ from flows.builder.crew import Crew, InterruptedWorkError
 from flows.builder.requests import LibraryRequest, PollRequest
 from flows.builder.site import Site, open_site
 from flows.runtime import policies
-from flows.runtime.compute import cores
-from flows.runtime.presence import flow
+from flows.runtime.executor import cores
+from flows.runtime.old_stage import Stage
+from flows.runtime.orchestration import flow
 from flows.runtime.run import start_run
-from flows.runtime.stage import Stage
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
 from tasks.builder import handling, intake, journal, rescreening
 from tasks.builder.catalogue import Operation
+from tasks.builder.catalogue.schema import volumes
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files import programs
 from tasks.builder.folders import ROLES
@@ -29,13 +30,12 @@ from tasks.builder.intake import Claimed
 from tasks.builder.loading import Builder
 from tasks.builder.mets.document import PackageClass
 from tasks.builder.moving import Mover
-from tasks.common.batches import attempt, batched
 from tasks.common.errors import RUN_AGAIN, BlockedError, Fault
 from tasks.common.findings import Finding
+from tasks.common.processes.batches import attempt, batched
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.text import plural
-from tasks.items.ledger.schema import volumes
 
 Unit = TypeVar("Unit")
 
@@ -82,7 +82,7 @@ class _Poll:
         self._crew = Crew(site.run, partial(self._reason_to_stop, Operation.ABORT))
         self._mover = Mover(site.library.resources, site.run.locate)
         self._handler = Handler(
-            Builder(site.library, site.catalogue, self._crew, site.run.check_locks), self._mover
+            Builder(site.library, site.catalogue, self._crew, site.run.folders.check), self._mover
         )
         self._roots = [self._library.resources, *(folder.processing for folder in self._library.folders)]
         self._roots += [self._library.archive] if self._library.archive else []
@@ -92,7 +92,7 @@ class _Poll:
 
     def carry_out(self) -> None:
         run, started = self._run, date.today()
-        with run.lock(*self._roots):
+        with run.folders.lock(*self._roots):
             run.task("finish what was interrupted", self._recover)
             journal.clear_finished(self._library, self._catalogue)
             for wave in self._waves(run.task("take packages", self._claim)):
@@ -114,7 +114,7 @@ class _Poll:
 
     def screen_only(self) -> None:
         """Screens one batch, and takes no package."""
-        with self._run.lock(*self._roots):
+        with self._run.folders.lock(*self._roots):
             self._run.task("finish what was interrupted", self._recover)
             waiting = (one for folder in self._library.folders for one in intake.in_processing(folder))
             self._behind |= set(map(_item_of, waiting))
@@ -230,8 +230,8 @@ class _Poll:
                 self._take(result)
                 keys.extend([result.key] if result.key and result.result != handling.REFUSED else [])
 
-        self._run.compute.connect()
-        width = at_once or min(_MOST_AT_ONCE, 1 + (self._run.compute.worker_count or cores()))
+        self._run.executor.connect()
+        width = at_once or min(_MOST_AT_ONCE, 1 + (self._run.executor.worker_count or cores()))
         Stage(
             self._run,
             name,
@@ -275,7 +275,7 @@ class _Poll:
     def _report_debts(self) -> None:
         self._summary.count(incomplete=self._catalogue.count(volumes.c.done == sa.false()))
         stuck = self._catalogue.select(volumes.c.done == sa.false(), _HAS_DEBTS)
-        for volume, _ in zip(stuck, range(policies.FINDINGS_IN_A_SUMMARY), strict=False):
+        for volume, _ in zip(stuck, range(policies.MAX_FINDINGS_IN_A_SUMMARY), strict=False):
             self._summary.findings += volume.debts()
 
     def _log_faults(self) -> None:

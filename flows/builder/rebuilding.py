@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from flows.builder.site import Site
+from flows.runtime.old_stage import Stage
 from flows.runtime.run import Run
-from flows.runtime.stage import Stage
 from tasks.builder.catalogue import PAGE
 from tasks.builder.folders import LibraryFolders
 from tasks.builder.rebuilding import Found, Restorer, Trace, find_traces, read_item
@@ -21,14 +21,14 @@ def restore_catalogue(run: Run, owner: LibraryFolders, log: Log, is_behind: bool
     traces = run.task("list the library", partial(find_traces, library, others))
 
     def work(lot: Sequence[Trace]) -> list[Found | Fault]:
-        results = run.compute.map(partial(read_item, library), lot)
+        results = run.executor.map(partial(read_item, library), lot)
         read = [(trace, one) for trace, one in zip(lot, results, strict=True) if isinstance(one, Found)]
         changed, lost = restorer.restore(read)
         run.summary.count(items=changed)
         run.summary.findings.extend(lost)
         return results
 
-    run.compute.expect(len(traces))
+    run.executor.expect(len(traces))
     Stage(run, "read the library", work, lambda trace, found: None, PAGE).process(traces)
     restorer.restore_the_rest()
 

@@ -6,13 +6,13 @@ from functools import partial
 from flows.builder.polling import screen_a_batch
 from flows.builder.requests import LibraryRequest, ReindexRequest
 from flows.builder.site import Site, open_site
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import start_run
 from tasks.builder import fda, findings, journal
 from tasks.builder.catalogue import aggregations
 from tasks.builder.solr import Cores
 from tasks.builder.web.logs import expire_logs
-from tasks.common.safe_xml import BadXmlError
+from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 
@@ -34,7 +34,7 @@ def start_of_day(request: LibraryRequest) -> Summary:
             site.catch_up()
             site.write_feeds(everything=True)
             site.report_solr()
-            with run.lock(site.library.resources):
+            with run.folders.lock(site.library.resources):
                 journal.clear_abandoned(site.library, site.settings.log_days)
                 with site.web():
                     Staging(site.library.resources).recover()

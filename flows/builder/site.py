@@ -10,16 +10,19 @@ import sqlalchemy as sa
 
 from flows.builder.requests import LibraryRequest
 from flows.runtime import policies
-from flows.runtime.folders import examined
+from flows.runtime.folders import examine_folders
+from flows.runtime.locations import prepare_outputs
 from flows.runtime.run import Run
 from tasks.builder import findings, staff
 from tasks.builder.catalogue import Operation
 from tasks.builder.catalogue.log import Log
+from tasks.builder.catalogue.schema import volumes
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.folders import LibraryFolders
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key
 from tasks.builder.library import find_library
 from tasks.builder.outputs import Outputs, notice_changes
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.solr import Cores
 from tasks.builder.web.feeds import Feeds
 from tasks.builder.web.logs import publish_logs
@@ -27,8 +30,7 @@ from tasks.common.errors import Fault
 from tasks.common.storage.staging import Staging
 from tasks.common.text import plural
 from tasks.items.folders.owner import Use
-from tasks.items.ledger.schema import volumes
-from tasks.items.solr import IndexUnavailableError
+from tasks.items.search.solr import IndexUnavailableError
 
 # A long catch-up lets go of the web folder this often, so that staff can withdraw an item meanwhile.
 _TURN_SECONDS = 20
@@ -42,16 +44,18 @@ def open_site(
     With `create` it may begin a library.
     """
     roles = ("resources", "web", *other_roles)
-    library = find_library(run.settings.builder, request.library, run.locate)
+    library = find_library(BuilderSettings.of(run.settings), request.library, run.locate)
     if library.settings.solr_documents:
         Cores.of(library.settings)
     owner = LibraryFolders(run.task("open the ledger", lambda: run.ledger), library, roles, request.library)
-    folders = examined(run, owner)
+    folders = examine_folders(run, owner)
     folders.check()
     if not create:
         owner.must_exist(folders.verdict)
-    run.outputs(*(root.location for root in owner.roots if root.use is not Use.NONE), create=True)
-    run.claim(folders)
+    prepare_outputs(
+        run.summary, *(root.location for root in owner.roots if root.use is not Use.NONE), create=True
+    )
+    run.folders.claim(folders)
     return Site(run, owner)
 
 
@@ -60,7 +64,7 @@ class Site:
         self.run, self.summary = run, run.summary
         self.library, self.settings, self.catalogue = owner.library, owner.library.settings, owner.catalogue
         self.log = Log(self.catalogue)
-        self._outputs = Outputs(self.library, self.catalogue, run.compute.map)
+        self._outputs = Outputs(self.library, self.catalogue, run.executor.map)
         self._solr_problem, self._has_noticed = "", False
 
     def is_halted(self, *also: Operation) -> bool:
@@ -76,8 +80,8 @@ class Site:
     def web(self) -> Iterator[None]:
         """The right to write the web folder and the Solr cores."""
         staging = Staging(self.library.web)
-        with self.run.lock(self.library.web):
-            self.run.check_locks()
+        with self.run.folders.lock(self.library.web):
+            self.run.folders.check()
             staging.recover()
             if not self._has_noticed:
                 notice_changes(self.library, self.catalogue)
@@ -89,7 +93,7 @@ class Site:
         """Updates the web and Solr for these items, or for all that are due."""
         if lifted := staff.lift_embargoes(self.catalogue, self._today()):
             self.summary.count(embargoes_lifted=len(lifted))
-        self.run.save_decisions()
+        self.run.folders.save_decisions()
         only = [] if keys is None else [volumes.c.id.in_(list(map(str, keys)))]
         self._each_page("publish", self._outputs.update_web, volumes.c.web_due == sa.true(), *only)
         if self.settings.solr_documents and not self._solr_problem:
@@ -121,7 +125,7 @@ class Site:
             with self.web():
                 turn_ends = time.monotonic() + _TURN_SECONDS
                 for page in pages:
-                    self.run.compute.connect()
+                    self.run.executor.connect()
                     work = partial(update, page)
                     faults = work() if name == "index" else self.run.task(name, work)
                     for key, fault in faults.items():

@@ -7,8 +7,8 @@ from itertools import takewhile
 import click
 
 from flows.cli.options import together
-from tasks.common.pipes import output_is_read
-from tasks.common.records import Record, cell, csv_text, json_array
+from tasks.common.formats.listings import Record, cell, csv_text, json_array
+from tasks.common.processes.pipes import output_is_read
 
 formats = together(
     click.option("--json", "form", flag_value="json", help="Print JSON."),

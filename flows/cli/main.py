@@ -4,20 +4,16 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import Any
 
 import click
 
-from flows.cli.builder import builder
-from flows.cli.components import components
-from flows.cli.exports import export
-from flows.cli.fairfax import fairfax
-from flows.cli.folders import folders, rebuild
-from flows.cli.items import items
-from flows.cli.newspapers import newspapers
 from flows.cli.options import json_option
-from tasks.common.batches import collect_seldom
+from flows.pipelines import load_settings, pipelines
 from tasks.common.errors import RUN_AGAIN, ExitStatus, Fault, StackroomError
-from tasks.common.pipes import outlast_readers
+from tasks.common.processes.batches import collect_seldom
+from tasks.common.processes.pipes import outlast_readers
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -30,14 +26,17 @@ def stackroom() -> None:
     """
 
 
-stackroom.add_command(newspapers)
-stackroom.add_command(fairfax)
-stackroom.add_command(builder)
-stackroom.add_command(export)
-stackroom.add_command(items)
-stackroom.add_command(components)
-stackroom.add_command(folders)
-stackroom.add_command(rebuild)
+_FOLDER_COMMANDS = ("flows.folders.commands:folders", "flows.folders.commands:rebuild")
+for _name in (*_FOLDER_COMMANDS, *(name for pipeline in pipelines() for name in pipeline.commands)):
+    stackroom.add_command(resolve_name(_name))
+
+
+def _with_prefect(function: str, *arguments: Any, as_json: bool = False) -> int:
+    """Import and call a function that needs Prefect, and show the summary if it returns one."""
+    from flows.cli import running
+
+    running.configure_prefect()
+    return running.finish(lambda: resolve_name(function)(*arguments), as_json)
 
 
 @stackroom.command()
@@ -45,24 +44,14 @@ stackroom.add_command(rebuild)
 @json_option
 def demo(directory: str, as_json: bool) -> int:
     """Make a sample delivery, run every pipeline, and say where to look."""
-    from flows.cli.running import finish, use_prefect
-
-    use_prefect()
-    from flows.demo import run_demo
-
-    return finish(lambda: run_demo(directory), as_json)
+    return _with_prefect("flows.demo:run_demo", directory, as_json=as_json)
 
 
 @stackroom.command()
 @json_option
 def doctor(as_json: bool) -> int:
     """Say what is installed and reachable, and how to mend the rest."""
-    from flows.cli.running import finish, use_prefect
-
-    use_prefect()
-    from flows.cli.doctor import examine
-
-    return finish(examine, as_json)
+    return _with_prefect("flows.doctor:examine", as_json=as_json)
 
 
 @stackroom.command()
@@ -72,29 +61,17 @@ def doctor(as_json: bool) -> int:
     default=4200,
     help="For the local Prefect server.  [default: 4200]",
 )
-def serve(port: int) -> None:
+def serve(port: int) -> int:
     """Run the desk, and everything on its schedule, with a local Prefect server unless one is set."""
-    from flows.cli import running, terminal
-
-    running.use_prefect()
-    from flows import serving
-
-    with terminal.attached(as_json=False, chatty=False):
-        serving.serve(port)
+    return _with_prefect("flows.serving:serve", port)
 
 
 @stackroom.command()
 @click.option("--host", help="Any but loopback needs authentication.  [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65_535), help="0 takes a free one.  [default: 8040]")
-def desk(host: str | None, port: int | None) -> None:
+def desk(host: str | None, port: int | None) -> int:
     """Serve the pages for review, and the process monitor."""
-    from flows.cli import running, terminal
-
-    running.use_prefect()
-    from flows import serving
-
-    with terminal.attached(as_json=False, chatty=False):
-        serving.serve_desk(host, port)
+    return _with_prefect("flows.serving:serve_desk", host, port)
 
 
 @stackroom.command()
@@ -102,12 +79,7 @@ def desk(host: str | None, port: int | None) -> None:
 @json_option
 def deploy(pool: str, as_json: bool) -> int:
     """Register the schedules and the on-demand flows with a Prefect work pool."""
-    from flows.cli.running import finish, use_prefect
-
-    use_prefect()
-    from flows import deployments
-
-    return finish(lambda: deployments.deploy(pool), as_json)
+    return _with_prefect("flows.deployments:deploy", pool, as_json=as_json)
 
 
 @stackroom.command()
@@ -115,11 +87,12 @@ def migrate() -> None:
     """Create the ledger, or bring it up to this version. Every other command does that too."""
     from tasks.items.ledger import open_ledger
 
-    with open_ledger() as ledger:
+    with open_ledger(load_settings()) as ledger:
         click.echo(f"{ledger.database.name} is up to date.")
 
 
 def call(arguments: Sequence[str], is_the_program: bool = False) -> int:
+    """Run a command and return its exit status. `is_the_program` says that the process ends with it."""
     try:
         return int(
             stackroom.main(list(arguments), "stackroom", standalone_mode=False, obj=is_the_program) or 0
@@ -140,6 +113,7 @@ def call(arguments: Sequence[str], is_the_program: bool = False) -> int:
 
 
 def main() -> None:
+    """Run the `stackroom` program."""
     collect_seldom()
     outlast_readers()
     try:

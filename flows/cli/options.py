@@ -80,7 +80,7 @@ runtime = together(
 
 
 def perform(flow: str, as_json: bool, **fields: Any) -> int:
-    """Runs a flow, named as below `flows`, and shows its summary."""
+    """Run the flow named as `module:name`, show its summary, and return the exit status."""
     from flows.cli.running import flow_summary, show
 
     return show(flow_summary(flow, as_json, **fields), as_json)

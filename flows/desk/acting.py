@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -12,9 +11,9 @@ from fastapi.responses import RedirectResponse
 from prefect import Flow
 
 from flows.desk.desk import TheDesk
-from flows.desk.groups import tally
+from flows.desk.part import View
 from flows.desk.rendering import NAME_COOKIE, page
-from flows.runtime.recording import launch
+from flows.runtime.orchestration import engine
 from flows.runtime.request import request_for
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
@@ -30,6 +29,13 @@ Texts = Annotated[list[str] | None, Form()]
 def own_page(address: str) -> str:
     """The address if it is one of the desk's own, and otherwise the front page's."""
     return address if re.fullmatch(r"/(\w[\w/.]*)?(\?[\w%/+=&.~-]*)?", address, re.ASCII) else "/"
+
+
+def ticked(ids: Sequence[str] | None) -> list[str]:
+    """Return the ids that were ticked on a form, or raise if there are none."""
+    if not ids:
+        raise UsageError("Nothing is ticked.", "Go back, and tick what you mean.")
+    return list(ids)
 
 
 @dataclass
@@ -57,15 +63,15 @@ class Act:
         return {"by": self.by, "reason": self.reason, "shown": self.shown.split()}
 
     def flow(self, flow: Flow[Any, Summary], **fields: Any) -> Callable[[], Summary]:
-        request = request_for(flow.fn, fields)
-        return lambda: launch(flow, request)
+        request = request_for(flow, fields)
+        return lambda: engine().run_flow(flow, request)
 
-    def do(self, work: Callable[[], Summary], issues: Sequence[str] = ()) -> Response:
-        """Waits a little, so that the next page usually shows the result.
+    def do(self, work: Callable[[], Summary], details: Callable[[], View | None] | None = None) -> Response:
+        """Start the work, and wait a little, so that the next page usually shows the result.
 
-        The result for a group of `issues` says how many of them reached ready.
+        `details` is called once the work is done, for more to show with the result.
         """
-        job = self.desk.jobs.start(work, partial(tally, self.desk, issues) if issues else None)
+        job = self.desk.jobs.start(work, details)
         job.ended.wait(PATIENCE_SECONDS)
         self.desk.counting.expire()
         if job.fault:

@@ -6,45 +6,33 @@ import secrets
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from flows.desk.part import View
 from tasks.common.errors import BlockedError, Fault, UsageError
-from tasks.common.summary import IncompleteRunError, Summary
-from tasks.items.model import Item
+from tasks.common.summary import Summary, summary_of
 
 MOST_AT_ONCE = 32
 _KEPT = 200
 _log = logging.getLogger("stackroom")
 
 
-class Tally(NamedTuple):
-    """How many issues of a group are in ready, and the Items that are not."""
-
-    ready: int
-    rest: list[Item]
-
-
 @dataclass
 class Job:
+    """One flow that was started here and, once it has ended, its result."""
+
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     ended: threading.Event = field(default_factory=threading.Event)
     summary: Summary | None = None
-    tally: Tally | None = None
+    details: View | None = None
     fault: Fault | None = None
     was_a_wrong_call: bool = False
 
 
-def summary_of(work: Callable[[], Summary]) -> Summary:
-    """Returns what a flow did, even if some of its work failed."""
-    try:
-        return work()
-    except IncompleteRunError as error:
-        return error.summary
-
-
 class Jobs:
+    """Runs jobs in threads, and remembers the latest."""
+
     def __init__(self) -> None:
         self._jobs, self._lock = LRUCache[str, Job](_KEPT), threading.Lock()
         self._turns = threading.Semaphore(MOST_AT_ONCE)
@@ -53,7 +41,7 @@ class Jobs:
         with self._lock:
             return self._jobs.get(job)
 
-    def start(self, work: Callable[[], Summary], tally: Callable[[], Tally] | None = None) -> Job:
+    def start(self, work: Callable[[], Summary], details: Callable[[], View | None] | None = None) -> Job:
         if not self._turns.acquire(blocking=False):
             raise BlockedError("Too much work is waiting for another run to end.", "Try again once it has.")
         job = Job()
@@ -61,14 +49,14 @@ class Jobs:
             self._jobs[job.id] = job
         # Not joined at exit: a flow may be ended at any moment, and the next run finishes its work.
         threading.Thread(
-            target=contextvars.copy_context().run, args=(self._do, job, work, tally), daemon=True
+            target=contextvars.copy_context().run, args=(self._do, job, work, details), daemon=True
         ).start()
         return job
 
-    def _do(self, job: Job, work: Callable[[], Summary], tally: Callable[[], Tally] | None) -> None:
+    def _do(self, job: Job, work: Callable[[], Summary], details: Callable[[], View | None] | None) -> None:
         try:
             job.summary = summary_of(work)
-            job.tally = tally() if tally else None
+            job.details = details() if details else None
         except Exception as error:  # noqa: BLE001 - its page gets a remedy, not a traceback
             job.fault, job.was_a_wrong_call = Fault.of(error), isinstance(error, UsageError)
             if job.fault.trace:

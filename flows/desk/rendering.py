@@ -1,8 +1,11 @@
 """From a template to a page, and from records to a download. Whatever users wrote stays text."""
 
+import inspect
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
+from functools import cache
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import unquote, urlencode
 
@@ -14,7 +17,8 @@ from rich.filesize import decimal
 
 from flows.desk import words
 from flows.desk.desk import Desk
-from tasks.common.records import Record, cell, csv_text, json_array
+from flows.desk.part import desk_parts
+from tasks.common.formats.listings import Record, cell, csv_text, json_array
 from tasks.common.text import plural, printable
 from tasks.items.shown import item_digest
 
@@ -47,8 +51,15 @@ def _day(day: date) -> str:
     return f"{day:%a} {day.day} {day:%b %Y}"
 
 
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("flows.desk"),
+@cache
+def _template_folders() -> jinja2.BaseLoader:
+    modules = (__file__, *(inspect.getfile(type(part)) for part in desk_parts()))
+    return jinja2.FileSystemLoader([Path(module).with_name("templates") for module in modules])
+
+
+_templates: jinja2.Environment = jinja2.Environment(
+    # Found on first use, since the pipelines' parts import this module.
+    loader=jinja2.FunctionLoader(lambda name: _template_folders().get_source(_templates, name)),
     autoescape=True,
     finalize=_as_text,
     undefined=jinja2.StrictUndefined,
@@ -66,6 +77,12 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
     query = {name: value for name, value in request.query_params.items() if name != "job"}
     shared = {
         "desk": desk,
+        "menu": [
+            ("/", "Today"),
+            *((part.path, part.title) for part in desk_parts() if part.path),
+            ("/components", "Components"),
+            ("/items", "Items"),
+        ],
         "here": url(request.url.path, **query) if request.method == "GET" else "/",
         "token": request.state.token,
         "user": request.state.user,

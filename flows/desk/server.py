@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 import uvicorn
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
@@ -17,26 +17,32 @@ from starlette.exceptions import HTTPException
 from flows.desk import files
 from flows.desk.desk import Desk
 from flows.desk.guard import Guard, check_form
-from flows.desk.pages import builder, exports, item, metrics, monitor, review, signing_in, today
+from flows.desk.pages import item, metrics, monitor, review, signing_in, today
+from flows.desk.part import desk_parts
 from flows.desk.rendering import page
 from tasks.common.errors import Fault, UsageError
 from tasks.common.settings import Settings
 from tasks.items.ledger import open_ledger
 
-PARTS = (today, review, item, monitor, builder, exports, files, metrics, signing_in)
 _STOP_SECONDS = 5
 _log = logging.getLogger("stackroom")
 
 
 class PortTakenError(UsageError):
-    pass
+    """Another program listens on the desk's port."""
+
+
+def routers() -> list[APIRouter]:
+    """Return the routes of the common pages, and of every pipeline's."""
+    common = (today, review, item, monitor, files, metrics, signing_in)
+    return [*(module.router for module in common), *(one for part in desk_parts() for one in part.routers)]
 
 
 def _application(desk: Desk, guard: Guard) -> FastAPI:
     app = FastAPI(openapi_url=None, dependencies=[Depends(check_form)], redirect_slashes=False)
     app.state.desk = desk
-    for part in PARTS:
-        app.include_router(part.router)
+    for router in routers():
+        app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("flows.desk", "static")]))
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)

@@ -1,17 +1,6 @@
 """The export flows. Each takes one request and returns a Summary."""
 
-from flows.exports.allowing import allow_export
-from flows.exports.publishing import export_specimens
-from flows.exports.requests import AllowRequest, ExportRequest, ReleasesRequest, RollBackRequest
-from flows.exports.rolling_back import list_releases, roll_back_export
+import lazy_loader
 
-__all__ = [
-    "AllowRequest",
-    "ExportRequest",
-    "ReleasesRequest",
-    "RollBackRequest",
-    "allow_export",
-    "export_specimens",
-    "list_releases",
-    "roll_back_export",
-]
+# The names are listed in __init__.pyi. Each is imported on first use, so that --help imports no flow.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

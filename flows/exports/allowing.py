@@ -2,7 +2,7 @@
 
 from flows.exports.outlets import locked
 from flows.exports.requests import AllowRequest
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import UsageError
 from tasks.common.storage import Location

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from flows.exports.reading import FromFiles, FromSearch
-from flows.runtime import recording
+from flows.runtime.orchestration import task
+from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import Run
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
 from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
@@ -21,6 +22,7 @@ from tasks.exports.database import Database, open_database
 from tasks.exports.mapper import Harvest, Recipe
 from tasks.exports.mapping import MEDIA
 from tasks.exports.parts import MENTIONS, VERSIONS, read_part
+from tasks.exports.settings import ExportSettings
 from tasks.exports.versions import Versions
 from tasks.exports.writing import Metadata, write_product
 
@@ -38,7 +40,7 @@ class Scratch:
     @classmethod
     def choose(cls, run: Run, named: str | None, default: Path, out: Location, key: str) -> "Scratch":
         """The same `key` gives the same places, so that a run clears what a killed one left."""
-        name, named = f"export-{digest(key)}", named or run.settings.exports.scratch
+        name, named = f"export-{digest(key)}", named or ExportSettings.of(run.settings).scratch
         chosen = run.locate(named) if named else None
         work = (Path(chosen.path) if isinstance(chosen, LocalLocation) else default) / name
         if chosen is None:
@@ -101,9 +103,9 @@ class Building:
     def files(self) -> Iterator[list[Built]]:
         """None are made if no record matches, or if reading failed."""
         run = self.run
-        run.compute.threads_a_worker = 1  # mapping holds the interpreter, and each thread its own rows
+        run.executor.threads_per_worker = 1  # mapping holds the interpreter, and each thread its own rows
         with self._read() as assemblies:
-            run.compute.dismiss()  # their memory is free for the sorting
+            run.executor.release_workers()  # their memory is free for the sorting
             is_read = run.summary.status == "done"
             built = [self._write(assembly) for assembly in assemblies if is_read and self._total.matched]
             if is_read:
@@ -115,7 +117,10 @@ class Building:
         """Reads the source, and reads it again if something that was used turns out not to count."""
         run, work, recipe = self.run, self.scratch.work, self.recipe
         for _ in range(_MOST_READINGS):
-            with self.scratch.cleared(), open_database(work, run.settings.exports.memory_mb) as database:
+            with (
+                self.scratch.cleared(),
+                open_database(work, ExportSettings.of(run.settings).memory_mb) as database,
+            ):
                 assemblies = {product.name: Assembly(product, work, database) for product in recipe.products}
                 self._total, versions = Harvest(), Versions(database)
                 self.source.read(recipe, self.scratch.parts, partial(self._take, assemblies, versions))
@@ -150,10 +155,8 @@ class Building:
             raise BlockedError(STOPPED_BY_A_SIGNAL, RUN_AGAIN)
         product, assembly.coverage = assembly.product, self._total.coverage
         path = self.scratch.work / f"{product.name}{product.extension}"
-        with self.run.display.progress(f"write {product.name}", len(product.tables)) as show:
-            recording.as_task(
-                "write", product.name, partial(write_product, assembly, self.metadata, path, show)
-            )
+        with self.run.context.display.progress(f"write {product.name}", len(product.tables)) as show:
+            task("write", NO_RETRY)(write_product)(assembly, self.metadata, path, show)
         own = {f"{reason}_media": count for reason, count in sorted(assembly.media_left_out.items())}
         if self._total.dropped_links and product.is_darwin_core:
             own["relationship"] = self._total.dropped_links

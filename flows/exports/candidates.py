@@ -17,6 +17,7 @@ from tasks.exports.private import FIXES, HISTORY
 from tasks.exports.products import Product
 from tasks.exports.releases import CHECKED, EXPORT, EXPORTED, Release, item_id
 from tasks.exports.review import Changes, Review
+from tasks.exports.settings import ExportSettings
 from tasks.items.model import FAILURE, SUCCESS, Happening, StoredFolder, Update, report_json
 
 
@@ -109,7 +110,7 @@ class Candidate:
         last = self.last = self.outlet.counted(self.last)
         changes = self.changes or Changes(removed=max(last.records - self.release.records, 0))
         which = self.review.lost_digest() if self.review and self.changes else ""
-        share = self.run.settings.exports.hold_above
+        share = ExportSettings.of(self.run.settings).hold_above
         withdrawn = self.review.withdrawn() if self.review and self.changes else 0
         losses = self._losses(last)
         return holds_of(Replacement(last, self.release, changes, which, share, self.stale, withdrawn, losses))
@@ -136,7 +137,7 @@ class Candidate:
             self._store_history(release)
         else:
             release = self.run.task("publish", partial(self._replace, replace(self.release, number=number)))
-        outlet.tidy(release, self.run.settings.exports.keep_releases)
+        outlet.tidy(release, ExportSettings.of(self.run.settings).keep_releases)
         outlet.show_changes(release)
         event = Happening(EXPORTED, report_json(**release.facts))
         stored = (

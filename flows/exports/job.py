@@ -8,7 +8,8 @@ from flows.exports.metadata import metadata_for
 from flows.exports.publishing import failure_recorded
 from flows.exports.reading import FromSearch
 from flows.exports.requests import JobRequest
-from flows.runtime.presence import flow
+from flows.runtime.locations import prepare_outputs
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import StackroomError
 from tasks.common.storage import Location
@@ -33,7 +34,7 @@ def export_job(request: JobRequest) -> Summary:
         run.task("open the ledger", lambda: run.ledger).put(item, [EXPORT], content)
         with failure_recorded(run, [item]):
             metadata = metadata_for(run, recipe, *_source_system_eml(run, job, given))
-            run.outputs(bucket := job.destination()[0].parent.parent, create=True)
+            prepare_outputs(run.summary, bucket := job.destination()[0].parent.parent, create=True)
             scratch = Scratch.choose(run, None, job.work, bucket, job.id)
             with Building(run, recipe, metadata, scratch, FromSearch(run, job.server)).files() as built:
                 link = _deliver(run, job, backend, built[0]) if built else None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from flows.exports.requests import ExportRequest
 from flows.runtime.run import Run
 from tasks.common.errors import UsageError
-from tasks.common.safe_xml import BadXmlError
+from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage import Location
 from tasks.exports import eml, eml_schema, licences
 from tasks.exports.descriptors import PackageStyle, official_fields, table_schemas_in
@@ -14,6 +14,7 @@ from tasks.exports.eml_writing import Stated
 from tasks.exports.mapper import Recipe
 from tasks.exports.mapping import MEDIA
 from tasks.exports.products import PACKAGE
+from tasks.exports.settings import ExportSettings
 from tasks.exports.writing import Metadata
 
 
@@ -26,7 +27,7 @@ def metadata_for(
         raise UsageError(
             "An archive or a package is made of specimens.", "Export specimens, or a DOI list of media."
         )
-    settings, style = run.settings.exports, PackageStyle(run.settings.exports.profile)
+    settings, style = ExportSettings.of(run.settings), PackageStyle(ExportSettings.of(run.settings).profile)
     if settings.schema_folder and is_described:
         folder = run.locate(settings.schema_folder)
         tables = table_schemas_in(folder)
@@ -51,7 +52,7 @@ def _schema_faults(run: Run, document: bytes, folder: Location) -> list[tuple[st
 
 
 def _stated(run: Run, recipe: Recipe, request: ExportRequest | None) -> Stated:
-    settings = run.settings.exports
+    settings = ExportSettings.of(run.settings)
     title, abstract, named = (request.title, request.abstract, request.licence) if request else ("", "", "")
     if request and request.eml and (title or abstract or named):
         raise UsageError(

@@ -10,12 +10,15 @@ from tasks.common.storage import Location
 from tasks.exports.outlet import Outlet
 from tasks.exports.private import Private, private_root
 from tasks.exports.releases import products_in, read_release, records_of
+from tasks.exports.settings import ExportSettings
 
 
 def outlet_at(run: Run, file: Location, work: Path = Path()) -> Outlet:
     """The outlet of a file, with the private folder that the settings give it."""
     root, served = private_root(run.settings, run.locate), file.parent
-    if run.settings.exports.private_folder and (root.is_same_place(served) or root.path_within(served)):
+    if ExportSettings.of(run.settings).private_folder and (
+        root.is_same_place(served) or root.path_within(served)
+    ):
         raise UsageError(
             f"exports.private_folder lies in {served}, where exports are published.",
             "Set it to a folder that is not served.",
@@ -36,7 +39,7 @@ def released_at(run: Run, location: str) -> list[Outlet]:
 def locked(run: Run, files: Sequence[Location]) -> Iterator[None]:
     """Keeps other runs off these files."""
     try:
-        with run.lock(*map(records_of, files)):
+        with run.folders.lock(*map(records_of, files)):
             yield
     finally:
         for file in files:

@@ -12,7 +12,7 @@ from flows.exports.candidates import Candidate
 from flows.exports.metadata import metadata_for
 from flows.exports.outlets import locked, outlet_at
 from flows.exports.requests import ExportRequest
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import BlockedError, Fault
 from tasks.common.storage import Location

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import partial
 
-from flows.runtime import policies, recording
+from flows.runtime import policies
+from flows.runtime.old_stage import Stage
 from flows.runtime.run import Run
-from flows.runtime.stage import Stage
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
 from tasks.common.errors import RUN_AGAIN, BlockedError, Fault, StackroomError
 from tasks.common.storage import Location
@@ -31,7 +31,7 @@ class FromFiles:
     _is_pointless: bool = False
 
     def read(self, recipe: Recipe, scratch: Location, take: Take) -> None:
-        compute = self.run.compute
+        compute = self.run.executor
         compute.connect()
         compute.expect(sum(whole.unpacked_size for whole in self.wholes) // policies.RECORD_BYTES_A_FILE)
         pieces = [piece for whole in self.wholes for piece in files.cut(whole, compute.worker_count)]
@@ -49,7 +49,7 @@ class FromFiles:
     def _work(self, read: Callable[[Piece], Reading], lot: Sequence[Piece]) -> list[Reading | Fault]:
         if self._is_pointless:
             return [Reading()] * len(lot)
-        results = self.run.compute.map(read, lot)
+        results = self.run.executor.map(read, lot)
         for result in results:
             if (
                 not result.worth_retrying
@@ -95,18 +95,16 @@ class FromSearch:
         run, search = self.run, self.run.task("count", partial(Search.prepare, self.server, recipe))
         self._given_up.clear()
         self._read.clear()
-        run.compute.connect()
-        run.compute.expect(search.expected // policies.RECORDS_A_FILE)
+        run.executor.connect()
+        run.executor.expect(search.expected // policies.RECORDS_A_FILE)
         # Two to a worker: one is mapped while the server answers the other.
-        most = min(2 * max(run.compute.worker_count, 1), policies.MOST_SLICES)
+        most = min(2 * max(run.executor.worker_count, 1), policies.MOST_SLICES)
         slices = max(1, min(most, math.ceil(search.expected / self.server.page_size)))
-        artifact = recording.ProgressArtifact("read")
-        with run.display.progress("read", search.expected) as show, ThreadPoolExecutor(slices) as pool:
+        with run.context.progress("read", search.expected) as show, ThreadPoolExecutor(slices) as pool:
 
             def advance(cursor: Cursor) -> None:
                 self._read[cursor.slice] = cursor.read
-                show(done := sum([*self._read.values()]))
-                artifact.show(done, max(done, search.expected, 1))
+                show(sum([*self._read.values()]))
 
             work = (
                 partial(self._slice, search, scratch, Cursor(at, slices), advance) for at in range(slices)
@@ -127,7 +125,7 @@ class FromSearch:
             while not cursor.is_done:
                 if self.run.stop.is_set() or self._given_up.is_set():
                     raise BlockedError(STOPPED_BY_A_SIGNAL, RUN_AGAIN)
-                result = self.run.compute.call(partial(search.step, scratch), cursor)
+                result = self.run.executor.call(partial(search.step, scratch), cursor)
                 if isinstance(result, Fault):
                     raise (StackroomError if result.worth_retrying else BlockedError)(
                         result.message, result.remedy

@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from flows.runtime.request import Request, Shown
-from tasks.common.settings.exports import MOST_CONDITIONS, Address, DatasetSettings
 from tasks.common.user import user_name
+from tasks.exports.settings import MOST_CONDITIONS, Address, DatasetSettings
 from tasks.items.signature import Who, Why
 
 

@@ -7,7 +7,7 @@ from flows.exports import sources
 from flows.exports.outlets import locked, released_at
 from flows.exports.publishing import is_on_hold
 from flows.exports.requests import ReleasesRequest, RollBackRequest
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import BlockedError, UsageError
 from tasks.common.summary import Row, Summary
@@ -16,6 +16,7 @@ from tasks.exports.contents import UNREADABLE, disclosed_by, dois_in, hidden_in
 from tasks.exports.holds import NOT_HELD
 from tasks.exports.outlet import ROLLED_BACK, Outlet
 from tasks.exports.releases import EXPORT, EXPORTED, Release, item_id
+from tasks.exports.settings import ExportSettings
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent
 from tasks.items.model import Happening, StoredFolder, Update, report_json
@@ -141,7 +142,7 @@ def _restore(run: Run, request: RollBackRequest, outlet: Outlet, kept: Release) 
     file, release = outlet.file, _last(outlet)
     if not _is_published(outlet, kept):
         release = run.task("roll back", partial(outlet.restore, kept, release))
-    outlet.tidy(release, run.settings.exports.keep_releases)
+    outlet.tidy(release, ExportSettings.of(run.settings).keep_releases)
     outlet.show_changes(release)
     outlet.show_fixes(None)
     outlet.show_report(ROLLED_BACK, release.report | release.facts)

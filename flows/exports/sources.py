@@ -2,18 +2,20 @@
 
 from flows.exports.reading import FromFiles, FromSearch
 from flows.exports.requests import ExportRequest
-from flows.runtime.folders import examined
+from flows.runtime.folders import examine_folders
+from flows.runtime.locations import prepare_outputs
 from flows.runtime.run import Run
 from tasks.common.errors import UsageError
+from tasks.common.formats.tables import read_input
 from tasks.common.storage import Location
 from tasks.common.storage.markers import marker_file
-from tasks.common.tables import read_input
 from tasks.exports import eml, files
 from tasks.exports.folders import ROLE, ExportFolder, folder_of
 from tasks.exports.mapper import Recipe
 from tasks.exports.mapping import MEDIA
 from tasks.exports.products import Product, product_named
 from tasks.exports.search import Server
+from tasks.exports.settings import ExportSettings
 from tasks.exports.where import Condition
 from tasks.items.folders.checking import State
 
@@ -27,7 +29,7 @@ def recipe_of(request: ExportRequest) -> Recipe:
 def source_of(run: Run, request: ExportRequest, recipe: Recipe) -> FromFiles | FromSearch:
     records = request.media if recipe.target == MEDIA else request.specimens
     if request.elasticsearch and not (request.specimens or request.media):
-        return FromSearch(run, Server.at(request.elasticsearch, run.settings.exports))
+        return FromSearch(run, Server.at(request.elasticsearch, ExportSettings.of(run.settings)))
     if request.elasticsearch or not records:
         flag = "--media" if recipe.target == MEDIA else "--specimens"
         raise UsageError("An export needs one source.", f"Give either {flag} FILE or --elasticsearch URL.")
@@ -65,7 +67,7 @@ def outputs_of(run: Run, request: ExportRequest, products: tuple[Product, ...]) 
 def use_folder(run: Run, folder: Location, scheduled: bool) -> None:
     """An export can be made again, so its folder is refused only if a hold or a served file is at stake."""
     ledger = run.task("open the ledger", lambda: run.ledger)
-    folders = examined(run, ExportFolder(ledger, folder, scheduled))
+    folders = examine_folders(run, ExportFolder(ledger, folder, scheduled))
     [standing] = folders.verdict.standings
     looks_unmounted = standing.state is State.EMPTY and folder.is_folder() and folder.is_empty()
     if standing.state is State.LEDGER_BEHIND:
@@ -78,5 +80,5 @@ def use_folder(run: Run, folder: Location, scheduled: bool) -> None:
     elif folders.verdict.problems and not (scheduled or looks_unmounted):
         folders.adopt([ROLE])
     folders.check()
-    run.outputs(folder, create=True)
-    run.claim(folders)
+    prepare_outputs(run.summary, folder, create=True)
+    run.folders.claim(folders)

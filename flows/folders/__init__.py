@@ -1,7 +1,6 @@
 """The flows over every pipeline's known folders. Each takes one request and returns a Summary."""
 
-from flows.folders.rebuilding import rebuild_ledger
-from flows.folders.requests import AdoptRequest, FoldersRequest
-from flows.folders.showing import adopt_folders, show_folders
+import lazy_loader
 
-__all__ = ["AdoptRequest", "FoldersRequest", "adopt_folders", "rebuild_ledger", "show_folders"]
+# The names are listed in __init__.pyi. Each is imported on first use, so that --help imports no flow.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

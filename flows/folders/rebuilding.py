@@ -1,15 +1,13 @@
 """Catches a lost or older ledger up from the folders."""
 
-from flows.builder.rebuilding import publish_catalogue, restore_catalogue
+from flows.folders.choosing import choose_folders, flag_list
 from flows.folders.requests import FoldersRequest
-from flows.folders.showing import chosen
-from flows.newspapers.rebuilding import restore_issues
-from flows.runtime.presence import flow
+from flows.pipelines import folder_flags
+from flows.runtime.folders import PipelineFolders, pipeline_folders
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
-from tasks.builder.folders import LibraryFolders
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
-from tasks.exports.folders import ExportFolder
 from tasks.items import findings
 from tasks.items.folders.checking import State
 from tasks.items.folders.decision_log import Log
@@ -18,17 +16,11 @@ from tasks.items.folders.owner import Owner
 from tasks.items.folders.replaying import replay_events
 from tasks.items.ledger import interventions, monitor
 from tasks.items.model import SUCCESS
-from tasks.newspapers.folders import Collection
-from tasks.newspapers.issues import FILED, PACKAGED
 
-_FLAGGED = ("sorted", "ready", "review", "filed")
-# Whoever changes a collection or a library holds one of these.
-_LOCKED = (*_FLAGGED, "resources")
 _WHY = "The ledger was rebuilt without all of its decisions, so a hold on this may have been lost."
 _NOT_IN_THE_FOLDERS = (
     "The folders do not have, so a ledger that was behind still lacks: components' events, which are made "
-    "again as they run; restarts, deletions and events recorded by hand; Items that programs added; "
-    "allowances for exports; and the builder's log and list of FDA reports."
+    "again as they run; restarts, deletions and events recorded by hand; Items that programs added"
 )
 
 
@@ -37,19 +29,20 @@ def rebuild_ledger(request: FoldersRequest) -> Summary:
     """Brings back Items, holds, decisions, the catalogue with its access, and the stored files."""
     with start_run("rebuild", request) as run:
         found = [
-            folders
-            for folders, is_only_remembered in chosen(run, request)
+            (folders, pipeline)
+            for folders, pipeline, is_only_remembered in choose_folders(run, request)
             if _has_work(run, folders, is_only_remembered)
         ]
         if not found:
             raise UsageError(
                 "There are no folders to rebuild the ledger from.",
-                "Name them in the settings, or with --library, --out or the newspapers' flags.",
+                f"Name them in the settings, or with their flags: {flag_list()}.",
             )
         run.summary.count(items=0, holds=0, decisions=0)
-        were_behind = [_rebuild(run, folders) for folders in found]
+        were_behind = [_rebuild(run, folders, pipeline) for folders, pipeline in found]
         if any(were_behind):
-            run.summary.notes.append(_NOT_IN_THE_FOLDERS)
+            others = (pipeline.not_rebuilt for pipeline in pipeline_folders().values())
+            run.summary.notes.append("; ".join([_NOT_IN_THE_FOLDERS, *filter(None, others)]) + ".")
     return run.summary
 
 
@@ -61,7 +54,7 @@ def _has_work(run: Run, folders: KnownFolders, is_only_remembered: bool) -> bool
             raise folders.refusal(problems)
         run.summary.notes.append(f"Passed over: {folders.refusal(problems)}")
         return False
-    told = {role for marker in verdict.markers for role in marker.roles} & set(_FLAGGED)
+    told = {role for marker in verdict.markers for role in marker.roles} & set(folder_flags())
     if verdict.problems and (unnamed := sorted(told - {root.role for root in folders.owner.roots})):
         raise UsageError(
             f"The folders of {folders.owner.name} also have these roles: {', '.join(unnamed)}.",
@@ -72,12 +65,12 @@ def _has_work(run: Run, folders: KnownFolders, is_only_remembered: bool) -> bool
     )
 
 
-def _rebuild(run: Run, folders: KnownFolders) -> bool:
+def _rebuild(run: Run, folders: KnownFolders, pipeline: PipelineFolders) -> bool:
     """Returns whether the ledger was behind these folders."""
     owner, failures = folders.owner, len(run.summary.failures)
     known = folders.verdict.folder_set
     is_behind = bool(folders.verdict.having(State.LEDGER_BEHIND) or (known and known.is_rebuilding))
-    with run.lock(*(root.location for root in owner.roots if root.role in _LOCKED)):
+    with run.folders.lock(*(root.location for root in owner.roots if root.role in pipeline.locked_roles)):
         folders.examine()
         if is_behind:
             folders.begin_rebuild()
@@ -87,34 +80,27 @@ def _rebuild(run: Run, folders: KnownFolders) -> bool:
         # Also on a ledger that is not behind: a file that an earlier rebuild missed may be back.
         holds, decisions = replay_events(run.ledger, owner.prefix, log)
         run.summary.count(holds=holds, decisions=decisions)
-        if isinstance(owner, LibraryFolders):
-            restore_catalogue(run, owner, log, is_behind)
-        elif isinstance(owner, ExportFolder):
-            run.summary.count(items=owner.restore_items())
-        elif isinstance(owner, Collection):
-            restore_issues(run, owner, folders.verdict, log, is_behind)
+        pipeline.restore(run, folders, log, is_behind)
         if is_behind:
-            _report_the_lost(run, folders, log)
+            _report_the_lost(run, folders, pipeline, log)
         # Other runs stay refused until a rebuild has read everything.
         if len(run.summary.failures) > failures or run.summary.stopped:
             return is_behind
         folders.end_rebuild()
-    if isinstance(owner, LibraryFolders):
-        publish_catalogue(run, owner)
+    pipeline.republish(run, owner)
     return is_behind
 
 
-def _report_the_lost(run: Run, folders: KnownFolders, log: Log) -> None:
+def _report_the_lost(run: Run, folders: KnownFolders, pipeline: PipelineFolders, log: Log) -> None:
     owner, known = folders.owner, folders.verdict.folder_set
     run.summary.findings += [
         findings.NOT_RECOVERED.about(log.place_of(number), "This file of the log is missing or damaged.")
         for number in sorted(log.lost)
     ]
     if log.lost:
-        _hold(run, owner, unless=FILED)
-    elif isinstance(owner, Collection) and known and not known.position:
-        # Folders from before the log was kept.
-        _hold(run, owner, unless=PACKAGED)
+        _hold(run, owner, unless=pipeline.last_event)
+    elif pipeline.last_event_without_a_log and known and not known.position:
+        _hold(run, owner, unless=pipeline.last_event_without_a_log)
 
 
 def _hold(run: Run, owner: Owner, unless: str) -> None:

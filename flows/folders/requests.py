@@ -1,27 +1,24 @@
 """The parameters of the flows over known folders."""
 
-from pydantic import Field
+from typing import Any
 
+from pydantic import Field, create_model
+
+from flows.pipelines import folder_flags
 from flows.runtime.request import Request
 
+_FIELDS: dict[str, Any] = {
+    flag: (str | None, Field(default=None, description=text)) for flag, text in folder_flags().items()
+}
+_FolderFlags = create_model("FolderFlags", __base__=Request, **_FIELDS)
 
-class FoldersRequest(Request):
-    """With no folder named, it is for those of the settings and all that the ledger knows."""
 
-    sorted: str | None = None
-    """The newspapers' root of the <yyyyMMdd>/<code>/ folders."""
-    ready: str | None = None
-    """The root that Rosetta takes SIPs from."""
-    review: str | None = None
-    """The root for whatever needs a librarian."""
-    filed: str | None = None
-    """The root that ingested SIPs are filed in."""
-    library: str | None = None
-    """The root of a whole set-up of the builder."""
-    out: str | None = None
-    """A folder that exports are published in."""
+class FoldersRequest(_FolderFlags):
+    """The pipelines' folder flags. With none, it is for those of the settings and all the ledger knows."""
 
 
 class AdoptRequest(FoldersRequest):
+    """Which folders to adopt."""
+
     roles: list[str] = Field(min_length=1)
-    """The roles whose folders are to be the known ones from now on, such as ready or archive."""
+    """The roles whose folders are to be the known ones from now on."""

@@ -1,15 +1,9 @@
 """Shows how the folders stand, and adopts new or moved ones."""
 
-from collections.abc import Iterator
-
-from flows.builder.rebuilding import publish_catalogue
+from flows.folders.choosing import Chosen, choose_folders, flag_list
 from flows.folders.requests import AdoptRequest, FoldersRequest
-from flows.newspapers.rebuilding import correct_restored_ready
-from flows.runtime import owners
-from flows.runtime.folders import examined
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
-from tasks.builder.folders import LibraryFolders
 from tasks.common.errors import Fault, UsageError
 from tasks.common.storage import Location
 from tasks.common.summary import Summary
@@ -19,19 +13,6 @@ from tasks.items.folders import rows
 from tasks.items.folders.checking import State
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Use
-from tasks.newspapers.folders import Collection
-
-_FLAGS = {"sorted", "ready", "review", "filed", "library", "out"}
-
-
-def chosen(run: Run, request: FoldersRequest) -> Iterator[tuple[KnownFolders, bool]]:
-    """The folders that a request is for, each with whether only the ledger names them."""
-    flags, seen = request.model_dump(include=_FLAGS, exclude_none=True), set[str]()
-    for owner in owners.named_owners(run, flags) if flags else owners.set_owners(run):
-        yield (folders := examined(run, owner)), False
-        seen.add(folders.verdict.set_id)
-    for owner in () if flags else owners.remembered_owners(run, seen):
-        yield examined(run, owner), True
 
 
 def _show(summary: Summary, folders: KnownFolders) -> None:
@@ -55,7 +36,7 @@ def show_folders(request: FoldersRequest) -> Summary:
     with start_run("folders", request) as run:
         run.stores_its_summary = False
         run.summary.count(folders=0, problems=0)
-        for folders, is_only_remembered in chosen(run, request):
+        for folders, _, is_only_remembered in choose_folders(run, request):
             _show(run.summary, folders)
             if folders.verdict.problems:
                 fault = Fault.of(folders.refusal(folders.verdict.problems))
@@ -72,11 +53,10 @@ def adopt_folders(request: AdoptRequest) -> Summary:
     """Makes the folders that now have these roles the known ones."""
     with start_run("folders-adopt", request) as run:
         roles = {role.strip().lower() for role in request.roles}
-        folders = _having(run, request, roles)
+        folders, pipeline, _ = _having(run, request, roles)
         owner, older = folders.owner, {one.root.role for one in folders.verdict.having(State.OLDER)}
         # First, so that no run can use the folder until this is done.
-        if isinstance(owner, Collection) and "ready" in roles & older:
-            correct_restored_ready(run, owner)
+        pipeline.before_adopting(run, owner, roles & older)
         adopted = folders.adopt(roles)
         for standing in (one for one in adopted if one.state is not State.MOVED):
             _doubt_stored_files(run, owner.prefix, standing.root.location)
@@ -85,10 +65,10 @@ def adopt_folders(request: AdoptRequest) -> Summary:
         run.summary.notes += [f"{one.root.location} is now the {one.root.role} folder." for one in adopted]
         if problems := folders.verdict.problems:
             run.summary.notes.append(str(folders.refusal(problems)))
-        elif isinstance(folders.owner, LibraryFolders) and adopted:
+        elif adopted:
             # An older site may show what has since been withdrawn.
-            run.claim(folders)
-            publish_catalogue(run, folders.owner)
+            run.folders.claim(folders)
+            pipeline.republish(run, folders.owner)
     return run.summary
 
 
@@ -101,25 +81,26 @@ def _doubt_stored_files(run: Run, prefix: str, root: Location) -> None:
     run.summary.findings += [FILE_MISSING.about(folder, "The adopted folder lacks it.") for folder in gone]
 
 
-def _having(run: Run, request: AdoptRequest, roles: set[str]) -> KnownFolders:
+def _having(run: Run, request: AdoptRequest, roles: set[str]) -> Chosen:
     """The one set of folders with these roles: that of the flags or settings, or else the one in trouble."""
-    found, known = list(chosen(run, request)), set[str]()
-    named, remembered = list[KnownFolders](), list[KnownFolders]()
-    for folders, is_only_remembered in found:
-        own = {root.role for root in folders.owner.roots if root.use is Use.KEEP}
+    known, named, remembered = set[str](), list[Chosen](), list[Chosen]()
+    for chosen in choose_folders(run, request):
+        own = {root.role for root in chosen.folders.owner.roots if root.use is Use.KEEP}
         known |= own
         if roles <= own:
-            (remembered if is_only_remembered else named).append(folders)
+            (remembered if chosen.is_only_remembered else named).append(chosen)
     for role in sorted(roles - known):
         raise UsageError(
             f"No folder that takes a marker has the role {role:.40}.{suggestion(role, known)}",
             "`stackroom folders` lists the roles. Name the folder in the settings, or with a flag.",
         )
     candidates = named or remembered
-    in_trouble = [one for one in candidates if any(it.root.role in roles for it in one.verdict.problems)]
+    in_trouble = [
+        one for one in candidates if any(it.root.role in roles for it in one.folders.verdict.problems)
+    ]
     if len(in_trouble) > 1 or not candidates:
         raise UsageError(
             "It is not clear whose folders are meant.",
-            "Adopt one pipeline's at a time, and name them with --library, --out or the newspapers' flags.",
+            f"Adopt one pipeline's at a time, and name them with their flags: {flag_list()}.",
         )
     return (in_trouble or candidates)[0]

@@ -1,5 +1,6 @@
 """The flows that work on Items. Each takes one request and returns a Summary."""
 
-from flows.items.components import ComponentRequest, IndexRequest, run_component, update_index
+import lazy_loader
 
-__all__ = ["ComponentRequest", "IndexRequest", "run_component", "update_index"]
+# The names are listed in __init__.pyi. Each is imported on first use, so that --help imports no flow.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

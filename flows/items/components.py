@@ -4,20 +4,20 @@ from pydantic import Field
 
 from flows.items.draining import Drain
 from flows.runtime.folders import save_holds
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow, task
 from flows.runtime.request import Request, WritingRequest
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import UsageError
-from tasks.common.settings import MOST_WORKERS, ComponentSettings, Settings
+from tasks.common.settings import MOST_WORKERS, ComponentSettings
 from tasks.common.summary import Summary
-from tasks.items.component import Component
+from tasks.items.components.definition import Component
+from tasks.items.components.registry import load_components
 from tasks.items.folders.decision_log import must_not_be_behind
-from tasks.items.index import Index
 from tasks.items.ledger import monitor, outages
 from tasks.items.ledger.claiming import Claimer
 from tasks.items.ledger.conditions import State
 from tasks.items.ledger.leases import lease_on
-from tasks.items.registry import load_components
+from tasks.items.search.index import Index
 
 _OVERRIDES = {"concurrency", "queue_length", "run_seconds"}
 
@@ -48,11 +48,9 @@ def run_component(request: ComponentRequest) -> Summary:
     with start_run("components-run", request) as run:
         overrides = ComponentSettings(**request.model_dump(include=_OVERRIDES, exclude_none=True))
         component = load_components(run.settings).get(request.component).with_settings(overrides)
-        if component.trigger.stored_files and run.settings.builder.archive == "":
-            run.summary.notes.append(
-                f'builder.archive is "", so {component.name} checks no master that was loaded without an '
-                "archive. Set one, and load those items again, to have them checked."
-            )
+        if component.trigger.stored_files:
+            notes = (table.unaudited_files(component.name) for table in run.settings.tables.values())
+            run.summary.notes += filter(None, notes)
         if request.dry_run:
             _list_due(run, component)
         else:
@@ -72,8 +70,9 @@ def _list_due(run: Run, component: Component) -> None:
 
 def _run(run: Run, request: ComponentRequest, component: Component) -> None:
     database, index = run.ledger.database, _index(run)
+    marked = [folder for table in run.settings.tables.values() for folder in table.marked_folders()]
     # A ledger that is behind lacks holds, and would have the audit pass over files that it never heard of.
-    must_not_be_behind(database, run.locate, _marked_folders(run.settings))
+    must_not_be_behind(database, run.locate, marked)
     # A folder that is away is no failure of this run's: the command that placed the hold has said so.
     save_holds(run.ledger, run.locate, run.settings, Summary(run.summary.operation))
     if request.resume:
@@ -87,14 +86,6 @@ def _run(run: Run, request: ComponentRequest, component: Component) -> None:
         Drain(run, component, claimer, index).drain()
 
 
-def _marked_folders(settings: Settings) -> list[tuple[str, str]]:
-    """Those of the settings, each with the name of its marker. No pipeline is loaded for this."""
-    newspapers, builder = settings.newspapers, settings.builder
-    resources = builder.resources or (builder.library and f"{builder.library}/resources")
-    marked = [(newspapers.ready, f"newspapers.{newspapers.collection}"), (resources, "builder")]
-    return [(place, marker) for place, marker in marked if place]
-
-
 def _index(run: Run) -> Index | None:
     url = run.settings.items.solr
     return Index(run.ledger.database, url.get_secret_value(), run.settings.lease_seconds) if url else None
@@ -106,8 +97,14 @@ def update_index(request: IndexRequest) -> Summary:
     with start_run("items-index", request) as run:
         if (index := _index(run)) is None:
             raise UsageError("No Solr core is set.", "Set items.solr to its address.")
-        sent = run.task("update the index", lambda: index.catch_up(request.afresh, run.stop.is_set))
+        sent = _send_to_solr(run, index, request.afresh)
         if sent is None:
             run.summary.notes.append("Another run is updating the index, so this one did nothing.")
         run.summary.count(sent=sent or 0, in_the_index=index.count())
     return run.summary
+
+
+@task("update the index")
+def _send_to_solr(run: Run, index: Index, afresh: bool) -> int | None:
+    """Send the Items that are due. Returns how many, or None if another run is doing it."""
+    return index.catch_up(afresh, run.stop.is_set)

@@ -1,32 +1,37 @@
 """One run of a component: hands its queue to the workers in batches, and settles what comes back."""
 
-import contextvars
 import logging
 import math
 import time
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
-from functools import partial
 
 from flows.items.queue import Queue
-from flows.runtime import policies, recording
-from flows.runtime.compute import KILLED_ITS_WORKER, cores
+from flows.runtime import policies
+from flows.runtime.executor import cores
+from flows.runtime.orchestration import task
+from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import Run
-from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
-from tasks.common.errors import RUN_AGAIN, Fault
+from flows.runtime.stopping import STOPPED
+from tasks.common.errors import KILLED_ITS_WORKER, Fault
 from tasks.common.findings import Finding
 from tasks.common.settings import ItemSettings
 from tasks.common.text import plural
-from tasks.items.component import Component
-from tasks.items.index import Index
+from tasks.items.components.definition import Component
+from tasks.items.components.outcomes import Claim, Done, Outcome, Unfinished
+from tasks.items.components.registry import module_paths
+from tasks.items.components.working import Batch, Journal, WorkOrder, close_helpers, work_on
 from tasks.items.ledger import monitor, outages
 from tasks.items.ledger.claiming import Claimer
 from tasks.items.ledger.settling import Settled
-from tasks.items.outcomes import Claim, Done, Outcome, Unfinished
-from tasks.items.registry import module_paths
-from tasks.items.working import Batch, Journal, WorkOrder, close_helpers, work_on
+from tasks.items.search.index import Index
 
+# A batch doubles while it stays quick, so slow Items go singly and quick ones by the thousand.
+_QUICK_BATCH_SECONDS = 1.0
+_LONGEST_BATCH_SECONDS = 5.0
+_LARGE_BATCH = 100
+_MAX_BATCH = 1000
 _log = logging.getLogger("stackroom")
 _COUNTS = ("succeeded", "failed", "declined", "parked", "refused", "interrupted")
 
@@ -50,47 +55,40 @@ class Drain:
         )
         limits = (
             self._settings.timeout_seconds,
-            min(policies.LONGEST_BATCH_SECONDS, self._settings.run_seconds),
+            min(_LONGEST_BATCH_SECONDS, self._settings.run_seconds),
         )
-        self._order = WorkOrder(claimer.lease.id, component.name, theirs, run.access, *limits)
+        self._order = WorkOrder(claimer.lease.id, component.name, theirs, run.locate.s3_access, *limits)
 
     def drain(self) -> None:
         name = self._component.name
-        # An abort must not wait for the batches under way, so the pool is never joined.
-        pool = ThreadPoolExecutor(self._settings.concurrency)
         try:
-            recording.as_task(name, "", lambda: self._work_through(pool))
+            # Each component is a task of its own name. The ledger schedules the retries of its Items.
+            task(name, NO_RETRY)(self._work_through)()
         finally:
-            pool.shutdown(wait=False)
             close_helpers(self._order.run)
         unstarted = list(self._queue.claims)
         self._claimer.settle(unstarted, [Unfinished.NOT_STARTED] * len(unstarted))
         if self._must_stop():
             self._run.summary.count(not_started=self._claimer.count_due())
         if self._run.stop.is_set():
-            self._run.summary.stopped.append(
-                Finding("stopped", f"the rest of {name}", STOPPED_BY_A_SIGNAL, RUN_AGAIN)
-            )
+            self._run.summary.stopped.append(STOPPED.about(f"the rest of {name}", STOPPED.meaning))
         elif self._must_stop() and not self._halted:
             self._run.summary.notes.append(
                 f"The time of {name} is up. The next run takes what was not started."
             )
 
-    def _work_through(self, pool: ThreadPoolExecutor) -> None:
+    def _work_through(self) -> None:
         name, total = self._component.name, self._claimer.count_due()
         _log.info("%s due for %s.", plural(total, "Item"), name)
-        artifact = recording.ProgressArtifact(name) if total else None
-        with self._run.display.progress(name, total) as show:
-            while self._step(pool):
-                show(min(self._done, total))
-                if artifact:
-                    artifact.show(min(self._done, total - 1), total)
-        if artifact and not self._must_stop():
-            artifact.show(total, total)
+        with self._run.context.progress(name, total) as show:
+            while self._step():
+                show(min(self._done, total - 1))
+            if not self._must_stop():
+                show(total)
 
-    def _step(self, pool: ThreadPoolExecutor) -> bool:
+    def _step(self) -> bool:
         """False once nothing is left to do."""
-        self._fill_free_places(pool)
+        self._fill_free_places()
         to_settle, self._unsettled = self._unsettled, []
         for batch, outcomes in to_settle:
             self._settle(batch, outcomes)
@@ -98,14 +96,14 @@ class Drain:
             batch = self._running.pop(future)
             outcomes = self._outcomes(batch, future.result())
             # A large batch takes as long to record as to do, so the next one starts first.
-            if len(batch) >= policies.LARGE_BATCH and isinstance(outcomes[-1], Done):
+            if len(batch) >= _LARGE_BATCH and isinstance(outcomes[-1], Done):
                 self._unsettled.append((batch, outcomes))
             else:
                 self._settle(batch, outcomes)
             to_settle.append((batch, outcomes))
         return bool(self._running or to_settle)
 
-    def _fill_free_places(self, pool: ThreadPoolExecutor) -> None:
+    def _fill_free_places(self) -> None:
         while len(self._running) < self._settings.concurrency and not self._must_stop():
             batches = [*self._running.values(), *(batch for batch, _ in self._unsettled)]
             self._queue.refill({claim.item for batch in batches for claim in batch})
@@ -114,8 +112,7 @@ class Drain:
             self._use_workers(len(batch))
             self._queue.note_progress()
             if batch := self._claimer.start(batch):
-                call = partial(self._run.compute.call, work_on, Batch.of(self._order, batch))
-                self._running[pool.submit(contextvars.copy_context().run, call)] = batch
+                self._running[self._run.executor.submit(work_on, Batch.of(self._order, batch))] = batch
 
     def _must_stop(self) -> bool:
         return self._halted or self._run.stop.is_set() or time.monotonic() > self._deadline
@@ -128,10 +125,10 @@ class Drain:
             self._pause(f"until {monitor.when(pause.until)}", pause.error)
 
     def _use_workers(self, count: int) -> None:
-        self._run.compute.connect()
+        self._run.executor.connect()
         # One at a time leaves nothing to spread, and a worker a core would hold back more than that at once.
         if 1 < self._settings.concurrency <= cores():
-            self._run.compute.expect(count, wait=False)
+            self._run.executor.expect(count, wait=False)
 
     def _next_batch(self) -> list[Claim]:
         """An Item that was under way at a death runs by itself, so that a second death is its own."""
@@ -154,13 +151,13 @@ class Drain:
             self._halted = True
             return [Unfinished.NOT_STARTED] * len(batch)
         outcomes = journal.outcomes(len(batch))
-        is_quick = journal.seconds < policies.QUICK_BATCH_SECONDS
+        is_quick = journal.seconds < _QUICK_BATCH_SECONDS
         if any(isinstance(outcome, Fault) for outcome in outcomes):
             self._batch_size = 1
         elif is_quick and len(batch) >= self._batch_size:
-            self._batch_size = min(2 * self._batch_size, policies.MOST_ITEMS_A_BATCH)
+            self._batch_size = min(2 * self._batch_size, _MAX_BATCH)
         elif not is_quick:
-            self._batch_size = max(1, int(len(batch) * policies.QUICK_BATCH_SECONDS / journal.seconds))
+            self._batch_size = max(1, int(len(batch) * _QUICK_BATCH_SECONDS / journal.seconds))
         return outcomes
 
     def _settle(self, batch: Sequence[Claim], outcomes: Sequence[Outcome]) -> None:
@@ -179,10 +176,10 @@ class Drain:
         for item, fault in settled.errors:
             _log.info("Error in %s: %s", item, fault.message)
             _log.debug("%s", fault.trace)
-            if len(summary.failures) < policies.FINDINGS_IN_A_SUMMARY:
+            if len(summary.failures) < policies.MAX_FINDINGS_IN_A_SUMMARY:
                 summary.fail(item, fault)
         for item, finding in settled.findings[
-            : max(0, policies.FINDINGS_IN_A_SUMMARY - len(summary.findings))
+            : max(0, policies.MAX_FINDINGS_IN_A_SUMMARY - len(summary.findings))
         ]:
             subject = item if finding.subject in ("", item) else f"{item}: {finding.subject}"
             summary.findings.append(replace(finding, subject=subject))

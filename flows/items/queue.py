@@ -5,16 +5,17 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from flows.runtime import policies
 from flows.runtime.run import Run
 from tasks.items import findings
-from tasks.items.component import Component
-from tasks.items.index import Index
+from tasks.items.components.definition import Component
+from tasks.items.components.outcomes import Claim
 from tasks.items.ledger.claiming import Claimer
-from tasks.items.outcomes import Claim
-from tasks.items.solr import IndexUnavailableError
+from tasks.items.search.index import Index
+from tasks.items.search.solr import IndexUnavailableError
 
 _log = logging.getLogger("stackroom")
+
+_SECONDS_BETWEEN_PASSES = 30.0
 
 
 class Queue:
@@ -63,7 +64,7 @@ class Queue:
                 self._pages, self._worth_a_last_look = self._one_pass(), False
             page = next(self._pages, None)
             if page is None:
-                self._pages, self._look_again_at = None, time.monotonic() + policies.SECONDS_BETWEEN_PASSES
+                self._pages, self._look_again_at = None, time.monotonic() + _SECONDS_BETWEEN_PASSES
             self._proposed = page or []
         return bool(self._proposed)
 

@@ -3,17 +3,17 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 from flows.newspapers.listing import Part, list_delivery
 from flows.newspapers.packaging import Delivery
 from flows.newspapers.requests import BacklogRequest
-from flows.runtime import policies, recording
-from flows.runtime.presence import flow
+from flows.runtime import policies
+from flows.runtime.orchestration import engine, flow
 from flows.runtime.run import Run, start_run
-from flows.runtime.stage import STOPPED
+from flows.runtime.stopping import STOPPED
 from tasks.common.dates import DateRange
 from tasks.common.storage import Entry
 from tasks.common.summary import Summary
@@ -49,7 +49,7 @@ def chunks(days: DateRange, files: Mapping[date, list[Entry]], most_files: int) 
 def work_through_backlog(request: BacklogRequest) -> Summary:
     """Sorts and packages a long range of dates in chunks, newest first, and lets other runs go between."""
     with start_run("newspapers-backlog", request) as run:
-        run.compute.priority = policies.BACKLOG_PRIORITY
+        run.executor.priority = policies.BACKLOG_PRIORITY
         delivery = Delivery.prepare(run, request)
         listing = list_delivery(run, request)
         planned = list(chunks(request.days, _by_day(run, request, delivery, listing), request.chunk_pages))
@@ -101,9 +101,7 @@ class Estimate:
     _done: int = 0
     _worked: int = 0
     _seconds: float = 0.0
-    _artifact: recording.ProgressArtifact = field(
-        default_factory=lambda: recording.ProgressArtifact("backlog")
-    )
+    _artifact: Callable[[int, int], None] = field(default_factory=lambda: engine().record_progress("backlog"))
 
     def show(self, chunk: Chunk, was_new: bool, seconds: float) -> None:
         self._done += len(chunk.files)
@@ -115,4 +113,4 @@ class Estimate:
             left = f" About {timedelta(seconds=round((self.total - self._done) * pace))} to go."
         # A warning, so that a terminal shows it without --verbose.
         _log.warning("%s: %s of %s pages are done.%s", chunk, f"{self._done:,}", f"{self.total:,}", left)
-        self._artifact.show(self._done, max(self.total, 1))
+        self._artifact(self._done, max(self.total, 1))

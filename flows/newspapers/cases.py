@@ -12,10 +12,9 @@ from flows.newspapers.ordering import order_for
 from flows.newspapers.packaging import Packaging
 from flows.newspapers.requests import PackageRequest
 from flows.runtime.run import Run
-from tasks.common.batches import in_threads
 from tasks.common.errors import StackroomError, UsageError
-from tasks.common.pdf import PdfReader
-from tasks.common.settings import NewspaperSettings
+from tasks.common.formats.pdf import PdfReader
+from tasks.common.processes.batches import in_threads
 from tasks.common.storage import Entry
 from tasks.items.ledger import setups
 from tasks.items.model import Item
@@ -29,6 +28,7 @@ from tasks.newspapers.packaging.pages import PageWork, read_page
 from tasks.newspapers.packaging.survey import Survey, survey
 from tasks.newspapers.questions import Question, about_pile, current_effects, questions
 from tasks.newspapers.records import UnitRecord
+from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.shown import case_digest
 from tasks.newspapers.verdicts import FileFacts
 
@@ -80,7 +80,7 @@ class Recipe:
         """Those of the settings if they name them all, since the last run may have been a trial elsewhere."""
         remembered, its = (
             setups.recall(run.ledger.database, PIPELINE).get(self.collection),
-            run.settings.newspapers,
+            NewspaperSettings.of(run.settings),
         )
         is_set = (
             its.sorted
@@ -97,7 +97,7 @@ class Recipe:
                 "Run `stackroom newspapers package` for it once.",
             )
         own = copy.copy(run)
-        own.settings = run.settings.model_copy(update={"newspapers": NewspaperSettings(**remembered)})
+        own.settings = run.settings.with_tables(NewspaperSettings(**remembered))
         return own
 
 
@@ -186,7 +186,7 @@ class Cases:
             if not may_be_a_repeat(read_decisions(run.ledger.history(item))):
                 raise
         order = Recipe.of(run, *run.ledger.existing([item])).packaging(run, [], dry_run=True).order
-        with run.lock(order.ready.root, order.review.root):
+        with run.folders.lock(order.ready.root, order.review.root):
             return act(open_case(run, *run.ledger.existing([item])))
 
 

@@ -9,12 +9,13 @@ from functools import partial
 from flows.newspapers import inputs
 from flows.newspapers.requests import CleanRequest
 from flows.runtime import policies
-from flows.runtime.presence import flow
+from flows.runtime.locations import source_folder
+from flows.runtime.old_stage import Stage, files_a_lot
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
-from flows.runtime.stage import Stage, files_a_lot
-from tasks.common.batches import batched
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault, UsageError
+from tasks.common.processes.batches import batched
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import RECORDS
 from tasks.common.summary import Summary
@@ -26,6 +27,7 @@ from tasks.newspapers.folders import PIPELINE
 from tasks.newspapers.names import compact
 from tasks.newspapers.records import Records
 from tasks.newspapers.routing import day_of
+from tasks.newspapers.settings import NewspaperSettings
 
 _log = logging.getLogger("stackroom")
 _WITH_COPIES = ("sorted", "review", "ready", "filed", "records")
@@ -40,12 +42,12 @@ def clean_ftp(request: CleanRequest) -> Summary:
             raise UsageError("Deleting was not confirmed.", "Type `confirm`, or make a dry run.")
         if request.only_ingested and request.even_without_copy:
             raise UsageError("--only-ingested and --even-without-copy disagree.", "Give one of them.")
-        ftp = run.source(inputs.required(run, request, "ftp"))
+        ftp = source_folder(run.summary, inputs.required(run, request, "ftp"))
         days, places = DateRange(request.first_day, request.last_day), _places(run, request)
         ours = inputs.outside(ftp, *places.values())
         # Or a run could take a copy away between its being found and the page being deleted.
         locked = (places[role] for role in ("sorted", "review", "ready") if role in places)
-        with run.lock(*(place for place in locked if place.is_folder())):
+        with run.folders.lock(*(place for place in locked if place.is_folder())):
             listed = run.task("list the FTP folder", lambda: cleaning.pages_in(ftp, days))
             pages = [file for file in listed if not file.relative.startswith(ours)]
             run.summary.count(in_range=len(pages), deleted=0, bytes_deleted=0, kept=0)
@@ -59,7 +61,10 @@ def _places(run: Run, request: CleanRequest) -> dict[str, Location]:
     named = {role: place for role in _WITH_COPIES if (place := inputs.optional(run, request, role))}
     verdict = inputs.known_folders(run, request, read=" ".join(_WITH_COPIES), take="ftp").verdict
     with run.ledger.database.reading() as transaction:
-        ours = folder_sets.c.pipeline == PIPELINE, folder_sets.c.name == run.settings.newspapers.collection
+        ours = (
+            folder_sets.c.pipeline == PIPELINE,
+            folder_sets.c.name == NewspaperSettings.of(run.settings).collection,
+        )
         folder_set = verdict.set_id or next(reversed(rows.read_sets(transaction, *ours)), "")
         known = rows.read_folders(transaction, folders.c.folder_set == folder_set, folders.c.is_current)
     places = {row.role: run.locate(row.place) for row in known} | named
@@ -115,15 +120,15 @@ def _chosen(run: Run, request: CleanRequest, searches: Sequence[Search]) -> list
                 run.summary.count(kept=1)
                 run.summary.findings.append(why.about(found.page.location))
 
-    run.compute.expect(sum(len(search.pages) for search in searches))
-    work = partial(run.compute.map, cleaning.find_copies)
-    Stage(run, "find copies", work, take, policies.FOLDERS_A_LOT).process(searches)
+    run.executor.expect(sum(len(search.pages) for search in searches))
+    work = partial(run.executor.map, cleaning.find_copies)
+    Stage(run, "find copies", work, take, policies.FOLDERS_PER_BATCH).process(searches)
     return chosen
 
 
 def _delete(run: Run, request: CleanRequest, chosen: Sequence[Found]) -> None:
     def work(lot: Sequence[Found]) -> Sequence[Fault | None]:
-        return [None] * len(lot) if request.dry_run else run.compute.map(cleaning.delete_page, lot)
+        return [None] * len(lot) if request.dry_run else run.executor.map(cleaning.delete_page, lot)
 
     def take(found: Found, _: None) -> None:
         page = found.page

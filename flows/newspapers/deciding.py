@@ -6,7 +6,7 @@ from functools import partial
 from flows.newspapers.cases import Case, Cases, Recipe, issues_concerned
 from flows.newspapers.repackaging import ToRebuild, held_for_strays, package_again
 from flows.newspapers.requests import DecideRequest
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
 from tasks.common.errors import RUN_AGAIN, BlockedError, Fault, StackroomError, UsageError
@@ -25,6 +25,7 @@ from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.recall import must_be_free, resting_on
 from tasks.newspapers.questions import FOR_A_GROUP
 from tasks.newspapers.routing import Router
+from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.identifiers import access_doubt
 from tasks.newspapers.shown import recorded_digest
 
@@ -65,7 +66,7 @@ def _chosen(run: Run, request: DecideRequest) -> list[str]:
     for code in (code for code in codes if request.everything and request.cause in (None, code)):
         for event in (issues.PACKAGED, unsorted.SORTED):
             group = monitor.Selection(
-                cause=Cause(event, code), prefix=f"{run.settings.newspapers.collection}/"
+                cause=Cause(event, code), prefix=f"{NewspaperSettings.of(run.settings).collection}/"
             )
             ids += [item for page in monitor.select_ids(run.ledger.database, group) for item in page]
     ids = list(dict.fromkeys(ids))
@@ -106,7 +107,7 @@ def _decide(run: Run, request: DecideRequest, case: Case, in_a_group: bool) -> t
 def _new_decisions(request: DecideRequest, case: Case) -> list[Decision]:
     cells = {}
     if request.kind is Kind.SET_TITLE:
-        suffix = case.packaging.run.settings.newspapers.mmsid_suffix
+        suffix = NewspaperSettings.of(case.packaging.run.settings).mmsid_suffix
         cells = title_cells(request.mmsid, request.title, request.access, request.magazine, suffix)
     asked = Asked(request.kind, request.file, request.name, cells, request.cause, request.offer)
     if not case.files and is_among(asked, case.decided.decisions):

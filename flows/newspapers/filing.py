@@ -8,9 +8,10 @@ from flows.newspapers import inputs
 from flows.newspapers.history import History
 from flows.newspapers.requests import FileRequest, ForgetRequest, RebuildRequest
 from flows.runtime import policies
-from flows.runtime.presence import flow
+from flows.runtime.locations import source_folder
+from flows.runtime.old_stage import Stage, files_a_lot
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
-from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault, UsageError
 from tasks.common.storage import Location
@@ -30,7 +31,7 @@ def file_ingested(request: FileRequest) -> Summary:
     """Copies or moves the SIPs that Rosetta has ingested to long-term storage."""
     with start_run("newspapers-file", request) as run:
         source, filed = (
-            run.source(inputs.required(run, request, "ready")),
+            source_folder(run.summary, inputs.required(run, request, "ready")),
             inputs.required(run, request, "filed"),
         )
         days = request.days
@@ -59,17 +60,17 @@ def file_ingested(request: FileRequest) -> Summary:
             if not request.dry_run:
                 order.filed.recover()
 
-        with run.lock(filed):
+        with run.folders.lock(filed):
             folders = run.task("find the SIPs", lambda: find_sips(source, request.without_done))
             inside = tuple(f"{source}/{path}" for path in inputs.outside(source, filed))
             sips = _in_range(run, [folder for folder in folders if not str(folder).startswith(inside)], days)
             if neighbours:
                 sips = [sip for sip in sips if records.collection_of(sip.unit) not in neighbours]
             run.summary.count(found=len(sips), filed=0, already_there=0)
-            run.compute.expect(FILES_A_SIP * len(sips))
-            run.compute.connect()
+            run.executor.expect(FILES_A_SIP * len(sips))
+            run.executor.connect()
             work = partial(_file_lot, history, order)
-            lot_size = max(policies.FOLDERS_A_LOT, run.compute.width // 4)
+            lot_size = max(policies.FOLDERS_PER_BATCH, run.executor.concurrency // 4)
             recover()
             Stage(run, "file", work, take, lot_size, str, filed / layout.FILING_STOP, recover).process(sips)
             run.task("clear staging", recover)
@@ -78,7 +79,7 @@ def file_ingested(request: FileRequest) -> Summary:
 
 def _file_lot(history: History, order: FilingOrder, lot: Sequence[Sip]) -> list[Filed | Fault | None]:
     """None for a SIP whose issue is on hold."""
-    compute, items = history.run.compute, history.items(sip.unit for sip in lot)
+    compute, items = history.run.executor, history.items(sip.unit for sip in lot)
     free = [sip for sip in lot if not history.is_held(items.get(sip.unit))]
     results = dict(zip(free, compute.map(partial(file_sip, order), free), strict=True))
     done = [(sip, filed) for sip, filed in results.items() if isinstance(filed, Filed)]
@@ -86,7 +87,7 @@ def _file_lot(history: History, order: FilingOrder, lot: Sequence[Sip]) -> list[
         [history.issues.filed(sip.unit, items.get(sip.unit), filed.kept) for sip, filed in done if filed.kept]
     )
     moved = [(sip, filed) for sip, filed in done if filed.sources]
-    history.run.check_locks()
+    history.run.folders.check()
     for (sip, _), fault in zip(moved, compute.map(partial(remove_source, order), moved), strict=True):
         results[sip] = fault or results[sip]
     return [results.get(sip) for sip in lot]
@@ -106,7 +107,7 @@ def _in_range(run: Run, folders: list[Location], days: DateRange) -> list[Sip]:
 def rebuild_record(request: RebuildRequest) -> Summary:
     """Adds every filed SIP to the record of what was packaged, so that none is made again."""
     with start_run("newspapers-rebuild-record", request) as run:
-        filed = run.source(inputs.required(run, request, "filed"))
+        filed = source_folder(run.summary, inputs.required(run, request, "filed"))
         records = inputs.records_for(run, request, inputs.required(run, request, "ready"))
         inputs.known_folders(run, request, "ready records", "filed", create=True)
         paths = run.task("find the SIPs", lambda: layout.filed_sips(filed, request.given_days))
@@ -116,7 +117,7 @@ def rebuild_record(request: RebuildRequest) -> Summary:
 
         def work(lot: Sequence[Sip]) -> list[bool | Fault]:
             items = history.items(sip.unit for sip in lot)
-            results = run.compute.map(partial(rediscover, records, request.dry_run), lot)
+            results = run.executor.map(partial(rediscover, records, request.dry_run), lot)
             found = [
                 (sip.unit, result[1])
                 for sip, result in zip(lot, results, strict=True)
@@ -130,7 +131,7 @@ def rebuild_record(request: RebuildRequest) -> Summary:
             )
             return [result if isinstance(result, Fault) else result[0] for result in results]
 
-        run.compute.expect(len(sips))
+        run.executor.expect(len(sips))
         Stage(
             run, "record", work, lambda sip, added: run.summary.count(recorded=added), files_a_lot(run)
         ).process(sips)
@@ -141,12 +142,15 @@ def rebuild_record(request: RebuildRequest) -> Summary:
 def forget_issue(request: ForgetRequest) -> Summary:
     """Takes an issue out of the record, so that it can be packaged, and ingested, again."""
     with start_run("newspapers-forget", request) as run:
-        ready, unit = run.source(inputs.required(run, request, "ready")), Unit(request.day, request.code)
+        ready, unit = (
+            source_folder(run.summary, inputs.required(run, request, "ready")),
+            Unit(request.day, request.code),
+        )
         records = inputs.records_for(run, request, ready)
         neighbours = inputs.known_folders(run, request, read="ready records").verdict.neighbours
         if (owner := records.collection_of(unit)) in neighbours:
             raise UsageError(f"{unit} is of the collection {owner}.", "Forget it with that one's settings.")
-        with run.lock(ready):
+        with run.folders.lock(ready):
             sips = records.packaged(unit)
             if not sips:
                 raise UsageError(f"The record has no SIP of {unit}.", "Check the date, the code and --ready.")

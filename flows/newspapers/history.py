@@ -8,7 +8,7 @@ from itertools import compress
 from operator import attrgetter
 
 from flows.runtime.run import Run
-from tasks.common.batches import batched, in_threads
+from tasks.common.processes.batches import batched, in_threads
 from tasks.common.storage import Location
 from tasks.common.text import printable
 from tasks.items import findings
@@ -37,6 +37,7 @@ from tasks.newspapers.names import Unit
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.records import UnitRecord
 from tasks.newspapers.routing import Router
+from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.shown import case_digest, holding, recorded_digest
 
 _UPDATES_AT_ONCE, _LOOKS_AT_ONCE = 500, 16
@@ -52,7 +53,7 @@ class History:
     collection: str = ""
 
     def __post_init__(self) -> None:
-        self.issues = Issues(self.collection or self.run.settings.newspapers.collection)
+        self.issues = Issues(self.collection or NewspaperSettings.of(self.run.settings).collection)
         # Opened now, so that a ledger that cannot be reached stops the run before it touches a file.
         self._ledger = self.run.task("open the ledger", lambda: self.run.ledger)
 
@@ -170,7 +171,7 @@ class History:
         self.write([Update(item.id, content={ARRIVING: True}) for item in in_review])
 
     def remember(self, places: Mapping[str, Location | None]) -> None:
-        settings = self.run.settings.newspapers
+        settings = NewspaperSettings.of(self.run.settings)
         found = settings.model_dump(include=_WHAT_A_REBUILD_NEEDS)
         found |= {name: str(place) for name, place in places.items() if place}
         setups.remember(self._ledger.database, PIPELINE, settings.collection, found)

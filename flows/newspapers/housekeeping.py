@@ -5,9 +5,10 @@ from functools import partial
 
 from flows.newspapers.requests import StructuresRequest, ThumbnailsRequest
 from flows.newspapers.thumbnails import draw_pages
-from flows.runtime.presence import flow
+from flows.runtime.locations import prepare_outputs, source_folder
+from flows.runtime.old_stage import Stage, map_stage
+from flows.runtime.orchestration import flow
 from flows.runtime.run import start_run
-from flows.runtime.stage import Stage, map_stage
 from tasks.common.errors import Fault, UsageError
 from tasks.common.summary import Summary
 from tasks.newspapers import housekeeping
@@ -18,9 +19,13 @@ from tasks.newspapers.thumbnail_pages import PageOptions, ThumbnailPage, plan_pa
 def copy_to_test_structures(request: StructuresRequest) -> Summary:
     """Copies loads that reached production into the two folder structures used for testing."""
     with start_run("newspapers-test-structures", request) as run:
-        source, target, days = run.source(run.locate(request.folder)), run.locate(request.out), request.days
-        run.outputs(target, create=request.create)
-        with run.lock(target):
+        source, target, days = (
+            source_folder(run.summary, run.locate(request.folder)),
+            run.locate(request.out),
+            request.days,
+        )
+        prepare_outputs(run.summary, target, create=request.create)
+        with run.folders.lock(target):
             folders = run.task(
                 "find the loads", lambda: housekeeping.test_structure_copies(source, target, days)
             )
@@ -40,10 +45,13 @@ def copy_to_test_structures(request: StructuresRequest) -> Summary:
 def make_thumbnail_pages(request: ThumbnailsRequest) -> Summary:
     """Makes one JPEG that shows every page of the PDFs in a folder."""
     with start_run("newspapers-thumbnails", request) as run:
-        source, options = run.source(run.locate(request.folder)), PageOptions.parse(request.options)
+        source, options = (
+            source_folder(run.summary, run.locate(request.folder)),
+            PageOptions.parse(request.options),
+        )
         target = run.locate(request.out) if request.out and not options.beside else None
         if target:
-            run.outputs(target, create=request.create)
+            prepare_outputs(run.summary, target, create=request.create)
         elif not options.beside:
             raise UsageError(
                 "There is no folder to save the pages in.",

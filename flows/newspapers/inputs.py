@@ -4,18 +4,20 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from flows.newspapers.requests import Titled
-from flows.runtime.folders import examined
+from flows.runtime.folders import examine_folders
+from flows.runtime.locations import prepare_outputs
 from flows.runtime.request import Request
 from flows.runtime.run import Run
 from tasks.common.errors import UsageError
 from tasks.common.findings import Finding
+from tasks.common.formats.tables import Table
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import RECORDS
-from tasks.common.tables import Table
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Use
 from tasks.newspapers.folders import ROLES, Collection
 from tasks.newspapers.records import Records
+from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
 from tasks.newspapers.sheet.titles import Titles, rows_of
@@ -24,7 +26,7 @@ from tasks.newspapers.supplements import Supplements, load_supplements
 
 def optional(run: Run, request: Request, name: str) -> Location | None:
     text = getattr(request, name, None)
-    text = getattr(run.settings.newspapers, name) if text is None else text
+    text = getattr(NewspaperSettings.of(run.settings), name) if text is None else text
     return None if text is None else run.locate(text)
 
 
@@ -55,7 +57,9 @@ def _checked_sheet(
 
 def checked_titles(run: Run, request: Titled) -> Titles:
     location = required(run, request, "spreadsheet")
-    table, mistakes = _checked_sheet(location, location.stat(), run.settings.newspapers.mmsid_suffix)
+    table, mistakes = _checked_sheet(
+        location, location.stat(), NewspaperSettings.of(run.settings).mmsid_suffix
+    )
     refuse_errors(mistakes, location)
     run.summary.findings += mistakes
     return Titles(rows_of(table))
@@ -83,12 +87,12 @@ def known_folders(
     }
     flagged = tuple(role for role in ROLES if role != "ftp" and getattr(request, role, None))
     ledger = run.task("open the ledger", lambda: run.ledger)
-    collection = Collection(ledger, run.settings.newspapers.collection, places, uses, flagged)
-    folders = examined(run, collection)
+    collection = Collection(ledger, NewspaperSettings.of(run.settings).collection, places, uses, flagged)
+    folders = examine_folders(run, collection)
     folders.check()
     # The records are ours alone, so making them takes no flag.
-    run.outputs(*(places[role] for role in keep.split() if role != "records"), create=create)
-    run.claim(folders)
+    prepare_outputs(run.summary, *(places[role] for role in keep.split() if role != "records"), create=create)
+    run.folders.claim(folders)
     return folders
 
 

@@ -11,6 +11,7 @@ from tasks.common.storage.markers import walk_source
 from tasks.newspapers import findings
 from tasks.newspapers.ftp_listing import FtpListing
 from tasks.newspapers.links import hidden_by
+from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sorted_sources import sorted_before
 
 
@@ -32,7 +33,7 @@ def list_delivery(run: Run, request: SortRequest) -> FtpListing:
         files = run.task("list the FTP folder", lambda: walk_source(ftp, on_passed_over=passed_over.add))
         return [file for file in files if not file.relative.startswith(ours)]
 
-    listing = FtpListing(list_files, run.settings.newspapers.watch_seconds)
+    listing = FtpListing(list_files, NewspaperSettings.of(run.settings).watch_seconds)
     left = [findings.NOT_A_PAGE.about(file.location, "It was left there.") for file in listing.others]
     if links := [ftp / path for path in sorted(passed_over) if not path.startswith(ours)]:
         listing.hidden = run.task("look behind links", lambda: hidden_by(links, [ftp, sorted_root, *roots]))

@@ -4,24 +4,26 @@ import time
 
 from flows.newspapers import inputs
 from flows.newspapers.requests import PackageRequest
+from flows.runtime.locations import source_folder
 from flows.runtime.run import Run
 from tasks.common.errors import UsageError
+from tasks.common.formats.tables import read_input
 from tasks.common.storage import S3Access, is_s3
 from tasks.common.storage.staging import Staging
-from tasks.common.tables import read_input
 from tasks.newspapers.left_behind import last_sorted
 from tasks.newspapers.packaging.order import PackagingOrder
 from tasks.newspapers.rules import parse_switches, parse_types, with_fairfax_defaults
+from tasks.newspapers.settings import NewspaperSettings
 
 
 def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> PackagingOrder:
     """Checks the request and its folders. Unless the run `sorts` first, the sorted folder must exist."""
-    settings = run.settings.newspapers
+    settings = NewspaperSettings.of(run.settings)
     source, ready, review = (inputs.required(run, request, name) for name in ("sorted", "ready", "review"))
     if placeholder := inputs.optional(run, request, "page_unavailable"):
         read_input(placeholder)
         with placeholder.open() as file:
-            if problem := run.reader.inspect(file).problem:
+            if problem := run.settings.pdf.reader.inspect(file).problem:
                 raise UsageError(
                     f"{placeholder} is not a valid PDF: {problem}.", "Set page_unavailable to another."
                 )
@@ -34,7 +36,7 @@ def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> 
         flags["rules"] = with_fairfax_defaults(flags.get("rules", settings.rules))
     overrides = parse_switches(flags.get("rules", settings.rules), flags.get("options", settings.options))
     if not sorts:
-        run.source(source)
+        source_folder(run.summary, source)
     # Packaging alone leaves no mark on its source, which may be read-only or somebody else's.
     keep, read = ("sorted", "") if sorts or request.move else ("", "sorted")
     verdict = inputs.known_folders(
@@ -46,7 +48,7 @@ def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> 
         review=Staging(review),
         records=inputs.records_for(run, request, ready),
         filed=filed,
-        access=run.access if on_s3 or not run.settings.s3.credentials_block else S3Access(),
+        access=run.locate.s3_access if on_s3 or not run.settings.s3.credentials_block else S3Access(),
         collection=settings.collection,
         neighbours=verdict.neighbours,
         places=tuple((row.role, row.place) for row in verdict.folders),
@@ -56,7 +58,7 @@ def order_for(run: Run, request: PackageRequest, settle: float, sorts: bool) -> 
         overrides=overrides,
         unlabelled_editions=tuple(settings.unlabelled_editions),
         page_unavailable=placeholder,
-        reader=run.reader,
+        reader=run.settings.pdf.reader,
         settled_before=time.time_ns() - int(settle * 10**9) if settle else None,
         sorted_at=0 if sorts else last_sorted(source),
         watch_seconds=0 if sorts else settings.watch_seconds,

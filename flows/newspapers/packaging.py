@@ -14,12 +14,13 @@ from flows.newspapers.requests import PackageRequest, RunRequest
 from flows.newspapers.sorting import sort
 from flows.newspapers.thumbnails import draw_pages
 from flows.runtime import policies
-from flows.runtime.presence import flow
+from flows.runtime.locations import source_folder
+from flows.runtime.old_stage import Stage
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
-from flows.runtime.stage import Stage
-from tasks.common.batches import attempt, in_threads
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
+from tasks.common.processes.batches import attempt, in_threads
 from tasks.common.storage import Entry, Location, Write
 from tasks.common.summary import Summary
 from tasks.items.model import Item, StoredFolder
@@ -75,13 +76,13 @@ class Delivery:
     def prepare(cls, run: Run, request: RunRequest) -> "Delivery":
         # What sorting has just copied is whole, however new; it names the issues that must wait.
         titles = inputs.checked_titles(run, request)
-        run.source(inputs.required(run, request, "ftp"))
+        source_folder(run.summary, inputs.required(run, request, "ftp"))
         return cls(run, titles, order_for(run, request, settle=0, sorts=True))
 
     def take(self, request: RunRequest, part: Part | None = None) -> None:
         run, order = self.run, self.order
         # All at once, so that a backlog cannot come between sorting and packaging.
-        with run.lock(order.source, order.ready.root, order.review.root):
+        with run.folders.lock(order.source, order.ready.root, order.review.root):
             sorting = sort(run, request, self.titles, order.neighbours, part)
             held, planned, left = sorting.incomplete, sorting.planned, sorting.left
             del sorting
@@ -124,7 +125,7 @@ class Packaging:
     def package(self, held: Collection[Unit] = (), only: set[Unit] | None = None) -> None:
         run, order, ready, review = self.run, self.order, self.order.ready.root, self.order.review.root
         run.summary.count(sips_made_ready=0, sips_made_for_review=0, sips_unchanged=0)
-        with run.lock(ready, review):
+        with run.folders.lock(ready, review):
             run.task("look at the output folders", self.prepare)
             units = run.task("list the issues", self._units) if only is None else only
             unfinished = self.others.unfinished.items()
@@ -138,10 +139,12 @@ class Packaging:
                 )
             self._history.note_arriving(held)
             _log.info("Packaging %d issue folders from %s.", len(units), order.source)
-            run.compute.connect()
-            workers = run.compute.worker_count
+            run.executor.connect()
+            workers = run.executor.worker_count
             lot_size = max(
-                policies.FOLDERS_A_LOT, run.compute.width // 8, policies.FOLDERS_A_WORKER * workers
+                policies.FOLDERS_PER_BATCH,
+                run.executor.concurrency // 8,
+                policies.FOLDERS_PER_WORKER * workers,
             )
             stage = Stage(
                 run, "package", self.work, self.take, lot_size, str, ready / layout.STOP, self.prepare
@@ -227,7 +230,7 @@ class Packaging:
         }
         asked = [(unit, record.ready_seen) for unit, record in news.items()]
         find = partial(kept_sips, self.order.records, self.order.ready.root, self.order.access)
-        for unit, sips in zip(news, self.run.compute.map(find, asked), strict=True):
+        for unit, sips in zip(news, self.run.executor.map(find, asked), strict=True):
             if isinstance(sips, Fault):
                 results[unit] = sips
             else:
@@ -258,7 +261,7 @@ class Packaging:
         return {name: one for name, one in item.files.items() if one.folder.startswith(ours)} if item else {}
 
     def _package(self, lot: Sequence[Unit], items: Mapping[Unit, Item]) -> dict[Unit, UnitRecord | Fault]:
-        compute, order = self.run.compute, self.order
+        compute, order = self.run.executor, self.order
         surveyed = self._survey(self.assignments(lot, items))
         results = {
             unit: found for unit, found in zip(lot, surveyed, strict=True) if not isinstance(found, Survey)
@@ -268,27 +271,27 @@ class Packaging:
             results |= {plan.found.unit: plan.record for plan in plans}
         else:
             plans = self._draw_thumbnails(plans, results)
-            self.run.check_locks()
+            self.run.folders.check()
             done = compute.map(partial(carry_out, order), plans)
             results |= {plan.found.unit: record for plan, record in zip(plans, done, strict=True)}
         return results
 
     def _survey(self, assignments: Sequence[Assignment]) -> list[Survey | UnitRecord | Fault]:
         look = partial(survey, self.order)
-        surveyed = list(self.run.compute.map(look, assignments))
+        surveyed = list(self.run.executor.map(look, assignments))
         again = {
             position: assignment._replace(afresh=True)
             for position, (assignment, found) in enumerate(zip(assignments, surveyed, strict=True))
             if isinstance(found, UnitRecord) and self.others.may_release(assignment.unit, found)
         }
-        for position, found in zip(again, self.run.compute.map(look, [*again.values()]), strict=True):
+        for position, found in zip(again, self.run.executor.map(look, [*again.values()]), strict=True):
             surveyed[position] = found
         return surveyed
 
     def _read_and_decide(self, surveys: list[Survey], failed: dict[Unit, UnitRecord | Fault]) -> list[Plan]:
         pages = [work for found in surveys for work in page_work(found, self.order.dry_run)]
-        self.run.compute.expect_pages(file for found in surveys for file in found.files.values())
-        read = iter(self.run.compute.map(partial(read_page, self.order.reader), pages))
+        self.run.executor.expect_copies(file for found in surveys for file in found.files.values())
+        read = iter(self.run.executor.map(partial(read_page, self.order.reader), pages))
         whole = []
         for found in surveys:
             facts: dict[str, FileFacts] = {}
@@ -300,7 +303,7 @@ class Packaging:
                     facts[key] = result
             if found.unit not in failed:
                 whole.append((found, facts))
-        threads = min(_READERS, self.run.compute.width)
+        threads = min(_READERS, self.run.executor.concurrency)
         planned = in_threads(partial(attempt, lambda both: self.plan(*both)), whole, threads)
         plans = []
         for (found, _), (plan, _) in zip(whole, planned, strict=True):

@@ -5,8 +5,8 @@ from functools import partial
 
 from flows.newspapers.history import History
 from flows.newspapers.packaging import sorted_units
+from flows.runtime.old_stage import Stage, files_a_lot
 from flows.runtime.run import Run
-from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
 from tasks.common.storage import S3Access, is_s3
@@ -31,7 +31,7 @@ def restore_issues(run: Run, collection: Collection, verdict: Verdict, log: Log,
     waiting = sorted_units(run, places["sorted"], DateRange()) if "sorted" in places else set()
     if "ready" in places and (records := collection.records):
         on_s3 = any(is_s3(str(place)) for place in places.values())
-        order = RebuildOrder(records, places["ready"], run.access if on_s3 else S3Access())
+        order = RebuildOrder(records, places["ready"], run.locate.s3_access if on_s3 else S3Access())
         _restore(
             run, history, order, run.task("list the issues", partial(_traces, collection, order)), is_behind
         )
@@ -51,12 +51,12 @@ def correct_restored_ready(run: Run, collection: Collection) -> None:
     ready, records = collection.places["ready"], collection.records
     in_ready = layout.ready_sips(ready, DateRange())
     everything = monitor.Selection(prefix=collection.prefix, types=[TYPE])
-    with run.lock(ready):
+    with run.folders.lock(ready):
         for ids in monitor.select_ids(run.ledger.database, everything):
             for item in run.ledger.items(ids).values():
                 unit = unit_of(item)
                 if records and unit and (unit in in_ready or DECIDED in item.events):
-                    correct_record(records, unit, item, ready, run.access)
+                    correct_record(records, unit, item, ready, run.locate.s3_access)
                     aside = set_outdated_aside(ready, in_ready.get(unit, []), item)
                     run.summary.findings += map(OUTDATED_IN_READY.about, aside)
 
@@ -75,7 +75,7 @@ def _traces(collection: Collection, order: RebuildOrder) -> list[Trace]:
 def _restore(run: Run, history: History, order: RebuildOrder, traces: list[Trace], is_behind: bool) -> None:
     def work(lot: Sequence[Trace]) -> list[Found | Fault]:
         results, items = (
-            run.compute.map(partial(read_issue, order), lot),
+            run.executor.map(partial(read_issue, order), lot),
             history.items(one.unit for one in lot),
         )
         updates: list[Update] = []
@@ -89,5 +89,5 @@ def _restore(run: Run, history: History, order: RebuildOrder, traces: list[Trace
         run.summary.count(items=sum(item != items.get(unit) for unit, item in after.items()))
         return results
 
-    run.compute.expect(len(traces))
+    run.executor.expect(len(traces))
     Stage(run, "read the records", work, lambda trace, found: None, files_a_lot(run)).process(traces)

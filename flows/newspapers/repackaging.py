@@ -1,16 +1,19 @@
 """Packages issues again, each in its own folders and with the flags of the run that judged it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from flows.newspapers.cases import Case, Cases, Recipe, issues_concerned
 from flows.newspapers.history import History
 from flows.newspapers.requests import RepackageRequest
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import engine, flow
 from flows.runtime.run import Run, start_run
-from tasks.common.summary import Summary
+from tasks.common.errors import Fault, StackroomError
+from tasks.common.processes.batches import batched
+from tasks.common.summary import Summary, summary_of
 from tasks.common.text import plural
-from tasks.items.ledger import monitor
+from tasks.items.ledger import Ledger, monitor
 from tasks.items.ledger.attention import Cause
 from tasks.items.model import Item
 from tasks.newspapers import findings, issues, layout, unsorted
@@ -41,7 +44,7 @@ def repackage_issues(request: RepackageRequest) -> Summary:
             by_recipe[Recipe.of(run, item)].append(item)
         for recipe, items in by_recipe.items():
             order = recipe.packaging(run, [], dry_run=True).order
-            with run.lock(order.ready.root, order.review.root):
+            with run.folders.lock(order.ready.root, order.review.root):
                 gone = History(run, order.neighbours).note_cleared(order, items)
                 units = {unit for item in items if item.id not in gone for unit in _issues_of(run, item)}
                 package_again(run, {recipe: units})
@@ -72,6 +75,21 @@ def package_again(
     run: Run, issues_by_recipe: Mapping[Recipe, set[Unit]], rosetta_is_paused: bool = False
 ) -> None:
     if not run.summary.dry_run:
-        run.save_decisions()
+        run.folders.save_decisions()
         for recipe, units in issues_by_recipe.items():
             recipe.packaging(run, list(units), False, rosetta_is_paused).package(only=units)
+
+
+def repackage_restarted(ledger: Ledger, ids: Sequence[str]) -> Summary:
+    """Package the issues among these Items that a restart has taken off the review list."""
+    summary = Summary("newspapers-repackage")
+    for some in batched(ids, monitor.PAGE):
+        if cases := issues.awaiting_a_verdict(ledger.items(some).values()):
+            request = RepackageRequest(items=cases)
+            # The restart stands whatever happens here, so its summary must still be shown.
+            try:
+                summary.absorb(summary_of(partial(engine().run_flow, repackage_issues, request)))
+            except StackroomError as error:
+                remedy = f"{error.remedy} Then run `stackroom newspapers package` for their dates."
+                summary.fail(f"packaging {plural(len(cases), 'issue')} again", Fault(error.message, remedy))
+    return summary

@@ -6,13 +6,14 @@ from functools import partial
 from flows.newspapers import inputs
 from flows.newspapers.history import History
 from flows.newspapers.requests import ReconcileRequest, ReportRequest
-from flows.runtime.presence import flow
+from flows.runtime.locations import source_folder
+from flows.runtime.old_stage import map_stage
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
-from flows.runtime.stage import map_stage
+from tasks.common.formats.tables import csv_bytes
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.markers import walk_source
 from tasks.common.summary import Summary
-from tasks.common.tables import csv_bytes
 from tasks.newspapers import reports
 from tasks.newspapers.names import Unit, compact_date, is_pdf
 from tasks.newspapers.packaging.fates import IGNORED
@@ -24,7 +25,7 @@ from tasks.newspapers.routing import Route, Router, day_of
 def report(request: ReportRequest) -> Summary:
     """Lists the PDFs in a folder, audits them day by day, or prints their metadata and text."""
     with start_run("newspapers-report", request) as run:
-        folder, days = run.source(run.locate(request.folder)), request.given_days
+        folder, days = source_folder(run.summary, run.locate(request.folder)), request.given_days
         found = run.task("list the PDFs", lambda: folder.walk(is_pdf))
         files = [file for file in found if (day := day_of(file.name)) is None or day in days]
         run.summary.count(found=len(found), in_range=len(files))
@@ -35,7 +36,7 @@ def report(request: ReportRequest) -> Summary:
                 )
                 run.report(make(files, catalogue))
         if "metadata" in request.reports:
-            read = partial(reports.metadata_report, run.reader)
+            read = partial(reports.metadata_report, run.settings.pdf.reader)
             map_stage(
                 run, "read", read, [file.location for file in files], lambda _, lines: run.report(lines)
             )
@@ -46,7 +47,9 @@ def report(request: ReportRequest) -> Summary:
 def reconcile(request: ReconcileRequest) -> Summary:
     """Says of every input file whether it is packaged, in review, a duplicate, ignored or still waiting."""
     with start_run("newspapers-reconcile", request) as run:
-        ready, review = (run.source(inputs.required(run, request, name)) for name in ("ready", "review"))
+        ready, review = (
+            source_folder(run.summary, inputs.required(run, request, name)) for name in ("ready", "review")
+        )
         neighbours = inputs.known_folders(run, request, read="ready review records").verdict.neighbours
         evidence = Evidence(inputs.records_for(run, request, ready), review)
         files = run.task("list the input", lambda: _inputs(run, request, ready, review))
@@ -87,7 +90,7 @@ def _inputs(run: Run, request: ReconcileRequest, *outputs: Location) -> list[Inp
     """The FTP folder's files, or the sorted folder's if that is the one that was named."""
     days, sorted_root = request.given_days, inputs.optional(run, request, "sorted")
     ftp = None if request.sorted and not request.ftp else inputs.optional(run, request, "ftp")
-    source = run.source(ftp or sorted_root or inputs.required(run, request, "ftp"))
+    source = source_folder(run.summary, ftp or sorted_root or inputs.required(run, request, "ftp"))
     ours = inputs.outside(source, sorted_root, *outputs)
     files = [file for file in walk_source(source) if not file.relative.startswith(ours)]
     if ftp is None:

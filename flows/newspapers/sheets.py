@@ -2,11 +2,12 @@
 
 from flows.newspapers import inputs
 from flows.newspapers.requests import CheckRequest, ConvertRequest
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import start_run
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
 from tasks.newspapers.findings import SHEET_ERROR
+from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.files import read_sheet, sheet_bytes
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
 from tasks.newspapers.sheet.titles import rows_of
@@ -17,7 +18,7 @@ def check_sheet(request: CheckRequest) -> Summary:
     """Lists the mistakes in a titles spreadsheet."""
     with start_run("newspapers-check", request) as run:
         table = read_sheet(inputs.required(run, request, "spreadsheet"))
-        mistakes = find_mistakes(table, run.settings.newspapers.mmsid_suffix)
+        mistakes = find_mistakes(table, NewspaperSettings.of(run.settings).mmsid_suffix)
         errors = sum(mistake.code == SHEET_ERROR.code for mistake in mistakes)
         codes = {row.code for row in rows_of(table)}
         run.summary.count(
@@ -33,7 +34,7 @@ def convert_sheet(request: ConvertRequest) -> Summary:
     with start_run("newspapers-convert", request) as run:
         source, target = inputs.required(run, request, "spreadsheet"), run.locate(request.out)
         table = read_sheet(source)
-        refuse_errors(find_mistakes(table, run.settings.newspapers.mmsid_suffix), source)
+        refuse_errors(find_mistakes(table, NewspaperSettings.of(run.settings).mmsid_suffix), source)
         data = sheet_bytes(table, target.name)
         if target.exists() and not request.overwrite and target.read_bytes() != data:
             raise UsageError(f"{target} exists.", "Choose another name, or give --overwrite.")

@@ -14,9 +14,10 @@ from flows.newspapers import inputs
 from flows.newspapers.history import History
 from flows.newspapers.listing import Part, list_delivery
 from flows.newspapers.requests import SortRequest
-from flows.runtime.presence import flow
+from flows.runtime.locations import source_folder
+from flows.runtime.old_stage import Stage, files_a_lot
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
-from flows.runtime.stage import Stage, files_a_lot
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
@@ -29,6 +30,7 @@ from tasks.newspapers.ftp_listing import FtpListing
 from tasks.newspapers.left_behind import LeftBehind, Unsorted, note_sorting
 from tasks.newspapers.names import Unit
 from tasks.newspapers.routing import Route, Router, day_of
+from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.sorted_sources import SortedSources
 from tasks.newspapers.sorting import (
@@ -51,7 +53,7 @@ def sort_pages(request: SortRequest) -> Summary:
     """Sorts the publisher's page PDFs into a folder for each title and day."""
     with start_run("newspapers-sort", request) as run:
         titles = inputs.title_codes(run, request)
-        run.source(inputs.required(run, request, "ftp"))
+        source_folder(run.summary, inputs.required(run, request, "ftp"))
         for role in ("sorted", "review"):
             inputs.required(run, request, role)
         folders = inputs.known_folders(run, request, "sorted review", take="ftp", create=request.create)
@@ -164,7 +166,7 @@ class Sorting:
         wanted: dict[Location, set[str]] = defaultdict(set)
         for folder, key in set().union(*shelves):
             wanted[folder].add(key)
-        listings = dict(zip(wanted, self.run.compute.map(list_shelves, list(wanted.items())), strict=True))
+        listings = dict(zip(wanted, self.run.executor.map(list_shelves, list(wanted.items())), strict=True))
         results: list[Sorted | Fault] = []
         pending: dict[int, Bundle] = {}
         for files, its_shelves in zip(routed, shelves, strict=True):
@@ -181,8 +183,8 @@ class Sorting:
             results.append(result)
         if pending:
             self._note_beginning()
-        self.run.compute.expect_pages(file for bundle in pending.values() for file, _ in bundle.files)
-        done = self.run.compute.map(partial(sort_bundle, self.order), list(pending.values()))
+        self.run.executor.expect_copies(file for bundle in pending.values() for file, _ in bundle.files)
+        done = self.run.executor.map(partial(sort_bundle, self.order), list(pending.values()))
         for position, result in zip(pending, done, strict=True):
             results[position] = result
         return results
@@ -239,12 +241,12 @@ def sort(
     """Sorts the FTP folder, or a part of it. The caller has checked the folders."""
     ftp = inputs.required(run, request, "ftp")
     roots = inputs.required(run, request, "sorted"), inputs.required(run, request, "review")
-    order = SortingOrder(*roots, run.reader, request.move, request.dry_run)
+    order = SortingOrder(*roots, run.settings.pdf.reader, request.move, request.dry_run)
     router = Router(titles.codes, inputs.supplements(run, request))
     days, history = request.days, History(run, neighbours)
-    with run.lock(*roots):
+    with run.folders.lock(*roots):
         listing = part.listing if part else list_delivery(run, request)
-        recall = partial(LeftBehind.of, order.sorted, ftp, run.settings.newspapers.collection)
+        recall = partial(LeftBehind.of, order.sorted, ftp, NewspaperSettings.of(run.settings).collection)
         sorting = Sorting(run, order, router, ftp, run.task("look up what was left before", recall))
         groups = sorting.choose(part.files if part else listing.all_pdfs, request)
         _log.info(

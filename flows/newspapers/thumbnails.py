@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from flows.runtime.run import Run
-from tasks.common.batches import batched
-from tasks.common.contact_sheet import MOST_TILES, Tile, tiles_of
 from tasks.common.errors import Fault
+from tasks.common.formats.contact_sheet import MOST_TILES, Tile, tiles_of
+from tasks.common.processes.batches import batched
 from tasks.newspapers.thumbnail_pages import ThumbnailPage, write_page
 
 # Rendering a page costs about as much as reading this many.
@@ -15,11 +15,13 @@ _RENDER_WEIGHT = 20
 
 def draw_pages(run: Run, at_once: int, pages: Sequence[ThumbnailPage]) -> list[Fault | None]:
     results: list[Fault | None] = []
-    run.compute.expect(_RENDER_WEIGHT * sum(len(page.pdfs) for page in pages))
+    run.executor.expect(_RENDER_WEIGHT * sum(len(page.pdfs) for page in pages))
     for some in batched(pages, at_once):
         shown = [page.pdfs[: MOST_TILES + 1] for page in some]
         rendered = iter(
-            run.compute.map(partial(tiles_of, run.reader), [pdf for pdfs in shown for pdf in pdfs])
+            run.executor.map(
+                partial(tiles_of, run.settings.pdf.reader), [pdf for pdfs in shown for pdf in pdfs]
+            )
         )
         faults: list[Fault | None] = []
         complete: list[tuple[ThumbnailPage, list[Tile]]] = []
@@ -30,6 +32,6 @@ def draw_pages(run: Run, at_once: int, pages: Sequence[ThumbnailPage]) -> list[F
                 complete.append(
                     (page, [tile for file in files if not isinstance(file, Fault) for tile in file])
                 )
-        written = iter(run.compute.map(write_page, complete))
+        written = iter(run.executor.map(write_page, complete))
         results += [fault or next(written) for fault in faults]
     return results

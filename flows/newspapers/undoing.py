@@ -6,7 +6,7 @@ from flows.newspapers.cases import Case, Cases, issues_concerned
 from flows.newspapers.packaging import Packaging
 from flows.newspapers.repackaging import ToRebuild, package_again
 from flows.newspapers.requests import UndoRequest
-from flows.runtime.presence import flow
+from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary

@@ -1,5 +1,6 @@
 """The parameters that every flow takes."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Annotated, Any, get_type_hints
@@ -40,8 +41,8 @@ class WritingRequest(Request):
 
 
 def request_for(flow: Callable[..., object], fields: Mapping[str, Any]) -> Request:
-    """The request that a flow's function takes, from flags or a form. None stands for what was left out."""
-    model: type[Request] = get_type_hints(flow)["request"]
+    """Return the request that a flow takes, from flags or a form. None stands for what was left out."""
+    model: type[Request] = get_type_hints(inspect.unwrap(flow))["request"]
     try:
         return model(**{name: value for name, value in fields.items() if value is not None})
     except ValidationError as error:

@@ -19,7 +19,7 @@ _STOP_SECONDS = 10
 _DEFAULTS = {
     # Slots are counted in the database. A lease in memory would go with a restart, and never free its slot.
     "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
-    # The builder's poll alone makes half a million runs a year. This drops them after 90 days.
+    # A poll every minute makes half a million runs a year. This drops them after 90 days.
     "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
 }
 

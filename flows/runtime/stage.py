@@ -1,126 +1,110 @@
-"""Works through a stage's units in lots, a Prefect task to a lot, with progress, stopping and retries."""
+"""How `Executor.run_batches` works through its units."""
 
-import contextvars
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-from flows.runtime import policies, recording
-from flows.runtime.run import Run
-from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
-from tasks.common.batches import batched
-from tasks.common.errors import RUN_AGAIN, Fault, StackroomError
-from tasks.common.findings import FindingKind
+from flows.runtime.orchestration import RunContext, Task, current_run
+from flows.runtime.stopping import STOPPED
+from tasks.common.errors import Fault, StackroomError
+from tasks.common.processes.batches import batched
 from tasks.common.storage import Location
+from tasks.common.text import printable
+
+if TYPE_CHECKING:
+    from flows.runtime.executor import Executor
 
 Unit = TypeVar("Unit")
 Result = TypeVar("Result")
 
 _log = logging.getLogger("stackroom")
-STOPPED = FindingKind("stopped", STOPPED_BY_A_SIGNAL, RUN_AGAIN)
+
+
+class UnitsFailedError(Exception):
+    """Ends an attempt in which units failed, so that Prefect shows the task as retrying or failed."""
 
 
 @dataclass
 class Stage(Generic[Unit, Result]):
-    """`work` returns a result or a fault for each unit of a lot; `take` receives the results in order."""
+    """One task over many units. Its fields are the arguments of `Executor.run_batches`."""
 
-    run: Run
-    name: str
-    work: Callable[[Sequence[Unit]], Sequence[Result | Fault]]
-    take: Callable[[Unit, Result], None]
-    lot_size: int
-    label: Callable[[Unit], object] = str
-    stop_file: Location | None = None
-    before_retry: Callable[[], None] | None = None
-    lots_at_once: int = policies.LOTS_AT_ONCE
+    executor: "Executor"
+    task: Task[[Sequence[Unit]], Sequence[Result | Fault]]
+    on_result: Callable[[Unit, Result], None] | None
+    batch_size: int
+    label: Callable[[Unit], object]
+    stop_file: Location | None
+    before_retry: Callable[[], None] | None
+    batches_at_once: int
+    _run: RunContext = field(default_factory=current_run.get)
+    _to_retry: list[tuple[Unit, Fault]] = field(default_factory=list)
+    _failed: list[tuple[Unit, Fault]] = field(default_factory=list)
 
     def process(self, units: Sequence[Unit]) -> None:
-        if not units:
-            return
-        self.run.compute.connect()
-        for delay in (*policies.RETRY_DELAYS, None):
-            again = []
-            for unit, fault in self._try(units):
-                retry = fault.worth_retrying and delay is not None and not self.run.stop.is_set()
-                _log.info("%s %s: %s", "Will retry" if retry else "Failed", self.label(unit), fault.message)
-                if fault.trace:
-                    _log.debug("%s", fault.trace)
-                if retry:
-                    again.append(unit)
-                else:
-                    self.run.summary.fail(self.label(unit), fault)
-            if not (units := again):
-                return
-            self.run.stop.wait(delay)
-            if self.before_retry:
-                self.run.task(f"prepare to {self.name} again", self.before_retry)
+        """Run the task, and add the units that failed to the summary."""
+        try:
+            with suppress(UnitsFailedError):
+                self.task.run(partial(self._attempt, units), self._should_retry)
+        finally:
+            for unit, fault in self._failed + self._to_retry:
+                self._run.summary.fail(self.label(unit), fault)
 
-    def _try(self, units: Sequence[Unit]) -> list[tuple[Unit, Fault]]:
-        faults: list[tuple[Unit, Fault]] = []
-        artifact = recording.ProgressArtifact(self.name)
-        with self.run.display.progress(self.name, len(units)) as show:
+    def _should_retry(self, error: BaseException) -> bool:
+        return isinstance(error, UnitsFailedError) and bool(self._to_retry)
+
+    def _attempt(self, units: Sequence[Unit]) -> None:
+        if self._to_retry:
+            _log.info("Trying %d again.", len(self._to_retry))
+            if self.before_retry:
+                self.before_retry()
+            units, self._to_retry = [unit for unit, _ in self._to_retry], []
+        with self._run.progress(self.task.name, len(units)) as show:
             for done, (unit, result) in enumerate(self._results(units), 1):
                 if isinstance(result, Fault):
-                    faults.append((unit, result))
-                else:
-                    self.take(unit, result)
+                    self._note_fault(unit, result)
+                elif self.on_result:
+                    self.on_result(unit, result)
                 show(done)
-                artifact.show(done, len(units))
-        return faults
+        if faults := self._to_retry + self._failed:
+            unit, fault = faults[0]
+            raise UnitsFailedError(printable(f"{len(faults)} failed. {self.label(unit)}: {fault.message}"))
+
+    def _note_fault(self, unit: Unit, fault: Fault) -> None:
+        _log.info("Failed %s: %s", self.label(unit), fault.message)
+        if fault.trace:
+            _log.debug("%s", fault.trace)
+        (self._to_retry if fault.worth_retrying else self._failed).append((unit, fault))
 
     def _results(self, units: Sequence[Unit]) -> Iterator[tuple[Unit, Result | Fault]]:
-        # An abort must not wait for the lots under way, so the pool is never joined.
-        pool = ThreadPoolExecutor(self.lots_at_once)
         running: deque[tuple[Sequence[Unit], Future[Sequence[Result | Fault]]]] = deque()
-        lots = list(batched(units, self.lot_size))
-        try:
-            for number, lot in enumerate(lots, 1):
-                self.run.compute.lots_to_come = len(lots) - number
-                if len(running) == self.lots_at_once:
-                    oldest, future = running.popleft()
-                    yield from zip(oldest, future.result(), strict=True)
-                if self._may_start(lot):
-                    running.append((lot, pool.submit(contextvars.copy_context().run, self._work_on, lot)))
-            for lot, future in running:
-                yield from zip(lot, future.result(), strict=True)
-        finally:
-            pool.shutdown(wait=False)
+        batches = list(batched(units, self.batch_size))
+        for number, batch in enumerate(batches, 1):
+            self.executor.batches_to_come = len(batches) - number
+            if len(running) == self.batches_at_once:
+                oldest, future = running.popleft()
+                yield from zip(oldest, future.result(), strict=True)
+            if reason := self._reason_to_stop():
+                self._run.summary.stopped += [STOPPED.about(self.label(unit), reason) for unit in batch]
+            else:
+                running.append((batch, self.executor.in_background(partial(self._work_on, batch))))
+        for batch, future in running:
+            yield from zip(batch, future.result(), strict=True)
 
-    def _may_start(self, lot: Sequence[Unit]) -> bool:
-        if self.run.stop.is_set():
-            reason = STOPPED.meaning
-        elif self.stop_file and self.stop_file.exists():
-            reason = f"{self.stop_file} exists; remove it first."
-        else:
-            return True
-        self.run.summary.stopped += [STOPPED.about(self.label(unit), reason) for unit in lot]
-        return False
+    def _reason_to_stop(self) -> str:
+        if self._run.stop.is_set():
+            return STOPPED.meaning
+        if self.stop_file and self.stop_file.exists():
+            return f"{self.stop_file} exists; remove it first."
+        return ""
 
-    def _work_on(self, lot: Sequence[Unit]) -> Sequence[Result | Fault]:
-        detail = str(self.label(lot[0])) + (f" and {len(lot) - 1} more" if len(lot) > 1 else "")
+    def _work_on(self, batch: Sequence[Unit]) -> Sequence[Result | Fault]:
         try:
-            self.run.check_locks()
-            return recording.as_task(self.name, detail, partial(self.work, lot))
+            self._run.check_folders()
+            return self.task.function(batch)
         except (StackroomError, OSError) as error:
-            return [Fault.of(error)] * len(lot)
-
-
-def map_stage(
-    run: Run,
-    name: str,
-    function: Callable[[Unit], Result],
-    units: Sequence[Unit],
-    take: Callable[[Unit, Result], None],
-) -> None:
-    """A stage that is one function, run on the workers for each file."""
-    run.compute.expect(len(units))
-    Stage(run, name, partial(run.compute.map, function), take, files_a_lot(run)).process(units)
-
-
-def files_a_lot(run: Run) -> int:
-    run.compute.connect()
-    return max(policies.FILES_A_LOT, run.compute.width, policies.FILES_A_WORKER * run.compute.worker_count)
+            return [Fault.of(error)] * len(batch)

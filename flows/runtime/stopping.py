@@ -6,12 +6,17 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tasks.common.errors import RUN_AGAIN
+from tasks.common.findings import FindingKind
+
 STOPPED_BY_A_SIGNAL = "The run was stopped by a signal before this was begun."
+STOPPED = FindingKind("stopped", STOPPED_BY_A_SIGNAL, RUN_AGAIN)
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
 def stop_on_signal() -> Iterator[threading.Event]:
+    """Yield an event that the first signal sets."""
     stop = threading.Event()
 
     def handle(number: int, frame: object) -> None:

@@ -12,9 +12,9 @@ from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.restrictions import quoted, restrictions
 from tasks.builder.mets.structure import Folder, parts_of
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import parse_xml
 from tasks.common.gate import Check, Problem
-from tasks.common.settings.builder import BuilderSettings
 from tasks.common.text import digest
 
 

@@ -11,7 +11,7 @@ from tasks.builder.mets.document import PackageClass
 from tasks.builder.moving import THREADS
 from tasks.builder.staff import signed
 from tasks.builder.validation import Package, read_package
-from tasks.common.batches import in_threads
+from tasks.common.processes.batches import in_threads
 from tasks.common.storage import Location
 from tasks.items.ledger import interventions
 from tasks.items.ledger.interventions import Intervention

@@ -5,15 +5,15 @@ import io
 from dataclasses import asdict, dataclass
 
 from tasks.builder.catalogue import Catalogue
+from tasks.builder.catalogue.schema import fda_reports
 from tasks.builder.identifiers import parse_key
 from tasks.builder.library import Library
 from tasks.builder.xml_files import LARGEST_RECORD, local_name, parse_xml
-from tasks.common.safe_xml import BadXmlError, text_of
+from tasks.common.formats.safe_xml import BadXmlError, text_of
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import keep_copy
-from tasks.items.ledger.schema import fda_reports
 from tasks.items.model import FAILURE, SUCCESS, Happening, report_json
 
 _DAITSS = "{http://www.fcla.edu/dls/md/daitss/}"

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 import sqlalchemy as sa
 
 from tasks.builder.catalogue import PIPELINE, Catalogue, Operation, kept
+from tasks.builder.catalogue.schema import libraries, volumes
 from tasks.builder.library import Library
 from tasks.builder.web.rendering import STYLE
 from tasks.common.errors import UsageError
@@ -17,7 +18,6 @@ from tasks.items.folders.owner import Owner, Root, Use
 from tasks.items.ledger import Ledger, setups
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.outbox import LogEntry
-from tasks.items.ledger.schema import libraries, volumes
 
 ROLES = ("resources", "web", "archive", "deleted", "processing", "failures", "inbound", "fda")
 _FILLED_BY_OTHERS = ("inbound", "fda")

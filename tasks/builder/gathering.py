@@ -9,10 +9,10 @@ from tasks.builder.files.examining import Examined, Subject, examine
 from tasks.builder.files.inventory import SCREENING, Arrival, File, Inventory, read_inventory
 from tasks.builder.files.plan import Plan, make_plan
 from tasks.builder.mets.structure import Folder
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.validation import Package, file_faults
 from tasks.builder.workers import Workers
 from tasks.common.findings import Finding
-from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage import Entry, Location
 
 

@@ -19,7 +19,7 @@ from tasks.builder.library import InboundFolder
 from tasks.builder.mets.document import Mets, PackageClass
 from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
-from tasks.common.safe_xml import BadXmlError
+from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage import Entry, LocalLocation, Location
 from tasks.common.storage.base import OUR_FOLDERS, RECORDS
 from tasks.common.storage.writers import Writers, writers_of

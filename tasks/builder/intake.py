@@ -16,10 +16,10 @@ from tasks.builder.inbound import Delivery, Readiness, find_deliveries, remove_e
 from tasks.builder.library import FORMAT, InboundFolder
 from tasks.builder.moving import Mover
 from tasks.builder.reports import is_report
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.web.rendering import render
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
-from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import OUR_FOLDERS
 from tasks.common.storage.markers import walk_source

@@ -14,7 +14,7 @@ from tasks.builder.identifiers import Key, parse_key
 from tasks.builder.library import Library
 from tasks.builder.moving import THREADS
 from tasks.builder.outcome import Outcome
-from tasks.common.batches import in_threads
+from tasks.common.processes.batches import in_threads
 from tasks.common.storage import Location
 
 _NAME = "journal.json"

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tasks.builder.identifiers import Key
+from tasks.builder.settings import BuilderSettings, InboundRules
 from tasks.common.errors import BlockedError, UsageError
-from tasks.common.settings.builder import BuilderSettings, InboundRules
 from tasks.common.storage import Location, Write
 from tasks.common.storage.base import RECORDS
 from tasks.common.text import to_json

@@ -35,7 +35,7 @@ from tasks.builder.outcome import Outcome, enter
 from tasks.builder.workers import Workers
 from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
-from tasks.common.safe_xml import BadXmlError
+from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage import Location, Write
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.staging import Staging

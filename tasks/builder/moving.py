@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from tasks.builder import findings
-from tasks.common.batches import attempt, in_threads
 from tasks.common.errors import BlockedError, Fault
 from tasks.common.findings import Finding
+from tasks.common.processes.batches import attempt, in_threads
 from tasks.common.storage import Entry, LocalLocation, Location, Write
 from tasks.common.storage.base import OUR_FOLDERS, RECORDS
 from tasks.common.storage.deleting import Deletion, delete_files

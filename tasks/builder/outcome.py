@@ -7,8 +7,8 @@ from tasks.builder import events
 from tasks.builder.catalogue.holds import Hold, after_a_delete, after_load, is_unsettled
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.mets.access import Access
+from tasks.builder.settings import BuilderSettings
 from tasks.common.findings import Finding
-from tasks.common.settings.builder import BuilderSettings
 from tasks.common.text import plural
 from tasks.items.model import Happening, StoredFolder, report_json
 

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from tasks.builder import events, findings
 from tasks.builder.catalogue import Catalogue, aggregations
+from tasks.builder.catalogue.schema import volumes
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.files.inventory import SCREENING
 from tasks.builder.identifiers import Key
@@ -23,7 +24,6 @@ from tasks.builder.web.rendering import STYLE, TEMPLATES
 from tasks.common.errors import Fault
 from tasks.common.storage.staging import Staging
 from tasks.common.text import digest
-from tasks.items.ledger.schema import volumes
 
 _SHAPE_THE_GATE = {"ssn_withholds", "ocr"}
 _SHAPE_THE_SITE = {"system_name", "base_url", "institution", "marc_feed", *_SHAPE_THE_GATE}

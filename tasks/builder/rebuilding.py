@@ -23,7 +23,7 @@ from tasks.builder.web import serving
 from tasks.builder.web.rendering import STYLE
 from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
-from tasks.common.safe_xml import BadXmlError
+from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.text import plural
 from tasks.items import findings as item_findings
 from tasks.items.folders.decision_log import Log

@@ -20,10 +20,10 @@ from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rewriting import citation_of, identify, keep_structure, set_catalogue_facts
 from tasks.builder.mets.structure import Folder, parts_of
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import to_bytes
 from tasks.common.findings import Finding
 from tasks.common.gate import judge
-from tasks.common.settings.builder import BuilderSettings
 
 _SETTLED_BY_STAFF = (
     *("visibility", "dark", "embargo_until", "embargo_visibility"),

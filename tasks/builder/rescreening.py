@@ -7,11 +7,11 @@ from itertools import chain, islice
 
 from tasks.builder import events
 from tasks.builder.catalogue import Catalogue
+from tasks.builder.catalogue.schema import volumes
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files.inventory import SCREENING
 from tasks.builder.library import Library
 from tasks.builder.mets.access import PRIVATE, PUBLIC, Access
-from tasks.items.ledger.schema import volumes
 
 UNSCREENED = (
     volumes.c.screened < SCREENING,

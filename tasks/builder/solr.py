@@ -10,11 +10,11 @@ from tasks.builder import names
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.mets.access import PUBLIC
 from tasks.builder.published import Published
-from tasks.common.batches import batched
+from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import UsageError
-from tasks.common.settings.builder import BuilderSettings
+from tasks.common.processes.batches import batched
 from tasks.common.text import digest
-from tasks.items.solr import LITERALLY, Core, solr_time
+from tasks.items.search.solr import LITERALLY, Core, solr_time
 
 CONFIGSETS = Path(__file__).with_name("configsets")
 _SINGLE = ("type", "source", "holding", "donor", "format", "edition", "seriestitle", "date")

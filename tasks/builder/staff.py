@@ -10,6 +10,7 @@ from tasks.builder import events, names
 from tasks.builder.catalogue import Catalogue, aggregations, kept
 from tasks.builder.catalogue.holds import SSN
 from tasks.builder.catalogue.log import Log
+from tasks.builder.catalogue.schema import memberships, volumes
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.files.groups import is_image
 from tasks.builder.files.withdrawing import brought_up_to_date, hidden_files, withdrawal_of
@@ -19,13 +20,12 @@ from tasks.builder.mets.access import PRIVATE, PUBLIC
 from tasks.builder.mets.alignment import main_thumbnail
 from tasks.builder.mets.structure import Folder
 from tasks.builder.review import digest_of
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.stored import StoredItem, UnusableFolderError
 from tasks.common.errors import UsageError
-from tasks.common.settings.builder import BuilderSettings
 from tasks.common.text import suggestion
 from tasks.items.ledger import interventions
 from tasks.items.ledger.interventions import Intervention
-from tasks.items.ledger.schema import memberships, volumes
 from tasks.items.model import Happening, report_json
 from tasks.items.shown import ChangedSinceShownError, check_shown
 

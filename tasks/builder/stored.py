@@ -13,7 +13,7 @@ from tasks.builder.merging import listed_pages
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.structure import Folder, Part, parts_of
 from tasks.builder.xml_files import read_xml
-from tasks.common.safe_xml import BadXmlError
+from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage import Location
 
 

@@ -15,10 +15,10 @@ from tasks.builder.mets.rules import check_mets
 from tasks.builder.mets.structure import Folder
 from tasks.builder.moving import listing, unsafe_paths
 from tasks.builder.reports import is_report
+from tasks.builder.settings import InboundRules
 from tasks.builder.xml_files import attribute, read_xml, xml_safe
 from tasks.common.findings import Finding
-from tasks.common.safe_xml import BadXmlError
-from tasks.common.settings.builder import InboundRules
+from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage import Entry, Location
 from tasks.common.text import digest, printable
 

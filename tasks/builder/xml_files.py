@@ -8,9 +8,9 @@ from pathlib import Path
 
 from lxml import etree
 
-from tasks.common import safe_xml
 from tasks.common.errors import UsageError
-from tasks.common.safe_xml import BadXmlError, Element, safe_parser
+from tasks.common.formats import safe_xml
+from tasks.common.formats.safe_xml import BadXmlError, Element, safe_parser
 from tasks.common.storage import Location
 
 LARGEST_RECORD = 64 << 20

@@ -102,3 +102,12 @@ class Fault:
             "If it happens again, report it with the output of --verbose.",
             trace="".join(traceback.format_exception(error)),
         )
+
+    def as_error(self) -> StackroomError:
+        """Return an exception that says the same, for a caller that cannot go on without the result."""
+        return (StackroomError if self.worth_retrying else BlockedError)(self.message, self.remedy)
+
+
+KILLED_ITS_WORKER = Fault(
+    "It killed the Dask worker each time.", "Check the workers' memory and logs.", worth_retrying=False
+)

@@ -1,8 +1,9 @@
 """What a run did. Every command ends with one, and the same data is stored and shown in Prefect."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from tasks.common.errors import ExitStatus, Fault, StackroomError
 from tasks.common.findings import Finding
@@ -10,6 +11,7 @@ from tasks.common.findings import Finding
 FORMAT = 1
 _counting = threading.Lock()
 
+Result = TypeVar("Result")
 Row = dict[str, str | int]
 
 
@@ -95,3 +97,11 @@ class IncompleteRunError(StackroomError):
 
     def __reduce__(self) -> tuple[type["IncompleteRunError"], tuple[Summary]]:
         return type(self), (self.summary,)
+
+
+def summary_of(work: Callable[[], Result]) -> Result | Summary:
+    """Return what a flow returns or, if some of its work failed, its summary."""
+    try:
+        return work()
+    except IncompleteRunError as error:
+        return error.summary

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from tasks.common.safe_xml import BadXmlError, parse, text_of
+from tasks.common.formats.safe_xml import BadXmlError, parse, text_of
 from tasks.exports import eml
 from tasks.exports.descriptors import EML_FILE
 from tasks.exports.products import ARCHIVE, DOI_LIST, PACKAGE, Product

@@ -8,11 +8,11 @@ from urllib.parse import parse_qsl
 
 from tasks.common.errors import BlockedError, StackroomError, UsageError
 from tasks.common.settings import Settings
-from tasks.common.settings.exports import MOST_CONDITIONS
 from tasks.common.storage import Location, S3Access, locate
 from tasks.exports.mapping import MEDIA, SPECIMEN
 from tasks.exports.products import Product, product_named
 from tasks.exports.search import Server
+from tasks.exports.settings import MOST_CONDITIONS, ExportSettings
 from tasks.exports.variables import Variables
 from tasks.exports.where import Condition
 
@@ -46,7 +46,7 @@ class Job:
             raise UsageError(
                 "job.target-type is not a type that is exported.", f"Give {' or '.join(_TARGETS)}."
             )
-        defaults, port = settings.exports, given.number("elasticsearch.port", 9200, 65_535)
+        defaults, port = ExportSettings.of(settings), given.number("elasticsearch.port", 9200, 65_535)
         if not re.fullmatch(r"[\w.-]+|\[[0-9A-Fa-f:.]+\]", host := given.required("elasticsearch.hostname")):
             raise UsageError(
                 "elasticsearch.hostname is not a host's name.", "Give it with no http:// or port."

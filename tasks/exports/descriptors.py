@@ -11,8 +11,8 @@ from lxml import etree
 from lxml.builder import ElementMaker
 
 from tasks.common.errors import UsageError
+from tasks.common.formats.tables import read_input
 from tasks.common.storage import Location
-from tasks.common.tables import read_input
 from tasks.exports.eml import About
 from tasks.exports.mapping import Column, Table
 from tasks.exports.products import ARCHIVE, PACKAGE

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from tasks.common.safe_xml import BadXmlError, Element, parse, text_of
+from tasks.common.formats.safe_xml import BadXmlError, Element, parse, text_of
 from tasks.exports import licences
 from tasks.exports.licences import Licence
 

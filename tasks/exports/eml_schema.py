@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from lxml import etree
 
 from tasks.common.errors import UsageError
-from tasks.common.safe_xml import parse, safe_parser
+from tasks.common.formats.safe_xml import parse, safe_parser
+from tasks.common.formats.tables import read_input
 from tasks.common.storage import Location
-from tasks.common.tables import read_input
 from tasks.exports.eml import NAMESPACE
 
 FOLDER = "eml-gbif-profile"

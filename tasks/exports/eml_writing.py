@@ -7,7 +7,7 @@ from datetime import datetime
 from lxml import etree
 from lxml.builder import E
 
-from tasks.common.safe_xml import Element
+from tasks.common.formats.safe_xml import Element
 from tasks.common.text import plural, printable
 from tasks.exports import licences
 from tasks.exports.coverage import Coverage

@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tasks.common.errors import BlockedError
+from tasks.common.formats.tables import csv_lines
 from tasks.common.storage import LocalLocation, Location, Write
 from tasks.common.storage.base import md5_of
-from tasks.common.tables import csv_lines
 from tasks.common.text import to_json
 from tasks.exports import releases
 from tasks.exports.contents import count_contents, eml_faults, has_supplied_eml

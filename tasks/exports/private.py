@@ -10,6 +10,7 @@ from tasks.common.settings import Settings
 from tasks.common.storage import Location
 from tasks.common.text import digest
 from tasks.exports.releases import RECORD_FILE, Release, read_release
+from tasks.exports.settings import ExportSettings
 from tasks.items.folders.checking import Locate
 
 FIXES, CHANGES, INDEX = "fixes.csv", "changes.csv", "index.parquet"
@@ -19,9 +20,9 @@ _WITHDRAWN = "withdrawn"
 
 def private_root(settings: Settings, locate: Locate) -> Location:
     """The folder that has a private folder for each folder of exports."""
-    if settings.exports.private_folder:
-        return locate(settings.exports.private_folder)
-    return locate(settings.artifacts or str(settings.home_folder / "artifacts")) / "exports"
+    if folder := ExportSettings.of(settings).private_folder:
+        return locate(folder)
+    return locate(settings.artifacts_folder) / "exports"
 
 
 @dataclass(frozen=True)

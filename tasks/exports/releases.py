@@ -9,12 +9,11 @@ from tasks.common.storage import Location
 from tasks.common.storage.base import RECORDS
 from tasks.common.text import digest, to_json
 from tasks.exports.products import PRODUCTS
-from tasks.items import model
 from tasks.items.model import LONGEST_ID
 
 FORMAT = 2
 RECORD_FILE = "release.json"
-EXPORT, EXPORTED = model.EXPORT, "exported"
+EXPORT, EXPORTED = "export", "exported"
 CHECKED, HELD_BACK, BLOCKED = "checked", "held_back", "blocked"
 ALLOWED, ALLOWANCE_TAKEN_BACK = "allowed", "allowance_taken_back"
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tasks.common.findings import Finding
-from tasks.common.tables import csv_lines
+from tasks.common.formats.tables import csv_lines
 from tasks.exports import findings
 from tasks.exports.database import Database
 from tasks.exports.parts import RIVAL

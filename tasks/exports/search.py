@@ -12,9 +12,8 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from tasks.common.batches import batched
 from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError, UsageError
-from tasks.common.settings.exports import ExportSettings
+from tasks.common.processes.batches import batched
 from tasks.common.storage import Location
 from tasks.exports import queries
 from tasks.exports.links import spellings
@@ -22,6 +21,7 @@ from tasks.exports.mapper import Harvest, Mapper, Recipe
 from tasks.exports.mapping import MEDIA
 from tasks.exports.programs import compiled, heading
 from tasks.exports.records import UnreadableError
+from tasks.exports.settings import ExportSettings
 from tasks.exports.where import Condition
 
 if TYPE_CHECKING:

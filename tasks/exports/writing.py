@@ -15,7 +15,7 @@ from pathlib import Path
 
 from isal import isal_zlib
 
-from tasks.common.safe_xml import trimmed
+from tasks.common.formats.safe_xml import trimmed
 from tasks.common.text import digest
 from tasks.exports import descriptors, eml, findings, licences
 from tasks.exports.assembly import Assembly

@@ -35,7 +35,7 @@ NOT_RECOVERED = FindingKind(
 CLOSED_ON_A_DOUBT = FindingKind(
     "CLOSED_ON_A_DOUBT",
     "A rebuild found no record that something may go out, and has held it or made it private.",
-    "Look at it, then run `stackroom items release`, or `stackroom builder set --visibility public`.",
+    "Look at it, then run `stackroom items release`, or make it public again.",
 )
 OVERDUE = FindingKind(
     "OVERDUE", "An Item has waited too long.", "Run `stackroom items show` to see what it waits for."

@@ -13,8 +13,6 @@ from tasks.common.text import printable
 
 SUCCESS, FAILURE = "success", "failure"
 HELD, RELEASED, RESTARTED, DELETED = OPERATOR_EVENTS = ("held", "released", "restarted", "deleted")
-# The pipelines of these types of Item do not take their work from its events, so a restart would redo none.
-DIGITAL_ITEM, EXPORT = _NOT_RESTARTED = ("digital_item", "export")
 LONGEST_ID = 400
 LARGEST_JSON = 16 << 20
 MOST_FINDINGS = 100
@@ -88,9 +86,9 @@ class Event:
     superseded: bool
 
 
-def stays_after_a_restart(types: Collection[str], event: Event) -> bool:
-    """Whether no restart undoes an event."""
-    return event.lasting or (event.from_pipeline and any(one in types for one in _NOT_RESTARTED))
+def stays_after_a_restart(event: Event, types: Collection[str], not_restarted: Collection[str]) -> bool:
+    """Return whether no restart undoes an event of an Item with these types."""
+    return event.lasting or (event.from_pipeline and any(one in not_restarted for one in types))
 
 
 class Happening(NamedTuple):

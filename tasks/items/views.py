@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from tasks.common.records import Record
-from tasks.items.component import Component
+from tasks.common.formats.listings import Record
+from tasks.items.components.definition import Component
 from tasks.items.ledger import Ledger, monitor
 from tasks.items.ledger.census import Census
 from tasks.items.ledger.conditions import State

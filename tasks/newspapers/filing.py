@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tasks.common.batches import in_threads
 from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
+from tasks.common.processes.batches import in_threads
 from tasks.common.storage import Entry, LocalLocation, Location, Write
 from tasks.common.storage.base import RECORDS
 from tasks.common.storage.deleting import CopyDiffersError, Deletion, delete_files

@@ -150,7 +150,7 @@ def _file_sections(stream: Stream, label: str, href: str) -> str:
 
 def read_mets(data: bytes) -> tuple[Description, dict[str, str]]:
     """The description and each stream's MD5 by name. Both are empty where the file cannot be read."""
-    from tasks.common import safe_xml
+    from tasks.common.formats import safe_xml
 
     try:
         root = safe_xml.parse(data)

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from tasks.common.pdf import PdfReader
-from tasks.common.sandbox import UnparsableError
+from tasks.common.formats.pdf import PdfReader
+from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Entry, Location
 from tasks.newspapers.names import PageName, parse_page_name
 from tasks.newspapers.sequence import gaps, starts_a_wrap

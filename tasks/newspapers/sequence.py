@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tasks.common.pdf import PdfFacts
+from tasks.common.formats.pdf import PdfFacts
 from tasks.newspapers.jobs import Job, Page
 from tasks.newspapers.names import PageName, last_number
 from tasks.newspapers.rules import Rule

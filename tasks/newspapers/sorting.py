@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tasks.common.findings import Finding
-from tasks.common.pdf import PdfReader
+from tasks.common.formats.pdf import PdfReader
 from tasks.common.storage import Entry, Location, transfer
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.local import TEMPORARY_SUFFIX

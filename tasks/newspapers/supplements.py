@@ -5,8 +5,8 @@ from importlib import resources
 from typing import NamedTuple
 
 from tasks.common.errors import UsageError
+from tasks.common.formats.tables import column_key, read_input, read_json
 from tasks.common.storage import Location
-from tasks.common.tables import column_key, read_input, read_json
 from tasks.common.text import decode, split_list, suggestion
 
 _SHAPE = 'Write it as [{"code": "LID", "parent": "DOM", "rank": 1, "stands_in_for": []}].'

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tasks.common.contact_sheet import Tile, compose
 from tasks.common.dates import DateRange
 from tasks.common.errors import UsageError
+from tasks.common.formats.contact_sheet import Tile, compose
 from tasks.common.storage import Location, Write
 from tasks.common.text import suggestion
 from tasks.newspapers.names import dates_in, is_pdf

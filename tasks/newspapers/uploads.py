@@ -3,7 +3,7 @@
 import re
 import time
 
-from tasks.common.pdf import is_cut_short
+from tasks.common.formats.pdf import is_cut_short
 from tasks.common.storage import Entry
 from tasks.common.storage.writers import Writers, writers_of
 from tasks.newspapers.names import is_pdf

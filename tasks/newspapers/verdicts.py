@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tasks.common.findings import FindingKind
+from tasks.common.formats.pdf import PdfFacts
 from tasks.common.gate import Problem
-from tasks.common.pdf import PdfFacts
 from tasks.newspapers.decisions import Effects
 from tasks.newspapers.jobs import Job, Page
 from tasks.newspapers.names import PageName, renumbered

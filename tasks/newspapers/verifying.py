@@ -2,8 +2,8 @@
 
 from urllib.parse import unquote
 
-from tasks.common import safe_xml
-from tasks.common.batches import in_threads
+from tasks.common.formats import safe_xml
+from tasks.common.processes.batches import in_threads
 from tasks.common.storage import Location
 from tasks.common.storage.base import md5_of
 from tasks.newspapers import layout

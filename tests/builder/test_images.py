@@ -12,8 +12,8 @@ from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageFont, ImageStat, Ti
 
 from tasks.builder.files import images
 from tasks.builder.files.locations import has_position
-from tasks.common.pdf.facts import DamageError
-from tasks.common.sandbox import UnparsableError
+from tasks.common.formats.pdf.facts import DamageError
+from tasks.common.processes.sandbox import UnparsableError
 from tests.support.builder import ONE, coded, codes, opened
 
 BLOCK = 4096

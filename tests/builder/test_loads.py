@@ -95,7 +95,7 @@ def test_a_kept_master_whose_copy_has_gone_bad_is_archived_again_before_it_goes(
 
 
 def test_an_archive_that_cannot_be_written_leaves_the_package_in_processing(shelf, monkeypatch):
-    monkeypatch.setattr("flows.runtime.policies.RETRY_DELAYS", ())
+    monkeypatch.setattr("flows.runtime.retries.SYSTEM_FAULTS.delays", ())
     blocker = Path(f"{shelf.archive}/{ONE}_{date.today():%Y%m%d}")
     blocker.parent.mkdir(parents=True)
     blocker.touch()

@@ -13,7 +13,7 @@ from PIL import Image, PngImagePlugin
 from tasks.builder.files.locations import has_position, without_position
 from tasks.builder.files.previews import has_preview, without_previews
 from tasks.builder.files.screening import screen
-from tasks.common.sandbox import UnparsableError
+from tasks.common.processes.sandbox import UnparsableError
 
 GPS, ARTIST, DEGREES = 0x8825, 315, 77
 PICTURE = Image.radial_gradient("L").resize((40, 30)).convert("RGB")

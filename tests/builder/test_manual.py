@@ -9,8 +9,8 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from flows.builder import hooks
 from tasks.builder import findings, sample
 from tasks.builder.identifiers import key_of
+from tasks.builder.settings import BuilderSettings, InboundSettings
 from tasks.common.errors import StackroomError
-from tasks.common.settings.builder import BuilderSettings, InboundSettings
 from tasks.common.storage import locate
 from tests.support.builder import ONE, needs, tiff
 from tests.support.commands import stackroom

@@ -16,8 +16,8 @@ from tasks.builder.mets.access import stated_access
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rules import check_mets
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import parse_xml, xml_safe
-from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage import locate
 from tests.support.builder import ONE, SAMPLES, labels, schema, tiff, values
 

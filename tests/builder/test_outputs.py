@@ -8,10 +8,11 @@ import httpx
 import pytest
 from lxml import etree, html
 
+from flows.pipelines import load_settings
 from tasks.builder import sample
 from tasks.builder.identifiers import key_of
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.solr import Cores
-from tasks.common.settings import load_settings
 from tests.support.builder import ONE, SAMPLES, THREE, TWO, codes, contents, schema, tiff, values
 from tests.support.commands import stackroom
 from tests.support.search import Handler, serving
@@ -282,7 +283,7 @@ def test_solr_is_caught_up_when_it_is_turned_on_and_after_an_outage(shelf, cores
     shelf.run("set", THREE, "--dark")
     assert shelf.run("index").counts == {"documents": 2, "pages": 2}
     assert shelf.run("end-of-day").summary["notes"][-1].startswith("Optimised")
-    solr = Cores.of(load_settings().builder)
+    solr = Cores.of(BuilderSettings.of(load_settings()))
     assert [solr.optimise(day) for day in (2, 31)] == list(cores.values())
 
 

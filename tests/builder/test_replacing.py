@@ -5,15 +5,16 @@ import hashlib
 import pytest
 from lxml import etree
 
+from flows.pipelines import load_settings
 from tasks.builder import sample
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.identifiers import key_of
 from tasks.builder.library import find_library
 from tasks.builder.mets.document import HREF
 from tasks.builder.published import Published
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.stored import UnusableFolderError
 from tasks.builder.web import items
-from tasks.common.settings import load_settings
 from tasks.common.storage import locate
 from tasks.items.ledger import open_ledger
 from tasks.newspapers.sample import page_pdf
@@ -216,7 +217,7 @@ def test_a_file_that_no_load_has_checked_is_not_served(shelf):
 def test_what_a_poll_loads_while_staff_publish_an_item_is_not_served_unjudged(shelf):
     shelf.load(files=FIRST)
     with open_ledger() as ledger:
-        library = find_library(load_settings().builder, str(shelf.root), locate)
+        library = find_library(BuilderSettings.of(load_settings()), str(shelf.root), locate)
         read_before_the_load = Catalogue(ledger, library, "library").get(key_of(ONE))
     item = Published(read_before_the_load, shelf.folder())
     shelf.load(files=FIRST | {"1.txt": b"000-12-3456"})

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 import pytest
 
-from flows.cli.items import STATES
+from flows.items.commands.items import STATES
 from tasks.items.ledger.conditions import State
 from tasks.newspapers.decisions import Kind
 from tests.support import PROJECT
@@ -25,10 +25,10 @@ def test_a_package_exports_just_what_its_table_lists(package):
 
 
 def test_every_flow_that_a_command_names_exists():
-    source = "".join(file.read_text() for file in PROJECT.glob("flows/cli/*.py"))
-    names = set(re.findall(r'"((?:newspapers|builder|exports|items|folders)[\w.]*:\w+)"', source))
+    source = "".join(file.read_text() for file in PROJECT.glob("flows/**/*.py") if "commands" in str(file))
+    names = set(re.findall(r'(?:perform|flow_summary)\(\s*"([\w.]+:\w+)"', source))
     assert len(names) > 25
-    assert [name for name in names if not hasattr(resolve_name(f"flows.{name}"), "fn")] == []
+    assert [name for name in names if not hasattr(resolve_name(name), "fn")] == []
 
 
 def test_the_help_names_every_decision_and_state():

@@ -6,7 +6,7 @@ import io
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks.common.tables import csv_lines
+from tasks.common.formats.tables import csv_lines
 from tasks.common.text import printable
 
 

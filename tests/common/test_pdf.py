@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tasks.common import sandbox
-from tasks.common.contact_sheet import Tile, compose, tiles_of
-from tasks.common.pdf import PdfReader, is_cut_short
+from tasks.common.formats.contact_sheet import Tile, compose, tiles_of
+from tasks.common.formats.pdf import PdfReader, is_cut_short
+from tasks.common.processes import sandbox
 from tasks.newspapers.placeholder import PAGE_UNAVAILABLE, one_page_pdf, stream_object
 from tests.support import PROJECT
 from tests.support.library import pdf, put

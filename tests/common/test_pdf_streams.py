@@ -11,8 +11,8 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 from PIL import Image
 
-from tasks.common.pdf import flate
-from tasks.common.pdf.facts import DamageError
+from tasks.common.formats.pdf import flate
+from tasks.common.formats.pdf.facts import DamageError
 from tasks.newspapers.placeholder import one_page_pdf, stream_object
 from tests.support.library import page, pages
 from tests.support.pdfs import inspect, saved

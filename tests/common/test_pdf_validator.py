@@ -5,11 +5,11 @@ import sys
 import pytest
 from pydantic import ValidationError
 
-from tasks.common import sandbox
+from flows.pipelines import load_settings
 from tasks.common.errors import StackroomError, UsageError
-from tasks.common.pdf import PdfReader
-from tasks.common.pdf.validator import rejection
-from tasks.common.settings import PdfSettings, load_settings
+from tasks.common.formats.pdf.validator import rejection
+from tasks.common.processes import sandbox
+from tasks.common.settings import PdfSettings
 from tests.support.library import names, pages, pdf
 from tests.support.pdfs import holding, inspect
 
@@ -118,7 +118,7 @@ def test_a_missing_validator_fails_the_run_and_releases_nothing(library, monkeyp
 )
 def test_the_command_may_come_from_a_variable_and_is_part_of_the_fingerprint(text, monkeypatch):
     monkeypatch.setenv("STACKROOM_PDF__VALIDATOR", text)
-    reader = PdfReader(**load_settings().pdf.model_dump())
+    reader = load_settings().pdf.reader
     assert "('/opt/my tools/jhove', '-m', 'PDF-hul')" in repr(reader)
 
 

@@ -2,8 +2,11 @@ from pathlib import Path
 
 import pytest
 
+from flows.pipelines import load_settings
+from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import UsageError
-from tasks.common.settings import load_settings
+from tasks.exports.settings import ExportSettings
+from tasks.newspapers.settings import NewspaperSettings
 from tests.support.commands import program, stackroom
 from tests.support.library import BUGLE, pages, sips
 
@@ -31,8 +34,8 @@ def test_the_file_is_read_as_editors_save_it(home, encoding):
     text = 'Threads = "8"\r\n[Newspapers]\r\nftp = "/Māori"\r\nunlabelled-editions = "TAB, NEL"\r\n'
     (home / "stackroom.toml").write_bytes(text.encode(encoding))
     settings = load_settings()
-    assert (settings.threads, settings.newspapers.ftp) == (8, "/Māori")
-    assert settings.newspapers.unlabelled_editions == ["TAB", "NEL"]
+    assert (settings.threads, NewspaperSettings.of(settings).ftp) == (8, "/Māori")
+    assert NewspaperSettings.of(settings).unlabelled_editions == ["TAB", "NEL"]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +65,7 @@ def test_the_file_is_read_as_it_is_pasted(home):
     lines += ["Allow-Deletes = false", "inbound = 'i'", "processing = 'p'", "failures = 'f'"]
     (home / "stackroom.toml").write_bytes("\r".join(lines).encode())
     settings = load_settings()
-    [folder] = settings.builder.folders
+    [folder] = BuilderSettings.of(settings).folders
     assert (settings.time_zone.key, folder.name, folder.allow_deletes) == (
         "America/New_York",
         "a\xa0b",
@@ -81,9 +84,9 @@ def test_variables_are_read_as_env_files_and_secrets_give_them(monkeypatch):
     }.items():
         monkeypatch.setenv(f"STACKROOM_{name}", value)
     settings = load_settings()
-    papers = settings.newspapers
+    papers = NewspaperSettings.of(settings)
     assert (papers.ready, papers.review, papers.unlabelled_editions) == ("/data/ready", None, ["TAB", "NEL"])
-    assert (settings.threads, settings.exports.password.get_secret_value()) == (8, '" a "')
+    assert (settings.threads, ExportSettings.of(settings).password.get_secret_value()) == (8, '" a "')
 
 
 @pytest.mark.parametrize(

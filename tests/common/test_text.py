@@ -4,8 +4,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tasks.common import safe_xml
 from tasks.common.errors import UsageError
+from tasks.common.formats import safe_xml
 from tasks.common.text import decode, read_text
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from flows.desk import acting
 from flows.desk.server import serving
-from tasks.common.settings import load_settings
+from flows.pipelines import load_settings
 from tests.support.desk import Visitor
 
 

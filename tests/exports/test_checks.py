@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tasks.common.tables import csv_lines
+from tasks.common.formats.tables import csv_lines
 from tasks.exports import findings
 from tasks.exports.database import open_database
 from tasks.exports.dates import recency, span_of

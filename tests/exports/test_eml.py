@@ -11,10 +11,10 @@ from lxml import etree
 
 from flows.exports import ExportRequest, export_specimens
 from tasks.common.errors import UsageError
-from tasks.common.settings.exports import DatasetSettings
 from tasks.common.storage import locate
 from tasks.exports import coverage, eml, eml_schema, examining, licences
 from tasks.exports.eml_writing import Description, Stated
+from tasks.exports.settings import DatasetSettings
 from tests.support.mapped import mapped
 from tests.support.specimens import at, event, members, real, specimen
 

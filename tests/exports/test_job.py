@@ -9,7 +9,6 @@ from unittest.mock import patch
 import psycopg
 import pytest
 
-from flows.runtime import policies
 from tasks.common.storage import S3Access, locate
 from tests.support import servers
 from tests.support.backend import MEDIA, Backend
@@ -40,7 +39,7 @@ class Job(Backend):
 
 @pytest.fixture
 def job(index, proxy, s3_endpoint, tmp_path, monkeypatch):
-    monkeypatch.setattr(policies, "RETRY_DELAYS", (0, 0))
+    monkeypatch.setattr("flows.runtime.retries.SYSTEM_FAULTS.delays", (0, 0))
     first = specimen(1, "a", ods_sourceSystemID=SYSTEM, dwc_preparations="skin, skull")
     index([first, specimen(2, ods_topicDiscipline="Botany")], map(image, "ab"))
     proxy.authorization = f"Basic {base64.b64encode(b'elastic:pass').decode()}"

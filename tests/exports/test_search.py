@@ -7,7 +7,6 @@ import os
 import httpx
 import pytest
 
-from flows.runtime import policies
 from tasks.exports import search
 from tasks.exports.mapper import Recipe
 from tasks.exports.products import DOI_LIST
@@ -22,7 +21,7 @@ PLACE = "ods:hasEvents.ods:hasLocation.dwc:country"
 @pytest.fixture(autouse=True)
 def small_pages(monkeypatch):
     monkeypatch.setenv("STACKROOM_EXPORTS__PAGE_SIZE", "4")
-    monkeypatch.setattr(policies, "RETRY_DELAYS", (0, 0))
+    monkeypatch.setattr("flows.runtime.retries.SYSTEM_FAULTS.delays", (0, 0))
 
 
 def found_in(country, **values):

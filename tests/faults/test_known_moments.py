@@ -114,9 +114,8 @@ def test_a_closed_folder_in_inbound_holds_back_only_its_own_item(disk, monkeypat
 
 def test_a_killed_process_leaves_its_scratch_folder_only_until_the_next(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    script = (
-        "from tasks.common.liveness import *\nwith scratch_folder() as it: print(it, flush=True); input()"
-    )
+    script = "from tasks.common.processes.liveness import *\n"
+    script += "with scratch_folder() as it: print(it, flush=True); input()"
 
     def start():
         process = subprocess.Popen(

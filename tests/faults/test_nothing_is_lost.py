@@ -51,7 +51,7 @@ class Installation(RuleBasedStateMachine):
         self.top = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
         patch = self.stack.enter_context(pytest.MonkeyPatch.context())
         patch.setenv("STACKROOM_HOME", str(self.top / "home"))
-        patch.setattr("flows.runtime.policies.RETRY_DELAYS", ())
+        patch.setattr("flows.runtime.retries.SYSTEM_FAULTS.delays", ())
         self.root = locate(self.top / "root")
         self.library, self.shelf = Library(self.root), Shelf(self.root / "library", patch)
         self.shelf.configure(ocr=False)

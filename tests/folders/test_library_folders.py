@@ -153,7 +153,7 @@ def test_a_package_stays_in_processing_while_the_archive_lacks_its_master(shelf,
     shelf.deliver()
     with monkeypatch.context() as patch:
         patch.setattr(handling, "discard", spoil_the_deposit_first)
-        patch.setattr("flows.runtime.policies.RETRY_DELAYS", ())
+        patch.setattr("flows.runtime.retries.SYSTEM_FAULTS.delays", ())
         shelf.poll(status=1)
     assert tiff() in contents(shelf.processing).values()
     shelf.poll()

@@ -7,7 +7,7 @@ import pytest
 
 from flows.runtime.server import free_port
 from tasks.common.errors import UsageError
-from tasks.items.solr import Core
+from tasks.items.search.solr import Core
 from tests.support.items import add, edit, install, intervene, items, results, run
 
 

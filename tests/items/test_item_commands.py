@@ -114,7 +114,7 @@ def test_a_misspelt_event_is_pointed_out(shelf):
 
 
 def test_a_change_by_filter_is_previewed_on_a_terminal(shelf):
-    with patch("flows.cli.item_commands._can_ask", return_value=True):
+    with patch("flows.items.commands.actions._can_ask", return_value=True):
         refused = stackroom("items", "restart", "--from=step", "--all", typed="n\n", status=2)
         assert "book/torn  supersedes step (#2)" in refused.err
         assert ids("--state=due") == []

@@ -11,9 +11,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 
+from flows.pipelines import load_settings
 from flows.runtime.server import free_port
+from tasks.builder.catalogue import schema as catalogue
 from tasks.common.errors import BlockedError, Fault, StackroomError, UsageError
-from tasks.common.settings import load_settings
 from tasks.items.ledger import attention, ledger_address, migrations, open_ledger, schema
 from tasks.items.ledger.database import Database
 from tasks.items.model import Happening, Update
@@ -24,7 +25,7 @@ from tests.support.items import add, due, edit, intervene, runner, state, step, 
 def test_the_migrations_make_the_tables_that_the_code_expects(ledger):
     with ledger.database.reading() as transaction:
         context = MigrationContext.configure(transaction.connection)
-        assert (compare_metadata(context, schema.metadata), context.get_current_revision()) == (
+        assert (compare_metadata(context, catalogue.metadata), context.get_current_revision()) == (
             [],
             schema.VERSION,
         )

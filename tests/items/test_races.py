@@ -9,7 +9,7 @@ import pytest
 
 from tasks.common.errors import Fault, StackroomError
 from tasks.common.storage import S3Access
-from tasks.items.context import Context, stage_outputs
+from tasks.items.components.context import Context, stage_outputs
 from tasks.items.ledger import claiming, open_ledger
 from tests.support.commands import finish, start
 from tests.support.items import (

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tasks.items.index import Index
 from tasks.items.model import StoredFolder, Update
+from tasks.items.search.index import Index
 from tests.support.items import done, due, edit, state, step, work
 
 NAMES = ("x", "y", "step")

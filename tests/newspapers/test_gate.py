@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks.common.pdf import PdfFacts
+from tasks.common.formats.pdf import PdfFacts
 from tasks.newspapers.jobs import PARENT, Job, Page
 from tasks.newspapers.names import Unit, parse_page_name
 from tasks.newspapers.rules import switches_for

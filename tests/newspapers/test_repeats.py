@@ -7,7 +7,7 @@ import pytest
 
 from flows.newspapers import cases, deciding, packaging, undoing
 from flows.newspapers.requests import DecideRequest, UndoRequest
-from flows.runtime import run
+from flows.runtime import guard
 from tests.support.deciding import ISSUE, SECOND, TITLE, decide, review, states
 from tests.support.library import BUGLE, page, pages, pdf, sips
 
@@ -68,7 +68,7 @@ def test_a_click_that_fails_during_the_rebuild_waits_for_its_end(library, monkey
 
     before_first(monkeypatch, cases.Case, "_read", first_click_gets_half_way)
     before_first(monkeypatch, packaging.Packaging, "_record", pause)
-    monkeypatch.setattr(run._log, "warning", lambda *message: is_waited_for.set())
+    monkeypatch.setattr(guard._log, "warning", lambda *message: is_waited_for.set())
     first = []
     with ThreadPoolExecutor(1) as pool:
         assert "already decided" in click()

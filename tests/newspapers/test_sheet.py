@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from tasks.common.errors import UsageError
+from tasks.common.formats.tables import MOST_ROWS, Table
 from tasks.common.storage import locate
-from tasks.common.tables import MOST_ROWS, Table
 from tasks.newspapers.numbering import numbering
 from tasks.newspapers.sheet.files import read_sheet, sheet_bytes
 from tasks.newspapers.sheet.mistakes import find_mistakes

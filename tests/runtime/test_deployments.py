@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from flows.runtime import alerts, recording
+from flows.runtime import alerts
+from flows.runtime.prefect_engine import check_api
 from tasks.common.storage import locate
 from tasks.common.storage.locks import lock_roots
 from tests.support.commands import stackroom, start
@@ -162,7 +163,7 @@ def test_a_busy_server_is_asked_again(api, prefect_api, monkeypatch):
         serving(Busy) as proxy,
         temporary_settings({PREFECT_API_URL: f"{proxy}/api"}),
     ):
-        recording.check_api()
+        check_api()
         assert "/api/flows/filter" in refused
         stackroom("deploy", "--pool=busy")
         with api_client(f"{proxy}/api") as through_proxy:

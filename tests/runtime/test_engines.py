@@ -17,8 +17,8 @@ from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from flows import items, newspapers
-from flows.runtime import presence, recording
-from flows.runtime.compute import Compute
+from flows.runtime import orchestration
+from flows.runtime.executor import Executor
 from flows.runtime.request import Request
 from flows.runtime.server import free_port
 from tasks.common.errors import Fault
@@ -115,12 +115,12 @@ def test_a_request_that_is_too_large_for_prefect_is_recorded_without_it(prefect_
     class Many(Request):
         ids: list[str]
 
-    @presence.flow(name="many")
+    @orchestration.flow(name="many")
     def many(request: Many):
-        return recording.flow_run_id(), len(request.ids)
+        return orchestration.engine().flow_run_id(), len(request.ids)
 
     with temporary_settings({PREFECT_API_URL: prefect_api}):
-        runs = [recording.launch(many, Many(ids=["x" * 400] * count)) for count in (1, 2000)]
+        runs = [orchestration.engine().run_flow(many, Many(ids=["x" * 400] * count)) for count in (1, 2000)]
         APILogWorker.drain_all()
     found = [(list(flow_run(prefect_api, run_id)["parameters"]), count) for run_id, count in runs]
     assert found == [(["request"], 1), ([], 2000)]
@@ -180,10 +180,10 @@ def test_every_worker_takes_a_share_whatever_the_shape_of_the_delivery(
 def test_the_first_lot_decides_whether_a_cluster_would_repay_its_start(
     monkeypatch, disk, kilobytes, lots, is_started
 ):
-    monkeypatch.setattr("flows.runtime.compute.cores", lambda: 2)
-    with closing(Compute(Settings())) as compute:
-        compute.lots_to_come = lots - 1
-        compute.expect_pages([Entry(disk, "page.pdf", kilobytes << 10, 0, 0)] * 1024)
+    monkeypatch.setattr("flows.runtime.executor.cores", lambda: 2)
+    with closing(Executor(Settings())) as compute:
+        compute.batches_to_come = lots - 1
+        compute.expect_copies([Entry(disk, "page.pdf", kilobytes << 10, 0, 0)] * 1024)
         compute.expect(0)
         assert compute.worker_count == (2 if is_started else 0)
 
@@ -208,7 +208,7 @@ def test_an_error_that_names_a_folder_in_other_bytes_than_utf8_is_recorded(libra
 
 
 def test_an_item_that_kills_its_worker_fails_alone():
-    compute = Compute(Settings(workers=1))
+    compute = Executor(Settings(workers=1))
     try:
         compute.connect()
         with ThreadPoolExecutor(1) as other_lot:

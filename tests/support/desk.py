@@ -5,9 +5,9 @@ import time
 import httpx
 from lxml import html
 
-from flows.desk.server import PARTS
+from flows.desk.server import routers
 
-FORMS = sorted(route.path for part in PARTS for route in part.router.routes if route.methods - {"GET"})
+FORMS = sorted(route.path for router in routers() for route in router.routes if route.methods - {"GET"})
 
 
 class Visitor(httpx.Client):

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tasks.items import Trigger, component
+from tasks.items.components.outcomes import Done
 from tasks.items.ledger import interventions, monitor
 from tasks.items.ledger.claiming import Claimer
 from tasks.items.ledger.history import Agent
 from tasks.items.ledger.leases import lease_on
 from tasks.items.ledger.schema import holders
 from tasks.items.model import FAILURE, SUCCESS, Update
-from tasks.items.outcomes import Done
 from tests.support.commands import stackroom
 
 _IMPORTS = """

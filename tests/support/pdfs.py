@@ -6,7 +6,7 @@ from tempfile import TemporaryFile
 
 import pikepdf
 
-from tasks.common.pdf import PdfReader
+from tasks.common.formats.pdf import PdfReader
 
 
 @contextmanager

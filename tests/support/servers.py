@@ -21,7 +21,7 @@ import pytest
 
 from flows.runtime.server import free_port
 from tasks.builder.solr import CONFIGSETS
-from tasks.items.index import CONFIGSET
+from tasks.items.search.index import CONFIGSET
 from tests.support import PROJECT
 
 BUCKET = "tests"

@@ -7,7 +7,7 @@ import json
 import zipfile
 from dataclasses import dataclass
 
-from tasks.common.settings import load_settings
+from flows.pipelines import load_settings
 from tasks.common.storage import Location, locate
 from tasks.exports.private import Private, private_root
 from tests.support.commands import stackroom

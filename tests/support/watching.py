@@ -18,7 +18,7 @@ from tests.support import moments
 
 LONGEST_RUN = 300
 _PRELOADED = [
-    *("flows.newspapers", "flows.builder", "flows.exports", "flows.items", "flows.runtime.cluster"),
+    *("flows.runtime.cluster", "flows.runtime.dask_workers", "tests.support.every_flow"),
     *("flows.cli.main", "flows.cli.running", "boto3", "psycopg", "sqlalchemy.dialects.postgresql", __name__),
 ]
 _PR_SET_SECUREBITS, _SECBIT_NOROOT, _CAPABILITY_VERSION = 28, 1, 0x20080522

@@ -1,7 +1,5 @@
 """For machines: whether the desk is well, and its figures for Prometheus."""
 
-from datetime import datetime
-
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
@@ -9,7 +7,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, gen
 from flows.desk import words
 from flows.desk.desk import TheDesk
 from flows.desk.guard import HEALTH
-from flows.desk.pages.today import late, needs
+from flows.desk.pages.today import needs
+from flows.desk.part import desk_parts
 from tasks.common.errors import Fault, StackroomError
 from tasks.items.ledger import attention
 from tasks.items.ledger.outages import pause_of
@@ -39,13 +38,13 @@ def metrics(desk: TheDesk) -> Response:
     for need in needs(desk, faults):
         waiting.labels(*need.cause).set(need.total)
     gauge("storage_faults", "Folders and spreadsheets that cannot be used.").set(len(faults))
-    today = datetime.now(desk.settings.time_zone).date()
-    gauge("late_titles", "Titles whose usual issue did not arrive.").set(len(late(desk, today)))
+    for part in desk_parts():
+        part.add_metrics(desk, lambda name, meaning, value: gauge(name, meaning).set(value))
     last = gauge("last_success_timestamp_seconds", "When a pipeline last recorded this event.", "event")
     paused = gauge("component_paused", "1 while a streak of errors has paused it.", "component")
     with desk.database.reading() as transaction:
         gauge("held_items", "Items on hold.").set(attention.held_count(transaction))
-        for event in words.LATELY:
+        for event in words.successes():
             for _, moment in attention.lately(transaction, event, 0, 1).latest:
                 last.labels(event).set(moment.timestamp())
         for component in desk.components:

@@ -1,6 +1,5 @@
 """The process monitor: counts for each component, lists of Items, and restarting or holding them."""
 
-import re
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain, islice
@@ -8,15 +7,15 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 
-from flows.desk.acting import Text, Texts, TheAct
+from flows.desk.acting import Text, Texts, TheAct, ticked
 from flows.desk.counting import QUICK_SECONDS
 from flows.desk.desk import Desk, TheDesk
-from flows.desk.jobs import summary_of
-from flows.desk.pages.review import ROWS_A_PAGE, ticked
+from flows.desk.pages.review import ROWS_A_PAGE
+from flows.desk.part import desk_parts
 from flows.desk.rendering import Format, download, page
-from flows.newspapers.repackaging import repackage_issues
+from flows.pipelines import parts, types_not_restarted
 from flows.runtime.folders import save_holds
-from tasks.common.errors import Fault, StackroomError, UsageError
+from tasks.common.errors import Fault, UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import plural, printable
 from tasks.items import views
@@ -27,7 +26,6 @@ from tasks.items.ledger.history import Agent, read_items
 from tasks.items.ledger.interventions import Changed, Intervention
 from tasks.items.model import LONGEST_ID, checked_name
 from tasks.items.shown import ChangedSinceShownError, item_digest, locked_digests
-from tasks.newspapers.issues import awaiting_a_verdict
 
 MOST_CHANGED = 2000
 _DONE = {"restart": "restarted", "hold": "put on hold", "release": "released"}
@@ -46,8 +44,9 @@ class Filters:
 
     def selection(self, desk: Desk, after: str = "") -> monitor.Selection:
         search = printable(self.search.strip())[:LONGEST_ID]
-        # People write a library's item as its address or its citation has it.
-        as_an_id = re.sub(r"\b([A-Za-z]{2}[A-Za-z0-9]{4}[0-9]{4})[/: ]([0-9]{1,5})\b", _item_key, search)
+        as_an_id = search
+        for part in desk_parts():
+            as_an_id = part.as_an_id(as_an_id)
         return monitor.Selection(
             search=as_an_id,
             found_by_title=desk.titles.find(search),
@@ -58,10 +57,6 @@ class Filters:
             after=printable(after),
             cause=Cause(printable(self.event), printable(self.code)) if self.event else None,
         )
-
-
-def _item_key(found: re.Match[str]) -> str:
-    return f"{found[1]}_{found[2].zfill(5)}"
 
 
 TheFilters = Annotated[Filters, Depends()]
@@ -142,7 +137,11 @@ def change_items(
             f"That is over {MOST_CHANGED:,} Items.", f"Narrow the list, or use `stackroom items {verb}`."
         )
     action = (
-        partial(interventions.restart, start=checked_name(start) if start else None)
+        partial(
+            interventions.restart,
+            start=checked_name(start) if start else None,
+            not_restarted=types_not_restarted(),
+        )
         if verb == "restart"
         else partial(interventions.set_held, held=verb == "hold")
     )
@@ -169,12 +168,8 @@ def change_items(
         for item in sorted(set(ids) - set(seen)):
             summary.fail(item, Fault.of(ChangedSinceShownError(item)))
         save_holds(desk.ledger, desk.locate, desk.settings, summary)
-        if cases := awaiting_a_verdict(desk.ledger.items(changed).values()):
-            # The change above stands whatever happens here, so its page must still say so.
-            try:
-                summary.absorb(summary_of(act.flow(repackage_issues, items=cases)))
-            except StackroomError as error:
-                summary.fail("Packaging again", Fault.of(error))
+        for after_restart in parts("after_restart"):
+            summary.absorb(after_restart(desk.ledger, list(changed)))
         return summary
 
     return act.do(work)

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from tasks.builder import events
 from tasks.builder.catalogue import aggregations, kept
+from tasks.builder.catalogue.schema import libraries, titles, volume_values, volumes
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.identifiers import BIBID, FIRST_VID, Key
 from tasks.builder.library import Library
@@ -21,10 +22,9 @@ from tasks.items.ledger import Ledger
 from tasks.items.ledger.database import AnyRow, Transaction
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent
-from tasks.items.ledger.schema import libraries, titles, volume_values, volumes
-from tasks.items.model import DIGITAL_ITEM, FAILURE, Happening, Update, report_json
+from tasks.items.model import FAILURE, Happening, Update, report_json
 
-PIPELINE, ITEM_TYPE = "builder", DIGITAL_ITEM
+PIPELINE, ITEM_TYPE = "builder", "digital_item"
 PAGE = 200
 _COLUMNS = [volumes.c[one.name] for one in fields(Volume)]
 _IN_FEEDS = ("online", "title", "byline", "main_thumbnail", "saved", "aggregations")

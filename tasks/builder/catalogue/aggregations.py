@@ -6,10 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tasks.builder.catalogue.schema import aggregations, browse_values, memberships, volume_values, volumes
 from tasks.builder.identifiers import WHOLE_LIBRARY, is_institution
 from tasks.common.errors import UsageError
 from tasks.items.ledger.database import Transaction
-from tasks.items.ledger.schema import aggregations, browse_values, memberships, volume_values, volumes
 
 BROWSE_FIELDS = (
     *("creator", "publisher", "publication_place", "subject", "genre", "language", "type"),

@@ -8,11 +8,12 @@ import sqlalchemy as sa
 
 from tasks.builder.catalogue import aggregations
 from tasks.builder.catalogue.aggregations import Aggregation
+from tasks.builder.catalogue.schema import libraries, titles, volumes
 from tasks.builder.catalogue.volume import Volume
 from tasks.items.ledger import outbox
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.outbox import LogEntry
-from tasks.items.ledger.schema import items, libraries, titles, volumes
+from tasks.items.ledger.schema import items
 
 VOLUME, TITLE, AGGREGATION, OPERATION = "volume", "title", "aggregation", "operation"
 DEPOSIT = "deposit"

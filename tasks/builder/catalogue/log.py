@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from tasks.builder import findings
 from tasks.builder.catalogue import Catalogue
+from tasks.builder.catalogue.schema import builder_log, volumes
 from tasks.builder.identifiers import Key
 from tasks.common.findings import Finding
 from tasks.common.text import printable
 from tasks.items.ledger.database import AnyRow
-from tasks.items.ledger.schema import builder_log, volumes
 from tasks.items.model import MOST_FINDINGS
 
 STANDARD, WARNING, ERROR = "Standard", "Warning", "Error"

@@ -10,8 +10,8 @@ from tasks.builder.files.inventory import SCREENING
 from tasks.builder.files.withdrawing import Withdrawal, hidden_files
 from tasks.builder.identifiers import Key
 from tasks.builder.mets.access import PRIVATE, PUBLIC, Access, narrower
+from tasks.builder.settings import BuilderSettings
 from tasks.common.findings import Finding
-from tasks.common.settings.builder import BuilderSettings
 from tasks.items.model import FAILURE, SUCCESS, Happening, StoredFolder, report_json
 
 MILESTONES = ("digital acquisition", "image processing", "quality control", "online complete")

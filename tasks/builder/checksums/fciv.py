@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tasks.builder.checksums.lines import Line
-from tasks.common import safe_xml
+from tasks.common.formats import safe_xml
 
 _DIGEST_BYTES = {"MD5": 16, "SHA1": 20}
 _START = re.compile(r"\s*(<[?!][^>]*>\s*)*<FCIV[\s>]")

@@ -11,9 +11,9 @@ from tasks.builder.checksums.lines import Form, Line
 from tasks.builder.checksums.model import LARGEST_LIST, Checksum, Stated
 from tasks.builder.mets.structure import Folder
 from tasks.builder.moving import THREADS
-from tasks.common.batches import in_threads
 from tasks.common.errors import UsageError
-from tasks.common.safe_xml import BadXmlError
+from tasks.common.formats.safe_xml import BadXmlError
+from tasks.common.processes.batches import in_threads
 from tasks.common.storage import Entry
 from tasks.common.text import decode
 

@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 
 from tasks.builder.files import exif, jpeg_segments
 from tasks.builder.files.exif import Data, Edit
-from tasks.common.sandbox import OverLimitError, UnparsableError
+from tasks.common.processes.sandbox import OverLimitError, UnparsableError
 
 _TIFF, _PNG, _GIF, _JP2 = exif.HEADERS + exif.BIG_HEADERS, b"\x89PNG", b"GIF8", b"\0\0\0\x0cjP  "
 _OTHERS = (jpeg_segments.START, _JP2, b"\xffO\xffQ", b"RIFF", b"BM")

@@ -11,11 +11,11 @@ from tasks.builder.checksums.computing import checksum
 from tasks.builder.files import images, pasted, screening, text
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.numbers import has_ssn, matches_in_context
-from tasks.common import pdf
+from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import UsageError
 from tasks.common.findings import Finding
-from tasks.common.sandbox import OverLimitError, Sandbox, UnparsableError
-from tasks.common.settings.builder import BuilderSettings
+from tasks.common.formats import pdf
+from tasks.common.processes.sandbox import OverLimitError, Sandbox, UnparsableError
 from tasks.common.storage import Location
 from tasks.common.storage.base import md5_of
 from tasks.common.text import Decoded, read_text

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tasks.common.sandbox import OverLimitError, UnparsableError
+from tasks.common.processes.sandbox import OverLimitError, UnparsableError
 
 HEADERS = (b"II*\0", b"MM\0*")
 BIG_HEADERS = (b"II+\0", b"MM\0+")

@@ -6,8 +6,8 @@ from enum import IntEnum, StrEnum
 import msgspec
 
 from tasks.builder import names
+from tasks.builder.settings import InboundRules
 from tasks.common.errors import BlockedError
-from tasks.common.settings.builder import InboundRules
 from tasks.common.storage import Location
 
 FORMAT = 1

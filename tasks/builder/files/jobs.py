@@ -18,13 +18,13 @@ from tasks.builder.files.examining import pdf_reader, refusal, sandboxed, screen
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.numbers import has_ssn
 from tasks.builder.files.plan import Job, Kind, Role
-from tasks.common.batches import batched
+from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.findings import Finding
-from tasks.common.helper import limit_time
-from tasks.common.liveness import scratch_folder
-from tasks.common.sandbox import OverLimitError, UnparsableError
-from tasks.common.settings.builder import BuilderSettings
+from tasks.common.processes.batches import batched
+from tasks.common.processes.helper import limit_time
+from tasks.common.processes.liveness import scratch_folder
+from tasks.common.processes.sandbox import OverLimitError, UnparsableError
 from tasks.common.storage import Location, Write
 from tasks.common.storage.base import md5_of, stamp_of
 from tasks.common.text import digest

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from tasks.builder.files import blocks
 from tasks.builder.files.exif import Data, Edit
-from tasks.common.sandbox import UnparsableError
+from tasks.common.processes.sandbox import UnparsableError
 
 _COORDINATE = re.compile(rb"(?i)latitude|longt?itude|GPS(?:Coordinates|Position|AreaInformation)")
 _NAME = rb"[\w.-]{1,64}:(?i:GPS\w*|\w{0,64}(?:latitude|longt?itude)\w*)"

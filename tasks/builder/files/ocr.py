@@ -7,7 +7,7 @@ from dataclasses import replace
 from tasks.builder.files import programs, text
 from tasks.builder.files.images import Picture, Size
 from tasks.builder.xml_files import parse_xml, to_bytes, xml_safe
-from tasks.common.safe_xml import BadXmlError, Element
+from tasks.common.formats.safe_xml import BadXmlError, Element
 
 _CREDIBLE_DPI = range(100, 2401)
 _ENOUGH_DPI = 300

@@ -12,7 +12,7 @@ from urllib.parse import unquote_to_bytes
 
 from tasks.builder.files import ocr, programs
 from tasks.builder.files.images import Picture
-from tasks.common.helper import limit_time
+from tasks.common.processes.helper import limit_time
 
 if TYPE_CHECKING:
     from PIL.Image import Image

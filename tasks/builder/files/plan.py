@@ -8,7 +8,7 @@ from enum import StrEnum
 from tasks.builder import names
 from tasks.builder.files.groups import Groups, Listed
 from tasks.builder.files.inventory import Arrival, File
-from tasks.common.settings.builder import BuilderSettings
+from tasks.builder.settings import BuilderSettings
 from tasks.common.storage import Location
 
 # A copy that does not keep times leaves a package's files seconds apart, in any order.

@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import IO
 
+from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import RUN_AGAIN, StackroomError
-from tasks.common.settings.builder import BuilderSettings
 
 WRITER, IMPRESS = "libreoffice-writer", "libreoffice-impress"
 TESSERACT = "tesseract-ocr"

@@ -21,7 +21,7 @@ from tasks.builder import names
 from tasks.builder.files import blocks, locations, numbers, pasted, pdf_text, previews, tables, text
 from tasks.builder.xml_files import local_name, parse_xml
 from tasks.common.errors import UsageError
-from tasks.common.safe_xml import BadXmlError, Element
+from tasks.common.formats.safe_xml import BadXmlError, Element
 
 MOST_MATCHES = 500
 _CHUNK, _OVERLAP, _LONGEST_HEADINGS = 4 << 20, 200, 10_000

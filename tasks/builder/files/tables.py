@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 from tasks.builder.xml_files import local_name
-from tasks.common.safe_xml import Element
+from tasks.common.formats.safe_xml import Element
 
 Rows = Iterator[list[str]]
 

@@ -6,7 +6,7 @@ from typing import BinaryIO
 from lxml import etree, html
 
 from tasks.builder.xml_files import local_name, parse_xml, xml_safe
-from tasks.common.safe_xml import Element
+from tasks.common.formats.safe_xml import Element
 from tasks.common.text import decode
 
 LARGEST_TEXT = 64 << 20

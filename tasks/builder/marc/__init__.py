@@ -10,9 +10,9 @@ from tasks.builder.catalogue.volume import Volume
 from tasks.builder.marc import control, descriptive, local, subjects
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.foreign import MARC, marc_source
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import parse_xml, to_bytes
-from tasks.common.safe_xml import Element
-from tasks.common.settings.builder import BuilderSettings
+from tasks.common.formats.safe_xml import Element
 
 _LEADER = re.compile(
     r"[\d ]{5}[\dA-Za-z ][\dA-Za-z][\dA-Za-z ]{3}[2 ]{2}[\d ]{5}[\dA-Za-z ]{3}(4500| {4})", re.A

@@ -8,7 +8,7 @@ from pymarc import Field
 from tasks.builder.identifiers import Key
 from tasks.builder.mets.description import Description
 from tasks.builder.xml_files import attribute
-from tasks.common.safe_xml import text_of
+from tasks.common.formats.safe_xml import text_of
 
 # For each type: leader/06-07, and the form of material in 006.
 _CODES = {

@@ -8,9 +8,9 @@ from pymarc import Field
 from tasks.builder.marc.field import at, field
 from tasks.builder.mets.description import Description, is_donor, is_internal, name_in, roles_of, title_in
 from tasks.builder.mets.document import HREF, find_all, texts
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import attribute
-from tasks.common.safe_xml import Element, text_of
-from tasks.common.settings.builder import BuilderSettings
+from tasks.common.formats.safe_xml import Element, text_of
 
 _IDENTIFIERS = {"lccn": "010", "isbn": "020", "issn": "022"}
 _CLASSES = {"lcc": "050 _4", "nlm": "060 _4", "udc": "080", "ddc": "082 04", "sudocs": "086 0_"}

@@ -6,7 +6,7 @@ from pymarc import Field, Indicators, Subfield
 
 from tasks.builder.mets.document import texts
 from tasks.builder.xml_files import xml_safe
-from tasks.common.safe_xml import Element
+from tasks.common.formats.safe_xml import Element
 
 Part = tuple[str, str | Iterable[str]]
 

@@ -9,7 +9,7 @@ from tasks.builder.identifiers import is_institution
 from tasks.builder.marc.field import field
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import is_url
-from tasks.common.settings.builder import BuilderSettings
+from tasks.builder.settings import BuilderSettings
 
 
 def fields(description: Description, volume: Volume, settings: BuilderSettings) -> list[Field]:

@@ -9,7 +9,7 @@ from tasks.builder.marc.field import Part, at, field
 from tasks.builder.mets.description import Description, name_in, title_in
 from tasks.builder.mets.document import find
 from tasks.builder.xml_files import attribute, local_name
-from tasks.common.safe_xml import Element, text_of
+from tasks.common.formats.safe_xml import Element, text_of
 
 _THESAURI = {"lcsh": "0", "lcshac": "1", "mesh": "2", "nal": "3", "csh": "5", "rvm": "6", "": "4"}
 _SUBDIVISIONS = {"topic": "x", "occupation": "x", "geographic": "z", "temporal": "y", "genre": "v"}

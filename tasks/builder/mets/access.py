@@ -10,7 +10,7 @@ from tasks.builder.mets.document import Mets
 from tasks.builder.mets.openings import last_day, opening_day
 from tasks.builder.mets.restrictions import EMBARGO_TERMS, elements_named, premis_embargoes
 from tasks.common.dates import parse_date
-from tasks.common.safe_xml import text_of
+from tasks.common.formats.safe_xml import text_of
 
 PUBLIC, PRIVATE, CAMPUS = 0, -1, 1
 LARGEST_MASK = 2**31 - 1

@@ -10,7 +10,7 @@ from tasks.builder.mets.document import HREF, Mets, add, file_ids, find, find_al
 from tasks.builder.mets.rewriting import extension_section
 from tasks.builder.mets.structure import Folder, parts_of
 from tasks.builder.xml_files import attribute, local_name
-from tasks.common.safe_xml import Element
+from tasks.common.formats.safe_xml import Element
 
 _ID_PREFIXES = {".tif": "TIF", ".tiff": "TIF", ".jpg": "JPEG", ".jpeg": "JPEG"}
 

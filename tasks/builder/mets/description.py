@@ -8,7 +8,7 @@ from tasks.builder.languages import language_code, language_name
 from tasks.builder.mets.document import Mets, find_all, first_text, texts
 from tasks.builder.mets.foreign import mods_of
 from tasks.builder.xml_files import attribute, local_name
-from tasks.common.safe_xml import Element, text_of
+from tasks.common.formats.safe_xml import Element, text_of
 
 AGGREGATION_TAGS = ("Aggregation", "Collection.Primary", "Collection.Alternate", "SubCollection")
 _TYPES = {

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from tasks.builder.xml_files import attribute, local_name
-from tasks.common.safe_xml import BadXmlError, Element, text_of
+from tasks.common.formats.safe_xml import BadXmlError, Element, text_of
 
 METS = "http://www.loc.gov/METS/"
 MODS = "http://www.loc.gov/mods/v3"

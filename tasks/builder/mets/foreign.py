@@ -4,7 +4,7 @@ from lxml import etree
 
 from tasks.builder.mets.document import MODS, Mets, add, find, find_all
 from tasks.builder.xml_files import attribute, local_name
-from tasks.common.safe_xml import Element, text_of
+from tasks.common.formats.safe_xml import Element, text_of
 
 MARC = "http://www.loc.gov/MARC21/slim"
 

@@ -10,7 +10,7 @@ from tasks.builder.mets.openings import last_day
 from tasks.builder.mets.wording import means_closed, means_open, words_of
 from tasks.builder.xml_files import attribute, local_name
 from tasks.common.dates import parse_date
-from tasks.common.safe_xml import Element, text_of
+from tasks.common.formats.safe_xml import Element, text_of
 
 EMBARGO_TERMS = "embargo(terms)?"
 _LONGEST_QUOTATION = 300

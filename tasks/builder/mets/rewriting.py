@@ -19,7 +19,7 @@ from tasks.builder.mets.document import (
     remove,
 )
 from tasks.builder.xml_files import local_name, xml_safe
-from tasks.common.safe_xml import Element, text_of
+from tasks.common.formats.safe_xml import Element, text_of
 
 _STRUCTURE = ("fileSec", "structMap", "structLink", "behaviorSec")
 

@@ -14,6 +14,7 @@ from lxml import etree
 from tasks.builder import findings, marc, names
 from tasks.builder.catalogue import Catalogue, aggregations
 from tasks.builder.catalogue.aggregations import Aggregation
+from tasks.builder.catalogue.schema import titles, volumes
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key
 from tasks.builder.library import Library
 from tasks.builder.mets.document import is_url
@@ -21,11 +22,10 @@ from tasks.builder.mets.foreign import MARC
 from tasks.builder.web.rendering import publish
 from tasks.builder.web.serving import picture_name
 from tasks.builder.xml_files import read_xml
-from tasks.common.batches import in_threads
 from tasks.common.findings import Finding
-from tasks.common.safe_xml import BadXmlError, Element
+from tasks.common.formats.safe_xml import BadXmlError, Element
+from tasks.common.processes.batches import in_threads
 from tasks.common.storage.staging import Staging
-from tasks.items.ledger.schema import titles, volumes
 
 URLS_A_SITE_MAP = 30_000
 MARC_FEED, SITE_MAP_INDEX = "complete_marc.xml", "sitemap_index.xml"

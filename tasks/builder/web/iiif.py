@@ -9,8 +9,8 @@ from markupsafe import escape
 from tasks.builder import names
 from tasks.builder.mets.structure import Part
 from tasks.builder.published import Published
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.web.rendering import file_url
-from tasks.common.settings.builder import BuilderSettings
 
 Node = dict[str, Any]
 Sizes = Mapping[str, tuple[int, int]]

@@ -12,8 +12,8 @@ from tasks.builder.published import Published
 from tasks.builder.stored import UnusableFolderError
 from tasks.builder.web import iiif, serving
 from tasks.builder.web.rendering import is_web_address, render
-from tasks.common.batches import in_threads
-from tasks.common.sandbox import UnparsableError
+from tasks.common.processes.batches import in_threads
+from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Entry, Location, Write
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import place

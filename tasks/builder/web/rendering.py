@@ -11,8 +11,8 @@ from urllib.parse import quote
 import jinja2
 
 from tasks.builder.mets.document import is_url
+from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import xml_safe
-from tasks.common.settings.builder import BuilderSettings
 from tasks.common.storage.staging import Staging
 from tasks.common.text import plural
 

@@ -4,15 +4,16 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Self, cast
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, PrivateAttr, SecretStr, ValidationError, create_model, field_validator
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -23,9 +24,8 @@ from pydantic_settings import (
 )
 
 from tasks.common.errors import UsageError
-from tasks.common.settings.builder import BuilderSettings
+from tasks.common.formats.pdf import PdfReader
 from tasks.common.settings.desk import DeskSettings
-from tasks.common.settings.exports import ExportSettings
 from tasks.common.settings.section import LONGEST_SECONDS, Names, Section, TimeZone, listed
 from tasks.common.settings.variables import as_meant, ours
 from tasks.common.text import decode
@@ -61,6 +61,11 @@ class PdfSettings(Section):
             raise ValueError(f"give a regular expression ({error})") from None
         return pattern
 
+    @property
+    def reader(self) -> PdfReader:
+        """A reader with these settings."""
+        return PdfReader(**self.model_dump())
+
 
 class ItemSettings(Section):
     modules: Names = []
@@ -95,35 +100,28 @@ class AlertSettings(Section):
     webhook: SecretStr | None = None
 
 
-class NewspaperSettings(Section):
-    collection: str = Field(default="newspapers", pattern=r"^[\w.-]{1,64}$")
-    ftp: str | None = None
-    sorted: str | None = None
-    ready: str | None = None
-    review: str | None = None
-    filed: str | None = None
-    records: str | None = None
-    spreadsheet: str | None = None
-    supplements: str | None = None
-    page_unavailable: str | None = None
-    types: Names = [
-        "parent_grouping_with_edition",
-        "parent_grouping",
-        "supplement_grouping",
-        "create_sip_for_folder",
-    ]
-    rules: Names = []
-    options: Names = []
-    unlabelled_editions: Names = ["TAB", "NEL", "MEX"]
-    mmsid_suffix: str | None = Field(default=None, pattern=r"^\d{4,}$")
-    watch_seconds: float = Field(default=2.5, ge=0, le=600)
-    run_cron: str = "0 6 * * *"
-    file_cron: str = "0 22 * * *"
-    run_days: int | None = Field(default=None, ge=1, le=36_500)
-    move: bool = False
+class PipelineSettings(Section):
+    """A pipeline's own table. A subclass names it in `table`, and gives every setting a default."""
+
+    table: ClassVar[str]
+
+    @classmethod
+    def of(cls, settings: "Settings") -> Self:
+        """Return this table of the settings."""
+        return cast(Self, settings.tables[cls.table])
+
+    def marked_folders(self) -> list[tuple[str, str]]:
+        """Return the folders whose markers tell if the ledger is behind, each with its marker's name."""
+        return []
+
+    def unaudited_files(self, component: str) -> str:
+        """Return a note for a component that reads stored files, if these settings keep some from it."""
+        return ""
 
 
 class Settings(BaseSettings):
+    """The settings that all pipelines share, and in `tables` those of each pipeline."""
+
     model_config = SettingsConfigDict(
         env_prefix="STACKROOM_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
     )
@@ -140,14 +138,12 @@ class Settings(BaseSettings):
     time_zone: TimeZone = ZoneInfo("UTC")
     s3: S3Settings = S3Settings()
     pdf: PdfSettings = PdfSettings()
-    newspapers: NewspaperSettings = NewspaperSettings()
-    builder: BuilderSettings = BuilderSettings()
-    exports: ExportSettings = ExportSettings()
     desk: DeskSettings = DeskSettings()
     items: ItemSettings = ItemSettings()
     components: dict[str, ComponentSettings] = {}
     alerts: AlertSettings = AlertSettings()
     delay_alert: DelayAlertSettings = DelayAlertSettings()
+    _tables: dict[str, PipelineSettings] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def settings_customise_sources(
@@ -165,7 +161,24 @@ class Settings(BaseSettings):
 
     @property
     def home_folder(self) -> Path:
+        """The absolute path of `home`."""
         return _path(self.home).absolute()
+
+    @property
+    def artifacts_folder(self) -> str:
+        """Where summaries and private reports are kept."""
+        return self.artifacts or str(self.home_folder / "artifacts")
+
+    @property
+    def tables(self) -> Mapping[str, PipelineSettings]:
+        """The pipelines' tables by name. `PipelineSettings.of` gives one with its type."""
+        return self._tables
+
+    def with_tables(self, *tables: PipelineSettings) -> Self:
+        """Return a copy that has these tables in place of their namesakes."""
+        copy = self.model_copy()
+        copy._tables = self._tables | {table.table: table for table in tables}
+        return copy
 
 
 def _path(path: str | Path) -> Path:
@@ -191,17 +204,38 @@ def using_settings(settings: Settings) -> Iterator[None]:
         _in_force.reset(token)
 
 
-def load_settings() -> Settings:
+def read_settings(tables: tuple[type[PipelineSettings], ...] = ()) -> Settings:
+    """Read the settings, with these tables of pipelines. If none is given, theirs are passed over.
+
+    Flows call `flows.pipelines.load_settings`, which gives all of them.
+    """
     if in_force := _in_force.get():
         return in_force
     path = settings_file()
+    values = _read(path) if path else {}
+    if not tables:
+        values = {
+            name: value
+            for name, value in values.items()
+            if name in Settings.model_fields or not isinstance(value, dict)
+        }
     remedy = f"Correct it in {path or FILE_NAME} or the STACKROOM_ variable; docs/settings.md lists them all."
     try:
-        return Settings(**_read(path) if path else {})
+        found = _model_with(tables)(**values)
     except ValidationError as error:
         raise UsageError(f"A setting is wrong. {explain(error)}", remedy) from None
     except SettingsError as error:
         raise UsageError(f"A setting is wrong: {error}.", remedy) from None
+    # A model that was made on the spot could not be sent to a worker.
+    shared = {name: getattr(found, name) for name in Settings.model_fields}
+    settings = Settings.model_construct(found.model_fields_set & shared.keys(), **shared)
+    return settings.with_tables(*(getattr(found, table.table) for table in tables))
+
+
+@cache
+def _model_with(tables: tuple[type[PipelineSettings], ...]) -> type[Settings]:
+    fields: dict[str, Any] = {table.table: (table, table()) for table in tables}
+    return create_model("Settings", __base__=Settings, **fields)
 
 
 def explain(error: ValidationError) -> str:

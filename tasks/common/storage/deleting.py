@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from tasks.common.batches import in_threads
 from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
+from tasks.common.processes.batches import in_threads
 from tasks.common.storage.base import Entry, Location
 from tasks.common.storage.markers import must_be_mounted
 from tasks.common.storage.transfer import make_durable

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
-from tasks.common.liveness import heartbeat, is_known_dead, this_host
+from tasks.common.processes.liveness import heartbeat, is_known_dead, this_host
 from tasks.common.storage.base import LOCKS, STAGING, Entry, Location
 from tasks.common.storage.local import LocalLocation
 from tasks.common.text import to_json

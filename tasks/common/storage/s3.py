@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from tasks.common.batches import batched
 from tasks.common.errors import BlockedError, StackroomError
+from tasks.common.processes.batches import batched
 from tasks.common.storage import multipart
 from tasks.common.storage.base import (
     CHUNK_BYTES,

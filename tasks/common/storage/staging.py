@@ -13,8 +13,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import BinaryIO
 
-from tasks.common.batches import in_threads
 from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.processes.batches import in_threads
 from tasks.common.storage.base import LOCKS, STAGING, Entry, Location, Write
 from tasks.common.storage.local import LocalLocation
 from tasks.common.storage.transfer import copy, place

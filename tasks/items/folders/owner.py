@@ -37,7 +37,7 @@ class Root:
 
 
 class Owner:
-    """A collection, a library or a place of exports, with its roots. Each pipeline has a subclass.
+    """One set-up of a pipeline, such as a collection, with its roots. Each pipeline has a subclass.
 
     `name` is empty if only the markers or the ledger can tell it. `marker` names its marker files. Its
     decision log goes to the first of `log_roles` that it has. A folder that `is_public` is served as it

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from tasks.common.batches import batched
+from tasks.common.processes.batches import batched
 from tasks.items.folders.decision_log import Log
 from tasks.items.ledger import Ledger
 from tasks.items.ledger.database import Transaction

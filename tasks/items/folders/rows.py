@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tasks.common.batches import batched
+from tasks.common.processes.batches import batched
 from tasks.common.storage import Location
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.editing import revoke

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from tasks.common.errors import UsageError
-from tasks.common.settings import Settings, load_settings
+from tasks.common.settings import Settings, read_settings
 from tasks.items.ledger import interventions, monitor
 from tasks.items.ledger.database import Database
 from tasks.items.ledger.editing import apply_updates
@@ -75,6 +75,6 @@ def ledger_address(settings: Settings) -> str:
 @contextmanager
 def open_ledger(settings: Settings | None = None, run: str | None = None) -> Iterator[Ledger]:
     """Creates or upgrades the ledger as need be."""
-    with closing(Database(ledger_address(settings or load_settings()))) as database:
+    with closing(Database(ledger_address(settings or read_settings()))) as database:
         database.migrate()
         yield Ledger(database, run)

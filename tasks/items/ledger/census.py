@@ -14,7 +14,7 @@ from itertools import chain, groupby, islice
 
 import sqlalchemy as sa
 
-from tasks.items.component import Component
+from tasks.items.components.definition import Component
 from tasks.items.ledger.conditions import Conditions, State
 from tasks.items.ledger.database import Database
 from tasks.items.ledger.editing import next_change

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 import sqlalchemy as sa
 
-from tasks.items.component import Component
+from tasks.items.components.definition import Component
+from tasks.items.components.outcomes import Claim, Outcome, Unfinished
 from tasks.items.ledger.conditions import Conditions
 from tasks.items.ledger.database import Database, Transaction
 from tasks.items.ledger.editing import revoke
@@ -12,7 +13,6 @@ from tasks.items.ledger.history import Agent, item_rows
 from tasks.items.ledger.leases import Lease, drop_dead_holders
 from tasks.items.ledger.schema import claims, holders, items
 from tasks.items.ledger.settling import Ending, Settled, settle
-from tasks.items.outcomes import Claim, Outcome, Unfinished
 
 # How many Items one query looks at, whether or not they are due.
 PAGE = 2000

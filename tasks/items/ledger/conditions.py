@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from tasks.items.component import Component
+from tasks.items.components.definition import Component
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.leases import live_holders
 from tasks.items.ledger.schema import claims, items, newest

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -21,6 +21,18 @@ _OUR_LOCKS = 0x5354_4143
 _FORMS = "Set ledger to a file's path, or to postgresql://user:password@host/database."
 
 AnyRow = sa.Row[*tuple[Any, ...]]
+_ALEMBIC = Path(__file__).with_name("migrations")
+
+
+class Migrations(NamedTuple):
+    """A folder of Alembic revisions, the newest of them, and the table that says which a database has."""
+
+    folder: Path
+    head: str
+    version_table: str
+
+
+LEDGER_MIGRATIONS = Migrations(_ALEMBIC / "versions", schema.VERSION, "alembic_version")
 
 
 class Transaction:
@@ -116,17 +128,18 @@ class Database:
                 transaction.connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield transaction
 
-    def migrate(self) -> None:
+    def migrate(self, migrations: Migrations = LEDGER_MIGRATIONS) -> None:
+        """Create or upgrade the ledger's own tables, or those of a pipeline."""
         if self._file:
             self._file.parent.mkdir(parents=True, exist_ok=True)
         with self.reading() as transaction:
-            if _version(transaction) == schema.VERSION:
+            if _version(transaction, migrations) == migrations.head:
                 return
         if self._file:
             self._use_write_ahead_log(self._file)
         with self.writing() as transaction:
             transaction.lock("migrate")
-            self._upgrade(transaction)
+            self._upgrade(transaction, migrations)
 
     def _use_write_ahead_log(self, file: Path) -> None:
         """So that readers never wait. SQLite refuses this, without waiting, to the second of two that ask."""
@@ -135,17 +148,17 @@ class Database:
             with self.reading() as transaction:
                 transaction.connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
-    def _upgrade(self, transaction: Transaction) -> None:
+    def _upgrade(self, transaction: Transaction, migrations: Migrations) -> None:
         from alembic import command
         from alembic.config import Config
         from alembic.script import ScriptDirectory
 
-        config = Config(attributes={"connection": transaction.connection})
-        config.set_main_option(
-            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
-        )
+        config = Config(attributes={"connection": transaction.connection, "table": migrations.version_table})
+        for option, folder in (("script_location", _ALEMBIC), ("version_locations", migrations.folder)):
+            config.set_main_option(option, str(folder).replace("%", "%%"))
+        config.set_main_option("path_separator", "newline")
         known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-        if _version(transaction) not in {None, *known}:
+        if _version(transaction, migrations) not in {None, *known}:
             raise BlockedError(
                 f"{self.name} was written by a newer stackroom, or by another program.",
                 "Upgrade stackroom, or give the ledger a database of its own.",
@@ -153,10 +166,12 @@ class Database:
         command.upgrade(config, "head")
 
 
-def _version(transaction: Transaction) -> str | None:
-    if not sa.inspect(transaction.connection).has_table("alembic_version"):
+def _version(transaction: Transaction, migrations: Migrations) -> str | None:
+    if not sa.inspect(transaction.connection).has_table(migrations.version_table):
         return None
-    return transaction.connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    return transaction.connection.exec_driver_sql(
+        f"SELECT version_num FROM {migrations.version_table}"
+    ).scalar()
 
 
 def _url(address: str) -> sa.URL:

@@ -76,7 +76,14 @@ def state_facts(transaction: Transaction, item: str, agent: Agent, name: str, re
         append(transaction, agent, news)
 
 
-def restart(transaction: Transaction, ids: Sequence[str], by: Intervention, start: str | None) -> Changed:
+def restart(
+    transaction: Transaction,
+    ids: Sequence[str],
+    by: Intervention,
+    start: str | None,
+    not_restarted: Collection[str] = (),
+) -> Changed:
+    """Supersede an event and those after it. Pipelines' events stay on Items of the types `not_restarted`."""
     revisions = _living(transaction, ids, by)
     standing = {
         item: [event for event in history if not event.superseded]
@@ -88,7 +95,7 @@ def restart(transaction: Transaction, ids: Sequence[str], by: Intervention, star
     undone = {
         item: events
         for item, its in types.all()
-        if (events := to_supersede(standing.get(item, []), start, its.split()))
+        if (events := to_supersede(standing.get(item, []), start, its.split(), not_restarted))
     }
     unfinished = sa.select(claims.c.item, claims.c.component).where(
         transaction.among(claims.c.item, revisions),
@@ -131,9 +138,11 @@ def restart(transaction: Transaction, ids: Sequence[str], by: Intervention, star
     return changed
 
 
-def to_supersede(standing: Sequence[Event], start: str | None, types: Collection[str] = ()) -> list[Event]:
+def to_supersede(
+    standing: Sequence[Event], start: str | None, types: Collection[str], not_restarted: Collection[str]
+) -> list[Event]:
     """The chosen event and all later ones. Its earlier namesakes go too, or one would take its place."""
-    undoable = [event for event in standing if not stays_after_a_restart(types, event)]
+    undoable = [event for event in standing if not stays_after_a_restart(event, types, not_restarted)]
     name = start or _first_failure(standing)
     named = [event for event in standing if event.name == name]
     if not named:

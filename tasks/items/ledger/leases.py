@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from tasks.common.errors import RUN_AGAIN, StackroomError
-from tasks.common.liveness import heartbeat, is_known_dead, this_host
+from tasks.common.processes.liveness import heartbeat, is_known_dead, this_host
 from tasks.items.ledger.database import Database, Transaction
 from tasks.items.ledger.schema import holders
 

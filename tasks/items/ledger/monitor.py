@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from tasks.items.component import Component
+from tasks.items.components.definition import Component
 from tasks.items.ledger.attention import Cause, failing
 from tasks.items.ledger.conditions import Conditions, State, Test, has_event, has_type
 from tasks.items.ledger.database import Database, Transaction

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from tasks.items.component import Component
+from tasks.items.components.definition import Component
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.schema import claims, components
 

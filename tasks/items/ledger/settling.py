@@ -10,15 +10,15 @@ from tasks.common.errors import Fault, StackroomError
 from tasks.common.findings import Finding
 from tasks.common.text import plural, printable
 from tasks.items import findings
-from tasks.items.component import Component, Later
-from tasks.items.context import Output
+from tasks.items.components.context import Output
+from tasks.items.components.definition import Component, Later
+from tasks.items.components.outcomes import Crash, Done, Outcome, Unfinished
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.editing import FREED, REFUNDED, next_change
 from tasks.items.ledger.history import Agent, NewEvent, append
 from tasks.items.ledger.outages import Breaker
 from tasks.items.ledger.schema import claims, items, newest
 from tasks.items.model import FAILURE, SUCCESS, report_json, stored_json
-from tasks.items.outcomes import Crash, Done, Outcome, Unfinished
 
 BACKOFF_FACTOR = 4
 LONGEST_BACKOFF_SECONDS = 6 * 3600

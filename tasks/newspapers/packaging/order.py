@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from tasks.common.pdf import PdfReader
+from tasks.common.formats.pdf import PdfReader
 from tasks.common.storage import Location, S3Access
 from tasks.common.storage.staging import Staging
 from tasks.newspapers.placeholder import PAGE_UNAVAILABLE

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from typing import NamedTuple
 
-from tasks.common.pdf import PdfFacts, PdfReader
+from tasks.common.formats.pdf import PdfFacts, PdfReader
 from tasks.common.storage import Location, Write
 from tasks.common.storage.base import md5_of
 from tasks.newspapers import layout

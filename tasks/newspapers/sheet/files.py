@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 
 from tasks.common.errors import UsageError
-from tasks.common.storage import Location
-from tasks.common.tables import (
+from tasks.common.formats.tables import (
     Cells,
     Table,
     check_size,
@@ -17,6 +16,7 @@ from tasks.common.tables import (
     read_table,
     workbook_bytes,
 )
+from tasks.common.storage import Location
 from tasks.common.text import decode
 
 # A title above a header may start with a bracket too: "[Draft] Titles".

@@ -9,7 +9,7 @@ from contextlib import suppress
 from tasks.common.dates import DateRange, parse_date
 from tasks.common.errors import UsageError
 from tasks.common.findings import Finding
-from tasks.common.tables import ERROR_VALUE, EXCEL_DIGITS, Table, column_key
+from tasks.common.formats.tables import ERROR_VALUE, EXCEL_DIGITS, Table, column_key
 from tasks.common.text import plural, printable, suggestion
 from tasks.newspapers.findings import SHEET_ERROR, SHEET_WARNING
 from tasks.newspapers.numbering import numbering_mistakes

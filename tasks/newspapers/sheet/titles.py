@@ -9,7 +9,7 @@ from datetime import date
 from functools import cached_property
 
 from tasks.common.dates import DateRange, parse_date
-from tasks.common.tables import Table, column_key
+from tasks.common.formats.tables import Table, column_key
 from tasks.common.text import split_list
 from tasks.newspapers.names import Unit
 from tasks.newspapers.rules import Option, ProcessingType, Rule, Switch, plain_name

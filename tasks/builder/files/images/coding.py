@@ -4,7 +4,7 @@ import io
 from typing import TYPE_CHECKING
 
 from tasks.builder.files.images.model import TOO_MUCH_MEMORY, Size
-from tasks.common.sandbox import OverLimitError
+from tasks.common.processes.sandbox import OverLimitError
 
 if TYPE_CHECKING:
     from PIL.Image import Image

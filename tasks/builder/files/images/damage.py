@@ -10,9 +10,9 @@ from tasks.builder.files.images import tiff, zeros
 from tasks.builder.files.images.formats import Format, open_with_pillow, pillow_errors, rewound
 from tasks.builder.files.images.model import Frame
 from tasks.builder.files.images.zeros import BLOCK, ZEROED
-from tasks.common.pdf import flate, jpeg
-from tasks.common.pdf.facts import DamageError
-from tasks.common.sandbox import UnparsableError
+from tasks.common.formats.pdf import flate, jpeg
+from tasks.common.formats.pdf.facts import DamageError
+from tasks.common.processes.sandbox import UnparsableError
 
 _BITS_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 # Values of a TIFF's Compression tag. Fax, LZW and PackBits have a shorter way to write any run of zeros.

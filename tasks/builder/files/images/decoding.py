@@ -20,7 +20,7 @@ from tasks.builder.files.images.formats import (
     vips_errors,
 )
 from tasks.builder.files.images.model import Frame, Picture
-from tasks.common.sandbox import UnparsableError
+from tasks.common.processes.sandbox import UnparsableError
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -7,14 +7,14 @@ from tasks.builder.files.images.formats import rewound
 from tasks.builder.files.images.zeros import BLOCK
 
 if TYPE_CHECKING:
-    from tasks.common.pdf.streams import PictureChecks
+    from tasks.common.formats.pdf.streams import PictureChecks
 
 
 def is_suspect_pdf(file: BinaryIO) -> bool:
     """Whether we cannot tell if a PDF is damaged. Raises DamageError if a stream plainly is."""
     import pikepdf
 
-    from tasks.common.pdf.streams import check_streams
+    from tasks.common.formats.pdf.streams import check_streams
 
     try:
         pdf = pikepdf.open(rewound(file))

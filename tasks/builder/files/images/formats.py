@@ -9,7 +9,7 @@ from enum import Enum
 from typing import Any, BinaryIO
 
 from tasks.builder.files.images.model import TOO_MUCH_MEMORY
-from tasks.common.sandbox import OverLimitError, UnparsableError
+from tasks.common.processes.sandbox import OverLimitError, UnparsableError
 
 _LOADERS = ("Tiff", "Jpeg", "Png", "Nsgif", "Webp")
 

@@ -16,7 +16,7 @@ from tasks.builder.files.images.formats import (
 )
 from tasks.builder.files.images.model import Frame, Size
 from tasks.builder.files.images.thumbnails import without_thumbnails
-from tasks.common.sandbox import OverLimitError, UnparsableError
+from tasks.common.processes.sandbox import OverLimitError, UnparsableError
 
 _REDUCED_OR_MASK = 0b101
 # Below this, two resolutions differ by rounding. Above it, one is a mistake: a fax has 408 by 98 at most.

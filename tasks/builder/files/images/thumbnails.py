@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from tasks.builder.files.images.coding import fitted, shrunk
 from tasks.builder.files.images.decoding import decode
 from tasks.builder.files.images.model import Frame
-from tasks.common.sandbox import OverLimitError, UnparsableError
+from tasks.common.processes.sandbox import OverLimitError, UnparsableError
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from tasks.builder.files import exif
 from tasks.builder.files.images.formats import rewound
-from tasks.common.sandbox import UnparsableError
+from tasks.common.processes.sandbox import UnparsableError
 
 SUBFILE, WIDTH, HEIGHT, BITS, COMPRESSION, PHOTOMETRIC, FILL_ORDER = 254, 256, 257, 258, 259, 262, 266
 ORIENTATION, SAMPLES, MAX_SAMPLE, X_RESOLUTION, Y_RESOLUTION, PLANAR = 274, 277, 281, 282, 283, 284

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tasks.common.pdf.facts import DamageError
+from tasks.common.formats.pdf.facts import DamageError
 
 ZEROED = "it has a block of zeros where part of the picture should be"
 BLOCK = 4096

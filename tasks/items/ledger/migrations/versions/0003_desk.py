@@ -1,15 +1,17 @@
 """Why each event failed, what happened lately, where folders are, and which feeds show a withdrawn item."""
 
 import json
+import re
 
 import sqlalchemy as sa
 from alembic import op
 
 from tasks.items.ledger.migrations.columns import Name, required
-from tasks.items.model import cause_of
 
 revision = "0003"
 down_revision = "0002"
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def upgrade() -> None:
@@ -36,9 +38,13 @@ def _fill_in_causes() -> None:
         "SELECT newest.item, newest.name, report FROM newest JOIN events USING (item, sequence)"
         " WHERE newest.outcome = 'failure'"
     )
-    rows = [
-        {"item": item, "name": name, "cause": cause_of(json.loads(text))} for item, name, text in failures
-    ]
+    rows = [{"item": item, "name": name, "cause": _cause(text)} for item, name, text in failures]
     if rows:
         statement = sa.text("UPDATE newest SET cause = :cause WHERE item = :item AND name = :name")
         connection.execute(statement, rows)
+
+
+def _cause(report: str) -> str:
+    """The code of the report's first finding, with what cannot be printed escaped."""
+    code = str((json.loads(report).get("findings") or [{}])[0].get("code", ""))
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], code)[:100]

@@ -1,0 +1,1 @@
+"""The `stackroom builder` commands."""

@@ -1,0 +1,37 @@
+"""The builder's part in `stackroom demo`."""
+
+from flows import builder
+from flows.demo import Demo
+from flows.items.demo import audit_stored_files
+from tasks.builder import sample
+from tasks.builder.files import programs
+from tasks.builder.library import find_library
+from tasks.builder.settings import BuilderSettings
+from tasks.common.summary import Summary
+
+_LIBRARY = "digitised"
+
+
+class BuilderDemo(Demo):
+    """Loads the sample packages into a library, and writes its site."""
+
+    settings_text = f'[builder]\nlibrary = "{_LIBRARY}"\nsystem_name = "{sample.LIBRARY_NAME}"\n'
+    guide = {
+        f"{_LIBRARY}/": "METS packages, loaded: open web/index.html; the masters are in archive/",
+        "": "one item is withheld for a Social Security number, and one package is in failures/",
+    }
+
+    def settings(self) -> BuilderSettings:
+        return BuilderSettings(library=str(self.root / _LIBRARY), system_name=sample.LIBRARY_NAME)
+
+    def folder_flags(self) -> dict[str, str]:
+        return {"library": str(self.root / _LIBRARY)}
+
+    def run(self) -> Summary:
+        library, settings = self.root / _LIBRARY, self.settings()
+        if not find_library(settings, None, lambda text: library).identity():
+            lacks_ocr = programs.lacking(programs.packages_for_ocr(settings.ocr_language), settings)
+            sample.write_sample(library / "inbound", with_text=bool(lacks_ocr))
+        builder.poll(builder.PollRequest(settle=0))
+        online = builder.start_of_day(builder.LibraryRequest()).counts["public_items"]
+        return Summary("demo", counts={"items_online": online, "items_audited": audit_stored_files()})

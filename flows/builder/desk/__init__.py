@@ -1,0 +1,1 @@
+"""The builder's pages at the desk."""

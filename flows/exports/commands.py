@@ -1,0 +1,146 @@
+"""`stackroom export`."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote
+
+import click
+
+from flows.cli import options
+from flows.cli.options import location, perform, together
+from tasks.common.errors import StackroomError, UsageError
+
+_PRODUCTS = {
+    "doi-list": "List the records' DOIs, as gzipped CSV.",
+    "dwca": "Make a Darwin Core Archive.",
+    "dwc-dp": "Make a Darwin Core Data Package.",
+}
+_flags = together(
+    click.argument("more", nargs=-1, metavar="[PRODUCT]..."),
+    location("--specimens", help="openDS specimens as JSON Lines, plain or gzip."),
+    location("--media", help="The media records that they link to."),
+    click.option("--elasticsearch", metavar="URL", help="Read this server, in place of files."),
+    click.option(
+        "--where",
+        multiple=True,
+        metavar="FIELD=VALUE",
+        help="Only records with this value, in any letter case; FIELD= for none. Repeat it to narrow.",
+    ),
+    click.option(
+        "--target",
+        type=click.Choice(["specimen", "media"], case_sensitive=False),
+        help="What a DOI list lists.  [default: specimen]",
+    ),
+    location("--eml", help="The dataset's own eml.xml."),
+    location("--out", help="The file, or a folder for several products.", required=True),
+    click.option("--strict", is_flag=True, help="Publish nothing if a check fails."),
+    click.option(
+        "--scheduled", is_flag=True, help="Nobody is watching: refuse any folder but the known one."
+    ),
+    click.option("--force", is_flag=True, help="Replace the last release even if that is held back."),
+    location("--scratch", help="For work in progress; the workers must reach it too."),
+    options.cluster,
+    options.verbose,
+    options.json_option,
+)
+
+
+@click.group()
+def export() -> None:
+    """Specimen records to files for GBIF and other harvesters."""
+
+
+def _add_command(product: str, purpose: str) -> None:
+    @export.command(product, help=f"{purpose}\n\nName further products to make them in the same pass.")
+    @_flags
+    def command(more: tuple[str, ...], elasticsearch: str | None, as_json: bool, **flags: Any) -> int:
+        flags |= {"products": [product, *more], "elasticsearch": _without_credentials(elasticsearch)}
+        return perform("flows.exports:export_specimens", as_json, **flags)
+
+
+for _product, _purpose in _PRODUCTS.items():
+    _add_command(_product, _purpose)
+
+
+def _without_credentials(address: str | None) -> str | None:
+    """Prefect stores a flow's parameters, so they go by way of the settings."""
+    if not address or "@" not in address:
+        return address
+    scheme, separator, rest = address.rpartition("://")
+    credentials, _, host = rest.rpartition("@")
+    name, _, password = map(unquote, credentials.partition(":"))
+    os.environ.update(STACKROOM_EXPORTS__USERNAME=name, STACKROOM_EXPORTS__PASSWORD=password)
+    return scheme + separator + host
+
+
+@export.command()
+@click.argument("file", metavar="LOCATION")
+@click.option("--shown", metavar="DIGEST", help="As the hold printed it. Any other hold is then refused.")
+@click.option("--take-back", is_flag=True, help="Withdraw an allowance that no run has used.")
+@together(options.reason, options.by, options.json_option)
+def allow(as_json: bool, shown: str | None, **flags: Any) -> int:
+    """Let the next run publish an export that was held back."""
+    return perform("flows.exports:allow_export", as_json, shown=None if shown is None else [shown], **flags)
+
+
+@export.command()
+@click.argument("file", metavar="LOCATION")
+@options.json_option
+def releases(as_json: bool, **flags: Any) -> int:
+    """List an export's published release, and the earlier ones that are kept."""
+    return perform("flows.exports.rolling_back:list_releases", as_json, **flags)
+
+
+@export.command()
+@click.argument("file", metavar="LOCATION")
+@click.option("--to", type=click.IntRange(1), metavar="NUMBER", help="[default: the release before]")
+@click.option("--force", is_flag=True, help="Even if it has records that were withdrawn since.")
+@together(options.reason, options.by, options.json_option)
+def rollback(as_json: bool, **flags: Any) -> int:
+    """Publish an earlier release again: of a file, or of a folder's products."""
+    return perform("flows.exports.rolling_back:roll_back_export", as_json, **flags)
+
+
+@export.command()
+@together(options.cluster, options.verbose, options.json_option)
+def job(as_json: bool, **flags: Any) -> int:
+    """Run one job of DiSSCo's exporter backend, as the environment describes it."""
+    from flows.cli.running import flow_summary, show
+    from flows.pipelines import load_settings
+    from tasks.exports.backend import Backend
+    from tasks.exports.variables import Variables
+
+    given, is_done = Variables(), False
+    backend = Backend.of(given)
+    _tell(backend.running)
+    try:
+        _find_a_home(given.scratch / "stackroom")
+        settings = load_settings()
+        # A pod sees all the node's cores, but a job has half of one, and memory for one process.
+        if flags["workers"] is None and not (flags["scheduler"] or settings.scheduler):
+            flags["workers"] = settings.workers or 0
+        summary = flow_summary("flows.exports.job:export_job", as_json, **flags)
+        is_done = summary.status == "done"
+    finally:
+        if not is_done:
+            _tell(backend.failed)
+    return show(summary, as_json)
+
+
+def _tell(call: Callable[[], None]) -> None:
+    try:
+        call()
+    except StackroomError as error:
+        print(f"The backend was not told that the job is {call.__name__}. {error.message}", file=sys.stderr)
+
+
+def _find_a_home(scratch: os.PathLike[str]) -> None:
+    """The backend's pod can write only to its scratch space."""
+    from flows.cli.running import configure_prefect
+
+    try:
+        configure_prefect()
+    except UsageError:
+        os.environ["STACKROOM_HOME"] = os.environ.get("STACKROOM_HOME") or os.fspath(scratch)

@@ -1,0 +1,1 @@
+"""The exports' pages at the desk."""

@@ -1,0 +1,3 @@
+from .components import ComponentRequest, IndexRequest, run_component, update_index
+
+__all__ = ["ComponentRequest", "IndexRequest", "run_component", "update_index"]

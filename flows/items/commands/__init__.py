@@ -1,0 +1,1 @@
+"""The `stackroom items` and `stackroom components` commands."""

@@ -1,0 +1,26 @@
+"""The deployments of components, and of the Solr index."""
+
+import logging
+from collections.abc import Iterator
+
+from prefect.schedules import Interval
+
+from flows import items
+from flows.deployments import Deployment
+from tasks.common.settings import Settings
+from tasks.items.components.registry import load_components
+
+_INDEX_INTERVAL_SECONDS = 300
+_log = logging.getLogger("stackroom")
+
+
+def deployments(settings: Settings) -> Iterator[Deployment]:
+    """Yield one for each component, and one for the index if a Solr core is set."""
+    registry = load_components(settings)
+    for problem in registry.problems:
+        _log.warning("%s: %s", problem.subject, problem.message)
+    for name, component in registry.components.items():
+        schedule = Interval(component.settings.interval_seconds) if component.settings.scheduled else None
+        yield Deployment(items.run_component, name, schedule, {"component": name})
+    if settings.items.solr:
+        yield Deployment(items.update_index, "solr", Interval(_INDEX_INTERVAL_SECONDS), {})

@@ -1,0 +1,1 @@
+"""The `stackroom newspapers` and `stackroom fairfax` commands."""

@@ -1,0 +1,34 @@
+"""Asks before the FTP folder is emptied."""
+
+import sys
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from tasks.common.errors import BlockedError, UsageError
+from tasks.newspapers.settings import NewspaperSettings
+
+
+def confirm_cleaning(fields: Mapping[str, Any]) -> str:
+    """Asks about the request with these fields, and returns the word that was typed."""
+    from dateutil.relativedelta import relativedelta
+
+    from flows.pipelines import load_settings
+    from tasks.common.dates import DateRange
+    from tasks.common.text import printable
+
+    DateRange(first := fields["first_day"], last := fields["last_day"])
+    if not (folder := fields["ftp"] or NewspaperSettings.of(load_settings()).ftp):
+        raise UsageError("--ftp is missing.", "Give it, or set newspapers.ftp in stackroom.toml.")
+    only_copies = "lost for good" if fields["even_without_copy"] else "kept"
+    questions = [
+        f"This permanently deletes the page PDFs dated {first} to {last} in {printable(folder)}. "
+        f"Those whose bytes are nowhere else are {only_copies}."
+    ]
+    if last >= date.today() - relativedelta(months=2):
+        questions.append(f"{last} is within the last two months, so some pages may not be ingested yet.")
+    for question in questions:
+        print(f"{question}\nType confirm to go on: ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip() != "confirm":
+            raise BlockedError("That was not confirmed.", "Nothing was deleted.")
+    return "confirm"

@@ -1,0 +1,23 @@
+"""The newspapers' deployments."""
+
+from collections.abc import Iterator
+
+from flows import newspapers
+from flows.deployments import Deployment, cron
+from tasks.common.settings import Settings
+from tasks.newspapers.settings import NewspaperSettings
+
+
+def deployments(settings: Settings) -> Iterator[Deployment]:
+    """Yield the daily run and filing where their folders are set, and the flows that people start."""
+    own = NewspaperSettings.of(settings)
+    if own.ftp and own.sorted and own.ready and own.review and own.spreadsheet:
+        schedule = cron(own.run_cron, settings, "newspapers.run_cron")
+        request = {"move": own.move, "recent_days": own.run_days}
+        yield Deployment(newspapers.sort_and_package, "daily", schedule, request)
+    if own.ready and own.filed:
+        schedule = cron(own.file_cron, settings, "newspapers.file_cron")
+        yield Deployment(newspapers.file_ingested, "daily", schedule, {"move": own.move})
+    yield Deployment(newspapers.sort_and_package)
+    yield Deployment(newspapers.work_through_backlog)
+    yield Deployment(newspapers.reconcile)

@@ -1,0 +1,1 @@
+"""The newspapers' pages at the desk."""

@@ -1,0 +1,71 @@
+"""A group of issues in review: what each row shows, and what became of them after a decision."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from flows.desk.desk import Desk
+from flows.desk.pages.review import Row
+from flows.desk.part import View
+from flows.newspapers.cases import Recipe, issues_concerned
+from tasks.common.errors import StackroomError
+from tasks.common.findings import Finding
+from tasks.items.model import FAILURE, MOST_FINDINGS, Event, Item
+from tasks.items.shown import item_digest
+from tasks.newspapers import findings, issues, unsorted
+from tasks.newspapers.decisions import read_decisions
+from tasks.newspapers.far_pages import far_pages
+from tasks.newspapers.records import Records
+from tasks.newspapers.shown import holding, recorded_digest, recorded_findings
+
+
+def rows_of(desk: Desk, failed: Sequence[tuple[Item, Event]]) -> list[Row]:
+    """Returns a row for each Item, given with its failure. That of an issue has all that holds it."""
+    rows: list[Row] = []
+    records: dict[str, Records | None] = {}
+    for item, event in failed:
+        if not (issues.is_a_case(item) and event.name in (issues.PACKAGED, unsorted.SORTED)):
+            rows.append(Row(item, event, [item_digest(item)]))
+            continue
+        if (collection := item.id.partition("/")[0]) not in records:
+            records[collection] = _records_of(desk, collection)
+        found = holding(recorded_findings(event))
+        digests = [item_digest(item), recorded_digest(item, [event])]
+        rows.append(Row(item, event, digests, found, _warning(item, event, found, records[collection])))
+    return rows
+
+
+def _records_of(desk: Desk, collection: str) -> Records | None:
+    with suppress(StackroomError, OSError), desk.looking() as run:
+        return Recipe(collection).packaging(run, [], dry_run=True).order.records
+    return None
+
+
+def _warning(item: Item, event: Event, found: Sequence[Finding], records: Records | None) -> str:
+    if len(found) == MOST_FINDINGS < event.report["total"]:
+        return "It has too many findings to list here, so decide on its own page."
+    if any(one.code == findings.STRAY_PAGE.code for one in found):
+        return "A stray page seems to belong to it."
+    gaps = " ".join(one.message for one in found if one.code == findings.MISSING_SEQUENCE_FILES.code)
+    if not (gaps and (unit := issues.unit_of(item))):
+        return ""
+    with suppress(StackroomError, OSError):
+        if records and (record := records.unit(unit)):
+            names = [key.rpartition("/")[2] for key in record.files]
+            strays = ", ".join(name for name in far_pages(names) if name in gaps)
+            return strays and f"Likely a stray page: {strays} is numbered far beyond the others."
+    return "Its record cannot be read, so a stray page cannot be ruled out."
+
+
+def tally(desk: Desk, ids: Sequence[str]) -> View | None:
+    """Returns where these issues now are. Unsorted files count as the issues that they have joined."""
+    concerned, unsettled = set[str](), []
+    for item in desk.ledger.items(ids).values():
+        collection = issues.Issues(item.id.partition("/")[0])
+        decided = read_decisions(desk.ledger.history(item.id))._replace(undone=())
+        concerned.update(map(collection.id, issues_concerned(item, decided)))
+        if unsorted.SORTED in item.events and item.events[unsorted.SORTED].outcome == FAILURE:
+            unsettled.append(item)
+    found = desk.ledger.items(concerned).values()
+    rest = [item for item in found if issues.is_in_review(item) or not item.content.get("ready")]
+    ready, rest = len(found) - len(rest), sorted([*rest, *unsettled], key=lambda item: item.id)
+    return View("tally.html", {"ready": ready, "rest": rest}) if ready or rest else None

@@ -1,0 +1,166 @@
+"""The newspapers' share of the desk."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from flows.desk.desk import Desk
+from flows.desk.part import DeskPart, Failed, Need, View, noting_faults
+from flows.newspapers.cases import Recipe, open_case
+from flows.newspapers.desk import forms, pictures
+from flows.newspapers.desk.contact_sheet import sheets
+from flows.newspapers.desk.groups import rows_of
+from flows.newspapers.history import whole_history
+from tasks.common.errors import Fault
+from tasks.common.storage import Location
+from tasks.common.summary import Row, Summary
+from tasks.items.ledger import attention, setups
+from tasks.items.ledger.attention import Cause
+from tasks.items.model import Event, Item, moment
+from tasks.newspapers import findings, issues, unsorted
+from tasks.newspapers.answers import offer_of
+from tasks.newspapers.arrivals import LOOK_BACK, Late, late_titles
+from tasks.newspapers.decisions import Kind
+from tasks.newspapers.folders import PIPELINE
+from tasks.newspapers.jobs import SUPPLEMENT
+from tasks.newspapers.names import Unit, compact, compact_date
+from tasks.newspapers.packaging.decide import type_of
+from tasks.newspapers.questions import FOR_A_GROUP
+from tasks.newspapers.settings import NewspaperSettings
+
+_QUESTIONS_SHOWN = 20
+_BUTTONS = {
+    Kind.ACCEPT: "Go ahead in spite of this",
+    Kind.ACCEPT_GAP: "Accept the gap",
+    Kind.ACCEPT_PDF: "Accept the PDF as it is",
+    Kind.CHOOSE_VERSION: "Use this version",
+    Kind.PAGE_UNAVAILABLE: "Use the “page unavailable” sheet",
+    Kind.RENAME: "Use this name",
+    Kind.LEAVE_OUT: "Leave it out",
+    Kind.SET_TITLE: "Use this title",
+    Kind.APPROVE: "Approve",
+    Kind.REPLACE_SIP: "Replace the SIP in ready",
+}
+
+
+class NewspaperDesk(DeskPart):
+    """Issues in review with their pages, the decisions about them, and titles that did not arrive."""
+
+    title = "Newspapers"
+    routers = (forms.router, pictures.router)
+    failures = {issues.PACKAGED: ("issue", "in review"), unsorted.SORTED: ("folder", "not sorted")}
+    codes = {
+        findings.CHANGED_AFTER_PACKAGING.code: "changed after packaging",
+        findings.INVALID_PARAMETERS.code: "no spreadsheet row",
+        findings.MULTIPLE_DEFINITIONS.code: "several spreadsheet rows",
+        findings.INVALID_PAGE_FILENAME.code: "badly named files",
+        findings.INCOMPREHENSIBLE_FILE.code: "files that are not PDFs",
+        findings.NO_MATCHING_SIP_DEFINITION.code: "no spreadsheet row fits the pages",
+        findings.UNPROCESSABLE_FILES.code: "pages in an unlisted section",
+        findings.DUPLICATE_FILE.code: "two versions of a page",
+        findings.FILE_OF_LENGTH_ZERO.code: "empty page files",
+        findings.INVALID_PDF.code: "damaged PDFs",
+        findings.MISSING_SEQUENCE_FILES.code: "missing pages",
+        findings.MANUAL_PROCESSING_REQUIRED.code: "waiting for approval",
+        findings.UPLOAD_UNFINISHED.code: "an unfinished upload",
+        findings.STRAY_PAGE.code: "a likely stray page",
+        findings.NO_MAIN_SECTION.code: "no page of the paper itself",
+        findings.SEVERAL_PAGES.code: "several pages in one file",
+        findings.COPIED_ISSUE.code: "a copy of another issue",
+        findings.COPIED_PAGE.code: "a page that is a copy",
+        findings.UNUSUALLY_SHORT.code: "unusually short",
+        findings.BAD_CATALOGUE_RECORD.code: "a wrong MMSID or access policy",
+        findings.UNKNOWN_TITLE_CODE.code: "an unknown title code",
+        findings.NOT_IN_ANY_SIP.code: "no row takes any page",
+    }
+    successes = {
+        issues.DELIVERED: ("issue", "arrived"),
+        issues.PACKAGED: ("issue", "packaged"),
+        issues.FILED: ("issue", "filed"),
+    }
+
+    def needs(self, desk: Desk, from_ledger: Sequence[Need], faults: list[Fault]) -> Iterable[Need]:
+        for collection in setups.recall(desk.database, PIPELINE):
+            # A spreadsheet with an error stops every run, and no Item would say so.
+            with noting_faults(faults), desk.looking() as run:
+                Recipe(collection).packaging(run, [], dry_run=True)
+        return from_ledger
+
+    def front_page_panel(self, desk: Desk) -> View:
+        return View("late.html", {"late": _late(desk)})
+
+    def add_metrics(self, desk: Desk, set_gauge: Callable[[str, str, float], None]) -> None:
+        set_gauge("late_titles", "Titles whose usual issue did not arrive.", len(_late(desk)))
+
+    def review_page(self, desk: Desk, cause: Cause, failed: Sequence[Failed]) -> View:
+        kinds = FOR_A_GROUP.get(cause.code, ())
+        values = {"rows": rows_of(desk, failed), "kinds": kinds, "buttons": _BUTTONS}
+        return View("issues_in_review.html", values | {"own_action": "/decide" if kinds else ""})
+
+    def item_page(self, desk: Desk, item: Item) -> View | None:
+        if not issues.is_a_case(item):
+            return None
+        with desk.looking() as run:
+            case = open_case(run, item)
+        pictures.remember_pages(desk, case)
+        collection, folder, unit = item.id.partition("/")[0], f"{unsorted.PREFIX}{case.unit}", case.unit
+        strays = case.packaging.piles.get(folder)
+        values = {
+            "case": case,
+            "decided_on": desk.ledger.items({one.made.item for one, _ in case.decisions}) | {item.id: item},
+            "sheets": sheets(case),
+            "offer_of": offer_of,
+            "buttons": _BUTTONS,
+            "written": lambda file: moment(file.modified / 1e9),
+            "example": f"{unit.code}ED1-{compact(unit.day)}-001.pdf" if unit else "DOMED1-20210305-001.pdf",
+            "most_questions": _QUESTIONS_SHOWN,
+            "picture": pictures.picture_link,
+            "strays": (f"{collection}/{folder}", len(strays.unsettled))
+            if strays and strays.unsettled
+            else None,
+        }
+        return View("issue.html", values)
+
+    def history(self, desk: Desk, item: Item) -> list[Event]:
+        return whole_history(desk.ledger, item)
+
+    def files(self, desk: Desk, item: Item) -> Iterable[Location]:
+        return (page.location for page in pictures.pages_of(desk, item).values())
+
+    def name_of(self, item: Item) -> str:
+        if unit := issues.unit_of(item):
+            sips = [*item.content.get("review", []), *item.content.get("ready", [])]
+            titles = (path.partition("__")[2] for path in sips if type_of(path) is not SUPPLEMENT)
+            title = next((title for title in titles if title not in ("", "UNKNOWN_TITLE")), unit.code)
+            return f"{title.replace('_', ' ')}, {unit.day.day} {unit.day:%B %Y}"
+        return f"Files in {item.content.get('folder')}" if unsorted.TYPE in item.types else ""
+
+    def titles_in(self, content: Mapping[str, Any]) -> list[str]:
+        lists = (content.get(place) for place in ("ready", "review"))
+        sips = (path for paths in lists if isinstance(paths, list) for path in paths if isinstance(path, str))
+        return [path.partition("__")[2] for path in sips]
+
+    def outcome(self, summary: Summary) -> list[str]:
+        return [f"{_place(row)}: {row['folder']}" for row in summary.rows if "in" in row]
+
+
+def _place(row: Row) -> str:
+    if row["in"] == "ready":
+        return "Ready for Rosetta"
+    return "Still in review" if row["action"] == "unchanged" else "In review"
+
+
+def _late(desk: Desk) -> list[tuple[str, Late]]:
+    """The titles that have missed their usual day, each with its collection."""
+    today, found = datetime.now(desk.settings.time_zone).date(), []
+    configured = NewspaperSettings.of(desk.settings).collection
+    for collection in sorted({configured, *setups.recall(desk.database, PIPELINE)}):
+        start = f"{collection}/"
+        with desk.database.reading() as transaction:
+            ids = attention.ids_between(
+                transaction, start + compact(today - LOOK_BACK), f"{start}{compact(today)}0"
+            )
+        parts = (item[len(start) :].partition("/") for item in ids)
+        units = (Unit(day, code) for digits, _, code in parts if (day := compact_date(digits)))
+        found += [(collection, title) for title in late_titles(units, today)]
+    return found

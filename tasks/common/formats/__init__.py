@@ -1,0 +1,1 @@
+"""Reading and writing files: tables, XML, PDFs, and listings as CSV or JSON."""

@@ -1,0 +1,1 @@
+"""Components: how one is defined, found and run on a worker."""

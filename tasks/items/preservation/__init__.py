@@ -1,0 +1,1 @@
+"""Preservation of stored files: the fixity audit, and histories as PREMIS."""

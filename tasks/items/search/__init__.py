@@ -1,0 +1,1 @@
+"""Solr: the client for one core, and the index of Items."""
