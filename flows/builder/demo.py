@@ -22,7 +22,10 @@ class BuilderDemo(Demo):
     }
 
     def settings(self) -> BuilderSettings:
-        return BuilderSettings(library=str(self.root / _LIBRARY), system_name=sample.LIBRARY_NAME)
+        own = BuilderSettings(library=str(self.root / _LIBRARY), system_name=sample.LIBRARY_NAME)
+        # Without Tesseract no page would be read, and the site would be empty.
+        lacks_ocr = programs.lacking(programs.packages_for_ocr(own.ocr_language), own)
+        return own.model_copy(update={"ocr": not lacks_ocr})
 
     def folder_flags(self) -> dict[str, str]:
         return {"library": str(self.root / _LIBRARY)}
@@ -30,8 +33,7 @@ class BuilderDemo(Demo):
     def run(self) -> Summary:
         library, settings = self.root / _LIBRARY, self.settings()
         if not find_library(settings, None, lambda text: library).identity():
-            lacks_ocr = programs.lacking(programs.packages_for_ocr(settings.ocr_language), settings)
-            sample.write_sample(library / "inbound", with_text=bool(lacks_ocr))
+            sample.write_sample(library / "inbound", with_text=not settings.ocr)
         builder.poll(builder.PollRequest(settle=0))
         online = builder.start_of_day(builder.LibraryRequest()).counts["public_items"]
         return Summary("demo", counts={"items_online": online, "items_audited": audit_stored_files()})

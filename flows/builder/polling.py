@@ -124,7 +124,8 @@ class _Poll:
         """Puts items that were loaded before today's checks through them."""
         if not self._catalogue.has_any(*rescreening.UNSCREENED):
             return
-        for some in batched(rescreening.next_batch(self._catalogue, self._behind), _PACKAGES_A_WAVE):
+        batch = rescreening.next_batch(self._library, self._catalogue, self._behind)
+        for some in batched(batch, _PACKAGES_A_WAVE):
             self._stage("screen", self._handler.refresh, some)
             self._site.catch_up([volume.key for volume in some])
         self._summary.count(unscreened=self._catalogue.count(*rescreening.UNSCREENED))

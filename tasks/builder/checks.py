@@ -68,22 +68,20 @@ def numbers_in_files(item: Candidate) -> Iterator[Problem]:
         if name not in covered or names.extension(name) == ".txt":
             others = item.groups.showing_the_same(name) - {name}
             covered |= others
-            detail = (
-                "Its metadata, or an earlier text of its page, held one. Look at the image."
-                if is_image(name)
-                else ""
-            )
+            detail = "OCR found it in the page's image." if names.is_reading(name) else ""
+            if is_image(name):
+                detail = "Its metadata, or an earlier text of its page, held one. Look at the image."
             yield Problem(findings.POSSIBLE_SSN, (name, *sorted(others)), detail, item.files[name].md5)
 
 
 def unread_pages(item: Candidate) -> Iterator[Problem]:
-    """A page counts as read once OCR has been over it, or words have come with it."""
+    """A page counts as read once OCR has been over it, whatever words came with it."""
     unread: dict[str, str] = {}
     for name in filter(is_image, sorted(item.files, key=names.natural_order)):
         texts = (
             item.files[one] for one in item.groups.on_page(stem_of(name)) if names.extension(one) == ".txt"
         )
-        if not any(text.source or not text.is_blank for text in texts):
+        if not any(is_image(text.source) for text in texts):
             unread.setdefault(stem_of(name), name)
     waiting = [*unread.values(), *filter(item.is_served, pdfs_awaiting_ocr(item.files))]
     if item.settings.convert_office:

@@ -132,9 +132,8 @@ POSSIBLE_SSN = _holds(
 )
 PAGES_UNREAD = _holds(
     "PAGES_UNREAD",
-    "Pages have no text yet, so they were not screened for Social Security numbers.",
-    "Install what OCR_OWED names, or supply their text. Or read them, and run"
-    " `stackroom builder set ITEM --accept PAGES_UNREAD`.",
+    "Pages have not been read yet, so they were not screened for Social Security numbers.",
+    "Install what OCR_OWED names. Or read them, and run `stackroom builder set ITEM --accept PAGES_UNREAD`.",
 )
 FILE_UNREAD = _holds(
     "FILE_UNREAD",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from tasks.builder import dismissing, events, findings, gathering, intake, names
+from tasks.builder import dismissing, events, findings, gathering, intake, names, rescreening
 from tasks.builder.catalogue.holds import as_finding
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
@@ -216,7 +216,13 @@ class Handler:
         """Runs the item steps in its resource folder."""
         key, kind = volume.key, PackageClass.ADDITIONAL_WORK
         if self._catalogue.is_held(key):
-            return Handled(volume.id, HELD, kind, key, [ON_HOLD.about(self._catalogue.item_id(key))])
+            found = [ON_HOLD.about(self._catalogue.item_id(key))]
+            if rescreening.is_online_unscreened(self._library, volume):
+                with self._catalogue.editing([key]) as [edit]:
+                    found += _taken_off_if_unscreened(
+                        edit.volume, "It cannot be screened while it is on hold."
+                    )
+            return Handled(volume.id, HELD, kind, key, found)
         journal = Journal(self._library, key, f"after {volume.load}", "")
         try:
             outcome = unsaved_outcome(self._builder, key, journal)
@@ -232,14 +238,10 @@ class Handler:
         with self._catalogue.editing([key]) as [edit]:
             edit.volume.flags = max(0, edit.volume.flags - seen.flags)
             edit.volume.attention = " ".join(f"{one.subject}: {one.message}" for one in faults[:5])
-            if is_taken_off := edit.volume.online and edit.volume.screened < SCREENING:
-                edit.volume.online = False
-                edit.volume.make_outputs_due()
+            taken_off = _taken_off_if_unscreened(edit.volume, "Its files could not be screened.")
             edit.record(events.BULK_LOADED, "The resource folder needs attention.", faults, failed=True)
         self._log.write("The resource folder needs attention.", key, kind, found=faults, failed=True)
-        found = [findings.NEEDS_ATTENTION.about(key, edit.volume.attention)]
-        if is_taken_off:
-            found.append(findings.TAKEN_OFF_THE_WEB.about(key, "Its files could not be screened."))
+        found = [findings.NEEDS_ATTENTION.about(key, edit.volume.attention), *taken_off]
         found += self._notify("notify_errors", f"{key.did} needs attention", faults)
         return Handled(str(key), REFUSED, kind, key, found)
 
@@ -253,6 +255,14 @@ class Handler:
             except StackroomError as error:
                 return [findings.NOT_NOTIFIED.about(f"builder.{setting}", error.message)]
         return []
+
+
+def _taken_off_if_unscreened(volume: Volume, why: str) -> list[Finding]:
+    if not (volume.online and volume.screened < SCREENING):
+        return []
+    volume.online = False
+    volume.make_outputs_due()
+    return [findings.TAKEN_OFF_THE_WEB.about(volume.key, why)]
 
 
 def located(found: Sequence[Finding], name: str) -> list[Finding]:

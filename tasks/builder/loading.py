@@ -122,6 +122,10 @@ class Load:
         labels = {} if self._is_defining else records.carry_over(mets, earlier)
         merged, gathered = self._gather(mets, earlier)
         files, start = gathered.files, merged.files
+        arrived = [name for name, file in start.items() if file.arrival]
+        replaced_words = doubts.mark_new_files(
+            files, arrived, self._live.inventory, merged.lost_pages, self._settings
+        )
         files |= self._received_mets()
         volume.archive = self._archive(start, gathered)
         present = Folder(files)
@@ -147,7 +151,7 @@ class Load:
         self._findings += records.still_withdrawn(volume, self._delivered.files)
         written |= self._backups(written[self._key.mets_name])
         volume.loads = max(self._live.inventory.version, self._volume.loads if self._volume else 0) + 1
-        inventory = Inventory(self._archiving, parts, archived, volume.loads)
+        inventory = Inventory(self._archiving, parts, archived, volume.loads, replaced_words=replaced_words)
         written[names.INVENTORY] = inventory.to_bytes()
         volume.owed = gathered.owed
         sizes = [facts.size for facts in parts.values()] + [len(data) for data in written.values()]
@@ -201,7 +205,6 @@ class Load:
             raise RefusedError(faults)
         models = ocr_models(Description(mets).languages, settings.ocr_models, settings.ocr_language)
         gathered = making.make_missing(plan, Workshop(settings, self._journal.bench, models), self._workers)
-        doubts.mark_pdfs_saved_again(gathered.files, self._live.inventory.files, merged.new_copies)
         self._findings += [*gathered.findings, *making.notes_on(start)]
         if findings.faults(self._findings):
             raise RefusedError(self._findings)
@@ -221,6 +224,8 @@ class Load:
             merging.with_pages_named_apart(self._wanted(kept), mets, known),
             gathering.as_known(merging.with_pages_named_apart(delivered, mets, known), live.inventory),
             live.inventory,
+            folder=live.folder,
+            settings=settings,
             is_defining=self._is_defining,
             listed=merging.listed_pages(earlier or mets, known),
             dropped=dropped,
@@ -294,7 +299,7 @@ class Load:
         new = {
             name: file
             for name, file in files.items()
-            if name in self._delivered.files or not file.facts.deposit
+            if name in self._delivered.files or not (file.facts.deposit or names.is_reading(name))
         }
         new = {
             name: file for name, file in new.items() if name in start or not name.startswith(names.BACKUPS)

@@ -12,6 +12,8 @@ from tasks.builder.files.withdrawing import hidden_files
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import HREF, Mets, PackageClass, find
 from tasks.builder.mets.structure import Folder, parts_of
+from tasks.builder.settings import BuilderSettings
+from tasks.common.storage import Location
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +26,8 @@ class Merged:
     files: dict[str, File]
     archived: dict[str, Facts]
     left: set[str]
-    new_copies: list[str]
-    """The copies of the whole item that came with a change to its pages."""
+    lost_pages: list[dict[str, File]]
+    """The earlier files of each page that was replaced or dropped."""
 
 
 def defines_the_item(mets: Mets | None) -> bool:
@@ -65,12 +67,14 @@ def merge(
     delivered: Mapping[str, File],
     inventory: Inventory,
     *,
+    folder: Location,
+    settings: BuilderSettings,
     is_defining: bool,
     listed: Listed,
     dropped: Collection[str],
     volume: Volume | None,
 ) -> Merged:
-    """Merges a delivery into an item. `dropped` came with it, but its METS lists them no longer."""
+    """Merges a delivery into the item in `folder`. `dropped` came with it, but are no longer in its METS."""
     arrived = {name: file for name, file in kept.items() if file.arrival} | dict(delivered)
     before = inventory.archived | inventory.files
     before |= {name: file.facts for name, file in kept.items() if not file.arrival}
@@ -81,15 +85,15 @@ def merge(
     if is_defining:
         gone |= replacing.outside_definition(before | arriving, delivered)
     files = {name: file for name, file in {**kept, **delivered}.items() if name not in gone}
-    replacement, new_copies = replace(replacement, gone=gone), []
-    if volume and doubts.has_other_pages(files, before, replacement):
-        new_copies = [name for name in groups.copies_of_all_pages() if name in replacement.documents]
+    replacement, lost_pages = replace(replacement, gone=gone), []
     if volume:
-        has_a_withdrawn_page = any(map(is_image, hidden_files(volume.withdrawn)))
-        files = doubts.with_outdated_marked(files, before, groups, replacement, has_a_withdrawn_page)
+        earlier = {name: File(folder / name, facts) for name, facts in before.items()}
+        lost_pages = doubts.pages_lost(files, earlier, groups, replacement)
+        withdrawn = list(filter(is_image, hidden_files(volume.withdrawn)))
+        files = doubts.with_outdated_marked(files, earlier, groups, replacement, withdrawn, settings)
         files = doubts.with_numbers_carried(files, before, groups, volume.ssn_cleared)
     archived = {name: facts for name, facts in inventory.archived.items() if name not in gone}
-    return Merged(files, archived, gone, new_copies)
+    return Merged(files, archived, gone, lost_pages)
 
 
 def with_pages_named_apart(files: Mapping[str, File], mets: Mets, known: Collection[str]) -> dict[str, File]:

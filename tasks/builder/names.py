@@ -12,6 +12,7 @@ from tasks.builder.identifiers import BIBID
 
 BACKUPS = "sobek_files"
 ORIGINALS = f"{BACKUPS}/originals"
+READINGS = f"{BACKUPS}/ocr"
 REPLACED = f"{BACKUPS}/replaced"
 VENDOR = f"{BACKUPS}/vendor"
 INVENTORY = f"{BACKUPS}/inventory.json"
@@ -68,6 +69,16 @@ def as_delivered(name: str) -> str:
     return name.removeprefix(f"{ORIGINALS}/")
 
 
+def reading_name(page: str, image: str) -> str:
+    """The name of our OCR of one image of a page, where another text is served. It is only screened."""
+    return f"{READINGS}/{page}{extension(image)}.txt"
+
+
+def is_reading(name: str) -> bool:
+    """Whether a file has a `reading_name`."""
+    return name.startswith(f"{READINGS}/")
+
+
 def jpeg_name(page: str) -> str:
     """The name of a page's JPEG. That of the page `rhythm` must not read as a thumbnail's."""
     return f"{page}.jpeg" if is_thumbnail(f"{page}.jpg") else f"{page}.jpg"
@@ -119,7 +130,7 @@ def is_record(name: str) -> bool:
 
 def is_content(name: str) -> bool:
     """What the inventory lists."""
-    return not (is_junk(name) or is_record(name)) or name.startswith(f"{ORIGINALS}/")
+    return not (is_junk(name) or is_record(name)) or name.startswith(f"{ORIGINALS}/") or is_reading(name)
 
 
 def is_junk(name: str) -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Container
 from dataclasses import replace
 from itertools import chain, islice
 
-from tasks.builder import events
+from tasks.builder import events, names
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.catalogue.schema import volumes
 from tasks.builder.catalogue.volume import Volume
-from tasks.builder.files.inventory import SCREENING
+from tasks.builder.files.inventory import SCREENING, read_inventory
 from tasks.builder.library import Library
 from tasks.builder.mets.access import PRIVATE, PUBLIC, Access
 
@@ -25,8 +25,11 @@ UNSCREENED = (
 _OPENED = re.compile(r"(^|; )(dark: no|visibility: 0)[;.]")
 
 
-def next_batch(catalogue: Catalogue, busy: Container[str]) -> list[Volume]:
-    """The items to screen next: first the public ones that are not online, since staff wait for those."""
+def next_batch(library: Library, catalogue: Catalogue, busy: Container[str]) -> list[Volume]:
+    """The items to screen next: first the public ones that are not online, since staff wait for those.
+
+    One that is on hold cannot be screened, and has its turn only to be taken off the web.
+    """
     is_public = volumes.c.visibility == PUBLIC
     turns = (is_public & ~volumes.c.online, volumes.c.online, ~is_public & ~volumes.c.online)
     pages = chain.from_iterable(catalogue.pages(*UNSCREENED, turn) for turn in turns)
@@ -35,9 +38,17 @@ def next_batch(catalogue: Catalogue, busy: Container[str]) -> list[Volume]:
         for page in pages
         for held in [catalogue.held_among(page)]
         for volume in page
-        if volume.id not in held and volume.id not in busy
+        if (is_online_unscreened(library, volume) if volume.id in held else volume.id not in busy)
     )
     return list(islice(free, catalogue.settings.screenings_a_poll))
+
+
+def is_online_unscreened(library: Library, volume: Volume) -> bool:
+    """Whether the web has an item that was never screened. After a rebuild, only its inventory can tell."""
+    if not volume.online or volume.screened >= SCREENING:
+        return False
+    files = read_inventory(library.folder_of(volume.key) / names.INVENTORY).files
+    return min((facts.screened for facts in files.values()), default=0) < SCREENING
 
 
 def access_overlooked(library: Library, catalogue: Catalogue, volume: Volume, stated: Access) -> Access:

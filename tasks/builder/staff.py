@@ -13,6 +13,8 @@ from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.schema import memberships, volumes
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.files.groups import is_image
+from tasks.builder.files.inventory import File
+from tasks.builder.files.quoting import may_quote
 from tasks.builder.files.withdrawing import brought_up_to_date, hidden_files, withdrawal_of
 from tasks.builder.identifiers import Key
 from tasks.builder.library import Library
@@ -159,7 +161,7 @@ def _withdraw_and_restore(library: Library, volume: Volume, wanted: Change) -> I
         }
     named = [name for part in wanted.withdraw for name in _files_of(item, volume, part)]
     # Each is a withdrawal of its own, so that it can be restored without the page.
-    copies = item.groups.copies_of_all_pages() if any(map(item.groups.is_on_a_page, named)) else []
+    copies = _copies_of_pages(item, named, library.settings)
     twins = [
         twin for name in named if name in item.files and is_image(name) for twin in item.groups.twins_of(name)
     ]
@@ -178,6 +180,16 @@ def _withdraw_and_restore(library: Library, volume: Volume, wanted: Change) -> I
         yield f"withdrawn: {names.listing(now - was)}"
     if was - now:
         yield f"restored: {names.listing(was - now)}"
+
+
+def _copies_of_pages(item: StoredItem, named: Sequence[str], settings: BuilderSettings) -> list[str]:
+    """The files on no page that may have what is on the pages of the `named` ones."""
+    groups = item.groups
+    files = {name: File(item.folder / name, facts) for name, facts in item.with_masters.items()}
+    pages = [{name: files[name] for name in page} for page in groups.pages_with(named)]
+    whole = groups.copies_of_all_pages() if pages else []
+    short = [name for name in groups.beside_the_pages() if name not in whole]
+    return [*whole, *may_quote(settings, pages, short, files, groups)]
 
 
 def _files_of(item: StoredItem, volume: Volume, part: str | int) -> list[str]:

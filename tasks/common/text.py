@@ -18,6 +18,9 @@ _ENCODINGS = (
 )
 # An accent or two fit several code pages about equally well. The commonest wins such a tie, and DOS loses.
 _HEAD_START: dict[str | None, float] = {"cp1252": 0.005, "cp850": -0.01}
+_STRAY_BYTE, _SOUND_TO_A_STRAY = re.compile("[\udc80-\udcff]"), 4
+# Other encodings can pass for UTF-8, but hardly for its Latin letters, punctuation or byte order mark.
+_SELDOM_BY_CHANCE = re.compile("[\xa0-\u017f\u2010-\u2026\u20ac\ufeff]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -29,7 +32,10 @@ class Decoded(NamedTuple):
 
 
 def read_text(data: bytes, source: object = "It") -> Decoded:
-    """Decode a user's file in the encoding that chardet finds. Raises UsageError for what is no text."""
+    """Decode a user's file in the encoding that chardet finds.
+
+    Raises UsageError for what is no text, or has no one encoding.
+    """
     import chardet
 
     guesses = chardet.detect_all(
@@ -42,11 +48,29 @@ def read_text(data: bytes, source: object = "It") -> Decoded:
     best = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"], 0))
     # No encoding is named for what is full of control characters, which OCR can write in sound UTF-8.
     encoding = best["encoding"] or "utf-8"
+    if not encoding.startswith(("utf-16", "utf-32")):
+        _refuse_broken_utf_8(data, source)
     try:
         text = data.decode(encoding)
     except UnicodeError:
         raise UsageError(f"{source} is not a text file.", "Save it as UTF-8.") from None
     return Decoded(text, "utf-8" if text.isascii() and len(text) == len(data) else encoding)
+
+
+def _refuse_broken_utf_8(data: bytes, source: object) -> None:
+    """One stray byte makes a detector choose a code page, which would garble every other accent."""
+    text = data.decode(errors="surrogateescape")
+    if not (first := _STRAY_BYTE.search(text)):
+        return
+    strays = len(text) - len(data.decode(errors="ignore"))
+    sound = len(text) - len(text.encode("ascii", "ignore")) - strays
+    if sound > _SOUND_TO_A_STRAY * strays or _SELDOM_BY_CHANCE.subn("", text)[1] >= strays:
+        line = text.count("\n", 0, first.start()) + 1
+        byte = ord(first[0]) & 0xFF
+        raise UsageError(
+            f"{source} is UTF-8, but line {line:,} has a byte of another encoding (0x{byte:02X}).",
+            "Type that character again, and save the file as UTF-8.",
+        )
 
 
 def decode(data: bytes, source: object) -> str:

@@ -1,5 +1,6 @@
 """An item whose metadata closes it is not published, and one whose metadata opens it is."""
 
+import re
 from datetime import date
 
 import pytest
@@ -9,6 +10,8 @@ from tasks.builder.mets.access import stated_access
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.restrictions import restrictions
 from tasks.builder.xml_files import parse_xml
+from tasks.items.ledger import open_ledger
+from tasks.items.ledger.schema import volumes
 from tests.support.builder import ONE, codes, mets_with
 from tests.support.commands import stackroom
 
@@ -60,6 +63,8 @@ def read(xml):
         on_use("Available for educational use only. Permission is required to publish."),
         on_use("No permission is required to view or copy this item."),
         on_use("In copyright until 70 years after the death of the author."),
+        on_use("No login required. Available to students, staff and the public."),
+        '<DISS_submission embargo_code="0"/><fileGrp USE="unrestricted"><file/></fileGrp>',
         on_use("Uses include, but are not limited to, teaching by faculty."),
     ],
 )
@@ -97,6 +102,15 @@ def test_wording_that_plainly_means_open_holds_nothing(xml):
         on_use("This file was closed in 2019."),
         on_use("Do not publish. Do not copy without permission."),
         on_use("Confidential, do not publish without permission."),
+        *map(on_use, ["U of I Only", "Login required", "Dark archive", "For initiated men only."]),
+        *map(on_use, ["The author asks that it be withheld.", "Has student records protected by FERPA."]),
+        on_use("Available to current University of Florida students, faculty and staff."),
+        on_use("Viewable in the Special Collections reading room."),
+        "<rightsSummary>Restricted: staff only</rightsSummary>",
+        '<DISS_submission embargo_code="2"/>',
+        '<rightsMD><mdRef xmlns:x="http://www.w3.org/1999/xlink" x:href="rights.xml"/></rightsMD>',
+        "<rightsMD><mdWrap><binData>PHJpZ2h0cy8+</binData></mdWrap></rightsMD>",
+        '<fileGrp USE="restricted"><file/></fileGrp>',
     ],
 )
 def test_other_wording_waits_for_a_person(xml):
@@ -114,6 +128,10 @@ def test_other_wording_waits_for_a_person(xml):
         (dim("embargo", "terms", "2035-02-03"), "2035-02-03"),
         (dim("date", "available", "2035-01-01T10:00:00Z"), "2035-01-01"),
         (dim("date", "issued", "2035-01-01"), ""),
+        ('<dateOther type="embargo">2040-01-01</dateOther>', "2040-01-01"),
+        ('<date dateType="Available">2040</date>', "2040-01-01"),
+        ('<free_to_read start_date="2040-01-01"/>', "2040-01-01"),
+        ("<DISS_delayed_release>2040-01-01 00:00:00</DISS_delayed_release>", "2040-01-01"),
         ("<date>info:eu-repo/date/embargoEnd/2099-05-06</date>", "2099-05-06"),
         (
             premis("Disseminate", "<termOfRestriction><endDate>2098-12-31</endDate></termOfRestriction>"),
@@ -220,3 +238,44 @@ def test_an_item_on_hold_does_not_go_online_until_it_is_released(shelf):
     stackroom("items", "release", f"library/{ONE}")
     shelf.poll()
     assert shelf.show()["online"]
+
+
+@pytest.mark.parametrize(
+    ("is_held", "statements"),
+    [
+        (True, ["Nur im Lesesaal einsehbar.", "Darf nicht online gestellt werden.", "Nur für Mitarbeiter."]),
+        (True, ["Accès réservé aux chercheurs.", "Ne pas mettre en ligne.", "Document non communicable."]),
+        (True, ["Acceso restringido.", "No se puede publicar en internet.", "Acesso restrito à família."]),
+        (True, ["Consultabile solo in sede.", "Alleen toegankelijk voor medewerkers.", "Sekretessbelagd."]),
+        (True, ["Dostęp ograniczony.", "Begränsad åtkomst.", "Pouze ve studovně.", "Salassa pidettävä."]),
+        (True, ["Только для сотрудников", "© Архив. Доступ ограничен", "非公開", "Μόνο προσωπικό"]),
+        (False, ["Alle Rechte vorbehalten.", "Gemeinfrei, Schutzfrist abgelaufen.", "Stadtarchiv Köln"]),
+        (False, ["Nutzung nur für private Zwecke.", "Keine Zugangsbeschränkung.", "Domaine public"]),
+        (False, ["Accès libre, tous droits réservés.", "Reproduction interdite sans autorisation."]),
+        (False, ["Acceso abierto, todos los derechos reservados", "Tutti i diritti riservati."]),
+        (False, ["Права защищены.", "© 国立国会図書館", "Non-commercial use online is allowed."]),
+    ],
+)
+def test_a_statement_on_use_is_understood_in_other_languages(is_held, statements):
+    assert [one for one in statements if bool(restrictions(read(on_use(one)))) != is_held] == []
+
+
+def test_an_unscreened_item_does_not_stay_online_because_it_is_on_hold(shelf):
+    shelf.load()
+    inventory = shelf.folder() / "sobek_files/inventory.json"
+    inventory.write_bytes(inventory.read_bytes().replace(b'"screened": 1', b'"screened": 0'))
+    with open_ledger() as ledger, ledger.database.writing() as transaction:
+        transaction.execute(volumes.update().values(screened=0))
+    stackroom("items", "hold", f"library/{ONE}")
+    shelf.deliver(status="PARTIAL")
+    assert (codes(shelf.poll()), shelf.mentions(ONE)) == (["ON_HOLD", "TAKEN_OFF_THE_WEB"], [])
+    assert codes(shelf.poll()) == ["ON_HOLD"]
+    stackroom("items", "release", f"library/{ONE}")
+    shelf.poll()
+    assert shelf.show()["online"]
+
+
+def test_what_mods_keeps_for_staff_is_not_shown(shelf):
+    xml = '<note type="private">Hush</note><abstract shareable="no">Hush</abstract><note>Gift</note>'
+    shelf.load_with(re.sub(r"<(note|abstract)", r'<\1 xmlns="http://www.loc.gov/mods/v3"', xml))
+    assert (shelf.serving("Hush"), "Gift" in shelf.page()) == ([], True)

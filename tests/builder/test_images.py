@@ -8,10 +8,23 @@ from functools import cache
 import pikepdf
 import pytest
 import pyvips
-from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageFont, ImageStat, TiffImagePlugin
+from PIL import (
+    Image,
+    ImageChops,
+    ImageCms,
+    ImageDraw,
+    ImageFont,
+    ImageOps,
+    ImageSequence,
+    ImageStat,
+    TiffImagePlugin,
+)
 
 from tasks.builder.files import images
+from tasks.builder.files.inventory import read_inventory
 from tasks.builder.files.locations import has_position
+from tasks.builder.names import INVENTORY
+from tasks.builder.web.serving import altered
 from tasks.common.formats.pdf.facts import DamageError
 from tasks.common.processes.sandbox import UnparsableError
 from tests.support.builder import ONE, coded, codes, opened
@@ -326,3 +339,34 @@ def test_derivatives_carry_no_position(read, tmp_path):
         (tmp_path / "made").write_bytes(made)
         assert not has_position(tmp_path / "made")
         assert not {"exif", "xmp"} & opened(made).info.keys()
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_an_untagged_thumbnail_is_not_in_the_tiff_that_is_served(shelf, place):
+    pages = [scan(), scan(words="Cargo: forty barrels of tar")]
+    thumbnail = pages[place // 2].resize((137, 160))
+    shelf.configure(delete_after_archive="none")
+    shelf.load(files={"1.tif": tiff_of(*pages[:place], thumbnail, *pages[place:])})
+    facts = read_inventory(shelf.folder() / INVENTORY).files["1.tif"]
+    served = altered("1.tif", facts, shelf.folder() / "1.tif")
+    assert [one.tobytes() for one in ImageSequence.Iterator(opened(served))] == [
+        one.tobytes() for one in pages
+    ]
+    assert thumbnail.tobytes()[137 * 10 : 137 * 20] not in served
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_lost_end_is_noticed_within_black_borders(mode, verdict):
+    data = coded(ImageOps.expand(photograph().point(lambda tone: max(tone, 9)), 60, "black").convert(mode))
+    assert verdict(data) == "sound"
+    row, blocks = 720 * len(mode), range(20 * BLOCK, len(data) // 2, 7 * BLOCK)
+    blocks = [start for start in blocks if start > 100 * row]
+    for start in (*blocks, len(data) - 100 * row - row // 2, len(data) - 400 * row):
+        assert verdict(data[:start].ljust(len(data), b"\0")) != "sound"
+
+
+def test_a_lost_end_is_noticed_where_zero_is_white(verdict):
+    data = coded(scan(), tiffinfo={262: 0})
+    assert verdict(data) == "sound"
+    within_print = [start for start in range(BLOCK, len(data), BLOCK) if data[start - 1]]
+    assert {verdict(data[:start].ljust(len(data), b"\0")) for start in within_print} == {"suspect"}

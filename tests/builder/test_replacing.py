@@ -19,12 +19,13 @@ from tasks.common.storage import locate
 from tasks.items.ledger import open_ledger
 from tasks.newspapers.sample import page_pdf
 from tests.support import pdfs
-from tests.support.builder import ONE, coded, codes, contents, drawing, jpeg, labels, tiff
+from tests.support.builder import ONE, coded, codes, contents, drawing, jpeg, labels, needs, printed, tiff
 from tests.support.commands import stackroom
 from tests.support.mounts import restore_ledger
 
 SECRET = "Mary Smith"
 ALTO = f'<alto><TextBlock><TextLine><String CONTENT="{SECRET}"/></TextLine></TextBlock></alto>'.encode()
+LETTER = f"The doctor says that {SECRET} of Dock Street has been ill since last winter".encode()
 FIRST = {"1.tif": tiff(1), "1.txt": b"A harbour"}
 SECOND = {"2.jpg": jpeg(2, SECRET), "2.txt": SECRET.encode(), "2.alto.xml": ALTO}
 
@@ -116,7 +117,8 @@ def test_a_page_that_had_a_number_is_not_released_by_saving_it_again(shelf, dele
 
 
 def test_files_that_the_mets_puts_on_one_page_are_read_together(shelf):
-    shelf.configure(ocr=True, tesseract="absent")
+    needs("tesseract")
+    shelf.configure(ocr=True)
     files = {"1_m.tif": tiff(), "1_a.jpg": jpeg(), "1_ocr.txt": b"A harbour"}
     mets = etree.fromstring(
         sample.mets_for(key_of(ONE), "A title", {"1.tif": b"", "1.jpg": b"", "1.txt": b""})
@@ -161,13 +163,62 @@ def test_deleting_an_item_and_loading_it_again_opens_nothing(shelf, closing):
 
 def test_copies_of_the_whole_item_go_with_a_withdrawn_page(shelf):
     whole = {"book.pdf": pdfs.made(pages=2), "all.txt": f"A harbour. {SECRET}".encode()}
-    shelf.load(files=FIRST | SECOND | whole | {"note.txt": b"Gift"})
+    shelf.load(files=FIRST | SECOND | whole | {"2.txt": LETTER, "note.txt": b"Gift"})
     shelf.run("set", ONE, "--withdraw-page=2")
     assert (shelf.serving(SECRET), "book.pdf" in shelf.served(), "Gift" in shelf.page()) == ([], False, True)
     shelf.run("set", ONE, "--restore=book.pdf")
     shelf.poll()
     assert (shelf.serving(SECRET), "book.pdf" in shelf.served()) == ([], True)
     assert "OUTDATED_FILE" in codes(shelf.load(files={"new.pdf": pdfs.made(pages=3)}, status="PARTIAL"))
+
+
+LONG = {"1.tif": tiff(1), "1.txt": b"Forty barrels of tar came in. " * 900, "2.jpg": jpeg(2), "2.txt": LETTER}
+QUOTING = {
+    "typed.txt": b"Transcribed by a volunteer, who notes: THE DOCTOR SAYS THAT\nMARY Smith",
+    "index.csv": b"Smith,Mary,Dock Street",
+    "extract.html": b"<p>" + LETTER,
+    "reading.mp3": b"ID3 a recording",
+}
+UNRELATED = {"note.txt": b"A gift of the harbour board", "prices.csv": b"tar,40"}
+
+
+@pytest.mark.parametrize("how", ["replaced", "dropped", "withdrawn"])
+def test_a_short_file_with_the_words_of_a_redacted_page_leaves_the_public(shelf, how):
+    shelf.load(files=LONG | QUOTING | UNRELATED)
+    if how == "withdrawn":
+        shelf.run("set", ONE, "--withdraw-page=2")
+    else:
+        rest = {name: data for name, data in (LONG | QUOTING | UNRELATED).items() if name[0] != "2"}
+        shelf.load(files=rest | (REDACTED if how == "replaced" else {}), status="REPLACEMENT")
+        assert {hold["subject"] for hold in shelf.show()["holds"]} == set(QUOTING)
+        shelf.run("set", ONE, *(f"--withdraw={name}" for name in QUOTING))
+    assert (shelf.serving("Smith"), shelf.serving("a recording")) == ([], [])
+    assert ("prices.csv" in shelf.served(), "A gift" in shelf.page()) == (True, True)
+
+
+def test_a_short_file_that_comes_after_its_page_was_withdrawn_waits(shelf):
+    shelf.load(files=LONG)
+    shelf.run("set", ONE, "--withdraw-page=2")
+    shelf.load(files=UNRELATED | {"typed.txt": LETTER}, status="PARTIAL")
+    assert ([hold["subject"] for hold in shelf.show()["holds"]], shelf.serving(SECRET)) == (["typed.txt"], [])
+
+
+@pytest.mark.parametrize("text", [{}, {"2.txt": b"No text available"}])
+def test_any_file_may_have_the_words_of_a_page_that_has_no_text(shelf, text):
+    shelf.load(
+        files={name: data for name, data in LONG.items() if name != "2.txt"} | text | {"a.txt": LETTER}
+    )
+    shelf.run("set", ONE, "--withdraw-page=2")
+    assert (shelf.serving(SECRET), shelf.show()["online"]) == ([], True)
+
+
+def test_our_own_ocr_of_print_tells_which_files_have_its_words(shelf):
+    needs("tesseract")
+    shelf.configure(ocr=True)
+    page = printed("The doctor says that Mary Smith\nhas been ill since last winter")
+    shelf.load(files=LONG | {"2.jpg": page, "2.txt": b"", "typed.txt": LETTER} | UNRELATED)
+    shelf.run("set", ONE, "--withdraw-page=2")
+    assert (shelf.serving(SECRET), "A gift" in shelf.page()) == ([], True)
 
 
 @pytest.mark.parametrize("what", ["--withdraw-page=1", "--withdraw=1.JPG"])
@@ -256,3 +307,46 @@ def test_start_of_day_removes_what_a_restored_site_has_of_a_closed_item(shelf):
         (shelf.web / name).write_bytes(data)
     shelf.run("start-of-day")
     assert shelf.mentions(ONE) == []
+
+
+@pytest.mark.parametrize(
+    ("with_the_image", "later", "doubted"),
+    [
+        ({"2.txt": b"\xef\xbb\xbf" + LETTER + b"\r\n"}, {}, ["2.txt"]),
+        ({}, {"2.txt": LETTER}, ["2.txt"]),
+        (
+            {"2.txt": (CUT := LETTER.replace(SECRET.encode(), b"")), "all.txt": b"New. " + LETTER},
+            {},
+            ["all.txt"],
+        ),
+        ({"2.txt": CUT, "all.txt": b"New. " + CUT}, {}, []),
+    ],
+    ids=["saved again", "sent later", "in a new copy", "redacted in all"],
+)
+def test_the_old_words_of_a_replaced_page_are_known_in_new_bytes(shelf, with_the_image, later, doubted):
+    shelf.load(files=FIRST | {"2.jpg": jpeg(2), "2.txt": LETTER})
+    for files in filter(None, (REDACTED | with_the_image, later)):
+        shelf.load(files=files, status="PARTIAL")
+    assert ([hold["subject"] for hold in shelf.show()["holds"]], shelf.serving(SECRET)) == (doubted, [])
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "doubted"),
+    [
+        (BOOK, {"book.pdf": BOOK["book.pdf"] + b"% A revision\n%%EOF\n"}, "book.pdf"),
+        (BOOK, {"book_redacted.pdf": OTHER_BOOK["book.pdf"]}, "book.pdf"),
+        ({"talk.mp3": b"ID3 all", "talk.vtt": SECRET.encode()}, {"talk.mp3": b"ID3 cut"}, "talk.vtt"),
+    ],
+    ids=["appended to", "named as redacted", "captions"],
+)
+def test_what_a_new_download_may_not_have_redacted_waits(shelf, first, then, doubted):
+    shelf.load(files=first)
+    shelf.load(files=then, status="PARTIAL")
+    assert doubted in [hold["subject"] for hold in shelf.show()["holds"]]
+
+
+def test_texts_in_other_folders_and_the_items_thumbnail_go_with_a_withdrawn_page(shelf):
+    pages = {"tif/2.tif": tiff(2), "jpg/2.jpg": jpeg(2), "alto/2.xml": ALTO, "text/2.txt": SECRET.encode()}
+    shelf.load(files=pages | {"tif/3.tif": tiff(3), "mainthm.jpg": jpeg(2, SECRET)})
+    shelf.run("set", ONE, "--withdraw=tif/2.jpg")
+    assert (shelf.serving(SECRET), "mainthm" in shelf.page(), shelf.show()["online"]) == ([], False, True)

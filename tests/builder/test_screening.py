@@ -230,7 +230,6 @@ def test_a_number_on_any_kind_of_scan_withholds_its_item(shelf):
 
 @pytest.mark.parametrize("markup", [{"1.alto.xml": ALTO}, {"1.hocr": HOCR}, {"ocr/1.xml": ALTO}], ids=list)
 def test_supplied_alto_and_hocr_give_a_page_its_words(shelf, markup):
-    shelf.configure(ocr=True, tesseract="absent")
     result = shelf.load(files={"1.jpg": jpeg()} | {name: text.encode() for name, text in markup.items()})
     assert codes(result) == ["POSSIBLE_SSN"]
     shelf.run("set", ONE, "--clear-ssn")
@@ -262,6 +261,46 @@ def test_a_corrected_text_does_not_release_the_image_that_shows_the_number(shelf
     shelf.send(ONE, {"1.tif": tiff(5)})
     shelf.poll()
     assert shelf.show()["online"]
+
+
+def test_a_page_that_comes_with_a_text_is_read_for_the_screen_too(shelf):
+    needs("tesseract")
+    shelf.configure(ocr=True, tesseract="absent")
+    pages = {"1.tif": printed(f"Deckhand {NUMBER}"), "2.jpg": printed(f"Pilot {NUMBER}", "JPEG")}
+    result = shelf.load(files=pages | {"1.txt": b"To come", "2.xml": ALTO.replace(NUMBER, "Roe").encode()})
+    assert (codes(result), shelf.mentions(ONE)) == (["OCR_OWED", "PAGES_UNREAD"], [])
+    shelf.configure(tesseract="tesseract")
+    shelf.poll()
+    matches = [hold["matches"] for hold in shelf.show()["holds"]]
+    assert (matches, shelf.mentions(ONE)) == ([[f"Deckhand [{NUMBER}]"], [f"Pilot [{NUMBER}]"]], [])
+    shelf.send(ONE, {"1.tif": printed("Deckhand"), "1.txt": b"A transcript"})
+    shelf.poll()
+    shelf.run("set", ONE, "--withdraw-page=2")
+    shelf.run("set", ONE, "--clear-ssn")
+    deposits = shelf.packages(shelf.archive)
+    shelf.run("flag", ONE)
+    assert (shelf.poll().counts["pages_made"], shelf.packages(shelf.archive)) == (0, deposits)
+    assert ("A transcript" in shelf.page(), shelf.serving("Deckhand"), shelf.serving(NUMBER)) == (
+        True,
+        [],
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("parts", "is_unread"),
+    [
+        (["__substg1.0_1000001F"], False),
+        (["WordDocument"], False),
+        (["__substg1.0_10090102"], True),
+        (["__substg1.0_1000001F", "__attach_version1.0_#00000000"], True),
+    ],
+)
+def test_outlook_mail_with_an_attachment_or_only_a_compressed_body_is_not_taken_as_read(parts, is_unread):
+    entries = b"".join(part.encode("utf-16-le").ljust(128, b"\0") for part in parts)
+    data = bytes.fromhex("d0cf11e0a1b11ae1").ljust(512, b"\0") + entries + NUMBER.encode("utf-16-le")
+    found = screen(io.BytesIO(data), "a.msg")
+    assert (bool(found.unread), len(found.matches)) == (is_unread, 0 if is_unread else 1)
 
 
 def test_an_item_waits_until_its_pages_are_read(shelf):
@@ -297,3 +336,24 @@ def test_the_demo_ends_with_a_site_without_tesseract(disk, monkeypatch):
     monkeypatch.setattr(hooks.builder, "start_of_day", hooks.builder.start_of_day.fn)
     summary, _ = hooks.run_demo(disk / "library")
     assert summary.counts["public_items"] == 2
+
+
+def test_an_access_copy_is_read_as_well_as_its_master(shelf):
+    needs("tesseract")
+    shelf.configure(ocr=True)
+    shelf.load(files={"1.tif": printed("Deckhand"), "1.png": CARD})
+    assert [hold["matches"] for hold in shelf.show()["holds"]] == [[f"Deckhand [{NUMBER}]"]]
+
+
+@named_files(
+    {
+        "a.gif": coded(drawing(), "GIF", save_all=True, append_images=[drawing(5)]),
+        "a.pgm": coded(drawing(mode="L"), "PPM"),
+        "a.dbf": b"\3NAME\0\0\0SSN\0\0\0C\r Doe%b1950" % BARE.encode(),
+        "a.ipynb": b'{"image/png": "%b"}' % base64.b64encode(CARD),
+    }
+)
+def test_what_cannot_be_read_is_not_taken_as_read(name, data, tmp_path):
+    (tmp_path / name).write_bytes(data)
+    with (tmp_path / name).open("rb") as file:
+        assert name in screen(file, name, pasted.Reader("absent", "eng", 0)).unread

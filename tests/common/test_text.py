@@ -101,3 +101,12 @@ def test_xml_is_read_as_an_editor_saved_it(data):
 def test_bad_xml_is_refused_with_its_cause(data, cause):
     with pytest.raises(safe_xml.BadXmlError, match=cause):
         safe_xml.parse(data)
+
+
+@pytest.mark.parametrize("stray", [b"\x92s", b"\xe9 ", b"\xc3"])
+@pytest.mark.parametrize(
+    "text", ["Un café", "Die Größe der Straße", "Привет из Москвы", "これは古い新聞です"]
+)
+def test_utf_8_with_a_stray_byte_is_refused_and_not_garbled(text, stray):
+    with pytest.raises(UsageError, match=f"a.txt is UTF-8, but line 2 .*0x{stray[0]:X}"):
+        decode(f"{text}\n".encode() + stray, "a.txt")

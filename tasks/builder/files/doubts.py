@@ -3,26 +3,33 @@
 Each is marked in its facts, so that the gate holds the item for as long as it has that file.
 """
 
+import hashlib
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from tasks.builder import names
-from tasks.builder.files.groups import Groups, is_image
-from tasks.builder.files.inventory import Facts, File
+from tasks.builder.files.groups import Groups, is_image, stem_of
+from tasks.builder.files.inventory import Facts, File, Inventory
 from tasks.builder.files.plan import text_of_pdf
+from tasks.builder.files.quoting import have_lost_words, may_quote
 from tasks.builder.files.replacing import Replacement
+from tasks.builder.settings import BuilderSettings
 from tasks.common.text import digest
+
+_REDACTED = re.compile(r"[ _.-]*\(?(?<![a-z])redact(ed|ion)?\)?[ _.-]*")
 
 
 def with_outdated_marked(
     files: Mapping[str, File],
-    before: Mapping[str, Facts],
+    earlier: Mapping[str, File],
     groups: Groups,
     replacement: Replacement,
-    has_a_withdrawn_page: bool,
+    withdrawn_images: Collection[str],
+    settings: BuilderSettings,
 ) -> dict[str, File]:
     """Marks those of an item's next `files` that are older than what it has lost."""
-    copies = groups.copies_of_all_pages()
+    before, copies = {name: file.facts for name, file in earlier.items()}, groups.copies_of_all_pages()
     resent = {
         name for name in before.keys() & files if before[name].md5_as_delivered == files[name].facts.md5
     }
@@ -30,28 +37,86 @@ def with_outdated_marked(
     # Sending the same text again lifts no doubt.
     files = {**files, **{name: _with(files[name], outdated_by=before[name].outdated_by) for name in resent}}
     outdated = unchanged.intersection(_showing_what_has_gone(files, before, groups, replacement, copies))
-    if has_a_withdrawn_page:
-        outdated |= (files.keys() - unchanged).intersection(copies)
+    new = files.keys() - unchanged
+    if withdrawn_images:
+        outdated |= new.intersection(copies)
+    short = set(groups.beside_the_pages()).difference(copies)
+    for images, source, suspects in (
+        (_images_lost(files, before, replacement), earlier, short & unchanged),
+        (withdrawn_images, {**earlier, **files}, short & new),
+    ):
+        pages = [{name: source[name] for name in page & source.keys()} for page in groups.pages_with(images)]
+        # Nothing is known any more of a withdrawn page that has left the item.
+        pages += [{} for name in images if not (groups.is_on_a_page(name) or pages)]
+        outdated.update(may_quote(settings, pages, suspects, files, groups))
     arrivals = sorted(file.facts.md5 for file in files.values() if file.arrival)
     cause = digest(arrivals, sorted(replacement.gone))
     return {**files, **{name: _with(files[name], outdated_by=cause) for name in outdated}}
 
 
-def has_other_pages(files: Mapping[str, File], before: Mapping[str, Facts], replacement: Replacement) -> bool:
-    """Whether a delivery has replaced or dropped a page."""
+def _images_lost(
+    files: Mapping[str, File], before: Mapping[str, Facts], replacement: Replacement
+) -> set[str]:
+    """An image of each page that a delivery has replaced or dropped."""
     kept = {file.facts.md5 for file in files.values()}
-    images_gone = (before[name] for name in replacement.gone if name in before and is_image(name))
-    return bool(replacement.images) or any(not one.source and one.md5 not in kept for one in images_gone)
+    gone = {name for name in replacement.gone if name in before and is_image(name)}
+    lost = replacement.images | {
+        one for one in gone if not before[one].source and before[one].md5 not in kept
+    }
+    # The further pages of a TIFF have no delivered image of their own.
+    return lost | {one for one in gone if before[one].source in lost}
 
 
-def mark_pdfs_saved_again(
-    files: dict[str, File], before: Mapping[str, Facts], copies: Collection[str]
-) -> None:
-    """Marks those of these `copies` that have new bytes but, to the letter, their old text."""
-    for name in copies:
-        old, new = before.get(text := text_of_pdf(name)), files.get(text)
-        if name in files and old and new and not old.is_blank and old.md5 == new.facts.md5:
-            files[name] = _with(files[name], outdated_by=files[name].facts.md5)
+def pages_lost(
+    files: Mapping[str, File], earlier: Mapping[str, File], groups: Groups, replacement: Replacement
+) -> list[dict[str, File]]:
+    """The `earlier` files of each page that a delivery has replaced or dropped."""
+    images = _images_lost(files, {name: file.facts for name, file in earlier.items()}, replacement)
+    return [{name: earlier[name] for name in page & earlier.keys()} for page in groups.pages_with(images)]
+
+
+def mark_new_files(
+    files: dict[str, File],
+    arrived: Collection[str],
+    inventory: Inventory,
+    lost: Collection[Mapping[str, File]],
+    settings: BuilderSettings,
+) -> tuple[str, ...]:
+    """Marks those of the files that have `arrived` with new bytes, but with what the item has lost.
+
+    It needs their texts, and those of the new pages. Returns the item's `replaced_words`.
+    """
+    replaced = {file.facts.words for page in lost for file in page.values()} - {""}
+    replaced.update(inventory.replaced_words)
+    arrived = [name for name in arrived if name in files and not files[name].facts.source]
+    outdated = {name for name in arrived if _is_pdf_saved_again(name, files, inventory.files)}
+    if replaced or lost:
+        groups = Groups({name: file.facts for name, file in files.items()})
+        for name in arrived:
+            texts = [name] if is_image(name) else [name, *groups.made_from(name)]
+            if any(files[one].facts.words in replaced for one in texts):
+                outdated.add(name)
+        beside = (name for name in arrived if not (groups.is_on_a_page(name) or name in outdated))
+        outdated.update(have_lost_words(settings, lost, beside, files, groups))
+    for name in outdated:
+        files[name] = _with(files[name], outdated_by=files[name].facts.outdated_by or files[name].facts.md5)
+    return tuple(sorted(replaced))
+
+
+def _is_pdf_saved_again(name: str, files: Mapping[str, File], before: Mapping[str, Facts]) -> bool:
+    """A box that is drawn over words leaves them in the text, and a save that appends leaves all."""
+    new, old = files[name], before.get(name)
+    if names.extension(name) != ".pdf" or old is None or old.md5 == new.facts.md5:
+        return False
+    old_text, new_text = before.get(text := text_of_pdf(name)), files.get(text)
+    if old_text and new_text and not old_text.is_blank and old_text.md5 == new_text.facts.md5:
+        return True
+    start, left = hashlib.md5(usedforsecurity=False), old.size
+    with new.location.stream() as stream:
+        while left and (chunk := stream.read(min(left, 1 << 20))):
+            start.update(chunk)
+            left -= len(chunk)
+    return start.hexdigest() == old.md5
 
 
 def _showing_what_has_gone(
@@ -68,13 +133,15 @@ def _showing_what_has_gone(
             if name in files and not (files[name].facts.source or files[name].facts.is_blank)
         ]
 
-    pages_differ = has_other_pages(files, before, replacement)
+    pages_differ = bool(_images_lost(files, before, replacement))
     if pages_differ:
         yield from copies
     for name in replacement.images:
         yield from supplied(groups.with_page(name))
     for name in replacement.documents:
         yield from supplied(groups.derivatives(name))
+        if names.mime_type(name).startswith(("audio/", "video/")):
+            yield from supplied(groups.with_the_name_of(name))
         if names.extension(name) == ".pdf":
             yield groups.origin(name)
             # It is redacted in vain while the pages that it is a copy of are as they were.
@@ -82,6 +149,9 @@ def _showing_what_has_gone(
                 yield from filter(is_image, groups.with_page(name))
             elif name in copies and not pages_differ:
                 yield from filter(is_image, files)
+    arrivals = (stem_of(name) for name, file in files.items() if file.arrival)
+    originals = {_REDACTED.sub("", stem) for stem in arrivals if _REDACTED.search(stem)}
+    yield from (name for name in files if stem_of(name) in originals and not names.is_record(name))
     for name, file in files.items():
         if file.arrival and is_image(name) and not file.facts.source:
             is_new = not any(one in before for one in groups.with_page(name))

@@ -11,6 +11,7 @@ from tasks.builder.checksums.computing import checksum
 from tasks.builder.files import images, pasted, screening, text
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.numbers import has_ssn, matches_in_context
+from tasks.builder.files.words import digest_of_words
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import UsageError
 from tasks.common.findings import Finding
@@ -24,6 +25,8 @@ Result = TypeVar("Result")
 
 # The words of a blank page, and the files with which a vendor's tools say that they are done.
 _MAY_BE_EMPTY = ("", ".txt", ".pro", ".hocr", ".log", ".done", ".ok", ".complete", ".ready")
+_PLAIN_TEXTS = (".txt", ".csv", ".tsv", ".md", ".vtt", ".srt", ".log")
+_DOCUMENTS = (*names.MARKUP, ".pdf", ".docx", ".pptx", ".xlsx", ".odt", ".ods", ".odp")
 
 _sandbox = Sandbox(os.cpu_count() or 1)
 
@@ -83,7 +86,8 @@ def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> Exam
 
 
 def _is_part(name: str) -> bool:
-    return not (names.is_record(names.as_delivered(name)) or name.lower().endswith(".qc.jpg"))
+    is_aside = names.is_record(names.as_delivered(name)) or name.lower().endswith(".qc.jpg")
+    return names.is_reading(name) or not is_aside
 
 
 def _measured(settings: BuilderSettings, thorough: bool, name: str, file: BinaryIO, facts: Facts) -> Facts:
@@ -119,8 +123,12 @@ def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts)
         return facts, False
     if ending in names.IMAGES:
         tags = sandboxed(settings, screening.screen, file, name)
-        facts = replace(facts, has_position=tags.has_position, has_preview=tags.has_preview)
-        return replace(facts, ssn=facts.ssn or bool(tags.matches)), False
+        limits = settings.most_pixels, settings.most_pages
+        spare = sandboxed(settings, images.spare_directories, file, *limits) if ending in names.TIFFS else ()
+        facts = replace(
+            facts, has_position=tags.has_position, has_preview=tags.has_preview, spare_images=spare
+        )
+        return replace(facts, ssn=facts.ssn or bool(tags.matches), unread=tags.unread), False
     if ending == ".txt":
         data, (words, encoding) = supplied_text(file)
         cleaned = text.clean(words)
@@ -128,18 +136,23 @@ def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts)
         facts = replace(
             facts, ssn=has_ssn(words) or has_ssn(cleaned), is_blank=not cleaned, encoding=encoding
         )
-        return facts, cleaned.encode() != data
+        return replace(facts, words=digest_of_words(cleaned)), cleaned.encode() != data
     found = _screening(settings, name, file)
     told = {
-        one: getattr(found, one) for one in ("unread", "is_blank", "is_ocr_markup", "is_active", "scanned")
+        one: getattr(found, one)
+        for one in ("unread", "is_blank", "is_ocr_markup", "is_active", "scanned", "words")
     }
     return replace(facts, ssn=bool(found.matches), **told), False
 
 
-def _screening(settings: BuilderSettings, name: str, file: BinaryIO) -> screening.Screening:
+def _screening(
+    settings: BuilderSettings, name: str, file: BinaryIO, keeps_texts: bool = False
+) -> screening.Screening:
     reader = pasted.Reader(settings.tesseract, settings.ocr_language, settings.step_seconds)
     try:
-        return sandboxed(settings, screening.screen, file, name, reader if settings.ocr else None)
+        return sandboxed(
+            settings, screening.screen, file, name, reader if settings.ocr else None, keeps_texts
+        )
     except UnparsableError as error:
         return screening.Screening(unread=f"{name} could not be read: {error}.")
 
@@ -154,6 +167,17 @@ def matches_in(settings: BuilderSettings, name: str, location: Location) -> list
     return list(islice(found, screening.MOST_MATCHES))
 
 
+def texts_in(settings: BuilderSettings, name: str, location: Location) -> list[str]:
+    """All the words of a file. Raises UnparsableError unless its kind can be read whole, in any script."""
+    ending = names.extension(name)
+    with location.open() as file:
+        if ending in _PLAIN_TEXTS:
+            return [supplied_text(file)[1].text]
+        if ending in _DOCUMENTS and not (found := _screening(settings, name, file, keeps_texts=True)).unread:
+            return found.texts or []
+    raise UnparsableError("its words cannot be read")
+
+
 def supplied_text(file: BinaryIO) -> tuple[bytes, Decoded]:
     """A text file's bytes, and what they say. Raises UnparsableError."""
     if os.fstat(file.fileno()).st_size > text.LARGEST_TEXT:
@@ -162,5 +186,5 @@ def supplied_text(file: BinaryIO) -> tuple[bytes, Decoded]:
     data = file.read()
     try:
         return data, read_text(data)
-    except UsageError:
-        raise UnparsableError("it is not text") from None
+    except UsageError as error:
+        raise UnparsableError(f"{error.message} {error.remedy}") from None

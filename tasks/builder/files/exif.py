@@ -3,7 +3,7 @@
 import math
 import mmap
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from tasks.common.processes.sandbox import OverLimitError, UnparsableError
@@ -89,6 +89,21 @@ class Structure:
             tag = _SUBDIRECTORIES if below and gone.keys() >= set(below) else None
             if (passed or tag) and directory.stop <= len(self._data):
                 yield self._unlinked(directory._replace(following=0 if following in gone else following), tag)
+
+    def without_images(self, numbers: Container[int]) -> Iterator[Edit]:
+        """Yield edits that zero these images of a TIFF file, counted from 0, and unlink them."""
+        by_offset = {one.start - self._base: one for one in self._directories}
+        link = self._base + self._offset.size
+        offset, number = self._read(self._offset, link), 0
+        while directory := by_offset.pop(offset, None):
+            if number in numbers:
+                spans = self._spans(directory, *_OFFSETS_AND_LENGTHS)
+                yield from (Edit(one.start, one.stop, bytes(len(one))) for one in spans)
+            else:
+                yield Edit(link, link + self._offset.size, self._offset.pack(offset))
+                link = directory.stop - self._offset.size
+            offset, number = directory.following, number + 1
+        yield Edit(link, link + self._offset.size, self._offset.pack(0))
 
     def _preview(self, directory: _Directory) -> list[range]:
         """Where a directory's pixels are, if they are a preview. Stale offsets must not harm the picture."""

@@ -24,6 +24,8 @@ def is_image(name: str) -> bool:
 
 def stem_of(name: str) -> str:
     """What the names of one page's files share."""
+    if names.is_reading(name):
+        return names.folded(names.stem(names.stem(name.removeprefix(f"{names.READINGS}/"))))
     return names.page_stem(names.as_delivered(name))
 
 
@@ -135,7 +137,8 @@ class Groups:
 
     def copies_of_all_pages(self) -> list[str]:
         """The delivered files that are long enough to have every page in them, such as a PDF of the book."""
-        texts = (self._files[name].size for name in self._page if names.extension(name) == ".txt")
+        served = (name for name in self._page if not names.is_reading(name))
+        texts = (self._files[name].size for name in served if names.extension(name) == ".txt")
         half_the_text = sum(texts) / 2
 
         def is_long(name: str) -> bool:
@@ -148,8 +151,29 @@ class Groups:
             )
             return ending in _BOOKS or (has_words and 0 < half_the_text <= max(made or [facts.size]))
 
+        return [name for name in self.beside_the_pages() if is_long(name)]
+
+    def beside_the_pages(self) -> list[str]:
+        """The delivered files that are on no page, if the item has pages."""
         own = (name for name, facts in self._files.items() if not (facts.source or name in self._page))
-        return [name for name in own if self.stems and not names.is_record(name) and is_long(name)]
+        return [name for name in own if self.stems and not names.is_record(name)]
+
+    def with_the_name_of(self, name: str) -> list[str]:
+        """The other delivered files on no page that differ from this one in their endings alone."""
+        return [one for one in self._beside_by_stem.get(stem_of(name), []) if one != name]
+
+    @cached_property
+    def _beside_by_stem(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name, facts in self._files.items():
+            if not (facts.source or name in self._page):
+                found[stem_of(name)].append(name)
+        return found
+
+    def pages_with(self, some: Iterable[str]) -> list[set[str]]:
+        """The files of each page that one of these is on."""
+        one_a_page = {self._same_page[self._page[name]]: name for name in some if name in self._page}
+        return list(map(self.with_page, one_a_page.values()))
 
     @cached_property
     def _by_number(self) -> dict[str, list[str]]:

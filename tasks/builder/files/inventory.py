@@ -36,6 +36,8 @@ class Facts:
     """That of a supplied text as it came, unless that was UTF-8."""
     md5_as_delivered: str = ""
     """That of a supplied text before we cleaned it."""
+    words: str = ""
+    """The digest of the words of a text, ALTO or hOCR."""
     is_blank: bool = False
     is_ocr_markup: bool = False
     """Whether it is ALTO or hOCR."""
@@ -44,6 +46,8 @@ class Facts:
     has_position: bool = False
     has_preview: bool = False
     """Whether it is an image with a thumbnail or another picture inside it."""
+    spare_images: tuple[int, ...] = ()
+    """The images of a TIFF, from 0, that are no pages but thumbnails or other reduced copies."""
     is_suspect: bool = False
     outdated_by: str = ""
     """The digest of the last delivery that took something out of the item which this file may still show."""
@@ -77,6 +81,8 @@ class Inventory:
     archived: dict[str, Facts] = field(default_factory=dict)
     version: int = 0
     format: int = FORMAT
+    replaced_words: tuple[str, ...] = ()
+    """The `words` of the texts of pages that were replaced or dropped."""
 
     def to_bytes(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self, order="deterministic"), indent=1) + b"\n"

@@ -18,6 +18,7 @@ from tasks.builder.files.examining import pdf_reader, refusal, sandboxed, screen
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.numbers import has_ssn
 from tasks.builder.files.plan import Job, Kind, Role
+from tasks.builder.files.words import digest_of_words
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.findings import Finding
@@ -31,7 +32,8 @@ from tasks.common.text import digest
 
 _LOTS_A_FILE = 32
 _RECEIPT = "done.json"
-_OCR = (Role.TEXT, Role.ALTO)
+_TEXTS = frozenset((Role.TEXT, Role.READING))
+_OCR = _TEXTS | {Role.ALTO}
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,7 +137,7 @@ def _subject(job: Job) -> str:
 def _needs(shop: Workshop, job: Job) -> list[str]:
     if job.kind is Kind.OFFICE:
         return [office.package_for(names.extension(job.name))]
-    uses_ocr = job.kind in (Kind.PAGE, Kind.SCANNED_PAGE) and Role.TEXT in job.outputs
+    uses_ocr = job.kind in (Kind.PAGE, Kind.SCANNED_PAGE) and _TEXTS.intersection(job.outputs)
     return programs.packages_for_ocr(shop.models) if uses_ocr else []
 
 
@@ -152,13 +154,14 @@ def facts_of(data: bytes, source: str, is_text: bool) -> Facts:
     """The facts of a file that we have made."""
     md5 = hashlib.md5(data, usedforsecurity=False).hexdigest()
     ssn = is_text and has_ssn(data.decode())
-    return Facts(len(data), md5, source=source, ssn=ssn, screened=SCREENING, is_blank=not data)
+    words = digest_of_words(data.decode()) if is_text else ""
+    return Facts(len(data), md5, source=source, ssn=ssn, screened=SCREENING, words=words, is_blank=not data)
 
 
 def _facts(job: Job, role: Role, made: Made) -> Facts:
     is_of_our_pdf = job.kind is Kind.OFFICE and role is not Role.PDF
     source = "" if job.kind is Kind.CLEANING else job.outputs[Role.PDF] if is_of_our_pdf else job.name
-    facts = facts_of(made.files[role], source, role is Role.TEXT)
+    facts = facts_of(made.files[role], source, role in _TEXTS)
     if role is Role.PDF and made.pdf:
         return replace(made.pdf, size=facts.size, md5=facts.md5, source=source)
     width, height = made.sizes.get(role, (0, 0))
@@ -244,7 +247,7 @@ def make_page(file: BinaryIO, recipe: Recipe, roles: Collection[Role]) -> Made:
             images.to_jp2(picture.pixels, recipe.layers),
             picture.pixels.size,
         )
-    return _with_words(made, picture, recipe, roles) if Role.TEXT in roles else made
+    return _with_words(made, picture, recipe, roles) if _TEXTS.intersection(roles) else made
 
 
 def read_scanned_page(file: BinaryIO, recipe: Recipe, roles: Collection[Role]) -> Made:
@@ -259,6 +262,6 @@ def _with_words(made: Made, picture: images.Picture, recipe: Recipe, roles: Coll
     except programs.ProgramError as error:
         made.problem = str(error)
     else:
-        found = {Role.TEXT: text.clean(words).encode(), Role.ALTO: alto}
+        found = dict.fromkeys(_TEXTS, text.clean(words).encode()) | {Role.ALTO: alto}
         made.files |= {role: data for role, data in found.items() if role in roles}
     return made

@@ -25,7 +25,7 @@ def read_page(picture: Picture, program: str, models: str, name: str) -> tuple[s
     if degrees := _turn_needed(picture, alto, program, models):
         pixels = picture.pixels.rotate(degrees, expand=True)
         turned = _read(replace(picture, pixels=pixels), program, models)
-        if _confidence([turned]) > _confidence([alto]):
+        if confidence([turned]) > confidence([alto]):
             _turn_back(alto := turned, degrees, picture.pixels.size)
     for file_name in alto.iter("{*}fileName"):
         file_name.text = xml_safe(name)
@@ -85,7 +85,8 @@ def _letters(part: Element) -> int:
     return sum(length for length, _ in _words([part]))
 
 
-def _confidence(parts: Iterable[Element]) -> float:
+def confidence(parts: Iterable[Element]) -> float:
+    """How sure Tesseract is of the letters in these parts of its ALTO, from 0 to 1."""
     words = _words(parts)
     return sum(length * sure for length, sure in words) / max(1, sum(length for length, _ in words))
 
@@ -104,7 +105,7 @@ def _turn_needed(picture: Picture, alto: Element, program: str, models: str) -> 
     letters = _letters(alto)
     shortness = max(0, 1 - letters / _LETTERS_OF_A_PAGE)
     poor = _POOR_IN_A_PAGE + shortness * (_POOR_IN_A_LINE - _POOR_IN_A_PAGE)
-    if letters < _FEWEST_LETTERS or _confidence([alto]) >= poor:
+    if letters < _FEWEST_LETTERS or confidence([alto]) >= poor:
         return 0
     lines = sorted(alto.iter("{*}TextLine"), key=_letters)[-_LINES_TRIED:]
     boxes = list(map(_box, lines))
@@ -116,7 +117,7 @@ def _turn_needed(picture: Picture, alto: Element, program: str, models: str) -> 
         sample.paste(strip, (_MARGIN, top))
         top += strip.height + 2 * _MARGIN
     tried = _recognise(Picture(sample, 0), 1, program, models)
-    return degrees if _confidence([tried]) > _confidence(lines) + _CLEARLY_BETTER else 0
+    return degrees if confidence([tried]) > confidence(lines) + _CLEARLY_BETTER else 0
 
 
 def _turn_back(alto: Element, degrees: int, size: Size) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from tasks.builder import names
-from tasks.builder.files.groups import Groups, Listed
+from tasks.builder.files.groups import Groups, Listed, stem_of
 from tasks.builder.files.inventory import Arrival, File
 from tasks.builder.settings import BuilderSettings
 from tasks.common.storage import Location
@@ -31,6 +31,7 @@ class Role(StrEnum):
     TEXT = ".txt"
     ALTO = ".alto.xml"
     PDF = ".pdf"
+    READING = "reading"
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +112,14 @@ class _Planner:
                 groups[names.page_stem(names.as_delivered(name))].append(name)
         for group in groups.values():
             source, *others = sorted(self._with_original_set_aside(group), key=self._rank)
+            planned = len(self._plan.jobs)
             for page, stem in enumerate(self._stems(source, groups.keys())):
                 self._page(source, page, stem)
+            remade = {name for job in self._plan.jobs[planned:] for name in job.outputs.values()}
             for other in others:
                 self._prove(other)
+                if other not in remade:
+                    self._read_too(other)
 
     def _with_original_set_aside(self, group: list[str]) -> list[str]:
         """A page's best image becomes its master if it is too large to serve, or not what its name says."""
@@ -143,7 +148,7 @@ class _Planner:
     def _stems(self, source: str, taken: Collection[str]) -> list[str]:
         """The first page has the file's name, and the others of a multi-page TIFF a number after it."""
         files, first = self._plan.files, names.stem(names.as_delivered(source))
-        made = set(map(names.page_stem, self._made_from[source]))
+        made = set(map(stem_of, self._made_from[source]))
         stems = [first]
         for number in range(2, files[source].facts.pages + 1):
             choices = names.lettered(f"{first}_{number:04}")
@@ -151,7 +156,7 @@ class _Planner:
                 next(one for one in choices if names.folded(one) in made or names.folded(one) not in taken)
             )
         if _is_master(source) and (gone := made - set(map(names.folded, stems))):
-            self._plan.obsolete += [name for name in self._made_from[source] if names.page_stem(name) in gone]
+            self._plan.obsolete += [name for name in self._made_from[source] if stem_of(name) in gone]
         # The further pages' own derivatives form groups too, and are not counted again.
         self._plan.pages += len(stems) if files[source].facts.source not in files else 0
         return stems
@@ -165,8 +170,11 @@ class _Planner:
         self._claimed.add(names.folded(stem + Role.THUMBNAIL))
         named = {role: names.jpeg_name(stem) if role is Role.JPEG else stem + role for role in roles}
         wanted = self._wanted(source, named)
-        if not self._takes_supplied_words(stem) and self._settings.ocr:
-            wanted |= self._wanted(source, {Role.TEXT: stem + Role.TEXT})
+        # Supplied words are served, but they may be a placeholder or another page's.
+        reading = {Role.READING: names.reading_name(stem, file.facts.source or source)}
+        words = reading if self._takes_supplied_words(stem) else {Role.TEXT: stem + Role.TEXT}
+        if self._settings.ocr:
+            wanted |= self._wanted(source, words)
         if Role.TEXT in wanted:
             wanted |= self._wanted(source, {Role.ALTO: stem + Role.ALTO})
         if wanted or (file.arrival and ending in names.MASTERS):
@@ -176,6 +184,7 @@ class _Planner:
         """Whether a page came with its words. If they are in ALTO or hOCR alone, plans its text from that."""
         files, groups = self._plan.files, self._groups
         texts = [name for name in groups.on_page(stem) if name in files and groups.is_text(name)]
+        texts = [name for name in texts if not names.is_reading(name)]
         worded = [name for name in texts if self._is_supplied(name) and not files[name].facts.is_blank]
         if any(names.extension(name) == Role.TEXT for name in worded):
             return True
@@ -183,6 +192,12 @@ class _Planner:
         if markup:
             self._add(Kind.MARKUP, markup, self._wanted(markup, {Role.TEXT: stem + Role.TEXT}))
         return markup is not None
+
+    def _read_too(self, image: str) -> None:
+        """A supplied access copy may show what its master does not, as when only that was redacted."""
+        if self._settings.ocr and self._is_supplied(image):
+            reading = names.reading_name(names.stem(names.as_delivered(image)), image)
+            self._add(Kind.PAGE, image, self._wanted(image, {Role.READING: reading}))
 
     def _prove(self, name: str) -> None:
         file = self._plan.files[name]
@@ -227,7 +242,7 @@ class _Planner:
             return True
         if output.facts.source:
             return origin.arrival > Arrival.KNOWN
-        if role is Role.TEXT and output.facts.is_blank:
+        if role is Role.READING or (role is Role.TEXT and output.facts.is_blank):
             return True
         if role in (Role.THUMBNAIL, Role.JPEG, Role.JP2) and output.needs_cleaning:
             return True

@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tasks.builder.files import blocks, jpeg_segments
-from tasks.builder.files.exif import Data, Edit
+from tasks.builder.files.exif import Data, Edit, Structure
 
 # Resources 1033 and 1036: an empty name, a length, and a format of 0 or 1.
 _PHOTOSHOP = re.compile(rb"8BIM(\x04[\x09\x0c])\0\0(.{4})\0\0\0[\0\1]", re.DOTALL)
@@ -22,8 +22,10 @@ def has_preview(data: Data) -> bool:
     return any(_edits(data))
 
 
-def without_previews(data: bytes) -> bytes:
-    """The same image less its previews. Its pixels and its other metadata stay."""
+def without_previews(data: bytes, spare_images: Collection[int] = ()) -> bytes:
+    """The same image less its previews, and a TIFF less its `spare_images`. All else stays."""
+    if spare_images:
+        data = blocks.edited(data, Structure(data, 0).without_images(spare_images))
     return blocks.edited(data, _edits(data))
 
 

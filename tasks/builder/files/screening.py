@@ -19,6 +19,7 @@ from lxml import etree
 
 from tasks.builder import names
 from tasks.builder.files import blocks, locations, numbers, pasted, pdf_text, previews, tables, text
+from tasks.builder.files.words import digest_of_words
 from tasks.builder.xml_files import local_name, parse_xml
 from tasks.common.errors import UsageError
 from tasks.common.formats.safe_xml import BadXmlError, Element
@@ -27,7 +28,38 @@ MOST_MATCHES = 500
 _CHUNK, _OVERLAP, _LONGEST_HEADINGS = 4 << 20, 200, 10_000
 _DEEPEST_ARCHIVE, _MOST_UNPACKED = 3, 4 << 30
 _OTHER_ARCHIVES = (b"7z\xbc\xaf", b"Rar!\x1a", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
-_OTHER_PICTURES = (".heic", ".heif", ".avif", ".jxl", ".djvu", ".djv", ".psd", ".dng", ".cr2", ".nef", ".sid")
+_OTHER_PICTURES = (
+    *(
+        ".heic",
+        ".heif",
+        ".avif",
+        ".jxl",
+        ".djvu",
+        ".djv",
+        ".psd",
+        ".dng",
+        ".cr2",
+        ".cr3",
+        ".nef",
+        ".arw",
+        ".sid",
+    ),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".pcx", ".dcx", ".tga", ".pict", ".pct", ".eps", ".ps", ".jb2", ".xcf"),
+)
+_OTHER_TABLES = (
+    ".xls",
+    ".dbf",
+    ".sqlite",
+    ".sqlite3",
+    ".db",
+    ".gpkg",
+    ".mdb",
+    ".accdb",
+    ".sav",
+    ".dta",
+    ".parquet",
+)
+_NOTEBOOK_PICTURE = re.compile(rb'"(image/(?:png|jpeg|gif))":\s*"')
 _DOCUMENT_PARTS = ("[Content_Types].xml", "mimetype")
 # Office files split a word among runs, and only these elements end a paragraph or a cell.
 _PARAGRAPHS = {"p", "h", "si", "c", "tc", "tab", "br", "table-cell", "comment"}
@@ -41,6 +73,11 @@ _GEOMETRY = re.compile(
     rb"""[-\d\s.,]*)|\b(?:(?:x_)?bbox(?:es)?|poly)(?: \d+){4,}|matrix\([-\d .,]+"""
 )
 _MAIL, _MOST_REVISIONS = (".eml", ".mbox", ".mbx", ".mht", ".mhtml"), 50
+# A .pst or .ost, and a winmail.dat.
+_OUTLOOK_STORES, _COMPOUND_FILE = (b"!BDN", b"\x78\x9f\x3e\x22"), b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_PROPERTY, _PLAIN_BODY, _ATTACHMENT = (
+    name.encode("utf-16-le") for name in ("__substg1.0_", "__substg1.0_1000001", "__attach_version1.0_")
+)
 _TYPES = mimetypes.MimeTypes()
 # A picture is opened by its bytes, whatever its name.
 _PICTURE_TYPES = {f"image/{one}" for one in ("png", "jpeg", "jpg", "gif", "bmp", "tiff", "webp", "jp2")}
@@ -52,6 +89,7 @@ class Screening:
 
     matches: list[str] = field(default_factory=list)
     unread: str = ""
+    words: str = ""
     is_blank: bool = False
     is_ocr_markup: bool = False
     is_active: bool = False
@@ -61,9 +99,13 @@ class Screening:
     has_label: bool = False
     unpacked: int = 0
     reader: pasted.Reader | None = None
+    texts: list[str] | None = None
+    """All that was read, if that was asked for."""
 
     def read(self, words: str) -> None:
         """Adds the matches in some more of the file's words."""
+        if self.texts is not None:
+            self.texts.append(words)
         self.has_label = self.has_label or numbers.has_label(words)
         self.add(numbers.matches_in_context(words))
 
@@ -81,20 +123,32 @@ class Screening:
             self.unread = f"{name} has {error}."
 
 
-def screen(file: BinaryIO, name: str, reader: pasted.Reader | None = None) -> Screening:
+def screen(
+    file: BinaryIO, name: str, reader: pasted.Reader | None = None, keeps_texts: bool = False
+) -> Screening:
     """Screens a file, or the metadata of an image. With no `reader`, pasted pictures are passed over."""
-    found = Screening(reader=reader)
+    found = Screening(reader=reader, texts=[] if keeps_texts else None)
     if names.extension(name) in names.IMAGES:
         with blocks.mapped(file) as data:
             found.has_position, found.has_preview = locations.has_position(file), previews.has_preview(data)
             found.read(b"\n".join(blocks.texts(data)).replace(b"\0", b" ").decode(errors="replace"))
+        if _is_animated(file):
+            found.unread = f"{name} has several frames, and OCR reads only the first."
     else:
         _screen(file, name, found, depth=0)
     return found
 
 
+def _is_animated(file: BinaryIO) -> bool:
+    from PIL import Image
+
+    file.seek(0)
+    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return bool(getattr(Image.open(file, formats=("GIF", "PNG", "WEBP")), "is_animated", False))
+    return False
+
+
 def _screen(file: IO[bytes], name: str, found: Screening, depth: int) -> None:
-    size = file.seek(0, os.SEEK_END)
     file.seek(0)
     start, ending = file.read(8), names.extension(name)
     file.seek(0)
@@ -109,19 +163,51 @@ def _screen(file: IO[bytes], name: str, found: Screening, depth: int) -> None:
             (_zip if start.startswith(b"PK") else _gzip)(file, name, found, depth + 1)
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError):
             found.unread = f"{name} is damaged, or needs a password."
-    elif start.startswith((*_OTHER_ARCHIVES, b"PK\x03\x04", b"\x1f\x8b")) or ending == ".tar":
+    elif start.startswith((*_OTHER_ARCHIVES, b"PK\x03\x04", b"\x1f\x8b")) or ending in (
+        ".tar",
+        ".warc",
+        ".arc",
+    ):
         found.unread = f"{name} is an archive that cannot be opened."
+    elif start.startswith(_OUTLOOK_STORES) or (start == _COMPOUND_FILE and _is_closed_message(file)):
+        found.unread = f"{name} is Outlook mail with attachments or a body that cannot be opened."
     else:
-        is_rtf, before = start.startswith(b"{\\rtf"), len(found.matches)
-        if size > text.LARGEST_TEXT and ending in _MAIL:
-            found.unread = f"{name} is mail of over {text.LARGEST_TEXT >> 20} MiB."
-        elif size <= text.LARGEST_TEXT and (is_rtf or ending in (*names.MARKUP, ".svg", *_MAIL)):
-            (_rtf if is_rtf else _mail if ending in _MAIL else _markup)(file.read(), name, found, depth)
-        # A second reading of the same numbers would only show each of them twice.
-        if len(found.matches) == before:
-            _bytes(file, found, may_draw=ending in (*names.MARKUP, ".svg"))
-        if ending == ".xls" and found.has_label and not found.matches:
-            found.unread = f"{name} speaks of Social Security, and the columns of its format cannot be read."
+        _unpacked(file, start, name, found, depth)
+
+
+def _unpacked(file: IO[bytes], start: bytes, name: str, found: Screening, depth: int) -> None:
+    """Screens a file that is neither a PDF nor an archive. `start` is its first bytes."""
+    size, ending = file.seek(0, os.SEEK_END), names.extension(name)
+    file.seek(0)
+    is_rtf, before = start.startswith(b"{\\rtf"), len(found.matches)
+    if size > text.LARGEST_TEXT and ending in _MAIL:
+        found.unread = f"{name} is mail of over {text.LARGEST_TEXT >> 20} MiB."
+    elif size <= text.LARGEST_TEXT and (is_rtf or ending in (*names.MARKUP, ".svg", *_MAIL)):
+        (_rtf if is_rtf else _mail if ending in _MAIL else _markup)(file.read(), name, found, depth)
+    elif size <= text.LARGEST_TEXT and ending == ".ipynb":
+        _notebook(file.read(), name, found, depth)
+    # A second reading of the same numbers would only show each of them twice.
+    if len(found.matches) == before:
+        _bytes(file, found, may_draw=ending in (*names.MARKUP, ".svg"))
+    if ending in _OTHER_TABLES and found.has_label and not found.matches:
+        found.unread = f"{name} speaks of Social Security, and the columns of its format cannot be read."
+
+
+def _notebook(data: bytes, name: str, found: Screening, depth: int) -> None:
+    addresses = _NOTEBOOK_PICTURE.sub(rb"data:\1;base64,", data.replace(b"\\n", b""))
+    for media_type, picture in pasted.in_data_uris(addresses):
+        _inner(picture, _named_for(media_type, name), name, found, depth)
+
+
+def _is_closed_message(file: IO[bytes]) -> bool:
+    """Whether a compound file is an Outlook message with more than its plain body can tell.
+
+    The names of its parts stand in entries of 128 bytes, so none lies across two chunks.
+    """
+    parts = set[bytes]()
+    while chunk := file.read(_CHUNK):
+        parts.update(one for one in (_PROPERTY, _PLAIN_BODY, _ATTACHMENT) if one in chunk)
+    return _ATTACHMENT in parts or parts == {_PROPERTY}
 
 
 def _rtf(data: bytes, name: str, found: Screening, depth: int) -> None:
@@ -161,6 +247,7 @@ def _markup(data: bytes, name: str, found: Screening, depth: int) -> None:
                 found.add(numbers.in_columns(rows))
         elif not depth:
             found.is_ocr_markup, found.is_active, found.is_blank = True, is_active, not text.clean(words)
+            found.words = digest_of_words(words)
 
 
 def _may_run(root: Element) -> bool:

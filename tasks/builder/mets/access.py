@@ -9,6 +9,7 @@ from functools import reduce
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.openings import last_day, opening_day
 from tasks.builder.mets.restrictions import EMBARGO_TERMS, elements_named, premis_embargoes
+from tasks.builder.xml_files import attribute
 from tasks.common.dates import parse_date
 from tasks.common.formats.safe_xml import text_of
 
@@ -56,6 +57,16 @@ def _other_embargoes(mets: Mets) -> Iterator[date]:
         yield from map(parse_date, _OPENAIRE_EMBARGO.findall(text))
     yield from filter(None, map(opening_day, _texts(mets, "available")))
     yield from filter(None, map(last_day, _texts(mets, EMBARGO_TERMS)))
+    # MODS and DataCite give a date its meaning in an attribute.
+    for element in elements_named(mets.root, "date(other)?"):
+        kind = (
+            attribute(element, "type") + attribute(element, "dateType") + attribute(element, "displayLabel")
+        )
+        if re.search("embargo|^available", kind) and (day := opening_day(text_of(element))):
+            yield day
+    starts = (element.get("start_date", "") for element in elements_named(mets.root, "freetoread"))
+    yield from filter(None, map(opening_day, starts))
+    yield from filter(None, map(opening_day, _texts(mets, "dissdelayedrelease")))
 
 
 def _embargo_end(text: str, today: date) -> date:

@@ -51,7 +51,11 @@ def name_in(name: Element) -> str:
 
 
 def is_internal(note: Element) -> bool:
-    return attribute(note, "type").startswith("internal")
+    """Whether an element of MODS is for staff alone."""
+    is_for_staff = attribute(note, "type").startswith(
+        ("internal", "private", "staff", "nonpublic", "non-public")
+    )
+    return (is_for_staff and local_name(note) == "note") or attribute(note, "shareable") == "no"
 
 
 class Description:
@@ -63,7 +67,9 @@ class Description:
         return find_all(self.mods, re.sub(r"(^|/)(?=\w)", r"\1mods:", path))
 
     def values(self, *paths: str) -> list[str]:
-        found = (text_of(element) for path in paths for element in self.elements(path))
+        found = (
+            text_of(element) for path in paths for element in self.elements(path) if not is_internal(element)
+        )
         return list(dict.fromkeys(filter(None, found)))
 
     def value(self, *paths: str) -> str:

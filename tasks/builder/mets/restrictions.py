@@ -11,6 +11,7 @@ from tasks.builder.mets.wording import means_closed, means_open, words_of
 from tasks.builder.xml_files import attribute, local_name
 from tasks.common.dates import parse_date
 from tasks.common.formats.safe_xml import Element, text_of
+from tasks.common.text import digest
 
 EMBARGO_TERMS = "embargo(terms)?"
 _LONGEST_QUOTATION = 300
@@ -19,6 +20,10 @@ _NOTE_ON_ACCESS = re.compile("access(?!ion|ib|or)|embargo|^(restrict(ed|ions?))+
 _CLOSED_UNTIL = re.compile(r"(closed|sealed|embargoed|restricted) (until|to)\b", re.IGNORECASE)
 _SHOWING = re.compile("dissemin|publi|display|distribut|access|view|^$")
 _NO_RESTRICTION = re.compile(r"allow(ed)?|permit(ted)?|n a")
+_STANDARD_STATEMENT = re.compile(r"https?://(www\.)?(creativecommons|rightsstatements)\.org/")
+_CLOSED_USE = re.compile(
+    r"\b(restricted|private|confidential|closed(?! caption)|embargo\w*|dark|staff|non ?public)\b"
+)
 
 
 def elements_named(root: Element, pattern: str) -> list[Element]:
@@ -45,6 +50,9 @@ def restrictions(mets: Mets) -> list[str]:
         *_marc_notes(mets),
         *_premis(mets),
         *_mets_rights(mets),
+        *_proquest(mets),
+        *_unread_rights(mets),
+        *_file_groups(mets),
     ]
     return list(dict.fromkeys(found))
 
@@ -60,7 +68,9 @@ def _letters(text: str) -> str:
 
 def _conditions(mets: Mets) -> Iterator[str]:
     on_access = elements_named(mets.root, "access(rights?|restrict|restrictions?|level|status)")
-    for element in dict.fromkeys([*elements_named(mets.root, "accesscondition|rights"), *on_access]):
+    for element in dict.fromkeys(
+        [*elements_named(mets.root, "accesscondition|rights(summary)?"), *on_access]
+    ):
         text, address = " ".join(" ".join(element.itertext()).split()), element.get(HREF, "")
         kind = _letters(attribute(element, "type") or attribute(element, "displayLabel"))
         is_on_access = element in on_access or re.search("access|embargo|^restrict(ed|ions?)$", kind)
@@ -158,3 +168,27 @@ def _mets_rights(mets: Mets) -> Iterator[str]:
             for permissions in elements_named(context, "permissions"):
                 if {attribute(permissions, name) for name in ("DISPLAY", "DISCOVER")} & {"false", "0"}:
                     yield "The general public may not display or discover it"
+
+
+def _proquest(mets: Mets) -> Iterator[str]:
+    """A thesis has an `embargo_code` of 0 if it is open. Without a date, any other names no day."""
+    for thesis in elements_named(mets.root, "disssubmission"):
+        code, release = attribute(thesis, "embargo_code"), _first(thesis, "dissdelayedrelease")
+        if not last_day(release) and (code not in ("", "0") or words_of(release) not in _NO_EMBARGO):
+            yield f"Embargo: {release or 'code ' + code}"
+
+
+def _unread_rights(mets: Mets) -> Iterator[str]:
+    """Rights that are in another file, or in base64. The address of a standard statement tells enough."""
+    for section in mets.root.iter("{*}rightsMD"):
+        for reference in section.iter("{*}mdRef"):
+            if not _STANDARD_STATEMENT.match(address := reference.get(HREF, "").strip()):
+                yield f"Its rights are stated in {address}"
+        for data in filter(None, map(text_of, section.iter("{*}binData"))):
+            yield f"Its rights are stated in binData ({digest(data)[:8]})"
+
+
+def _file_groups(mets: Mets) -> Iterator[str]:
+    for group in mets.root.iter("{*}fileGrp"):
+        if _CLOSED_USE.search(words_of(use := group.get("USE", ""))) and len(group):
+            yield f"Some of its files are for the use: {use}"

@@ -2,6 +2,8 @@
 
 import re
 
+from tasks.builder.mets.other_languages import may_close, speaks_of_copyright
+
 _OPEN_ADDRESSES = re.compile(
     r"\S*(coar/access_right/c_abf2|eu-repo/semantics/openaccess|access-right/public)\S*", re.IGNORECASE
 )
@@ -50,6 +52,11 @@ _CLOSING = re.compile(
     rf"|{_LEAVE}( \w+){{0,6}} (required|needed|necessary|obtained) (in order )?(to|for|before) {_LOOKING}"
     rf"|(requires?|needs?|obtain)( \w+){{0,3}} {_LEAVE}( \w+){{0,4}} (to|before) {_LOOKING}"
     r"|do not (publish|display|release))\b|^(restricted|private)$"
+    rf"|\b((available|accessible|viewable|open) (to|in|at|on)(?!.*\b(public|anyone|everyone|online)\b)"
+    r"( \w+){0,8} (staff|faculty|students|members|affiliates|employees|subscribers|campus|reading room)"
+    r"|(?<!no )(log ?in|sign ?in|password|authentication) (is )?required|dark archive|(be|is|are) withheld"
+    r"|protected (by|under) (ferpa|hipaa)|culturally (sensitive|restricted)|secret sacred"
+    r"|(men|women|initiates|u of \w+|university( \w+){0,3}) only$)\b"
     r"|c (14cb|16ec|f1cf)\b"
 )
 _PURPOSES = (
@@ -83,8 +90,11 @@ def words_of(text: str) -> str:
 
 def means_closed(wording: str) -> bool:
     """Whether a statement on use or copyright says that some may not see the item."""
+    is_of_copyright = speaks_of_copyright(wording)
     # The stop of an initial or of "Dr." ends no sentence.
     for sentence in map(words_of, re.split(r"(?<=\w{4})\.\s|;", wording)):
+        if may_close(sentence, is_of_copyright):
+            return True
         if _WITHOUT_LEAVE.search(sentence) and not _BINDS_THE_LIBRARY.search(sentence):
             sentence = _REUSE.sub("reuse", sentence)
         if _CLOSING.search(_NOT_CLOSING.sub("", sentence)):

@@ -8,7 +8,7 @@ from tasks.builder.files.images.coding import fitted, layer_rates, shrunk, to_jp
 from tasks.builder.files.images.decoding import decode, is_suspect
 from tasks.builder.files.images.embedded import is_suspect_pdf
 from tasks.builder.files.images.formats import is_misnamed
-from tasks.builder.files.images.frames import frames_of
+from tasks.builder.files.images.frames import frames_of, spare_directories
 from tasks.builder.files.images.model import Frame, Picture, Size
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "is_suspect_pdf",
     "layer_rates",
     "shrunk",
+    "spare_directories",
     "to_jp2",
     "to_jpeg",
 ]

@@ -18,7 +18,7 @@ from tasks.builder.files.images.model import Frame, Size
 from tasks.builder.files.images.thumbnails import without_thumbnails
 from tasks.common.processes.sandbox import OverLimitError, UnparsableError
 
-_REDUCED_OR_MASK = 0b101
+_REDUCED_OR_MASK, _MASK = 0b101, 0b100
 # Below this, two resolutions differ by rounding. Above it, one is a mistake: a fax has 408 by 98 at most.
 _LEAST_STRETCH, _MOST_STRETCH = 1.01, 4.5
 
@@ -43,6 +43,18 @@ def frames_of(file: BinaryIO, most_pixels: int, most_pages: int) -> list[Frame]:
     if len(frames) > most_pages:
         raise _too_many_pages(most_pages)
     return frames
+
+
+def spare_directories(file: BinaryIO, most_pixels: int, most_pages: int) -> tuple[int, ...]:
+    """The numbers of a TIFF's images that are neither pages nor masks, whether or not a tag says so."""
+    if format_of(file) is not Format.TIFF:
+        return ()
+    pages = {frame.directory for frame in frames_of(file, most_pixels, most_pages)}
+    return tuple(
+        number
+        for number, tags in enumerate(tiff.directories(file))
+        if number not in pages and not int(tiff.number(tags, tiff.SUBFILE)) & _MASK
+    )
 
 
 def _too_many_pages(most_pages: int) -> OverLimitError:
