@@ -6,12 +6,12 @@ from datetime import date
 import pytest
 
 from flows.builder.site import Site
+from tasks.builder.catalogue.schema import volumes
 from tasks.builder.mets.access import stated_access
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.restrictions import restrictions
 from tasks.builder.xml_files import parse_xml
 from tasks.items.ledger import open_ledger
-from tasks.items.ledger.schema import volumes
 from tests.support.builder import ONE, codes, mets_with
 from tests.support.commands import stackroom
 

@@ -11,7 +11,8 @@ import pikepdf
 import pytest
 from PIL import Image
 
-from flows.builder import hooks
+from flows import builder
+from flows.builder import demo
 from tasks.builder.files import pasted, programs
 from tasks.builder.files.numbers import has_ssn
 from tasks.builder.files.screening import screen
@@ -330,12 +331,14 @@ def test_a_download_that_cannot_be_read_waits_for_a_person(shelf):
     assert "scans.zip" in shelf.served()
 
 
-def test_the_demo_ends_with_a_site_without_tesseract(disk, monkeypatch):
+def test_the_demo_ends_with_a_site_without_tesseract(shelf, monkeypatch):
     monkeypatch.setattr(programs, "installed", lambda settings: set())
-    monkeypatch.setattr(hooks.builder, "poll", hooks.builder.poll.fn)
-    monkeypatch.setattr(hooks.builder, "start_of_day", hooks.builder.start_of_day.fn)
-    summary, _ = hooks.run_demo(disk / "library")
-    assert summary.counts["public_items"] == 2
+    monkeypatch.setattr(builder, "poll", builder.poll.fn)
+    monkeypatch.setattr(builder, "start_of_day", builder.start_of_day.fn)
+    monkeypatch.setattr(demo, "audit_stored_files", lambda: 0)
+    part = demo.BuilderDemo(shelf.root)
+    shelf.configure(**part.settings().model_dump(include={"library", "ocr"}))
+    assert part.run().counts["items_online"] == 2
 
 
 def test_an_access_copy_is_read_as_well_as_its_master(shelf):
