@@ -199,6 +199,11 @@ ACCESS_NARROWED = _warns(
     "The METS asks for less access than the item had, and was followed.",
     "Nothing, if that was meant. `stackroom builder set` changes it.",
 )
+STILL_ONLINE = _warns(
+    "STILL_ONLINE",
+    "A refused package asks for less access, and its item is still online.",
+    "Run `stackroom builder set ITEM --visibility private` until the package is mended.",
+)
 EMBARGOED = _warns(
     "EMBARGOED",
     "The item is under an embargo, which lifts by itself on its date.",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
 
 from tasks.builder import dismissing, events, findings, gathering, intake, names, rescreening
 from tasks.builder.catalogue.holds import as_finding
@@ -14,7 +15,9 @@ from tasks.builder.identifiers import FIRST_VID, Key
 from tasks.builder.intake import Claimed
 from tasks.builder.journal import Journal
 from tasks.builder.loading import Builder, Delivered, Load, RefusedError, save, unsaved_outcome
-from tasks.builder.mets.document import PackageClass
+from tasks.builder.mets.access import stated_access
+from tasks.builder.mets.document import Mets, PackageClass
+from tasks.builder.mets.restrictions import restrictions
 from tasks.builder.mets.rewriting import new_mets
 from tasks.builder.moving import Mover
 from tasks.builder.outcome import Outcome
@@ -23,7 +26,7 @@ from tasks.builder.validation import Package, folder_faults, in_order, read_pack
 from tasks.common.errors import StackroomError
 from tasks.common.findings import Finding
 from tasks.common.notifying import notify
-from tasks.common.text import plural, printable
+from tasks.common.text import digest, plural, printable
 from tasks.items.findings import ON_HOLD
 
 LOADED, REFRESHED, DELETED, REFUSED, HELD = "loaded", "refreshed", "deleted", "refused", "held"
@@ -173,6 +176,8 @@ class Handler:
 
     def _reject(self, claimed: Claimed, package: Package, found: list[Finding]) -> Handled:
         key, kind = package.key, package.package_class
+        if key and package.mets and (volume := self._catalogue.get(key)) and volume.online:
+            found = found + _unheeded(volume, package.mets)
         if key:
             self._catalogue.record_failure(key, found)
         self._log.write("Moved to failures.", key, kind, detail=claimed.name, found=found, failed=True)
@@ -255,6 +260,17 @@ class Handler:
             except StackroomError as error:
                 return [findings.NOT_NOTIFIED.about(f"builder.{setting}", error.message)]
         return []
+
+
+def _unheeded(volume: Volume, mets: Mets) -> list[Finding]:
+    """A refused package changes nothing, so staff must hear if it was meant to close its item."""
+    try:
+        is_narrower = replace(volume).narrow_to(stated_access(mets, date.today()))
+    except ValueError:
+        is_narrower = True
+    judged = {hold["evidence"] for hold in volume.holds}
+    is_restricted = not judged.issuperset(map(digest, restrictions(mets)))
+    return [findings.STILL_ONLINE.about(volume.id)] if is_narrower or is_restricted else []
 
 
 def _taken_off_if_unscreened(volume: Volume, why: str) -> list[Finding]:

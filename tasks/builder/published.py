@@ -54,9 +54,13 @@ class Published:
     @cached_property
     def pages(self) -> list[Part]:
         """Its pages. One that is withdrawn keeps its place, so that the others keep their numbers."""
-        shown = ((page, self._shown(page)) for page in self._stored.pages)
+        shown = [(page, self._shown(page)) for page in self._stored.pages]
+        # The label of a division may tell what its pages did, so it goes with the last of them.
+        labels = {page.division: page.division for page, left in shown if left.files or not page.files}
         return [
-            replace(left, label=_WITHDRAWN_PAGE) if page.files and not left.files else left
+            replace(left, label=_WITHDRAWN_PAGE, division=labels.get(page.division, ""))
+            if page.files and not left.files
+            else left
             for page, left in shown
         ]
 

@@ -1,5 +1,6 @@
 """The records that a load writes, and what the catalogue learns from them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 
@@ -114,6 +115,14 @@ def not_shown(mets: Mets, present: Mapping[str, Facts], delivered: Collection[st
     """Names the delivered files that are neither pages nor downloads, and whose words are not shown."""
     groups = Groups(present, pages := listed_pages(mets, present))
     shown = downloads_in(mets, present).union(*pages)
+    tiffs = defaultdict(list)
+    for name in sorted(name for name in delivered if names.extension(name) in names.TIFFS):
+        tiffs[names.page_stem(name)].append(name)
+    for first, *others in tiffs.values():
+        for name in others:
+            yield findings.NOT_SHOWN.about(
+                name, f"It names the same page as {first}. Rename it if it is another."
+            )
     for name in delivered:
         if name in present and name not in shown and not groups.is_on_a_page(name):
             is_used = names.is_searchable_text(name) or names.is_thumbnail(name) or groups.made_from(name)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from tasks.builder import findings, names
-from tasks.builder.checksums import bags, verifying
+from tasks.builder.checksums import bags, premis, verifying
 from tasks.builder.checksums.model import Stated
 from tasks.builder.files.examining import Examined, Subject
 from tasks.builder.identifiers import BIBID, FIRST_VID, VID, Key, parse_key
@@ -64,13 +64,19 @@ class Package:
         for file, name in self.listed() if with_checksums else []:
             if name and _algorithm(file) in _ALGORITHMS:
                 wanted[self.files[name].relative].add(_algorithm(file))
-        for checksum in self.stated.checksums if with_checksums else []:
+        for checksum in self.all_stated().checksums if with_checksums else []:
             for path in checksum.paths:
                 wanted[path].add(checksum.algorithm)
         return [
             Subject(name, entry.location, tuple(sorted(wanted[entry.relative] - {"md5"})))
             for name, entry in self.files.items()
         ]
+
+    def all_stated(self) -> Stated:
+        """What is `stated`, and the PREMIS fixities in its METS."""
+        listed = ((file, self.files[name].relative) for file, name in self.listed() if name)
+        in_the_mets = premis.fixities(self.mets, self.mets_name, listed) if self.mets else ()
+        return Stated([*self.stated.checksums, *in_the_mets], self.stated.files, self.stated.faults)
 
     def listed(self) -> Iterator[tuple[ListedFile, str | None]]:
         """Yield each file of the METS, with its name in the item if the package has it."""
@@ -204,7 +210,7 @@ def file_faults(
     """How the files differ from the METS, and from the checksums that came with them."""
     if with_checksums:
         actual = {entry.relative: examined[name].checksums for name, entry in package.files.items()}
-        yield from verifying.differences(package.stated, actual)
+        yield from verifying.differences(package.all_stated(), actual)
     to_come = Folder(derivable)
     for file, name in package.listed():
         if name:

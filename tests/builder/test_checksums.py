@@ -11,6 +11,7 @@ import bagit
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lxml import etree
 
 from tasks.builder import sample
 from tasks.builder.checksums import lines, verifying
@@ -303,3 +304,26 @@ def test_a_batch_waits_while_its_list_cannot_be_read(shelf):
     assert ("BAD_CHECKSUM_FILE" in codes(result), result.counts["loaded"]) == (True, 0)
     (shelf.inbound / "batch/all.md5").delete()
     assert shelf.poll().counts["loaded"] == 2
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+@pytest.mark.parametrize("form", ["premis", "hash"])
+def test_premis_fixity_and_hash_files_are_verified(shelf, form, is_right):
+    files, value = {"a.csv": b"tar,40"}, hashlib.sha256(b"tar,40" if is_right else b"").hexdigest()
+    mets = etree.fromstring(sample.mets_for(key_of(ONE), "A title", files))
+    if form == "hash":
+        files["all.hash"] = f"# A remark\n{value} *a.csv\n".encode()
+    else:
+        file = mets.find(".//{*}file")
+        del file.attrib["CHECKSUM"]
+        file.set("ADMID", "FIX")
+        mets.find("{*}fileSec").addprevious(
+            etree.fromstring(
+                '<amdSec xmlns="http://www.loc.gov/METS/"><techMD ID="FIX"><mdWrap MDTYPE="PREMIS"><xmlData>'
+                '<fixity xmlns="http://www.loc.gov/premis/v3"><messageDigestAlgorithm>SHA-256'
+                f"</messageDigestAlgorithm><messageDigest>{value}</messageDigest></fixity>"
+                "</xmlData></mdWrap></techMD></amdSec>"
+            )
+        )
+    shelf.send(ONE, files | {f"{ONE}.mets.xml": etree.tostring(mets)})
+    assert codes(shelf.poll()) == ([] if is_right else ["CHECKSUM_DIFFERS"])

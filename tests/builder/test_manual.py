@@ -6,7 +6,10 @@ from pathlib import Path
 
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from flows.builder import hooks
+from flows.builder import doctor
+from flows.builder.demo import BuilderDemo
+from flows.pipelines import load_settings
+from flows.runtime.locations import Locator
 from tasks.builder import findings, sample
 from tasks.builder.identifiers import key_of
 from tasks.builder.settings import BuilderSettings, InboundSettings
@@ -40,23 +43,23 @@ def test_the_examples_run(monkeypatch):
 
 def test_the_demo_can_be_run_again_even_from_another_home(disk, prefect_api, monkeypatch):
     needs("tesseract")
+    monkeypatch.setenv("STACKROOM_BUILDER__LIBRARY", str(library := disk / "digitised"))
     with temporary_settings({PREFECT_API_URL: prefect_api}):
         for home in ("first", "second"):
             monkeypatch.setenv("STACKROOM_HOME", str(disk / home))
             if home == "second":
-                stackroom("rebuild", "--library", disk / "library")
-            summary, _ = hooks.run_demo(disk / "library")
-            assert summary.counts["public_items"] == 2
-    assert "schooner" in (disk / "library/web/DE/MO/00/00/01/DEMO000001_00001.html").read_bytes().decode()
-    assert "Payroll" not in (disk / "library/web/index.html").read_bytes().decode()
+                stackroom("rebuild", "--library", library)
+            assert BuilderDemo(disk).run().counts["items_online"] == 2
+    assert "schooner" in (library / "web/DE/MO/00/00/01/DEMO000001_00001.html").read_bytes().decode()
+    assert "Payroll" not in (library / "web/index.html").read_bytes().decode()
     assert len(stackroom("items", "list", "--json").summary) == 3  # the refused package is only in failures
 
 
-def test_a_missing_program_is_a_problem_only_where_a_library_is_set():
-    def results(**settings):
-        for _, check in hooks.checks(
-            BuilderSettings(tesseract="absent", **settings), locate, lambda text: lambda: text
-        ):
+def test_a_missing_program_is_a_problem_only_where_a_library_is_set(monkeypatch):
+    def results(**given):
+        for name, value in {"tesseract": "absent", **given}.items():
+            monkeypatch.setenv(f"STACKROOM_BUILDER__{name.upper()}", value)
+        for _, check in doctor.checks(settings := load_settings(), Locator(settings.s3)):
             try:
                 yield check()
             except StackroomError as error:

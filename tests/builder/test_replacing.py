@@ -350,3 +350,20 @@ def test_texts_in_other_folders_and_the_items_thumbnail_go_with_a_withdrawn_page
     shelf.load(files=pages | {"tif/3.tif": tiff(3), "mainthm.jpg": jpeg(2, SECRET)})
     shelf.run("set", ONE, "--withdraw=tif/2.jpg")
     assert (shelf.serving(SECRET), "mainthm" in shelf.page(), shelf.show()["online"]) == ([], False, True)
+
+
+def test_the_label_of_a_division_goes_with_its_last_page(shelf):
+    mets = etree.fromstring(sample.mets_for(key_of(ONE), "A title", FIRST | REDACTED))
+    for page, label in zip(mets.xpath("//*[@TYPE='Page']"), ("Preface", SECRET), strict=True):
+        page.addnext(chapter := etree.Element(page.tag, TYPE="Chapter", LABEL=label))
+        chapter.append(page)
+    shelf.send(ONE, FIRST | REDACTED | {f"{ONE}.mets.xml": etree.tostring(mets)})
+    shelf.poll()
+    assert SECRET in shelf.page()
+    shelf.run("set", ONE, "--withdraw-page=2")
+    assert (shelf.serving(SECRET), "Preface" in shelf.page()) == ([], True)
+
+
+def test_two_tiffs_with_the_name_of_one_page_are_named(shelf):
+    [finding] = shelf.load(files={"1.tif": tiff(1), "1.tiff": tiff(2)}).findings("NOT_SHOWN")
+    assert finding["subject"].endswith("1.tiff")

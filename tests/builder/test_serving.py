@@ -1,5 +1,6 @@
 """Nothing that was delivered runs on the library's site, and all of it can be found."""
 
+import io
 import mimetypes
 from urllib.parse import unquote
 
@@ -109,3 +110,17 @@ def test_every_file_ends_as_a_page_a_download_or_a_finding(shelf):
         ["table.csv"],
     )
     assert len(html.fromstring(shelf.page()).xpath("//figure/img")) == 3
+
+
+def test_a_photograph_in_a_pdf_is_served_without_its_position(shelf):
+    exif = Image.Exif()
+    exif.get_ifd(0x8825).update({1: "N", 2: (29.0, 39.0, 1.0)})
+    with pikepdf.open(io.BytesIO(coded(drawing(), "PDF"))) as pdf:
+        pdf.pages[0].Resources.XObject.image.write(
+            coded(drawing(), "JPEG", exif=exif), filter=pikepdf.Name.DCTDecode
+        )
+        pdf.save(saved := io.BytesIO())
+    shelf.load(files={"a.pdf": saved.getvalue()})
+    with pikepdf.open(io.BytesIO(shelf.served()["a.pdf"])) as pdf:
+        photograph = opened(pdf.pages[0].Resources.XObject.image.read_raw_bytes())
+    assert (photograph.getexif().get_ifd(0x8825), photograph.tobytes()) == ({}, opened(jpeg()).tobytes())

@@ -24,7 +24,7 @@ _CERTAIN = re.compile(
 )
 # Such a name may also be that of a ship's manifest, so the content decides.
 _LIKELY = re.compile(rf"{_ALGORITHM}|check[ _-]?sum|manifest|hash|fixity", re.IGNORECASE)
-_TEXTS, _TABLES = ("", ".txt", ".lst", ".chk", ".sum"), (".csv", ".tsv")
+_TEXTS, _TABLES = ("", ".txt", ".lst", ".chk", ".sum", ".hash"), (".csv", ".tsv")
 _FIRST_BYTES = 2048
 
 

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple, TypeVar
 
 from tasks.builder import findings, names
 from tasks.builder.checksums.computing import checksum
-from tasks.builder.files import images, pasted, screening, text
+from tasks.builder.files import images, locations, pasted, screening, text
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.numbers import has_ssn, matches_in_context
 from tasks.builder.files.words import digest_of_words
@@ -137,6 +137,8 @@ def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts)
             facts, ssn=has_ssn(words) or has_ssn(cleaned), is_blank=not cleaned, encoding=encoding
         )
         return replace(facts, words=digest_of_words(cleaned)), cleaned.encode() != data
+    if ending == ".pdf" and facts.pages:
+        facts = replace(facts, has_position=sandboxed(settings, locations.pdf_has_position, file))
     found = _screening(settings, name, file)
     told = {
         one: getattr(found, one)

@@ -16,6 +16,7 @@ _XMP_PROPERTY = re.compile(
     rb"|<(?P<element>%b)(?:\s[^<>]*?)?(?:/>|>.{0,4096}?</(?P=element)\s*>)" % (_NAME, _NAME),
     re.DOTALL,
 )
+_JPEG_METADATA = re.compile(rb"\xff\xe1(..)(?:Exif\0\0|http://ns\.adobe\.com/xap/)", re.DOTALL)
 _FILM_POSITION = re.compile(rb"\xa9xyz.{4}([+-][\d.]{3,}[+-][\d.+-]{3,})", re.DOTALL)
 
 
@@ -34,6 +35,25 @@ def without_position(data: bytes) -> bytes:
     if _has_position(cleaned):
         raise UnparsableError("it has a GPS position in a form that cannot be removed")
     return cleaned
+
+
+def pdf_has_position(file: BinaryIO) -> bool:
+    """Whether a camera's JPEG in a PDF says where it was taken."""
+    with blocks.mapped(file) as data:
+        return any(_in_pdf(data))
+
+
+def pdf_without_positions(data: bytes) -> bytes:
+    """The same PDF less the positions of its JPEGs. No byte moves, so its offsets hold."""
+    return blocks.edited(data, _in_pdf(data))
+
+
+def _in_pdf(data: Data) -> Iterator[Edit]:
+    for found in _JPEG_METADATA.finditer(data):
+        start = found.end(1)
+        body = data[start : found.start(1) + int.from_bytes(found[1])]
+        for edit in _in_blocks(body, range(len(body))):
+            yield Edit(start + edit.start, start + edit.stop, edit.replacement)
 
 
 def _has_position(data: Data) -> bool:

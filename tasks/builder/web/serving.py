@@ -68,6 +68,8 @@ def _looks_like_markup(file: Location) -> bool:
 
 def altered(name: str, facts: Facts, file: Location) -> bytes | None:
     """The bytes to serve, or None if they are the file's own. Raises UnparsableError."""
+    if facts.has_position and names.extension(name) == ".pdf":
+        return locations.pdf_without_positions(file.read_bytes())
     if facts.has_position or facts.has_preview or facts.spare_images:
         return locations.without_position(previews.without_previews(file.read_bytes(), facts.spare_images))
     if names.extension(name) != ".txt" or (data := file.read_bytes()).isascii():
