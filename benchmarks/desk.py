@@ -22,7 +22,7 @@ from tasks.items.ledger import interventions, open_ledger
 from tasks.items.ledger.history import Agent
 from tasks.items.model import FAILURE, Happening, StoredFolder, Update, report_json
 from tasks.newspapers import findings, sample
-from tasks.newspapers.names import compact
+from tasks.newspapers.naming.names import compact
 
 TITLES = 100
 _FETCHES = 21

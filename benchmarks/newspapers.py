@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.measure import STACKROOM, Measured, clean_environment, in_turn, measure
 from benchmarks.table import Options, Row
-from tasks.newspapers.names import compact
+from tasks.newspapers.naming.names import compact
 from tasks.newspapers.sample import page_pdf
 
 TITLES, PAGES_AN_ISSUE, KILOBYTES = 50, 40, 295

@@ -6,7 +6,7 @@ import zlib
 
 from PIL import Image, ImageChops
 
-from tasks.newspapers.placeholder import pdf_of, stream_object
+from tasks.newspapers.packaging.sip.placeholder import pdf_of, stream_object
 
 SMALLEST_BYTES, LARGEST_BYTES = 200_000, 2_400_000
 # Seven columns of 8-point type, which is about 5,000 words.

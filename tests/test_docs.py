@@ -17,8 +17,8 @@ from tasks.common.storage import locate
 from tasks.exports import sample
 from tasks.exports.settings import DatasetSettings, ExportSettings
 from tasks.newspapers import findings
-from tasks.newspapers.rules import Option, ProcessingType, Rule
 from tasks.newspapers.settings import NewspaperSettings
+from tasks.newspapers.sheet.rules import Option, ProcessingType, Rule
 from tests.support import PROJECT, export_fields
 from tests.support.commands import stackroom
 from tests.support.docs import doc, examples

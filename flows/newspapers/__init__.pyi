@@ -1,8 +1,7 @@
-from .backlog import work_through_backlog
-from .deciding import decide_issues
-from .filing import file_ingested
-from .packaging import package_issues, sort_and_package
-from .reporting import reconcile
+from .daily.backlog import work_through_backlog
+from .daily.filing import file_ingested
+from .daily.packaging import package_issues, sort_and_package
+from .daily.sorting import sort_pages
 from .requests import (
     BacklogRequest,
     DecideRequest,
@@ -13,8 +12,9 @@ from .requests import (
     SortRequest,
     UndoRequest,
 )
-from .sorting import sort_pages
-from .undoing import undo_decision
+from .review.deciding import decide_issues
+from .review.undoing import undo_decision
+from .upkeep.reporting import reconcile
 
 __all__ = [
     "BacklogRequest",

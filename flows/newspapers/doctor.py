@@ -8,11 +8,11 @@ from flows.runtime.locations import Locator
 from tasks.common.settings import Settings
 from tasks.common.storage import Location
 from tasks.common.text import plural
-from tasks.newspapers.folders import ROLES
+from tasks.newspapers.history.collection import ROLES
 from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
-from tasks.newspapers.supplements import load_supplements
+from tasks.newspapers.sheet.supplements import load_supplements
 
 
 def checks(settings: Settings, locate: Locator) -> Iterator[Check]:

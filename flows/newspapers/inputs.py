@@ -15,13 +15,13 @@ from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import RECORDS
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Use
-from tasks.newspapers.folders import ROLES, Collection
-from tasks.newspapers.records import Records
+from tasks.newspapers.history.collection import ROLES, CollectionFolders
+from tasks.newspapers.history.packaging_record import PackagingRecord
 from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
+from tasks.newspapers.sheet.supplements import Supplements, load_supplements
 from tasks.newspapers.sheet.titles import Titles, rows_of
-from tasks.newspapers.supplements import Supplements, load_supplements
 
 
 def optional(run: Run, request: Request, name: str) -> Location | None:
@@ -37,8 +37,8 @@ def required(run: Run, request: Request, name: str) -> Location:
     return location
 
 
-def records_for(run: Run, request: Request, ready: Location) -> Records:
-    return Records(optional(run, request, "records") or ready / RECORDS)
+def records_for(run: Run, request: Request, ready: Location) -> PackagingRecord:
+    return PackagingRecord(optional(run, request, "records") or ready / RECORDS)
 
 
 def title_codes(run: Run, request: Titled) -> Titles:
@@ -87,7 +87,9 @@ def known_folders(
     }
     flagged = tuple(role for role in ROLES if role != "ftp" and getattr(request, role, None))
     ledger = run.task("open the ledger", lambda: run.ledger)
-    collection = Collection(ledger, NewspaperSettings.of(run.settings).collection, places, uses, flagged)
+    collection = CollectionFolders(
+        ledger, NewspaperSettings.of(run.settings).collection, places, uses, flagged
+    )
     folders = examine_folders(run, collection)
     folders.check()
     # The records are ours alone, so making them takes no flag.

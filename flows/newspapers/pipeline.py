@@ -10,7 +10,7 @@ PIPELINE = Pipeline(
     doctor="flows.newspapers.doctor:checks",
     demo="flows.newspapers.demo:NewspaperDemo",
     desk="flows.newspapers.desk.part:NewspaperDesk",
-    folders="flows.newspapers.folders:NewspaperFolders",
+    folders="flows.newspapers.upkeep.folders:NewspaperFolders",
     folder_flags={
         "sorted": "The root of the <yyyyMMdd>/<code>/ folders.",
         "ready": "The root that Rosetta takes SIPs from.",
@@ -18,5 +18,5 @@ PIPELINE = Pipeline(
         "filed": "The root that ingested SIPs are filed in.",
     },
     folder_roles=("sorted", "ready", "review", "filed", "records"),
-    after_restart="flows.newspapers.repackaging:repackage_restarted",
+    after_restart="flows.newspapers.review.repackaging:repackage_restarted",
 )

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from flows.runtime.request import Day, Request, Shown, WritingRequest
 from tasks.common.dates import DateRange
 from tasks.items.signature import Who, Why
-from tasks.newspapers.decisions import Kind
+from tasks.newspapers.review.decisions import DecisionKind
 
 EARLIEST_DAY = date(2015, 1, 1)
 SCHEDULED_SETTLE_SECONDS = 120
@@ -132,7 +132,7 @@ class _Signed(WritingRequest):
 
 
 class DecideRequest(_Signed):
-    kind: Kind
+    kind: DecisionKind
     """What is decided."""
     items: list[str] = Field(default_factory=list, max_length=MOST_ISSUES)
     """The issues, each like newspapers/20210305/DOM."""

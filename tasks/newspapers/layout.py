@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from tasks.common.dates import DateRange
 from tasks.common.storage import Location
 from tasks.newspapers.findings import REVIEW_FOLDERS
-from tasks.newspapers.jobs import SUPPLEMENT, Job
-from tasks.newspapers.names import Unit, compact, unit_of_sip
+from tasks.newspapers.naming.names import IssueKey, compact, issue_of_sip
+from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, SipJob
 from tasks.newspapers.sheet.titles import UNKNOWN_KIND
 
 METS = "content/mets.xml"
@@ -18,7 +18,7 @@ STOP = "ready-for-ingestion-STOP"
 DONE = "done"
 FILED_MARKER = "post-ingestion-FOLDER-COMPLETED"
 FILING_STOP = "post-ingestion-STOP"
-SEALS = (METS, MARKER)
+WRITTEN_LAST = (METS, MARKER)
 
 WATCHED_KINDS = ("newspaper", "magazine")
 KINDS = (*WATCHED_KINDS, UNKNOWN_KIND)
@@ -33,9 +33,9 @@ SET_ASIDE = (IGNORED, INVALID, UNRECOGNIZED, SUPERSEDED)
 _LONGEST_NAME = 180
 
 
-def sip_path(job: Job) -> str:
+def sip_path(job: SipJob) -> str:
     """`<kind>/<name>`."""
-    start = f"{compact(job.unit.day)}_{job.unit.code}"
+    start = f"{compact(job.issue.day)}_{job.issue.code}"
     if not job.pages:
         return f"{UNKNOWN_KIND}/{safe(f'{start}_{job.type}')}"
     title = job.row.title(job.type)
@@ -49,8 +49,8 @@ def sip_path(job: Job) -> str:
     return f"{job.row.kind_and_entity[0]}/{_clip(safe(name), _LONGEST_NAME)}"
 
 
-def file_prefix(job: Job) -> str:
-    return safe(f"{job.unit.day.isoformat()}_{job.unit.code}_{job.label}")
+def file_prefix(job: SipJob) -> str:
+    return safe(f"{job.issue.day.isoformat()}_{job.issue.code}_{job.label}")
 
 
 def safe(text: str) -> str:
@@ -62,36 +62,36 @@ def _clip(text: str, most_bytes: int) -> str:
     return text if len(encoded) <= most_bytes else encoded[:most_bytes].decode(errors="ignore")
 
 
-def filed_folder(kind: str, unit: Unit) -> str:
-    return f"{kind}/{unit.code}/{unit.day.year}"
+def filed_folder(kind: str, issue: IssueKey) -> str:
+    return f"{kind}/{issue.code}/{issue.day.year}"
 
 
-def ready_sips(ready: Location, days: DateRange) -> dict[Unit, list[str]]:
+def ready_sips(ready: Location, days: DateRange) -> dict[IssueKey, list[str]]:
     """The paths of the SIP folders below the ready root, by unit."""
     return _sips(ready, KINDS, days)
 
 
-def review_sips(review: Location, days: DateRange) -> dict[Unit, list[str]]:
+def review_sips(review: Location, days: DateRange) -> dict[IssueKey, list[str]]:
     reasons = [name for name in review.folders() if name in REVIEW_FOLDERS.values()]
     return _sips(review, (f"{reason}/{kind}" for reason in reasons for kind in KINDS), days)
 
 
-def filed_sips_of(filed: Location, unit: Unit) -> list[Location]:
-    found = _sips(filed, (filed_folder(kind, unit) for kind in WATCHED_KINDS), DateRange())
-    return [filed / path for path in found.get(unit, [])]
+def filed_sips_of(filed: Location, issue: IssueKey) -> list[Location]:
+    found = _sips(filed, (filed_folder(kind, issue) for kind in WATCHED_KINDS), DateRange())
+    return [filed / path for path in found.get(issue, [])]
 
 
-def filed_sips(filed: Location, days: DateRange) -> dict[Unit, list[str]]:
+def filed_sips(filed: Location, days: DateRange) -> dict[IssueKey, list[str]]:
     titles = [f"{kind}/{code}" for kind in WATCHED_KINDS for code in (filed / kind).folders()]
     years = {f"{year:04}" for year in range(days.first.year, days.last.year + 1)}
     folders = (f"{title}/{year}" for title in titles for year in (filed / title).folders() if year in years)
     return _sips(filed, folders, days)
 
 
-def _sips(root: Location, folders: Iterable[str], days: DateRange) -> dict[Unit, list[str]]:
+def _sips(root: Location, folders: Iterable[str], days: DateRange) -> dict[IssueKey, list[str]]:
     found = defaultdict(list)
     for folder in folders:
         for name in (root / folder).folders():
-            if (unit := unit_of_sip(name)) and unit.day in days:
-                found[unit].append(f"{folder}/{name}")
+            if (issue := issue_of_sip(name)) and issue.day in days:
+                found[issue].append(f"{folder}/{name}")
     return dict(found)

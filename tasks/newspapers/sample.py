@@ -4,8 +4,8 @@ import random
 from datetime import date, timedelta
 
 from tasks.common.storage import Location, Write
-from tasks.newspapers.names import compact
-from tasks.newspapers.placeholder import one_page_pdf, stream_object
+from tasks.newspapers.naming.names import compact
+from tasks.newspapers.packaging.sip.placeholder import one_page_pdf, stream_object
 
 SPREADSHEET = """\
 # Made-up titles for trying stackroom.

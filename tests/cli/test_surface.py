@@ -8,7 +8,7 @@ import pytest
 
 from flows.items.commands.items import STATES
 from tasks.items.ledger.conditions import State
-from tasks.newspapers.decisions import Kind
+from tasks.newspapers.review.decisions import DecisionKind
 from tests.support import PROJECT
 from tests.support.commands import stackroom
 from tests.support.deciding import decide
@@ -33,5 +33,5 @@ def test_every_flow_that_a_command_names_exists():
 
 def test_the_help_names_every_decision_and_state():
     told, refusal = stackroom("newspapers", "decide", "--help").out, decide("agree", status=2).err
-    assert [kind for kind in Kind if kind not in told or kind not in refusal] == []
+    assert [kind for kind in DecisionKind if kind not in told or kind not in refusal] == []
     assert list(STATES) == list(State)

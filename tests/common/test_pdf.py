@@ -12,7 +12,7 @@ from PIL import Image
 from tasks.common.formats.contact_sheet import Tile, compose, tiles_of
 from tasks.common.formats.pdf import PdfReader, is_cut_short
 from tasks.common.processes import sandbox
-from tasks.newspapers.placeholder import PAGE_UNAVAILABLE, one_page_pdf, stream_object
+from tasks.newspapers.packaging.sip.placeholder import PAGE_UNAVAILABLE, one_page_pdf, stream_object
 from tests.support import PROJECT
 from tests.support.library import pdf, put
 from tests.support.pdfs import holding, inspect, made, saved

@@ -13,7 +13,7 @@ from PIL import Image
 
 from tasks.common.formats.pdf import flate
 from tasks.common.formats.pdf.facts import DamageError
-from tasks.newspapers.placeholder import one_page_pdf, stream_object
+from tasks.newspapers.packaging.sip.placeholder import one_page_pdf, stream_object
 from tests.support.library import page, pages
 from tests.support.pdfs import inspect, saved
 

@@ -10,8 +10,8 @@ from tasks.builder import sample
 from tasks.common.storage.locks import lock_roots
 from tasks.items.ledger import census, open_ledger
 from tasks.items.model import Happening, Update
-from tasks.newspapers.arrivals import late_titles
-from tasks.newspapers.names import Unit, compact
+from tasks.newspapers.naming.names import IssueKey, compact
+from tasks.newspapers.reports.arrivals import late_titles
 from tests.support import items
 from tests.support.builder import ONE, Shelf, tiff
 from tests.support.desk import digests, words
@@ -156,7 +156,7 @@ TODAY = date(2021, 3, 10)  # a Wednesday
     ids=["daily", "never on Sunday", "one missed", "weekly", "new", "monthly", "monthly, late", "ceased"],
 )
 def test_a_title_is_late_when_it_breaks_its_habit(days_ago, late):
-    found = late_titles([Unit(TODAY - timedelta(ago), "HBU") for ago in days_ago], TODAY)
+    found = late_titles([IssueKey(TODAY - timedelta(ago), "HBU") for ago in days_ago], TODAY)
     assert [(TODAY - day).days for title in found for day in title.days] == late
 
 

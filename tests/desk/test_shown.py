@@ -3,14 +3,14 @@
 import pytest
 
 from flows.desk import acting
-from flows.newspapers import deciding
+from flows.newspapers.review import deciding
 from tasks.builder import names, sample
 from tasks.common.findings import Finding
 from tasks.common.storage.locks import lock_roots
 from tasks.items.ledger import monitor, open_ledger
 from tasks.items.model import Happening, Update, report_json
 from tasks.newspapers import findings
-from tasks.newspapers.far_pages import far_pages
+from tasks.newspapers.review.far_pages import far_pages
 from tests.support import items
 from tests.support.builder import ONE, Shelf, tiff
 from tests.support.commands import stackroom

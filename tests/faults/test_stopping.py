@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import psutil
 import pytest
 
-from tasks.newspapers.names import compact
+from tasks.newspapers.naming.names import compact
 from tests.faults.scenes import assert_no_half_sip_is_visible
 from tests.support.commands import finish, start
 from tests.support.library import BUGLE, MARKER, names, page, pages, put, sips

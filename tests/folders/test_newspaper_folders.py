@@ -56,7 +56,7 @@ def test_an_emptied_root_stops_the_run_before_anything_is_written(any_library):
 
 
 def test_a_root_that_goes_away_during_a_run_stops_it(library, monkeypatch):
-    from flows.newspapers import filing
+    from flows.newspapers.daily import filing
 
     filed_once(library).deliver(pages(1, day="20210306"))
     library.run()

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flows.newspapers import RunRequest, sort_and_package
-from flows.newspapers.backlog import chunks
+from flows.newspapers.daily.backlog import chunks
 from flows.runtime import policies
 from tasks.common.dates import DateRange
 from tests.support.commands import finish, start

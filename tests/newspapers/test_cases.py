@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pytest
 
 from tasks.common.storage import locate
-from tasks.newspapers.placeholder import PAGE_UNAVAILABLE
+from tasks.newspapers.packaging.sip.placeholder import PAGE_UNAVAILABLE
 from tests.support import SHARED
 from tests.support.commands import stackroom
 from tests.support.library import names, sips, versions

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tasks.newspapers.decisions import Kind
-from tasks.newspapers.placeholder import PAGE_UNAVAILABLE
+from tasks.newspapers.packaging.sip.placeholder import PAGE_UNAVAILABLE
+from tasks.newspapers.review.decisions import DecisionKind
 from tests.support.commands import is_killed_at, stackroom
 from tests.support.deciding import ISSUE, SECOND, TITLE, decide, states, undo, waiting
 from tests.support.library import BUGLE, Library, contents, page, pages, pdf, put, sips, timeless
@@ -108,7 +108,9 @@ def test_a_decision_makes_the_sip_stays_settled_and_can_be_undone(library, deliv
 
 
 def test_the_command_offers_every_kind():
-    assert all(kind in stackroom("newspapers", "decide", "--help").out.replace("-\n  ", "-") for kind in Kind)
+    assert all(
+        kind in stackroom("newspapers", "decide", "--help").out.replace("-\n  ", "-") for kind in DecisionKind
+    )
 
 
 def test_a_decision_and_its_undoing_work_on_s3(s3):

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tasks.common.formats.pdf import PdfFacts
-from tasks.newspapers.jobs import PARENT, Job, Page
-from tasks.newspapers.names import Unit, parse_page_name
-from tasks.newspapers.rules import switches_for
-from tasks.newspapers.sequence import Numbering
+from tasks.newspapers.naming.names import IssueKey, parse_page_name
+from tasks.newspapers.packaging.sip.jobs import PARENT, PageFile, SipJob
+from tasks.newspapers.packaging.sip.sequence import PageSequence
+from tasks.newspapers.sheet.rules import switches_for
 from tasks.newspapers.sheet.titles import BLANK_ROW
 from tests.support.commands import stackroom
 from tests.support.deciding import ISSUE, TITLE, decide, review, undo, waiting
@@ -166,10 +166,10 @@ def test_a_spread_is_two_pages(library, numbers, wide, missing):
 @given(st.lists(st.booleans(), min_size=1, max_size=8), st.booleans(), st.data())
 def test_any_file_that_is_lost_from_among_spreads_leaves_a_gap(is_wide, by_second_number, data):
     def gaps(files):
-        job = Job(Unit.of(f"{DAY}/HBU"), PARENT, BLANK_ROW, switches_for(PARENT))
-        named = [Page(page(number), page(number), parse_page_name(page(number))) for number in files]
+        job = SipJob(IssueKey.of(f"{DAY}/HBU"), PARENT, BLANK_ROW, switches_for(PARENT))
+        named = [PageFile(page(number), page(number), parse_page_name(page(number))) for number in files]
         pdfs = {page(number): PdfFacts(None, width, 1191) for number, width in files.items()}
-        return [rest for _, rest in Numbering(job, named, pdfs).gaps() if rest]
+        return [rest for _, rest in PageSequence(job, named, pdfs).gaps() if rest]
 
     files = {1: 842}
     for opening, wide in enumerate(is_wide, 1):

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tasks.newspapers.lengths import WEEKS_COMPARED, is_unusually_short
+from tasks.newspapers.checks.lengths import WEEKS_COMPARED, is_unusually_short
 from tests.support.deciding import waiting
 from tests.support.docs import doc
 from tests.support.library import pages

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tasks.newspapers import links
+from tasks.newspapers.sorting import links
 from tests.support.deciding import ISSUE, decide, waiting
 from tests.support.library import BUGLE, DAY, names, page, pages, put, sips
 

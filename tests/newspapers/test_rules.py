@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks.newspapers.jobs import plan_jobs, ranked
-from tasks.newspapers.names import PageName, Unit, compact, parse_page_name, salvage
-from tasks.newspapers.rules import ProcessingType
+from tasks.newspapers.naming.names import IssueKey, PageName, compact, parse_page_name, salvage
+from tasks.newspapers.packaging.sip.jobs import plan_jobs, ranked
+from tasks.newspapers.sheet.rules import ProcessingType
 from tasks.newspapers.sheet.titles import TitleRow
 from tests.support.library import BUGLE, DAY, ROW, names, page, pages, pdf, put, sips
 from tests.support.schemas import assert_valid_mets
@@ -58,7 +58,7 @@ def test_no_qualifier_changes_which_page_a_file_is(day, letters, number, qualifi
     st.sampled_from(ProcessingType),
 )
 def test_a_job_lists_or_ignores_each_page_exactly_once(delivered, editions, letters, kind):
-    unit = Unit(FIFTH, "HBU")
+    unit = IssueKey(FIFTH, "HBU")
     files = sorted(page(f"{letter}{number}", f"HBU{section}") for section, letter, number in delivered)
     given_pages = [ranked(name, name, parse_page_name(name), unit, {}) for name in files]
     cells = {"section_codes": "ED1+ED2+TAB", "edition_discriminators": editions, "sequence_letters": letters}

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from tasks.common.errors import UsageError
 from tasks.common.formats.tables import MOST_ROWS, Table
 from tasks.common.storage import locate
-from tasks.newspapers.numbering import numbering
 from tasks.newspapers.sheet.files import read_sheet, sheet_bytes
 from tasks.newspapers.sheet.mistakes import find_mistakes
+from tasks.newspapers.sheet.numbering import numbering
+from tasks.newspapers.sheet.supplements import load_supplements
 from tasks.newspapers.sheet.titles import rows_of
-from tasks.newspapers.supplements import load_supplements
 from tests.support.commands import stackroom
 from tests.support.library import ROW, page, sips
 

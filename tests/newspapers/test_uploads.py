@@ -6,9 +6,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from flows.newspapers import packaging, sorting
-from tasks.newspapers import ftp_listing
+from flows.newspapers.daily import packaging, sorting
 from tasks.newspapers.packaging import survey
+from tasks.newspapers.sorting import ftp_listing
 from tests.support.commands import is_killed_at
 from tests.support.deciding import ISSUE, decide, waiting
 from tests.support.library import BUGLE, page, pages, pdf, put, sips

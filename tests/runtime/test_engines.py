@@ -24,7 +24,7 @@ from flows.runtime.server import free_port
 from tasks.common.errors import Fault
 from tasks.common.settings import Settings
 from tasks.common.storage import Entry, Write, locate
-from tasks.newspapers.names import compact
+from tasks.newspapers.naming.names import compact
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.titles import rows_of
 from tests.support.commands import finish, program, stackroom, start
@@ -254,7 +254,7 @@ def test_prefect_is_imported_wherever_its_api_is_set(library, file, text):
 
 def test_a_run_that_nothing_records_does_not_import_prefect(library):
     imported = program(*library.command("run"), PYTHONPROFILEIMPORTTIME="1", PREFECT_HOME=os.getcwd()).err
-    assert (" flows.newspapers.packaging\n" in imported, " prefect\n" in imported) == (True, False)
+    assert (" flows.newspapers.daily.packaging\n" in imported, " prefect\n" in imported) == (True, False)
 
 
 def test_a_prefect_api_that_does_not_answer_is_named(library):

@@ -51,7 +51,7 @@ _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         _TRANSFER | {"without_done": "moveOrCopyEvenIfNoRosettaDoneFile"},
     ),
     "cleanUpFTP": (
-        "flows.newspapers.cleaning:clean_ftp",
+        "flows.newspapers.upkeep.cleaning:clean_ftp",
         {"ftp": "sourceFolder", "first_day": "startingDate", "last_day": "endingDate"},
         {
             "dry_run": "dry_run",
@@ -64,12 +64,12 @@ _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         },
     ),
     "copyProdLoadToTestStructures": (
-        "flows.newspapers.housekeeping:copy_to_test_structures",
+        "flows.newspapers.upkeep.housekeeping:copy_to_test_structures",
         {"folder": "sourceFolder", "out": "targetFolder"},
         {"create": "createDestination", "dry_run": "dry_run"},
     ),
     "generateThumbnailPageFromPdfs": (
-        "flows.newspapers.housekeeping:make_thumbnail_pages",
+        "flows.newspapers.upkeep.housekeeping:make_thumbnail_pages",
         {"folder": "sourceFolder"},
         {
             "out": "targetFolder",
@@ -80,7 +80,7 @@ _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         },
     ),
 }
-_REPORT = "flows.newspapers.reporting:report", {"folder": "sourceFolder"}, _TITLES
+_REPORT = "flows.newspapers.upkeep.reporting:report", {"folder": "sourceFolder"}, _TITLES
 
 
 def _flag(name: str, help: str, short: str = "", **settings: Any) -> options.Decorator:

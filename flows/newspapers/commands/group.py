@@ -178,7 +178,7 @@ def clean_ftp(yes: bool, **flags: Any) -> int:
     """Delete a range of dates from the FTP folder. A file whose bytes are nowhere else is kept."""
     asked = not (yes or flags["dry_run"])
     answer = confirm_cleaning(flags) if asked else "confirm"
-    return perform("flows.newspapers.cleaning:clean_ftp", confirm=answer, **flags)
+    return perform("flows.newspapers.upkeep.cleaning:clean_ftp", confirm=answer, **flags)
 
 
 @newspapers.command()
@@ -187,7 +187,7 @@ def check(as_json: bool, spreadsheet: str | None) -> int:
     """List a spreadsheet's mistakes. Exits 2 if any would stop packaging."""
     from flows.cli.running import flow_summary, show
 
-    summary = flow_summary("flows.newspapers.sheets:check_sheet", as_json, spreadsheet=spreadsheet)
+    summary = flow_summary("flows.newspapers.upkeep.sheets:check_sheet", as_json, spreadsheet=spreadsheet)
     return show(summary, as_json) or (ExitStatus.WRONG_CALL if summary.counts["errors"] else ExitStatus.DONE)
 
 
@@ -197,28 +197,28 @@ def check(as_json: bool, spreadsheet: str | None) -> int:
 @together(options.dry_run, options.json_option)
 def convert(**flags: Any) -> int:
     """Write a spreadsheet again as .csv, .json or .xlsx."""
-    return perform("flows.newspapers.sheets:convert_sheet", **flags)
+    return perform("flows.newspapers.upkeep.sheets:convert_sheet", **flags)
 
 
 @newspapers.command("list")
 @together(click.argument("folder"), titles, dates(), options.runtime)
 def list_files(**flags: Any) -> int:
     """List a folder's PDFs, with known and unknown codes."""
-    return perform("flows.newspapers.reporting:report", reports=["list"], **flags)
+    return perform("flows.newspapers.upkeep.reporting:report", reports=["list"], **flags)
 
 
 @newspapers.command()
 @together(click.argument("folder"), titles, dates(), options.runtime)
 def audit(**flags: Any) -> int:
     """Count pages by day and title, with gaps and duplicates."""
-    return perform("flows.newspapers.reporting:report", reports=["audit"], **flags)
+    return perform("flows.newspapers.upkeep.reporting:report", reports=["audit"], **flags)
 
 
 @newspapers.command()
 @together(click.argument("folder"), dates(), options.runtime)
 def metadata(**flags: Any) -> int:
     """Print each PDF's metadata and text."""
-    return perform("flows.newspapers.reporting:report", reports=["metadata"], **flags)
+    return perform("flows.newspapers.upkeep.reporting:report", reports=["metadata"], **flags)
 
 
 @newspapers.command()
@@ -227,7 +227,7 @@ def metadata(**flags: Any) -> int:
 @together(at_once, dates(), create, options.dry_run, options.runtime)
 def thumbnails(**flags: Any) -> int:
     """Make one JPEG of all the PDFs in a folder."""
-    return perform("flows.newspapers.housekeeping:make_thumbnail_pages", **flags)
+    return perform("flows.newspapers.upkeep.housekeeping:make_thumbnail_pages", **flags)
 
 
 @newspapers.command("test-structures")
@@ -235,7 +235,7 @@ def thumbnails(**flags: Any) -> int:
 @together(up_to_today, create, options.dry_run, options.runtime)
 def test_structures(**flags: Any) -> int:
     """Copy production loads into folders for testing."""
-    return perform("flows.newspapers.housekeeping:copy_to_test_structures", **flags)
+    return perform("flows.newspapers.upkeep.housekeeping:copy_to_test_structures", **flags)
 
 
 @newspapers.command("rebuild-record")
@@ -246,7 +246,7 @@ def test_structures(**flags: Any) -> int:
 @together(options.dry_run, options.runtime)
 def rebuild_record(**flags: Any) -> int:
     """Rebuild the record of packaged SIPs from the filed folder."""
-    return perform("flows.newspapers.filing:rebuild_record", **flags)
+    return perform("flows.newspapers.daily.filing:rebuild_record", **flags)
 
 
 @newspapers.command()
@@ -259,4 +259,4 @@ def rebuild_record(**flags: Any) -> int:
 )
 def forget(**flags: Any) -> int:
     """Let an issue that was packaged be packaged again."""
-    return perform("flows.newspapers.filing:forget_issue", **flags)
+    return perform("flows.newspapers.daily.filing:forget_issue", **flags)

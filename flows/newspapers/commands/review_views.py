@@ -3,21 +3,22 @@
 from typing import Any
 
 from flows.cli import listing
-from flows.newspapers.cases import Case, open_case
+from flows.newspapers.review.opening import ReviewCase, open_case
 from flows.pipelines import load_settings
 from flows.runtime.run import read_only_run
 from tasks.common.formats.listings import to_json
 from tasks.common.text import plural, printable
 from tasks.items.ledger import Ledger, attention, monitor, open_ledger
 from tasks.items.ledger.history import histories, read_items
-from tasks.newspapers import issues, unsorted
-from tasks.newspapers.shown import recorded_digest
+from tasks.newspapers.history import issue_items
+from tasks.newspapers.review import unsorted
+from tasks.newspapers.review.shown import recorded_digest
 
 
 def list_cases(as_json: bool) -> None:
     with open_ledger(load_settings()) as ledger:
         with ledger.database.reading() as transaction:
-            causes = attention.causes(transaction, issues.PACKAGED, unsorted.SORTED)
+            causes = attention.causes(transaction, issue_items.PACKAGED, unsorted.SORTED)
         records = [
             {"id": item, "cause": cause.code, "digest": digest}
             for cause in sorted(causes)
@@ -65,7 +66,7 @@ def show(item: str, as_json: bool) -> None:
     listing.print_table(record["decisions"])
 
 
-def _record(case: Case) -> dict[str, Any]:
+def _record(case: ReviewCase) -> dict[str, Any]:
     questions = [
         {"code": kind.code, "message": message, "remedy": kind.remedy, "files": files}
         | {"decisions": list(dict.fromkeys(answer.kind for answer in answers))}

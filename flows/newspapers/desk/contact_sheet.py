@@ -4,60 +4,60 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flows.newspapers.cases import Case
-from tasks.newspapers.jobs import SUPPLEMENT, Job
-from tasks.newspapers.records import Outcome
-from tasks.newspapers.verdicts import Verdict
+from flows.newspapers.review.opening import ReviewCase
+from tasks.newspapers.history.packaging_record import SipOutcome
+from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, SipJob
+from tasks.newspapers.packaging.sip.verdicts import SipVerdict
 
 
-class Tile(NamedTuple):
-    """`key` is None for a gap. `mood` is good, bad, settled or aside."""
+class PageTile(NamedTuple):
+    """`key` is None for a gap. `style` is good, bad, settled or aside."""
 
     label: str
     key: str | None
-    mood: str
+    style: str
     note: str = ""
 
 
-class Sheet(NamedTuple):
+class SipSheet(NamedTuple):
     heading: str
     place: str
-    tiles: list[Tile]
+    tiles: list[PageTile]
 
 
-def sheets(case: Case) -> list[Sheet]:
+def sheets(case: ReviewCase) -> list[SipSheet]:
     found = [
-        Sheet(_heading(job), _place(case, outcome), [*_tiles(case, job, verdict)])
+        SipSheet(_heading(job), _place(case, outcome), [*_tiles(case, job, verdict)])
         for job, verdict, outcome in (case.plan.verdicts if case.plan else ())
         if job.pages
     ]
     shown = {tile.key for sheet in found for tile in sheet.tiles}
     if others := [_other(case, key) for key in case.files if key not in shown]:
-        found.append(Sheet("Other files" if found else "Files", "", others))
+        found.append(SipSheet("Other files" if found else "Files", "", others))
     return found
 
 
-def _place(case: Case, outcome: Outcome) -> str:
+def _place(case: ReviewCase, outcome: SipOutcome) -> str:
     """Where the SIP is. The plan's own path is only where it would go."""
-    assignment = case.plan.found.assignment if case.plan else None
+    assignment = case.plan.survey.assignment if case.plan else None
     if outcome.reasons:
         return f"review/{outcome.path}" if assignment and outcome.path in assignment.in_review else ""
     if assignment and outcome.path in assignment.in_ready:
         return f"ready/{outcome.path}"
     name = outcome.path.rpartition("/")[2]
-    earlier = [sip for sip in (case.plan.found.earlier if case.plan else ()) if sip.name == name]
+    earlier = [sip for sip in (case.plan.survey.earlier if case.plan else ()) if sip.name == name]
     if filed_at := next((sip.filed_at for sip in earlier if sip.filed_at), None):
         return f"filed in {filed_at}"
     return "its SIP has left the ready folder" if earlier else "not packaged yet"
 
 
-def _heading(job: Job) -> str:
+def _heading(job: SipJob) -> str:
     if job.type is SUPPLEMENT:
         return f"Supplement: {job.row.title(job.type)}"
     return f"Edition {job.edition}" if job.edition else "Pages"
 
 
-def _tiles(case: Case, job: Job, verdict: Verdict) -> Iterator[Tile]:
+def _tiles(case: ReviewCase, job: SipJob, verdict: SipVerdict) -> Iterator[PageTile]:
     gaps = {gap.after.id: gap for gap in verdict.gaps if gap.missing}
     versions = Counter(page.id for page in job.pages if page.key not in verdict.superseded)
     several_runs = len({(page.id.code, page.id.section) for page in job.pages}) > 1
@@ -66,13 +66,13 @@ def _tiles(case: Case, job: Job, verdict: Verdict) -> Iterator[Tile]:
             note = {None: "Missing", False: "Missing, accepted", True: "“Page unavailable” sheet"}[
                 gap.is_filled
             ]
-            yield Tile(gap.pages, None, "settled" if gap.is_settled else "bad", note)
+            yield PageTile(gap.pages, None, "settled" if gap.is_settled else "bad", note)
         run = page.id.code if page.rank else page.id.section
         label = f"{run} {page.id.label}" if several_runs else page.id.label
-        yield Tile(label, page.key, *_standing(case, page.key, verdict, versions[page.id]))
+        yield PageTile(label, page.key, *_standing(case, page.key, verdict, versions[page.id]))
 
 
-def _standing(case: Case, key: str, verdict: Verdict, versions: int) -> tuple[str, str]:
+def _standing(case: ReviewCase, key: str, verdict: SipVerdict, versions: int) -> tuple[str, str]:
     effects, problem = case.effects, case.facts[key].pdf.problem
     if key in verdict.superseded:
         return "aside", "Not chosen" if key in effects.rejected else "Replaced by a valid version"
@@ -90,11 +90,11 @@ def _standing(case: Case, key: str, verdict: Verdict, versions: int) -> tuple[st
     return ("settled", "Name corrected") if key in effects.renamed else ("good", "")
 
 
-def _other(case: Case, key: str) -> Tile:
+def _other(case: ReviewCase, key: str) -> PageTile:
     name, effects = case.files[key].name, case.effects
     if key in effects.left_out:
-        return Tile(name, key, "aside", "Left out")
+        return PageTile(name, key, "aside", "Left out")
     if key in effects.renamed:
-        return Tile(name, key, "settled", f"Now {effects.renamed[key]}")
+        return PageTile(name, key, "settled", f"Now {effects.renamed[key]}")
     is_asked_about = any(key in question.files for question in case.questions)
-    return Tile(name, key, "bad" if is_asked_about else "good", "" if case.pile else "In no SIP")
+    return PageTile(name, key, "bad" if is_asked_about else "good", "" if case.group else "In no SIP")

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from flows.desk.acting import Text, Texts, TheAct, ticked
-from flows.newspapers.deciding import decide_issues
 from flows.newspapers.desk.groups import tally
-from flows.newspapers.repackaging import repackage_issues
-from flows.newspapers.undoing import undo_decision
+from flows.newspapers.review.deciding import decide_issues
+from flows.newspapers.review.repackaging import repackage_issues
+from flows.newspapers.review.undoing import undo_decision
 
 router = APIRouter()
 

@@ -6,24 +6,26 @@ from contextlib import suppress
 from flows.desk.desk import Desk
 from flows.desk.pages.review import Row
 from flows.desk.part import View
-from flows.newspapers.cases import Recipe, issues_concerned
+from flows.newspapers.review.opening import PackagingSetup, issues_concerned
 from tasks.common.errors import StackroomError
 from tasks.common.findings import Finding
 from tasks.items.model import FAILURE, MOST_FINDINGS, Event, Item
 from tasks.items.shown import item_digest
-from tasks.newspapers import findings, issues, unsorted
-from tasks.newspapers.decisions import read_decisions
-from tasks.newspapers.far_pages import far_pages
-from tasks.newspapers.records import Records
-from tasks.newspapers.shown import holding, recorded_digest, recorded_findings
+from tasks.newspapers import findings
+from tasks.newspapers.history import issue_items
+from tasks.newspapers.history.packaging_record import PackagingRecord
+from tasks.newspapers.review import unsorted
+from tasks.newspapers.review.decisions import read_decisions
+from tasks.newspapers.review.far_pages import far_pages
+from tasks.newspapers.review.shown import holding, recorded_digest, recorded_findings
 
 
 def rows_of(desk: Desk, failed: Sequence[tuple[Item, Event]]) -> list[Row]:
     """Returns a row for each Item, given with its failure. That of an issue has all that holds it."""
     rows: list[Row] = []
-    records: dict[str, Records | None] = {}
+    records: dict[str, PackagingRecord | None] = {}
     for item, event in failed:
-        if not (issues.is_a_case(item) and event.name in (issues.PACKAGED, unsorted.SORTED)):
+        if not (issue_items.is_a_case(item) and event.name in (issue_items.PACKAGED, unsorted.SORTED)):
             rows.append(Row(item, event, [item_digest(item)]))
             continue
         if (collection := item.id.partition("/")[0]) not in records:
@@ -34,22 +36,22 @@ def rows_of(desk: Desk, failed: Sequence[tuple[Item, Event]]) -> list[Row]:
     return rows
 
 
-def _records_of(desk: Desk, collection: str) -> Records | None:
+def _records_of(desk: Desk, collection: str) -> PackagingRecord | None:
     with suppress(StackroomError, OSError), desk.looking() as run:
-        return Recipe(collection).packaging(run, [], dry_run=True).order.records
+        return PackagingSetup(collection).packaging(run, [], dry_run=True).config.records
     return None
 
 
-def _warning(item: Item, event: Event, found: Sequence[Finding], records: Records | None) -> str:
+def _warning(item: Item, event: Event, found: Sequence[Finding], records: PackagingRecord | None) -> str:
     if len(found) == MOST_FINDINGS < event.report["total"]:
         return "It has too many findings to list here, so decide on its own page."
     if any(one.code == findings.STRAY_PAGE.code for one in found):
         return "A stray page seems to belong to it."
     gaps = " ".join(one.message for one in found if one.code == findings.MISSING_SEQUENCE_FILES.code)
-    if not (gaps and (unit := issues.unit_of(item))):
+    if not (gaps and (issue := issue_items.issue_of(item))):
         return ""
     with suppress(StackroomError, OSError):
-        if records and (record := records.unit(unit)):
+        if records and (record := records.issue(issue)):
             names = [key.rpartition("/")[2] for key in record.files]
             strays = ", ".join(name for name in far_pages(names) if name in gaps)
             return strays and f"Likely a stray page: {strays} is numbered far beyond the others."
@@ -60,12 +62,12 @@ def tally(desk: Desk, ids: Sequence[str]) -> View | None:
     """Returns where these issues now are. Unsorted files count as the issues that they have joined."""
     concerned, unsettled = set[str](), []
     for item in desk.ledger.items(ids).values():
-        collection = issues.Issues(item.id.partition("/")[0])
+        collection = issue_items.IssueUpdates(item.id.partition("/")[0])
         decided = read_decisions(desk.ledger.history(item.id))._replace(undone=())
         concerned.update(map(collection.id, issues_concerned(item, decided)))
         if unsorted.SORTED in item.events and item.events[unsorted.SORTED].outcome == FAILURE:
             unsettled.append(item)
     found = desk.ledger.items(concerned).values()
-    rest = [item for item in found if issues.is_in_review(item) or not item.content.get("ready")]
+    rest = [item for item in found if issue_items.is_in_review(item) or not item.content.get("ready")]
     ready, rest = len(found) - len(rest), sorted([*rest, *unsettled], key=lambda item: item.id)
     return View("tally.html", {"ready": ready, "rest": rest}) if ready or rest else None

@@ -6,40 +6,42 @@ from typing import Any
 
 from flows.desk.desk import Desk
 from flows.desk.part import DeskPart, Failed, Need, View, noting_faults
-from flows.newspapers.cases import Recipe, open_case
 from flows.newspapers.desk import forms, pictures
 from flows.newspapers.desk.contact_sheet import sheets
 from flows.newspapers.desk.groups import rows_of
 from flows.newspapers.history import whole_history
+from flows.newspapers.review.opening import PackagingSetup, open_case
 from tasks.common.errors import Fault
 from tasks.common.storage import Location
 from tasks.common.summary import Row, Summary
 from tasks.items.ledger import attention, setups
 from tasks.items.ledger.attention import Cause
 from tasks.items.model import Event, Item, moment
-from tasks.newspapers import findings, issues, unsorted
-from tasks.newspapers.answers import offer_of
-from tasks.newspapers.arrivals import LOOK_BACK, Late, late_titles
-from tasks.newspapers.decisions import Kind
-from tasks.newspapers.folders import PIPELINE
-from tasks.newspapers.jobs import SUPPLEMENT
-from tasks.newspapers.names import Unit, compact, compact_date
-from tasks.newspapers.packaging.decide import type_of
-from tasks.newspapers.questions import FOR_A_GROUP
+from tasks.newspapers import findings
+from tasks.newspapers.history import issue_items
+from tasks.newspapers.history.collection import PIPELINE
+from tasks.newspapers.naming.names import IssueKey, compact, compact_date
+from tasks.newspapers.packaging.planning import type_of
+from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT
+from tasks.newspapers.reports.arrivals import LOOK_BACK, LateTitle, late_titles
+from tasks.newspapers.review import unsorted
+from tasks.newspapers.review.answers import offer_of
+from tasks.newspapers.review.decisions import DecisionKind
+from tasks.newspapers.review.questions import FOR_A_GROUP
 from tasks.newspapers.settings import NewspaperSettings
 
 _QUESTIONS_SHOWN = 20
 _BUTTONS = {
-    Kind.ACCEPT: "Go ahead in spite of this",
-    Kind.ACCEPT_GAP: "Accept the gap",
-    Kind.ACCEPT_PDF: "Accept the PDF as it is",
-    Kind.CHOOSE_VERSION: "Use this version",
-    Kind.PAGE_UNAVAILABLE: "Use the “page unavailable” sheet",
-    Kind.RENAME: "Use this name",
-    Kind.LEAVE_OUT: "Leave it out",
-    Kind.SET_TITLE: "Use this title",
-    Kind.APPROVE: "Approve",
-    Kind.REPLACE_SIP: "Replace the SIP in ready",
+    DecisionKind.ACCEPT: "Go ahead in spite of this",
+    DecisionKind.ACCEPT_GAP: "Accept the gap",
+    DecisionKind.ACCEPT_PDF: "Accept the PDF as it is",
+    DecisionKind.CHOOSE_VERSION: "Use this version",
+    DecisionKind.PAGE_UNAVAILABLE: "Use the “page unavailable” sheet",
+    DecisionKind.RENAME: "Use this name",
+    DecisionKind.LEAVE_OUT: "Leave it out",
+    DecisionKind.SET_TITLE: "Use this title",
+    DecisionKind.APPROVE: "Approve",
+    DecisionKind.REPLACE_SIP: "Replace the SIP in ready",
 }
 
 
@@ -48,7 +50,7 @@ class NewspaperDesk(DeskPart):
 
     title = "Newspapers"
     routers = (forms.router, pictures.router)
-    failures = {issues.PACKAGED: ("issue", "in review"), unsorted.SORTED: ("folder", "not sorted")}
+    failures = {issue_items.PACKAGED: ("issue", "in review"), unsorted.SORTED: ("folder", "not sorted")}
     codes = {
         findings.CHANGED_AFTER_PACKAGING.code: "changed after packaging",
         findings.INVALID_PARAMETERS.code: "no spreadsheet row",
@@ -74,16 +76,16 @@ class NewspaperDesk(DeskPart):
         findings.NOT_IN_ANY_SIP.code: "no row takes any page",
     }
     successes = {
-        issues.DELIVERED: ("issue", "arrived"),
-        issues.PACKAGED: ("issue", "packaged"),
-        issues.FILED: ("issue", "filed"),
+        issue_items.DELIVERED: ("issue", "arrived"),
+        issue_items.PACKAGED: ("issue", "packaged"),
+        issue_items.FILED: ("issue", "filed"),
     }
 
     def needs(self, desk: Desk, from_ledger: Sequence[Need], faults: list[Fault]) -> Iterable[Need]:
         for collection in setups.recall(desk.database, PIPELINE):
             # A spreadsheet with an error stops every run, and no Item would say so.
             with noting_faults(faults), desk.looking() as run:
-                Recipe(collection).packaging(run, [], dry_run=True)
+                PackagingSetup(collection).packaging(run, [], dry_run=True)
         return from_ledger
 
     def front_page_panel(self, desk: Desk) -> View:
@@ -98,13 +100,13 @@ class NewspaperDesk(DeskPart):
         return View("issues_in_review.html", values | {"own_action": "/decide" if kinds else ""})
 
     def item_page(self, desk: Desk, item: Item) -> View | None:
-        if not issues.is_a_case(item):
+        if not issue_items.is_a_case(item):
             return None
         with desk.looking() as run:
             case = open_case(run, item)
         pictures.remember_pages(desk, case)
-        collection, folder, unit = item.id.partition("/")[0], f"{unsorted.PREFIX}{case.unit}", case.unit
-        strays = case.packaging.piles.get(folder)
+        collection, folder, issue = item.id.partition("/")[0], f"{unsorted.PREFIX}{case.issue}", case.issue
+        strays = case.packaging.groups.get(folder)
         values = {
             "case": case,
             "decided_on": desk.ledger.items({one.made.item for one, _ in case.decisions}) | {item.id: item},
@@ -112,7 +114,9 @@ class NewspaperDesk(DeskPart):
             "offer_of": offer_of,
             "buttons": _BUTTONS,
             "written": lambda file: moment(file.modified / 1e9),
-            "example": f"{unit.code}ED1-{compact(unit.day)}-001.pdf" if unit else "DOMED1-20210305-001.pdf",
+            "example": f"{issue.code}ED1-{compact(issue.day)}-001.pdf"
+            if issue
+            else "DOMED1-20210305-001.pdf",
             "most_questions": _QUESTIONS_SHOWN,
             "picture": pictures.picture_link,
             "strays": (f"{collection}/{folder}", len(strays.unsettled))
@@ -128,11 +132,11 @@ class NewspaperDesk(DeskPart):
         return (page.location for page in pictures.pages_of(desk, item).values())
 
     def name_of(self, item: Item) -> str:
-        if unit := issues.unit_of(item):
+        if issue := issue_items.issue_of(item):
             sips = [*item.content.get("review", []), *item.content.get("ready", [])]
             titles = (path.partition("__")[2] for path in sips if type_of(path) is not SUPPLEMENT)
-            title = next((title for title in titles if title not in ("", "UNKNOWN_TITLE")), unit.code)
-            return f"{title.replace('_', ' ')}, {unit.day.day} {unit.day:%B %Y}"
+            title = next((title for title in titles if title not in ("", "UNKNOWN_TITLE")), issue.code)
+            return f"{title.replace('_', ' ')}, {issue.day.day} {issue.day:%B %Y}"
         return f"Files in {item.content.get('folder')}" if unsorted.TYPE in item.types else ""
 
     def titles_in(self, content: Mapping[str, Any]) -> list[str]:
@@ -150,7 +154,7 @@ def _place(row: Row) -> str:
     return "Still in review" if row["action"] == "unchanged" else "In review"
 
 
-def _late(desk: Desk) -> list[tuple[str, Late]]:
+def _late(desk: Desk) -> list[tuple[str, LateTitle]]:
     """The titles that have missed their usual day, each with its collection."""
     today, found = datetime.now(desk.settings.time_zone).date(), []
     configured = NewspaperSettings.of(desk.settings).collection
@@ -161,6 +165,6 @@ def _late(desk: Desk) -> list[tuple[str, Late]]:
                 transaction, start + compact(today - LOOK_BACK), f"{start}{compact(today)}0"
             )
         parts = (item[len(start) :].partition("/") for item in ids)
-        units = (Unit(day, code) for digits, _, code in parts if (day := compact_date(digits)))
-        found += [(collection, title) for title in late_titles(units, today)]
+        issues = (IssueKey(day, code) for digits, _, code in parts if (day := compact_date(digits)))
+        found += [(collection, title) for title in late_titles(issues, today)]
     return found

@@ -10,13 +10,13 @@ from fastapi import APIRouter, Response
 from flows.desk.desk import Desk, TheDesk
 from flows.desk.files import no_such_file
 from flows.desk.rendering import url
-from flows.newspapers.cases import Case, open_case
+from flows.newspapers.review.opening import ReviewCase, open_case
 from tasks.common.formats.pdf import PdfReader
 from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Entry
 from tasks.common.text import digest
 from tasks.items.model import Item
-from tasks.newspapers.issues import is_a_case
+from tasks.newspapers.history.issue_items import is_a_case
 
 _HEIGHTS = {"small": 420, "large": 900}
 # The pages of issues that were shown lately, so that each picture need not look for them again.
@@ -33,7 +33,7 @@ def picture_link(item: Item, file: Entry, size: str = "small") -> str:
     )
 
 
-def remember_pages(desk: Desk, case: Case) -> dict[str, Entry]:
+def remember_pages(desk: Desk, case: ReviewCase) -> dict[str, Entry]:
     """Keep an issue's pages at hand, and return them by the digests that links name them by."""
     with _shown_lock:
         _shown[desk, case.item.id] = pages = {digest(file.location): file for file in case.files.values()}

@@ -3,30 +3,30 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from tasks.newspapers.jobs import Job, Page
+from tasks.newspapers.packaging.sip.jobs import PageFile, SipJob
+from tasks.newspapers.packaging.sip.verdicts import Facts, SipVerdict
 from tasks.newspapers.packaging.surroundings import Surroundings
-from tasks.newspapers.packaging.survey import Survey
-from tasks.newspapers.verdicts import Facts, Verdict
+from tasks.newspapers.packaging.survey import IssueSurvey
 
 
 @dataclass(frozen=True)
-class Candidate:
+class SipCandidate:
     """A SIP as it would be, the folder that it is made from, and what lies around that."""
 
-    job: Job
-    verdict: Verdict
-    found: Survey
+    job: SipJob
+    verdict: SipVerdict
+    survey: IssueSurvey
     facts: Facts
     around: Surroundings
 
     @cached_property
-    def readable(self) -> list[Page]:
+    def readable(self) -> list[PageFile]:
         """Its valid pages that no sheet replaces."""
         replaced = set(self.verdict.replaced)
         streams = (page for page in self.verdict.streams if page.key not in replaced)
         return [page for page in streams if not self.facts[page.key].pdf.problem]
 
     @cached_property
-    def printed(self) -> list[Page]:
+    def printed(self) -> list[PageFile]:
         """Those of them that are not blank, or all if all are."""
         return [page for page in self.readable if not self.facts[page.key].pdf.is_blank] or self.readable

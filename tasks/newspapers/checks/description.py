@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from tasks.common.gate import Problem
 from tasks.newspapers import findings
-from tasks.newspapers.checks.candidate import Candidate
-from tasks.newspapers.rules import Rule
+from tasks.newspapers.checks.candidate import SipCandidate
 from tasks.newspapers.sheet.identifiers import doubts
+from tasks.newspapers.sheet.rules import Rule
 from tasks.newspapers.sheet.titles import BLANK_ROW
 
 
-def a_row_takes_every_page(sip: Candidate) -> Iterator[Problem]:
+def a_row_takes_every_page(sip: SipCandidate) -> Iterator[Problem]:
     job = sip.job
     if job.row == BLANK_ROW:
         yield Problem(findings.NO_MATCHING_SIP_DEFINITION)
@@ -24,12 +24,12 @@ def a_row_takes_every_page(sip: Candidate) -> Iterator[Problem]:
         yield Problem(findings.UNPROCESSABLE_FILES, tuple(page.key for page in others), detail)
 
 
-def there_are_pages(sip: Candidate) -> Iterator[Problem]:
+def there_are_pages(sip: SipCandidate) -> Iterator[Problem]:
     if not sip.verdict.streams:
         yield Problem(findings.NO_MATCHING_SIP_DEFINITION, detail="The SIP would have no pages.")
 
 
-def catalogue_record_can_be_right(sip: Candidate) -> Iterator[Problem]:
+def catalogue_record_can_be_right(sip: SipCandidate) -> Iterator[Problem]:
     row, may_be_text = sip.job.row, Rule.MMSID_MAY_BE_TEXT in sip.job.switches
     if row != BLANK_ROW and sip.verdict.streams and (found := doubts(row.mmsid, row.access, may_be_text)):
         source = f"Row {row.number}" if row.number else "The title that was set"

@@ -5,24 +5,24 @@ from collections.abc import Iterator, Sequence
 from tasks.common.gate import Problem
 from tasks.common.text import plural
 from tasks.newspapers import findings
-from tasks.newspapers.checks.candidate import Candidate
-from tasks.newspapers.jobs import Page
-from tasks.newspapers.names import is_litter, last_number
-from tasks.newspapers.rules import Rule
+from tasks.newspapers.checks.candidate import SipCandidate
+from tasks.newspapers.naming.names import is_litter, last_number
+from tasks.newspapers.packaging.sip.jobs import PageFile
+from tasks.newspapers.sheet.rules import Rule
 
 INVALID = (findings.DUPLICATE_FILE, findings.FILE_OF_LENGTH_ZERO, findings.INVALID_PDF)
 
 
-def files_are_named_like_pages(sip: Candidate) -> Iterator[Problem]:
-    yield from (Problem(findings.INVALID_PAGE_FILENAME, (key,)) for key in sip.found.unrecognised)
-    others = tuple(key for key in sip.found.not_pdfs if not is_litter(key.rpartition("/")[2]))
+def files_are_named_like_pages(sip: SipCandidate) -> Iterator[Problem]:
+    yield from (Problem(findings.INVALID_PAGE_FILENAME, (key,)) for key in sip.survey.unrecognised)
+    others = tuple(key for key in sip.survey.not_pdfs if not is_litter(key.rpartition("/")[2]))
     if others and Rule.NON_PDF_FILE_IS_ERROR in sip.job.switches:
         yield Problem(findings.INCOMPREHENSIBLE_FILE, others)
 
 
-def files_are_sound(sip: Candidate) -> Iterator[Problem]:
+def files_are_sound(sip: SipCandidate) -> Iterator[Problem]:
     used = {page.id: page for page in sip.verdict.streams}
-    superseded, decided = set(sip.verdict.superseded), sip.found.effects
+    superseded, decided = set(sip.verdict.superseded), sip.survey.effects
     for page in (page for page in sip.job.pages if page.key not in superseded):
         file, key = sip.facts[page.key], (page.key,)
         if (first := used[page.id]) is not page:
@@ -35,7 +35,7 @@ def files_are_sound(sip: Candidate) -> Iterator[Problem]:
             yield Problem(findings.INVALID_PDF, key, f"Not a valid PDF: {file.pdf.problem}.")
 
 
-def files_are_single_pages(sip: Candidate) -> Iterator[Problem]:
+def files_are_single_pages(sip: SipCandidate) -> Iterator[Problem]:
     for page in sip.readable if Rule.SEVERAL_PAGES_IN_A_FILE_IS_ERROR in sip.job.switches else ():
         count = sip.facts[page.key].pdf.pages
         if count > 1 and count != last_number(page.name) - page.id.number + 1:
@@ -43,8 +43,8 @@ def files_are_single_pages(sip: Candidate) -> Iterator[Problem]:
             yield Problem(findings.SEVERAL_PAGES, (page.key,), detail)
 
 
-def no_page_is_a_copy(sip: Candidate) -> Iterator[Problem]:
-    first: dict[str, Page] = {}
+def no_page_is_a_copy(sip: SipCandidate) -> Iterator[Problem]:
+    first: dict[str, PageFile] = {}
     for page in sip.printed if Rule.COPY_IS_ERROR in sip.job.switches else ():
         other = first.setdefault(sip.facts[page.key].md5, page)
         # An insert may come once with each edition.
@@ -54,32 +54,32 @@ def no_page_is_a_copy(sip: Candidate) -> Iterator[Problem]:
             )
 
 
-def issue_is_no_copy(sip: Candidate) -> Iterator[Problem]:
+def issue_is_no_copy(sip: SipCandidate) -> Iterator[Problem]:
     """An advertisement may run again, but not the front page, or most of the paper."""
     own = [page for page in sip.printed if not page.rank]
-    for unit, md5s in sorted(sip.around.alike.items()) if Rule.COPY_IS_ERROR in sip.job.switches else ():
+    for issue, md5s in sorted(sip.around.alike.items()) if Rule.COPY_IS_ERROR in sip.job.switches else ():
         same = [page for page in own if sip.facts[page.key].md5 in md5s]
         if same and (same[0] is own[0] or 2 * len(same) > len(own)):
             share = f"{len(same):,} of its {plural(len(own), 'page')} {'are' if same[1:] else 'is'}"
-            detail = f"{share} the same as in {unit.code} of {unit.day}, from page {same[0].id.label}."
+            detail = f"{share} the same as in {issue.code} of {issue.day}, from page {same[0].id.label}."
             yield Problem(findings.COPIED_ISSUE, (same[0].key,), detail, evidence=len(same))
             return
 
 
-def blank_pages(sip: Candidate) -> Iterator[Problem]:
+def blank_pages(sip: SipCandidate) -> Iterator[Problem]:
     if blank := [page for page in sip.readable if sip.facts[page.key].pdf.is_blank]:
         yield Problem(findings.BLANK_PAGE, _keys(blank), f"Nothing is printed on {_named(blank)}.")
 
 
-def copy_protection(sip: Candidate) -> Iterator[Problem]:
+def copy_protection(sip: SipCandidate) -> Iterator[Problem]:
     if protected := [page for page in sip.readable if sip.facts[page.key].pdf.is_copy_protected]:
         detail = f"The publisher has restricted the use of {_named(protected)}."
         yield Problem(findings.COPY_PROTECTED, _keys(protected), detail)
 
 
-def _keys(pages: Sequence[Page]) -> tuple[str, ...]:
+def _keys(pages: Sequence[PageFile]) -> tuple[str, ...]:
     return tuple(page.key for page in pages)
 
 
-def _named(pages: Sequence[Page]) -> str:
+def _named(pages: Sequence[PageFile]) -> str:
     return pages[0].name + (f" and {len(pages) - 1:,} more" if pages[1:] else "")

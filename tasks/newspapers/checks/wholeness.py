@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from tasks.common.gate import Problem
 from tasks.common.text import plural
 from tasks.newspapers import findings
-from tasks.newspapers.checks.candidate import Candidate
-from tasks.newspapers.jobs import SUPPLEMENT, WHOLE_FOLDER, Job
-from tasks.newspapers.lengths import FEWEST_COMPARED, Extent, extent_of, is_unusually_short
-from tasks.newspapers.names import is_pdf, last_number, parse_page_name
-from tasks.newspapers.rules import Rule
-from tasks.newspapers.strays import Suspect
+from tasks.newspapers.checks.candidate import SipCandidate
+from tasks.newspapers.checks.lengths import FEWEST_COMPARED, Extent, extent_of, is_unusually_short
+from tasks.newspapers.naming.names import is_pdf, last_number, parse_page_name
+from tasks.newspapers.naming.strays import Suspect
+from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, WHOLE_FOLDER, SipJob
+from tasks.newspapers.sheet.rules import Rule
 
 _FRONT_LETTERS = {"", "A", "a"}
 _EDITION = re.compile("ED[0-9]")
 
 
-def no_page_is_missing(sip: Candidate) -> Iterator[Problem]:
+def no_page_is_missing(sip: SipCandidate) -> Iterator[Problem]:
     if gaps := [gap for gap in sip.verdict.gaps if not gap.is_settled]:
         after = {*(gap.after.key for gap in gaps), *sip.verdict.beside_spreads}
         files = tuple(page.key for page in sip.verdict.streams if page.key in after)
@@ -26,31 +26,31 @@ def no_page_is_missing(sip: Candidate) -> Iterator[Problem]:
         yield Problem(findings.MISSING_SEQUENCE_FILES, files, f"Expected page {missing}.")
 
 
-def no_moved_page_is_lost(sip: Candidate) -> Iterator[Problem]:
-    present = {page.id for page in sip.found.pages}
-    if lost := [name for name in sip.found.lost if (page := parse_page_name(name)) and page not in present]:
+def no_moved_page_is_lost(sip: SipCandidate) -> Iterator[Problem]:
+    present = {page.id for page in sip.survey.pages}
+    if lost := [name for name in sip.survey.lost if (page := parse_page_name(name)) and page not in present]:
         detail = f"{plural(len(lost), 'page')} that --move took can no longer be found: {', '.join(lost)}."
         yield Problem(findings.MISSING_SEQUENCE_FILES, detail=detail)
 
 
-def upload_is_finished(sip: Candidate) -> Iterator[Problem]:
+def upload_is_finished(sip: SipCandidate) -> Iterator[Problem]:
     if page := sip.around.unsorted:
         detail = f"{page.place} was not sorted: it was still being written, or sorting did not finish."
         yield Problem(findings.UPLOAD_UNFINISHED, detail=detail, evidence=page)
     for stray in (one for one in sip.around.strays if one.file.is_an_upload):
         # What a failed try left is older than the page that came after it.
-        sent = [sip.facts[page.key].modified for page in stray.versions(sip.found.pages)]
+        sent = [sip.facts[page.key].modified for page in stray.versions(sip.survey.pages)]
         if max(sent, default=0) <= stray.file.modified:
             ending = "has not finished" if stray.file.modified else "was given up, and its page has not come"
             detail = f"The upload {stray.file.name} {ending}."
             yield Problem(findings.UPLOAD_UNFINISHED, detail=detail, evidence=stray.file)
 
 
-def no_stray_belongs_here(sip: Candidate) -> Iterator[Problem]:
+def no_stray_belongs_here(sip: SipCandidate) -> Iterator[Problem]:
     for stray in sip.around.strays:
         if not stray.file.is_an_upload and _seems_to_belong(stray, sip):
             _, _, letters, number = stray.reading
-            if not any(page.id.letters == letters for page in sip.found.pages):
+            if not any(page.id.letters == letters for page in sip.survey.pages):
                 letters = letters.removeprefix("P")
             what, folder = (
                 "part" if number is None else f"page {letters}{number}",
@@ -60,7 +60,7 @@ def no_stray_belongs_here(sip: Candidate) -> Iterator[Problem]:
             yield Problem(findings.STRAY_PAGE, detail=detail, evidence=(stray.file.name, stray.file.size))
 
 
-def no_link_hides_pages(sip: Candidate) -> Iterator[Problem]:
+def no_link_hides_pages(sip: SipCandidate) -> Iterator[Problem]:
     for link in sip.around.links:
         detail = (
             f"Pages may lie behind the link {link}, which is broken or cannot be listed. Mend or remove it."
@@ -68,8 +68,8 @@ def no_link_hides_pages(sip: Candidate) -> Iterator[Problem]:
         yield Problem(findings.STRAY_PAGE, detail=detail, evidence=link)
 
 
-def _seems_to_belong(stray: Suspect, sip: Candidate) -> bool:
-    pages = sip.found.pages
+def _seems_to_belong(stray: Suspect, sip: SipCandidate) -> bool:
+    pages = sip.survey.pages
     if stray.is_mistyped:
         return stray.would_continue(pages)
     if not is_pdf(stray.file.name):
@@ -78,40 +78,42 @@ def _seems_to_belong(stray: Suspect, sip: Candidate) -> bool:
     return sip.around.md5s.get(stray.file.place) not in {file.md5 for file in sip.facts.values()}
 
 
-def _is_covered(stray: Suspect, sip: Candidate) -> bool:
+def _is_covered(stray: Suspect, sip: SipCandidate) -> bool:
     """By a spread, or by a decision to leave that page out."""
-    left_out = (parse_page_name(sip.found.files[key].name) for key in sip.found.effects.left_out)
+    left_out = (parse_page_name(sip.survey.files[key].name) for key in sip.survey.effects.left_out)
     return any(page and page.number == stray.reading.number for page in left_out) or any(
-        page.key in sip.verdict.beside_spreads for page in stray.versions(sip.found.pages, -1)
+        page.key in sip.verdict.beside_spreads for page in stray.versions(sip.survey.pages, -1)
     )
 
 
-def main_section_is_there(sip: Candidate) -> Iterator[Problem]:
+def main_section_is_there(sip: SipCandidate) -> Iterator[Problem]:
     """A supplement's SIP is whole without the paper that it came in."""
     job = sip.job
     if job.type is SUPPLEMENT or not sip.verdict.streams:
         return
     main = _main_section(job)
-    own = [page.id for page in sip.found.pages if not page.rank and main in (None, page.id.section)]
+    own = [page.id for page in sip.survey.pages if not page.rank and main in (None, page.id.section)]
     front = _FRONT_LETTERS | _usual_front_letters(sip)
     if not any(page.letters in front for page in own):
         parts = {f"{page.id.code}{page.id.section} {page.id.letters}".strip() for page in sip.verdict.streams}
-        absent = f"the front pages of {main or job.unit.code}" if own else f"section {main or job.unit.code}"
+        absent = (
+            f"the front pages of {main or job.issue.code}" if own else f"section {main or job.issue.code}"
+        )
         yield Problem(
             findings.NO_MAIN_SECTION, detail=f"It has {', '.join(sorted(parts))}, but not {absent}."
         )
 
 
-def _usual_front_letters(sip: Candidate) -> set[str]:
+def _usual_front_letters(sip: SipCandidate) -> set[str]:
     """Of a title that has for weeks numbered its pages with other letters, and not those of a supplement."""
     before = {letters for extent in sip.around.earlier for _, letters in extent}
     if len(sip.around.earlier) < FEWEST_COMPARED or before & _FRONT_LETTERS:
         return set()
-    set_apart = {code.upper() for row in sip.found.assignment.rows for code in row.codes("sequence_letters")}
+    set_apart = {code.upper() for row in sip.survey.assignment.rows for code in row.codes("sequence_letters")}
     return set(sorted(before - set_apart)[:1])
 
 
-def _main_section(job: Job) -> str | None:
+def _main_section(job: SipJob) -> str | None:
     """None if any section will do."""
     if job.type is WHOLE_FOLDER:
         return None
@@ -124,11 +126,11 @@ def _main_section(job: Job) -> str | None:
     return f"{base[:-1]}1" if is_laid_over and base == job.edition and not job.editions[1:] else base
 
 
-def length_is_usual(sip: Candidate) -> Iterator[Problem]:
+def length_is_usual(sip: SipCandidate) -> Iterator[Problem]:
     job = sip.job
     if Rule.SHORT_ISSUE_IS_ERROR not in job.switches or not sip.around.earlier:
         return
-    own = (page for page in job.pages if page.id.code == job.unit.code)
+    own = (page for page in job.pages if page.id.code == job.issue.code)
     now = extent_of(page.id._replace(number=last_number(page.name)) for page in own)
     # The main section alone too, or an occasional side section would make up for its lost pages.
     main = None if job.type is SUPPLEMENT else _main_section(job)
@@ -138,13 +140,13 @@ def length_is_usual(sip: Candidate) -> Iterator[Problem]:
         if count and is_unusually_short(count, earlier):
             least, most, usual = min(earlier), max(earlier), statistics.median_low(earlier)
             had = f"{least} each" if least == most else f"{least} to {most}, and usually {usual}"
-            before = f"The {len(earlier)} {job.unit.day:%A}s before it had {had}."
+            before = f"The {len(earlier)} {job.issue.day:%A}s before it had {had}."
             detail = f"{what} has {plural(count, 'page')}. {before}"
             yield Problem(findings.UNUSUALLY_SHORT, detail=detail, evidence=count)
             return
 
 
-def _length(job: Job, extent: Extent, only: str | None) -> int:
+def _length(job: SipJob, extent: Extent, only: str | None) -> int:
     """The pages that a job like this takes from an issue of that extent, or `only` from one section."""
     lengths: dict[tuple[str, str], int] = {}
     for (section, letters), last in extent.items():

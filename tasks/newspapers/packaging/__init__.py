@@ -1,1 +1,1 @@
-"""One issue folder to its SIPs: survey, read the pages, decide, write."""
+"""From an issue's folder to its SIPs: survey it, read its pages, plan, and carry the plan out."""

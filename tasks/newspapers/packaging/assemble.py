@@ -9,24 +9,30 @@ from tasks.common.storage import Location, Write
 from tasks.common.storage.transfer import copy
 from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import findings, layout
-from tasks.newspapers.mets import Stream, write_mets
-from tasks.newspapers.packaging.decide import Build, Plan
-from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.pages import first_versions
-from tasks.newspapers.state_files import STATE, decision_facts, state_facts, state_json, state_text
-from tasks.newspapers.verdicts import wants_thumbnail_page
+from tasks.newspapers.packaging.planning import PackagingPlan, SipBuild
+from tasks.newspapers.packaging.sip.mets import Stream, write_mets
+from tasks.newspapers.packaging.sip.state_files import (
+    STATE,
+    decision_facts,
+    state_facts,
+    state_json,
+    state_text,
+)
+from tasks.newspapers.packaging.sip.verdicts import wants_thumbnail_page
 
 
-def thumbnail_page(build: Build) -> Location | None:
+def thumbnail_page(build: SipBuild) -> Location | None:
     """Where the job's thumbnail page must be staged before `assemble`, if it has one."""
     wanted = wants_thumbnail_page(build.job, build.verdict)
     return build.staged / f"{layout.file_prefix(build.job)}_thumbnail_page.jpeg" if wanted else None
 
 
-def assemble(order: PackagingOrder, plan: Plan, build: Build) -> dict[str, str]:
+def assemble(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> dict[str, str]:
     """Returns the MD5 of every file in the folder, by its path."""
-    job, found = build.job, plan.found
-    streams = _settle_streams(order, plan, build)
+    job, survey = build.job, plan.survey
+    streams = _settle_streams(config, plan, build)
     manifest = {layout.STREAMS + stream.name: stream.md5 for stream in streams}
 
     def add(path: str, data: bytes) -> None:
@@ -34,15 +40,15 @@ def assemble(order: PackagingOrder, plan: Plan, build: Build) -> dict[str, str]:
         manifest[path] = _md5(data)
 
     if streams:
-        add(layout.METS, write_mets(job, streams, order.unlabelled_editions))
+        add(layout.METS, write_mets(job, streams, config.unlabelled_editions))
     if picture := thumbnail_page(build):
         manifest[picture.name] = picture.md5()
-    source = order.source / str(job.unit)
-    paths = {entry.relative: str(entry.location) for entry in found.sources}
-    paths |= {key: f"{source}/{entry.relative}" for key, entry in found.files.items()}
-    paths |= {entry.relative: str(entry.location) for entry in found.assignment.adopted.files}
-    facts = state_facts(job, build.verdict, str(source), paths, found.unrecognised)
-    facts |= decision_facts(found.effects.standing)
+    source = config.source / str(job.issue)
+    paths = {entry.relative: str(entry.location) for entry in survey.sources}
+    paths |= {key: f"{source}/{entry.relative}" for key, entry in survey.files.items()}
+    paths |= {entry.relative: str(entry.location) for entry in survey.assignment.adopted.files}
+    facts = state_facts(job, build.verdict, str(source), paths, survey.unrecognised)
+    facts |= decision_facts(survey.effects.standing)
     prefix, now = layout.file_prefix(job), timestamp()
     add(f"{prefix}{STATE}{now}.txt", lines_to_bytes(state_text(facts)))
     add(f"{prefix}_processing-log_{now}.log", lines_to_bytes(_log(plan, build, source, streams)))
@@ -55,7 +61,7 @@ def _md5(data: bytes) -> str:
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
-def _settle_streams(order: PackagingOrder, plan: Plan, build: Build) -> list[Stream]:
+def _settle_streams(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> list[Stream]:
     """Corrects what was staged before the pages were known: superseded, empty and missing pages."""
     staged = {page.key: page for page in first_versions(build.job)}
     for key in staged.keys() & set(build.verdict.superseded):
@@ -63,25 +69,25 @@ def _settle_streams(order: PackagingOrder, plan: Plan, build: Build) -> list[Str
     streams, sheets = [], build.verdict.sheets
     for page in build.verdict.streams:
         file, target = plan.facts[page.key], build.staged / (layout.STREAMS + page.name)
-        streams += [_stage_sheet(order, build, name, file.modified) for name in sheets.get(page.key, ())]
+        streams += [_stage_sheet(config, build, name, file.modified) for name in sheets.get(page.key, ())]
         stream = Stream(page.name, file.size, file.md5, file.modified)
         if page.key in build.verdict.replaced:
-            stream = _stage_sheet(order, build, page.name, file.modified)
+            stream = _stage_sheet(config, build, page.name, file.modified)
         elif page.key not in staged:
-            copy(plan.found.files[page.key].location, target, Write.STAGE)
+            copy(plan.survey.files[page.key].location, target, Write.STAGE)
             if target.md5() != file.md5:
                 raise StackroomError(f"{page.name} changed while its issue was being packaged.", RUN_AGAIN)
         streams.append(stream)
     return streams
 
 
-def _stage_sheet(order: PackagingOrder, build: Build, name: str, modified: int) -> Stream:
-    sheet = order.placeholder_bytes()
+def _stage_sheet(config: PackagingConfig, build: SipBuild, name: str, modified: int) -> Stream:
+    sheet = config.placeholder_bytes()
     (build.staged / (layout.STREAMS + name)).write(io.BytesIO(sheet), Write.STAGE, modified=modified)
     return Stream(name, len(sheet), _md5(sheet), modified)
 
 
-def _log(plan: Plan, build: Build, source: Location, streams: list[Stream]) -> Iterator[str]:
+def _log(plan: PackagingPlan, build: SipBuild, source: Location, streams: list[Stream]) -> Iterator[str]:
     job = build.job
     yield f"INFO {timestamp()} Packaging {source} as {job.label}, by row {job.row.number or 'none'}."
     for finding in plan.record.findings:

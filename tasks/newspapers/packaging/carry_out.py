@@ -12,71 +12,76 @@ from tasks.common.storage import Location
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.transfer import clear_temporaries, keep_copy
 from tasks.newspapers import findings, layout
-from tasks.newspapers.jobs import SUPPLEMENT
-from tasks.newspapers.mets import describe
+from tasks.newspapers.history.packaging_record import IssueRecord, PackagedSip
 from tasks.newspapers.packaging.assemble import assemble
-from tasks.newspapers.packaging.decide import Build, Plan
+from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.existing import OldFolder
-from tasks.newspapers.packaging.order import PackagingOrder
+from tasks.newspapers.packaging.planning import PackagingPlan, SipBuild
+from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT
+from tasks.newspapers.packaging.sip.mets import describe
 from tasks.newspapers.packaging.survey import copies_of, fingerprint
-from tasks.newspapers.records import PackagedSip, UnitRecord
 
 
-def carry_out(order: PackagingOrder, plan: Plan) -> UnitRecord:
-    found, record = plan.found, plan.record
-    if any(plan.facts[key].md5 != version.md5 for key, version in found.effects.files.items()):
-        raise StackroomError(f"A page of {found.unit} changed while it was being packaged.", RUN_AGAIN)
-    for sip, filed_at in found.unrecorded:
-        order.records.add(found.unit, sip, filed_at)
+def carry_out(config: PackagingConfig, plan: PackagingPlan) -> IssueRecord:
+    survey, record = plan.survey, plan.record
+    if any(plan.facts[key].md5 != version.md5 for key, version in survey.effects.files.items()):
+        raise StackroomError(f"A page of {survey.issue} changed while it was being packaged.", RUN_AGAIN)
+    for sip, filed_at in survey.unrecorded:
+        config.records.add(survey.issue, sip, filed_at)
     for name, keys in plan.set_aside.items():
-        folder = order.review.root / f"{name}/{found.unit}"
+        folder = config.review.root / f"{name}/{survey.issue}"
         clear_temporaries(folder)
         for key in sorted(keys):
-            keep_copy(found.files[key].location, folder, found.files[key].name)
-    manifests = [assemble(order, plan, build) for build in plan.builds]
-    _replace_folders(order, plan, manifests)
+            keep_copy(survey.files[key].location, folder, survey.files[key].name)
+    manifests = [assemble(config, plan, build) for build in plan.builds]
+    _replace_folders(config, plan, manifests)
     built = [build.staged for build in plan.builds]
-    for staged in found.staged:
+    for staged in survey.staged:
         if staged not in built:
             staged.delete_tree()
-    sources = found.sources
-    if order.move:
-        deleted = _delete_sources(order, plan)
+    sources = survey.sources
+    if config.move:
+        deleted = _delete_sources(config, plan)
         sources = [entry for entry in sources if entry.location not in deleted]
-    record.fingerprint = fingerprint(order, found.assignment, sources)
-    order.records.save_unit(found.unit, record)
+    record.fingerprint = fingerprint(config, survey.assignment, sources)
+    config.records.save_issue(survey.issue, record)
     return record
 
 
-def _replace_folders(order: PackagingOrder, plan: Plan, manifests: list[dict[str, str]]) -> None:
-    found = plan.found
-    giving_way = found.old_reviews + found.unfinished_in_ready + found.recalled
+def _replace_folders(config: PackagingConfig, plan: PackagingPlan, manifests: list[dict[str, str]]) -> None:
+    survey = plan.survey
+    giving_way = survey.old_reviews + survey.unfinished_in_ready + survey.recalled
     at_risk = {file.location for old in giving_way for file in old.files}
     # Where the bytes with each MD5 will still be once the old folders have gone.
     safe = {
         plan.facts[key].md5: entry.location
-        for key, entry in found.files.items()
+        for key, entry in survey.files.items()
         if entry.location not in at_risk
     }
-    safe |= {entry.location.md5(): entry.location for entry in found.assignment.adopted.lying if giving_way}
+    safe |= {entry.location.md5(): entry.location for entry in survey.assignment.adopted.lying if giving_way}
     replaced = [build.replaces for build in plan.builds]
-    for old in found.old_reviews if found.recalled else ():
+    for old in survey.old_reviews if survey.recalled else ():
         if old.finished and old not in plan.retire and old not in replaced:
-            safe |= _by_md5(order.review.root / old.path, old.md5s)
+            safe |= _by_md5(config.review.root / old.path, old.md5s)
     # The record goes first: a SIP that a kill leaves in ready without one is recalled by the next run.
     for name in plan.record.recalled:
-        order.records.remove(found.unit, name)
+        config.records.remove(survey.issue, name)
     for build, manifest in zip(plan.builds, manifests, strict=True):
-        safe |= _by_md5(_publish(order, plan, build, manifest, safe), manifest)
-    for old in found.recalled:
+        safe |= _by_md5(_publish(config, plan, build, manifest, safe), manifest)
+    for old in survey.recalled:
         if old.path not in plan.record.ready_seen:
-            withdraw = partial(order.ready.withdraw, old.path, layout.SEALS)
-            _remove(order, plan, order.ready.root, old, safe, withdraw)
+            withdraw = partial(config.ready.withdraw, old.path, layout.WRITTEN_LAST)
+            _remove(config, plan, config.ready.root, old, safe, withdraw)
     for old in plan.retire:
         _remove(
-            order, plan, order.review.root, old, safe, partial(order.review.withdraw, old.path, layout.SEALS)
+            config,
+            plan,
+            config.review.root,
+            old,
+            safe,
+            partial(config.review.withdraw, old.path, layout.WRITTEN_LAST),
         )
-        (order.review.root / old.path).prune(up_to=order.review.root)
+        (config.review.root / old.path).prune(up_to=config.review.root)
 
 
 def _by_md5(folder: Location, md5s: dict[str, str]) -> dict[str, Location]:
@@ -84,19 +89,28 @@ def _by_md5(folder: Location, md5s: dict[str, str]) -> dict[str, Location]:
 
 
 def _publish(
-    order: PackagingOrder, plan: Plan, build: Build, manifest: dict[str, str], safe: dict[str, Location]
+    config: PackagingConfig,
+    plan: PackagingPlan,
+    build: SipBuild,
+    manifest: dict[str, str],
+    safe: dict[str, Location],
 ) -> Location:
     """Returns the folder that it has made."""
-    staging = order.review if build.in_review else order.ready
+    staging = config.review if build.in_review else config.ready
     staged = staging.adopt(build.staged)
     publish = partial(
-        staging.publish, staged, build.path, names=manifest, seals=layout.SEALS, replace=bool(build.replaces)
+        staging.publish,
+        staged,
+        build.path,
+        names=manifest,
+        seals=layout.WRITTEN_LAST,
+        replace=bool(build.replaces),
     )
     # Sister papers may carry one supplement on different days, and that is no copy.
     if not build.in_review and build.job.type is not SUPPLEMENT:
-        order.records.add_front_page(plan.facts[build.job.pages[0].key].md5, build.job.unit)
+        config.records.add_front_page(plan.facts[build.job.pages[0].key].md5, build.job.issue)
     if build.replaces:
-        _remove(order, plan, staging.root, build.replaces, safe | _by_md5(staged, manifest), publish)
+        _remove(config, plan, staging.root, build.replaces, safe | _by_md5(staged, manifest), publish)
     else:
         publish()
     if not build.in_review:
@@ -105,13 +119,13 @@ def _publish(
             path.removeprefix(prefix): md5 for path, md5 in manifest.items() if path.startswith(prefix)
         }
         name = build.path.partition("/")[2]
-        order.records.add(build.job.unit, PackagedSip(name, describe(build.job), streams, build.basis))
+        config.records.add(build.job.issue, PackagedSip(name, describe(build.job), streams, build.basis))
     return staging.root / build.path
 
 
 def _remove(
-    order: PackagingOrder,
-    plan: Plan,
+    config: PackagingConfig,
+    plan: PackagingPlan,
     root: Location,
     old: OldFolder,
     safe: dict[str, Location],
@@ -120,7 +134,7 @@ def _remove(
     """Has `remove` take a folder away, once whatever in it could not be made again has a copy."""
     if [file.version for file in (root / old.path).walk()] != [file.version for file in old.files]:
         raise StackroomError(f"{root / old.path} was changed while its issue was being rebuilt.", RUN_AGAIN)
-    placeholders, deletions = order.placeholder_md5s(), []
+    placeholders, deletions = config.placeholder_md5s(), []
     for file in old.files:
         md5 = old.md5s.get(file.relative)
         as_written = old.state is not None and old.state.manifest.get(file.relative) == md5
@@ -128,31 +142,33 @@ def _remove(
         if md5 is None or file.size == 0 or is_ours:
             continue
         if (copy := safe.get(md5)) is None:
-            place = f"{layout.SUPERSEDED}/{plan.found.unit}"
+            place = f"{layout.SUPERSEDED}/{plan.survey.issue}"
             if not as_written:
                 place = f"{layout.UNFINISHED}/{old.path.rpartition('/')[2]}"
-            clear_temporaries(order.review.root / place)
-            copy = keep_copy(file.location, order.review.root / place, file.name)
+            clear_temporaries(config.review.root / place)
+            copy = keep_copy(file.location, config.review.root / place, file.name)
             plan.record.findings.append(findings.SUPERSEDED.about(f"{place}/{file.name}"))
         deletions.append(Deletion(file.location, [copy]))
     delete_files(deletions, remove)
 
 
-def _delete_sources(order: PackagingOrder, plan: Plan) -> set[Location]:
-    found, record = plan.found, plan.record
-    folders = [order.ready.root / path for path in record.ready_seen]
-    folders += [order.review.root / path for path in record.review_seen]
-    copies = copies_of(order, found.unit, found.earlier, [f for f in folders if (f / layout.MARKER).exists()])
-    in_source = {entry.location for entry in found.sources}
+def _delete_sources(config: PackagingConfig, plan: PackagingPlan) -> set[Location]:
+    survey, record = plan.survey, plan.record
+    folders = [config.ready.root / path for path in record.ready_seen]
+    folders += [config.review.root / path for path in record.review_seen]
+    copies = copies_of(
+        config, survey.issue, survey.earlier, [f for f in folders if (f / layout.MARKER).exists()]
+    )
+    in_source = {entry.location for entry in survey.sources}
     held, moved = {}, {tuple(item): item for item in record.moved}
-    for key, entry in found.files.items():
+    for key, entry in survey.files.items():
         file = plan.facts[key]
         if entry.location in in_source and (copy := copies.find(entry.name, file.md5, file.size)):
             held[entry.location] = copy.location
             moved[entry.relative, file.md5, file.size] = entry.relative, file.md5, file.size
     # Noted first: a later rebuild must know to look for these pages in the SIPs.
     record.moved = list(moved.values())
-    order.records.save_unit(found.unit, replace(record, fingerprint=""))
+    config.records.save_issue(survey.issue, replace(record, fingerprint=""))
     delete_files([Deletion(source, [copy]) for source, copy in held.items()])
-    (order.source / str(found.unit)).prune(up_to=order.source)
+    (config.source / str(survey.issue)).prune(up_to=config.source)
     return set(held)

@@ -8,9 +8,9 @@ from functools import cached_property
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.transfer import original_name
 from tasks.newspapers import layout
-from tasks.newspapers.decisions import Decision
-from tasks.newspapers.names import Unit, is_litter
-from tasks.newspapers.state_files import State, read_state
+from tasks.newspapers.naming.names import IssueKey, is_litter
+from tasks.newspapers.packaging.sip.state_files import SipState, read_state
+from tasks.newspapers.review.decisions import Decision
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class OldFolder:
 
     path: str
     files: list[Entry]
-    state: State | None
+    state: SipState | None
     md5s: dict[str, str]
 
     @classmethod
@@ -50,12 +50,12 @@ class OldFolder:
         return {path.removeprefix(prefix): md5 for path, md5 in self.md5s.items() if path.startswith(prefix)}
 
 
-class Copies:
+class PageCopies:
     """Finds the bytes of a page among a unit's SIPs and set-aside folders."""
 
-    def __init__(self, unit: Unit, review: Location, sips: Iterable[Location]) -> None:
+    def __init__(self, issue: IssueKey, review: Location, sips: Iterable[Location]) -> None:
         folders = [sip / layout.STREAMS.rstrip("/") for sip in sips]
-        folders += [review / f"{name}/{unit}" for name in layout.SET_ASIDE]
+        folders += [review / f"{name}/{issue}" for name in layout.SET_ASIDE]
         self._by_name: dict[str, list[Entry]] = defaultdict(list)
         for folder in folders:
             for entry in folder.walk():

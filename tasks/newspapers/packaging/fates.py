@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from tasks.common.findings import Finding
 from tasks.newspapers import findings
-from tasks.newspapers.jobs import Job
-from tasks.newspapers.packaging.survey import Survey
-from tasks.newspapers.records import Outcome
-from tasks.newspapers.verdicts import FileFacts, Verdict
+from tasks.newspapers.history.packaging_record import SipOutcome
+from tasks.newspapers.packaging.sip.jobs import SipJob
+from tasks.newspapers.packaging.sip.verdicts import FileFacts, SipVerdict
+from tasks.newspapers.packaging.survey import IssueSurvey
 
 PACKAGED, IN_REVIEW, DUPLICATE, IGNORED = BEST_FIRST = ("packaged", "in review", "duplicate", "ignored")
 SUPERSEDED = "superseded by a valid version"
@@ -17,11 +17,11 @@ NOT_CHOSEN, LEFT_OUT = "another version was chosen", "left out by a decision"
 class Fates:
     """A file can be in several jobs; the best of its fates counts."""
 
-    def __init__(self, found: Survey, facts: Mapping[str, FileFacts]) -> None:
-        self._found, self._facts = found, facts
-        self._fates = dict.fromkeys(found.effects.left_out, (IGNORED, LEFT_OUT))
+    def __init__(self, survey: IssueSurvey, facts: Mapping[str, FileFacts]) -> None:
+        self._survey, self._facts = survey, facts
+        self._fates = dict.fromkeys(survey.effects.left_out, (IGNORED, LEFT_OUT))
 
-    def note(self, job: Job, verdict: Verdict, outcome: Outcome) -> None:
+    def note(self, job: SipJob, verdict: SipVerdict, outcome: SipOutcome) -> None:
         for page in verdict.streams:
             self._set(page.key, IN_REVIEW if outcome.reasons else PACKAGED, outcome.path)
         for problem in verdict.problems:
@@ -34,7 +34,7 @@ class Fates:
                 for key in problem.files:
                     self._set(key, IN_REVIEW, f"holds back {outcome.path}")
         for key in verdict.superseded:
-            self._set(key, IGNORED, NOT_CHOSEN if key in self._found.effects.rejected else SUPERSEDED)
+            self._set(key, IGNORED, NOT_CHOSEN if key in self._survey.effects.rejected else SUPERSEDED)
         for page in job.ignored:
             replated = job.edition and page.id.section in job.editions
             why = "another edition's page" if replated else f"no row takes it from section {page.id.section}"
@@ -46,18 +46,18 @@ class Fates:
             self._fates[key] = fate, why
 
     def by_key(self) -> dict[str, tuple[str, str, str]]:
-        reasons = "; ".join(dict.fromkeys(job.skipped for job in self._found.jobs if job.skipped))
+        reasons = "; ".join(dict.fromkeys(job.skipped for job in self._survey.jobs if job.skipped))
         unplaced = IGNORED, reasons or "no spreadsheet row applies"
-        pdfs = {key: (self._facts[key].md5, *self._fates.get(key, unplaced)) for key in self._found.files}
-        return pdfs | dict.fromkeys(self._found.not_pdfs, ("", IGNORED, "not a PDF"))
+        pdfs = {key: (self._facts[key].md5, *self._fates.get(key, unplaced)) for key in self._survey.files}
+        return pdfs | dict.fromkeys(self._survey.not_pdfs, ("", IGNORED, "not a PDF"))
 
     def findings(self) -> Iterator[Finding]:
-        unit = self._found.unit
+        issue = self._survey.issue
         for key, (md5, fate, why) in self.by_key().items():
             if why == SUPERSEDED:
-                yield findings.SUPERSEDED.about(f"{unit}/{key}")
+                yield findings.SUPERSEDED.about(f"{issue}/{key}")
             elif md5 and fate == IGNORED and why not in (NOT_CHOSEN, LEFT_OUT):
-                yield findings.NOT_IN_ANY_SIP.about(f"{unit}/{key}", f"It reached no SIP: {why}.")
-        for page in self._found.pages:
-            if page.id.day != unit.day or (page.id.code != unit.code and not page.rank):
-                yield findings.MISPLACED_FILE.about(f"{unit}/{page.key}")
+                yield findings.NOT_IN_ANY_SIP.about(f"{issue}/{key}", f"It reached no SIP: {why}.")
+        for page in self._survey.pages:
+            if page.id.day != issue.day or (page.id.code != issue.code and not page.rank):
+                yield findings.MISPLACED_FILE.about(f"{issue}/{page.key}")

@@ -8,10 +8,10 @@ from tasks.common.formats.pdf import PdfFacts, PdfReader
 from tasks.common.storage import Location, Write
 from tasks.common.storage.base import md5_of
 from tasks.newspapers import layout
-from tasks.newspapers.jobs import Job, Page
-from tasks.newspapers.names import PageName
-from tasks.newspapers.packaging.survey import Survey
-from tasks.newspapers.verdicts import FileFacts
+from tasks.newspapers.naming.names import PageName
+from tasks.newspapers.packaging.sip.jobs import PageFile, SipJob
+from tasks.newspapers.packaging.sip.verdicts import FileFacts
+from tasks.newspapers.packaging.survey import IssueSurvey
 
 
 class PageWork(NamedTuple):
@@ -23,22 +23,22 @@ class PageWork(NamedTuple):
         return str(self.source)
 
 
-def first_versions(job: Job) -> list[Page]:
+def first_versions(job: SipJob) -> list[PageFile]:
     """What the SIP will hold unless one of these proves to be superseded, so they are staged at once."""
-    first: dict[PageName, Page] = {}
+    first: dict[PageName, PageFile] = {}
     for page in job.pages:
         first.setdefault(page.id, page)
     return list(first.values())
 
 
-def page_work(found: Survey, dry_run: bool) -> list[PageWork]:
+def page_work(survey: IssueSurvey, dry_run: bool) -> list[PageWork]:
     """One item for each of `found.files`, in its order."""
-    listed = {page.key for job in found.jobs for page in job.pages}
+    listed = {page.key for job in survey.jobs for page in job.pages}
     copies = defaultdict(list)
-    for job, staged in zip(found.jobs, found.staged, strict=True):
+    for job, staged in zip(survey.jobs, survey.staged, strict=True):
         for page in [] if dry_run else first_versions(job):
             copies[page.key].append(staged / (layout.STREAMS + page.name))
-    return [PageWork(entry.location, key in listed, copies[key]) for key, entry in found.files.items()]
+    return [PageWork(entry.location, key in listed, copies[key]) for key, entry in survey.files.items()]
 
 
 def read_page(reader: PdfReader, work: PageWork) -> FileFacts:

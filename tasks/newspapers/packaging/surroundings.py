@@ -15,18 +15,26 @@ from typing import NamedTuple, TypeVar
 from tasks.common.errors import BlockedError
 from tasks.common.storage import Entry, locate
 from tasks.common.text import digest
+from tasks.newspapers.checks.lengths import WEEKS_COMPARED, Extent, extent_of
 from tasks.newspapers.findings import COPIED_ISSUE
-from tasks.newspapers.left_behind import LeftBehind, Unsorted
-from tasks.newspapers.lengths import WEEKS_COMPARED, Extent, extent_of
-from tasks.newspapers.links import hidden_in
-from tasks.newspapers.names import Unit, compact, compact_date, is_pdf, parse_page_name
+from tasks.newspapers.history.packaging_record import IssueRecord
+from tasks.newspapers.naming.names import IssueKey, compact, compact_date, is_pdf, parse_page_name
+from tasks.newspapers.naming.strays import (
+    Stray,
+    Strays,
+    Suspect,
+    codes_of,
+    is_mistyped_code,
+    mistakable,
+    suspects,
+)
+from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.fates import IGNORED
-from tasks.newspapers.packaging.order import PackagingOrder
-from tasks.newspapers.packaging.survey import Survey
-from tasks.newspapers.records import UnitRecord
-from tasks.newspapers.strays import Stray, Strays, Suspect, codes_of, is_mistyped_code, mistakable, suspects
-from tasks.newspapers.unsorted import Pile
-from tasks.newspapers.verdicts import Facts
+from tasks.newspapers.packaging.sip.verdicts import Facts
+from tasks.newspapers.packaging.survey import IssueSurvey
+from tasks.newspapers.review.unsorted import UnsortedGroup
+from tasks.newspapers.sorting.left_behind import LeftBehind, UnsortedPage
+from tasks.newspapers.sorting.links import hidden_in
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
@@ -45,11 +53,11 @@ class Surroundings:
     """
 
     strays: Sequence[Suspect] = ()
-    unsorted: Unsorted | None = None
+    unsorted: UnsortedPage | None = None
     earlier: Sequence[Extent] = ()
     links: Sequence[str] = ()
     md5s: Mapping[str, str] = field(default_factory=dict)
-    alike: Mapping[Unit, Collection[str]] = field(default_factory=dict)
+    alike: Mapping[IssueKey, Collection[str]] = field(default_factory=dict)
 
     @property
     def fingerprint(self) -> str:
@@ -58,7 +66,7 @@ class Surroundings:
         return digest([suspect.file for suspect in self.strays], self.unsorted, extents, *self.links)
 
 
-class _Issue(NamedTuple):
+class _IssueSummary(NamedTuple):
     """`md5s` are those on record. Of an issue with no record, `samples` are its first and middle files.
 
     `loose` has its files if it has no first page.
@@ -78,161 +86,167 @@ class OtherIssues:
 
     def __init__(
         self,
-        order: PackagingOrder,
+        config: PackagingConfig,
         left: Sequence[LeftBehind],
-        piles: Iterable[Pile],
-        planned: Mapping[Unit, list[Entry]],
+        groups: Iterable[UnsortedGroup],
+        planned: Mapping[IssueKey, list[Entry]],
     ) -> None:
         self._planned = planned
-        self._order, self._left, self._piles = order, left, list(piles)
-        self.unfinished = {unit: page for one in left for unit, page in one.unfinished.items()}
-        self._issue = lru_cache(_ISSUES_REMEMBERED)(self._look_up)
+        self._config, self._left, self._unsorted_groups = config, left, list(groups)
+        self.unfinished = {issue: page for one in left for issue, page in one.unfinished.items()}
+        self._summary_of = lru_cache(_ISSUES_REMEMBERED)(self._look_up)
         self._codes_on = lru_cache(_ISSUES_REMEMBERED)(self._list_codes)
         self._has_a_first_page = lru_cache(_ISSUES_REMEMBERED)(self._look_for_a_first_page)
         self._md5 = lru_cache(_ISSUES_REMEMBERED)(self._read_md5)
 
-    def may_release(self, unit: Unit, record: UnitRecord) -> bool:
+    def may_release(self, issue: IssueKey, record: IssueRecord) -> bool:
         """Whether an issue whose folder is unchanged is held for something outside it that may not be."""
         if any(COPIED_ISSUE.code in outcome.reasons for outcome in record.outcomes):
             return True
         if not record.surroundings:
             return False
-        return record.surroundings != self._by_name(unit, (self._order.source / str(unit)).walk()).fingerprint
+        return (
+            record.surroundings != self._by_name(issue, (self._config.source / str(issue)).walk()).fingerprint
+        )
 
-    def _by_name(self, unit: Unit, folder: Iterable[Entry]) -> Surroundings:
+    def _by_name(self, issue: IssueKey, folder: Iterable[Entry]) -> Surroundings:
         """What listings and records show. `folder` has the files of the issue's own."""
         beside = (Stray.of(file) for file in folder if not is_pdf(file.name))
-        codes, hidden = codes_of(unit, self._order.supplements), hidden_in(self._order.source / str(unit))
+        codes, hidden = codes_of(issue, self._config.supplements), hidden_in(self._config.source / str(issue))
         files = [
-            *self._strays.near(unit.day),
-            *self._in_ftp.get(unit, ()),
-            *self._loose_near(unit, codes),
+            *self._strays.near(issue.day),
+            *self._in_ftp.get(issue, ()),
+            *self._loose_near(issue, codes),
             *beside,
             *hidden.files,
         ]
-        found = [one for file in sorted(set(files)) for one in suspects(file, unit.day, codes)]
-        earlier = [issue.extent for _, issue in self._before(unit, range(7, 7 * WEEKS_COMPARED + 1, 7))]
-        links = {link for one in self._left for link, units in one.links.items() if unit in units}
-        return Surroundings(found, self.unfinished.get(unit), earlier, sorted({*links, *hidden.unknown}))
+        found = [one for file in sorted(set(files)) for one in suspects(file, issue.day, codes)]
+        earlier = [summary.extent for _, summary in self._before(issue, range(7, 7 * WEEKS_COMPARED + 1, 7))]
+        links = {link for one in self._left for link, issues in one.links.items() if issue in issues}
+        return Surroundings(found, self.unfinished.get(issue), earlier, sorted({*links, *hidden.unknown}))
 
-    def of(self, found: Survey, facts: Facts) -> Surroundings:
-        known = self._by_name(found.unit, found.sources)
+    def of(self, survey: IssueSurvey, facts: Facts) -> Surroundings:
+        known = self._by_name(survey.issue, survey.sources)
         sizes = {file.size for file in facts.values()}
         md5s = {one.file.place: self._md5(one.file) for one in known.strays if one.file.size in sizes}
-        return replace(known, md5s=md5s, alike=self._alike(found, facts))
+        return replace(known, md5s=md5s, alike=self._alike(survey, facts))
 
-    def _alike(self, found: Survey, facts: Facts) -> dict[Unit, Collection[str]]:
-        unit, md5s = found.unit, {file.md5 for file in facts.values()}
+    def _alike(self, survey: IssueSurvey, facts: Facts) -> dict[IssueKey, Collection[str]]:
+        issue, md5s = survey.issue, {file.md5 for file in facts.values()}
         sizes = {file.size for file in facts.values()}
         back = {*range(1, _DAYS_COMPARED + 1), *range(7, 7 * WEEKS_COMPARED + 1, 7)}
-        others = dict(self._before(unit, sorted(back)))
-        for front in {facts[job.pages[0].key].md5 for job in found.jobs if job.pages}:
-            if (other := self._order.records.with_front_page(front)) and other.day != unit.day:
-                others[other] = self._issue(other)
-        alike: dict[Unit, Collection[str]] = {}
-        for other, issue in others.items():
-            if not md5s.isdisjoint(issue.md5s):
-                alike[other] = issue.md5s
-            elif any(file.size in sizes and self._md5(file) in {"", *md5s} for file in issue.samples):
+        others = dict(self._before(issue, sorted(back)))
+        for front in {facts[job.pages[0].key].md5 for job in survey.jobs if job.pages}:
+            if (other := self._config.records.with_front_page(front)) and other.day != issue.day:
+                others[other] = self._summary_of(other)
+        alike: dict[IssueKey, Collection[str]] = {}
+        for other, summary in others.items():
+            if not md5s.isdisjoint(summary.md5s):
+                alike[other] = summary.md5s
+            elif any(file.size in sizes and self._md5(file) in {"", *md5s} for file in summary.samples):
                 # In this order, since --move records a page before it deletes it.
                 alike[other] = {*map(self._md5, self._files(other)), *self._recorded(other).values()}
         return alike
 
-    def _before(self, unit: Unit, days: Iterable[int]) -> Iterator[tuple[Unit, _Issue]]:
+    def _before(self, issue: IssueKey, days: Iterable[int]) -> Iterator[tuple[IssueKey, _IssueSummary]]:
         for back in days:
-            if back < unit.day.toordinal() and unit.code in self._codes_on(day := unit.day - timedelta(back)):
-                yield (other := Unit(day, unit.code)), self._issue(other)
+            if back < issue.day.toordinal() and issue.code in self._codes_on(
+                day := issue.day - timedelta(back)
+            ):
+                yield (other := IssueKey(day, issue.code)), self._summary_of(other)
 
-    def _loose_near(self, unit: Unit, codes: Collection[str]) -> Iterator[Stray]:
+    def _loose_near(self, issue: IssueKey, codes: Collection[str]) -> Iterator[Stray]:
         """The files of issues with no first page, whose date or title code may be a slip for this one's."""
-        days = (day for key in mistakable(unit.day) for day in self._days.get(key, ()) if day != unit.day)
-        others = [Unit(day, code) for day in days for code in self._codes_on(day) & {unit.code, *codes}]
+        days = (day for key in mistakable(issue.day) for day in self._days.get(key, ()) if day != issue.day)
+        others = [IssueKey(day, code) for day in days for code in self._codes_on(day) & {issue.code, *codes}]
         others += [
-            Unit(unit.day, code)
-            for code in self._codes_on(unit.day) - {unit.code}
-            if is_mistyped_code(code, unit.code) or code.upper() == unit.code.upper()
+            IssueKey(issue.day, code)
+            for code in self._codes_on(issue.day) - {issue.code}
+            if is_mistyped_code(code, issue.code) or code.upper() == issue.code.upper()
         ]
         for other in others:
             if not self._has_a_first_page(other):
-                yield from self._issue(other).loose
+                yield from self._summary_of(other).loose
 
-    def _look_for_a_first_page(self, unit: Unit) -> bool:
+    def _look_for_a_first_page(self, issue: IssueKey) -> bool:
         """Far quicker than looking the issue up, and nearly always true."""
-        return bool((self._order.source / str(unit)).walk(lambda name: name.endswith("-001.pdf")))
+        return bool((self._config.source / str(issue)).walk(lambda name: name.endswith("-001.pdf")))
 
-    def _look_up(self, unit: Unit) -> _Issue:
-        files, recorded = self._files(unit), self._recorded(unit)
-        by_name = {name: Stray(f"{self._order.source}/{unit}/{name}", 0, 0) for name in recorded}
+    def _look_up(self, issue: IssueKey) -> _IssueSummary:
+        files, recorded = self._files(issue), self._recorded(issue)
+        by_name = {name: Stray(f"{self._config.source}/{issue}/{name}", 0, 0) for name in recorded}
         by_name |= {file.name: file for file in files}
         pages = [page for name in by_name if (page := parse_page_name(name))]
         samples = [file for file in files if file.name not in recorded]
-        return _Issue(
-            extent_of(page for page in pages if page.code == unit.code),
+        return _IssueSummary(
+            extent_of(page for page in pages if page.code == issue.code),
             frozenset(recorded.values()),
             samples[:1] + samples[len(samples) // 2 :][:1],
             [] if any(page.number == 1 for page in pages) else list(by_name.values()),
         )
 
-    def _files(self, unit: Unit) -> list[Stray]:
-        in_sorted = map(Stray.of, (self._order.source / str(unit)).walk(is_pdf) + self._planned.get(unit, []))
-        return sorted([*in_sorted, *self._in_ftp.get(unit, ())], key=lambda file: file.name)
+    def _files(self, issue: IssueKey) -> list[Stray]:
+        in_sorted = map(
+            Stray.of, (self._config.source / str(issue)).walk(is_pdf) + self._planned.get(issue, [])
+        )
+        return sorted([*in_sorted, *self._in_ftp.get(issue, ())], key=lambda file: file.name)
 
-    def _recorded(self, unit: Unit) -> dict[str, str]:
+    def _recorded(self, issue: IssueKey) -> dict[str, str]:
         """The MD5s of its pages by name."""
-        records = self._order.records
+        records = self._config.records
         # A damaged record stops its own issue, and need not stop the next thirteen.
         with suppress(BlockedError):
-            if (record := records.unit(unit)) and record.files:
+            if (record := records.issue(issue)) and record.files:
                 taken = {key: md5 for key, (md5, fate, _) in record.files.items() if fate != IGNORED}
                 return {key.removesuffix(f" ({md5})").rpartition("/")[2]: md5 for key, md5 in taken.items()}
-            return {name: md5 for sip in records.packaged(unit) for name, md5 in sip.streams.items()}
+            return {name: md5 for sip in records.packaged(issue) for name, md5 in sip.streams.items()}
         return {}
 
     def _read_md5(self, file: Stray) -> str:
         """Empty if it has gone, or is somewhere that only sorting can reach."""
         try:
-            location = locate(file.place, self._order.access)
+            location = locate(file.place, self._config.access)
             return location.md5() if location.exists() else ""  # opening a pipe would never return
         except OSError:
             return ""
 
     def _list_codes(self, day: date) -> frozenset[str]:
-        in_sorted = (self._order.source / compact(day)).folders()
-        return frozenset([*in_sorted, *self._order.records.codes_on(day), *self._codes_in_ftp.get(day, ())])
+        in_sorted = (self._config.source / compact(day)).folders()
+        return frozenset([*in_sorted, *self._config.records.codes_on(day), *self._codes_in_ftp.get(day, ())])
 
     @cached_property
     def _days(self) -> dict[str, list[date]]:
         """Every day that has an issue anywhere, by MMdd."""
-        in_sorted = filter(None, map(compact_date, self._order.source.folders()))
-        days = {*in_sorted, *self._order.records.days(), *self._codes_in_ftp}
+        in_sorted = filter(None, map(compact_date, self._config.source.folders()))
+        days = {*in_sorted, *self._config.records.days(), *self._codes_in_ftp}
         return _grouped(days, lambda day: f"{day:%m%d}")
 
     @cached_property
-    def _in_ftp(self) -> dict[Unit, list[Stray]]:
+    def _in_ftp(self) -> dict[IssueKey, list[Stray]]:
         """The well-named PDFs that were not sorted."""
         files = (file for one in self._left for file in one.files)
-        return {unit: files for unit, files in _grouped(files, _unit_of).items() if unit}
+        return {issue: files for issue, files in _grouped(files, _issue_of).items() if issue}
 
     @cached_property
     def _codes_in_ftp(self) -> dict[date, list[str]]:
-        by_day = _grouped([*self._in_ftp, *self._planned], lambda unit: unit.day)
-        return {day: [unit.code for unit in units] for day, units in by_day.items()}
+        by_day = _grouped([*self._in_ftp, *self._planned], lambda issue: issue.day)
+        return {day: [issue.code for issue in issues] for day, issues in by_day.items()}
 
     @cached_property
     def _strays(self) -> Strays:
-        files = [file for one in self._left for file in one.files if not _unit_of(file)]
-        for pile in self._piles:
-            pages = [parse_page_name(name) for name in pile.files]
+        files = [file for one in self._left for file in one.files if not _issue_of(file)]
+        for group in self._unsorted_groups:
+            pages = [parse_page_name(name) for name in group.files]
             # With a first page it is an issue of another title, unless only the letter case differs.
-            is_an_issue = pile.unit and pile.unit.code.isupper() and not pile.issues
+            is_an_issue = group.issue and group.issue.code.isupper() and not group.issues
             if not (is_an_issue and any(page and page.number == 1 for page in pages)):
-                files += [Stray.of(pile.files[name]) for name in pile.unsettled]
+                files += [Stray.of(group.files[name]) for name in group.unsettled]
         return Strays(files)
 
 
-def _unit_of(file: Stray) -> Unit | None:
+def _issue_of(file: Stray) -> IssueKey | None:
     page = None if file.is_an_upload else parse_page_name(file.name)
-    return Unit(page.day, page.code) if page else None
+    return IssueKey(page.day, page.code) if page else None
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

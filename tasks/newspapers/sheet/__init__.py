@@ -1,1 +1,1 @@
-"""The titles spreadsheet: its file formats, its rows and its mistakes."""
+"""The titles spreadsheet (its files, rows, processing rules and mistakes), and the supplement table."""

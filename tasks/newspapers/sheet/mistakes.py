@@ -12,9 +12,9 @@ from tasks.common.findings import Finding
 from tasks.common.formats.tables import ERROR_VALUE, EXCEL_DIGITS, Table, column_key
 from tasks.common.text import plural, printable, suggestion
 from tasks.newspapers.findings import SHEET_ERROR, SHEET_WARNING
-from tasks.newspapers.numbering import numbering_mistakes
-from tasks.newspapers.rules import ProcessingType, Rule, contradictions
 from tasks.newspapers.sheet.identifiers import doubts
+from tasks.newspapers.sheet.numbering import numbering_mistakes
+from tasks.newspapers.sheet.rules import ProcessingType, Rule, contradictions
 from tasks.newspapers.sheet.titles import SWITCHES, UNKNOWN_KIND, TitleRow, rows_of
 
 _NEEDED = ["MMSID", "title_parent", "title_code", "processing_type", "section_codes", "Access", "Magazine"]

@@ -11,8 +11,8 @@ from functools import cached_property
 from tasks.common.dates import DateRange, parse_date
 from tasks.common.formats.tables import Table, column_key
 from tasks.common.text import split_list
-from tasks.newspapers.names import Unit
-from tasks.newspapers.rules import Option, ProcessingType, Rule, Switch, plain_name
+from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.sheet.rules import Option, ProcessingType, Rule, Switch, plain_name
 
 _KINDS = {"0": ("newspaper", "NewspaperIE"), "1": ("magazine", "MagazineIE")}
 UNKNOWN_KIND = "unknown_ie"
@@ -130,5 +130,5 @@ class Titles:
     def all_rows(self, code: str) -> list[TitleRow]:
         return self._rows.get(code, [])
 
-    def rows_for(self, unit: Unit) -> list[TitleRow]:
-        return [row for row in self.all_rows(unit.code) if unit.day in row.validity]
+    def rows_for(self, issue: IssueKey) -> list[TitleRow]:
+        return [row for row in self.all_rows(issue.code) if issue.day in row.validity]

@@ -1,0 +1,1 @@
+"""The flows that a delivery passes through: sorting, packaging and filing, and the backlog of many days."""

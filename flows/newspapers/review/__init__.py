@@ -1,0 +1,1 @@
+"""The flows for issues in review: deciding, undoing a decision, and packaging again."""

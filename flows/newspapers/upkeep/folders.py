@@ -1,0 +1,65 @@
+"""The newspapers' known folders, for `stackroom folders` and `rebuild`."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from flows.newspapers.upkeep.rebuilding import correct_restored_ready, restore_issues
+from flows.runtime.folders import PipelineFolders
+from flows.runtime.run import Run
+from tasks.common.settings import Settings
+from tasks.common.storage import Location
+from tasks.items.folders.checking import Locate
+from tasks.items.folders.decision_log import Log
+from tasks.items.folders.known import KnownFolders
+from tasks.items.folders.owner import Owner, Use
+from tasks.items.ledger import Ledger, setups
+from tasks.newspapers.history.collection import PIPELINE, ROLES, CollectionFolders
+from tasks.newspapers.history.issue_items import FILED, PACKAGED
+from tasks.newspapers.settings import NewspaperSettings
+
+
+class NewspaperFolders(PipelineFolders):
+    """Each set is the folders of one collection."""
+
+    locked_roles = ("sorted", "ready", "review", "filed")
+    last_event, last_event_without_a_log = FILED, PACKAGED
+
+    def in_flags(self, run: Run, flags: Mapping[str, str]) -> Iterator[Owner]:
+        flagged = tuple(role for role in ROLES if role in flags)
+        yield _collection(run, {role: run.locate(flags[role]) for role in flagged})
+
+    def in_settings(self, run: Run) -> Iterator[Owner]:
+        if any(getattr(NewspaperSettings.of(run.settings), role) for role in ROLES if role != "ftp"):
+            yield _collection(run, {})
+
+    def in_ledger(self, run: Run, name: str, places: Mapping[str, Location]) -> Iterator[Owner]:
+        flagged = tuple(role for role in places if role != "records")
+        yield CollectionFolders(run.ledger, name, places, dict.fromkeys(places, Use.KEEP), flagged)
+
+    def of_items(
+        self, ledger: Ledger, locate: Locate, settings: Settings, ids: Collection[str]
+    ) -> Iterator[Owner]:
+        names = {item.partition("/")[0] for item in ids}
+        for name, setup in setups.recall(ledger.database, PIPELINE).items():
+            if name in names:
+                places = {
+                    role: locate(setup[role]) for role in ("ready", "review", "records") if setup.get(role)
+                }
+                yield CollectionFolders(ledger, name, places, dict.fromkeys(places, Use.KEEP))
+
+    def restore(self, run: Run, folders: KnownFolders, log: Log, is_behind: bool) -> None:
+        assert isinstance(folders.owner, CollectionFolders)
+        restore_issues(run, folders.owner, folders.verdict, log, is_behind)
+
+    def before_adopting(self, run: Run, owner: Owner, older_roles: Collection[str]) -> None:
+        assert isinstance(owner, CollectionFolders)
+        if "ready" in older_roles:
+            correct_restored_ready(run, owner)
+
+
+def _collection(run: Run, flagged: Mapping[str, Location]) -> Owner:
+    """The folders that no flag names come from the settings."""
+    settings = NewspaperSettings.of(run.settings)
+    places = {role: run.locate(text) for role in ROLES if (text := getattr(settings, role))}
+    places |= flagged
+    uses = {role: Use.TAKE if role == "ftp" else Use.KEEP for role in places}
+    return CollectionFolders(run.ledger, settings.collection, places, uses, tuple(flagged))

@@ -1,0 +1,111 @@
+"""The newspapers' part in `stackroom rebuild` and `stackroom folders adopt`."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from flows.newspapers.daily.packaging import sorted_issues
+from flows.newspapers.history import IssueLedger
+from flows.runtime.old_stage import Stage, files_a_lot
+from flows.runtime.run import Run
+from tasks.common.dates import DateRange
+from tasks.common.errors import Fault
+from tasks.common.storage import S3Access, is_s3
+from tasks.items.folders.checking import Verdict
+from tasks.items.folders.decision_log import Log
+from tasks.items.ledger import monitor, setups
+from tasks.items.model import Update
+from tasks.newspapers import layout
+from tasks.newspapers.findings import OUTDATED_IN_READY
+from tasks.newspapers.history.collection import PIPELINE, CollectionFolders
+from tasks.newspapers.history.issue_items import TYPE, issue_of
+from tasks.newspapers.history.rebuilding import (
+    IssueFolders,
+    RebuildConfig,
+    RecordedIssue,
+    read_issue,
+    updates_for,
+)
+from tasks.newspapers.history.restored import correct_record, set_outdated_aside
+from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.review.decisions import DECIDED
+
+
+def restore_issues(
+    run: Run, collection: CollectionFolders, verdict: Verdict, log: Log, is_behind: bool
+) -> None:
+    """Gives every issue that the folders have its Item."""
+    places, neighbours = collection.places, verdict.neighbours
+    history = IssueLedger(run, neighbours, collection.name)
+    waiting = sorted_issues(run, places["sorted"], DateRange()) if "sorted" in places else set()
+    if "ready" in places and (records := collection.records):
+        on_s3 = any(is_s3(str(place)) for place in places.values())
+        config = RebuildConfig(records, places["ready"], run.locate.s3_access if on_s3 else S3Access())
+        _restore(
+            run,
+            history,
+            config,
+            run.task("list the issues", partial(_issue_folders, collection, config)),
+            is_behind,
+        )
+    known = history.items(waiting)
+    history.write([history.issue_updates.found_sorted(issue) for issue in waiting if issue not in known])
+    run.summary.count(items=len(waiting) - len(known))
+    if "review" in places:
+        history.restore_unsorted_groups(places["review"])
+    logged = [one["settings"] for one in log.entries(setups.SETUP) if one["pipeline"] == PIPELINE]
+    if is_behind and logged:
+        now = {role: str(place) for role, place in places.items() if role != "ftp"}
+        setups.remember(run.ledger.database, PIPELINE, collection.name, logged[-1] | now)
+
+
+def correct_restored_ready(run: Run, collection: CollectionFolders) -> None:
+    """An older copy may have SIPs that Rosetta must not get, and lack the record of some that it has."""
+    ready, records = collection.places["ready"], collection.records
+    in_ready = layout.ready_sips(ready, DateRange())
+    everything = monitor.Selection(prefix=collection.prefix, types=[TYPE])
+    with run.folders.lock(ready):
+        for ids in monitor.select_ids(run.ledger.database, everything):
+            for item in run.ledger.items(ids).values():
+                issue = issue_of(item)
+                if records and issue and (issue in in_ready or DECIDED in item.events):
+                    correct_record(records, issue, item, ready, run.locate.s3_access)
+                    aside = set_outdated_aside(ready, in_ready.get(issue, []), item)
+                    run.summary.findings += map(OUTDATED_IN_READY.about, aside)
+
+
+def _issue_folders(collection: CollectionFolders, config: RebuildConfig) -> list[IssueFolders]:
+    days, filed_root = DateRange(), collection.places.get("filed")
+    in_ready = layout.ready_sips(config.ready, days)
+    filed = layout.filed_sips(filed_root, days) if filed_root else {}
+    issues = {*config.records.issues(), *config.records.packaged_issues(days), *filed}
+    return [
+        IssueFolders(
+            issue, in_ready.get(issue, []), [filed_root / path for path in filed.get(issue, []) if filed_root]
+        )
+        for issue in sorted(issues)
+    ]
+
+
+def _restore(
+    run: Run, history: IssueLedger, config: RebuildConfig, issue_folders: list[IssueFolders], is_behind: bool
+) -> None:
+    def work(batch: Sequence[IssueFolders]) -> list[RecordedIssue | Fault]:
+        results, items = (
+            run.executor.map(partial(read_issue, config), batch),
+            history.items(one.issue for one in batch),
+        )
+        updates: list[Update] = []
+        for folders, found in zip(batch, results, strict=True):
+            if isinstance(found, RecordedIssue) and not (
+                found.record and found.record.collection in history.neighbours
+            ):
+                updates += updates_for(
+                    history.issue_updates, folders.issue, found, items.get(folders.issue), is_behind
+                )
+        history.write(updates)
+        after: dict[IssueKey, object] = dict(history.items(one.issue for one in batch))
+        run.summary.count(items=sum(item != items.get(issue) for issue, item in after.items()))
+        return results
+
+    run.executor.expect(len(issue_folders))
+    Stage(run, "read the records", work, lambda folders, found: None, files_a_lot(run)).process(issue_folders)

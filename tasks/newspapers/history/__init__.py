@@ -1,0 +1,1 @@
+"""What is remembered of each issue: the packaging record, its Item in the ledger, and rebuilding either."""

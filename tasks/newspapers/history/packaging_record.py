@@ -1,0 +1,201 @@
+"""The durable record of what was packaged, which is what stops an issue being ingested twice.
+
+<records>/packaged/<yyyyMMdd>/<code>/<id>.json        a SIP that has been in ready; written once
+<records>/packaged/<yyyyMMdd>/<code>/<id>.filed.json  the same SIP, with where it was filed
+<records>/issues/<yyyyMMdd>/<code>.json               what the last packaging run made of the folder
+<records>/front-pages/<xx>/<md5>                      the issue that went to ready with that front page
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date
+from typing import Any
+
+from tasks.common.dates import DateRange
+from tasks.common.errors import BlockedError
+from tasks.common.findings import Finding
+from tasks.common.storage import Entry, Location, Write
+from tasks.common.text import digest
+from tasks.items.model import StoredFolder
+from tasks.newspapers import layout
+from tasks.newspapers.naming.names import IssueKey, compact, compact_date
+from tasks.newspapers.packaging.sip.mets import SipDescription, read_mets
+from tasks.newspapers.packaging.sip.state_files import read_state
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class PackagedSip:
+    """`basis` is the fingerprint of what we made it from; a SIP from elsewhere has none."""
+
+    name: str
+    description: SipDescription
+    streams: dict[str, str]
+    basis: str | None = None
+    filed_at: str | None = None
+
+    @property
+    def id(self) -> str:
+        return digest(self.name, self.streams, self.description)
+
+
+@dataclass
+class SipOutcome:
+    """One SIP of a unit. `path` is below the ready root, or below the review root if there are `reasons`."""
+
+    path: str
+    reasons: list[str]
+    pages: int
+    bytes: int
+    action: str = "made"
+
+
+@dataclass
+class IssueRecord:
+    """`files` gives each input's key its [MD5, fate, explanation].
+
+    `moved` gives the [path, MD5, size] of each source that --move deleted. Everything else can be worked out
+    again, and is kept so that an unchanged folder costs one read. `decided` is a fingerprint of the decisions
+    that were known, and `recalled` names the SIPs that undoing one took back from ready.
+    An issue `is_unclaimed` if every type was tried, and no row took a page or was told to skip.
+    `collection` and `flags` are those of the run. `surroundings` is a fingerprint of the stray files and
+    earlier issues, if the issue is held for them.
+    """
+
+    fingerprint: str = ""
+    outcomes: list[SipOutcome] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    files: dict[str, tuple[str, str, str]] = field(default_factory=dict)
+    moved: list[tuple[str, str, int]] = field(default_factory=list)
+    ready_seen: list[str] = field(default_factory=list)
+    review_seen: list[str] = field(default_factory=list)
+    is_unclaimed: bool = False
+    decided: str = ""
+    recalled: list[str] = field(default_factory=list)
+    collection: str = ""
+    flags: dict[str, list[str]] = field(default_factory=dict)
+    surroundings: str = ""
+
+
+def read_sip(folder: Location, files: Sequence[Entry]) -> PackagedSip:
+    """What a SIP folder holds, by its own mets.xml; streams that it does not list are read."""
+    has_mets = any(file.relative == layout.METS for file in files)
+    description, listed = read_mets((folder / layout.METS).read_bytes() if has_mets else b"")
+    streams = {
+        file.name: listed.get(file.name) or file.location.md5()
+        for file in files
+        if file.relative.startswith(layout.STREAMS)
+    }
+    state = read_state(files)
+    return PackagedSip(folder.name, description, streams, state.basis if state else None)
+
+
+def streams_of(stored: StoredFolder) -> dict[str, str]:
+    """The MD5s of a SIP's pages by name, as the ledger has them."""
+    return {path.rpartition("/")[2]: md5 for path, md5 in stored.md5s.items() if path != layout.METS}
+
+
+@dataclass(frozen=True, slots=True)
+class PackagingRecord:
+    root: Location
+
+    def packaged(self, issue: IssueKey) -> list[PackagedSip]:
+        sips: dict[str, PackagedSip] = {}
+        for entry in self._packaged_folder(issue).walk(lambda name: name.endswith(".json")):
+            try:
+                fields = _load(entry.location)
+                fields["description"] = SipDescription(*fields["description"])
+                sip = PackagedSip(**fields)
+            except (ValueError, TypeError, KeyError):
+                raise BlockedError(
+                    f"The record {entry.location} is damaged.",
+                    "Delete it, then run `stackroom newspapers rebuild-record`.",
+                ) from None
+            if sip.filed_at or sip.id not in sips:
+                sips[sip.id] = sip
+        return list(sips.values())
+
+    def add(self, issue: IssueKey, sip: PackagedSip, filed_at: Location | None = None) -> None:
+        name = f"{sip.id}.filed.json" if filed_at else f"{sip.id}.json"
+        _store(
+            self._packaged_folder(issue) / name, replace(sip, filed_at=str(filed_at) if filed_at else None)
+        )
+
+    def packaged_issues(self, days: DateRange) -> list[IssueKey]:
+        top = self.root / "packaged"
+        wanted = [day for name in top.folders() if (day := compact_date(name)) and day in days]
+        return [IssueKey(day, code) for day in wanted for code in (top / compact(day)).folders()]
+
+    def remove(self, issue: IssueKey, name: str) -> None:
+        for sip in self.packaged(issue):
+            if sip.name == name and not sip.filed_at:
+                (self._packaged_folder(issue) / f"{sip.id}.json").delete()
+
+    def forget(self, issue: IssueKey) -> None:
+        if record := self.issue(issue):
+            self.save_issue(issue, replace(record, fingerprint=""))
+        self._packaged_folder(issue).delete_tree()
+
+    def issue(self, issue: IssueKey) -> IssueRecord | None:
+        try:
+            record = IssueRecord(**(fields := _load(self._issue_file(issue))))
+            record.outcomes = [SipOutcome(**outcome) for outcome in fields["outcomes"]]
+            record.findings = [Finding(**finding) for finding in fields["findings"]]
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            return None
+        return record
+
+    def collection_of(self, issue: IssueKey) -> str:
+        """The collection that last packaged an issue, if the record says."""
+        record = self.issue(issue)
+        return record.collection if record else ""
+
+    def issues(self) -> list[IssueKey]:
+        """The issues that packaging has looked at."""
+        files = (self.root / "issues").walk(lambda name: name.endswith(".json"))
+        paths = (file.relative.removesuffix(".json").partition("/") for file in files)
+        return [IssueKey(day, code) for digits, _, code in paths if (day := compact_date(digits))]
+
+    def days(self) -> set[date]:
+        """Those that have a record of any issue."""
+        names = (name for top in ("issues", "packaged") for name in (self.root / top).folders())
+        return set(filter(None, map(compact_date, names)))
+
+    def codes_on(self, day: date) -> set[str]:
+        seen = (file.name.removesuffix(".json") for file in (self.root / f"issues/{compact(day)}").walk())
+        return {*seen, *(self.root / f"packaged/{compact(day)}").folders()}
+
+    def with_front_page(self, md5: str) -> IssueKey | None:
+        try:
+            return IssueKey.of(self._front_page_file(md5).read_bytes().decode())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def add_front_page(self, md5: str, issue: IssueKey) -> None:
+        """Written directly: two issues may do so at once, and a torn file reads as none."""
+        self._front_page_file(md5).write_bytes(str(issue).encode(errors="replace"), Write.STAGE)
+
+    def _front_page_file(self, md5: str) -> Location:
+        return self.root / f"front-pages/{md5[:2]}/{md5}"
+
+    def save_issue(self, issue: IssueKey, record: IssueRecord) -> None:
+        _store(self._issue_file(issue), record)
+
+    def _packaged_folder(self, issue: IssueKey) -> Location:
+        return self.root / f"packaged/{issue}"
+
+    def _issue_file(self, issue: IssueKey) -> Location:
+        return self.root / f"issues/{issue}.json"
+
+
+def _store(location: Location, record: PackagedSip | IssueRecord) -> None:
+    location.write_bytes(json.dumps({"format": FORMAT, **vars(record)}, default=asdict).encode())
+
+
+def _load(location: Location) -> dict[str, Any]:
+    fields = dict(json.loads(location.read_bytes()))
+    if fields.pop("format") > FORMAT:
+        raise BlockedError(f"{location} was written by a newer stackroom.", "Upgrade this one.")
+    return fields

@@ -1,0 +1,1 @@
+"""What the names of files and folders say: the naming scheme, page and issue names, and misnamed files."""

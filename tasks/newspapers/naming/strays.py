@@ -1,0 +1,190 @@
+"""Files that are in no issue, and which issue each seems to belong to, going by its name."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from rapidfuzz.distance import OSA
+
+from tasks.common.storage import Entry
+from tasks.newspapers.naming.names import IssueKey, compact, compact_date, is_litter, is_pdf, parse_page_name
+from tasks.newspapers.packaging.sip.jobs import PageFile
+from tasks.newspapers.sheet.supplements import Supplements
+from tasks.newspapers.sorting.uploads import is_temporary
+
+_YEAR, _TWO, _BETWEEN = "((?:19|20)[0-9]{2})", "([0-9]{2})", "[-_. ]?"
+_YEAR_FIRST = re.compile(f"(?=({_YEAR}{_BETWEEN}{_TWO}{_BETWEEN}{_TWO}))")
+_YEAR_LAST = re.compile(f"(?=({_TWO}{_BETWEEN}{_TWO}{_BETWEEN}{_YEAR}))")
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_DAY, _NAMED = "(?<![0-9])(?P<day>[0-9]{1,2})(?:ST|ND|RD|TH)?", f"(?P<month>{'|'.join(_MONTHS)})[A-Z]*"
+_WRITTEN_OUT = [
+    re.compile(pattern.replace("YEAR", "(?P<year>(?:19|20)[0-9]{2})").replace(" ", "[-_., ]*"))
+    for pattern in (
+        f"{_DAY} {_NAMED} YEAR",
+        f"{_NAMED} {_DAY} YEAR",
+        f"YEAR {_NAMED} {_DAY}",
+        f"{_DAY}[-_.](?P<month>[0-9]{{1,2}})[-_.]YEAR",
+        f"YEAR[-_.](?P<month>[0-9]{{1,2}})[-_.]{_DAY}",
+    )
+]
+_ANY_DIGITS = re.compile("[0-9]{6,9}")
+_NUMBER = re.compile(r"[\W_]*(?:(?:PAGE|PG)[\W_]*)?([A-Z]{0,2})[\W_]?([0-9]{1,4})")
+
+
+class Stray(NamedTuple):
+    """`place` is where it lies, and `modified` is in nanoseconds since 1970, or 0 if it has gone."""
+
+    place: str
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, file: Entry) -> "Stray":
+        return cls(str(file.location), file.size, file.modified)
+
+    @property
+    def name(self) -> str:
+        return self.place.rpartition("/")[2]
+
+    @property
+    def is_an_upload(self) -> bool:
+        return is_temporary(self.place)
+
+
+class NameReading(NamedTuple):
+    """One way to read a name, in capitals: the words before its date, that date, and any page after it."""
+
+    words: tuple[str, ...]
+    digits: str
+    letters: str = ""
+    number: int | None = None
+
+    def section_after(self, code: str) -> str | None:
+        """What follows the title code, if the name has that code."""
+        for position, word in enumerate(self.words):
+            if word.startswith(code) and len(word) <= len(code) + 3:
+                return "".join(self.words[position:])[len(code) :]
+        return None
+
+
+def readings(name: str) -> list[NameReading]:
+    if is_litter(name):
+        return []
+    if page := parse_page_name(name):
+        words = page.code.upper(), page.section.upper()
+        return [NameReading(words, compact(page.day), page.letters.upper(), page.number)]
+    text, found = unicodedata.normalize("NFKC", name).upper(), []
+    for start, end, digits in _dates(text):
+        number = _NUMBER.match(text, end)
+        words_before = tuple(re.findall("[A-Z0-9]+", text[:start]))
+        found.append(
+            NameReading(words_before, digits, *(number[1], int(number[2])) if number else ("", None))
+        )
+    return found
+
+
+def _dates(text: str) -> list[tuple[int, int, str]]:
+    """Where each possible date starts and ends, and its digits as yyyyMMdd if they spell a day."""
+    found = [(*one.span(1), one[2] + one[3] + one[4]) for one in _YEAR_FIRST.finditer(text)]
+    for one in _YEAR_LAST.finditer(text):
+        found += [(*one.span(1), one[4] + one[3] + one[2]), (*one.span(1), one[4] + one[2] + one[3])]
+    for one in (match for pattern in _WRITTEN_OUT for match in pattern.finditer(text)):
+        month = _MONTHS.index(one["month"]) + 1 if one["month"] in _MONTHS else int(one["month"])
+        found.append((*one.span(), f"{one['year']}{month:02}{int(one['day']):02}"))
+    if real := [one for one in found if compact_date(one[2])]:
+        return real
+    if not (run := _ANY_DIGITS.search(text)):
+        return []
+    digits = run[0]
+    spellings = [f"20{digits}", f"20{digits[4:]}{digits[2:4]}{digits[:2]}"] if len(digits) == 6 else [digits]
+    return [(*run.span(), spelling) for spelling in spellings]
+
+
+def is_mistyped_code(typed: str, code: str) -> bool:
+    """One letter wrong, added or dropped, or two changed round."""
+    return OSA.distance(typed.upper(), code.upper(), score_cutoff=1) == 1
+
+
+def mistakable(day: date) -> set[str]:
+    """The month and day, as MMdd, of the dates that get typed for this one: any year's, or changed round."""
+    return {f"{day:%m%d}", f"{day:%d%m}"}
+
+
+def is_mistyped_date(digits: str, day: date) -> bool:
+    if (typed := compact_date(digits)) is None:
+        return OSA.distance(digits, compact(day), score_cutoff=1) == 1
+    is_changed_round = (typed.year, typed.day, typed.month) == (day.year, day.month, day.day)
+    return typed != day and (is_changed_round or (typed.month, typed.day) == (day.month, day.day))
+
+
+def codes_of(issue: IssueKey, supplements: Supplements) -> dict[str, str]:
+    """The title codes that an issue's files may come under, each with the code that its pages then have."""
+    own = {code: code for code, insert in supplements.items() if insert.parent == issue.code}
+    standing_in = {
+        code: other for code, insert in supplements.items() for other in insert.stands_in_for if other in own
+    }
+    return standing_in | own | {issue.code.upper(): issue.code.upper()}
+
+
+class Suspect(NamedTuple):
+    """A stray whose name has an issue's date and one of its title codes, or all but if it `is_mistyped`.
+
+    Its page would have the title `code` and the `section`, which is empty if the name has none.
+    """
+
+    file: Stray
+    reading: NameReading
+    code: str
+    section: str
+    is_mistyped: bool
+
+    def versions(self, pages: Iterable[PageFile], back: int = 0) -> list[PageFile]:
+        """The issue's files of the page that the stray names, or of one so many numbers before it."""
+        _, _, letters, number = self.reading
+        return [
+            page
+            for page in pages
+            if page.id.code.upper() == self.code
+            # A letter dropped from the code takes the section's first with it.
+            and page.id.section.upper().endswith(self.section)
+            # A P before the number may be short for "page".
+            and page.id.letters.upper() in (letters, letters.removeprefix("P"))
+            and page.id.number + back == number
+        ]
+
+    def would_continue(self, pages: Sequence[PageFile]) -> bool:
+        """Whether its page is absent, and comes after one that is there, or after a spread."""
+        return not self.versions(pages) and bool(self.versions(pages, 1) or self.versions(pages, 2))
+
+
+def suspects(file: Stray, day: date, codes: Mapping[str, str]) -> Iterator[Suspect]:
+    """At most one. `codes` are as `codes_of` gives them."""
+    page, may_be_mistyped = parse_page_name(file.name), is_pdf(file.name) and not file.is_an_upload
+    found = []
+    for reading in readings(file.name):
+        for code in sorted(codes):
+            has_code = page.code.upper() == code if page else reading.section_after(code) is not None
+            has_day = reading.digits == compact(day)
+            is_near = (has_code and is_mistyped_date(reading.digits, day)) or (
+                has_day and page is not None and is_mistyped_code(page.code, code)
+            )
+            if (has_code and has_day) or (is_near and may_be_mistyped):
+                section = page.section.upper() if page else reading.section_after(code) or ""
+                found.append(Suspect(file, reading, codes[code], section, not (has_code and has_day)))
+    yield from sorted(found, key=lambda one: one.is_mistyped)[:1]
+
+
+class Strays:
+    """Files by the month and day in their names, so that an issue need not look through all."""
+
+    def __init__(self, files: Iterable[Stray]) -> None:
+        self._by_day: dict[str, set[Stray]] = defaultdict(set)
+        for file in files:
+            for reading in readings(file.name):
+                self._by_day[reading.digits[4:] if compact_date(reading.digits) else ""].add(file)
+
+    def near(self, day: date) -> list[Stray]:
+        return sorted(set[Stray]().union(*(self._by_day.get(key, ()) for key in ("", *mistakable(day)))))

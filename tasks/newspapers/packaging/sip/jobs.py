@@ -1,0 +1,219 @@
+"""Which SIPs an issue folder gives, and which pages go in each in what order. Names alone decide this."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from tasks.common.findings import FindingKind
+from tasks.newspapers import findings
+from tasks.newspapers.naming.names import IssueKey, PageName
+from tasks.newspapers.sheet.rules import Option, ProcessingType, Rule, Switch, switches_for
+from tasks.newspapers.sheet.supplements import Supplements
+from tasks.newspapers.sheet.titles import BLANK_ROW, TitleRow
+
+WITH_EDITION, PARENT, SUPPLEMENT, WHOLE_FOLDER = ProcessingType
+
+
+class PageFile(NamedTuple):
+    """A well-named file. `key` tells apart files of one name in different subfolders."""
+
+    key: str
+    name: str
+    id: PageName
+    rank: int = 0
+
+
+@dataclass(frozen=True)
+class SipJob:
+    issue: IssueKey
+    type: ProcessingType
+    row: TitleRow
+    switches: frozenset[Switch]
+    sections: tuple[str, ...] = ()
+    editions: tuple[str, ...] = ()
+    letters: tuple[str, ...] = ()
+    edition: str | None = None
+    pages: tuple[PageFile, ...] = ()
+    ignored: tuple[PageFile, ...] = ()
+    failure: FindingKind | None = None
+    skipped: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.type}_{self.edition}" if self.edition else self.type
+
+
+def ranked(key: str, name: str, identity: PageName, issue: IssueKey, supplements: Supplements) -> PageFile:
+    """A supplement has its rank, and so goes at the back, everywhere but in its own folder."""
+    appended = identity.code in supplements and identity.code != issue.code
+    return PageFile(key, name, identity, supplements[identity.code].rank if appended else 0)
+
+
+def plan_jobs(
+    issue: IssueKey,
+    pages: Sequence[PageFile],
+    rows: Sequence[TitleRow],
+    types: Collection[ProcessingType],
+    overrides: Sequence[Switch] = (),
+) -> list[SipJob]:
+    """Every job of the unit, skipped ones included. `pages` are in name order."""
+    present = list(dict.fromkeys(page.id.section for page in pages))
+    letters = {page.id.letters for page in pages}
+    jobs = []
+    for processing_type, row, failure in _candidates(rows, types, present):
+        job = SipJob(
+            issue,
+            processing_type,
+            row,
+            switches_for(processing_type, row.switches, overrides),
+            failure=failure,
+        )
+        if failure:
+            jobs.append(job)
+            continue
+        job = replace(
+            job,
+            sections=_as_delivered(row.codes("section_codes"), present),
+            editions=_as_delivered(row.codes("edition_discriminators"), present),
+            letters=_as_delivered(row.codes("sequence_letters"), letters),
+        )
+        editions = [
+            code for code in job.editions if code in present or Rule.PROCESS_ALL_EDITIONS in job.switches
+        ]
+        if job.editions and not editions:
+            jobs.append(replace(job, skipped=f"no page is in an edition ({'+'.join(job.editions)})"))
+        elif editions:
+            jobs += [_fill(replace(job, edition=edition), pages, present) for edition in editions]
+        else:
+            jobs.append(_fill(job, pages, present))
+    return jobs
+
+
+def retitled(
+    jobs: Sequence[SipJob],
+    issue: IssueKey,
+    pages: Sequence[PageFile],
+    cells: Mapping[str, str],
+    overrides: Sequence[Switch],
+) -> list[SipJob]:
+    """The jobs under a title that a person gave. Where no row takes the pages, they make one SIP."""
+    papers = [job for job in jobs if job.type is not SUPPLEMENT and (job.pages or job.failure)]
+    if papers and not any(job.failure or job.row == BLANK_ROW for job in papers):
+        return [replace(job, row=job.row.with_cells(cells)) if job in papers else job for job in jobs]
+    row = BLANK_ROW.with_cells({"Magazine": "0", "processing_type": WHOLE_FOLDER.value, **cells})
+    supplements = [job for job in jobs if job.type is SUPPLEMENT]
+    return plan_jobs(issue, pages, [row], [WHOLE_FOLDER], overrides) + supplements
+
+
+def _as_delivered(codes: Sequence[str], delivered: Collection[str]) -> tuple[str, ...]:
+    """A code typed in small letters means capitals, unless files use it as typed."""
+    return tuple(dict.fromkeys(code if code in delivered else code.upper() for code in codes))
+
+
+def _candidates(
+    rows: Sequence[TitleRow], types: Collection[ProcessingType], present: Collection[str]
+) -> list[tuple[ProcessingType, TitleRow, FindingKind | None]]:
+    def rows_of(processing_type: ProcessingType) -> list[TitleRow]:
+        return [row for row in rows if row.type_name == processing_type and processing_type in types]
+
+    no_row = TitleRow(0, {})
+    found: list[tuple[ProcessingType, TitleRow, FindingKind | None]] = [
+        (WITH_EDITION, row, None)
+        for row in rows_of(WITH_EDITION)
+        if any(code in present for code in _as_delivered(row.codes("edition_discriminators"), present))
+    ]
+    parents = rows_of(PARENT)
+    if len(parents) == 1:
+        found.append((PARENT, parents[0], None))
+    elif parents and not found:
+        found.append((PARENT, no_row, findings.MULTIPLE_DEFINITIONS))
+    elif PARENT in types and not found and SUPPLEMENT not in types and WHOLE_FOLDER not in types:
+        found.append((PARENT, no_row, findings.INVALID_PARAMETERS))
+    found += [(SUPPLEMENT, row, None) for row in rows_of(SUPPLEMENT)]
+    if WHOLE_FOLDER in types and not found:
+        row, *others = rows_of(WHOLE_FOLDER) or [BLANK_ROW]
+        found.append(
+            (WHOLE_FOLDER, no_row, findings.MULTIPLE_DEFINITIONS) if others else (WHOLE_FOLDER, row, None)
+        )
+    return found
+
+
+def _fill(job: SipJob, pages: Sequence[PageFile], present: Sequence[str]) -> SipJob:
+    if job.type is WHOLE_FOLDER:
+        job = replace(job, sections=tuple(present))
+    elif job.type is WITH_EDITION and Rule.EDITION_DISCRIMINATORS_USING_SMART_SUBSTITUTE in job.switches:
+        job = _substitute_base_edition(job, present)
+    listed = list(_in_order(job, _select(job, pages, present)))
+    if reason := _reason_to_skip(job, listed, present):
+        return replace(job, skipped=reason)
+    taken = {page.key for page in listed}
+    return replace(
+        job,
+        pages=tuple(sorted(listed, key=lambda page: page.rank)),
+        ignored=tuple(page for page in pages if page.key not in taken),
+    )
+
+
+def _substitute_base_edition(job: SipJob, present: Sequence[str]) -> SipJob:
+    """A row for ED2 alone lays ED2 over ED1."""
+    first = job.editions[0]
+    base = min(
+        (code for code in present if len(code) == len(first) and code[:-1] == first[:-1]), default=None
+    )
+    if base is None:
+        return job
+    if base == first:
+        return replace(job, edition=first)
+    sections = tuple(dict.fromkeys(base if code == first else code for code in job.sections))
+    return replace(job, edition=first, editions=(base, *job.editions), sections=sections)
+
+
+def _select(job: SipJob, pages: Sequence[PageFile], present: Sequence[str]) -> Sequence[PageFile]:
+    if job.type is WHOLE_FOLDER or job.edition is None:
+        return pages
+    if job.edition not in present:
+        return []
+    base = job.editions[0]
+    wanted = {base, job.edition} | (set(job.sections) - set(job.editions))
+    replated = {page.id.in_any_section for page in pages if page.id.section == job.edition != base}
+    return [
+        page
+        for page in pages
+        if page.id.section in wanted and not (page.id.section == base and page.id.in_any_section in replated)
+    ]
+
+
+def _in_order(job: SipJob, selected: Sequence[PageFile]) -> Iterator[PageFile]:
+    def section(page: PageFile) -> str:
+        return job.editions[0] if page.id.section == job.edition else page.id.section
+
+    groups = [
+        [page for page in selected if section(page) == code and page.id.letters not in job.letters]
+        for code in ([] if job.type is SUPPLEMENT and job.letters else job.sections)
+    ]
+    groups += [[page for page in selected if page.id.letters == letters] for letters in job.letters]
+    unlettered_last = Option.ALPHA_BEFORE_NUMERIC in job.switches
+    for group in groups:
+        yield from sorted(
+            group, key=lambda page: (unlettered_last and not page.id.letters, page.id.letters, page.id.number)
+        )
+
+
+def _reason_to_skip(job: SipJob, listed: Sequence[PageFile], present: Sequence[str]) -> str | None:
+    if Rule.FORCE_SKIP in job.switches:
+        return "the rule force_skip is on"
+    if job.type is SUPPLEMENT and job.letters:
+        return None if listed else f"no page has the letters {'+'.join(job.letters)}"
+    if job.type is SUPPLEMENT:
+        absent = [code for code in job.sections if code not in present]
+        return f"no page is in section {'+'.join(absent)}" if absent else None
+    if job.type is WHOLE_FOLDER:
+        return None
+    if Rule.REQUIRE_FIRST_SECTION_CODE_FOR_MATCH in job.switches and listed:
+        first = listed[0].id.section
+        if (first,) != job.sections[:1]:
+            return f"the first page is in section {first}, which is not the first of section_codes"
+    unlisted = [code for code in present if code not in job.sections]
+    if job.type is WITH_EDITION and Rule.REQUIRED_ALL_SECTIONS_IN_SIP in job.switches and unlisted:
+        return f"section {'+'.join(unlisted)} is not in section_codes"
+    return None

@@ -1,0 +1,1 @@
+"""Reports and occasional jobs: audits, reconciliation, late titles, thumbnail pages and test folders."""

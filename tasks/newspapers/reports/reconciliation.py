@@ -1,0 +1,103 @@
+"""Accounts for every input file. It goes by MD5, so a changed file never passes for its earlier self."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tasks.common.storage import Location
+from tasks.common.storage.transfer import original_name, versions_of
+from tasks.newspapers import layout
+from tasks.newspapers.history.packaging_record import PackagingRecord
+from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.packaging.fates import BEST_FIRST, IGNORED, IN_REVIEW, LEFT_OUT, PACKAGED
+from tasks.newspapers.review.unsorted import UnsortedGroup
+from tasks.newspapers.sorting.routing import Route
+
+WAITING = "waiting"
+FATES = (*BEST_FIRST, WAITING)
+
+Fate = tuple[str, str]
+Known = dict[tuple[str, str], Fate]
+Settled = dict[tuple[str, str, str], Fate]
+
+
+class InputFile(NamedTuple):
+    location: Location
+    routes: list[Route]
+
+    def __str__(self) -> str:
+        return str(self.location)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    records: PackagingRecord
+    review: Location
+
+    def of_issue(self, issue: IssueKey) -> Known:
+        """The fates of a unit's files by name and MD5."""
+        known: Known = {}
+        record = self.records.issue(issue)
+        standing = (
+            {path for path in record.review_seen if (self.review / f"{path}/{layout.MARKER}").exists()}
+            if record
+            else set()
+        )
+        for key, (md5, fate, why) in record.files.items() if record else ():
+            if fate == IN_REVIEW and not any(why.endswith(path) for path in standing):
+                fate, why = WAITING, "its review folder is gone; package again"
+            name = _plain(key.removesuffix(f" ({md5})").rpartition("/")[2])
+            known[name, md5] = best([(fate, why), known.get((name, md5), (fate, why))])
+        for sip in self.records.packaged(issue):
+            known |= {
+                (_plain(name), md5): (PACKAGED, sip.filed_at or sip.name) for name, md5 in sip.streams.items()
+            }
+        return known
+
+    def md5_and_copy(self, file: InputFile) -> tuple[str, Fate | None]:
+        """The file's MD5, and its fate if sorting left a copy of it in review."""
+        md5 = file.location.md5()
+        for route in file.routes:
+            folder = route.folder if route.finding else f"{layout.SUPERSEDED}/{route.folder}"
+            if any(old.location.md5() == md5 for old in versions_of(route.name, self.review / folder)):
+                return md5, (IN_REVIEW, folder) if route.finding else (
+                    IGNORED,
+                    f"superseded, and kept in {folder}",
+                )
+        return md5, None
+
+
+def settled_fates(groups: Iterable[UnsortedGroup], issues: Mapping[IssueKey, Known]) -> Settled:
+    """Of the unsorted files that a person has decided about. Their copies stay where sorting left them."""
+    found: dict[tuple[str, str, str], list[Fate]] = defaultdict(list)
+    for group in groups:
+        for file, issue in group.joined():
+            name, known = _plain(file.name), issues.get(issue, {})
+            # A copy of a page that the issue already has goes in under that page's name.
+            same = [fate for (_, md5), fate in known.items() if md5 == file.md5]
+            fate = known.get((name, file.md5)) or best([*same, (WAITING, f"not yet packaged with {issue}")])
+            found[group.folder, name, file.md5].append(fate)
+        for file in map(group.effects.files.__getitem__, group.effects.left_out):
+            found[group.folder, _plain(file.name), file.md5] = [(IGNORED, LEFT_OUT)]
+    return {key: best(fates) for key, fates in found.items()}
+
+
+def fate_of(
+    file: InputFile, md5: str, copy: Fate | None, issues: Mapping[IssueKey, Known], settled: Settled
+) -> Fate:
+    found, unsorted = [], copy
+    for route in file.routes:
+        if route.issue:
+            found.append(issues.get(route.issue, {}).get((_plain(route.name), md5)))
+        else:
+            unsorted = settled.get((route.folder, _plain(route.name), md5), unsorted)
+    return best([*filter(None, [*found, unsorted]), (WAITING, "not sorted or packaged yet")])
+
+
+def best(fates: Collection[Fate]) -> Fate:
+    return min(fates, key=lambda fate: FATES.index(fate[0]))
+
+
+def _plain(name: str) -> str:
+    return original_name(name).casefold()

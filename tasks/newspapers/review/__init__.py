@@ -1,0 +1,1 @@
+"""Issues and unsorted files that wait for a librarian: the questions, the decisions, and their rules."""

@@ -1,0 +1,42 @@
+"""Files that have reached the FTP folder since it was last sorted."""
+
+from tasks.common.storage import locate
+from tasks.common.storage.markers import walk_source
+from tasks.newspapers.naming.names import IssueKey, compact
+from tasks.newspapers.naming.strays import Stray, codes_of, suspects
+from tasks.newspapers.packaging.config import PackagingConfig
+from tasks.newspapers.sorting.ftp_listing import FtpListing
+from tasks.newspapers.sorting.left_behind import LeftBehind, last_sorted, last_sorted_from
+from tasks.newspapers.sorting.links import hidden_by
+from tasks.newspapers.sorting.sorted_sources import sorted_before
+
+
+def latecomers(config: PackagingConfig, issue: IssueKey) -> list[str]:
+    """The names of those of one issue, which no check has seen. None if this host cannot see the folder."""
+    if not (place := last_sorted_from(config.source)):
+        return []
+    ftp, since, codes = (
+        locate(place, config.access),
+        last_sorted(config.source),
+        codes_of(issue, config.supplements),
+    )
+    passed_over: list[str] = []
+    try:
+        files = walk_source(ftp, lambda name: compact(issue.day) in name, on_passed_over=passed_over.append)
+    except PermissionError:
+        return []
+    listing, left = FtpListing(lambda: files, 0), LeftBehind.of(config.source, ftp, config.collection)
+    taken, unfinished = sorted_before(ftp, config.source, listing.pdfs), left.unfinished.get(issue)
+    ours = [ftp, *(locate(folder, config.access) for _, folder in config.places)] if passed_over else []
+    hidden = hidden_by((ftp / path for path in passed_over), ours)
+    came = [
+        Stray.of(file)
+        for file in (*listing.all_pdfs, *listing.named_others)
+        if file.changed > since and file.relative not in taken
+        if not (unfinished and unfinished.since >= file.changed)
+    ]
+    return [
+        file.name
+        for file in (*came, *hidden.files)
+        if any(not one.is_mistyped for one in suspects(file, issue.day, codes)) and file not in left.files
+    ] + [link.rpartition("/")[2] for link in hidden.unknown if link not in left.links]

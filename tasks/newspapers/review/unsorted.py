@@ -1,0 +1,163 @@
+"""The files that sorting left in review for their names. Each pile of them is an Item.
+
+A decision lets such a file join an issue from where it lies, so it is neither moved nor renamed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from tasks.common.findings import Finding
+from tasks.common.storage import Entry, Location
+from tasks.common.text import plural
+from tasks.items.model import FAILURE, SUCCESS, Happening, Update, report_json
+from tasks.newspapers import findings, layout
+from tasks.newspapers.history.packaging_record import PackagingRecord
+from tasks.newspapers.naming.names import IssueKey, compact_date, is_pdf, parse_page_name
+from tasks.newspapers.review.decisions import (
+    Decision,
+    DecisionEffects,
+    DecisionHistory,
+    DecisionKind,
+    FileVersion,
+)
+from tasks.newspapers.sorting.routing import Router
+
+TYPE, SORTED = "unsorted_pages", "sorted"
+PREFIX = "unsorted/"
+
+
+def is_adopted(key: str) -> bool:
+    return key.startswith(PREFIX)
+
+
+@lru_cache(maxsize=20_000)
+def _md5(file: Entry) -> str:
+    return file.location.md5()
+
+
+class Adopted(NamedTuple):
+    """What piles give one issue. `lying` has all their files, whether or not they still join it."""
+
+    files: list[Entry]
+    decided: DecisionHistory
+    lying: list[Entry]
+
+
+NOTHING = Adopted([], DecisionHistory(), [])
+
+
+@dataclass
+class UnsortedGroup:
+    """`folder` is below the review root. Well-named files of one unknown title have a `issue`.
+
+    `issues` are where its files belong, if their title has since been added.
+    """
+
+    folder: str
+    issue: IssueKey | None = None
+    files: dict[str, Entry] = field(default_factory=dict)
+    decided: DecisionHistory = field(default_factory=DecisionHistory)
+    effects: DecisionEffects = field(default_factory=DecisionEffects)
+    issues: list[IssueKey] = field(default_factory=list)
+    sorted_since: set[str] = field(default_factory=set)
+
+    def apply(self, decided: DecisionHistory) -> None:
+        # A decision about a file that has been cleared away stands: its page may be in a SIP.
+        md5s = {decision.file: decision.md5 for decision in decided.decisions if decision.file}
+        md5s |= {name: _md5(self.files[name]) for name in md5s.keys() & self.files.keys()}
+        versions = {name: FileVersion(name, md5) for name, md5 in md5s.items()}
+        self.decided, self.effects = decided, DecisionEffects.of(decided.decisions, versions)
+
+    def look_for_sorted(self, router: Router, source: Location, records: PackagingRecord) -> None:
+        routes = router.routes(next(iter(self.files))) if self.issue and self.files else []
+        self.issues = [route.issue for route in routes if route.issue]
+        for issue in self.issues:
+            record = records.issue(issue)
+            md5s = {md5 for key, (md5, *_) in (record.files if record else {}).items() if not is_adopted(key)}
+            if not md5s.issuperset(map(_md5, self.files.values())):
+                md5s |= set(map(_md5, (source / str(issue)).walk(is_pdf)))
+            self.sorted_since |= {name for name, file in self.files.items() if _md5(file) in md5s}
+
+    @property
+    def unsettled(self) -> list[str]:
+        if self.effects.cells:
+            return []
+        settled = self.effects.left_out | self.effects.renamed.keys() | self.sorted_since
+        return [name for name in self.files if name not in settled]
+
+    @property
+    def findings(self) -> list[Finding]:
+        kind = findings.UNKNOWN_TITLE_CODE if self.issue else findings.INVALID_PAGE_FILENAME
+        return [kind.about(f"{self.folder}/{name}") for name in self.unsettled]
+
+    def update(self, item: str) -> Update:
+        found = self.findings
+        note = f"{plural(len(found), 'file')} could not be sorted." if found else "Nothing is left to sort."
+        happening = Happening(SORTED, report_json(note, found), FAILURE if found else SUCCESS)
+        content = {"folder": self.folder, "pages": len(self.files)}
+        if self.issue:
+            content |= {"date": self.issue.day.isoformat(), "title_code": self.issue.code}
+        return Update(item, [TYPE], content, {}, [happening])
+
+    def adoptions(self) -> Iterator[tuple[str, Adopted]]:
+        """By the folder of each issue that a decision names."""
+        outdated = [decision for decision in self.effects.standing if self._is_overruled(decision)]
+        lying = list(self.files.values())
+        for decision in (*self.decided.undone, *outdated):
+            yield from (
+                (issue_folder, Adopted([], DecisionHistory([], [decision]), lying))
+                for issue_folder in decision.issues
+            )
+        for decision in (decision for decision in self.effects.standing if decision not in outdated):
+            passed_on = replace(decision, file=decision.file and PREFIX + decision.file)
+            adopted = Adopted(self._joining(decision), DecisionHistory([passed_on]), lying)
+            yield from ((issue_folder, adopted) for issue_folder in decision.issues)
+
+    def joined(self) -> Iterator[tuple[FileVersion, IssueKey]]:
+        """Each file that a decision gives to an issue, even if it has been cleared away since."""
+        for issue_folder, adopted in self.adoptions():
+            renamed = (one for one in adopted.decided.decisions if one.kind is DecisionKind.RENAME)
+            versions = {FileVersion(one.file, one.md5) for one in renamed}
+            versions |= {FileVersion(file.relative, _md5(file)) for file in adopted.files}
+            yield from ((version, IssueKey.of(issue_folder)) for version in versions)
+
+    def _is_overruled(self, decision: Decision) -> bool:
+        name = None if decision.file in self.effects.left_out else self.effects.renamed.get(decision.file)
+        return decision.kind is DecisionKind.RENAME and name != decision.name
+
+    def _joining(self, decision: Decision) -> list[Entry]:
+        """Under their own names, so that two which are given one name show as versions of a page."""
+        if decision.kind is DecisionKind.SET_TITLE:
+            names = self.files.keys() - self.effects.renamed.keys()
+        else:
+            names = self.files.keys() & ([decision.file] if decision.kind is DecisionKind.RENAME else [])
+        return [self.files[name]._replace(relative=PREFIX + name) for name in sorted(names)]
+
+
+def find_unsorted_groups(review: Location) -> dict[str, UnsortedGroup]:
+    """By the part of their Item's id that follows the collection."""
+    groups: dict[str, UnsortedGroup] = {}
+    for top in review.folders():
+        if top == layout.UNKNOWN_TITLE or compact_date(top):
+            for entry in (review / top).walk(is_pdf):
+                page = parse_page_name(entry.name)
+                if entry.relative.count("/") == 1 and not (page and top != layout.UNKNOWN_TITLE):
+                    folder = f"{top}/{entry.relative.partition('/')[0]}"
+                    issue = IssueKey(page.day, page.code) if page else None
+                    key = f"{PREFIX}{folder}/{issue.code}" if issue else PREFIX + folder
+                    groups.setdefault(key, UnsortedGroup(folder, issue)).files[entry.name] = entry
+    return groups
+
+
+def adoptions(groups: Mapping[str, UnsortedGroup]) -> dict[IssueKey, Adopted]:
+    found: dict[IssueKey, Adopted] = defaultdict(lambda: NOTHING)
+    for group in groups.values():
+        for issue_folder, more in group.adoptions():
+            files, decided, lying = found[issue := IssueKey.of(issue_folder)]
+            found[issue] = Adopted(
+                [*files, *more.files], more.decided.joined(decided), list({*lying, *more.lying})
+            )
+    return dict(found)

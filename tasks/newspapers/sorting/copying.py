@@ -1,0 +1,224 @@
+"""Puts FTP files where they belong, beside whatever versions of them are there already."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from tasks.common.findings import Finding
+from tasks.common.formats.pdf import PdfReader
+from tasks.common.storage import Entry, Location, transfer
+from tasks.common.storage.deleting import Deletion, delete_files
+from tasks.common.storage.local import TEMPORARY_SUFFIX
+from tasks.common.storage.markers import must_be_mounted, rename_into
+from tasks.newspapers import findings, layout
+from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.sorting.routing import Route
+from tasks.newspapers.sorting.uploads import is_being_written
+
+_TEMPORARY = re.compile(rf"-\d+(\.\w+){re.escape(TEMPORARY_SUFFIX)}$")
+
+VersionGroup = tuple[Location, str]
+
+
+@dataclass(frozen=True)
+class SortingConfig:
+    sorted: Location
+    review: Location
+    reader: PdfReader
+    move: bool
+    dry_run: bool
+
+    def version_group(self, route: Route) -> VersionGroup:
+        return (self.review if route.finding else self.sorted) / route.folder, version_key(route.name)
+
+
+class FilesToSort(NamedTuple):
+    """Files that could claim the same name, so one thread takes them in turn, and what is there already."""
+
+    files: list[tuple[Entry, list[Route]]]
+    version_groups: dict[VersionGroup, list[Entry]]
+
+    def __str__(self) -> str:
+        return str(self.files[0][0].location)
+
+
+@dataclass
+class SortResult:
+    """In a dry run `planned` has each page as its unit would then hold it.
+
+    `arriving` has the files that were left alone, because they are still being written.
+    """
+
+    transferred: int = 0
+    already_there: int = 0
+    duplicates: int = 0
+    bytes: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    planned: list[tuple[IssueKey, Entry]] = field(default_factory=list)
+    arriving: list[Entry] = field(default_factory=list)
+
+
+def version_key(name: str) -> str:
+    """The same for a file, its duplicates and their temporary names, on any file system."""
+    if name.endswith(TEMPORARY_SUFFIX):
+        name = _TEMPORARY.sub(r"\1", name)
+    return transfer.original_name(name).casefold()
+
+
+def list_versions(wanted: tuple[Location, Collection[str]]) -> dict[VersionGroup, list[Entry]]:
+    folder, keys = wanted
+    version_groups = defaultdict(list)
+    for entry in folder.walk(lambda name: version_key(name) in keys):
+        if "/" not in entry.relative:
+            version_groups[folder, version_key(entry.name)].append(entry)
+    return dict(version_groups)
+
+
+def is_in_place(config: SortingConfig, to_sort: FilesToSort) -> bool:
+    """Whether listings alone show that there is nothing to do, which is what makes a rerun cheap."""
+    (entry, routes), *others = to_sort.files
+    version_groups = [to_sort.version_groups.get(config.version_group(route), []) for route in routes]
+    return not (config.move or others) and all(
+        len(version_group) == 1
+        and not _is_temporary(version_group[0])
+        and transfer.is_known_copy(entry, version_group[0])
+        for version_group in version_groups
+    )
+
+
+def _is_temporary(entry: Entry) -> bool:
+    return entry.name.endswith(TEMPORARY_SUFFIX)
+
+
+class _Version:
+    """A file whose MD5 and validity are found out only if they come to matter."""
+
+    def __init__(self, location: Location, reader: PdfReader) -> None:
+        self.location, self._reader = location, reader
+
+    @cached_property
+    def md5(self) -> str:
+        return self.location.md5()
+
+    @cached_property
+    def is_valid(self) -> bool:
+        with self.location.open() as file:
+            return self._reader.inspect(file).problem is None
+
+
+def sort_files(config: SortingConfig, to_sort: FilesToSort) -> SortResult:
+    return _Sorter(config, to_sort).sort()
+
+
+class _Sorter:
+    def __init__(self, config: SortingConfig, to_sort: FilesToSort) -> None:
+        self._config, self._to_sort, self._result = config, to_sort, SortResult()
+        self._version_groups: dict[VersionGroup, dict[str, _Version]] = defaultdict(dict)
+        for version_group, entries in to_sort.version_groups.items():
+            for entry in entries:
+                if not _is_temporary(entry):
+                    self._version_groups[version_group][entry.name] = _Version(entry.location, config.reader)
+                elif not config.dry_run:
+                    entry.location.delete()
+
+    def sort(self) -> SortResult:
+        for entry, routes in self._to_sort.files:
+            try:
+                if is_being_written(entry):
+                    self._result.arriving.append(entry)
+                else:
+                    self._sort_file(entry, routes)
+            except FileNotFoundError:
+                # A worker that died after moving the file never got to say so.
+                moved = self._config.move and self._version_groups[self._config.version_group(routes[-1])]
+                if not moved or entry.location.exists():
+                    raise
+                self._result.transferred += 1
+        return self._result
+
+    def _sort_file(self, entry: Entry, routes: list[Route]) -> None:
+        config, source = self._config, _Version(entry.location, self._config.reader)
+        holders, written, renamed = [], 0, False
+        # Whatever folder a SIP lies in, it is never taken apart.
+        move = config.move and f"/{layout.STREAMS}" not in str(entry.location)
+        for route in routes:
+            folder, _ = version_group = config.version_group(route)
+            versions = self._version_groups[version_group]
+            if versions and (holder := self._holder(source, route, versions)):
+                holders.append(holder.location)
+                continue
+            if versions and not self._make_way(source, route, versions):
+                continue
+            target = folder / transfer.duplicate_name(route.name, _spelt_as(route.name, versions))
+            if not config.dry_run:
+                may_rename = move and route is routes[-1] and not _is_among(entry.location, holders)
+                renamed = may_rename and self._rename(entry.location, target, holders)
+                if not renamed:
+                    transfer.copy(entry.location, target)
+            elif route.issue:
+                self._result.planned.append((route.issue, entry._replace(relative=target.name)))
+            self._result.duplicates += target.name != route.name
+            versions[target.name] = source if config.dry_run else _Version(target, config.reader)
+            holders.append(target)
+            written += 1
+        if move and holders and not (renamed or config.dry_run or _is_among(entry.location, holders)):
+            delete_files([Deletion(entry.location, holders)])
+        self._result.transferred += bool(written)
+        self._result.already_there += not written
+        self._result.bytes += written * entry.size
+
+    @staticmethod
+    def _rename(source: Location, target: Location, other_copies: list[Location]) -> bool:
+        for copy in other_copies:
+            transfer.make_durable(copy)
+            must_be_mounted(copy)
+        return rename_into(source, target)
+
+    def _holder(self, source: _Version, route: Route, versions: dict[str, _Version]) -> _Version | None:
+        """The file that already has the source's bytes: on the shelf, or set aside from it earlier."""
+        held = next((version for version in versions.values() if version.md5 == source.md5), None)
+        return held or next(
+            (old for old in self._set_aside(route.folder, route.name) if old.md5 == source.md5), None
+        )
+
+    def _set_aside(self, folder: str, name: str) -> list[_Version]:
+        return self._versions(self._config.review / f"{layout.SUPERSEDED}/{folder}", name)
+
+    def _versions(self, folder: Location, name: str) -> list[_Version]:
+        return [_Version(entry.location, self._config.reader) for entry in transfer.versions_of(name, folder)]
+
+    def _make_way(self, source: _Version, route: Route, versions: dict[str, _Version]) -> bool:
+        """Sets aside what the source supersedes. False if it only stands in, and the real page is there."""
+        stand_ins = set()
+        if route.stand_in_file:
+            folder, name = route.stand_in_file
+            originals = self._versions(self._config.sorted / folder, name) + self._set_aside(folder, name)
+            stand_ins = {
+                name for name, old in versions.items() if old.md5 in {item.md5 for item in originals}
+            }
+            if route.stands_in and stand_ins != versions.keys():
+                return False
+        for name, old in list(versions.items()):
+            displaced = name in stand_ins and not route.stands_in
+            if displaced or (route.issue and not old.is_valid and source.is_valid):
+                aside = self._config.review / f"{layout.SUPERSEDED}/{route.folder}"
+                if not self._config.dry_run:
+                    transfer.clear_temporaries(
+                        aside, lambda other: version_key(other) == version_key(route.name)
+                    )
+                    delete_files([Deletion(old.location, [transfer.keep_copy(old.location, aside, name)])])
+                del versions[name]
+                self._result.findings.append(findings.SUPERSEDED.about(aside / name))
+        return True
+
+
+def _spelt_as(name: str, versions: Collection[str]) -> set[str]:
+    """The taken names; one that differs from `name` only in case takes it too, as it would on a share."""
+    return {*versions, *(name for other in versions if other.casefold() == name.casefold())}
+
+
+def _is_among(location: Location, others: Collection[Location]) -> bool:
+    return any(location.is_same_file(other) for other in others)

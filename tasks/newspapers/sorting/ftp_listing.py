@@ -1,0 +1,138 @@
+"""What is in the FTP folder, and what arrives there while a run is looking."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, timedelta
+from functools import cache, cached_property
+
+from tasks.common.dates import DateRange
+from tasks.common.storage import Entry
+from tasks.newspapers.checks.lengths import WEEKS_COMPARED
+from tasks.newspapers.naming.names import is_pdf, parse_page_name
+from tasks.newspapers.naming.strays import Stray, readings
+from tasks.newspapers.sorting.links import HiddenByLinks
+from tasks.newspapers.sorting.routing import day_of
+from tasks.newspapers.sorting.uploads import (
+    FRESH_SECONDS,
+    STALLED_SECONDS,
+    final_name,
+    is_temporary,
+    seconds_since,
+)
+
+
+def _is_to_be_sorted(file: Entry) -> bool:
+    return is_pdf(file.name) and not is_temporary(file.relative)
+
+
+class FtpListing:
+    """`pdfs` are by the date in their names, and `others` are all the files that sorting never takes.
+
+    `sorted_before` has the paths of PDFs outside the run's dates that an earlier run took. `hidden` is
+    what the folder's links hide.
+    """
+
+    def __init__(self, list_files: Callable[[], list[Entry]], watch_seconds: float) -> None:
+        self._list_files, self._watch_seconds = list_files, watch_seconds
+        self._files, self._listed = list_files(), time.monotonic()
+        self.pdfs: dict[date | None, list[Entry]] = defaultdict(list)
+        self.others: list[Entry] = []
+        self.sorted_before: set[str] = set()
+        self.hidden = HiddenByLinks()
+        for file in self._files:
+            (self.pdfs[day_of(file.name)] if _is_to_be_sorted(file) else self.others).append(file)
+        self._age = seconds_since(max((file.changed for file in self._files), default=0))
+        self._loose_pdfs = cache(self._find_loose_pdfs)
+
+    @property
+    def all_pdfs(self) -> list[Entry]:
+        others = {file.relative for file in self.others}
+        return [file for file in self._files if file.relative not in others]
+
+    def outside(self, days: DateRange) -> dict[date | None, list[Entry]]:
+        return {day: files for day, files in self.pdfs.items() if day and day not in days}
+
+    @cached_property
+    def arriving(self) -> list[tuple[Entry, str]]:
+        """The files that came or grew after the listing, each with the name of a page of its issue.
+
+        It is asked after sorting, so that the time which that took counts as watching.
+        """
+        if not self._watch_seconds or self._age > STALLED_SECONDS:
+            return list(self._with_page_names(self._unnamed_uploads()))
+        if self._age < FRESH_SECONDS:
+            time.sleep(max(0, self._listed + self._watch_seconds - time.monotonic()))
+        before = {file.version for file in self._files}
+        changed = [file for file in self._list_files() if file.version not in before]
+        return list(self._with_page_names([*changed, *self._unnamed_uploads()]))
+
+    def uploads_since(self, nanoseconds: int) -> list[tuple[Entry, str]]:
+        recent = (file for file in self.others if file.changed > nanoseconds)
+        return list(self._with_page_names(recent))
+
+    def _unnamed_uploads(self) -> list[Entry]:
+        return [
+            file
+            for file in self.others
+            if seconds_since(file.changed) < STALLED_SECONDS
+            and not final_name(file.name)
+            and file.name.startswith(".")
+            and is_temporary(file.relative)
+        ]
+
+    def _with_page_names(self, files: Iterable[Entry]) -> Iterator[tuple[Entry, str]]:
+        for file in files:
+            if _is_to_be_sorted(file):
+                yield file, file.name
+            elif is_temporary(file.relative) and (name := final_name(file.name) or self._newest_pdf):
+                yield file, name
+
+    @cached_property
+    def _newest_pdf(self) -> str | None:
+        """An upload whose name says nothing is taken to follow the one before it."""
+        pdfs = (file for files in self.pdfs.values() for file in files)
+        newest = max(pdfs, key=lambda file: file.changed, default=None)
+        return newest.name if newest and seconds_since(newest.changed) < STALLED_SECONDS else None
+
+    def bearing_on(self, days: DateRange) -> list[Stray]:
+        """The files that sorting these days leaves, and that a check of their issues may need to know of."""
+        reach = timedelta(weeks=WEEKS_COMPARED)
+        found = list(self.named_others)
+        for day, files in self.outside(days).items():
+            is_just_before = day is not None and timedelta() < days.first - day <= reach
+            found += files if is_just_before else self._loose_pdfs(day)
+        left = (Stray.of(file) for file in found if file.relative not in self.sorted_before)
+        return sorted([*left, *self.hidden.files])
+
+    def abandoned(self, earlier: Iterable[Stray]) -> list[Stray]:
+        """The uploads among these that have gone, though their page has not come."""
+        if not (uploads := [file for file in earlier if file.is_an_upload]):
+            return []
+        here = {
+            final_name(file.name)
+            for file in self._files
+            if _is_to_be_sorted(file) or is_temporary(file.relative)
+        }
+        gone = (file for file in uploads if (name := final_name(file.name)) and name not in here)
+        return [Stray(file.place, 0, 0) for file in gone]
+
+    @cached_property
+    def named_others(self) -> list[Entry]:
+        """Less the checksums, text and pictures that come beside a page."""
+        if not self.others:
+            return []
+        stems = {file.name.partition(".")[0] for files in self.pdfs.values() for file in files}
+        return [
+            file
+            for file in self.others
+            if (is_temporary(file.relative) or file.name.partition(".")[0] not in stems)
+            and readings(file.name)
+        ]
+
+    def _find_loose_pdfs(self, day: date | None) -> list[Entry]:
+        """Those that are badly named, or whose title has no first page on that day."""
+        files = [file for file in self.pdfs[day] if file.relative not in self.sorted_before]
+        pages = [parse_page_name(file.name) for file in files]
+        begun = {page.code for page in pages if page and page.number == 1}
+        return [file for file, page in zip(files, pages, strict=True) if not page or page.code not in begun]

@@ -1,0 +1,68 @@
+"""What links may hide from a listing. No page is taken or deleted through a linked folder; names are read."""
+
+import itertools
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from tasks.common.storage import LocalLocation, Location
+from tasks.common.storage.markers import walk_source
+from tasks.newspapers.naming.names import is_litter, is_pdf
+from tasks.newspapers.naming.strays import Stray, readings
+
+MOST_FILES = 100_000
+
+
+@dataclass
+class HiddenByLinks:
+    """`files` are named like parts of issues. `unknown` has the links behind which any page may lie."""
+
+    files: list[Stray] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+
+
+class _TooManyFilesError(Exception):
+    """A link leads to more files than are worth looking through."""
+
+
+def hidden_by(passed_over: Iterable[Location], accounted_for: Sequence[Location]) -> HiddenByLinks:
+    """What lies behind the things that a listing passed over, less what is in the folders `accounted_for`."""
+    hidden, pending, seen, count = HiddenByLinks(), list(passed_over), list(accounted_for), itertools.count(1)
+
+    def may_be_a_page(name: str) -> bool:
+        if next(count) > MOST_FILES:
+            raise _TooManyFilesError
+        return bool(readings(name))
+
+    while pending:
+        link = pending.pop()
+        if not link.is_folder():
+            _add_unreadable(hidden, link)
+        elif not any(link.is_same_place(folder) or link.path_within(folder) for folder in seen):
+            known = tuple(f"{path}/" for folder in seen if (path := folder.path_within(link)))
+            seen.append(link)
+            further: list[str] = []
+            try:
+                files = walk_source(link, may_be_a_page, on_passed_over=further.append)
+            except (OSError, _TooManyFilesError):
+                hidden.unknown.append(str(link))
+            else:
+                hidden.files += [Stray.of(file) for file in files if not file.relative.startswith(known)]
+                pending += [link / path for path in further if not path.startswith(known)]
+    return HiddenByLinks(sorted(hidden.files), sorted(hidden.unknown))
+
+
+def hidden_in(folder: Location) -> HiddenByLinks:
+    """What the links in a folder hide, at any depth."""
+    passed_over: list[str] = []
+    if isinstance(folder, LocalLocation):
+        folder.walk(lambda name: False, on_passed_over=passed_over.append)
+    return hidden_by((folder / path for path in sorted(passed_over)), [folder])
+
+
+def _add_unreadable(hidden: HiddenByLinks, place: Location) -> None:
+    """Adds a broken link, a pipe or a device. A link that is not named as a PDF may stand for a folder."""
+    if is_pdf(place.name):
+        hidden.files.append(Stray(str(place), 0, 0))
+    elif not (is_litter(place.name) or os.path.exists(str(place))):
+        hidden.unknown.append(str(place))

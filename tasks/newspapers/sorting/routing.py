@@ -1,0 +1,72 @@
+"""Where each file in the FTP folder belongs. Its name alone decides."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from tasks.common.findings import FindingKind
+from tasks.newspapers import findings, layout
+from tasks.newspapers.naming.names import IssueKey, compact, parse_page_name, salvage
+from tasks.newspapers.sheet.supplements import Supplements
+
+
+class Route(NamedTuple):
+    """`folder` is below the sorted root, or below the review root if there is a `finding`.
+
+    Where another supplement can stand in for this one, `stand_in_file` is that file's folder and name.
+    """
+
+    folder: str
+    name: str
+    issue: IssueKey | None = None
+    finding: FindingKind | None = None
+    stands_in: bool = False
+    stand_in_file: tuple[str, str] | None = None
+
+
+def day_of(name: str) -> date | None:
+    page = parse_page_name(name)
+    return page.day if page else salvage(name, ())[0]
+
+
+@dataclass(frozen=True)
+class Router:
+    codes: frozenset[str]
+    supplements: Supplements
+
+    def routes(self, name: str, delivered: Container[str] = ()) -> list[Route]:
+        """`delivered` has the case-folded names of all files in the FTP folder."""
+        page = parse_page_name(name)
+        if page is None:
+            day, code = salvage(name, self.codes | self.supplements.keys())
+            folder = f"{layout.UNKNOWN_TITLE}/{compact(day) if day else layout.UNKNOWN_DATE}"
+            return [
+                Route(
+                    str(IssueKey(day, code)) if day and code else folder,
+                    name,
+                    None,
+                    findings.INVALID_PAGE_FILENAME,
+                )
+            ]
+        rest, routes = name[len(page.code) :], []
+        if supplement := self.supplements.get(page.code):
+            for code in supplement.stands_in_for:
+                if (code + rest).casefold() not in delivered:
+                    routes.append(self._to_parent(page.day, code, rest)._replace(stands_in=True))
+            routes.append(self._to_parent(page.day, page.code, rest))
+        if page.code in self.codes and not (supplement and supplement.parent == page.code):
+            issue = IssueKey(page.day, page.code)
+            routes.append(Route(str(issue), name, issue))
+        return routes or [
+            Route(f"{layout.UNKNOWN_TITLE}/{compact(page.day)}", name, None, findings.UNKNOWN_TITLE_CODE)
+        ]
+
+    def _to_parent(self, day: date, code: str, rest: str) -> Route:
+        issue = IssueKey(day, self.supplements[code].parent)
+        stand_in_files = (
+            (str(IssueKey(day, other.parent)), other_code + rest)
+            for other_code, other in self.supplements.items()
+            if code in other.stands_in_for
+        )
+        return Route(str(issue), code + rest, issue, stand_in_file=next(stand_in_files, None))
