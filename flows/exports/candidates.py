@@ -15,10 +15,12 @@ from tasks.exports.losses import Comparison, Loss, losses_by_count
 from tasks.exports.outlet import PUBLISHED, REMOVED, Outlet
 from tasks.exports.private import FIXES, HISTORY
 from tasks.exports.products import Product
-from tasks.exports.releases import CHECKED, EXPORT, EXPORTED, Release, item_id
+from tasks.exports.releases import CHECKED, EXPORT, EXPORTED, Release, item_id, read_release
 from tasks.exports.review import Changes, Review
 from tasks.exports.settings import ExportSettings
 from tasks.items.model import FAILURE, SUCCESS, Happening, StoredFolder, Update, report_json
+
+_NO_RELEASE = Release("", "", 0, "")
 
 
 @dataclass
@@ -89,9 +91,17 @@ class Candidate:
 
     @cached_property
     def history(self) -> History:
-        """The versions that were known at the last release."""
-        stored = self.outlet.private.folder_of(self.last.number) / HISTORY if self.last else None
-        return History(self.building.database, stored)
+        """The versions that were known at the last release, or for a new file at those of its folder."""
+        if self.last:
+            return History(self.building.database, [self.outlet.history(self.last)])
+        releases = ((one, read_release(one.records)) for one in self.outlet.neighbours())
+        return History(self.building.database, [one.history(last) for one, last in releases if last])
+
+    @cached_property
+    def is_history_missing(self) -> bool:
+        """Whether the last release knew of more withdrawals than this run can."""
+        last = self.last
+        return bool(last and last.withdrawn > len(self.withdrawn) and not self.outlet.history(last).exists())
 
     @cached_property
     def stale(self) -> Stale:
@@ -102,18 +112,23 @@ class Candidate:
 
     @cached_property
     def holds(self) -> list[Hold]:
-        """What the gate finds. A first export passes, and so does no match for a file that is gone."""
-        if not self.last or self.is_unchanged:
+        """What the gate finds. A folder's first export passes, as does no match for a file that is gone."""
+        if self.is_unchanged:
             return []
+        share = ExportSettings.of(self.run.settings).hold_above
+        if not self.last:
+            if not any(self.stale):
+                return []
+            return holds_of(Replacement(_NO_RELEASE, self.release, Changes(), "", share, self.stale, 0, []))
         if not (self.built or (self.last.md5 and self.outlet.file.exists())):
             return []
         last = self.last = self.outlet.counted(self.last)
         changes = self.changes or Changes(removed=max(last.records - self.release.records, 0))
         which = self.review.lost_digest() if self.review and self.changes else ""
-        share = ExportSettings.of(self.run.settings).hold_above
         withdrawn = self.review.withdrawn() if self.review and self.changes else 0
         losses = self._losses(last)
-        return holds_of(Replacement(last, self.release, changes, which, share, self.stale, withdrawn, losses))
+        plan = Replacement(last, self.release, changes, which, share, self.stale, withdrawn, losses)
+        return holds_of(replace(plan, is_history_missing=self.is_history_missing))
 
     def _losses(self, last: Release) -> list[Loss]:
         if not (self.built and last.md5) or (
@@ -132,9 +147,10 @@ class Candidate:
         outlet, summary = self.outlet, self.run.summary
         if self.last and self.is_unchanged:
             release = replace(self.last, report=self.report, has_supplied_eml=self.has_supplied_eml)
+            if not self.is_history_missing:
+                release = self._with_history(release)
             if release != self.last:
                 release.write(outlet.records)
-            self._store_history(release)
         else:
             release = self.run.task("publish", partial(self._replace, replace(self.release, number=number)))
         outlet.tidy(release, ExportSettings.of(self.run.settings).keep_releases)
@@ -149,14 +165,16 @@ class Candidate:
         if self.built or not self.is_unchanged:
             summary.notes.append(f"{outlet.file} is {outcome}{f': {self.changes}' if self.changes else ''}.")
 
-    def _store_history(self, release: Release) -> None:
+    def _with_history(self, release: Release, is_published: bool = True) -> Release:
+        """Store the history, and count its withdrawals in the release."""
         path = self.outlet.work / HISTORY
-        self.history.write(path, self.stale)
+        withdrawn = self.history.write(path, self.stale if is_published else Stale(), is_published)
         with path.open("rb", buffering=0) as file:
-            (self.outlet.private.folder_of(release.number) / HISTORY).write(file)
+            self.outlet.history(release).write(file)
+        return replace(release, withdrawn=withdrawn)
 
     def _replace(self, release: Release) -> Release:
-        self._store_history(release)
+        release = self._with_history(release)
         self.outlet.private.note_withdrawn(self.building.withdrawn, release.number)
         if self.built:
             return self.outlet.publish(release, self.built.path, self.built.assembly.review, self.last)
@@ -167,6 +185,8 @@ class Candidate:
         """Leave the last release, and report on this one. `together` are the Items that wait for a person."""
         changes = self.changes._asdict() if self.changes else None
         holds = self.holds if together else []
+        if self.last and self.outlet.history(self.last).exists():
+            self._with_history(self.last, is_published=False)
         self.outlet.show_changes(self.review if self.changes else None)
         facts: dict[str, Any] = {
             "changes": changes,

@@ -127,13 +127,18 @@ def _tell_of_other_products(run: Run, candidates: list[Candidate]) -> None:
         return
     made = {one.outlet.file for one in candidates}
     for file in products_in(changed[0].outlet.file.parent):
-        if file not in made and file.exists():
-            with file.open() as content, suppress(*UNREADABLE):
-                if count := len(changed[0].withdrawn.intersection(dois_in(content))):
-                    run.summary.notes.append(
-                        f"{file} still has {plural(count, 'record')} that the source has withdrawn. "
-                        "Export that product too."
-                    )
+        if file not in made:
+            _tell_of_withdrawn(run, file, changed[0].withdrawn, "Export that product too.")
+
+
+def _tell_of_withdrawn(run: Run, file: Location, withdrawn: frozenset[int], remedy: str) -> None:
+    if withdrawn and file.exists():
+        with file.open() as content, suppress(*UNREADABLE):
+            if count := len(withdrawn.intersection(dois_in(content))):
+                records = plural(count, "record")
+                run.summary.notes.append(
+                    f"{file} still has {records} that the source has withdrawn. {remedy}"
+                )
 
 
 def _is_let_through(run: Run, candidates: list[Candidate]) -> bool:
@@ -173,6 +178,7 @@ def _hold_back(run: Run, request: ExportRequest, candidates: list[Candidate]) ->
         for code, holds in groupby(one.holds, attrgetter("code")):
             kind = findings.HOLDS[code]
             run.summary.findings += [kind.about(file, hold.message) for hold in islice(holds, _HOLDS_SHOWN)]
+        _tell_of_withdrawn(run, file, one.withdrawn, "Settle the hold soon.")
         if len(one.holds) > _HOLDS_SHOWN:
             run.summary.notes.append(f"{one.outlet.beside(REPORT)} has all {len(one.holds):,} reasons.")
         if one.holds:
@@ -181,10 +187,11 @@ def _hold_back(run: Run, request: ExportRequest, candidates: list[Candidate]) ->
             )
             run.summary.findings.append(findings.HELD_BACK.about(file, since))
     held = HeldBack.among(run.ledger, [*run.ledger.items(ids).values()])
-    first, reason = next((one.outlet.file, one.holds[0].message) for one in candidates if one.holds)
+    held_first = next(one for one in candidates if one.holds)
+    first, reason = held_first.outlet.file, held_first.holds[0].message
     allow = f"stackroom export allow {shlex.quote(str(first))} --shown {held.digest}"
     return BlockedError(
-        f"{first} is held back, and the last release stays. {reason}",
+        f"{first} is held back{', and the last release stays' if held_first.last else ''}. {reason}",
         f"If that is meant, allow it on the desk, or run: {allow}"
         if request.scheduled
         else "If that is meant, run the same command with --force.",

@@ -12,7 +12,8 @@ from flows.runtime.run import Run, start_run
 from tasks.common.errors import BlockedError, UsageError
 from tasks.common.summary import Row, Summary
 from tasks.common.text import plural
-from tasks.exports.contents import UNREADABLE, disclosed_by, dois_in, hidden_in
+from tasks.exports.contents import UNREADABLE, disclosed_by, dois_in, hidden_in, unhidden_among
+from tasks.exports.history import hidden_in_history
 from tasks.exports.holds import NOT_HELD
 from tasks.exports.outlet import ROLLED_BACK, Outlet
 from tasks.exports.releases import EXPORT, EXPORTED, Release, item_id
@@ -129,6 +130,9 @@ def _check(outlet: Outlet, release: Release, force: bool) -> int:
             hidden |= hidden_in(file)
     with kept.open() as file:
         disclosed = disclosed_by(file, hidden)
+        # A run that was held back has left no file.
+        known = set[int]().union(*(hidden_in_history(outlet.history(one)) for one in (*later, last)))
+        disclosed |= unhidden_among(file, known)
     if disclosed:
         raise BlockedError(
             f"Release {release.number} of {outlet.file} would show what has since been generalised or "

@@ -119,6 +119,8 @@ def checked_date(field: str, text: str, today: date, problems: list[Problem]) ->
         # This year is a sound date. A range that ends next year is not.
         if span[0] > today or (span[1] > today and "/" in text and _end_begins(text, span) > today):
             raise ValueError("is in the future")
+        if span[0] == date.min:
+            raise ValueError("is what some programs write for no date")
     except ValueError as error:
         problems.append((findings.BAD_DATE.code, field, f"{text:.100} {error}"))
         return None

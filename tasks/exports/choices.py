@@ -74,6 +74,11 @@ def accepted(identifications: Sequence[Any]) -> Any:
     return identifications[0] if len(identifications) == 1 else max(identifications, key=_standing)
 
 
+def is_superseded(other: Any) -> bool:
+    """Whether an identification that does not give the current name was verified as that of a taxon."""
+    return _standing(other)[:2] == (True, True)
+
+
 def _standing(identification: Any) -> tuple[Any, ...]:
     is_verified = identification.ods_isVerifiedIdentification
     is_of_a_taxon = "taxon" in (identification.ods_identificationType or "taxon").lower()

@@ -30,7 +30,7 @@ _READ_FOR_TYPES = (
     "dwc:verbatimIdentification",
     "ods:hasTaxonIdentifications[].dwc:scientificName",
 )
-_WHOLLY_COPIED = ("copy", "copy-or-key", "taxon-formula", *_JOINS)
+_WHOLLY_COPIED = ("copy", "copy-or-key", "taxon-formula", "is-accepted", *_JOINS)
 
 
 @dataclass
@@ -225,14 +225,31 @@ class Compiler:
             return f"' | '.join({code.of_agents(column.alternatives, roots, rule == 'single')})"
         if rule == "position":
             return f"str({place.position})"
+        if rule == "is-accepted":
+            return self._acceptance(table, column, roots)
         if rule == "role-order" or column.type != "string":
             return self._typed(table, column, roots)
+        return self._text(column, roots)
+
+    def _text(self, column: Column, roots: Roots) -> str:
+        code, rule = self._code, column.rule
+        if rule == "copy-or-key" and column.is_primary:
+            # An id such as "unknown" would make one row of all who have it.
+            each = (code.first([paths], roots) for paths in column.alternatives)
+            ids = (f"((x := {one}) not in PLACEHOLDERS and x.strip() and x)" for one in each)
+            return f"({' or '.join(ids)} or '')"
         first = code.first(column.alternatives, roots)
         if rule == "taxon-formula":
             code.read(roots["row"].shape, "ods:hasTaxonIdentifications[]")
             return f"taxon_formula({first}, {roots['row'].code}.ods_hasTaxonIdentifications)"
         assert rule in ("copy", "identifier", *_OWN_KEYS), rule
         return f"identifier({first})" if rule.startswith("identifier") else first
+
+    def _acceptance(self, table: Table, column: Column, roots: Roots) -> str:
+        chosen = self._code.find(Path.parse(f"{self.root}.ods:hasIdentifications[accepted]"), roots)
+        assert chosen
+        is_replaced = f"{roots['row'].code} is not {chosen.code} and is_superseded({roots['row'].code})"
+        return f"('false' if {is_replaced} else {self._typed(table, column, roots)})"
 
     def _node(self, column: Column, roots: Roots) -> Node:
         node = self._code.find(column.alternatives[0][0], roots)

@@ -28,11 +28,9 @@ _GZIP = b"\x1f\x8b"
 UNREADABLE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, UnicodeError, pa.ArrowInvalid)
 CORES = {product.core.name for product in (DOI_LIST, ARCHIVE, PACKAGE)}
 MEDIA_DOIS = {"Multimedia": "identifier", "media": "media_pk"}
-_HIDING = ("informationWithheld", "dataGeneralizations")
+HIDING = ("informationWithheld", "dataGeneralizations")
 # A package has the place in the event, whose key is a digest of its cells.
-_DISCLOSING = re.compile(
-    "|".join([*_HIDING, "itude|Coordinates|footprintWKT|[lL]ocality|collectionEvent_fk"])
-)
+_DISCLOSING = re.compile("|".join([*HIDING, "itude|Coordinates|footprintWKT|[lL]ocality|collectionEvent_fk"]))
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ def hidden_in(file: BinaryIO) -> dict[bytes, int]:
     hidden: dict[bytes, int] = {}
     for table, rows in tables_in(file):
         if table in CORES:
-            for name in set(_HIDING).intersection(rows.column_names):
+            for name in set(HIDING).intersection(rows.column_names):
                 hidden.update(_disclosures(rows.filter(rows[name].is_valid())))
     return hidden
 
@@ -88,6 +86,17 @@ def disclosed_by(file: BinaryIO, hidden: dict[bytes, int]) -> set[bytes]:
         if table in CORES:
             theirs = _disclosures(rows.filter(pc.is_in(rows[0], dois)))
             found.update(doi for doi, disclosure in theirs if disclosure != hidden[doi])
+    return found
+
+
+def unhidden_among(file: BinaryIO, dois: set[int]) -> set[bytes]:
+    """The specimens with these `doi_number`s that a file describes, and does not say withhold anything."""
+    found = set[bytes]()
+    for table, rows in tables_in(file) if dois else ():
+        if table in CORES and table != DOI_LIST.core.name:
+            for name in set(HIDING).intersection(rows.column_names):
+                rows = rows.filter(rows[name].is_null())
+            found.update(doi for doi in rows[0].to_pylist() if doi_number(doi.decode(), False) in dois)
     return found
 
 

@@ -176,8 +176,14 @@ REVEALS_PLACES = FindingKind(
 )
 GOES_BACK = FindingKind(
     "GOES_BACK",
-    "A record has a lower version than before, or a withdrawn or embargoed one returns with no higher one.",
+    "A record has a lower version than before, or what was withdrawn or withheld returns with no higher one.",
     "Check that the specimens and the media are from the newest dump.",
+    holds=True,
+)
+HISTORY_MISSING = FindingKind(
+    "HISTORY_MISSING",
+    "Withdrawn records may return unseen, since the private folder of the last release is not here.",
+    "Set exports.private_folder to the one that the last run used.",
     holds=True,
 )
 GBIF_WOULD_REFUSE_EML = FindingKind(
@@ -215,6 +221,7 @@ HOLDS = {
         RECORDS_DISAGREE,
         REVEALS_PLACES,
         GOES_BACK,
+        HISTORY_MISSING,
         GBIF_WOULD_REFUSE_EML,
         WITHDRAWS_RECORDS,
         LOSES_EML,

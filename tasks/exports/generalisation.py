@@ -36,6 +36,7 @@ _OF_COORDINATES = re.compile(
 _OF_A_PLACE = re.compile(r"(?<!storage )\b(?:locality|location)\b(?! of the (?:specimen|original))")
 _OF_SOMETHING_ELSE = re.compile(r"elevation|altitude|depth|height|length|\btime")
 _OF_HIDING = re.compile(r"generali[sz]|round|obscur|blur|fuzz|grid")
+_OF_WITHHOLDING = re.compile(r"withh[eo]ld|redact|suppress|mask|hidden|conceal")
 _OF_A_CELL = re.compile(r"cent(?:er|re|roid)|grid|cell|square|random|obscur")
 _FRACTION = re.compile(r"(?<![\d.])\d{1,3}[.,](\d+)")
 _SECONDS = re.compile(
@@ -147,14 +148,13 @@ def _grain(generalisations: str, withheld: str) -> Grain | None:
     for statement in (generalisations, withheld):
         for words in map(str.strip, _CLAUSES.split(statement)):
             text = words.lower()
-            is_of_place = bool(
-                _OF_COORDINATES.search(text) or (statement is withheld and _OF_A_PLACE.search(text))
-            )
+            is_hidden = statement is withheld or _OF_HIDING.search(text) or _OF_WITHHOLDING.search(text)
+            is_of_place = bool(_OF_COORDINATES.search(text) or (is_hidden and _OF_A_PLACE.search(text)))
             if not is_of_place and _OF_SOMETHING_ELSE.search(text):
                 continue
             if statement is generalisations or is_of_place or _OF_HIDING.search(text):
                 grains += [Grain(size, bool(_OF_A_CELL.search(text)), words) for size in _sizes(text) if size]
-            if is_of_place and (statement is withheld or _OF_HIDING.search(text)):
+            if is_of_place and is_hidden:
                 unsized = Grain(_WITHHELD_DEGREES, bool(_OF_A_CELL.search(text)), words)
     return min(grains, default=unsized)
 

@@ -3,13 +3,14 @@
 It tells of records that are not in the file, so it is kept in the private folder.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tasks.common.errors import BlockedError
@@ -19,12 +20,15 @@ from tasks.exports.versions import HIGHEST_VERSION, MAPPED
 from tasks.exports.withdrawn import EMBARGOED, TOMBSTONE, UNKNOWN_STATUS
 
 _ROWS_AT_ONCE = 131_072
-_TABLES = (
-    "CREATE TEMP TABLE known (doi UBIGINT, rank DOUBLE, was_public BOOLEAN, embargo_end DOUBLE DEFAULT 0)"
-)
+_TABLES = """CREATE TEMP TABLE known (
+    doi UBIGINT, rank DOUBLE, was_public BOOLEAN, embargo_end DOUBLE DEFAULT 0, is_hidden BOOLEAN DEFAULT false
+)"""
+_HIGHEST_ONLY = """CREATE OR REPLACE TEMP TABLE known AS
+SELECT DISTINCT ON (doi) * FROM known ORDER BY doi, rank DESC, embargo_end DESC, is_hidden DESC"""
 _BEHIND = f"""SELECT DISTINCT doi, known.rank % 1 > 0 OR known.embargo_end > $now
 FROM sightings JOIN known USING (doi) WHERE fate = '{MAPPED}'
-AND (sightings.rank < known.rank OR (sightings.rank = known.rank AND known.embargo_end > $now))"""
+AND (sightings.rank < known.rank OR sightings.rank = known.rank
+    AND (known.embargo_end > $now OR known.is_hidden AND NOT sightings.is_hidden))"""
 # An embargo ends, and a new draft is published, with no new version. So neither counts as withdrawn,
 # and an embargo is remembered by its end.
 # A withdrawal with no version withdraws the highest that is known.
@@ -32,32 +36,45 @@ _MERGED = f"""SELECT doi,
     CASE WHEN max(rank) < {HIGHEST_VERSION} THEN max(rank)
         ELSE floor(max(if(rank < {HIGHEST_VERSION}, rank, 0))) + max(rank) % 1 END AS rank,
     bool_or(was_public) AS was_public,
-    coalesce(if(max(rank) FILTER (embargo_end > 0) = max(rank), max(embargo_end), 0), 0) AS embargo_end
+    if(max(rank) FILTER (embargo_end > 0) = max(rank), max(embargo_end), 0) AS embargo_end,
+    coalesce(max(rank) FILTER (is_hidden) = max(rank), false) AS is_hidden
 FROM (
     SELECT doi,
         CASE WHEN fate IN ('{TOMBSTONE}', '{UNKNOWN_STATUS}') OR (was_public AND fate <> '{EMBARGOED}')
             THEN sightings.rank ELSE floor(sightings.rank) END AS rank,
-        fate = '{MAPPED}' AS was_public, sightings.embargo_end
-    FROM sightings LEFT JOIN known USING (doi)
+        fate = '{MAPPED}' AS was_public, sightings.embargo_end, sightings.is_hidden
+    FROM sightings LEFT JOIN known USING (doi) WHERE {{counted}}
     UNION ALL FROM known ANTI JOIN accepted USING (doi)
 ) GROUP BY doi"""
 
 
 class Stale(NamedTuple):
-    """The `doi_number`s of records that are `older` than they were, and of withdrawn ones that return."""
+    """The `doi_number`s of records that are `older` than they were, and of withdrawn ones that return.
+
+    One that has lost its statement of what is withheld, in the same version, is older.
+    """
 
     older: frozenset[int] = frozenset()
     returning: frozenset[int] = frozenset()
 
 
-class History:
-    """What a release knew, beside the sightings of the reading that `Versions` has put in `database`."""
+def hidden_in_history(stored: Location) -> set[int]:
+    """The `doi_number` of each specimen that was last known to withhold something."""
+    with suppress(FileNotFoundError, pa.ArrowInvalid), stored.open() as file:
+        return set(pq.read_table(file, columns=["doi"], filters=pc.field("is_hidden"))["doi"].to_pylist())
+    return set()
 
-    def __init__(self, database: Database, stored: Location | None) -> None:
+
+class History:
+    """What releases knew, beside the sightings of the reading that `Versions` has put in `database`."""
+
+    def __init__(self, database: Database, stored: Sequence[Location]) -> None:
         self._database = database.cursor()
         self._database.execute(_TABLES)
-        if stored:
-            self._load(stored)
+        for one in stored:
+            self._load(one)
+        if len(stored) > 1:
+            self._database.execute(_HIGHEST_ONLY)
 
     def _load(self, stored: Location) -> None:
         try:
@@ -75,11 +92,21 @@ class History:
         returning = frozenset(doi for doi in found if behind[doi])
         return Stale(found - returning, returning)
 
-    def write(self, path: Path, accepted: Stale) -> None:
-        """Write what is known now. The `accepted` records start again from their present version."""
+    def write(self, path: Path, accepted: Stale, is_published: bool) -> int:
+        """Write what is known now, and return how many records are withdrawn or embargoed.
+
+        The `accepted` records start again from their present version. Of a reading that is not
+        published, only what it withholds is kept: its versions may be the fault.
+        """
         dois = pa.array([*accepted.older, *accepted.returning], pa.uint64())
         self._database.register("accepted", pa.table({"doi": dois}))
-        rows = self._database.sql(_MERGED).to_arrow_reader(_ROWS_AT_ONCE)
+        rows = self._database.sql(
+            _MERGED.format(counted="true" if is_published else "sightings.is_hidden")
+        ).to_arrow_reader(_ROWS_AT_ONCE)
+        withdrawn = 0
         with pq.ParquetWriter(path, rows.schema, use_dictionary=["rank", "embargo_end"]) as writer:
             for batch in rows:
                 writer.write_batch(batch)
+                is_withdrawn = pc.greater(batch["rank"], pc.floor(batch["rank"]))
+                withdrawn += pc.or_(is_withdrawn, pc.greater(batch["embargo_end"], 0)).true_count
+        return withdrawn

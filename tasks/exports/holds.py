@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from tasks.common.findings import FindingKind
 from tasks.common.gate import Problem, judge
 from tasks.common.text import plural
 from tasks.exports import findings
+from tasks.exports.contents import HIDING
 from tasks.exports.history import Stale
 from tasks.exports.losses import Loss
 from tasks.exports.products import ARCHIVE
@@ -20,6 +22,7 @@ from tasks.items.shown import shown_digest
 # Keys of an export Item's content. They are not in its events, which a restart supersedes.
 HOLDS, TOGETHER, ALLOWANCE = "holds", "held_with", "allowance"
 NOT_HELD: dict[str, object] = {HOLDS: [], TOGETHER: [], ALLOWANCE: {}}
+_FEW = 2
 _REFUSED_BY_GBIF = {
     findings.REPEATED_OCCURRENCE_ID.code: "a repeated occurrenceID",
     findings.MISSING_BASIS_OF_RECORD.code: "no basisOfRecord",
@@ -51,10 +54,16 @@ class Replacement:
     stale: Stale
     withdrawn: int
     losses: list[Loss]
+    is_history_missing: bool = False
 
     def is_too_much(self, lost: float, of: float) -> bool:
         """Whether a loss is over the share. Rounding keeps exactly that share within it."""
         return round(lost - self.share * of, 6) > 0
+
+    def is_a_correction(self, loss: Loss) -> bool:
+        """Whether a loss is of a value or two among many records, as when a loan comes back."""
+        is_few = loss.lost <= _FEW and not self.is_too_much(loss.lost, self.last.records)
+        return is_few and loss.column not in HIDING
 
 
 class Hold(NamedTuple):
@@ -79,7 +88,7 @@ class _Evidence(NamedTuple):
 
 def holds_of(replacement: Replacement) -> list[Hold]:
     """Run the gate. A digest leaves out the size, since a live source gains rows between two runs."""
-    checks = [_stale, _records, _rows, _values, _faults, _doubts, _eml, _rolled_back]
+    checks = [_stale, _history, _records, _rows, _values, _faults, _doubts, _eml, _rolled_back]
     if not replacement.new.md5:
         checks = [_no_match]
     elif not replacement.last.md5:
@@ -111,8 +120,16 @@ def _stale(plan: Replacement) -> Iterator[Problem]:
         detail = f"It brings back {records} with no higher version."
         yield _problem(findings.GOES_BACK, detail, ("returning", sum(returning)), len(returning))
     if older:
-        detail = f"It has {plural(len(older), 'record')} in a lower version than before."
+        records = plural(len(older), "record")
+        detail = f"It has {records} in a lower version than before, or withholding less in the same."
         yield _problem(findings.GOES_BACK, detail, ("older", sum(older)), len(older))
+
+
+def _history(plan: Replacement) -> Iterator[Problem]:
+    if plan.is_history_missing and (plan.changes.added or plan.changes.changed):
+        records = plural(plan.last.withdrawn, "withdrawn record")
+        detail = f"The last release knew of {records}, and the private folder that names them is not here."
+        yield _problem(findings.HISTORY_MISSING, detail)
 
 
 def _records(plan: Replacement) -> Iterator[Problem]:
@@ -129,7 +146,7 @@ def _how(**counts: int) -> str:
 
 
 def _rows(plan: Replacement) -> Iterator[Problem]:
-    for table, column, lost, of, whose, withdrawn in plan.losses:
+    for table, column, lost, of, whose, withdrawn in filterfalse(plan.is_a_correction, plan.losses):
         if not column and plan.is_too_much(lost, of):
             how = f": {_how(withdrawn=withdrawn, missing=lost - withdrawn)}" if withdrawn else ""
             detail = f"The table {table} loses {lost:,} of {plural(of, 'row')}{how}."
@@ -138,7 +155,7 @@ def _rows(plan: Replacement) -> Iterator[Problem]:
 
 
 def _values(plan: Replacement) -> Iterator[Problem]:
-    for table, column, lost, of, whose, _ in plan.losses:
+    for table, column, lost, of, whose, _ in filterfalse(plan.is_a_correction, plan.losses):
         if column and plan.is_too_much(lost, of):
             detail = f"The column {table}.{column} loses {lost:,} of {plural(of, 'value')}."
             yield _problem(findings.LOSES_VALUES, detail, (table, column, whose), lost)

@@ -11,6 +11,7 @@ from tasks.exports.versions import doi_number
 
 KEY = "ods:hasEntityRelationships"
 KEYS_READ = ("dwc:relationshipOfResource", "ods:relatedResourceURI", "dwc:relatedResourceID")
+SOURCE = "dcterms:source"  # of a media record, such as the image that it was cut from
 RESOLVER = "https://doi.org/"
 _TO_MEDIA = "hasDigitalMedia"
 _RESOLVED = re.compile(r"doi\.org/|hdl\.handle\.net/|^(?:info:)?doi[:/] ?", re.IGNORECASE)

@@ -139,7 +139,7 @@ class Mapper:
             self._writer.add(product.name, [(parts.RECORDS, parts.RIVAL, line)])
 
     def mentioned(self) -> set[str]:
-        """Returns the DOIs that other relationships name, of the records that `wanted_media` has covered."""
+        """Returns the other DOIs that rows name, of those made since it was last asked."""
         mentioned, self._mentioned = self._mentioned, set()
         return mentioned
 
@@ -170,15 +170,20 @@ class Mapper:
         examined = list(map(self._examiner.specimen, records, facts(records, [[] for _ in records])))
         self._harvest.links += sum([len(found.links.media) for found in examined])
         others = [link for found in examined for link in found.links.others]
-        named = {doi for link in others for doi in links.named_by(link)}
-        self._writer.add(parts.VERSIONS, [(parts.MENTIONS, "", str(doi)) for doi in named])
+        self._mention(
+            {end for link in others for end in (link.ods_relatedResourceURI, link.dwc_relatedResourceID)}
+        )
         if self._fetches_media:
             self._wanted.update(*[found.links.media.values() for found in examined])
-            ends = (
-                end for link in others for end in (link.ods_relatedResourceURI, link.dwc_relatedResourceID)
-            )
-            self._mentioned.update(filter(links.doi_numbers, ends))
         return examined
+
+    def _mention(self, texts: set[str]) -> None:
+        """Tells the flow of the records that rows name, since these may be withdrawn."""
+        dois = [*filter(links.doi_numbers, texts)]
+        named = [(parts.MENTIONS, "", str(number)) for doi in dois for number in links.doi_numbers(doi)]
+        self._writer.add(parts.VERSIONS, named)
+        if self._fetches_media:
+            self._mentioned.update(dois)
 
     def _write(
         self,
@@ -224,7 +229,12 @@ class Mapper:
                 or versions.MAPPED
             )
         end = withdrawn.embargo_end(available or "") if reason == withdrawn.EMBARGOED else 0
-        line = versions.sighting(doi, rank, is_linked_media, fate, precedence, end)
+        statements = (
+            getattr(record, "dwc_informationWithheld", ""),
+            getattr(record, "dwc_dataGeneralizations", ""),
+        )
+        is_hidden = any(statements) and any(text and not text.isspace() for text in statements)
+        line = versions.sighting(doi, rank, is_linked_media, fate, precedence, end, is_hidden)
         self._writer.add(parts.VERSIONS, [(parts.VERSIONS, "", line)])
         return fate
 
@@ -235,6 +245,12 @@ class Mapper:
         fate, address = self._fate(record, data, is_linked_media=True), links.address_of(record.at_id)
         if fate == versions.SUPERSEDED:
             return
+        if source := fate in (versions.MAPPED, versions.RIVAL) and getattr(record, "dcterms_source", ""):
+            highest = self._recipe.highest
+            if highest and any(map(highest.is_withdrawn, links.doi_numbers(source))):
+                record.dcterms_source = None
+            else:
+                self._mention({source})
         if fate == versions.MAPPED and (facts := self._media_program.facts):
             shared += self._examiner.media(*facts([record], [[]]))
             if not is_usual:

@@ -21,7 +21,7 @@ from tasks.common.storage.base import md5_of
 from tasks.common.text import to_json
 from tasks.exports import releases
 from tasks.exports.contents import count_contents, eml_faults, has_supplied_eml
-from tasks.exports.private import CHANGES, FIXES, INDEX, Private, copy
+from tasks.exports.private import CHANGES, FIXES, HISTORY, INDEX, Private, copy
 from tasks.exports.releases import RECORD_FILE, Release, damaged, read_release, records_of
 from tasks.exports.review import CHANGE_COLUMNS, FIX_COLUMNS, Changes, Review
 
@@ -42,6 +42,15 @@ class Outlet:
     def records(self) -> Location:
         """The folder beside the file that has the record and the index of its last release."""
         return records_of(self.file)
+
+    def history(self, release: Release) -> Location:
+        """The versions that were known at a release."""
+        return self.private.folder_of(release.number) / HISTORY
+
+    def neighbours(self) -> list["Outlet"]:
+        """The outlets of the other files in its folder that have a record."""
+        names = sorted(set(self.records.parent.folders()) - {self.file.name})
+        return [Outlet(self.file.parent / name, Private(self.private.folder, name)) for name in names]
 
     def beside(self, suffix: str) -> Location:
         """A file in the served folder that is named after this one."""

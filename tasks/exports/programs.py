@@ -29,8 +29,8 @@ def heading(root: str) -> Shape:
     for key in ("@id", "@type", versions.VERSION, versions.MODIFIED, withdrawn.STATUS):
         shape.child(key)
     shape.child(withdrawn.TOMBSTONE_METADATA).child("ods:tombstoneDate")
-    if root == MEDIA:
-        shape.child(withdrawn.AVAILABLE)
+    for key in (withdrawn.AVAILABLE,) if root == MEDIA else withdrawn.STATEMENTS:
+        shape.child(key)
     return shape
 
 
@@ -45,6 +45,8 @@ def compiled(products: tuple[Product, ...], root: str) -> Program:
         for key in links.KEYS_READ:
             shape.child(links.KEY, is_list=True).child(key)
         shape.child("ods:hasEvents", is_list=True).child("@id")
+    elif facts:
+        shape.child(links.SOURCE)
     functions = [(product, compiler.finish()) for product, compiler in compilers]
     return Program(shape, Decoder(shape), functions, facts.finish() if facts else None)
 

@@ -26,6 +26,8 @@ _ID = Annotated[str, msgspec.Meta(pattern=r"^\S+( \S+)*\Z")]
 # How Elasticsearch and DiSSCo's API wrap a record.
 _WRAPPERS = ("_source", "data", "attributes")
 _BYTES_SHOWN = 30
+# A whole surrogate pair, half of one, or any other escape.
+_ESCAPE = re.compile(rb"\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][0-9a-f]{2})|\\.", re.IGNORECASE)
 
 
 class UnreadableError(Exception):
@@ -123,6 +125,8 @@ def parse(data: Any) -> dict[str, Any]:
 def _with_its_place(error: msgspec.DecodeError, data: bytes) -> str:
     """The text says more than the byte's number, in a line of many thousands."""
     fault = str(error).removeprefix("JSON is malformed: ")
+    if half := next((escape for escape in _ESCAPE.finditer(data) if escape[1]), None):
+        return f"{half[0].decode()} is half of a character, such as an emoji that was cut"
     if found := re.search(r" \(byte (\d+)\)$", fault):
         near = data[max(int(found[1]) - _BYTES_SHOWN, 0) : int(found[1]) + _BYTES_SHOWN]
         return f"{fault[: found.start()]} near {near.decode(errors='ignore').strip()!r}"

@@ -25,7 +25,8 @@ class Release:
     Without an `md5` it is the removal of the file. Without a `fingerprint` it is a file that was found with
     no record. `changes` are those since the release numbered `previous`. `values` and `eml_faults` are read
     only once a comparison needs them. `undone` has the fingerprints of releases that were rolled back to
-    reach this one, and `private_name` names the folder in which earlier ones are kept.
+    reach this one, and `private_name` names the folder in which earlier ones are kept. The history there
+    has so many `withdrawn` or embargoed records.
     """
 
     fingerprint: str
@@ -44,6 +45,7 @@ class Release:
     eml_faults: list[str] | None = None
     undone: list[str] = field(default_factory=list)
     private_name: str = ""
+    withdrawn: int = 0
 
     @property
     def facts(self) -> dict[str, Any]:

@@ -8,14 +8,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.exports import checks
+from tasks.exports.values import PLACEHOLDERS
 
 _LATITUDE, _LONGITUDE = "decimalLatitude", "decimalLongitude"
+_KEYS = ("_pk", "_fk", "occurrenceID", "OccurrenceID")
+_PLACEHOLDERS = pa.array([*PLACEHOLDERS], pa.binary())
 _NUMBER = r"^-?\d{1,3}(\.\d+)?$"
 
 
 def sound_values(rows: pa.Table) -> pa.Table:
-    """Return the rows without their unsound dates, points, codes and addresses."""
+    """Return the rows without their placeholders, and their unsound dates, points, codes and addresses."""
     masks = {}
+    for name, cells in zip(rows.column_names[1:], rows.columns[1:], strict=True):
+        if cells.null_count < len(cells) and not name.endswith(_KEYS):
+            are_placeholders = pc.is_in(cells, _PLACEHOLDERS)
+            if pc.any(are_placeholders).as_py():
+                rows = _keeping(rows, name, pc.invert(are_placeholders))
     for name, is_sound in _tests().items():
         if name in rows.column_names:
             texts = rows[name].unique().drop_null().to_pylist()
@@ -24,8 +32,12 @@ def sound_values(rows: pa.Table) -> pa.Table:
     if {_LATITUDE, _LONGITUDE} <= {*rows.column_names}:
         masks[_LATITUDE] = masks[_LONGITUDE] = _are_points(rows[_LATITUDE], rows[_LONGITUDE])
     for name, mask in masks.items():
-        rows = rows.set_column(rows.column_names.index(name), name, pc.if_else(mask, rows[name], None))
+        rows = _keeping(rows, name, mask)
     return rows
+
+
+def _keeping(rows: pa.Table, name: str, mask: pa.ChunkedArray) -> pa.Table:
+    return rows.set_column(rows.column_names.index(name), name, pc.if_else(mask, rows[name], None))
 
 
 def _tests() -> dict[str, Callable[[str], bool]]:

@@ -14,6 +14,12 @@ from tasks.exports.findings import Problem
 from tasks.exports.mapping import Column, Table
 
 STAND_IN_CATEGORY = "context"
+# What programs and spreadsheets write where they have no value. NA is Namibia.
+PLACEHOLDERS = frozenset(
+    spelt
+    for word in ("null", "none", "nil", "NaN", "NaT", "undefined", "unknown", "n/a", "\\N", "-", "?")
+    for spelt in (word, word.upper(), word.title())
+) | {"#VALUE!", "#N/A", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "[object Object]"}
 _BREAKS = re.compile("[\t\r\n]")
 _encode = msgspec.json.Encoder().encode
 

@@ -24,7 +24,8 @@ _ROWS_AT_ONCE = 16_384
 _LAST_SECOND = 2**32 - 1
 _TABLES = """
 CREATE TABLE sightings (
-    doi UBIGINT, rank DOUBLE, is_linked_media BOOLEAN, fate TEXT, precedence UBIGINT, embargo_end DOUBLE
+    doi UBIGINT, rank DOUBLE, is_linked_media BOOLEAN, fate TEXT, precedence UBIGINT, embargo_end DOUBLE,
+    is_hidden BOOLEAN
 );
 CREATE TABLE mentions (doi UBIGINT)"""
 _LOWER = """sightings JOIN (
@@ -66,10 +67,16 @@ def precedence_of(modified: str | None, data: Any) -> int:
 
 
 def sighting(
-    doi: int, rank: float, is_linked_media: bool, fate: str, precedence: int, embargo_end: float
+    doi: int,
+    rank: float,
+    is_linked_media: bool,
+    fate: str,
+    precedence: int,
+    embargo_end: float,
+    is_hidden: bool,
 ) -> str:
-    """The line by which a worker tells `Versions` of one record."""
-    return f"{doi} {rank} {is_linked_media} {fate} {precedence} {embargo_end}"
+    """The line by which a worker tells `Versions` of one record. It `is_hidden` if it withholds something."""
+    return f"{doi} {rank} {is_linked_media} {fate} {precedence} {embargo_end} {is_hidden}"
 
 
 @dataclass(frozen=True)
@@ -106,7 +113,7 @@ class Versions:
         """Takes rows whose lines are sightings."""
         self._database.register("incoming", rows)
         self._database.execute(
-            """INSERT INTO sightings SELECT part[1], part[2], part[3], part[4], part[5], part[6]
+            """INSERT INTO sightings SELECT part[1], part[2], part[3], part[4], part[5], part[6], part[7]
             FROM (SELECT string_split(line, ' ') AS part FROM incoming)"""
         )
         self._database.unregister("incoming")

@@ -9,6 +9,7 @@ from datetime import MAXYEAR, UTC, datetime
 from tasks.exports.where import Condition
 
 STATUS, AVAILABLE, TOMBSTONE_METADATA = "ods:status", "dcterms:available", "ods:hasTombstoneMetadata"
+STATEMENTS = ("dwc:informationWithheld", "dwc:dataGeneralizations")
 DRAFT, TOMBSTONE, UNKNOWN_STATUS, EMBARGOED = "draft", "tombstone", "unknown_status", "embargoed"
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _MONTH_OR_YEAR = re.compile(r"(\d{4})(?:-(\d\d))?")

@@ -13,6 +13,7 @@ from tasks.exports import findings
 from tasks.exports.database import open_database
 from tasks.exports.dates import recency, span_of
 from tasks.exports.products import ARCHIVE
+from tasks.exports.records import UnreadableError, parse
 from tasks.exports.review import Review
 from tests.support.mapped import mapped
 from tests.support.specimens import at, event, identification, image, ods, real, specimen
@@ -234,3 +235,21 @@ def test_free_text_does_not_give_a_hidden_place_away(text, is_revealing):
     }
     assert fields == (named if is_revealing else set())
     assert not mapped(specimen(1, **said)).problems
+
+
+@pytest.mark.parametrize(
+    "words", ["Location obscured", "Rare; precise locality withheld", "Locality redacted"]
+)
+def test_a_place_is_hidden_in_other_words_too(words):
+    found = mapped(specimen(1, dwc_dataGeneralizations=words, ods_hasEvents=at(52.12345, 4.54321)))
+    assert found.problems["dwca"] == {("COORDINATES_TOO_PRECISE", "decimalLatitude")}
+
+
+def test_the_first_day_of_the_year_1_is_no_date():
+    found = mapped(specimen(1, ods_hasEvents=[event(dwc_eventDate="0001-01-01")]))
+    assert found.problems["dwca"] == {("BAD_DATE", "eventDate")}
+
+
+def test_half_a_character_is_named():
+    with pytest.raises(UnreadableError, match="ud83e is half of a character"):
+        parse(rb'{"a": "\ud83d\ude00 \\ud83d \ud83e x"}')

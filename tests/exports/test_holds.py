@@ -53,6 +53,7 @@ WORSE = {
         herbarium(range(3), dwc_preparations=None) + herbarium(range(3, 20)),
         IMAGES,
     ),
+    "placeholders": ("LOSES_VALUES", herbarium(ods_specimenName="NULL"), IMAGES),
     "a repeat": ("GBIF_WOULD_REFUSE", [*herbarium(), herbarium()[0] | {"@id": doi("twin")}], IMAGES),
     "no basisOfRecord": ("GBIF_WOULD_REFUSE", herbarium() + herbarium([20], dwc_basisOfRecord=""), IMAGES),
     "a field gone, among new records": (
@@ -96,6 +97,7 @@ def test_a_worse_file_is_held_back_until_it_is_forced(collection, case):
         ({"ods_version": 2, "ods_specimenName": "Corrected"}, {}),
         ({"ods_status": "Tombstone"}, {}),
         ({"ods_status": "Draft"}, {}),
+        ({"dwc_informationWithheld": "Coordinates"}, {}),
         ({}, {"ods_version": 2, "ods_status": "Tombstone"}),
     ],
 )
@@ -142,6 +144,37 @@ def test_values_that_turn_unsound_are_lost_and_unsound_ones_may_go(collection):
         }
     collection.export("dwca", "--force")
     assert collection.put(herbarium(range(3)) + good, IMAGES).export("dwca").counts["published"] == 1
+
+
+def test_a_cleared_value_is_a_correction_and_a_hold_tells_of_what_stays_public(collection):
+    collection.put(herbarium([0], dwc_disposition="on loan") + herbarium(range(1, 20)), IMAGES).export("dwca")
+    collection.put(herbarium(), IMAGES).export("dwca")
+    collection.put(herbarium([0], ods_status="Tombstone") + herbarium(range(1, 20)), [])
+    assert "still has 1 record that the source has withdrawn" in collection.export("dwca", status=1).out
+
+
+def test_a_withdrawal_binds_a_new_product_and_a_run_with_another_private_folder(
+    collection, monkeypatch, tmp_path
+):
+    collection.put(herbarium([0], ods_status="Tombstone") + herbarium([1]), IMAGES).export("dwca")
+    collection.put(herbarium([0, 1]), IMAGES).export("doi-list", status=1)
+    assert (holds(collection, "doi-list"), collection.file("doi-list").exists()) == ({"GOES_BACK"}, False)
+    monkeypatch.setenv("STACKROOM_EXPORTS__PRIVATE_FOLDER", str(tmp_path / "another"))
+    collection.put(herbarium([1]), IMAGES).export("dwca")
+    collection.put(herbarium([0, 1]), IMAGES).export("dwca", status=1)
+    assert holds(collection) == {"HISTORY_MISSING"}
+    collection.put(herbarium([0], ods_status="Tombstone") + herbarium([1, 2]), IMAGES).export("dwca")
+
+
+def test_what_a_held_run_saw_withheld_returns_neither_by_rollback_nor_from_an_older_dump(collection):
+    for numbers in (range(20), range(1, 20)):
+        collection.put(herbarium(numbers), IMAGES).export("dwca")
+    hiding = herbarium([0], ods_version=2, dwc_informationWithheld="Coordinates") + herbarium(range(1, 20))
+    collection.put(hiding, []).export("dwca", status=1)
+    assert "since been generalised" in stackroom("export", "rollback", collection.out, status=1).out
+    collection.put(herbarium(), IMAGES).export("dwca", status=1)
+    assert holds(collection) == {"GOES_BACK"}
+    assert collection.put(hiding, IMAGES).export("dwca").counts["published"] == 1
 
 
 def test_an_eml_that_gbif_would_newly_refuse_is_held_back(collection):

@@ -248,3 +248,16 @@ def test_an_event_is_not_the_collecting_event_for_the_word_alone(kinds):
 def test_a_date_in_the_future_does_not_choose_the_name(date):
     names = [identification("Old", dwc_dateIdentified=date), identification("New", dwc_dateIdentified="2020")]
     assert mapped(specimen(1, ods_hasIdentifications=names)).one("Occurrence")["scientificName"] == "New"
+
+
+def test_the_package_accepts_one_name():
+    verified = {"ods_isVerifiedIdentification": True}
+    names = [identification(f"Of {year}", dwc_dateIdentified=year, **verified) for year in ("1990", "2020")]
+    rows = mapped(specimen(1, ods_hasIdentifications=names)).rows["identification"]
+    accepted = {row["scientificName"]: row["isAcceptedIdentification"] for row in rows}
+    assert accepted == {"Of 1990": "false", "Of 2020": "true"}
+
+
+def test_an_id_of_unknown_does_not_make_two_people_one():
+    people = [agent(name, schema_identifier="unknown") for name in ("Zed", "Brown")]
+    assert len({row["agent_pk"] for row in mapped(specimen(1, ods_hasAgents=people)).rows["agent"]}) == 2

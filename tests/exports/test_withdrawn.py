@@ -46,8 +46,10 @@ def test_no_relationship_names_a_withdrawn_record(collection, request, is_search
         relationship("sameAs", "https://example.org/1", dwc_relatedResourceID="doi:TEST/SECRET-1"),
         relationship("isDepictedIn", "TEST/SECRET-2"),
     ]
+    links.append(relationship("hasDigitalMedia", doi("crop")))
     specimens = [related("live", *links), specimen("other"), specimen("SECRET-1", ods_status="Draft")]
-    media = [image("SECRET-2", dcterms_available="2999")]
+    media = [image(f"SECRET-{n}", dcterms_available="2999") for n in (2, 3)]
+    media.append(image("crop", dcterms_source=doi("SECRET-3")))
     source = request.getfixturevalue("index")(specimens, media) if is_searched else None
     collection.put(specimens, media).export("--where=ods:physicalSpecimenID=P-live", source=source)
     assert "secret" not in published_text(collection).lower()
