@@ -65,10 +65,11 @@ class Examiner:
                 (findings.PARTS_NOT_EXPORTED.code, "ods:hasSpecimenParts", f"has {len(found['part'])}")
             )
         if "" in links.media:
-            del links.media[""]
+            links.media.remove("")
             problems.append((findings.MISSING_MEDIA.code, "ods:relatedResourceURI", "is empty"))
         names = facts.catalogue_number or facts.physical_id, facts.occurrence_id
-        grain = stated_grain(facts.generalisations, facts.withheld)
+        is_hidden = facts.generalisations or facts.withheld
+        grain = stated_grain(facts.generalisations, facts.withheld) if is_hidden else None
         has_event_ids = any(event.at_id for event in record.ods_hasEvents or ())
         return Examined(names, links, problems, len(found["event"]) - 1, grain, has_event_ids)
 

@@ -21,7 +21,8 @@ from tasks.exports.withdrawn import EMBARGOED, TOMBSTONE, UNKNOWN_STATUS
 
 _ROWS_AT_ONCE = 131_072
 _TABLES = """CREATE TEMP TABLE known (
-    doi UBIGINT, rank DOUBLE, was_public BOOLEAN, embargo_end DOUBLE DEFAULT 0, is_hidden BOOLEAN DEFAULT false
+    doi UBIGINT, rank DOUBLE, was_public BOOLEAN, embargo_end DOUBLE DEFAULT 0,
+    is_hidden BOOLEAN DEFAULT false
 )"""
 _HIGHEST_ONLY = """CREATE OR REPLACE TEMP TABLE known AS
 SELECT DISTINCT ON (doi) * FROM known ORDER BY doi, rank DESC, embargo_end DESC, is_hidden DESC"""

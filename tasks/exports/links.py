@@ -19,25 +19,25 @@ _IN_AN_ADDRESS = re.compile(r"/(10\.\d{4,9}/[^?#]+)")
 
 
 class Links(NamedTuple):
-    """`media` has each `address_of` with the record's spelling of it. `others` are written as rows."""
+    """`media` are ids, as the record spells them. `others` are written as rows."""
 
-    media: dict[str, str]
+    media: set[str]
     others: list[Any]
 
 
 def links_of(record: Any) -> Links:
     """Sort a specimen's relationships."""
-    links, unwritten = Links({}, []), _unwritten()
+    media, others, unwritten = set(), [], _unwritten()
     for link in record.ods_hasEntityRelationships or ():
-        kind = link.dwc_relationshipOfResource
-        if kind in unwritten:
+        if (kind := link.dwc_relationshipOfResource) in unwritten:
             continue
         if kind == _TO_MEDIA or (kind and kind.strip().lower() == _TO_MEDIA.lower()):
-            spelt = (link.ods_relatedResourceURI or "").strip() or (link.dwc_relatedResourceID or "").strip()
-            links.media[spelt and address_of(spelt)] = spelt
+            media.add(
+                (link.ods_relatedResourceURI or "").strip() or (link.dwc_relatedResourceID or "").strip()
+            )
         else:
-            links.others.append(link)
-    return links
+            others.append(link)
+    return Links(media, others)
 
 
 @cache

@@ -166,7 +166,7 @@ class Mapper:
 
     def _examine(self, records: list[Any]) -> list[Examined]:
         if (facts := self._program.facts) is None:
-            return [Examined(("", ""), links.Links({}, []), [])] * len(records)
+            return [Examined(("", ""), links.Links(set(), []), [])] * len(records)
         examined = list(map(self._examiner.specimen, records, facts(records, [[] for _ in records])))
         self._harvest.links += sum([len(found.links.media) for found in examined])
         others = [link for found in examined for link in found.links.others]
@@ -174,7 +174,7 @@ class Mapper:
             {end for link in others for end in (link.ods_relatedResourceURI, link.dwc_relatedResourceID)}
         )
         if self._fetches_media:
-            self._wanted.update(*[found.links.media.values() for found in examined])
+            self._wanted.update(*[found.links.media for found in examined])
         return examined
 
     def _mention(self, texts: set[str]) -> None:
@@ -245,7 +245,7 @@ class Mapper:
         fate, address = self._fate(record, data, is_linked_media=True), links.address_of(record.at_id)
         if fate == versions.SUPERSEDED:
             return
-        if source := fate in (versions.MAPPED, versions.RIVAL) and getattr(record, "dcterms_source", ""):
+        if fate in (versions.MAPPED, versions.RIVAL) and (source := getattr(record, "dcterms_source", None)):
             highest = self._recipe.highest
             if highest and any(map(highest.is_withdrawn, links.doi_numbers(source))):
                 record.dcterms_source = None

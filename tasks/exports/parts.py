@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from tasks.common.storage import Location, Write
 from tasks.exports.compiler import Row
+from tasks.exports.links import address_of
 
 # Tables that are in no product. The last two, and all rows made from media, wait for the join with media.
 RECORDS, PROBLEMS, LINKS, FOUND = "(records)", "(problems)", "(links)", "(found)"
@@ -47,11 +48,11 @@ class PartWriter:
         self._waiting[product] += [(table, media, key, line) for table, key, line in rows]
         self._grow(sum([len(line) + _BYTES_A_ROW for _, _, line in rows]))
 
-    def add_links(self, product: str, specimen: str, cell: str, media: dict[str, str]) -> None:
+    def add_links(self, product: str, specimen: str, cell: str, media: set[str]) -> None:
         """The link's own spelling follows the specimen on a second line, if it is not the usual one."""
         self._waiting[product] += [
             (LINKS, address, specimen if spelt == address else f"{specimen}\n{spelt}", cell)
-            for address, spelt in media.items()
+            for spelt, address in zip(media, map(address_of, media), strict=True)
         ]
         self._grow(len(media) * _BYTES_A_ROW)
 
