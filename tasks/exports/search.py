@@ -146,10 +146,10 @@ class Search:
                 for hit in page.hits.hits:
                     with self._naming(hit):
                         mapper.add_record(hit.source)
-                links = {one for link in mapper.wanted_media() for one in spellings(link)}
-                for hit in self._documents(self.server.media_index, links - fetched):
-                    with self._naming(hit):
-                        mapper.add_media(hit.source)
+                links = mapper.wanted_media() - fetched
+                missing = links - self._fetch_media(mapper, links)
+                respelt = {one for link in missing for one in spellings(link)}
+                self._fetch_media(mapper, respelt - links - fetched)
                 fetched |= links
                 mentioned = {one for doi in mapper.mentioned() for one in spellings(doi)}
                 self._look_up(mapper, mentioned - looked_up)
@@ -197,6 +197,15 @@ class Search:
         else:
             return replace(cursor, total=total, read=read, is_done=read == total)
         raise StackroomError(f"The search at {self.server.url} {fault}.", f"Check its health. {RUN_AGAIN}")
+
+    def _fetch_media(self, mapper: Mapper, ids: set[str]) -> set[str]:
+        """Returns the ids that were found."""
+        found = set()
+        for hit in self._documents(self.server.media_index, ids):
+            found.add(hit.id)
+            with self._naming(hit):
+                mapper.add_media(hit.source)
+        return found
 
     def _look_up(self, mapper: Mapper, ids: set[str]) -> None:
         """The records that relationships name may be withdrawn, and the search may not meet them."""
