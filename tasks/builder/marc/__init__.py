@@ -19,6 +19,8 @@ _LEADER = re.compile(
 )
 _INDICATOR, _CODE = re.compile("[0-9a-z ]"), re.compile(r"[!-?A-Z\[-`a-z{}~]")
 _CONTROL_TAG, _DATA_TAG = re.compile("00[1-9A-Za-z]"), re.compile("(?!00)([0-9A-Z]{3}|[0-9a-z]{3})")
+_PRIVATE_IF_0 = ("361", "541", "542", "561", "583")
+_WITH_NONPUBLIC_NOTE = ("361", "526", "583", "852", "856", "866", "867", "868", "876", "877", "878")
 
 
 def marc_collection(description: Description, volume: Volume, settings: BuilderSettings) -> bytes:
@@ -45,7 +47,7 @@ def _prefer(source: Element, record: Element, local_tags: set[str]) -> None:
     theirs = [copy.deepcopy(field) for field in source.iter("{*}controlfield", "{*}datafield")]
     for field in theirs:
         # Converters have been known to put one field inside another.
-        field[:] = field.findall("{*}subfield")
+        field[:] = [part for part in field.findall("{*}subfield") if not _is_private(field, part)]
         field.tail = None
     for element in (element for field in theirs for element in field.iter("{*}*")):
         element.tag = f"{{{MARC}}}{etree.QName(element).localname}"
@@ -61,6 +63,13 @@ def _prefer(source: Element, record: Element, local_tags: set[str]) -> None:
     record[1:] = theirs + ours
     if _LEADER.fullmatch(leader := source.findtext("{*}leader", "")):
         record[0].text = f"{leader[:9]}a{leader[10:]}"
+
+
+def _is_private(field: Element, part: Element) -> bool:
+    tag = field.get("tag")
+    return (tag in _PRIVATE_IF_0 and field.get("ind1") == "0") or (
+        tag in _WITH_NONPUBLIC_NOTE and part.get("code") == "x"
+    )
 
 
 def _is_valid_field(field: Element) -> bool:

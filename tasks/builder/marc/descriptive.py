@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pymarc import Field
 
 from tasks.builder.marc.field import at, field
-from tasks.builder.mets.description import Description, is_donor, is_internal, name_in, roles_of, title_in
+from tasks.builder.mets.description import Description, is_donor, name_in, roles_of, title_in
 from tasks.builder.mets.document import HREF, find_all, texts
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import attribute
@@ -168,7 +168,7 @@ def _kind(note: Element) -> str:
 
 def _notes(description: Description) -> Iterator[Field]:
     for note in description.elements("note"):
-        if not is_internal(note) and _kind(note) != _RESPONSIBILITY:
+        if _kind(note) != _RESPONSIBILITY:
             yield field(_NOTES.get(_kind(note), "500"), ("a", text_of(note)))
     for heading, path in {"505 0_": "tableOfContents", "520 3_": "abstract", "521": "targetAudience"}.items():
         yield from (field(heading, ("a", text)) for text in description.values(path))

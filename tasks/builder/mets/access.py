@@ -8,14 +8,18 @@ from functools import reduce
 
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.openings import last_day, opening_day
-from tasks.builder.mets.restrictions import EMBARGO_TERMS, elements_named, premis_embargoes
-from tasks.builder.xml_files import attribute
+from tasks.builder.mets.restrictions import (
+    EMBARGO_END,
+    elements_named,
+    embargo_terms,
+    kind_of,
+    premis_embargoes,
+)
 from tasks.common.dates import parse_date
 from tasks.common.formats.safe_xml import text_of
 
 PUBLIC, PRIVATE, CAMPUS = 0, -1, 1
 LARGEST_MASK = 2**31 - 1
-_EMBARGO_END = "embargo(ed)?((end|until|release|lift|expiry|expiration)(date)?|date)"
 _OPENAIRE_EMBARGO = re.compile(r"info:eu-repo/date/embargoEnd/(\S+)", re.IGNORECASE)
 
 
@@ -40,7 +44,7 @@ def stated_access(mets: Mets, today: date) -> Access:
     codes = {code.lower() for code in _texts(mets, "accesscode")} - {"public"}
     for code in codes - {"campus", "private"}:
         raise ValueError(f"{code!r:.60} is not an accessCode")
-    ends = [_embargo_end(text, today) for text in _texts(mets, _EMBARGO_END)]
+    ends = [_embargo_end(text, today) for text in _texts(mets, EMBARGO_END)]
     # An accessCode beside an embargo says who may see the item until that ends.
     lasting = set() if ends else codes
     if "campus" in lasting and "private" not in lasting:
@@ -56,13 +60,10 @@ def _other_embargoes(mets: Mets) -> Iterator[date]:
     for text in _texts(mets, "date"):
         yield from map(parse_date, _OPENAIRE_EMBARGO.findall(text))
     yield from filter(None, map(opening_day, _texts(mets, "available")))
-    yield from filter(None, map(last_day, _texts(mets, EMBARGO_TERMS)))
+    yield from filter(None, map(last_day, embargo_terms(mets)))
     # MODS and DataCite give a date its meaning in an attribute.
     for element in elements_named(mets.root, "date(other)?"):
-        kind = (
-            attribute(element, "type") + attribute(element, "dateType") + attribute(element, "displayLabel")
-        )
-        if re.search("embargo|^available", kind) and (day := opening_day(text_of(element))):
+        if re.search("embargo|^available", kind_of(element)) and (day := opening_day(text_of(element))):
             yield day
     starts = (element.get("start_date", "") for element in elements_named(mets.root, "freetoread"))
     yield from filter(None, map(opening_day, starts))

@@ -11,6 +11,9 @@ from tasks.builder.xml_files import attribute, local_name
 from tasks.common.formats.safe_xml import Element, text_of
 
 AGGREGATION_TAGS = ("Aggregation", "Collection.Primary", "Collection.Alternate", "SubCollection")
+_FOR_STAFF = re.compile(
+    r"\b(internal|private(?! press)|staff|confidential|hidden|suppress|admin(?!istrative hist)|no[nt].?public)"
+)
 _TYPES = {
     "text": "Book",
     "cartographic": "Map",
@@ -50,12 +53,10 @@ def name_in(name: Element) -> str:
     return ", ".join(filter(None, plain or split)) or first_text(name, "mods:displayForm")
 
 
-def is_internal(note: Element) -> bool:
+def _is_internal(element: Element) -> bool:
     """Whether an element of MODS is for staff alone."""
-    is_for_staff = attribute(note, "type").startswith(
-        ("internal", "private", "staff", "nonpublic", "non-public")
-    )
-    return (is_for_staff and local_name(note) == "note") or attribute(note, "shareable") == "no"
+    labels = f"{attribute(element, 'type')} {attribute(element, 'displayLabel')}"
+    return bool(_FOR_STAFF.search(labels)) or attribute(element, "shareable") == "no"
 
 
 class Description:
@@ -63,13 +64,16 @@ class Description:
         self.mets, self.mods = mets, mods_of(mets)
 
     def elements(self, path: str) -> list[Element]:
-        """`path` is below `mods`, and has no prefixes."""
-        return find_all(self.mods, re.sub(r"(^|/)(?=\w)", r"\1mods:", path))
+        """`path` is below `mods`, and has no prefixes. What is for staff alone is left out."""
+        found = find_all(self.mods, re.sub(r"(^|/)(?=\w)", r"\1mods:", path))
+        return [element for element in found if element not in self._internal]
+
+    @cached_property
+    def _internal(self) -> set[Element]:
+        return {part for one in self.mods.iter("{*}*") if _is_internal(one) for part in one.iter()}
 
     def values(self, *paths: str) -> list[str]:
-        found = (
-            text_of(element) for path in paths for element in self.elements(path) if not is_internal(element)
-        )
+        found = (text_of(element) for path in paths for element in self.elements(path))
         return list(dict.fromkeys(filter(None, found)))
 
     def value(self, *paths: str) -> str:
@@ -179,7 +183,7 @@ class Description:
             },
             "temporal_subject": self.values("subject/temporal") + self.extension_values("Temporal", "period"),
             "audience": self.values("targetAudience"),
-            "notes": [text_of(note) for note in self.elements("note") if not is_internal(note)],
+            "notes": self.values("note"),
             "identifier": self.values("identifier"),
             "source": self.extension_values("Source", "statement"),
             "holding": self.extension_values("Holding", "statement")

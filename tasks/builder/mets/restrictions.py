@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 
+from tasks.builder import names
 from tasks.builder.mets.document import HREF, Mets
 from tasks.builder.mets.openings import last_day
-from tasks.builder.mets.wording import means_closed, means_open, words_of
+from tasks.builder.mets.wording import is_only_of_rights, means_closed, means_open, words_of
 from tasks.builder.xml_files import attribute, local_name
 from tasks.common.dates import parse_date
 from tasks.common.formats.safe_xml import Element, text_of
 from tasks.common.text import digest
 
-EMBARGO_TERMS = "embargo(terms)?"
+EMBARGO_END = "embargo(ed)?((end|until|release|lift|expiry|expiration)(date)?|date)"
 _LONGEST_QUOTATION = 300
 _NO_EMBARGO = ("", "no", "false", "0", "n a")
+_NOTHING = ("", "n a", "unknown", "undetermined")
 _NOTE_ON_ACCESS = re.compile("access(?!ion|ib|or)|embargo|^(restrict(ed|ions?))+(note)?$")
 _CLOSED_UNTIL = re.compile(r"(closed|sealed|embargoed|restricted) (until|to)\b", re.IGNORECASE)
 _SHOWING = re.compile("dissemin|publi|display|distribut|access|view|^$")
@@ -37,8 +39,23 @@ def elements_named(root: Element, pattern: str) -> list[Element]:
 def _is_field_named(field: Element, pattern: str) -> bool:
     """DSpace gives the name in two attributes, as `embargo` and `liftdate`, or `date` and `available`."""
     element, qualifier = _letters(field.get("element", "")), _letters(field.get("qualifier", ""))
-    names = (element + qualifier, qualifier, element if element in ("rights", "date") else "")
-    return any(re.fullmatch(pattern, name) for name in names if name)
+    spellings = (element + qualifier, qualifier, element if element in ("rights", "date") else "")
+    return any(re.fullmatch(pattern, name) for name in spellings if name)
+
+
+def embargo_terms(mets: Mets) -> list[str]:
+    """What each field says that has "embargo" in its name, and each date of that type, but for its end."""
+    ends = set(elements_named(mets.root, EMBARGO_END))
+    named = [one for one in elements_named(mets.root, ".*embargo.*") if not (len(one) or one in ends)]
+    asides = set(elements_named(mets.root, ".*(reason|start|begin).*"))
+    dates = (one for one in elements_named(mets.root, "date(other)?") if "embargo" in kind_of(one))
+    undated = (one for one in dates if not last_day(text_of(one)))
+    return [text_of(one) for one in (*named, *undated) if one not in asides]
+
+
+def kind_of(element: Element) -> str:
+    """What an element's attributes say that it is."""
+    return _letters("".join(attribute(element, name) for name in ("type", "dateType", "displayLabel")))
 
 
 def restrictions(mets: Mets) -> list[str]:
@@ -77,24 +94,26 @@ def _conditions(mets: Mets) -> Iterator[str]:
         wording = f"{text} {address}".strip()
         if is_on_access and wording and not means_open(text or address):
             yield wording
-        elif local_name(element).lower() != "rights" or not len(element):  # PREMIS has one with parts
+        elif not (len(element) or "holder" in attribute(element, "qualifier")):
+            yield from _unless_of_rights(wording)
+        elif local_name(element).lower() != "rights":  # PREMIS has one with parts
             yield from _if_closing(wording)
 
 
 def _notes(mets: Mets) -> Iterator[str]:
     """A note is a statement on access or on use if its type or label says so."""
     for note in elements_named(mets.root, "note"):
-        kind, wording = _letters(attribute(note, "type") + attribute(note, "displayLabel")), text_of(note)
+        kind, wording = kind_of(note), text_of(note)
         if _NOTE_ON_ACCESS.search(kind) or _CLOSED_UNTIL.match(wording):
             if wording and not means_open(wording):
                 yield wording
         elif re.search("restrict|rights|^use|ofuse", kind):
-            yield from _if_closing(wording)
+            yield from _unless_of_rights(wording)
 
 
 def _undated(mets: Mets) -> Iterator[str]:
     """Words in place of an embargo's date, such as DSpace's "forever"."""
-    for wording in map(text_of, elements_named(mets.root, EMBARGO_TERMS)):
+    for wording in embargo_terms(mets):
         if not (last_day(wording) or means_open(wording) or words_of(wording) in _NO_EMBARGO):
             yield f"Embargo: {wording}"
     for wording in map(text_of, elements_named(mets.root, "available")):
@@ -107,6 +126,11 @@ def _if_closing(wording: str) -> Iterator[str]:
         yield wording
 
 
+def _unless_of_rights(wording: str) -> Iterator[str]:
+    if words_of(wording) not in _NOTHING and (means_closed(wording) or not is_only_of_rights(wording)):
+        yield wording
+
+
 def _marc_notes(mets: Mets) -> Iterator[str]:
     """Field 506 is on access, and its first indicator is 1 where restrictions apply. Field 540 is on use."""
     for field in elements_named(mets.root, "datafield"):
@@ -115,7 +139,7 @@ def _marc_notes(mets: Mets) -> Iterator[str]:
         if field.get("tag") == "506" and (field.get("ind1") == "1" or (wording and not means_open(wording))):
             yield wording or "Restrictions apply"
         elif field.get("tag") == "540":
-            yield from _if_closing(wording)
+            yield from _unless_of_rights(wording)
 
 
 def _first(element: Element, *path: str) -> str:
@@ -189,6 +213,8 @@ def _unread_rights(mets: Mets) -> Iterator[str]:
 
 
 def _file_groups(mets: Mets) -> Iterator[str]:
-    for group in mets.root.iter("{*}fileGrp"):
-        if _CLOSED_USE.search(words_of(use := group.get("USE", ""))) and len(group):
-            yield f"Some of its files are for the use: {use}"
+    """The files are named, so that to accept these is not to accept others that come later."""
+    for group in mets.root.iter("{*}fileGrp", "{*}file"):
+        if len(group) and _CLOSED_USE.search(words_of(use := group.get("USE", ""))):
+            files = [one.get(HREF, "") for one in group.iter("{*}FLocat")]
+            yield f"For the use {use}: {names.listing(files)}"

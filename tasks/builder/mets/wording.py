@@ -75,6 +75,23 @@ _NOT_CLOSING = re.compile(
 _REUSE = re.compile(r"\b(publish(ed)?|publication|display(ed)?|post(ed)?)\b")
 _WITHOUT_LEAVE = re.compile(rf"\bwithout( \w+){{0,6}} {_LEAVE}")
 _BINDS_THE_LIBRARY = re.compile(r"\buntil\b|\bdonor.*\bonline|\bonline.*\bdonor")
+# Copyright, licences, credit and reuse, by the start of a word, in English and in other European languages.
+_OF_RIGHTS = re.compile(
+    r"\b(copyright|copyleft|rights?\b|rightsstatements|li[cs]en[cszt]|lizenz|creative ?commons|cc ?(by|0)"
+    r"|gnu\b|public ?domain|fair (use|dealing)|intellectual property|no (known )?restrictions|terms of use"
+    r"|re ?us(e|ing)|reprodu|cop(y|ies|ied|ying)\b|publi(sh|cation)|quot|cit(e|ed|ation|ing)\b|credit"
+    r"|attribut|acknowledg|courtesy|(non ?)?commercial|educational|personal use|private study"
+    r"|(research|teaching|scholarly) (use|purpose)|(used?|reproduced) (with|by) permission"
+    r"|\w*recht(e|en|lich)?\b|urheber|gemeinfrei|nutzung|publiek domein|droits?\b|domaine public|derechos"
+    r"|direitos|diritti|dom[ií]nio p[uú]b|pubblico dominio|upphovsr|op+havsret|tekijänoikeu|praw[ao]\b"
+    r"|domena publiczna|autorsk|szerzői)"
+)
+_OF_SEEING = re.compile(
+    rf"\b({_LOOKING}(?<!\bsee)(?<!\bread)|only|restrict\w*|withh\w+|private|sensitive|suppress\w*|hidden)\b"
+)
+_TO_ALL = re.compile(rf"\bno {_LEAVE}|\bopen access\b|\bfree(ly)? (to use|available)|^uses? includ")
+_HOLDER = re.compile(r"librar|biblio|archi[ve]|muse[eou]|universi|college|society|institut|trustees|press\b")
+_LONGEST_NAME = 12
 
 
 def means_open(wording: str) -> bool:
@@ -88,11 +105,39 @@ def words_of(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
 
 
+def _sentences(wording: str) -> list[str]:
+    """The stop of an initial or of "Dr." ends no sentence."""
+    return re.split(r"(?<=\w{4})\.\s|;", wording)
+
+
+def is_only_of_rights(wording: str) -> bool:
+    """Whether a statement on use is plainly open, a licence, a copyright statement or its holder's name.
+
+    Beside such a sentence may stand any other that says nothing of seeing the item.
+    """
+    others = [one for one in _sentences(wording) if not _is_of_rights(one)]
+    if any(_OF_SEEING.search(words_of(one)) for one in others):
+        return False
+    return len(others) < len(_sentences(wording)) or _is_a_holder(wording)
+
+
+def _is_of_rights(sentence: str) -> bool:
+    words = words_of(sentence)
+    is_marked = speaks_of_copyright(sentence) or "(c)" in sentence.lower()
+    return is_marked or bool(_OF_RIGHTS.search(words) or _TO_ALL.search(words)) or means_open(sentence)
+
+
+def _is_a_holder(wording: str) -> bool:
+    """A name has capitals, but for its short words."""
+    words = re.findall(r"[^\W_]+", wording)
+    is_a_name = len(words) <= _LONGEST_NAME and not any(word.islower() and word[3:] for word in words)
+    return is_a_name and bool(_HOLDER.search(wording.lower()))
+
+
 def means_closed(wording: str) -> bool:
     """Whether a statement on use or copyright says that some may not see the item."""
     is_of_copyright = speaks_of_copyright(wording)
-    # The stop of an initial or of "Dr." ends no sentence.
-    for sentence in map(words_of, re.split(r"(?<=\w{4})\.\s|;", wording)):
+    for sentence in map(words_of, _sentences(wording)):
         if may_close(sentence, is_of_copyright):
             return True
         if _WITHOUT_LEAVE.search(sentence) and not _BINDS_THE_LIBRARY.search(sentence):
