@@ -37,8 +37,12 @@ class Candidate:
 
 def restricted_by_metadata(item: Candidate) -> Iterator[Problem]:
     """Wording that is not plainly open waits for a person."""
-    for wording in restrictions(item.mets):
-        yield Problem(findings.RESTRICTED, (), f"The METS says {quoted(wording)}.", digest(wording))
+    return map(restriction, restrictions(item.mets))
+
+
+def restriction(wording: str) -> Problem:
+    """The problem that a statement on access makes."""
+    return Problem(findings.RESTRICTED, (), f"The METS says {quoted(wording)}.", digest(wording))
 
 
 def matches_in_metadata(mets: Mets, marc: bytes, files: Mapping[str, Facts]) -> list[str]:

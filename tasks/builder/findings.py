@@ -194,6 +194,11 @@ STILL_WITHDRAWN = _warns(
     "A delivered file belongs to a page or download that staff have withdrawn.",
     "If it may now be seen, run `stackroom builder set ITEM --restore FILE`.",
 )
+PAGES_KEPT = _warns(
+    "PAGES_KEPT",
+    "A metadata update leaves out pages, which stay in the item.",
+    "If they must go, run `stackroom builder set ITEM --withdraw-page N`, or deliver a REPLACEMENT.",
+)
 ACCESS_NARROWED = _warns(
     "ACCESS_NARROWED",
     "The METS asks for less access than the item had, and was followed.",
@@ -201,7 +206,7 @@ ACCESS_NARROWED = _warns(
 )
 STILL_ONLINE = _warns(
     "STILL_ONLINE",
-    "A refused package asks for less access, and its item is still online.",
+    "A misnamed or forbidden package asks for less access, and its item is still online.",
     "Run `stackroom builder set ITEM --visibility private` until the package is mended.",
 )
 EMBARGOED = _warns(

@@ -9,15 +9,14 @@ from tasks.builder import dismissing, events, findings, gathering, intake, names
 from tasks.builder.catalogue.holds import as_finding
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
+from tasks.builder.closing import close_as_asked
 from tasks.builder.discarding import Loaded, discard
 from tasks.builder.files.inventory import SCREENING, Archiving
 from tasks.builder.identifiers import FIRST_VID, Key
 from tasks.builder.intake import Claimed
 from tasks.builder.journal import Journal
 from tasks.builder.loading import Builder, Delivered, Load, RefusedError, save, unsaved_outcome
-from tasks.builder.mets.access import stated_access
-from tasks.builder.mets.document import Mets, PackageClass
-from tasks.builder.mets.restrictions import restrictions
+from tasks.builder.mets.document import PackageClass
 from tasks.builder.mets.rewriting import new_mets
 from tasks.builder.moving import Mover
 from tasks.builder.outcome import Outcome
@@ -26,7 +25,7 @@ from tasks.builder.validation import Package, folder_faults, in_order, read_pack
 from tasks.common.errors import StackroomError
 from tasks.common.findings import Finding
 from tasks.common.notifying import notify
-from tasks.common.text import digest, plural, printable
+from tasks.common.text import plural, printable
 from tasks.items.findings import ON_HOLD
 
 LOADED, REFRESHED, DELETED, REFUSED, HELD = "loaded", "refreshed", "deleted", "refused", "held"
@@ -136,7 +135,8 @@ class Handler:
             package, self._settings, rules.perform_checksum, self._builder.workers, thorough
         )
         received = files.pop(package.mets_name, None)
-        return Delivered(files, package.mets, received, Archiving.of(rules), tuple(package.findings))
+        found, rights = tuple(package.findings), tuple(package.stated.access)
+        return Delivered(files, package.mets, received, Archiving.of(rules), found, rights)
 
     def _validate(self, claimed: Claimed, package: Package) -> Delivered:
         delivered = self._examine(claimed, package, thorough=False)
@@ -176,8 +176,7 @@ class Handler:
 
     def _reject(self, claimed: Claimed, package: Package, found: list[Finding]) -> Handled:
         key, kind = package.key, package.package_class
-        if key and package.mets and (volume := self._catalogue.get(key)) and volume.online:
-            found = found + _unheeded(volume, package.mets)
+        found = found + close_as_asked(self._catalogue, package, found, date.today())
         if key:
             self._catalogue.record_failure(key, found)
         self._log.write("Moved to failures.", key, kind, detail=claimed.name, found=found, failed=True)
@@ -260,17 +259,6 @@ class Handler:
             except StackroomError as error:
                 return [findings.NOT_NOTIFIED.about(f"builder.{setting}", error.message)]
         return []
-
-
-def _unheeded(volume: Volume, mets: Mets) -> list[Finding]:
-    """A refused package changes nothing, so staff must hear if it was meant to close its item."""
-    try:
-        is_narrower = replace(volume).narrow_to(stated_access(mets, date.today()))
-    except ValueError:
-        is_narrower = True
-    judged = {hold["evidence"] for hold in volume.holds}
-    is_restricted = not judged.issuperset(map(digest, restrictions(mets)))
-    return [findings.STILL_ONLINE.about(volume.id)] if is_narrower or is_restricted else []
 
 
 def _taken_off_if_unscreened(volume: Volume, why: str) -> list[Finding]:

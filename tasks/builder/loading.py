@@ -28,6 +28,7 @@ from tasks.builder.merging import Merged
 from tasks.builder.mets.access import Access, narrowest, stated_access
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import Mets
+from tasks.builder.mets.rewriting import add_rights
 from tasks.builder.mets.rules import check_mets
 from tasks.builder.mets.structure import Folder
 from tasks.builder.moving import unsafe_paths
@@ -63,13 +64,14 @@ class Builder:
 
 @dataclass(frozen=True, slots=True)
 class Delivered:
-    """A package that has passed validation. `received` is its METS as a file."""
+    """A package that has passed validation. `received` is its METS as a file, and `rights` are its bag's."""
 
     files: Mapping[str, File]
     mets: Mets | None = None
     received: File | None = None
     archiving: Archiving | None = None
     warnings: tuple[Finding, ...] = ()
+    rights: tuple[tuple[str, str], ...] = ()
 
 
 def unsaved_outcome(builder: Builder, key: Key, journal: Journal) -> Outcome | None:
@@ -112,6 +114,7 @@ class Load:
             raise RefusedError(
                 [findings.METS_UNREADABLE.about(self._key, "Its resource folder or METS is missing.")]
             )
+        add_rights(mets, self._delivered.rights)
         asked = self._access_asked_for(mets, earlier)
         volume = records.starting_volume(self._key, self._volume, Description(mets), asked)
         if self._delivered.mets:
@@ -119,6 +122,7 @@ class Load:
         if self._deleted:
             self._findings += records.keep_limits(self._deleted, volume)
         wanted_thumbnail = volume.main_thumbnail
+        self._findings += records.pages_left_out(mets, earlier)
         labels = {} if self._is_defining else records.carry_over(mets, earlier)
         merged, gathered = self._gather(mets, earlier)
         files, start = gathered.files, merged.files
@@ -188,7 +192,7 @@ class Load:
         day = self._journal.notes.day
         if self._volume is None:
             return narrowest(stated_access(one, day) for one in (mets, earlier) if one)
-        asked = [stated_access(mets, day)] if self._delivered.mets else []
+        asked = [stated_access(mets, day)] if self._delivered.mets or self._delivered.rights else []
         if not self._volume.screened:
             catalogue, stated = self._builder.catalogue, stated_access(earlier or mets, day)
             asked.append(rescreening.access_overlooked(self._library, catalogue, self._volume, stated))

@@ -9,7 +9,7 @@ from tasks.builder.catalogue.aggregations import BROWSE_FIELDS
 from tasks.builder.catalogue.holds import hold_for
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.checks import CHECKS, Candidate
-from tasks.builder.files.groups import Groups
+from tasks.builder.files.groups import Groups, stem_of
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.withdrawing import brought_up_to_date, hidden_files
 from tasks.builder.identifiers import Key
@@ -18,7 +18,7 @@ from tasks.builder.merging import downloads_in, listed_pages
 from tasks.builder.mets.access import Access
 from tasks.builder.mets.alignment import Alignment, main_thumbnail, page_labels, unlist
 from tasks.builder.mets.description import Description
-from tasks.builder.mets.document import Mets
+from tasks.builder.mets.document import Mets, PackageClass
 from tasks.builder.mets.rewriting import citation_of, identify, keep_structure, set_catalogue_facts
 from tasks.builder.mets.structure import Folder, parts_of
 from tasks.builder.settings import BuilderSettings
@@ -74,6 +74,15 @@ def carry_over(mets: Mets, earlier: Mets | None) -> dict[str, str]:
     if not mets.files() and next(mets.leaves(), None) is None:
         keep_structure(mets, earlier)
     return page_labels(earlier)
+
+
+def pages_left_out(mets: Mets, earlier: Mets | None) -> Iterator[Finding]:
+    """Says that a metadata update which lists only some of the pages drops none."""
+    if earlier and mets.package_class is PackageClass.UPDATE and mets.files():
+        listed = {stem_of(name) for file in mets.files() for name in file.spellings}
+        pages = listed_pages(earlier, [name for file in earlier.files() for name in file.spellings])
+        if left := [page[0] for page in pages if page and listed.isdisjoint(map(stem_of, page))]:
+            yield findings.PAGES_KEPT.about(mets.object_id, f"Not listed, and kept: {names.listing(left)}.")
 
 
 def write_records(

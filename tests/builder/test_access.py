@@ -279,10 +279,3 @@ def test_what_mods_keeps_for_staff_is_not_shown(shelf):
     xml = '<note type="private">Hush</note><abstract shareable="no">Hush</abstract><note>Gift</note>'
     shelf.load_with(re.sub(r"<(note|abstract)", r'<\1 xmlns="http://www.loc.gov/mods/v3"', xml))
     assert (shelf.serving("Hush"), "Gift" in shelf.page()) == ([], True)
-
-
-@pytest.mark.parametrize(("xml", "is_told"), [(CLOSED, True), (EMBARGO, True), ("", False)])
-def test_a_refused_package_that_would_close_its_item_says_so(shelf, xml, is_told):
-    shelf.load(files={})
-    result = shelf.load_with(xml, files={"1.tif": b"No image"}, status="REPLACEMENT")
-    assert (result.counts["refused"], "STILL_ONLINE" in codes(result)) == (1, is_told)

@@ -298,6 +298,25 @@ def test_a_batchs_list_of_any_form_is_verified_and_may_then_be_removed(shelf, na
     assert left["remedy"].startswith("Remove it")
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "is_aside"),
+    [
+        ("checksums.json", '{"1.tif": "SUM"}', True),
+        ("manifest.json", '{"files": [{"path": "1.tif", "checksums": {"md5": "SUM"}}]}', True),
+        ("fixity.json", '{"1.tif": {"size": 1, "md5": "SUM"}}', True),
+        ("a.mhl", "<hashlist><hash><file>1.tif</file><md5>SUM</md5></hash></hashlist>", True),
+        ("a_files.xml", '<files><file name="1.tif"><md5>SUM</md5></file></files>', True),
+        ("survey.json", '[{"file": "1.tif", "md5": "SUM", "place": "Quay"}]', False),
+    ],
+)
+def test_lists_in_json_and_xml_are_read(tmp_path, name, text, is_aside):
+    for path, content in {"1.tif": "x", name: text.replace("SUM", "a" * 32), "hash.json": "[1"}.items():
+        (tmp_path / path).write_text(content)
+    stated = verifying.read_checksums({entry.relative: entry for entry in locate(tmp_path).walk()})
+    assert stated.checksums == [(name, ("1.tif",), "md5", "a" * 32)]
+    assert (stated.files, stated.faults) == ([name] if is_aside else [], [])
+
+
 def test_a_batch_waits_while_its_list_cannot_be_read(shelf):
     shelf.send("batch", two_packages() | {"all.md5": b""})
     result = shelf.poll()

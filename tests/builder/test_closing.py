@@ -1,5 +1,6 @@
 """What a delivery keeps from the public stays from it, in whichever form that is said."""
 
+import hashlib
 from datetime import date
 
 import pytest
@@ -8,7 +9,7 @@ from tasks.builder.mets.access import stated_access
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.restrictions import restrictions
 from tasks.builder.xml_files import parse_xml, to_bytes
-from tests.support.builder import ONE, codes, mets_with
+from tests.support.builder import ONE, codes, jpeg, mets_with
 
 MODS = 'xmlns="http://www.loc.gov/mods/v3"'
 
@@ -64,7 +65,8 @@ def test_private_marc_fields_are_not_shown(shelf):
         ("852", 0, "x", "Hush"),
     ]
     record = "".join(
-        f'<datafield tag="{tag}" ind1="{first}" ind2=" "><subfield code="{code}">{text}</subfield></datafield>'
+        f'<datafield tag="{tag}" ind1="{first}" ind2=" ">'
+        f'<subfield code="{code}">{text}</subfield></datafield>'
         for tag, first, code, text in fields
     )
     mets = (
@@ -86,3 +88,55 @@ def test_each_file_for_restricted_use_waits(shelf):
         assert ("RESTRICTED" in codes(shelf.poll()), shelf.mentions(ONE)) == (True, [])
         shelf.run("set", ONE, "--accept=RESTRICTED")
         assert shelf.show()["online"]
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        "<accessRights>Closed</accessRights>",
+        "<embargoEnd>2099-01-01</embargoEnd>",
+        "<accessCode>?</accessCode>",
+        "",
+    ],
+)
+def test_a_refused_package_still_closes_its_item(shelf, xml):
+    shelf.load(files={})
+    result = shelf.load_with(xml, files={"1.tif": b"No image"}, status="REPLACEMENT")
+    assert (result.counts["refused"], "TAKEN_OFF_THE_WEB" in codes(result)) == (1, bool(xml))
+    assert bool(shelf.mentions(ONE)) == (not xml)
+
+
+def test_a_folder_that_takes_no_updates_closes_nothing_and_says_so(shelf):
+    shelf.load(files={})
+    shelf.with_rules(allow_metadata_updates=False)
+    result = shelf.load_with("<accessRights>Closed</accessRights>", status="METADATA_UPDATE")
+    assert ("STILL_ONLINE" in codes(result), shelf.show()["online"]) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "tags", "found"),
+    [
+        ("aptrust-info.txt", "Access: Restricted", ["RESTRICTED"]),
+        ("bag-info.txt", "Embargo-Until: 2099-01-01", ["EMBARGOED"]),
+        ("bag-info.txt", "Access: Open\nAccession-Number: 4\nRights: Public\n  domain", []),
+    ],
+)
+def test_a_bag_can_close_its_item(shelf, name, tags, found):
+    mets, path = mets_with(""), f"data/{ONE}.mets.xml"
+    texts = {
+        "bagit.txt": "BagIt-Version: 0.97\nTag-File-Character-Encoding: UTF-8\n",
+        "manifest-md5.txt": f"{hashlib.md5(mets).hexdigest()}  {path}\n",
+        name: tags,
+    }
+    shelf.send(ONE, {path: mets} | {one: text.encode() for one, text in texts.items()})
+    assert [code for code in codes(shelf.poll()) if code != "OUTSIDE_PAYLOAD"] == found
+    assert shelf.show()["online"] == (not found)
+
+
+def test_an_update_that_leaves_out_a_page_says_that_it_stays(shelf):
+    shelf.configure(ocr=False)
+    shelf.load(files={"1.jpg": jpeg(1), "2.jpg": jpeg(2)})
+    update = mets_with("", files={"1.jpg": jpeg(1)}, status="METADATA_UPDATE")
+    shelf.send(ONE, {f"{ONE}.mets.xml": update})
+    [finding] = shelf.poll().findings("PAGES_KEPT")
+    assert finding["message"].endswith("kept: 2.jpg.")

@@ -11,14 +11,22 @@ from typing import Any
 from tasks.builder import findings, names
 from tasks.builder.checksums.model import LARGEST_LIST, Checksum, Stated
 from tasks.builder.mets.structure import Folder
+from tasks.common.errors import UsageError
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry
+from tasks.common.text import decode
 
 DECLARATION, PAYLOAD = "bagit.txt", "data/"
 
 _TAG_FILE = re.compile(
     r"bagit\.txt|(bag|package)-info\.txt|fetch\.txt|(tag)?manifest-(?P<algorithm>[\w-]+)\.txt"
 )
+_TAG = re.compile(r"^([\w -]+):(.*(?:\n[ \t].*)*)", re.MULTILINE)
+_ELEMENT_OF_LABEL = {
+    "embargo": "embargo",
+    "access(?!ion|ib)|restrict|visibility": "accessRights",
+    "rights": "rights",
+}
 _ALGORITHMS = {name for name in hashlib.algorithms_guaranteed if not name.startswith("shake")}
 
 
@@ -50,8 +58,9 @@ def read_bag(root: str, files: Mapping[str, Entry]) -> Stated:
     tag_files = {name: entry for name, entry in inside.items() if is_tag_file(name)}
     stated = Stated(files=[root + name for name in tag_files])
     try:
+        stated.access.extend(_access(inside))
         bag = _opened(tag_files)
-    except (bagit.BagError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (bagit.BagError, UsageError, ValueError, LookupError, TypeError, AttributeError) as error:
         # bagit takes the content of bagit.txt on trust, and so fails in many ways.
         message = f"The bag cannot be read: {error!s:.200}."
         stated.faults.append(findings.BAD_CHECKSUM_FILE.about(root + DECLARATION, message))
@@ -71,6 +80,16 @@ def read_bag(root: str, files: Mapping[str, Entry]) -> Stated:
         )
     stated.faults.extend(_incomplete(root, inside, listed, str(bag.info.get("Payload-Oxum", ""))))
     return stated
+
+
+def _access(inside: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
+    """From `bag-info.txt` and its like, such as APTrust's, which bagit does not read."""
+    for name, entry in inside.items():
+        if re.fullmatch(r"[^/]+-info\.txt", name.lower()) and entry.size <= LARGEST_LIST:
+            for label, value in _TAG.findall(decode(entry.location.read_bytes(), name)):
+                named = (one for words, one in _ELEMENT_OF_LABEL.items() if re.search(words, label.lower()))
+                if (element := next(named, "")) and not re.search("holder|owner|contact", label.lower()):
+                    yield element, " ".join(value.split())
 
 
 def _opened(tag_files: Mapping[str, Entry]) -> Any:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -112,6 +112,16 @@ def parse(text: str) -> Iterator[Line]:
             # Of `Name` and `Path`, the second says more.
             path_column = max(headings, key=lambda place: "path" in cells[place].lower())
             value_columns = [place for place, cell in enumerate(cells) if _VALUE_HEADING.fullmatch(cell)]
+
+
+def of_record(number: int, record: Mapping[str, object]) -> Iterator[Line]:
+    """Yield the checksums among some named values, if another of them is a file's name."""
+    texts = {key: value.strip() for key, value in record.items() if isinstance(value, str)}
+    if headings := [key for key in texts if _PATH_HEADING.fullmatch(key) and texts[key]]:
+        path = texts[max(headings, key=lambda key: "path" in key.lower())]
+        for key, value in texts.items():
+            if _VALUE_HEADING.fullmatch(key) and _IS_VALUE.fullmatch(value):
+                yield _line(number, path, value)
 
 
 def _labelled_line(number: int, found: re.Match[str]) -> Line:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from tasks.builder import findings, names
-from tasks.builder.checksums import fciv, lines
+from tasks.builder.checksums import fciv, lines, records
 from tasks.builder.checksums.lines import Form, Line
 from tasks.builder.checksums.model import LARGEST_LIST, Checksum, Stated
 from tasks.builder.mets.structure import Folder
@@ -20,32 +20,34 @@ from tasks.common.text import decode
 _ALGORITHM = r"(?:md5|sha-?(?:1|224|256|384|512))(?:sums?)?"
 # Such a name means nothing else, so a file of it that cannot be read is a fault.
 _CERTAIN = re.compile(
-    rf"(?P<of>.*?)(?:(?:^|\.|(?<=/)|(?<=manifest-)){_ALGORITHM}(?:\.txt)?|\.exf|\.sfv)", re.IGNORECASE
+    rf"(?P<of>.*?)(?:(?:^|\.|(?<=/)|(?<=manifest-)){_ALGORITHM}(?:\.txt)?|\.exf|\.mhl|\.sfv)", re.IGNORECASE
 )
 # Such a name may also be that of a ship's manifest, so the content decides.
 _LIKELY = re.compile(rf"{_ALGORITHM}|check[ _-]?sum|manifest|hash|fixity", re.IGNORECASE)
 _TEXTS, _TABLES = ("", ".txt", ".lst", ".chk", ".sum", ".hash"), (".csv", ".tsv")
+_ENDINGS = _TEXTS + _TABLES + records.ENDINGS
 _FIRST_BYTES = 2048
 
 
 def is_named_as_a_list(path: str) -> bool:
     """Whether a file's name says or suggests that it holds checksums."""
-    is_likely = names.extension(path) in _TEXTS + _TABLES and _LIKELY.search(posixpath.basename(path))
-    return bool(is_likely or _CERTAIN.fullmatch(path))
+    is_likely = names.extension(path) in _ENDINGS and _LIKELY.search(posixpath.basename(path))
+    return bool(is_likely or _CERTAIN.fullmatch(path) or path.lower().endswith("_files.xml"))
 
 
 def sniffed(file: Entry) -> Form:
-    """What a text, table or XML file is, by its first bytes."""
+    """What a text, table, JSON or XML file is, by its first bytes."""
     name = file.name.lower()
-    is_xml = name.endswith(".xml") and not (name.endswith(names.ALTO) or names.is_mets(name))
-    if not (is_xml or names.extension(name) in _TEXTS + _TABLES):
+    if names.extension(name) not in _ENDINGS or name.endswith(names.ALTO) or names.is_mets(name):
         return Form.OTHER
     with file.location.stream() as stream:
         start = stream.read(_FIRST_BYTES)
     # A checksum is ASCII in any encoding, once the zeros of UTF-16 and a byte-order mark are gone.
     text = start.replace(b"\0", b"").decode("ascii", "ignore")
-    if is_xml:
-        return Form.FCIV if fciv.starts_like_fciv(text) else Form.OTHER
+    if fciv.starts_like_fciv(text):
+        return Form.FCIV
+    if name.endswith(records.ENDINGS):
+        return Form.DATA_TABLE if records.starts_like_records(text) else Form.OTHER
     return lines.form_of(text)
 
 
@@ -70,11 +72,12 @@ class _Reader:
         is_alone = len(self._of_stem.get(names.folded(names.stem(path)), ())) == 1
         ending = names.extension(path)
         is_likely = is_alone or ending in _TABLES or bool(_LIKELY.search(posixpath.basename(path)))
-        return is_named_as_a_list(path) or (ending in (*_TEXTS, *_TABLES, ".xml") and is_likely)
+        return is_named_as_a_list(path) or (ending in _ENDINGS and is_likely)
 
     def read(self, source: str) -> Stated:
         certain, is_named = _CERTAIN.fullmatch(source), is_named_as_a_list(source)
-        form = Form.LIST if is_named else sniffed(self._files[source])
+        form = sniffed(self._files[source])
+        form = Form.LIST if is_named and form is not Form.FCIV else form
         found = [] if form is Form.OTHER else self._lines(source, form)
         sound = [line for line in found if line.algorithm]
         if not (certain or sound or form is Form.FCIV):
@@ -108,10 +111,13 @@ class _Reader:
         if (entry := self._files[source]).size > LARGEST_LIST:
             return []
         data = entry.location.read_bytes()
-        parse = lines.parse_sfv if names.extension(source) == ".sfv" else lines.parse
+        ending = names.extension(source)
         try:
-            return list(fciv.parse(data) if form is Form.FCIV else parse(decode(data, source)))
-        except (UsageError, BadXmlError):
+            if form is Form.FCIV or ending in (".xml", ".mhl"):
+                return list(fciv.parse(data) if form is Form.FCIV else records.parse_xml(data))
+            parse = {".sfv": lines.parse_sfv, ".json": records.parse_json}.get(ending, lines.parse)
+            return list(parse(decode(data, source)))
+        except (UsageError, BadXmlError, ValueError, RecursionError):
             return []
 
     def _beside(self, of: str, found: Sequence[Line]) -> tuple[str, ...]:

@@ -23,14 +23,19 @@ class Checksum(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Stated:
-    """Some `checksums`, the `files` that hold them, and the `faults` that show with no file read."""
+    """Some `checksums`, the `files` that hold them, and the `faults` that show with no file read.
+
+    `access` is what a bag's tags say of who may see it, each as the name of a METS element and its text.
+    """
 
     checksums: list[Checksum] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
+    access: list[tuple[str, str]] = field(default_factory=list)
 
     def extend(self, other: "Stated") -> None:
         """Add what another file or bag states."""
         self.checksums.extend(other.checksums)
         self.files.extend(other.files)
         self.faults.extend(other.faults)
+        self.access.extend(other.access)

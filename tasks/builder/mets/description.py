@@ -12,7 +12,7 @@ from tasks.common.formats.safe_xml import Element, text_of
 
 AGGREGATION_TAGS = ("Aggregation", "Collection.Primary", "Collection.Alternate", "SubCollection")
 _FOR_STAFF = re.compile(
-    r"\b(internal|private(?! press)|staff|confidential|hidden|suppress|admin(?!istrative hist)|no[nt].?public)"
+    r"\b(internal|private(?! press)|staff|confidential|hidden|suppress|admin\b|no[nt].?public)"
 )
 _TYPES = {
     "text": "Book",

@@ -21,6 +21,7 @@ from tasks.builder.mets.document import (
 from tasks.builder.xml_files import local_name, xml_safe
 from tasks.common.formats.safe_xml import Element, text_of
 
+_BAG_TAGS = "urn:stackroom:bag-info"
 _STRUCTURE = ("fileSec", "structMap", "structLink", "behaviorSec")
 
 
@@ -65,6 +66,15 @@ def set_catalogue_facts(mets: Mets, aggregations: Sequence[str], visibility: int
         _set_text(parameters, "MainThumbnail", thumbnail)
     if visibility or find(parameters, "sobekcm:VisibilityRestrictions") is not None:
         _set_text(parameters, "VisibilityRestrictions", str(visibility))
+
+
+def add_rights(mets: Mets, statements: Sequence[tuple[str, str]]) -> None:
+    """Adds statements that came beside a METS, each as an element's name and its text."""
+    if statements:
+        section = add(mets.add_section("amdSec"), "METS:rightsMD", ID=mets.new_id("RIGHTS"))
+        data = add(add(section, "METS:mdWrap", MDTYPE="OTHER", OTHERMDTYPE="BAGIT"), "METS:xmlData")
+        for name, text in statements:
+            etree.SubElement(data, f"{{{_BAG_TAGS}}}{name}").text = xml_safe(text)
 
 
 def keep_structure(mets: Mets, earlier: Mets) -> None:

@@ -105,20 +105,16 @@ def words_of(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
 
 
-def _sentences(wording: str) -> list[str]:
-    """The stop of an initial or of "Dr." ends no sentence."""
-    return re.split(r"(?<=\w{4})\.\s|;", wording)
-
-
 def is_only_of_rights(wording: str) -> bool:
     """Whether a statement on use is plainly open, a licence, a copyright statement or its holder's name.
 
     Beside such a sentence may stand any other that says nothing of seeing the item.
     """
-    others = [one for one in _sentences(wording) if not _is_of_rights(one)]
+    sentences = re.split(r"(?<=\w\w)\.\s|;", wording)
+    others = [one for one in sentences if not _is_of_rights(one)]
     if any(_OF_SEEING.search(words_of(one)) for one in others):
         return False
-    return len(others) < len(_sentences(wording)) or _is_a_holder(wording)
+    return len(others) < len(sentences) or _is_a_holder(wording)
 
 
 def _is_of_rights(sentence: str) -> bool:
@@ -137,7 +133,8 @@ def _is_a_holder(wording: str) -> bool:
 def means_closed(wording: str) -> bool:
     """Whether a statement on use or copyright says that some may not see the item."""
     is_of_copyright = speaks_of_copyright(wording)
-    for sentence in map(words_of, _sentences(wording)):
+    # The stop of an initial or of "Dr." ends no sentence.
+    for sentence in map(words_of, re.split(r"(?<=\w{4})\.\s|;", wording)):
         if may_close(sentence, is_of_copyright):
             return True
         if _WITHOUT_LEAVE.search(sentence) and not _BINDS_THE_LIBRARY.search(sentence):
