@@ -1,17 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PROGRAMS := tesseract-ocr tesseract-ocr-eng tesseract-ocr-deu libreoffice-writer libreoffice-impress fonts-liberation chromium
+PROGRAMS := tesseract-ocr tesseract-ocr-eng tesseract-ocr-deu libreoffice-writer libreoffice-impress fonts-liberation chromium \
+	imagemagick qpdf
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Tests start thousands of processes, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test faults lint bench image manifests services programs install pins clean
+.PHONY: demo test test-all test-slow faults lint bench image manifests services programs install pins clean
 
 demo: install
 	$(BIN)/stackroom demo
 
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
+
 test: install
-	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+	$(PYTEST) -m 'not slow'
+
+test-slow: install services
+	$(PYTEST) -m slow
+
+test-all: test test-slow
 
 SEEDS ?= 1
 faults: install services
@@ -23,7 +31,6 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: PROGRAMS += imagemagick qpdf
 bench: install services
 	$(BIN)/python -m benchmarks
 

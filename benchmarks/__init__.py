@@ -1,0 +1,15 @@
+"""The benchmarks. Each part is a module whose `rows` yields lines of the table."""
+
+PARTS = (
+    "start",
+    "newspapers",
+    "real_pages",
+    "exports",
+    "export_variants",
+    "export_job",
+    "builder",
+    "builder_library",
+    "items",
+    "desk",
+    "saturation",
+)

@@ -5,21 +5,8 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks import PARTS
 from benchmarks.table import HEADING, Options
-
-PARTS = (
-    "start",
-    "newspapers",
-    "real_pages",
-    "exports",
-    "export_variants",
-    "export_job",
-    "builder",
-    "builder_library",
-    "items",
-    "desk",
-    "saturation",
-)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
@@ -27,6 +14,7 @@ parser.add_argument(
     "--rounds", type=int, help="each time is the median of so many; 3 for exports, 1 for the rest"
 )
 parser.add_argument("--large", action="store_true", help="add the sizes that take an hour")
+parser.add_argument("--tiny", action="store_true", help="use sizes that only show that each part runs")
 given = parser.parse_args()
 if unknown := set(given.parts) - set(PARTS):
     parser.error(f"there is no part {', '.join(unknown)}")
@@ -34,6 +22,7 @@ print(HEADING, flush=True)
 for part in given.parts or PARTS:
     with tempfile.TemporaryDirectory(prefix="stackroom-benchmark-") as folder:
         module = import_module(f"benchmarks.{part}")
-        options = Options(given.rounds or getattr(module, "ROUNDS", 1), given.large)
+        rounds = given.rounds or (1 if given.tiny else getattr(module, "ROUNDS", 1))
+        options = Options(rounds, given.large, given.tiny)
         for row in module.rows(Path(folder), options):
             print(row, flush=True)

@@ -37,8 +37,10 @@ PAGES = (
 )
 
 
-def as_tiff(name: str) -> bytes:
+def as_tiff(name: str, tiny: bool) -> bytes:
     path = SCANS / name
+    if tiny:
+        return pyvips.Image.new_from_file(path).crop(600, 1000, 900, 300).tiffsave_buffer()
     return path.read_bytes() if name.endswith(".tif") else pyvips.Image.new_from_file(path).tiffsave_buffer()
 
 
@@ -70,9 +72,9 @@ def cpu_seconds(work: Callable[[], object], rounds: int) -> float:
     return statistics.median(times)
 
 
-def derivatives(root: Path, rounds: int) -> Iterator[Row]:
+def derivatives(root: Path, rounds: int, tiny: bool) -> Iterator[Row]:
     master = root / "colour.tif"
-    master.write_bytes(as_tiff("ruempler_gartenbau_1882_0018.jpg"))
+    master.write_bytes(as_tiff("ruempler_gartenbau_1882_0018.jpg", tiny))
     for layers in (25, 1):
         recipe = Recipe.of(BuilderSettings(jp2_layers=layers), master.name, 0, "")
 
@@ -126,9 +128,9 @@ def serial_loop(folder: Path, pages: dict[str, str]) -> dict[str, float]:
     }
 
 
-def package(root: Path, count: int, loop_pages: int) -> Iterator[Row]:
+def package(root: Path, count: int, loop_pages: int, tiny: bool) -> Iterator[Row]:
     pages = {f"{number + 1:05}.tif": PAGES[number % len(PAGES)] for number in range(count)}
-    files = {name: as_tiff(source) for name, source in pages.items()}
+    files = {name: as_tiff(source, tiny) for name, source in pages.items()}
     mets = sample.mets_for(KEY, "Benchmark", files, mods={"language/languageTerm": "ger"})
     sample.deliver(locate(root / "library/inbound"), str(KEY), files | {KEY.mets_name: mets})
     sample.deliver(locate(root), "loop", files)
@@ -158,5 +160,5 @@ def package(root: Path, count: int, loop_pages: int) -> Iterator[Row]:
 def rows(folder: Path, options: Options) -> Iterator[Row]:
     if not (SCANS.is_dir() and shutil.which("convert")):
         raise SystemExit(f"This needs ImageMagick, and the scans in {SCANS}.")
-    yield from package(folder, 40, 40 if options.large else len(PAGES))
-    yield from derivatives(folder, options.rounds)
+    yield from package(folder, options.size(40, 1), 40 if options.large else len(PAGES), options.tiny)
+    yield from derivatives(folder, options.rounds, options.tiny)

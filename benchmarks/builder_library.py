@@ -62,14 +62,14 @@ def rows(root: Path, options: Options) -> Iterator[Row]:
         return builder("poll", "--settle=0")
 
     load()
-    [empty], have, smaller = in_turn(max(3, options.rounds), load), 0, None
-    for size in (30_000, 300_000):
+    [empty], have, smaller = in_turn(options.at_least(3), load), 0, None
+    for size in (options.size(30_000, 20), options.size(300_000, 200)):
         grow(root / "home/ledger.sqlite", have + 1, have := size)
         everything = builder("start-of-day")
         if json.loads(everything.output)["counts"]["public_items"] != size + loads:
             raise SystemExit(f"Not every item was listed: {everything.output}")
         smaller = smaller or everything
-    [full] = in_turn(max(3, options.rounds), load)
+    [full] = in_turn(options.at_least(3), load)
     yield Row(
         f"One small package, {have:,} items",
         full.seconds,

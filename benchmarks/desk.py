@@ -99,19 +99,20 @@ def fetch(client: httpx.Client, path: str) -> Measured:
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
     """Each page's own row goes to standard error."""
+    count, fetches = options.size(300_000, 1000), options.at_least(_FETCHES)
     for name, new in ledgers(folder):
         with (
-            desk_with(30_000, folder / name / "small", new()) as small,
-            desk_with(300_000, folder / name / "large", new()) as large,
+            desk_with(count // 10, folder / name / "small", new()) as small,
+            desk_with(count, folder / name / "large", new()) as large,
         ):
             counted = [fetch(desk, "/components.json").seconds for desk in (large, small)]
             found = []
             for page, path in PAGES.items():
-                many, few = in_turn(_FETCHES, partial(fetch, large, path), partial(fetch, small, path))
+                many, few = in_turn(fetches, partial(fetch, large, path), partial(fetch, small, path))
                 found.append(Row(page, many.seconds, "a tenth as many", few.seconds, 3))
                 print(found[-1], file=sys.stderr)
         worst = max(found, key=lambda row: row.seconds / row.baseline_seconds)
         yield worst._replace(
-            what=f"The desk, 300,000 Items in {name}: its worst ratio ({worst.what.lower()})"
+            what=f"The desk, {count:,} Items in {name}: its worst ratio ({worst.what.lower()})"
         )
         yield Row("its first count of states, in the background", counted[0], "a tenth as many", counted[1])

@@ -40,7 +40,7 @@ def rows(folder: Path, options: Options) -> Iterator[Row]:
         servers.seaweedfs(folder / "s3") as endpoint,
         Backend().started() as backend,
     ):
-        for count in (50_000, 500_000) if options.large else (20_000,):
+        for count in (50_000, 500_000) if options.large else (options.size(20_000, 20),):
             # Indexing every field would take an hour, and an export reads only the stored records.
             stored = {"dynamic": False, "properties": {}}
             some = islice(specimens.media(count), 0, None, _LINKS_TO_A_RECORD)

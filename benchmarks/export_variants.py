@@ -15,10 +15,11 @@ ROUNDS = exports.ROUNDS
 
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
-    records = specimens.write(folder / "specimens.jsonl", specimens.specimens(COUNT))
-    media = specimens.write(folder / "media.jsonl", specimens.media(COUNT))
+    count = options.size(COUNT, 20)
+    records = specimens.write(folder / "specimens.jsonl", specimens.specimens(count))
+    media = specimens.write(folder / "media.jsonl", specimens.media(count))
     os.sync()
-    ours, source = partial(first_export, folder), f"--specimens={records}"
+    ours, source = partial(first_export, folder, count), f"--specimens={records}"
     with servers.postgresql(durable=True) as server:
         loop, archive, package, three, by_database, media_loop, with_media = in_turn(
             options.rounds,
@@ -33,7 +34,7 @@ def rows(folder: Path, options: Options) -> Iterator[Row]:
             lambda: ours("dwc-dp", source, f"--media={media}"),
         )
     for what, run, name, other, aim in (
-        (f"`export dwca`, {COUNT:,} specimens", archive, "parse loop", loop, 3),
+        (f"`export dwca`, {count:,} specimens", archive, "parse loop", loop, 3),
         ("`export dwc-dp`", package, "by way of PostgreSQL", by_database, 0.25),
         ("the same, with `--media`", with_media, "parse loop", media_loop, None),
         ("all three products", three, "parse loop", loop, None),

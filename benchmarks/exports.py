@@ -24,10 +24,10 @@ def exported(arguments: list[str], environment: dict[str, str], count: int) -> M
     return measured
 
 
-def first_export(folder: Path, *arguments: str) -> Measured:
+def first_export(folder: Path, count: int, *arguments: str) -> Measured:
     """Time an export that has no earlier release to compare with."""
     fresh = Path(tempfile.mkdtemp(dir=folder))
-    measured = exported([*arguments, f"--out={fresh}/out/"], clean_environment(fresh / "home"), COUNT)
+    measured = exported([*arguments, f"--out={fresh}/out/"], clean_environment(fresh / "home"), count)
     shutil.rmtree(fresh)
     return measured
 
@@ -39,24 +39,25 @@ def baseline(folder: Path, name: str, *arguments: object) -> Measured:
 
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
-    records = specimens.write(folder / "specimens.jsonl", specimens.specimens(COUNT))
+    count = options.size(COUNT, 20)
+    records = specimens.write(folder / "specimens.jsonl", specimens.specimens(count))
     repeated = specimens.write(
-        folder / "repeated.jsonl", specimens.with_repeated_ids(specimens.specimens(COUNT))
+        folder / "repeated.jsonl", specimens.with_repeated_ids(specimens.specimens(count))
     )
     no_media = specimens.write(folder / "media.jsonl", iter(()))
     os.sync()
     loop, package, faulty = in_turn(
         options.rounds,
         lambda: baseline(folder, "parse_loop", records),
-        lambda: first_export(folder, "dwc-dp", f"--specimens={records}"),
-        lambda: first_export(folder, "dwc-dp", f"--specimens={repeated}", f"--media={no_media}"),
+        lambda: first_export(folder, count, "dwc-dp", f"--specimens={records}"),
+        lambda: first_export(folder, count, "dwc-dp", f"--specimens={repeated}", f"--media={no_media}"),
     )
     counts = json.loads(faulty.output)["counts"]
     faults = (
         f"{counts['repeated_occurrence_id']:,} repeated ids and {counts['missing_media']:,} missing media"
     )
     for what, run, aim in (
-        (f"`export dwc-dp`, {COUNT:,} specimens", package, 2.2),
+        (f"`export dwc-dp`, {count:,} specimens", package, 2.2),
         (f"the same, with {faults}", faulty, 3),
     ):
         yield Row(what, run.seconds, "parse loop", loop.seconds, aim, run.megabytes)

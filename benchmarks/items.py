@@ -56,7 +56,8 @@ def ledgers(folder: Path) -> Iterator[tuple[str, Callable[[], str]]]:
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
     for name, new in ledgers(folder):
-        for count in (30_000, 300_000) if name == "SQLite" or options.large else (30_000,):
+        counts = (30_000, 300_000) if name == "SQLite" or options.large else (30_000,)
+        for count in (30,) if options.tiny else counts:
             sql, run = in_turn(
                 options.rounds,
                 lambda new=new, count=count: bare(filled(new(), count), count),

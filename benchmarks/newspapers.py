@@ -90,7 +90,7 @@ class Bench:
 
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
-    for pages, aim in ((2000, None), (20_000, 0.7)):
+    for pages, aim in [(PAGES_AN_ISSUE, None)] if options.tiny else [(2000, None), (20_000, 0.7)]:
         bench = Bench(folder / str(pages), pages)
         loop, run, again, fairfax = in_turn(
             options.rounds,

@@ -9,7 +9,7 @@ from pathlib import Path
 import pikepdf
 
 from benchmarks.measure import Measured, in_turn, measure
-from benchmarks.newspapers import Bench
+from benchmarks.newspapers import PAGES_AN_ISSUE, Bench
 from benchmarks.page_maker import PageMaker
 from benchmarks.table import Options, Row
 
@@ -31,14 +31,14 @@ def qpdf_loop(bench: Bench, way: str, pages: int) -> Measured:
 def rows(folder: Path, options: Options) -> Iterator[Row]:
     if not shutil.which("qpdf"):
         raise SystemExit("This part needs qpdf, which `make bench` installs.")
-    pages = MANY_PAGES if options.large else PAGES
+    pages = MANY_PAGES if options.large else options.size(PAGES, PAGES_AN_ISSUE)
     bench = Bench(folder, pages, PageMaker().page)
     loop, run, program, library = in_turn(
         options.rounds,
         lambda: bench.fresh().loop(),
         lambda: bench.fresh().run(),
-        lambda: qpdf_loop(bench, "program", PAGES_FOR_THE_PROGRAM),
-        lambda: qpdf_loop(bench, "library", PAGES_FOR_THE_LIBRARY),
+        lambda: qpdf_loop(bench, "program", options.size(PAGES_FOR_THE_PROGRAM, 1)),
+        lambda: qpdf_loop(bench, "library", options.size(PAGES_FOR_THE_LIBRARY, 1)),
     )
     # qpdf's versions differ several times over in speed, so each row names its own.
     version = subprocess.check_output(["qpdf", "--version"], text=True).split()[2]

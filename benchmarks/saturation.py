@@ -50,15 +50,15 @@ def cpu_seconds(library: Library, scheduler: str, environment: dict[str, str]) -
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
     with servers.postgresql(durable=True) as server, servers.dask_cluster(folder, workers=2) as scheduler:
-        runs = []
-        for count in (1, _ISSUES + 1):
+        runs, issues = [], options.size(_ISSUES, 2)
+        for count in (1, issues + 1):
             library = Library(locate(folder / str(count)))
             for day in (date(2020, 1, 1) + timedelta(number) for number in range(count)):
                 library.deliver(pages(*range(1, _PAGES_AN_ISSUE + 1), day=f"{day:%Y%m%d}"))
             settings = {"STACKROOM_LEDGER": servers.new_database(server), "STACKROOM_MOST_WORKERS": "10"}
             runs.append(cpu_seconds(library, scheduler, clean_environment(folder / "home") | settings))
     spent = {
-        part: (runs[1][part] - start_up) * 1000 / (_ISSUES * _PAGES_AN_ISSUE)
+        part: (runs[1][part] - start_up) * 1000 / (issues * _PAGES_AN_ISSUE)
         for part, start_up in runs[0].items()
     }
     workers = spent.pop(_WORKERS)

@@ -15,7 +15,7 @@ def rows(folder: Path, options: Options) -> Iterator[Row]:
     bench.environment["STACKROOM_NEWSPAPERS__WATCH_SECONDS"] = "0"
     (bench.out / "home").mkdir(parents=True)
     python, helped, prefect, issue = in_turn(
-        max(5, options.rounds),
+        options.at_least(5),
         lambda: measure([sys.executable, "-c", "import click"], bench.environment),
         lambda: measure([STACKROOM, "--help"], bench.environment),
         lambda: measure([sys.executable, "-c", "import flows; from prefect import flow"], bench.environment),

@@ -1,15 +1,25 @@
 """The one table of results. Every figure stands beside a baseline from the same run."""
 
+import math
 from typing import NamedTuple
 
 HEADING = "| What | Seconds | Baseline | Its seconds | Ratio | Aim | Peak MB |\n|---|---|---|---|---|---|---|"
 
 
 class Options(NamedTuple):
-    """`large` adds the sizes that take an hour."""
+    """`large` adds the sizes that take an hour. `tiny` only shows that each part still runs."""
 
     rounds: int
     large: bool
+    tiny: bool
+
+    def size(self, usual: int, tiny: int) -> int:
+        """Return the size to use."""
+        return tiny if self.tiny else usual
+
+    def at_least(self, rounds: int) -> int:
+        """Return the rounds for something too quick to be timed once."""
+        return self.size(max(rounds, self.rounds), 1)
 
 
 class Row(NamedTuple):
@@ -23,8 +33,8 @@ class Row(NamedTuple):
     megabytes: float | None = None
 
     def __str__(self) -> str:
-        ratio = self.seconds / self.baseline_seconds
-        aim = "" if self.aim is None else f"{self.aim:g}{', missed' * (ratio > self.aim)}"
+        ratio = self.seconds / self.baseline_seconds if self.baseline_seconds else math.inf
+        aim = "" if self.aim is None else f"{self.aim:g}{', missed' if ratio > self.aim else ''}"
         cells = (
             self.what,
             _figure(self.seconds),

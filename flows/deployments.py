@@ -35,7 +35,7 @@ class Deployment:
     """A flow as Prefect offers it: with a name, and perhaps a schedule and the fields of a request.
 
     One that has a `request` runs one at a time: a tick that finds a run active is dropped, so that ticks
-    never pile up. Without one, people fill in the request in Prefect's form.
+    never queue up. Without one, people fill in the request in Prefect's form.
     """
 
     flow: prefect.Flow[Any, Summary]

@@ -1,6 +1,7 @@
 import os
 import tempfile
 import uuid
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -29,6 +30,7 @@ pytest.register_assert_rewrite("tests.support")
 from flows.runtime.server import local_server  # noqa: E402
 from tasks.common.storage import S3Access, locate  # noqa: E402
 from tasks.items.ledger import open_ledger  # noqa: E402
+from tasks.items.ledger.database import Database  # noqa: E402
 from tests.support import SHARED, servers  # noqa: E402
 from tests.support.builder import Shelf  # noqa: E402
 from tests.support.library import Library  # noqa: E402
@@ -42,6 +44,24 @@ def pytest_addoption(parser):
     parser.addoption("--every-write", action="store_true", help="kill at each write, not at a sample")
 
 
+# What `make test` does without: servers, browsers, other people's files and injected faults.
+_SLOW_FIXTURES = {"shared", "s3_endpoint", "prefect_api", "scheduler", "postgresql", "new_core"}
+_SLOW_PARAMETERS = {"root": "s3", "ledger": "postgresql"}
+_SLOW_FOLDERS = {"faults", "kubernetes"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if (
+            _SLOW_FIXTURES.intersection(item.fixturenames)
+            or any(parameters.get(name) == value for name, value in _SLOW_PARAMETERS.items())
+            or item.path.parent.name in _SLOW_FOLDERS
+        ):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
@@ -52,6 +72,29 @@ def pytest_runtest_makereport(item):
 
 def pytest_unconfigure():
     _SCRATCH.cleanup()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def quick_new_ledgers():
+    """Most tests make a ledger. A new one in SQLite repeats what the migrations did to the first."""
+    upgrade, statements = Database._upgrade, []
+
+    def replay(database, transaction, migrations):
+        run = transaction.connection.exec_driver_sql
+        if not transaction.is_sqlite or run("SELECT 1 FROM sqlite_master").first():
+            upgrade(database, transaction, migrations)
+        elif statements:
+            for statement in statements:
+                run(statement)
+            run("UPDATE identity SET id = ?", (uuid.uuid4().hex,))
+        else:
+            upgrade(database, transaction, migrations)
+            statements.extend(
+                list(transaction.connection.connection.iterdump())[1:-1]
+            )  # less BEGIN and COMMIT
+
+    with patch.object(Database, "_upgrade", replay):
+        yield
 
 
 @pytest.fixture(autouse=True)

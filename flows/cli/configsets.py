@@ -10,7 +10,7 @@ from tasks.common.summary import Summary
 
 
 def write_configsets(operation: str, ours: Path, folder: str, cores: Mapping[str, str], as_json: bool) -> int:
-    """`cores` says where each core's configset will then be."""
+    """Copy our Solr configsets to a folder. `cores` says where each core's configset will then be."""
     summary, target = Summary(operation), locate(folder)
     for file in locate(ours).walk():
         copy(file.location, target / file.relative, Write.REPLACE)

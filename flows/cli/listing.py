@@ -21,14 +21,17 @@ def _print_while_read(lines: Iterable[str]) -> None:
 
 
 def print_json_array(records: Iterable[Record]) -> None:
+    """Print records as one JSON array."""
     _print_while_read(json_array(records))
 
 
 def print_csv(columns: Sequence[str], records: Iterable[Record]) -> None:
+    """Print records as CSV."""
     _print_while_read(csv_text(columns, records))
 
 
 def print_table(records: Iterable[Record], indent: str = "") -> None:
+    """Print records as aligned columns."""
     from flows.cli.terminal import aligned
 
     if rows := [
@@ -38,7 +41,7 @@ def print_table(records: Iterable[Record], indent: str = "") -> None:
 
 
 def print_records(form: str | None, columns: Sequence[str], records: Iterable[Record]) -> None:
-    """JSON has every field of a record, not only the columns."""
+    """Print records in the form that a flag chose. JSON has every field of a record, not only the columns."""
     if form == "json":
         print_json_array(records)
     elif form == "csv":

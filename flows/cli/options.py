@@ -13,6 +13,8 @@ Decorator = Callable[[Any], Any]
 
 
 class DayType(click.ParamType):  # type: ignore[type-arg]
+    """A flag's date, in any spelling that names one day."""
+
     name = "date"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
@@ -25,6 +27,8 @@ class DayType(click.ParamType):  # type: ignore[type-arg]
 
 
 class ListType(click.ParamType):  # type: ignore[type-arg]
+    """A flag's list, with commas between its items."""
+
     name = "list"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[str]:
@@ -35,6 +39,8 @@ DAY, LIST = DayType(), ListType()
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Return one decorator that applies these, so that flags appear in the order given."""
+
     def decorate(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -44,6 +50,7 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def location(*names: str, help: str, required: bool = False) -> Decorator:
+    """Return a flag that takes a path or an s3:// address."""
     return click.option(*names, metavar="LOCATION", help=help, required=required)
 
 

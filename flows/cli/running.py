@@ -1,12 +1,14 @@
 """From a command's flags to a flow, and from its summary to the terminal and an exit status."""
 
 import os
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 import click
+from dotenv import dotenv_values
 
 from flows.cli import terminal
 from flows.pipelines import load_settings
@@ -14,9 +16,6 @@ from flows.runtime.orchestration import engine, leave_out_prefect
 from flows.runtime.request import request_for
 from tasks.common.errors import ExitStatus, UsageError
 from tasks.common.summary import Summary, summary_of
-
-# Besides its variables and profiles, Prefect takes settings from these files in the current folder.
-_PREFECT_FILES = ("prefect.toml", ".env", "pyproject.toml")
 
 
 def configure_prefect() -> None:
@@ -36,13 +35,27 @@ def configure_prefect() -> None:
 
 
 def choose_engine() -> None:
-    """Leave Prefect out if this process runs one command, and nothing is there that could name an API."""
+    """Leave Prefect out if this process runs one command, and Prefect has no settings to name an API."""
     configure_prefect()
-    files = (*_PREFECT_FILES, os.path.expanduser(os.path.join(os.environ["PREFECT_HOME"], "profiles.toml")))
-    variables = (name for name in os.environ if name.upper().startswith(("PREFECT_API", "PREFECT_PROFILE")))
     is_the_program = click.get_current_context().obj
-    if is_the_program and not any(variables) and not any(map(os.path.exists, files)):
+    if is_the_program and not _prefect_has_settings():
         leave_out_prefect()
+
+
+def _prefect_has_settings() -> bool:
+    """Whether any of Prefect's sources of settings is there. Only Prefect itself reads what they say."""
+    profiles, project = Path(os.environ["PREFECT_HOME"], "profiles.toml"), Path("pyproject.toml")
+    try:
+        variables = [*os.environ, *dotenv_values(".env")]
+        tools = tomllib.loads(project.read_text()).get("tool", {}) if project.is_file() else {}
+    except (OSError, ValueError):
+        return True
+    return (
+        any(name.upper().startswith(("PREFECT_API", "PREFECT_PROFILE")) for name in variables)
+        or os.path.exists(os.path.expanduser(profiles))
+        or os.path.exists("prefect.toml")
+        or "prefect" in tools
+    )
 
 
 def finish(work: Callable[[], Summary | None], as_json: bool) -> int:

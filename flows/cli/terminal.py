@@ -52,6 +52,7 @@ class _LogLines(logging.Handler):
 
 @contextmanager
 def attached(as_json: bool, chatty: bool) -> Iterator[None]:
+    """Show progress, reports and warnings on the terminal. `chatty` shows every line of the log."""
     log, handler = logging.getLogger("stackroom"), _LogLines(logging.DEBUG if chatty else logging.WARNING)
     log.addHandler(handler)
     log.propagate = False
@@ -64,6 +65,7 @@ def attached(as_json: bool, chatty: bool) -> Iterator[None]:
 
 
 def show_error(fault: Fault, as_json: bool, verbose: bool) -> None:
+    """Print an error with its remedy."""
     lines = [
         *(fault.trace.splitlines() if verbose else []),
         *f"Error: {fault.message}".splitlines(),
@@ -75,6 +77,7 @@ def show_error(fault: Fault, as_json: bool, verbose: bool) -> None:
 
 
 def show_summary(summary: Summary, as_json: bool) -> None:
+    """Print a summary, for a person or as JSON."""
     if as_json:
         print(json.dumps(summary.as_json(), indent=1))
         return
@@ -110,6 +113,7 @@ def _amount(name: str, value: str | int) -> str:
 
 
 def aligned(rows: Sequence[Row]) -> list[str]:
+    """Return rows as lines of aligned columns, under a line of headings."""
     table = [list(rows[0]), *([_amount(name, value) for name, value in row.items()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]

@@ -54,6 +54,7 @@ class Act:
         self.back = own_page(self.back)
 
     def must_be_signed(self) -> None:
+        """Raise unless the form says who acted, and why."""
         if not (self.by and self.reason):
             raise UsageError("The history keeps who did this, and why.", "Go back, and fill in both.")
 
@@ -63,6 +64,7 @@ class Act:
         return {"by": self.by, "reason": self.reason, "shown": self.shown.split()}
 
     def flow(self, flow: Flow[Any, Summary], **fields: Any) -> Callable[[], Summary]:
+        """Return a function that runs a flow with a request of these fields."""
         request = request_for(flow, fields)
         return lambda: engine().run_flow(flow, request)
 

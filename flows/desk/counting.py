@@ -15,6 +15,8 @@ _log = logging.getLogger("stackroom")
 
 
 class Counting:
+    """The desk's latest census of the ledger."""
+
     def __init__(self, take: Callable[[], Census]) -> None:
         self._take, self._lock = take, threading.Lock()
         self._last: Census | None = None
@@ -22,7 +24,7 @@ class Counting:
         self._due_at = 0.0
 
     def current(self, wait: bool = False) -> Census | None:
-        """None while the first count of a large ledger is under way."""
+        """Return the latest census. None while the first count of a large ledger is under way."""
         if self._last and self._last.seconds < QUICK_SECONDS:
             self._last = self._take()
             return self._last
@@ -35,6 +37,7 @@ class Counting:
         return self._last
 
     def expire(self) -> None:
+        """Have the next page take a new census."""
         self._due_at = 0
 
     def _count(self) -> None:

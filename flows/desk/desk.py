@@ -23,6 +23,8 @@ _PREFECT_OF_SERVE = "http://127.0.0.1:4200"
 
 
 class Desk:
+    """The settings, ledger, components and jobs that every page shares."""
+
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self.settings, self.ledger, self.database = settings, ledger, ledger.database
         self.locate = Locator(settings.s3)
@@ -36,9 +38,11 @@ class Desk:
         ).rstrip("/")
 
     def looking(self) -> AbstractContextManager[Run]:
+        """Start a run that only reads."""
         return read_only_run(self.settings, self.ledger)
 
     def item(self, text: str) -> Item:
+        """Return the Item with this id, or answer 404."""
         try:
             return self.ledger.existing([text])[0]
         except UsageError as error:

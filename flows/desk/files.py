@@ -22,10 +22,12 @@ router = APIRouter()
 
 
 def link(item: Item, file: Location) -> str:
+    """Return the address of one of an Item's files."""
     return url("/file", id=item.id, file=digest(file))
 
 
 def stored_files(desk: Desk, item: Item) -> Iterator[tuple[str, str, Location]]:
+    """Yield the label, relative path and location of each stored file of an Item."""
     for label, stored in item.files.items():
         folder = desk.locate(stored.folder)
         yield from ((label, relative, folder / relative) for relative in stored.md5s)
@@ -44,6 +46,7 @@ def no_such_file() -> HTTPException:
 
 @router.get("/file")
 def send_file(desk: TheDesk, id: str, file: str) -> Response:
+    """Send one of an Item's files."""
     found = next((one for one in _linkable_files(desk, desk.item(id)) if digest(one) == file), None)
     if found is None or not found.exists():
         raise no_such_file()

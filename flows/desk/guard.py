@@ -65,6 +65,8 @@ class _NotSignedInError(Exception):
 
 
 class Guard:
+    """Middleware that finds out who is asking, and refuses requests that may not be answered."""
+
     def __init__(self, settings: DeskSettings, address: str) -> None:
         """`address` is the one that the desk listens on."""
         self._settings, self._is_private = settings, ip_address(address).is_loopback

@@ -38,10 +38,12 @@ class Jobs:
         self._turns = threading.Semaphore(MOST_AT_ONCE)
 
     def get(self, job: str) -> Job | None:
+        """Return the job with this id, if it is still remembered."""
         with self._lock:
             return self._jobs.get(job)
 
     def start(self, work: Callable[[], Summary], details: Callable[[], View | None] | None = None) -> Job:
+        """Start work in a thread, or refuse if too much is waiting."""
         if not self._turns.acquire(blocking=False):
             raise BlockedError("Too much work is waiting for another run to end.", "Try again once it has.")
         job = Job()

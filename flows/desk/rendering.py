@@ -29,6 +29,7 @@ Format = Literal["csv", "json"]
 
 
 def url(path: str, /, **query: object) -> str:
+    """Return a path with a query, less its empty values."""
     given = {name: printable(value) for name, value in query.items() if value not in (None, "")}
     return f"{path}?{urlencode(given, safe='/')}" if given else path
 
@@ -73,6 +74,7 @@ _templates.filters["item_digest"] = item_digest
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    """Render a template with these values and those that every page has."""
     desk: Desk = request.app.state.desk
     query = {name: value for name, value in request.query_params.items() if name != "job"}
     shared = {
@@ -95,7 +97,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
 
 
 def download(name: str, form: Format, columns: Sequence[str], records: Iterable[Record]) -> Response:
-    """With the BOM that Excel needs."""
+    """Send records as a JSON or CSV file. CSV has the BOM that Excel needs."""
     lines = json_array(records) if form == "json" else chain("\ufeff", csv_text(columns, records))
     chunks = iter(lambda: "".join(islice(lines, _RECORDS_A_CHUNK)), "")
     # The first is made now, so that an early error is still a page.

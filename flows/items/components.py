@@ -23,6 +23,8 @@ _OVERRIDES = {"concurrency", "queue_length", "run_seconds"}
 
 
 class ComponentRequest(WritingRequest):
+    """Which component to run, and what to change of its settings."""
+
     component: str
     """The component's name."""
     concurrency: int | None = Field(default=None, ge=1, le=MOST_WORKERS)
@@ -38,6 +40,8 @@ class ComponentRequest(WritingRequest):
 
 
 class IndexRequest(Request):
+    """How to update the Solr index."""
+
     afresh: bool = False
     """Send every Item again."""
 

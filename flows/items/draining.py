@@ -37,6 +37,8 @@ _COUNTS = ("succeeded", "failed", "declined", "parked", "refused", "interrupted"
 
 
 class Drain:
+    """One run of a component over the Items that are due."""
+
     def __init__(self, run: Run, component: Component, claimer: Claimer, index: Index | None) -> None:
         self._run, self._component, self._claimer, self._settings = (
             run,
@@ -60,6 +62,7 @@ class Drain:
         self._order = WorkOrder(claimer.lease.id, component.name, theirs, run.locate.s3_access, *limits)
 
     def drain(self) -> None:
+        """Work until no Item is due, the time is up, or the run is stopped."""
         name = self._component.name
         try:
             # Each component is a task of its own name. The ledger schedules the retries of its Items.

@@ -43,6 +43,7 @@ class Queue:
         self._worth_a_last_look = True
 
     def refill(self, under_way: set[str]) -> None:
+        """Claim further Items if the queue is running low."""
         length = self._component.settings.queue_length
         if len(self.claims) > length // 2:
             return

@@ -27,11 +27,12 @@ _MISSED_HEARTBEATS = 3
 
 
 def tag_of(set_up: str) -> str:
-    """A set-up is a work pool, or `serve`. Its automations watch only the runs with this tag."""
+    """Return the tag of a work pool, or of `serve`. Its automations watch only the runs with this tag."""
     return f"{TAG}:{set_up}"
 
 
 def register(settings: AlertSettings, set_up: str) -> None:
+    """Create the automations that report failed and lost runs of a work pool, or of `serve`."""
     suffix = re.sub("[^a-z0-9]", "-", set_up.lower())  # all that a block's name may hold
     failures = f"{TAG}-failures-{suffix}"
     blocks: list[Any] = [_named(settings.block)] if settings.block else []

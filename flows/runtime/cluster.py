@@ -35,6 +35,7 @@ _LOCAL_CONFIG = {
 
 @contextmanager
 def remote_client(address: str) -> Iterator[Client]:
+    """Connect to a Dask scheduler."""
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         with dask.config.set(_SHORT_MEMORY):
@@ -52,6 +53,7 @@ def remote_client(address: str) -> Iterator[Client]:
 
 @contextmanager
 def local_client(workers: int, home: Path) -> Iterator[Client]:
+    """Start a Dask cluster on this machine, and connect to it."""
     with ExitStack() as stack:
         # The scheduler's scratch folder too, where the next cluster clears what a killed one left.
         stack.enter_context(dask.config.set({**_LOCAL_CONFIG, "temporary-directory": str(home / "dask")}))

@@ -6,13 +6,15 @@ from contextvars import ContextVar
 
 
 class Display:
+    """Shows a run's progress and reports. This one shows nothing."""
+
     @contextmanager
     def progress(self, title: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Yields a function that takes how many are done."""
+        """Show a progress bar. Yields a function that takes how many are done."""
         yield lambda done: None
 
     def report(self, lines: list[str]) -> bool:
-        """False if the lines were not shown, and so belong in the summary."""
+        """Show a report. False if the lines were not shown, and so belong in the summary."""
         return False
 
 

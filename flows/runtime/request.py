@@ -19,7 +19,7 @@ Shown = Annotated[
 
 
 class Request(BaseModel):
-    """What is left empty comes from the settings. Secrets are never parameters."""
+    """The parameters of a flow. What is left empty comes from the settings. Secrets are never parameters."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
@@ -36,6 +36,8 @@ class Request(BaseModel):
 
 
 class WritingRequest(Request):
+    """The request of a flow that changes something, and so has a dry run."""
+
     dry_run: bool = False
     """Say what would be done, and change nothing."""
 

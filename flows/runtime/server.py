@@ -25,6 +25,7 @@ _DEFAULTS = {
 
 
 def free_port(wanted: int = 0) -> int:
+    """Return the wanted port if it is free, or any free one for 0."""
     try:
         with socket.create_server(("127.0.0.1", wanted)) as listener:
             return int(listener.getsockname()[1])
@@ -36,7 +37,7 @@ def free_port(wanted: int = 0) -> int:
 
 @contextmanager
 def local_server(prefect_home: Path, port: int = 0) -> Iterator[str]:
-    """Yields the API's address. The runs stay in `prefect_home`."""
+    """Run a Prefect server. Yields the API's address. The runs stay in `prefect_home`."""
     port = free_port(port)
     url, log = f"http://127.0.0.1:{port}/api", prefect_home / "server.log"
     prefect_home.mkdir(parents=True, exist_ok=True)

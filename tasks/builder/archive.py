@@ -53,7 +53,7 @@ def deposit(
     name = next(name for name in free if not (archive / name).is_folder())
     noted.append(name)
     note()
-    staging.publish(staged, name, names=[*files, SHA256S, MD5S], seals=[SHA256S, MD5S])
+    staging.publish(staged, name, names=[*files, SHA256S, MD5S], commit_files=[SHA256S, MD5S])
     # On disk, publishing only renamed what had been read back.
     if not isinstance(archive, LocalLocation) and not all(holds(archive / name, md5s, workers)):
         raise StackroomError(f"{archive / name} does not match what was copied to it.", RUN_AGAIN)

@@ -366,7 +366,8 @@ class Load:
         seals = [names.INVENTORY, self._key.mets_name]
         new = [*moving, *written]
         delete_files(
-            outgoing, partial(staging.amend, staged, self._key.folder, names=new, drop=drop, seals=seals)
+            outgoing,
+            partial(staging.amend, staged, self._key.folder, names=new, drop=drop, commit_files=seals),
         )
 
     def _outgoing(

@@ -18,7 +18,7 @@ _WITH_A_TAIL = re.compile(r"(\d{4}-\d\d-\d\d)(?:Z|[+-]\d\d:\d\d)|(\d{8})[.,]0+")
 
 @dataclass(frozen=True, slots=True)
 class DateRange:
-    """Both ends are included."""
+    """A range of days, with both ends included."""
 
     first: date = date.min
     last: date = date.max

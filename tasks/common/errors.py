@@ -9,6 +9,8 @@ from enum import IntEnum
 
 
 class ExitStatus(IntEnum):
+    """The exit statuses of every command."""
+
     DONE = 0
     INCOMPLETE = 1
     WRONG_CALL = 2
@@ -89,6 +91,7 @@ class Fault:
 
     @classmethod
     def of(cls, error: BaseException) -> "Fault":
+        """Describe any exception, with a remedy and whether a retry may help."""
         if isinstance(error, StackroomError):
             return cls(error.message, error.remedy, error.worth_retrying)
         if _is_for_want_of_memory(error):

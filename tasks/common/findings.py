@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """What is wrong with one file, record or Item, and what to do about it."""
+
     code: str
     subject: str
     message: str
@@ -21,4 +23,5 @@ class FindingKind:
     holds: bool = False
 
     def about(self, subject: object, message: str = "") -> Finding:
+        """Return a finding of this kind. Its message is the kind's meaning unless one is given."""
         return Finding(self.code, str(subject), message or self.meaning, self.remedy)

@@ -4,7 +4,10 @@ from tasks.common.errors import BlockedError, StackroomError
 
 
 def notify(addresses: str, setting: str, title: str, body: str) -> None:
-    """`setting` names where the addresses came from: they may hold a password."""
+    """Send a message to Apprise addresses.
+
+    `setting` names where the addresses came from: they may hold a password.
+    """
     import apprise
 
     notifier = apprise.Apprise()

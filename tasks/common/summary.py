@@ -17,6 +17,8 @@ Row = dict[str, str | int]
 
 @dataclass
 class Summary:
+    """What a run did: its counts, results, findings and failures."""
+
     operation: str
     dry_run: bool = False
     started: str = ""
@@ -32,18 +34,20 @@ class Summary:
     stored_at: str | None = None
 
     def count(self, **amounts: int) -> None:
+        """Add to the counts of these names. Safe from several threads."""
         with _counting:
             for name, amount in amounts.items():
                 self.counts[name] = self.counts.get(name, 0) + amount
 
     def absorb(self, part: "Summary") -> None:
-        """Adds all but its rows."""
+        """Add another summary's counts, findings, failures and notes to this one."""
         self.count(**part.counts)
         for name in ("findings", "failures", "stopped"):
             getattr(self, name).extend(getattr(part, name))
         self.notes += [note for note in part.notes if note not in self.notes]
 
     def fail(self, subject: object, fault: Fault) -> None:
+        """Record that work on a subject has failed."""
         self.failures.append(Finding("failed", str(subject), fault.message, fault.remedy))
 
     @property
@@ -59,12 +63,16 @@ class Summary:
         return ExitStatus.DONE if self.status == "done" else ExitStatus.INCOMPLETE
 
     def put_in_order(self) -> None:
-        """Work finishes in any order; what people read should not depend on it."""
+        """Sort the rows and findings.
+
+        Work finishes in any order; what people read should not depend on it.
+        """
         self.rows.sort(key=lambda row: [str(value) for value in row.values()])
         for findings in (self.findings, self.failures, self.stopped):
             findings[:] = sorted(set(findings), key=lambda item: (item.code, item.subject, item.message))
 
     def as_json(self) -> dict[str, Any]:
+        """Return the summary as it is stored and printed."""
         return {"format": FORMAT, "status": self.status, **asdict(self)}
 
 

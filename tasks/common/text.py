@@ -84,10 +84,12 @@ def printable(text: object) -> str:
 
 
 def lines_to_bytes(lines: Iterable[str]) -> bytes:
+    """Return lines as the bytes of a text file, each made printable."""
     return "".join(printable(line) + "\n" for line in lines).encode()
 
 
 def to_json(value: object) -> bytes:
+    """Return a value as the bytes of a JSON file."""
     return json.dumps(value, indent=1).encode() + b"\n"
 
 
@@ -102,13 +104,16 @@ def timestamp() -> str:
 
 
 def split_list(text: str) -> list[str]:
+    """Return the items of a list that is written with commas."""
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Return " Did you mean …?" if one of the choices is close to the word."""
     close = difflib.get_close_matches(word, list(choices), n=1)
     return f" Did you mean {close[0]}?" if close else ""
 
 
 def plural(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "2 pages"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

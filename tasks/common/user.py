@@ -6,6 +6,7 @@ from tasks.common.text import printable
 
 
 def user_name() -> str:
+    """Return the login name of this process's user."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user often has no name
@@ -13,4 +14,5 @@ def user_name() -> str:
 
 
 def one_line(typed: str) -> str:
+    """Return typed text as one printable line."""
     return printable(" ".join(typed.split()))

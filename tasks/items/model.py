@@ -30,7 +30,7 @@ class Newest(NamedTuple):
 
 
 class StoredFolder(NamedTuple):
-    """`md5s` has each file's checksum by its path below `folder`."""
+    """A folder of an Item's stored files. `md5s` has each file's checksum by its path below `folder`."""
 
     folder: str
     md5s: dict[str, str]
@@ -38,6 +38,8 @@ class StoredFolder(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """Something that a pipeline or a program keeps, with the newest event of each name."""
+
     id: str
     types: tuple[str, ...]
     revision: int
@@ -49,6 +51,7 @@ class Item:
 
     @classmethod
     def of(cls, row: ItemRow) -> "Item":
+        """Return the Item of a ledger's row."""
         identifier, types, revision, modified, held, content, files, events = row
         return cls(
             identifier,
@@ -111,19 +114,24 @@ class Update(NamedTuple):
 
 
 def moment(seconds: float) -> datetime:
+    """Return a time of the ledger as a datetime in UTC."""
     return datetime.fromtimestamp(seconds, UTC)
 
 
 def report_json(
     note: str = "", findings: Sequence[Finding] = (), most: int = MOST_FINDINGS, **details: object
 ) -> str:
-    """A report keeps the first `most` findings, and says how many there were."""
+    """Return an event's report as JSON.
+
+    A report keeps the first `most` findings, and says how many there were.
+    """
     if findings:
         details |= {"findings": [asdict(finding) for finding in findings[:most]], "total": len(findings)}
     return stored_json(({"note": note} if note else {}) | details, "A report")
 
 
 def finding_lines(report: Mapping[str, Any]) -> list[str]:
+    """Return a line of text for each finding of a report."""
     return [f"{item['code']} {item['subject']}: {item['message']}" for item in report.get("findings", [])]
 
 
@@ -133,7 +141,7 @@ def cause_of(report: Mapping[str, Any]) -> str:
 
 
 def stored_json(value: Mapping[str, object], what: str) -> str:
-    """Equal values give equal text."""
+    """Return JSON for the ledger, the same for equal values. `what` names the value in an error."""
     try:
         text = json.dumps(dict(value), sort_keys=True, allow_nan=False) if value else "{}"
     except (TypeError, ValueError, RecursionError) as error:
@@ -162,6 +170,7 @@ def event_name(text: str) -> str:
 
 
 def checked_id(text: str) -> str:
+    """Return the text, if it can be an Item's id."""
     if not (isinstance(text, str) and 0 < len(text) <= LONGEST_ID and text == printable(text).strip()):
         raise UsageError(
             f"{text!r:.80} cannot be an Item's id.",
@@ -171,5 +180,5 @@ def checked_id(text: str) -> str:
 
 
 def listed(values: str | Iterable[str]) -> list[str]:
-    """A lone string is one value, not its letters."""
+    """Return values as a list. A lone string is one value, not its letters."""
     return [values] if isinstance(values, str) else list(values)

@@ -30,22 +30,26 @@ def _basics(item: Item) -> dict[str, Any]:
 
 
 def listed(ledger: Ledger, selection: monitor.Selection) -> Iterator[Record]:
+    """Yield a record for each selected Item."""
     for ids in monitor.select_ids(ledger.database, selection):
         yield from records_of(ledger, ids, selection.components)
 
 
 def records_of(ledger: Ledger, ids: Sequence[str], components: Sequence[Component]) -> list[Record]:
+    """Return a record for each of these Items, with its state for each component."""
     with ledger.database.reading() as transaction:
         found, states = read_items(transaction, ids), monitor.states_of(transaction, ids, components)
     return [_basics(found[item]) | {"components": states[item]} for item in ids if item in found]
 
 
 def csv_columns(components: Sequence[Component]) -> list[str]:
+    """Return the columns of a list of Items as CSV."""
     names = [f"component:{component.name}" for component in components]
     return ["id", "types", "revision", "modified", "held", "last_event", "failed", *names]
 
 
 def flat(record: Record) -> Record:
+    """Return an Item's record with the columns that CSV needs."""
     events = record["events"]
     failed = [name for name, event in events.items() if event["outcome"] == FAILURE]
     states = {f"component:{name}": state for name, state in record["components"].items()}
@@ -53,11 +57,13 @@ def flat(record: Record) -> Record:
 
 
 def flat_event(event: Event) -> Record:
+    """Return an event as a row of CSV."""
     found = finding_lines(event.report)
     return asdict(event) | {"note": event.report.get("note"), "findings": " | ".join(found)}
 
 
 def detailed(ledger: Ledger, item: Item, history: Sequence[Event], components: Sequence[Component]) -> Record:
+    """Return all that is known of an Item, with why each component is not at work on it."""
     with ledger.database.reading() as transaction:
         explained = {
             component.name: monitor.explain(transaction, item.id, component) for component in components
@@ -73,6 +79,7 @@ def detailed(ledger: Ledger, item: Item, history: Sequence[Event], components: S
 
 
 def of_component(transaction: Transaction, component: Component, census: Census) -> Record:
+    """Return a component's record: its counts, pause, trigger and settings."""
     name = component.name
     oldest, pause = census.oldest_wait.get(name), pause_of(transaction, name)
     return {

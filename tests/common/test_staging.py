@@ -10,7 +10,7 @@ def publish(staging, files, **options):
     staged = staging.new_folder()
     for name, data in files.items():
         put(staged, name, data)
-    staging.publish(staged, "kind/name", **{"names": files, "seals": ["marker"]} | options)
+    staging.publish(staged, "kind/name", **{"names": files, "commit_files": ["marker"]} | options)
 
 
 def test_replacing_a_folder_never_mixes_old_and_new_files(root):
@@ -38,7 +38,7 @@ def test_a_folder_that_lacks_a_file_is_not_published(root):
 def test_a_run_whose_staging_was_cleared_leaves_its_successors_folder_alone(s3, monkeypatch):
     def stage(staging, text):
         (folder := staging.new_folder() / "sip").write_bytes(text, Write.STAGE)
-        return {"staged": folder.parent, "target": "out", "names": ["sip"], "seals": ["sip"]}
+        return {"staged": folder.parent, "target": "out", "names": ["sip"], "commit_files": ["sip"]}
 
     stalled, successor, carry_out = Staging(s3), Staging(s3), Staging._carry_out
 

@@ -67,7 +67,7 @@ def test_what_a_repeated_task_adds_to_a_staged_folder_is_not_published(root, mon
     with monkeypatch.context() as patch:
         patch.setattr(staging, "_finish", die)
         with pytest.raises(SystemExit):
-            area.publish(staged, "sip", names=files, seals=["marker"], replace=True)
+            area.publish(staged, "sip", names=files, commit_files=["marker"], replace=True)
     put(staged, ["log-2", "marker"], b"")
     area.recover()
     assert contents(root / "sip") == files

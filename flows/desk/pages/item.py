@@ -24,6 +24,7 @@ router = APIRouter()
 
 @router.get("/item")
 def show_item(request: Request, desk: TheDesk, id: str) -> Response:
+    """Show an Item's page."""
     item, fault = desk.item(id), None
     history = _history(desk, item)
     view = View("item.html", {})
@@ -70,6 +71,7 @@ def _history(desk: Desk, item: Item) -> list[Event]:
 
 @router.get("/item.{form}")
 def send_item(desk: TheDesk, form: Format, id: str) -> Response:
+    """Send an Item's history as CSV, or all of it as JSON."""
     item = desk.item(id)
     history = _history(desk, item)
     if form == "csv":

@@ -18,7 +18,7 @@ router = APIRouter()
 
 @router.get(HEALTH)
 def health(desk: TheDesk) -> Response:
-    """Anyone may ask, so it says nothing of what is wrong."""
+    """Say whether the ledger answers. Anyone may ask, so it says nothing of what is wrong."""
     try:
         with desk.database.reading() as transaction:
             transaction.now()
@@ -29,6 +29,7 @@ def health(desk: TheDesk) -> Response:
 
 @router.get("/metrics")
 def metrics(desk: TheDesk) -> Response:
+    """Give the desk's figures in Prometheus's format."""
     registry, faults = CollectorRegistry(), list[Fault]()
 
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:

@@ -35,6 +35,8 @@ router = APIRouter()
 
 @dataclass
 class Filters:
+    """The query parameters that narrow a list of Items."""
+
     search: str = ""
     type: str = ""
     component: str = ""
@@ -43,6 +45,7 @@ class Filters:
     code: str = ""
 
     def selection(self, desk: Desk, after: str = "") -> monitor.Selection:
+        """Return the filters as a selection for the ledger."""
         search = printable(self.search.strip())[:LONGEST_ID]
         as_an_id = search
         for part in desk_parts():
@@ -64,6 +67,7 @@ TheFilters = Annotated[Filters, Depends()]
 
 @router.get("/components")
 def show_components(request: Request, desk: TheDesk) -> Response:
+    """Show how many Items each component has in each state."""
     census = desk.counting.current()
     with desk.database.reading() as transaction:
         records = [views.of_component(transaction, one, census) for one in desk.components] if census else []
@@ -72,6 +76,7 @@ def show_components(request: Request, desk: TheDesk) -> Response:
 
 @router.get("/components.{form}")
 def send_components(desk: TheDesk, form: Format) -> Response:
+    """Send those counts as CSV or JSON."""
     census = desk.counting.current(wait=True)
     with desk.database.reading() as transaction:
         records = [views.of_component(transaction, one, census) for one in desk.components if census]
@@ -80,6 +85,7 @@ def send_components(desk: TheDesk, form: Format) -> Response:
 
 @router.get("/items")
 def show_items(request: Request, desk: TheDesk, filters: TheFilters, after: str = "") -> Response:
+    """Show a page of the Items that match the filters."""
     selection, census = filters.selection(desk, after), desk.counting.current()
     if census and not selection.found_by_title:
         ids = census.first(desk.database, selection, ROWS_A_PAGE + 1)
@@ -105,6 +111,7 @@ def show_items(request: Request, desk: TheDesk, filters: TheFilters, after: str 
 
 @router.get("/items.{form}")
 def send_items(desk: TheDesk, form: Format, filters: TheFilters) -> Response:
+    """Send all the Items that match the filters, as CSV or JSON."""
     records = views.listed(desk.ledger, filters.selection(desk))
     columns = views.csv_columns(desk.components)
     return download("items", form, columns, map(views.flat, records) if form == "csv" else records)
@@ -120,7 +127,10 @@ def change_items(
     start: Text = "",
     previewed: Annotated[str, Form()] = "",
 ) -> Response:
-    """Several Items are changed only after a preview, and then only those that it listed."""
+    """Restart, hold or release Items.
+
+    Several Items are changed only after a preview, and then only those that it listed.
+    """
     act.must_be_signed()
     desk, start = act.desk, start or filters.component or filters.event
     if everything:

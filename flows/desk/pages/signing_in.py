@@ -15,6 +15,7 @@ router = APIRouter()
 
 @router.get(SIGN_IN)
 def show_sign_in(request: Request, desk: TheDesk, back: str = "/", why: str = "") -> Response:
+    """Show the form for signing in."""
     if request.state.user or not desk.settings.desk.passwords:
         return RedirectResponse(own_page(back), 303)
     return page(request, "sign_in.html", back=own_page(back), why=why, name="", refusal="")
@@ -28,6 +29,7 @@ def sign_in(
     password: Annotated[str, Form()] = "",
     back: Text = "/",
 ) -> Response:
+    """Check a name and password, and start a session."""
     try:
         if (user := desk.sessions.check_password(name, password, peer_of(request))) is None:
             raise HTTPException(403, "That name or password is wrong.")
@@ -44,6 +46,7 @@ def sign_in(
 
 @router.post(SIGN_OUT)
 def sign_out(request: Request, desk: TheDesk) -> Response:
+    """End the session."""
     desk.sessions.end(request.cookies.get(SESSION, ""))
     # The next person at this browser must not find pages or pictures in its cache.
     response = RedirectResponse(url(SIGN_IN, why="signed-out"), 303, {"Clear-Site-Data": '"cache"'})

@@ -35,6 +35,7 @@ def needs(desk: Desk, faults: list[Fault]) -> list[Need]:
 
 @router.get("/")
 def show_today(request: Request, desk: TheDesk) -> Response:
+    """Show the front page."""
     faults, today = list[Fault](), datetime.now(desk.settings.time_zone).date()
     wanted, since = needs(desk, faults), time.time() - LATELY_DAYS * 86_400
     with desk.database.reading() as transaction:

@@ -34,6 +34,7 @@ _ROWS_IN_A_PREVIEW = 20
 
 
 def registered() -> Registry:
+    """Return the components, and warn of each module that could not be loaded."""
     registry = load_components(load_settings())
     for problem in registry.problems:
         print(printable(f"Warning: {problem.subject}: {problem.message} {problem.remedy}"), file=sys.stderr)
@@ -61,6 +62,7 @@ def _selection(ledger: Ledger, flags: dict[str, Any]) -> monitor.Selection:
 
 
 def list_items(limit: int | None, form: str | None, **flags: Any) -> None:
+    """Print the Items that the filters select."""
     with open_ledger(load_settings()) as ledger:
         selection = _selection(ledger, flags)
         records = views.listed(ledger, selection)
@@ -77,6 +79,7 @@ def list_items(limit: int | None, form: str | None, **flags: Any) -> None:
 
 
 def show(item: str, event: str | None, form: str | None) -> None:
+    """Print one Item with its history."""
     with open_ledger(load_settings()) as ledger:
         [found] = ledger.existing([item])
         history = [past for past in ledger.history(found.id) if not event or past.name == checked_name(event)]
@@ -93,6 +96,7 @@ def show(item: str, event: str | None, form: str | None) -> None:
 
 
 def export(**flags: Any) -> None:
+    """Print the selected Items' histories as PREMIS."""
     with open_ledger(load_settings()) as ledger:
 
         def with_histories(ids: list[str]) -> Iterator[tuple[Item, list[Event]]]:
@@ -129,6 +133,7 @@ def _action(verb: str, flags: dict[str, Any]) -> Callable[..., Changed]:
 
 
 def intervene(verb: str, form: str | None, dry_run: bool, **flags: Any) -> int:
+    """Restart, hold, release, delete or record an event on the selected Items."""
     filters = ("ids", "search", "types", "succeeded", "failed", "without", "component", "state", "everything")
     if not any(flags[name] for name in filters):
         raise UsageError(f"Nothing says which Items to {verb}.", "Give an ID, a filter, or --all.")

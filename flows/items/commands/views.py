@@ -11,6 +11,7 @@ _UNREMARKABLE = (State.DONE, State.WAITING, State.HELD)
 
 
 def brief(record: Record) -> Record:
+    """Return the columns that the table of Items shows."""
     row = {
         name: value for name, value in views.flat(record).items() if name in ("id", "revision", "modified")
     }
@@ -23,6 +24,7 @@ def brief(record: Record) -> Record:
 
 
 def print_detailed(record: Record) -> None:
+    """Print an Item, its history and what it waits for."""
     lines = [
         record["id"] + (" (on hold)" if record["held"] else ""),
         f"  {cell(record['types'])}; revision {record['revision']}, modified {cell(record['modified'])}",

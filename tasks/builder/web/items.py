@@ -150,7 +150,7 @@ def _place_files(staging: Staging, item: Published, served: Mapping[str, str], m
     (staged / names.MANIFEST).write_bytes(manifest, Write.STAGE)
     drop = [name for name in there if name not in sources and name != names.MANIFEST]
     item.must_be_current()
-    staging.amend(staged, folder, names=[*new, names.MANIFEST], drop=drop, seals=[names.MANIFEST])
+    staging.amend(staged, folder, names=[*new, names.MANIFEST], drop=drop, commit_files=[names.MANIFEST])
 
 
 def _altered(item: Published, name: str) -> bytes | None:

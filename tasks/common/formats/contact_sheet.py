@@ -1,6 +1,7 @@
 """One JPEG that shows every page of a set of PDFs."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,12 +22,15 @@ _TALLEST_JPEG = 65_500
 
 
 class Tile(NamedTuple):
+    """One page on a contact sheet: its picture, or why it has none."""
+
     caption: str
     picture: bytes = b""
     problem: str = ""
 
 
 def tiles_of(reader: PdfReader, file: Location) -> list[Tile]:
+    """Return a thumbnail for each page of a PDF."""
     with file.open() as handle:
         try:
             if not handle.read(1):
@@ -40,8 +44,7 @@ def tiles_of(reader: PdfReader, file: Location) -> list[Tile]:
 
 
 def compose(heading: str, tiles: Sequence[Tile]) -> bytes:
-    import textwrap
-
+    """Return a JPEG of the thumbnails in rows, under a heading."""
     from PIL import Image, ImageDraw, ImageFont
 
     if len(tiles) > MOST_TILES:

@@ -13,19 +13,21 @@ _FALSELY_UTF_16 = re.compile(rb"<\?xml[^>]{1,80}utf-16", re.IGNORECASE)
 
 
 class BadXmlError(ValueError):
-    """The message is whole sentences, about "it"."""
+    """A document that cannot be read. The message is whole sentences, about "it"."""
 
 
 def safe_parser() -> etree.XMLParser:
+    """Return a parser that resolves no entities and fetches nothing."""
     return etree.XMLParser(resolve_entities=False, no_network=True)
 
 
 def trimmed(data: bytes) -> bytes:
-    """Without the blank lines that pasting leaves in front. A BOM stays: it outranks the declaration."""
+    """Return a document without blank lines in front. A BOM stays: it outranks the declaration."""
     return _SPACE_IN_FRONT.sub(rb"\1", data, count=1)
 
 
 def parse(data: bytes) -> Element:
+    """Return a document's root. Raises BadXmlError, which says what to correct."""
     data, parser = trimmed(data), safe_parser()
     try:
         root = etree.fromstring(data, parser)
@@ -49,4 +51,5 @@ def _explained(fault: str, data: bytes) -> str:
 
 
 def text_of(element: Element | None) -> str:
+    """Return all the text in an element, with its white space collapsed."""
     return "" if element is None else " ".join("".join(element.itertext()).split())

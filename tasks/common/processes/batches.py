@@ -19,6 +19,7 @@ _OPEN_FILES = 10_240
 
 
 def batched(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    """Yield the items in slices of this size."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
@@ -39,6 +40,7 @@ def attempt(function: Callable[[Item], Result], item: Item) -> tuple[Result | Fa
 
 
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """Return the function's result for each item, in order, using up to this many threads."""
     if threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
     with ThreadPoolExecutor(min(threads, len(items))) as pool:
@@ -46,7 +48,10 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item], thread
 
 
 def run_pickled_batch(batch: bytes, threads: int) -> bytes:
-    """Bytes in and out, since Dask would otherwise walk and copy every item on the way."""
+    """Run a batch on a Dask worker.
+
+    Bytes in and out, since Dask would otherwise walk and copy every item on the way.
+    """
     allow_many_open_files()
     collect_seldom()
     function, items = pickle.loads(batch)
@@ -54,12 +59,15 @@ def run_pickled_batch(batch: bytes, threads: int) -> bytes:
 
 
 def collect_seldom() -> None:
-    """At the default of 700, searching Prefect's and Dask's objects for cycles takes a fifth of the time."""
+    """Make garbage collection rarer.
+
+    At the default of 700, searching Prefect's and Dask's objects for cycles takes a fifth of the time.
+    """
     gc.set_threshold(10_000)
 
 
 def allow_many_open_files() -> None:
-    """Hundreds of threads need more than the usual soft limit of 1,024."""
+    """Raise the limit on open files. Hundreds of threads need more than the usual soft limit of 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
     if 0 <= soft < wanted:

@@ -24,6 +24,8 @@ _LONGEST_REQUEST = 4096  # a function's name and a few numbers
 
 
 class HelperEndedError(Exception):
+    """The helper process died, or was ended for taking too long."""
+
     def __init__(self, status: int) -> None:
         super().__init__(status)
         self.status = status
@@ -37,7 +39,10 @@ class HelperEndedError(Exception):
 
 
 class Helper:
-    """Serves one thread at a time. Unless it is `quiet`, what it prints goes to our standard error."""
+    """A helper process.
+
+    Serves one thread at a time. Unless it is `quiet`, what it prints goes to our standard error.
+    """
 
     def __init__(self, quiet: bool = True) -> None:
         self._socket, theirs = socket.socketpair()
@@ -87,6 +92,7 @@ class Helper:
         return bool(poller.poll(500))
 
     def close(self) -> int:
+        """Kill the helper and the programs that it started, and return its exit status."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._connection.close()
@@ -100,6 +106,7 @@ def limit_time(seconds: float) -> None:
 
 
 def serve(descriptor: int) -> None:
+    """Answer calls until the parent goes away. This is the helper's main function."""
     channel, connection = socket.socket(fileno=descriptor), Connection(os.dup(descriptor))
     channel.set_inheritable(False)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -21,7 +21,10 @@ _BEATS_A_LEASE = 4
 
 @cache
 def this_host() -> str:
-    """Equal only where process ids mean the same: one boot of one machine, and one container on it."""
+    """Return a name for this host.
+
+    Equal only where process ids mean the same: one boot of one machine, and one container on it.
+    """
     name = socket.gethostname()
     with suppress(OSError):
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
@@ -30,6 +33,7 @@ def this_host() -> str:
 
 
 def is_known_dead(host: str, pid: int) -> bool:
+    """Return whether a process ran on this host and has ended."""
     try:
         return host == this_host() and psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.Error as error:
@@ -53,6 +57,7 @@ def _cleared_scratch_stem(temporary: str) -> Path:
 
 @contextmanager
 def scratch_folder() -> Iterator[str]:
+    """Make a private temporary folder, and remove it afterwards."""
     os.mkdir(path := scratch_path(), 0o700)
     try:
         yield path
@@ -62,6 +67,7 @@ def scratch_folder() -> Iterator[str]:
 
 @contextmanager
 def heartbeat(renew: Callable[[], object], lease_seconds: float) -> Iterator[None]:
+    """Call `renew` from a thread, several times in each lease, while the context lasts."""
     ended = threading.Event()
 
     def beat() -> None:

@@ -1,7 +1,6 @@
 """Standard streams that outlast their reader, so that `| head` fails no work."""
 
 import io
-import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -9,29 +8,30 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 
-class _Outlet(io.FileIO):
+class _Pipe(io.FileIO):
+    """A standard stream that discards what is written once its reader has gone."""
+
     is_unread = False
 
     def write(self, data: "ReadableBuffer", /) -> int:
         try:
             return super().write(data)
         except BrokenPipeError:
-            with open(os.devnull, "wb") as nowhere:
-                os.dup2(nowhere.fileno(), self.fileno())
             self.is_unread = True
-            return super().write(data)
+            return memoryview(data).nbytes
 
 
-_outlets: dict[str, _Outlet] = {}
+_pipes: dict[str, _Pipe] = {}
 
 
 def outlast_readers() -> None:
-    for name in ("stdout", "stderr"):
-        if name not in _outlets and isinstance(old := getattr(sys, name), io.TextIOWrapper):
+    """Make standard output and error discard what is written once their reader has gone."""
+    for name in {"stdout", "stderr"} - _pipes.keys():
+        if old := getattr(sys, name):  # None if the stream was closed before we started
             old.flush()
-            outlet = _outlets[name] = _Outlet(old.fileno(), "w", closefd=False)
+            _pipes[name] = _Pipe(old.fileno(), "w", closefd=False)
             new = io.TextIOWrapper(
-                outlet if old.write_through else io.BufferedWriter(outlet),
+                _pipes[name] if old.write_through else io.BufferedWriter(_pipes[name]),
                 old.encoding,
                 "backslashreplace",  # a scheduler's locale may be ASCII
                 line_buffering=old.line_buffering,
@@ -41,4 +41,5 @@ def outlast_readers() -> None:
 
 
 def output_is_read() -> bool:
-    return not ("stdout" in _outlets and _outlets["stdout"].is_unread)
+    """Return whether standard output still has a reader."""
+    return not ("stdout" in _pipes and _pipes["stdout"].is_unread)

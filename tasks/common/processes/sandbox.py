@@ -24,7 +24,10 @@ class OverLimitError(UnparsableError):
 
 
 class Sandbox:
-    """Up to `size` calls at once. A helper is started only when every other one is busy."""
+    """A pool of helper processes.
+
+    Up to `size` calls at once. A helper is started only when every other one is busy.
+    """
 
     def __init__(self, size: int) -> None:
         self._turns = threading.Semaphore(size)
@@ -69,6 +72,7 @@ class Sandbox:
             return None
 
     def close(self) -> None:
+        """End the idle helpers."""
         while helper := self._take():
             helper.close()
 

@@ -38,6 +38,8 @@ _BEFORE_A_VALUE = re.compile("^[^\n\"']+", re.MULTILINE)
 
 
 class S3Settings(Section):
+    """The `[s3]` table."""
+
     endpoint_url: str | None = None
     region: str | None = None
     credentials_block: str | None = None
@@ -68,11 +70,15 @@ class PdfSettings(Section):
 
 
 class ItemSettings(Section):
+    """The `[items]` table."""
+
     modules: Names = []
     solr: SecretStr | None = None
 
 
 class ComponentSettings(Section):
+    """A `[components.NAME]` table."""
+
     concurrency: int = Field(default=1, ge=1, le=MOST_WORKERS)
     queue_length: int = Field(default=1000, ge=1, le=10_000)
     max_findings: int = Field(default=100, ge=1, le=10_000)
@@ -89,6 +95,8 @@ class ComponentSettings(Section):
 
 
 class DelayAlertSettings(Section):
+    """The `[delay_alert]` table."""
+
     days: float = Field(default=20, ge=0, le=36_500)
     since: str = "delivered"
     until: str = "filed"
@@ -96,6 +104,8 @@ class DelayAlertSettings(Section):
 
 
 class AlertSettings(Section):
+    """The `[alerts]` table."""
+
     block: str | None = None
     webhook: SecretStr | None = None
 
@@ -186,6 +196,7 @@ def _path(path: str | Path) -> Path:
 
 
 def settings_file() -> Path | None:
+    """Return the file that STACKROOM_CONFIG names, or else the one in the current or home folder."""
     if named := as_meant(os.environ.get("STACKROOM_CONFIG", "")):
         return _path(named)
     home = _path(as_meant(os.environ.get("STACKROOM_HOME", "")) or user_data_path("stackroom"))
@@ -197,6 +208,7 @@ _in_force: ContextVar[Settings | None] = ContextVar("settings", default=None)
 
 @contextmanager
 def using_settings(settings: Settings) -> Iterator[None]:
+    """Have these settings stand in for the file and the variables while the context lasts."""
     token = _in_force.set(settings)
     try:
         yield

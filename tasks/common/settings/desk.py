@@ -15,6 +15,8 @@ def _networks(texts: list[str]) -> list[str]:
 
 
 class DeskSettings(Section):
+    """Where the desk listens, and who may use it."""
+
     host: str = Field(default="127.0.0.1", min_length=1)
     port: int = Field(default=8040, ge=0, le=65_535)
     names: Names = []

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -15,15 +14,12 @@ LONGEST_SECONDS = 366 * 86_400
 
 
 def listed(split: Callable[[str], list[str]]) -> BeforeValidator:
-    """For a list that may be given as one text, which is either JSON or for `split`."""
+    """Return a validator for a list that may be given as one text: JSON, or else for `split`."""
 
     def read(value: object) -> object:
         if not isinstance(value, str):
             return value
-        if value.lstrip().startswith("["):
-            with suppress(ValueError):
-                return json.loads(value)
-        return split(value)
+        return json.loads(value) if value.lstrip().startswith("[") else split(value)
 
     return BeforeValidator(read)
 
@@ -31,8 +27,6 @@ def listed(split: Callable[[str], list[str]]) -> BeforeValidator:
 def _zone(value: object) -> object:
     if not isinstance(value, str):
         return value
-    with suppress(ValueError, LookupError, OSError):
-        return ZoneInfo(value)
     known = {name.lower(): name for name in available_timezones()}
     if name := known.get("_".join(value.lower().split())):
         return ZoneInfo(name)
@@ -44,4 +38,6 @@ TimeZone = Annotated[ZoneInfo, BeforeValidator(_zone)]
 
 
 class Section(BaseModel):
+    """A table of the settings. It refuses names that it does not know."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)

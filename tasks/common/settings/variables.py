@@ -16,13 +16,19 @@ _LIKENESS = 0.9
 
 
 def as_meant(value: str) -> str:
-    """`docker --env-file` keeps quotes, a file from Windows leaves a CR, and a secret may end in LF."""
+    """Return a variable's value without stray quotes or line ends.
+
+    `docker --env-file` keeps quotes, a file from Windows leaves a CR, and a secret may end in LF.
+    """
     value = value.rstrip("\r\n")
     return value[1:-1] if _QUOTED.fullmatch(value) else value
 
 
 def ours(variables: Mapping[str, str | None], model: type[BaseModel]) -> dict[str, str | None]:
-    """Names are in lower case. One that sets nothing, but is nearly a setting's, draws a warning."""
+    """Return the STACKROOM_ variables.
+
+    Names are in lower case. One that sets nothing, but is nearly a setting's, draws a warning.
+    """
     found: dict[str, str | None] = {}
     for name, value in variables.items():
         if name.startswith(_PREFIX) and value:

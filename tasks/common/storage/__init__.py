@@ -12,6 +12,7 @@ __all__ = ["Entry", "LocalLocation", "Location", "S3Access", "S3Location", "Writ
 
 
 def is_s3(text: str) -> bool:
+    """Return whether a location's name is an S3 address."""
     return text.lower().startswith("s3://")
 
 

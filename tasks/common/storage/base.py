@@ -76,10 +76,11 @@ class Location(ABC):
 
     @abstractmethod
     def stat(self) -> Entry | None:
-        """None unless this is a file."""
+        """Return this file's entry, or None if it is not a file."""
 
     @abstractmethod
-    def is_folder(self) -> bool: ...
+    def is_folder(self) -> bool:
+        """Return whether this is a folder that exists."""
 
     @abstractmethod
     def folders(self) -> list[str]:
@@ -107,9 +108,8 @@ class Location(ABC):
         """The bytes from `start` on, to be read once and in order. Nothing is fetched ahead."""
 
     @abstractmethod
-    def write(
-        self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None
-    ) -> None: ...
+    def write(self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None) -> None:
+        """Store a file's content here, with this modified time if one is given."""
 
     @abstractmethod
     def sync(self) -> None:
@@ -120,10 +120,12 @@ class Location(ABC):
         """Deletes this file, if it exists."""
 
     @abstractmethod
-    def delete_tree(self) -> None: ...
+    def delete_tree(self) -> None:
+        """Delete this folder and all that is in it."""
 
     @abstractmethod
-    def make_folder(self) -> None: ...
+    def make_folder(self) -> None:
+        """Make this folder and its parents, if they are missing."""
 
     @abstractmethod
     def prune(self, up_to: "Location | None" = None) -> None:
@@ -154,6 +156,7 @@ class Location(ABC):
         return str(self).rpartition("/")[2]
 
     def exists(self) -> bool:
+        """Return whether this is a file that exists."""
         return self.stat() is not None
 
     def walk(
@@ -171,17 +174,21 @@ class Location(ABC):
         return sorted(found, key=lambda entry: entry.relative.encode(errors="surrogateescape"))
 
     def read_bytes(self) -> bytes:
+        """Return this file's content."""
         with self.open() as file:
             return file.read()
 
     def write_bytes(self, data: bytes, mode: Write = Write.REPLACE) -> None:
+        """Store these bytes here."""
         self.write(io.BytesIO(data), mode)
 
     def md5(self) -> str:
+        """Return this file's MD5, in hexadecimal."""
         with self.open() as file:
             return md5_of(file)
 
     def is_same_file(self, other: "Location") -> bool:
+        """Return whether both name the same bytes, as two hard links do."""
         return self.canonical() == other.canonical()
 
     def is_same_place(self, other: "Location") -> bool:
@@ -196,12 +203,13 @@ class Location(ABC):
 
 
 def stamp_of(file: BinaryIO) -> tuple[int, int]:
-    """Differs once an open file has been written to."""
+    """Return an open file's size and modified time, which differ once it has been written to."""
     status = os.fstat(file.fileno())
     return status.st_size, status.st_mtime_ns
 
 
 def md5_of(file: BinaryIO) -> str:
+    """Return the MD5 of an open file, read from its start."""
     file.seek(0)
     md5 = hashlib.md5(usedforsecurity=False)
     while chunk := file.read(CHUNK_BYTES):

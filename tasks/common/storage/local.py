@@ -39,6 +39,8 @@ _log = logging.getLogger("stackroom")
 
 @dataclass(frozen=True, slots=True)
 class LocalLocation(Location):
+    """A file or folder on a disk or a mounted share."""
+
     path: str
 
     def __str__(self) -> str:

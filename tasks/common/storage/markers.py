@@ -44,7 +44,7 @@ def marker_file(root: Location, owner: str) -> Location:
 
 
 def read_marker(file: Location) -> Marker | None:
-    """None if it is absent or damaged: either way the folder has to be adopted."""
+    """Read a marker. None if it is absent or damaged: either way the folder has to be adopted."""
     try:
         fields = dict(json.loads(file.read_bytes()))
         if fields.pop("format") > FORMAT:

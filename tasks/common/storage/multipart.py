@@ -20,6 +20,7 @@ _PARTS_AT_ONCE = 4
 
 
 def content_md5(hex_digest: str) -> str:
+    """Return an MD5 in the form of the Content-MD5 header."""
     return base64.b64encode(bytes.fromhex(hex_digest)).decode()
 
 
@@ -33,7 +34,7 @@ def upload(
     metadata: dict[str, str],
     condition: dict[str, Any],
 ) -> None:
-    """Leaves no open upload, whose parts would be billed and never seen."""
+    """Upload a file in parts. Leaves no open upload, whose parts would be billed and never seen."""
     from botocore.exceptions import BotoCoreError, ClientError
 
     target: dict[str, Any] = {"Bucket": bucket, "Key": key}

@@ -91,6 +91,8 @@ def _add_md5(request: Any, **_: object) -> None:
 
 @dataclass(frozen=True, slots=True)
 class S3Location(Location):
+    """An object or a prefix in an S3 bucket."""
+
     bucket: str
     key: str
     access: S3Access = field(repr=False)

@@ -1,7 +1,7 @@
 """Folders appear whole or not at all: built under `<root>/.staging/`, then published.
 
-On disk publishing is a rename. S3 has none, so there a folder is visible once it has its seals (its METS
-and its marker), which are withdrawn first and copied last. Any publication that takes more than one step
+On disk publishing is a rename. S3 has none, so there a folder is visible once it has its commit files (its
+METS and its marker), which are withdrawn first and copied last. Any publication that takes more than one step
 is first noted as an intent, and `recover` rolls it forward.
 """
 
@@ -13,36 +13,56 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import BinaryIO
 
-from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
 from tasks.common.processes.batches import in_threads
 from tasks.common.storage.base import LOCKS, STAGING, Entry, Location, Write
 from tasks.common.storage.local import LocalLocation
 from tasks.common.storage.transfer import copy, place
 from tasks.common.text import to_json
 
+FORMAT = 1
 _INTENT = ".intent"
+_COMMIT_FILES_KEY = "seals"
 _COPY_THREADS = 8
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 @dataclass(frozen=True, slots=True)
 class _Intent:
-    """Without `drop`, every file that was not staged goes. `names`, if given, are all that is to appear."""
+    """A publication that has begun.
+
+    Without `drop`, every file that was not staged goes. `names`, if given, are all that is to appear.
+    """
 
     target: str
-    seals: Sequence[str]
+    commit_files: Sequence[str]
     removal: bool = False
     drop: list[str] | None = None
     names: list[str] | None = None
 
+    def as_json(self) -> bytes:
+        fields = asdict(self)
+        fields[_COMMIT_FILES_KEY] = fields.pop("commit_files")
+        return to_json({"format": FORMAT, **fields})
+
+    @classmethod
+    def read(cls, file: Location) -> "_Intent":
+        fields = json.loads(file.read_bytes())
+        if fields.pop("format", 1) > FORMAT:
+            raise BlockedError(f"{file} was written by a newer stackroom.", "Upgrade this one.")
+        return cls(commit_files=fields.pop(_COMMIT_FILES_KEY), **fields)
+
 
 @dataclass(frozen=True, slots=True)
 class Staging:
+    """One run's staging area under a root."""
+
     root: Location
     # A worker can outlive a killed run, so each run stages under a name of its own.
     run: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
 
     def new_folder(self) -> Location:
+        """Return a new place to build a folder in."""
         return self.root / f"{STAGING}/{self.run}/{uuid.uuid4().hex[:12]}"
 
     def adopt(self, staged: Location) -> Location:
@@ -61,7 +81,7 @@ class Staging:
         target: str,
         *,
         names: Collection[str],
-        seals: Sequence[str],
+        commit_files: Sequence[str],
         replace: bool = False,
     ) -> None:
         """Makes `staged`, which must hold exactly `names`, appear as `target` below the root."""
@@ -74,7 +94,9 @@ class Staging:
                 return
             if destination.walk():
                 raise StackroomError(f"{destination} appeared while it was being made.", RUN_AGAIN)
-        self._carry_out(staged, _Intent(target, [seal for seal in seals if seal in names], names=[*names]))
+        self._carry_out(
+            staged, _Intent(target, [name for name in commit_files if name in names], names=[*names])
+        )
 
     def amend(
         self,
@@ -83,7 +105,7 @@ class Staging:
         *,
         names: Collection[str],
         drop: Collection[str],
-        seals: Sequence[str],
+        commit_files: Sequence[str],
     ) -> None:
         """Adds the `names` in `staged` to a folder, and takes `drop` out of it. Its other files stay."""
         destination = self.root / target
@@ -101,7 +123,7 @@ class Staging:
                 destination.parent.sync()
                 staged.delete_tree()
                 return
-        self._carry_out(staged, _Intent(target, seals, drop=list(drop)))
+        self._carry_out(staged, _Intent(target, commit_files, drop=list(drop)))
 
     def put(self, target: str, content: BinaryIO) -> None:
         """Replaces one file. A kill leaves no temporary file beside it, where others would see it."""
@@ -115,13 +137,13 @@ class Staging:
         os.replace(str(staged), destination.path)
         destination.parent.sync()
 
-    def withdraw(self, target: str, seals: Sequence[str]) -> None:
-        """Removes a published folder, seals first."""
-        self._carry_out(self.new_folder(), _Intent(target, seals, removal=True))
+    def withdraw(self, target: str, commit_files: Sequence[str]) -> None:
+        """Removes a published folder, its commit files first."""
+        self._carry_out(self.new_folder(), _Intent(target, commit_files, removal=True))
 
     def _carry_out(self, staged: Location, noted: _Intent) -> None:
         intent = staged.parent / (staged.name + _INTENT)
-        intent.write_bytes(to_json(asdict(noted)))
+        intent.write_bytes(noted.as_json())
         _finish(staged, self.root / noted.target, noted)
         intent.delete()
         staged.delete_tree()
@@ -139,7 +161,7 @@ class Staging:
 
     def _roll_forward(self, intent: Location, is_obsolete: Callable[[Location], bool]) -> None:
         staged = intent.parent / intent.name.removesuffix(_INTENT)
-        noted = _Intent(**json.loads(intent.read_bytes()))
+        noted = _Intent.read(intent)
         target = self.root / noted.target
         if (noted.removal or _restore_as_noted(staged, noted)) and not is_obsolete(target):
             _finish(staged, target, noted)
@@ -151,7 +173,7 @@ def _restore_as_noted(staged: Location, noted: _Intent) -> bool:
     files = {file.relative: file.location for file in staged.walk()}
     for name in files.keys() - (noted.names or files.keys()):
         files[name].delete()
-    return files.keys() >= {noted.seals[-1], *(noted.names or ())}
+    return files.keys() >= {noted.commit_files[-1], *(noted.names or ())}
 
 
 def _make_durable(staged: Location, names: Collection[str], destination: Location) -> None:
@@ -171,7 +193,7 @@ def _exchange(one: Location, other: Location) -> bool:
 
 
 def _finish(staged: Location, target: Location, noted: _Intent) -> None:
-    seals, removal, drop = noted.seals, noted.removal, noted.drop
+    commit_files, removal, drop = noted.commit_files, noted.removal, noted.drop
     if isinstance(target, LocalLocation):
         _finish_on_disk(staged, target, removal)
         return
@@ -179,20 +201,20 @@ def _finish(staged: Location, target: Location, noted: _Intent) -> None:
     files = {file.relative: file for file in staged.walk()}
     # Whoever takes over a root clears its staging first. So a run that stalled stops here, and leaves the
     # folder that its successor published.
-    if not (removal or files.keys() >= set(seals)):
+    if not (removal or files.keys() >= set(commit_files)):
         raise StackroomError(f"What was staged for {target} is gone.", RUN_AGAIN)
-    for seal in reversed(seals if present else ()):
-        (target / seal).delete()
+    for name in reversed(commit_files if present else ()):
+        (target / name).delete()
     if removal:
         target.delete_tree()
         return
-    _copy_all([file for name, file in files.items() if name not in seals], target)
+    _copy_all([file for name, file in files.items() if name not in commit_files], target)
     for stale in present:
         if stale.relative not in files and (drop is None or stale.relative in drop):
             stale.location.delete()
-    for seal in seals:
-        _copy_all([files[seal]], target)
-    (staged / seals[-1]).delete()
+    for name in commit_files:
+        _copy_all([files[name]], target)
+    (staged / commit_files[-1]).delete()
 
 
 def _finish_on_disk(staged: Location, target: Location, removal: bool) -> None:

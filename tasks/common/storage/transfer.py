@@ -13,11 +13,12 @@ DUPLICATE = "-DUPLICATE-"
 
 
 def modified_time(file: BinaryIO) -> int:
+    """Return an open file's modified time, in nanoseconds."""
     return os.fstat(file.fileno()).st_mtime_ns
 
 
 def copy(source: Location, target: Location, mode: Write = Write.CREATE) -> None:
-    """Keeps the modified time."""
+    """Copy a file, with its modified time."""
     written = False
     try:
         with source.open() as file:
@@ -40,6 +41,7 @@ def place(source: Location, target: Location, may_link: bool = True) -> None:
 
 
 def make_durable(file: Location) -> None:
+    """Return once a file and its name would survive a power cut."""
     file.sync()
     file.parent.sync()
 

@@ -14,25 +14,34 @@ Place = str | os.PathLike[str]
 
 
 class Output(NamedTuple):
-    """`staged` is `<target's folder>/.staging/<component and Item>/<attempt>/<name>`."""
+    """A file that a component has written.
+
+    `staged` is `<target's folder>/.staging/<component and Item>/<attempt>/<name>`.
+    """
 
     staged: Location
     target: Location
 
     def publish(self) -> None:
+        """Put the staged file in its place."""
         if self.staged.clone_to(self.target):
             make_durable(self.target)
         else:
             copy(self.staged, self.target, Write.REPLACE)
 
     def clear(self, earlier_attempts_too: bool) -> None:
-        """`.staging` itself stays, since another Item's output may be on its way there."""
+        """Remove the staged file.
+
+        `.staging` itself stays, since another Item's output may be on its way there.
+        """
         attempt = self.staged.parent
         (attempt.parent if earlier_attempts_too else attempt).delete_tree()
         attempt.parent.prune()
 
 
 class Context:
+    """What a component may take as its second argument, to read and write files."""
+
     def __init__(self, access: S3Access, scratch: str, attempt: tuple[str, str, int]) -> None:
         self._access, self._scratch, self._attempt = access, scratch, attempt
         self._outputs: dict[Location, Path] = {}
@@ -50,6 +59,7 @@ class Context:
 
 
 def stage_outputs(context: Context) -> list[Output]:
+    """Copy the scratch files that a component wrote to the staging areas beside their targets."""
     component, item, token = context._attempt
     outputs = []
     for target, path in context._outputs.items():
@@ -60,5 +70,6 @@ def stage_outputs(context: Context) -> list[Output]:
 
 
 def clear_scratch(context: Context) -> None:
+    """Remove a context's scratch files."""
     if context._outputs:
         shutil.rmtree(context._scratch, ignore_errors=True)

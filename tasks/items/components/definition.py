@@ -18,7 +18,10 @@ _LISTS_OF_NAMES = ("types", "past_successful", "past_failed", "future", "old", "
 
 @dataclass(frozen=True, kw_only=True)
 class Trigger:
-    """All the conditions given must hold. Only the newest event of each name counts."""
+    """The conditions that make an Item due.
+
+    All the conditions given must hold. Only the newest event of each name counts.
+    """
 
     types: Sequence[str] = ()
     items: Sequence[str] = ()
@@ -41,7 +44,10 @@ class Trigger:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """Any failure fails the event. `changes` are set in the Item's content, together with the event."""
+    """What a component found or changed.
+
+    Any failure fails the event. `changes` are set in the Item's content, together with the event.
+    """
 
     note: str = ""
     failures: Sequence[Finding] = ()
@@ -51,7 +57,10 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Later:
-    """Records nothing. A later run offers the Item again, after `seconds` or once it has changed."""
+    """A component's answer that an Item must wait.
+
+    Records nothing. A later run offers the Item again, after `seconds` or once it has changed.
+    """
 
     seconds: float = 0
 
@@ -64,6 +73,8 @@ Work = Callable[..., Result | Later | None]
 
 @dataclass(frozen=True)
 class Component:
+    """A function that works on the Items that meet its trigger."""
+
     name: str
     version: str
     trigger: Trigger
@@ -86,6 +97,7 @@ class Component:
         return len(inspect.signature(self.function).parameters) > 1
 
     def with_settings(self, given: ComponentSettings) -> "Component":
+        """Return a copy in which the settings that were given replace its defaults."""
         return replace(self, settings=self.settings.model_copy(update=given.model_dump(exclude_unset=True)))
 
 

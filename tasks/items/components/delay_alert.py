@@ -11,6 +11,7 @@ from tasks.items.model import FAILURE, Item, checked_name
 
 
 def delay_alert_for(settings: DelayAlertSettings) -> Component:
+    """Return the component that alerts about overdue Items, with these settings."""
     since, until = checked_name(settings.since), checked_name(settings.until)
 
     @component(Trigger(past_successful=[since], future=[until, "delay_alert"]), interval_seconds=3600)

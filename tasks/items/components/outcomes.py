@@ -12,7 +12,10 @@ from tasks.items.model import ItemRow
 
 
 class Claim(NamedTuple):
-    """`alone` marks an Item that was under way when a process died."""
+    """A run's exclusive right to work on an Item.
+
+    `alone` marks an Item that was under way when a process died.
+    """
 
     item: str
     token: int
@@ -21,7 +24,10 @@ class Claim(NamedTuple):
 
 
 class Done(NamedTuple):
-    """`report` and `changes` are JSON. `findings` are those that the report kept."""
+    """Work on an Item that has come to a result.
+
+    `report` and `changes` are JSON. `findings` are those that the report kept.
+    """
 
     outcome: str
     started: float
@@ -37,6 +43,8 @@ class Crash(Fault):
 
 
 class Unfinished(Enum):
+    """Why work on a claimed Item has no result."""
+
     NOT_STARTED = "its turn did not come"
     INTERRUPTED = "the worker or the run died, and nobody knows which Item was to blame"
 

@@ -24,12 +24,16 @@ ENTRY_POINTS = "stackroom.components"
 
 @dataclass
 class Registry:
-    """One broken module is a problem of its own, and keeps no other component from running."""
+    """The components that were found.
+
+    One broken module is a problem of its own, and keeps no other component from running.
+    """
 
     components: dict[str, Component] = field(default_factory=dict)
     problems: list[Finding] = field(default_factory=list)
 
     def get(self, text: str) -> Component:
+        """Return the component of this name, or raise an error that suggests one."""
         name = checked_name(text)
         if name not in self.components:
             causes = "".join(f" {problem.subject}: {problem.message}" for problem in self.problems)
@@ -41,6 +45,7 @@ class Registry:
 
 
 def load_components(settings: Settings) -> Registry:
+    """Find every component, and give each its settings."""
     registry, found = (
         Registry(),
         {item.name: item for item in (fixity, delay_alert_for(settings.delay_alert))},
@@ -64,7 +69,10 @@ def load_components(settings: Settings) -> Registry:
 
 
 def module_paths(settings: Settings) -> list[str]:
-    """Files get their whole path, so that a worker in another folder finds them."""
+    """Return the modules that the settings name.
+
+    Files get their whole path, so that a worker in another folder finds them.
+    """
     return [
         str(Path(text).expanduser().absolute()) if text.endswith(".py") else text
         for text in dict.fromkeys(settings.items.modules)

@@ -39,7 +39,7 @@ _MEND = "Correct the component, or what it depends on. --verbose shows the trace
 
 @dataclass(frozen=True)
 class WorkOrder:
-    """A batch starts no further Item after `batch_seconds`."""
+    """What a worker needs to run a component. A batch starts no further Item after `batch_seconds`."""
 
     run: str
     component: str
@@ -50,13 +50,14 @@ class WorkOrder:
 
 
 class Batch(NamedTuple):
-    """The Items stay pickled on their way through the worker."""
+    """Claimed Items for one worker. The Items stay pickled on their way through the worker."""
 
     order: WorkOrder
     items: bytes
 
     @classmethod
     def of(cls, order: WorkOrder, claims: Sequence[Claim]) -> "Batch":
+        """Return the batch of these claims."""
         return cls(order, pickle.dumps([(claim.token, claim.row) for claim in claims]))
 
     def __str__(self) -> str:
@@ -64,13 +65,17 @@ class Batch(NamedTuple):
 
 
 class Journal(NamedTuple):
-    """`ending` is what befell the Item after the last one that was written down."""
+    """The outcomes that a helper process wrote down for a batch.
+
+    `ending` is what befell the Item after the last one that was written down.
+    """
 
     written: bytes
     ending: Fault | None
     seconds: float
 
     def outcomes(self, count: int) -> list[Outcome]:
+        """Return an outcome for each of the batch's Items."""
         found: list[Outcome] = []
         stream = io.BytesIO(self.written)
         with suppress(EOFError, pickle.UnpicklingError):
@@ -86,7 +91,10 @@ _idle_lock = threading.Lock()
 
 
 def work_on(batch: Batch) -> Journal:
-    """Raises if the component cannot be loaded here, which is no fault of any Item."""
+    """Run a component on a batch.
+
+    Raises if the component cannot be loaded here, which is no fault of any Item.
+    """
     order = batch.order
     helper = _take_idle(order.run)
     scratch = scratch_path()
@@ -150,6 +158,7 @@ def _take_idle(run: str) -> Helper | None:
 
 @atexit.register
 def close_helpers(run: str | None = None) -> None:
+    """End the idle helper processes of a run, or of all runs."""
     with _idle_lock:
         for entry in [entry for entry in _idle if run in (None, entry[0])]:
             _idle.remove(entry)

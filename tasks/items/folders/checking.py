@@ -66,11 +66,12 @@ class Verdict:
         return [one for one in self.standings if one.state not in SOUND]
 
     def having(self, *states: State) -> list[Standing]:
+        """Return the roots that are in any of these states."""
         return [one for one in self.standings if one.state in states]
 
     @property
     def markers(self) -> list[Marker]:
-        """Those of this set."""
+        """The markers that belong to this set."""
         return [one.marker for one in self.standings if one.marker and one.marker.folder_set == self.set_id]
 
 

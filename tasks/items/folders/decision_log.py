@@ -71,9 +71,10 @@ def save_all(database: Database, locate: Locate) -> list[StackroomError | OSErro
 
 
 def must_not_be_behind(database: Database, locate: Locate, also: Collection[tuple[str, str]]) -> None:
-    """For work on Items of any pipeline. `also` has places that the ledger may not know, with marker names.
+    """Raise LedgerBehindError if any pipeline's folders have seen work that the ledger has not.
 
-    Folders that cannot be read are passed over: the work that needs them will say so.
+    `also` has places that the ledger may not know, with marker names. Folders that cannot be read are passed
+    over: the work that needs them will say so.
     """
     with database.reading() as transaction:
         sets = rows.read_sets(transaction, ~folder_sets.c.is_public)
@@ -175,17 +176,21 @@ class Log:
 
     @classmethod
     def find(cls, roots: Sequence[Location], known: FolderSet) -> "Log":
-        """It is written to the first of the `roots`, and may once have been in another."""
+        """Find a set's log. It is written to the first of the `roots`, and may once have been in another."""
         listed = (file for root in roots for file in _log_in(root, known.id).walk())
         stems = ((file.name.removesuffix(".json"), file.location) for file in listed)
         files = {int(stem): file for stem, file in stems if stem.isdecimal()}
         return cls(_log_in(roots[0], known.id), files, known.log_first, max([known.log_last, *files]))
 
     def place_of(self, number: int) -> Location:
+        """Return where the file of this number is, or should be."""
         return self.files.get(number) or self.folder / f"{number:010}.json"
 
     def entries(self, kind: str, outdated_too: bool = False) -> Iterator[dict[str, Any]]:
-        """Oldest first. The files before `first` are outdated: all that the ledger had was written again."""
+        """Yield the entries of one kind.
+
+        Oldest first. The files before `first` are outdated: all that the ledger had was written again.
+        """
         outdated = sorted(number for number in self.files if number < self.first) if outdated_too else []
         for number in (*outdated, *range(self.first, self.last + 1)):
             try:

@@ -21,7 +21,10 @@ _Entry = dict[str, Any]
 
 
 def replay_events(ledger: Ledger, prefix: str, log: Log) -> tuple[int, int]:
-    """Returns how many holds, and how many other decisions, it brought back."""
+    """Add the logged events that the ledger lacks.
+
+    Returns how many holds, and how many other decisions, it brought back.
+    """
     logged: dict[str, dict[str, _Entry]] = defaultdict(dict)
     for entry in log.entries(EVENT, outdated_too=True):
         logged[prefix + entry["item"]][entry["id"]] = entry

@@ -50,18 +50,18 @@ class Folder:
 
 
 def lock(transaction: Transaction) -> None:
-    """Whoever changes these rows, or writes a marker, holds this lock."""
+    """Take the lock on the known folders. Whoever changes these rows, or writes a marker, holds this lock."""
     transaction.lock("known folders")
 
 
 def read_sets(transaction: Transaction, *only: sa.ColumnElement[bool]) -> dict[str, FolderSet]:
-    """By id, oldest first."""
+    """Return the sets of folders by id, oldest first."""
     query = sa.select(folder_sets).where(*only).order_by(folder_sets.c.created)
     return {row.id: FolderSet(*row) for row in transaction.execute(query)}
 
 
 def read_folders(transaction: Transaction, *only: sa.ColumnElement[bool]) -> list[Folder]:
-    """Former ones too."""
+    """Return the folders' rows, those of former folders too."""
     rows = (row._asdict() for row in transaction.execute(sa.select(folders).where(*only)))
     return [Folder(**row | {"place": json.loads(row["place"])}) for row in rows]
 

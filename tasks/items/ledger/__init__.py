@@ -18,7 +18,7 @@ _SUGGESTIONS = 5
 
 
 class Ledger:
-    """Safe to share between threads."""
+    """Items and their histories. Safe to share between threads."""
 
     def __init__(self, database: Database, run: str | None = None) -> None:
         self.database, self.agent = database, Agent("stackroom", version("stackroom"), run)
@@ -28,26 +28,31 @@ class Ledger:
         self.update([Update(id, listed(types), content or {})])
 
     def get(self, id: str) -> Item | None:
+        """Return the Item with this id, or None."""
         return self.items([checked_id(id)]).get(id)
 
     def history(self, id: str) -> list[Event]:
+        """Return an Item's events, oldest first."""
         with self.database.reading() as transaction:
             return histories(transaction, [checked_id(id)]).get(id, [])
 
     def record(
         self, id: str, name: str, *, success: bool = True, note: str = "", agent: str = "program"
     ) -> None:
+        """Add an event to an Item's history."""
         by, outcome = interventions.Intervention(Agent(agent), note), SUCCESS if success else FAILURE
         with self.database.writing() as transaction:
             if not interventions.record(transaction, [checked_id(id)], by, event_name(name), outcome):
                 raise UsageError(f"There is no Item {id}.", "Create it with `put` first.")
 
     def update(self, updates: Sequence[Update], by: Agent | None = None) -> None:
+        """Apply a pipeline's updates in one transaction."""
         if updates:
             with self.database.writing() as transaction:
                 apply_updates(transaction, by or self.agent, updates)
 
     def items(self, ids: Collection[str]) -> dict[str, Item]:
+        """Return the Items that have these ids, by id."""
         with self.database.reading() as transaction:
             return read_items(transaction, ids)
 
@@ -69,12 +74,13 @@ class Ledger:
 
 
 def ledger_address(settings: Settings) -> str:
+    """Return the ledger's file or PostgreSQL address."""
     return settings.ledger.get_secret_value() if settings.ledger else str(settings.home_folder / FILE_NAME)
 
 
 @contextmanager
 def open_ledger(settings: Settings | None = None, run: str | None = None) -> Iterator[Ledger]:
-    """Creates or upgrades the ledger as need be."""
+    """Open the ledger of the settings, and create or upgrade it if need be."""
     with closing(Database(ledger_address(settings or read_settings()))) as database:
         database.migrate()
         yield Ledger(database, run)

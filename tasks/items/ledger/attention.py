@@ -21,20 +21,24 @@ class Cause(NamedTuple):
 
 
 class Lately(NamedTuple):
-    """`total` stops at MOST_COUNTED."""
+    """How many Items had an event lately, and the latest of them. `total` stops at MOST_COUNTED."""
 
     total: int
     latest: list[tuple[str, datetime]]
 
 
 def failing(cause: Cause) -> sa.Select[str]:
+    """Return a query for the Items that have failed for a cause."""
     return sa.select(newest.c.item).where(
         HAS_CAUSE, newest.c.name == cause.event, newest.c.cause == cause.code
     )
 
 
 def causes(transaction: Transaction, *events: str, with_held: bool = False) -> dict[Cause, int]:
-    """How many Items each holds back, less those on hold unless asked for. With no `events`, of all."""
+    """Return how many Items each cause holds back.
+
+    Those on hold are left out unless asked for. With no `events`, every event's causes are counted.
+    """
     aside = sa.select(items.c.id).where(IS_ASIDE, items.c.deleted if with_held else sa.true())
     query = sa.select(newest.c.name, newest.c.cause, sa.func.count()).where(HAS_CAUSE)
     query = query.where(newest.c.name.in_(events)) if events else query
@@ -43,10 +47,12 @@ def causes(transaction: Transaction, *events: str, with_held: bool = False) -> d
 
 
 def held_count(transaction: Transaction) -> int:
+    """Return how many Items are on hold."""
     return transaction.scalar(sa.select(sa.func.count()).where(IS_ASIDE, ~items.c.deleted)) or 0
 
 
 def lately(transaction: Transaction, event: str, since: float, shown: int) -> Lately:
+    """Return the Items at which a pipeline has succeeded with an event since a time."""
     recent = sa.select(newest.c.item, newest.c.ended).where(
         FROM_PIPELINE, newest.c.name == event, newest.c.ended > since, newest.c.outcome == SUCCESS
     )
@@ -55,5 +61,6 @@ def lately(transaction: Transaction, event: str, since: float, shown: int) -> La
 
 
 def ids_between(transaction: Transaction, first: str, last: str) -> Iterator[str]:
+    """Return the ids from `first` up to, but not including, `last`."""
     query = sa.select(items.c.id).where(items.c.id >= first, items.c.id < last, ~items.c.deleted)
     return (item for (item,) in transaction.tuples(query))

@@ -32,7 +32,10 @@ Group = tuple[str, ...]
 
 @dataclass
 class Census:
-    """`oldest_wait` has, for each component, when the longest-unchanged of its due Items last changed."""
+    """The counts of Items by type and state.
+
+    `oldest_wait` has, for each component, when the longest-unchanged of its due Items last changed.
+    """
 
     taken: datetime = field(default_factory=lambda: datetime.now(UTC))
     seconds: float = 0
@@ -48,10 +51,14 @@ class Census:
         return {group[0]: count for group, count in sorted(self._counts.items()) if len(group) == 1}
 
     def states(self, component: str) -> dict[State, int]:
+        """Return how many Items are in each state with a component."""
         return {state: self._counts[component, state] for state in State}
 
     def add(self, rows: Sequence[tuple[str, ...]], names: Sequence[str]) -> None:
-        """Each row has an id, its types, when it changed, and its state with each named component."""
+        """Count a page of Items.
+
+        Each row has an id, its types, when it changed, and its state with each named component.
+        """
         alike = defaultdict(list)
         for row in rows:
             alike[row[1], *row[3:]].append(row)
@@ -73,7 +80,7 @@ class Census:
             self._counts[group] += len(ids)
 
     def group_for(self, selection: Selection) -> Group | None:
-        """The smallest that holds every selected Item, unless an index finds them."""
+        """Return the smallest group that has every selected Item, or None if an index finds them."""
         component = selection.only_with.name if selection.only_with else _ANY
         if selection.cause or (not component and selection.state in (State.HELD, State.FAILED)):
             return None
@@ -82,7 +89,10 @@ class Census:
         return min(groups, key=self._counts.__getitem__, default=None)
 
     def first(self, database: Database, selection: Selection, most: int) -> list[str]:
-        """Each is checked against the ledger as it now is. One that has joined its group since is missed."""
+        """Return the first ids of a selection.
+
+        Each is checked against the ledger as it now is. One that has joined its group since is missed.
+        """
         if selection.search and not selection.cause and not self._is_whole(self.group_for(selection)):
             pages = _checked(database, selection, self._containing(database, selection))
         elif (group := self.group_for(selection)) is not None:
@@ -123,6 +133,7 @@ def _checked(database: Database, selection: Selection, candidates: Iterator[str]
 
 
 def take_census(database: Database, components: Sequence[Component]) -> Census:
+    """Count every Item, a page at a time."""
     census, started, after = Census(), time.monotonic(), ""
     with database.reading() as transaction:
         census.next_change = next_change(transaction)

@@ -19,6 +19,8 @@ PAGE = 2000
 
 
 class Claimer:
+    """Claims Items for one run of a component, under its lease."""
+
     def __init__(
         self, database: Database, component: Component, lease: Lease, run: str | None = None
     ) -> None:
@@ -30,6 +32,7 @@ class Claimer:
         return Conditions(transaction, self._component, transaction.now()).due(self.lease.id)
 
     def count_due(self) -> int:
+        """Return how many Items are due."""
         with self._database.reading() as transaction:
             return (
                 transaction.scalar(
@@ -54,7 +57,7 @@ class Claimer:
             after = end
 
     def claim(self, ids: Sequence[str]) -> list[Claim]:
-        """Those of `ids` that are due now, in the same order. Whoever proposed them, this decides."""
+        """Claim those of `ids` that are due now, in the same order. Whoever proposed them, this decides."""
         with self._database.writing() as transaction:
             locked = transaction.lock_items(ids, skip_busy=True)
             first = {
@@ -108,7 +111,7 @@ class Claimer:
         return [claim for claim in batch if tokens.get(claim.item) == claim.token]
 
     def settle(self, batch: Sequence[Claim], outcomes: Sequence[Outcome], requeue: bool = False) -> Settled:
-        """With `requeue`, Items that were not started stay ours."""
+        """Record how work on a batch ended. With `requeue`, Items that were not started stay ours."""
         endings = [
             Ending(claim.item, claim.token, outcome, claim.row[5])
             for claim, outcome in zip(batch, outcomes, strict=True)

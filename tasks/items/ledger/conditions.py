@@ -32,6 +32,8 @@ class State(StrEnum):
 
 
 class Condition(NamedTuple):
+    """One test of a trigger, and what to say of an Item that fails it."""
+
     holds: Test
     otherwise: str
 
@@ -48,6 +50,7 @@ def has_event(name: str, test: Test | None = None) -> Test:
 
 
 def has_type(name: str) -> Test:
+    """Return the test that an Item has this type."""
     return items.c.types.contains(f" {name} ", autoescape=True)
 
 
@@ -56,12 +59,14 @@ _UP_TO_DATE = newest.c.revision >= items.c.revision
 
 
 class Conditions:
+    """The SQL tests of one component's trigger, at one moment."""
+
     def __init__(self, transaction: Transaction, component: Component, now: float) -> None:
         self._transaction, self._component, self._now = transaction, component, now
         self._trigger, self._name = component.trigger, component.name
 
     def scope(self) -> list[Condition]:
-        """An Item that fails one of these is not this component's business."""
+        """Return the conditions that make an Item this component's business at all."""
         trigger = self._trigger
         found = [Condition(has_type(name), f"types: it is not a {name}") for name in trigger.types]
         if trigger.items:
@@ -74,6 +79,7 @@ class Conditions:
         return found
 
     def prerequisites(self) -> Iterator[Condition]:
+        """Yield the conditions that an Item in scope may have to wait for."""
         trigger = self._trigger
         if trigger.stored_files:
             yield Condition(items.c.files_sequence.is_not(None), "stored_files: it has none")
@@ -113,9 +119,11 @@ class Conditions:
         return (claims.c.revision == items.c.revision) & (claims.c.not_before > self._now)
 
     def are_met(self) -> Test:
+        """Return the test that all prerequisites hold."""
         return sa.and_(sa.true(), *(condition.holds for condition in self.prerequisites()))
 
     def due(self, holder: str) -> Test:
+        """Return the test that the run with this lease may claim an Item now."""
         declined = (claims.c.revision == items.c.revision) & (claims.c.declined_by == holder)
         return sa.and_(
             ~items.c.deleted,
@@ -127,7 +135,7 @@ class Conditions:
         )
 
     def state(self) -> sa.ColumnElement[str | None]:
-        """Null for an Item outside the scope."""
+        """Return an Item's state as SQL. It is null for an Item outside the scope."""
         is_alive = self._transaction.among(claims.c.holder, live_holders(self._transaction, self._name))
         result = sa.case(
             (has_event(self._name, _SUCCEEDED), State.DONE.value),

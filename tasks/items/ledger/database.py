@@ -36,6 +36,8 @@ LEDGER_MIGRATIONS = Migrations(_ALEMBIC / "versions", schema.VERSION, "alembic_v
 
 
 class Transaction:
+    """A transaction, with the SQL that differs between SQLite and PostgreSQL."""
+
     def __init__(self, connection: sa.Connection) -> None:
         self.connection, self.execute, self.scalar = connection, connection.execute, connection.scalar
         self.is_sqlite = connection.dialect.name == "sqlite"
@@ -58,6 +60,7 @@ class Transaction:
             return list(result.cursor.fetchall())
 
     def upsert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        """Return an insert that can say what to do on a conflict."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def insert_rows(
@@ -67,7 +70,9 @@ class Transaction:
         rows: Sequence[tuple[Any, ...]],
         replace: bool | None = None,
     ) -> None:
-        """Where the key exists, `replace` says whose row stays; None makes that an error.
+        """Insert rows.
+
+        Where the key exists, `replace` says whose row stays; None makes that an error.
 
         The rows go straight to the driver: SQLAlchemy's work on each would cost as much as the insert.
         """
@@ -82,7 +87,10 @@ class Transaction:
         self.connection.exec_driver_sql(statement, rows)
 
     def lock_items(self, ids: Iterable[str], skip_busy: bool = False) -> list[str]:
-        """In id order, so that no two writers deadlock. A writer on SQLite has every lock already."""
+        """Lock Items' rows, and return the ids of those that were locked.
+
+        In id order, so that no two writers deadlock. A writer on SQLite has every lock already.
+        """
         if self.is_sqlite:
             return list(ids)
         column = schema.items.c.id
@@ -90,12 +98,14 @@ class Transaction:
         return list(self.connection.scalars(query.with_for_update(key_share=True, skip_locked=skip_busy)))
 
     def lock(self, name: str) -> None:
-        """Until this transaction ends, no other has the lock of this name."""
+        """Take a named lock until this transaction ends."""
         if not self.is_sqlite:
             self.execute(sa.select(sa.func.pg_advisory_xact_lock(_OUR_LOCKS, sa.func.hashtext(name))))
 
 
 class Database:
+    """The connections to a ledger's database."""
+
     def __init__(self, address: str) -> None:
         url = _url(address)
         self._file = Path(url.database or "") if url.drivername == "sqlite" else None
@@ -107,10 +117,12 @@ class Database:
         self._one_writer = threading.RLock() if self._file else nullcontext()
 
     def close(self) -> None:
+        """Close the connections."""
         self._engine.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
+        """Begin a transaction for reading."""
         try:
             with self._engine.begin() as connection:
                 yield Transaction(connection)
@@ -123,6 +135,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
+        """Begin a transaction for writing."""
         with self._one_writer, self.reading() as transaction:
             if self._file:
                 transaction.connection.exec_driver_sql("BEGIN IMMEDIATE")

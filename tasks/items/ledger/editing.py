@@ -19,6 +19,7 @@ REFUNDED = {"attempts": claims.c.attempts - sa.cast(claims.c.started, sa.Integer
 
 
 def next_change(transaction: Transaction) -> int:
+    """Return the number of the next change to an Item."""
     return (transaction.scalar(sa.select(sa.func.max(items.c.change))) or 0) + 1
 
 
@@ -32,6 +33,7 @@ def revoke(transaction: Transaction, ids: Collection[str], *only: sa.ColumnEleme
 
 
 def apply_updates(transaction: Transaction, agent: Agent, updates: Sequence[Update]) -> None:
+    """Create or change Items, and append the events that their histories lack."""
     ids = sorted({checked_id(update.id) for update in updates})
     if not ids:
         return

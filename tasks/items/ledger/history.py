@@ -27,6 +27,8 @@ class Agent(NamedTuple):
 
 
 class NewEvent(NamedTuple):
+    """An event that is about to be appended."""
+
     item: str
     name: str
     outcome: str
@@ -84,7 +86,7 @@ def _random_uuids(count: int) -> Iterator[str]:
 
 
 def item_rows(transaction: Transaction, ids: Collection[str]) -> dict[str, ItemRow]:
-    """Those that exist and are not deleted."""
+    """Return the rows of those of the Items that exist and are not deleted."""
     its_events: dict[str, list[Any]] = defaultdict(list)
     columns = newest.c["item", "name", "sequence", "outcome", "revision", "ended"]
     query = sa.select(*columns).where(transaction.among(newest.c.item, ids))
@@ -96,10 +98,12 @@ def item_rows(transaction: Transaction, ids: Collection[str]) -> dict[str, ItemR
 
 
 def read_items(transaction: Transaction, ids: Collection[str]) -> dict[str, Item]:
+    """Return those of the Items that exist and are not deleted, by id."""
     return {identifier: Item.of(row) for identifier, row in item_rows(transaction, ids).items()}
 
 
 def histories(transaction: Transaction, ids: Iterable[str]) -> dict[str, list[Event]]:
+    """Return each Item's events, oldest first."""
     query = sa.select(events).where(transaction.among(events.c.item, ids)).order_by(*events.primary_key)
     rows = [(row, json.loads(row.report)) for row in transaction.execute(query)]
     superseded = {

@@ -24,7 +24,7 @@ from tasks.items.model import (
 
 
 class Intervention(NamedTuple):
-    """With `preview`, it says what it would do and changes nothing."""
+    """Who is changing Items, and why. With `preview`, it says what it would do and changes nothing."""
 
     agent: Agent
     reason: str = ""
@@ -36,6 +36,7 @@ Changed = dict[str, str]
 
 
 def set_held(transaction: Transaction, ids: Sequence[str], by: Intervention, held: bool) -> Changed:
+    """Put Items on hold, or release them."""
     revisions = _living(transaction, ids, by, items.c.held != held)
     if not by.preview:
         transaction.execute(items.update().where(transaction.among(items.c.id, revisions)).values(held=held))
@@ -46,7 +47,7 @@ def set_held(transaction: Transaction, ids: Sequence[str], by: Intervention, hel
 
 
 def delete(transaction: Transaction, ids: Sequence[str], by: Intervention) -> Changed:
-    """The row and the history stay, so that nothing can take their place unnoticed."""
+    """Mark Items as deleted. The row and the history stay, so that nothing can take their place unnoticed."""
     revisions = _living(transaction, ids, by)
     if not by.preview:
         transaction.execute(
@@ -60,6 +61,7 @@ def delete(transaction: Transaction, ids: Sequence[str], by: Intervention) -> Ch
 def record(
     transaction: Transaction, ids: Sequence[str], by: Intervention, name: str, outcome: str
 ) -> Changed:
+    """Add an event by hand to each Item's history."""
     revisions = _living(transaction, ids, by)
     if not by.preview:
         # A component at work on this very event would add a second result.
@@ -69,7 +71,7 @@ def record(
 
 
 def state_facts(transaction: Transaction, item: str, agent: Agent, name: str, reports: Sequence[str]) -> None:
-    """Events that no restart undoes, such as a librarian's decisions."""
+    """Append events that no restart undoes, such as a librarian's decisions."""
     now = transaction.now()
     for revision in _living(transaction, [item], Intervention(agent)).values():
         news = [NewEvent(item, name, SUCCESS, revision, now, now, report, lasting=True) for report in reports]
@@ -141,7 +143,10 @@ def restart(
 def to_supersede(
     standing: Sequence[Event], start: str | None, types: Collection[str], not_restarted: Collection[str]
 ) -> list[Event]:
-    """The chosen event and all later ones. Its earlier namesakes go too, or one would take its place."""
+    """Return the events that a restart undoes.
+
+    The chosen event and all later ones. Its earlier namesakes go too, or one would take its place.
+    """
     undoable = [event for event in standing if not stays_after_a_restart(event, types, not_restarted)]
     name = start or _first_failure(standing)
     named = [event for event in standing if event.name == name]

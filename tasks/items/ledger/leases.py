@@ -16,10 +16,13 @@ from tasks.items.ledger.schema import holders
 
 @dataclass(frozen=True)
 class Lease:
+    """A run's row in `holders`, which keeps all its claims alive."""
+
     id: str
     seconds: float
 
     def renew(self, transaction: Transaction) -> None:
+        """Extend the lease, or raise if another run has taken over."""
         renewal = (
             holders.update().where(holders.c.id == self.id).values(expires=transaction.now() + self.seconds)
         )
@@ -29,7 +32,10 @@ class Lease:
 
 @contextmanager
 def lease_on(database: Database, work: str, seconds: float, exclusive: bool = True) -> Iterator[Lease | None]:
-    """Yields None if it must be `exclusive`, and another run is at this work."""
+    """Hold a lease on a piece of work.
+
+    Yields None if it must be `exclusive`, and another run is at this work.
+    """
     lease = Lease(uuid.uuid4().hex, seconds)
     with database.writing() as transaction:
         transaction.lock(work)
@@ -55,7 +61,10 @@ def lease_on(database: Database, work: str, seconds: float, exclusive: bool = Tr
 
 
 def drop_dead_holders(transaction: Transaction, work: str) -> int:
-    """Returns how many are left. A dropped holder's claims are anyone's to take over."""
+    """Remove the leases of runs that died or stalled.
+
+    Returns how many are left. A dropped holder's claims are anyone's to take over.
+    """
     now, found = (
         transaction.now(),
         transaction.execute(sa.select(holders).where(holders.c.work == work)).all(),
@@ -67,5 +76,6 @@ def drop_dead_holders(transaction: Transaction, work: str) -> int:
 
 
 def live_holders(transaction: Transaction, work: str) -> list[str]:
+    """Return the leases of the runs that are at this work."""
     query = sa.select(holders).where(holders.c.work == work, holders.c.expires > transaction.now())
     return [row.id for row in transaction.execute(query) if not is_known_dead(row.host, row.pid)]

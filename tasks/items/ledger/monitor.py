@@ -19,7 +19,9 @@ _LAST_CHARACTER = "\U0010ffff"
 
 @dataclass(frozen=True)
 class Selection:
-    """All that is given must hold. `state` is with any of `components`, or else with `only_with`.
+    """Filters for Items.
+
+    All that is given must hold. `state` is with any of `components`, or else with `only_with`.
 
     `search` is part of an id. The Items in `found_by_title` match it too.
     """
@@ -41,6 +43,7 @@ class Selection:
     found_by_title: Collection[str] = ()
 
     def tests(self, transaction: Transaction) -> Iterator[Test]:
+        """Yield the filters as SQL."""
         yield ~items.c.deleted
         if self.ids:
             yield transaction.among(items.c.id, self.ids)
@@ -72,7 +75,10 @@ class Selection:
 
 
 def select_ids(database: Database, selection: Selection, size: int = PAGE) -> Iterator[list[str]]:
-    """Pages in id order. No transaction is open between them, so the caller may change what it gets."""
+    """Yield the ids of the selected Items.
+
+    Pages in id order. No transaction is open between them, so the caller may change what it gets.
+    """
     after = selection.after
     while True:
         with database.reading() as transaction:
@@ -99,12 +105,14 @@ def contents_since(database: Database, change: int) -> Iterator[tuple[str, int, 
 
 
 def is_known_event(transaction: Transaction, name: str) -> bool:
+    """Return whether any Item has an event of this name."""
     return transaction.scalar(sa.select(newest.c.name).where(newest.c.name == name).limit(1)) is not None
 
 
 def states_of(
     transaction: Transaction, ids: Sequence[str], components: Sequence[Component]
 ) -> dict[str, dict[str, State]]:
+    """Return each Item's state with each component that it is in scope of."""
     now = transaction.now()
     columns = [Conditions(transaction, component, now).state() for component in components]
     rows = transaction.execute(sa.select(items.c.id, *columns).where(transaction.among(items.c.id, ids)))
@@ -127,13 +135,13 @@ def explain(transaction: Transaction, item: str, component: Component) -> tuple[
     if state in (State.DONE, State.RUNNING):
         return state, []
     if state in (State.FAILED, State.PARKED):
-        return state, [
-            f"{component.name} failed, and waits for a restart{' or a new revision' * component.repeats}"
-        ]
+        or_else = " or a new revision" if component.repeats else ""
+        return state, [f"{component.name} failed, and waits for a restart{or_else}"]
     reasons = [condition.otherwise for condition, holds in zip(listed, holding, strict=True) if not holds]
     if state is None:
         return state, reasons[:1]
-    reasons += ["it is on hold"] * held
+    if held:
+        reasons.append("it is on hold")
     its_claim = sa.select(claims).where(claims.c.item == item, claims.c.component == component.name)
     claim = transaction.execute(its_claim).first()
     if claim and claim.errors and state in (State.RETRYING, State.DUE):
@@ -148,4 +156,5 @@ def explain(transaction: Transaction, item: str, component: Component) -> tuple[
 
 
 def when(seconds: float) -> str:
+    """Return a time of the ledger as text."""
     return f"{moment(seconds):%Y-%m-%d %H:%M:%S} UTC"

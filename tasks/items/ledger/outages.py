@@ -10,12 +10,17 @@ from tasks.items.ledger.schema import claims, components
 
 
 class Pause(NamedTuple):
+    """Until when a component is paused, and the error that paused it."""
+
     until: float
     error: str
 
 
 class Breaker:
-    """Items that have failed before never add to the streak, so they cannot starve the others."""
+    """A circuit breaker, which pauses a component after a streak of errors.
+
+    Items that have failed before never add to the streak, so they cannot starve the others.
+    """
 
     def __init__(self, transaction: Transaction, component: Component, now: float) -> None:
         self._transaction, self._component, self._now = transaction, component, now
@@ -24,6 +29,7 @@ class Breaker:
         self._tripped_by: str | None = None
 
     def worked(self) -> None:
+        """Note a result, which ends the streak."""
         self._streak, self._tripped_by = 0, None
 
     def excuses(self, error: str, is_first_error: bool) -> bool:
@@ -35,7 +41,7 @@ class Breaker:
         return self._streak >= limit
 
     def save(self) -> str | None:
-        """The error that has just paused the component, if one has."""
+        """Store the streak, and return the error that has just paused the component, if one has."""
         if self._streak != self._stored or self._tripped_by:
             values: dict[str, object] = {"streak": self._streak}
             if self._tripped_by:
@@ -51,6 +57,7 @@ class Breaker:
 
 
 def pause_of(transaction: Transaction, name: str) -> Pause | None:
+    """Return a component's pause, if it is paused now."""
     query = sa.select(components.c.paused_until, components.c.error)
     row = transaction.execute(
         query.where(components.c.name == name, components.c.paused_until > transaction.now())

@@ -28,7 +28,7 @@ _CLEAN = {"attempts": 0, "errors": 0, "error": None, "alone": False, "not_before
 
 
 class Ending(NamedTuple):
-    """`content` is the Item's as the work saw it."""
+    """How work on one claimed Item ended. `content` is the Item's as the work saw it."""
 
     item: str
     token: int
@@ -48,7 +48,7 @@ class _Held(NamedTuple):
 
 @dataclass
 class Settled:
-    """`outputs` pairs each staged file with whether it was published."""
+    """What settling a batch came to. `outputs` pairs each staged file with whether it was published."""
 
     succeeded: int = 0
     failed: int = 0
@@ -66,6 +66,7 @@ class Settled:
 def settle(
     transaction: Transaction, component: Component, agent: Agent, endings: list[Ending], requeue: bool = False
 ) -> Settled:
+    """Record the results and errors of claimed Items, and free their claims."""
     return _Settler(transaction, component).settle(agent, endings, requeue) if endings else Settled()
 
 

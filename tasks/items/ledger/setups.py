@@ -15,6 +15,7 @@ SETUP = "setup"
 
 
 def remember(database: Database, pipeline: str, name: str, settings: Mapping[str, Any]) -> None:
+    """Store the folders and settings that a set-up was last run with."""
     if recall(database, pipeline).get(name) != settings:
         with database.writing() as transaction:
             row = (pipeline, name, stored_json(settings, "A set-up"))
@@ -28,6 +29,7 @@ def log_entry(pipeline: str, settings: Mapping[str, Any]) -> outbox.LogEntry:
 
 
 def recall(database: Database, pipeline: str) -> dict[str, dict[str, Any]]:
+    """Return a pipeline's set-ups by name."""
     query = sa.select(setups.c.name, setups.c.settings).where(setups.c.pipeline == pipeline)
     with database.reading() as transaction:
         return {name: json.loads(text) for name, text in transaction.execute(query.order_by(setups.c.name))}

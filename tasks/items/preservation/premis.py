@@ -17,24 +17,26 @@ _PREMIS = ElementMaker(namespace=NAMESPACE, nsmap={None: NAMESPACE})
 
 
 def write_premis(file: BinaryIO, histories: Iterable[tuple[Item, Sequence[Event]]]) -> None:
-    """Memory stays flat: the schema wants all objects before any event, so events wait in a scratch file."""
+    """Write Items and their histories as PREMIS.
+
+    Memory stays flat: the schema wants all objects before any event, so events wait in a scratch file.
+    """
     agents: set[tuple[str, str]] = set()
-    file.write(
-        f'<?xml version="1.0" encoding="UTF-8"?>\n<premis xmlns="{NAMESPACE}" version="3.0">\n'.encode()
-    )
-    with tempfile.TemporaryFile() as later:
-        for item, history in histories:
-            file.write(_bytes(_object(item)))
-            later.writelines(_bytes(_event(event)) for event in history)
-            agents.update((event.agent, event.agent_version) for event in history)
-        later.seek(0)
-        shutil.copyfileobj(later, file)
-    file.writelines(_bytes(_agent(*agent)) for agent in sorted(agents))
-    file.write(b"</premis>\n")
-
-
-def _bytes(element: etree._Element) -> bytes:
-    return etree.tostring(element, encoding="UTF-8", pretty_print=True)
+    with etree.xmlfile(file, encoding="UTF-8") as document, tempfile.TemporaryFile() as later:
+        document.write_declaration()
+        with document.element(f"{{{NAMESPACE}}}premis", version="3.0", nsmap={None: NAMESPACE}):
+            document.write("\n")
+            for item, history in histories:
+                document.write(_object(item), pretty_print=True)
+                later.writelines(
+                    etree.tostring(_event(event), encoding="UTF-8", pretty_print=True) for event in history
+                )
+                agents.update((event.agent, event.agent_version) for event in history)
+            document.flush()
+            later.seek(0)
+            shutil.copyfileobj(later, file)
+            document.write(*(_agent(*agent) for agent in sorted(agents)), pretty_print=True)
+    file.write(b"\n")
 
 
 def _element(name: str, *children: etree._Element | str) -> etree._Element:

@@ -24,6 +24,8 @@ _MARK_ID, _WORK = " mark", " index"
 
 
 class Index:
+    """The Solr core that mirrors one ledger's Items."""
+
     def __init__(self, database: Database, url: str, lease_seconds: float) -> None:
         core = Core(url, "items.solr", "stackroom items index --configset")
         self.name, self._asking = core.name, core.asking
@@ -35,6 +37,7 @@ class Index:
         return ledger, mark
 
     def count(self) -> int:
+        """Return how many of this ledger's Items the core has."""
         with self._asking() as solr:
             return int(solr.search(f"ledger:{self._identity()[0]}", rows=0).hits)
 

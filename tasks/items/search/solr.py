@@ -18,11 +18,14 @@ LITERALLY = {"expandMacros": "false"}
 
 
 class IndexUnavailableError(StackroomError):
-    pass
+    """A Solr core does not answer, or refuses a request."""
 
 
 class Core:
-    """`setting` is where the address came from, and `command` prints the configset that the core needs."""
+    """A Solr core.
+
+    `setting` is where the address came from, and `command` prints the configset that the core needs.
+    """
 
     def __init__(self, url: str, setting: str, command: str, seconds: float = 60) -> None:
         try:
@@ -43,6 +46,7 @@ class Core:
 
     @contextmanager
     def asking(self) -> Iterator[pysolr.Solr]:
+        """Yield the client, and turn its errors into IndexUnavailableError."""
         try:
             yield self._solr
         except (pysolr.SolrError, requests.RequestException, ValueError) as error:
@@ -52,4 +56,5 @@ class Core:
 
 
 def solr_time(seconds: float) -> str:
+    """Return a time of the ledger as Solr writes it."""
     return moment(seconds).isoformat(timespec="milliseconds").replace("+00:00", "Z")

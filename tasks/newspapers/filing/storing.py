@@ -172,7 +172,7 @@ def _publish(config: FilingConfig, sip: SipFolder, files: Sequence[Entry], path:
     names = {log, layout.FILED_MARKER, *(file.relative for file in files)}
     if not (staged / layout.FILED_MARKER).exists():
         (staged / layout.FILED_MARKER).write_bytes(b"", Write.STAGE)
-    config.filed.publish(staged, path, names=names, seals=[layout.FILED_MARKER])
+    config.filed.publish(staged, path, names=names, commit_files=[layout.FILED_MARKER])
 
 
 def remove_source(config: FilingConfig, moved: tuple[SipFolder, FilingResult]) -> None:

@@ -103,7 +103,7 @@ def _publish(
         staged,
         build.path,
         names=manifest,
-        seals=layout.WRITTEN_LAST,
+        commit_files=layout.WRITTEN_LAST,
         replace=bool(build.replaces),
     )
     # Sister papers may carry one supplement on different days, and that is no copy.

@@ -12,6 +12,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Apply this revision."""
     op.create_table(
         "items",
         *required(id=Name, types=sa.Text, revision=sa.Integer, change=sa.BigInteger, modified=sa.Double),

@@ -11,6 +11,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    """Apply this revision."""
     op.create_table(
         "libraries",
         *required(name=Name, id=Text, operation=Text, web_settings=Text, solr_settings=Text),

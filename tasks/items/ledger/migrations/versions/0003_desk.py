@@ -15,6 +15,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff
 
 
 def upgrade() -> None:
+    """Apply this revision."""
     op.create_table(
         "setups",
         *required(pipeline=Name, name=Name, settings=sa.Text),

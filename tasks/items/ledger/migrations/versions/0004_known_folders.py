@@ -10,6 +10,7 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
+    """Apply this revision."""
     op.create_table(
         "folder_sets",
         *required(id=Name, pipeline=Name, name=Name, marker=sa.Text, prefix=sa.Text, is_public=sa.Boolean),

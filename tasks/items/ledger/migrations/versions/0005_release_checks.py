@@ -22,6 +22,7 @@ _COLUMNS: dict[str, tuple[Any, Any]] = {
 
 
 def upgrade() -> None:
+    """Apply this revision."""
     for name, (kind, default) in _COLUMNS.items():
         op.add_column("volumes", sa.Column(name, kind, nullable=False, server_default=default))
     for name in ("embargo_until", "screened"):
