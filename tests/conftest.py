@@ -1,7 +1,6 @@
 import os
 import tempfile
 import uuid
-from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -74,10 +73,15 @@ def pytest_unconfigure():
     _SCRATCH.cleanup()
 
 
-@pytest.fixture(autouse=True, scope="session")
-def quick_new_ledgers():
+@pytest.fixture(scope="session")
+def ledger_statements():
+    return []
+
+
+@pytest.fixture(autouse=True)
+def quick_new_ledgers(request, ledger_statements, monkeypatch):
     """Most tests make a ledger. A new one in SQLite repeats what the migrations did to the first."""
-    upgrade, statements = Database._upgrade, []
+    upgrade, statements = Database._upgrade, ledger_statements
 
     def replay(database, transaction, migrations):
         run = transaction.connection.exec_driver_sql
@@ -93,8 +97,8 @@ def quick_new_ledgers():
                 list(transaction.connection.connection.iterdump())[1:-1]
             )  # less BEGIN and COMMIT
 
-    with patch.object(Database, "_upgrade", replay):
-        yield
+    if not request.node.get_closest_marker("migrations"):
+        monkeypatch.setattr(Database, "_upgrade", replay)
 
 
 @pytest.fixture(autouse=True)

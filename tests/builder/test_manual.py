@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from flows.builder import doctor
@@ -70,6 +71,7 @@ def test_a_missing_program_is_a_problem_only_where_a_library_is_set(monkeypatch)
     assert ("tesseract-ocr" in first.remedy, last) == (True, "8 folders can be used")
 
 
+@pytest.mark.migrations
 def test_a_ledger_of_the_first_release_gains_the_catalogue(shelf, home, monkeypatch):
     from alembic import command
 

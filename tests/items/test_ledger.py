@@ -21,6 +21,8 @@ from tasks.items.model import Happening, Update
 from tests.support.commands import stackroom
 from tests.support.items import add, due, edit, intervene, runner, state, step, work
 
+pytestmark = pytest.mark.migrations
+
 
 def test_the_migrations_make_the_tables_that_the_code_expects(ledger):
     with ledger.database.reading() as transaction:
