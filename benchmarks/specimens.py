@@ -25,6 +25,7 @@ def _compact(record: dict[str, Any]) -> str:
 
 def _template(record: dict[str, Any]) -> str:
     """Each of its own identifiers, and each value that differs between specimens, gets a mark."""
+    record["dcterms:modified"] = "<date>"  # no real record has it in ISO 8601, and these are to be sound
     for event in record.get("ods:hasEvents", []):
         event["dwc:eventDate"] = "<date>"
         event.setdefault("ods:hasLocation", {})["dwc:locality"] = "<distance> km north of station <place>"

@@ -21,7 +21,7 @@ from tasks.exports.assembly import Assembly
 from tasks.exports.database import Database, open_database
 from tasks.exports.mapper import Harvest, Recipe
 from tasks.exports.mapping import MEDIA
-from tasks.exports.parts import MENTIONS, VERSIONS, read_part
+from tasks.exports.parts import DEPICTIONS, MENTIONS, VERSIONS, read_part
 from tasks.exports.settings import ExportSettings
 from tasks.exports.versions import Versions
 from tasks.exports.writing import Metadata, write_product
@@ -138,6 +138,8 @@ class Building:
                 for product, table, rows in read_part(part):
                     if table == MENTIONS:
                         versions.add_mentions(rows)
+                    elif table == DEPICTIONS:
+                        versions.add_depictions(rows)
                     elif product == VERSIONS:
                         versions.add(rows)
                     else:

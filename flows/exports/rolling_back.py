@@ -12,8 +12,15 @@ from flows.runtime.run import Run, start_run
 from tasks.common.errors import BlockedError, UsageError
 from tasks.common.summary import Row, Summary
 from tasks.common.text import plural
-from tasks.exports.contents import UNREADABLE, disclosed_by, dois_in, hidden_in, unhidden_among
-from tasks.exports.history import hidden_in_history
+from tasks.exports.contents import (
+    UNREADABLE,
+    disclosed_by,
+    dois_in,
+    hidden_in,
+    media_addresses,
+    unhidden_among,
+)
+from tasks.exports.history import hidden_in_history, revised_since
 from tasks.exports.holds import NOT_HELD
 from tasks.exports.outlet import ROLLED_BACK, Outlet
 from tasks.exports.releases import EXPORT, EXPORTED, Release, item_id
@@ -54,8 +61,11 @@ def roll_back_export(request: RollBackRequest) -> Summary:
                 outlet.catch_up()
             wanted = _undoing(outlets) if request.to is None else _as_of(outlets, request.to)
             returning = {outlet: _check(outlet, release, request.force) for outlet, release in wanted.items()}
+            older = {outlet: _older(outlet, release, request.force) for outlet, release in wanted.items()}
             for outlet, release in wanted.items():
                 _restore(run, request, outlet, release)
+                if count := older[outlet]:
+                    run.summary.notes.append(f"It has {plural(count, 'record')} in an older version.")
                 if count := returning[outlet]:
                     run.summary.notes.append(
                         f"It brings back {plural(count, 'record')} of removed specimens or media."
@@ -140,6 +150,27 @@ def _check(outlet: Outlet, release: Release, force: bool) -> int:
             _CORRECT_OR_FORCE,
         )
     return len(returning)
+
+
+def _older(outlet: Outlet, release: Release, force: bool) -> int:
+    """Refuse an image's replaced address, and return how many records are in an older version."""
+    if _is_published(outlet, release) or not release.records:
+        return 0
+    last = _last(outlet)
+    later = [one for one in outlet.private.kept().values() if one.number > release.number]
+    revised = revised_since(outlet.history(release), map(outlet.history, (*later, last)))
+    with outlet.kept_file(release).open() as file:
+        older, replaced = revised.intersection(dois_in(file)), media_addresses(file, revised)
+    if replaced and last.records and outlet.holds(last):
+        with outlet.file.open() as file:
+            replaced -= media_addresses(file, revised)
+    if replaced and not force:
+        raise BlockedError(
+            f"Release {release.number} of {outlet.file} would bring back the address that a later version "
+            f"replaced in {plural(len(replaced), 'media record')}, such as {min(replaced)[0].decode()}.",
+            _CORRECT_OR_FORCE,
+        )
+    return len(older)
 
 
 def _restore(run: Run, request: RollBackRequest, outlet: Outlet, kept: Release) -> None:

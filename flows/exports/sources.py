@@ -36,6 +36,8 @@ def source_of(run: Run, request: ExportRequest, recipe: Recipe) -> FromFiles | F
     wholes = [files.examine(run.locate(records), is_media=False)]
     if request.media and any(product.is_darwin_core for product in recipe.products):
         wholes.append(files.examine(run.locate(request.media), is_media=True))
+    elif recipe.target == MEDIA and request.specimens:
+        wholes.append(files.examine(run.locate(request.specimens), is_media=True))
     return FromFiles(run, wholes)
 
 

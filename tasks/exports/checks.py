@@ -127,6 +127,14 @@ def checked_date(field: str, text: str, today: date, problems: list[Problem]) ->
     return span
 
 
+@lru_cache(maxsize=256)
+def modified_problems(text: str | None, today: date) -> tuple[Problem, ...]:
+    """Check the date on which a record was last modified."""
+    problems: list[Problem] = []
+    checked_date("modified", text or "", today, problems)
+    return tuple((findings.BAD_MODIFIED_DATE.code, field, fault) for _, field, fault in problems)
+
+
 def _end_begins(text: str, span: Span) -> date:
     """The first day that the end of a range can mean."""
     end = text.strip().partition("/")[2]

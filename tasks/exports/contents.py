@@ -69,6 +69,17 @@ def dois_in(file: BinaryIO) -> Iterator[int]:
                 yield doi_number(doi.decode(), is_linked_media=table in MEDIA_DOIS)
 
 
+def media_addresses(file: BinaryIO, dois: set[int]) -> set[tuple[bytes, bytes]]:
+    """Return the DOI and the accessURI of each of a file's media that has one of these `doi_number`s."""
+    found = set[tuple[bytes, bytes]]()
+    for table, rows in tables_in(file) if dois else ():
+        if table in MEDIA_DOIS and "accessURI" in rows.column_names:
+            media = rows.select([MEDIA_DOIS[table], "accessURI"]).drop_null()
+            pairs = zip(*media.to_pydict().values(), strict=True)
+            found.update(pair for pair in pairs if doi_number(pair[0].decode(), True) in dois)
+    return found
+
+
 def hidden_in(file: BinaryIO) -> dict[bytes, int]:
     """The specimens said to be generalised or withheld, each with a hash of that and of its place."""
     hidden: dict[bytes, int] = {}

@@ -52,7 +52,10 @@ class Examiner:
             found[table].append(cells)
         facts = Facts._make(found["specimen"][0])
         links = links_of(record)
-        problems = list(checks.specimen_problems(facts))
+        problems = [
+            *checks.specimen_problems(facts),
+            *checks.modified_problems(record.dcterms_modified, self._today),
+        ]
         self._described.add(found["described"][0])
         for at, cells in enumerate(found["event"]):
             self._event(cells, facts, problems, not at)
@@ -97,7 +100,10 @@ class Examiner:
             self._seen.latitudes.append(float(event.latitude))
             self._seen.longitudes.append(float(event.longitude))
 
-    def media(self, rows: list[Row]) -> list[Problem]:
+    def media(self, record: Any, rows: list[Row]) -> list[Problem]:
         """Check a media record."""
         [(_, _, (address,))] = rows
-        return list(checks.address_problems(address))
+        return [
+            *checks.address_problems(address),
+            *checks.modified_problems(record.dcterms_modified, self._today),
+        ]

@@ -119,7 +119,7 @@ def must_be_complete(whole: Piece, readings: Iterable[Reading]) -> None:
 
 def read_piece(recipe: Recipe, scratch: Location, piece: Piece) -> Reading:
     mapper, reading, number = Mapper(recipe, scratch), Reading(), 0
-    add = mapper.add_media if piece.is_media else mapper.add_record
+    add = mapper.add_linked if piece.is_media else mapper.add_record
     with _opened(piece) as file:
         for number, line in enumerate(
             _documents(piece, file) if piece.is_document else _lines(piece, file), 1

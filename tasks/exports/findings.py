@@ -122,6 +122,11 @@ PARTS_NOT_EXPORTED = FindingKind(
     "A specimen has parts, which no product holds.",
     "Nothing, unless the parts must be published: then make each a specimen.",
 )
+BAD_MODIFIED_DATE = FindingKind(
+    "BAD_MODIFIED_DATE",
+    "A dcterms:modified is not in ISO 8601, is not in the calendar, or is in the future.",
+    "Write it as 2025-03-21 or 2025-03-21T09:30:00Z, or harvesters will pass over it.",
+)
 UNREADABLE_EML = FindingKind(
     "UNREADABLE_EML",
     "The EML is not XML with a dataset element. It was included as it is.",
@@ -255,5 +260,7 @@ CHECKS = {
         INVALID_EML,
     )
 }
-IN_THE_FIX_LIST = CHECKS | {kind.code: kind for kind in (EVENTS_NOT_EXPORTED, PARTS_NOT_EXPORTED)}
+IN_THE_FIX_LIST = CHECKS | {
+    kind.code: kind for kind in (EVENTS_NOT_EXPORTED, PARTS_NOT_EXPORTED, BAD_MODIFIED_DATE)
+}
 CATALOGUE = (*IN_THE_FIX_LIST.values(), UNREADABLE_EML, HELD_BACK, *HOLDS.values())

@@ -66,6 +66,21 @@ def hidden_in_history(stored: Location) -> set[int]:
     return set()
 
 
+def revised_since(earlier: Location, later: Iterable[Location]) -> set[int]:
+    """Return the `doi_number` of each record that a `later` history has in a higher version."""
+    before, revised = _versions_in(earlier).rename_columns(["doi", "before"]), set[int]()
+    for stored in later:
+        both = before.join(_versions_in(stored), "doi", join_type="inner")
+        revised.update(both.filter(pc.floor(pc.field("rank")) > pc.field("before"))["doi"].to_pylist())
+    return revised
+
+
+def _versions_in(stored: Location) -> pa.Table:
+    with suppress(FileNotFoundError, pa.ArrowInvalid), stored.open() as file:
+        return pq.read_table(file, columns=["doi", "rank"])
+    return pa.schema({"doi": pa.uint64(), "rank": pa.float64()}).empty_table()
+
+
 class History:
     """What releases knew, beside the sightings of the reading that `Versions` has put in `database`."""
 

@@ -13,7 +13,7 @@ KEY = "ods:hasEntityRelationships"
 KEYS_READ = ("dwc:relationshipOfResource", "ods:relatedResourceURI", "dwc:relatedResourceID")
 SOURCE = "dcterms:source"  # of a media record, such as the image that it was cut from
 RESOLVER = "https://doi.org/"
-_TO_MEDIA = "hasDigitalMedia"
+_TO_MEDIA, _TO_SPECIMEN = "hasDigitalMedia", "hasdigitalspecimen"
 _RESOLVED = re.compile(r"doi\.org/|hdl\.handle\.net/|^(?:info:)?doi[:/] ?", re.IGNORECASE)
 _IN_AN_ADDRESS = re.compile(r"/(10\.\d{4,9}/[^?#]+)")
 
@@ -38,6 +38,15 @@ def links_of(record: Any) -> Links:
         else:
             others.append(link)
     return Links(media, others)
+
+
+def specimens_of(media: Any) -> set[str]:
+    """Return the ids of the specimens that a media record says it shows."""
+    return {
+        (link.ods_relatedResourceURI or "").strip() or (link.dwc_relatedResourceID or "").strip()
+        for link in media.ods_hasEntityRelationships or ()
+        if (link.dwc_relationshipOfResource or "").strip().lower() == _TO_SPECIMEN
+    }
 
 
 @cache

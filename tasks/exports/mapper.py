@@ -20,7 +20,7 @@ from tasks.exports.examining import Examined, Examiner
 from tasks.exports.findings import Problem
 from tasks.exports.mapping import MEDIA, SPECIMEN
 from tasks.exports.products import ARCHIVE, Product
-from tasks.exports.programs import Program, Watch, compiled, heading, watch_of
+from tasks.exports.programs import Program, Watch, compiled, heading, watch_of, with_relationships
 from tasks.exports.records import Decoder, UnreadableError
 from tasks.exports.where import Condition, Filter
 
@@ -85,6 +85,7 @@ class Mapper:
         self._harvest = Harvest(self._writer.written, fields_seen=self._filter.fields_seen)
         self._statuses = withdrawn.allowed_statuses(recipe.where)
         self._headings = {False: Decoder(heading(recipe.target)), True: Decoder(heading(MEDIA))}
+        self._specimens = Decoder(with_relationships(heading(SPECIMEN))) if recipe.target == MEDIA else None
         self._waiting: list[tuple[Any, list[Problem]]] = []
         self._wanted: set[str] = set()
         self._mentioned: set[str] = set()
@@ -110,6 +111,9 @@ class Mapper:
             self.add_heading(data)
             return
         record, is_usual = _decoded(self._watch, data, shared)
+        if self._specimens:
+            self._add_depictions({record.at_id}, specimens := links.specimens_of(record))
+            self._mentioned.update(specimens if self._fetches_media else ())
         if (fate := self._fate(record, data)) not in (versions.MAPPED, versions.RIVAL):
             return
         self._harvest.matched += 1
@@ -130,6 +134,22 @@ class Mapper:
         """Takes a record that is not exported. It may supersede one that is, or be named by one."""
         with suppress(UnreadableError):
             self._fate(self._headings[is_media].decode(data, []), None, is_media)
+
+    def add_linked(self, data: Any) -> None:
+        """Take a record of the other kind than is exported: a specimen's media, or the media's specimen."""
+        if self._specimens is None:
+            self.add_media(data)
+            return
+        specimen = self._specimens.decode(data, [])
+        self._fate(specimen, None, is_linked_media=True)
+        self._add_depictions(links.links_of(specimen).media, {specimen.at_id})
+
+    def _add_depictions(self, media: set[str], specimens: set[str]) -> None:
+        """Tell the flow which specimens the media show, since these may be withdrawn."""
+        ours = [versions.doi_number(links.address_of(one), False) for one in media]
+        theirs = [versions.doi_number(links.address_of(one), True) for one in specimens]
+        rows = [(parts.DEPICTIONS, "", f"{image} {specimen}") for image in ours for specimen in theirs]
+        self._writer.add(parts.VERSIONS, rows)
 
     def _add_rival(self, record: Any) -> None:
         """Only its digest is kept, which tells whether it differs from the record that counts."""
@@ -218,6 +238,8 @@ class Mapper:
         status = record.ods_status or (record.ods_hasTombstoneMetadata and withdrawn.TOMBSTONE)
         reason = withdrawn.reason_to_leave_out(status, available, self._statuses, recipe.now)
         doi = versions.doi_number(record.at_id, is_linked_media)
+        if not reason and recipe.highest and doi in recipe.highest.media_of_withdrawn_specimens:
+            reason = withdrawn.OF_WITHDRAWN_SPECIMEN
         rank = versions.rank_of(record.ods_version, bool(reason))
         precedence = 0 if data is None or reason else versions.precedence_of(record.dcterms_modified, data)
         if data is None:
@@ -252,7 +274,7 @@ class Mapper:
             else:
                 self._mention({source})
         if fate == versions.MAPPED and (facts := self._media_program.facts):
-            shared += self._examiner.media(*facts([record], [[]]))
+            shared += self._examiner.media(record, *facts([record], [[]]))
             if not is_usual:
                 self._media_watch.learn(data)
         for product, map_records in self._media_program.products:

@@ -18,6 +18,8 @@ RECORDS, PROBLEMS, LINKS, FOUND = "(records)", "(problems)", "(links)", "(found)
 LEFT_OUT = "(left out)"
 # Stands for the product of the lines that `Versions` takes, and for the table of its sightings.
 VERSIONS, MENTIONS = "(versions)", "(mentions)"
+# Each media record with a specimen that it shows, for a list of media.
+DEPICTIONS = "(depictions)"
 # Each eventID, with a digest of what one specimen says of that event.
 EVENTS = "(events)"
 # The key of a row of `RECORDS` that gave way to another record of the same DOI and version.

@@ -34,6 +34,13 @@ def heading(root: str) -> Shape:
     return shape
 
 
+def with_relationships(shape: Shape) -> Shape:
+    """Add the keys that link a record to others."""
+    for key in links.KEYS_READ:
+        shape.child(links.KEY, is_list=True).child(key)
+    return shape
+
+
 @lru_cache(maxsize=16)
 def compiled(products: tuple[Product, ...], root: str) -> Program:
     """Return the program for specimens or for media."""
@@ -42,11 +49,11 @@ def compiled(products: tuple[Product, ...], root: str) -> Program:
     is_checked = any(product.is_darwin_core for product in products)
     facts = Compiler(load_mapping("checks"), root, shape, tuple) if is_checked else None
     if facts and root != MEDIA:
-        for key in links.KEYS_READ:
-            shape.child(links.KEY, is_list=True).child(key)
-        shape.child("ods:hasEvents", is_list=True).child("@id")
+        with_relationships(shape).child("ods:hasEvents", is_list=True).child("@id")
     elif facts:
         shape.child(links.SOURCE)
+    elif root == MEDIA:
+        with_relationships(shape)
     functions = [(product, compiler.finish()) for product, compiler in compilers]
     return Program(shape, Decoder(shape), functions, facts.finish() if facts else None)
 

@@ -18,7 +18,7 @@ from tasks.common.storage import Location
 from tasks.exports import queries
 from tasks.exports.links import spellings
 from tasks.exports.mapper import Harvest, Mapper, Recipe
-from tasks.exports.mapping import MEDIA
+from tasks.exports.mapping import MEDIA, SPECIMEN
 from tasks.exports.programs import compiled, heading
 from tasks.exports.records import UnreadableError
 from tasks.exports.settings import ExportSettings
@@ -209,6 +209,11 @@ class Search:
 
     def _look_up(self, mapper: Mapper, ids: set[str]) -> None:
         """The records that relationships name may be withdrawn, and the search may not meet them."""
+        if self.recipe.target == MEDIA:
+            for hit in self._documents(self.server.specimen_index, ids, [*heading(SPECIMEN).children]):
+                with self._naming(hit):
+                    mapper.add_linked(hit.source)
+            return
         keys = [*heading(MEDIA).children]
         for index, is_media in ((self.server.specimen_index, False), (self.server.media_index, True)):
             for hit in self._documents(index, ids, keys):

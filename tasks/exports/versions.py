@@ -5,6 +5,7 @@ was mapped, or two of one version, or a relationship to a withdrawn one. Any oth
 """
 
 import hashlib
+import re
 from array import array
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -22,20 +23,28 @@ MAPPED, UNMATCHED, SUPERSEDED, RIVAL = "mapped", "unmatched", "superseded", "riv
 HIGHEST_VERSION = 2**40
 _ROWS_AT_ONCE = 16_384
 _LAST_SECOND = 2**32 - 1
+_MILLISECONDS = re.compile("[0-9]{12,13}")
 _TABLES = """
 CREATE TABLE sightings (
     doi UBIGINT, rank DOUBLE, is_linked_media BOOLEAN, fate TEXT, precedence UBIGINT, embargo_end DOUBLE,
     is_hidden BOOLEAN
 );
-CREATE TABLE mentions (doi UBIGINT)"""
+CREATE TABLE mentions (doi UBIGINT);
+CREATE TABLE depictions (doi UBIGINT, specimen UBIGINT)"""
 _LOWER = """sightings JOIN (
     SELECT doi, max(rank) AS highest FROM sightings GROUP BY doi HAVING min(rank) < highest
 ) USING (doi) WHERE rank < highest"""
 _WITHDRAWN = "SELECT doi FROM sightings GROUP BY doi HAVING max(rank) % 1 > 0"
+# An image that a public specimen shares is public, as it is in an archive.
+_OF_WITHDRAWN_SPECIMENS = """SELECT depictions.doi FROM depictions JOIN (
+    SELECT doi AS specimen, max(rank) % 1 > 0 AS is_withdrawn FROM sightings GROUP BY doi
+) USING (specimen) GROUP BY ALL HAVING bool_and(is_withdrawn)"""
 _IN_DOUBT = f"""CREATE OR REPLACE TABLE in_doubt AS
 SELECT doi FROM sightings WHERE fate = '{MAPPED}' GROUP BY doi HAVING min(precedence) < max(precedence);
 INSERT INTO in_doubt SELECT doi FROM {_LOWER} AND fate NOT IN ('{UNMATCHED}', '{SUPERSEDED}');
-INSERT INTO in_doubt SELECT doi FROM ({_WITHDRAWN}) SEMI JOIN mentions USING (doi)"""
+INSERT INTO in_doubt SELECT doi FROM ({_WITHDRAWN}) SEMI JOIN mentions USING (doi);
+INSERT INTO in_doubt SELECT doi FROM sightings SEMI JOIN ({_OF_WITHDRAWN_SPECIMENS}) USING (doi)
+WHERE fate = '{MAPPED}'"""
 _HIGHEST = """SELECT DISTINCT ON (doi) doi, rank, precedence FROM sightings
 SEMI JOIN (FROM in_doubt UNION ALL FROM settled) USING (doi) ORDER BY doi, rank DESC, precedence DESC"""
 
@@ -59,10 +68,10 @@ def rank_of(version: object, is_withdrawn: bool) -> float:
 def precedence_of(modified: str | None, data: Any) -> int:
     """Orders the records of one DOI and version: by when they were modified, and then by a checksum."""
     try:
-        moment = datetime.fromisoformat(modified or "")
+        moment = datetime.fromisoformat((modified or "").replace("/", "-"))
         seconds = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
     except ValueError:
-        seconds = 0
+        seconds = int(modified[:-3]) if modified and _MILLISECONDS.fullmatch(modified) else 0
     return min(max(seconds, 0), _LAST_SECOND) << 32 | isal_zlib.crc32(data)
 
 
@@ -86,6 +95,7 @@ class Highest:
     dois: "array[int]"
     ranks: "array[float]"
     precedences: "array[int]"
+    media_of_withdrawn_specimens: frozenset[int]
 
     def fate_of(self, doi: int, rank: float, precedence: int) -> str:
         """Why this record gives way to another, if it does."""
@@ -124,6 +134,14 @@ class Versions:
         self._database.execute("INSERT INTO mentions SELECT line FROM incoming")
         self._database.unregister("incoming")
 
+    def add_depictions(self, rows: pa.Table) -> None:
+        """Take rows whose lines are the `doi_number`s of a media record and of a specimen that it shows."""
+        self._database.register("incoming", rows)
+        self._database.execute(
+            "INSERT INTO depictions SELECT split_part(line, ' ', 1), split_part(line, ' ', 2) FROM incoming"
+        )
+        self._database.unregister("incoming")
+
     def to_read_again(self, known: Highest | None) -> Highest | None:
         """What another reading must know, with what this one knew. None if it used nothing in doubt."""
         self._database.execute(_IN_DOUBT)
@@ -132,7 +150,8 @@ class Versions:
         self._database.register(
             "settled", pa.table({"doi": pa.array(known.dois if known else (), pa.uint64())})
         )
-        highest, result = Highest(array("Q"), array("d"), array("Q")), self._database.execute(_HIGHEST)
+        media = frozenset(doi for (doi,) in self._database.execute(_OF_WITHDRAWN_SPECIMENS).fetchall())
+        highest, result = Highest(array("Q"), array("d"), array("Q"), media), self._database.execute(_HIGHEST)
         while rows := result.fetchmany(_ROWS_AT_ONCE):
             dois, ranks, precedences = zip(*rows, strict=True)
             highest.dois.extend(dois)

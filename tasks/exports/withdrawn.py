@@ -11,6 +11,7 @@ from tasks.exports.where import Condition
 STATUS, AVAILABLE, TOMBSTONE_METADATA = "ods:status", "dcterms:available", "ods:hasTombstoneMetadata"
 STATEMENTS = ("dwc:informationWithheld", "dwc:dataGeneralizations")
 DRAFT, TOMBSTONE, UNKNOWN_STATUS, EMBARGOED = "draft", "tombstone", "unknown_status", "embargoed"
+OF_WITHDRAWN_SPECIMEN = "of_withdrawn_specimen"
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _MONTH_OR_YEAR = re.compile(r"(\d{4})(?:-(\d\d))?")
 _YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")

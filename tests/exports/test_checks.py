@@ -16,7 +16,7 @@ from tasks.exports.products import ARCHIVE
 from tasks.exports.records import UnreadableError, parse
 from tasks.exports.review import Review
 from tests.support.mapped import mapped
-from tests.support.specimens import at, event, identification, image, ods, real, specimen
+from tests.support.specimens import at, doi, event, identification, image, ods, real, specimen
 
 TODAY = datetime.now(UTC).date()
 
@@ -189,7 +189,16 @@ def test_no_statement_stops_a_record(statement, latitude):
 
 
 def test_the_real_samples_pass_every_check(shared):
-    assert mapped(*real(shared, "specimens"), media=real(shared, "media")).problems == {}
+    problems = mapped(*real(shared, "specimens"), media=real(shared, "media")).problems
+    assert set().union(*problems.values()) == {("BAD_MODIFIED_DATE", "modified")}
+
+
+def test_a_modified_date_in_another_spelling_is_listed_and_blocks_nothing(collection):
+    dates = ["1455095789000", "2025/03/21", "2025-03-21", "2025-01-28T08:49:43.426Z"]
+    specimens = [specimen(at, "a", dcterms_modified=text) for at, text in enumerate(dates)]
+    collection.put(specimens, [image("a", dcterms_modified="May")]).export("dwca", "--strict")
+    fixes = {(row["record"], row["code"]) for row in collection.listed("dwca", "fixes")}
+    assert fixes == {(doi(name), "BAD_MODIFIED_DATE") for name in (0, 1, "a")}
 
 
 CELL = st.text('aZ1 ,"=+-@\t\n\x00é', max_size=3)

@@ -88,6 +88,18 @@ def test_a_rollback_shows_no_place_that_has_since_been_hidden(collection, produc
     assert "brings back 1 record" in stackroom("export", "rollback", collection.out, "--json").out
 
 
+@pytest.mark.parametrize("product", ["dwca", "dwc-dp"])
+def test_a_rollback_restores_no_image_address_that_a_later_version_replaced(collection, product):
+    first = image("a", ods_version=1)
+    redacted = first | {"ods:version": 2, "ac:accessURI": "https://example.org/redacted.jpg"}
+    for picture in (first, redacted, redacted | {"ods:version": 3, "dcterms:format": "image/jpeg"}):
+        collection.put([specimen(1, "a")], [picture]).export(product)
+    assert "1 record in an older version" in stackroom("export", "rollback", collection.out, "--json").out
+    assert "replaced in 1 media record" in roll_back(collection, status=1).out
+    roll_back(collection, "--force")
+    assert collection.report(product)["status"] == "rolled_back"
+
+
 def test_a_product_that_still_has_a_withdrawn_record_is_named(collection):
     collection.put([specimen(1), specimen(2)]).export("dwca", "dwc-dp")
     result = collection.put([specimen(1), specimen(2, ods_status="Tombstone")]).export("dwca", "--force")

@@ -289,5 +289,6 @@ def test_created_is_text_and_a_numeric_date_in_a_record_is_named(collection):
     created = json.loads(members(collection.file("dwc-dp").read_bytes())["datapackage.json"])["created"]
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", created)
     assert collection.tables("dwc-dp")["material"][0]["modified"] == "1746710420"
-    [fix] = collection.listed("dwc-dp", "fixes")
+    fix, spelling = collection.listed("dwc-dp", "fixes")
     assert (fix["record"], fix["field"], fix["code"]) == (doi(1), "dcterms:modified", "UNEXPECTED_TYPE")
+    assert spelling["code"] == "BAD_MODIFIED_DATE"

@@ -161,3 +161,27 @@ def test_a_version_that_no_longer_matches_supersedes_one_that_does(collection):
     collection.put([*moved, specimen(2, ods_topicDiscipline="A")])
     collection.export("doi-list", "--where=ods:topicDiscipline=A")
     assert collection.dois() == ["2"]
+
+
+def images_of_withdrawn_specimens():
+    """Only `public`, `shared` and `alone` may be listed."""
+
+    def showing(name, *specimens):
+        links = [relationship("hasDigitalSpecimen", doi(one).lower()) for one in specimens]
+        return image(name, ods_hasEntityRelationships=links)
+
+    specimens = [specimen("A"), specimen("B", ods_status="Draft"), specimen("C", ods_status="Tombstone")]
+    media = [showing("public", "A"), showing("shared", "A", "B"), showing("alone")]
+    return specimens, [*media, showing("draft", "B"), showing("gone", "B", "C")]
+
+
+def test_a_list_of_media_has_no_image_of_a_withdrawn_specimen(collection):
+    specimens, media = images_of_withdrawn_specimens()
+    collection.put([*specimens, specimen("D", "named", ods_status="Draft")], [*media, image("named")])
+    assert collection.export("doi-list", "--target=media").counts["left_out_of_withdrawn_specimen"] == 3
+    assert collection.dois() == ["shared", "public", "alone"]
+
+
+def test_a_search_for_media_finds_no_image_of_a_withdrawn_specimen(collection, index):
+    collection.export("doi-list", "--target=media", source=index(*images_of_withdrawn_specimens()))
+    assert collection.dois() == ["shared", "public", "alone"]
