@@ -35,7 +35,7 @@ def rows(folder: Path, options: Options) -> Iterator[Row]:
     os.environ |= {"AWS_ACCESS_KEY_ID": "test-key", "AWS_SECRET_ACCESS_KEY": "test-secret"}
     os.environ |= {"AWS_DEFAULT_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
     with (
-        search.opensearch(heap="2g") as url,
+        search.opensearch() if options.tiny else search.opensearch("-Xms2g -Xmx2g") as url,
         search.Proxy(url).started() as proxy,
         servers.seaweedfs(folder / "s3") as endpoint,
         Backend().started() as backend,

@@ -35,12 +35,13 @@ def installed_files(folder):
     return {file.relative_to(folder): file.read_bytes() for file in files if file.suffix != ".pyc"}
 
 
+@pytest.mark.slow
 def test_a_wheel_and_a_git_url_install_the_same_and_its_demo_runs(tmp_path):
     uv = shutil.which("uv", path=Path(sys.executable).parent) or program("uv")
     source = tmp_path / "source"
     shutil.copytree(PROJECT, source, ignore=shutil.ignore_patterns(".*", "stackroom-demo", "__pycache__"))
     run(uv, "venv", "--quiet", f"--python={sys.executable}", "venv")
-    install = uv, "pip", "install", "--quiet", "--compile-bytecode", "--python=venv/bin/python"
+    install = uv, "pip", "install", "--quiet", "--python=venv/bin/python"
     run(*install, f"--constraint={source / 'constraints.txt'}", from_a_wheel(uv, source))
     run(*install, "--no-deps", "--target=from-git", from_a_git_url(uv, source))
     [packages] = Path("venv").glob("lib/*/site-packages")

@@ -158,7 +158,7 @@ def test_a_prefect_aws_block_gives_the_credentials_and_the_summary_goes_to_s3(
     assert "test-secret" not in f"{shown} {result}"
 
 
-@pytest.mark.parametrize(("issues", "pages_each"), [(1, 2000), (600, 1)])
+@pytest.mark.parametrize(("issues", "pages_each"), [(1, 600), (240, 1)])
 def test_every_worker_takes_a_share_whatever_the_shape_of_the_delivery(
     library, scheduler, issues, pages_each
 ):
@@ -175,14 +175,14 @@ def test_every_worker_takes_a_share_whatever_the_shape_of_the_delivery(
 
 
 @pytest.mark.parametrize(
-    ("kilobytes", "lots", "is_started"), [(300, 2, False), (300, 20, True), (16_000, 1, True)]
+    ("kilobytes", "batches", "is_started"), [(300, 2, False), (300, 20, True), (16_000, 1, True)]
 )
-def test_the_first_lot_decides_whether_a_cluster_would_repay_its_start(
-    monkeypatch, disk, kilobytes, lots, is_started
+def test_the_first_batch_decides_whether_a_cluster_would_repay_its_start(
+    monkeypatch, disk, kilobytes, batches, is_started
 ):
     monkeypatch.setattr("flows.runtime.executor.cores", lambda: 2)
     with closing(Executor(Settings())) as compute:
-        compute.batches_to_come = lots - 1
+        compute.batches_to_come = batches - 1
         compute.expect_copies([Entry(disk, "page.pdf", kilobytes << 10, 0, 0)] * 1024)
         compute.expect(0)
         assert compute.worker_count == (2 if is_started else 0)

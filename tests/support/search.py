@@ -15,13 +15,13 @@ import httpx
 
 from flows.runtime.server import free_port
 from tests.support import SHARED
-from tests.support.servers import program, running, wait_until
+from tests.support.servers import QUICK_JAVA, program, running, wait_until
 
 _NOBODY = 65_534
 
 
 @contextmanager
-def opensearch(heap="512m"):
+def opensearch(java_options=f"-Xms512m -Xmx512m {QUICK_JAVA}"):
     """It writes where it is installed, so it runs from a copy; and it refuses to run as root."""
     prefix, port = Path(program("opensearch")).parent.parent, free_port()
     with tempfile.TemporaryDirectory(prefix="stackroom-opensearch-") as name:
@@ -41,7 +41,7 @@ def opensearch(heap="512m"):
             "cluster.routing.allocation.disk.threshold_enabled=false",
         ]
         command = [*become, folder / "bin/opensearch", *(f"-E{setting}" for setting in settings)]
-        environment = {"OPENSEARCH_JAVA_HOME": str(java), "OPENSEARCH_JAVA_OPTS": f"-Xms{heap} -Xmx{heap}"}
+        environment = {"OPENSEARCH_JAVA_HOME": str(java), "OPENSEARCH_JAVA_OPTS": java_options}
         url = f"http://127.0.0.1:{port}"
 
         def answers():

@@ -24,6 +24,8 @@ from tasks.builder.solr import CONFIGSETS
 from tasks.items.search.index import CONFIGSET
 from tests.support import PROJECT
 
+# Java's optimising compiler would cost a short-lived server more than it saves.
+QUICK_JAVA = "-XX:TieredStopAtLevel=1"
 BUCKET = "tests"
 _NOBODY = 65_534
 _running = []
@@ -225,6 +227,7 @@ def solr(folder):
         "SOLR_HOST_BIND": "127.0.0.1",
         "SOLR_LOGS_DIR": f"{folder}/logs",
         "SOLR_PID_DIR": str(folder),
+        "SOLR_OPTS": QUICK_JAVA,
     }
     if (java := launcher.parent.parent / "lib/jvm").is_dir():
         environment["JAVA_HOME"] = str(java)
