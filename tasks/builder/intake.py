@@ -10,7 +10,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tasks.builder import findings, names
-from tasks.builder.checksums.batches import EXCERPT, Batch, may_state_checksums
+from tasks.builder.checksums.batches import Batch, may_state_checksums
+from tasks.builder.checksums.model import EXCERPT
 from tasks.builder.identifiers import Key, key_in_path, parse_key
 from tasks.builder.inbound import Delivery, Readiness, find_deliveries, remove_empty_folders
 from tasks.builder.library import FORMAT, InboundFolder

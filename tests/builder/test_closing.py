@@ -140,3 +140,18 @@ def test_an_update_that_leaves_out_a_page_says_that_it_stays(shelf):
     shelf.send(ONE, {f"{ONE}.mets.xml": update})
     [finding] = shelf.poll().findings("PAGES_KEPT")
     assert finding["message"].endswith("kept: 2.jpg.")
+
+
+def test_a_bag_above_several_packages_closes_each(shelf):
+    items = ONE, ONE.replace("_00001", "_00002")
+    files = {f"data/{key}/{key}.mets.xml": mets_with("").replace(ONE.encode(), key.encode()) for key in items}
+    files = {path: mets.replace(b">00001<", f">{path[-14:-9]}<".encode()) for path, mets in files.items()}
+    texts = {
+        "bagit.txt": "BagIt-Version: 0.97\nTag-File-Character-Encoding: UTF-8\n",
+        "manifest-md5.txt": "".join(
+            f"{hashlib.md5(mets).hexdigest()}  {path}\n" for path, mets in files.items()
+        ),
+        "bag-info.txt": "Access: Restricted\n",
+    }
+    shelf.send("batch", files | {name: text.encode() for name, text in texts.items()})
+    assert len(shelf.poll().findings("RESTRICTED")) == 2

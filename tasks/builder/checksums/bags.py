@@ -58,7 +58,7 @@ def read_bag(root: str, files: Mapping[str, Entry]) -> Stated:
     tag_files = {name: entry for name, entry in inside.items() if is_tag_file(name)}
     stated = Stated(files=[root + name for name in tag_files])
     try:
-        stated.access.extend(_access(inside))
+        stated.access.extend(access_tags(inside))
         bag = _opened(tag_files)
     except (bagit.BagError, UsageError, ValueError, LookupError, TypeError, AttributeError) as error:
         # bagit takes the content of bagit.txt on trust, and so fails in many ways.
@@ -82,8 +82,8 @@ def read_bag(root: str, files: Mapping[str, Entry]) -> Stated:
     return stated
 
 
-def _access(inside: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
-    """From `bag-info.txt` and its like, such as APTrust's, which bagit does not read."""
+def access_tags(inside: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
+    """Yield the tags on access in `bag-info.txt` and its like, which bagit does not all read."""
     for name, entry in inside.items():
         if re.fullmatch(r"[^/]+-info\.txt", name.lower()) and entry.size <= LARGEST_LIST:
             for label, value in _TAG.findall(decode(entry.location.read_bytes(), name)):

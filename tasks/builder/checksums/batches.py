@@ -1,5 +1,6 @@
 """A bag or list that lies above several packages. Each package is given the lines that are about it."""
 
+import json
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,12 +10,10 @@ from itertools import accumulate
 from tasks.builder import findings, names
 from tasks.builder.checksums import bags, lists
 from tasks.builder.checksums.lines import Form
-from tasks.builder.checksums.model import CRC32, Checksum, Stated
+from tasks.builder.checksums.model import ACCESS_LINE, CRC32, EXCERPT, Checksum, Stated
 from tasks.builder.checksums.verifying import read_checksums
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry
-
-EXCERPT = "stackroom-batch-checksums.txt"
 
 
 def may_state_checksums(file: Entry) -> bool:
@@ -37,6 +36,19 @@ class Batch:
         candidates = [one.relative for one in strays if may_state_checksums(one)]
         present = {one.relative: one for one in files if not (names.is_junk(one.name) or one.name == EXCERPT)}
         self._stated = read_checksums(present, candidates) if candidates else Stated()
+        self._access = {
+            root: list(
+                bags.access_tags(
+                    {
+                        path.removeprefix(root): one
+                        for path, one in present.items()
+                        if posixpath.dirname(path) == root.rstrip("/")
+                    }
+                )
+            )
+            for root in bags.bags_among(candidates)
+            if self._stated.access
+        }
         self._below = defaultdict[str, list[Checksum]](list)
         for checksum in self._stated.checksums:
             # A list that stayed behind has no say over a later delivery in another folder.
@@ -62,10 +74,12 @@ class Batch:
         ]
 
     def excerpt(self, folder: str) -> bytes:
-        """Those checksums as a list of the package's own. It is empty if there are none."""
+        """Return those checksums, and the access tags of the bags above, as a list of the package's own."""
         checksums = self.about(folder)
         sources = [f"# From {source!a}\n" for source in sorted({one.source for one in checksums})]
-        return "".join([*sources, *map(_as_line, checksums)]).encode(errors="replace")
+        tags = (tag for root, tags in self._access.items() if f"{folder}/".startswith(root) for tag in tags)
+        access = [f"{ACCESS_LINE}{json.dumps(tag)}\n" for tag in tags]
+        return "".join([*sources, *access, *map(_as_line, checksums)]).encode(errors="replace")
 
 
 def _as_line(checksum: Checksum) -> str:

@@ -1,5 +1,6 @@
 """Finds the sidecars and checksum lists among some files, and works out which file each line is about."""
 
+import json
 import posixpath
 import re
 from collections import defaultdict
@@ -8,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from tasks.builder import findings, names
 from tasks.builder.checksums import fciv, lines, records
 from tasks.builder.checksums.lines import Form, Line
-from tasks.builder.checksums.model import LARGEST_LIST, Checksum, Stated
+from tasks.builder.checksums.model import ACCESS_LINE, EXCERPT, LARGEST_LIST, Checksum, Stated
 from tasks.builder.mets.structure import Folder
 from tasks.builder.moving import THREADS
 from tasks.common.errors import UsageError
@@ -93,7 +94,7 @@ class _Reader:
         if form is Form.DATA_TABLE or not (of_files_here or is_named or form is Form.FCIV):
             # It stays a document of the item, and may be about other files too.
             return Stated(of_files_here)
-        stated = Stated(files=[source])
+        stated = Stated(files=[source], access=self._access_from_above(source))
         for line, paths in zip(sound, about, strict=True):
             if not (line.path or beside):
                 found.append(Line(line.number))
@@ -106,6 +107,13 @@ class _Reader:
             message = f"It has no checksum, or is over {LARGEST_LIST >> 20} MiB."
             stated.faults.append(findings.BAD_CHECKSUM_FILE.about(source, message))
         return stated
+
+    def _access_from_above(self, source: str) -> list[tuple[str, str]]:
+        if source != EXCERPT:
+            return []
+        found = self._files[source].location.read_bytes().decode(errors="replace").splitlines()
+        tags = (json.loads(line.removeprefix(ACCESS_LINE)) for line in found if line.startswith(ACCESS_LINE))
+        return [(element, text) for element, text in tags]
 
     def _lines(self, source: str, form: Form) -> list[Line]:
         if (entry := self._files[source]).size > LARGEST_LIST:

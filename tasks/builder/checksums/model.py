@@ -7,6 +7,9 @@ from tasks.common.findings import Finding
 
 LARGEST_LIST = 64 << 20
 CRC32 = "crc32"
+# The file in which a package is given its share of a bag or list that lay above it.
+EXCERPT = "stackroom-batch-checksums.txt"
+ACCESS_LINE = "# Access: "
 
 
 class Checksum(NamedTuple):

@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple, TypeVar
 from tasks.builder import findings, names
 from tasks.builder.checksums.computing import checksum
 from tasks.builder.files import images, locations, pasted, screening, text
+from tasks.builder.files.downloads import check_download
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.numbers import has_ssn, matches_in_context
 from tasks.builder.files.words import digest_of_words
@@ -108,6 +109,7 @@ def _measured(settings: BuilderSettings, thorough: bool, name: str, file: Binary
         return replace(facts, pages=pages, is_suspect=is_suspect)
     if ending not in _MAY_BE_EMPTY and _has_only_zeros(file):
         raise UnparsableError("it has nothing but zeros" if facts.size else "it is empty")
+    check_download(file, ending)
     return facts
 
 
