@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md: `python -m benchmarks [PART]...`."""
+"""Prints the table of docs/reference/performance.md: `python -m benchmarks [PART]...`."""
 
 import argparse
 import tempfile

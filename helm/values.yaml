@@ -1,4 +1,4 @@
-# docs/kubernetes.md explains these.
+# docs/how-to/deploy-on-kubernetes.md explains these.
 image:
   repository: stackroom
   tag: ""  # the chart's appVersion

@@ -27,7 +27,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           volumeMounts:
             - {name: temp, mountPath: /temp}
-          # The addresses and credentials that docs/from-dissco.md lists.
+          # The addresses and credentials that docs/how-to/move-from-dissco.md lists.
           envFrom:
             - secretRef: {name: stackroom-export-job}
           env:

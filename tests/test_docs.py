@@ -37,7 +37,7 @@ def setting_names(model, prefix=""):
     ("page", "names"),
     [
         (
-            "settings",
+            "reference/settings",
             [
                 *(
                     name
@@ -52,8 +52,11 @@ def setting_names(model, prefix=""):
                 ),
             ],
         ),
-        ("spreadsheet", [*Rule, *Option, *ProcessingType]),
-        ("api", [*newspapers.__all__, *exports.__all__, *items.__all__, *tasks.items.__all__]),
+        ("reference/spreadsheet", [*Rule, *Option, *ProcessingType]),
+        (
+            "reference/public-surface",
+            [*newspapers.__all__, *exports.__all__, *items.__all__, *tasks.items.__all__],
+        ),
     ],
     ids=["settings", "rules", "api"],
 )
@@ -62,7 +65,7 @@ def test_a_reference_page_is_complete(page, names):
 
 
 def test_every_finding_is_listed_with_its_meaning_and_remedy():
-    text = doc("findings").replace("`", "")
+    text = doc("reference/findings").replace("`", "")
     for kind in [
         *vars(findings).values(),
         *vars(tasks.exports.findings).values(),
@@ -73,17 +76,27 @@ def test_every_finding_is_listed_with_its_meaning_and_remedy():
             assert f"| {kind.meaning} | {kind.remedy.replace('`', '')} |" in text
 
 
+def anchors(file):
+    prose = re.sub(r"^```.*?^```$", "", file.read_text(), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for file in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]:
-        links = re.findall(r"\]\((?!https:)([^)#]+)", file.read_text())
-        assert [link for link in links if not (file.parent / link).exists()] == []
+    broken = []
+    for file in [*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", file.read_text()):
+            target = file.parent / path if path else file
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{file.relative_to(PROJECT)}: {path}#{anchor}")
+    assert broken == []
 
 
 def test_the_days_work_runs_as_it_is_written():
-    Path("stackroom.toml").write_text(examples("newspapers", "toml")[0])
-    Path("titles.csv").write_text(examples("spreadsheet", "")[0])
+    Path("stackroom.toml").write_text(examples("how-to/package-newspapers", "toml")[0])
+    Path("titles.csv").write_text(examples("reference/spreadsheet", "")[0])
     put(locate("ftp"), pages(1, 2, "T01"))
-    for line in examples("newspapers", "sh")[0].splitlines():
+    for line in examples("how-to/package-newspapers", "sh")[0].splitlines():
         stackroom(*line.partition("#")[0].split()[1:])
     assert len(sips(locate("ready"))) == 2
     assert Path("files.csv").read_text().count("\npackaged,") == 3
@@ -94,7 +107,7 @@ def test_the_decisions_run_as_they_are_written(library):
     library.run()
     said = [
         stackroom(*shlex.split(line, comments=True)[1:]).out
-        for line in examples("desk", "sh")[0].splitlines()
+        for line in examples("how-to/run-the-desk", "sh")[0].splitlines()
     ]
     assert ("Page 2 is missing" in said[1], "decisions: 1" in said[-1], sips(library.ready)) == (
         True,
@@ -105,29 +118,29 @@ def test_the_decisions_run_as_they_are_written(library):
 
 def test_the_export_examples_run_as_they_are_written():
     sample.write_sample(locate("."))
-    for line in examples("exports", "sh")[0].splitlines():
+    for line in examples("reference/exports", "sh")[0].splitlines():
         assert "exported: 40" in stackroom(*line.split()[1:]).out
-    Path("stackroom.toml").write_text(examples("exports", "toml")[0])
+    Path("stackroom.toml").write_text(examples("reference/exports", "toml")[0])
     request = exports.ExportRequest.of(ExportSettings.of(load_settings()).datasets["plants"])
     assert exports.export_specimens.fn(request).counts["published"] == 2
 
 
 def test_the_field_reference_is_that_of_the_mapping_tables():
-    assert doc("export-fields") == export_fields.reference()
+    assert doc("reference/export-fields") == export_fields.reference()
 
 
 def test_the_ledger_example_runs():
     names = {}
-    exec(examples("api", "python")[1], names)
+    exec(examples("reference/public-surface", "python")[1], names)
     assert (names["item"].content, names["events"][0].agent) == ({"title": "Harbour"}, "catalogue")
 
 
 def test_old_histories_are_brought_over_as_it_is_written():
-    exec(examples("from-autonomous-components", "python")[0], {})
+    exec(examples("how-to/move-from-autonomous-components", "python")[0], {})
     assert len(stackroom("items", "list", "--failed=structure_checked", "--json").summary) == 1
 
 
 def test_the_smallest_package_passes_the_check():
     name = "HT00000001_00001"
-    locate(f"{name}/{name}.mets.xml").write_bytes(examples("builder-packages", "xml")[0].encode())
+    locate(f"{name}/{name}.mets.xml").write_bytes(examples("reference/packages", "xml")[0].encode())
     assert stackroom("builder", "check", name, "--json").counts == {"packages": 1, "faults": 0, "warnings": 0}

@@ -1,4 +1,4 @@
-"""Reads the mapping tables, whose notation docs/export-fields.md explains."""
+"""Reads the mapping tables, whose notation docs/reference/export-fields.md explains."""
 
 import csv
 import json

@@ -22,7 +22,7 @@ from tests.support.docs import doc, examples
 
 
 def test_the_reference_is_complete():
-    text = doc("builder-reference")
+    text = doc("reference/builder")
     names = [*BuilderSettings.model_fields, *InboundSettings.model_fields]
     assert [name for name in names if f"`{name}`" not in text] == []
     rows = [f"| `{kind.code}` | {kind.meaning} | {kind.remedy} |" for kind in findings.KINDS.values()]
@@ -31,12 +31,12 @@ def test_the_reference_is_complete():
 
 def test_the_examples_run(monkeypatch):
     monkeypatch.setenv("STACKROOM_BUILDER__OCR", "false")
-    Path("stackroom.toml").write_text(examples("builder", "toml")[0])
+    Path("stackroom.toml").write_text(examples("how-to/publish-a-library", "toml")[0])
     key = key_of("HT00000001_00001")
     sample.deliver(
         locate("delivery"), str(key), {"1.tif": tiff(), key.mets_name: sample.mets_for(key, "Harbour")}
     )
-    for line in examples("builder", "sh")[0].splitlines():
+    for line in examples("how-to/publish-a-library", "sh")[0].splitlines():
         result = stackroom(*line.partition("#")[0].split()[1:])
     assert "Harbour" in result.out
     assert "Harbour Town Library" in Path("library/web/index.html").read_text()

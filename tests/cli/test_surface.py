@@ -19,7 +19,12 @@ from tests.support.docs import doc
     "package", ["flows.newspapers", "flows.builder", "flows.exports", "flows.items", "flows.folders"]
 )
 def test_a_package_exports_just_what_its_table_lists(package):
-    rows = doc("api").partition(f"| In `{package}` |")[2].partition("\n\n")[0].splitlines()[2:]
+    rows = (
+        doc("reference/public-surface")
+        .partition(f"| In `{package}` |")[2]
+        .partition("\n\n")[0]
+        .splitlines()[2:]
+    )
     listed = {name for row in rows for name in re.findall(r"`(\w+)`", "".join(row.split("|")[1:3]))}
     assert listed == set(import_module(package).__all__)
 

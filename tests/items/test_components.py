@@ -27,15 +27,15 @@ def local():
 
 
 def test_the_example_in_the_docs_runs(library):
-    [source] = examples("components", "python")
+    [source] = examples("how-to/add-a-component", "python")
     assert len(source.splitlines()) < 20
     Path("page_checks.py").write_text(source)
-    Path("stackroom.toml").write_text(examples("components", "toml")[0])
+    Path("stackroom.toml").write_text(examples("how-to/add-a-component", "toml")[0])
     library.deliver([*pages(1, 2, 3), *pages(1, 2, day="20210306")])
     library.run()
     *_, last = (
         stackroom(*line.partition("#")[0].split()[1:])
-        for line in examples("components", "sh")[0].splitlines()
+        for line in examples("how-to/add-a-component", "sh")[0].splitlines()
     )
     assert f"newspapers/{DAY}/HBU" in last.out
     assert [item["id"] for item in items("list", "--succeeded=even_pages")] == ["newspapers/20210306/HBU"]

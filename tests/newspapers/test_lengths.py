@@ -39,7 +39,7 @@ def simulate(sheet, variation, seasons, years=40):
 def test_under_two_in_a_hundred_sound_issues_are_held_and_the_docs_have_the_figures(daily):
     sound, cut, clipped = simulate(*DAILIES[daily])
     assert sound < 0.02
-    assert f"| {daily} | {sound:.1%} | {cut:.0%} | {clipped:.0%} |" in doc("checks")
+    assert f"| {daily} | {sound:.1%} | {cut:.0%} | {clipped:.0%} |" in doc("reference/newspaper-checks")
 
 
 def test_a_paper_that_shrinks_for_good_is_soon_believed():

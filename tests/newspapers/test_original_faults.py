@@ -1,4 +1,4 @@
-"""The faults of SIP Generation Fairfax, numbered as in docs/from-fairfax.md."""
+"""The faults of SIP Generation Fairfax, numbered as in docs/how-to/move-from-fairfax.md."""
 
 import pytest
 

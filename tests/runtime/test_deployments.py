@@ -113,7 +113,7 @@ def test_a_run_whose_process_is_lost_is_crashed_and_reported(api, prefect_api, m
 
     monkeypatch.setattr(alerts, "_MISSED_HEARTBEATS", 1 / 18)  # 10 seconds, the least that Prefect allows
     Path("stackroom.toml").write_text(SETTINGS)
-    Path("titles.csv").write_text(examples("spreadsheet", "")[0])
+    Path("titles.csv").write_text(examples("reference/spreadsheet", "")[0])
     Path("ftp").mkdir()
     Path("sorted").mkdir()
     # The run waits for this lock until it is killed.

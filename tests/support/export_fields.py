@@ -1,9 +1,9 @@
-"""Renews docs/export-fields.md from the mapping tables: `python -m tests.support.export_fields`."""
+"""Renews docs/reference/export-fields.md from the mapping tables: `python -m tests.support.export_fields`."""
 
 from tasks.exports.products import PRODUCTS
 from tests.support import PROJECT
 
-PAGE = PROJECT / "docs/export-fields.md"
+PAGE = PROJECT / "docs/reference/export-fields.md"
 
 
 def reference():

@@ -231,7 +231,7 @@ def read_settings(tables: tuple[type[PipelineSettings], ...] = ()) -> Settings:
             for name, value in values.items()
             if name in Settings.model_fields or not isinstance(value, dict)
         }
-    remedy = f"Correct it in {path or FILE_NAME} or the STACKROOM_ variable; docs/settings.md lists them all."
+    remedy = f"Correct it in {path or FILE_NAME} or the STACKROOM_ variable; see docs/reference/settings.md."
     try:
         found = _model_with(tables)(**values)
     except ValidationError as error:

@@ -110,7 +110,9 @@ def component(
     try:
         defaults = ComponentSettings.model_validate(settings)
     except ValidationError as error:
-        raise UsageError(f"@component is wrong. {explain(error)}", "See docs/components.md.") from None
+        raise UsageError(
+            f"@component is wrong. {explain(error)}", "See docs/how-to/add-a-component.md."
+        ) from None
     return lambda function: Component(
         event_name(name or function.__name__), str(version), trigger, function, defaults
     )
