@@ -1,5 +1,8 @@
 """Staff's changes. Each reaches the public outputs before its command ends."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from flows.builder.requests import (
     AggregationRequest,
     ChangeRequest,
@@ -8,44 +11,32 @@ from flows.builder.requests import (
     SignedRequest,
 )
 from flows.builder.site import Site, open_site
-from flows.runtime.orchestration import flow
+from flows.runtime.orchestration import flow, task
+from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import Run, start_run
-from tasks.builder import findings, intake, staff
-from tasks.builder.dismissing import awaiting_staff, dismiss, note_dismissal
+from tasks.builder import findings, refusals, staff
+from tasks.builder.dismissing import (
+    check_way_back,
+    choose_refused,
+    dismiss,
+    note_dismissal,
+    note_retry,
+)
 from tasks.builder.folders import ROLES
 from tasks.builder.identifiers import Key, code_of, key_of
-from tasks.builder.library import InboundFolder, Library
+from tasks.builder.library import InboundFolder
 from tasks.builder.mets.access import parse_visibility
 from tasks.builder.moving import Mover
 from tasks.builder.review import why_not_online
-from tasks.common.dates import parse_date
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
-from tasks.common.text import suggestion
 from tasks.items.findings import ON_HOLD
 from tasks.items.ledger.history import Agent
 from tasks.items.ledger.interventions import Intervention
-from tasks.items.shown import ChangedSinceShownError
 
 
 def _signature(run: Run, request: SignedRequest) -> Intervention:
     return Intervention(Agent(request.by, run=run.summary.flow_run_id), request.reason)
-
-
-def _embargo(text: str | None) -> str | None:
-    if text is None:
-        return None
-    try:
-        return "" if text.strip().lower() == "none" else parse_date(text).isoformat()
-    except ValueError as error:
-        raise UsageError(f"{error}.", "Give the day on which the embargo lifts, or none.") from None
-
-
-def _hold_code(text: str) -> str:
-    codes = [code for code, kind in findings.KINDS.items() if kind.holds]
-    if (code := text.strip().upper().replace("-", "_")) not in codes:
-        raise UsageError(f"{text!r:.60} is not the code of a hold.", f"Use one of {', '.join(codes)}.")
-    return code
 
 
 def _wanted(request: ChangeRequest) -> staff.Change:
@@ -53,6 +44,7 @@ def _wanted(request: ChangeRequest) -> staff.Change:
         visibility = None if request.visibility is None else parse_visibility(request.visibility)
     except ValueError as error:
         raise UsageError(f"{error}.", "Give public, private or a number.") from None
+    accepted = [*request.accept, findings.POSSIBLE_SSN.code] if request.clear_ssn else request.accept
     wanted = staff.Change(
         visibility,
         request.dark,
@@ -62,13 +54,8 @@ def _wanted(request: ChangeRequest) -> staff.Change:
         tuple(map(code_of, request.add)),
         tuple(map(code_of, request.remove)),
         request.milestone,
-        _embargo(request.embargo),
-        tuple(
-            map(
-                _hold_code,
-                [*request.accept, findings.POSSIBLE_SSN.code] if request.clear_ssn else request.accept,
-            )
-        ),
+        staff.parse_embargo(request.embargo),
+        tuple(map(staff.parse_hold_code, accepted)),
         (*request.withdraw, *request.withdraw_pages),
         (*request.restore, *request.restore_pages),
         request.flag,
@@ -83,17 +70,8 @@ def change_items(request: ChangeRequest) -> Summary:
     """Changes items in the catalogue, and brings the web, Solr and the feeds into line."""
     with start_run("builder-set", request) as run:
         keys, wanted = list(dict.fromkeys(map(key_of, request.items))), _wanted(request)
-        site, by = open_site(run, request, create=False), _signature(run, request)
-        changes = staff.change(site.library, site.catalogue, keys, wanted, by, request.shown)
-        for key, change in changes.items():
-            if request.marc_feed is not None:
-                site.catalogue.set_in_marc_feed(key.bibid, request.marc_feed)
-                change = "; ".join(
-                    filter(None, [change, f"{'in' if request.marc_feed else 'out of'} the MarcXML feed"])
-                )
-            if change:
-                site.log.write("Changed by staff.", key, detail=staff.signed(change, by))
-            changes[key] = change
+        site = open_site(run, request, create=False)
+        changes = _change(site, keys, wanted, request)
         if wanted != staff.Change(flag=True):
             site.catch_up(keys)
             site.write_feeds(everything=False)
@@ -101,6 +79,21 @@ def change_items(request: ChangeRequest) -> Summary:
         for key, change in changes.items():
             _report(site, key, change, is_about_access=wanted.may_open)
     return run.summary
+
+
+@task("change the catalogue", retry=NO_RETRY)
+def _change(site: Site, keys: list[Key], wanted: staff.Change, request: ChangeRequest) -> dict[Key, str]:
+    """Change all the items or none, log it, and return what was done to each."""
+    by = _signature(site.run, request)
+    changes = staff.change(site.library, site.catalogue, keys, wanted, by, request.shown)
+    for key, change in changes.items():
+        if request.marc_feed is not None:
+            site.catalogue.set_in_marc_feed(key.bibid, request.marc_feed)
+            said = f"{'in' if request.marc_feed else 'out of'} the MarcXML feed"
+            changes[key] = f"{change}; {said}" if change else said
+        if changes[key]:
+            site.log.write("Changed by staff.", key, detail=staff.signed(changes[key], by))
+    return changes
 
 
 def _report(site: Site, key: Key, change: str, is_about_access: bool) -> None:
@@ -127,82 +120,66 @@ def describe_aggregation(request: AggregationRequest) -> Summary:
     return run.summary
 
 
-def _as_shown(
-    chosen: list[tuple[InboundFolder, str]], shown: list[str] | None
-) -> list[tuple[InboundFolder, str]]:
-    """The packages that were shown. One of the same name in another folder is left, and a change refused."""
-    if shown is None:
-        return chosen
-    seen = [
-        (folder, name)
-        for folder, name in chosen
-        for package in [folder.failures / name]
-        if intake.refusal_digest(package, intake.read_refusal(package).findings) in shown
-    ]
-    if changed := {name.upper() for _, name in chosen} - {name.upper() for _, name in seen}:
-        raise ChangedSinceShownError(min(changed))
-    return seen
-
-
-def _in_failures(library: Library, packages: list[str]) -> list[tuple[InboundFolder, str]]:
-    """The packages of these names. With no names, all that await staff."""
-    listed = intake.packages_in if packages else awaiting_staff
-    failed = [(folder, name) for folder in library.folders for name in listed(folder.failures)]
-    wanted = {name.rstrip("/").rpartition("/")[2].upper() for name in packages}
-    known = {name.upper() for _, name in failed}
-    for name in sorted(wanted - known):
-        raise UsageError(f"There is no {name} in failures.{suggestion(name, known)}", "Give a folder's name.")
-    return [(folder, name) for folder, name in failed if not packages or name.upper() in wanted]
-
-
 @flow(name="builder-dismiss")
 def dismiss_packages(request: DismissRequest) -> Summary:
-    """Takes refused packages off the desk's list. Their files stay in failures, and can still be retried."""
+    """Take refused packages off the desk's list. Their files stay in failures, and can still be retried."""
     with start_run("builder-dismiss", request) as run:
-        site, by = open_site(run, request, ROLES, create=False), _signature(run, request)
-        library = site.library
-        with run.folders.lock(library.resources, *(folder.processing for folder in library.folders)):
-            Mover(library.resources, run.locate).recover()
-            chosen = _as_shown(_in_failures(library, request.packages), request.shown)
-            for package in dict.fromkeys(folder.failures / name for folder, name in chosen):
-                if not (refusal := intake.read_refusal(package)).dismissed:
-                    note_dismissal(site.catalogue, package.name, refusal.key, by)
-                    dismiss(package, staff.signed("Dismissed", by))
-                run.summary.rows.append({"package": package.name, "stays in": str(package.parent)})
+        site = open_site(run, request, ROLES, create=False)
+        with _moving_packages(site):
+            _dismiss(
+                site, choose_refused(site.library, request.packages, request.shown), _signature(run, request)
+            )
         run.summary.count(dismissed=len(run.summary.rows))
         run.summary.notes.append("Nothing was deleted. `stackroom builder retry NAME` still loads a package.")
     return run.summary
 
 
+@task("dismiss packages", retry=NO_RETRY)
+def _dismiss(site: Site, chosen: list[tuple[InboundFolder, str]], by: Intervention) -> None:
+    """Mark each package as dismissed, and record who did so."""
+    for package in dict.fromkeys(folder.failures / name for folder, name in chosen):
+        if not (refusal := refusals.read_refusal(package)).dismissed:
+            note_dismissal(site.catalogue, package.name, refusal.key, by)
+            dismiss(package, staff.signed("Dismissed", by))
+        site.summary.rows.append({"package": package.name, "stays in": str(package.parent)})
+
+
 @flow(name="builder-retry")
 def retry_packages(request: RetryRequest) -> Summary:
-    """Moves packages from failures back to processing, for the next poll."""
+    """Move packages from failures back to processing, for the next poll."""
     with start_run("builder-retry", request) as run:
         if bool(request.packages) == request.everything:
             raise UsageError("Say which packages to retry.", "Give their names in failures, or --all.")
-        # Finishing an interrupted move may touch any of them.
-        site, by = open_site(run, request, ROLES, create=False), _signature(run, request)
-        library = site.library
-        with run.folders.lock(library.resources, *(folder.processing for folder in library.folders)):
-            mover = Mover(library.resources, run.locate)
-            mover.recover()
-            chosen = _as_shown(_in_failures(library, request.packages), request.shown)
+        site = open_site(run, request, ROLES, create=False)
+        with _moving_packages(site) as mover:
+            chosen = choose_refused(site.library, request.packages, request.shown)
             for folder, name in chosen:
-                # Which of the inbound folders that share one for failures it came through is not known.
-                if sum(other.failures == folder.failures for other in library.folders) > 1:
-                    raise UsageError(
-                        f"Several inbound folders share {folder.failures}.",
-                        f"Move {name} to the right one yourself.",
-                    )
-            for folder, name in chosen:
-                key = intake.read_refusal(folder.failures / name).key
-                staff.note_retry(site.catalogue, name, key, by)
-                if key and site.catalogue.is_held(key):
-                    run.summary.findings.append(ON_HOLD.about(site.catalogue.item_id(key)))
-                intake.retry(folder, name, mover)
-                run.summary.rows.append({"package": name, "now in": str(folder.processing)})
+                check_way_back(site.library, folder, name)
+            _retry(site, chosen, mover, _signature(run, request))
         run.summary.count(packages=len(chosen))
         if len(run.summary.findings) < len(chosen) or not chosen:
             others = "the others" if run.summary.findings else "them"
             run.summary.notes.append(f"The next poll takes {others}.")
     return run.summary
+
+
+@task("send packages back to processing", retry=NO_RETRY)
+def _retry(site: Site, chosen: list[tuple[InboundFolder, str]], mover: Mover, by: Intervention) -> None:
+    """Move each package to processing, and record who asked for it."""
+    for folder, name in chosen:
+        key = refusals.read_refusal(folder.failures / name).key
+        note_retry(site.catalogue, name, key, by)
+        if key and site.catalogue.is_held(key):
+            site.summary.findings.append(ON_HOLD.about(site.catalogue.item_id(key)))
+        refusals.retry(folder, name, mover)
+        site.summary.rows.append({"package": name, "now in": str(folder.processing)})
+
+
+@contextmanager
+def _moving_packages(site: Site) -> Iterator[Mover]:
+    """Take the locks under which packages move, and finish the moves that were interrupted."""
+    library = site.library
+    with site.run.folders.lock(library.resources, *(folder.processing for folder in library.folders)):
+        mover = Mover(library.resources, site.run.locate)
+        mover.recover()
+        yield mover

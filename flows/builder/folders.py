@@ -1,14 +1,18 @@
 """The builder's known folders, for `stackroom folders` and `rebuild`."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 
-from flows.builder.rebuilding import publish_catalogue, restore_catalogue
+from flows.builder.site import Site
 from flows.runtime.folders import PipelineFolders
+from flows.runtime.orchestration import task
 from flows.runtime.run import Run
-from tasks.builder.catalogue import PIPELINE
+from tasks.builder.catalogue import PAGE, PIPELINE
 from tasks.builder.folders import LibraryFolders
-from tasks.builder.library import find_library
+from tasks.builder.library import Library, find_library
+from tasks.builder.rebuilding import FoundItem, Restorer, Trace, find_traces, read_item
 from tasks.builder.settings import BuilderSettings
+from tasks.common.errors import Fault
 from tasks.common.settings import Settings
 from tasks.common.storage import Location
 from tasks.items.folders.checking import Locate
@@ -46,11 +50,38 @@ class BuilderFolders(PipelineFolders):
 
     def restore(self, run: Run, folders: KnownFolders, log: Log, is_behind: bool) -> None:
         assert isinstance(folders.owner, LibraryFolders)
-        restore_catalogue(run, folders.owner, log, is_behind)
+        library, catalogue = folders.owner.library, folders.owner.catalogue
+        restorer = Restorer(library, catalogue, log, is_behind)
+        traces = _list_items(library, [*restorer.logged, *(volume.id for volume in catalogue.select())])
+        run.executor.expect(len(traces))
+        run.executor.run_batches(_read_items.bind(run).bind(library).bind(restorer), traces, batch_size=PAGE)
+        restorer.restore_the_rest()
 
     def republish(self, run: Run, owner: Owner) -> None:
         assert isinstance(owner, LibraryFolders)
-        publish_catalogue(run, owner)
+        site = Site(run, owner)
+        site.catch_up()
+        site.write_feeds(everything=False)
+        site.report_solr()
+
+
+@task("list the library")
+def _list_items(library: Library, recorded: Sequence[str]) -> list[Trace]:
+    """List the items that the folders, the decision log or the ledger know of."""
+    return find_traces(library, recorded)
+
+
+@task("read the library")
+def _read_items(
+    run: Run, library: Library, restorer: Restorer, traces: Sequence[Trace]
+) -> list[FoundItem | Fault]:
+    """Read items from their folders, and enter them in the catalogue."""
+    results = run.executor.map(partial(read_item, library), traces)
+    read = [(trace, one) for trace, one in zip(traces, results, strict=True) if isinstance(one, FoundItem)]
+    changed, lost = restorer.restore(read)
+    run.summary.count(items=changed)
+    run.summary.findings.extend(lost)
+    return results
 
 
 def _library(run: Run, root: str) -> Owner:

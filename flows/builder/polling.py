@@ -1,37 +1,35 @@
 """The poll: takes the packages that are ready, and completes the items that need more work."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from itertools import islice
 from typing import TypeVar
 
-import sqlalchemy as sa
-
-from flows.builder.crew import Crew, InterruptedWorkError
 from flows.builder.requests import LibraryRequest, PollRequest
 from flows.builder.site import Site, open_site
+from flows.builder.workers import ExecutorWorkers
 from flows.runtime import policies
-from flows.runtime.executor import cores
-from flows.runtime.old_stage import Stage
-from flows.runtime.orchestration import flow
+from flows.runtime.executor import InterruptedWorkError, cores
+from flows.runtime.orchestration import Task, flow, task
 from flows.runtime.run import start_run
-from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
-from tasks.builder import handling, intake, journal, rescreening
-from tasks.builder.catalogue import Operation
-from tasks.builder.catalogue.schema import volumes
+from flows.runtime.stopping import STOPPED, STOPPED_BY_A_SIGNAL
+from tasks.builder import handling, journal, rescreening
+from tasks.builder.catalogue import Operation, queries
 from tasks.builder.catalogue.volume import Volume
+from tasks.builder.claiming import claim_ready, next_batch
 from tasks.builder.files import programs
+from tasks.builder.findings import located
 from tasks.builder.folders import ROLES
 from tasks.builder.handling import Handled, Handler
-from tasks.builder.identifiers import FIRST_VID, Key, parse_key
-from tasks.builder.intake import Claimed
-from tasks.builder.loading import Builder
+from tasks.builder.identifiers import Key
+from tasks.builder.inputs import Builder
+from tasks.builder.intake import Claimed, in_processing
 from tasks.builder.mets.document import PackageClass
 from tasks.builder.moving import Mover
-from tasks.common.errors import RUN_AGAIN, BlockedError, Fault
-from tasks.common.findings import Finding
+from tasks.common.errors import BlockedError, Fault
 from tasks.common.processes.batches import attempt, batched
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
@@ -39,71 +37,72 @@ from tasks.common.text import plural
 
 Unit = TypeVar("Unit")
 
-# Items go on the web after each wave of this many packages, so a backlog appears as it is worked off.
-_PACKAGES_A_WAVE = 48
+# Items go on the web after each batch, so a backlog appears as it is worked off.
+_PACKAGES_PER_BATCH = 48
 _MOST_AT_ONCE = 16
 _log = logging.getLogger("stackroom")
 
 
 @dataclass(frozen=True, slots=True)
 class _Stopped:
+    """A signal or the operator stopped the work on a package. Its finished pages are kept."""
+
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Later:
-    """A delete waits until the loads of its wave are done."""
+# None is the result of a delete that has been put off until the loads of its batch are done.
+_Results = Sequence[Handled | _Stopped | Fault | None]
 
 
 @flow(name="builder-poll")
 def poll(request: PollRequest) -> Summary:
-    """Loads the packages that are ready, carries out deletes, and completes the items that need work."""
+    """Load the packages that are ready, carry out deletes, and complete the items that need work."""
     with start_run("builder-poll", request) as run:
         site = open_site(run, request, ROLES)
         run.summary.count(
             loaded=0, refused=0, deleted=0, refreshed=0, waiting=0, pages_made=0, pages_reused=0
         )
         if not site.is_halted(Operation.PAUSE):
-            _Poll(site, request).carry_out()
+            _Poll(site).carry_out(request)
         run.stores_its_summary = not run.summary.is_empty
     return run.summary
 
 
 def screen_a_batch(site: Site, request: LibraryRequest) -> None:
-    """Screens as many of the items that await it as a poll would, unless polls are paused."""
+    """Screen as many of the items that await it as a poll would, unless polls are paused."""
     if site.catalogue.has_any(*rescreening.UNSCREENED) and site.catalogue.operation is Operation.STANDARD:
-        _Poll(open_site(site.run, request, ROLES), PollRequest()).screen_only()
+        _Poll(open_site(site.run, request, ROLES)).screen_only()
 
 
 class _Poll:
-    def __init__(self, site: Site, request: PollRequest) -> None:
-        self._site, self._run, self._summary, self._request = site, site.run, site.summary, request
+    def __init__(self, site: Site) -> None:
+        self._site, self._run, self._summary = site, site.run, site.summary
         self._library, self._catalogue = site.library, site.catalogue
-        self._crew = Crew(site.run, partial(self._reason_to_stop, Operation.ABORT))
+        self._workers = ExecutorWorkers(site.run.executor, partial(self._reason_to_stop, Operation.ABORT))
         self._mover = Mover(site.library.resources, site.run.locate)
         self._handler = Handler(
-            Builder(site.library, site.catalogue, self._crew, site.run.folders.check), self._mover
+            Builder(site.library, site.catalogue, self._workers, site.run.folders.check), self._mover
         )
         self._roots = [self._library.resources, *(folder.processing for folder in self._library.folders)]
-        self._roots += [self._library.archive] if self._library.archive else []
+        if self._library.archive:
+            self._roots.append(self._library.archive)
         # Items with a package that is still in processing. Nothing may overtake it.
-        self._behind: set[str] = set()
+        self._blocked: set[str] = set()
         self._half_moved: dict[str, Fault] = {}
 
-    def carry_out(self) -> None:
-        run, started = self._run, date.today()
-        with run.folders.lock(*self._roots):
-            run.task("finish what was interrupted", self._recover)
+    def carry_out(self, request: PollRequest) -> None:
+        started = date.today()
+        with self._run.folders.lock(*self._roots):
+            self._recover()
             journal.clear_finished(self._library, self._catalogue)
-            for wave in self._waves(run.task("take packages", self._claim)):
-                self._load(wave)
-            self._complete_items()
-            self._screen_a_batch()
+            self._load_all(self._claim(request))
+            self._complete_all()
+            self._screen_some()
             self._site.catch_up()
             self._site.unlist_the_withdrawn()
             self._site.report_solr()
-            self._report_debts()
-            self._log_faults()
+            self._report_incomplete_items()
+            self._site.log.write_faults(self._summary.failures)
             with self._site.web():
                 self._site.publish_logs(started)
                 self._clear_staging()
@@ -113,22 +112,161 @@ class _Poll:
             )
 
     def screen_only(self) -> None:
-        """Screens one batch, and takes no package."""
+        """Screen one batch, and take no package."""
         with self._run.folders.lock(*self._roots):
-            self._run.task("finish what was interrupted", self._recover)
-            waiting = (one for folder in self._library.folders for one in intake.in_processing(folder))
-            self._behind |= set(map(_item_of, waiting))
-            self._screen_a_batch()
+            self._recover()
+            self._blocked |= {one.item for folder in self._library.folders for one in in_processing(folder)}
+            self._screen_some()
 
-    def _screen_a_batch(self) -> None:
-        """Puts items that were loaded before today's checks through them."""
+    @task("finish what was interrupted")
+    def _recover(self) -> None:
+        """Finish the moves and publications that an earlier run left half done."""
+        self._half_moved = self._mover.recover()
+        with self._site.web():
+            self._clear_staging()
+
+    def _clear_staging(self) -> None:
+        # Needs the lock on the web folder too: its holder may be staging a page among the resource folders.
+        for root in self._roots:
+            Staging(root).recover()
+
+    @task("take packages")
+    def _claim(self, request: PollRequest) -> list[Claimed]:
+        """Move the packages that are ready from inbound to processing."""
+        settings, summary = self._library.settings, self._summary
+        settle = settings.settle_seconds if request.settle is None else request.settle
+        most, claimed = request.most or settings.packages_a_poll, list[Claimed]()
+        self._half_moved = self._mover.recover()
+        for folder in self._library.folders:
+            room = None if most is None else most - len(claimed)
+            claims = claim_ready(
+                folder, self._mover, settings, settle_seconds=settle, room=room, half_moved=self._half_moved
+            )
+            claimed += claims.in_processing
+            self._half_moved = claims.half_moved
+            summary.count(waiting=claims.arriving + claims.deferred)
+            summary.findings += claims.strays
+            for subject, fault in claims.faults:
+                summary.fail(subject, fault)
+            if claims.arriving:
+                summary.notes.append(
+                    f"{plural(claims.arriving, 'package')} in {folder.inbound} may still be arriving."
+                    f" A poll takes what no program has open, once it has not changed for {settle:g} seconds"
+                    " (--settle)."
+                )
+        for place, fault in self._half_moved.items():
+            summary.fail(place, fault)
+        return claimed
+
+    def _load_all(self, packages: list[Claimed]) -> None:
+        while packages:
+            batch, later = next_batch(packages, self._blocked, _PACKAGES_PER_BATCH)
+            self._summary.count(waiting=len(packages) - len(batch) - len(later))
+            self._blocked |= {package.item for package in batch}
+            deletes: list[Claimed] = []
+            keys = self._run_each(self._load.bind(deletes), batch)
+            keys += self._run_each(self._delete, sorted(deletes, key=lambda one: one.item), at_once=1)
+            self._site.catch_up(keys)
+            packages = later
+
+    @task("load packages")
+    def _load(self, deletes: list[Claimed], packages: Sequence[Claimed]) -> _Results:
+        """Check each package, and load or refuse it. One that asks for a delete is put off."""
+        return self._attempt(partial(self._handle, put_off=deletes), packages)
+
+    @task("delete items")
+    def _delete(self, packages: Sequence[Claimed]) -> _Results:
+        """Carry out the packages that ask for a delete."""
+        return self._attempt(self._handle, packages)
+
+    def _handle(self, claimed: Claimed, put_off: list[Claimed] | None = None) -> Handled | None:
+        if fault := self._half_moved.get(str(claimed.location)):
+            raise BlockedError(f"It is only partly moved. {fault.message}", fault.remedy)
+        package = self._handler.read(claimed)
+        if package.package_class is PackageClass.DELETE and put_off is not None:
+            put_off.append(claimed)
+            return None
+        handled = self._handler.handle(claimed, package)
+        if handled.result != handling.HELD:
+            self._blocked.discard(claimed.item)
+        return handled
+
+    def _complete_all(self) -> None:
+        installed: set[str] = set()
+        has_asked, just_done = False, {row["package"] for row in self._summary.rows}
+        for page in self._catalogue.pages(queries.MAY_NEED_WORK):
+            if not has_asked and any(volume.owed for volume in page):
+                [installed], has_asked = self._workers.map(programs.installed, [self._library.settings]), True
+            due = [
+                volume
+                for volume in page
+                if volume.id not in self._blocked
+                and volume.needs_work(set() if volume.id in just_done else installed)
+            ]
+            if keys := self._run_each(self._complete, due):
+                self._site.catch_up(keys)
+
+    @task("complete items")
+    def _complete(self, volumes: Sequence[Volume]) -> _Results:
+        """Work on the items that staff have flagged or changed, or whose missing program is now there."""
+        return self._attempt(self._handler.refresh, volumes)
+
+    def _screen_some(self) -> None:
         if not self._catalogue.has_any(*rescreening.UNSCREENED):
             return
-        batch = rescreening.next_batch(self._library, self._catalogue, self._behind)
-        for some in batched(batch, _PACKAGES_A_WAVE):
-            self._stage("screen", self._handler.refresh, some)
-            self._site.catch_up([volume.key for volume in some])
+        chosen = rescreening.next_batch(self._library, self._catalogue, self._blocked)
+        for batch in batched(chosen, _PACKAGES_PER_BATCH):
+            self._run_each(self._screen, batch)
+            self._site.catch_up([volume.key for volume in batch])
         self._summary.count(unscreened=self._catalogue.count(*rescreening.UNSCREENED))
+
+    @task("screen items")
+    def _screen(self, volumes: Sequence[Volume]) -> _Results:
+        """Put the items that were loaded before today's checks through them."""
+        return self._attempt(self._handler.refresh, volumes)
+
+    def _report_incomplete_items(self) -> None:
+        self._summary.count(incomplete=self._catalogue.count(queries.INCOMPLETE))
+        for volume in islice(self._catalogue.select(queries.BLOCKED), policies.MAX_FINDINGS_IN_A_SUMMARY):
+            self._summary.findings += volume.blockers()
+
+    def _run_each(
+        self, step: Task[[Sequence[Unit]], _Results], units: Sequence[Unit], at_once: int = 0
+    ) -> list[Key]:
+        """Run a task on a few packages or items at a time, and return the items that changed."""
+        executor, keys = self._run.executor, list[Key]()
+
+        def record(unit: Unit, result: Handled | _Stopped | None) -> None:
+            if isinstance(result, _Stopped):
+                self._summary.stopped.append(STOPPED.about(_label(unit), result.reason))
+            elif result:
+                self._record(result)
+                if result.key and result.result != handling.REFUSED:
+                    keys.append(result.key)
+
+        executor.connect()
+        executor.run_batches(
+            step,
+            units,
+            on_result=record,
+            batch_size=1,
+            label=_label,
+            before_retry=self._recover,
+            batches_at_once=at_once or min(_MOST_AT_ONCE, 1 + (executor.worker_count or cores())),
+        )
+        return keys
+
+    def _attempt(self, work: Callable[[Unit], Handled | None], units: Sequence[Unit]) -> _Results:
+        """Work on each unit in this process; its files and pages go to the workers."""
+
+        def unless_stopped(unit: Unit) -> Handled | _Stopped | None:
+            try:
+                reason = self._reason_to_stop(Operation.PAUSE, Operation.ABORT, Operation.NO_BUILDING)
+                return _Stopped(reason) if reason else work(unit)
+            except InterruptedWorkError as error:
+                return _Stopped(str(error))
+
+        return [attempt(unless_stopped, unit)[0] for unit in units]
 
     def _reason_to_stop(self, *flags: Operation) -> str:
         if self._run.stop.is_set():
@@ -136,119 +274,10 @@ class _Poll:
         operation = self._catalogue.operation
         return f"{operation}; run `stackroom builder resume` first." if operation in flags else ""
 
-    def _recover(self) -> None:
-        self._half_moved = self._mover.recover()
-        with self._site.web():
-            self._clear_staging()
-
-    def _clear_staging(self) -> None:
-        """Needs the web folder too: whoever holds that may be staging a page among the resource folders."""
-        for root in self._roots:
-            Staging(root).recover()
-
-    def _claim(self) -> list[Claimed]:
-        settings = self._library.settings
-        settle = settings.settle_seconds if self._request.settle is None else self._request.settle
-        most, claimed = self._request.most or settings.packages_a_poll, list[Claimed]()
-        self._half_moved = self._mover.recover()
-        for folder in self._library.folders:
-            found, taken = intake.survey(folder, settle, settings), intake.packages_in(folder.processing)
-            ready = found.ready[: most and max(0, most - len(claimed) - len(taken))]
-            for delivery in ready:
-                if delivery.path and str(folder.inbound / delivery.path) in self._half_moved:
-                    continue
-                result, _ = attempt(partial(intake.claim, folder, mover=self._mover, taken=taken), delivery)
-                if isinstance(result, Fault):
-                    self._summary.fail(delivery.name, result)
-                    self._half_moved = self._mover.recover()
-            intake.tidy(folder, ready, settle)
-            self._summary.count(waiting=len(found.waiting) + len(found.ready) - len(ready))
-            self._summary.findings += found.strays
-            for closed, fault in found.closed.items():
-                self._summary.fail(closed, fault)
-            if found.waiting:
-                self._summary.notes.append(
-                    f"{plural(len(found.waiting), 'package')} in {folder.inbound} may still be arriving."
-                    f" A poll takes what no program has open, once it has not changed for {settle:g} seconds"
-                    " (--settle)."
-                )
-            claimed += intake.in_processing(folder)
-        for place, fault in self._half_moved.items():
-            self._summary.fail(place, fault)
-        return claimed
-
-    def _waves(self, packages: list[Claimed]) -> Iterator[list[Claimed]]:
-        """No two packages of a wave are for one item."""
-        while packages:
-            wave, later = dict[str, Claimed](), []
-            for package in packages:
-                if (item := _item_of(package)) in self._behind:
-                    self._summary.count(waiting=1)
-                elif item in wave or len(wave) == _PACKAGES_A_WAVE:
-                    later.append(package)
-                else:
-                    wave[item] = package
-            yield list(wave.values())
-            packages = later
-
-    def _load(self, wave: list[Claimed]) -> None:
-        self._behind |= set(map(_item_of, wave))
-        deletes, keys = list[Claimed](), list[Key]()
-
-        def load(claimed: Claimed, deleting: bool = False) -> Handled | _Later:
-            if fault := self._half_moved.get(str(claimed.location)):
-                raise BlockedError(f"It is only partly moved. {fault.message}", fault.remedy)
-            package = self._handler.read(claimed)
-            if package.package_class is PackageClass.DELETE and not deleting:
-                deletes.append(claimed)
-                return _Later()
-            handled = self._handler.handle(claimed, package)
-            if handled.result != handling.HELD:
-                self._behind.discard(_item_of(claimed))
-            return handled
-
-        keys += self._stage("load", load, wave)
-        keys += self._stage("delete", partial(load, deleting=True), sorted(deletes, key=_item_of), at_once=1)
-        self._site.catch_up(keys)
-
-    def _stage(
-        self, name: str, work: Callable[[Unit], Handled | _Later], units: Sequence[Unit], at_once: int = 0
-    ) -> list[Key]:
-        """Returns the items that changed."""
-        keys: list[Key] = []
-
-        def one(unit: Unit) -> Handled | _Later | _Stopped:
-            try:
-                reason = self._reason_to_stop(Operation.PAUSE, Operation.ABORT, Operation.NO_BUILDING)
-                return _Stopped(reason) if reason else work(unit)
-            except InterruptedWorkError as error:
-                return _Stopped(str(error))
-
-        def take(unit: Unit, result: Handled | _Later | _Stopped) -> None:
-            if isinstance(result, _Stopped):
-                self._summary.stopped.append(Finding("stopped", _label(unit), result.reason, RUN_AGAIN))
-            elif isinstance(result, Handled):
-                self._take(result)
-                keys.extend([result.key] if result.key and result.result != handling.REFUSED else [])
-
-        self._run.executor.connect()
-        width = at_once or min(_MOST_AT_ONCE, 1 + (self._run.executor.worker_count or cores()))
-        Stage(
-            self._run,
-            name,
-            lambda lot: [attempt(one, unit)[0] for unit in lot],
-            take,
-            1,
-            _label,
-            before_retry=self._recover,
-            lots_at_once=width,
-        ).process(units)
-        return keys
-
-    def _take(self, handled: Handled) -> None:
+    def _record(self, handled: Handled) -> None:
         _log.info("%s: %s", handled.name, handled.result)
         self._summary.count(**{handled.result: 1}, **handled.counts)
-        self._summary.findings += handling.located(handled.findings, handled.name)
+        self._summary.findings += located(handled.findings, handled.name)
         self._summary.rows.append(
             {
                 "package": handled.name,
@@ -257,50 +286,6 @@ class _Poll:
                 "detail": handled.detail,
             }
         )
-
-    def _complete_items(self) -> None:
-        installed: set[str] | None = None
-        just_done = {row["package"] for row in self._summary.rows}
-        for page in self._catalogue.pages(volumes.c.done == sa.false(), ~volumes.c.deleted, _MAY_NEED_WORK):
-            if installed is None and any(volume.owed for volume in page):
-                [installed] = self._crew(programs.installed, [self._library.settings])
-            due = [
-                volume
-                for volume in page
-                if volume.id not in self._behind
-                and _needs_work(volume, set() if volume.id in just_done else installed)
-            ]
-            if keys := self._stage("complete", self._handler.refresh, due):
-                self._site.catch_up(keys)
-
-    def _report_debts(self) -> None:
-        self._summary.count(incomplete=self._catalogue.count(volumes.c.done == sa.false()))
-        stuck = self._catalogue.select(volumes.c.done == sa.false(), _HAS_DEBTS)
-        for volume, _ in zip(stuck, range(policies.MAX_FINDINGS_IN_A_SUMMARY), strict=False):
-            self._summary.findings += volume.debts()
-
-    def _log_faults(self) -> None:
-        for failure in list(self._summary.failures):
-            key = parse_key(intake.delivered_name(failure.subject.rpartition(" ")[2]))
-            detail = f"{failure.subject}: {failure.message}"
-            self._site.log.write(
-                "A system fault; the next poll tries again.", key, detail=detail, failed=True
-            )
-
-
-_IS_OWED = sa.cast(volumes.c.owed, sa.Text) != "[]"
-_HAS_DEBTS = _IS_OWED | (volumes.c.attention != "")
-_MAY_NEED_WORK = (volumes.c.flags > 0) | ((volumes.c.attention == "") & (volumes.c.records_due | _IS_OWED))
-
-
-def _needs_work(volume: Volume, installed: set[str] | None) -> bool:
-    return bool(volume.flags or volume.records_due) or any(
-        set(one) <= (installed or set()) for one in volume.owed
-    )
-
-
-def _item_of(package: Claimed) -> str:
-    return str(parse_key(package.name) or parse_key(f"{package.name}_{FIRST_VID}") or package.name)
 
 
 def _label(unit: object) -> str:

@@ -1,15 +1,14 @@
 """The builder's other schedules: start of day, the ten-minute feeds and end of day."""
 
 from datetime import date, timedelta
-from functools import partial
 
 from flows.builder.polling import screen_a_batch
 from flows.builder.requests import LibraryRequest, ReindexRequest
 from flows.builder.site import Site, open_site
-from flows.runtime.orchestration import flow
+from flows.runtime.orchestration import flow, task
+from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import start_run
 from tasks.builder import fda, findings, journal
-from tasks.builder.catalogue import aggregations
 from tasks.builder.solr import Cores
 from tasks.builder.web.logs import expire_logs
 from tasks.common.formats.safe_xml import BadXmlError
@@ -25,10 +24,8 @@ def start_of_day(request: LibraryRequest) -> Summary:
     with start_run("builder-start-of-day", request) as run:
         site = open_site(run, request, ("deleted", "fda"))
         if not site.is_halted():
-            first_kept = date.today() - timedelta(site.settings.log_days)
             with site.web():
-                expired = run.task("expire logs", partial(expire_logs, site.library, site.log, first_kept))
-            run.summary.count(logs_expired=expired)
+                run.summary.count(logs_expired=_expire_logs(site))
             screen_a_batch(site, request)
             site.find_strays()
             site.catch_up()
@@ -43,7 +40,15 @@ def start_of_day(request: LibraryRequest) -> Summary:
     return run.summary
 
 
+@task("expire logs")
+def _expire_logs(site: Site) -> int:
+    """Delete the entries and pages of the log that are older than builder.log_days."""
+    return expire_logs(site.library, site.log, date.today() - timedelta(site.settings.log_days))
+
+
+@task("read FDA reports", retry=NO_RETRY)
 def _read_reports(site: Site) -> None:
+    """Store the reports that the Florida Digital Archive has sent."""
     site.summary.count(fda_reports=0, fda_reports_unreadable=0)
     for file in fda.waiting(site.library.fda) if site.library.fda else []:
         try:
@@ -76,23 +81,24 @@ def end_of_day(request: LibraryRequest) -> Summary:
     with start_run("builder-end-of-day", request) as run:
         site = open_site(run, request)
         if not site.is_halted():
-            run.task("recompute aggregations", partial(_recompute, site))
+            _recompute(site)
             _log_the_run(site, "End of day: aggregations recomputed.")
             if site.settings.solr_documents:
-                optimise = partial(Cores.of(site.settings, _OPTIMISING_SECONDS).optimise, date.today().day)
-                run.summary.notes.append(f"Optimised {run.task('optimise Solr', optimise)}.")
+                run.summary.notes.append(f"Optimised {_optimise(site)}.")
     return run.summary
 
 
+@task("recompute aggregations")
 def _recompute(site: Site) -> None:
-    catalogue, values = site.catalogue, 0
-    with catalogue.writing() as transaction:
-        links = aggregations.relink(transaction, catalogue.name)
-        codes = list(aggregations.read_all(transaction, catalogue.name))
-    for code in codes:
-        with catalogue.writing() as transaction:
-            values += aggregations.count_browse_values(transaction, catalogue.name, code)
+    """Link each item to the aggregations above its own, and count the values that they are browsed by."""
+    links, values = site.catalogue.recompute_aggregations()
     site.summary.count(implied_links=links, browse_values=values)
+
+
+@task("optimise Solr")
+def _optimise(site: Site) -> str:
+    """Optimise one of the two cores, by turns, and return its name."""
+    return Cores.of(site.settings, _OPTIMISING_SECONDS).optimise(date.today().day)
 
 
 @flow(name="builder-index")

@@ -4,19 +4,18 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
-from functools import partial
-
-import sqlalchemy as sa
 
 from flows.builder.requests import LibraryRequest
 from flows.runtime import policies
 from flows.runtime.folders import examine_folders
 from flows.runtime.locations import prepare_outputs
+from flows.runtime.orchestration import task
+from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import Run
 from tasks.builder import findings, staff
-from tasks.builder.catalogue import Operation
+from tasks.builder.catalogue import Operation, queries
+from tasks.builder.catalogue.aggregations import Aggregation
 from tasks.builder.catalogue.log import Log
-from tasks.builder.catalogue.schema import volumes
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.folders import LibraryFolders
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key
@@ -27,6 +26,7 @@ from tasks.builder.solr import Cores
 from tasks.builder.web.feeds import Feeds
 from tasks.builder.web.logs import publish_logs
 from tasks.common.errors import Fault
+from tasks.common.findings import Finding
 from tasks.common.storage.staging import Staging
 from tasks.common.text import plural
 from tasks.items.folders.owner import Use
@@ -47,7 +47,7 @@ def open_site(
     library = find_library(BuilderSettings.of(run.settings), request.library, run.locate)
     if library.settings.solr_documents:
         Cores.of(library.settings)
-    owner = LibraryFolders(run.task("open the ledger", lambda: run.ledger), library, roles, request.library)
+    owner = LibraryFolders(run.ledger, library, roles, request.library)
     folders = examine_folders(run, owner)
     folders.check()
     if not create:
@@ -94,16 +94,31 @@ class Site:
         if lifted := staff.lift_embargoes(self.catalogue, self._today()):
             self.summary.count(embargoes_lifted=len(lifted))
         self.run.folders.save_decisions()
-        only = [] if keys is None else [volumes.c.id.in_(list(map(str, keys)))]
-        self._each_page("publish", self._outputs.update_web, volumes.c.web_due == sa.true(), *only)
+        self._each_page("publish", self._publish, queries.DUE_ON_THE_WEB, *queries.among(keys))
         if self.settings.solr_documents and not self._solr_problem:
             try:
                 Cores.of(self.settings).counts()
-                self._each_page("index", self._outputs.update_solr, volumes.c.solr_due == sa.true(), *only)
+                self._each_page("index", self._index, queries.DUE_IN_SOLR, *queries.among(keys))
             except IndexUnavailableError as error:
                 self._solr_problem = error.message
         if self._solr_problem and keys:
-            self._outputs.note_solr_is_owed(keys, findings.SOLR_OWED.meaning)
+            self._outputs.note_solr_is_behind(keys)
+
+    @task("publish items")
+    def _publish(self, volumes: Sequence[Volume]) -> dict[Key, Fault]:
+        """Put items on the web, or take them off."""
+        return self._outputs.update_web(volumes)
+
+    # While Solr is away the items stay due, and the next poll sends them.
+    @task("index items", retry=NO_RETRY)
+    def _index(self, volumes: Sequence[Volume]) -> dict[Key, Fault]:
+        """Send items to Solr, or take them out of it."""
+        return self._outputs.update_solr(volumes)
+
+    @task("look for stray pages")
+    def _find_strays(self, volumes: Sequence[Volume]) -> dict[Key, Fault]:
+        """Find the offline items of which the web has something."""
+        return self._outputs.find_strays(volumes)
 
     def _today(self) -> date:
         """The day in the library's time zone, or in the machine's if none is set."""
@@ -112,10 +127,10 @@ class Site:
 
     def find_strays(self) -> None:
         """Has the next catch-up remove whatever the web has of items that are not online."""
-        self._each_page("look for", self._outputs.find_strays, ~volumes.c.online, ~volumes.c.web_due)
+        self._each_page("look for", self._find_strays, queries.OFFLINE)
 
     def _each_page(
-        self, name: str, update: Callable[[Sequence[Volume]], dict[Key, Fault]], *due: sa.ColumnElement[bool]
+        self, verb: str, update: Callable[[Sequence[Volume]], dict[Key, Fault]], *due: queries.Condition
     ) -> None:
         if self._has_noticed and not self.catalogue.has_any(*due):
             return
@@ -126,10 +141,8 @@ class Site:
                 turn_ends = time.monotonic() + _TURN_SECONDS
                 for page in pages:
                     self.run.executor.connect()
-                    work = partial(update, page)
-                    faults = work() if name == "index" else self.run.task(name, work)
-                    for key, fault in faults.items():
-                        self.summary.fail(f"{name} {key}", fault)
+                    for key, fault in update(page).items():
+                        self.summary.fail(f"{verb} {key}", fault)
                     if time.monotonic() > turn_ends:
                         break
                 else:
@@ -137,8 +150,8 @@ class Site:
             self.run.stop.wait(2 * policies.LOCK_POLL_SECONDS[1])
 
     def report_solr(self) -> None:
-        if self._solr_problem and (owed := self.catalogue.count(volumes.c.solr_due == sa.true())):
-            self.summary.findings.append(findings.SOLR_OWED.about(plural(owed, "item"), self._solr_problem))
+        if self._solr_problem and (due := self.catalogue.count(queries.DUE_IN_SOLR)):
+            self.summary.findings.append(findings.SOLR_OWED.about(plural(due, "item"), self._solr_problem))
 
     def unlist_the_withdrawn(self) -> None:
         """New items can wait for `feeds`; one that may no longer be public cannot."""
@@ -148,29 +161,41 @@ class Site:
 
     def write_feeds(self, everything: bool) -> None:
         """With `everything`, also those whose items have not changed."""
-        feeds, run = Feeds(self.library, self.catalogue), self.run
+        feeds = Feeds(self.library, self.catalogue)
         with self.web():
-            due = [one for one in feeds.known().values() if everything or one.changes != one.built]
-            totals = {one.code: run.task(f"list {one.code}", partial(feeds.write_lists, one)) for one in due}
+            due = feeds.due(everything)
+            totals = {one.code: _write_lists(feeds, one) for one in due}
             self.summary.count(aggregations=len(totals.keys() - {WHOLE_LIBRARY}))
             if WHOLE_LIBRARY in totals:
                 feeds.write_index(totals)
                 self.summary.count(public_items=totals[WHOLE_LIBRARY])
-                self.summary.count(site_maps=run.task("write site maps", feeds.write_site_maps))
+                self.summary.count(site_maps=_write_site_maps(feeds))
                 self.publish_logs(date.today() - timedelta(self.settings.log_days))
             for aggregation in due:
                 feeds.mark_built(aggregation, totals[aggregation.code])
             if everything or self.catalogue.state().marc_due:
-                self._write_marc_feed(feeds)
-
-    def _write_marc_feed(self, feeds: Feeds) -> None:
-        seen = self.catalogue.state().marc_due
-        records, found = self.run.task("write the MarcXML feed", feeds.write_marc_feed)
-        self.summary.count(marc_records=records)
-        self.summary.findings += found
-        with self.catalogue.writing() as transaction:
-            self.catalogue.add_marc_due(transaction, -seen)
+                records, found = _write_marc_feed(feeds)
+                self.summary.count(marc_records=records)
+                self.summary.findings += found
 
     def publish_logs(self, first: date) -> None:
         days = (first + timedelta(offset) for offset in range((date.today() - first).days + 1))
         publish_logs(self.library, self.log, days)
+
+
+@task("write an aggregation's lists")
+def _write_lists(feeds: Feeds, aggregation: Aggregation) -> int:
+    """Write the RSS feeds, XML list and pages of one aggregation, and count its items."""
+    return feeds.write_lists(aggregation)
+
+
+@task("write site maps")
+def _write_site_maps(feeds: Feeds) -> int:
+    """Write the site maps and their index, and count them."""
+    return feeds.write_site_maps()
+
+
+@task("write the MarcXML feed")
+def _write_marc_feed(feeds: Feeds) -> tuple[int, list[Finding]]:
+    """Write the MarcXML feed, and count its records."""
+    return feeds.write_marc_feed()

@@ -46,7 +46,7 @@ def deposit(
     staging = Staging(archive)
     staged = staging.new_folder()
     copies = [Copy(file.location, staged / name, md5s[name]) for name, file in files.items()]
-    sha256s = dict(zip(files, workers(_copy_and_read_back, copies), strict=True))
+    sha256s = dict(zip(files, workers.map(_copy_and_read_back, copies), strict=True))
     (staged / SHA256S).write_bytes(_manifest(sha256s), Write.STAGE)
     (staged / MD5S).write_bytes(_manifest(md5s), Write.STAGE)
     free = (name for name in names.lettered(stem) if name not in on_record)
@@ -79,7 +79,7 @@ def md5s_in(folder: Location) -> dict[str, str]:
 
 
 def holds(folder: Location, md5s: Mapping[str, str], workers: Workers) -> list[bool]:
-    return workers(partial(_has_md5, folder), list(md5s.items()))
+    return workers.map(partial(_has_md5, folder), list(md5s.items()))
 
 
 def _has_md5(folder: Location, wanted: tuple[str, str]) -> bool:

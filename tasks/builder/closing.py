@@ -11,8 +11,8 @@ from tasks.builder.checks import restriction
 from tasks.builder.mets.access import Access, stated_access
 from tasks.builder.mets.restrictions import restrictions
 from tasks.builder.mets.rewriting import add_rights, new_mets
+from tasks.builder.package import Package
 from tasks.builder.review import why_not_public
-from tasks.builder.validation import Package
 from tasks.common.findings import Finding
 
 # Such a package has no say over the item, or may be about another.

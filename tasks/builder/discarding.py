@@ -5,11 +5,11 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from tasks.builder import archive, names
-from tasks.builder.gathering import Live
 from tasks.builder.identifiers import Key
 from tasks.builder.intake import Claimed
 from tasks.builder.library import Library
-from tasks.builder.validation import delivered_files
+from tasks.builder.package import delivered_files
+from tasks.builder.resource_folder import Live
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.deleting import CopyDiffersError, Deletion, delete_files
 from tasks.common.storage.staging import Staging

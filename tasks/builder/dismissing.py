@@ -1,33 +1,38 @@
-"""Takes refused packages off the list of those that await staff. Their files stay in failures."""
+"""The refused packages that await staff: choosing among them, and dismissing them from that list."""
 
 from collections.abc import Iterator
 
-from tasks.builder import events, findings, intake, names
+from tasks.builder import events, findings, intake, names, refusals
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.catalogue.log import Log
 from tasks.builder.identifiers import Key, parse_key
-from tasks.builder.library import Library
+from tasks.builder.intake import packages_in
+from tasks.builder.library import InboundFolder, Library
 from tasks.builder.mets.document import PackageClass
 from tasks.builder.moving import THREADS
+from tasks.builder.package import Package
+from tasks.builder.readers import read_package
 from tasks.builder.staff import signed
-from tasks.builder.validation import Package, read_package
+from tasks.common.errors import UsageError
 from tasks.common.processes.batches import in_threads
 from tasks.common.storage import Location
+from tasks.common.text import suggestion
 from tasks.items.ledger import interventions
 from tasks.items.ledger.interventions import Intervention
 from tasks.items.model import report_json
+from tasks.items.shown import ChangedSinceShownError
 
 
 def awaiting_staff(failures: Location) -> list[str]:
     """The packages in a failures folder, less those that were dismissed."""
     packages = intake.packages_in(failures)
-    refusals = in_threads(lambda name: intake.read_refusal(failures / name), packages, THREADS)
-    return [name for name, refusal in zip(packages, refusals, strict=True) if not refusal.dismissed]
+    found = in_threads(lambda name: refusals.read_refusal(failures / name), packages, THREADS)
+    return [name for name, refusal in zip(packages, found, strict=True) if not refusal.dismissed]
 
 
 def dismiss(package: Location, why: str) -> None:
     """Notes in a refused package's own data why nobody need look at it again."""
-    intake.write_refusal(package, intake.read_refusal(package)._replace(dismissed=why))
+    refusals.write_refusal(package, refusals.read_refusal(package)._replace(dismissed=why))
 
 
 def note_dismissal(catalogue: Catalogue, package: str, key: Key | None, by: Intervention) -> None:
@@ -47,8 +52,8 @@ def superseded_by(loaded: Package, key: Key, library: Library) -> Iterator[Locat
         for folder_name in failures.folders():
             name, place = intake.delivered_name(folder_name), failures / folder_name
             is_of_the_item = parse_key(name) == key or name.upper() in (key.bibid, loaded.name.upper())
-            if is_of_the_item and not intake.read_refusal(place).dismissed:
-                refused = read_package(place, name, None, has_later_volumes=lambda bibid: False)
+            if is_of_the_item and not refusals.read_refusal(place).dismissed:
+                refused = read_package(place, name)
                 if refused.files and refused.key in (key, None) and _stands_for(loaded, refused):
                     yield place
 
@@ -84,3 +89,58 @@ def _sizes(package: Package) -> dict[str, int]:
         for name, file in package.files.items()
         if not (names.is_record(name) or names.is_misnamed_mets(name))
     }
+
+
+def choose_refused(
+    library: Library, packages: list[str], shown: list[str] | None
+) -> list[tuple[InboundFolder, str]]:
+    """Return the refused packages of these names, or with no names all that await staff.
+
+    `shown` has the digests of those that the person saw. Raises UsageError for one that has gone or changed.
+    """
+    return _as_shown(_in_failures(library, packages), shown)
+
+
+def check_way_back(library: Library, folder: InboundFolder, name: str) -> None:
+    """Raise UsageError unless it is known through which inbound folder a refused package came."""
+    if sum(other.failures == folder.failures for other in library.folders) > 1:
+        raise UsageError(
+            f"Several inbound folders share {folder.failures}.", f"Move {name} to the right one yourself."
+        )
+
+
+def note_retry(catalogue: Catalogue, package: str, key: Key | None, by: Intervention) -> None:
+    """A package with a bad name has no Item, so only the log tells of that one."""
+    if key:
+        report = report_json(f"{package} is sent back to processing. {by.reason}".strip(), why=by.reason)
+        with catalogue.database.writing() as transaction:
+            interventions.state_facts(transaction, catalogue.item_id(key), by.agent, events.RETRIED, [report])
+    Log(catalogue).write("Retried by staff.", key, detail=signed(package, by))
+
+
+def _in_failures(library: Library, packages: list[str]) -> list[tuple[InboundFolder, str]]:
+    """The packages of these names. With no names, all that await staff."""
+    listed = packages_in if packages else awaiting_staff
+    failed = [(folder, name) for folder in library.folders for name in listed(folder.failures)]
+    wanted = {name.rstrip("/").rpartition("/")[2].upper() for name in packages}
+    known = {name.upper() for _, name in failed}
+    for name in sorted(wanted - known):
+        raise UsageError(f"There is no {name} in failures.{suggestion(name, known)}", "Give a folder's name.")
+    return [(folder, name) for folder, name in failed if not packages or name.upper() in wanted]
+
+
+def _as_shown(
+    chosen: list[tuple[InboundFolder, str]], shown: list[str] | None
+) -> list[tuple[InboundFolder, str]]:
+    """The packages that were shown. One of the same name in another folder is left, and a change refused."""
+    if shown is None:
+        return chosen
+    seen = [
+        (folder, name)
+        for folder, name in chosen
+        for package in [folder.failures / name]
+        if refusals.refusal_digest(package, refusals.read_refusal(package).findings) in shown
+    ]
+    if changed := {name.upper() for _, name in chosen} - {name.upper() for _, name in seen}:
+        raise ChangedSinceShownError(min(changed))
+    return seen

@@ -1,7 +1,9 @@
 """The catalogue of the builder's findings. Reports, logs, summaries and the docs all draw on it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
+from tasks.builder import names
 from tasks.common.findings import Finding, FindingKind
 
 KINDS: dict[str, FindingKind] = {}
@@ -26,6 +28,22 @@ def _holds(code: str, meaning: str, remedy: str) -> FindingKind:
 def faults(findings: Iterable[Finding]) -> list[Finding]:
     """Those that fail a package."""
     return [finding for finding in findings if finding.code in _FAILING]
+
+
+def in_order(found: Collection[Finding]) -> list[Finding]:
+    """Faults first, in the catalogue's order."""
+    places = {code: place for place, code in enumerate(KINDS)}
+    return sorted(
+        set(found), key=lambda one: (places[one.code], names.natural_order(one.subject), one.message)
+    )
+
+
+def located(found: Sequence[Finding], name: str) -> list[Finding]:
+    """For a summary, where the findings of many packages stand together."""
+    return [
+        one if name in one.subject.split("/") else replace(one, subject=f"{name}/{one.subject}")
+        for one in found
+    ]
 
 
 PREFIX_NOT_ALLOWED = _fails(

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 import sqlalchemy as sa
 
 from tasks.builder.catalogue import PIPELINE, Catalogue, Operation, kept
+from tasks.builder.catalogue.queries import library_names
 from tasks.builder.catalogue.schema import libraries, volumes
 from tasks.builder.library import Library
 from tasks.builder.web.rendering import STYLE
@@ -48,11 +49,6 @@ class LibraryFolders(Owner):
         """Only once the library has been identified."""
         return Catalogue(self.ledger, self.library, self.name)
 
-    def _names(self) -> dict[str, str]:
-        """The ledger's libraries, by their ids."""
-        with self.ledger.database.reading() as transaction:
-            return dict(transaction.tuples(sa.select(*libraries.c["id", "name"])))
-
     def _setup(self) -> dict[str, str] | None:
         root = self.library.settings.library
         return {"library": str(locate(root))} if root else None
@@ -63,7 +59,7 @@ class LibraryFolders(Owner):
         return next((name for name, setup in remembered if setup == self._setup()), "")
 
     def identify(self, known: str, marked: str) -> None:
-        library, names = self.library, self._names()
+        library, names = self.library, library_names(self.ledger.database)
         if (identity := library.identity()) is None:
             # With a new id the catalogue would be empty, and private items would count as new.
             name = known or marked or self._last_here()
@@ -81,7 +77,7 @@ class LibraryFolders(Owner):
     def _register(self, identifier: str, wanted: str) -> str:
         with self.ledger.database.writing() as transaction:
             transaction.lock("libraries")
-            if identifier in (names := self._names()):
+            if identifier in (names := library_names(self.ledger.database)):
                 return names[identifier]
             choices = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
             name = next(name for name in choices if name not in names.values())
@@ -116,7 +112,9 @@ class LibraryFolders(Owner):
         if root.role == "resources":
             return bool(self._last_here()) or self._has_a_site() or self._has_deposits()
         if root.role == "web" and (identity := self.library.identity()):
-            catalogue = Catalogue(self.ledger, self.library, self._names().get(identity[0], ""))
+            catalogue = Catalogue(
+                self.ledger, self.library, library_names(self.ledger.database).get(identity[0], "")
+            )
             return catalogue.has_any(volumes.c.online)
         return root.role == "archive" and self._has_deposits()
 
@@ -124,7 +122,7 @@ class LibraryFolders(Owner):
         if not any(len(name) == 2 for name in self.library.resources.folders()):
             return False
         if identity := self.library.identity():
-            return identity[0] not in self._names()
+            return identity[0] not in library_names(self.ledger.database)
         return self._has_a_site() and not self._last_here()
 
     def log_entries(self, transaction: Transaction) -> Iterable[LogEntry]:

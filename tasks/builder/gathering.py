@@ -6,49 +6,16 @@ from functools import partial
 
 from tasks.builder import findings, names
 from tasks.builder.files.examining import Examined, Subject, examine
-from tasks.builder.files.inventory import SCREENING, Arrival, File, Inventory, read_inventory
+from tasks.builder.files.inventory import SCREENING, Arrival, File, Inventory
 from tasks.builder.files.plan import Plan, make_plan
 from tasks.builder.mets.structure import Folder
+from tasks.builder.package import Package
+from tasks.builder.resource_folder import Live
 from tasks.builder.settings import BuilderSettings
-from tasks.builder.validation import Package, file_faults
+from tasks.builder.validation import file_faults
 from tasks.builder.workers import Workers
 from tasks.common.findings import Finding
-from tasks.common.storage import Entry, Location
-
-
-class Live:
-    """An item's resource folder as it stands."""
-
-    def __init__(self, folder: Location) -> None:
-        self.folder = folder
-        self.entries = {entry.relative: entry for entry in folder.walk()}
-        self.inventory = read_inventory(folder / names.INVENTORY) if self.entries else Inventory()
-
-    def mets_name(self, preferred: str) -> str | None:
-        candidates = [name for name in self.entries if names.is_mets(name)]
-        return Folder(candidates).get(preferred) or max(
-            candidates, key=lambda name: self.entries[name].modified, default=None
-        )
-
-    def is_unchanged(self, name: str) -> bool:
-        entry, known, listed = (
-            self.entries[name],
-            self.inventory.files.get(name),
-            self.entries.get(names.INVENTORY),
-        )
-        return bool(known and listed and known.size == entry.size and entry.modified <= listed.modified)
-
-    def has_as_listed(self, name: str) -> bool:
-        """Whether a file of the inventory is there, with the bytes that a load checked."""
-        if name not in self.entries:
-            return False
-        return self.is_unchanged(name) or self.entries[name].location.md5() == self.inventory.files[name].md5
-
-
-def is_rewritten(name: str) -> bool:
-    """The records that every load writes anew."""
-    name = name.lower()
-    return names.is_mets(name) or name in (names.CITATION_METS, names.MARC, names.INVENTORY)
+from tasks.common.storage import Entry
 
 
 def _time(entry: Entry) -> int | None:
@@ -61,7 +28,7 @@ def examine_package(
 ) -> dict[str, File]:
     """Its files, less the METS. What is wrong with them joins the package's findings."""
     subjects = package.subjects(checksums)
-    results = workers(partial(examine, settings, thorough), subjects)
+    results = workers.map(partial(examine, settings, thorough), subjects)
     seen = {subject.name: one for subject, one in zip(subjects, results, strict=True)}
     files = {name: _file(package.files[name], one, Arrival.DELIVERED) for name, one in seen.items()}
     parts = {name: file for name, file in files.items() if not names.is_mets(name)}
@@ -97,7 +64,7 @@ def examine_live(
     subjects = [
         Subject(name, live.entries[name].location, (), known.get(name)) for name in parts if name not in files
     ]
-    results = workers(partial(examine, settings, False), subjects)
+    results = workers.map(partial(examine, settings, False), subjects)
     for subject, seen in zip(subjects, results, strict=True):
         arrival = Arrival.KNOWN if subject.known and seen.facts.md5 == subject.known.md5 else Arrival.UPLOADED
         files[subject.name] = _file(live.entries[subject.name], seen, arrival)

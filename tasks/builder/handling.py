@@ -1,36 +1,38 @@
 """What happens to one package, or to one item that needs more work, from its validation to its log entry."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 
-from tasks.builder import dismissing, events, findings, gathering, intake, names, rescreening
+from tasks.builder import dismissing, events, findings, gathering, names, refusals, rescreening
 from tasks.builder.catalogue.holds import as_finding
 from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.closing import close_as_asked
 from tasks.builder.discarding import Loaded, discard
 from tasks.builder.files.inventory import SCREENING, Archiving
+from tasks.builder.findings import in_order
 from tasks.builder.identifiers import FIRST_VID, Key
+from tasks.builder.inputs import Builder, Delivered, RefusedError
 from tasks.builder.intake import Claimed
 from tasks.builder.journal import Journal
-from tasks.builder.loading import Builder, Delivered, Load, RefusedError, save, unsaved_outcome
+from tasks.builder.loading import load_item, save, unsaved_outcome
 from tasks.builder.mets.document import PackageClass
 from tasks.builder.mets.rewriting import new_mets
 from tasks.builder.moving import Mover
+from tasks.builder.notices import tell_of_faults, tell_of_holds
 from tasks.builder.outcome import Outcome
+from tasks.builder.package import Package
+from tasks.builder.readers import read_package
 from tasks.builder.review import why_not_public
-from tasks.builder.validation import Package, folder_faults, in_order, read_package
+from tasks.builder.validation import folder_faults
 from tasks.common.errors import StackroomError
 from tasks.common.findings import Finding
-from tasks.common.notifying import notify
 from tasks.common.text import plural, printable
 from tasks.items.findings import ON_HOLD
 
 LOADED, REFRESHED, DELETED, REFUSED, HELD = "loaded", "refreshed", "deleted", "refused", "held"
 _REQUEST = f"{names.BACKUPS}/delete_request"
-_MOST_IN_A_MESSAGE = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +47,14 @@ class Handled:
 
 
 class Handler:
-    def __init__(self, builder: Builder, mover: Mover) -> None:
-        self._builder, self._mover = builder, mover
+    def __init__(self, context: Builder, mover: Mover) -> None:
+        self._context, self._mover = context, mover
         self._library, self._catalogue, self._settings = (
-            builder.library,
-            builder.catalogue,
-            builder.library.settings,
+            context.library,
+            context.catalogue,
+            context.library.settings,
         )
-        self._log = Log(builder.catalogue)
+        self._log = Log(context.catalogue)
 
     def read(self, claimed: Claimed) -> Package:
         package = read_package(
@@ -105,18 +107,16 @@ class Handler:
                 self._dismiss_superseded(package, key)
                 return handled
             md5s = {}
-            if (outcome := unsaved_outcome(self._builder, key, journal)) is None:
+            if (outcome := unsaved_outcome(self._context, key, journal)) is None:
                 delivered = self._validate(claimed, package)
-                read = filter(None, (*delivered.files.values(), delivered.received))
-                md5s = {file.location: file.facts.md5 for file in read}
-                outcome = Load(self._builder, key, journal, delivered).run()
+                md5s, outcome = delivered.md5s, load_item(self._context, key, journal, delivered)
         except RefusedError as refusal:
             return self._reject(claimed, package, in_order(refusal.findings))
         handled = self._finish(key, journal, outcome, LOADED, package.package_class)
-        self._builder.check_locks()
+        self._context.check_locks()
         self._dismiss_superseded(package, key)
         if not package.has_changed:
-            self._builder.workers(
+            self._context.workers.map(
                 discard, [Loaded(self._library, claimed, key, journal.notes.deposits, md5s)]
             )
         journal.close()
@@ -132,7 +132,7 @@ class Handler:
     def _examine(self, claimed: Claimed, package: Package, thorough: bool) -> Delivered:
         rules = claimed.folder.rules
         files = gathering.examine_package(
-            package, self._settings, rules.perform_checksum, self._builder.workers, thorough
+            package, self._settings, rules.perform_checksum, self._context.workers, thorough
         )
         received = files.pop(package.mets_name, None)
         found, rights = tuple(package.findings), tuple(package.stated.access)
@@ -148,10 +148,12 @@ class Handler:
     def _finish(
         self, key: Key, journal: Journal, outcome: Outcome, result: str, kind: PackageClass
     ) -> Handled:
-        found, before = [*outcome.findings, *outcome.volume.debts()], self._catalogue.get(key)
+        found, before = [*outcome.findings, *outcome.volume.blockers()], self._catalogue.get(key)
         # Told before it is saved: a kill may then repeat the message, but cannot lose it.
-        found += self._tell_of(key, list(map(as_finding, outcome.new_holds(before, self._settings))))
-        save(self._builder, key, journal, outcome, str(kind))
+        found += tell_of_holds(
+            self._settings, key, list(map(as_finding, outcome.new_holds(before, self._settings)))
+        )
+        save(self._context, key, journal, outcome, str(kind))
         if after := self._catalogue.get(key):
             found += [one for one in map(as_finding, after.open_holds(self._settings)) if one not in found]
             if before and before.online and not after.online:
@@ -164,27 +166,22 @@ class Handler:
             str(key), result, kind, key, found, outcome.counts, plural(outcome.volume.pages, "page")
         )
 
-    def _tell_of(self, key: Key, holds: list[Finding]) -> list[Finding]:
-        """Sends word of what the gate has newly found. Returns what went wrong with that."""
-        if not holds:
-            return []
-        has_a_number = any(hold.code == findings.POSSIBLE_SSN.code for hold in holds)
-        title = (
-            f"Possible Social Security number in {key.did}" if has_a_number else f"{key.did} awaits review"
-        )
-        return self._notify("notify_privacy", title, holds)
-
     def _reject(self, claimed: Claimed, package: Package, found: list[Finding]) -> Handled:
         key, kind = package.key, package.package_class
         found = found + close_as_asked(self._catalogue, package, found, date.today())
         if key:
             self._catalogue.record_failure(key, found)
         self._log.write("Moved to failures.", key, kind, detail=claimed.name, found=found, failed=True)
-        found = found + self._notify("notify_errors", f"{printable(claimed.name)} was not loaded", found)
-        self._builder.check_locks()
-        target = intake.reject(claimed, key, found, self._mover, self._settings)
+        found = found + tell_of_faults(self._settings, f"{printable(claimed.name)} was not loaded", found)
+        self._context.check_locks()
+        target = refusals.reject(claimed, key, found, self._mover, self._settings)
         return Handled(
-            claimed.name, REFUSED, kind, key, found, detail=str(target / intake.report_name(claimed.name))
+            claimed.name,
+            REFUSED,
+            kind,
+            key,
+            found,
+            detail=str(target / f"{claimed.name}{names.FAILURE_REPORT}"),
         )
 
     def _delete(self, claimed: Claimed, key: Key, journal: Journal) -> Handled:
@@ -195,18 +192,14 @@ class Handler:
             journal.save()
         with self._catalogue.editing([key]) as [edit]:
             if (volume := edit.volume).load != notes.token:
-                volume.deleted, volume.load, volume.aggregations, edit.browse_values = (
-                    True,
-                    notes.token,
-                    [],
-                    {},
-                )
+                volume.deleted, volume.load = True, notes.token
+                volume.aggregations, edit.browse_values = [], {}
                 volume.flags, volume.owed, volume.attention, volume.records_due = 0, [], "", False
                 volume.make_outputs_due()
                 edit.record(
                     events.WITHDRAWN, f"Its files are held in {notes.holding}. The archive keeps its copies."
                 )
-        self._builder.check_locks()
+        self._context.check_locks()
         holding, folder = library.deleted / notes.holding, library.folder_of(key)
         if folder.walk():
             self._mover.move_folder(folder, holding)
@@ -229,8 +222,8 @@ class Handler:
             return Handled(volume.id, HELD, kind, key, found)
         journal = Journal(self._library, key, f"after {volume.load}", "")
         try:
-            outcome = unsaved_outcome(self._builder, key, journal)
-            outcome = outcome or Load(self._builder, key, journal, Delivered({})).run()
+            outcome = unsaved_outcome(self._context, key, journal)
+            outcome = outcome or load_item(self._context, key, journal, Delivered({}))
         except RefusedError as refusal:
             return self._give_up(volume, findings.faults(in_order(refusal.findings)))
         handled = self._finish(key, journal, outcome, REFRESHED, kind)
@@ -246,19 +239,8 @@ class Handler:
             edit.record(events.BULK_LOADED, "The resource folder needs attention.", faults, failed=True)
         self._log.write("The resource folder needs attention.", key, kind, found=faults, failed=True)
         found = [findings.NEEDS_ATTENTION.about(key, edit.volume.attention), *taken_off]
-        found += self._notify("notify_errors", f"{key.did} needs attention", faults)
+        found += tell_of_faults(self._settings, f"{key.did} needs attention", faults)
         return Handled(str(key), REFUSED, kind, key, found)
-
-    def _notify(self, setting: str, title: str, found: Sequence[Finding]) -> list[Finding]:
-        if addresses := getattr(self._settings, setting):
-            lines = (
-                printable(f"{one.subject}: {one.message} {one.remedy}") for one in found[:_MOST_IN_A_MESSAGE]
-            )
-            try:
-                notify(addresses.get_secret_value(), f"builder.{setting}", title, "\n".join(lines))
-            except StackroomError as error:
-                return [findings.NOT_NOTIFIED.about(f"builder.{setting}", error.message)]
-        return []
 
 
 def _taken_off_if_unscreened(volume: Volume, why: str) -> list[Finding]:
@@ -267,11 +249,3 @@ def _taken_off_if_unscreened(volume: Volume, why: str) -> list[Finding]:
     volume.online = False
     volume.make_outputs_due()
     return [findings.TAKEN_OFF_THE_WEB.about(volume.key, why)]
-
-
-def located(found: Sequence[Finding], name: str) -> list[Finding]:
-    """For a summary, where the findings of many packages stand together."""
-    return [
-        one if name in one.subject.split("/") else replace(one, subject=f"{name}/{one.subject}")
-        for one in found
-    ]

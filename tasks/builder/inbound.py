@@ -15,7 +15,7 @@ from tasks.builder.checksums import bags, lists
 from tasks.builder.checksums.batches import Batch, may_state_checksums
 from tasks.builder.checksums.model import Checksum
 from tasks.builder.identifiers import key_in_path, parse_key
-from tasks.builder.library import InboundFolder
+from tasks.builder.library import FORMAT, InboundFolder, refuse_newer
 from tasks.builder.mets.document import Mets, PackageClass
 from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
@@ -114,7 +114,7 @@ def _has_items(path: list[str], files: Sequence[Entry]) -> bool:
     return any(key_in_path(one[:depth]) for one in folders for depth in range(len(path) + 1, len(one) + 1))
 
 
-class Found(NamedTuple):
+class FoundPackage(NamedTuple):
     """A package to check. `checksums` are those that a bag or list above it has for it."""
 
     name: str
@@ -123,20 +123,20 @@ class Found(NamedTuple):
     faults: Sequence[Finding] = ()
 
 
-def packages_at(place: Location) -> list[Found]:
+def packages_at(place: Location) -> list[FoundPackage]:
     """The package that this is, or those that it would hold as an inbound folder."""
     if entry := place.stat():
-        return [Found(delivery.name, place) for delivery in find_deliveries([entry])[0]]
+        return [FoundPackage(delivery.name, place) for delivery in find_deliveries([entry])[0]]
     root = str(place).split("/")
     found, strays = find_deliveries(files := place.walk(), root)
     key = key_in_path(root)
     is_named_for_an_item = any(parse_key(one.name) or one.path.isdecimal() for one in found)
     if key or not is_named_for_an_item or not all(map(may_state_checksums, strays)):
-        return [Found(str(key or place.name), place)] if found or strays else []
+        return [FoundPackage(str(key or place.name), place)] if found or strays else []
     batch = Batch(files, strays)
     places = [place / one.path if one.path else one.files[0].location for one in found]
     return [
-        Found(one.name, at, batch.about(one.path), batch.above(one.path))
+        FoundPackage(one.name, at, batch.about(one.path), batch.above(one.path))
         for one, at in zip(found, places, strict=True)
     ]
 
@@ -147,7 +147,11 @@ class Readiness:
     def __init__(self, folder: InboundFolder, seconds: float, update_seconds: float) -> None:
         self._file = folder.processing / f"{RECORDS}/seen.json"
         self._seconds, self._update_seconds = seconds, min(seconds, update_seconds)
-        self._seen = set(json.loads(self._file.read_bytes())) if self._file.exists() else set()
+        stored = json.loads(self._file.read_bytes()) if self._file.exists() else []
+        # A bare list is format 1 with no number.
+        if isinstance(stored, dict):
+            refuse_newer(self._file, stored["format"])
+        self._seen = set(stored["seen"] if isinstance(stored, dict) else stored)
 
     def is_ready(self, delivery: Delivery) -> bool:
         if self._seconds == 0:
@@ -159,7 +163,7 @@ class Readiness:
 
     def remember(self, waiting: Sequence[Delivery]) -> None:
         if (seen := {delivery.fingerprint for delivery in waiting}) != self._seen:
-            self._file.write_bytes(to_json(sorted(seen)))
+            self._file.write_bytes(to_json({"format": FORMAT, "seen": sorted(seen)}))
 
 
 def _is_lone_update(delivery: Delivery) -> bool:

@@ -3,7 +3,6 @@
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -11,7 +10,7 @@ import msgspec
 
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.identifiers import Key, parse_key
-from tasks.builder.library import Library
+from tasks.builder.library import FORMAT, Library, refuse_newer
 from tasks.builder.moving import THREADS
 from tasks.builder.outcome import Outcome
 from tasks.common.processes.batches import in_threads
@@ -31,6 +30,11 @@ class Notes:
     deposits: list[str] = field(default_factory=list)
     holding: str = ""
     outcome: Outcome | None = None
+    format: int = FORMAT
+
+
+class _Header(msgspec.Struct):
+    format: int = 1
 
 
 class Journal:
@@ -51,9 +55,12 @@ class Journal:
 
 
 def _read(bench: Location) -> Notes | None:
-    with suppress(FileNotFoundError):
-        return msgspec.json.decode((bench / _NAME).read_bytes(), type=Notes)
-    return None
+    try:
+        data = (bench / _NAME).read_bytes()
+    except FileNotFoundError:
+        return None
+    refuse_newer(bench / _NAME, msgspec.json.decode(data, type=_Header).format)
+    return msgspec.json.decode(data, type=Notes)
 
 
 def _clear(bench: Location) -> None:

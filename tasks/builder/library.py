@@ -15,6 +15,13 @@ from tasks.common.storage.base import RECORDS
 from tasks.common.text import to_json
 
 FORMAT = 1
+"""That of the library's marker, journals, intents and receipts. A file that gives none has format 1."""
+
+
+def refuse_newer(file: Location, its_format: int, known: int = FORMAT) -> None:
+    """Raise BlockedError for a stored file in a later format than this release can read."""
+    if its_format > known:
+        raise BlockedError(f"{file} was written by a newer stackroom.", "Upgrade stackroom.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +68,7 @@ class Library:
         """The id that ties this library to its catalogue wherever it is mounted, and a name for it."""
         try:
             found = json.loads(self.marker.read_bytes())
-            if found["format"] > FORMAT:
-                raise BlockedError(f"{self.marker} was written by a newer stackroom.", "Upgrade stackroom.")
+            refuse_newer(self.marker, found["format"])
             return found["id"], found["name"]
         except (FileNotFoundError, NotADirectoryError):
             return None

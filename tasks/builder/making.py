@@ -41,7 +41,7 @@ class Gathered:
 
     def run(self, jobs: Sequence[Job], shop: Workshop, workers: Workers) -> list[Done]:
         """Carries out jobs, and notes what they found and what they lacked."""
-        results = list(itertools.chain(*workers(partial(carry_out, shop), in_lots(jobs), slow=True)))
+        results = list(itertools.chain(*workers.map_singly(partial(carry_out, shop), in_lots(jobs))))
         for job, done in zip(jobs, results, strict=True):
             if done.finding:
                 self.findings.append(done.finding)

@@ -1,6 +1,6 @@
 """Chooses the files that an item's next version starts from, among those it has and those delivered."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from tasks.builder import names
@@ -11,7 +11,7 @@ from tasks.builder.files.inventory import Facts, File, Inventory
 from tasks.builder.files.withdrawing import hidden_files
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import HREF, Mets, PackageClass, find
-from tasks.builder.mets.structure import Folder, parts_of
+from tasks.builder.mets.structure import Folder, listed_pages
 from tasks.builder.settings import BuilderSettings
 from tasks.common.storage import Location
 
@@ -37,18 +37,17 @@ def defines_the_item(mets: Mets | None) -> bool:
     return mets.status == "REPLACEMENT" or bool(mets.files())
 
 
-def listed_pages(mets: Mets, present: Iterable[str]) -> list[tuple[str, ...]]:
-    """The files of each page of a METS."""
-    return [page.files for page in parts_of(mets, Folder(present))]
+def wanted(files: Mapping[str, File], settings: BuilderSettings) -> dict[str, File]:
+    """Return the files that a load keeps. One with the name of a record of ours goes among the backups."""
+    return {
+        f"{names.REPLACED}/{name}" if names.is_rewritten(name) else name: file
+        for name, file in files.items()
+        if not names.matches(settings.omit_from_archive, name)
+    }
 
 
-def downloads_in(mets: Mets, present: Iterable[str]) -> set[str]:
-    """The files that a METS offers as they are."""
-    return {name for part in parts_of(mets, Folder(present), downloads=True) for name in part.files}
-
-
-def no_longer_listed(mets: Mets, received: Iterable[Mets], delivered: Mapping[str, File]) -> set[str]:
-    """The delivered files that an earlier delivery's METS listed, and that this one has dropped.
+def no_longer_listed(mets: Mets, once: set[str], delivered: Mapping[str, File]) -> set[str]:
+    """Return the delivered files that an earlier delivery's METS `once` listed, and this one has dropped.
 
     People take a page out of the METS, and leave its scan in the folder.
     """
@@ -56,7 +55,6 @@ def no_longer_listed(mets: Mets, received: Iterable[Mets], delivered: Mapping[st
     if not (listed := set(filter(None, map(folder.holds, mets.files())))):
         return set()
     groups = Groups({name: file.facts for name, file in delivered.items()}, listed_pages(mets, delivered))
-    once = {name for earlier in received for file in earlier.files() if (name := folder.holds(file))}
     # Of a page that is still listed, only the files that were dropped go.
     dropped = (group for name in once - listed if listed.isdisjoint(group := groups.showing_the_same(name)))
     return (once - listed).union(*dropped)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from tasks.builder import findings
+from tasks.builder.library import FORMAT, refuse_newer
 from tasks.common.errors import BlockedError, Fault
 from tasks.common.findings import Finding
 from tasks.common.processes.batches import attempt, in_threads
@@ -66,7 +67,8 @@ class Mover:
     def move_files(self, source: Location, files: Sequence[Entry], target: Location) -> None:
         moves = [(file, target / file.relative) for file in files]
         intent = self._intents / f"{uuid.uuid4().hex}.json"
-        intent.write_bytes(to_json({"source": str(source), "target": str(target), "files": listing(files)}))
+        noted = {"format": FORMAT, "source": str(source), "target": str(target), "files": listing(files)}
+        intent.write_bytes(to_json(noted))
         in_threads(lambda move: _move(*move), moves, THREADS)
         intent.delete()
 
@@ -76,6 +78,7 @@ class Mover:
         for intent in self._intents.walk():
             if intent.name.endswith(".json"):
                 noted = json.loads(intent.location.read_bytes())
+                refuse_newer(intent.location, noted.pop("format", 1))
                 if isinstance(fault := attempt(lambda given: self._finish(**given), noted)[0], Fault):
                     stuck |= {noted["source"]: fault, noted["target"]: fault}
                     continue

@@ -128,6 +128,12 @@ def is_record(name: str) -> bool:
     )
 
 
+def is_rewritten(name: str) -> bool:
+    """Return whether a file is one of the records that every load writes anew."""
+    name = name.lower()
+    return is_mets(name) or name in (CITATION_METS, MARC, INVENTORY)
+
+
 def is_content(name: str) -> bool:
     """What the inventory lists."""
     return not (is_junk(name) or is_record(name)) or name.startswith(f"{ORIGINALS}/") or is_reading(name)

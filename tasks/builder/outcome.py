@@ -1,7 +1,9 @@
 """What a load made of an item, and how that enters the catalogue."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+import msgspec
 
 from tasks.builder import events
 from tasks.builder.catalogue.holds import Hold, after_a_delete, after_load, is_unsettled
@@ -13,20 +15,19 @@ from tasks.common.text import plural
 from tasks.items.model import Happening, StoredFolder, report_json
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(msgspec.Struct, frozen=True, rename={"inventory_md5": "seal"}):
     """The result of a load. `volume` has what the files and records say, and `asked` the access that the METS
-    may narrow the item to. `seal` is the MD5 of the folder's new inventory.
+    may narrow the item to. `inventory_md5` is that of the folder's new inventory.
     """
 
     volume: Volume
-    seal: str
+    inventory_md5: str
     flags_seen: int
     wanted_thumbnail: str
     browse_values: dict[str, list[str]]
     findings: list[Finding]
     counts: dict[str, int]
-    asked: Access = field(default_factory=Access)
+    asked: Access = msgspec.field(default_factory=Access)
     has_lost_files: bool = False
 
     def new_holds(self, before: Volume | None, settings: BuilderSettings) -> list[Hold]:
@@ -83,5 +84,5 @@ def enter(edit: Edit, outcome: Outcome, token: str, what: str, deposits: dict[st
         note = f"{plural(len(stored.md5s), 'file')} copied to {name} and read back."
         edit.happenings.append(Happening(events.ARCHIVED, report_json(note), lasting=True))
     edit.record(events.LOADED, f"Load {volume.loads}: {what}.", outcome.findings)
-    if debts := volume.debts():
-        edit.record(events.BULK_LOADED, "Work is owed.", debts, failed=True)
+    if blockers := volume.blockers():
+        edit.record_pending(blockers)

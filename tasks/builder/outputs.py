@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from tasks.builder import events, findings
+from tasks.builder import events
 from tasks.builder.catalogue import Catalogue, aggregations
 from tasks.builder.catalogue.schema import volumes
 from tasks.builder.catalogue.volume import Edit, Volume
@@ -17,8 +17,8 @@ from tasks.builder.files.inventory import SCREENING
 from tasks.builder.identifiers import Key
 from tasks.builder.library import Library
 from tasks.builder.published import Published
+from tasks.builder.resource_folder import UnusableFolderError
 from tasks.builder.solr import Cores
-from tasks.builder.stored import UnusableFolderError
 from tasks.builder.web import items
 from tasks.builder.web.rendering import STYLE, TEMPLATES
 from tasks.common.errors import Fault
@@ -177,11 +177,11 @@ class Outputs:
                 edit.volume.make_outputs_due()
         return {one.key: fault for one, fault in zip(offline, found, strict=True) if isinstance(fault, Fault)}
 
-    def note_solr_is_owed(self, keys: Sequence[Key], why: str) -> None:
+    def note_solr_is_behind(self, keys: Sequence[Key]) -> None:
+        """Record in these items' histories that Solr lacks their latest changes."""
         with self._catalogue.editing(keys) as edits:
             for edit in (edit for edit in edits if edit.volume.solr_due and not edit.volume.deleted):
-                owed = [*edit.volume.debts(), findings.SOLR_OWED.about(edit.volume.id, why)]
-                edit.record(events.BULK_LOADED, "Work is owed.", owed, failed=True)
+                edit.record_pending(edit.volume.pending_work(self._settings))
 
     def _note(
         self, due: Sequence[Due], results: Sequence[str | Fault], succeeded: Callable[[Edit, Due], None]
@@ -195,7 +195,7 @@ class Outputs:
                     succeeded(edit, one)
                 elif edit.volume.revision == one.volume.revision and edit.volume.is_vetted:
                     edit.volume.attention, edit.volume.online = result, _may_stay(edit.volume)
-                    edit.record(events.BULK_LOADED, "Work is owed.", edit.volume.debts(), failed=True)
+                    edit.record_pending(edit.volume.blockers())
         return faults
 
 

@@ -10,7 +10,7 @@ from tasks.builder.files.text import LARGEST_TEXT
 from tasks.builder.mets.description import Description
 from tasks.builder.mets.document import is_url
 from tasks.builder.mets.structure import Folder, Part
-from tasks.builder.stored import StoredItem, UnusableFolderError
+from tasks.builder.resource_folder import StoredItem, UnusableFolderError
 from tasks.builder.xml_files import xml_safe
 from tasks.common.storage import Location
 from tasks.common.text import decode

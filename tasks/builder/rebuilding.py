@@ -12,13 +12,12 @@ from tasks.builder import archive, events, names, records
 from tasks.builder.catalogue import ITEM_TYPE, Catalogue, Operation, aggregations, kept
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.files.withdrawing import Withdrawal, hidden_files, withdrawal_of
-from tasks.builder.gathering import Live
 from tasks.builder.identifiers import Key, parse_key
 from tasks.builder.library import Library
 from tasks.builder.mets.access import PRIVATE, PUBLIC, stated_access
 from tasks.builder.mets.document import Mets
 from tasks.builder.outcome import FROM_THE_FILES
-from tasks.builder.stored import StoredItem
+from tasks.builder.resource_folder import Live, StoredItem
 from tasks.builder.web import serving
 from tasks.builder.web.rendering import STYLE
 from tasks.builder.xml_files import read_xml
@@ -44,7 +43,7 @@ class Trace(NamedTuple):
 
 
 @dataclass
-class Found:
+class FoundItem:
     """What the folders say of an item. `volume` is None, and `problem` says why, if its METS is no use."""
 
     has_page: bool
@@ -73,10 +72,10 @@ def find_traces(library: Library, others: Sequence[str]) -> list[Trace]:
     return [Trace(key, deposits.get(key, [])) for key in sorted(keys)]
 
 
-def read_item(library: Library, trace: Trace) -> Found:
+def read_item(library: Library, trace: Trace) -> FoundItem:
     """Reads an item's METS, inventory and manifests. Checksums are those on record, never taken afresh."""
     key, live = trace.key, Live(library.folder_of(trace.key))
-    found = Found((library.web / key.page).exists(), not (library.workbench / str(key)).is_empty())
+    found = FoundItem((library.web / key.page).exists(), not (library.workbench / str(key)).is_empty())
     found.deposits = _deposits(library, trace, live)
     try:
         mets = Mets(read_xml(live.folder / key.mets_name))
@@ -143,7 +142,7 @@ class Restorer:
         self._archive = library.archive
         self._web, self._has_a_site = library.web, (library.web / STYLE).exists()
 
-    def restore(self, results: Sequence[tuple[Trace, Found]]) -> tuple[int, list[Finding]]:
+    def restore(self, results: Sequence[tuple[Trace, FoundItem]]) -> tuple[int, list[Finding]]:
         """Returns how many items the catalogue gained or changed, and what could not be recovered."""
         catalogue, lost, changed = self._catalogue, list[Finding](), 0
         items = catalogue.ledger.items([catalogue.item_id(trace.key) for trace, _ in results])
@@ -167,7 +166,7 @@ class Restorer:
         catalogue.ledger.update(uncatalogued)
         return changed, lost
 
-    def _with_those_logged(self, trace: Trace, found: Found) -> dict[str, StoredFolder]:
+    def _with_those_logged(self, trace: Trace, found: FoundItem) -> dict[str, StoredFolder]:
         """A deposit that the archive lacks is audited where it was last known to be."""
         logged, deposits = self._deposits.get(str(trace.key), {}), dict(found.deposits)
         for name, stored in logged.items():
@@ -175,7 +174,7 @@ class Restorer:
             deposits[name] = stored._replace(folder=f"{self._archive}/{name}") if is_there else stored
         return deposits
 
-    def _restore(self, edit: Edit, found: Found, entry: LogEntry | None) -> Iterator[Finding]:
+    def _restore(self, edit: Edit, found: FoundItem, entry: LogEntry | None) -> Iterator[Finding]:
         was_shown = edit.volume.online and not edit.volume.web_due
         if edit.is_new and found.volume:
             edit.volume = Volume(**vars(found.volume))
@@ -194,7 +193,7 @@ class Restorer:
         if volume.attention and found.problem:
             yield item_findings.NOT_RECOVERED.about(volume.id, found.problem)
 
-    def _withhold_unless_shown(self, edit: Edit, found: Found) -> Iterator[Finding]:
+    def _withhold_unless_shown(self, edit: Edit, found: FoundItem) -> Iterator[Finding]:
         """With no record of its access, only its being on the web shows that an item may be."""
         volume = edit.volume
         is_closed = volume.visibility != PUBLIC or volume.deleted or volume.dark
@@ -232,13 +231,13 @@ class Restorer:
             catalogue.set_operation(Operation(entry["operation"]))
 
 
-def _take_from_the_folder(edit: Edit, found: Found) -> None:
+def _take_from_the_folder(edit: Edit, found: FoundItem) -> None:
     volume, read = edit.volume, found.volume
     if volume.deleted:
         edit.browse_values = {}
     elif read is None:
         volume.attention = found.problem
-        edit.record(events.BULK_LOADED, "Work is owed.", volume.debts(), failed=True)
+        edit.record_pending(volume.blockers())
     else:
         for name in (name for name in FROM_THE_FILES if name != "owed"):
             setattr(volume, name, getattr(read, name))

@@ -2,25 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from datetime import date
 
 from tasks.builder import findings, names
 from tasks.builder.catalogue.aggregations import BROWSE_FIELDS
 from tasks.builder.catalogue.holds import hold_for
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.checks import CHECKS, Candidate
-from tasks.builder.files.groups import Groups, stem_of
+from tasks.builder.files.groups import Groups
 from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.withdrawing import brought_up_to_date, hidden_files
 from tasks.builder.identifiers import Key
 from tasks.builder.marc import marc_collection
-from tasks.builder.merging import downloads_in, listed_pages
 from tasks.builder.mets.access import Access
-from tasks.builder.mets.alignment import Alignment, main_thumbnail, page_labels, unlist
+from tasks.builder.mets.alignment import Alignment, main_thumbnail, unlist
 from tasks.builder.mets.description import Description
-from tasks.builder.mets.document import Mets, PackageClass
-from tasks.builder.mets.rewriting import citation_of, identify, keep_structure, set_catalogue_facts
-from tasks.builder.mets.structure import Folder, parts_of
+from tasks.builder.mets.document import Mets
+from tasks.builder.mets.rewriting import citation_of, identify, set_catalogue_facts
+from tasks.builder.mets.structure import Folder, downloads_in, listed_pages, parts_of
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import to_bytes
 from tasks.common.findings import Finding
@@ -41,48 +39,6 @@ def starting_volume(key: Key, volume: Volume | None, description: Description, a
     start.main_thumbnail = start.main_thumbnail or description.main_thumbnail
     start.narrow_to(asked)
     return start
-
-
-def notes_on_access(
-    before: Volume | None, now: Volume, mets: Mets, asked: Access, day: date
-) -> Iterator[Finding]:
-    """Says where a delivered METS was followed to the item's cost, and where it was not followed."""
-    if now.embargo_until > day.isoformat() and not (before and before.embargo_until == now.embargo_until):
-        yield findings.EMBARGOED.about(now.id, f"It is under an embargo until {now.embargo_until}.")
-    if before is None:
-        return
-    if (before.visibility, before.dark) != (now.visibility, now.dark):
-        yield findings.ACCESS_NARROWED.about(now.id)
-    if asked.visibility not in (None, now.visibility) or "" < asked.embargo_until < now.embargo_until:
-        yield findings.CATALOGUE_WINS.about(now.id, "The METS gives more access than the catalogue has.")
-    if others := [code for code in Description(mets).aggregations if code not in now.aggregations]:
-        yield findings.CATALOGUE_WINS.about(now.id, f"The item was not added to {', '.join(others)}.")
-
-
-def keep_limits(deleted: Volume, now: Volume) -> list[Finding]:
-    """Gives an item that is loaded again the limits that it had when it was deleted. Says if that matters."""
-    now.withdrawn = deleted.withdrawn
-    if not now.narrow_to(deleted.access):
-        return []
-    return [findings.CATALOGUE_WINS.about(now.id, "It keeps the access that it had when it was deleted.")]
-
-
-def carry_over(mets: Mets, earlier: Mets | None) -> dict[str, str]:
-    """Keeps the item's pages if the new METS has none. Returns their labels."""
-    if earlier is None or earlier is mets:
-        return {}
-    if not mets.files() and next(mets.leaves(), None) is None:
-        keep_structure(mets, earlier)
-    return page_labels(earlier)
-
-
-def pages_left_out(mets: Mets, earlier: Mets | None) -> Iterator[Finding]:
-    """Says that a metadata update which lists only some of the pages drops none."""
-    if earlier and mets.package_class is PackageClass.UPDATE and mets.files():
-        listed = {stem_of(name) for file in mets.files() for name in file.spellings}
-        pages = listed_pages(earlier, [name for file in earlier.files() for name in file.spellings])
-        if left := [page[0] for page in pages if page and listed.isdisjoint(map(stem_of, page))]:
-            yield findings.PAGES_KEPT.about(mets.object_id, f"Not listed, and kept: {names.listing(left)}.")
 
 
 def write_records(

@@ -12,8 +12,8 @@ from tasks.builder.files.inventory import SCREENING
 from tasks.builder.files.screening import MOST_MATCHES
 from tasks.builder.library import Library
 from tasks.builder.mets.access import PRIVATE, PUBLIC
+from tasks.builder.resource_folder import StoredItem
 from tasks.builder.settings import BuilderSettings
-from tasks.builder.stored import StoredItem
 from tasks.common.processes.sandbox import UnparsableError
 from tasks.items.shown import shown_digest
 

@@ -6,10 +6,9 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from tasks.builder import events, names
+from tasks.builder import events, findings, names
 from tasks.builder.catalogue import Catalogue, aggregations, kept
 from tasks.builder.catalogue.holds import SSN
-from tasks.builder.catalogue.log import Log
 from tasks.builder.catalogue.schema import memberships, volumes
 from tasks.builder.catalogue.volume import Edit, Volume
 from tasks.builder.files.groups import is_image
@@ -21,12 +20,12 @@ from tasks.builder.library import Library
 from tasks.builder.mets.access import PRIVATE, PUBLIC
 from tasks.builder.mets.alignment import main_thumbnail
 from tasks.builder.mets.structure import Folder
+from tasks.builder.resource_folder import StoredItem, UnusableFolderError
 from tasks.builder.review import digest_of
 from tasks.builder.settings import BuilderSettings
-from tasks.builder.stored import StoredItem, UnusableFolderError
+from tasks.common.dates import parse_date
 from tasks.common.errors import UsageError
 from tasks.common.text import suggestion
-from tasks.items.ledger import interventions
 from tasks.items.ledger.interventions import Intervention
 from tasks.items.model import Happening, report_json
 from tasks.items.shown import ChangedSinceShownError, check_shown
@@ -231,15 +230,6 @@ def lift_embargoes(catalogue: Catalogue, today: date) -> list[Key]:
     return lifted
 
 
-def note_retry(catalogue: Catalogue, package: str, key: Key | None, by: Intervention) -> None:
-    """A package with a bad name has no Item, so only the log tells of that one."""
-    if key:
-        report = report_json(f"{package} is sent back to processing. {by.reason}".strip(), why=by.reason)
-        with catalogue.database.writing() as transaction:
-            interventions.state_facts(transaction, catalogue.item_id(key), by.agent, events.RETRIED, [report])
-    Log(catalogue).write("Retried by staff.", key, detail=signed(package, by))
-
-
 def signed(what: str, by: Intervention) -> str:
     return f"{what} ({by.agent.name}: {by.reason})" if by.reason else f"{what} ({by.agent.name})"
 
@@ -261,3 +251,21 @@ def describe_aggregation(
             members = volumes.c.id.in_(sa.select(memberships.c.item).where(*of_it))
             due = {"web_due": True, "done": False, "revision": volumes.c.revision + 1}
             transaction.execute(volumes.update().where(catalogue.ours, members).values(due))
+
+
+def parse_embargo(text: str | None) -> str | None:
+    """Return the `Change.embargo` for a typed date, or for `none`."""
+    if text is None:
+        return None
+    try:
+        return "" if text.strip().lower() == "none" else parse_date(text).isoformat()
+    except ValueError as error:
+        raise UsageError(f"{error}.", "Give the day on which the embargo lifts, or none.") from None
+
+
+def parse_hold_code(text: str) -> str:
+    """Return the code of the hold that someone typed."""
+    codes = [code for code, kind in findings.KINDS.items() if kind.holds]
+    if (code := text.strip().upper().replace("-", "_")) not in codes:
+        raise UsageError(f"{text!r:.60} is not the code of a hold.", f"Use one of {', '.join(codes)}.")
+    return code

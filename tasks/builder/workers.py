@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-Item = TypeVar("Item")
+Unit = TypeVar("Unit")
 Result = TypeVar("Result")
 
 
 class Workers(Protocol):
-    def __call__(
-        self, function: Callable[[Item], Result], items: Sequence[Item], *, slow: bool = False
-    ) -> list[Result]:
-        """The results in order. Raises the first system fault. `slow` items take seconds, and go singly."""
+    """Runs a function over many units. The results come in order, and the first system fault is raised."""
+
+    def map(self, function: Callable[[Unit], Result], units: Sequence[Unit]) -> list[Result]:
+        """Run quick units, such as the hashing of a file."""
+
+    def map_singly(self, function: Callable[[Unit], Result], units: Sequence[Unit]) -> list[Result]:
+        """Run units that take seconds each, such as the OCR of a page."""

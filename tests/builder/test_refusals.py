@@ -4,7 +4,7 @@ import pytest
 
 from flows.builder.editing import dismiss_packages
 from flows.builder.requests import DismissRequest
-from tasks.builder import intake, sample
+from tasks.builder import refusals, sample
 from tasks.builder.dismissing import awaiting_staff
 from tasks.builder.identifiers import key_of
 from tasks.items.shown import ChangedSinceShownError
@@ -67,7 +67,7 @@ def test_staff_dismiss_a_package_and_can_still_retry_it(shelf):
 def test_a_dismissal_covers_only_what_was_shown(shelf):
     refuse(shelf)
     package = shelf.failures / ONE
-    shown = intake.refusal_digest(package, intake.read_refusal(package).findings)
+    shown = refusals.refusal_digest(package, refusals.read_refusal(package).findings)
     request = DismissRequest(library=str(shelf.root), packages=[ONE], shown=[shown])
     (package / "1.tif").write_bytes(b"")
     shelf.run("retry", ONE)
@@ -86,7 +86,7 @@ def test_the_reports_on_a_renamed_folder_are_not_the_items_files(shelf, is_retri
 
     assert (shelf.failures / "Box 1").rename_to((shelf.failures if is_retried else shelf.inbound) / ONE)
     if is_retried:
-        assert intake.read_refusal(shelf.failures / ONE).findings[0].code == "NAME_MISMATCH"
+        assert refusals.read_refusal(shelf.failures / ONE).findings[0].code == "NAME_MISMATCH"
         shelf.run("retry", ONE)
 
     assert shelf.poll().counts["loaded"] == 1

@@ -12,8 +12,8 @@ from tasks.builder.identifiers import key_of
 from tasks.builder.library import find_library
 from tasks.builder.mets.document import HREF
 from tasks.builder.published import Published
+from tasks.builder.resource_folder import UnusableFolderError
 from tasks.builder.settings import BuilderSettings
-from tasks.builder.stored import UnusableFolderError
 from tasks.builder.web import items
 from tasks.common.storage import locate
 from tasks.items.ledger import open_ledger

@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from flows.desk.desk import Desk
-from tasks.builder import intake, names
+from tasks.builder import names, refusals
 from tasks.builder.catalogue import ITEM_TYPE, PIPELINE, Catalogue
-from tasks.builder.catalogue.schema import libraries
+from tasks.builder.catalogue.queries import library_names
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.dismissing import awaiting_staff
 from tasks.builder.files.inventory import read_inventory
 from tasks.builder.identifiers import parse_key
+from tasks.builder.item_view import LibraryItem, view_of
 from tasks.builder.library import Library, find_library
 from tasks.builder.settings import BuilderSettings
 from tasks.common.findings import Finding
@@ -33,12 +32,11 @@ def known_libraries(desk: Desk) -> dict[str, Known]:
     """That of the settings, and those that a command was pointed at and that are still there."""
     roots = [None] if BuilderSettings.of(desk.settings).is_set_up else []
     roots += [setup["library"] for setup in setups.recall(desk.database, PIPELINE).values()]
-    with desk.database.reading() as transaction:
-        names: dict[str, str] = dict(transaction.tuples(sa.select(libraries.c.id, libraries.c.name)))
+    known_names = library_names(desk.database)
     found: dict[str, Known] = {}
     for root in roots:
         library = find_library(BuilderSettings.of(desk.settings), root, desk.locate)
-        if (identity := library.identity()) and (name := names.get(identity[0])):
+        if (identity := library.identity()) and (name := known_names.get(identity[0])):
             found.setdefault(name, Known(name, root, library))
     return found
 
@@ -49,7 +47,7 @@ class Refused(NamedTuple):
 
     @property
     def findings(self) -> list[Finding]:
-        return intake.read_refusal(self.folder).findings
+        return refusals.read_refusal(self.folder).findings
 
 
 def refused_packages(desk: Desk) -> Iterator[Refused]:
@@ -74,3 +72,23 @@ def resource_files(desk: Desk, item: Item) -> Iterator[Location]:
         folder = found[0].library.folder_of(found[1].key)
         listed = read_inventory(folder / names.INVENTORY).files
         yield from (folder / name for name in (found[1].key.mets_name, *listed))
+
+
+def library_item(desk: Desk, item: Item) -> LibraryItem | None:
+    """Return the view of an Item, if a library's catalogue has it."""
+    if (found := volume_of(desk, item)) is None:
+        return None
+    known, volume = found
+    return view_of(known.library, volume, item.held)
+
+
+def refusals_of(desk: Desk, item: Item) -> list[str]:
+    """A sentence for each package of this Item that lies in failures."""
+    library, _, identifier = item.id.partition("/")
+    folders = (one.folder for one in refused_packages(desk) if one.library == library)
+    alike = (folder for folder in folders if identifier.partition("_")[0] in folder.name.upper())
+    return [
+        f"Its package {folder.name} was refused. Mend and retry it, or dismiss it, under Builder."
+        for folder in alike
+        if str(refusals.read_refusal(folder).key) == identifier
+    ]

@@ -12,7 +12,7 @@ from flows.desk.acting import Act, Text, Texts, TheAct, ticked
 from flows.desk.desk import TheDesk
 from flows.desk.pages.review import failed_for
 from flows.desk.rendering import page
-from tasks.builder import events, intake
+from tasks.builder import events, refusals
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary, combined
 from tasks.common.text import digest
@@ -45,7 +45,7 @@ def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
         "builder.html",
         libraries=known_libraries(desk),
         refused=[
-            (package, digest(package.folder), found, intake.refusal_digest(package.folder, found))
+            (package, digest(package.folder), found, refusals.refusal_digest(package.folder, found))
             for package in refused[skip : skip + _PACKAGES_A_PAGE]
             for found in [package.findings]
         ],

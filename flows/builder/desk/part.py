@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from flows.builder.desk import pages
-from flows.builder.desk.libraries import refused_packages, resource_files
-from flows.builder.desk.library_item import library_item, refusals_of
+from flows.builder.desk.libraries import library_item, refusals_of, refused_packages, resource_files
 from flows.desk.desk import Desk
 from flows.desk.part import DeskPart, Need, View, noting_faults
 from flows.desk.words import sentence

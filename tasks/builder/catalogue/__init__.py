@@ -215,6 +215,17 @@ class Catalogue:
             )
             return bibid
 
+    def recompute_aggregations(self) -> tuple[int, int]:
+        """Make the implied links and the browse values again, and return how many there are of each."""
+        with self.writing() as transaction:
+            links = aggregations.relink(transaction, self.name)
+            codes = list(aggregations.read_all(transaction, self.name))
+        values = 0
+        for code in codes:
+            with self.writing() as transaction:
+                values += aggregations.count_browse_values(transaction, self.name, code)
+        return links, values
+
     def make_all_due(self, flag: str, **state: str) -> None:
         """`flag` is `web_due` or `solr_due`."""
         with self.writing() as transaction:

@@ -1,7 +1,7 @@
 """The builder's log. A `message` is fit to publish; only a `detail` may name paths, files or titles."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 
 import sqlalchemy as sa
@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from tasks.builder import findings
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.catalogue.schema import builder_log, volumes
-from tasks.builder.identifiers import Key
+from tasks.builder.identifiers import Key, parse_key
+from tasks.builder.intake import delivered_name
 from tasks.common.findings import Finding
 from tasks.common.text import printable
 from tasks.items.ledger.database import AnyRow
@@ -55,6 +56,13 @@ class Log:
                     "detail": printable(f"{finding.code} {finding.subject}: {finding.message}"),
                 }
                 transaction.execute(builder_log.insert().values(shared | below | {"parent": parent}))
+
+    def write_faults(self, failures: Iterable[Finding]) -> None:
+        """Add an entry for each system fault of a poll, under the item that its subject ends with."""
+        for failure in failures:
+            key = parse_key(delivered_name(failure.subject.rpartition(" ")[2]))
+            detail = f"{failure.subject}: {failure.message}"
+            self.write("A system fault; the next poll tries again.", key, detail=detail, failed=True)
 
     def clear_errors(self, key: Key) -> None:
         of_item = self._ours & (builder_log.c.item == str(key))

@@ -1,6 +1,7 @@
 """An item as the catalogue has it, and the rules that follow from that alone."""
 
 import time
+from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -142,14 +143,25 @@ class Volume:
     def reach(self, milestone: int) -> None:
         self.milestones = dict.fromkeys(MILESTONES[:milestone], time.time()) | self.milestones
 
-    def debts(self) -> list[Finding]:
-        """What a person must install or mend before the item can be done."""
+    def needs_work(self, installed: Set[str]) -> bool:
+        """Return whether a poll that has the `installed` programs can do anything for the item."""
+        return bool(self.flags or self.records_due) or any(set(needed) <= installed for needed in self.owed)
+
+    def blockers(self) -> list[Finding]:
+        """Return what a person must install or mend before the item can be done."""
         found = [findings.NEEDS_ATTENTION.about(self.id, self.attention)] if self.attention else []
         for programs in self.owed:
             kind = findings.OFFICE_OWED if programs[0].startswith("libreoffice") else findings.OCR_OWED
             found.append(
                 kind.about(self.id, f"It needs these Debian packages or their like: {' '.join(programs)}.")
             )
+        return found
+
+    def pending_work(self, settings: BuilderSettings) -> list[Finding]:
+        """Return its `blockers`, and a finding if Solr has yet to get its latest changes."""
+        found = self.blockers()
+        if self.solr_due and settings.solr_documents:
+            found.append(findings.SOLR_OWED.about(self.id))
         return found
 
 
@@ -170,6 +182,10 @@ class Edit:
         self.happenings.append(
             Happening(name, report_json(note, found or []), FAILURE if failed else SUCCESS)
         )
+
+    def record_pending(self, found: list[Finding]) -> None:
+        """Record what keeps the item from being done."""
+        self.record(events.BULK_LOADED, "Work is pending.", found, failed=True)
 
     def record_holds(self, before: Volume, settings: BuilderSettings) -> None:
         """Records what the gate now has against the item, if that has changed.

@@ -23,9 +23,9 @@ def read_checksums(files: Mapping[str, Entry], candidates: Collection[str] | Non
     return stated
 
 
-def names_in_the_item(paths: Collection[str], stated: Stated) -> dict[str, str]:
+def names_in_the_item(paths: Collection[str], stated: Stated, payload: str) -> dict[str, str]:
     """The name that each delivered file takes. A bag's payload rises, and the checksum files go aside."""
-    payload, aside = bags.payload_folder(paths), set(stated.files)
+    aside = set(stated.files)
     given = {
         path: path.removeprefix(payload) for path in paths if path.startswith(payload) and path not in aside
     }
@@ -37,9 +37,8 @@ def names_in_the_item(paths: Collection[str], stated: Stated) -> dict[str, str]:
     return {path: given[path] for path in paths}
 
 
-def outside_the_payload(paths: Collection[str], stated: Stated) -> Iterator[Finding]:
+def outside_the_payload(paths: Collection[str], stated: Stated, payload: str) -> Iterator[Finding]:
     """Names the files of a bag that go aside though the bag does not say that they are tag files."""
-    payload = bags.payload_folder(paths)
     known = {*stated.files, *(path for one in stated.checksums for path in one.paths)}
     strays = (path for path in paths if not path.startswith(payload) and path not in known)
     return map(findings.OUTSIDE_PAYLOAD.about, strays)

@@ -6,8 +6,8 @@ from enum import IntEnum, StrEnum
 import msgspec
 
 from tasks.builder import names
+from tasks.builder.library import refuse_newer
 from tasks.builder.settings import InboundRules
-from tasks.common.errors import BlockedError
 from tasks.common.storage import Location
 
 FORMAT = 1
@@ -94,8 +94,7 @@ def read_inventory(file: Location) -> Inventory:
         found = msgspec.json.decode(file.read_bytes(), type=Inventory)
     except (FileNotFoundError, msgspec.DecodeError):
         return Inventory()
-    if found.format > FORMAT:
-        raise BlockedError(f"{file} was written by a newer stackroom.", "Upgrade stackroom.")
+    refuse_newer(file, found.format, FORMAT)
     return found
 
 

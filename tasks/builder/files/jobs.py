@@ -19,6 +19,7 @@ from tasks.builder.files.inventory import SCREENING, Facts
 from tasks.builder.files.numbers import has_ssn
 from tasks.builder.files.plan import Job, Kind, Role
 from tasks.builder.files.words import digest_of_words
+from tasks.builder.library import FORMAT
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.findings import Finding
@@ -65,6 +66,7 @@ class Done:
     lacking: tuple[str, ...] = ()
     reused: bool = False
     is_suspect: bool = False
+    format: int = FORMAT
 
 
 @dataclass
@@ -145,7 +147,8 @@ def _finished(shop: Workshop, job: Job, receipt: Location) -> Done | None:
     """Nothing on the workbench is synced, so after a power cut only the checksums can tell."""
     with suppress(FileNotFoundError, msgspec.DecodeError):
         done = msgspec.json.decode(receipt.read_bytes(), type=Done)
-        if all(shop.result_of(job, role).md5() == facts.md5 for role, facts in done.made.items()):
+        are_whole = (shop.result_of(job, role).md5() == facts.md5 for role, facts in done.made.items())
+        if done.format == FORMAT and all(are_whole):
             return done
     return None
 

@@ -80,3 +80,13 @@ def picture_sizes(mets: Mets, folder: Folder) -> dict[str, tuple[int, int]]:
         if (name := folder.holds(file)) and width.isdecimal() and height.isdecimal():
             sizes[name] = int(width), int(height)
     return sizes
+
+
+def listed_pages(mets: Mets, present: Iterable[str]) -> list[tuple[str, ...]]:
+    """The files of each page of a METS."""
+    return [page.files for page in parts_of(mets, Folder(present))]
+
+
+def downloads_in(mets: Mets, present: Iterable[str]) -> set[str]:
+    """The files that a METS offers as they are."""
+    return {name for part in parts_of(mets, Folder(present), downloads=True) for name in part.files}

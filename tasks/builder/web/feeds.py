@@ -61,6 +61,10 @@ class Feeds:
             known = aggregations.read_all(transaction, self._catalogue.name)
         return {code: one for code, one in known.items() if one.changes}
 
+    def due(self, everything: bool) -> list[Aggregation]:
+        """Return the aggregations whose items have changed since their lists were written, or all."""
+        return [one for one in self.known().values() if everything or one.changes != one.built]
+
     def _publish(self, target: str, template: str, **values: object) -> None:
         publish(self._staging, target, template, self._library.settings, **values)
 
@@ -139,7 +143,14 @@ class Feeds:
         return count
 
     def write_marc_feed(self) -> tuple[int, list[Finding]]:
-        """The first public volume of each title that is marked for it."""
+        """Write the first public volume of each marked title. Return their count, and those left out."""
+        changes = self._catalogue.state().marc_due
+        written = self._write_marc_records()
+        with self._catalogue.writing() as transaction:
+            self._catalogue.add_marc_due(transaction, -changes)
+        return written
+
+    def _write_marc_records(self) -> tuple[int, list[Finding]]:
         count, found = 0, list[Finding]()
         if not self._library.settings.marc_feed:
             (self._library.web / MARC_FEED).delete()

@@ -9,7 +9,7 @@ from tasks.builder.identifiers import Key
 from tasks.builder.library import Library
 from tasks.builder.mets.structure import picture_sizes
 from tasks.builder.published import Published
-from tasks.builder.stored import UnusableFolderError
+from tasks.builder.resource_folder import UnusableFolderError
 from tasks.builder.web import iiif, serving
 from tasks.builder.web.rendering import is_web_address, render
 from tasks.common.processes.batches import in_threads

@@ -1,20 +1,47 @@
-"""An item as its last load left it in its resource folder."""
+"""An item's resource folder as it stands, and the item as its last load left it there."""
 
 from collections.abc import Mapping
 from functools import cached_property
 
 from tasks.builder import names
 from tasks.builder.files.groups import Groups
-from tasks.builder.files.inventory import Facts
+from tasks.builder.files.inventory import Facts, Inventory, read_inventory
 from tasks.builder.files.withdrawing import Withdrawal, brought_up_to_date, hidden_files
-from tasks.builder.gathering import Live
 from tasks.builder.identifiers import Key
-from tasks.builder.merging import listed_pages
 from tasks.builder.mets.document import Mets
-from tasks.builder.mets.structure import Folder, Part, parts_of
+from tasks.builder.mets.structure import Folder, Part, listed_pages, parts_of
 from tasks.builder.xml_files import read_xml
 from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage import Location
+
+
+class Live:
+    """An item's resource folder as it stands."""
+
+    def __init__(self, folder: Location) -> None:
+        self.folder = folder
+        self.entries = {entry.relative: entry for entry in folder.walk()}
+        self.inventory = read_inventory(folder / names.INVENTORY) if self.entries else Inventory()
+
+    def mets_name(self, preferred: str) -> str | None:
+        candidates = [name for name in self.entries if names.is_mets(name)]
+        return Folder(candidates).get(preferred) or max(
+            candidates, key=lambda name: self.entries[name].modified, default=None
+        )
+
+    def is_unchanged(self, name: str) -> bool:
+        entry, known, listed = (
+            self.entries[name],
+            self.inventory.files.get(name),
+            self.entries.get(names.INVENTORY),
+        )
+        return bool(known and listed and known.size == entry.size and entry.modified <= listed.modified)
+
+    def has_as_listed(self, name: str) -> bool:
+        """Whether a file of the inventory is there, with the bytes that a load checked."""
+        if name not in self.entries:
+            return False
+        return self.is_unchanged(name) or self.entries[name].location.md5() == self.inventory.files[name].md5
 
 
 class UnusableFolderError(Exception):

@@ -1,31 +1,16 @@
-"""What the desk shows of one of a library's items."""
+"""What the desk shows of an item, and what staff can decide about it there."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from flows.builder.desk.libraries import refused_packages, volume_of
-from flows.desk.desk import Desk
-from tasks.builder import findings, intake, review
+from tasks.builder import review
 from tasks.builder.catalogue.holds import Hold, as_finding
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.library import Library
 from tasks.builder.mets.structure import Part
-from tasks.builder.stored import StoredItem, UnusableFolderError
+from tasks.builder.resource_folder import StoredItem, UnusableFolderError
 from tasks.common.findings import Finding
 from tasks.common.storage import Location
-from tasks.items.model import Item
-
-
-class Question(NamedTuple):
-    """A hold, with what a person needs to decide about it. `files` are those that can be opened."""
-
-    hold: Hold
-    finding: Finding
-    matches: review.Matches
-    files: dict[str, Location]
-    page: "Choice | None"
-    withdrawable: str = ""
-    """The file whose withdrawal would lift the hold, if there is one."""
 
 
 class Choice(NamedTuple):
@@ -36,6 +21,18 @@ class Choice(NamedTuple):
     file: Location
     thumbnail: Location | None
     is_withdrawn: bool
+
+
+class Question(NamedTuple):
+    """A hold, with what a person needs to decide about it. `files` are those that can be opened."""
+
+    hold: Hold
+    finding: Finding
+    matches: review.Matches
+    files: dict[str, Location]
+    page: Choice | None
+    withdrawable: str = ""
+    """The file whose withdrawal would lift the hold, if there is one."""
 
 
 @dataclass
@@ -53,16 +50,11 @@ class LibraryItem:
     files: list[Choice] = field(default_factory=list)
 
 
-def library_item(desk: Desk, item: Item) -> LibraryItem | None:
-    """The view of an Item that a library's catalogue has."""
-    if (found := volume_of(desk, item)) is None:
-        return None
-    library, volume = found[0].library, found[1]
+def view_of(library: Library, volume: Volume, is_held: bool) -> LibraryItem:
+    """Return the view of an item. `is_held` says whether its Item is on hold."""
     settings = library.settings
-    reasons, owed = review.why_not_online(volume, settings, item.held), volume.debts()
-    if volume.solr_due and settings.solr_documents:
-        owed.append(findings.SOLR_OWED.about(volume.id))
-    waits_for = [*reasons, *(f"{one.message} {one.remedy}" for one in owed)]
+    reasons = review.why_not_online(volume, settings, is_held)
+    waits_for = [*reasons, *(f"{one.message} {one.remedy}" for one in volume.pending_work(settings))]
     address, access = settings.base_url + volume.key.page, review.access_of(volume, settings)
     view = LibraryItem(volume, access, address, review.digest_of(volume), reasons, waits_for)
     if not volume.deleted:
@@ -107,15 +99,3 @@ def _add_files(view: LibraryItem, library: Library) -> None:
         view.questions.append(
             Question(hold, as_finding(hold), matches, files, page, source if lifts_it else "")
         )
-
-
-def refusals_of(desk: Desk, item: Item) -> list[str]:
-    """A sentence for each package of this Item that lies in failures."""
-    library, _, identifier = item.id.partition("/")
-    folders = (one.folder for one in refused_packages(desk) if one.library == library)
-    alike = (folder for folder in folders if identifier.partition("_")[0] in folder.name.upper())
-    return [
-        f"Its package {folder.name} was refused. Mend and retry it, or dismiss it, under Builder."
-        for folder in alike
-        if str(intake.read_refusal(folder).key) == identifier
-    ]
