@@ -23,11 +23,6 @@ FOLDERS_PER_WORKER = 2
 LOCK_POLL_SECONDS = (0.1, 0.6)
 MAX_FINDINGS_IN_A_SUMMARY = 1000
 
-# TO MOVE into the newspapers:
-# Dask starts the higher first, and all other work has 0.
-BACKLOG_PRIORITY = -10
-SECONDS_BETWEEN_CHUNKS = 1.5
-
 # TO MOVE into the exports:
 # So much of an export's source is as much work as a file.
 RECORD_BYTES_A_FILE = 256 << 10

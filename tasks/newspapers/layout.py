@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tasks.common.dates import DateRange
 from tasks.common.storage import Location
@@ -47,6 +47,21 @@ def sip_path(job: SipJob) -> str:
         tail = title or "NO-TITLE-GIVEN"
     name = f"{start}_{job.label}__{tail.replace(' ', '_')}"
     return f"{job.row.kind_and_entity[0]}/{_clip(safe(name), _LONGEST_NAME)}"
+
+
+def sip_paths(jobs: Sequence[SipJob]) -> list[str | None]:
+    """Each job's `<kind>/<name>`, made unique whatever its destination. A skipped job has none."""
+    paths: list[str | None] = []
+    for job in jobs:
+        paths.append(None if job.skipped else numbered(sip_path(job), paths))
+    return paths
+
+
+def numbered(path: str, taken: Iterable[str | None]) -> str:
+    """`path`, or the first of `path-2`, `path-3`... that is free even where letter case is ignored."""
+    folded = {other.casefold() for other in taken if other}
+    candidates = [path, *(f"{path}-{number}" for number in range(2, len(folded) + 2))]
+    return next(candidate for candidate in candidates if candidate.casefold() not in folded)
 
 
 def file_prefix(job: SipJob) -> str:
@@ -95,3 +110,8 @@ def _sips(root: Location, folders: Iterable[str], days: DateRange) -> dict[Issue
             if (issue := issue_of_sip(name)) and issue.day in days:
                 found[issue].append(f"{folder}/{name}")
     return dict(found)
+
+
+def roots_within(source: Location, *roots: Location | None) -> tuple[str, ...]:
+    """Return the path prefixes below `source` that are other roots, and so are not its input."""
+    return tuple(f"{path}/" for root in roots if root and (path := root.path_within(source)))

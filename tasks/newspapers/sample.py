@@ -19,26 +19,7 @@ MMSID|title_parent|title_mets|processing_type|title_code|edition_discriminators|
 SUPPLEMENTS = '[{"code": "HBH", "parent": "HBU", "group": "Homes", "rank": 1, "stands_in_for": []}]\n'
 FIRST_DAY = date(2021, 3, 4)
 
-_WORDS = [
-    "the",
-    "harbour",
-    "council",
-    "voted",
-    "to",
-    "mend",
-    "a",
-    "wharf",
-    "after",
-    "spring",
-    "tides",
-    "while",
-    "farmers",
-    "met",
-    "at",
-    "hall",
-    "and",
-    "rain",
-]
+_WORDS = "the harbour council voted to mend a wharf after spring tides while farmers met at hall and rain"
 _WIDTH, _HEIGHT = 842, 1191
 
 
@@ -53,7 +34,7 @@ def page_pdf(headline: str, kilobytes: int = 20, wide: bool = False) -> bytes:
     ]
     for left in range(40, width - 200, 255):
         top = 700 if left < 500 else 1050
-        lines = (f"({' '.join(chance.choices(_WORDS, k=6))})'" for _ in range((top - 40) // 20))
+        lines = (f"({' '.join(chance.choices(_WORDS.split(), k=6))})'" for _ in range((top - 40) // 20))
         drawing.append(f"BT /F1 14 Tf 20 TL {left} {top} Td {' '.join(lines)} ET")
     photograph = stream_object(picture, chance.randbytes(side * side))
     return one_page_pdf(width, _HEIGHT, "\n".join(drawing), "/XObject << /Im 5 0 R >>", [photograph])

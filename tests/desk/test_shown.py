@@ -181,14 +181,14 @@ def test_a_list_catches_up_with_a_gap_that_moved_though_no_bytes_changed(disk, v
 
 
 def test_a_run_between_the_look_at_the_pages_and_the_record_is_noticed(disk, visit, monkeypatch):
-    library, desk, record = with_a_gap(disk), visit(), deciding._record
+    library, desk, record = with_a_gap(disk), visit(), deciding.record_decisions
 
     def after_a_run(*arguments):
         library.deliver(page(12))
         library.run()
         return record(*arguments)
 
-    monkeypatch.setattr(deciding, "_record", after_a_run)
+    monkeypatch.setattr(deciding, "record_decisions", after_a_run)
     assert (
         CHANGED in decide("accept-gap", "--digest", digests(desk.page("/item", id=ISSUE))[:16], status=2).err
     )

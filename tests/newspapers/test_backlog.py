@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flows.newspapers import RunRequest, sort_and_package
-from flows.newspapers.daily.backlog import chunks
-from flows.runtime import policies
+from flows.newspapers.daily import backlog as backlog_flow
 from tasks.common.dates import DateRange
+from tasks.newspapers.sorting.chunks import chunks
 from tests.support.commands import finish, start
 from tests.support.library import Library, pages, put, sips, timeless
 from tests.support.servers import wait_until
@@ -44,7 +44,7 @@ def test_chunks_cover_each_day_once_and_keep_to_their_size(sizes, most):
 
 
 def test_a_backlog_equals_one_run_says_what_is_left_and_resumes(disk, monkeypatch):
-    monkeypatch.setattr(policies, "SECONDS_BETWEEN_CHUNKS", 0)
+    monkeypatch.setattr(backlog_flow, "SECONDS_BETWEEN_CHUNKS", 0)
     whole, chunked = Library(disk / "whole"), Library(disk / "chunked")
     for library in (whole, chunked):
         library.deliver([*days_of_pages(5), *pages(1, 3), "notes.pdf"])

@@ -9,6 +9,7 @@ from flows.newspapers.daily import packaging
 from flows.newspapers.requests import DecideRequest, UndoRequest
 from flows.newspapers.review import deciding, opening, undoing
 from flows.runtime import guard
+from tasks.newspapers.review import cases, decision_rules
 from tests.support.deciding import ISSUE, SECOND, TITLE, decide, review, states
 from tests.support.library import BUGLE, page, pages, pdf, sips
 
@@ -17,10 +18,10 @@ SIGNED = {"by": "Ana", "reason": "So it is"}
 # What the second click is about to do when the first does all its work.
 STEPS = {
     "list the folders": (opening.CaseOpener, "open"),
-    "read the decisions": (opening, "_filled_in"),
-    "read the issue's folder": (opening, "survey_issue"),
-    "read the pages": (opening.ReviewCase, "_read"),
-    "record": (deciding, "_record"),
+    "read the decisions": (opening, "read_case"),
+    "read the issue's folder": (cases, "survey_issue"),
+    "read the pages": (cases, "_read_pages"),
+    "record": (deciding, "record_decisions"),
     "rebuild": (deciding, "package_again"),
 }
 
@@ -67,7 +68,7 @@ def test_a_click_that_fails_during_the_rebuild_waits_for_its_end(library, monkey
         is_rebuilt.set()
         assert is_waited_for.wait(PATIENCE)
 
-    before_first(monkeypatch, opening.ReviewCase, "_read", first_click_gets_half_way)
+    before_first(monkeypatch, cases, "_read_pages", first_click_gets_half_way)
     before_first(monkeypatch, packaging.Packaging, "_record", pause)
     monkeypatch.setattr(guard._log, "warning", lambda *message: is_waited_for.set())
     first = []
@@ -110,7 +111,7 @@ def test_a_click_is_already_decided_while_more_pages_are_arriving(library):
 
 
 @pytest.mark.parametrize(
-    "step", [(opening.ReviewCase, "_read"), (undoing, "beyond_recall")], ids=lambda one: one[1]
+    "step", [(cases, "_read_pages"), (decision_rules, "beyond_recall")], ids=lambda one: one[1]
 )
 def test_an_undo_that_another_overtakes_is_already_undone(library, monkeypatch, step):
     click_on_the_gap(library)()

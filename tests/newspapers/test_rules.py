@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks.newspapers.naming.names import IssueKey, PageName, compact, parse_page_name, salvage
+from tasks.newspapers.naming.names import IssueKey, PageName, compact, parse_page_name
+from tasks.newspapers.naming.scheme import STANDARD_SCHEME
 from tasks.newspapers.packaging.sip.jobs import plan_jobs, ranked
 from tasks.newspapers.sheet.rules import ProcessingType
 from tasks.newspapers.sheet.titles import TitleRow
@@ -35,7 +36,7 @@ def test_what_a_name_says(name, expected):
 def test_a_damaged_name_is_a_page_that_it_spells_or_none(at, cut, noise):
     name = f"HBUED1-{DAY}-A001.pdf"
     name = name[:at] + noise + name[at + cut :]
-    day, code = salvage(name, {"HBU"})
+    day, code = STANDARD_SCHEME.salvage(name, {"HBU"})
     assert code == ("HBU" if name.startswith("HBU") else None)
     if found := parse_page_name(name):
         assert name.startswith(f"{found.code}{found.section}-{compact(day)}-{found.letters}")

@@ -6,9 +6,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from flows.newspapers.daily import packaging, sorting
 from tasks.newspapers.packaging import survey
-from tasks.newspapers.sorting import ftp_listing
+from tasks.newspapers.sorting import ftp_listing, uploads
 from tests.support.commands import is_killed_at
 from tests.support.deciding import ISSUE, decide, waiting
 from tests.support.library import BUGLE, page, pages, pdf, put, sips
@@ -74,8 +73,7 @@ def test_an_open_page_holds_its_issue_in_a_later_packaging_and_goes_to_review_on
         library.do("sort")
         assert library.do("package").findings("STILL_ARRIVING")
         assert (waiting(), sips(library.ready)) == ({}, {})
-        for module in (sorting, packaging):
-            monkeypatch.setattr(module, "STALLED_SECONDS", 0)
+        monkeypatch.setattr(uploads, "STALLED_SECONDS", 0)
         library.run()
         assert waiting() == {ISSUE: "UPLOAD_UNFINISHED"}
         decide("accept")

@@ -246,7 +246,7 @@ def test_structures(**flags: Any) -> int:
 @together(options.dry_run, options.runtime)
 def rebuild_record(**flags: Any) -> int:
     """Rebuild the record of packaged SIPs from the filed folder."""
-    return perform("flows.newspapers.daily.filing:rebuild_record", **flags)
+    return perform("flows.newspapers.upkeep.record_keeping:rebuild_record", **flags)
 
 
 @newspapers.command()
@@ -259,4 +259,4 @@ def rebuild_record(**flags: Any) -> int:
 )
 def forget(**flags: Any) -> int:
     """Let an issue that was packaged be packaged again."""
-    return perform("flows.newspapers.daily.filing:forget_issue", **flags)
+    return perform("flows.newspapers.upkeep.record_keeping:forget_issue", **flags)

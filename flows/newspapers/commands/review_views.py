@@ -3,7 +3,7 @@
 from typing import Any
 
 from flows.cli import listing
-from flows.newspapers.review.opening import ReviewCase, open_case
+from flows.newspapers.review.opening import open_case
 from flows.pipelines import load_settings
 from flows.runtime.run import read_only_run
 from tasks.common.formats.listings import to_json
@@ -12,6 +12,7 @@ from tasks.items.ledger import Ledger, attention, monitor, open_ledger
 from tasks.items.ledger.history import histories, read_items
 from tasks.newspapers.history import issue_items
 from tasks.newspapers.review import unsorted
+from tasks.newspapers.review.cases import ReviewCase
 from tasks.newspapers.review.shown import recorded_digest
 
 
@@ -29,10 +30,8 @@ def list_cases(as_json: bool) -> None:
         listing.print_json_array(records)
     else:
         listing.print_table(records)
-        print(
-            f"{plural(len(records), 'Item')} in review."
-            + " For one: stackroom newspapers review ID" * bool(records)
-        )
+        hint = " For one: stackroom newspapers review ID" if records else ""
+        print(f"{plural(len(records), 'Item')} in review.{hint}")
 
 
 def _digests(ledger: Ledger, ids: list[str]) -> dict[str, str]:
@@ -48,7 +47,7 @@ def show(item: str, as_json: bool) -> None:
     if as_json:
         print(to_json(record, indent=1))
         return
-    lines = [record["id"], *["  Nothing needs deciding."] * (not record["questions"])]
+    lines = [record["id"]]
     for question in record["questions"]:
         lines += [
             "",
@@ -62,6 +61,8 @@ def show(item: str, as_json: bool) -> None:
         )
     if record["questions"]:
         lines += ["", f"To decide only about what is shown here, add --digest {record['digest']}"]
+    else:
+        lines.append("  Nothing needs deciding.")
     print(*map(printable, lines), sep="\n", end="\n\n" if record["decisions"] else "\n")
     listing.print_table(record["decisions"])
 

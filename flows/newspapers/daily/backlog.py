@@ -3,77 +3,61 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 from flows.newspapers.daily.listing import ListingPart, list_delivery
 from flows.newspapers.daily.packaging import DeliveryRun
 from flows.newspapers.requests import BacklogRequest
-from flows.runtime import policies
-from flows.runtime.orchestration import engine, flow
+from flows.runtime.orchestration import current_run, engine, flow, task
 from flows.runtime.run import Run, start_run
 from flows.runtime.stopping import STOPPED
 from tasks.common.dates import DateRange
-from tasks.common.storage import Entry
+from tasks.common.storage import Entry, Location
 from tasks.common.summary import Summary
 from tasks.newspapers.naming.names import compact_date
+from tasks.newspapers.sorting.chunks import Chunk, chunks
 from tasks.newspapers.sorting.ftp_listing import FtpListing
 
 _log = logging.getLogger("stackroom")
-_DAYS_PER_CHUNK = 31
+# Dask starts the higher first, and all other work has 0.
+_PRIORITY = -10
+SECONDS_BETWEEN_CHUNKS = 1.5
 _COLUMNS = ("transferred", "sips_made_ready", "sips_made_for_review", "sips_unchanged")
-
-
-@dataclass
-class Chunk:
-    days: DateRange
-    files: list[Entry] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        return f"{self.days.first} to {self.days.last}"
-
-
-def chunks(days: DateRange, files: Mapping[date, list[Entry]], most_files: int) -> Iterator[Chunk]:
-    """Newest first, covering every day of the range. A day is never divided."""
-    last, taken, count = days.last, list[Entry](), 0
-    for day in sorted(files, reverse=True):
-        if count and (count == _DAYS_PER_CHUNK or len(taken) + len(files[day]) > most_files):
-            yield Chunk(DateRange(day + timedelta(1), last), taken)
-            last, taken, count = day, [], 0
-        taken, count = taken + files[day], count + 1
-    yield Chunk(DateRange(days.first, last), taken)
 
 
 @flow(name="newspapers-backlog")
 def work_through_backlog(request: BacklogRequest) -> Summary:
     """Sorts and packages a long range of dates in chunks, newest first, and lets other runs go between."""
     with start_run("newspapers-backlog", request) as run:
-        run.executor.priority = policies.BACKLOG_PRIORITY
+        run.executor.priority = _PRIORITY
         delivery = DeliveryRun.prepare(run, request)
-        listing = list_delivery(run, request)
-        planned = list(chunks(request.days, _by_day(run, request, delivery, listing), request.chunk_pages))
-        estimate = Estimate(sum(len(chunk.files) for chunk in planned))
+        listing = list_delivery(delivery.inputs, request.days)
+        planned = list(
+            chunks(request.days, _by_day(request.days, delivery.config.source, listing), request.chunk_pages)
+        )
+        progress = BacklogProgress(sum(len(chunk.files) for chunk in planned))
         for chunk in planned:
             # Whoever waits for the locks tries for them within this pause.
-            if run.stop.wait(0 if chunk is planned[0] else policies.SECONDS_BETWEEN_CHUNKS):
+            if run.stop.wait(0 if chunk is planned[0] else SECONDS_BETWEEN_CHUNKS):
                 run.summary.stopped.append(STOPPED.about(chunk))
             else:
                 started = time.monotonic()
                 made = _work_on(run, request, delivery, listing, chunk)
-                estimate.show(chunk, made, time.monotonic() - started)
+                progress.show(chunk, made, time.monotonic() - started)
     return run.summary
 
 
-def _by_day(
-    run: Run, request: BacklogRequest, delivery: DeliveryRun, listing: FtpListing
-) -> dict[date, list[Entry]]:
-    days, files = request.days, defaultdict[date, list[Entry]](list)
+@task("list the sorted days")
+def _by_day(days: DateRange, sorted_root: Location, listing: FtpListing) -> dict[date, list[Entry]]:
+    """Return the FTP files by day. Those with no date go with the last."""
+    files = defaultdict[date, list[Entry]](list)
     for dated, its_files in listing.pdfs.items():
         if (day := dated or days.last) in days:
             files[day] += its_files
     # An earlier try with --move may have left days that are sorted and not yet packaged.
-    sorted_days = map(compact_date, run.task("list the sorted days", delivery.config.source.folders))
+    sorted_days = map(compact_date, sorted_root.folders())
     return {day: [] for day in sorted_days if day and day in days} | files
 
 
@@ -83,10 +67,12 @@ def _work_on(
     """Whether there was anything new. The chunk has a summary of its own, for the log that sorting leaves."""
     whole, run.summary = run.summary, (part := Summary(run.summary.operation, request.dry_run))
     part.flow_run_id = whole.flow_run_id
+    token = current_run.set(replace(run.context, summary=part))
     try:
         dates = {"first_day": chunk.days.first, "last_day": chunk.days.last}
-        delivery.take(request.model_copy(update=dates), ListingPart(listing, chunk.files))
+        delivery.sort_and_package(request.model_copy(update=dates), ListingPart(listing, chunk.files))
     finally:
+        current_run.reset(token)
         run.summary = whole
         whole.absorb(part)
         whole.rows.append({"days": str(chunk)} | {name: part.counts.get(name, 0) for name in _COLUMNS})
@@ -94,7 +80,7 @@ def _work_on(
 
 
 @dataclass
-class Estimate:
+class BacklogProgress:
     """Chunks that an earlier try finished go by quickly, so they are left out of the rate."""
 
     total: int

@@ -1,35 +1,32 @@
 """From a request and the settings to the order that a packaging run works by."""
 
-import time
-
-from flows.newspapers import inputs
+from flows.newspapers.inputs import Inputs
 from flows.newspapers.requests import PackageRequest
 from flows.runtime.locations import source_folder
-from flows.runtime.run import Run
 from tasks.common.errors import UsageError
 from tasks.common.formats.tables import read_input
 from tasks.common.storage import S3Access, is_s3
 from tasks.common.storage.staging import Staging
 from tasks.newspapers.packaging.config import PackagingConfig
-from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.rules import parse_switches, parse_types, with_fairfax_defaults
 from tasks.newspapers.sorting.left_behind import last_sorted
+from tasks.newspapers.sorting.uploads import settled_before
 
 
-def packaging_config(run: Run, request: PackageRequest, settle: float, sorts: bool) -> PackagingConfig:
+def packaging_config(inputs: Inputs, request: PackageRequest, settle: float, sorts: bool) -> PackagingConfig:
     """Checks the request and its folders. Unless the run `sorts` first, the sorted folder must exist."""
-    settings = NewspaperSettings.of(run.settings)
-    source, ready, review = (inputs.required(run, request, name) for name in ("sorted", "ready", "review"))
-    if placeholder := inputs.optional(run, request, "page_unavailable"):
+    run, settings = inputs.run, inputs.settings
+    source, ready, review = (inputs.required(name) for name in ("sorted", "ready", "review"))
+    if placeholder := inputs.optional("page_unavailable"):
         read_input(placeholder)
         with placeholder.open() as file:
             if problem := run.settings.pdf.reader.inspect(file).problem:
                 raise UsageError(
                     f"{placeholder} is not a valid PDF: {problem}.", "Set page_unavailable to another."
                 )
-    filed = inputs.optional(run, request, "filed")
+    filed = inputs.optional("filed")
     on_s3 = any(is_s3(str(root)) for root in (source, ready, review, filed))
-    supplements = inputs.supplements(run, request)
+    supplements = inputs.supplements()
     types = parse_types(settings.types if request.types is None else request.types)
     flags = request.model_dump(include={"types", "rules", "options"}, exclude_none=True)
     if request.as_fairfax:
@@ -39,27 +36,29 @@ def packaging_config(run: Run, request: PackageRequest, settle: float, sorts: bo
         source_folder(run.summary, source)
     # Packaging alone leaves no mark on its source, which may be read-only or somebody else's.
     keep, read = ("sorted", "") if sorts or request.move else ("", "sorted")
-    verdict = inputs.known_folders(
-        run, request, f"{keep} ready review records", f"{read} filed", "ftp" if sorts else "", request.create
+    verdict = inputs.check_folders(
+        f"{keep} ready review records", f"{read} filed", "ftp" if sorts else "", request.create
     ).verdict
     return PackagingConfig(
         source=source,
         ready=Staging(ready),
         review=Staging(review),
-        records=inputs.records_for(run, request, ready),
+        records=inputs.records(ready),
         filed=filed,
         access=run.locate.s3_access if on_s3 or not run.settings.s3.credentials_block else S3Access(),
         collection=settings.collection,
         neighbours=verdict.neighbours,
         places=tuple((row.role, row.place) for row in verdict.folders),
         flags=flags,
+        scheme=inputs.scheme,
         supplements=supplements,
+        mmsid_suffix=settings.mmsid_suffix,
         types=types,
         overrides=overrides,
         unlabelled_editions=tuple(settings.unlabelled_editions),
         page_unavailable=placeholder,
         reader=run.settings.pdf.reader,
-        settled_before=time.time_ns() - int(settle * 10**9) if settle else None,
+        settled_before=settled_before(settle),
         sorted_at=0 if sorts else last_sorted(source),
         watch_seconds=0 if sorts else settings.watch_seconds,
         rosetta_is_paused=request.rosetta_is_paused,

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flows.newspapers.review.opening import ReviewCase
 from tasks.newspapers.history.packaging_record import SipOutcome
 from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, SipJob
 from tasks.newspapers.packaging.sip.verdicts import SipVerdict
+from tasks.newspapers.review.cases import ReviewCase
 
 
 class PageTile(NamedTuple):
@@ -45,7 +45,7 @@ def _place(case: ReviewCase, outcome: SipOutcome) -> str:
     if assignment and outcome.path in assignment.in_ready:
         return f"ready/{outcome.path}"
     name = outcome.path.rpartition("/")[2]
-    earlier = [sip for sip in (case.plan.survey.earlier if case.plan else ()) if sip.name == name]
+    earlier = [sip for sip in (case.plan.survey.earlier.sips if case.plan else ()) if sip.name == name]
     if filed_at := next((sip.filed_at for sip in earlier if sip.filed_at), None):
         return f"filed in {filed_at}"
     return "its SIP has left the ready folder" if earlier else "not packaged yet"
@@ -97,4 +97,6 @@ def _other(case: ReviewCase, key: str) -> PageTile:
     if key in effects.renamed:
         return PageTile(name, key, "settled", f"Now {effects.renamed[key]}")
     is_asked_about = any(key in question.files for question in case.questions)
-    return PageTile(name, key, "bad" if is_asked_about else "good", "" if case.group else "In no SIP")
+    return PageTile(
+        name, key, "bad" if is_asked_about else "good", "" if case.unsorted_group else "In no SIP"
+    )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from flows.desk.desk import Desk
 from flows.desk.pages.review import Row
 from flows.desk.part import View
-from flows.newspapers.review.opening import PackagingSetup, issues_concerned
+from flows.newspapers.review.opening import packaging_for
 from tasks.common.errors import StackroomError
 from tasks.common.findings import Finding
 from tasks.items.model import FAILURE, MOST_FINDINGS, Event, Item
@@ -15,12 +15,13 @@ from tasks.newspapers import findings
 from tasks.newspapers.history import issue_items
 from tasks.newspapers.history.packaging_record import PackagingRecord
 from tasks.newspapers.review import unsorted
+from tasks.newspapers.review.cases import PackagingSetup, issues_concerned
 from tasks.newspapers.review.decisions import read_decisions
 from tasks.newspapers.review.far_pages import far_pages
 from tasks.newspapers.review.shown import holding, recorded_digest, recorded_findings
 
 
-def rows_of(desk: Desk, failed: Sequence[tuple[Item, Event]]) -> list[Row]:
+def review_rows(desk: Desk, failed: Sequence[tuple[Item, Event]]) -> list[Row]:
     """Returns a row for each Item, given with its failure. That of an issue has all that holds it."""
     rows: list[Row] = []
     records: dict[str, PackagingRecord | None] = {}
@@ -38,7 +39,7 @@ def rows_of(desk: Desk, failed: Sequence[tuple[Item, Event]]) -> list[Row]:
 
 def _records_of(desk: Desk, collection: str) -> PackagingRecord | None:
     with suppress(StackroomError, OSError), desk.looking() as run:
-        return PackagingSetup(collection).packaging(run, [], dry_run=True).config.records
+        return packaging_for(run, PackagingSetup(collection)).config.records
     return None
 
 

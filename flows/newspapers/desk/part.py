@@ -8,9 +8,8 @@ from flows.desk.desk import Desk
 from flows.desk.part import DeskPart, Failed, Need, View, noting_faults
 from flows.newspapers.desk import forms, pictures
 from flows.newspapers.desk.contact_sheet import sheets
-from flows.newspapers.desk.groups import rows_of
-from flows.newspapers.history import whole_history
-from flows.newspapers.review.opening import PackagingSetup, open_case
+from flows.newspapers.desk.groups import review_rows
+from flows.newspapers.review.opening import open_case, packaging_for
 from tasks.common.errors import Fault
 from tasks.common.storage import Location
 from tasks.common.summary import Row, Summary
@@ -26,6 +25,8 @@ from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT
 from tasks.newspapers.reports.arrivals import LOOK_BACK, LateTitle, late_titles
 from tasks.newspapers.review import unsorted
 from tasks.newspapers.review.answers import offer_of
+from tasks.newspapers.review.cases import PackagingSetup
+from tasks.newspapers.review.decision_events import whole_history
 from tasks.newspapers.review.decisions import DecisionKind
 from tasks.newspapers.review.questions import FOR_A_GROUP
 from tasks.newspapers.settings import NewspaperSettings
@@ -85,7 +86,7 @@ class NewspaperDesk(DeskPart):
         for collection in setups.recall(desk.database, PIPELINE):
             # A spreadsheet with an error stops every run, and no Item would say so.
             with noting_faults(faults), desk.looking() as run:
-                PackagingSetup(collection).packaging(run, [], dry_run=True)
+                packaging_for(run, PackagingSetup(collection))
         return from_ledger
 
     def front_page_panel(self, desk: Desk) -> View:
@@ -96,7 +97,7 @@ class NewspaperDesk(DeskPart):
 
     def review_page(self, desk: Desk, cause: Cause, failed: Sequence[Failed]) -> View:
         kinds = FOR_A_GROUP.get(cause.code, ())
-        values = {"rows": rows_of(desk, failed), "kinds": kinds, "buttons": _BUTTONS}
+        values = {"rows": review_rows(desk, failed), "kinds": kinds, "buttons": _BUTTONS}
         return View("issues_in_review.html", values | {"own_action": "/decide" if kinds else ""})
 
     def item_page(self, desk: Desk, item: Item) -> View | None:
@@ -106,7 +107,7 @@ class NewspaperDesk(DeskPart):
             case = open_case(run, item)
         pictures.remember_pages(desk, case)
         collection, folder, issue = item.id.partition("/")[0], f"{unsorted.PREFIX}{case.issue}", case.issue
-        strays = case.packaging.groups.get(folder)
+        strays = case.overview.unsorted_groups.get(folder)
         values = {
             "case": case,
             "decided_on": desk.ledger.items({one.made.item for one, _ in case.decisions}) | {item.id: item},

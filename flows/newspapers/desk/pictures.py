@@ -10,13 +10,14 @@ from fastapi import APIRouter, Response
 from flows.desk.desk import Desk, TheDesk
 from flows.desk.files import no_such_file
 from flows.desk.rendering import url
-from flows.newspapers.review.opening import ReviewCase, open_case
+from flows.newspapers.review.opening import open_case
 from tasks.common.formats.pdf import PdfReader
 from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Entry
 from tasks.common.text import digest
 from tasks.items.model import Item
 from tasks.newspapers.history.issue_items import is_a_case
+from tasks.newspapers.review.cases import ReviewCase
 
 _HEIGHTS = {"small": 420, "large": 900}
 # The pages of issues that were shown lately, so that each picture need not look for them again.

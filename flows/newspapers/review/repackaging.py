@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from flows.newspapers.history import IssueLedger
 from flows.newspapers.requests import RepackageRequest
-from flows.newspapers.review.opening import CaseOpener, PackagingSetup, ReviewCase, issues_concerned
+from flows.newspapers.review.opening import CaseOpener, packaging_for
 from flows.runtime.orchestration import engine, flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import Fault, StackroomError
@@ -16,10 +15,11 @@ from tasks.common.text import plural
 from tasks.items.ledger import Ledger, monitor
 from tasks.items.ledger.attention import Cause
 from tasks.items.model import Item
-from tasks.newspapers import findings, layout
+from tasks.newspapers import findings
 from tasks.newspapers.history import issue_items
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.review import unsorted
+from tasks.newspapers.review.cases import PackagingSetup, issues_concerned, why_unpackaged
 from tasks.newspapers.review.decisions import DecisionHistory, read_decisions
 
 ToRebuild = dict[PackagingSetup, set[IssueKey]]
@@ -33,7 +33,7 @@ def held_for_strays(run: Run, collections: set[str]) -> ToRebuild:
             run.ledger.database, monitor.Selection(cause=cause, prefix=f"{name}/")
         ):
             for item in run.ledger.items(page).values():
-                found.setdefault(PackagingSetup.of(run, item), set()).update(
+                found.setdefault(PackagingSetup.of(run.ledger, item), set()).update(
                     issues_concerned(item, DecisionHistory())
                 )
     return found
@@ -45,30 +45,17 @@ def repackage_issues(request: RepackageRequest) -> Summary:
     with start_run("newspapers-repackage", request) as run:
         by_setup = defaultdict(list)
         for item in run.ledger.existing(request.items):
-            by_setup[PackagingSetup.of(run, item)].append(item)
+            by_setup[PackagingSetup.of(run.ledger, item)].append(item)
         for setup, items in by_setup.items():
-            config = setup.packaging(run, [], dry_run=True).config
+            config = (packaging := packaging_for(run, setup)).config
             with run.folders.lock(config.ready.root, config.review.root):
-                gone = IssueLedger(run, config.neighbours).note_cleared(config, items)
+                gone = packaging.history.note_cleared(config, items)
                 issues = {issue for item in items if item.id not in gone for issue in _issues_of(run, item)}
                 package_again(run, {setup: issues})
             groups = [item for item in items if unsorted.TYPE in item.types]
             cases = CaseOpener(run, groups)
-            run.summary.notes += [note for group in groups if (note := _why_unpackaged(cases.open(group)))]
+            run.summary.notes += [note for group in groups if (note := why_unpackaged(cases.open(group)))]
     return run.summary
-
-
-def _why_unpackaged(case: ReviewCase) -> str:
-    """What still keeps a pile's files out of every issue. Packaging sorts nothing."""
-    if not (case.group and case.group.unsettled):
-        return ""
-    start = f"{case.item.id}: {plural(len(case.group.unsettled), 'file')} not packaged."
-    if case.group.issues:
-        return (
-            f"{start} The spreadsheet has the title now, so the next run sorts them from the FTP folder. "
-            f"If --move took them from there, sort the {layout.UNKNOWN_TITLE} folder."
-        )
-    return f"{start} {case.questions[0].message} {case.questions[0].kind.remedy}"
 
 
 def _issues_of(run: Run, item: Item) -> set[IssueKey]:
@@ -81,7 +68,7 @@ def package_again(
     if not run.summary.dry_run:
         run.folders.save_decisions()
         for setup, issues in issues_by_setup.items():
-            setup.packaging(run, list(issues), False, rosetta_is_paused).package(only=issues)
+            packaging_for(run, setup, issues, False, rosetta_is_paused).package(only=issues)
 
 
 def repackage_restarted(ledger: Ledger, ids: Sequence[str]) -> Summary:

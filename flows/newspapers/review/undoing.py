@@ -2,22 +2,17 @@
 
 from functools import partial
 
-from flows.newspapers.daily.packaging import Packaging
 from flows.newspapers.requests import UndoRequest
-from flows.newspapers.review.opening import CaseOpener, ReviewCase, issues_concerned
+from flows.newspapers.review.opening import CaseOpener, overview_for, signature_of
 from flows.newspapers.review.repackaging import ToRebuild, package_again
 from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
-from tasks.items.ledger import interventions
-from tasks.items.ledger.history import Agent, histories
-from tasks.items.model import Item, report_json
-from tasks.items.shown import check_shown, locked_digests
-from tasks.newspapers.history.issue_items import IssueUpdates
-from tasks.newspapers.naming.names import IssueKey
-from tasks.newspapers.review.decisions import UNDONE, Decision, DecisionHistory, read_decisions
-from tasks.newspapers.review.recall import beyond_recall, must_be_free, resting_on
+from tasks.newspapers.review.cases import ReviewCase, issues_concerned
+from tasks.newspapers.review.decision_events import record_undoing
+from tasks.newspapers.review.decision_rules import must_be_undoable
+from tasks.newspapers.review.decisions import DecisionHistory, read_decisions
 
 
 @flow(name="newspapers-undo")
@@ -45,12 +40,12 @@ def _undo(run: Run, request: UndoRequest, case: ReviewCase) -> ToRebuild:
         raise UsageError(
             f"{item} has no decision #{request.number}.", f"See `stackroom newspapers review {item}`."
         )
-    issues = issues_concerned(case.item, DecisionHistory([decision]))
     is_undone_here = False
     if decision in own.decisions:
-        _must_be_rebuildable(run, case, issues)
-        _must_be_recallable(case.setup.packaging(run, list(issues), dry_run=True), issues, decision, request)
-        is_undone_here = request.dry_run or _record_undoing(run, case.item, decision, request)
+        must_be_undoable(case, decision, partial(overview_for, run, case.setup), request.rosetta_is_paused)
+        is_undone_here = request.dry_run or record_undoing(
+            run.ledger, case.item, decision, signature_of(run, request)
+        )
     run.summary.count(undone=int(is_undone_here))
     if is_undone_here:
         verb = "would undo" if request.dry_run else "undid"
@@ -58,39 +53,3 @@ def _undo(run: Run, request: UndoRequest, case: ReviewCase) -> ToRebuild:
     else:
         run.summary.notes.append(f"{item}: #{request.number} was already undone.")
     return {case.setup: issues_concerned(case.item, own)}
-
-
-def _record_undoing(run: Run, item: Item, decision: Decision, request: UndoRequest) -> bool:
-    """Records that the decision is undone. False if someone else has just done that."""
-    with run.ledger.database.writing() as transaction:
-        current = locked_digests(transaction, [item.id])[item.id]
-        if decision in read_decisions(histories(transaction, [item.id])[item.id]).undone:
-            return False
-        check_shown(request.shown, item.id, current)
-        report = report_json(f"Undid #{request.number}: {decision}. {request.reason}", undoes=request.number)
-        agent = Agent(request.by, run=run.summary.flow_run_id)
-        interventions.state_facts(transaction, item.id, agent, UNDONE, [report])
-    return True
-
-
-def _must_be_rebuildable(run: Run, case: ReviewCase, issues: set[IssueKey]) -> None:
-    """Or the SIP would stay in ready under a decision that was said to be undone."""
-    ids = [IssueUpdates(case.setup.collection).id(issue) for issue in issues]
-    for held in (item.id for item in run.ledger.items(ids).values() if item.held):
-        raise UsageError(f"{held} is on hold, so its SIP cannot be taken back.", "Release it, then undo.")
-    if not (case.is_unsorted or case.plan):
-        raise UsageError("Its pages are no longer in the sorted folder.", "Put them back, then undo.")
-
-
-def _must_be_recallable(
-    packaging: Packaging, issues: set[IssueKey], decision: Decision, request: UndoRequest
-) -> None:
-    packaging.look_around()
-    config = packaging.config
-    for issue, in_ready in ((issue, packaging.in_ready.get(issue, [])) for issue in issues):
-        for name in beyond_recall(config, issue, in_ready, decision):
-            raise UsageError(
-                f"It is too late to undo this: Rosetta has taken {name}, or someone has changed it.",
-                "Amend the issue in Rosetta.",
-            )
-        must_be_free(config, resting_on(config, in_ready, decision), request.rosetta_is_paused)

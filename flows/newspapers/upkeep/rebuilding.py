@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from flows.newspapers.daily.packaging import sorted_issues
-from flows.newspapers.history import IssueLedger
-from flows.runtime.old_stage import Stage, files_a_lot
+from flows.runtime.orchestration import task
 from flows.runtime.run import Run
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
@@ -18,6 +16,7 @@ from tasks.newspapers import layout
 from tasks.newspapers.findings import OUTDATED_IN_READY
 from tasks.newspapers.history.collection import PIPELINE, CollectionFolders
 from tasks.newspapers.history.issue_items import TYPE, issue_of
+from tasks.newspapers.history.issue_ledger import IssueLedger
 from tasks.newspapers.history.rebuilding import (
     IssueFolders,
     RebuildConfig,
@@ -27,7 +26,9 @@ from tasks.newspapers.history.rebuilding import (
 )
 from tasks.newspapers.history.restored import correct_record, set_outdated_aside
 from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.packaging.overview import sorted_issues
 from tasks.newspapers.review.decisions import DECIDED
+from tasks.newspapers.review.unsorted_items import restore_groups
 
 
 def restore_issues(
@@ -35,23 +36,22 @@ def restore_issues(
 ) -> None:
     """Gives every issue that the folders have its Item."""
     places, neighbours = collection.places, verdict.neighbours
-    history = IssueLedger(run, neighbours, collection.name)
-    waiting = sorted_issues(run, places["sorted"], DateRange()) if "sorted" in places else set()
+    history = IssueLedger(run.ledger, run.summary, collection.name, neighbours)
+    waiting = set[IssueKey]()
+    if "sorted" in places:
+        waiting, misnamed = sorted_issues(places["sorted"], DateRange())
+        run.summary.findings += misnamed
     if "ready" in places and (records := collection.records):
         on_s3 = any(is_s3(str(place)) for place in places.values())
         config = RebuildConfig(records, places["ready"], run.locate.s3_access if on_s3 else S3Access())
-        _restore(
-            run,
-            history,
-            config,
-            run.task("list the issues", partial(_issue_folders, collection, config)),
-            is_behind,
-        )
+        issues = _issue_folders(collection, config)
+        run.executor.expect(len(issues))
+        run.executor.run_batches(_restore.bind(run).bind(history).bind(config).bind(is_behind), issues)
     known = history.items(waiting)
     history.write([history.issue_updates.found_sorted(issue) for issue in waiting if issue not in known])
     run.summary.count(items=len(waiting) - len(known))
     if "review" in places:
-        history.restore_unsorted_groups(places["review"])
+        run.summary.count(items=restore_groups(history, places["review"]))
     logged = [one["settings"] for one in log.entries(setups.SETUP) if one["pipeline"] == PIPELINE]
     if is_behind and logged:
         now = {role: str(place) for role, place in places.items() if role != "ftp"}
@@ -73,6 +73,7 @@ def correct_restored_ready(run: Run, collection: CollectionFolders) -> None:
                     run.summary.findings += map(OUTDATED_IN_READY.about, aside)
 
 
+@task("list the issues")
 def _issue_folders(collection: CollectionFolders, config: RebuildConfig) -> list[IssueFolders]:
     days, filed_root = DateRange(), collection.places.get("filed")
     in_ready = layout.ready_sips(config.ready, days)
@@ -86,26 +87,16 @@ def _issue_folders(collection: CollectionFolders, config: RebuildConfig) -> list
     ]
 
 
+@task("read the records")
 def _restore(
-    run: Run, history: IssueLedger, config: RebuildConfig, issue_folders: list[IssueFolders], is_behind: bool
-) -> None:
-    def work(batch: Sequence[IssueFolders]) -> list[RecordedIssue | Fault]:
-        results, items = (
-            run.executor.map(partial(read_issue, config), batch),
-            history.items(one.issue for one in batch),
-        )
-        updates: list[Update] = []
-        for folders, found in zip(batch, results, strict=True):
-            if isinstance(found, RecordedIssue) and not (
-                found.record and found.record.collection in history.neighbours
-            ):
-                updates += updates_for(
-                    history.issue_updates, folders.issue, found, items.get(folders.issue), is_behind
-                )
-        history.write(updates)
-        after: dict[IssueKey, object] = dict(history.items(one.issue for one in batch))
-        run.summary.count(items=sum(item != items.get(issue) for issue, item in after.items()))
-        return results
-
-    run.executor.expect(len(issue_folders))
-    Stage(run, "read the records", work, lambda folders, found: None, files_a_lot(run)).process(issue_folders)
+    run: Run, history: IssueLedger, config: RebuildConfig, is_behind: bool, batch: Sequence[IssueFolders]
+) -> list[RecordedIssue | Fault]:
+    """Bring each issue's Item into line with its record and its SIPs."""
+    results, issues = run.executor.map(partial(read_issue, config), batch), [one.issue for one in batch]
+    items, updates = history.items(issues), list[Update]()
+    for issue, found in zip(issues, results, strict=True):
+        if not (isinstance(found, Fault) or (found.record and found.record.collection in history.neighbours)):
+            updates += updates_for(history.issue_updates, issue, found, items.get(issue), is_behind)
+    history.write(updates)
+    run.summary.count(items=sum(item != items.get(issue) for issue, item in history.items(issues).items()))
+    return results

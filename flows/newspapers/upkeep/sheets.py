@@ -1,13 +1,12 @@
 """Checking and converting the titles spreadsheet."""
 
-from flows.newspapers import inputs
+from flows.newspapers.inputs import Inputs
 from flows.newspapers.requests import CheckRequest, ConvertRequest
 from flows.runtime.orchestration import flow
 from flows.runtime.run import start_run
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
 from tasks.newspapers.findings import SHEET_ERROR
-from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.files import read_sheet, sheet_bytes
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
 from tasks.newspapers.sheet.titles import rows_of
@@ -17,8 +16,9 @@ from tasks.newspapers.sheet.titles import rows_of
 def check_sheet(request: CheckRequest) -> Summary:
     """Lists the mistakes in a titles spreadsheet."""
     with start_run("newspapers-check", request) as run:
-        table = read_sheet(inputs.required(run, request, "spreadsheet"))
-        mistakes = find_mistakes(table, NewspaperSettings.of(run.settings).mmsid_suffix)
+        inputs = Inputs.of(run, request)
+        table = read_sheet(inputs.required("spreadsheet"))
+        mistakes = find_mistakes(table, inputs.settings.mmsid_suffix)
         errors = sum(mistake.code == SHEET_ERROR.code for mistake in mistakes)
         codes = {row.code for row in rows_of(table)}
         run.summary.count(
@@ -32,9 +32,10 @@ def check_sheet(request: CheckRequest) -> Summary:
 def convert_sheet(request: ConvertRequest) -> Summary:
     """Writes a titles spreadsheet again as pipe-separated CSV, JSON or xlsx."""
     with start_run("newspapers-convert", request) as run:
-        source, target = inputs.required(run, request, "spreadsheet"), run.locate(request.out)
+        inputs = Inputs.of(run, request)
+        source, target = inputs.required("spreadsheet"), run.locate(request.out)
         table = read_sheet(source)
-        refuse_errors(find_mistakes(table, NewspaperSettings.of(run.settings).mmsid_suffix), source)
+        refuse_errors(find_mistakes(table, inputs.settings.mmsid_suffix), source)
         data = sheet_bytes(table, target.name)
         if target.exists() and not request.overwrite and target.read_bytes() != data:
             raise UsageError(f"{target} exists.", "Choose another name, or give --overwrite.")

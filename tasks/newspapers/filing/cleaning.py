@@ -1,18 +1,26 @@
 """Emptying the FTP folder: finds where else each page's bytes are, and deletes it on that proof."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from functools import cache
 from typing import NamedTuple
 
 from tasks.common.dates import DateRange
+from tasks.common.processes.batches import batched
 from tasks.common.storage import Entry, Location
+from tasks.common.storage.base import RECORDS
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.markers import walk_source
 from tasks.common.storage.transfer import original_name
+from tasks.items.folders.checking import Locate
 from tasks.newspapers import layout
-from tasks.newspapers.naming.names import is_pdf, parse_page_name
+from tasks.newspapers.history.packaging_record import PackagingRecord
+from tasks.newspapers.naming.names import compact, is_pdf
+from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.sorting.uploads import is_being_written
+
+_PAGES_PER_SEARCH = 500
 
 
 class CopySearch(NamedTuple):
@@ -33,11 +41,53 @@ class PageAndCopy(NamedTuple):
     copy: Location | None
     is_arriving: bool = False
 
+    def may_be_deleted(self, even_without_copy: bool) -> bool:
+        """Return whether the page has a copy, or is whole and the user has asked to lose it."""
+        return bool(self.copy or (even_without_copy and not self.is_arriving))
 
-def pages_in(folder: Location, days: DateRange) -> list[Entry]:
-    """The well-named PDFs in range, but never the streams of a SIP that lies in the folder."""
-    found = walk_source(folder, lambda name: bool((page := parse_page_name(name)) and page.day in days))
-    return [entry for entry in found if f"/{layout.STREAMS}" not in str(entry.location)]
+
+def pages_in(folder: Location, scheme: NamingScheme, days: DateRange) -> list[Entry]:
+    """Return the well-named PDFs of these days, but never the streams of a SIP that lies in the folder."""
+    return [
+        file
+        for file in walk_source(folder, is_pdf)
+        if (page := scheme.read(file.relative)) and page.day in days
+        if f"/{layout.STREAMS}" not in str(file.location)
+    ]
+
+
+def sips_by_day(locate: Locate, places: Mapping[str, Location], days: DateRange) -> dict[date, set[Location]]:
+    """The SIPs in ready, in filed and in review."""
+    found: dict[date, set[Location]] = defaultdict(set)
+    listers = {"ready": layout.ready_sips, "filed": layout.filed_sips, "review": layout.review_sips}
+    for role in listers.keys() & places.keys():
+        for issue, paths in listers[role](places[role], days).items():
+            found[issue.day].update(places[role] / path for path in paths)
+    if root := places.get("records") or (places["ready"] / RECORDS if "ready" in places else None):
+        for issue in (records := PackagingRecord(root)).packaged_issues(days):
+            found[issue.day].update(locate(sip.filed_at) for sip in records.packaged(issue) if sip.filed_at)
+    return found
+
+
+def plan_searches(
+    scheme: NamingScheme,
+    only_ingested: bool,
+    places: Mapping[str, Location],
+    pages: Sequence[Entry],
+    sips: Mapping[date, set[Location]],
+) -> Iterator[CopySearch]:
+    by_day = defaultdict(list)
+    for page in pages:
+        by_day[scheme.day_of(page.relative) or date.min].append(page)
+    dated = [places["sorted"]] if "sorted" in places else []
+    if review := places.get("review"):
+        dated += [review / name for name in (layout.UNKNOWN_TITLE, *layout.SET_ASIDE)]
+    for day, its_pages in by_day.items():
+        folders = sorted(sips.get(day, ()), key=str)
+        if not only_ingested:
+            folders += [root / compact(day) for root in dated]
+        for some in batched(its_pages, _PAGES_PER_SEARCH):
+            yield CopySearch(some, folders, only_ingested)
 
 
 def find_copies(search: CopySearch) -> list[PageAndCopy]:

@@ -15,7 +15,7 @@ from tasks.items.folders.owner import Owner, Root, Use
 from tasks.items.ledger import Ledger, setups
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.outbox import LogEntry, starting_with
-from tasks.items.ledger.schema import newest
+from tasks.items.ledger.schema import folder_sets, folders, newest
 from tasks.items.model import FAILURE, SUCCESS
 from tasks.newspapers import layout
 from tasks.newspapers.history.issue_items import INGESTED, PACKAGED, issue_of
@@ -128,3 +128,12 @@ class CollectionFolders(Owner):
 
 def _issues_of(source: Location, day: date) -> list[IssueKey]:
     return [IssueKey(day, code) for code in (source / f"{day:%Y%m%d}").folders()]
+
+
+def last_used_places(ledger: Ledger, collection: str, set_id: str | None) -> dict[str, str]:
+    """Return the place of each role in a set of known folders, by default the collection's newest."""
+    with ledger.database.reading() as transaction:
+        ours = folder_sets.c.pipeline == PIPELINE, folder_sets.c.name == collection
+        folder_set = set_id or next(reversed(rows.read_sets(transaction, *ours)), "")
+        known = rows.read_folders(transaction, folders.c.folder_set == folder_set, folders.c.is_current)
+    return {row.role: row.place for row in known}

@@ -201,7 +201,9 @@ class IssueUpdates:
         """SIPs that it had in ready before are its outcome again."""
         ready = item.content.get("ready", [])
         report = report_json(f"{CLEARED_AWAY} Ready: {', '.join(ready)}.")
-        return Update(item.id, content={"review": []}, happenings=[Happening(PACKAGED, report)] * bool(ready))
+        return Update(
+            item.id, content={"review": []}, happenings=[Happening(PACKAGED, report)] if ready else []
+        )
 
     def _update(self, issue: IssueKey, happenings: Sequence[Happening]) -> Update:
         content = {"date": issue.day.isoformat(), "title_code": issue.code}

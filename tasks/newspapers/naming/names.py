@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Container
 from datetime import date
 from typing import NamedTuple
 
@@ -94,12 +93,6 @@ def last_number(name: str) -> int:
 def renumbered(name: str, number: int) -> str:
     """The name that another page of the same run would have."""
     return _PAGE.sub(lambda page: f"{page[1]}-{page[2]}-{page[3]}{number:0{len(page[4])}}.pdf", name)
-
-
-def salvage(name: str, known_codes: Container[str]) -> tuple[date | None, str | None]:
-    """The date and title code that can still be read from a bad name."""
-    code = next((name[:length] for length in (4, 3) if name[:length] in known_codes), None)
-    return next(iter(dates_in(name)), None), code
 
 
 def issue_of_sip(folder_name: str) -> IssueKey | None:

@@ -13,20 +13,22 @@ from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.transfer import clear_temporaries, keep_copy
 from tasks.newspapers import findings, layout
 from tasks.newspapers.history.packaging_record import IssueRecord, PackagedSip
+from tasks.newspapers.naming.names import issue_of_sip
 from tasks.newspapers.packaging.assemble import assemble
 from tasks.newspapers.packaging.config import PackagingConfig
-from tasks.newspapers.packaging.existing import OldFolder
+from tasks.newspapers.packaging.earlier_sips import copies_of
 from tasks.newspapers.packaging.planning import PackagingPlan, SipBuild
+from tasks.newspapers.packaging.sip.existing import OldFolder
 from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT
 from tasks.newspapers.packaging.sip.mets import describe
-from tasks.newspapers.packaging.survey import copies_of, fingerprint
+from tasks.newspapers.packaging.survey import fingerprint
 
 
 def carry_out(config: PackagingConfig, plan: PackagingPlan) -> IssueRecord:
     survey, record = plan.survey, plan.record
     if any(plan.facts[key].md5 != version.md5 for key, version in survey.effects.files.items()):
         raise StackroomError(f"A page of {survey.issue} changed while it was being packaged.", RUN_AGAIN)
-    for sip, filed_at in survey.unrecorded:
+    for sip, filed_at in survey.earlier.unrecorded:
         config.records.add(survey.issue, sip, filed_at)
     for name, keys in plan.set_aside.items():
         folder = config.review.root / f"{name}/{survey.issue}"
@@ -48,9 +50,22 @@ def carry_out(config: PackagingConfig, plan: PackagingPlan) -> IssueRecord:
     return record
 
 
+def recover_staging(config: PackagingConfig) -> None:
+    """Finish or clear whatever an interrupted run left half published."""
+
+    def was_filed(target: Location) -> bool:
+        issue = issue_of_sip(target.name)
+        sips = config.records.packaged(issue) if issue else []
+        return any(sip.name == target.name and sip.filed_at for sip in sips)
+
+    if not config.dry_run:
+        config.ready.recover(was_filed)
+        config.review.recover()
+
+
 def _replace_folders(config: PackagingConfig, plan: PackagingPlan, manifests: list[dict[str, str]]) -> None:
     survey = plan.survey
-    giving_way = survey.old_reviews + survey.unfinished_in_ready + survey.recalled
+    giving_way = survey.old_reviews + survey.earlier.unfinished_in_ready + survey.earlier.recalled
     at_risk = {file.location for old in giving_way for file in old.files}
     # Where the bytes with each MD5 will still be once the old folders have gone.
     safe = {
@@ -60,7 +75,7 @@ def _replace_folders(config: PackagingConfig, plan: PackagingPlan, manifests: li
     }
     safe |= {entry.location.md5(): entry.location for entry in survey.assignment.adopted.lying if giving_way}
     replaced = [build.replaces for build in plan.builds]
-    for old in survey.old_reviews if survey.recalled else ():
+    for old in survey.old_reviews if survey.earlier.recalled else ():
         if old.finished and old not in plan.retire and old not in replaced:
             safe |= _by_md5(config.review.root / old.path, old.md5s)
     # The record goes first: a SIP that a kill leaves in ready without one is recalled by the next run.
@@ -68,7 +83,7 @@ def _replace_folders(config: PackagingConfig, plan: PackagingPlan, manifests: li
         config.records.remove(survey.issue, name)
     for build, manifest in zip(plan.builds, manifests, strict=True):
         safe |= _by_md5(_publish(config, plan, build, manifest, safe), manifest)
-    for old in survey.recalled:
+    for old in survey.earlier.recalled:
         if old.path not in plan.record.ready_seen:
             withdraw = partial(config.ready.withdraw, old.path, layout.WRITTEN_LAST)
             _remove(config, plan, config.ready.root, old, safe, withdraw)
@@ -157,7 +172,7 @@ def _delete_sources(config: PackagingConfig, plan: PackagingPlan) -> set[Locatio
     folders = [config.ready.root / path for path in record.ready_seen]
     folders += [config.review.root / path for path in record.review_seen]
     copies = copies_of(
-        config, survey.issue, survey.earlier, [f for f in folders if (f / layout.MARKER).exists()]
+        config, survey.issue, survey.earlier.sips, [f for f in folders if (f / layout.MARKER).exists()]
     )
     in_source = {entry.location for entry in survey.sources}
     held, moved = {}, {tuple(item): item for item in record.moved}

@@ -7,6 +7,7 @@ from tasks.common.formats.pdf import PdfReader
 from tasks.common.storage import Location, S3Access
 from tasks.common.storage.staging import Staging
 from tasks.newspapers.history.packaging_record import PackagingRecord
+from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.packaging.sip.placeholder import PAGE_UNAVAILABLE
 from tasks.newspapers.sheet.rules import ProcessingType, Switch
 from tasks.newspapers.sheet.supplements import Supplements
@@ -34,7 +35,9 @@ class PackagingConfig:
     neighbours: frozenset[str]
     places: tuple[tuple[str, str], ...]
     flags: dict[str, list[str]]
+    scheme: NamingScheme
     supplements: Supplements
+    mmsid_suffix: str | None
     types: tuple[ProcessingType, ...]
     overrides: tuple[Switch, ...]
     unlabelled_editions: tuple[str, ...]

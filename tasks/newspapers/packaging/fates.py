@@ -9,7 +9,8 @@ from tasks.newspapers.packaging.sip.jobs import SipJob
 from tasks.newspapers.packaging.sip.verdicts import FileFacts, SipVerdict
 from tasks.newspapers.packaging.survey import IssueSurvey
 
-PACKAGED, IN_REVIEW, DUPLICATE, IGNORED = BEST_FIRST = ("packaged", "in review", "duplicate", "ignored")
+PACKAGED, IN_REVIEW, DUPLICATE, IGNORED = "packaged", "in review", "duplicate", "ignored"
+BEST_FIRST = (PACKAGED, IN_REVIEW, DUPLICATE, IGNORED)
 SUPERSEDED = "superseded by a valid version"
 NOT_CHOSEN, LEFT_OUT = "another version was chosen", "left out by a decision"
 

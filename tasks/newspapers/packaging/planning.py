@@ -11,13 +11,13 @@ from tasks.newspapers.checks.gate import check
 from tasks.newspapers.history.packaging_record import IssueRecord, PackagedSip, SipOutcome
 from tasks.newspapers.naming.names import parse_page_name
 from tasks.newspapers.packaging.config import PackagingConfig
-from tasks.newspapers.packaging.existing import OldFolder
 from tasks.newspapers.packaging.fates import Fates
+from tasks.newspapers.packaging.sip.existing import OldFolder
 from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, WHOLE_FOLDER, SipJob
 from tasks.newspapers.packaging.sip.mets import describe
 from tasks.newspapers.packaging.sip.verdicts import Facts, SipVerdict, lay_out
 from tasks.newspapers.packaging.surroundings import Surroundings
-from tasks.newspapers.packaging.survey import IssueSurvey, numbered, sip_paths
+from tasks.newspapers.packaging.survey import IssueSurvey
 from tasks.newspapers.review import unsorted
 from tasks.newspapers.sheet.rules import ProcessingType, Rule
 
@@ -80,7 +80,7 @@ def plan_issue(
             plan.set_aside[name] = own
     # Old review folders are taken from here as they are matched, kept or replaced; the rest are outdated.
     unmatched = {folder.path: folder for folder in survey.old_reviews}
-    for job, path, staged in zip(survey.jobs, sip_paths(survey.jobs), survey.staged, strict=True):
+    for job, path, staged in zip(survey.jobs, layout.sip_paths(survey.jobs), survey.staged, strict=True):
         if path is None:
             subject = f"{survey.issue} {job.label} (row {job.row.number})"
             record.findings.append(findings.JOB_SKIPPED.about(subject, f"Skipped: {job.skipped}."))
@@ -117,14 +117,16 @@ def plan_issue(
 def _is_unclaimed(config: PackagingConfig, survey: IssueSurvey) -> bool:
     is_skipped = any(Rule.FORCE_SKIP in job.switches for job in survey.jobs)
     return (
-        bool(survey.pages) and len(config.types) == len(ProcessingType) and not (is_skipped or survey.earlier)
+        bool(survey.pages)
+        and len(config.types) == len(ProcessingType)
+        and not (is_skipped or survey.earlier.sips)
     )
 
 
 def _new_record(config: PackagingConfig, survey: IssueSurvey) -> IssueRecord:
-    decided, recalled = survey.assignment.decided, [old.path for old in survey.recalled]
+    decided, recalled = survey.assignment.decided, [old.path for old in survey.earlier.recalled]
     return IssueRecord(
-        findings=list(survey.findings),
+        findings=list(survey.earlier.findings),
         collection=config.collection,
         flags=config.flags,
         moved=[*survey.moved, *(survey.vanished if survey.effects.approved else [])],
@@ -163,7 +165,7 @@ def _place(plan: PackagingPlan, build: SipBuild, unmatched: dict[str, OldFolder]
         if is_current:
             return replace(outcome, path=build.path, action="unchanged")
     else:
-        giving_way = survey.unfinished_in_ready + survey.recalled
+        giving_way = survey.earlier.unfinished_in_ready + survey.earlier.recalled
         build.replaces = next((old for old in giving_way if old.path == build.path), None)
         record.ready_seen.append(build.path)
     plan.builds.append(build)
@@ -181,7 +183,7 @@ def _place_in_review(plan: PackagingPlan, build: SipBuild, unmatched: dict[str, 
             build.path = unmatched.pop(old.path).path
             return True
     kept = [old.path for old in plan.survey.old_reviews if old.must_be_kept]
-    build.path = numbered(wanted, kept + plan.record.review_seen)
+    build.path = layout.numbered(wanted, kept + plan.record.review_seen)
     build.replaces = unmatched.pop(build.path, None)
     return False
 
@@ -200,7 +202,7 @@ def type_of(path: str) -> ProcessingType | None:
 def _earlier_sips(survey: IssueSurvey, build: SipBuild) -> list[PackagedSip]:
     """The SIPs that are this job's issue, even if its title or type has changed or someone renamed them."""
     job, name = build.job, build.path.partition("/")[2]
-    if named := [sip for sip in survey.earlier if sip.name == name]:
+    if named := [sip for sip in survey.earlier.sips if sip.name == name]:
         return named
     pages = {page.id for page in job.pages}
 
@@ -212,7 +214,7 @@ def _earlier_sips(survey: IssueSurvey, build: SipBuild) -> list[PackagedSip]:
         same_family = (type_of(sip.name) is SUPPLEMENT) == (job.type is SUPPLEMENT)
         return bool(pages & held) and (same_family or pages == held)
 
-    return [sip for sip in survey.earlier if is_same_issue(sip)]
+    return [sip for sip in survey.earlier.sips if is_same_issue(sip)]
 
 
 def _is_unchanged(plan: PackagingPlan, build: SipBuild, sip: PackagedSip) -> bool:

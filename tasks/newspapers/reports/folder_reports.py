@@ -9,7 +9,8 @@ from typing import NamedTuple
 from tasks.common.formats.pdf import PdfReader
 from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Entry, Location
-from tasks.newspapers.naming.names import PageName, parse_page_name
+from tasks.newspapers.naming.names import PageName
+from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.packaging.sip.sequence import gaps, starts_a_wrap
 from tasks.newspapers.sheet.supplements import Supplements
 from tasks.newspapers.sheet.titles import Titles
@@ -22,6 +23,7 @@ class KnownTitles(NamedTuple):
 
     titles: Titles
     supplements: Supplements
+    scheme: NamingScheme
 
     def title_of(self, code: str) -> str:
         return self.supplements[code].parent if code in self.supplements else code
@@ -33,34 +35,34 @@ class KnownTitles(NamedTuple):
         return typed | {section.upper() for section in typed}
 
 
-def list_files(files: Sequence[Entry], catalogue: KnownTitles) -> Iterator[str]:
+def list_files(files: Sequence[Entry], known_titles: KnownTitles) -> Iterator[str]:
     previous = None
     for file in files:
-        page = parse_page_name(file.name)
+        page = known_titles.scheme.read(file.relative)
         group = (page.code, page.section, page.day) if page else ()
         if previous not in (None, group):
             yield SEPARATOR
         previous = group
         yield str(file.location)
-    yield from _five_lists(files, catalogue)
+    yield from _codes_and_bad_names(files, known_titles)
 
 
-def _five_lists(files: Sequence[Entry], catalogue: KnownTitles) -> Iterator[str]:
-    pages = [parse_page_name(file.name) for file in files]
+def _codes_and_bad_names(files: Sequence[Entry], known_titles: KnownTitles) -> Iterator[str]:
+    pages = [known_titles.scheme.read(file.relative) for file in files]
     pairs = {(page.code, page.section) for page in pages if page}
-    codes = {catalogue.title_of(code) for code, _ in pairs}
-    known_codes = codes & catalogue.titles.codes
+    codes = {known_titles.title_of(code) for code, _ in pairs}
+    known_codes = codes & known_titles.titles.codes
     known = {
-        f"{catalogue.title_of(code)}/{section}"
+        f"{known_titles.title_of(code)}/{section}"
         for code, section in pairs
-        if section in catalogue.sections_of(code)
+        if section in known_titles.sections_of(code)
     }
     lists = {
         "Recognised title codes": known_codes,
         "Unrecognised title codes": codes - known_codes,
         "Recognised title and section codes": known,
         "Unrecognised title and section codes": {
-            f"{catalogue.title_of(code)}/{section}" for code, section in pairs
+            f"{known_titles.title_of(code)}/{section}" for code, section in pairs
         }
         - known,
         "Badly named files": {
@@ -71,10 +73,10 @@ def _five_lists(files: Sequence[Entry], catalogue: KnownTitles) -> Iterator[str]
         yield from ("", f"{heading}:", *(f"    {item}" for item in sorted(items)))
 
 
-def statistical_audit(files: Sequence[Entry], catalogue: KnownTitles) -> Iterator[str]:
+def statistical_audit(files: Sequence[Entry], known_titles: KnownTitles) -> Iterator[str]:
     versions: dict[PageName, list[str]] = defaultdict(list)
     for file in files:
-        if page := parse_page_name(file.name):
+        if page := known_titles.scheme.read(file.relative):
             versions[page].append(file.name)
     in_order = sorted(
         versions, key=lambda page: (page.day, page.code, page.section, page.letters, page.number)
@@ -93,7 +95,7 @@ def statistical_audit(files: Sequence[Entry], catalogue: KnownTitles) -> Iterato
             yield f"{'' if totals[day] else day}|{len(pages)}|{code}|{out_of_sequence}|{duplicates}"
             totals[day] += len(pages)
         yield f"|{totals[day]}"
-    yield from _five_lists(files, catalogue)
+    yield from _codes_and_bad_names(files, known_titles)
     first, last = min(totals, default=date.max), max(totals, default=date.min)
     days = [first + timedelta(offset) for offset in range((last - first).days + 1)]
     yield from ("", "Dates with no files:", *(f"    {day}" for day in days if day not in totals))

@@ -5,14 +5,15 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tasks.common.storage import Location
+from tasks.common.dates import DateRange
+from tasks.common.storage import Entry, Location
 from tasks.common.storage.transfer import original_name, versions_of
 from tasks.newspapers import layout
 from tasks.newspapers.history.packaging_record import PackagingRecord
-from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.naming.names import IssueKey, compact_date, is_pdf
 from tasks.newspapers.packaging.fates import BEST_FIRST, IGNORED, IN_REVIEW, LEFT_OUT, PACKAGED
 from tasks.newspapers.review.unsorted import UnsortedGroup
-from tasks.newspapers.sorting.routing import Route
+from tasks.newspapers.sorting.routing import Route, Router
 
 WAITING = "waiting"
 FATES = (*BEST_FIRST, WAITING)
@@ -101,3 +102,30 @@ def best(fates: Collection[Fate]) -> Fate:
 
 def _plain(name: str) -> str:
     return original_name(name).casefold()
+
+
+def ftp_inputs(files: Iterable[Entry], router: Router, days: DateRange) -> list[InputFile]:
+    """Return the FTP files of these days, or of no date, each with where sorting would put it."""
+    return [
+        InputFile(file.location, router.routes(file.relative) if is_pdf(file.name) else [])
+        for file in files
+        if (day := router.scheme.day_of(file.relative)) is None or day in days
+    ]
+
+
+def sorted_inputs(files: Iterable[Entry], days: DateRange) -> list[InputFile]:
+    """Return the sorted folder's files of these days, or in no issue's folder, each with where it is."""
+    inputs = []
+    for file in files:
+        *folders, name = file.relative.split("/")
+        if not (day := compact_date(folders[0]) if len(folders) >= 2 else None):
+            inputs.append(InputFile(file.location, []))
+        elif day in days:
+            issue = IssueKey(day, folders[1])
+            inputs.append(InputFile(file.location, [Route(str(issue), name, issue)] if is_pdf(name) else []))
+    return inputs
+
+
+def unrouted_fate(file: InputFile) -> Fate:
+    """Return the fate of a file that belongs to no folder."""
+    return IGNORED, "not in an issue's folder" if is_pdf(file.location.name) else "not a PDF"

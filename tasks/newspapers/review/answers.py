@@ -138,7 +138,7 @@ def _filled_in(
     decision: Decision, asked: RequestedDecision, issue: IssueKey | None, is_unsorted: bool, router: Router
 ) -> Decision:
     if decision.kind is DecisionKind.SET_TITLE:
-        return replace(decision, cells=asked.cells, issues=[str(issue)] * is_unsorted)
+        return replace(decision, cells=asked.cells, issues=[str(issue)] if is_unsorted else [])
     if decision.kind is not DecisionKind.RENAME:
         return replace(decision, issues=[str(issue)]) if is_unsorted and issue else decision
     name = (asked.name or "").strip()

@@ -25,7 +25,10 @@ def latecomers(config: PackagingConfig, issue: IssueKey) -> list[str]:
         files = walk_source(ftp, lambda name: compact(issue.day) in name, on_passed_over=passed_over.append)
     except PermissionError:
         return []
-    listing, left = FtpListing(lambda: files, 0), LeftBehind.of(config.source, ftp, config.collection)
+    listing, left = (
+        FtpListing(lambda: files, config.scheme, 0),
+        LeftBehind.of(config.source, ftp, config.collection),
+    )
     taken, unfinished = sorted_before(ftp, config.source, listing.pdfs), left.unfinished.get(issue)
     ours = [ftp, *(locate(folder, config.access) for _, folder in config.places)] if passed_over else []
     hidden = hidden_by((ftp / path for path in passed_over), ours)

@@ -79,7 +79,7 @@ def about_file(kind: DecisionKind, version: FileVersion) -> Decision:
 def questions(plan: PackagingPlan) -> list[ReviewQuestion]:
     """Editions share pages, and so their questions, which are asked once."""
     effects, found = current_effects(plan), {}
-    untouched = {path.partition("/")[2] for path in plan.survey.untouched}
+    untouched = {path.partition("/")[2] for path in plan.survey.earlier.untouched}
     if plan.record.is_unclaimed:
         why = (one.message for one in plan.record.findings if one.code == findings.NOT_IN_ANY_SIP.code)
         return [
@@ -100,7 +100,7 @@ def about_unsorted_group(group: UnsortedGroup, effects: DecisionEffects) -> list
             message = (
                 f"These came before {group.issue.code} was a title, and are in no issue. Sort this folder."
             )
-        return [ReviewQuestion(kind, message, (), [Decision(DecisionKind.SET_TITLE)])] * bool(names)
+        return [ReviewQuestion(kind, message, (), [Decision(DecisionKind.SET_TITLE)])] if names else []
     kind = findings.INVALID_PAGE_FILENAME
     return [_about_a_file(kind, kind.meaning, name, effects) for name in group.unsettled]
 
@@ -138,7 +138,7 @@ def _ask(
         yield ReviewQuestion(kind, problem.message, (), [effects.bound(Decision(DecisionKind.APPROVE))])
     else:
         yield ReviewQuestion(
-            kind, problem.message, (), [Decision(DecisionKind.SET_TITLE)] * (kind in _WANT_A_TITLE)
+            kind, problem.message, (), [Decision(DecisionKind.SET_TITLE)] if kind in _WANT_A_TITLE else []
         )
 
 
@@ -152,10 +152,9 @@ def _ways_past(problem: Problem, job: SipJob, effects: DecisionEffects) -> Itera
 
 def _about_gap(gap: Gap, effects: DecisionEffects) -> ReviewQuestion:
     beside = [page for page in (gap.after, gap.before) if page]
-    kinds = [
-        DecisionKind.ACCEPT_GAP,
-        *[DecisionKind.PAGE_UNAVAILABLE] * (0 < len(gap.missing) <= MOST_SHEETS),
-    ]
+    kinds = [DecisionKind.ACCEPT_GAP]
+    if 0 < len(gap.missing) <= MOST_SHEETS:
+        kinds.append(DecisionKind.PAGE_UNAVAILABLE)
     pages = [page.name for page in beside]
     answers = [effects.bound(Decision(kind, pages=pages, expected=gap.expected)) for kind in kinds]
     return ReviewQuestion(

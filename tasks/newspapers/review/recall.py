@@ -11,7 +11,7 @@ from tasks.common.storage import Entry, Location, locate
 from tasks.common.storage.writers import is_seen_open
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.packaging.config import PackagingConfig
-from tasks.newspapers.packaging.existing import OldFolder
+from tasks.newspapers.packaging.sip.existing import OldFolder
 from tasks.newspapers.packaging.sip.state_files import read_state
 from tasks.newspapers.review.decisions import Decision, DecisionEffects
 

@@ -72,8 +72,7 @@ class UnsortedGroup:
         self.decided, self.effects = decided, DecisionEffects.of(decided.decisions, versions)
 
     def look_for_sorted(self, router: Router, source: Location, records: PackagingRecord) -> None:
-        routes = router.routes(next(iter(self.files))) if self.issue and self.files else []
-        self.issues = [route.issue for route in routes if route.issue]
+        self.issues = router.issues_of(next(iter(self.files))) if self.issue and self.files else []
         for issue in self.issues:
             record = records.issue(issue)
             md5s = {md5 for key, (md5, *_) in (record.files if record else {}).items() if not is_adopted(key)}

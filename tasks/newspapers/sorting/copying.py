@@ -1,8 +1,9 @@
 """Puts FTP files where they belong, beside whatever versions of them are there already."""
 
+import io
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -13,9 +14,12 @@ from tasks.common.storage import Entry, Location, transfer
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.local import TEMPORARY_SUFFIX
 from tasks.common.storage.markers import must_be_mounted, rename_into
+from tasks.common.storage.staging import Staging
+from tasks.common.summary import Summary
+from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import findings, layout
 from tasks.newspapers.naming.names import IssueKey
-from tasks.newspapers.sorting.routing import Route
+from tasks.newspapers.sorting.routing import Route, Router
 from tasks.newspapers.sorting.uploads import is_being_written
 
 _TEMPORARY = re.compile(rf"-\d+(\.\w+){re.escape(TEMPORARY_SUFFIX)}$")
@@ -75,6 +79,14 @@ def list_versions(wanted: tuple[Location, Collection[str]]) -> dict[VersionGroup
         if "/" not in entry.relative:
             version_groups[folder, version_key(entry.name)].append(entry)
     return dict(version_groups)
+
+
+def route_files(
+    config: SortingConfig, router: Router, delivered: Collection[str], files: Iterable[Entry]
+) -> FilesToSort:
+    """Route files that could claim the same name. The versions that they will meet are still to be listed."""
+    routed = [(file, router.routes(file.relative, delivered)) for file in files]
+    return FilesToSort(routed, {config.version_group(route): [] for _, routes in routed for route in routes})
 
 
 def is_in_place(config: SortingConfig, to_sort: FilesToSort) -> bool:
@@ -222,3 +234,14 @@ def _spelt_as(name: str, versions: Collection[str]) -> set[str]:
 
 def _is_among(location: Location, others: Collection[Location]) -> bool:
     return any(location.is_same_file(other) for other in others)
+
+
+def write_sorting_log(summary: Summary, ftp: Location, target: Location) -> None:
+    now = timestamp()
+    lines = [f"INFO {now} Sorted {ftp} into {target}."]
+    lines += [f"INFO {name.replace('_', ' ')}: {count}" for name, count in summary.counts.items()]
+    for level, items in (("WARNING", summary.findings), ("ERROR", summary.failures + summary.stopped)):
+        lines += [f"{level} {item.code} {item.subject}: {item.message}" for item in items]
+    staging = Staging(target)
+    staging.put(f"Pre-Process-Processor_{now}.log", io.BytesIO(lines_to_bytes(lines)))
+    staging.recover()

@@ -9,10 +9,10 @@ from functools import cache, cached_property
 from tasks.common.dates import DateRange
 from tasks.common.storage import Entry
 from tasks.newspapers.checks.lengths import WEEKS_COMPARED
-from tasks.newspapers.naming.names import is_pdf, parse_page_name
+from tasks.newspapers.naming.names import is_pdf
+from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.naming.strays import Stray, readings
 from tasks.newspapers.sorting.links import HiddenByLinks
-from tasks.newspapers.sorting.routing import day_of
 from tasks.newspapers.sorting.uploads import (
     FRESH_SECONDS,
     STALLED_SECONDS,
@@ -33,15 +33,17 @@ class FtpListing:
     what the folder's links hide.
     """
 
-    def __init__(self, list_files: Callable[[], list[Entry]], watch_seconds: float) -> None:
-        self._list_files, self._watch_seconds = list_files, watch_seconds
+    def __init__(
+        self, list_files: Callable[[], list[Entry]], scheme: NamingScheme, watch_seconds: float
+    ) -> None:
+        self._list_files, self._scheme, self._watch_seconds = list_files, scheme, watch_seconds
         self._files, self._listed = list_files(), time.monotonic()
         self.pdfs: dict[date | None, list[Entry]] = defaultdict(list)
         self.others: list[Entry] = []
         self.sorted_before: set[str] = set()
         self.hidden = HiddenByLinks()
         for file in self._files:
-            (self.pdfs[day_of(file.name)] if _is_to_be_sorted(file) else self.others).append(file)
+            (self.pdfs[scheme.day_of(file.relative)] if _is_to_be_sorted(file) else self.others).append(file)
         self._age = seconds_since(max((file.changed for file in self._files), default=0))
         self._loose_pdfs = cache(self._find_loose_pdfs)
 
@@ -60,16 +62,16 @@ class FtpListing:
         It is asked after sorting, so that the time which that took counts as watching.
         """
         if not self._watch_seconds or self._age > STALLED_SECONDS:
-            return list(self._with_page_names(self._unnamed_uploads()))
+            return list(self._with_page_paths(self._unnamed_uploads()))
         if self._age < FRESH_SECONDS:
             time.sleep(max(0, self._listed + self._watch_seconds - time.monotonic()))
         before = {file.version for file in self._files}
         changed = [file for file in self._list_files() if file.version not in before]
-        return list(self._with_page_names([*changed, *self._unnamed_uploads()]))
+        return list(self._with_page_paths([*changed, *self._unnamed_uploads()]))
 
     def uploads_since(self, nanoseconds: int) -> list[tuple[Entry, str]]:
         recent = (file for file in self.others if file.changed > nanoseconds)
-        return list(self._with_page_names(recent))
+        return list(self._with_page_paths(recent))
 
     def _unnamed_uploads(self) -> list[Entry]:
         return [
@@ -81,19 +83,21 @@ class FtpListing:
             and is_temporary(file.relative)
         ]
 
-    def _with_page_names(self, files: Iterable[Entry]) -> Iterator[tuple[Entry, str]]:
+    def _with_page_paths(self, files: Iterable[Entry]) -> Iterator[tuple[Entry, str]]:
         for file in files:
             if _is_to_be_sorted(file):
-                yield file, file.name
-            elif is_temporary(file.relative) and (name := final_name(file.name) or self._newest_pdf):
-                yield file, name
+                yield file, file.relative
+            elif is_temporary(file.relative):
+                name = final_name(file.name)
+                if path := file.relative.removesuffix(file.name) + name if name else self._newest_pdf:
+                    yield file, path
 
     @cached_property
     def _newest_pdf(self) -> str | None:
         """An upload whose name says nothing is taken to follow the one before it."""
         pdfs = (file for files in self.pdfs.values() for file in files)
         newest = max(pdfs, key=lambda file: file.changed, default=None)
-        return newest.name if newest and seconds_since(newest.changed) < STALLED_SECONDS else None
+        return newest.relative if newest and seconds_since(newest.changed) < STALLED_SECONDS else None
 
     def bearing_on(self, days: DateRange) -> list[Stray]:
         """The files that sorting these days leaves, and that a check of their issues may need to know of."""
@@ -133,6 +137,6 @@ class FtpListing:
     def _find_loose_pdfs(self, day: date | None) -> list[Entry]:
         """Those that are badly named, or whose title has no first page on that day."""
         files = [file for file in self.pdfs[day] if file.relative not in self.sorted_before]
-        pages = [parse_page_name(file.name) for file in files]
+        pages = [self._scheme.read(file.relative) for file in files]
         begun = {page.code for page in pages if page and page.number == 1}
         return [file for file, page in zip(files, pages, strict=True) if not page or page.code not in begun]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from tasks.common.findings import FindingKind
 from tasks.newspapers import findings, layout
-from tasks.newspapers.naming.names import IssueKey, compact, parse_page_name, salvage
+from tasks.newspapers.naming.names import IssueKey, compact
+from tasks.newspapers.naming.scheme import STANDARD_SCHEME, NamingScheme
 from tasks.newspapers.sheet.supplements import Supplements
 
 
@@ -25,30 +26,20 @@ class Route(NamedTuple):
     stand_in_file: tuple[str, str] | None = None
 
 
-def day_of(name: str) -> date | None:
-    page = parse_page_name(name)
-    return page.day if page else salvage(name, ())[0]
-
-
 @dataclass(frozen=True)
 class Router:
     codes: frozenset[str]
     supplements: Supplements
+    scheme: NamingScheme = STANDARD_SCHEME
 
-    def routes(self, name: str, delivered: Container[str] = ()) -> list[Route]:
+    def routes(self, path: str, delivered: Container[str] = ()) -> list[Route]:
         """`delivered` has the case-folded names of all files in the FTP folder."""
-        page = parse_page_name(name)
+        page, name = self.scheme.read(path), self.scheme.sorted_name(path)
         if page is None:
-            day, code = salvage(name, self.codes | self.supplements.keys())
+            day, code = self.scheme.salvage(path, self.codes | self.supplements.keys())
             folder = f"{layout.UNKNOWN_TITLE}/{compact(day) if day else layout.UNKNOWN_DATE}"
-            return [
-                Route(
-                    str(IssueKey(day, code)) if day and code else folder,
-                    name,
-                    None,
-                    findings.INVALID_PAGE_FILENAME,
-                )
-            ]
+            folder = str(IssueKey(day, code)) if day and code else folder
+            return [Route(folder, name, None, findings.INVALID_PAGE_FILENAME)]
         rest, routes = name[len(page.code) :], []
         if supplement := self.supplements.get(page.code):
             for code in supplement.stands_in_for:
@@ -61,6 +52,10 @@ class Router:
         return routes or [
             Route(f"{layout.UNKNOWN_TITLE}/{compact(page.day)}", name, None, findings.UNKNOWN_TITLE_CODE)
         ]
+
+    def issues_of(self, path: str, delivered: Container[str] = ()) -> list[IssueKey]:
+        """Return the issues that a file goes into."""
+        return [route.issue for route in self.routes(path, delivered) if route.issue]
 
     def _to_parent(self, day: date, code: str, rest: str) -> Route:
         issue = IssueKey(day, self.supplements[code].parent)

@@ -45,6 +45,16 @@ def seconds_since(nanoseconds: int) -> float:
     return time.time() - nanoseconds / 1e9
 
 
+def has_stalled(last_progress: int) -> bool:
+    """Return whether an upload has made no progress for so long that a person should look at it."""
+    return seconds_since(last_progress) > STALLED_SECONDS
+
+
+def settled_before(settle_seconds: float) -> int | None:
+    """Return the time, in nanoseconds since 1970, after which a file is too new to take; None if none is."""
+    return time.time_ns() - int(settle_seconds * 10**9) if settle_seconds else None
+
+
 def is_being_written(file: Entry) -> bool:
     """Where the writer could not be seen, a recent PDF that lacks its end is taken to have one."""
     writers = writers_of(file.location)

@@ -2,11 +2,16 @@
 
 import os
 from collections.abc import Collection, Sequence
+from copy import deepcopy
 from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import quote, unquote
-from xml.sax.saxutils import escape
 
+from lxml import etree
+from lxml.builder import ElementMaker
+
+from tasks.common.formats import safe_xml
+from tasks.common.formats.safe_xml import Element
 from tasks.newspapers.packaging.sip.jobs import SipJob
 from tasks.newspapers.sheet.numbering import numbering
 from tasks.newspapers.sheet.rules import Rule
@@ -14,10 +19,14 @@ from tasks.newspapers.sheet.rules import Rule
 _METS = "http://www.loc.gov/METS/"
 _DC = "http://purl.org/dc/elements/1.1/"
 _DNX = "http://www.exlibrisgroup.com/dps/dnx"
-_DC_NAMESPACES = (
-    f'xmlns:dc="{_DC}" xmlns:dcterms="http://purl.org/dc/terms/" '
-    'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'
-)
+_XLINK = "http://www.w3.org/1999/xlink"
+_DC_NAMESPACES = {
+    "dc": _DC,
+    "dcterms": "http://purl.org/dc/terms/",
+    "xsi": "http://www.w3.org/2001/XMLSchema-instance",
+}
+_mets = ElementMaker(namespace=_METS, nsmap={"mets": _METS})
+_dnx = ElementMaker(namespace=_DNX, nsmap={None: _DNX})
 _AMD_PARTS = {"techMD": "tech", "rightsMD": "rights", "sourceMD": "source", "digiprovMD": "digiprov"}
 
 
@@ -42,52 +51,29 @@ def describe(job: SipJob) -> SipDescription:
 
 
 def write_mets(job: SipJob, streams: Sequence[Stream], unlabelled_editions: Collection[str]) -> bytes:
-    """Built as text, which takes a tenth of the time of a tree; every value passes through `escape`."""
-    about = describe(job)
+    """Return the mets.xml of a SIP that has these streams, in their order."""
     descriptive = [_dmd("ie-dmd", _dublin_core(job, unlabelled_editions))]
-    administrative = [
-        _amd(
-            "ie-amd",
-            tech=_section("generalIECharacteristics", IEEntityType=about.entity)
-            + _section("objectIdentifier", objectIdentifierType="ALMAMMS", objectIdentifierValue=about.mmsid),
-            rights=_section("accessRightsPolicy", policyId=about.access),
-        ),
-        _amd(
-            "rep1-amd",
-            tech=_section(
-                "generalRepCharacteristics",
-                preservationType="PRESERVATION_MASTER",
-                usageType="VIEW",
-                DigitalOriginal="true",
-                RevisionNumber="1",
-            ),
-        ),
-    ]
-    files, divisions = [], []
+    administrative = [_issue_amd(describe(job)), _representation_amd()]
+    files, contents = _mets.fileGrp(ID="rep1", ADMID="rep1-amd"), _mets.div(LABEL="Table of Contents")
+    blank_amd = _blank_file_amd()
     for position, stream in enumerate(streams, 1):
-        file_id, label, links = f"fid{position}-1", f"{position:04}", ""
+        file_id, label = f"fid{position}-1", f"{position:04}"
         href = quote(os.fsencode(stream.name), safe="!$&'()*+,;=@:/?")
+        file = etree.SubElement(files, f"{{{_METS}}}file", ID=file_id, ADMID=f"{file_id}-amd")
+        etree.SubElement(
+            file, f"{{{_METS}}}FLocat", {"LOCTYPE": "URL", f"{{{_XLINK}}}href": href}, {"xlin": _XLINK}
+        )
         if "dpslh" in stream.name.lower():
             descriptive.append(_dmd(f"{file_id}-dmd", {"dcterms:hasFormat": "Double"}))
-            links = f' DMDID="{file_id}-dmd"'
-        administrative.append(_amd(f"{file_id}-amd", tech=_file_sections(stream, label, href)))
-        files.append(
-            f'   <mets:file ID="{file_id}" ADMID="{file_id}-amd"{links}>\n'
-            f'    <mets:FLocat LOCTYPE="URL" xlin:href="{escape(href)}" xmlns:xlin="http://www.w3.org/1999/xlink"/>\n'
-            "   </mets:file>\n"
-        )
-        divisions.append(
-            f'    <mets:div LABEL="{label}" TYPE="FILE"><mets:fptr FILEID="{file_id}"/></mets:div>\n'
-        )
-    return (
-        f'<?xml version="1.0" encoding="UTF-8"?>\n<mets:mets xmlns:mets="{_METS}">\n'
-        f"{''.join(descriptive)}{''.join(administrative)}"
-        f' <mets:fileSec>\n  <mets:fileGrp ID="rep1" ADMID="rep1-amd">\n{"".join(files)}'
-        "  </mets:fileGrp>\n </mets:fileSec>\n"
-        ' <mets:structMap ID="rep1-1" TYPE="PHYSICAL">\n  <mets:div LABEL="Preservation Master">\n'
-        f'   <mets:div LABEL="Table of Contents">\n{"".join(divisions)}'
-        "   </mets:div>\n  </mets:div>\n </mets:structMap>\n</mets:mets>\n"
-    ).encode(errors="replace")
+            file.set("DMDID", f"{file_id}-dmd")
+        administrative.append(_file_amd(blank_amd, f"{file_id}-amd", stream, label, href))
+        division = etree.SubElement(contents, f"{{{_METS}}}div", LABEL=label, TYPE="FILE")
+        etree.SubElement(division, f"{{{_METS}}}fptr", FILEID=file_id)
+    structure = _mets.structMap(
+        _mets.div(contents, LABEL="Preservation Master"), ID="rep1-1", TYPE="PHYSICAL"
+    )
+    root = _mets.mets(*descriptive, *administrative, _mets.fileSec(files), structure)
+    return etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True)
 
 
 def _dublin_core(job: SipJob, unlabelled_editions: Collection[str]) -> dict[str, str]:
@@ -109,48 +95,85 @@ def _dublin_core(job: SipJob, unlabelled_editions: Collection[str]) -> dict[str,
     return terms
 
 
-def _dmd(identifier: str, terms: dict[str, str]) -> str:
-    elements = "".join(f"    <{name}>{escape(value)}</{name}>\n" for name, value in terms.items())
-    return (
-        f' <mets:dmdSec ID="{identifier}">\n  <mets:mdWrap MDTYPE="DC"><mets:xmlData>\n'
-        f"   <dc:record {_DC_NAMESPACES}>\n{elements}   </dc:record>\n"
-        "  </mets:xmlData></mets:mdWrap>\n </mets:dmdSec>\n"
+def _issue_amd(about: SipDescription) -> Element:
+    entity = _section("generalIECharacteristics", IEEntityType=about.entity)
+    identifier = _section(
+        "objectIdentifier", objectIdentifierType="ALMAMMS", objectIdentifierValue=about.mmsid
+    )
+    return _amd(
+        "ie-amd", tech=[entity, identifier], rights=[_section("accessRightsPolicy", policyId=about.access)]
     )
 
 
-def _amd(identifier: str, **sections: str) -> str:
-    parts = "".join(
-        f'  <mets:{element} ID="{identifier}-{suffix}"><mets:mdWrap MDTYPE="OTHER" OTHERMDTYPE="dnx">'
-        f'<mets:xmlData><dnx xmlns="{_DNX}">{sections.get(suffix, "")}</dnx></mets:xmlData></mets:mdWrap>'
-        f"</mets:{element}>\n"
-        for element, suffix in _AMD_PARTS.items()
+def _representation_amd() -> Element:
+    characteristics = _section(
+        "generalRepCharacteristics",
+        preservationType="PRESERVATION_MASTER",
+        usageType="VIEW",
+        DigitalOriginal="true",
+        RevisionNumber="1",
     )
-    return f' <mets:amdSec ID="{identifier}">\n{parts} </mets:amdSec>\n'
+    return _amd("rep1-amd", tech=[characteristics])
 
 
-def _section(identifier: str, **keys: str) -> str:
-    record = "".join(f'    <key id="{key}">{escape(value)}</key>\n' for key, value in keys.items())
-    return f'\n   <section id="{identifier}"><record>\n{record}   </record></section>'
+def _blank_file_amd() -> Element:
+    sections = _file_sections(Stream("", 0, "", 0), "", "")
+    return _amd("", tech=[_section(name, **keys) for name, keys in sections.items()])
 
 
-def _file_sections(stream: Stream, label: str, href: str) -> str:
+def _file_amd(blank: Element, identifier: str, stream: Stream, label: str, href: str) -> Element:
+    """Fill in a copy of the `blank` amdSec, which is far quicker than building one for each page."""
+    amd = deepcopy(blank)
+    amd.set("ID", identifier)
+    for part, suffix in zip(amd, _AMD_PARTS.values(), strict=True):
+        part.set("ID", f"{identifier}-{suffix}")
+    values = (value for keys in _file_sections(stream, label, href).values() for value in keys.values())
+    for key, value in zip(amd.iter(f"{{{_DNX}}}key"), values, strict=True):
+        key.text = value
+    return amd
+
+
+def _file_sections(stream: Stream, label: str, href: str) -> dict[str, dict[str, str]]:
     # A copy keeps only the modified time, so it stands for both dates.
     moment = datetime.fromtimestamp(stream.modified // 10**9, UTC).strftime("%Y-%m-%d %H:%M:%S")
-    return _section(
-        "generalFileCharacteristics",
-        label=label,
-        fileMIMEType="application/pdf",
-        fileCreationDate=moment,
-        fileModificationDate=moment,
-        fileOriginalName=href,
-        fileOriginalPath=href,
-        fileSizeBytes=str(stream.size),
-    ) + _section("fileFixity", fixityType="MD5", fixityValue=stream.md5)
+    return {
+        "generalFileCharacteristics": {
+            "label": label,
+            "fileMIMEType": "application/pdf",
+            "fileCreationDate": moment,
+            "fileModificationDate": moment,
+            "fileOriginalName": href,
+            "fileOriginalPath": href,
+            "fileSizeBytes": str(stream.size),
+        },
+        "fileFixity": {"fixityType": "MD5", "fixityValue": stream.md5},
+    }
+
+
+def _dmd(identifier: str, terms: dict[str, str]) -> Element:
+    record = etree.Element(f"{{{_DC}}}record", nsmap=_DC_NAMESPACES)
+    for term, value in terms.items():
+        prefix, _, name = term.partition(":")
+        etree.SubElement(record, f"{{{_DC_NAMESPACES[prefix]}}}{name}").text = value
+    return _mets.dmdSec(_mets.mdWrap(_mets.xmlData(record), MDTYPE="DC"), ID=identifier)
+
+
+def _amd(identifier: str, **sections: Sequence[Element]) -> Element:
+    amd: Element = _mets.amdSec(ID=identifier)
+    for element, suffix in _AMD_PARTS.items():
+        wrapped = _mets.mdWrap(
+            _mets.xmlData(_dnx.dnx(*sections.get(suffix, ()))), MDTYPE="OTHER", OTHERMDTYPE="dnx"
+        )
+        amd.append(_mets(element, wrapped, ID=f"{identifier}-{suffix}"))
+    return amd
+
+
+def _section(identifier: str, **keys: str) -> Element:
+    return _dnx.section(_dnx.record(*(_dnx.key(value, id=key) for key, value in keys.items())), id=identifier)
 
 
 def read_mets(data: bytes) -> tuple[SipDescription, dict[str, str]]:
     """The description and each stream's MD5 by name. Both are empty where the file cannot be read."""
-    from tasks.common.formats import safe_xml
 
     try:
         root = safe_xml.parse(data)
