@@ -38,14 +38,16 @@ def make_delivery(root: Path, pages: int, make_page: Callable[[int], bytes]) -> 
         (root / "ftp" / name).write_bytes(make_page(index))
 
 
-class Bench:
+class NewspaperBenchmark:
+    """A made-up delivery of so many pages, and the timed commands that work on it."""
+
     def __init__(self, root: Path, pages: int, make_page: Callable[[int], bytes] | None = None) -> None:
         root.mkdir(exist_ok=True)
         make_delivery(root, pages, make_page or uncompressed_pages())
         self.root, self.out, self.issues = root, root / "out", pages // PAGES_AN_ISSUE
         self.environment = clean_environment(self.out / "home")
 
-    def fresh(self) -> "Bench":
+    def fresh(self) -> "NewspaperBenchmark":
         shutil.rmtree(self.out, ignore_errors=True)
         self.out.mkdir()
         os.sync()  # what an earlier command left unwritten must not be charged to the next
@@ -91,13 +93,13 @@ class Bench:
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
     for pages, aim in [(PAGES_AN_ISSUE, None)] if options.tiny else [(2000, None), (20_000, 0.7)]:
-        bench = Bench(folder / str(pages), pages)
+        benchmark = NewspaperBenchmark(folder / str(pages), pages)
         loop, run, again, fairfax = in_turn(
             options.rounds,
-            lambda bench=bench: bench.fresh().loop(),
-            lambda bench=bench: bench.fresh().run(),
-            lambda bench=bench: bench.run("sips_unchanged"),
-            lambda bench=bench: bench.fresh().fairfax(),
+            lambda benchmark=benchmark: benchmark.fresh().loop(),
+            lambda benchmark=benchmark: benchmark.fresh().run(),
+            lambda benchmark=benchmark: benchmark.run("sips_unchanged"),
+            lambda benchmark=benchmark: benchmark.fresh().fairfax(),
         )
         for what, measured, its_aim in (
             (f"`newspapers run`, {pages:,} pages", run, aim),

@@ -9,7 +9,7 @@ from pathlib import Path
 import pikepdf
 
 from benchmarks.measure import Measured, in_turn, measure
-from benchmarks.newspapers import PAGES_AN_ISSUE, Bench
+from benchmarks.newspapers import PAGES_AN_ISSUE, NewspaperBenchmark
 from benchmarks.page_maker import PageMaker
 from benchmarks.table import Options, Row
 
@@ -18,13 +18,13 @@ PAGES, MANY_PAGES = 2000, 6000
 PAGES_FOR_THE_PROGRAM, PAGES_FOR_THE_LIBRARY = 50, 200
 
 
-def qpdf_loop(bench: Bench, way: str, pages: int) -> Measured:
+def qpdf_loop(benchmark: NewspaperBenchmark, way: str, pages: int) -> Measured:
     """Time qpdf on a sample of the pages, and scale the result by their share of the bytes."""
-    files = sorted((bench.root / "ftp").iterdir())
+    files = sorted((benchmark.root / "ftp").iterdir())
     sample = files[:: max(1, len(files) // pages)]
     scale = sum(file.stat().st_size for file in files) / sum(file.stat().st_size for file in sample)
     command = [sys.executable, "-m", "benchmarks.qpdf_loop", way, *map(str, sample)]
-    measured = measure(command, bench.environment)
+    measured = measure(command, benchmark.environment)
     return Measured(measured.seconds * scale, cpu_seconds=measured.cpu_seconds * scale)
 
 
@@ -32,13 +32,13 @@ def rows(folder: Path, options: Options) -> Iterator[Row]:
     if not shutil.which("qpdf"):
         raise SystemExit("This part needs qpdf, which `make bench` installs.")
     pages = MANY_PAGES if options.large else options.size(PAGES, PAGES_AN_ISSUE)
-    bench = Bench(folder, pages, PageMaker().page)
+    benchmark = NewspaperBenchmark(folder, pages, PageMaker().page)
     loop, run, program, library = in_turn(
         options.rounds,
-        lambda: bench.fresh().loop(),
-        lambda: bench.fresh().run(),
-        lambda: qpdf_loop(bench, "program", options.size(PAGES_FOR_THE_PROGRAM, 1)),
-        lambda: qpdf_loop(bench, "library", options.size(PAGES_FOR_THE_LIBRARY, 1)),
+        lambda: benchmark.fresh().loop(),
+        lambda: benchmark.fresh().run(),
+        lambda: qpdf_loop(benchmark, "program", options.size(PAGES_FOR_THE_PROGRAM, 1)),
+        lambda: qpdf_loop(benchmark, "library", options.size(PAGES_FOR_THE_LIBRARY, 1)),
     )
     # qpdf's versions differ several times over in speed, so each row names its own.
     version = subprocess.check_output(["qpdf", "--version"], text=True).split()[2]

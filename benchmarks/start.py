@@ -5,21 +5,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import STACKROOM, in_turn, measure
-from benchmarks.newspapers import PAGES_AN_ISSUE, Bench
+from benchmarks.newspapers import PAGES_AN_ISSUE, NewspaperBenchmark
 from benchmarks.table import Options, Row
 
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:
-    bench = Bench(folder, PAGES_AN_ISSUE)
+    benchmark = NewspaperBenchmark(folder, PAGES_AN_ISSUE)
     # The delivery is seconds old, and the time for which it would be watched is a setting, not a cost.
-    bench.environment["STACKROOM_NEWSPAPERS__WATCH_SECONDS"] = "0"
-    (bench.out / "home").mkdir(parents=True)
+    benchmark.environment["STACKROOM_NEWSPAPERS__WATCH_SECONDS"] = "0"
+    (benchmark.out / "home").mkdir(parents=True)
     python, helped, prefect, issue = in_turn(
         options.at_least(5),
-        lambda: measure([sys.executable, "-c", "import click"], bench.environment),
-        lambda: measure([STACKROOM, "--help"], bench.environment),
-        lambda: measure([sys.executable, "-c", "import flows; from prefect import flow"], bench.environment),
-        lambda: bench.fresh().run(),
+        lambda: measure([sys.executable, "-c", "import click"], benchmark.environment),
+        lambda: measure([STACKROOM, "--help"], benchmark.environment),
+        lambda: measure(
+            [sys.executable, "-c", "import flows; from prefect import flow"], benchmark.environment
+        ),
+        lambda: benchmark.fresh().run(),
     )
     yield Row("`--help`", helped.seconds, "importing click", python.seconds)
     yield Row(

@@ -1,4 +1,9 @@
-"""The newspaper flows that programs may call. Each takes one request and returns a Summary."""
+"""The newspaper flows that programs may call. Each takes one request and returns a Summary.
+
+daily/ sorts, packages and files; review/ carries out decisions; upkeep/ has the occasional flows. commands/
+and desk/ are the ways in, and `inputs.py` turns a request and the settings into folders and tables. The rules
+are in tasks/newspapers.
+"""
 
 import lazy_loader
 

@@ -25,6 +25,8 @@ Move = Annotated[bool, Field(description="Delete each source once it has a verif
 
 
 class Dated(Request):
+    """A request for a range of dates."""
+
     first_day: Day | None = None
     """The earliest date in a name to take."""
     last_day: Day | None = None
@@ -32,7 +34,7 @@ class Dated(Request):
 
     @property
     def days(self) -> DateRange:
-        """For operations that write: from 2015 to today, unless told otherwise."""
+        """The dates for operations that write: from 2015 to today, unless told otherwise."""
         return DateRange(self.first_day or EARLIEST_DAY, self.last_day or date.today())
 
     @property
@@ -41,11 +43,15 @@ class Dated(Request):
 
 
 class SheetRequest(Request):
+    """A request that names the titles spreadsheet."""
+
     spreadsheet: str | None = None
     """The titles spreadsheet: CSV, xlsx or JSON."""
 
 
 class Titled(SheetRequest):
+    """A request that also names the supplement table."""
+
     supplements: str | None = None
     """The supplement table, as JSON."""
 
@@ -60,10 +66,14 @@ class _Transfer(Dated, Titled, WritingRequest):
 
 
 class SortRequest(_Transfer):
+    """Sort an FTP folder."""
+
     ftp: Ftp = None
 
 
 class PackageRequest(_Transfer):
+    """Package the sorted issues."""
+
     ready: Ready = None
     filed: Filed = None
     types: list[str] | None = None
@@ -80,6 +90,8 @@ class PackageRequest(_Transfer):
 
 
 class RunRequest(SortRequest, PackageRequest):
+    """Sort an FTP folder, then package it."""
+
     recent_days: int | None = Field(default=None, ge=1, le=36_500)
     """With no earliest date, take only so many days before today."""
 
@@ -91,11 +103,15 @@ class RunRequest(SortRequest, PackageRequest):
 
 
 class BacklogRequest(RunRequest):
+    """Sort and package a long range of dates in chunks."""
+
     chunk_pages: int = Field(default=20_000, ge=1)
     """The pages of one chunk. Another run waits for no more than one."""
 
 
 class FileRequest(Dated, WritingRequest):
+    """File the SIPs that Rosetta has ingested."""
+
     ready: Ready = None
     filed: Filed = None
     move: Move = False
@@ -105,6 +121,8 @@ class FileRequest(Dated, WritingRequest):
 
 
 class RebuildRequest(Dated, WritingRequest):
+    """Rebuild the packaging record from the filed folder."""
+
     ready: Ready = None
     filed: Filed = None
     accept_changes: bool = False
@@ -112,6 +130,8 @@ class RebuildRequest(Dated, WritingRequest):
 
 
 class ForgetRequest(WritingRequest):
+    """Let an issue be packaged again."""
+
     day: Day
     """The issue's date."""
     code: str = Field(pattern=r"^[A-Za-z0-9]+$")
@@ -132,6 +152,8 @@ class _Signed(WritingRequest):
 
 
 class DecideRequest(_Signed):
+    """Decide about issues in review."""
+
     kind: DecisionKind
     """What is decided."""
     items: list[str] = Field(default_factory=list, max_length=MOST_ISSUES)
@@ -158,6 +180,8 @@ class DecideRequest(_Signed):
 
 
 class UndoRequest(_Signed):
+    """Undo a decision."""
+
     item: str
     """The issue, like newspapers/20210305/DOM."""
     number: int
@@ -166,11 +190,15 @@ class UndoRequest(_Signed):
 
 
 class RepackageRequest(WritingRequest):
+    """Package some issues again."""
+
     items: list[str] = Field(min_length=1, max_length=MOST_ISSUES)
     """The issues, each like newspapers/20210305/DOM."""
 
 
 class ReportRequest(Dated, Titled):
+    """Report on a folder of PDFs."""
+
     folder: str
     """The folder of PDFs to report on."""
     reports: list[Literal["list", "audit", "metadata"]] = Field(min_length=1)
@@ -178,6 +206,8 @@ class ReportRequest(Dated, Titled):
 
 
 class ReconcileRequest(Dated, Titled):
+    """Account for every input file."""
+
     ftp: Ftp = None
     sorted: Sorted = None
     ready: Ready = None
@@ -187,6 +217,8 @@ class ReconcileRequest(Dated, Titled):
 
 
 class CleanRequest(WritingRequest):
+    """Delete a range of dates from the FTP folder."""
+
     first_day: Day
     """The earliest date to delete."""
     last_day: Day
@@ -205,6 +237,8 @@ class CleanRequest(WritingRequest):
 
 
 class StructuresRequest(Dated, WritingRequest):
+    """Copy production loads into test folders."""
+
     folder: str
     """The folder that holds <code>_<yyyyMMdd> loads."""
     out: str
@@ -213,6 +247,8 @@ class StructuresRequest(Dated, WritingRequest):
 
 
 class ThumbnailsRequest(Dated, WritingRequest):
+    """Make thumbnail pages of a folder of PDFs."""
+
     folder: str
     """The folder of PDFs."""
     out: str | None = None
@@ -225,10 +261,12 @@ class ThumbnailsRequest(Dated, WritingRequest):
 
 
 class CheckRequest(SheetRequest):
-    pass
+    """List a spreadsheet's mistakes."""
 
 
 class ConvertRequest(SheetRequest, WritingRequest):
+    """Write a spreadsheet in another format."""
+
     out: str
     """The file to write; its name ends in .csv, .json or .xlsx."""
     overwrite: bool = False

@@ -18,6 +18,7 @@ STOP = "ready-for-ingestion-STOP"
 DONE = "done"
 FILED_MARKER = "post-ingestion-FOLDER-COMPLETED"
 FILING_STOP = "post-ingestion-STOP"
+# A SIP is whole once it has these, so they are published last and withdrawn first.
 WRITTEN_LAST = (METS, MARKER)
 
 WATCHED_KINDS = ("newspaper", "magazine")
@@ -34,7 +35,7 @@ _LONGEST_NAME = 180
 
 
 def sip_path(job: SipJob) -> str:
-    """`<kind>/<name>`."""
+    """Return a SIP's path below the ready root: `<kind>/<name>`."""
     start = f"{compact(job.issue.day)}_{job.issue.code}"
     if not job.pages:
         return f"{UNKNOWN_KIND}/{safe(f'{start}_{job.type}')}"
@@ -50,7 +51,7 @@ def sip_path(job: SipJob) -> str:
 
 
 def sip_paths(jobs: Sequence[SipJob]) -> list[str | None]:
-    """Each job's `<kind>/<name>`, made unique whatever its destination. A skipped job has none."""
+    """Return each job's `sip_path`, made unique whatever its destination. A skipped job has none."""
     paths: list[str | None] = []
     for job in jobs:
         paths.append(None if job.skipped else numbered(sip_path(job), paths))
@@ -58,17 +59,19 @@ def sip_paths(jobs: Sequence[SipJob]) -> list[str | None]:
 
 
 def numbered(path: str, taken: Iterable[str | None]) -> str:
-    """`path`, or the first of `path-2`, `path-3`... that is free even where letter case is ignored."""
+    """Return `path`, or the first of `path-2`, `path-3`... that is free even where letter case is ignored."""
     folded = {other.casefold() for other in taken if other}
     candidates = [path, *(f"{path}-{number}" for number in range(2, len(folded) + 2))]
     return next(candidate for candidate in candidates if candidate.casefold() not in folded)
 
 
 def file_prefix(job: SipJob) -> str:
+    """Return the start of the names of a SIP's log, state files and thumbnail page."""
     return safe(f"{job.issue.day.isoformat()}_{job.issue.code}_{job.label}")
 
 
 def safe(text: str) -> str:
+    """Replace the characters that some file system forbids in a name."""
     return re.sub(r'[/\\:*?"<>|\x00-\x1f]', "-", text)
 
 
@@ -78,25 +81,29 @@ def _clip(text: str, most_bytes: int) -> str:
 
 
 def filed_folder(kind: str, issue: IssueKey) -> str:
+    """Return the folder, below the filed root, that an issue's SIPs go in."""
     return f"{kind}/{issue.code}/{issue.day.year}"
 
 
 def ready_sips(ready: Location, days: DateRange) -> dict[IssueKey, list[str]]:
-    """The paths of the SIP folders below the ready root, by unit."""
+    """Return the paths of the SIP folders below the ready root, by issue."""
     return _sips(ready, KINDS, days)
 
 
 def review_sips(review: Location, days: DateRange) -> dict[IssueKey, list[str]]:
+    """Return the paths of the SIP folders below the review root, by issue."""
     reasons = [name for name in review.folders() if name in REVIEW_FOLDERS.values()]
     return _sips(review, (f"{reason}/{kind}" for reason in reasons for kind in KINDS), days)
 
 
 def filed_sips_of(filed: Location, issue: IssueKey) -> list[Location]:
+    """Return one issue's filed SIPs."""
     found = _sips(filed, (filed_folder(kind, issue) for kind in WATCHED_KINDS), DateRange())
     return [filed / path for path in found.get(issue, [])]
 
 
 def filed_sips(filed: Location, days: DateRange) -> dict[IssueKey, list[str]]:
+    """Return the paths of the SIP folders below the filed root, by issue."""
     titles = [f"{kind}/{code}" for kind in WATCHED_KINDS for code in (filed / kind).folders()]
     years = {f"{year:04}" for year in range(days.first.year, days.last.year + 1)}
     folders = (f"{title}/{year}" for title in titles for year in (filed / title).folders() if year in years)

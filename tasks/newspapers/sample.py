@@ -24,7 +24,7 @@ _WIDTH, _HEIGHT = 842, 1191
 
 
 def page_pdf(headline: str, kilobytes: int = 20, wide: bool = False) -> bytes:
-    """A newspaper page: a headline, a photograph of about that size, and columns of text."""
+    """Return a newspaper page: a headline, a photograph of about that size, and columns of text."""
     chance = random.Random(headline)
     width, side = _WIDTH * (2 if wide else 1), int((kilobytes * 1000) ** 0.5)
     picture = f"/Subtype /Image /Width {side} /Height {side} /ColorSpace /DeviceGray /BitsPerComponent 8"
@@ -41,7 +41,7 @@ def page_pdf(headline: str, kilobytes: int = 20, wide: bool = False) -> bytes:
 
 
 def delivery() -> dict[str, bytes]:
-    """Two days' files by their path in the FTP folder. The second day has the faults."""
+    """Return two days' files by their path in the FTP folder. The second day has the faults."""
     files: dict[str, bytes] = {}
 
     def pages(block: str, day: str, numbers: range, letters: str = "", wide: int = 0) -> None:
@@ -71,7 +71,7 @@ def delivery() -> dict[str, bytes]:
 
 
 def write_sample(root: Location) -> None:
-    """Files that are there already stay, so that what someone changed to try it out is kept."""
+    """Write the delivery and its tables. Files that are there stay, since someone may be trying them out."""
     files = {f"ftp/{name}": data for name, data in delivery().items()}
     files |= {"titles.csv": SPREADSHEET.encode(), "supplements.json": SUPPLEMENTS.encode()}
     for name, data in files.items():

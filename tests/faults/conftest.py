@@ -2,22 +2,22 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("tests.faults.bench", "tests.faults.faults", "tests.faults.scenes")
+pytest.register_assert_rewrite("tests.faults.harness", "tests.faults.faults", "tests.faults.scenes")
 
-from tests.faults.bench import Bench  # noqa: E402
+from tests.faults.harness import FaultHarness  # noqa: E402
 from tests.faults.tally import Tally  # noqa: E402
 from tests.support import search  # noqa: E402
 
 
 @pytest.fixture(scope="session")
-def _bench(tmp_path_factory):
-    return Bench(tmp_path_factory.mktemp("bench"))
+def _harness(tmp_path_factory):
+    return FaultHarness(tmp_path_factory.mktemp("harness"))
 
 
 @pytest.fixture
-def bench(_bench, request):
-    _bench.service = request.getfixturevalue
-    return _bench
+def harness(_harness, request):
+    _harness.service = request.getfixturevalue
+    return _harness
 
 
 @pytest.fixture(scope="session")

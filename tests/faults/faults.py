@@ -12,7 +12,7 @@ import httpx
 import psycopg
 
 from tasks.common.storage import LocalLocation
-from tests.faults.bench import assert_same, ended
+from tests.faults.harness import assert_same, ended
 from tests.support import servers
 from tests.support.commands import stackroom
 from tests.support.mounts import every_file, restore_ledger
@@ -33,8 +33,8 @@ class Fault:
 
     flags, postgresql = (), False
 
-    def __init__(self, bench, chance):
-        self.bench, self.chance = bench, chance
+    def __init__(self, harness, chance):
+        self.harness, self.chance = harness, chance
 
     def suits(self, moment, scene):
         return True
@@ -44,7 +44,7 @@ class Fault:
         scene.assert_nothing_is_lost_or_half_made(calm)
 
     def assert_recovered(self, scene, calm):
-        self.bench.assert_is_as_if_undisturbed(scene, calm)
+        self.harness.assert_is_as_if_undisturbed(scene, calm)
 
 
 class KillFlow(Fault):
@@ -68,7 +68,7 @@ class KillFlowOnDask(KillFlow):
     flags = ("--workers=2",)
 
     def suits(self, moment, scene):
-        return moment.role == "worker" and str(self.bench.home / "dask") not in moment.subject
+        return moment.role == "worker" and str(self.harness.home / "dask") not in moment.subject
 
 
 class KillWorker(KillFlowOnDask):
@@ -119,7 +119,7 @@ class StopS3(Outage):
     kind = "S3 stopped"
 
     def address(self, scene):
-        return self.bench.service("s3_endpoint")
+        return self.harness.service("s3_endpoint")
 
     def suits(self, moment, scene):
         return super().suits(moment, scene) or (moment.verb, scene.pipeline) == ("call", "component")
@@ -132,7 +132,7 @@ class StopPostgresql(Outage):
     kind, postgresql = "PostgreSQL stopped", True
 
     def address(self, scene):
-        return self.bench.service("postgresql")
+        return self.harness.service("postgresql")
 
     def suits(self, moment, scene):
         return moment.verb == "commit"
@@ -180,9 +180,9 @@ class FillDisk(Fault):
 
     @contextmanager
     def strike(self, run, moment, scene):
-        ballast = self.bench.folder / "ballast"
-        if os.path.ismount(self.bench.folder):
-            ballast.write_bytes(bytes(shutil.disk_usage(self.bench.folder).free))
+        ballast = self.harness.folder / "ballast"
+        if os.path.ismount(self.harness.folder):
+            ballast.write_bytes(bytes(shutil.disk_usage(self.harness.folder).free))
         else:
             resource.prlimit(moment.pid, resource.RLIMIT_FSIZE, (0, 0))
         yield
@@ -241,7 +241,7 @@ class ChangeSource(Fault):
 
     def assert_recovered(self, scene, calm):
         scene.assert_the_change_is_taken_whole(calm)
-        assert self.bench.leftovers(scene) == []
+        assert self.harness.leftovers(scene) == []
 
 
 class RunTwice(Fault):
@@ -249,7 +249,7 @@ class RunTwice(Fault):
 
     @contextmanager
     def strike(self, run, moment, scene):
-        with self.bench.start(scene) as second:
+        with self.harness.start(scene) as second:
             steps = self.chance.randrange(1, 40)
             for _ in zip(range(steps), second.moments(seconds=2), strict=False):
                 pass
@@ -287,7 +287,7 @@ class EmptyRoot(Fault):
 
     @contextmanager
     def strike(self, run, moment, scene):
-        root, away = Path(scene.root.path, self.chance.choice(scene.roots)), self.bench.folder / "unmounted"
+        root, away = Path(scene.root.path, self.chance.choice(scene.roots)), self.harness.folder / "unmounted"
         print(f"Emptied {root}")
         root.rename(away)
         root.mkdir()
@@ -297,7 +297,7 @@ class EmptyRoot(Fault):
 
     def assert_recovered(self, scene, calm):
         """A package whose deposit was hidden is loaded once more, so only what was at stake is compared."""
-        self.bench.run(scene)
+        self.harness.run(scene)
         scene.assert_the_work_is_done(calm)
 
 
@@ -309,10 +309,10 @@ class AliasRoot(KillFlow):
     def judge(self, run, scene, calm):
         super().judge(run, scene, calm)
         root, other = (Path(scene.root.path, name) for name in self.chance.sample(scene.roots, 2))
-        root.rename(away := self.bench.folder / "away")
+        root.rename(away := self.harness.folder / "away")
         root.symlink_to(other)
         before = every_file(scene.root)
-        assert "a folder of its own" in self.bench.run(scene, status=2).err
+        assert "a folder of its own" in self.harness.run(scene, status=2).err
         assert every_file(scene.root) == before
         root.unlink()
         away.rename(root)
@@ -329,12 +329,12 @@ class LoseLedger(KillFlow):
     def judge(self, run, scene, calm):
         super().judge(run, scene, calm)
         restore_ledger(self.backup(scene))
-        assert "stackroom rebuild" in self.bench.run(scene, status=2).err
+        assert "stackroom rebuild" in self.harness.run(scene, status=2).err
         stackroom("rebuild", *scene.places)
 
     def assert_recovered(self, scene, calm):
         """Its histories start anew, so only what was at stake is compared."""
-        self.bench.run(scene)
+        self.harness.run(scene)
         scene.assert_the_work_is_done(calm)
 
 

@@ -9,7 +9,7 @@ from tasks.builder.identifiers import key_of
 from tasks.common.storage import LocalLocation
 from tasks.items.ledger import open_ledger
 from tasks.items.model import StoredFolder, Update
-from tests.faults.bench import assert_same
+from tests.faults.harness import assert_same
 from tests.support import search
 from tests.support.builder import ONE, THREE, TWO, Shelf, tiff
 from tests.support.library import Library, contents, names, page, pages, pdf, sips, timeless

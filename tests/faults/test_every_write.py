@@ -3,7 +3,7 @@
 from itertools import product
 
 from tests.faults import scenes
-from tests.faults.bench import Play
+from tests.faults.harness import Play
 from tests.support.commands import is_killed_at, stackroom
 
 IN_TURN = "--workers=0", "--threads=1"
@@ -16,9 +16,9 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize(("kind", "storage"), [*product(kinds, ["disk"]), *product(on_s3, ["s3"])])
 
 
-def test_after_sigkill_at_any_write_the_same_command_finishes_the_job(bench, kind, storage, pytestconfig):
+def test_after_sigkill_at_any_write_the_same_command_finishes_the_job(harness, kind, storage, pytestconfig):
     play = Play(kind, storage, IN_TURN if kind in NEWSPAPERS else ())
-    calm = bench.calm(play)
+    calm = harness.calm(play)
     writes = sum(moment.verb == "write" for moment in calm.moments)
     assert writes > calm.least_writes
     steps = (
@@ -26,9 +26,9 @@ def test_after_sigkill_at_any_write_the_same_command_finishes_the_job(bench, kin
     )
     for step in steps:
         print(f"Write {step} of {writes}")
-        with bench.staged(play) as scene:
+        with harness.staged(play) as scene:
             # Threads make one run a few writes shorter than another.
             assert is_killed_at(step, scene.command) or step > writes * 0.9
             scene.assert_nothing_is_lost_or_half_made(calm)
             stackroom(*scene.command)
-            bench.assert_is_as_if_undisturbed(scene, calm)
+            harness.assert_is_as_if_undisturbed(scene, calm)

@@ -10,7 +10,7 @@ import pytest
 from tasks.common.storage import staging
 from tasks.common.storage.staging import Staging
 from tests.faults import scenes
-from tests.faults.bench import Play, ended
+from tests.faults.harness import Play, ended
 from tests.support.builder import ONE, TWO, Shelf, tiff
 from tests.support.library import contents, put
 from tests.support.watching import Watched
@@ -25,17 +25,17 @@ def hold(run, condition):
     ["/.stackroom/issues/", "/root/sorted/.staging/", "/artifacts/"],
     ids=["record", "log", "summary"],
 )
-def test_a_file_that_a_kill_left_half_written_is_cleared(bench, written):
+def test_a_file_that_a_kill_left_half_written_is_cleared(harness, written):
     play = Play(scenes.FirstDelivery, "disk")
-    calm = bench.calm(play)
-    with bench.staged(play) as scene:
-        with bench.start(scene) as run:
+    calm = harness.calm(play)
+    with harness.staged(play) as scene:
+        with harness.start(scene) as run:
             temporary = hold(run, lambda at: written in at.subject and at.subject.endswith(".tmpcopy"))
             hold(run, lambda at: at == temporary and Path(at.subject).exists())
             run.process.kill()
-        bench.run(scene)
-        bench.assert_is_as_if_undisturbed(scene, calm)
-        assert {path.suffix for path in bench.home.glob("artifacts/*/**/*")} == {".json"}
+        harness.run(scene)
+        harness.assert_is_as_if_undisturbed(scene, calm)
+        assert {path.suffix for path in harness.home.glob("artifacts/*/**/*")} == {".json"}
 
 
 def test_a_master_that_changes_while_its_page_is_made_does_not_taint_the_mended_package(disk, monkeypatch):
@@ -81,11 +81,11 @@ def test_an_earlier_versions_intent_is_rolled_forward(root):
     assert contents(root) == {"sip/page": b"", "sip/marker": b""}
 
 
-def test_a_folder_that_cannot_be_looked_at_is_not_taken_for_missing(bench):
-    with bench.staged(Play(scenes.Filing, "disk")) as scene:
+def test_a_folder_that_cannot_be_looked_at_is_not_taken_for_missing(harness):
+    with harness.staged(Play(scenes.Filing, "disk")) as scene:
         Path(scene.root.path).chmod(0)
         try:
-            [failure] = bench.run(scene, status=1).summary["failures"]
+            [failure] = harness.run(scene, status=1).summary["failures"]
         finally:
             Path(scene.root.path).chmod(0o755)
     assert failure["message"] == f"Permission denied: {scene.library.ready}."

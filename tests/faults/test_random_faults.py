@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from tests.faults import faults, scenes
-from tests.faults.bench import Play, ended
+from tests.faults.harness import Play, ended
 
 STORAGES = "disk", "s3"
 SCENES = scenes.MovedDelivery, scenes.Filing, scenes.Poll, scenes.Export, scenes.Audit
@@ -69,32 +69,32 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("case", cases or [Case(*combination, "0.0") for combination in SHORT_FORM], ids=str)
 
 
-def test_after_a_fault_the_same_command_finishes_the_job(case, bench, record_property):
+def test_after_a_fault_the_same_command_finishes_the_job(case, harness, record_property):
     chance = random.Random(str(case))
-    fault = case.fault(bench, chance)
+    fault = case.fault(harness, chance)
     play = Play(case.scene, case.storage, fault.flags, fault.postgresql)
-    calm = bench.calm(play)
+    calm = harness.calm(play)
     chances = sum(fault.suits(moment, calm) for moment in calm.moments)
-    with bench.small_disk() if case.fault is faults.FillDisk else nullcontext():
+    with harness.small_disk() if case.fault is faults.FillDisk else nullcontext():
         # Threads make one run a few steps shorter than another. If it ends first, an earlier step is drawn.
         while True:
             assert chances, "the fault has no moment to strike at"
             chances = chance.randrange(chances)
-            with bench.staged(play) as scene, bench.start(scene) as run:
+            with harness.staged(play) as scene, harness.start(scene) as run:
                 suitable = (moment for moment in run.moments() if fault.suits(moment, scene))
                 if moment := next((one for at, one in enumerate(suitable) if at == chances), None):
                     print(f"Struck at chance {chances}: {moment}")
                     try:
-                        disturb_and_recover(bench, fault, run, moment, scene, calm)
+                        disturb_and_recover(harness, fault, run, moment, scene, calm)
                     finally:
                         record_property("struck", [scene.pipeline, fault.kind, run.process.exitcode])
                     return
 
 
-def disturb_and_recover(bench, fault, run, moment, scene, calm):
+def disturb_and_recover(harness, fault, run, moment, scene, calm):
     with fault.strike(run, moment, scene):
         run.wait()
     fault.judge(run, scene, calm)
-    bench.run(scene)  # at once, even if a killed run's workers are still ending
+    harness.run(scene)  # at once, even if a killed run's workers are still ending
     ended(run)
     fault.assert_recovered(scene, calm)

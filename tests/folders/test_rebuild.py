@@ -3,7 +3,7 @@
 import pytest
 
 from tasks.items.ledger import open_ledger
-from tests.faults.bench import assert_same
+from tests.faults.harness import assert_same
 from tests.support import servers
 from tests.support.builder import ONE, THREE, TWO, codes, contents, tiff
 from tests.support.commands import is_killed_at, stackroom

@@ -39,37 +39,43 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d[_ ]\d\d[-:]\d\d[-:]\d\d(-\d{3})?")
 
 @cache
 def pdf(label="page", wide=False):
+    """Return a small valid page, whose bytes depend on its label."""
     return page_pdf(label, kilobytes=1, wide=wide)
 
 
 def page(number, block="HBUED1", day=DAY):
+    """Return a page's file name."""
     return f"{block}-{day}-{number:>03}.pdf"
 
 
 def pages(*numbers, block="HBUED1", day=DAY):
+    """Return the file names of several pages."""
     return [page(number, block, day) for number in numbers]
 
 
 def put(folder, names, data=None, modified=None):
+    """Write files with these names, by default each a page of its own."""
     for name in [names] if isinstance(names, str) else names:
         (folder / name).write(io.BytesIO(pdf(name) if data is None else data), modified=modified)
 
 
 def names(folder):
+    """Return the paths of all files below a folder."""
     return [entry.relative for entry in folder.walk()]
 
 
 def contents(folder):
+    """Return the bytes of all files below a folder, by path."""
     return {entry.relative: entry.location.read_bytes() for entry in folder.walk()}
 
 
 def versions(folder):
-    """Differs if any file was written again, even with the same bytes."""
+    """Return a value that differs if any file was written again, even with the same bytes."""
     return [entry.version for entry in folder.walk()]
 
 
 def timeless(folder):
-    """The files, less whatever tells when or where they were made."""
+    """Return the files, less whatever tells when or where they were made."""
     kept = {}
     for name, data in contents(folder).items():
         if "Pre-Process-Processor" not in name:
@@ -81,6 +87,8 @@ def timeless(folder):
 
 @dataclass
 class Sip:
+    """A SIP's folder, read as Rosetta or a librarian would."""
+
     folder: Location
 
     @cached_property
@@ -98,6 +106,7 @@ class Sip:
 
     @property
     def order(self):
+        """The streams' names in the order of mets.xml."""
         return self.keys("fileOriginalName")
 
     @property
@@ -105,18 +114,23 @@ class Sip:
         return list(dict.fromkeys(exception["type"] for exception in self.state["exceptions"]))
 
     def keys(self, identifier):
+        """Return the values of a DNX key."""
         return [key.text or "" for key in self.mets.iterfind(f".//{{*}}key[@id='{identifier}']")]
 
     def dc(self, name):
+        """Return a Dublin Core value."""
         return self.mets.findtext(f".//{{*}}{name}")
 
 
 def sips(folder, marker=MARKER):
+    """Return the finished SIPs below a folder, by path."""
     found = folder.walk(lambda name: name == marker)
     return {entry.relative.rpartition("/")[0]: Sip(entry.location.parent) for entry in found}
 
 
 class Library:
+    """The five folders and a spreadsheet of one title. `elsewhere` gives any folder another root."""
+
     def __init__(self, root, **elsewhere):
         self.root, self.spreadsheet = root, root / "titles.csv"
         for name in ("ftp", "sorted", "ready", "review", "filed"):
@@ -126,7 +140,7 @@ class Library:
         self.titles({})
 
     def titles(self, *changes):
-        """Writes the spreadsheet: a row for each set of changes to ROW."""
+        """Write the spreadsheet: a row for each set of changes to ROW."""
         rows = [ROW | change for change in changes]
         columns = list({column: None for row in rows for column in row})
         lines = [columns, *([row.get(column, "") for column in columns] for row in rows)]
@@ -136,12 +150,14 @@ class Library:
         put(self.ftp, names, data, modified)
 
     def command(self, name, *more):
+        """Return the arguments of a `newspapers` command on these folders."""
         flags = [
             f"--{flag}={getattr(self, flag)}" for flag in _FLAGS["run" if name == "backlog" else name].split()
         ]
         return ["newspapers", name, *flags, "--json", *more]
 
     def do(self, name, *more, **expectations):
+        """Run a `newspapers` command on these folders."""
         return stackroom(*self.command(name, *more), **expectations)
 
     def run(self, *more, **expectations):
@@ -158,10 +174,11 @@ class Library:
         return stackroom("rebuild", *self.flags(), "--json", **expectations)
 
     def ingest(self):
-        """Rosetta's part."""
+        """Mark every ready SIP as done, as Rosetta would."""
         for sip in sips(self.ready).values():
             (sip.folder / "done").write_bytes(b"")
 
     def only_review(self):
+        """Return the reason folder and the SIP of the one issue in review."""
         [(path, sip)] = sips(self.review).items()
         return path.partition("/")[0], sip

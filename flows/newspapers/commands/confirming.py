@@ -10,7 +10,7 @@ from tasks.newspapers.settings import NewspaperSettings
 
 
 def confirm_cleaning(fields: Mapping[str, Any]) -> str:
-    """Asks about the request with these fields, and returns the word that was typed."""
+    """Ask before cleaning with these request fields, and return the word that was typed."""
     from dateutil.relativedelta import relativedelta
 
     from flows.pipelines import load_settings

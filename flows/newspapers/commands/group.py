@@ -37,6 +37,7 @@ signed = together(
 
 
 def dates(first: str = "", last: str = "", required: bool = False) -> options.Decorator:
+    """Return the --from and --to options. `first` and `last` are added to their help."""
     return together(
         click.option(
             "--from", "first_day", type=DAY, required=required, help=f"The earliest date in a name.{first}"

@@ -17,6 +17,7 @@ from tasks.newspapers.review.shown import recorded_digest
 
 
 def list_cases(as_json: bool) -> None:
+    """Print the Items in review, each with its cause and digest."""
     with open_ledger(load_settings()) as ledger:
         with ledger.database.reading() as transaction:
             causes = attention.causes(transaction, issue_items.PACKAGED, unsorted.SORTED)
@@ -41,6 +42,7 @@ def _digests(ledger: Ledger, ids: list[str]) -> dict[str, str]:
 
 
 def show(item: str, as_json: bool) -> None:
+    """Print one Item's questions and decisions."""
     settings = load_settings()
     with open_ledger(settings) as ledger, read_only_run(settings, ledger) as run:
         record = _record(open_case(run, *ledger.existing([item])))

@@ -64,7 +64,10 @@ def _by_day(days: DateRange, sorted_root: Location, listing: FtpListing) -> dict
 def _work_on(
     run: Run, request: BacklogRequest, delivery: DeliveryRun, listing: FtpListing, chunk: Chunk
 ) -> bool:
-    """Whether there was anything new. The chunk has a summary of its own, for the log that sorting leaves."""
+    """Sort and package a chunk, and return whether it had anything new.
+
+    It has a summary of its own, for the log that sorting leaves.
+    """
     whole, run.summary = run.summary, (part := Summary(run.summary.operation, request.dry_run))
     part.flow_run_id = whole.flow_run_id
     token = current_run.set(replace(run.context, summary=part))
@@ -81,7 +84,10 @@ def _work_on(
 
 @dataclass
 class BacklogProgress:
-    """Chunks that an earlier try finished go by quickly, so they are left out of the rate."""
+    """Tells how far the backlog has come, and how long the rest may take.
+
+    Chunks that an earlier try finished go by quickly, so they are left out of the rate.
+    """
 
     total: int
     _done: int = 0
@@ -90,6 +96,7 @@ class BacklogProgress:
     _artifact: Callable[[int, int], None] = field(default_factory=lambda: engine().record_progress("backlog"))
 
     def show(self, chunk: Chunk, was_new: bool, seconds: float) -> None:
+        """Count a chunk as done, and log the progress."""
         self._done += len(chunk.files)
         if was_new:
             self._worked, self._seconds = self._worked + len(chunk.files), self._seconds + seconds

@@ -1,4 +1,4 @@
-"""From a request and the settings to the order that a packaging run works by."""
+"""From a request and the settings to the configuration of a packaging run."""
 
 from flows.newspapers.inputs import Inputs
 from flows.newspapers.requests import PackageRequest
@@ -14,7 +14,10 @@ from tasks.newspapers.sorting.uploads import settled_before
 
 
 def packaging_config(inputs: Inputs, request: PackageRequest, settle: float, sorts: bool) -> PackagingConfig:
-    """Checks the request and its folders. Unless the run `sorts` first, the sorted folder must exist."""
+    """Check a request and its folders, and return what the workers need of them.
+
+    Checks the request and its folders. Unless the run `sorts` first, the sorted folder must exist.
+    """
     run, settings = inputs.run, inputs.settings
     source, ready, review = (inputs.required(name) for name in ("sorted", "ready", "review"))
     if placeholder := inputs.optional("page_unavailable"):

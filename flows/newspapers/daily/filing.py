@@ -1,4 +1,4 @@
-"""Filing ingested SIPs, and looking after the record of what was packaged."""
+"""Filing: takes the SIPs that Rosetta has ingested to long-term storage."""
 
 import logging
 from collections.abc import Sequence

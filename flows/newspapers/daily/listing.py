@@ -23,7 +23,7 @@ class ListingPart(NamedTuple):
 
 
 def list_delivery(inputs: Inputs, days: DateRange) -> FtpListing:
-    """Lists the FTP folder, and names every file that the run will leave there."""
+    """List the FTP folder, and add a finding for every file that the run will leave there."""
     ftp, sorted_root = inputs.required("ftp"), inputs.required("sorted")
     roots = [root for name in ("review", "ready", "filed") if (root := inputs.optional(name))]
     ours = layout.roots_within(ftp, sorted_root, *roots)

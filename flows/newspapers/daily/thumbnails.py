@@ -14,6 +14,7 @@ _RENDER_WEIGHT = 20
 
 
 def draw_pages(run: Run, at_once: int, pages: Sequence[ThumbnailPage]) -> list[Fault | None]:
+    """Draw thumbnail pages, `at_once` at a time. Return each one's fault, or None."""
     results: list[Fault | None] = []
     run.executor.expect(_RENDER_WEIGHT * sum(len(page.pdfs) for page in pages))
     for some in batched(pages, at_once):

@@ -11,7 +11,10 @@ from tasks.newspapers.review.cases import ReviewCase
 
 
 class PageTile(NamedTuple):
-    """`key` is None for a gap. `style` is good, bad, settled or aside."""
+    """One page or gap, as the desk shows it.
+
+    `key` is None for a gap. `style` is good, bad, settled or aside.
+    """
 
     label: str
     key: str | None
@@ -20,12 +23,15 @@ class PageTile(NamedTuple):
 
 
 class SipSheet(NamedTuple):
+    """The tiles of one SIP, and where that SIP is."""
+
     heading: str
     place: str
     tiles: list[PageTile]
 
 
 def sheets(case: ReviewCase) -> list[SipSheet]:
+    """Return a sheet for each of a case's SIPs, and one for its other files."""
     found = [
         SipSheet(_heading(job), _place(case, outcome), [*_tiles(case, job, verdict)])
         for job, verdict, outcome in (case.plan.verdicts if case.plan else ())
@@ -38,7 +44,7 @@ def sheets(case: ReviewCase) -> list[SipSheet]:
 
 
 def _place(case: ReviewCase, outcome: SipOutcome) -> str:
-    """Where the SIP is. The plan's own path is only where it would go."""
+    """Return where the SIP is. The plan's own path is only where it would go."""
     assignment = case.plan.survey.assignment if case.plan else None
     if outcome.reasons:
         return f"review/{outcome.path}" if assignment and outcome.path in assignment.in_review else ""

@@ -22,7 +22,7 @@ from tasks.newspapers.review.shown import holding, recorded_digest, recorded_fin
 
 
 def review_rows(desk: Desk, failed: Sequence[tuple[Item, Event]]) -> list[Row]:
-    """Returns a row for each Item, given with its failure. That of an issue has all that holds it."""
+    """Return a row for each Item, given with its failure. An issue's row has all that holds it back."""
     rows: list[Row] = []
     records: dict[str, PackagingRecord | None] = {}
     for item, event in failed:
@@ -60,7 +60,7 @@ def _warning(item: Item, event: Event, found: Sequence[Finding], records: Packag
 
 
 def tally(desk: Desk, ids: Sequence[str]) -> View | None:
-    """Returns where these issues now are. Unsorted files count as the issues that they have joined."""
+    """Return where these issues now are. Unsorted files count as the issues that they have joined."""
     concerned, unsettled = set[str](), []
     for item in desk.ledger.items(ids).values():
         collection = issue_items.IssueUpdates(item.id.partition("/")[0])

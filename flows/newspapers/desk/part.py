@@ -156,7 +156,7 @@ def _place(row: Row) -> str:
 
 
 def _late(desk: Desk) -> list[tuple[str, LateTitle]]:
-    """The titles that have missed their usual day, each with its collection."""
+    """Return the titles that have missed their usual day, each with its collection."""
     today, found = datetime.now(desk.settings.time_zone).date(), []
     configured = NewspaperSettings.of(desk.settings).collection
     for collection in sorted({configured, *setups.recall(desk.database, PIPELINE)}):

@@ -61,7 +61,7 @@ def _has_one_of_its_kind(request: DecideRequest, decided: DecisionHistory) -> bo
 def _decide(
     run: Run, request: DecideRequest, case: ReviewCase, in_a_group: bool
 ) -> tuple[PackagingSetup, set[IssueKey]]:
-    """Records the decisions that are new, and returns what to rebuild."""
+    """Record the decisions that are new, and return what to rebuild."""
     item = case.item
     try:
         new = new_decisions(_requested(request, case), case)

@@ -55,7 +55,7 @@ def overview_for(run: Run, setup: PackagingSetup, issues: Collection[IssueKey]) 
 
 
 class CaseOpener:
-    """Opens any of these Items. The folders are listed once for all that were packaged alike."""
+    """Opens the cases of some Items. The folders are listed once for all that were packaged alike."""
 
     def __init__(self, run: Run, items: Iterable[Item]) -> None:
         self._run, self._issues = run, [issue for item in items if (issue := issue_items.issue_of(item))]
@@ -74,7 +74,7 @@ class CaseOpener:
         act: Callable[[ReviewCase], Result],
         may_be_a_repeat: Callable[[DecisionHistory], bool],
     ) -> Result:
-        """Opens an Item's case and acts on it. A repeat that fails is tried again under the folders' lock.
+        """Open an Item's case and act on it. A repeat that fails is tried again under the folders' lock.
 
         A case is read with no lock, so that a decision need not wait for a long run. But a second click
         then reads it while the first is rebuilding it, and finds files gone, or new folders with old
@@ -92,4 +92,5 @@ class CaseOpener:
 
 
 def open_case(run: Run, item: Item) -> ReviewCase:
+    """Read one Item's case."""
     return CaseOpener(run, [item]).open(item)

@@ -26,7 +26,7 @@ ToRebuild = dict[PackagingSetup, set[IssueKey]]
 
 
 def held_for_strays(run: Run, collections: set[str]) -> ToRebuild:
-    """The issues that settling an unsorted file may let go."""
+    """Return the issues that are held for a stray page, which settling an unsorted file may let go."""
     cause, found = Cause(issue_items.PACKAGED, findings.STRAY_PAGE.code), ToRebuild()
     for name in collections:
         for page in monitor.select_ids(
@@ -65,6 +65,7 @@ def _issues_of(run: Run, item: Item) -> set[IssueKey]:
 def package_again(
     run: Run, issues_by_setup: Mapping[PackagingSetup, set[IssueKey]], rosetta_is_paused: bool = False
 ) -> None:
+    """Package these issues as they were packaged before, unless this is a dry run."""
     if not run.summary.dry_run:
         run.folders.save_decisions()
         for setup, issues in issues_by_setup.items():

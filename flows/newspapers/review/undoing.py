@@ -33,7 +33,7 @@ def _is_undone(request: UndoRequest, decided: DecisionHistory) -> bool:
 
 
 def _undo(run: Run, request: UndoRequest, case: ReviewCase) -> ToRebuild:
-    """Records that the decision is undone, unless it already is. Returns what to rebuild."""
+    """Record that the decision is undone, unless it already is, and return what to rebuild."""
     item, own = case.item.id, read_decisions(run.ledger.history(case.item.id))
     numbered = {decision.made.number: decision for part in own for decision in part}
     if (decision := numbered.get(request.number)) is None:

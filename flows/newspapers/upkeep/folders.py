@@ -18,7 +18,7 @@ from tasks.newspapers.settings import NewspaperSettings
 
 
 class NewspaperFolders(PipelineFolders):
-    """Each set is the folders of one collection."""
+    """The newspapers' known folders. Each set of them is one collection's."""
 
     locked_roles = ("sorted", "ready", "review", "filed")
     last_event, last_event_without_a_log = FILED, PACKAGED
@@ -57,7 +57,7 @@ class NewspaperFolders(PipelineFolders):
 
 
 def _collection(run: Run, flagged: Mapping[str, Location]) -> Owner:
-    """The folders that no flag names come from the settings."""
+    """Return the settings' collection, with the folders that flags name in place of its own."""
     settings = NewspaperSettings.of(run.settings)
     places = {role: run.locate(text) for role in ROLES if (text := getattr(settings, role))}
     places |= flagged

@@ -34,7 +34,7 @@ from tasks.newspapers.review.unsorted_items import restore_groups
 def restore_issues(
     run: Run, collection: CollectionFolders, verdict: Verdict, log: Log, is_behind: bool
 ) -> None:
-    """Gives every issue that the folders have its Item."""
+    """Give an Item to every issue that the folders have."""
     places, neighbours = collection.places, verdict.neighbours
     history = IssueLedger(run.ledger, run.summary, collection.name, neighbours)
     waiting = set[IssueKey]()
@@ -59,7 +59,10 @@ def restore_issues(
 
 
 def correct_restored_ready(run: Run, collection: CollectionFolders) -> None:
-    """An older copy may have SIPs that Rosetta must not get, and lack the record of some that it has."""
+    """Bring a restored ready folder into line with the ledger.
+
+    An older copy may have SIPs that Rosetta must not get, and lack the record of some that it has.
+    """
     ready, records = collection.places["ready"], collection.records
     in_ready = layout.ready_sips(ready, DateRange())
     everything = monitor.Selection(prefix=collection.prefix, types=[TYPE])
@@ -75,6 +78,7 @@ def correct_restored_ready(run: Run, collection: CollectionFolders) -> None:
 
 @task("list the issues")
 def _issue_folders(collection: CollectionFolders, config: RebuildConfig) -> list[IssueFolders]:
+    """List the issues that have a record or a filed SIP, each with its folders."""
     days, filed_root = DateRange(), collection.places.get("filed")
     in_ready = layout.ready_sips(config.ready, days)
     filed = layout.filed_sips(filed_root, days) if filed_root else {}

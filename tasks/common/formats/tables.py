@@ -34,7 +34,10 @@ HeaderTest = Callable[[Cells], bool]
 
 @dataclass
 class Table:
-    """Rows are numbered as in the user's editor, and are as long as they were written."""
+    """A header, the rows under it, and the remarks among them.
+
+    Rows are numbered as in the user's editor, and are as long as they were written.
+    """
 
     columns: Cells
     rows: list[tuple[int, Cells]]
@@ -43,12 +46,12 @@ class Table:
 
 @functools.lru_cache(maxsize=4 * MOST_COLUMNS)
 def column_key(name: str) -> str:
-    """The same for `title_code`, `Title Code` and `TITLE-CODE`."""
+    """Return a column's name in a form that is the same for `title_code`, `Title Code` and `TITLE-CODE`."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def read_input(location: Location) -> bytes:
-    """The bytes of a file that a user named, such as a spreadsheet."""
+    """Return the bytes of a file that a user named, such as a spreadsheet."""
     entry = location.stat()
     if entry is None:
         raise UsageError(f"There is no file {location}.", "Check its name.")
@@ -58,7 +61,7 @@ def read_input(location: Location) -> bytes:
 
 
 def read_json(text: str) -> object:
-    """Numbers stay as they were written, so that a long one is neither rounded nor repaired."""
+    """Parse JSON. Numbers stay as they were written, so that a long one is neither rounded nor repaired."""
     try:
         return json.loads(text, parse_float=str, parse_int=str, object_pairs_hook=_with_no_key_twice)
     except RecursionError:
@@ -66,7 +69,7 @@ def read_json(text: str) -> object:
 
 
 def _with_no_key_twice(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """Otherwise a row that was copied and not renamed would take the place of its original."""
+    """Refuse a repeated key, or a row that was copied and not renamed would replace its original."""
     if len(members := dict(pairs)) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"one object has {key!r:.80} twice")
@@ -74,6 +77,7 @@ def _with_no_key_twice(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def check_size(rows: int, columns: int, source: object) -> None:
+    """Raise UsageError if a table has too many rows or columns."""
     if rows > MOST_ROWS or columns > MOST_COLUMNS:
         raise UsageError(
             f"{source} has over {MOST_ROWS:,} rows or {MOST_COLUMNS} columns.", "Remove what is not needed."
@@ -81,11 +85,12 @@ def check_size(rows: int, columns: int, source: object) -> None:
 
 
 def is_workbook(data: bytes) -> bool:
+    """Return whether a file starts as an Excel workbook does, new or old."""
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
 def read_table(data: bytes, source: object, is_header: HeaderTest) -> Table | None:
-    """The table under the first row that `is_header` accepts, or None if there is no such row."""
+    """Return the table under the first row that `is_header` accepts, or None if there is no such row."""
     if is_workbook(data):
         return _read_workbook(data, source, is_header)
     lines = list(io.StringIO(decode(data, source), newline=None))
@@ -97,7 +102,7 @@ def read_table(data: bytes, source: object, is_header: HeaderTest) -> Table | No
 
 
 def _header_line(lines: list[str], separator: str, is_header: HeaderTest) -> int | None:
-    """Found by record and not by line, since a heading may be wrapped."""
+    """Return the line on which the header starts. A heading may be wrapped, so this goes by record."""
     # A first column may be headed "#".
     shown = ("" if _is_comment(line) and line[:2] != f"#{separator}" else line for line in lines)
     reader, start, tries = csv.reader(shown, delimiter=separator, skipinitialspace=True), 0, 0
@@ -210,7 +215,7 @@ def _cell_text(value: object) -> str:
 
 
 def workbook_bytes(rows: Iterable[Sequence[str]]) -> bytes:
-    """Every column is formatted as text, so Excel neither rounds nor evaluates what is in it."""
+    """Return an xlsx file. Every column is text, so Excel neither rounds nor evaluates what is in it."""
     import openpyxl
 
     workbook = openpyxl.Workbook()
@@ -226,7 +231,7 @@ def workbook_bytes(rows: Iterable[Sequence[str]]) -> bytes:
 
 
 def csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    """An apostrophe goes before whatever a spreadsheet program would take for a formula."""
+    """Yield CSV lines, with an apostrophe before whatever a spreadsheet program would take for a formula."""
     for row in rows:
         yield (",".join(map(_csv_cell, map(str, row))) or ('""' if row else "")) + "\r\n"
 
@@ -241,10 +246,10 @@ def _csv_cell(text: str) -> str:
 
 
 def unguarded(cell: str) -> str:
-    """A cell that `csv_lines` wrote, without the apostrophe that keeps it from being a formula."""
+    """Return a cell that `csv_lines` wrote, without the apostrophe that keeps it from being a formula."""
     return cell[1:] if cell.startswith("'") and cell.startswith(_FORMULA_STARTS, 1) else cell
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
-    """With the BOM that Excel needs."""
+    """Return a CSV file, with the BOM that Excel needs."""
     return "".join(csv_lines(rows)).encode("utf-8-sig")

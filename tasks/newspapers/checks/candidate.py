@@ -21,12 +21,12 @@ class SipCandidate:
 
     @cached_property
     def readable(self) -> list[PageFile]:
-        """Its valid pages that no sheet replaces."""
+        """The SIP's valid pages that no "page unavailable" sheet replaces."""
         replaced = set(self.verdict.replaced)
         streams = (page for page in self.verdict.streams if page.key not in replaced)
         return [page for page in streams if not self.facts[page.key].pdf.problem]
 
     @cached_property
     def printed(self) -> list[PageFile]:
-        """Those of them that are not blank, or all if all are."""
+        """The readable pages that are not blank, or all of them if all are."""
         return [page for page in self.readable if not self.facts[page.key].pdf.is_blank] or self.readable

@@ -11,6 +11,7 @@ from tasks.newspapers.sheet.titles import BLANK_ROW
 
 
 def a_row_takes_every_page(sip: SipCandidate) -> Iterator[Problem]:
+    """Find an issue that no row describes, and pages in a section that its row does not list."""
     job = sip.job
     if job.row == BLANK_ROW:
         yield Problem(findings.NO_MATCHING_SIP_DEFINITION)
@@ -25,11 +26,13 @@ def a_row_takes_every_page(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def there_are_pages(sip: SipCandidate) -> Iterator[Problem]:
+    """Find a SIP that would have no pages."""
     if not sip.verdict.streams:
         yield Problem(findings.NO_MATCHING_SIP_DEFINITION, detail="The SIP would have no pages.")
 
 
 def catalogue_record_can_be_right(sip: SipCandidate) -> Iterator[Problem]:
+    """Find an MMSID or access policy that is missing or cannot be right."""
     row, may_be_text = sip.job.row, Rule.MMSID_MAY_BE_TEXT in sip.job.switches
     if row != BLANK_ROW and sip.verdict.streams and (found := doubts(row.mmsid, row.access, may_be_text)):
         source = f"Row {row.number}" if row.number else "The title that was set"

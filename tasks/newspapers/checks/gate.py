@@ -1,4 +1,4 @@
-"""The checks that a SIP must pass on its way to Rosetta."""
+"""The list of checks. A new one is a function in one of these modules, and a line here."""
 
 from tasks.common.gate import Check, Problem, judge
 from tasks.newspapers.checks import description, pages, people, wholeness
@@ -29,7 +29,7 @@ CHECKS: tuple[Check[SipCandidate], ...] = (
 
 
 def check(candidate: SipCandidate) -> SipVerdict:
-    """The candidate's verdict, with what the checks found."""
+    """Return the candidate's verdict, with what the checks found."""
     if candidate.job.failure:
         return SipVerdict(problems=[Problem(candidate.job.failure)])
     verdict = candidate.verdict

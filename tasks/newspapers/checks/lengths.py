@@ -18,7 +18,10 @@ Extent = Mapping[tuple[str, str], int]
 
 
 def extent_of(pages: Iterable[PageName]) -> Extent:
-    """Last numbers, unlike counts of files, are the same with spreads, gaps and second versions."""
+    """Return the last page number of each series.
+
+    Last numbers, unlike counts of files, are the same with spreads, gaps and second versions.
+    """
     extent: dict[tuple[str, str], int] = {}
     for page in (page for page in pages if page.number < FIRST_OF_A_WRAP):
         extent[page.section, page.letters] = max(page.number, extent.get((page.section, page.letters), 0))
@@ -26,7 +29,9 @@ def extent_of(pages: Iterable[PageName]) -> Extent:
 
 
 def is_unusually_short(pages: int, earlier: Sequence[int]) -> bool:
-    """`earlier` has the counts of the same weekday, and may itself have issues that were cut short.
+    """Return whether an issue of so many pages is suspiciously short.
+
+    `earlier` has the counts of the same weekday, and may itself have issues that were cut short.
 
     A press adds and drops whole sheets of two or four pages, but an upload stops anywhere. So a count that
     the title's sheets do not give is unusual if it is a little short, and any other if it is far too low.

@@ -14,6 +14,7 @@ INVALID = (findings.DUPLICATE_FILE, findings.FILE_OF_LENGTH_ZERO, findings.INVAL
 
 
 def files_are_named_like_pages(sip: SipCandidate) -> Iterator[Problem]:
+    """Find misnamed PDFs and, if the rules say so, files that are not PDFs."""
     yield from (Problem(findings.INVALID_PAGE_FILENAME, (key,)) for key in sip.survey.unrecognised)
     others = tuple(key for key in sip.survey.not_pdfs if not is_litter(key.rpartition("/")[2]))
     if others and Rule.NON_PDF_FILE_IS_ERROR in sip.job.switches:
@@ -21,6 +22,7 @@ def files_are_named_like_pages(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def files_are_sound(sip: SipCandidate) -> Iterator[Problem]:
+    """Find second versions of a page, empty files and invalid PDFs."""
     used = {page.id: page for page in sip.verdict.streams}
     superseded, decided = set(sip.verdict.superseded), sip.survey.effects
     for page in (page for page in sip.job.pages if page.key not in superseded):
@@ -36,6 +38,7 @@ def files_are_sound(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def files_are_single_pages(sip: SipCandidate) -> Iterator[Problem]:
+    """Find a file that has more pages than its name says."""
     for page in sip.readable if Rule.SEVERAL_PAGES_IN_A_FILE_IS_ERROR in sip.job.switches else ():
         count = sip.facts[page.key].pdf.pages
         if count > 1 and count != last_number(page.name) - page.id.number + 1:
@@ -44,6 +47,7 @@ def files_are_single_pages(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def no_page_is_a_copy(sip: SipCandidate) -> Iterator[Problem]:
+    """Find a page that has the same bytes as another in the SIP."""
     first: dict[str, PageFile] = {}
     for page in sip.printed if Rule.COPY_IS_ERROR in sip.job.switches else ():
         other = first.setdefault(sip.facts[page.key].md5, page)
@@ -55,7 +59,7 @@ def no_page_is_a_copy(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def issue_is_no_copy(sip: SipCandidate) -> Iterator[Problem]:
-    """An advertisement may run again, but not the front page, or most of the paper."""
+    """Find an issue whose front page, or most of whose pages, are another's. An advertisement may recur."""
     own = [page for page in sip.printed if not page.rank]
     for issue, md5s in sorted(sip.around.alike.items()) if Rule.COPY_IS_ERROR in sip.job.switches else ():
         same = [page for page in own if sip.facts[page.key].md5 in md5s]
@@ -67,11 +71,13 @@ def issue_is_no_copy(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def blank_pages(sip: SipCandidate) -> Iterator[Problem]:
+    """Note pages on which nothing is printed."""
     if blank := [page for page in sip.readable if sip.facts[page.key].pdf.is_blank]:
         yield Problem(findings.BLANK_PAGE, _keys(blank), f"Nothing is printed on {_named(blank)}.")
 
 
 def copy_protection(sip: SipCandidate) -> Iterator[Problem]:
+    """Note pages whose use the publisher has restricted."""
     if protected := [page for page in sip.readable if sip.facts[page.key].pdf.is_copy_protected]:
         detail = f"The publisher has restricted the use of {_named(protected)}."
         yield Problem(findings.COPY_PROTECTED, _keys(protected), detail)

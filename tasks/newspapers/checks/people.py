@@ -11,6 +11,7 @@ from tasks.newspapers.sheet.rules import Rule
 
 
 def nobody_has_to_approve(sip: SipCandidate) -> Iterator[Problem]:
+    """Find an issue that needs approval: by its title's rule, or for where its pages came from."""
     survey = sip.survey
     if survey.effects.approved:
         return

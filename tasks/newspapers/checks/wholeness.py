@@ -19,6 +19,7 @@ _EDITION = re.compile("ED[0-9]")
 
 
 def no_page_is_missing(sip: SipCandidate) -> Iterator[Problem]:
+    """Find gaps in the page numbers that no decision has settled."""
     if gaps := [gap for gap in sip.verdict.gaps if not gap.is_settled]:
         after = {*(gap.after.key for gap in gaps), *sip.verdict.beside_spreads}
         files = tuple(page.key for page in sip.verdict.streams if page.key in after)
@@ -27,6 +28,7 @@ def no_page_is_missing(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def no_moved_page_is_lost(sip: SipCandidate) -> Iterator[Problem]:
+    """Find pages that --move took, and that are now nowhere."""
     present = {page.id for page in sip.survey.pages}
     if lost := [name for name in sip.survey.lost if (page := parse_page_name(name)) and page not in present]:
         detail = f"{plural(len(lost), 'page')} that --move took can no longer be found: {', '.join(lost)}."
@@ -34,6 +36,7 @@ def no_moved_page_is_lost(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def upload_is_finished(sip: SipCandidate) -> Iterator[Problem]:
+    """Find an upload to the issue that is unfinished or was given up."""
     if page := sip.around.unsorted:
         detail = f"{page.place} was not sorted: it was still being written, or sorting did not finish."
         yield Problem(findings.UPLOAD_UNFINISHED, detail=detail, evidence=page)
@@ -47,6 +50,7 @@ def upload_is_finished(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def no_stray_belongs_here(sip: SipCandidate) -> Iterator[Problem]:
+    """Find a file outside the issue whose name suggests that it is one of its pages."""
     for stray in sip.around.strays:
         if not stray.file.is_an_upload and _seems_to_belong(stray, sip):
             _, _, letters, number = stray.reading
@@ -61,6 +65,7 @@ def no_stray_belongs_here(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def no_link_hides_pages(sip: SipCandidate) -> Iterator[Problem]:
+    """Find a link, broken or unlistable, behind which pages of the issue may lie."""
     for link in sip.around.links:
         detail = (
             f"Pages may lie behind the link {link}, which is broken or cannot be listed. Mend or remove it."
@@ -79,7 +84,7 @@ def _seems_to_belong(stray: Suspect, sip: SipCandidate) -> bool:
 
 
 def _is_covered(stray: Suspect, sip: SipCandidate) -> bool:
-    """By a spread, or by a decision to leave that page out."""
+    """Return whether a spread, or a decision to leave it out, accounts for the stray's page."""
     left_out = (parse_page_name(sip.survey.files[key].name) for key in sip.survey.effects.left_out)
     return any(page and page.number == stray.reading.number for page in left_out) or any(
         page.key in sip.verdict.beside_spreads for page in stray.versions(sip.survey.pages, -1)
@@ -87,7 +92,7 @@ def _is_covered(stray: Suspect, sip: SipCandidate) -> bool:
 
 
 def main_section_is_there(sip: SipCandidate) -> Iterator[Problem]:
-    """A supplement's SIP is whole without the paper that it came in."""
+    """Find an insert, side section or later edition without its paper. A supplement needs none."""
     job = sip.job
     if job.type is SUPPLEMENT or not sip.verdict.streams:
         return
@@ -105,7 +110,7 @@ def main_section_is_there(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def _usual_front_letters(sip: SipCandidate) -> set[str]:
-    """Of a title that has for weeks numbered its pages with other letters, and not those of a supplement."""
+    """Return the page letters that a title has for weeks begun with, if not the usual ones."""
     before = {letters for extent in sip.around.earlier for _, letters in extent}
     if len(sip.around.earlier) < FEWEST_COMPARED or before & _FRONT_LETTERS:
         return set()
@@ -114,7 +119,7 @@ def _usual_front_letters(sip: SipCandidate) -> set[str]:
 
 
 def _main_section(job: SipJob) -> str | None:
-    """None if any section will do."""
+    """Return the section that the SIP must have, or None if any will do."""
     if job.type is WHOLE_FOLDER:
         return None
     if not job.editions:
@@ -127,6 +132,7 @@ def _main_section(job: SipJob) -> str | None:
 
 
 def length_is_usual(sip: SipCandidate) -> Iterator[Problem]:
+    """Find an issue that is short beside the title's earlier ones for that weekday."""
     job = sip.job
     if Rule.SHORT_ISSUE_IS_ERROR not in job.switches or not sip.around.earlier:
         return
@@ -147,7 +153,7 @@ def length_is_usual(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def _length(job: SipJob, extent: Extent, only: str | None) -> int:
-    """The pages that a job like this takes from an issue of that extent, or `only` from one section."""
+    """Count the pages that such a job takes from an issue of that extent, or `only` from one section."""
     lengths: dict[tuple[str, str], int] = {}
     for (section, letters), last in extent.items():
         if job.type is SUPPLEMENT and job.letters:

@@ -24,7 +24,10 @@ _PAGES_PER_SEARCH = 500
 
 
 class CopySearch(NamedTuple):
-    """Pages of one day, and the folders that may hold their copies. With `only_ingested` these are SIPs."""
+    """One search for the copies of some FTP pages.
+
+    Pages of one day, and the folders that may hold their copies. With `only_ingested` these are SIPs.
+    """
 
     pages: Sequence[Entry]
     folders: Sequence[Location]
@@ -57,7 +60,7 @@ def pages_in(folder: Location, scheme: NamingScheme, days: DateRange) -> list[En
 
 
 def sips_by_day(locate: Locate, places: Mapping[str, Location], days: DateRange) -> dict[date, set[Location]]:
-    """The SIPs in ready, in filed and in review."""
+    """Return the SIP folders of each day: in ready, in filed and in review."""
     found: dict[date, set[Location]] = defaultdict(set)
     listers = {"ready": layout.ready_sips, "filed": layout.filed_sips, "review": layout.review_sips}
     for role in listers.keys() & places.keys():
@@ -76,6 +79,7 @@ def plan_searches(
     pages: Sequence[Entry],
     sips: Mapping[date, set[Location]],
 ) -> Iterator[CopySearch]:
+    """Yield searches that cover all the pages, each in the folders of its own day."""
     by_day = defaultdict(list)
     for page in pages:
         by_day[scheme.day_of(page.relative) or date.min].append(page)
@@ -91,7 +95,7 @@ def plan_searches(
 
 
 def find_copies(search: CopySearch) -> list[PageAndCopy]:
-    """Goes by the MD5 of what each file holds today, not by what a mets.xml once said."""
+    """Find a copy of each page, by the MD5 that files have today and not by what a mets.xml says."""
     by_size: dict[int, list[Entry]] = defaultdict(list)
     for folder in search.folders:
         if not search.only_ingested or (folder / layout.DONE).exists():
@@ -110,7 +114,7 @@ def find_copies(search: CopySearch) -> list[PageAndCopy]:
 
 
 def delete_page(found: PageAndCopy) -> None:
-    """One that has no copy is only passed to this once the user has asked to lose it."""
+    """Delete a page if its copy still stands. One with no copy comes here only if the user wants it lost."""
     source = found.page.location
     if source.exists():  # or else a worker died after deleting it
         copies = [found.copy] if found.copy else []

@@ -27,6 +27,8 @@ _REMOVAL_ORDER = {layout.METS: 0, layout.MARKER: 2, layout.DONE: 3}
 
 @dataclass(frozen=True)
 class FilingConfig:
+    """What one filing run was asked to do."""
+
     source: Location
     filed: Staging
     records: Location | None
@@ -35,6 +37,8 @@ class FilingConfig:
 
 
 class SipFolder(NamedTuple):
+    """A SIP's folder, and its issue."""
+
     folder: Location
     issue: IssueKey
 
@@ -43,6 +47,8 @@ class SipFolder(NamedTuple):
 
 
 class FilingResult(NamedTuple):
+    """A filed SIP. `path` is below the filed root, and `sources` are the files that a move must remove."""
+
     path: str
     bytes: int
     was_there: bool
@@ -51,6 +57,7 @@ class FilingResult(NamedTuple):
 
 
 def find_sips(source: Location, without_done: bool = False) -> list[Location]:
+    """Return the SIP folders that Rosetta has marked `done`, or all of them."""
     signs = {layout.DONE, layout.MARKER, "mets.xml"} if without_done else {layout.DONE}
     folders = []
     for entry in walk_source(source, signs.__contains__, but_for=["ready"]):
@@ -62,7 +69,7 @@ def find_sips(source: Location, without_done: bool = False) -> list[Location]:
 
 
 def _kind_folder(sip: Location) -> Location | None:
-    """The nearest of newspaper/, magazine/ and unknown_ie/ above a SIP."""
+    """Return the nearest of newspaper/, magazine/ and unknown_ie/ above a SIP."""
     folder = sip.parent
     while folder.name not in layout.KINDS and folder != folder.parent:
         folder = folder.parent
@@ -70,6 +77,7 @@ def _kind_folder(sip: Location) -> Location | None:
 
 
 def file_sip(config: FilingConfig, sip: SipFolder) -> FilingResult:
+    """Copy a SIP to the filed folder, verify the copy and record it. The source stays."""
     kind_folder = _kind_folder(sip.folder)
     kind = "magazine" if kind_folder and kind_folder.name == "magazine" else "newspaper"
     path = f"{layout.filed_folder(kind, sip.issue)}/{sip.folder.name}"
@@ -97,12 +105,13 @@ def file_sip(config: FilingConfig, sip: SipFolder) -> FilingResult:
 
 
 def rediscover(records: PackagingRecord, dry_run: bool, filed: SipFolder) -> tuple[bool, KeptSip]:
+    """Record a SIP that is already filed. Return whether the record lacked it, and its files."""
     content = read_sip(filed.folder, filed.folder.walk())
     return _record_filed(records, dry_run, filed, content), kept_sip(filed.folder, True, content)
 
 
 def _record_filed(records: PackagingRecord, dry_run: bool, filed: SipFolder, content: PackagedSip) -> bool:
-    """False if the record has it already."""
+    """Add a filed SIP to the record, and return whether the record lacked it."""
     if any(known.filed_at == str(filed.folder) for known in records.packaged(filed.issue)):
         return False
     if not dry_run:
@@ -118,7 +127,10 @@ def _damaged(source: Location, damage: str) -> BlockedError:
 
 
 def _last_renamed(sip: Location) -> int:
-    """A folder that is renamed into place brings files with old times, but has a new change time itself."""
+    """Return when the SIP's folders last changed.
+
+    A folder that is renamed into place brings files with old times, but has a new change time itself.
+    """
     folders = sip, sip / "content", sip / layout.STREAMS.rstrip("/")
     on_disk = (one for one in folders if isinstance(one, LocalLocation) and one.is_folder())
     return max((os.stat(one.path).st_ctime_ns for one in on_disk), default=0)
@@ -176,7 +188,10 @@ def _publish(config: FilingConfig, sip: SipFolder, files: Sequence[Entry], path:
 
 
 def remove_source(config: FilingConfig, moved: tuple[SipFolder, FilingResult]) -> None:
-    """The last step of a move. Everything else must be on record, since no rerun will see this SIP again."""
+    """Delete a moved SIP's source, once its filed copy proves sound.
+
+    The last step of a move. Everything else must be on record, since no rerun will see this SIP again.
+    """
     (folder, _), filed = moved
     target = config.filed.root / filed.path
     if folder.is_same_place(target):

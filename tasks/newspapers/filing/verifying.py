@@ -14,7 +14,7 @@ _HREF = "{http://www.w3.org/1999/xlink}href"
 
 
 def damage_in(sip: Location) -> str:
-    """Says what is first found wrong, if anything: each listed stream must be there, with its listed MD5."""
+    """Return the first thing found wrong, or "". Each listed stream must be there, with its listed MD5."""
     try:
         data = (sip / layout.METS).read_bytes()
         links = [one.get(_HREF, "") for one in safe_xml.parse(data).iter("{*}FLocat")]

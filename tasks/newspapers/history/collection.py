@@ -29,7 +29,10 @@ _ISSUES_SAMPLED = 200
 
 
 class CollectionFolders(Owner):
-    """`uses` says what the run does with each of its `places`; it does nothing with the others."""
+    """The known folders of one collection.
+
+    `uses` says what the run does with each of its `places`; it does nothing with the others.
+    """
 
     pipeline = PIPELINE
     log_roles = ("review", "records", "ready", "filed", "sorted")
@@ -66,7 +69,7 @@ class CollectionFolders(Owner):
         return PackagingRecord(root) if root else None
 
     def _issues(self, event: str, outcome: str) -> list[str]:
-        """Some of those whose newest such event has this outcome."""
+        """Return a sample of the issues whose newest such event has this outcome."""
         query = sa.select(newest.c.item).where(
             starting_with(newest.c.item, self.prefix), newest.c.name == event, newest.c.outcome == outcome
         )
@@ -74,7 +77,7 @@ class CollectionFolders(Owner):
             return [item for (item,) in transaction.tuples(query.limit(_ISSUES_SAMPLED))]
 
     def may_start_elsewhere(self) -> bool:
-        """Trials may be anywhere. Once Rosetta has taken issues, new folders would have them made again."""
+        """Allow new folders only until Rosetta has taken an issue, which they would have made again."""
         return not self._issues(INGESTED, SUCCESS)
 
     def lacks_content(self, root: Root) -> bool:
@@ -95,7 +98,10 @@ class CollectionFolders(Owner):
         return has_the_records and bool(in_review or self._issues(PACKAGED, SUCCESS))
 
     def is_new_to_the_ledger(self) -> bool:
-        """Packaging has always told the ledger of its folders before it wrote a record."""
+        """Return whether these folders have records that this ledger never heard of.
+
+        Packaging has always told the ledger of its folders before it wrote a record.
+        """
         source, records = self.places.get("sorted"), self.records
         if not (source and records) or self._last_used():
             return False
@@ -112,7 +118,7 @@ class CollectionFolders(Owner):
         return [setups.log_entry(PIPELINE, setup)] if (setup := self._last_used()) else []
 
     def prepare(self, root: Root, was_at: str | None, is_whole: bool) -> None:
-        """The desk goes by the folders that were last used, and the record says where each SIP was filed."""
+        """Follow a moved root in the folders that the desk uses, and in the record of filed SIPs."""
         if was_at and (setup := self._last_used()).get(root.role) == was_at:
             setups.remember(
                 self.ledger.database, PIPELINE, self.name, setup | {root.role: str(root.location)}

@@ -36,6 +36,8 @@ _FOUND_SORTED = Happening(DELIVERED, report_json("Found already sorted."), lasti
 
 
 class KeptSip(NamedTuple):
+    """A SIP in ready or filed, with the checksums that the fixity audit uses."""
+
     name: str
     files: StoredFolder
     is_filed: bool
@@ -43,7 +45,10 @@ class KeptSip(NamedTuple):
 
 
 def kept_sip(folder: Location, is_filed: bool, sip: PackagedSip) -> KeptSip:
-    """The streams' checksums are those that packaging recorded; that of mets.xml is taken now."""
+    """Describe a SIP's folder for the ledger.
+
+    The streams' checksums are those that packaging recorded; that of mets.xml is taken now.
+    """
     md5s = {layout.STREAMS + name: md5 for name, md5 in sip.streams.items()}
     if (folder / layout.METS).exists():
         md5s[layout.METS] = (folder / layout.METS).md5()
@@ -53,7 +58,7 @@ def kept_sip(folder: Location, is_filed: bool, sip: PackagedSip) -> KeptSip:
 def kept_sips(
     records: PackagingRecord, ready: Location, access: S3Access, issue_and_ready: tuple[IssueKey, list[str]]
 ) -> list[KeptSip]:
-    """An issue's recorded SIPs that are filed, or at one of these paths in ready."""
+    """Return an issue's recorded SIPs that are filed, or at one of these paths in ready."""
     issue, in_ready = issue_and_ready
     paths, found = {_name(path): path for path in in_ready}, {}
     for sip in sorted(records.packaged(issue), key=lambda sip: bool(sip.filed_at)):
@@ -65,6 +70,7 @@ def kept_sips(
 
 
 def issue_of(item: Item) -> IssueKey | None:
+    """Return the issue that an Item names, if any."""
     day, code = item.content.get("date"), item.content.get("title_code")
     with suppress(TypeError, ValueError):  # a program may have put anything there
         return IssueKey(date.fromisoformat(day), code) if day and isinstance(code, str) else None
@@ -72,20 +78,22 @@ def issue_of(item: Item) -> IssueKey | None:
 
 
 def was_restarted(item: Item | None) -> bool:
+    """Return whether an Item was restarted, and not packaged since."""
     return item is not None and RESTARTED in item.events and PACKAGED not in item.events
 
 
 def is_a_case(item: Item) -> bool:
-    """An issue, or a pile of unsorted files."""
+    """Return whether an Item is an issue or a group of unsorted files."""
     return TYPE in item.types or unsorted.TYPE in item.types
 
 
 def is_in_review(item: Item) -> bool:
+    """Return whether an issue's last packaging held it back."""
     return PACKAGED in item.events and item.events[PACKAGED].outcome == FAILURE
 
 
 def awaiting_a_verdict(items: Iterable[Item]) -> list[str]:
-    """Those that a restart has taken off the review list. The daily run may not look that far back."""
+    """Return the ids that a restart took off the review list. The daily run may not look so far back."""
     return [
         item.id
         for item in items
@@ -94,7 +102,7 @@ def awaiting_a_verdict(items: Iterable[Item]) -> list[str]:
 
 
 def was_cleared_away(source: Location, review: Location, records: PackagingRecord, item: Item) -> bool:
-    """Whether someone has deleted all the files of an issue in review."""
+    """Return whether someone has deleted all the files of an issue in review."""
     folders, issue = [review / path for path in item.content.get("review", [])], issue_of(item)
     if issue is None or any((folder / layout.MARKER).exists() or folder.walk() for folder in folders):
         return False
@@ -107,20 +115,25 @@ def was_cleared_away(source: Location, review: Location, records: PackagingRecor
 
 @dataclass(frozen=True)
 class IssueUpdates:
+    """Makes the ledger's update for each thing that can happen to a collection's issues."""
+
     collection: str
 
     def id(self, issue: IssueKey) -> str:
+        """Return the id of an issue's Item."""
         return printable(f"{self.collection}/{issue}")[:LONGEST_ID].strip()
 
     def delivered(self, issue: IssueKey, files: int, size: int) -> Update:
+        """Say that an issue's files were sorted."""
         report = report_json(f"{plural(files, 'file')} sorted.", bytes=size)
         return self._update(issue, [Happening(DELIVERED, report, lasting=True)])
 
     def found_sorted(self, issue: IssueKey) -> Update:
-        """For an issue whose delivery the ledger did not see."""
+        """Say that an issue is in the sorted folder, though the ledger did not see its delivery."""
         return self._update(issue, [_FOUND_SORTED])
 
     def is_news(self, record: IssueRecord, item: Item | None) -> bool:
+        """Return whether a record says anything that the Item does not."""
         if not (record.files or (item and record.decided)):
             return False
         content = _content(record, item)
@@ -138,7 +151,10 @@ class IssueUpdates:
         sips: Sequence[KeptSip],
         flags: Mapping[str, list[str]],
     ) -> Update:
-        """`flags` are the run's types, rules and options, which a rebuild at the desk repeats."""
+        """Say what packaging made of an issue.
+
+        `flags` are the run's types, rules and options, which a rebuild at the desk repeats.
+        """
         content, happenings = _content(record, item), []
         recalled = record.recalled if item and item.content.get("decisions") != record.decided else []
         if item and recalled:
@@ -163,6 +179,7 @@ class IssueUpdates:
         )
 
     def filed(self, issue: IssueKey, item: Item | None, sip: KeptSip, accept_changes: bool = False) -> Update:
+        """Say that a SIP is filed. With `accept_changes` its present checksums replace the recorded ones."""
         update = self._kept(issue, None if accept_changes else item, [sip])
         if item and PACKAGED in item.events:
             return update
@@ -179,7 +196,10 @@ class IssueUpdates:
         )
 
     def _kept(self, issue: IssueKey, item: Item | None, sips: Iterable[KeptSip]) -> Update:
-        """Checksums that are on record follow a SIP, since reading it again would bless any damage."""
+        """Say where an issue's SIPs now are.
+
+        Checksums that are on record follow a SIP, since reading it again would bless any damage.
+        """
         happenings, files = [], {}
         for sip in sips:
             known = item.files.get(sip.name) if item else None
@@ -191,6 +211,7 @@ class IssueUpdates:
         return self._update(issue, happenings)._replace(files=files)
 
     def forgotten(self, issue: IssueKey, sips: Sequence[PackagedSip]) -> Update:
+        """Say that an issue's SIPs were taken out of the record."""
         names = [sip.name for sip in sips]
         report = report_json(f"{', '.join(names)} may be packaged again.")
         return Update(
@@ -198,7 +219,7 @@ class IssueUpdates:
         )
 
     def cleared_away(self, item: Item) -> Update:
-        """SIPs that it had in ready before are its outcome again."""
+        """Say that an issue's review files are gone. Any SIPs that it had in ready are its outcome again."""
         ready = item.content.get("ready", [])
         report = report_json(f"{CLEARED_AWAY} Ready: {', '.join(ready)}.")
         return Update(
@@ -211,13 +232,13 @@ class IssueUpdates:
 
 
 def has_no_sip_left(update: Update) -> bool:
-    """Whether a decision, or its undoing, has left an issue with nothing in ready and nothing to review."""
+    """Return whether a decision, or its undoing, left an issue nothing in ready and nothing to review."""
     content, names = update.content, {happening.name for happening in update.happenings}
     return "decisions" in content and not (content["ready"] or content["review"] or PACKAGED in names)
 
 
 def pages_digest(record: IssueRecord) -> str:
-    """The digest of the bytes of an issue's files."""
+    """Return the digest of the bytes of an issue's files."""
     return digest(_md5s(record))
 
 
@@ -230,7 +251,7 @@ def _name(path: str) -> str:
 
 
 def _content(record: IssueRecord, item: Item | None) -> dict[str, Any]:
-    """The same whichever processing types this run was for, and whether or not the SIPs have left ready."""
+    """Return the Item's content, which is the same whichever types were run and wherever the SIPs now are."""
     ready = [*record.ready_seen, *(outcome.path for outcome in record.outcomes if not outcome.reasons)]
     outdated = {item.subject for item in record.findings if item.code == findings.REVIEW_FOLDER_KEPT.code}
     earlier = set(item.content.get("ready", []) if item else []) - set(record.recalled)

@@ -1,4 +1,4 @@
-"""The newspaper flows' dealings with the ledger. A dry run reads holds, and writes nothing."""
+"""Reads and writes one collection's Items in the ledger. A dry run reads holds, and writes nothing."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ _WHAT_A_REBUILD_NEEDS = {"collection", "types", "rules", "options", "unlabelled_
 
 @dataclass(frozen=True)
 class IssueLedger:
-    """The Items of one collection, by default that of the settings. Its `neighbours` share its folders."""
+    """The Items of one collection, and the summary of the run. Its `neighbours` share its folders."""
 
     ledger: Ledger
     summary: Summary
@@ -51,15 +51,17 @@ class IssueLedger:
         return IssueUpdates(self.collection)
 
     def items(self, issues: Iterable[IssueKey]) -> dict[IssueKey, Item]:
+        """Return the Items of those issues that have one."""
         ids = {issue: self.issue_updates.id(issue) for issue in issues}
         found = self.ledger.items(ids.values())
         return {issue: found[item] for issue, item in ids.items() if item in found}
 
     def decisions(self, items: Collection[Item]) -> dict[str, DecisionHistory]:
-        """By the id of each Item that has any."""
+        """Return the decisions of each Item that has any, by its id."""
         return self.decisions_by_id([item.id for item in items if DECIDED in item.events])
 
     def decisions_by_id(self, ids: Collection[str]) -> dict[str, DecisionHistory]:
+        """Return the decisions of the Items with these ids."""
         if not ids:
             return {}
         with self.ledger.database.reading() as transaction:
@@ -71,11 +73,12 @@ class IssueLedger:
         return self.ledger.items([item for page in pages for item in page])
 
     def in_review(self) -> Iterable[Item]:
+        """Return the issues that packaging has held back."""
         ours = f"{self.collection}/"
         return self.select(monitor.Selection(prefix=ours, state=State.FAILED, failed=[PACKAGED])).values()
 
     def note_cleared(self, config: PackagingConfig, items: Iterable[Item]) -> set[str]:
-        """Takes the issues whose files were all deleted off the review list. Returns their ids."""
+        """Take the issues whose files were all deleted off the review list, and return their ids."""
         listed = [item for item in items if is_in_review(item) and not item.held]
         is_gone = partial(was_cleared_away, config.source, config.review.root, config.records)
         answers = in_threads(is_gone, listed, _LOOKS_AT_ONCE)
@@ -92,7 +95,7 @@ class IssueLedger:
     def _with_other_findings(
         self, results: Mapping[IssueKey, object], items: Mapping[IssueKey, Item]
     ) -> set[IssueKey]:
-        """The issues in review whose findings have changed though their pages have not.
+        """Return the issues in review whose findings have changed though their pages have not.
 
         A list shows the ledger's copy, and a decision from it is refused for as long as that is out of date.
         """
@@ -117,11 +120,12 @@ class IssueLedger:
         }
 
     def note_arriving(self, issues: Iterable[IssueKey]) -> None:
-        """So that nobody settles an issue whose missing pages are on their way."""
+        """Mark issues in review as still arriving, so that nobody settles one before its pages come."""
         in_review = (item for item in self.items(issues).values() if item.content.get("review"))
         self.write([Update(item.id, content={ARRIVING: True}) for item in in_review])
 
     def remember(self, settings: NewspaperSettings, places: Mapping[str, Location | None]) -> None:
+        """Store the folders and settings of this run, which the desk packages by."""
         found = settings.model_dump(include=_WHAT_A_REBUILD_NEEDS)
         found |= {name: str(place) for name, place in places.items() if place}
         setups.remember(self.ledger.database, PIPELINE, settings.collection, found)
@@ -139,11 +143,13 @@ class IssueLedger:
         }
 
     def is_held(self, item: Item | None) -> bool:
+        """Return whether an Item is on hold, and if so say that in the summary."""
         if item and item.held:
             self.summary.findings.append(findings.ON_HOLD.about(item.id))
         return bool(item and item.held)
 
     def write(self, updates: Sequence[Update]) -> None:
+        """Apply updates, unless this is a dry run."""
         if not self.summary.dry_run:
             for some in batched(updates, _UPDATES_AT_ONCE):
                 why = interventions.Intervention(self.ledger.agent, NO_SIP_LEFT)

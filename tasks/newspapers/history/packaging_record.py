@@ -28,7 +28,10 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class PackagedSip:
-    """`basis` is the fingerprint of what we made it from; a SIP from elsewhere has none."""
+    """A SIP that has been in ready, with the MD5 of each stream by name.
+
+    `basis` is the fingerprint of what we made it from; a SIP from elsewhere has none.
+    """
 
     name: str
     description: SipDescription
@@ -43,7 +46,7 @@ class PackagedSip:
 
 @dataclass
 class SipOutcome:
-    """One SIP of a unit. `path` is below the ready root, or below the review root if there are `reasons`."""
+    """One SIP of an issue. `path` is below the ready root, or the review root if there are `reasons`."""
 
     path: str
     reasons: list[str]
@@ -54,7 +57,9 @@ class SipOutcome:
 
 @dataclass
 class IssueRecord:
-    """`files` gives each input's key its [MD5, fate, explanation].
+    """What the last packaging made of an issue's folder.
+
+    `files` gives each input's key its [MD5, fate, explanation].
 
     `moved` gives the [path, MD5, size] of each source that --move deleted. Everything else can be worked out
     again, and is kept so that an unchanged folder costs one read. `decided` is a fingerprint of the decisions
@@ -80,7 +85,7 @@ class IssueRecord:
 
 
 def read_sip(folder: Location, files: Sequence[Entry]) -> PackagedSip:
-    """What a SIP folder holds, by its own mets.xml; streams that it does not list are read."""
+    """Read what a SIP folder holds from its mets.xml. Streams that it does not list are checksummed."""
     has_mets = any(file.relative == layout.METS for file in files)
     description, listed = read_mets((folder / layout.METS).read_bytes() if has_mets else b"")
     streams = {
@@ -93,15 +98,18 @@ def read_sip(folder: Location, files: Sequence[Entry]) -> PackagedSip:
 
 
 def streams_of(stored: StoredFolder) -> dict[str, str]:
-    """The MD5s of a SIP's pages by name, as the ledger has them."""
+    """Return the MD5s of a SIP's pages by name, as the ledger has them."""
     return {path.rpartition("/")[2]: md5 for path, md5 in stored.md5s.items() if path != layout.METS}
 
 
 @dataclass(frozen=True, slots=True)
 class PackagingRecord:
+    """The record's folder."""
+
     root: Location
 
     def packaged(self, issue: IssueKey) -> list[PackagedSip]:
+        """Return an issue's recorded SIPs. Raises BlockedError if the record of one is damaged."""
         sips: dict[str, PackagedSip] = {}
         for entry in self._packaged_folder(issue).walk(lambda name: name.endswith(".json")):
             try:
@@ -118,27 +126,32 @@ class PackagingRecord:
         return list(sips.values())
 
     def add(self, issue: IssueKey, sip: PackagedSip, filed_at: Location | None = None) -> None:
+        """Record a SIP, and where it is filed if it is."""
         name = f"{sip.id}.filed.json" if filed_at else f"{sip.id}.json"
         _store(
             self._packaged_folder(issue) / name, replace(sip, filed_at=str(filed_at) if filed_at else None)
         )
 
     def packaged_issues(self, days: DateRange) -> list[IssueKey]:
+        """Return the issues of these days that have had a SIP."""
         top = self.root / "packaged"
         wanted = [day for name in top.folders() if (day := compact_date(name)) and day in days]
         return [IssueKey(day, code) for day in wanted for code in (top / compact(day)).folders()]
 
     def remove(self, issue: IssueKey, name: str) -> None:
+        """Take a SIP out of the record, unless it is filed."""
         for sip in self.packaged(issue):
             if sip.name == name and not sip.filed_at:
                 (self._packaged_folder(issue) / f"{sip.id}.json").delete()
 
     def forget(self, issue: IssueKey) -> None:
+        """Take all of an issue's SIPs out of the record, so that it is packaged again."""
         if record := self.issue(issue):
             self.save_issue(issue, replace(record, fingerprint=""))
         self._packaged_folder(issue).delete_tree()
 
     def issue(self, issue: IssueKey) -> IssueRecord | None:
+        """Return what the last packaging made of an issue, or None if that is missing or damaged."""
         try:
             record = IssueRecord(**(fields := _load(self._issue_file(issue))))
             record.outcomes = [SipOutcome(**outcome) for outcome in fields["outcomes"]]
@@ -148,39 +161,42 @@ class PackagingRecord:
         return record
 
     def collection_of(self, issue: IssueKey) -> str:
-        """The collection that last packaged an issue, if the record says."""
+        """Return the collection that last packaged an issue, or "" if the record does not say."""
         record = self.issue(issue)
         return record.collection if record else ""
 
     def issues(self) -> list[IssueKey]:
-        """The issues that packaging has looked at."""
+        """Return the issues that packaging has looked at."""
         files = (self.root / "issues").walk(lambda name: name.endswith(".json"))
         paths = (file.relative.removesuffix(".json").partition("/") for file in files)
         return [IssueKey(day, code) for digits, _, code in paths if (day := compact_date(digits))]
 
     def days(self) -> set[date]:
-        """Those that have a record of any issue."""
+        """Return the days that have a record of any issue."""
         names = (name for top in ("issues", "packaged") for name in (self.root / top).folders())
         return set(filter(None, map(compact_date, names)))
 
     def codes_on(self, day: date) -> set[str]:
+        """Return the title codes that have a record on a day."""
         seen = (file.name.removesuffix(".json") for file in (self.root / f"issues/{compact(day)}").walk())
         return {*seen, *(self.root / f"packaged/{compact(day)}").folders()}
 
     def with_front_page(self, md5: str) -> IssueKey | None:
+        """Return the issue that went to ready with this front page, if any."""
         try:
             return IssueKey.of(self._front_page_file(md5).read_bytes().decode())
         except (FileNotFoundError, ValueError):
             return None
 
     def add_front_page(self, md5: str, issue: IssueKey) -> None:
-        """Written directly: two issues may do so at once, and a torn file reads as none."""
+        """Record a front page. It is written directly: two may do so at once, and a torn file reads as none."""
         self._front_page_file(md5).write_bytes(str(issue).encode(errors="replace"), Write.STAGE)
 
     def _front_page_file(self, md5: str) -> Location:
         return self.root / f"front-pages/{md5[:2]}/{md5}"
 
     def save_issue(self, issue: IssueKey, record: IssueRecord) -> None:
+        """Store what packaging made of an issue."""
         _store(self._issue_file(issue), record)
 
     def _packaged_folder(self, issue: IssueKey) -> Location:

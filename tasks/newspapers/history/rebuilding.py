@@ -38,7 +38,7 @@ class RecordedIssue(NamedTuple):
 
 
 def read_issue(config: RebuildConfig, folders: IssueFolders) -> RecordedIssue:
-    """Also records the filed SIPs that the record lacks, so that none is made again."""
+    """Read an issue's record, first adding the filed SIPs that it lacks so that none is made again."""
     issue, records = folders.issue, config.records
     recorded = {sip.name for sip in records.packaged(issue) if sip.filed_at}
     for folder in (folder for folder in folders.filed if folder.name not in recorded):
@@ -51,7 +51,10 @@ def read_issue(config: RebuildConfig, folders: IssueFolders) -> RecordedIssue:
 def updates_for(
     issue_updates: IssueUpdates, issue: IssueKey, found: RecordedIssue, item: Item | None, is_behind: bool
 ) -> list[Update]:
-    """A ledger that `is_behind` may have SIPs that were since replaced or forgotten, so the record wins."""
+    """Return the updates that bring an issue's Item into line with its record.
+
+    A ledger that `is_behind` may have SIPs that were since replaced or forgotten, so the record wins.
+    """
     record, updates = found.record, []
     if item and is_behind:
         now = {sip.name: sip.files.md5s for sip in found.sips}

@@ -15,7 +15,7 @@ from tasks.newspapers.packaging.sip.mets import SipDescription
 
 
 def set_outdated_aside(ready: Location, paths: Sequence[str], item: Item) -> Iterator[Location]:
-    """Takes away an issue's SIPs that were since filed, undone or replaced. Yields where each now is."""
+    """Take away an issue's SIPs that were since filed, undone or replaced. Yield where each now is."""
     for path in paths:
         files = (folder := ready / path).walk()
         stored = item.files.get(folder.name)
@@ -37,7 +37,7 @@ def set_outdated_aside(ready: Location, paths: Sequence[str], item: Item) -> Ite
 def correct_record(
     records: PackagingRecord, issue: IssueKey, item: Item, ready: Location, access: S3Access
 ) -> None:
-    """Makes the record of an issue name the SIPs that the ledger has."""
+    """Make the record of an issue name the SIPs that the ledger has."""
     for sip in records.packaged(issue):
         if sip.name not in item.files or streams_of(item.files[sip.name]) != sip.streams:
             records.remove(issue, sip.name)

@@ -1,4 +1,4 @@
-"""What the names of page files and issue folders say."""
+"""The standard names of page files, issue folders and SIPs, which all steps after sorting go by."""
 
 import functools
 import re
@@ -23,12 +23,16 @@ class IssueKey(NamedTuple):
 
     @classmethod
     def of(cls, folder: str) -> "IssueKey":
+        """Return the issue of a folder such as `20210305/DOM`."""
         digits, _, code = folder.partition("/")
         return cls(date.fromisoformat(digits), code)
 
 
 class PageName(NamedTuple):
-    """Two files with equal PageNames are versions of one page."""
+    """The parts of a page's name. Two files whose parts are equal are versions of one page.
+
+    `code` is the title's. `section` is a section or an edition, such as ED1; the spreadsheet says which.
+    """
 
     code: str
     section: str
@@ -46,21 +50,23 @@ class PageName(NamedTuple):
 
 
 def is_litter(name: str) -> bool:
-    """File browsers drop these in any folder that they show or copy."""
+    """Return whether a name is one that file browsers drop in any folder that they show or copy."""
     return name.startswith("._") or name.lower() in (".ds_store", "thumbs.db", "desktop.ini")
 
 
 def is_pdf(name: str) -> bool:
+    """Return whether a name is that of a PDF."""
     return name[-4:].lower() == ".pdf" and not is_litter(name)
 
 
 def compact(day: date) -> str:
+    """Return a date as `yyyyMMdd`."""
     return day.isoformat().replace("-", "")
 
 
 @functools.lru_cache(maxsize=4096)
 def compact_date(text: str) -> date | None:
-    """The real calendar date that `yyyyMMdd` spells, if any."""
+    """Return the real calendar date that `yyyyMMdd` spells, if any."""
     try:
         return date(int(text[:4]), int(text[4:6]), int(text[6:])) if _EIGHT_DIGITS.fullmatch(text) else None
     except ValueError:
@@ -68,11 +74,13 @@ def compact_date(text: str) -> date | None:
 
 
 def dates_in(text: str) -> list[date]:
+    """Return the dates that a text has as `yyyyMMdd`."""
     return [day for digits in _EIGHT_DIGITS.findall(text) if (day := compact_date(digits))]
 
 
 @functools.lru_cache(maxsize=4096)
 def parse_page_name(name: str) -> PageName | None:
+    """Return the parts of a name like `DOMED1-20210305-001.pdf`, or None for any other."""
     match = _PAGE.fullmatch(name)
     if match is None or (day := compact_date(match[2])) is None:
         return None
@@ -82,7 +90,7 @@ def parse_page_name(name: str) -> PageName | None:
 
 
 def last_number(name: str) -> int:
-    """Of a well-named file: 5 for `...-004-005.pdf`, and 4 for `...-004.pdf`."""
+    """Return a well-named file's last page number: 5 for `...-004-005.pdf`, and 4 for `...-004.pdf`."""
     page = _PAGE.fullmatch(name)
     if page is None:
         return 0
@@ -91,12 +99,12 @@ def last_number(name: str) -> int:
 
 
 def renumbered(name: str, number: int) -> str:
-    """The name that another page of the same run would have."""
+    """Return the name that another page of the same series would have."""
     return _PAGE.sub(lambda page: f"{page[1]}-{page[2]}-{page[3]}{number:0{len(page[4])}}.pdf", name)
 
 
 def issue_of_sip(folder_name: str) -> IssueKey | None:
-    """A SIP's name starts `<yyyyMMdd>_<code>`."""
+    """Return the issue of a SIP, whose name starts `<yyyyMMdd>_<code>`, or None."""
     digits, code, *_ = [*folder_name.split("_"), ""]
     day = compact_date(digits)
     return IssueKey(day, code) if day and code.strip(".") else None

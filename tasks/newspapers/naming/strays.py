@@ -35,7 +35,10 @@ _NUMBER = re.compile(r"[\W_]*(?:(?:PAGE|PG)[\W_]*)?([A-Z]{0,2})[\W_]?([0-9]{1,4}
 
 
 class Stray(NamedTuple):
-    """`place` is where it lies, and `modified` is in nanoseconds since 1970, or 0 if it has gone."""
+    """A file that is in no issue.
+
+    `place` is where it lies, and `modified` is in nanoseconds since 1970, or 0 if it has gone.
+    """
 
     place: str
     size: int
@@ -43,6 +46,7 @@ class Stray(NamedTuple):
 
     @classmethod
     def of(cls, file: Entry) -> "Stray":
+        """Return the stray for a listed file."""
         return cls(str(file.location), file.size, file.modified)
 
     @property
@@ -63,7 +67,7 @@ class NameReading(NamedTuple):
     number: int | None = None
 
     def section_after(self, code: str) -> str | None:
-        """What follows the title code, if the name has that code."""
+        """Return what follows the title code, or None if the name lacks that code."""
         for position, word in enumerate(self.words):
             if word.startswith(code) and len(word) <= len(code) + 3:
                 return "".join(self.words[position:])[len(code) :]
@@ -71,6 +75,7 @@ class NameReading(NamedTuple):
 
 
 def readings(name: str) -> list[NameReading]:
+    """Return every way in which a name could be that of a dated page."""
     if is_litter(name):
         return []
     if page := parse_page_name(name):
@@ -87,7 +92,7 @@ def readings(name: str) -> list[NameReading]:
 
 
 def _dates(text: str) -> list[tuple[int, int, str]]:
-    """Where each possible date starts and ends, and its digits as yyyyMMdd if they spell a day."""
+    """Return where each possible date starts and ends, and its digits as yyyyMMdd if they spell a day."""
     found = [(*one.span(1), one[2] + one[3] + one[4]) for one in _YEAR_FIRST.finditer(text)]
     for one in _YEAR_LAST.finditer(text):
         found += [(*one.span(1), one[4] + one[3] + one[2]), (*one.span(1), one[4] + one[2] + one[3])]
@@ -104,16 +109,17 @@ def _dates(text: str) -> list[tuple[int, int, str]]:
 
 
 def is_mistyped_code(typed: str, code: str) -> bool:
-    """One letter wrong, added or dropped, or two changed round."""
+    """Return whether a code has one letter wrong, added or dropped, or two changed round."""
     return OSA.distance(typed.upper(), code.upper(), score_cutoff=1) == 1
 
 
 def mistakable(day: date) -> set[str]:
-    """The month and day, as MMdd, of the dates that get typed for this one: any year's, or changed round."""
+    """Return, as MMdd, the dates that get typed for this one: any year's, or day and month changed round."""
     return {f"{day:%m%d}", f"{day:%d%m}"}
 
 
 def is_mistyped_date(digits: str, day: date) -> bool:
+    """Return whether these digits are a likely slip for this day."""
     if (typed := compact_date(digits)) is None:
         return OSA.distance(digits, compact(day), score_cutoff=1) == 1
     is_changed_round = (typed.year, typed.day, typed.month) == (day.year, day.month, day.day)
@@ -121,7 +127,7 @@ def is_mistyped_date(digits: str, day: date) -> bool:
 
 
 def codes_of(issue: IssueKey, supplements: Supplements) -> dict[str, str]:
-    """The title codes that an issue's files may come under, each with the code that its pages then have."""
+    """Return the title codes that an issue's files may come under, each with the code that its pages get."""
     own = {code: code for code, insert in supplements.items() if insert.parent == issue.code}
     standing_in = {
         code: other for code, insert in supplements.items() for other in insert.stands_in_for if other in own
@@ -142,7 +148,7 @@ class Suspect(NamedTuple):
     is_mistyped: bool
 
     def versions(self, pages: Iterable[PageFile], back: int = 0) -> list[PageFile]:
-        """The issue's files of the page that the stray names, or of one so many numbers before it."""
+        """Return the issue's files of the page that the stray names, or of one `back` numbers before it."""
         _, _, letters, number = self.reading
         return [
             page
@@ -156,12 +162,12 @@ class Suspect(NamedTuple):
         ]
 
     def would_continue(self, pages: Sequence[PageFile]) -> bool:
-        """Whether its page is absent, and comes after one that is there, or after a spread."""
+        """Return whether its page is absent, and comes after one that is there, or after a spread."""
         return not self.versions(pages) and bool(self.versions(pages, 1) or self.versions(pages, 2))
 
 
 def suspects(file: Stray, day: date, codes: Mapping[str, str]) -> Iterator[Suspect]:
-    """At most one. `codes` are as `codes_of` gives them."""
+    """Yield the stray as a suspect, if its name fits this day and one of the `codes_of` an issue."""
     page, may_be_mistyped = parse_page_name(file.name), is_pdf(file.name) and not file.is_an_upload
     found = []
     for reading in readings(file.name):
@@ -187,4 +193,5 @@ class Strays:
                 self._by_day[reading.digits[4:] if compact_date(reading.digits) else ""].add(file)
 
     def near(self, day: date) -> list[Stray]:
+        """Return the files whose date is this day, may be a slip for it, or is no date."""
         return sorted(set[Stray]().union(*(self._by_day.get(key, ()) for key in ("", *mistakable(day)))))

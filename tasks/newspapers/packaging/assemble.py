@@ -24,13 +24,13 @@ from tasks.newspapers.packaging.sip.verdicts import wants_thumbnail_page
 
 
 def thumbnail_page(build: SipBuild) -> Location | None:
-    """Where the job's thumbnail page must be staged before `assemble`, if it has one."""
+    """Return where the job's thumbnail page must be staged before `assemble`, if it has one."""
     wanted = wants_thumbnail_page(build.job, build.verdict)
     return build.staged / f"{layout.file_prefix(build.job)}_thumbnail_page.jpeg" if wanted else None
 
 
 def assemble(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> dict[str, str]:
-    """Returns the MD5 of every file in the folder, by its path."""
+    """Complete a staged SIP, and return the MD5 of every file in it by its path."""
     job, survey = build.job, plan.survey
     streams = _settle_streams(config, plan, build)
     manifest = {layout.STREAMS + stream.name: stream.md5 for stream in streams}
@@ -62,7 +62,7 @@ def _md5(data: bytes) -> str:
 
 
 def _settle_streams(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> list[Stream]:
-    """Corrects what was staged before the pages were known: superseded, empty and missing pages."""
+    """Correct what was staged before the pages were known: superseded, empty and missing pages."""
     staged = {page.key: page for page in first_versions(build.job)}
     for key in staged.keys() & set(build.verdict.superseded):
         (build.staged / (layout.STREAMS + staged[key].name)).delete()

@@ -12,7 +12,7 @@ from tasks.newspapers.sheet.titles import TitleRow
 
 
 class Assignment(NamedTuple):
-    """A unit, its spreadsheet rows, and the paths of its folders below the ready and review roots.
+    """An issue, its spreadsheet rows, and the paths of its folders below the ready and review roots.
 
     `planned` has the pages that a dry run of sorting would have put in its folder. With `afresh` the pages
     are read again even if the listings show no change. `stored` has the SIPs that the ledger knows of.

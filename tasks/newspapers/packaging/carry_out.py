@@ -25,6 +25,7 @@ from tasks.newspapers.packaging.survey import fingerprint
 
 
 def carry_out(config: PackagingConfig, plan: PackagingPlan) -> IssueRecord:
+    """Write an issue's SIPs, remove what they replace, and store and return its record."""
     survey, record = plan.survey, plan.record
     if any(plan.facts[key].md5 != version.md5 for key, version in survey.effects.files.items()):
         raise StackroomError(f"A page of {survey.issue} changed while it was being packaged.", RUN_AGAIN)
@@ -110,7 +111,7 @@ def _publish(
     manifest: dict[str, str],
     safe: dict[str, Location],
 ) -> Location:
-    """Returns the folder that it has made."""
+    """Put a staged SIP in ready or in review, and return its folder."""
     staging = config.review if build.in_review else config.ready
     staged = staging.adopt(build.staged)
     publish = partial(
@@ -146,7 +147,7 @@ def _remove(
     safe: dict[str, Location],
     remove: Callable[[], None],
 ) -> None:
-    """Has `remove` take a folder away, once whatever in it could not be made again has a copy."""
+    """Have `remove` take a folder away, once whatever in it could not be made again has a copy."""
     if [file.version for file in (root / old.path).walk()] != [file.version for file in old.files]:
         raise StackroomError(f"{root / old.path} was changed while its issue was being rebuilt.", RUN_AGAIN)
     placeholders, deletions = config.placeholder_md5s(), []

@@ -17,7 +17,9 @@ _OUR_PLACEHOLDER_MD5 = hashlib.md5(PAGE_UNAVAILABLE, usedforsecurity=False).hexd
 
 @dataclass(frozen=True)
 class PackagingConfig:
-    """Files written after `settled_before`, in nanoseconds since 1970, are still arriving.
+    """The folders, tables and flags of a packaging run.
+
+    Files written after `settled_before`, in nanoseconds since 1970, are still arriving.
 
     Those that came after `sorted_at` were not put there by sorting, and are watched for `watch_seconds`.
 
@@ -51,7 +53,9 @@ class PackagingConfig:
     dry_run: bool
 
     def placeholder_bytes(self) -> bytes:
+        """Return the "page unavailable" sheet."""
         return self.page_unavailable.read_bytes() if self.page_unavailable else PAGE_UNAVAILABLE
 
     def placeholder_md5s(self) -> set[str]:
+        """Return the MD5s of our "page unavailable" sheet, and of the library's own."""
         return {_OUR_PLACEHOLDER_MD5} | ({self.page_unavailable.md5()} if self.page_unavailable else set())

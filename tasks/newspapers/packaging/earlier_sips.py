@@ -103,5 +103,6 @@ def without_recalled(
 def copies_of(
     config: PackagingConfig, issue: IssueKey, sips: Sequence[PackagedSip], folders: Iterable[Location]
 ) -> PageCopies:
+    """Return a finder of an issue's pages in these folders, its filed SIPs and its set-aside folders."""
     filed = [locate(sip.filed_at, config.access) for sip in sips if sip.filed_at]
     return PageCopies(issue, config.review.root, [*folders, *filed])

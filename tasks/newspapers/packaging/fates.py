@@ -16,13 +16,14 @@ NOT_CHOSEN, LEFT_OUT = "another version was chosen", "left out by a decision"
 
 
 class Fates:
-    """A file can be in several jobs; the best of its fates counts."""
+    """Collects the fate of each of an issue's files. One can be in several jobs; its best fate counts."""
 
     def __init__(self, survey: IssueSurvey, facts: Mapping[str, FileFacts]) -> None:
         self._survey, self._facts = survey, facts
         self._fates = dict.fromkeys(survey.effects.left_out, (IGNORED, LEFT_OUT))
 
     def note(self, job: SipJob, verdict: SipVerdict, outcome: SipOutcome) -> None:
+        """Add what one job did with the files."""
         for page in verdict.streams:
             self._set(page.key, IN_REVIEW if outcome.reasons else PACKAGED, outcome.path)
         for problem in verdict.problems:
@@ -47,12 +48,14 @@ class Fates:
             self._fates[key] = fate, why
 
     def by_key(self) -> dict[str, tuple[str, str, str]]:
+        """Return each file's MD5, fate and explanation."""
         reasons = "; ".join(dict.fromkeys(job.skipped for job in self._survey.jobs if job.skipped))
         unplaced = IGNORED, reasons or "no spreadsheet row applies"
         pdfs = {key: (self._facts[key].md5, *self._fates.get(key, unplaced)) for key in self._survey.files}
         return pdfs | dict.fromkeys(self._survey.not_pdfs, ("", IGNORED, "not a PDF"))
 
     def findings(self) -> Iterator[Finding]:
+        """Yield a finding for each file that was superseded, reached no SIP or is misplaced."""
         issue = self._survey.issue
         for key, (md5, fate, why) in self.by_key().items():
             if why == SUPERSEDED:

@@ -15,6 +15,8 @@ from tasks.newspapers.packaging.survey import IssueSurvey
 
 
 class PageWork(NamedTuple):
+    """A file to read, whether to validate it, and where to stage copies of it."""
+
     source: Location
     inspect: bool
     copies: list[Location]
@@ -24,7 +26,7 @@ class PageWork(NamedTuple):
 
 
 def first_versions(job: SipJob) -> list[PageFile]:
-    """What the SIP will hold unless one of these proves to be superseded, so they are staged at once."""
+    """Return the first version of each page. It is staged at once, since it is seldom superseded."""
     first: dict[PageName, PageFile] = {}
     for page in job.pages:
         first.setdefault(page.id, page)
@@ -32,7 +34,7 @@ def first_versions(job: SipJob) -> list[PageFile]:
 
 
 def page_work(survey: IssueSurvey, dry_run: bool) -> list[PageWork]:
-    """One item for each of `found.files`, in its order."""
+    """Return the work for each of `survey.files`, in their order."""
     listed = {page.key for job in survey.jobs for page in job.pages}
     copies = defaultdict(list)
     for job, staged in zip(survey.jobs, survey.staged, strict=True):
@@ -42,6 +44,7 @@ def page_work(survey: IssueSurvey, dry_run: bool) -> list[PageWork]:
 
 
 def read_page(reader: PdfReader, work: PageWork) -> FileFacts:
+    """Checksum, stage and validate one file."""
     with work.source.open() as file:
         status = os.fstat(file.fileno())
         md5 = md5_of(file)

@@ -53,6 +53,12 @@ class SipBuild:
 
 @dataclass
 class PackagingPlan:
+    """What packaging will do with one issue.
+
+    It makes `builds`, removes the review folders in `retire`, and copies the files in `set_aside` to those
+    folders in review.
+    """
+
     survey: IssueSurvey
     facts: Facts
     record: IssueRecord
@@ -68,6 +74,7 @@ class PackagingPlan:
 def plan_issue(
     config: PackagingConfig, survey: IssueSurvey, facts: Facts, around: Surroundings
 ) -> PackagingPlan:
+    """Check each of an issue's SIPs, and decide whether it goes to ready or review, or is unchanged."""
     record = _new_record(config, survey)
     plan, fates = PackagingPlan(survey, facts, record), Fates(survey, facts)
     # Under their own names, by which a later rebuild looks for what --move took.
@@ -174,7 +181,7 @@ def _place(plan: PackagingPlan, build: SipBuild, unmatched: dict[str, OldFolder]
 
 
 def _place_in_review(plan: PackagingPlan, build: SipBuild, unmatched: dict[str, OldFolder]) -> bool:
-    """Gives the build its path in review. True if a folder there already says all that it would."""
+    """Give the build its path in review. Return whether a folder there already says all that it would."""
     wanted = f"{findings.REVIEW_FOLDERS[build.verdict.problems[0].kind.code]}/{build.path}"
     streams = {page.name: plan.facts[page.key].md5 for page in build.verdict.streams}
     for old in unmatched.values():
@@ -195,12 +202,13 @@ def _basis(job: SipJob, verdict: SipVerdict, facts: Facts) -> str:
 
 
 def type_of(path: str) -> ProcessingType | None:
+    """Return the processing type in a SIP's name, if any."""
     after_code = "_".join(path.rpartition("/")[2].split("_")[2:])
     return next((member for member in ProcessingType if after_code.startswith(member)), None)
 
 
 def _earlier_sips(survey: IssueSurvey, build: SipBuild) -> list[PackagedSip]:
-    """The SIPs that are this job's issue, even if its title or type has changed or someone renamed them."""
+    """Return the SIPs that are this job's, even if its title or type has changed or they were renamed."""
     job, name = build.job, build.path.partition("/")[2]
     if named := [sip for sip in survey.earlier.sips if sip.name == name]:
         return named
@@ -236,7 +244,7 @@ def _is_unchanged(plan: PackagingPlan, build: SipBuild, sip: PackagedSip) -> boo
 
 
 def _is_in_scope(config: PackagingConfig, survey: IssueSurvey, folder: OldFolder) -> bool:
-    """A run for some types leaves the others' folders alone, and so does force_skip."""
+    """Return whether this run may retire a folder: not if it is of another type, or of a skipped one."""
     made_as = type_of(folder.path)
     if any(job.type is made_as and Rule.FORCE_SKIP in job.switches for job in survey.jobs):
         return False

@@ -46,7 +46,9 @@ _ISSUES_REMEMBERED = 20_000
 
 @dataclass(frozen=True)
 class Surroundings:
-    """`earlier` has the issues of the same weekday, and `md5s` those of each stray PDF by its place.
+    """What lies outside one issue's folder and bears on its checks.
+
+    `earlier` has the issues of the same weekday, and `md5s` those of each stray PDF by its place.
 
     `alike` has the MD5s of the pages of other issues that share any with this one. `links` are those behind
     which any of its pages may lie.
@@ -61,13 +63,15 @@ class Surroundings:
 
     @property
     def fingerprint(self) -> str:
-        """Of what is known without reading a page."""
+        """A digest of what is known without reading a page."""
         extents = [sorted(extent.items()) for extent in self.earlier]
         return digest([suspect.file for suspect in self.strays], self.unsorted, extents, *self.links)
 
 
 class _IssueSummary(NamedTuple):
-    """`md5s` are those on record. Of an issue with no record, `samples` are its first and middle files.
+    """What the checks need of another issue.
+
+    `md5s` are those on record. Of an issue with no record, `samples` are its first and middle files.
 
     `loose` has its files if it has no first page.
     """
@@ -79,7 +83,7 @@ class _IssueSummary(NamedTuple):
 
 
 class OtherIssues:
-    """Looks each issue up once in a run, and only when a check needs it.
+    """Finds each issue's surroundings. Another issue is looked up once in a run, and only when needed.
 
     `planned` has the pages that a dry run of sorting would have put in each issue's folder.
     """
@@ -100,7 +104,7 @@ class OtherIssues:
         self._md5 = lru_cache(_ISSUES_REMEMBERED)(self._read_md5)
 
     def may_release(self, issue: IssueKey, record: IssueRecord) -> bool:
-        """Whether an issue whose folder is unchanged is held for something outside it that may not be."""
+        """Return whether an unchanged issue is held for something outside it that may have changed."""
         if any(COPIED_ISSUE.code in outcome.reasons for outcome in record.outcomes):
             return True
         if not record.surroundings:
@@ -110,7 +114,7 @@ class OtherIssues:
         )
 
     def _by_name(self, issue: IssueKey, folder: Iterable[Entry]) -> Surroundings:
-        """What listings and records show. `folder` has the files of the issue's own."""
+        """Return what listings and records show. `folder` has the issue's own files."""
         beside = (Stray.of(file) for file in folder if not is_pdf(file.name))
         codes, hidden = codes_of(issue, self._config.supplements), hidden_in(self._config.source / str(issue))
         files = [
@@ -126,6 +130,7 @@ class OtherIssues:
         return Surroundings(found, self.unfinished.get(issue), earlier, sorted({*links, *hidden.unknown}))
 
     def of(self, survey: IssueSurvey, facts: Facts) -> Surroundings:
+        """Return an issue's surroundings."""
         known = self._by_name(survey.issue, survey.sources)
         sizes = {file.size for file in facts.values()}
         md5s = {one.file.place: self._md5(one.file) for one in known.strays if one.file.size in sizes}
@@ -156,7 +161,7 @@ class OtherIssues:
                 yield (other := IssueKey(day, issue.code)), self._summary_of(other)
 
     def _loose_near(self, issue: IssueKey, codes: Collection[str]) -> Iterator[Stray]:
-        """The files of issues with no first page, whose date or title code may be a slip for this one's."""
+        """Yield the files of issues with no first page, whose date or code may be a slip for this one's."""
         days = (day for key in mistakable(issue.day) for day in self._days.get(key, ()) if day != issue.day)
         others = [IssueKey(day, code) for day in days for code in self._codes_on(day) & {issue.code, *codes}]
         others += [
@@ -169,7 +174,7 @@ class OtherIssues:
                 yield from self._summary_of(other).loose
 
     def _look_for_a_first_page(self, issue: IssueKey) -> bool:
-        """Far quicker than looking the issue up, and nearly always true."""
+        """Return whether a page 1 is sorted: far quicker than looking the issue up, and nearly always so."""
         return bool((self._config.source / str(issue)).walk(lambda name: name.endswith("-001.pdf")))
 
     def _look_up(self, issue: IssueKey) -> _IssueSummary:
@@ -192,7 +197,7 @@ class OtherIssues:
         return sorted([*in_sorted, *self._in_ftp.get(issue, ())], key=lambda file: file.name)
 
     def _recorded(self, issue: IssueKey) -> dict[str, str]:
-        """The MD5s of its pages by name."""
+        """Return the recorded MD5s of an issue's pages by name."""
         records = self._config.records
         # A damaged record stops its own issue, and need not stop the next thirteen.
         with suppress(BlockedError):
@@ -203,7 +208,7 @@ class OtherIssues:
         return {}
 
     def _read_md5(self, file: Stray) -> str:
-        """Empty if it has gone, or is somewhere that only sorting can reach."""
+        """Return a file's MD5, or "" if it has gone or is somewhere that only sorting can reach."""
         try:
             location = locate(file.place, self._config.access)
             return location.md5() if location.exists() else ""  # opening a pipe would never return

@@ -154,6 +154,7 @@ def _claimed_names(
 
 
 def fingerprint(config: PackagingConfig, assignment: Assignment, sources: Sequence[Entry]) -> str:
+    """Return a digest of all that an issue's SIPs are made from, as far as listings show it."""
     settings = (
         config.types,
         config.overrides,
@@ -168,7 +169,7 @@ def fingerprint(config: PackagingConfig, assignment: Assignment, sources: Sequen
 
 
 def _grows(config: PackagingConfig, folder: Location, listed: Sequence[Entry], came_last: int) -> bool:
-    """Watches a folder that something other than sorting has only just written to."""
+    """Watch a folder that something other than sorting has just written to, and return whether it grew."""
     if (wait := min(config.watch_seconds, config.watch_seconds - seconds_since(came_last))) <= 0:
         return False
     time.sleep(wait)
@@ -176,7 +177,7 @@ def _grows(config: PackagingConfig, folder: Location, listed: Sequence[Entry], c
 
 
 def _not_emptied(root: Location, paths: Iterable[str]) -> list[str]:
-    """A folder whose files were all taken away is gone, not unfinished; some S3 servers still list it."""
+    """Return the paths that still have files. An emptied folder is gone, though some S3 servers list it."""
     return [path for path in paths if (root / path / layout.MARKER).exists() or (root / path).walk()]
 
 
@@ -203,7 +204,7 @@ def _unchanged(config: PackagingConfig, assignment: Assignment, record: IssueRec
 
 
 def _unaccounted_for(assignment: Assignment, sips: Sequence[PackagedSip]) -> list[Finding]:
-    """The recorded SIPs that are neither in ready nor filed."""
+    """Return a finding for each recorded SIP that is neither in ready nor filed."""
     known = {path.partition("/")[2] for path in assignment.in_ready} | {
         sip.name for sip in sips if sip.filed_at
     }

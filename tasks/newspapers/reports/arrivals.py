@@ -16,13 +16,18 @@ _RARER_THAN_WEEKLY = 12
 
 
 class LateTitle(NamedTuple):
+    """A title, the days whose issues did not come, and the day of its latest."""
+
     code: str
     days: list[date]
     last: date
 
 
 def late_titles(issues: Iterable[IssueKey], today: date) -> list[LateTitle]:
-    """Today's issues count only once another title's has come, since the daily run may be still to start."""
+    """Return the titles that have missed their usual day.
+
+    Today's issues count only once another title's has come, since the daily run may be still to start.
+    """
     arrived = defaultdict(set)
     for issue in issues:
         if today - LOOK_BACK <= issue.day <= today:
@@ -43,7 +48,7 @@ def _by_weekday(days: set[date], until: date) -> Iterator[date]:
 
 
 def _by_interval(days: list[date], until: date) -> Iterator[date]:
-    """A fortnightly or monthly has a week's grace, and is given up after two more issues."""
+    """Yield when a fortnightly or monthly was due. It has a week's grace, and is given up after two more."""
     if len(days) >= _USUALLY:
         usual = timedelta(statistics.median_low((later - earlier).days for earlier, later in pairwise(days)))
         due = days[-1] + usual

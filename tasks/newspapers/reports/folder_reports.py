@@ -19,16 +19,18 @@ SEPARATOR = "-" * 80
 
 
 class KnownTitles(NamedTuple):
-    """Which titles and sections are known."""
+    """The titles and sections that the spreadsheet and supplement table have, and how files name them."""
 
     titles: Titles
     supplements: Supplements
     scheme: NamingScheme
 
     def title_of(self, code: str) -> str:
+        """Return a title's own code, or a supplement's parent's."""
         return self.supplements[code].parent if code in self.supplements else code
 
     def sections_of(self, code: str) -> set[str]:
+        """Return the sections and editions that rows list for a code."""
         rows = [*self.titles.all_rows(code), *self.titles.all_rows(self.title_of(code))]
         columns = "section_codes", "edition_discriminators"
         typed = {section for row in rows for column in columns for section in row.codes(column)}
@@ -36,6 +38,7 @@ class KnownTitles(NamedTuple):
 
 
 def list_files(files: Sequence[Entry], known_titles: KnownTitles) -> Iterator[str]:
+    """Yield the lines of a report that lists the files, with the known and unknown codes."""
     previous = None
     for file in files:
         page = known_titles.scheme.read(file.relative)
@@ -74,6 +77,7 @@ def _codes_and_bad_names(files: Sequence[Entry], known_titles: KnownTitles) -> I
 
 
 def statistical_audit(files: Sequence[Entry], known_titles: KnownTitles) -> Iterator[str]:
+    """Yield the lines of a report that counts pages by day and title, with gaps and duplicates."""
     versions: dict[PageName, list[str]] = defaultdict(list)
     for file in files:
         if page := known_titles.scheme.read(file.relative):
@@ -103,6 +107,7 @@ def statistical_audit(files: Sequence[Entry], known_titles: KnownTitles) -> Iter
 
 
 def metadata_report(reader: PdfReader, file: Location) -> list[str]:
+    """Return the lines of a PDF's metadata and text."""
     with file.open() as handle:
         try:
             metadata, text = reader.metadata_and_text(handle)

@@ -12,6 +12,8 @@ _LOAD = re.compile(r"(?:^|/)(\w{3,6})_([0-9]{8})/content/(mets\.xml|streams/[^/]
 
 
 class FolderToFill(NamedTuple):
+    """A test folder, and the files to copy into it."""
+
     folder: Location
     files: list[Entry]
 
@@ -20,6 +22,7 @@ class FolderToFill(NamedTuple):
 
 
 def test_structure_copies(source: Location, target: Location, days: DateRange) -> list[FolderToFill]:
+    """Return the two test folders of each load of these days."""
     copies: dict[Location, list[Entry]] = {}
     for entry in source.walk(lambda name: name == "mets.xml" or parse_page_name(name) is not None):
         match = _LOAD.search(f"{source.name}/{entry.relative}")
@@ -31,7 +34,7 @@ def test_structure_copies(source: Location, target: Location, days: DateRange) -
 
 
 def fill_test_folder(dry_run: bool, work: FolderToFill) -> list[int]:
-    """The size of each file that was copied. None is overwritten."""
+    """Copy the files that a test folder lacks, and return the size of each."""
     folder, files = work
     sizes, present = [], {entry.relative for entry in folder.walk()}
     if not dry_run:

@@ -18,12 +18,15 @@ from tasks.newspapers.sorting.routing import Route, Router
 WAITING = "waiting"
 FATES = (*BEST_FIRST, WAITING)
 
+# A fate and its detail; an issue's by name and MD5; and those of unsorted files by folder, name and MD5.
 Fate = tuple[str, str]
 Known = dict[tuple[str, str], Fate]
 Settled = dict[tuple[str, str, str], Fate]
 
 
 class InputFile(NamedTuple):
+    """A file to account for, and the folders that it belongs in."""
+
     location: Location
     routes: list[Route]
 
@@ -33,11 +36,13 @@ class InputFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
+    """Where the fate of a file can be read: the packaging record and the review folder."""
+
     records: PackagingRecord
     review: Location
 
     def of_issue(self, issue: IssueKey) -> Known:
-        """The fates of a unit's files by name and MD5."""
+        """Return the fates of an issue's files by name and MD5."""
         known: Known = {}
         record = self.records.issue(issue)
         standing = (
@@ -57,7 +62,7 @@ class Evidence:
         return known
 
     def md5_and_copy(self, file: InputFile) -> tuple[str, Fate | None]:
-        """The file's MD5, and its fate if sorting left a copy of it in review."""
+        """Return the file's MD5, and its fate if sorting left a copy of it in review."""
         md5 = file.location.md5()
         for route in file.routes:
             folder = route.folder if route.finding else f"{layout.SUPERSEDED}/{route.folder}"
@@ -70,7 +75,7 @@ class Evidence:
 
 
 def settled_fates(groups: Iterable[UnsortedGroup], issues: Mapping[IssueKey, Known]) -> Settled:
-    """Of the unsorted files that a person has decided about. Their copies stay where sorting left them."""
+    """Return the fates of the unsorted files that were decided about, by folder, name and MD5."""
     found: dict[tuple[str, str, str], list[Fate]] = defaultdict(list)
     for group in groups:
         for file, issue in group.joined():
@@ -87,6 +92,7 @@ def settled_fates(groups: Iterable[UnsortedGroup], issues: Mapping[IssueKey, Kno
 def fate_of(
     file: InputFile, md5: str, copy: Fate | None, issues: Mapping[IssueKey, Known], settled: Settled
 ) -> Fate:
+    """Return the best fate that a file has met in any of its folders."""
     found, unsorted = [], copy
     for route in file.routes:
         if route.issue:
@@ -97,6 +103,7 @@ def fate_of(
 
 
 def best(fates: Collection[Fate]) -> Fate:
+    """Return the fate that is nearest to being packaged."""
     return min(fates, key=lambda fate: FATES.index(fate[0]))
 
 

@@ -26,6 +26,8 @@ _LONGEST_LABEL = 200
 
 
 class ThumbnailPage(NamedTuple):
+    """A JPEG to make, and the PDFs that it shows."""
+
     target: Location
     heading: str
     pdfs: list[Location]
@@ -37,7 +39,10 @@ class ThumbnailPage(NamedTuple):
 
 @dataclass(frozen=True)
 class PageOptions:
-    """`segments` is how many folder names a label keeps; 0 keeps all."""
+    """The general processing options.
+
+    `segments` is how many folder names a label keeps; 0 keeps all.
+    """
 
     subfolders: bool
     beside: bool
@@ -45,6 +50,7 @@ class PageOptions:
 
     @classmethod
     def parse(cls, typed: Iterable[str]) -> "PageOptions":
+        """Read the options as typed. Raises UsageError for unknown or opposite ones."""
         names, known = {plain_name(name) for name in typed}, [*_DEPTHS, _BESIDE, *_SEGMENTS]
         for name in sorted(names.difference(known)):
             hint = suggestion(name, known).strip()
@@ -61,6 +67,7 @@ class PageOptions:
 def plan_pages(
     source: Location, target: Location | None, options: PageOptions, days: DateRange | None
 ) -> list[ThumbnailPage]:
+    """Return a thumbnail page for each folder of PDFs."""
     by_folder = defaultdict(list)
     for entry in source.walk(is_pdf):
         if "/" not in entry.relative or options.subfolders:
@@ -86,5 +93,6 @@ def _label(folder: Location, segments: int) -> str:
 
 
 def write_page(work: tuple[ThumbnailPage, list[Tile]]) -> None:
+    """Put a page's tiles together, and write it."""
     page, tiles = work
     page.target.write_bytes(compose(page.heading, tiles), page.mode)

@@ -22,7 +22,10 @@ _LOOK_AGAIN = "Look at the issue again; `stackroom newspapers review ID` shows w
 
 
 class RequestedDecision(NamedTuple):
-    """`cause` limits it to one kind of finding, and `offer` to one answer exactly as it was shown."""
+    """A decision as a person asked for it.
+
+    `cause` limits it to one kind of finding, and `offer` to one answer exactly as it was shown.
+    """
 
     kind: DecisionKind
     file: str | None = None
@@ -33,12 +36,14 @@ class RequestedDecision(NamedTuple):
 
 
 def offer_of(decision: Decision) -> str:
+    """Return the mark by which the desk names a decision that it offered."""
     return digest(replace(decision, name="", cells={}, issues=()).terms)
 
 
 def title_cells(
     mmsid: str | None, title: str | None, access: str | None, magazine: bool | None, suffix: str | None
 ) -> dict[str, str]:
+    """Return the spreadsheet cells for a title that a person typed. Raises UsageError for a doubtful one."""
     mmsid, title, access = (" ".join((text or "").split()) for text in (mmsid, title, access))
     if not (mmsid and title) or printable(title + access) != title + access:
         raise UsageError("A title needs both an MMSID and a name, in plain text.", "Give the two.")
@@ -58,7 +63,10 @@ def answers(
     is_unsorted: bool,
     router: Router,
 ) -> list[Decision]:
-    """Empty if the same has been decided already. Raises UsageError if it would settle nothing."""
+    """Return the decisions that were asked for, or none if they were made already.
+
+    Raises UsageError if they would settle nothing.
+    """
     kind = asked.kind
     if kind in (DecisionKind.RENAME, DecisionKind.CHOOSE_VERSION) and not asked.file and not asked.offer:
         raise UsageError(f"{kind} is about one file.", "Give it with --file.")
@@ -91,7 +99,7 @@ def answers(
 
 
 def is_among(asked: RequestedDecision, decisions: Sequence[Decision]) -> bool:
-    """Whether the same was decided earlier. It needs no file, as all may have been cleared away."""
+    """Return whether the same was decided earlier. It needs no file, as all may have been cleared away."""
     return any(
         one.kind is asked.kind
         and one.cells == asked.cells
@@ -122,7 +130,7 @@ def _named(name: str, effects: DecisionEffects) -> list[FileVersion]:
 
 
 def _key(typed: str, effects: DecisionEffects) -> str:
-    """By its path in the issue's folder, or by its name in any letter case if that is enough."""
+    """Return a file's key from its path in the issue's folder, or from its name in any letter case."""
     name = _file_name(typed)
     # A page or a terminal shows a name's unprintable characters as escapes.
     keys = [key for key in effects.files if typed in (key, printable(key))] or [

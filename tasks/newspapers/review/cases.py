@@ -118,7 +118,7 @@ class ReviewCase:
 
     @property
     def decisions(self) -> list[tuple[Decision, str]]:
-        """Newest first, each with whether it stands, has lapsed or was undone."""
+        """Its decisions, newest first, each with whether it stands, has lapsed or was undone."""
         lapsed = {decision.made.id for decision in self.effects.lapsed}
         found = [(one, "lapsed" if one.made.id in lapsed else "stands") for one in self.decided.decisions]
         found += [(one, "undone") for one in self.decided.undone]
@@ -150,19 +150,19 @@ def _read_pages(reader: PdfReader, files: Mapping[str, Entry]) -> dict[str, File
 
 @lru_cache(maxsize=20_000)
 def _facts(reader: PdfReader, file: Entry) -> FileFacts:
-    """An Entry changes with its file, so a second look at an issue checks no page again."""
+    """Read a page. An Entry changes with its file, so a second look at an issue checks no page again."""
     return read_page(reader, PageWork(file.location, True, []))
 
 
 def issues_concerned(item: Item, decided: DecisionHistory) -> set[IssueKey]:
-    """Those that these decisions of an Item's own bear on."""
+    """Return the issues that these decisions of an Item's own bear on."""
     if unsorted.TYPE in item.types:
         return {IssueKey.of(issue) for part in decided for decision in part for issue in decision.issues}
     return {issue} if (issue := issue_items.issue_of(item)) else set()
 
 
 def why_unpackaged(case: ReviewCase) -> str:
-    """What still keeps a pile's files out of every issue. Packaging sorts nothing."""
+    """Return what still keeps unsorted files out of every issue, if anything. Packaging sorts nothing."""
     if not (case.unsorted_group and case.unsorted_group.unsettled):
         return ""
     start = f"{case.item.id}: {plural(len(case.unsorted_group.unsettled), 'file')} not packaged."

@@ -28,7 +28,7 @@ class DecisionSignature(NamedTuple):
 def record_decisions(
     ledger: Ledger, case: ReviewCase, new: Sequence[Decision], signature: DecisionSignature
 ) -> list[Decision]:
-    """Records the decisions, and returns those that nobody had recorded meanwhile."""
+    """Record the decisions, and return those that nobody had recorded meanwhile."""
     item, known = case.item.id, {decision.made.id for decision in case.decided.decisions}
     with ledger.database.writing() as transaction:
         transaction.lock_items([item])
@@ -48,13 +48,13 @@ def record_decisions(
 
 
 def _was_overtaken(case: ReviewCase, now: Item, history: Sequence[Event]) -> bool:
-    """Whether a run has found something else in the issue since its pages were read."""
+    """Return whether a run has found something else in the issue since its pages were read."""
     unchanged = (case.digest, recorded_digest(case.item, history))
     return bool(now.content.get(issue_items.ARRIVING)) or recorded_digest(now, history) not in unchanged
 
 
 def record_undoing(ledger: Ledger, item: Item, decision: Decision, signature: DecisionSignature) -> bool:
-    """Records that the decision is undone. False if someone else has just done that."""
+    """Record that the decision is undone. Return False if someone else has just done that."""
     with ledger.database.writing() as transaction:
         current = locked_digests(transaction, [item.id])[item.id]
         if decision in read_decisions(histories(transaction, [item.id])[item.id]).undone:
@@ -68,7 +68,7 @@ def record_undoing(ledger: Ledger, item: Item, decision: Decision, signature: De
 
 
 def whole_history(ledger: Ledger, item: Item) -> list[Event]:
-    """An Item's events. An issue also has the decisions about unsorted files that it was built on."""
+    """Return an Item's events. An issue also has the decisions about unsorted files that it was built on."""
     own, issue = ledger.history(item.id), issue_of(item)
     if issue_items.TYPE not in item.types or issue is None:
         return own

@@ -65,6 +65,7 @@ def new_decisions(asked: RequestedDecision, case: ReviewCase) -> list[Decision]:
 
 
 def must_be_as_seen(case: ReviewCase, shown: list[str] | None, in_a_group: bool) -> None:
+    """Refuse a decision if the case has changed since its maker saw it, or pages are still arriving."""
     item = case.item
     is_unseen = in_a_group and shown is None
     if (
@@ -81,6 +82,7 @@ def must_be_as_seen(case: ReviewCase, shown: list[str] | None, in_a_group: bool)
 def must_be_possible(
     case: ReviewCase, new: Sequence[Decision], look_at: LookAt, rosetta_is_paused: bool
 ) -> None:
+    """Refuse a decision if more pages have come, Rosetta may be reading a SIP, or a title lacks access."""
     config = case.overview.config
     if case.issue and not case.is_unsorted and (late := latecomers(config, case.issue)):
         raise BlockedError(f"{late[0]} has come for it since the last run.", "Run again, then decide.")
@@ -92,7 +94,7 @@ def must_be_possible(
 
 
 def _taken_back(case: ReviewCase, new: Sequence[Decision], look_at: LookAt) -> Iterator[str]:
-    """The SIPs in ready that these decisions replace, or that have a file under a name which they change."""
+    """Yield the SIPs in ready that these decisions replace, or that have a file whose name they change."""
     replaced = {name for decision in new for name in decision.sips}
     untouched = case.plan.survey.earlier.untouched if case.plan else ()
     yield from (path for path in untouched if path.partition("/")[2] in replaced)

@@ -17,6 +17,8 @@ DECIDED, UNDONE = "review_decision", "review_undone"
 
 
 class DecisionKind(StrEnum):
+    """What a librarian can decide."""
+
     ACCEPT = "accept"
     ACCEPT_GAP = "accept-gap"
     ACCEPT_PDF = "accept-pdf"
@@ -53,7 +55,9 @@ class DecisionEvent(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """`md5s` are those of every version of `pages`, or those of the whole issue if it concerns that.
+    """One decision, tied to the files that it concerned.
+
+    `md5s` are those of every version of `pages`, or those of the whole issue if it concerns that.
 
     For a gap, `pages` has the page after it and any before it, and `expected` is the first missing number.
     `cells` replace the spreadsheet's. `issues` are the folders that an unsorted file joins, and
@@ -109,7 +113,7 @@ class Decision:
 
 
 class DecisionHistory(NamedTuple):
-    """Each oldest first."""
+    """An Item's decisions that were not undone, and those that were, each oldest first."""
 
     decisions: Sequence[Decision] = ()
     undone: Sequence[Decision] = ()
@@ -118,6 +122,7 @@ class DecisionHistory(NamedTuple):
         return bool(self.decisions or self.undone)
 
     def joined(self, other: "DecisionHistory") -> "DecisionHistory":
+        """Return these decisions after those of `other`."""
         return DecisionHistory([*other.decisions, *self.decisions], [*other.undone, *self.undone])
 
     @property
@@ -126,6 +131,7 @@ class DecisionHistory(NamedTuple):
 
 
 def read_decisions(history: Iterable[Event]) -> DecisionHistory:
+    """Return the decisions among an Item's events."""
     decisions, undone = [], set()
     for event in history:
         if event.name == UNDONE:
@@ -142,7 +148,9 @@ def read_decisions(history: Iterable[Event]) -> DecisionHistory:
 
 @dataclass
 class DecisionEffects:
-    """Files are named by their keys. `gaps` says, by the page after each, whether sheets fill it.
+    """What the standing decisions do to an issue's files.
+
+    Files are named by their keys. `gaps` says, by the page after each, whether sheets fill it.
 
     `lifted` has the digests of the problems that were accepted.
     """
@@ -164,6 +172,7 @@ class DecisionEffects:
 
     @classmethod
     def of(cls, decisions: Sequence[Decision], files: Mapping[str, FileVersion]) -> "DecisionEffects":
+        """Apply decisions to the files as they now are. One whose files have changed lapses."""
         effects = cls(files)
         # These first, since they say which files are versions of a page.
         for decision in sorted(
@@ -180,18 +189,19 @@ class DecisionEffects:
         return effects
 
     def _keys_of(self, file: FileVersion) -> set[str]:
-        """Or of the same file in another folder, as when an unsorted one has since been sorted."""
+        """Return a file's keys, or else those of the same file in another folder, as after it is sorted."""
         same = {key: version for key, version in self.files.items() if version.md5 == file.md5}
         return {key for key, version in same.items() if version == file} or {
             key for key, version in same.items() if original_name(version.name) == original_name(file.name)
         }
 
     def name_of(self, key: str, delivered: str) -> str:
+        """Return a file's name as the decisions leave it."""
         name = self.renamed.get(key, delivered)
         return original_name(name) if key in self.chosen else name
 
     def bound(self, decision: Decision) -> Decision:
-        """The decision, tied to the files that it concerns."""
+        """Return the decision with the MD5s of the files that it concerns."""
         if decision.kind in (DecisionKind.ACCEPT, DecisionKind.APPROVE, DecisionKind.REPLACE_SIP):
             return replace(decision, md5s=sorted(version.md5 for version in self.files.values()))
         keys = self._versions_of(decision.concerned_pages)

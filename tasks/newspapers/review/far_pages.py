@@ -10,7 +10,7 @@ FEWEST_SKIPPED = 4
 
 
 def far_pages(names: Iterable[str]) -> list[str]:
-    """The names of the pages that follow a long gap, and that no page follows closely."""
+    """Return the names of the pages that follow a long gap, and that no page follows closely."""
     sections: dict[tuple[str, str, str], dict[int, str]] = defaultdict(dict)
     for name in names:
         if page := parse_page_name(name):

@@ -12,7 +12,7 @@ from tasks.newspapers.sorting.sorted_sources import sorted_before
 
 
 def latecomers(config: PackagingConfig, issue: IssueKey) -> list[str]:
-    """The names of those of one issue, which no check has seen. None if this host cannot see the folder."""
+    """Return the names of an issue's FTP files that no check has seen; none if this host cannot look."""
     if not (place := last_sorted_from(config.source)):
         return []
     ftp, since, codes = (

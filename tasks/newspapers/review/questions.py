@@ -57,7 +57,10 @@ FOR_A_GROUP = {
 
 
 class ReviewQuestion(NamedTuple):
-    """`files` are the keys of those to look at. A name or a title is still to be filled in."""
+    """One problem of a case, and the decisions that would answer it.
+
+    `files` are the keys of those to look at. A name or a title is still to be filled in.
+    """
 
     kind: FindingKind
     message: str
@@ -66,6 +69,7 @@ class ReviewQuestion(NamedTuple):
 
 
 def current_effects(plan: PackagingPlan) -> DecisionEffects:
+    """Return a plan's decision effects, with the MD5 that each file now has."""
     versions = {
         key: FileVersion(entry.relative, plan.facts[key].md5) for key, entry in plan.survey.files.items()
     }
@@ -73,11 +77,12 @@ def current_effects(plan: PackagingPlan) -> DecisionEffects:
 
 
 def about_file(kind: DecisionKind, version: FileVersion) -> Decision:
+    """Return a decision about one file."""
     return Decision(kind, version.file, version.md5)
 
 
 def questions(plan: PackagingPlan) -> list[ReviewQuestion]:
-    """Editions share pages, and so their questions, which are asked once."""
+    """Return the questions about an issue. Editions share pages, and each question is asked once."""
     effects, found = current_effects(plan), {}
     untouched = {path.partition("/")[2] for path in plan.survey.earlier.untouched}
     if plan.record.is_unclaimed:
@@ -93,6 +98,7 @@ def questions(plan: PackagingPlan) -> list[ReviewQuestion]:
 
 
 def about_unsorted_group(group: UnsortedGroup, effects: DecisionEffects) -> list[ReviewQuestion]:
+    """Return the questions about unsorted files."""
     if group.issue:
         kind, names = findings.UNKNOWN_TITLE_CODE, group.unsettled
         message = f"The spreadsheet has no title with the code {group.issue.code}."

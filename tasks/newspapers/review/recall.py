@@ -17,6 +17,7 @@ from tasks.newspapers.review.decisions import Decision, DecisionEffects
 
 
 def looks_untouched(files: Sequence[Entry]) -> bool:
+    """Return whether a SIP has just the files that we put in it."""
     state = read_state(files)
     return state is not None and {file.relative for file in files} == {state.file, *state.manifest}
 
@@ -24,7 +25,10 @@ def looks_untouched(files: Sequence[Entry]) -> bool:
 def recalled(
     ready: Location, path: str, undone: Sequence[Decision], effects: DecisionEffects
 ) -> OldFolder | None:
-    """Only a SIP that is exactly as we left it, since any other file in it may be Rosetta's."""
+    """Return a SIP in ready if a decision takes it back.
+
+    It must be exactly as we left it, since any other file in it may be Rosetta's.
+    """
     replacement = effects.replacing.get(path.partition("/")[2])
     if not (undone or replacement):
         return None
@@ -34,7 +38,7 @@ def recalled(
 
 
 def must_be_free(config: PackagingConfig, paths: Iterable[str], rosetta_is_paused: bool) -> None:
-    """Raises UsageError unless these SIPs may leave the ready folder now."""
+    """Raise UsageError unless these SIPs may leave the ready folder now."""
     for folder in (config.ready.root / path for path in paths):
         if not rosetta_is_paused:
             raise UsageError(
@@ -47,13 +51,14 @@ def must_be_free(config: PackagingConfig, paths: Iterable[str], rosetta_is_pause
 
 
 def resting_on(config: PackagingConfig, in_ready: Sequence[str], decision: Decision) -> list[str]:
+    """Return the SIPs in ready that were built with this decision."""
     return [path for path in in_ready if OldFolder.read(config.ready.root, path).rests_on(decision)]
 
 
 def beyond_recall(
     config: PackagingConfig, issue: IssueKey, in_ready: Sequence[str], decision: Decision
 ) -> Iterator[str]:
-    """The SIPs that rest on the decision, or may, and are no longer ours to take back."""
+    """Yield the SIPs that rest on the decision, or may, and are no longer ours to take back."""
     paths = {path.partition("/")[2]: path for path in in_ready}
     sips = config.records.packaged(issue)
     filed = {sip.name: locate(sip.filed_at, config.access) for sip in sips if sip.filed_at}

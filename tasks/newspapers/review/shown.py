@@ -16,24 +16,24 @@ _HOLD_WITHOUT_A_FOLDER = (findings.NOT_IN_ANY_SIP.code, findings.UNKNOWN_TITLE_C
 
 
 def holding(found: Sequence[Finding]) -> list[Finding]:
-    """The findings that keep an issue, or a pile of unsorted files, in review."""
+    """Return the findings that keep an issue, or a group of unsorted files, in review."""
     return [one for one in found if one.code in findings.REVIEW_FOLDERS] or [
         one for one in found if one.code in _HOLD_WITHOUT_A_FOLDER
     ]
 
 
 def case_digest(item: str, found: Sequence[Finding], pages: object) -> str:
-    """`pages` is the digest of an issue's pages, or the number of files in a pile."""
+    """Return a case's digest. `pages` is the digest of an issue's pages, or a count of unsorted files."""
     return shown_digest(item, sorted({(one.code, one.subject, one.message) for one in holding(found)}), pages)
 
 
 def recorded_findings(event: Event) -> list[Finding]:
-    """The findings that an event kept, which are the first hundred."""
+    """Return the findings that an event kept, which are the first hundred."""
     return [Finding(**fields) for fields in event.report.get("findings", [])]
 
 
 def recorded_digest(item: Item, history: Iterable[Event]) -> str:
-    """The digest of an issue or a pile as the last run left it."""
+    """Return a case's digest as the last run left it."""
     is_unsorted = unsorted.TYPE in item.types
     newest = item.events.get(unsorted.SORTED if is_unsorted else issue_items.PACKAGED)
     verdicts = [event for event in history if newest and event.sequence == newest.sequence]

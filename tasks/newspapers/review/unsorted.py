@@ -1,4 +1,4 @@
-"""The files that sorting left in review for their names. Each pile of them is an Item.
+"""The files that sorting left in review for their names. Each group of them is an Item.
 
 A decision lets such a file join an issue from where it lies, so it is neither moved nor renamed.
 """
@@ -30,6 +30,7 @@ PREFIX = "unsorted/"
 
 
 def is_adopted(key: str) -> bool:
+    """Return whether a key is that of an unsorted file which a decision added to an issue."""
     return key.startswith(PREFIX)
 
 
@@ -39,7 +40,7 @@ def _md5(file: Entry) -> str:
 
 
 class Adopted(NamedTuple):
-    """What piles give one issue. `lying` has all their files, whether or not they still join it."""
+    """The unsorted files that decisions add to one issue. `lying` has all the files of their groups."""
 
     files: list[Entry]
     decided: DecisionHistory
@@ -51,7 +52,9 @@ NOTHING = Adopted([], DecisionHistory(), [])
 
 @dataclass
 class UnsortedGroup:
-    """`folder` is below the review root. Well-named files of one unknown title have a `issue`.
+    """The misnamed files in one folder of review, or the files of one unknown title and day.
+
+    `folder` is below the review root. Well-named files of one unknown title have an `issue`.
 
     `issues` are where its files belong, if their title has since been added.
     """
@@ -65,6 +68,7 @@ class UnsortedGroup:
     sorted_since: set[str] = field(default_factory=set)
 
     def apply(self, decided: DecisionHistory) -> None:
+        """Work out what the group's decisions do to its files."""
         # A decision about a file that has been cleared away stands: its page may be in a SIP.
         md5s = {decision.file: decision.md5 for decision in decided.decisions if decision.file}
         md5s |= {name: _md5(self.files[name]) for name in md5s.keys() & self.files.keys()}
@@ -72,6 +76,7 @@ class UnsortedGroup:
         self.decided, self.effects = decided, DecisionEffects.of(decided.decisions, versions)
 
     def look_for_sorted(self, router: Router, source: Location, records: PackagingRecord) -> None:
+        """Find the files that have been sorted into an issue since their title was added."""
         self.issues = router.issues_of(next(iter(self.files))) if self.issue and self.files else []
         for issue in self.issues:
             record = records.issue(issue)
@@ -93,6 +98,7 @@ class UnsortedGroup:
         return [kind.about(f"{self.folder}/{name}") for name in self.unsettled]
 
     def update(self, item: str) -> Update:
+        """Return the update that brings the group's Item up to date."""
         found = self.findings
         note = f"{plural(len(found), 'file')} could not be sorted." if found else "Nothing is left to sort."
         happening = Happening(SORTED, report_json(note, found), FAILURE if found else SUCCESS)
@@ -102,7 +108,7 @@ class UnsortedGroup:
         return Update(item, [TYPE], content, {}, [happening])
 
     def adoptions(self) -> Iterator[tuple[str, Adopted]]:
-        """By the folder of each issue that a decision names."""
+        """Yield the folder of each issue that a decision names, and what that decision adds to it."""
         outdated = [decision for decision in self.effects.standing if self._is_overruled(decision)]
         lying = list(self.files.values())
         for decision in (*self.decided.undone, *outdated):
@@ -116,7 +122,7 @@ class UnsortedGroup:
             yield from ((issue_folder, adopted) for issue_folder in decision.issues)
 
     def joined(self) -> Iterator[tuple[FileVersion, IssueKey]]:
-        """Each file that a decision gives to an issue, even if it has been cleared away since."""
+        """Yield each file that a decision gives to an issue, even if it has been cleared away since."""
         for issue_folder, adopted in self.adoptions():
             renamed = (one for one in adopted.decided.decisions if one.kind is DecisionKind.RENAME)
             versions = {FileVersion(one.file, one.md5) for one in renamed}
@@ -128,7 +134,7 @@ class UnsortedGroup:
         return decision.kind is DecisionKind.RENAME and name != decision.name
 
     def _joining(self, decision: Decision) -> list[Entry]:
-        """Under their own names, so that two which are given one name show as versions of a page."""
+        """Return the files that a decision adds. They keep their names, so two renamed alike are versions."""
         if decision.kind is DecisionKind.SET_TITLE:
             names = self.files.keys() - self.effects.renamed.keys()
         else:
@@ -137,7 +143,7 @@ class UnsortedGroup:
 
 
 def find_unsorted_groups(review: Location) -> dict[str, UnsortedGroup]:
-    """By the part of their Item's id that follows the collection."""
+    """Return the groups in the review folder, by the part of their Item's id after the collection."""
     groups: dict[str, UnsortedGroup] = {}
     for top in review.folders():
         if top == layout.UNKNOWN_TITLE or compact_date(top):
@@ -152,6 +158,7 @@ def find_unsorted_groups(review: Location) -> dict[str, UnsortedGroup]:
 
 
 def adoptions(groups: Mapping[str, UnsortedGroup]) -> dict[IssueKey, Adopted]:
+    """Return what all the groups add to each issue."""
     found: dict[IssueKey, Adopted] = defaultdict(lambda: NOTHING)
     for group in groups.values():
         for issue_folder, more in group.adoptions():

@@ -29,7 +29,7 @@ def _is_header(cells: Cells) -> bool:
 
 
 def read_sheet(location: Location) -> Table:
-    """The format is told from the content, since extensions are often wrong."""
+    """Read the titles spreadsheet. Its format is told from the content, since extensions are often wrong."""
     data = read_input(location)
     if not is_workbook(data) and _JSON_START.match(text := decode(data, location)):
         table: Table | None = _from_json(text, location)
@@ -80,7 +80,7 @@ def _members(document: object, source: Location) -> Iterator[tuple[str, object]]
 
 
 def sheet_bytes(table: Table, name: str) -> bytes:
-    """The table in the format that `name` ends with."""
+    """Return the table in the format that `name` ends with."""
     rows = [cells + [""] * (len(table.columns) - len(cells)) for _, cells in table.rows]
     comments = [line if line.lstrip().startswith("#") else f"# {line}" for line in table.comments]
     match name.rpartition(".")[2].lower():

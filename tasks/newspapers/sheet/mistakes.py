@@ -32,6 +32,7 @@ _ERRORS_SHOWN = 20
 
 
 def find_mistakes(table: Table, mmsid_suffix: str | None = None) -> list[Finding]:
+    """Return a spreadsheet's errors and warnings."""
     mistakes = list(_header_mistakes(table))
     rows = rows_of(table)
     for row, (_, cells) in zip(rows, table.rows, strict=True):
@@ -45,6 +46,7 @@ def find_mistakes(table: Table, mmsid_suffix: str | None = None) -> list[Finding
 
 
 def refuse_errors(mistakes: Sequence[Finding], source: object) -> None:
+    """Raise UsageError if any of the mistakes is an error."""
     errors = [f"  {item.subject}: {item.message}" for item in mistakes if item.code == SHEET_ERROR.code]
     if errors:
         lines = [f"{source} has {plural(len(errors), 'error')}:", *errors[:_ERRORS_SHOWN]]
@@ -76,6 +78,7 @@ def _header_mistakes(table: Table) -> Iterator[Finding]:
 
 
 def mmsid_damage(mmsid: str, suffix: str | None) -> str | None:
+    """Return how a spreadsheet program seems to have damaged an MMSID, or None."""
     if re.fullmatch(r"\d+([.,]\d+)?\s?[eE][+-]?\d+|\d[\d.,'\s]*[.,'\s]\d+", mmsid):
         return "has been turned into a number by a spreadsheet program, which loses its last digits"
     if mmsid.startswith(("#", "=")):

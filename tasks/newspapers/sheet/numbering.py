@@ -12,7 +12,7 @@ _MONTHS = {"monthly": 1, "yearly": 12}
 
 
 def numbering(row: TitleRow, day: date) -> dict[str, int]:
-    """Each part that the row can count to `day`: its previous value plus the whole periods since."""
+    """Return each part that the row can count to `day`: its previous value plus the whole periods since."""
     values = {}
     for part in _counted(row):
         with suppress(ValueError):
@@ -23,6 +23,7 @@ def numbering(row: TitleRow, day: date) -> dict[str, int]:
 
 
 def numbering_mistakes(row: TitleRow) -> Iterator[str]:
+    """Yield why a row's volume, issue or number cannot be counted."""
     for part in _counted(row):
         try:
             _counter(row, part)

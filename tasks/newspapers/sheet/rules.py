@@ -8,7 +8,7 @@ from tasks.common.text import suggestion
 
 
 class ProcessingType(StrEnum):
-    """In the order in which they are tried."""
+    """The ways of grouping pages into SIPs, in the order in which they are tried."""
 
     PARENT_GROUPING_WITH_EDITION = auto()
     PARENT_GROUPING = auto()
@@ -17,7 +17,7 @@ class ProcessingType(StrEnum):
 
 
 class Rule(StrEnum):
-    """Pairs of opposites, each default followed by its opposite."""
+    """The processing rules. They come in pairs, each default followed by its opposite."""
 
     SKIP_IGNORED = auto()
     HANDLE_IGNORED = auto()
@@ -60,7 +60,7 @@ class Rule(StrEnum):
 
 
 class Option(StrEnum):
-    """Pairs of opposites, each default followed by its opposite."""
+    """The processing options. They come in pairs, each default followed by its opposite."""
 
     NUMERIC_BEFORE_ALPHA = auto()
     ALPHA_BEFORE_NUMERIC = auto()
@@ -87,7 +87,7 @@ _TYPE_DEFAULTS: dict[ProcessingType, list[Switch]] = {
 
 
 def switches_for(processing_type: ProcessingType, *overrides: Iterable[Switch]) -> frozenset[Switch]:
-    """The type's defaults, then each list in turn; a name switches its opposite off."""
+    """Return the rules and options in force: the type's defaults, overridden by each list in turn."""
     switches = set(_SWITCHES[::2])
     for names in (_TYPE_DEFAULTS.get(processing_type, []), *overrides):
         for name in names:
@@ -97,21 +97,27 @@ def switches_for(processing_type: ProcessingType, *overrides: Iterable[Switch]) 
 
 
 def with_fairfax_defaults(rules: Sequence[str]) -> list[str]:
-    """The original's samples use one file for every page, and words for MMSIDs."""
+    """Add the rules that `stackroom fairfax` has unless told otherwise.
+
+    The original's samples use one file for every page, and words for MMSIDs.
+    """
     given = set(map(plain_name, rules))
     defaults = (Rule.COPY_IS_IGNORED, Rule.MMSID_MAY_BE_TEXT)
     return [*(rule.value for rule in defaults if given.isdisjoint((rule, _OPPOSITE[rule]))), *rules]
 
 
 def plain_name(typed: str) -> str:
+    """Return a typed name in small letters with underscores."""
     return "_".join(typed.lower().replace("-", " ").split())
 
 
 def contradictions(switches: Sequence[Switch]) -> list[tuple[Switch, Switch]]:
+    """Return the pairs of opposites that are both given."""
     return [pair for pair in _PAIRS if pair[0] in switches and pair[1] in switches]
 
 
 def parse_types(names: Iterable[str]) -> tuple[ProcessingType, ...]:
+    """Return the named processing types in order. Raises UsageError for none, or an unknown one."""
     wanted = _known(names, list(ProcessingType), "processing type")
     if not wanted:
         raise UsageError("No processing type was given.", f"Choose from {', '.join(ProcessingType)}.")
@@ -119,6 +125,7 @@ def parse_types(names: Iterable[str]) -> tuple[ProcessingType, ...]:
 
 
 def parse_switches(rules: Iterable[str], options: Iterable[str]) -> tuple[Switch, ...]:
+    """Return the named rules and options. Raises UsageError for unknown or opposite ones."""
     switches: list[Switch] = [Rule(name) for name in _known(rules, list(Rule), "processing rule")]
     switches += [Option(name) for name in _known(options, list(Option), "processing option")]
     for first, second in contradictions(switches):

@@ -13,6 +13,8 @@ _SHAPE = 'Write it as [{"code": "LID", "parent": "DOM", "rank": 1, "stands_in_fo
 
 
 class Supplement(NamedTuple):
+    """An insert: its paper's code, its place at the back, and the codes whose absent pages it replaces."""
+
     parent: str
     rank: int
     stands_in_for: tuple[str, ...]
@@ -22,7 +24,7 @@ Supplements = Mapping[str, Supplement]
 
 
 def load_supplements(location: Location | None) -> Supplements:
-    """The table at `location`, or the one that is shipped."""
+    """Read the table at `location`, or the one that is shipped."""
     data = (
         read_input(location)
         if location

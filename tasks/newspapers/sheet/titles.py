@@ -27,6 +27,8 @@ _TICKS = {"true": "1", "false": "0"}
 
 @dataclass(frozen=True)
 class TitleRow:
+    """One row of the spreadsheet. Its `number` is 0 if it is not from there."""
+
     number: int
     cells: dict[str, str]
 
@@ -35,7 +37,7 @@ class TitleRow:
         return {column_key(name): cell for name, cell in self.cells.items() if cell}
 
     def __getitem__(self, column: str) -> str:
-        """An absent column reads as empty."""
+        """Return a cell by its column. An absent column reads as empty."""
         cell = self._by_key.get(key := column_key(column), "")
         if not cell.isascii() and _CODED.fullmatch(key):
             cell = _as_it_looks(cell)
@@ -64,7 +66,7 @@ class TitleRow:
 
     @property
     def switches(self) -> list[Switch]:
-        """Unknown names are left out; the sheet's check warns of them."""
+        """The row's rules and options. Unknown names are left out; the sheet's check warns of them."""
         return [
             known[name] for column, known in SWITCHES.items() for name in self.names(column) if name in known
         ]
@@ -77,31 +79,35 @@ class TitleRow:
         )
 
     def with_cells(self, cells: Mapping[str, str]) -> "TitleRow":
+        """Return the row with some cells replaced."""
         given = set(map(column_key, cells))
         kept = {name: cell for name, cell in self.cells.items() if column_key(name) not in given}
         return TitleRow(self.number, {**kept, **cells})
 
     def title(self, processing_type: str) -> str:
+        """Return the title that a SIP of this processing type gets, on one line."""
         column = "title_mets" if processing_type == ProcessingType.SUPPLEMENT_GROUPING else "title_parent"
         lines = re.split("[\r\n]", self[column].replace("\xa0", " "))
         return " ".join(filter(None, map(str.strip, lines)))
 
     def names(self, column: str) -> list[str]:
+        """Return the names in a cell that lists rules or options."""
         return [plain_name(name) for name in split_list(re.sub("[;\n]", ",", self[column]))]
 
     def codes(self, column: str) -> list[str]:
+        """Return the codes in a cell such as `ED1+TAB`."""
         return re.findall(r"[^-+,;\s]+", self[column])
 
 
 def _as_it_looks(cell: str) -> str:
-    """A code pasted from a web page may bring invisible marks, wide letters and long dashes."""
+    """Remove the invisible marks, wide letters and long dashes that pasting from a web page brings."""
     kinds = {"Cf": "", "Pd": "-"}
     plain = unicodedata.normalize("NFKC", cell)
     return "".join(kinds.get(unicodedata.category(letter), letter) for letter in plain).strip()
 
 
 def _whole_number(cell: str) -> str:
-    """A spreadsheet may show 200 as 200.0 or 200,00, and 1 as TRUE."""
+    """Return 200 for a spreadsheet's 200.0 or 200,00, and 1 for its TRUE."""
     return _TICKS.get(cell.lower()) or re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
 
 
@@ -111,6 +117,7 @@ BLANK_ROW = TitleRow(
 
 
 def rows_of(table: Table) -> list[TitleRow]:
+    """Return a table's rows."""
     return [TitleRow(number, dict(zip(table.columns, cells, strict=False))) for number, cells in table.rows]
 
 
@@ -128,7 +135,9 @@ class Titles:
         return frozenset(self._rows)
 
     def all_rows(self, code: str) -> list[TitleRow]:
+        """Return a code's rows, whatever their dates."""
         return self._rows.get(code, [])
 
     def rows_for(self, issue: IssueKey) -> list[TitleRow]:
+        """Return the rows that are valid for an issue."""
         return [row for row in self.all_rows(issue.code) if issue.day in row.validity]

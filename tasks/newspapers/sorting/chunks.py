@@ -12,6 +12,8 @@ _DAYS_PER_CHUNK = 31
 
 @dataclass
 class Chunk:
+    """A range of days, and their files."""
+
     days: DateRange
     files: list[Entry] = field(default_factory=list)
 
@@ -20,7 +22,7 @@ class Chunk:
 
 
 def chunks(days: DateRange, files: Mapping[date, list[Entry]], most_files: int) -> Iterator[Chunk]:
-    """Newest first, covering every day of the range. A day is never divided."""
+    """Yield chunks, newest first, that cover every day of the range. A day is never divided."""
     last, taken, count = days.last, list[Entry](), 0
     for day in sorted(files, reverse=True):
         if count and (count == _DAYS_PER_CHUNK or len(taken) + len(files[day]) > most_files):

@@ -24,11 +24,14 @@ from tasks.newspapers.sorting.uploads import is_being_written
 
 _TEMPORARY = re.compile(rf"-\d+(\.\w+){re.escape(TEMPORARY_SUFFIX)}$")
 
+# A folder, and the `version_key` that the versions of one page have in it.
 VersionGroup = tuple[Location, str]
 
 
 @dataclass(frozen=True)
 class SortingConfig:
+    """What one sorting run was asked to do."""
+
     sorted: Location
     review: Location
     reader: PdfReader
@@ -36,6 +39,7 @@ class SortingConfig:
     dry_run: bool
 
     def version_group(self, route: Route) -> VersionGroup:
+        """Return the folder that a route leads to, and the key that the file's versions have there."""
         return (self.review if route.finding else self.sorted) / route.folder, version_key(route.name)
 
 
@@ -51,7 +55,9 @@ class FilesToSort(NamedTuple):
 
 @dataclass
 class SortResult:
-    """In a dry run `planned` has each page as its unit would then hold it.
+    """What became of the files that could claim one name.
+
+    In a dry run `planned` has each page as its issue would then hold it.
 
     `arriving` has the files that were left alone, because they are still being written.
     """
@@ -66,13 +72,14 @@ class SortResult:
 
 
 def version_key(name: str) -> str:
-    """The same for a file, its duplicates and their temporary names, on any file system."""
+    """Return what a file, its duplicates and their temporary names have in common, on any file system."""
     if name.endswith(TEMPORARY_SUFFIX):
         name = _TEMPORARY.sub(r"\1", name)
     return transfer.original_name(name).casefold()
 
 
 def list_versions(wanted: tuple[Location, Collection[str]]) -> dict[VersionGroup, list[Entry]]:
+    """List a folder's files that have these version keys."""
     folder, keys = wanted
     version_groups = defaultdict(list)
     for entry in folder.walk(lambda name: version_key(name) in keys):
@@ -90,7 +97,7 @@ def route_files(
 
 
 def is_in_place(config: SortingConfig, to_sort: FilesToSort) -> bool:
-    """Whether listings alone show that there is nothing to do, which is what makes a rerun cheap."""
+    """Return whether listings alone show that there is nothing to do, which makes a rerun cheap."""
     (entry, routes), *others = to_sort.files
     version_groups = [to_sort.version_groups.get(config.version_group(route), []) for route in routes]
     return not (config.move or others) and all(
@@ -122,6 +129,7 @@ class _Version:
 
 
 def sort_files(config: SortingConfig, to_sort: FilesToSort) -> SortResult:
+    """Copy or move files to their folders. One that differs from a file there gets a duplicate's name."""
     return _Sorter(config, to_sort).sort()
 
 
@@ -190,7 +198,7 @@ class _Sorter:
         return rename_into(source, target)
 
     def _holder(self, source: _Version, route: Route, versions: dict[str, _Version]) -> _Version | None:
-        """The file that already has the source's bytes: on the shelf, or set aside from it earlier."""
+        """Return the file that already has the source's bytes: in its folder, or set aside from it."""
         held = next((version for version in versions.values() if version.md5 == source.md5), None)
         return held or next(
             (old for old in self._set_aside(route.folder, route.name) if old.md5 == source.md5), None
@@ -203,7 +211,7 @@ class _Sorter:
         return [_Version(entry.location, self._config.reader) for entry in transfer.versions_of(name, folder)]
 
     def _make_way(self, source: _Version, route: Route, versions: dict[str, _Version]) -> bool:
-        """Sets aside what the source supersedes. False if it only stands in, and the real page is there."""
+        """Set aside what the source supersedes. Return False if it stands in for a page that is there."""
         stand_ins = set()
         if route.stand_in_file:
             folder, name = route.stand_in_file
@@ -228,7 +236,7 @@ class _Sorter:
 
 
 def _spelt_as(name: str, versions: Collection[str]) -> set[str]:
-    """The taken names; one that differs from `name` only in case takes it too, as it would on a share."""
+    """Return the taken names. One that differs from `name` only in case takes it too, as on a share."""
     return {*versions, *(name for other in versions if other.casefold() == name.casefold())}
 
 
@@ -237,6 +245,7 @@ def _is_among(location: Location, others: Collection[Location]) -> bool:
 
 
 def write_sorting_log(summary: Summary, ftp: Location, target: Location) -> None:
+    """Leave a log of the run in the sorted folder."""
     now = timestamp()
     lines = [f"INFO {now} Sorted {ftp} into {target}."]
     lines += [f"INFO {name.replace('_', ' ')}: {count}" for name, count in summary.counts.items()]

@@ -27,7 +27,9 @@ def _is_to_be_sorted(file: Entry) -> bool:
 
 
 class FtpListing:
-    """`pdfs` are by the date in their names, and `others` are all the files that sorting never takes.
+    """One listing of the FTP folder.
+
+    `pdfs` are by the date in their names, and `others` are all the files that sorting never takes.
 
     `sorted_before` has the paths of PDFs outside the run's dates that an earlier run took. `hidden` is
     what the folder's links hide.
@@ -53,11 +55,12 @@ class FtpListing:
         return [file for file in self._files if file.relative not in others]
 
     def outside(self, days: DateRange) -> dict[date | None, list[Entry]]:
+        """Return the PDFs of other days than these, by day."""
         return {day: files for day, files in self.pdfs.items() if day and day not in days}
 
     @cached_property
     def arriving(self) -> list[tuple[Entry, str]]:
-        """The files that came or grew after the listing, each with the name of a page of its issue.
+        """The files that came or grew after the listing, each with the path of a page of its issue.
 
         It is asked after sorting, so that the time which that took counts as watching.
         """
@@ -70,6 +73,7 @@ class FtpListing:
         return list(self._with_page_paths([*changed, *self._unnamed_uploads()]))
 
     def uploads_since(self, nanoseconds: int) -> list[tuple[Entry, str]]:
+        """Return the uploads that changed after a moment, each with the path of a page of its issue."""
         recent = (file for file in self.others if file.changed > nanoseconds)
         return list(self._with_page_paths(recent))
 
@@ -94,13 +98,13 @@ class FtpListing:
 
     @cached_property
     def _newest_pdf(self) -> str | None:
-        """An upload whose name says nothing is taken to follow the one before it."""
+        """The path of the latest PDF, which an upload whose name says nothing is taken to follow."""
         pdfs = (file for files in self.pdfs.values() for file in files)
         newest = max(pdfs, key=lambda file: file.changed, default=None)
         return newest.relative if newest and seconds_since(newest.changed) < STALLED_SECONDS else None
 
     def bearing_on(self, days: DateRange) -> list[Stray]:
-        """The files that sorting these days leaves, and that a check of their issues may need to know of."""
+        """Return the files that sorting these days leaves, and that their issues' checks may need."""
         reach = timedelta(weeks=WEEKS_COMPARED)
         found = list(self.named_others)
         for day, files in self.outside(days).items():
@@ -110,7 +114,7 @@ class FtpListing:
         return sorted([*left, *self.hidden.files])
 
     def abandoned(self, earlier: Iterable[Stray]) -> list[Stray]:
-        """The uploads among these that have gone, though their page has not come."""
+        """Return the uploads among these that have gone, though their page has not come."""
         if not (uploads := [file for file in earlier if file.is_an_upload]):
             return []
         here = {
@@ -123,7 +127,7 @@ class FtpListing:
 
     @cached_property
     def named_others(self) -> list[Entry]:
-        """Less the checksums, text and pictures that come beside a page."""
+        """The `others` that are named like pages, less the checksums and pictures that come beside one."""
         if not self.others:
             return []
         stems = {file.name.partition(".")[0] for files in self.pdfs.values() for file in files}
@@ -135,7 +139,7 @@ class FtpListing:
         ]
 
     def _find_loose_pdfs(self, day: date | None) -> list[Entry]:
-        """Those that are badly named, or whose title has no first page on that day."""
+        """Return a day's PDFs that are misnamed, or whose title has no first page on that day."""
         files = [file for file in self.pdfs[day] if file.relative not in self.sorted_before]
         pages = [self._scheme.read(file.relative) for file in files]
         begun = {page.code for page in pages if page and page.number == 1}

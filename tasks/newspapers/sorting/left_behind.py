@@ -29,7 +29,9 @@ class UnsortedPage(NamedTuple):
 
 @dataclass
 class LeftBehind:
-    """`unfinished` has the issues that sorting has not taken all of.
+    """What sorting left in one FTP folder.
+
+    `unfinished` has the issues that sorting has not taken all of.
 
     `links` has each link behind which any page may lie, and the issues that were sorted while it was there.
     """
@@ -41,7 +43,7 @@ class LeftBehind:
 
     @classmethod
     def of(cls, sorted_root: Location, ftp: Location, collection: str) -> "LeftBehind":
-        """As the last sorting left it. One that is damaged is about to be written again."""
+        """Read what the last sorting left. A damaged file reads as empty, since it will be replaced."""
         location = sorted_root / f"{_FOLDER}/{digest(ftp, collection)}.json"
         try:
             return cls._read(location)
@@ -50,7 +52,7 @@ class LeftBehind:
 
     @classmethod
     def in_all(cls, sorted_root: Location, newest: "LeftBehind | None" = None) -> list["LeftBehind"]:
-        """Those of every FTP folder. `newest` is one that this run has made, and a dry run has not stored."""
+        """Read what is left in every FTP folder. `newest` is this run's, which a dry run has not stored."""
         stored = (sorted_root / _FOLDER).walk(lambda name: name.endswith(".json"))
         others = (file.location for file in stored if not newest or file.name != newest.location.name)
         return [*map(cls._read, others), *filter(None, [newest])]
@@ -68,7 +70,7 @@ class LeftBehind:
             raise BlockedError(f"{location} is damaged.", "Sort again, which writes it anew.") from None
 
     def store(self) -> None:
-        """Writes nothing if nothing has changed."""
+        """Write the file if it has changed, or delete it if nothing is left."""
         unfinished = {str(issue): page for issue, page in sorted(self.unfinished.items())}
         links = {link: sorted(map(str, issues)) for link, issues in self.links.items()}
         fields = {"format": FORMAT, "files": self.files, "unfinished": unfinished, "links": links}
@@ -82,16 +84,20 @@ class LeftBehind:
 
 
 def note_sorting(sorted_root: Location, ftp: Location) -> None:
+    """Stamp the sorted folder with the time, and the FTP folder that it was filled from."""
     (sorted_root / _STAMP).write_bytes(os.fsencode(str(ftp)))
 
 
 def last_sorted_from(sorted_root: Location) -> str:
-    """The FTP folder that sorting last took files from, if any."""
+    """Return the FTP folder that sorting last took files from, or ""."""
     stamp = sorted_root / _STAMP
     return os.fsdecode(stamp.read_bytes()) if stamp.exists() else ""
 
 
 def last_sorted(sorted_root: Location) -> int:
-    """By the folder's own clock, in nanoseconds since 1970. Files no newer than this are whole copies."""
+    """Return when sorting last added files, by the folder's own clock in nanoseconds since 1970.
+
+    Files no newer than this are whole copies.
+    """
     stamp = (sorted_root / _STAMP).stat()
     return stamp.changed if stamp else 0

@@ -15,7 +15,10 @@ MOST_FILES = 100_000
 
 @dataclass
 class HiddenByLinks:
-    """`files` are named like parts of issues. `unknown` has the links behind which any page may lie."""
+    """What links hide from a listing.
+
+    `files` are named like parts of issues. `unknown` has the links behind which any page may lie.
+    """
 
     files: list[Stray] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
@@ -26,7 +29,7 @@ class _TooManyFilesError(Exception):
 
 
 def hidden_by(passed_over: Iterable[Location], accounted_for: Sequence[Location]) -> HiddenByLinks:
-    """What lies behind the things that a listing passed over, less what is in the folders `accounted_for`."""
+    """Return what lies behind the things that a listing passed over, less the folders `accounted_for`."""
     hidden, pending, seen, count = HiddenByLinks(), list(passed_over), list(accounted_for), itertools.count(1)
 
     def may_be_a_page(name: str) -> bool:
@@ -53,7 +56,7 @@ def hidden_by(passed_over: Iterable[Location], accounted_for: Sequence[Location]
 
 
 def hidden_in(folder: Location) -> HiddenByLinks:
-    """What the links in a folder hide, at any depth."""
+    """Return what the links in a folder hide, at any depth."""
     passed_over: list[str] = []
     if isinstance(folder, LocalLocation):
         folder.walk(lambda name: False, on_passed_over=passed_over.append)
@@ -61,7 +64,7 @@ def hidden_in(folder: Location) -> HiddenByLinks:
 
 
 def _add_unreadable(hidden: HiddenByLinks, place: Location) -> None:
-    """Adds a broken link, a pipe or a device. A link that is not named as a PDF may stand for a folder."""
+    """Add a broken link, a pipe or a device. A link that is not named as a PDF may stand for a folder."""
     if is_pdf(place.name):
         hidden.files.append(Stray(str(place), 0, 0))
     elif not (is_litter(place.name) or os.path.exists(str(place))):

@@ -1,4 +1,4 @@
-"""Where each file in the FTP folder belongs. Its name alone decides."""
+"""Where each file in the FTP folder belongs. Its path alone decides."""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -13,7 +13,9 @@ from tasks.newspapers.sheet.supplements import Supplements
 
 
 class Route(NamedTuple):
-    """`folder` is below the sorted root, or below the review root if there is a `finding`.
+    """One place that a file goes to.
+
+    `folder` is below the sorted root, or below the review root if there is a `finding`.
 
     Where another supplement can stand in for this one, `stand_in_file` is that file's folder and name.
     """
@@ -28,12 +30,17 @@ class Route(NamedTuple):
 
 @dataclass(frozen=True)
 class Router:
+    """Routes files by the spreadsheet's title codes, the supplement table and the naming scheme."""
+
     codes: frozenset[str]
     supplements: Supplements
     scheme: NamingScheme = STANDARD_SCHEME
 
     def routes(self, path: str, delivered: Container[str] = ()) -> list[Route]:
-        """`delivered` has the case-folded names of all files in the FTP folder."""
+        """Return each place that a file goes to, given its path below the FTP folder.
+
+        `delivered` has the case-folded names of all files in the FTP folder.
+        """
         page, name = self.scheme.read(path), self.scheme.sorted_name(path)
         if page is None:
             day, code = self.scheme.salvage(path, self.codes | self.supplements.keys())

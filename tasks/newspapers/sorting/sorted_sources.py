@@ -38,14 +38,15 @@ class SortedSources:
         return set()
 
     def has(self, file: Entry) -> bool:
-        """Whether an earlier run sorted this very file."""
+        """Return whether a file may be judged by listings: it is on S3, or an earlier run sorted it."""
         return bool(file.tag) or self.remembers(file)
 
     def remembers(self, file: Entry) -> bool:
+        """Return whether an earlier run sorted this very file."""
         return _identity(file) in self._known
 
     def remember(self, sorted_paths: set[str]) -> None:
-        """Stores the files with these paths below the FTP folder, in place of what their days had."""
+        """Store the files with these paths below the FTP folder, in place of what their days had."""
         for day, files in self._days.items():
             now = {_identity(file) for file in files if file.relative in sorted_paths}
             if now != self._before[day]:
@@ -53,7 +54,7 @@ class SortedSources:
 
 
 def sorted_before(ftp: Location, sorted_root: Location, days: Mapping[date | None, list[Entry]]) -> set[str]:
-    """The paths of those of these FTP files that an earlier run sorted, as far as listings show."""
+    """Return the paths of the FTP files that an earlier run sorted, as far as listings show."""
     sources, found = SortedSources(ftp, sorted_root, days), set()
     sorted_days = set(sorted_root.folders())
     for day, files in days.items():

@@ -26,22 +26,26 @@ _TEMPORARY = re.compile(
 
 
 def is_temporary(path: str) -> bool:
-    """Whether a file has a name that uploaders give it until it is whole."""
+    """Return whether a file has a name that uploaders give it until it is whole."""
     return _TEMPORARY.search(f"/{path}") is not None
 
 
 def final_name(name: str) -> str | None:
-    """The name that a PDF will have once its upload ends, if its temporary name shows that."""
+    """Return the name that a PDF will have once its upload ends, if its temporary name shows that."""
     found = re.match(r"(?:\.in\.|\.)?(.+?\.pdf)", name, re.IGNORECASE)
     return found[1] if found else None
 
 
 def last_written(file: Entry) -> int:
-    """An upload may give a file an old modified time, as `rsync -t` does, but never an old change time."""
+    """Return when a file was last written.
+
+    An upload may give a file an old modified time, as `rsync -t` does, but never an old change time.
+    """
     return max(file.modified, file.changed)
 
 
 def seconds_since(nanoseconds: int) -> float:
+    """Return the seconds since a time in nanoseconds since 1970."""
     return time.time() - nanoseconds / 1e9
 
 
@@ -56,7 +60,10 @@ def settled_before(settle_seconds: float) -> int | None:
 
 
 def is_being_written(file: Entry) -> bool:
-    """Where the writer could not be seen, a recent PDF that lacks its end is taken to have one."""
+    """Return whether a file is still open for writing.
+
+    Where the writer could not be seen, a recent PDF that lacks its end is taken to have one.
+    """
     writers = writers_of(file.location)
     if writers is Writers.UNKNOWN and is_pdf(file.name) and seconds_since(file.changed) < _GIVEN_UP_SECONDS:
         with file.location.open() as opened:

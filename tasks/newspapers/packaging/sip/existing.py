@@ -24,6 +24,7 @@ class OldFolder:
 
     @classmethod
     def read(cls, root: Location, path: str) -> "OldFolder":
+        """List and checksum a folder below a root."""
         files = (root / path).walk()
         state = read_state(files)
         counted = [file for file in files if not is_litter(file.name)]
@@ -38,10 +39,11 @@ class OldFolder:
 
     @cached_property
     def must_be_kept(self) -> bool:
-        """A finished folder that is not exactly as we left it holds somebody's work."""
+        """Whether it is finished and not exactly as we left it, and so holds somebody's work."""
         return self.finished and (self.state is None or self.state.manifest != self.md5s)
 
     def rests_on(self, decision: Decision) -> bool:
+        """Return whether the SIP was built with this decision."""
         return self.state is not None and decision.made.id in self.state.decisions
 
     @property
@@ -51,7 +53,7 @@ class OldFolder:
 
 
 class PageCopies:
-    """Finds the bytes of a page among a unit's SIPs and set-aside folders."""
+    """Finds the bytes of a page among an issue's SIPs and set-aside folders."""
 
     def __init__(self, issue: IssueKey, review: Location, sips: Iterable[Location]) -> None:
         folders = [sip / layout.STREAMS.rstrip("/") for sip in sips]
@@ -62,6 +64,7 @@ class PageCopies:
                 self._by_name[original_name(entry.name)].append(entry)
 
     def find(self, name: str, md5: str, size: int | None = None) -> Entry | None:
+        """Return a file with this name, or a duplicate's, and these bytes."""
         candidates: Sequence[Entry] = self._by_name.get(original_name(name), ())
         return next(
             (entry for entry in candidates if size in (None, entry.size) and entry.location.md5() == md5),

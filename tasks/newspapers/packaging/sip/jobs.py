@@ -15,7 +15,10 @@ WITH_EDITION, PARENT, SUPPLEMENT, WHOLE_FOLDER = ProcessingType
 
 
 class PageFile(NamedTuple):
-    """A well-named file. `key` tells apart files of one name in different subfolders."""
+    """One file of a page. Pages of a higher `rank`, the inserts, go further back in the SIP.
+
+    A well-named file. `key` tells apart files of one name in different subfolders.
+    """
 
     key: str
     name: str
@@ -25,6 +28,11 @@ class PageFile(NamedTuple):
 
 @dataclass(frozen=True)
 class SipJob:
+    """One SIP to make from an issue's folder: its row, its rules, and the pages that it takes in order.
+
+    It takes none if it is `skipped`, or if no one row describes it, which is its `failure`.
+    """
+
     issue: IssueKey
     type: ProcessingType
     row: TitleRow
@@ -44,7 +52,7 @@ class SipJob:
 
 
 def ranked(key: str, name: str, identity: PageName, issue: IssueKey, supplements: Supplements) -> PageFile:
-    """A supplement has its rank, and so goes at the back, everywhere but in its own folder."""
+    """Return a page with its rank. A supplement goes at the back everywhere but in its own folder."""
     appended = identity.code in supplements and identity.code != issue.code
     return PageFile(key, name, identity, supplements[identity.code].rank if appended else 0)
 
@@ -56,7 +64,7 @@ def plan_jobs(
     types: Collection[ProcessingType],
     overrides: Sequence[Switch] = (),
 ) -> list[SipJob]:
-    """Every job of the unit, skipped ones included. `pages` are in name order."""
+    """Return every job of the issue, skipped ones included. `pages` are in name order."""
     present = list(dict.fromkeys(page.id.section for page in pages))
     letters = {page.id.letters for page in pages}
     jobs = []
@@ -96,7 +104,7 @@ def retitled(
     cells: Mapping[str, str],
     overrides: Sequence[Switch],
 ) -> list[SipJob]:
-    """The jobs under a title that a person gave. Where no row takes the pages, they make one SIP."""
+    """Return the jobs under a title that a person gave. Where no row takes the pages, they make one SIP."""
     papers = [job for job in jobs if job.type is not SUPPLEMENT and (job.pages or job.failure)]
     if papers and not any(job.failure or job.row == BLANK_ROW for job in papers):
         return [replace(job, row=job.row.with_cells(cells)) if job in papers else job for job in jobs]
@@ -106,7 +114,7 @@ def retitled(
 
 
 def _as_delivered(codes: Sequence[str], delivered: Collection[str]) -> tuple[str, ...]:
-    """A code typed in small letters means capitals, unless files use it as typed."""
+    """Return a row's codes as files spell them: in capitals, unless files use one as typed."""
     return tuple(dict.fromkeys(code if code in delivered else code.upper() for code in codes))
 
 
@@ -155,7 +163,7 @@ def _fill(job: SipJob, pages: Sequence[PageFile], present: Sequence[str]) -> Sip
 
 
 def _substitute_base_edition(job: SipJob, present: Sequence[str]) -> SipJob:
-    """A row for ED2 alone lays ED2 over ED1."""
+    """Return the job with its base edition: a row for ED2 alone lays ED2 over ED1."""
     first = job.editions[0]
     base = min(
         (code for code in present if len(code) == len(first) and code[:-1] == first[:-1]), default=None

@@ -31,6 +31,8 @@ _AMD_PARTS = {"techMD": "tech", "rightsMD": "rights", "sourceMD": "source", "dig
 
 
 class Stream(NamedTuple):
+    """A file in a SIP. `modified` is in nanoseconds since 1970."""
+
     name: str
     size: int
     md5: str
@@ -47,6 +49,7 @@ class SipDescription(NamedTuple):
 
 
 def describe(job: SipJob) -> SipDescription:
+    """Return the title and identifiers that a job's SIP gets."""
     return SipDescription(job.row.title(job.type), job.row.mmsid, job.row.access, job.row.kind_and_entity[1])
 
 
@@ -173,7 +176,7 @@ def _section(identifier: str, **keys: str) -> Element:
 
 
 def read_mets(data: bytes) -> tuple[SipDescription, dict[str, str]]:
-    """The description and each stream's MD5 by name. Both are empty where the file cannot be read."""
+    """Return a SIP's description and each stream's MD5 by name. Both are empty if it cannot be read."""
 
     try:
         root = safe_xml.parse(data)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 def one_page_pdf(
     width: int, height: int, drawing: str, resources: str = "", more: Sequence[bytes] = ()
 ) -> bytes:
-    """A PDF whose bytes never vary, unlike a library's: SIPs are compared by MD5 across releases.
+    """Return a PDF whose bytes never vary, unlike a library's: SIPs are compared by MD5 across releases.
 
     `drawing` may use the font /F1. The objects in `more` are numbered from 5.
     """
@@ -16,7 +16,7 @@ def one_page_pdf(
 
 
 def pdf_of(page: str, more: Sequence[bytes]) -> bytes:
-    """A PDF of one page, whose dictionary has the entries in `page`. `more` is numbered from 4."""
+    """Return a PDF of one page, whose dictionary has the entries in `page`. `more` is numbered from 4."""
     objects = [
         b"<< /Type /Catalog /Pages 2 0 R >>",
         b"<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
@@ -33,6 +33,7 @@ def pdf_of(page: str, more: Sequence[bytes]) -> bytes:
 
 
 def stream_object(entries: str, data: bytes) -> bytes:
+    """Return the body of a PDF stream object."""
     return b"<< %b /Length %d >>\nstream\n%b\nendstream" % (entries.encode(), len(data), data)
 
 

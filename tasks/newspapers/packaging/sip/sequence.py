@@ -14,7 +14,10 @@ FIRST_OF_A_WRAP = 400
 
 
 class Gap(NamedTuple):
-    """`is_filled` is None until someone accepts the gap or has sheets put in it."""
+    """A break in the page numbers, between two pages.
+
+    `is_filled` is None until someone accepts the gap or has sheets put in it.
+    """
 
     before: PageFile | None
     after: PageFile
@@ -44,7 +47,7 @@ class Gap(NamedTuple):
 
 
 def gaps(pages: Sequence[PageName], editions: Collection[str] = ()) -> Iterator[tuple[int, int]]:
-    """The position of each page that has an unexpected number, and the number that was expected."""
+    """Yield the position of each page that has an unexpected number, and the number that was expected."""
     previous = None
     for position, page in enumerate(pages):
         expected = previous.number + 1 if previous and _run_on(previous, page, editions) else 1
@@ -54,18 +57,18 @@ def gaps(pages: Sequence[PageName], editions: Collection[str] = ()) -> Iterator[
 
 
 def _run_on(one: PageName, other: PageName, editions: Collection[str]) -> bool:
-    """Whether they are numbered in one series."""
+    """Return whether two pages are numbered in one series."""
     both_editions = one.section in editions and other.section in editions
     return one.letters == other.letters and (one.section == other.section or both_editions)
 
 
 def starts_a_wrap(page: PageName, position: int) -> bool:
-    """Wraps and other inserts are numbered from 400 or 401, 500 or 501, and so on."""
+    """Return whether a page starts a wrap or other insert, numbered from 400 or 401, 500 or 501..."""
     return position > 0 and page.number >= FIRST_OF_A_WRAP and page.number % 100 in (0, 1)
 
 
 def parts(pages: Sequence[PageFile], supplements: Supplements) -> list[list[PageFile]]:
-    """The paper's own pages, and those of each appended insert. An insert's stand-in counts as the insert."""
+    """Return the paper's own pages, and those of each insert. An insert's stand-in counts as the insert."""
     stand_ins = {code: other for other, insert in supplements.items() for code in insert.stands_in_for}
     found = defaultdict(list)
     for page in pages:
@@ -84,7 +87,7 @@ class PageSequence:
         self._breaks = dict(breaks)
 
     def gaps(self) -> Iterator[tuple[Gap, Gap | None]]:
-        """Each break in the numbers, and what is left of it once spreads have their second number."""
+        """Yield each break in the numbers, and what is left of it once spreads have their second number."""
         for position, expected in self._breaks.items():
             page, before = self._pages[position], self._pages[position - 1] if position else None
             whole = rest = range(expected, page.id.number)
@@ -94,7 +97,7 @@ class PageSequence:
             yield Gap(before, page, whole), Gap(before, page, rest) if rest or not whole else None
 
     def pages_after(self, position: int) -> int:
-        """How many of the numbers after its own a file stands for."""
+        """Return how many of the numbers after its own a file stands for."""
         page = self._pages[position]
         named, pdf = last_number(page.name) - page.id.number, self._pdfs[page.key]
         if named and not pdf.problem and named == pdf.pages - 1:
@@ -102,7 +105,10 @@ class PageSequence:
         return int(self._is_a_spread(position) and not self._stands_for_the_one_before(position))
 
     def _stands_for_the_one_before(self, position: int) -> bool:
-        """A spread is an even page and the next, unless the only gap beside it is on its other side."""
+        """Return whether a spread covers the number before its own.
+
+        A spread is an even page and the next, unless the only gap beside it is on its other side.
+        """
         page = self._pages[position]
         has_room_before, has_room_after = (self._follows_a_gap(at) for at in (position, position + 1))
         if not has_room_before or last_number(page.name) > page.id.number:
@@ -113,7 +119,7 @@ class PageSequence:
         return self._breaks.get(position, 1) > 1
 
     def _is_a_spread(self, position: int) -> bool:
-        """Twice as wide as another page of its series, and not upright, as a page beside a half cover is."""
+        """Return whether a page is twice as wide as another, and not upright like one beside a half cover."""
         page = self._pages[position]
         pdf = self._pdfs[page.key]
         is_allowed = Rule.MISSING_SEQUENCE_DOUBLE_WIDE_IS_IGNORED in self._job.switches

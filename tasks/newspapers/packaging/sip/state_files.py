@@ -28,7 +28,7 @@ class SipState(NamedTuple):
 def state_facts(
     job: SipJob, verdict: SipVerdict, source: str, paths: Mapping[str, str], unrecognised: Sequence[str]
 ) -> dict[str, Any]:
-    """The facts of both files. `paths` gives the location of each file by its key."""
+    """Return the facts of both state files. `paths` gives the location of each file by its key."""
     invalid = set(verdict.invalid)
     streams = [page.key for page in verdict.streams]
     file_lists = {
@@ -70,12 +70,13 @@ def state_facts(
 
 
 def decision_facts(decisions: Sequence[Decision]) -> dict[str, Any]:
-    """So that a SIP says who let it through, and why, wherever it goes."""
+    """Return the decisions for the state files, so that a SIP says who let it through and why."""
     told = [{"what": str(decision), **decision.made._asdict()} for decision in decisions]
     return {"decisions": told} if told else {}
 
 
 def state_text(facts: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the lines of the state file for people."""
     for key, value in facts.items():
         if key == "exceptions":
             yield f"exceptions={len(value)}:"
@@ -95,12 +96,13 @@ def state_text(facts: Mapping[str, Any]) -> Iterator[str]:
 
 
 def state_json(facts: Mapping[str, Any], basis: str, verdict: str, manifest: Mapping[str, str]) -> bytes:
+    """Return the state file for programs, which later runs read back."""
     document = {"format": FORMAT, **facts, "basis": basis, "verdict": verdict, "manifest": manifest}
     return json.dumps(document, indent=1).encode() + b"\n"
 
 
 def read_state(files: Sequence[Entry]) -> SipState | None:
-    """None for a folder that another tool made, or whose state file is no longer as we wrote it."""
+    """Read a SIP's state. None if another tool made it, or its state file is no longer as we wrote it."""
     for file in files:
         if STATE in file.relative and file.relative.endswith(".json") and file.size < _LARGEST_STATE:
             try:

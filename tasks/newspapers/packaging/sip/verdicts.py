@@ -29,7 +29,9 @@ Facts = Mapping[str, FileFacts]
 
 @dataclass
 class SipVerdict:
-    """Files are named by their keys. `problems` hold the SIP back, and `notes` do not.
+    """The pages of one SIP, and what its checks found.
+
+    Files are named by their keys. `problems` hold the SIP back, and `notes` do not.
 
     `beside_spreads` has the pages that follow a number which a spread stands for.
     """
@@ -54,11 +56,12 @@ class SipVerdict:
         }
 
     def files_with(self, *kinds: FindingKind) -> list[str]:
+        """Return the files that have a problem of these kinds."""
         return [key for problem in self.problems if problem.kind in kinds for key in problem.files]
 
 
 def lay_out(job: SipJob, facts: Facts, decided: DecisionEffects, supplements: Supplements) -> SipVerdict:
-    """The pages that the SIP would have, and its gaps, before any check."""
+    """Return the pages that the SIP would have, and its gaps, before any check."""
     wanted = [page for page in job.pages if page.key not in decided.rejected]
     rejected = [page.key for page in job.pages if page.key in decided.rejected]
     verdict = SipVerdict(superseded=rejected + _superseded(wanted, facts))
@@ -94,6 +97,7 @@ def _add_gap(verdict: SipVerdict, whole: Gap, rest: Gap | None, decided: Decisio
 
 
 def wants_thumbnail_page(job: SipJob, verdict: SipVerdict) -> bool:
+    """Return whether the SIP gets a thumbnail page."""
     return (
         bool(job.pages)
         and Option.GENERATE_PROCESSED_PDF_THUMBNAILS_PAGE in job.switches
@@ -102,7 +106,7 @@ def wants_thumbnail_page(job: SipJob, verdict: SipVerdict) -> bool:
 
 
 def _superseded(pages: Sequence[PageFile], facts: Facts) -> list[str]:
-    """Empty or invalid files whose page was sent again, and is now valid."""
+    """Return the empty or invalid files whose page was sent again, and is now valid."""
     resent: dict[PageName, int] = {}
     for page in pages:
         if not facts[page.key].pdf.problem:

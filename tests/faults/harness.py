@@ -32,7 +32,7 @@ class Play(NamedTuple):
     postgresql: bool = False
 
 
-class Bench:
+class FaultHarness:
     """`service` gives a fixture by its name, so that only the servers that a case needs are started."""
 
     def __init__(self, folder):
@@ -41,7 +41,7 @@ class Bench:
 
     @contextmanager
     def small_disk(self):
-        """Yields whether the bench is now on a file system of its own, which not every user may mount."""
+        """Yields whether the harness is now on a file system of its own, which not every user may mount."""
         command = ["mount", "-t", "tmpfs", "-o", "size=32m", "faults", self.folder]
         is_mounted = subprocess.run(command, capture_output=True).returncode == 0
         try:
