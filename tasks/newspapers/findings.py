@@ -54,10 +54,7 @@ UNPROCESSABLE_FILES = _holds_back(
     "Add the section to section_codes, or use optional_all_sections_in_sip, then run again.",
 )
 DUPLICATE_FILE = _holds_back(
-    "DUPLICATE_FILE",
-    "duplicate-files",
-    "There are two versions of one page.",
-    "Choose one at the desk.",
+    "DUPLICATE_FILE", "duplicate-files", "There are two versions of one page.", "Choose one at the desk."
 )
 FILE_OF_LENGTH_ZERO = _holds_back(
     "FILE_OF_LENGTH_ZERO",

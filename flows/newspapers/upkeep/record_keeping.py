@@ -65,10 +65,7 @@ def forget_issue(request: ForgetRequest) -> Summary:
     """Takes an issue out of the record, so that it can be packaged, and ingested, again."""
     with start_run("newspapers-forget", request) as run:
         inputs = Inputs.of(run, request)
-        ready, issue = (
-            inputs.source("ready"),
-            IssueKey(request.day, request.code),
-        )
+        ready, issue = (inputs.source("ready"), IssueKey(request.day, request.code))
         records = inputs.records(ready)
         neighbours = inputs.check_folders(read="ready records").verdict.neighbours
         if (owner := records.collection_of(issue)) in neighbours:

@@ -124,29 +124,24 @@ def _is_comment(text: str) -> bool:
 def _records(lines: list[str], start: int, separator: str, source: object) -> Iterator[tuple[int, Cells]]:
     header, blank = lines[start], f" \n{separator}"
     # In the pipe format a quote is text, unless a spreadsheet program quoted the header too.
-    quoted = separator != "|" or '"' in header
+    quote = '"' if separator != "|" or '"' in header else None
+    read = functools.partial(
+        csv.reader, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+    )
     # Excel opens that format as if it had commas, and pads each row with them when it saves.
     if separator == "|" and header.endswith((",\n", ";\n")):
         lines = [line.rstrip(header[-2:]) + "\n" for line in lines]
     numbered = enumerate(lines[start:], start + 1)
     for number, line in numbered:
-        if not line.strip(blank):
-            continue
         if number > start + 1 and _is_comment(line):
             yield number, [line]
-        elif not quoted or '"' not in line:
-            yield number, line.split(separator)
-        else:
-            # The reader draws further lines only while a quoted cell is open.
-            onward = (text for texts in ([(number, line)], numbered) for _, text in texts)
+        elif line.strip(blank):
             try:
-                yield (
-                    number,
-                    next(csv.reader(onward, delimiter=separator, skipinitialspace=True, strict=True)),
-                )
+                # The reader draws further lines only while a quoted cell is open.
+                yield number, next(read(chain([line], (text for _, text in numbered))))
             except csv.Error as error:
                 raise UsageError(
-                    f"{source}, row {number}: a double quote is out of place ({error}).",
+                    f"{source}, row {number}: a double quote is out of place, or a cell is too long ({error}).",
                     'Put the whole cell in quotes, and write a quote inside it as "".',
                 ) from None
 

@@ -189,7 +189,7 @@ class PackagingRecord:
             return None
 
     def add_front_page(self, md5: str, issue: IssueKey) -> None:
-        """Record a front page. It is written directly: two may do so at once, and a torn file reads as none."""
+        """Record a front page, unstaged: two issues may do so at once, and a torn file reads as none."""
         self._front_page_file(md5).write_bytes(str(issue).encode(errors="replace"), Write.STAGE)
 
     def _front_page_file(self, md5: str) -> Location:

@@ -1,9 +1,10 @@
 """Rosetta's mets.xml: writing it, and reading back what a SIP says it holds."""
 
+import io
 import os
-from collections.abc import Collection, Sequence
-from copy import deepcopy
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -56,27 +57,28 @@ def describe(job: SipJob) -> SipDescription:
 def write_mets(job: SipJob, streams: Sequence[Stream], unlabelled_editions: Collection[str]) -> bytes:
     """Return the mets.xml of a SIP that has these streams, in their order."""
     descriptive = [_dmd("ie-dmd", _dublin_core(job, unlabelled_editions))]
-    administrative = [_issue_amd(describe(job)), _representation_amd()]
     files, contents = _mets.fileGrp(ID="rep1", ADMID="rep1-amd"), _mets.div(LABEL="Table of Contents")
-    blank_amd = _blank_file_amd()
-    for position, stream in enumerate(streams, 1):
-        file_id, label = f"fid{position}-1", f"{position:04}"
-        href = quote(os.fsencode(stream.name), safe="!$&'()*+,;=@:/?")
-        file = etree.SubElement(files, f"{{{_METS}}}file", ID=file_id, ADMID=f"{file_id}-amd")
-        etree.SubElement(
-            file, f"{{{_METS}}}FLocat", {"LOCTYPE": "URL", f"{{{_XLINK}}}href": href}, {"xlin": _XLINK}
-        )
-        if "dpslh" in stream.name.lower():
-            descriptive.append(_dmd(f"{file_id}-dmd", {"dcterms:hasFormat": "Double"}))
-            file.set("DMDID", f"{file_id}-dmd")
-        administrative.append(_file_amd(blank_amd, f"{file_id}-amd", stream, label, href))
-        division = etree.SubElement(contents, f"{{{_METS}}}div", LABEL=label, TYPE="FILE")
-        etree.SubElement(division, f"{{{_METS}}}fptr", FILEID=file_id)
     structure = _mets.structMap(
         _mets.div(contents, LABEL="Preservation Master"), ID="rep1-1", TYPE="PHYSICAL"
     )
-    root = _mets.mets(*descriptive, *administrative, _mets.fileSec(files), structure)
-    return etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True)
+    file_section = _mets.fileSec(files)
+    for position, stream in enumerate(streams, 1):
+        file_id, link = f"fid{position}-1", {"LOCTYPE": "URL", f"{{{_XLINK}}}href": _href(stream)}
+        file = etree.SubElement(files, f"{{{_METS}}}file", ID=file_id, ADMID=f"{file_id}-amd")
+        etree.SubElement(file, f"{{{_METS}}}FLocat", link, {"xlin": _XLINK})
+        if "dpslh" in stream.name.lower():
+            descriptive.append(_dmd(f"{file_id}-dmd", {"dcterms:hasFormat": "Double"}))
+            file.set("DMDID", f"{file_id}-dmd")
+        division = etree.SubElement(contents, f"{{{_METS}}}div", LABEL=f"{position:04}", TYPE="FILE")
+        etree.SubElement(division, f"{{{_METS}}}fptr", FILEID=file_id)
+    administrative = chain([_issue_amd(describe(job)), _representation_amd()], _file_amds(streams))
+    with etree.xmlfile(output := io.BytesIO(), encoding="UTF-8") as xml:
+        xml.write_declaration()
+        with xml.element(f"{{{_METS}}}mets", nsmap={"mets": _METS}):
+            xml.write("\n")
+            for section in chain(descriptive, administrative, [file_section, structure]):
+                xml.write(section, pretty_print=True)
+    return output.getvalue()
 
 
 def _dublin_core(job: SipJob, unlabelled_editions: Collection[str]) -> dict[str, str]:
@@ -119,33 +121,37 @@ def _representation_amd() -> Element:
     return _amd("rep1-amd", tech=[characteristics])
 
 
-def _blank_file_amd() -> Element:
-    sections = _file_sections(Stream("", 0, "", 0), "", "")
-    return _amd("", tech=[_section(name, **keys) for name, keys in sections.items()])
+def _file_amds(streams: Sequence[Stream]) -> Iterator[Element]:
+    """Yield each stream's amdSec. It is one element filled in anew, since building each takes far longer."""
+    blank = _file_sections(0, Stream("", 0, "", 0))
+    amd = _amd("", tech=[_section(name, **keys) for name, keys in blank.items()])
+    parts, keys = list(zip(amd, _AMD_PARTS.values(), strict=True)), list(amd.iter(f"{{{_DNX}}}key"))
+    for position, stream in enumerate(streams, 1):
+        amd.set("ID", identifier := f"fid{position}-1-amd")
+        for part, suffix in parts:
+            part.set("ID", f"{identifier}-{suffix}")
+        values = (
+            value for section in _file_sections(position, stream).values() for value in section.values()
+        )
+        for key, value in zip(keys, values, strict=True):
+            key.text = value
+        yield amd
 
 
-def _file_amd(blank: Element, identifier: str, stream: Stream, label: str, href: str) -> Element:
-    """Fill in a copy of the `blank` amdSec, which is far quicker than building one for each page."""
-    amd = deepcopy(blank)
-    amd.set("ID", identifier)
-    for part, suffix in zip(amd, _AMD_PARTS.values(), strict=True):
-        part.set("ID", f"{identifier}-{suffix}")
-    values = (value for keys in _file_sections(stream, label, href).values() for value in keys.values())
-    for key, value in zip(amd.iter(f"{{{_DNX}}}key"), values, strict=True):
-        key.text = value
-    return amd
+def _href(stream: Stream) -> str:
+    return quote(os.fsencode(stream.name), safe="!$&'()*+,;=@:/?")
 
 
-def _file_sections(stream: Stream, label: str, href: str) -> dict[str, dict[str, str]]:
+def _file_sections(position: int, stream: Stream) -> dict[str, dict[str, str]]:
     # A copy keeps only the modified time, so it stands for both dates.
     moment = datetime.fromtimestamp(stream.modified // 10**9, UTC).strftime("%Y-%m-%d %H:%M:%S")
     return {
         "generalFileCharacteristics": {
-            "label": label,
+            "label": f"{position:04}",
             "fileMIMEType": "application/pdf",
             "fileCreationDate": moment,
             "fileModificationDate": moment,
-            "fileOriginalName": href,
+            "fileOriginalName": (href := _href(stream)),
             "fileOriginalPath": href,
             "fileSizeBytes": str(stream.size),
         },
