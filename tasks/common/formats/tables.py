@@ -141,7 +141,7 @@ def _records(lines: list[str], start: int, separator: str, source: object) -> It
                 yield number, next(read(chain([line], (text for _, text in numbered))))
             except csv.Error as error:
                 raise UsageError(
-                    f"{source}, row {number}: a double quote is out of place, or a cell is too long ({error}).",
+                    f"{source}, row {number}: a double quote is misplaced, or a cell is too long ({error}).",
                     'Put the whole cell in quotes, and write a quote inside it as "".',
                 ) from None
 
