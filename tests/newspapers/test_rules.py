@@ -37,7 +37,7 @@ def test_a_damaged_name_is_a_page_that_it_spells_or_none(at, cut, noise):
     name = f"HBUED1-{DAY}-A001.pdf"
     name = name[:at] + noise + name[at + cut :]
     day, code = STANDARD_SCHEME.salvage(name, {"HBU"})
-    assert code == ("HBU" if name.startswith("HBU") else None)
+    assert code == ("HBU" if name.rpartition("/")[2].startswith("HBU") else None)
     if found := parse_page_name(name):
         assert name.startswith(f"{found.code}{found.section}-{compact(day)}-{found.letters}")
 
