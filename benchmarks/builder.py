@@ -21,9 +21,9 @@ import pyvips
 from benchmarks.measure import STACKROOM, clean_environment, measure
 from benchmarks.table import Options, Row
 from tasks.builder import sample
-from tasks.builder.files import images
-from tasks.builder.files.jobs import Recipe, make_page
-from tasks.builder.files.plan import Role
+from tasks.builder.derivatives import images
+from tasks.builder.derivatives.jobs import PageSettings, make_page
+from tasks.builder.derivatives.planning import Role
 from tasks.builder.identifiers import Key
 from tasks.builder.settings import BuilderSettings
 from tasks.common.storage import locate
@@ -76,11 +76,11 @@ def derivatives(root: Path, rounds: int, tiny: bool) -> Iterator[Row]:
     master = root / "colour.tif"
     master.write_bytes(as_tiff("ruempler_gartenbau_1882_0018.jpg", tiny))
     for layers in (25, 1):
-        recipe = Recipe.of(BuilderSettings(jp2_layers=layers), master.name, 0, "")
+        options = PageSettings.of(BuilderSettings(jp2_layers=layers), master.name, 0, "")
 
-        def ours(recipe: Recipe = recipe) -> None:
+        def ours(options: PageSettings = options) -> None:
             with master.open("rb") as file:
-                made = make_page(file, recipe, [Role.THUMBNAIL, Role.JPEG, Role.JP2])
+                made = make_page(file, options, [Role.THUMBNAIL, Role.JPEG, Role.JP2])
             for role, data in made.files.items():
                 (root / f"ours{role}").write_bytes(data)
 

@@ -31,7 +31,7 @@ from tasks.common.storage import S3Access, locate  # noqa: E402
 from tasks.items.ledger import open_ledger  # noqa: E402
 from tasks.items.ledger.database import Database  # noqa: E402
 from tests.support import SHARED, servers  # noqa: E402
-from tests.support.builder import Shelf  # noqa: E402
+from tests.support.builder import BuilderLibrary  # noqa: E402
 from tests.support.library import Library  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -150,19 +150,19 @@ def any_library(root):
 
 
 def _quick(root, monkeypatch):
-    shelf = Shelf(root / "library", monkeypatch)
-    shelf.configure(ocr=False)
-    return shelf
+    builder = BuilderLibrary(root / "library", monkeypatch)
+    builder.configure(ocr=False)
+    return builder
 
 
 @pytest.fixture
-def shelf(disk, monkeypatch):
+def builder(disk, monkeypatch):
     """A library on disk, with OCR turned off."""
     return _quick(disk, monkeypatch)
 
 
 @pytest.fixture
-def any_shelf(root, monkeypatch):
+def any_builder(root, monkeypatch):
     return _quick(root, monkeypatch)
 
 

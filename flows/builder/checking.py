@@ -8,8 +8,8 @@ from flows.runtime.orchestration import flow, task
 from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import Run, start_run
 from tasks.builder import findings
-from tasks.builder.inbound import FoundPackage, packages_at
-from tasks.builder.precheck import check_before_delivery
+from tasks.builder.intake.inbound import FoundPackage, packages_at
+from tasks.builder.intake.precheck import check_before_delivery
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import UsageError
 from tasks.common.storage import Location

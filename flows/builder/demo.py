@@ -4,7 +4,7 @@ from flows import builder
 from flows.demo import Demo
 from flows.items.demo import audit_stored_files
 from tasks.builder import sample
-from tasks.builder.files import programs
+from tasks.builder.derivatives import programs
 from tasks.builder.library import find_library
 from tasks.builder.settings import BuilderSettings
 from tasks.common.summary import Summary

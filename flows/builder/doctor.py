@@ -5,10 +5,10 @@ from functools import partial
 
 from flows.doctor import Check, check_folder
 from flows.runtime.locations import Locator
-from tasks.builder.files import programs
+from tasks.builder.derivatives import programs
 from tasks.builder.library import find_library
 from tasks.builder.settings import BuilderSettings
-from tasks.builder.solr import Cores
+from tasks.builder.web.solr import Cores
 from tasks.common.errors import StackroomError
 from tasks.common.settings import Settings
 from tasks.common.text import plural

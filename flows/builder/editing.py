@@ -14,20 +14,22 @@ from flows.builder.site import Site, open_site
 from flows.runtime.orchestration import flow, task
 from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import Run, start_run
-from tasks.builder import findings, refusals, staff
-from tasks.builder.dismissing import (
+from tasks.builder import findings
+from tasks.builder.folders import ROLES
+from tasks.builder.gate import staff
+from tasks.builder.gate.review import why_not_online
+from tasks.builder.identifiers import Key, code_of, key_of
+from tasks.builder.intake import refusals
+from tasks.builder.intake.dismissing import (
     check_way_back,
     choose_refused,
     dismiss,
     note_dismissal,
     note_retry,
 )
-from tasks.builder.folders import ROLES
-from tasks.builder.identifiers import Key, code_of, key_of
+from tasks.builder.intake.moving import Mover
 from tasks.builder.library import InboundFolder
 from tasks.builder.mets.access import parse_visibility
-from tasks.builder.moving import Mover
-from tasks.builder.review import why_not_online
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
 from tasks.items.findings import ON_HOLD

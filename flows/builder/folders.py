@@ -8,9 +8,9 @@ from flows.runtime.folders import PipelineFolders
 from flows.runtime.orchestration import task
 from flows.runtime.run import Run
 from tasks.builder.catalogue import PAGE, PIPELINE
+from tasks.builder.catalogue.rebuilding import FoundItem, Restorer, Trace, find_traces, read_item
 from tasks.builder.folders import LibraryFolders
 from tasks.builder.library import Library, find_library
-from tasks.builder.rebuilding import FoundItem, Restorer, Trace, find_traces, read_item
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import Fault
 from tasks.common.settings import Settings

@@ -16,19 +16,20 @@ from flows.runtime.executor import InterruptedWorkError, cores
 from flows.runtime.orchestration import Task, flow, task
 from flows.runtime.run import start_run
 from flows.runtime.stopping import STOPPED, STOPPED_BY_A_SIGNAL
-from tasks.builder import handling, journal, rescreening
 from tasks.builder.catalogue import Operation, queries
 from tasks.builder.catalogue.volume import Volume
-from tasks.builder.claiming import claim_ready, next_batch
-from tasks.builder.files import programs
+from tasks.builder.derivatives import programs
 from tasks.builder.findings import located
 from tasks.builder.folders import ROLES
-from tasks.builder.handling import Handled, Handler
+from tasks.builder.gate import rescreening
 from tasks.builder.identifiers import Key
-from tasks.builder.inputs import Builder
-from tasks.builder.intake import Claimed, in_processing
+from tasks.builder.intake.claiming import claim_ready, next_batch
+from tasks.builder.intake.moving import Mover
+from tasks.builder.intake.processing import ClaimedPackage, in_processing
+from tasks.builder.loading import handling, journal
+from tasks.builder.loading.handling import Handled, Handler
+from tasks.builder.loading.inputs import LoadContext
 from tasks.builder.mets.document import PackageClass
-from tasks.builder.moving import Mover
 from tasks.common.errors import BlockedError, Fault
 from tasks.common.processes.batches import attempt, batched
 from tasks.common.storage.staging import Staging
@@ -81,7 +82,7 @@ class _Poll:
         self._workers = ExecutorWorkers(site.run.executor, partial(self._reason_to_stop, Operation.ABORT))
         self._mover = Mover(site.library.resources, site.run.locate)
         self._handler = Handler(
-            Builder(site.library, site.catalogue, self._workers, site.run.folders.check), self._mover
+            LoadContext(site.library, site.catalogue, self._workers, site.run.folders.check), self._mover
         )
         self._roots = [self._library.resources, *(folder.processing for folder in self._library.folders)]
         if self._library.archive:
@@ -131,11 +132,11 @@ class _Poll:
             Staging(root).recover()
 
     @task("take packages")
-    def _claim(self, request: PollRequest) -> list[Claimed]:
+    def _claim(self, request: PollRequest) -> list[ClaimedPackage]:
         """Move the packages that are ready from inbound to processing."""
         settings, summary = self._library.settings, self._summary
         settle = settings.settle_seconds if request.settle is None else request.settle
-        most, claimed = request.most or settings.packages_a_poll, list[Claimed]()
+        most, claimed = request.most or settings.packages_a_poll, list[ClaimedPackage]()
         self._half_moved = self._mover.recover()
         for folder in self._library.folders:
             room = None if most is None else most - len(claimed)
@@ -158,28 +159,28 @@ class _Poll:
             summary.fail(place, fault)
         return claimed
 
-    def _load_all(self, packages: list[Claimed]) -> None:
+    def _load_all(self, packages: list[ClaimedPackage]) -> None:
         while packages:
             batch, later = next_batch(packages, self._blocked, _PACKAGES_PER_BATCH)
             self._summary.count(waiting=len(packages) - len(batch) - len(later))
             self._blocked |= {package.item for package in batch}
-            deletes: list[Claimed] = []
+            deletes: list[ClaimedPackage] = []
             keys = self._run_each(self._load.bind(deletes), batch)
             keys += self._run_each(self._delete, sorted(deletes, key=lambda one: one.item), at_once=1)
             self._site.catch_up(keys)
             packages = later
 
     @task("load packages")
-    def _load(self, deletes: list[Claimed], packages: Sequence[Claimed]) -> _Results:
+    def _load(self, deletes: list[ClaimedPackage], packages: Sequence[ClaimedPackage]) -> _Results:
         """Check each package, and load or refuse it. One that asks for a delete is put off."""
         return self._attempt(partial(self._handle, put_off=deletes), packages)
 
     @task("delete items")
-    def _delete(self, packages: Sequence[Claimed]) -> _Results:
+    def _delete(self, packages: Sequence[ClaimedPackage]) -> _Results:
         """Carry out the packages that ask for a delete."""
         return self._attempt(self._handle, packages)
 
-    def _handle(self, claimed: Claimed, put_off: list[Claimed] | None = None) -> Handled | None:
+    def _handle(self, claimed: ClaimedPackage, put_off: list[ClaimedPackage] | None = None) -> Handled | None:
         if fault := self._half_moved.get(str(claimed.location)):
             raise BlockedError(f"It is only partly moved. {fault.message}", fault.remedy)
         package = self._handler.read(claimed)
@@ -241,7 +242,7 @@ class _Poll:
                 self._summary.stopped.append(STOPPED.about(_label(unit), result.reason))
             elif result:
                 self._record(result)
-                if result.key and result.result != handling.REFUSED:
+                if result.key and result.changes_the_outputs:
                     keys.append(result.key)
 
         executor.connect()

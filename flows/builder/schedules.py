@@ -8,9 +8,11 @@ from flows.builder.site import Site, open_site
 from flows.runtime.orchestration import flow, task
 from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import start_run
-from tasks.builder import fda, findings, journal
-from tasks.builder.solr import Cores
+from tasks.builder import findings
+from tasks.builder.catalogue import fda
+from tasks.builder.loading import journal
 from tasks.builder.web.logs import expire_logs
+from tasks.builder.web.solr import Cores
 from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary

@@ -12,19 +12,20 @@ from flows.runtime.locations import prepare_outputs
 from flows.runtime.orchestration import task
 from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import Run
-from tasks.builder import findings, staff
+from tasks.builder import findings
 from tasks.builder.catalogue import Operation, queries
 from tasks.builder.catalogue.aggregations import Aggregation
-from tasks.builder.catalogue.log import Log
+from tasks.builder.catalogue.log import BuilderLog
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.folders import LibraryFolders
+from tasks.builder.gate import staff
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key
 from tasks.builder.library import find_library
-from tasks.builder.outputs import Outputs, notice_changes
 from tasks.builder.settings import BuilderSettings
-from tasks.builder.solr import Cores
 from tasks.builder.web.feeds import Feeds
 from tasks.builder.web.logs import publish_logs
+from tasks.builder.web.outputs import Outputs, notice_changes
+from tasks.builder.web.solr import Cores
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
 from tasks.common.storage.staging import Staging
@@ -63,7 +64,7 @@ class Site:
     def __init__(self, run: Run, owner: LibraryFolders) -> None:
         self.run, self.summary = run, run.summary
         self.library, self.settings, self.catalogue = owner.library, owner.library.settings, owner.catalogue
-        self.log = Log(self.catalogue)
+        self.log = BuilderLog(self.catalogue)
         self._outputs = Outputs(self.library, self.catalogue, run.executor.map)
         self._solr_problem, self._has_noticed = "", False
 

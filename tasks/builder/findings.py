@@ -239,12 +239,12 @@ TAKEN_OFF_THE_WEB = _warns(
 )
 OCR_OWED = _warns(
     "OCR_OWED",
-    "OCR is owed, and the masters are kept until it is done.",
+    "OCR is pending, and the masters are kept until it is done.",
     "Install what is named on every worker; the next poll completes the item.",
 )
 OFFICE_OWED = _warns(
     "OFFICE_OWED",
-    "PDFs of Word or PowerPoint files are owed.",
+    "PDFs of Word or PowerPoint files are pending.",
     "Install LibreOffice (Debian: libreoffice-writer and libreoffice-impress); the next poll makes them.",
 )
 SOLR_OWED = _warns(

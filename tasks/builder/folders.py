@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from tasks.builder.catalogue import PIPELINE, Catalogue, Operation, kept
+from tasks.builder.catalogue import PIPELINE, Catalogue, Operation, decisions
 from tasks.builder.catalogue.queries import library_names
 from tasks.builder.catalogue.schema import libraries, volumes
 from tasks.builder.library import Library
@@ -126,7 +126,7 @@ class LibraryFolders(Owner):
         return self._has_a_site() and not self._last_here()
 
     def log_entries(self, transaction: Transaction) -> Iterable[LogEntry]:
-        return kept.everything(transaction, self.name)
+        return decisions.everything(transaction, self.name)
 
     def prepare(self, root: Root, was_at: str | None, is_whole: bool) -> None:
         catalogue = self.catalogue

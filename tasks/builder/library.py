@@ -53,7 +53,7 @@ class Library:
         return [(role, place) for role, place in own if place is not None]
 
     @property
-    def workbench(self) -> Location:
+    def work_folder(self) -> Location:
         """Finished pages wait here until their item is published, so that a rerun finds them."""
         return self.resources / f"{RECORDS}/work"
 

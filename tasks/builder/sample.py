@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from lxml import etree
 
-from tasks.builder.files.inventory import Facts
+from tasks.builder.files.inventory import InventoryEntry
 from tasks.builder.identifiers import Key
 from tasks.builder.mets.alignment import Alignment
 from tasks.builder.mets.document import Mets, add, find_all
@@ -69,7 +69,7 @@ def mets_for(
     find_all(mets.root, "METS:metsHdr")[0].set("RECORDSTATUS", status)
     set_catalogue_facts(mets, aggregations, visibility, "")
     facts = {
-        name: Facts(len(data), hashlib.md5(data, usedforsecurity=False).hexdigest())
+        name: InventoryEntry(len(data), hashlib.md5(data, usedforsecurity=False).hexdigest())
         for name, data in files.items()
     }
     Alignment(mets, facts, facts, {}).carry_out(r".*\.(tiff?|png|jpg|jp2|txt)")

@@ -167,38 +167,38 @@ def test_an_item_that_is_not_yet_available_is_under_an_embargo(until, spellings)
     assert {one: access.embargo_until for one, access in stated.items()} == dict.fromkeys(spellings, until)
 
 
-def test_a_restriction_is_accepted_for_its_wording_alone(shelf):
-    assert codes(shelf.load_with(CLOSED)) == ["RESTRICTED"]
-    assert "Closed until 2099" in shelf.show()["holds"][0]["message"]
-    assert [one["id"] for one in shelf.run("list", "--withheld").summary] == [ONE]
-    assert "is not online" in shelf.run("set", ONE, "--visibility=public").summary["notes"][-1]
-    shelf.load_with("", status="METADATA_UPDATE")
-    assert shelf.mentions(ONE) == []
+def test_a_restriction_is_accepted_for_its_wording_alone(builder):
+    assert codes(builder.load_with(CLOSED)) == ["RESTRICTED"]
+    assert "Closed until 2099" in builder.show()["holds"][0]["message"]
+    assert [one["id"] for one in builder.run("list", "--withheld").summary] == [ONE]
+    assert "is not online" in builder.run("set", ONE, "--visibility=public").summary["notes"][-1]
+    builder.load_with("", status="METADATA_UPDATE")
+    assert builder.mentions(ONE) == []
 
-    shelf.run("set", ONE, "--accept=restricted")
-    assert codes(shelf.load_with(CLOSED, status="METADATA_UPDATE")) == []
-    assert shelf.show()["online"]
-    result = shelf.load_with(on_access("Sealed by the court"), status="METADATA_UPDATE")
-    assert (codes(result), shelf.mentions(ONE)) == (["RESTRICTED", "TAKEN_OFF_THE_WEB"], [])
+    builder.run("set", ONE, "--accept=restricted")
+    assert codes(builder.load_with(CLOSED, status="METADATA_UPDATE")) == []
+    assert builder.show()["online"]
+    result = builder.load_with(on_access("Sealed by the court"), status="METADATA_UPDATE")
+    assert (codes(result), builder.mentions(ONE)) == (["RESTRICTED", "TAKEN_OFF_THE_WEB"], [])
 
 
-def test_an_embargo_lifts_on_its_date(shelf, monkeypatch):
-    assert codes(shelf.load_with(EMBARGO)) == ["EMBARGOED"]
-    assert "2099-01-01" in stackroom("builder", "show", ONE, "--library", shelf.root).out
+def test_an_embargo_lifts_on_its_date(builder, monkeypatch):
+    assert codes(builder.load_with(EMBARGO)) == ["EMBARGOED"]
+    assert "2099-01-01" in stackroom("builder", "show", ONE, "--library", builder.root).out
     for today, is_online in ((date(2098, 12, 31), False), (date(2099, 1, 1), True)):
         monkeypatch.setattr(Site, "_today", lambda site, today=today: today)
-        shelf.poll()
-        assert (shelf.show()["online"], bool(shelf.mentions(ONE))) == (is_online, is_online)
-    assert ("embargo_lifted", "success") in shelf.history()
+        builder.poll()
+        assert (builder.show()["online"], bool(builder.mentions(ONE))) == (is_online, is_online)
+    assert ("embargo_lifted", "success") in builder.history()
 
 
-def test_staff_set_and_lift_an_embargo(shelf):
-    shelf.load()
-    shelf.run("set", ONE, "--embargo=3 May 2099")
-    assert (shelf.show()["embargo_until"], shelf.mentions(ONE)) == ("2099-05-03", [])
-    assert "more than one day" in shelf.run("set", ONE, "--embargo=3/5/2099", status=2).summary["message"]
-    shelf.run("set", ONE, "--embargo=none")
-    assert shelf.show()["online"]
+def test_staff_set_and_lift_an_embargo(builder):
+    builder.load()
+    builder.run("set", ONE, "--embargo=3 May 2099")
+    assert (builder.show()["embargo_until"], builder.mentions(ONE)) == ("2099-05-03", [])
+    assert "more than one day" in builder.run("set", ONE, "--embargo=3/5/2099", status=2).summary["message"]
+    builder.run("set", ONE, "--embargo=none")
+    assert builder.show()["online"]
 
 
 @pytest.mark.parametrize(
@@ -210,34 +210,34 @@ def test_staff_set_and_lift_an_embargo(shelf):
         (EMBARGO, "embargoed"),
     ],
 )
-def test_an_update_can_take_access_away_but_not_give_it(shelf, xml, access):
-    shelf.load()
+def test_an_update_can_take_access_away_but_not_give_it(builder, xml, access):
+    builder.load()
     for update in (xml, ""):
-        shelf.load_with(update, status="METADATA_UPDATE")
-        assert (shelf.show()["access"], shelf.mentions(ONE)) == (access, [])
+        builder.load_with(update, status="METADATA_UPDATE")
+        assert (builder.show()["access"], builder.mentions(ONE)) == (access, [])
 
 
-def test_solr_gets_the_text_of_a_restricted_item_only_if_asked(shelf, cores):
-    shelf.configure(**cores)
-    shelf.load(files={"notes.txt": b"schooner"}, title="Harbour", visibility=1)
-    assert [len(shelf.run("search", word, "--restricted").summary) for word in ("harbour", "schooner")] == [
+def test_solr_gets_the_text_of_a_restricted_item_only_if_asked(builder, cores):
+    builder.configure(**cores)
+    builder.load(files={"notes.txt": b"schooner"}, title="Harbour", visibility=1)
+    assert [len(builder.run("search", word, "--restricted").summary) for word in ("harbour", "schooner")] == [
         1,
         0,
     ]
-    shelf.configure(solr_restricted_text=True)
-    shelf.poll()
-    assert len(shelf.run("search", "schooner", "--restricted").summary) == 1
+    builder.configure(solr_restricted_text=True)
+    builder.poll()
+    assert len(builder.run("search", "schooner", "--restricted").summary) == 1
 
 
-def test_an_item_on_hold_does_not_go_online_until_it_is_released(shelf):
-    shelf.load_with(CLOSED)
+def test_an_item_on_hold_does_not_go_online_until_it_is_released(builder):
+    builder.load_with(CLOSED)
     stackroom("items", "hold", f"library/{ONE}")
-    assert "on hold" in shelf.run("set", ONE, "--accept=RESTRICTED").summary["notes"][-1]
-    shelf.poll()
-    assert shelf.mentions(ONE) == []
+    assert "on hold" in builder.run("set", ONE, "--accept=RESTRICTED").summary["notes"][-1]
+    builder.poll()
+    assert builder.mentions(ONE) == []
     stackroom("items", "release", f"library/{ONE}")
-    shelf.poll()
-    assert shelf.show()["online"]
+    builder.poll()
+    assert builder.show()["online"]
 
 
 @pytest.mark.parametrize(
@@ -260,22 +260,22 @@ def test_a_statement_on_use_is_understood_in_other_languages(is_held, statements
     assert [one for one in statements if bool(restrictions(read(on_use(one)))) != is_held] == []
 
 
-def test_an_unscreened_item_does_not_stay_online_because_it_is_on_hold(shelf):
-    shelf.load()
-    inventory = shelf.folder() / "sobek_files/inventory.json"
+def test_an_unscreened_item_does_not_stay_online_because_it_is_on_hold(builder):
+    builder.load()
+    inventory = builder.folder() / "sobek_files/inventory.json"
     inventory.write_bytes(inventory.read_bytes().replace(b'"screened": 1', b'"screened": 0'))
     with open_ledger() as ledger, ledger.database.writing() as transaction:
         transaction.execute(volumes.update().values(screened=0))
     stackroom("items", "hold", f"library/{ONE}")
-    shelf.deliver(status="PARTIAL")
-    assert (codes(shelf.poll()), shelf.mentions(ONE)) == (["ON_HOLD", "TAKEN_OFF_THE_WEB"], [])
-    assert codes(shelf.poll()) == ["ON_HOLD"]
+    builder.deliver(status="PARTIAL")
+    assert (codes(builder.poll()), builder.mentions(ONE)) == (["ON_HOLD", "TAKEN_OFF_THE_WEB"], [])
+    assert codes(builder.poll()) == ["ON_HOLD"]
     stackroom("items", "release", f"library/{ONE}")
-    shelf.poll()
-    assert shelf.show()["online"]
+    builder.poll()
+    assert builder.show()["online"]
 
 
-def test_what_mods_keeps_for_staff_is_not_shown(shelf):
+def test_what_mods_keeps_for_staff_is_not_shown(builder):
     xml = '<note type="private">Hush</note><abstract shareable="no">Hush</abstract><note>Gift</note>'
-    shelf.load_with(re.sub(r"<(note|abstract)", r'<\1 xmlns="http://www.loc.gov/mods/v3"', xml))
-    assert (shelf.serving("Hush"), "Gift" in shelf.page()) == ([], True)
+    builder.load_with(re.sub(r"<(note|abstract)", r'<\1 xmlns="http://www.loc.gov/mods/v3"', xml))
+    assert (builder.serving("Hush"), "Gift" in builder.page()) == ([], True)

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from tasks.builder import sample
-from tasks.builder.checksums import lines, verifying
-from tasks.builder.checksums.computing import checksum
 from tasks.builder.identifiers import key_of
+from tasks.builder.intake.checksums import lines, verifying
+from tasks.builder.intake.checksums.computing import checksum
 from tasks.common.storage import locate
 from tests.support.builder import ONE, TWO, codes, contents, tiff
 from tests.support.commands import stackroom
@@ -198,35 +198,35 @@ def test_a_bag_from_another_tool_is_read_as_bagit_1_0_says():
     }
 
 
-def test_a_bag_loads_as_its_payload_and_its_deposit_is_no_bag(any_shelf):
-    shelf, tag_files = any_shelf, {name: data for name, data in BAG.items() if "/" not in name}
-    shelf.send(ONE, BAG)
+def test_a_bag_loads_as_its_payload_and_its_deposit_is_no_bag(any_builder):
+    builder, tag_files = any_builder, {name: data for name, data in BAG.items() if "/" not in name}
+    builder.send(ONE, BAG)
 
-    assert codes(shelf.poll()) == []
+    assert codes(builder.poll()) == []
 
-    assert (shelf.show()["pages"], "1.jpg" in shelf.names()) == (2, True)
-    [deposit] = shelf.packages(shelf.archive)
-    deposited = contents(shelf.archive / deposit)
+    assert (builder.show()["pages"], "1.jpg" in builder.names()) == (2, True)
+    [deposit] = builder.packages(builder.archive)
+    deposited = contents(builder.archive / deposit)
     assert (
         deposited.items() >= (FILES | {f"{VENDOR}/{name}": data for name, data in tag_files.items()}).items()
     )
     assert deposited.keys() & tag_files.keys() == {"manifest-md5.txt"}
-    assert not [name for name, data in contents(shelf.web).items() if b"clerk" in data or "bagit" in name]
-    assert shelf.packages(shelf.processing) == []
+    assert not [name for name, data in contents(builder.web).items() if b"clerk" in data or "bagit" in name]
+    assert builder.packages(builder.processing) == []
 
 
-def test_a_damaged_bag_is_refused_whole_unless_the_folder_checks_nothing(shelf):
+def test_a_damaged_bag_is_refused_whole_unless_the_folder_checks_nothing(builder):
     files = BAG | {"data/1.tif": tiff(3)}
-    shelf.send(ONE, files)
-    assert codes(stackroom("builder", "check", shelf.inbound / ONE, "--json", status=1)) == [
+    builder.send(ONE, files)
+    assert codes(stackroom("builder", "check", builder.inbound / ONE, "--json", status=1)) == [
         "CHECKSUM_DIFFERS"
     ]
-    assert codes(shelf.poll()) == ["CHECKSUM_DIFFERS"]
-    assert (contents(shelf.failures / ONE).items() >= files.items(), shelf.names()) == (True, set())
+    assert codes(builder.poll()) == ["CHECKSUM_DIFFERS"]
+    assert (contents(builder.failures / ONE).items() >= files.items(), builder.names()) == (True, set())
 
-    shelf.with_rules(perform_checksum=False)
-    shelf.run("retry", ONE)
-    assert shelf.poll().counts["loaded"] == 1
+    builder.with_rules(perform_checksum=False)
+    builder.run("retry", ONE)
+    assert builder.poll().counts["loaded"] == 1
 
 
 @pytest.mark.parametrize(
@@ -237,27 +237,27 @@ def test_a_damaged_bag_is_refused_whole_unless_the_folder_checks_nothing(shelf):
         (BAG | {"3.tif": tiff(3)}, "1.jpg", ["OUTSIDE_PAYLOAD"]),
     ],
 )
-def test_other_layouts_of_a_bag_load(shelf, files, page, found):
-    shelf.send(ONE, files)
-    assert (codes(shelf.poll()), page in shelf.names(), shelf.show()["pages"]) == (found, True, 2)
+def test_other_layouts_of_a_bag_load(builder, files, page, found):
+    builder.send(ONE, files)
+    assert (codes(builder.poll()), page in builder.names(), builder.show()["pages"]) == (found, True, 2)
 
 
-def test_a_sidecar_that_the_mets_lists_is_kept_and_not_served_each_time(shelf):
-    shelf.configure(archive=None)
+def test_a_sidecar_that_the_mets_lists_is_kept_and_not_served_each_time(builder):
+    builder.configure(archive=None)
     sent = []
     for number in (1, 2):
         page = {"1.tif": tiff(number)}
         sent.append(listing("{sum}  {name}\n", page).encode())
-        assert codes(shelf.load(files=page | {"1.tif.md5": sent[-1]})) == []
-    assert shelf.read(f"{VENDOR}/1.tif.md5") == sent[1]
-    assert sent[0] in contents(shelf.root).values()
-    assert not [name for name, data in contents(shelf.web).items() if ".md5" in name or b"tif.md5" in data]
+        assert codes(builder.load(files=page | {"1.tif.md5": sent[-1]})) == []
+    assert builder.read(f"{VENDOR}/1.tif.md5") == sent[1]
+    assert sent[0] in contents(builder.root).values()
+    assert not [name for name, data in contents(builder.web).items() if ".md5" in name or b"tif.md5" in data]
 
 
-def test_the_sidecar_of_a_loose_mets_goes_with_it(shelf):
-    (shelf.inbound / METS_NAME).write_bytes(SOUND[METS_NAME])
-    (shelf.inbound / f"{METS_NAME}.md5").write_bytes(b"0" * 32)
-    assert (codes(shelf.poll()), shelf.inbound.walk()) == (["CHECKSUM_DIFFERS"], [])
+def test_the_sidecar_of_a_loose_mets_goes_with_it(builder):
+    (builder.inbound / METS_NAME).write_bytes(SOUND[METS_NAME])
+    (builder.inbound / f"{METS_NAME}.md5").write_bytes(b"0" * 32)
+    assert (codes(builder.poll()), builder.inbound.walk()) == (["CHECKSUM_DIFFERS"], [])
 
 
 def two_packages():
@@ -270,18 +270,18 @@ def two_packages():
 
 
 @pytest.mark.parametrize("is_a_bag", [True, False])
-def test_each_package_of_a_batch_is_checked_against_the_batch(shelf, is_a_bag):
+def test_each_package_of_a_batch_is_checked_against_the_batch(builder, is_a_bag):
     files = two_packages()
     files = bagged(files) if is_a_bag else files | {"all.md5": listing("{sum}  {name}\n", files).encode()}
-    shelf.send("batch 7", files | {("data/" if is_a_bag else "") + f"{TWO}/1.tif": tiff(3)})
+    builder.send("batch 7", files | {("data/" if is_a_bag else "") + f"{TWO}/1.tif": tiff(3)})
 
-    checked = stackroom("builder", "check", shelf.inbound / "batch 7", "--json", status=1)
+    checked = stackroom("builder", "check", builder.inbound / "batch 7", "--json", status=1)
     assert [row["result"] for row in checked.summary["rows"]] == ["ready to deliver", "would be refused"]
-    assert codes(shelf.poll()) == ["CHECKSUM_DIFFERS", "STRAY_FILE"]
-    assert (shelf.packages(shelf.failures), shelf.show()["pages"]) == ([TWO], 2)
+    assert codes(builder.poll()) == ["CHECKSUM_DIFFERS", "STRAY_FILE"]
+    assert (builder.packages(builder.failures), builder.show()["pages"]) == ([TWO], 2)
 
-    shelf.deliver(TWO, {"1.tif": tiff(4)})
-    counts = shelf.poll().counts
+    builder.deliver(TWO, {"1.tif": tiff(4)})
+    counts = builder.poll().counts
     assert (counts["loaded"], counts["refused"]) == (1, 0)
 
 
@@ -289,12 +289,12 @@ def test_each_package_of_a_batch_is_checked_against_the_batch(shelf, is_a_bag):
     ("name", "form"),
     [("delivery.csv", "{name},{sum}\n"), ("all.sfv", "{name} {crc}\n")],
 )
-def test_a_batchs_list_of_any_form_is_verified_and_may_then_be_removed(shelf, name, form):
+def test_a_batchs_list_of_any_form_is_verified_and_may_then_be_removed(builder, name, form):
     files = two_packages()
-    shelf.send("batch", files | {name: listing(form, files).encode(), f"{TWO}/1.tif": tiff(3)})
-    assert codes(shelf.poll()) == ["CHECKSUM_DIFFERS", "STRAY_FILE"]
-    assert shelf.packages(shelf.failures) == [TWO]
-    [left] = shelf.poll().summary["findings"]
+    builder.send("batch", files | {name: listing(form, files).encode(), f"{TWO}/1.tif": tiff(3)})
+    assert codes(builder.poll()) == ["CHECKSUM_DIFFERS", "STRAY_FILE"]
+    assert builder.packages(builder.failures) == [TWO]
+    [left] = builder.poll().summary["findings"]
     assert left["remedy"].startswith("Remove it")
 
 
@@ -317,17 +317,17 @@ def test_lists_in_json_and_xml_are_read(tmp_path, name, text, is_aside):
     assert (stated.files, stated.faults) == ([name] if is_aside else [], [])
 
 
-def test_a_batch_waits_while_its_list_cannot_be_read(shelf):
-    shelf.send("batch", two_packages() | {"all.md5": b""})
-    result = shelf.poll()
+def test_a_batch_waits_while_its_list_cannot_be_read(builder):
+    builder.send("batch", two_packages() | {"all.md5": b""})
+    result = builder.poll()
     assert ("BAD_CHECKSUM_FILE" in codes(result), result.counts["loaded"]) == (True, 0)
-    (shelf.inbound / "batch/all.md5").delete()
-    assert shelf.poll().counts["loaded"] == 2
+    (builder.inbound / "batch/all.md5").delete()
+    assert builder.poll().counts["loaded"] == 2
 
 
 @pytest.mark.parametrize("is_right", [True, False])
 @pytest.mark.parametrize("form", ["premis", "hash"])
-def test_premis_fixity_and_hash_files_are_verified(shelf, form, is_right):
+def test_premis_fixity_and_hash_files_are_verified(builder, form, is_right):
     files, value = {"a.csv": b"tar,40"}, hashlib.sha256(b"tar,40" if is_right else b"").hexdigest()
     mets = etree.fromstring(sample.mets_for(key_of(ONE), "A title", files))
     if form == "hash":
@@ -344,5 +344,5 @@ def test_premis_fixity_and_hash_files_are_verified(shelf, form, is_right):
                 "</xmlData></mdWrap></techMD></amdSec>"
             )
         )
-    shelf.send(ONE, files | {f"{ONE}.mets.xml": etree.tostring(mets)})
-    assert codes(shelf.poll()) == ([] if is_right else ["CHECKSUM_DIFFERS"])
+    builder.send(ONE, files | {f"{ONE}.mets.xml": etree.tostring(mets)})
+    assert codes(builder.poll()) == ([] if is_right else ["CHECKSUM_DIFFERS"])

@@ -49,15 +49,15 @@ def test_any_field_named_for_an_embargo_counts(xml, until, holds):
     assert (stated_access(mets, date(2021, 3, 5)).embargo_until, restrictions(mets)) == (until, holds)
 
 
-def test_what_is_marked_private_is_not_shown(shelf):
-    shelf.load_with(
+def test_what_is_marked_private_is_not_shown(builder):
+    builder.load_with(
         f'<note {MODS} displayLabel="Staff note">Hush</note><note {MODS}>Gift</note>'
         f'<name {MODS} displayLabel="Confidential source"><namePart>Hush</namePart></name>'
     )
-    assert (shelf.serving("Hush"), "Gift" in shelf.page()) == ([], True)
+    assert (builder.serving("Hush"), "Gift" in builder.page()) == ([], True)
 
 
-def test_private_marc_fields_are_not_shown(shelf):
+def test_private_marc_fields_are_not_shown(builder):
     fields = [
         ("245", 0, "a", "Log"),
         ("541", 0, "a", "Hush"),
@@ -74,20 +74,20 @@ def test_private_marc_fields_are_not_shown(shelf):
         f'<record xmlns="http://www.loc.gov/MARC21/slim">{record}</record>'
         "</xmlData></mdWrap></dmdSec><structMap><div/></structMap></mets>"
     )
-    shelf.send(ONE, {f"{ONE}.mets.xml": mets.encode()})
-    shelf.poll()
-    assert (shelf.serving("Hush"), bool(shelf.serving("Gift"))) == ([], True)
+    builder.send(ONE, {f"{ONE}.mets.xml": mets.encode()})
+    builder.poll()
+    assert (builder.serving("Hush"), bool(builder.serving("Gift"))) == ([], True)
 
 
-def test_each_file_for_restricted_use_waits(shelf):
+def test_each_file_for_restricted_use_waits(builder):
     for name in ("consent.csv", "another.csv"):
         files = {name: b"tar,40"}
         mets = parse_xml(mets_with("", files=files))
         mets.find(".//{*}fileGrp").set("USE", "restricted")
-        shelf.send(ONE, files | {f"{ONE}.mets.xml": to_bytes(mets)})
-        assert ("RESTRICTED" in codes(shelf.poll()), shelf.mentions(ONE)) == (True, [])
-        shelf.run("set", ONE, "--accept=RESTRICTED")
-        assert shelf.show()["online"]
+        builder.send(ONE, files | {f"{ONE}.mets.xml": to_bytes(mets)})
+        assert ("RESTRICTED" in codes(builder.poll()), builder.mentions(ONE)) == (True, [])
+        builder.run("set", ONE, "--accept=RESTRICTED")
+        assert builder.show()["online"]
 
 
 @pytest.mark.parametrize(
@@ -99,18 +99,18 @@ def test_each_file_for_restricted_use_waits(shelf):
         "",
     ],
 )
-def test_a_refused_package_still_closes_its_item(shelf, xml):
-    shelf.load(files={})
-    result = shelf.load_with(xml, files={"1.tif": b"No image"}, status="REPLACEMENT")
+def test_a_refused_package_still_closes_its_item(builder, xml):
+    builder.load(files={})
+    result = builder.load_with(xml, files={"1.tif": b"No image"}, status="REPLACEMENT")
     assert (result.counts["refused"], "TAKEN_OFF_THE_WEB" in codes(result)) == (1, bool(xml))
-    assert bool(shelf.mentions(ONE)) == (not xml)
+    assert bool(builder.mentions(ONE)) == (not xml)
 
 
-def test_a_folder_that_takes_no_updates_closes_nothing_and_says_so(shelf):
-    shelf.load(files={})
-    shelf.with_rules(allow_metadata_updates=False)
-    result = shelf.load_with("<accessRights>Closed</accessRights>", status="METADATA_UPDATE")
-    assert ("STILL_ONLINE" in codes(result), shelf.show()["online"]) == (True, True)
+def test_a_folder_that_takes_no_updates_closes_nothing_and_says_so(builder):
+    builder.load(files={})
+    builder.with_rules(allow_metadata_updates=False)
+    result = builder.load_with("<accessRights>Closed</accessRights>", status="METADATA_UPDATE")
+    assert ("STILL_ONLINE" in codes(result), builder.show()["online"]) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -121,28 +121,28 @@ def test_a_folder_that_takes_no_updates_closes_nothing_and_says_so(shelf):
         ("bag-info.txt", "Access: Open\nAccession-Number: 4\nRights: Public\n  domain", []),
     ],
 )
-def test_a_bag_can_close_its_item(shelf, name, tags, found):
+def test_a_bag_can_close_its_item(builder, name, tags, found):
     mets, path = mets_with(""), f"data/{ONE}.mets.xml"
     texts = {
         "bagit.txt": "BagIt-Version: 0.97\nTag-File-Character-Encoding: UTF-8\n",
         "manifest-md5.txt": f"{hashlib.md5(mets).hexdigest()}  {path}\n",
         name: tags,
     }
-    shelf.send(ONE, {path: mets} | {one: text.encode() for one, text in texts.items()})
-    assert [code for code in codes(shelf.poll()) if code != "OUTSIDE_PAYLOAD"] == found
-    assert shelf.show()["online"] == (not found)
+    builder.send(ONE, {path: mets} | {one: text.encode() for one, text in texts.items()})
+    assert [code for code in codes(builder.poll()) if code != "OUTSIDE_PAYLOAD"] == found
+    assert builder.show()["online"] == (not found)
 
 
-def test_an_update_that_leaves_out_a_page_says_that_it_stays(shelf):
-    shelf.configure(ocr=False)
-    shelf.load(files={"1.jpg": jpeg(1), "2.jpg": jpeg(2)})
+def test_an_update_that_leaves_out_a_page_says_that_it_stays(builder):
+    builder.configure(ocr=False)
+    builder.load(files={"1.jpg": jpeg(1), "2.jpg": jpeg(2)})
     update = mets_with("", files={"1.jpg": jpeg(1)}, status="METADATA_UPDATE")
-    shelf.send(ONE, {f"{ONE}.mets.xml": update})
-    [finding] = shelf.poll().findings("PAGES_KEPT")
+    builder.send(ONE, {f"{ONE}.mets.xml": update})
+    [finding] = builder.poll().findings("PAGES_KEPT")
     assert finding["message"].endswith("kept: 2.jpg.")
 
 
-def test_a_bag_above_several_packages_closes_each(shelf):
+def test_a_bag_above_several_packages_closes_each(builder):
     items = ONE, ONE.replace("_00001", "_00002")
     files = {f"data/{key}/{key}.mets.xml": mets_with("").replace(ONE.encode(), key.encode()) for key in items}
     files = {path: mets.replace(b">00001<", f">{path[-14:-9]}<".encode()) for path, mets in files.items()}
@@ -153,5 +153,5 @@ def test_a_bag_above_several_packages_closes_each(shelf):
         ),
         "bag-info.txt": "Access: Restricted\n",
     }
-    shelf.send("batch", files | {name: text.encode() for name, text in texts.items()})
-    assert len(shelf.poll().findings("RESTRICTED")) == 2
+    builder.send("batch", files | {name: text.encode() for name, text in texts.items()})
+    assert len(builder.poll().findings("RESTRICTED")) == 2

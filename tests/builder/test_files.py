@@ -12,9 +12,9 @@ from jpylyzer import jpylyzer
 from PIL import Image, ImageChops, ImageStat
 
 from tasks.builder import sample
-from tasks.builder.files import text
-from tasks.builder.files.numbers import has_ssn
 from tasks.builder.languages import ocr_models
+from tasks.builder.screening import text
+from tasks.builder.screening.ssn import has_ssn
 from tasks.newspapers.sample import page_pdf
 from tests.support.builder import ONE, SAMPLES, coded, codes, contents, drawing, labels, needs, opened, tiff
 from tests.support.commands import stackroom
@@ -25,32 +25,32 @@ def difference(one, other):
     return max(ImageStat.Stat(ImageChops.difference(one, other)).mean)
 
 
-def test_any_master_gives_the_same_picture_in_eight_bits(shelf, shared):
+def test_any_master_gives_the_same_picture_in_eight_bits(builder, shared):
     modes = {"cmyk": "RGB", "colour": "RGB", "grey16": "L", "grey8": "L"}
-    shelf.configure(jp2_layers=1)
-    shelf.load(
+    builder.configure(jp2_layers=1)
+    builder.load(
         files={f"{name}.tif": (SAMPLES / f"scans/converted/{name}.tif").read_bytes() for name in modes}
     )
     original = Image.open(SAMPLES / "scans/clauren_mimil_1815_0023.jpg")
     for name, mode in modes.items():
         for ending in ("thm.jpg", ".jpg", ".jp2"):
-            made = opened(shelf.read(name + ending))
+            made = opened(builder.read(name + ending))
             assert made.mode == mode
             assert difference(made, original) < (20 if name == "cmyk" else 6), name + ending
-        assert jpylyzer.checkOneFile(str(shelf.folder() / f"{name}.jp2")).findtext("isValid") == "True"
+        assert jpylyzer.checkOneFile(str(builder.folder() / f"{name}.jp2")).findtext("isValid") == "True"
 
 
-def test_a_bitonal_scan_with_hairlines_has_a_thumbnail_that_is_not_blank(shelf):
+def test_a_bitonal_scan_with_hairlines_has_a_thumbnail_that_is_not_blank(builder):
     page = Image.new("1", (1500, 2000), 1)
     for left in range(301, 1200, 10):
         page.paste(0, (left, 300, left + 2, 1700))
-    shelf.load(files={"1.tif": coded(page, compression="group4")})
-    thumbnail = opened(shelf.read("1thm.jpg"))
+    builder.load(files={"1.tif": coded(page, compression="group4")})
+    thumbnail = opened(builder.read("1thm.jpg"))
     assert (thumbnail.mode, thumbnail.getpixel((5, 5))) == ("L", 255)
     assert thumbnail.getpixel((75, 100)) == pytest.approx(204, abs=12)
 
 
-def test_derivatives_are_upright_opaque_and_never_enlarged(shelf):
+def test_derivatives_are_upright_opaque_and_never_enlarged(builder):
     turned = Image.Exif()
     turned[274] = 6
     files = {
@@ -61,14 +61,14 @@ def test_derivatives_are_upright_opaque_and_never_enlarged(shelf):
         "alone.jp2": coded(drawing(size=(700, 700)), "JPEG2000"),
         "small.jpg": coded(drawing(), "JPEG"),
     }
-    shelf.load(files=files)
+    builder.load(files=files)
     sizes = {
-        name: opened(shelf.read(f"{name}.jpg")).size for name in ("turned", "clear", "dot", "wide", "alone")
+        name: opened(builder.read(f"{name}.jpg")).size for name in ("turned", "clear", "dot", "wide", "alone")
     }
     assert list(sizes.values()) == [(80, 120), (50, 40), (1, 1), (630, 20), (630, 630)]
-    assert opened(shelf.read("clearthm.jpg")).getpixel((5, 5)) == (255, 255, 255)
-    assert {name for name in shelf.names() if name.startswith("small")} == {"small.jpg", "smallthm.jpg"}
-    assert (shelf.read("small.jpg"), shelf.read("alone.jp2")) == (files["small.jpg"], files["alone.jp2"])
+    assert opened(builder.read("clearthm.jpg")).getpixel((5, 5)) == (255, 255, 255)
+    assert {name for name in builder.names() if name.startswith("small")} == {"small.jpg", "smallthm.jpg"}
+    assert (builder.read("small.jpg"), builder.read("alone.jp2")) == (files["small.jpg"], files["alone.jp2"])
 
 
 def pages_in_one(count):
@@ -77,24 +77,24 @@ def pages_in_one(count):
     )
 
 
-def test_every_page_of_a_multi_page_tiff_is_made_but_no_level_of_a_pyramid(shelf):
+def test_every_page_of_a_multi_page_tiff_is_made_but_no_level_of_a_pyramid(builder):
     import pyvips
 
     pyramid = pyvips.Image.black(600, 600).tiffsave_buffer(pyramid=True, tile=True, bigtiff=True)
-    shelf.load(files={"a.tif": pages_in_one(3), "b.tif": pyramid})
-    assert sorted(name for name in shelf.names() if name.endswith(".jp2")) == [
+    builder.load(files={"a.tif": pages_in_one(3), "b.tif": pyramid})
+    assert sorted(name for name in builder.names() if name.endswith(".jp2")) == [
         "a.jp2",
         "a_0002.jp2",
         "a_0003.jp2",
         "b.jp2",
     ]
-    assert opened(shelf.read("a_0003.jpg")).size == (101, 150)
-    assert [shelf.page().index(f'{stem}.jpg"') for stem in ("a", "a_0002", "a_0003", "b")] == sorted(
-        shelf.page().index(f'{stem}.jpg"') for stem in ("a", "a_0002", "a_0003", "b")
+    assert opened(builder.read("a_0003.jpg")).size == (101, 150)
+    assert [builder.page().index(f'{stem}.jpg"') for stem in ("a", "a_0002", "a_0003", "b")] == sorted(
+        builder.page().index(f'{stem}.jpg"') for stem in ("a", "a_0002", "a_0003", "b")
     )
-    shelf.send(ONE, {"a.tif": pages_in_one(2)})
-    shelf.poll()
-    assert (len(labels(shelf.mets())), "a_0003.jp2" in shelf.names()) == (3, False)
+    builder.send(ONE, {"a.tif": pages_in_one(2)})
+    builder.poll()
+    assert (len(labels(builder.mets())), "a_0003.jp2" in builder.names()) == (3, False)
 
 
 def noise(mode="L"):
@@ -135,35 +135,35 @@ def damaged_inside(mode="L", compression="tiff_lzw"):
         "pdf",
     ],
 )
-def test_an_unreadable_page_in_the_middle_fails_the_package_whole(shelf, name, data):
+def test_an_unreadable_page_in_the_middle_fails_the_package_whole(builder, name, data):
     files = {"1.tif": tiff(1), name: data, "3.tif": tiff(3)}
-    shelf.deliver(files=files)
-    [finding] = shelf.poll().summary["findings"]
+    builder.deliver(files=files)
+    [finding] = builder.poll().summary["findings"]
     assert (finding["code"], finding["subject"]) == ("UNREADABLE_FILE", f"{ONE}/{name}")
-    assert contents(shelf.failures / ONE).items() >= files.items()
-    assert (shelf.names(), shelf.archive.walk()) == (set(), [])
+    assert contents(builder.failures / ONE).items() >= files.items()
+    assert (builder.names(), builder.archive.walk()) == (set(), [])
 
 
-def test_damage_that_the_decoder_passes_over_is_a_warning_but_a_private_tag_is_not(shelf):
+def test_damage_that_the_decoder_passes_over_is_a_warning_but_a_private_tag_is_not(builder):
     fax = bytearray(coded(drawing(mode="1"), compression="group4"))
     fax[12] ^= 0x10
-    shelf.deliver(files={"1.tif": bytes(fax), "2.tif": coded(drawing(), tiffinfo={45_000: "x"})})
-    for result in (stackroom("builder", "check", shelf.inbound / ONE, "--json"), shelf.poll()):
+    builder.deliver(files={"1.tif": bytes(fax), "2.tif": coded(drawing(), tiffinfo={45_000: "x"})})
+    for result in (stackroom("builder", "check", builder.inbound / ONE, "--json"), builder.poll()):
         assert [(one["code"], one["subject"]) for one in result.summary["findings"]] == [
             ("SUSPECT_IMAGE", f"{ONE}/1.tif")
         ]
-    assert shelf.show()["pages"] == 2
+    assert builder.show()["pages"] == 2
 
 
-def test_a_mended_package_does_not_repeat_its_finished_pages(shelf):
-    shelf.deliver(files={"1.tif": tiff(1), "2.tif": damaged_inside(), "3.tif": tiff(3)}, status="PARTIAL")
-    shelf.poll()
-    (shelf.failures / f"{ONE}/2.tif").delete()
-    shelf.run("retry", ONE.lower())
-    counts = shelf.poll().counts
+def test_a_mended_package_does_not_repeat_its_finished_pages(builder):
+    builder.deliver(files={"1.tif": tiff(1), "2.tif": damaged_inside(), "3.tif": tiff(3)}, status="PARTIAL")
+    builder.poll()
+    (builder.failures / f"{ONE}/2.tif").delete()
+    builder.run("retry", ONE.lower())
+    counts = builder.poll().counts
     assert (counts["loaded"], counts["pages_reused"], counts["pages_made"]) == (1, 2, 0)
-    assert not shelf.failures.walk()
-    assert not [name for name in shelf.names() if ".log." in name]
+    assert not builder.failures.walk()
+    assert not [name for name in builder.names() if ".log." in name]
 
 
 @pytest.mark.parametrize(
@@ -175,10 +175,10 @@ def test_a_mended_package_does_not_repeat_its_finished_pages(shelf):
         ({"step_memory_mb": 600}, {"1.png": coded(Image.new("RGB", (6500, 6500)), "PNG")}, "memory"),
     ],
 )
-def test_past_a_limit_the_package_fails_with_the_reason(shelf, setting, files, reason):
-    shelf.configure(**setting)
-    shelf.deliver(files=files)
-    [finding] = shelf.poll().findings("OVER_LIMIT")
+def test_past_a_limit_the_package_fails_with_the_reason(builder, setting, files, reason):
+    builder.configure(**setting)
+    builder.deliver(files=files)
+    [finding] = builder.poll().findings("OVER_LIMIT")
     assert reason in finding["message"]
 
 
@@ -189,64 +189,70 @@ def program(folder, script):
     return str(path)
 
 
-def test_a_step_that_hangs_is_ended_and_no_worker_is_lost(shelf, scheduler, tmp_path):
+def test_a_step_that_hangs_is_ended_and_no_worker_is_lost(builder, scheduler, tmp_path):
     from distributed import Client
 
     from tests.support.servers import is_alive, wait_until
 
-    shelf.configure(
+    builder.configure(
         ocr=True, step_seconds=4, tesseract=program(tmp_path, f"echo $$ > {tmp_path}/pid; exec sleep 600")
     )
-    shelf.deliver()
+    builder.deliver()
     with Client(scheduler, set_as_default=False) as client:
         before = client.run(os.getpid)
-        [finding] = shelf.poll("--scheduler", scheduler).findings("OVER_LIMIT")
+        [finding] = builder.poll("--scheduler", scheduler).findings("OVER_LIMIT")
         assert client.run(os.getpid) == before
     assert "4 seconds" in finding["message"]
     wait_until(lambda: not is_alive(int((tmp_path / "pid").read_text())), 10)
 
 
-def test_when_ocr_fails_the_item_loads_and_keeps_its_master(shelf, tmp_path):
-    shelf.configure(ocr=True, tesseract=program(tmp_path, "echo no good >&2; exit 1"))
-    [finding] = shelf.load().findings("NOT_CONVERTED")
+def test_when_ocr_fails_the_item_loads_and_keeps_its_master(builder, tmp_path):
+    builder.configure(ocr=True, tesseract=program(tmp_path, "echo no good >&2; exit 1"))
+    [finding] = builder.load().findings("NOT_CONVERTED")
     assert "no good" in finding["message"]
-    assert {"1.tif", "1.jp2"} <= shelf.names()
+    assert {"1.tif", "1.jp2"} <= builder.names()
 
 
-def test_owed_ocr_and_pdfs_are_made_by_a_later_poll(shelf, shared):
+def test_pending_ocr_and_pdfs_are_made_by_a_later_poll(builder, shared):
     needs("tesseract", "soffice")
-    shelf.configure(ocr=True, tesseract="absent", libreoffice="absent")
+    builder.configure(ocr=True, tesseract="absent", libreoffice="absent")
     documents = {
         name: (SAMPLES / f"documents/{source}").read_bytes()
         for name, source in {"x.doc": "SampleDoc.doc", "x.pptx": "SampleShow.pptx"}.items()
     }
-    result = shelf.load(files={"x.tif": sample.scan("Harbour", "The schooner came home.", 800), **documents})
+    result = builder.load(
+        files={"x.tif": sample.scan("Harbour", "The schooner came home.", 800), **documents}
+    )
     assert codes(result) == ["OCR_OWED", "OFFICE_OWED", "PAGES_UNREAD"]
     assert "tesseract-ocr tesseract-ocr-eng" in result.findings("OCR_OWED")[0]["message"]
-    assert (shelf.show()["done"], shelf.show()["online"], "x.tif" in shelf.names()) == (False, False, True)
-    assert shelf.history()[-2:] == [("bulk_loaded", "failure"), ("release_check", "failure")]
-    idle = shelf.poll()
+    assert (builder.show()["done"], builder.show()["online"], "x.tif" in builder.names()) == (
+        False,
+        False,
+        True,
+    )
+    assert builder.history()[-2:] == [("bulk_loaded", "failure"), ("release_check", "failure")]
+    idle = builder.poll()
     assert (idle.counts["refreshed"], idle.counts["incomplete"], codes(idle)) == (0, 1, codes(result)[:2])
-    picture = shelf.read("xthm.jpg")
+    picture = builder.read("xthm.jpg")
 
-    shelf.configure(tesseract=None, libreoffice=None)
-    assert codes(shelf.poll()) == []
+    builder.configure(tesseract=None, libreoffice=None)
+    assert codes(builder.poll()) == []
 
-    assert "schooner" in shelf.read("x.txt").decode()
-    assert "test document" in shelf.read("x_pdf.txt").decode()
-    assert "first slide" in shelf.read("x_pptx_pdf.txt").decode()
-    assert (shelf.read("xthm.jpg"), "x_pdfthm.jpg" in shelf.names(), "x.tif" in shelf.names()) == (
+    assert "schooner" in builder.read("x.txt").decode()
+    assert "test document" in builder.read("x_pdf.txt").decode()
+    assert "first slide" in builder.read("x_pptx_pdf.txt").decode()
+    assert (builder.read("xthm.jpg"), "x_pdfthm.jpg" in builder.names(), "x.tif" in builder.names()) == (
         picture,
         True,
         False,
     )
-    assert (shelf.show()["done"], shelf.history()[-1]) == (True, ("bulk_loaded", "success"))
+    assert (builder.show()["done"], builder.history()[-1]) == (True, ("bulk_loaded", "success"))
 
 
-def test_a_language_that_is_not_installed_is_owed(shelf):
+def test_a_language_that_is_not_installed_leaves_work_pending(builder):
     needs("tesseract")
-    shelf.configure(ocr=True)
-    [finding] = shelf.load(mods={"language/languageTerm": "Tibetan"}).findings("OCR_OWED")
+    builder.configure(ocr=True)
+    [finding] = builder.load(mods={"language/languageTerm": "Tibetan"}).findings("OCR_OWED")
     assert finding["message"].endswith(": tesseract-ocr-bod.")
 
 
@@ -256,28 +262,28 @@ def test_ocr_follows_the_items_languages():
     assert ocr_models([], {}, "spa") == "spa"
 
 
-def test_a_locked_pdf_and_broken_xml_are_kept_with_a_warning(shelf):
+def test_a_locked_pdf_and_broken_xml_are_kept_with_a_warning(builder):
     locked = io.BytesIO()
     pikepdf.open(io.BytesIO(page_pdf("Locked"))).save(
         locked, encryption=pikepdf.Encryption(user="u", owner="o")
     )
-    result = shelf.load(files={"locked.pdf": locked.getvalue(), "broken.xml": b"<a><b></a>"})
+    result = builder.load(files={"locked.pdf": locked.getvalue(), "broken.xml": b"<a><b></a>"})
     assert [finding["subject"] for finding in result.findings("NOT_CONVERTED")] == [
         f"{ONE}/broken.xml",
         f"{ONE}/locked.pdf",
     ]
-    assert {"locked.pdf", "broken.xml"} <= shelf.names()
+    assert {"locked.pdf", "broken.xml"} <= builder.names()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_supplied_text_is_cleaned_to_utf_8_and_its_original_is_kept(shelf, encoding):
+def test_supplied_text_is_cleaned_to_utf_8_and_its_original_is_kept(builder, encoding):
     supplied = "Café  , au * lait –\r\nà côté de l'église .\r\n".encode(encoding)  # noqa: RUF001
     page = "<p>Crème</p><script>hidden()</script><p>brûlée &amp; thé</p>".encode(encoding)
-    shelf.load(files={"1.tif": tiff(), "1.txt": supplied, "menu.HTM": page})
-    assert shelf.read("1.txt").decode() == "Café au lait –\nà côté de l'église\n"  # noqa: RUF001
-    assert shelf.read("menu_htm.txt").decode().split() == ["Crème", "brûlée", "&", "thé"]
-    assert [data for name, data in contents(shelf.archive).items() if name.endswith("/1.txt")] == [supplied]
-    assert shelf.read("sobek_files/replaced/1.txt") == supplied
+    builder.load(files={"1.tif": tiff(), "1.txt": supplied, "menu.HTM": page})
+    assert builder.read("1.txt").decode() == "Café au lait –\nà côté de l'église\n"  # noqa: RUF001
+    assert builder.read("menu_htm.txt").decode().split() == ["Crème", "brûlée", "&", "thé"]
+    assert [data for name, data in contents(builder.archive).items() if name.endswith("/1.txt")] == [supplied]
+    assert builder.read("sobek_files/replaced/1.txt") == supplied
 
 
 @given(st.text())

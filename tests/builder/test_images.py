@@ -20,10 +20,10 @@ from PIL import (
     TiffImagePlugin,
 )
 
-from tasks.builder.files import images
+from tasks.builder.derivatives import images
 from tasks.builder.files.inventory import read_inventory
-from tasks.builder.files.locations import has_position
 from tasks.builder.names import INVENTORY
+from tasks.builder.screening.image_metadata.gps import has_position
 from tasks.builder.web.serving import altered
 from tasks.common.formats.pdf.facts import DamageError
 from tasks.common.processes.sandbox import UnparsableError
@@ -164,23 +164,23 @@ def test_a_picture_in_a_pdf_is_checked_as_it_would_be_alone(coding, form, option
             images.is_suspect_pdf(zeroed)
 
 
-def test_damaged_and_empty_downloads_are_refused(shelf):
+def test_damaged_and_empty_downloads_are_refused(builder):
     pdf = coded(photograph().copy(), "PDF")
     bad = {"a.pdf": pdf[:9000] + bytes(16384) + pdf[25384:], "b.mp3": b"", "c.wav": bytes(70_000)}
-    shelf.deliver(ONE, bad | {"blank.txt": b"", "delivery.done": b"", "d.iso": bytes(70_000) + b"CD001"})
-    found = shelf.poll().summary["findings"]
+    builder.deliver(ONE, bad | {"blank.txt": b"", "delivery.done": b"", "d.iso": bytes(70_000) + b"CD001"})
+    found = builder.poll().summary["findings"]
     assert {one["code"] for one in found} == {"UNREADABLE_FILE"}
     assert sorted(one["subject"].split()[-1].rpartition("/")[2] for one in found) == sorted(bad)
 
 
-def test_an_image_is_served_in_the_format_that_its_name_says(shelf):
+def test_an_image_is_served_in_the_format_that_its_name_says(builder):
     tiff, png = (coded(scan((300, 200)), form) for form in ("TIFF", "PNG"))
     files = {"1.jpg": tiff, "2.jpg": png, "3.tif": tiff, "3.jpg": tiff, "3thm.jpg": png, "4.jp2": tiff}
-    assert codes(shelf.load(files=files)) == []
-    served = {name: opened(data).format for name, data in shelf.served().items() if ".jp" in name}
+    assert codes(builder.load(files=files)) == []
+    served = {name: opened(data).format for name, data in builder.served().items() if ".jp" in name}
     assert served.keys() >= {"1.jpg", "2.jpg", "3.jpg", "3thm.jpg", "4.jpg"}
     assert served == {name: "JPEG" if name.endswith(".jpg") else "JPEG2000" for name in served}
-    assert (shelf.show()["pages"], shelf.read("sobek_files/originals/1.jpg")) == (4, tiff)
+    assert (builder.show()["pages"], builder.read("sobek_files/originals/1.jpg")) == (4, tiff)
 
 
 @pytest.mark.parametrize("compression", ["group3", "group4"])
@@ -342,13 +342,13 @@ def test_derivatives_carry_no_position(read, tmp_path):
 
 
 @pytest.mark.parametrize("place", [0, 1, 2])
-def test_an_untagged_thumbnail_is_not_in_the_tiff_that_is_served(shelf, place):
+def test_an_untagged_thumbnail_is_not_in_the_tiff_that_is_served(builder, place):
     pages = [scan(), scan(words="Cargo: forty barrels of tar")]
     thumbnail = pages[place // 2].resize((137, 160))
-    shelf.configure(delete_after_archive="none")
-    shelf.load(files={"1.tif": tiff_of(*pages[:place], thumbnail, *pages[place:])})
-    facts = read_inventory(shelf.folder() / INVENTORY).files["1.tif"]
-    served = altered("1.tif", facts, shelf.folder() / "1.tif")
+    builder.configure(delete_after_archive="none")
+    builder.load(files={"1.tif": tiff_of(*pages[:place], thumbnail, *pages[place:])})
+    facts = read_inventory(builder.folder() / INVENTORY).files["1.tif"]
+    served = altered("1.tif", facts, builder.folder() / "1.tif")
     assert [one.tobytes() for one in ImageSequence.Iterator(opened(served))] == [
         one.tobytes() for one in pages
     ]

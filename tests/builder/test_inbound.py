@@ -4,7 +4,7 @@ import pytest
 
 from tasks.builder import sample
 from tasks.builder.identifiers import key_of
-from tasks.builder.inbound import find_deliveries, packages_at
+from tasks.builder.intake.inbound import find_deliveries, packages_at
 from tests.support.builder import ONE, TWO, codes, tiff
 
 BIBID = key_of(ONE).bibid
@@ -30,12 +30,14 @@ def test_a_folder_that_only_holds_items_is_no_package(disk):
     assert found == [(f"{ONE}/{ONE}", ONE), (f"{ONE}/{TWO}", TWO)]
 
 
-def test_a_page_in_a_subfolder_replaces_its_page_but_not_past_a_mets_in_another(shelf):
-    shelf.load(files={"tiff/1.tif": tiff(1)})
-    before = shelf.served()["tiff/1.jpg"]
-    shelf.send(ONE, {"tiff/1.tif": tiff(9)})
-    assert shelf.poll().counts["loaded"] == 1
-    assert shelf.served()["tiff/1.jpg"] != before
+def test_a_page_in_a_subfolder_replaces_its_page_but_not_past_a_mets_in_another(builder):
+    builder.load(files={"tiff/1.tif": tiff(1)})
+    before = builder.served()["tiff/1.jpg"]
+    builder.send(ONE, {"tiff/1.tif": tiff(9)})
+    assert builder.poll().counts["loaded"] == 1
+    assert builder.served()["tiff/1.jpg"] != before
 
-    shelf.send(ONE, {"tiff/1.tif": tiff(2), f"mets/{ONE}.mets.xml": sample.mets_for(key_of(ONE), "A title")})
-    assert (codes(shelf.poll()), shelf.packages(shelf.failures)) == (["METS_MISNAMED"], [ONE])
+    builder.send(
+        ONE, {"tiff/1.tif": tiff(2), f"mets/{ONE}.mets.xml": sample.mets_for(key_of(ONE), "A title")}
+    )
+    assert (codes(builder.poll()), builder.packages(builder.failures)) == (["METS_MISNAMED"], [ONE])

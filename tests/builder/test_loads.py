@@ -30,12 +30,12 @@ METS = sample.mets_for(key_of(ONE), "A title", FILES)
 SOUND = {**FILES, METS_NAME: METS}
 
 
-def test_a_second_load_merges_and_overwrites_no_record(any_shelf):
-    shelf, day = any_shelf, date.today()
-    shelf.load(files=FILES | {"data/table.csv": b"a,b\n", "marc.xml": b"<theirs/>"})
-    before = contents(shelf.folder())
-    counts = shelf.load(files={"1.tif": FILES["1.tif"], "2.TIF": tiff(9)}, status="PARTIAL").counts
-    after = contents(shelf.folder())
+def test_a_second_load_merges_and_overwrites_no_record(any_builder):
+    builder, day = any_builder, date.today()
+    builder.load(files=FILES | {"data/table.csv": b"a,b\n", "marc.xml": b"<theirs/>"})
+    before = contents(builder.folder())
+    counts = builder.load(files={"1.tif": FILES["1.tif"], "2.TIF": tiff(9)}, status="PARTIAL").counts
+    after = contents(builder.folder())
     assert counts["pages_made"] == 1
     assert [after[name] == before[name] for name in ("1.jp2", "2.jp2", "data/table.csv")] == [
         True,
@@ -44,91 +44,92 @@ def test_a_second_load_merges_and_overwrites_no_record(any_shelf):
     ]
     assert {f"recd_{day:%Y_%m_%d}.mets.xml", f"recd_{day:%Y_%m_%d}A.mets.xml"} <= set(after)
     assert after[f"sobek_files/{ONE}_{day.year}_{day.month}_{day.day}.mets.bak"] == before[METS_NAME]
-    assert shelf.packages(shelf.archive) == [f"{ONE}_{day:%Y%m%d}", f"{ONE}_{day:%Y%m%d}A"]
-    assert b"<theirs/>" in contents(shelf.archive).values()
-    assert (shelf.web / "TE/00/00/00/01/00001/2.jp2").read_bytes() == after["2.jp2"]
-    for file in shelf.mets().iterfind(".//{*}file"):
+    assert builder.packages(builder.archive) == [f"{ONE}_{day:%Y%m%d}", f"{ONE}_{day:%Y%m%d}A"]
+    assert b"<theirs/>" in contents(builder.archive).values()
+    builder.run("set", ONE, "--accept", "OUTDATED_FILE")  # the table may quote the page that was replaced
+    assert (builder.web / "TE/00/00/00/01/00001/2.jp2").read_bytes() == after["2.jp2"]
+    for file in builder.mets().iterfind(".//{*}file"):
         if (name := values(file, "METS:FLocat/@xlink:href")[0]) in after:
             assert file.get("CHECKSUM") == hashlib.md5(after[name]).hexdigest()
 
 
-def test_a_failed_reload_leaves_the_live_version_whole(shelf):
-    shelf.load()
-    before = contents(shelf.folder()), shelf.page()
-    shelf.deliver(files={"1.tif": tiff(5)[:3000]}, title="Other")
-    assert shelf.poll().counts["refused"] == 1
-    assert (contents(shelf.folder()), shelf.page()) == before
-    assert shelf.history()[-1] == ("loaded", "failure")
+def test_a_failed_reload_leaves_the_live_version_whole(builder):
+    builder.load()
+    before = contents(builder.folder()), builder.page()
+    builder.deliver(files={"1.tif": tiff(5)[:3000]}, title="Other")
+    assert builder.poll().counts["refused"] == 1
+    assert (contents(builder.folder()), builder.page()) == before
+    assert builder.history()[-1] == ("loaded", "failure")
 
 
-def test_masters_go_only_if_the_archive_has_them(shelf):
+def test_masters_go_only_if_the_archive_has_them(builder):
     files = {"1.tif": tiff(), "1.tif.txt": b"words\n", "1.QC.jpg": b"x", "a.csv": b"a"}
-    shelf.with_rules(archive_all_files=False)
-    shelf.load(files=files)
-    assert {entry.name for entry in shelf.archive.walk()} == {
+    builder.with_rules(archive_all_files=False)
+    builder.load(files=files)
+    assert {entry.name for entry in builder.archive.walk()} == {
         "1.tif",
         "manifest-md5.txt",
         "manifest-sha256.txt",
     }
-    assert shelf.names() & set(files) == {"1.tif.txt", "a.csv"}
-    assert "1.tif" in values(shelf.mets(), "//@xlink:href")
-    shelf.with_rules(archive_all_files=False, archive_tiffs=False)
-    shelf.load(TWO)
-    shelf.run("flag", TWO)
-    shelf.poll()
-    assert "1.tif" in shelf.names(TWO)
-    assert not [name for name in contents(shelf.web) if name.endswith(".tif")]
+    assert builder.names() & set(files) == {"1.tif.txt", "a.csv"}
+    assert "1.tif" in values(builder.mets(), "//@xlink:href")
+    builder.with_rules(archive_all_files=False, archive_tiffs=False)
+    builder.load(TWO)
+    builder.run("flag", TWO)
+    builder.poll()
+    assert "1.tif" in builder.names(TWO)
+    assert not [name for name in contents(builder.web) if name.endswith(".tif")]
 
 
-def test_a_kept_master_whose_copy_has_gone_bad_is_archived_again_before_it_goes(shelf):
-    shelf.configure(delete_after_archive="nothing")
-    shelf.load()
-    [copy] = shelf.archive.walk(lambda name: name == "1.tif")
-    assert not os.path.samefile(str(copy.location), str(shelf.folder() / "1.tif"))
+def test_a_kept_master_whose_copy_has_gone_bad_is_archived_again_before_it_goes(builder):
+    builder.configure(delete_after_archive="nothing")
+    builder.load()
+    [copy] = builder.archive.walk(lambda name: name == "1.tif")
+    assert not os.path.samefile(str(copy.location), str(builder.folder() / "1.tif"))
     copy.location.write_bytes(b"rot")
     assert stackroom("components", "run", "fixity", "--workers=0", "--json").counts["failed"] == 1
-    shelf.configure(delete_after_archive=None)
-    shelf.run("flag", ONE)
-    shelf.poll()
-    assert "1.tif" not in shelf.names()
-    assert tiff() in contents(shelf.archive).values()
+    builder.configure(delete_after_archive=None)
+    builder.run("flag", ONE)
+    builder.poll()
+    assert "1.tif" not in builder.names()
+    assert tiff() in contents(builder.archive).values()
 
 
-def test_an_archive_that_cannot_be_written_leaves_the_package_in_processing(shelf, monkeypatch):
+def test_an_archive_that_cannot_be_written_leaves_the_package_in_processing(builder, monkeypatch):
     monkeypatch.setattr("flows.runtime.retries.SYSTEM_FAULTS.delays", ())
-    blocker = Path(f"{shelf.archive}/{ONE}_{date.today():%Y%m%d}")
+    blocker = Path(f"{builder.archive}/{ONE}_{date.today():%Y%m%d}")
     blocker.parent.mkdir(parents=True)
     blocker.touch()
-    shelf.send(ONE, SOUND)
-    shelf.poll(status=1)
-    assert (contents(shelf.processing / ONE), shelf.names()) == (SOUND, set())
-    assert str(shelf.root) not in "".join(data.decode() for data in contents(shelf.web / "logs").values())
+    builder.send(ONE, SOUND)
+    builder.poll(status=1)
+    assert (contents(builder.processing / ONE), builder.names()) == (SOUND, set())
+    assert str(builder.root) not in "".join(data.decode() for data in contents(builder.web / "logs").values())
     blocker.unlink()
-    assert shelf.poll().counts["pages_reused"] == 2
+    assert builder.poll().counts["pages_reused"] == 2
 
 
-def test_files_that_staff_upload_are_worked_on_once_the_item_is_flagged(any_shelf):
-    shelf = any_shelf
-    shelf.load()
-    (shelf.folder() / "2.tif").write_bytes(tiff(2))
-    assert shelf.poll().counts["refreshed"] == 0
-    shelf.run("flag", ONE)
-    assert shelf.show()["additional_work"]
-    assert shelf.poll().counts["refreshed"] == 1
-    assert (shelf.show()["pages"], shelf.show()["done"], "2.tif" in shelf.names()) == (2, True, False)
-    assert tiff(2) in contents(shelf.archive).values()
+def test_files_that_staff_upload_are_worked_on_once_the_item_is_flagged(any_builder):
+    builder = any_builder
+    builder.load()
+    (builder.folder() / "2.tif").write_bytes(tiff(2))
+    assert builder.poll().counts["refreshed"] == 0
+    builder.run("flag", ONE)
+    assert builder.show()["additional_work"]
+    assert builder.poll().counts["refreshed"] == 1
+    assert (builder.show()["pages"], builder.show()["done"], "2.tif" in builder.names()) == (2, True, False)
+    assert tiff(2) in contents(builder.archive).values()
 
-    (shelf.folder() / "3.tif").write_bytes(b"bad")
-    shelf.run("flag", ONE)
-    [finding] = shelf.poll().findings("NEEDS_ATTENTION")
+    (builder.folder() / "3.tif").write_bytes(b"bad")
+    builder.run("flag", ONE)
+    [finding] = builder.poll().findings("NEEDS_ATTENTION")
     assert "3.tif" in finding["message"]
-    assert (shelf.show()["additional_work"], shelf.poll().summary["rows"]) == (False, [])
-    shelf.folder().delete_tree()
-    shelf.run("flag", ONE)
-    assert "missing" in shelf.poll().findings("NEEDS_ATTENTION")[0]["message"]
+    assert (builder.show()["additional_work"], builder.poll().summary["rows"]) == (False, [])
+    builder.folder().delete_tree()
+    builder.run("flag", ONE)
+    assert "missing" in builder.poll().findings("NEEDS_ATTENTION")[0]["message"]
 
 
-def test_a_resource_folder_of_sobekcm_loads_as_it_is(shelf, shared):
+def test_a_resource_folder_of_sobekcm_loads_as_it_is(builder, shared):
     item, page = (
         "UF00079945_00073",
         {path.name: path.read_bytes() for path in (SAMPLES / "scans/sobekcm-derivatives").iterdir()},
@@ -141,49 +142,49 @@ def test_a_resource_folder_of_sobekcm_loads_as_it_is(shelf, shared):
         "citation_mets.xml": mets,
         f"sobek_files/{item}_2009_1_1.mets.bak": mets,
     }
-    shelf.send("UF/00/07/99/45/00073", {**page, **older, f"{item}.mets.xml": mets})
-    result = shelf.poll()
+    builder.send("UF/00/07/99/45/00073", {**page, **older, f"{item}.mets.xml": mets})
+    result = builder.poll()
     assert (result.counts["loaded"], result.counts["pages_made"], codes(result)) == (1, 0, ["TEXT_ENCODING"])
-    assert [shelf.read(name, item) == page[name] for name in ("00566.jp2", "00566.jpg", "00566thm.jpg")] == [
-        True
-    ] * 3
-    assert len(labels(shelf.mets(item))) == 8
+    assert [
+        builder.read(name, item) == page[name] for name in ("00566.jp2", "00566.jpg", "00566thm.jpg")
+    ] == [True] * 3
+    assert len(labels(builder.mets(item))) == 8
 
 
-def test_a_supplied_derivative_is_made_again_only_if_its_master_is_newer(shelf):
+def test_a_supplied_derivative_is_made_again_only_if_its_master_is_newer(builder):
     supplied = coded(drawing(5), "JPEG")
-    shelf.deliver(files=FILES | {"1.jpg": supplied, "2.jpg": supplied})
-    os.utime(f"{shelf.inbound}/{ONE}/2.jpg", (0, 0))
-    shelf.poll()
-    assert [shelf.read(name) == supplied for name in ("1.jpg", "2.jpg", "sobek_files/replaced/2.jpg")] == [
+    builder.deliver(files=FILES | {"1.jpg": supplied, "2.jpg": supplied})
+    os.utime(f"{builder.inbound}/{ONE}/2.jpg", (0, 0))
+    builder.poll()
+    assert [builder.read(name) == supplied for name in ("1.jpg", "2.jpg", "sobek_files/replaced/2.jpg")] == [
         True,
         False,
         True,
     ]
 
 
-def test_each_deletion_is_kept_apart(shelf, ledger):
+def test_each_deletion_is_kept_apart(builder, ledger):
     for _ in range(2):
-        shelf.load(files={"data/a.csv": b"a"})
-        shelf.deliver(files={}, status="DELETE")
-        assert shelf.poll().counts["deleted"] == 1
-    assert len([name for name in contents(shelf.deleted) if name.endswith("/data/a.csv")]) == 2
-    assert (shelf.resources.walk(), shelf.run("list").summary) == ([], [])
+        builder.load(files={"data/a.csv": b"a"})
+        builder.deliver(files={}, status="DELETE")
+        assert builder.poll().counts["deleted"] == 1
+    assert len([name for name in contents(builder.deleted) if name.endswith("/data/a.csv")]) == 2
+    assert (builder.resources.walk(), builder.run("list").summary) == ([], [])
 
 
-def test_a_held_item_keeps_its_package_waiting(shelf):
-    shelf.load()
+def test_a_held_item_keeps_its_package_waiting(builder):
+    builder.load()
     stackroom("items", "hold", f"library/{ONE}")
-    shelf.deliver(title="Later")
-    assert codes(shelf.poll()) == ["ON_HOLD"]
+    builder.deliver(title="Later")
+    assert codes(builder.poll()) == ["ON_HOLD"]
     stackroom("items", "release", f"library/{ONE}")
-    shelf.poll()
-    assert shelf.show()["title"] == "Later"
+    builder.poll()
+    assert builder.show()["title"] == "Later"
 
 
-def test_a_library_refuses_a_ledger_that_is_not_its_own_but_may_move(shelf, monkeypatch, tmp_path):
-    shelf.load()
-    shutil.move(str(shelf.root), tmp_path / "moved")
+def test_a_library_refuses_a_ledger_that_is_not_its_own_but_may_move(builder, monkeypatch, tmp_path):
+    builder.load()
+    shutil.move(str(builder.root), tmp_path / "moved")
     assert len(stackroom("builder", "list", "--library", tmp_path / "moved", "--json").summary) == 1
     monkeypatch.setenv("STACKROOM_LEDGER", str(tmp_path / "other.sqlite"))
     result = stackroom("builder", "feeds", "--library", tmp_path / "moved", status=2)

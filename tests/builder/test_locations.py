@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from lxml import etree
 from PIL import Image, PngImagePlugin
 
-from tasks.builder.files.locations import has_position, without_position
-from tasks.builder.files.previews import has_preview, without_previews
-from tasks.builder.files.screening import screen
+from tasks.builder.screening.extracting import screen
+from tasks.builder.screening.image_metadata.gps import has_position, without_position
+from tasks.builder.screening.image_metadata.previews import has_preview, without_previews
 from tasks.common.processes.sandbox import UnparsableError
 
 GPS, ARTIST, DEGREES = 0x8825, 315, 77

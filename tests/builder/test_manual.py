@@ -72,7 +72,7 @@ def test_a_missing_program_is_a_problem_only_where_a_library_is_set(monkeypatch)
 
 
 @pytest.mark.migrations
-def test_a_ledger_of_the_first_release_gains_the_catalogue(shelf, home, monkeypatch):
+def test_a_ledger_of_the_first_release_gains_the_catalogue(builder, home, monkeypatch):
     from alembic import command
 
     from tasks.common.settings import Settings
@@ -92,7 +92,7 @@ def test_a_ledger_of_the_first_release_gains_the_catalogue(shelf, home, monkeypa
             columns = ", ".join(row[1] for row in database.execute(f"PRAGMA main.table_info({table})"))
             database.execute(f"INSERT INTO main.{table} SELECT {columns} FROM today.{table}")
         assert database.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
-    shelf.load(files={})
+    builder.load(files={})
     with open_ledger() as ledger:
         assert (ledger.get("maps/1"), ledger.history("maps/1")) == before
         assert ledger.get(f"library/{ONE}").content["title"] == "A title"

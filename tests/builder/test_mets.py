@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from tasks.builder import findings, records, sample
+from tasks.builder import findings, sample
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.identifiers import Key, parse_key
+from tasks.builder.loading import describing
 from tasks.builder.marc import is_valid, marc_collection
 from tasks.builder.mets.access import stated_access
-from tasks.builder.mets.description import Description
+from tasks.builder.mets.description import ItemDescription
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rules import check_mets
 from tasks.builder.settings import BuilderSettings
@@ -55,13 +56,13 @@ def statements(root):
 def test_a_real_mets_is_read_and_rewritten_with_nothing_lost(shared, name):
     data = (SAMPLES / "mets" / name).read_bytes()
     mets = Mets(parse_xml(data))
-    description = Description(mets)
+    description = ItemDescription(mets)
     assert (sum(1 for _ in mets.leaves()), len(mets.files())) == REAL[name]
     assert findings.faults(check_mets(mets, name, locate(SAMPLES / "schemas"))) == []
     key = parse_key("_".join(mets.identity))
 
-    volume = records.starting_volume(key, None, description, stated_access(mets, date.today()))
-    written = records.write_records(
+    volume = describing.starting_volume(key, None, description, stated_access(mets, date.today()))
+    written = describing.write_records(
         mets, volume, BuilderSettings(), present={}, archived={}, changed=(), gone=(), labels={}
     )
 
@@ -78,22 +79,22 @@ def test_a_real_mets_is_read_and_rewritten_with_nothing_lost(shared, name):
     )
 
 
-def test_real_records_load_as_metadata_updates(shelf, shared):
+def test_real_records_load_as_metadata_updates(builder, shared):
     for name in ("UF00079945_00073.mets", "AA00034428_00001.mets.xml", "FS00000105_00001.mets.xml"):
         data = (
             (SAMPLES / "mets" / name)
             .read_bytes()
             .replace(b'RECORDSTATUS="NEW"', b'RECORDSTATUS="metadata_update"')
         )
-        (shelf.inbound / name).write_bytes(data)
-    assert shelf.poll().counts["loaded"] == 3
-    issue = shelf.show("UF00079945_00073")
+        (builder.inbound / name).write_bytes(data)
+    assert builder.poll().counts["loaded"] == 3
+    issue = builder.show("UF00079945_00073")
     assert (issue["type"], issue["pages"], [label for label, _ in issue["serial"]][:2]) == (
         "Newspaper",
         8,
         ["1914", "June"],
     )
-    assert (shelf.show("AA00034428_00001")["access"], shelf.show("FS00000105_00001")["pages"]) == (
+    assert (builder.show("AA00034428_00001")["access"], builder.show("FS00000105_00001")["pages"]) == (
         "private",
         344,
     )
@@ -102,7 +103,7 @@ def test_real_records_load_as_metadata_updates(shelf, shared):
 def described_by(kind, xml):
     wrap = f'<dmdSec ID="D"><mdWrap MDTYPE="{kind}"><xmlData>{xml}</xmlData></mdWrap></dmdSec>'
     text = f'<mets OBJID="{KEY}" xmlns="http://www.loc.gov/METS/">{wrap}<structMap><div/></structMap></mets>'
-    return Description(Mets(parse_xml(text.encode())))
+    return ItemDescription(Mets(parse_xml(text.encode())))
 
 
 @pytest.mark.parametrize(
@@ -225,21 +226,21 @@ def test_dublin_core_describes_an_item():
 
 @given(st.text(min_size=1).map(lambda text: " ".join(xml_safe(text).split())).filter(bool))
 def test_any_title_reaches_marc_as_it_is(title):
-    description = Description(Mets(parse_xml(sample.mets_for(KEY, title))))
+    description = ItemDescription(Mets(parse_xml(sample.mets_for(KEY, title))))
     assert f"245 00 $a {title} $h [electronic resource]" in marc_lines(description)
 
 
-def test_new_pages_are_added_in_natural_order(shelf):
-    shelf.load(files={})
-    shelf.send(
+def test_new_pages_are_added_in_natural_order(builder):
+    builder.load(files={})
+    builder.send(
         ONE,
         {name: tiff(number) for number, name in enumerate(["10.tif", "2.TIF", "v1.p2.tiff", "v1.p1.tif"])},
     )
-    shelf.poll()
+    builder.poll()
     jpegs = {
         file.get("ID"): file[0].values()[-1]
-        for file in shelf.mets().iterfind(".//{*}file[@MIMETYPE='image/jpeg']")
+        for file in builder.mets().iterfind(".//{*}file[@MIMETYPE='image/jpeg']")
     }
-    order = [jpegs[one] for one in values(shelf.mets(), "//METS:fptr/@FILEID") if one in jpegs]
+    order = [jpegs[one] for one in values(builder.mets(), "//METS:fptr/@FILEID") if one in jpegs]
     assert order == ["2.jpg", "10.jpg", "v1.p1.jpg", "v1.p2.jpg"]
-    assert labels(shelf.mets()) == [f"Page {number}" for number in range(1, 5)]
+    assert labels(builder.mets()) == [f"Page {number}" for number in range(1, 5)]

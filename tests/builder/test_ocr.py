@@ -7,8 +7,8 @@ import pytest
 from lxml import etree
 from PIL import Image
 
-from tasks.builder.files import ocr
-from tasks.builder.files.images import Picture
+from tasks.builder.derivatives import ocr
+from tasks.builder.derivatives.images import Picture
 from tests.support.builder import SAMPLES, needs, opened, printed
 
 pytestmark = pytest.mark.usefixtures("shared")

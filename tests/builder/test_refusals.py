@@ -4,91 +4,92 @@ import pytest
 
 from flows.builder.editing import dismiss_packages
 from flows.builder.requests import DismissRequest
-from tasks.builder import refusals, sample
-from tasks.builder.dismissing import awaiting_staff
+from tasks.builder import sample
 from tasks.builder.identifiers import key_of
+from tasks.builder.intake import refusals
+from tasks.builder.intake.dismissing import awaiting_staff
 from tasks.items.shown import ChangedSinceShownError
 from tests.support.builder import ONE, TWO, contents, tiff
 
 BROKEN = {"1.tif": tiff(1), "2.tif": tiff(2)[:500]}
 
 
-def refuse(shelf, item=ONE, files=BROKEN, **described):
-    shelf.deliver(item, files, **described)
-    assert shelf.poll().counts["refused"] == 1
+def refuse(builder, item=ONE, files=BROKEN, **described):
+    builder.deliver(item, files, **described)
+    assert builder.poll().counts["refused"] == 1
 
 
-def test_a_good_copy_takes_the_refused_ones_off_the_list_and_deletes_nothing(shelf):
+def test_a_good_copy_takes_the_refused_ones_off_the_list_and_deletes_nothing(builder):
     for item in (ONE, ONE, TWO):
-        refuse(shelf, item)
+        refuse(builder, item)
 
-    shelf.load(files={"1.tif": tiff(1), "2.tif": tiff(2)})
+    builder.load(files={"1.tif": tiff(1), "2.tif": tiff(2)})
 
-    assert (awaiting_staff(shelf.failures), len(shelf.packages(shelf.failures))) == ([TWO], 3)
-    assert contents(shelf.failures / ONE).items() >= BROKEN.items()
-    assert [row["package"] for row in shelf.run("retry", "--all").summary["rows"]] == [TWO]
-
-
-def test_a_load_that_does_not_do_the_refused_work_leaves_it_listed(shelf):
-    shelf.load()
-    refuse(shelf, status="REPLACEMENT")
-    shelf.load(files={}, title="A better title", status="METADATA_UPDATE")
-    shelf.load(files={"3.tif": tiff(3)}, status="PARTIAL")
-    assert awaiting_staff(shelf.failures) == [ONE]
-
-    shelf.load(files={"1.tif": tiff(1), "2.tif": tiff(2)}, status="PARTIAL")
-    assert awaiting_staff(shelf.failures) == []
+    assert (awaiting_staff(builder.failures), len(builder.packages(builder.failures))) == ([TWO], 3)
+    assert contents(builder.failures / ONE).items() >= BROKEN.items()
+    assert [row["package"] for row in builder.run("retry", "--all").summary["rows"]] == [TWO]
 
 
-def test_another_items_package_under_the_wrong_name_stays_listed(shelf):
-    refuse(shelf, TWO, {"9.tif": tiff(9)}, folder=ONE)
-    shelf.load()
-    assert awaiting_staff(shelf.failures) == [ONE]
+def test_a_load_that_does_not_do_the_refused_work_leaves_it_listed(builder):
+    builder.load()
+    refuse(builder, status="REPLACEMENT")
+    builder.load(files={}, title="A better title", status="METADATA_UPDATE")
+    builder.load(files={"3.tif": tiff(3)}, status="PARTIAL")
+    assert awaiting_staff(builder.failures) == [ONE]
+
+    builder.load(files={"1.tif": tiff(1), "2.tif": tiff(2)}, status="PARTIAL")
+    assert awaiting_staff(builder.failures) == []
 
 
-def test_staff_dismiss_a_package_and_can_still_retry_it(shelf):
-    refuse(shelf)
-    refuse(shelf, TWO, folder="no identifier")
-    assert "There is no" in shelf.run("dismiss", ONE, "absent", status=2).out
-    assert len(awaiting_staff(shelf.failures)) == 2
+def test_another_items_package_under_the_wrong_name_stays_listed(builder):
+    refuse(builder, TWO, {"9.tif": tiff(9)}, folder=ONE)
+    builder.load()
+    assert awaiting_staff(builder.failures) == [ONE]
+
+
+def test_staff_dismiss_a_package_and_can_still_retry_it(builder):
+    refuse(builder)
+    refuse(builder, TWO, folder="no identifier")
+    assert "There is no" in builder.run("dismiss", ONE, "absent", status=2).out
+    assert len(awaiting_staff(builder.failures)) == 2
 
     for _ in range(2):
-        shelf.run("dismiss", ONE.lower(), "no identifier", "--by=Ana", "--reason=Sent in error")
+        builder.run("dismiss", ONE.lower(), "no identifier", "--by=Ana", "--reason=Sent in error")
 
-    assert awaiting_staff(shelf.failures) == []
-    assert contents(shelf.failures / ONE).items() >= BROKEN.items()
-    assert shelf.history().count(("dismissed", "success")) == 1
-    assert "Ana: Sent in error" in shelf.run("log").out
-    shelf.run("retry", ONE)
-    shelf.poll()
-    assert awaiting_staff(shelf.failures) == [ONE]
+    assert awaiting_staff(builder.failures) == []
+    assert contents(builder.failures / ONE).items() >= BROKEN.items()
+    assert builder.history().count(("dismissed", "success")) == 1
+    assert "Ana: Sent in error" in builder.run("log").out
+    builder.run("retry", ONE)
+    builder.poll()
+    assert awaiting_staff(builder.failures) == [ONE]
 
 
-def test_a_dismissal_covers_only_what_was_shown(shelf):
-    refuse(shelf)
-    package = shelf.failures / ONE
+def test_a_dismissal_covers_only_what_was_shown(builder):
+    refuse(builder)
+    package = builder.failures / ONE
     shown = refusals.refusal_digest(package, refusals.read_refusal(package).findings)
-    request = DismissRequest(library=str(shelf.root), packages=[ONE], shown=[shown])
+    request = DismissRequest(library=str(builder.root), packages=[ONE], shown=[shown])
     (package / "1.tif").write_bytes(b"")
-    shelf.run("retry", ONE)
-    shelf.poll()
+    builder.run("retry", ONE)
+    builder.poll()
 
     with pytest.raises(ChangedSinceShownError):
         dismiss_packages.fn(request)
-    assert awaiting_staff(shelf.failures) == [ONE]
+    assert awaiting_staff(builder.failures) == [ONE]
 
 
 @pytest.mark.parametrize("is_retried", [True, False])
-def test_the_reports_on_a_renamed_folder_are_not_the_items_files(shelf, is_retried):
+def test_the_reports_on_a_renamed_folder_are_not_the_items_files(builder, is_retried):
     files = {"1.tif": tiff(), "ship.log.json": b'{"wind": "south"}'}
-    shelf.send("Box 1", files | {f"{ONE}.mets.xml": sample.mets_for(key_of(ONE), "A title")})
-    assert shelf.poll().counts["refused"] == 1
+    builder.send("Box 1", files | {f"{ONE}.mets.xml": sample.mets_for(key_of(ONE), "A title")})
+    assert builder.poll().counts["refused"] == 1
 
-    assert (shelf.failures / "Box 1").rename_to((shelf.failures if is_retried else shelf.inbound) / ONE)
+    assert (builder.failures / "Box 1").rename_to((builder.failures if is_retried else builder.inbound) / ONE)
     if is_retried:
-        assert refusals.read_refusal(shelf.failures / ONE).findings[0].code == "NAME_MISMATCH"
-        shelf.run("retry", ONE)
+        assert refusals.read_refusal(builder.failures / ONE).findings[0].code == "NAME_MISMATCH"
+        builder.run("retry", ONE)
 
-    assert shelf.poll().counts["loaded"] == 1
-    assert not [name for name in contents(shelf.root) if "Box 1" in name]
-    assert "ship.log.json" in shelf.names()
+    assert builder.poll().counts["loaded"] == 1
+    assert not [name for name in contents(builder.root) if "Box 1" in name]
+    assert "ship.log.json" in builder.names()

@@ -11,11 +11,11 @@ import pikepdf
 import pytest
 from PIL import Image
 
-from flows import builder
 from flows.builder import demo
-from tasks.builder.files import pasted, programs
-from tasks.builder.files.numbers import has_ssn
-from tasks.builder.files.screening import screen
+from tasks.builder.derivatives import programs
+from tasks.builder.screening import pasted
+from tasks.builder.screening.extracting import screen
+from tasks.builder.screening.ssn import has_ssn
 from tests.support.builder import ONE, TWO, coded, codes, drawing, jpeg, needs, opened, printed, tiff
 
 NUMBER = "123-45-6789"
@@ -80,7 +80,7 @@ def pdf(words, picture=None, box="280 0 0 62 20 20", mode=0):
     )
     page.MediaBox, page.Resources.Font = [0, 0, 600, 800], pikepdf.Dictionary(F=font)
     drawn = f"BT /F 10 Tf {mode} Tr 12 TL 20 780 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET"
-    page.Contents = made.make_stream(f"{drawn} q {box} cm {'/image Do' if picture else ''} Q".encode())
+    page.PdfContents = made.make_stream(f"{drawn} q {box} cm {'/image Do' if picture else ''} Q".encode())
     made.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -88,7 +88,7 @@ def pdf(words, picture=None, box="280 0 0 62 20 20", mode=0):
 def saved_again(data):
     """The PDF with its page emptied by an appended revision."""
     with pikepdf.open(io.BytesIO(data)) as old:
-        number, size, root = old.pages[0].Contents.objgen[0], old.trailer.Size, old.Root.objgen[0]
+        number, size, root = old.pages[0].PdfContents.objgen[0], old.trailer.Size, old.Root.objgen[0]
     added = f"{number} 0 obj\n<</Length 3>>\nstream\nq Q\nendstream\nendobj\n"
     previous = int(re.findall(rb"startxref\s+(\d+)", data)[-1])
     trailer = (
@@ -199,30 +199,30 @@ def test_a_logo_or_a_scan_with_its_own_text_needs_no_ocr(name, data):
     assert screen(io.BytesIO(data), name, pasted.Reader("absent", "eng", 0)).unread == ""
 
 
-def test_a_number_in_a_pasted_picture_or_an_images_description_withholds_its_item(shelf):
+def test_a_number_in_a_pasted_picture_or_an_images_description_withholds_its_item(builder):
     needs("tesseract")
-    shelf.configure(ocr=True)
+    builder.configure(ocr=True)
     (exif := Image.Exif())[270] = f"Deckhand {NUMBER}"
-    shelf.load(
+    builder.load(
         files={"1.jpg": coded(drawing(), "JPEG", exif=exif), "1.txt": b"A card", "a.pdf": pdf(PROSE, CARD)}
     )
-    holds = {hold["subject"]: NUMBER in hold["matches"][0] for hold in shelf.show()["holds"]}
-    assert (holds, shelf.mentions(ONE)) == ({"1.jpg": True, "a.pdf": True}, [])
+    holds = {hold["subject"]: NUMBER in hold["matches"][0] for hold in builder.show()["holds"]}
+    assert (holds, builder.mentions(ONE)) == ({"1.jpg": True, "a.pdf": True}, [])
 
 
-def test_a_number_on_any_kind_of_scan_withholds_its_item(shelf):
+def test_a_number_on_any_kind_of_scan_withholds_its_item(builder):
     needs("tesseract")
-    shelf.configure(ocr=True)
+    builder.configure(ocr=True)
     forms = {"jpg": "JPEG", "jp2": "JPEG2000", "png": "PNG", "pdf": "PDF"}
-    shelf.load(
+    builder.load(
         files={f"{ending}.{ending}": printed(f"Deckhand {NUMBER}", form) for ending, form in forms.items()}
     )
-    shelf.load(TWO, {"1.jpg": printed("A schooner", "JPEG"), "scan.pdf": printed("The lighthouse", "PDF")})
-    holds = shelf.show()["holds"]
+    builder.load(TWO, {"1.jpg": printed("A schooner", "JPEG"), "scan.pdf": printed("The lighthouse", "PDF")})
+    holds = builder.show()["holds"]
     assert [(hold["subject"], hold["matches"]) for hold in holds] == [
         (name, [f"Deckhand [{NUMBER}]"]) for name in ("jp2.txt", "jpg.txt", "pdf_pdf.txt", "png.txt")
     ]
-    assert (shelf.mentions(ONE), "schooner" in shelf.page(TWO), "lighthouse" in shelf.page(TWO)) == (
+    assert (builder.mentions(ONE), "schooner" in builder.page(TWO), "lighthouse" in builder.page(TWO)) == (
         [],
         True,
         True,
@@ -230,58 +230,58 @@ def test_a_number_on_any_kind_of_scan_withholds_its_item(shelf):
 
 
 @pytest.mark.parametrize("markup", [{"1.alto.xml": ALTO}, {"1.hocr": HOCR}, {"ocr/1.xml": ALTO}], ids=list)
-def test_supplied_alto_and_hocr_give_a_page_its_words(shelf, markup):
-    result = shelf.load(files={"1.jpg": jpeg()} | {name: text.encode() for name, text in markup.items()})
+def test_supplied_alto_and_hocr_give_a_page_its_words(builder, markup):
+    result = builder.load(files={"1.jpg": jpeg()} | {name: text.encode() for name, text in markup.items()})
     assert codes(result) == ["POSSIBLE_SSN"]
-    shelf.run("set", ONE, "--clear-ssn")
-    assert f"Deckhand {NUMBER}" in shelf.page()
+    builder.run("set", ONE, "--clear-ssn")
+    assert f"Deckhand {NUMBER}" in builder.page()
 
 
-def test_a_number_in_the_description_withholds_its_item(shelf):
-    assert codes(shelf.load(mods={"abstract": f"Papers of a deckhand, {NUMBER}."})) == ["POSSIBLE_SSN"]
-    assert (shelf.mentions(ONE), NUMBER in shelf.show()["holds"][0]["matches"][0]) == ([], True)
+def test_a_number_in_the_description_withholds_its_item(builder):
+    assert codes(builder.load(mods={"abstract": f"Papers of a deckhand, {NUMBER}."})) == ["POSSIBLE_SSN"]
+    assert (builder.mentions(ONE), NUMBER in builder.show()["holds"][0]["matches"][0]) == ([], True)
 
 
-def test_only_the_matches_that_were_shown_are_cleared(shelf):
-    shelf.load(files={"a.txt": f"Part {NUMBER} and part 123-45-6780".encode()})
-    [hold] = shelf.show()["holds"]
+def test_only_the_matches_that_were_shown_are_cleared(builder):
+    builder.load(files={"a.txt": f"Part {NUMBER} and part 123-45-6780".encode()})
+    [hold] = builder.show()["holds"]
     assert len(hold["matches"]) == 2
-    shelf.load(files={"b.txt": b"Deckhand 000-12-3456"}, status="PARTIAL")
-    shelf.run("set", ONE, "--clear-ssn", "--digest", hold["digest"])
-    assert ([one["subject"] for one in shelf.show()["holds"]], shelf.mentions(ONE)) == (["b.txt"], [])
-    shelf.run("set", ONE, "--clear-ssn", "--digest", hold["digest"], status=2)
-    shelf.run("set", ONE, "--withdraw=b.txt")
-    assert (shelf.serving("000-12-3456"), shelf.show()["online"]) == ([], True)
+    builder.load(files={"b.txt": b"Deckhand 000-12-3456"}, status="PARTIAL")
+    builder.run("set", ONE, "--clear-ssn", "--digest", hold["digest"])
+    assert ([one["subject"] for one in builder.show()["holds"]], builder.mentions(ONE)) == (["b.txt"], [])
+    builder.run("set", ONE, "--clear-ssn", "--digest", hold["digest"], status=2)
+    builder.run("set", ONE, "--withdraw=b.txt")
+    assert (builder.serving("000-12-3456"), builder.show()["online"]) == ([], True)
 
 
-def test_a_corrected_text_does_not_release_the_image_that_shows_the_number(shelf):
-    shelf.load(files={"1.tif": tiff(), "1.txt": NUMBER.encode()})
-    shelf.send(ONE, {"1.txt": b"XXX-XX-XXXX"})
-    shelf.poll()
-    assert shelf.mentions(ONE) == []
-    shelf.send(ONE, {"1.tif": tiff(5)})
-    shelf.poll()
-    assert shelf.show()["online"]
+def test_a_corrected_text_does_not_release_the_image_that_shows_the_number(builder):
+    builder.load(files={"1.tif": tiff(), "1.txt": NUMBER.encode()})
+    builder.send(ONE, {"1.txt": b"XXX-XX-XXXX"})
+    builder.poll()
+    assert builder.mentions(ONE) == []
+    builder.send(ONE, {"1.tif": tiff(5)})
+    builder.poll()
+    assert builder.show()["online"]
 
 
-def test_a_page_that_comes_with_a_text_is_read_for_the_screen_too(shelf):
+def test_a_page_that_comes_with_a_text_is_read_for_the_screen_too(builder):
     needs("tesseract")
-    shelf.configure(ocr=True, tesseract="absent")
+    builder.configure(ocr=True, tesseract="absent")
     pages = {"1.tif": printed(f"Deckhand {NUMBER}"), "2.jpg": printed(f"Pilot {NUMBER}", "JPEG")}
-    result = shelf.load(files=pages | {"1.txt": b"To come", "2.xml": ALTO.replace(NUMBER, "Roe").encode()})
-    assert (codes(result), shelf.mentions(ONE)) == (["OCR_OWED", "PAGES_UNREAD"], [])
-    shelf.configure(tesseract="tesseract")
-    shelf.poll()
-    matches = [hold["matches"] for hold in shelf.show()["holds"]]
-    assert (matches, shelf.mentions(ONE)) == ([[f"Deckhand [{NUMBER}]"], [f"Pilot [{NUMBER}]"]], [])
-    shelf.send(ONE, {"1.tif": printed("Deckhand"), "1.txt": b"A transcript"})
-    shelf.poll()
-    shelf.run("set", ONE, "--withdraw-page=2")
-    shelf.run("set", ONE, "--clear-ssn")
-    deposits = shelf.packages(shelf.archive)
-    shelf.run("flag", ONE)
-    assert (shelf.poll().counts["pages_made"], shelf.packages(shelf.archive)) == (0, deposits)
-    assert ("A transcript" in shelf.page(), shelf.serving("Deckhand"), shelf.serving(NUMBER)) == (
+    result = builder.load(files=pages | {"1.txt": b"To come", "2.xml": ALTO.replace(NUMBER, "Roe").encode()})
+    assert (codes(result), builder.mentions(ONE)) == (["OCR_OWED", "PAGES_UNREAD"], [])
+    builder.configure(tesseract="tesseract")
+    builder.poll()
+    matches = [hold["matches"] for hold in builder.show()["holds"]]
+    assert (matches, builder.mentions(ONE)) == ([[f"Deckhand [{NUMBER}]"], [f"Pilot [{NUMBER}]"]], [])
+    builder.send(ONE, {"1.tif": printed("Deckhand"), "1.txt": b"A transcript"})
+    builder.poll()
+    builder.run("set", ONE, "--withdraw-page=2")
+    builder.run("set", ONE, "--clear-ssn")
+    deposits = builder.packages(builder.archive)
+    builder.run("flag", ONE)
+    assert (builder.poll().counts["pages_made"], builder.packages(builder.archive)) == (0, deposits)
+    assert ("A transcript" in builder.page(), builder.serving("Deckhand"), builder.serving(NUMBER)) == (
         True,
         [],
         [],
@@ -304,48 +304,48 @@ def test_outlook_mail_with_an_attachment_or_only_a_compressed_body_is_not_taken_
     assert (bool(found.unread), len(found.matches)) == (is_unread, 0 if is_unread else 1)
 
 
-def test_an_item_waits_until_its_pages_are_read(shelf):
+def test_an_item_waits_until_its_pages_are_read(builder):
     needs("tesseract")
-    shelf.configure(ocr=True, tesseract="absent")
-    result = shelf.load(files={"1.jpg": printed("A schooner", "JPEG")})
-    assert (codes(result), shelf.mentions(ONE)) == (["OCR_OWED", "PAGES_UNREAD"], [])
+    builder.configure(ocr=True, tesseract="absent")
+    result = builder.load(files={"1.jpg": printed("A schooner", "JPEG")})
+    assert (codes(result), builder.mentions(ONE)) == (["OCR_OWED", "PAGES_UNREAD"], [])
     assert "tesseract-ocr" in result.findings("OCR_OWED")[0]["message"]
-    shelf.configure(tesseract="tesseract")
-    shelf.poll()
-    assert "schooner" in shelf.page()
+    builder.configure(tesseract="tesseract")
+    builder.poll()
+    assert "schooner" in builder.page()
 
 
 @pytest.mark.parametrize("setting", ["ocr", "ssn_withholds"])
-def test_nothing_waits_for_what_was_turned_off_on_purpose(shelf, setting):
-    shelf.configure(ocr=True, tesseract="absent")
-    shelf.load()
-    shelf.configure(**{setting: False})
-    shelf.poll()
-    assert shelf.show()["online"]
+def test_nothing_waits_for_what_was_turned_off_on_purpose(builder, setting):
+    builder.configure(ocr=True, tesseract="absent")
+    builder.load()
+    builder.configure(**{setting: False})
+    builder.poll()
+    assert builder.show()["online"]
 
 
-def test_a_download_that_cannot_be_read_waits_for_a_person(shelf):
-    assert codes(shelf.load(files={"scans.zip": zipped("1.jpg", jpeg())})) == ["FILE_UNREAD"]
-    assert shelf.mentions(ONE) == []
-    shelf.run("set", ONE, "--accept=FILE_UNREAD")
-    assert "scans.zip" in shelf.served()
+def test_a_download_that_cannot_be_read_waits_for_a_person(builder):
+    assert codes(builder.load(files={"scans.zip": zipped("1.jpg", jpeg())})) == ["FILE_UNREAD"]
+    assert builder.mentions(ONE) == []
+    builder.run("set", ONE, "--accept=FILE_UNREAD")
+    assert "scans.zip" in builder.served()
 
 
-def test_the_demo_ends_with_a_site_without_tesseract(shelf, monkeypatch):
+def test_the_demo_ends_with_a_site_without_tesseract(builder, monkeypatch):
     monkeypatch.setattr(programs, "installed", lambda settings: set())
-    monkeypatch.setattr(builder, "poll", builder.poll.fn)
-    monkeypatch.setattr(builder, "start_of_day", builder.start_of_day.fn)
+    monkeypatch.setattr(demo.builder, "poll", demo.builder.poll.fn)
+    monkeypatch.setattr(demo.builder, "start_of_day", demo.builder.start_of_day.fn)
     monkeypatch.setattr(demo, "audit_stored_files", lambda: 0)
-    part = demo.BuilderDemo(shelf.root)
-    shelf.configure(**part.settings().model_dump(include={"library", "ocr"}))
+    part = demo.BuilderDemo(builder.root)
+    builder.configure(**part.settings().model_dump(include={"library", "ocr"}))
     assert part.run().counts["items_online"] == 2
 
 
-def test_an_access_copy_is_read_as_well_as_its_master(shelf):
+def test_an_access_copy_is_read_as_well_as_its_master(builder):
     needs("tesseract")
-    shelf.configure(ocr=True)
-    shelf.load(files={"1.tif": printed("Deckhand"), "1.png": CARD})
-    assert [hold["matches"] for hold in shelf.show()["holds"]] == [[f"Deckhand [{NUMBER}]"]]
+    builder.configure(ocr=True)
+    builder.load(files={"1.tif": printed("Deckhand"), "1.png": CARD})
+    assert [hold["matches"] for hold in builder.show()["holds"]] == [[f"Deckhand [{NUMBER}]"]]
 
 
 @named_files(

@@ -25,17 +25,17 @@ def pdf_with_a_script(tmp_path):
     return file.read_bytes()
 
 
-def downloads(shelf):
+def downloads(builder):
     """The bytes behind each link of an item's page, by the name that a browser saves them under."""
-    folder = (shelf.web / key_of(ONE).page).parent
-    links = html.fromstring(shelf.page()).xpath("//a[@download]")
+    folder = (builder.web / key_of(ONE).page).parent
+    links = html.fromstring(builder.page()).xpath("//a[@download]")
     return {
         link.get("download"): unquote(link.get("href")).partition(key_of(ONE).title_folder + "/")[2]
         for link in links
     }, folder
 
 
-def test_what_could_run_is_only_downloaded(shelf, tmp_path):
+def test_what_could_run_is_only_downloaded(builder, tmp_path):
     active = dict.fromkeys(
         ("page.html", "index.htm", "a.XHTML", "b.shtml", "no-extension", "film.mp4"), SCRIPT
     )
@@ -46,9 +46,9 @@ def test_what_could_run_is_only_downloaded(shelf, tmp_path):
     active |= {"shell.php": b"<?php ?>", ".htaccess": b"Options +ExecCGI", "web.config": b"<configuration/>"}
     active |= {"1.alto.xml": b"<alto>" + XHTML + b"</alto>", "form.pdf": pdf_with_a_script(tmp_path)}
     inert = {"table.csv": b"a,b", "plain.pdf": pdfs.made()}
-    shelf.load(files={"1.tif": tiff(), "shell.php.jpg": jpeg(2), "cgi-bin/a.csv": b"c"} | active | inert)
+    builder.load(files={"1.tif": tiff(), "shell.php.jpg": jpeg(2), "cgi-bin/a.csv": b"c"} | active | inert)
 
-    links, folder = downloads(shelf)
+    links, folder = downloads(builder)
     for name, data in active.items():
         assert (links[name].count("."), mimetypes.guess_type(links[name])[0]) == (
             1,
@@ -56,8 +56,8 @@ def test_what_could_run_is_only_downloaded(shelf, tmp_path):
         )
         assert (folder / links[name]).read_bytes() == data
     assert [links[name] for name in inert] == [f"00001/{name}" for name in inert]
-    assert [name for name in shelf.served() if ".php" in name or "cgi-bin/" in name] == []
-    for source in html.fromstring(shelf.page()).xpath("//img/@src"):
+    assert [name for name in builder.served() if ".php" in name or "cgi-bin/" in name] == []
+    for source in html.fromstring(builder.page()).xpath("//img/@src"):
         assert (folder / unquote(source).partition(key_of(ONE).title_folder + "/")[2]).exists()
 
 
@@ -72,47 +72,47 @@ def test_what_could_run_is_only_downloaded(shelf, tmp_path):
         ("shift_jis", "灯台守は夕暮れに灯りをともし、材木を積んだ帆船が風の出る前に岬を通り過ぎた。"),
     ],
 )
-def test_text_in_any_encoding_is_served_so_that_a_browser_reads_it(shelf, encoding, text):
+def test_text_in_any_encoding_is_served_so_that_a_browser_reads_it(builder, encoding, text):
     delivered = text.encode(encoding)
-    [finding] = shelf.load(files={"1.tif": tiff(), "1.txt": delivered}).findings("TEXT_ENCODING")
+    [finding] = builder.load(files={"1.tif": tiff(), "1.txt": delivered}).findings("TEXT_ENCODING")
     assert delivered.decode(finding["message"].split()[-1].rstrip(".")) == text
-    assert (text in shelf.page(), shelf.served()["1.txt"]) == (True, f"{text}\n".encode("utf-8-sig"))
-    assert delivered in contents(shelf.archive).values()
+    assert (text in builder.page(), builder.served()["1.txt"]) == (True, f"{text}\n".encode("utf-8-sig"))
+    assert delivered in contents(builder.archive).values()
 
 
-def test_no_gps_position_is_published(shelf):
+def test_no_gps_position_is_published(builder):
     exif = Image.Exif()
     exif.get_ifd(0x8825).update({1: "N", 2: (29.0, 39.0, 7.0)})
     files = {"1.jpg": coded(drawing(), "JPEG", exif=exif), "2.png": coded(drawing(2), "PNG", exif=exif)}
-    shelf.load(files=files)
-    images = [opened(data) for name, data in shelf.served().items() if name.endswith((".jpg", ".png"))]
+    builder.load(files=files)
+    images = [opened(data) for name, data in builder.served().items() if name.endswith((".jpg", ".png"))]
     assert (len(images), any(image.getexif().get_ifd(0x8825) for image in images)) == (5, False)
-    assert set(files.values()) <= set(contents(shelf.archive).values())
+    assert set(files.values()) <= set(contents(builder.archive).values())
 
 
-def test_no_embedded_thumbnail_is_published(shelf):
+def test_no_embedded_thumbnail_is_published(builder):
     unredacted = coded(drawing(2).resize((60, 80)), "JPEG")
     delivered = coded(drawing(), "JPEG", exif=Image.Exif().tobytes() + unredacted)
-    shelf.load(files={"1.jpg": delivered})
-    served = shelf.served()["1.jpg"]
+    builder.load(files={"1.jpg": delivered})
+    served = builder.served()["1.jpg"]
     assert (unredacted[-99:] in served, opened(served).tobytes()) == (False, opened(delivered).tobytes())
-    assert delivered in contents(shelf.archive).values()
+    assert delivered in contents(builder.archive).values()
 
 
-def test_every_file_ends_as_a_page_a_download_or_a_finding(shelf):
+def test_every_file_ends_as_a_page_a_download_or_a_finding(builder):
     pages = {"algorithm.jpg": jpeg(1), "map.bmp": coded(drawing(2), "BMP"), "rhythm.tif": tiff(3)}
-    shelf.send(ONE, pages | {"notes.db": b"x", "table.csv": b"a"})
-    result = shelf.load(files={})
+    builder.send(ONE, pages | {"notes.db": b"x", "table.csv": b"a"})
+    result = builder.load(files={})
     assert [one["subject"] for one in result.findings("NOT_SHOWN")] == [f"{ONE}/notes.db"]
-    assert (codes(result), len(labels(shelf.mets())), list(downloads(shelf)[0])) == (
+    assert (codes(result), len(labels(builder.mets())), list(downloads(builder)[0])) == (
         ["NOT_SHOWN"],
         3,
         ["table.csv"],
     )
-    assert len(html.fromstring(shelf.page()).xpath("//figure/img")) == 3
+    assert len(html.fromstring(builder.page()).xpath("//figure/img")) == 3
 
 
-def test_a_photograph_in_a_pdf_is_served_without_its_position(shelf):
+def test_a_photograph_in_a_pdf_is_served_without_its_position(builder):
     exif = Image.Exif()
     exif.get_ifd(0x8825).update({1: "N", 2: (29.0, 39.0, 1.0)})
     with pikepdf.open(io.BytesIO(coded(drawing(), "PDF"))) as pdf:
@@ -120,7 +120,7 @@ def test_a_photograph_in_a_pdf_is_served_without_its_position(shelf):
             coded(drawing(), "JPEG", exif=exif), filter=pikepdf.Name.DCTDecode
         )
         pdf.save(saved := io.BytesIO())
-    shelf.load(files={"a.pdf": saved.getvalue()})
-    with pikepdf.open(io.BytesIO(shelf.served()["a.pdf"])) as pdf:
+    builder.load(files={"a.pdf": saved.getvalue()})
+    with pikepdf.open(io.BytesIO(builder.served()["a.pdf"])) as pdf:
         photograph = opened(pdf.pages[0].Resources.XObject.image.read_raw_bytes())
     assert (photograph.getexif().get_ifd(0x8825), photograph.tobytes()) == ({}, opened(jpeg()).tobytes())

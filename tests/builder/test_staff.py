@@ -17,34 +17,34 @@ def signatures(name):
         ]
 
 
-def test_a_change_says_who_and_why(shelf):
-    shelf.load(files={})
-    shelf.run("set", ONE, "--dark", *SIGNED)
+def test_a_change_says_who_and_why(builder):
+    builder.load(files={})
+    builder.run("set", ONE, "--dark", *SIGNED)
     assert signatures("edited") == [("Ana", "So it is")]
-    assert "by" in shelf.run("set", ONE, "--no-dark", "--by= ", status=2).summary["message"]
+    assert "by" in builder.run("set", ONE, "--no-dark", "--by= ", status=2).summary["message"]
 
 
 @pytest.mark.parametrize("spoilt", [None, b"", b"[1]", b'{"item": 5, "findings": [{}]}'])
-def test_a_retry_says_who_and_why_whatever_became_of_the_report(shelf, spoilt):
-    shelf.deliver(files={"1.tif": b""})
-    shelf.send("no name", {"a.mets.xml": b"<mets"})
-    shelf.poll()
+def test_a_retry_says_who_and_why_whatever_became_of_the_report(builder, spoilt):
+    builder.deliver(files={"1.tif": b""})
+    builder.send("no name", {"a.mets.xml": b"<mets"})
+    builder.poll()
     if spoilt is not None:
-        (shelf.failures / f"{ONE}/{ONE}.log.json").write_bytes(spoilt)
-    shelf.run("retry", "--all", *SIGNED)
+        (builder.failures / f"{ONE}/{ONE}.log.json").write_bytes(spoilt)
+    builder.run("retry", "--all", *SIGNED)
     assert signatures("retried") == [("Ana", "So it is")]
-    assert "no name (Ana: So it is)" in [entry["detail"] for entry in shelf.run("log").summary]
+    assert "no name (Ana: So it is)" in [entry["detail"] for entry in builder.run("log").summary]
 
 
-def test_a_restart_leaves_a_flag_for_a_number_as_it_is(ledger, shelf):
+def test_a_restart_leaves_a_flag_for_a_number_as_it_is(ledger, builder):
     def flagged():
         stackroom("items", "restart", f"library/{ONE}", "--from=loaded")
         return len(stackroom("items", "list", "--failed=ssn_check", "--json").summary)
 
     for number in (b"000-12-3456", b"000-65-4321"):
-        shelf.load(files={"1.txt": number})
+        builder.load(files={"1.txt": number})
         assert flagged() == 1
-        shelf.run("set", ONE, "--clear-ssn")
+        builder.run("set", ONE, "--clear-ssn")
         assert flagged() == 0
 
 
@@ -53,26 +53,26 @@ def test_a_restart_leaves_a_flag_for_a_number_as_it_is(ledger, shelf):
     [{"files": {}, "status": "DELETE"}, {"files": {"1.txt": b"000-12-3456"}}],
     ids=["delete", "number"],
 )
-def test_a_poll_takes_what_it_withdraws_out_of_the_lists(ledger, shelf, delivery):
-    shelf.load(files={}, aggregations=["MAPS"])
-    shelf.run("feeds")
-    shelf.load(TWO, {})
-    assert "all.xml" in set(shelf.mentions(ONE)) - set(shelf.mentions(TWO))
-    shelf.deliver(**delivery)
-    shelf.poll()
-    assert shelf.mentions(ONE) == []
-    assert shelf.poll().summary["stored_at"] is shelf.run("feeds").summary["stored_at"] is None
+def test_a_poll_takes_what_it_withdraws_out_of_the_lists(ledger, builder, delivery):
+    builder.load(files={}, aggregations=["MAPS"])
+    builder.run("feeds")
+    builder.load(TWO, {})
+    assert "all.xml" in set(builder.mentions(ONE)) - set(builder.mentions(TWO))
+    builder.deliver(**delivery)
+    builder.poll()
+    assert builder.mentions(ONE) == []
+    assert builder.poll().summary["stored_at"] is builder.run("feeds").summary["stored_at"] is None
 
 
-def test_the_next_poll_finishes_the_lists_that_one_could_not(shelf, monkeypatch):
+def test_the_next_poll_finishes_the_lists_that_one_could_not(builder, monkeypatch):
     def fail(*arguments):
         raise PermissionError(13, "Permission denied")
 
-    shelf.load(files={})
-    shelf.run("feeds")
-    shelf.deliver(files={}, status="DELETE")
+    builder.load(files={})
+    builder.run("feeds")
+    builder.deliver(files={}, status="DELETE")
     with monkeypatch.context() as patch:
         patch.setattr(Feeds, "write_site_maps", fail)
-        shelf.poll(status=1)
-    shelf.poll()
-    assert shelf.mentions(ONE) == []
+        builder.poll(status=1)
+    builder.poll()
+    assert builder.mentions(ONE) == []

@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from tasks.builder import sample
 from tasks.builder.identifiers import key_of
-from tests.support.builder import ONE, TWO, Shelf, jpeg, mets_with
+from tests.support.builder import ONE, TWO, BuilderLibrary, jpeg, mets_with
 from tests.support.commands import is_killed_at
 
 ITEMS = st.sampled_from([ONE, TWO])
@@ -40,14 +40,14 @@ class Model:
 
 
 class Library(RuleBasedStateMachine):
-    def __init__(self, shelf):
+    def __init__(self, builder):
         super().__init__()
-        self.shelf, self.marks = shelf, (f"MARK{number}X" for number in itertools.count())
+        self.builder, self.marks = builder, (f"MARK{number}X" for number in itertools.count())
         self.items = {ONE: Model(), TWO: Model()}
 
     def bytes_on_the_web(self):
         """Those of the staging folder too, in case the web server does not refuse it."""
-        return (file.read_bytes() for file in Path(str(self.shelf.web)).rglob("*") if file.is_file())
+        return (file.read_bytes() for file in Path(str(self.builder.web)).rglob("*") if file.is_file())
 
     def on_the_web(self):
         found = (re.findall(rb"MARK\d+X", data) for data in self.bytes_on_the_web())
@@ -58,9 +58,9 @@ class Library(RuleBasedStateMachine):
 
     def run(self, before, kill, *command):
         """A killed command may have done its work or not, but has shown nothing that is closed either way."""
-        if kill and is_killed_at(kill, self.shelf.arguments(*command)):
+        if kill and is_killed_at(kill, self.builder.arguments(*command)):
             assert self.on_the_web() <= self.public(before) | self.public(self.items)
-        self.shelf.run(*command)
+        self.builder.run(*command)
         assert self.on_the_web() == self.public(self.items)
 
     def deliver(self, item, pages, status, closing, kill):
@@ -73,7 +73,7 @@ class Library(RuleBasedStateMachine):
         model.closed |= {closing} - {None}
         xml = CLOSINGS.get(closing, "").format(mark=next(self.marks).lower())
         mets = mets_with(xml, item, files, status=status)
-        sample.deliver(self.shelf.inbound, item, files | {key_of(item).mets_name: mets})
+        sample.deliver(self.builder.inbound, item, files | {key_of(item).mets_name: mets})
         self.run(before, kill, "poll", "--settle=0")
 
     @initialize(pages=PAGES, closing=CLOSING, kill=KILLS)
@@ -109,6 +109,6 @@ class Library(RuleBasedStateMachine):
 
 def test_the_web_has_what_is_public_and_nothing_else(disk, monkeypatch):
     monkeypatch.setenv("STACKROOM_BUILDER__OCR", "false")
-    shelves = (Shelf(disk / f"library{number}", monkeypatch) for number in itertools.count())
+    builders = (BuilderLibrary(disk / f"library{number}", monkeypatch) for number in itertools.count())
     limits = settings(max_examples=6, stateful_step_count=8, suppress_health_check=list(HealthCheck))
-    run_state_machine_as_test(lambda: Library(next(shelves)), settings=limits)
+    run_state_machine_as_test(lambda: Library(next(builders)), settings=limits)

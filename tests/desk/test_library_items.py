@@ -7,22 +7,22 @@ from tests.support.desk import words
 ITEM = f"library/{ONE}"
 
 
-def test_clearing_a_flag_clears_the_matches_that_were_shown(shelf, visit):
-    shelf.load(files={"a.txt": b"Part 000-12-3456 and <b>part</b> 000-12-3457"})
+def test_clearing_a_flag_clears_the_matches_that_were_shown(builder, visit):
+    builder.load(files={"a.txt": b"Part 000-12-3456 and <b>part</b> 000-12-3457"})
     desk = visit()
     page = desk.page("/item", id=ITEM)
     assert ["<b>part</b>" in words(one) for one in page.xpath("//ul[@class='matches']/li")] == [True, True]
     [form] = page.xpath("//form[.//button='Clear the flag']")
-    shelf.load(files={"b.txt": b"Deckhand 000-65-4321"}, status="PARTIAL")
+    builder.load(files={"b.txt": b"Deckhand 000-65-4321"}, status="PARTIAL")
     said = desk.submit(
         "/builder/change", id=ITEM, verb="accept", code="POSSIBLE_SSN", shown=form.fields["shown"]
     )
-    assert ("cleared for a.txt" in said, "is not online" in said, shelf.mentions(ONE)) == (True, True, [])
+    assert ("cleared for a.txt" in said, "is not online" in said, builder.mentions(ONE)) == (True, True, [])
     assert "Deckhand [000-65-4321]" in desk.read("/item", id=ITEM)
 
 
-def test_an_item_and_its_pages_are_published_and_withdrawn(shelf, visit):
-    shelf.load(files={"1.tif": tiff(1), "2.tif": tiff(2), "2.txt": b"Mary Smith"}, visibility=-1)
+def test_an_item_and_its_pages_are_published_and_withdrawn(builder, visit):
+    builder.load(files={"1.tif": tiff(1), "2.tif": tiff(2), "2.txt": b"Mary Smith"}, visibility=-1)
     desk = visit()
     assert "It is not online It is private." in desk.read("/item", id=ITEM)
     assert "The item is online" in desk.submit("/builder/change", id=ITEM, verb="publish")
@@ -32,39 +32,39 @@ def test_an_item_and_its_pages_are_published_and_withdrawn(shelf, visit):
     second = page.xpath("//input[@name='file']/@value")[1]
     for verb, is_served in (("withdraw", False), ("restore", True)):
         desk.submit("/builder/change", id=ITEM, verb=verb, file=second)
-        assert bool(shelf.serving("Mary Smith")) == is_served
+        assert bool(builder.serving("Mary Smith")) == is_served
     desk.submit("/builder/change", id=ITEM, verb="make-private")
-    assert shelf.mentions(ONE) == []
+    assert builder.mentions(ONE) == []
 
 
-def test_a_flagged_document_is_withdrawn_from_its_card(shelf, visit):
-    shelf.load(files={"1.tif": tiff(), "pay.html": b"<p>000-12-3456"})
+def test_a_flagged_document_is_withdrawn_from_its_card(builder, visit):
+    builder.load(files={"1.tif": tiff(), "pay.html": b"<p>000-12-3456"})
     desk = visit()
     [form] = desk.page("/item", id=ITEM).xpath("//form[.//button='Withdraw pay.html']")
     desk.submit(
         "/builder/change", id=ITEM, verb="withdraw", file=form.fields["file"], shown=form.fields["shown"]
     )
-    assert (shelf.serving("000-12-3456"), shelf.show()["online"]) == ([], True)
+    assert (builder.serving("000-12-3456"), builder.show()["online"]) == ([], True)
 
 
-def test_an_item_on_hold_stays_listed_and_stays_offline(shelf, visit):
-    shelf.load(files={"1.txt": b"000-12-3456"}, title="Payroll")
-    shelf.deliver(files={"1.tif": b""})
-    shelf.poll()
+def test_an_item_on_hold_stays_listed_and_stays_offline(builder, visit):
+    builder.load(files={"1.txt": b"000-12-3456"}, title="Payroll")
+    builder.deliver(files={"1.tif": b""})
+    builder.poll()
     stackroom("items", "hold", ITEM)
     desk = visit()
-    builder = desk.page("/builder")
-    assert "Payroll on hold" in words(builder)
+    listed = desk.page("/builder")
+    assert "Payroll on hold" in words(listed)
     assert "on hold" in desk.submit("/builder/change", id=ITEM, verb="accept", code="POSSIBLE_SSN")
-    assert shelf.mentions(ONE) == []
-    said = desk.submit("/builder/retry", package=builder.xpath("//button[@name='package']/@value")[0])
+    assert builder.mentions(ONE) == []
+    said = desk.submit("/builder/retry", package=listed.xpath("//button[@name='package']/@value")[0])
     assert ("is on hold, so it waits" in said, "The next poll takes" in said) == (True, False)
 
 
-def test_no_restart_is_offered_or_hides_a_refusal(shelf, visit):
-    shelf.load()
-    shelf.deliver(TWO, {"1.tif": b""})
-    shelf.poll()
+def test_no_restart_is_offered_or_hides_a_refusal(builder, visit):
+    builder.load()
+    builder.deliver(TWO, {"1.tif": b""})
+    builder.poll()
     desk = visit()
     for item in (ONE, TWO):
         page = desk.page("/item", id=f"library/{item}")
@@ -74,12 +74,12 @@ def test_no_restart_is_offered_or_hides_a_refusal(shelf, visit):
     assert len(stackroom("items", "list", "--failed=loaded", "--json").summary) == 1
     mark = desk.page("/builder").xpath("//button[.='Dismiss']/@value")
     assert "No package" in desk.submit("/builder/dismiss", package=mark, back="/builder")
-    assert shelf.packages(shelf.failures) == [TWO]
+    assert builder.packages(builder.failures) == [TWO]
 
 
-def test_search_finds_an_item_as_people_write_it(shelf, visit):
-    shelf.load(files={}, title="Harbour charts")
-    shelf.load(TWO, {})
+def test_search_finds_an_item_as_people_write_it(builder, visit):
+    builder.load(files={}, title="Harbour charts")
+    builder.load(TWO, {})
     desk = visit()
     for text in ("TE00000001/00001", "te00000001:00001", "harbour chart"):
         found = desk.read("/items", search=text)

@@ -13,7 +13,7 @@ from tasks.items.model import Happening, Update
 from tasks.newspapers.naming.names import IssueKey, compact
 from tasks.newspapers.reports.arrivals import late_titles
 from tests.support import items
-from tests.support.builder import ONE, Shelf, tiff
+from tests.support.builder import ONE, BuilderLibrary, tiff
 from tests.support.desk import digests, words
 from tests.support.library import BUGLE, DAY, Library, page, pages, pdf, put, sips
 from tests.support.servers import wait_until
@@ -169,32 +169,32 @@ def test_the_front_page_names_a_late_title(library, visit):
 
 
 def test_the_builders_problems_are_shown_and_settled(disk, visit, monkeypatch):
-    shelf = Shelf(disk / "library", monkeypatch)
-    shelf.configure(ocr=False)
-    shelf.deliver(files={"1.tif": tiff(), "1.txt": b"Number 000-12-3456"}, title="Payroll")
-    sample.deliver(shelf.inbound, "not a <BibID>", {"a.mets.xml": b"<mets"})
-    shelf.poll()
+    builder = BuilderLibrary(disk / "library", monkeypatch)
+    builder.configure(ocr=False)
+    builder.deliver(files={"1.tif": tiff(), "1.txt": b"Number 000-12-3456"}, title="Payroll")
+    sample.deliver(builder.inbound, "not a <BibID>", {"a.mets.xml": b"<mets"})
+    builder.poll()
     desk = visit()
-    front, builder = desk.read("/"), desk.page("/builder")
+    front, listed = desk.read("/"), desk.page("/builder")
     assert ("1 package: refused" in front, "1 item: a possible Social" in front) == (True, True)
-    assert ("not a <BibID>" in words(builder), "export it again" in words(builder)) == (True, True)
-    assert "who did this" in desk.submit("/builder/retry", 400, package=offered(builder, "Retry"), reason="")
-    assert "back in processing" in desk.submit("/builder/retry", package=offered(builder, "Retry"))
-    assert (shelf.packages(shelf.failures), shelf.mentions(ONE)) == ([], [])
+    assert ("not a <BibID>" in words(listed), "export it again" in words(listed)) == (True, True)
+    assert "who did this" in desk.submit("/builder/retry", 400, package=offered(listed, "Retry"), reason="")
+    assert "back in processing" in desk.submit("/builder/retry", package=offered(listed, "Retry"))
+    assert (builder.packages(builder.failures), builder.mentions(ONE)) == ([], [])
     item = f"library/{ONE}"
     assert desk.follow(desk.page("/item", id=item), "1.txt").text.strip() == "Number 000-12-3456"
     assert "Nothing needs a person" in desk.submit(
         "/builder/change", id=item, verb="accept", code="POSSIBLE_SSN"
     )
-    assert "Payroll" in shelf.page()
+    assert "Payroll" in builder.page()
     assert "edited Ana SSN flag cleared for 1.txt. So it is" in desk.read("/item", id=item)
 
 
-def test_owed_work_is_listed(disk, visit, monkeypatch):
-    shelf = Shelf(disk / "library", monkeypatch)
-    shelf.configure(ocr=False, solr_documents="http://127.0.0.1:1/a", solr_pages="http://127.0.0.1:1/b")
-    shelf.deliver(title="Charts")
-    shelf.poll()
+def test_pending_work_is_listed(disk, visit, monkeypatch):
+    builder = BuilderLibrary(disk / "library", monkeypatch)
+    builder.configure(ocr=False, solr_documents="http://127.0.0.1:1/a", solr_pages="http://127.0.0.1:1/b")
+    builder.deliver(title="Charts")
+    builder.poll()
     desk = visit()
     assert ("1 item: not yet in Solr" in desk.read("/"), "Charts" in desk.read("/builder")) == (True, True)
 

@@ -12,7 +12,7 @@ from tasks.items.model import Happening, Update, report_json
 from tasks.newspapers import findings
 from tasks.newspapers.review.far_pages import far_pages
 from tests.support import items
-from tests.support.builder import ONE, Shelf, tiff
+from tests.support.builder import ONE, BuilderLibrary, tiff
 from tests.support.commands import stackroom
 from tests.support.deciding import ISSUE, decide, review, states, waiting
 from tests.support.desk import FORMS, digests, words
@@ -54,26 +54,26 @@ def an_item(disk, monkeypatch):
 
 
 def a_refused_package(disk, monkeypatch):
-    shelf = Shelf(disk / "library", monkeypatch)
-    shelf.configure(ocr=False)
-    sample.deliver(shelf.inbound, ONE, {f"{ONE}.mets.xml": b"<mets"})
-    shelf.poll()
+    builder = BuilderLibrary(disk / "library", monkeypatch)
+    builder.configure(ocr=False)
+    sample.deliver(builder.inbound, ONE, {f"{ONE}.mets.xml": b"<mets"})
+    builder.poll()
 
     def refuse_it_for_another_reason():
-        (shelf.failures / ONE / f"{ONE}.mets.xml").write_bytes(b"<other/>")
+        (builder.failures / ONE / f"{ONE}.mets.xml").write_bytes(b"<other/>")
         stackroom("builder", "retry", "--all", f"--library={disk / 'library'}")
-        shelf.poll()
+        builder.poll()
 
     return None, {}, refuse_it_for_another_reason
 
 
 def a_flag(disk, monkeypatch):
-    shelf = Shelf(disk / "library", monkeypatch)
-    shelf.configure(ocr=False)
+    builder = BuilderLibrary(disk / "library", monkeypatch)
+    builder.configure(ocr=False)
 
     def load(text):
-        shelf.deliver(files={"1.tif": tiff(), "1.txt": text})
-        shelf.poll()
+        builder.deliver(files={"1.tif": tiff(), "1.txt": text})
+        builder.poll()
 
     load(b"Part 000-12-3456")
     item = f"library/{ONE}"
@@ -196,19 +196,19 @@ def test_a_run_between_the_look_at_the_pages_and_the_record_is_noticed(disk, vis
 
 
 def test_a_retry_that_waits_for_a_poll_is_checked_when_its_turn_comes(disk, visit, monkeypatch):
-    shelf = Shelf(disk / "library", monkeypatch)
-    sample.deliver(shelf.inbound, ONE, {f"{ONE}.mets.xml": b"<mets"})
-    shelf.poll()
+    builder = BuilderLibrary(disk / "library", monkeypatch)
+    sample.deliver(builder.inbound, ONE, {f"{ONE}.mets.xml": b"<mets"})
+    builder.poll()
     monkeypatch.setattr(acting, "PATIENCE_SECONDS", 1)
     desk = visit()
     shown = desk.page("/builder")
     form = dict(shown.xpath("//form[@method='post']")[0].fields) | {"by": "Ana", "reason": "Mended"}
-    with lock_roots([shelf.processing], 60, lambda root: None):
+    with lock_roots([builder.processing], 60, lambda root: None):
         sent = desk.post("/builder/retry", data=form | {"package": shown.xpath("//button/@value")})
         assert "Working on it" in sent.text
-        (shelf.failures / ONE / f"{ONE}{names.FAILURE_DATA}").delete()
+        (builder.failures / ONE / f"{ONE}{names.FAILURE_DATA}").delete()
     wait_until(lambda: CHANGED in desk.get(sent.url).text)
-    assert shelf.packages(shelf.failures) == [ONE]
+    assert builder.packages(builder.failures) == [ONE]
 
 
 @pytest.mark.parametrize("verb", ["hold", "release", "restart"])

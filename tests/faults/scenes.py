@@ -11,7 +11,7 @@ from tasks.items.ledger import open_ledger
 from tasks.items.model import StoredFolder, Update
 from tests.faults.harness import assert_same
 from tests.support import search
-from tests.support.builder import ONE, THREE, TWO, Shelf, tiff
+from tests.support.builder import ONE, THREE, TWO, BuilderLibrary, tiff
 from tests.support.library import Library, contents, names, page, pages, pdf, sips, timeless
 from tests.support.mounts import back_up_ledger
 from tests.support.specimens import Collection, column, doi, image, json_lines, specimen
@@ -157,21 +157,21 @@ class Poll(Scene):
     )
 
     def prepare(self):
-        self.shelf = shelf = Shelf(self.root / "library", self.monkeypatch)
-        shelf.configure(ocr=False)
-        shelf.poll()
-        self.places, self.older_ledger = ["--library", shelf.root], back_up_ledger()
-        shelf.deliver(ONE, {"1.tif": tiff(1)}, "Old")
-        shelf.deliver(TWO, {"a.csv": b"a"})
-        shelf.poll()
-        shelf.deliver(ONE, {"1.tif": tiff(2), "2.tif": tiff(3)}, "New")
-        shelf.deliver(TWO, {}, status="DELETE")
-        shelf.send(THREE, {"1.tif": tiff(4), "3.tif": b""})
+        self.builder = builder = BuilderLibrary(self.root / "library", self.monkeypatch)
+        builder.configure(ocr=False)
+        builder.poll()
+        self.places, self.older_ledger = ["--library", builder.root], back_up_ledger()
+        builder.deliver(ONE, {"1.tif": tiff(1)}, "Old")
+        builder.deliver(TWO, {"a.csv": b"a"})
+        builder.poll()
+        builder.deliver(ONE, {"1.tif": tiff(2), "2.tif": tiff(3)}, "New")
+        builder.deliver(TWO, {}, status="DELETE")
+        builder.send(THREE, {"1.tif": tiff(4), "3.tif": b""})
         self.precious, self.old = {tiff(2), tiff(3), tiff(4)}, self.resource_folder()
-        return shelf.arguments("poll", "--settle=0")
+        return builder.arguments("poll", "--settle=0")
 
     def resource_folder(self):
-        files = contents(self.shelf.folder())
+        files = contents(self.builder.folder())
         return {name: data for name, data in files.items() if not name.endswith(".html")}
 
     def remember_result(self):
@@ -183,41 +183,43 @@ class Poll(Scene):
         assert self.precious <= set(contents(self.root).values())
 
     def assert_the_work_is_done(self, calm):
-        shelf = self.shelf
+        builder = self.builder
         assert self.precious | {tiff(1), b"a"} <= set(contents(self.root).values())
-        assert {tiff(2), tiff(3)} <= set(contents(shelf.archive).values())
-        assert [shelf.read(name) for name in ("1.jp2", "2.jp2")] == [calm.new["1.jp2"], calm.new["2.jp2"]]
-        assert (names(shelf.inbound), names(shelf.processing)) == ([], [])
-        assert [(one["id"], one["title"], one["online"]) for one in shelf.run("list").summary] == [
+        assert {tiff(2), tiff(3)} <= set(contents(builder.archive).values())
+        assert [builder.read(name) for name in ("1.jp2", "2.jp2")] == [calm.new["1.jp2"], calm.new["2.jp2"]]
+        assert (names(builder.inbound), names(builder.processing)) == ([], [])
+        assert [(one["id"], one["title"], one["online"]) for one in builder.run("list").summary] == [
             (ONE, "New", True)
         ]
-        assert not (shelf.web / key_of(TWO).page).exists()
+        assert not (builder.web / key_of(TWO).page).exists()
 
     def assert_the_change_is_taken_whole(self, calm):
         """It does not match the package's METS, so it is refused, and does not taint the mended package."""
-        shelf, files = self.shelf, contents(self.shelf.root)
+        builder, files = self.builder, contents(self.builder.root)
         assert {name.partition("/")[0] for name in files if files[name] == self.changed} == {"failures"}
-        assert names(shelf.inbound) == names(shelf.processing) == []
+        assert names(builder.inbound) == names(builder.processing) == []
         assert self.resource_folder() in (self.old, calm.new)
-        shelf.load(ONE, {"1.tif": tiff(2), "2.tif": tiff(3)}, "New")
+        builder.load(ONE, {"1.tif": tiff(2), "2.tif": tiff(3)}, "New")
         for name in ("2.jpg", "2.jp2", "2thm.jpg"):
-            assert shelf.read(name) == calm.new[name], name
+            assert builder.read(name) == calm.new[name], name
 
     def outcome(self):
-        shelf, varying = self.shelf, ("created", "saved", "made_public", "archive", "history")
-        files = {name: data for name, data in contents(shelf.root).items() if "web/logs/" not in name}
+        builder, varying = self.builder, ("created", "saved", "made_public", "archive", "history")
+        files = {name: data for name, data in contents(builder.root).items() if "web/logs/" not in name}
         records = [
             {name: value for name, value in one.items() if name not in varying}
-            for one in shelf.run("list").summary
+            for one in builder.run("list").summary
         ]
-        return files, records, shelf.history(ONE), shelf.history(TWO)
+        return files, records, builder.history(ONE), builder.history(TWO)
 
 
 class IndexedPoll(Poll):
     def prepare(self):
         self.cores = [self.service("new_core")(kind) for kind in ("documents", "pages")]
         self.server = self.cores[0].rpartition("/")[0]
-        Shelf(self.root, self.monkeypatch).configure(solr_documents=self.cores[0], solr_pages=self.cores[1])
+        BuilderLibrary(self.root, self.monkeypatch).configure(
+            solr_documents=self.cores[0], solr_pages=self.cores[1]
+        )
         return super().prepare()
 
     def outcome(self):

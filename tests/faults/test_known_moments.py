@@ -11,7 +11,7 @@ from tasks.common.storage import staging
 from tasks.common.storage.staging import Staging
 from tests.faults import scenes
 from tests.faults.harness import Play, ended
-from tests.support.builder import ONE, TWO, Shelf, tiff
+from tests.support.builder import ONE, TWO, BuilderLibrary, tiff
 from tests.support.library import contents, put
 from tests.support.watching import Watched
 
@@ -39,17 +39,17 @@ def test_a_file_that_a_kill_left_half_written_is_cleared(harness, written):
 
 
 def test_a_master_that_changes_while_its_page_is_made_does_not_taint_the_mended_package(disk, monkeypatch):
-    shelf = Shelf(disk, monkeypatch)
-    shelf.configure(ocr=False)
-    shelf.deliver(ONE, {"1.tif": tiff(1)})
-    with Watched(shelf.arguments("poll", "--settle=0"), disk) as run:
+    builder = BuilderLibrary(disk, monkeypatch)
+    builder.configure(ocr=False)
+    builder.deliver(ONE, {"1.tif": tiff(1)})
+    with Watched(builder.arguments("poll", "--settle=0"), disk) as run:
         hold(run, lambda at: at.subject.endswith("done.json"))
         hold(run, lambda at: at.verb == "call")  # the checksum is right, and the helper is about to read it
-        Path(shelf.processing.path, ONE, "1.tif").write_bytes(tiff(9))
+        Path(builder.processing.path, ONE, "1.tif").write_bytes(tiff(9))
         assert ended(run).expect(0).counts["refused"] == 1
     for item in (ONE, TWO):
-        shelf.load(item, {"1.tif": tiff(1)})
-    assert shelf.read("1.jpg", ONE) == shelf.read("1.jpg", TWO)
+        builder.load(item, {"1.tif": tiff(1)})
+    assert builder.read("1.jpg", ONE) == builder.read("1.jpg", TWO)
 
 
 @pytest.mark.parametrize("was_published", [False, True])
@@ -94,22 +94,22 @@ def test_a_folder_that_cannot_be_looked_at_is_not_taken_for_missing(harness):
 @pytest.mark.parametrize("mode", [0o000, 0o444], ids=["not listed", "not entered"])
 @pytest.mark.parametrize("closed", [f"first/{ONE}", f"first/{ONE}/scans"], ids=["package", "part of it"])
 def test_a_closed_folder_in_inbound_holds_back_only_its_own_item(disk, monkeypatch, closed, mode):
-    shelf = Shelf(disk, monkeypatch)
-    shelf.configure(ocr=False)
-    shelf.deliver(ONE, {"1.tif": tiff(1), "scans/2.tif": tiff(2)}, folder=f"first/{ONE}")
-    shelf.deliver(ONE, {"1.tif": tiff(1)}, title="Corrected", folder=f"second/{ONE}")
-    shelf.deliver(TWO, folder=f"first/{TWO}")
-    folder = Path(shelf.inbound.path, closed)
+    builder = BuilderLibrary(disk, monkeypatch)
+    builder.configure(ocr=False)
+    builder.deliver(ONE, {"1.tif": tiff(1), "scans/2.tif": tiff(2)}, folder=f"first/{ONE}")
+    builder.deliver(ONE, {"1.tif": tiff(1)}, title="Corrected", folder=f"second/{ONE}")
+    builder.deliver(TWO, folder=f"first/{TWO}")
+    folder = Path(builder.inbound.path, closed)
     folder.chmod(mode)
     try:
-        with Watched(shelf.arguments("poll", "--settle=0"), disk) as run:
+        with Watched(builder.arguments("poll", "--settle=0"), disk) as run:
             summary = ended(run).expect(1).summary
     finally:
         folder.chmod(0o755)
     assert [(row["package"], row["result"]) for row in summary["rows"]] == [(TWO, "loaded")]
     failure = summary["failures"][0]
     assert (failure["subject"], failure["remedy"][:21]) == (str(folder), "Give this user access")
-    assert shelf.poll().counts["loaded"] == 2
+    assert builder.poll().counts["loaded"] == 2
 
 
 def test_a_killed_process_leaves_its_scratch_folder_only_until_the_next(tmp_path, monkeypatch):

@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 )
 
 from tasks.common.storage import locate
-from tests.support.builder import ONE, TWO, Shelf, tiff
+from tests.support.builder import ONE, TWO, BuilderLibrary, tiff
 from tests.support.commands import stackroom
 from tests.support.library import Library, contents, page, pdf, sips
 from tests.support.mounts import back_up_ledger, every_file, restore_ledger
@@ -53,8 +53,8 @@ class Installation(RuleBasedStateMachine):
         patch.setenv("STACKROOM_HOME", str(self.top / "home"))
         patch.setattr("flows.runtime.retries.SYSTEM_FAULTS.delays", ())
         self.root = locate(self.top / "root")
-        self.library, self.shelf = Library(self.root), Shelf(self.root / "library", patch)
-        self.shelf.configure(ocr=False)
+        self.library, self.builder = Library(self.root), BuilderLibrary(self.root / "library", patch)
+        self.builder.configure(ocr=False)
         self.delivered, self.uploads, self.serial = set(), [], 0
         self.deliver_pages("20210305", {1, 2})
         self.deliver_package(ONE, False)
@@ -67,7 +67,7 @@ class Installation(RuleBasedStateMachine):
 
     def do(self, name):
         if name == "poll":
-            return self.shelf.poll(status=None)
+            return self.builder.poll(status=None)
         if name == "file":
             self.library.ingest()
         return self.library.do(*COMMANDS[name], status=None)
@@ -86,7 +86,7 @@ class Installation(RuleBasedStateMachine):
     @rule(item=st.sampled_from([ONE, TWO]), is_a_delete=st.booleans())
     def deliver_package(self, item, is_a_delete):
         files = {} if is_a_delete else {"1.tif": tiff(self.fresh()), "a.csv": b"%d" % self.fresh()}
-        self.shelf.deliver(
+        self.builder.deliver(
             item, files, folder=f"{self.fresh()}/{item}", status="DELETE" if is_a_delete else "COMPLETE"
         )
         self.delivered.update(files.values())
@@ -95,8 +95,8 @@ class Installation(RuleBasedStateMachine):
     def begin_an_upload(self, day, number, in_a_package):
         target, data = self.library.ftp / page(number, day=day), pdf(f"upload {self.fresh()}")
         if in_a_package:
-            self.shelf.deliver(TWO, {}, folder=(folder := f"{self.fresh()}/{TWO}"))
-            target = self.shelf.inbound / f"{folder}/report.pdf"
+            self.builder.deliver(TWO, {}, folder=(folder := f"{self.fresh()}/{TWO}"))
+            target = self.builder.inbound / f"{folder}/report.pdf"
         if not target.exists():
             upload = self.stack.enter_context(open(target.path, "wb", buffering=0))  # noqa: SIM115
             upload.write(data[:300])
@@ -136,7 +136,7 @@ class Installation(RuleBasedStateMachine):
     def work_on_a_lost_or_older_ledger(self, is_lost, name):
         restore_ledger({} if is_lost else self.backup)
         self.do(name)
-        stackroom("rebuild", *self.library.flags(), "--library", self.shelf.root)
+        stackroom("rebuild", *self.library.flags(), "--library", self.builder.root)
 
     @invariant()
     def every_delivered_file_exists(self):

@@ -89,15 +89,15 @@ def test_a_ledger_can_be_lost_again_and_rebuilt_on_postgresql(library, postgresq
     assert sips(library.ready) == {}
 
 
-def test_a_rebuild_of_a_sound_ledger_changes_nothing(library, shelf):
+def test_a_rebuild_of_a_sound_ledger_changes_nothing(library, builder):
     library.deliver([*pages(1, 2), *pages(1, 3, day="20210306")])
     library.run()
-    shelf.load()
-    shelf.run("feeds")
-    before = standing(), shelf.history(), versions(shelf.web)
+    builder.load()
+    builder.run("feeds")
+    before = standing(), builder.history(), versions(builder.web)
     result = stackroom("rebuild", "--json")
     assert (result.counts["items"], codes(result)) == (0, [])
-    assert (standing(), shelf.history(), versions(shelf.web)) == before
+    assert (standing(), builder.history(), versions(builder.web)) == before
 
 
 def test_an_older_ledger_cannot_hide_by_moving_on_and_a_hold_wins(library):
@@ -124,95 +124,105 @@ def test_a_hold_is_in_force_while_its_folder_is_away_and_is_written_there_later(
     assert library.rebuild().counts["holds"] == 1
 
 
-def test_a_rebuild_takes_no_dropped_mount_for_a_new_folder_unless_it_is_adopted(shelf):
-    shelf.load()
+def test_a_rebuild_takes_no_dropped_mount_for_a_new_folder_unless_it_is_adopted(builder):
+    builder.load()
     restore_ledger({})
-    with unmounted(shelf.archive):
-        assert "adopt archive" in shelf.rebuild(status=2).err
-    shelf.archive.delete_tree()
-    shelf.adopt("archive")
-    shelf.rebuild()
+    with unmounted(builder.archive):
+        assert "adopt archive" in builder.rebuild(status=2).err
+    builder.archive.delete_tree()
+    builder.adopt("archive")
+    builder.rebuild()
     assert fixity().findings("FILE_MISSING")
 
 
 @pytest.mark.parametrize("damage", ["missing", "cut short"])
-def test_with_part_of_the_log_lost_what_may_have_been_held_is_held(library, shelf, damage):
+def test_with_part_of_the_log_lost_what_may_have_been_held_is_held(library, builder, damage):
     library.deliver([*pages(1, 3), *pages(1, day="20210306")])
     library.run()
     hold(ISSUE)
-    shelf.load()
-    shelf.load(TWO)
-    shelf.run("set", ONE, "--dark")
-    for root, word in ((library.review, b"held"), (shelf.resources, b'"dark": true')):
+    builder.load()
+    builder.load(TWO)
+    builder.run("set", ONE, "--dark")
+    for root, word in ((library.review, b"held"), (builder.resources, b'"dark": true')):
         for file in (root / ".stackroom/decisions").walk():
             if word in (data := file.location.read_bytes()):
                 file.location.delete() if damage == "missing" else file.location.write_bytes(data[:50])
     restore_ledger({})
-    result = stackroom("rebuild", *library.flags(), "--library", shelf.root, "--json")
+    result = stackroom("rebuild", *library.flags(), "--library", builder.root, "--json")
     closed = {one["subject"] for one in result.findings("CLOSED_ON_A_DOUBT")}
     assert closed == {ONE, f"library/{ONE}", f"library/{TWO}", ISSUE, "newspapers/20210306/HBU"}
     assert len(result.findings("NOT_RECOVERED")) == 2
     library.deliver(page(2))
     library.run()
-    assert (BUGLE in sips(library.ready), shelf.mentions(ONE), bool(shelf.mentions(TWO))) == (False, [], True)
+    assert (BUGLE in sips(library.ready), builder.mentions(ONE), bool(builder.mentions(TWO))) == (
+        False,
+        [],
+        True,
+    )
 
 
-def catalogue(shelf):
+def catalogue(builder):
     return [
         {name: value for name, value in one.items() if name != "kilobytes"}
-        for one in shelf.run("list").summary
+        for one in builder.run("list").summary
     ]
 
 
 @BOTH
-def test_the_catalogue_comes_back_with_its_access_and_its_deposits(any_shelf, is_lost):
-    shelf, text = any_shelf, {"1.tif": tiff(), "1.txt": b"SSN 078-05-1120"}
-    shelf.load(aggregations=["MAPS"])
-    shelf.load(THREE, text)
-    shelf.load(FOUR)
-    shelf.run("feeds")
+def test_the_catalogue_comes_back_with_its_access_and_its_deposits(any_builder, is_lost):
+    builder, text = any_builder, {"1.tif": tiff(), "1.txt": b"SSN 078-05-1120"}
+    builder.load(aggregations=["MAPS"])
+    builder.load(THREE, text)
+    builder.load(FOUR)
+    builder.run("feeds")
     backup = {} if is_lost else back_up_ledger()
-    shelf.run("set", ONE, "--dark", "--reason=A donor asked.", "--by=Ana")
-    shelf.run("set", THREE, "--clear-ssn", "--marc-feed", "--add=MAPS")
-    shelf.run("aggregation", "MAPS", "--name=Charts", "--parents=SEA")
-    shelf.load(TWO, {"1.tif": tiff(2)})
-    shelf.deliver(FOUR, {}, status="DELETE")
-    shelf.poll()
-    shelf.run("start-of-day")
+    builder.run("set", ONE, "--dark", "--reason=A donor asked.", "--by=Ana")
+    builder.run("set", THREE, "--clear-ssn", "--marc-feed", "--add=MAPS")
+    builder.run("aggregation", "MAPS", "--name=Charts", "--parents=SEA")
+    builder.load(TWO, {"1.tif": tiff(2)})
+    builder.deliver(FOUR, {}, status="DELETE")
+    builder.poll()
+    builder.run("start-of-day")
     hold(f"library/{TWO}")
-    shelf.run("pause")
-    before = standing(), catalogue(shelf), {n: d for n, d in contents(shelf.web).items() if "logs/" not in n}
-    assert not any(word in data for data in every_file(shelf.web).values() for word in (b"donor", b"lawyer"))
+    builder.run("pause")
+    before = (
+        standing(),
+        catalogue(builder),
+        {n: d for n, d in contents(builder.web).items() if "logs/" not in n},
+    )
+    assert not any(
+        word in data for data in every_file(builder.web).values() for word in (b"donor", b"lawyer")
+    )
 
     restore_ledger(backup)
     for command in ("poll", "feeds", "start-of-day", "list"):
-        assert "stackroom rebuild --library" in shelf.run(command, status=2).err
-    assert codes(shelf.rebuild()) == []
+        assert "stackroom rebuild --library" in builder.run(command, status=2).err
+    assert codes(builder.rebuild()) == []
 
-    site = {name: data for name, data in contents(shelf.web).items() if "logs/" not in name}
-    assert (standing(), catalogue(shelf)) == before[:2]
+    site = {name: data for name, data in contents(builder.web).items() if "logs/" not in name}
+    assert (standing(), catalogue(builder)) == before[:2]
     assert_same([site], before[2:])
-    assert "PAUSE" in shelf.poll().out
-    shelf.run("set", TWO, "--visibility=private")
-    assert shelf.mentions(TWO) == shelf.mentions(ONE) == shelf.mentions(FOUR) == []
+    assert "PAUSE" in builder.poll().out
+    builder.run("set", TWO, "--visibility=private")
+    assert builder.mentions(TWO) == builder.mentions(ONE) == builder.mentions(FOUR) == []
     hold(f"library/{TWO}", "release")
-    for master in shelf.archive.walk(lambda name: name.endswith(".tif")):
+    for master in builder.archive.walk(lambda name: name.endswith(".tif")):
         master.location.delete()
     assert fixity().counts["failed"] == 4
 
 
-def test_files_that_were_put_in_a_resource_folder_are_not_published_by_a_rebuild(shelf):
-    shelf.load(files={"1.tif": tiff(), "1.txt": b"Harmless."})
-    put(shelf.folder(), "1.txt", b"SSN 078-05-1120")
+def test_files_that_were_put_in_a_resource_folder_are_not_published_by_a_rebuild(builder):
+    builder.load(files={"1.tif": tiff(), "1.txt": b"Harmless."})
+    put(builder.folder(), "1.txt", b"SSN 078-05-1120")
     restore_ledger({})
-    shelf.rebuild()
-    shelf.poll()
-    assert not any(b"078-05" in data for data in contents(shelf.web).values())
+    builder.rebuild()
+    builder.poll()
+    assert not any(b"078-05" in data for data in contents(builder.web).values())
 
 
-def test_the_audit_does_not_pass_on_a_ledger_that_lacks_the_library_of_the_settings(shelf):
-    shelf.configure(library=str(shelf.root))
-    shelf.load()
+def test_the_audit_does_not_pass_on_a_ledger_that_lacks_the_library_of_the_settings(builder):
+    builder.configure(library=str(builder.root))
+    builder.load()
     restore_ledger({})
     assert "stackroom rebuild" in fixity(status=2).err
     assert "stackroom rebuild" in stackroom("doctor", status=1).out
@@ -234,22 +244,22 @@ def test_a_hold_on_an_export_comes_back_and_its_folder_does_not_say_who_or_why(r
     assert fixity().counts["succeeded"] == 1
 
 
-def test_a_rebuild_that_is_killed_lets_nothing_out_until_it_is_run_again(library, shelf):
+def test_a_rebuild_that_is_killed_lets_nothing_out_until_it_is_run_again(library, builder):
     library.deliver(pages(1, 3))
     library.run()
     hold(ISSUE)
     library.deliver(page(2), pdf("late"))
-    shelf.load()
-    shelf.run("set", ONE, "--visibility=private")
-    command = ["rebuild", *library.flags(), "--library", shelf.root]
+    builder.load()
+    builder.run("set", ONE, "--visibility=private")
+    command = ["rebuild", *library.flags(), "--library", builder.root]
     for step in range(1, 200, 7):
         restore_ledger({})
         if not is_killed_at(step, command):
             break
-        for attempt in (library.command("run"), shelf.arguments("start-of-day")):
+        for attempt in (library.command("run"), builder.arguments("start-of-day")):
             stackroom(*attempt, status=None)
         stackroom(*command)
-        assert (sips(library.ready), shelf.mentions(ONE), standing()[ISSUE][0]) == ({}, [], True)
+        assert (sips(library.ready), builder.mentions(ONE), standing()[ISSUE][0]) == ({}, [], True)
     assert step > 20
 
 
@@ -295,30 +305,30 @@ def test_holding_what_an_older_ledger_has_on_hold_says_that_the_ledger_is_behind
     assert "stackroom rebuild" in stackroom("items", "hold", ISSUE, "--reason=Again", status=1).out
 
 
-def test_a_deposit_that_has_gone_is_missed_after_later_loads_and_a_rebuild(shelf):
+def test_a_deposit_that_has_gone_is_missed_after_later_loads_and_a_rebuild(builder):
     def audit():
         return stackroom("components", "run", "fixity", "--json", status=None).findings("FILE_MISSING")
 
-    shelf.load(ONE, {"1.tif": tiff(1)})
-    [first] = [name for name in shelf.archive.folders() if name.startswith(ONE)]
-    (shelf.archive / first).delete_tree()
-    shelf.load(ONE, {"1.tif": tiff(2)})
+    builder.load(ONE, {"1.tif": tiff(1)})
+    [first] = [name for name in builder.archive.folders() if name.startswith(ONE)]
+    (builder.archive / first).delete_tree()
+    builder.load(ONE, {"1.tif": tiff(2)})
     assert any(first in one["subject"] + one["message"] for one in audit())
     restore_ledger({})
-    shelf.rebuild()
+    builder.rebuild()
     assert any(first in one["subject"] + one["message"] for one in audit())
 
 
-def test_an_item_of_which_only_the_page_is_left_can_be_withdrawn(shelf, disk):
-    shelf.load()
-    copy_folder(shelf.resources, disk / "backup")
-    shelf.load(TWO)
-    shelf.resources.delete_tree()
-    copy_folder(disk / "backup", shelf.resources)
+def test_an_item_of_which_only_the_page_is_left_can_be_withdrawn(builder, disk):
+    builder.load()
+    copy_folder(builder.resources, disk / "backup")
+    builder.load(TWO)
+    builder.resources.delete_tree()
+    copy_folder(disk / "backup", builder.resources)
     restore_ledger({})
-    shelf.rebuild()
-    shelf.run("set", TWO, "--dark")
-    assert (shelf.mentions(TWO), bool(shelf.mentions(ONE))) == ([], True)
+    builder.rebuild()
+    builder.run("set", TWO, "--dark")
+    assert (builder.mentions(TWO), bool(builder.mentions(ONE))) == ([], True)
 
 
 @pytest.mark.parametrize("fate", ["filed", "replaced"])

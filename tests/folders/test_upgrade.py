@@ -46,7 +46,7 @@ def release(tmp_path_factory):
 
 
 @pytest.fixture
-def stored(release, library, shelf, disk):
+def stored(release, library, builder, disk):
     """Work of every pipeline, done by the release."""
     library.deliver([*pages(1, 2), *(name for day in "678" for name in pages(1, 3, day=f"2021030{day}"))])
     release(*library.command("run", "--move"))
@@ -54,10 +54,10 @@ def stored(release, library, shelf, disk):
     release(*library.command("file", "--move"))
     release("newspapers", "decide", "accept-gap", GAP, "--reason=So it is")
     release("items", "hold", HELD, "--reason=A lawyer asked.")
-    shelf.deliver(ONE)
-    shelf.deliver(TWO, {"1.tif": tiff(2)})
-    release(*shelf.arguments("poll", "--settle=0"))
-    release(*shelf.arguments("set", TWO, "--dark"))
+    builder.deliver(ONE)
+    builder.deliver(TWO, {"1.tif": tiff(2)})
+    release(*builder.arguments("poll", "--settle=0"))
+    release(*builder.arguments("set", TWO, "--dark"))
     collection = Collection(disk / "herbarium").put([specimen(1), specimen(2)])
     release(*collection.command("dwca"))
     release("components", "run", "fixity")
@@ -70,19 +70,19 @@ def listed():
     return {item["id"]: item["held"] for item in stackroom("items", "list", "--json").summary}
 
 
-def test_work_goes_on_and_earlier_decisions_outlast_the_ledger(stored, release, library, shelf):
+def test_work_goes_on_and_earlier_decisions_outlast_the_ledger(stored, release, library, builder):
     histories = [release("items", "show", item, "--csv").out for item in (ISSUE, GAP, f"library/{TWO}")]
 
     def stored_files():
         # A review folder is made again, to say what today's checks find.
         in_review = {path: sip.streams for path, sip in sips(library.review).items()}
-        return in_review, [versions(folder) for folder in (library.ready, library.filed, shelf.archive)]
+        return in_review, [versions(folder) for folder in (library.ready, library.filed, builder.archive)]
 
     kept = stored_files()
 
     assert library.run("--move").counts["sips_made_ready"] == 0
     assert library.do("file", "--move").counts["found"] == 0
-    assert shelf.poll().counts["loaded"] == 0
+    assert builder.poll().counts["loaded"] == 0
     assert stored.export("dwca").counts["published"] == 1
     assert stored_files() == kept
     for item, history in zip((ISSUE, GAP, f"library/{TWO}"), histories, strict=True):
@@ -96,19 +96,23 @@ def test_work_goes_on_and_earlier_decisions_outlast_the_ledger(stored, release, 
 
     before = listed()
     restore_ledger({})
-    rebuilt = stackroom("rebuild", *library.flags(), "--library", shelf.root, "--out", stored.out, "--json")
+    rebuilt = stackroom("rebuild", *library.flags(), "--library", builder.root, "--out", stored.out, "--json")
     assert (listed(), rebuilt.summary["findings"]) == (before, [])
     for name in ("07", "08"):
         library.deliver(page(2, day=f"202103{name}"))
     assert library.run("--move").counts["pages_packaged"] == 3
     assert (states(GAP), len(sips(library.ready)), BUGLE in sips(library.ready)) == (["stands"], 2, False)
-    shelf.load(THREE)
-    assert (shelf.show(TWO)["access"], shelf.mentions(TWO), shelf.show()["online"]) == ("dark", [], True)
+    builder.load(THREE)
+    assert (builder.show(TWO)["access"], builder.mentions(TWO), builder.show()["online"]) == (
+        "dark",
+        [],
+        True,
+    )
     assert stackroom("components", "run", "fixity", "--json").counts["failed"] == 0
 
 
 @pytest.mark.parametrize("command", ["poll", "start-of-day"])
-def test_what_is_already_online_goes_through_the_checks_in_batches(release, shelf, command):
+def test_what_is_already_online_goes_through_the_checks_in_batches(release, builder, command):
     items = [f"TE0000000{number}_00001" for number in range(1, 8)]
     embargoed, restricted, numbered, scripted, flagged, opened, cleared = items
     dark = "<accessCode>private</accessCode><embargoEnd>2099-01-01</embargoEnd>"
@@ -121,56 +125,56 @@ def test_what_is_already_online_goes_through_the_checks_in_batches(release, shel
         (opened, dark, {}),
         (cleared, "", {"part.txt": b"000-65-4321\n"}),
     ):
-        shelf.send(item, files | {f"{item}.mets.xml": mets_with(xml, item, files)})
-    release(*shelf.arguments("poll", "--settle=0"))
-    release(*shelf.arguments("set", opened, "--no-dark"))
-    release(*shelf.arguments("set", cleared, "--clear-ssn"))
-    release(*shelf.arguments("poll"))
-    release(*shelf.arguments("feeds"))
-    archived = versions(shelf.archive)
-    assert [item for item in items if not shelf.mentions(item)] == [flagged]
+        builder.send(item, files | {f"{item}.mets.xml": mets_with(xml, item, files)})
+    release(*builder.arguments("poll", "--settle=0"))
+    release(*builder.arguments("set", opened, "--no-dark"))
+    release(*builder.arguments("set", cleared, "--clear-ssn"))
+    release(*builder.arguments("poll"))
+    release(*builder.arguments("feeds"))
+    archived = versions(builder.archive)
+    assert [item for item in items if not builder.mentions(item)] == [flagged]
 
-    shelf.configure(screenings_a_poll=4)
-    results = [shelf.run(command) for _ in range(2)]
+    builder.configure(screenings_a_poll=4)
+    results = [builder.run(command) for _ in range(2)]
     assert [result.counts["unscreened"] for result in results] == [3, 0]
     taken_off = [one["subject"] for result in results for one in result.findings("TAKEN_OFF_THE_WEB")]
     assert sorted(taken_off) == [embargoed, restricted, numbered]
-    assert [item for item in items if shelf.mentions(item)] == [scripted, opened, cleared]
-    assert [name[-4:] for name in shelf.serving("<script>")] == [".bin"]
-    assert (shelf.show(embargoed)["embargo_until"], versions(shelf.archive)) == ("2099-01-01", archived)
-    shelf.run("set", flagged, "--clear-ssn")
-    assert shelf.show(flagged)["online"]
+    assert [item for item in items if builder.mentions(item)] == [scripted, opened, cleared]
+    assert [name[-4:] for name in builder.serving("<script>")] == [".bin"]
+    assert (builder.show(embargoed)["embargo_until"], versions(builder.archive)) == ("2099-01-01", archived)
+    builder.run("set", flagged, "--clear-ssn")
+    assert builder.show(flagged)["online"]
 
 
 def test_the_first_run_after_the_upgrade_takes_no_dropped_mount_or_new_ledger_on_trust(
-    stored, library, shelf
+    stored, library, builder
 ):
     for role, command in (("ready", "run"), ("review", "run"), ("filed", "file")):
         with unmounted(getattr(library, role)):
             assert f"adopt {role}" in library.do(command, status=2).err
     for role in ("resources", "archive", "web"):
-        with unmounted(getattr(shelf, role)):
-            assert f"adopt {role}" in shelf.poll(status=2).err
+        with unmounted(getattr(builder, role)):
+            assert f"adopt {role}" in builder.poll(status=2).err
 
     restore_ledger({})
     assert "stackroom rebuild" in library.run(status=2).err
-    assert "stackroom rebuild" in shelf.poll(status=2).err
-    rebuilt = stackroom("rebuild", *library.flags(), "--library", shelf.root, "--json")
+    assert "stackroom rebuild" in builder.poll(status=2).err
+    rebuilt = stackroom("rebuild", *library.flags(), "--library", builder.root, "--json")
     # The release kept its holds and its access in the ledger alone.
     assert [one["subject"] for one in rebuilt.findings("CLOSED_ON_A_DOUBT")] == [TWO, HELD, WAITING]
     library.deliver(page(2, day="20210307"))
     assert library.run().counts["sips_made_ready"] == 0
-    shelf.poll()
-    assert (shelf.mentions(TWO), shelf.show()["online"]) == ([], True)
-    assert tiff(2) in contents(shelf.archive).values()
+    builder.poll()
+    assert (builder.mentions(TWO), builder.show()["online"]) == ([], True)
+    assert tiff(2) in contents(builder.archive).values()
     assert stackroom("components", "run", "fixity", "--json").counts["succeeded"] == 4
 
 
-def test_a_hold_is_logged_even_before_the_first_run(stored, library, shelf):
+def test_a_hold_is_logged_even_before_the_first_run(stored, library, builder):
     [export] = [item for item in listed() if item.startswith("export/")]
     stackroom("items", "hold", f"library/{ONE}", export, "--reason=A donor asked.")
     restore_ledger({})
-    stackroom("rebuild", *library.flags(), "--library", shelf.root, "--out", stored.out)
+    stackroom("rebuild", *library.flags(), "--library", builder.root, "--out", stored.out)
     assert {item for item, held in listed().items() if held} == {HELD, f"library/{ONE}", export}
 
 

@@ -13,7 +13,7 @@ from tests.support.items import add, install, items, run
 
 
 @pytest.fixture
-def shelf(ledger, monkeypatch):
+def builder(ledger, monkeypatch):
     install(
         monkeypatch,
         """
@@ -36,7 +36,7 @@ def ids(*filters):
     return [item["id"] for item in items("list", *filters)]
 
 
-def test_filters_select_items(shelf):
+def test_filters_select_items(builder):
     assert ids() == ["=book/fine", "Book/new", "book/held", "book/torn", "map/100%"]
     assert ids("--type=Map") == ids("--search=%") == ids("--after=book/torn") == ["map/100%"]
     assert (
@@ -57,7 +57,7 @@ def test_a_long_list_is_whole_as_json_and_paged_as_a_table(ledger, monkeypatch):
     assert items("hold", "--all")["counts"]["items"] == 105
 
 
-def test_csv_has_a_column_for_each_component_and_no_formula(shelf):
+def test_csv_has_a_column_for_each_component_and_no_formula(builder):
     rows = list(csv.DictReader(io.StringIO(stackroom("items", "list", "--csv").out)))
     assert [(row["id"], row["component:step"]) for row in rows[:2]] == [
         ("'=book/fine", "done"),
@@ -69,7 +69,7 @@ def test_csv_has_a_column_for_each_component_and_no_formula(shelf):
     assert [(event["outcome"], event["agent_version"]) for event in events] == [("failure", "2.1")]
 
 
-def test_components_are_listed_with_counts_by_state(shelf):
+def test_components_are_listed_with_counts_by_state(builder):
     [row] = csv.DictReader(io.StringIO(stackroom("components", "list", "step", "--csv").out))
     assert [row[state] for state in ("due", "waiting", "held", "failed", "done")] == ["0", "1", "1", "1", "1"]
     items("release", "book/held")
@@ -77,7 +77,7 @@ def test_components_are_listed_with_counts_by_state(shelf):
     assert (counts["due"], counts["oldest_wait"]) == (1, items("show", "book/held")["modified"])
 
 
-def test_show_says_what_keeps_an_item_waiting(shelf):
+def test_show_says_what_keeps_an_item_waiting(builder):
     for item, reason in {
         "Book/new": "past_successful: approved has not succeeded",
         "book/held": "it is on hold",
@@ -88,7 +88,7 @@ def test_show_says_what_keeps_an_item_waiting(shelf):
     assert "TORN page 1 & 2: It is\\x1b torn." in stackroom("items", "show", "book/torn").out
 
 
-def test_history_exports_as_valid_premis(shelf, shared):
+def test_history_exports_as_valid_premis(builder, shared):
     schema = etree.XMLSchema(file=str(shared / "items/premis.xsd"))
     items("restart", "book/torn")
     one, every = (
@@ -102,18 +102,18 @@ def test_history_exports_as_valid_premis(shelf, shared):
     assert (len(every.findall("{*}object")), len(every.findall("{*}event"))) == (5, 7)
 
 
-def test_a_restart_starts_from_the_failure_that_was_asked_for(shelf):
-    shelf.record("book/torn", "later", success=False)
+def test_a_restart_starts_from_the_failure_that_was_asked_for(builder):
+    builder.record("book/torn", "later", success=False)
     assert items("restart", "--failed=later")["rows"] == [
         {"id": "book/torn", "change": "supersedes later (#3)"}
     ]
 
 
-def test_a_misspelt_event_is_pointed_out(shelf):
+def test_a_misspelt_event_is_pointed_out(builder):
     assert "no Item has an event named aproved" in stackroom("items", "list", "--without=aproved").err
 
 
-def test_a_change_by_filter_is_previewed_on_a_terminal(shelf):
+def test_a_change_by_filter_is_previewed_on_a_terminal(builder):
     with patch("flows.items.commands.actions._can_ask", return_value=True):
         refused = stackroom("items", "restart", "--from=step", "--all", typed="n\n", status=2)
         assert "book/torn  supersedes step (#2)" in refused.err

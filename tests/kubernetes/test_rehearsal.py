@@ -11,7 +11,7 @@ import yaml
 from flows.runtime.server import free_port
 from tasks.exports import sample as herbarium
 from tests.support import servers
-from tests.support.builder import ONE, Shelf
+from tests.support.builder import ONE, BuilderLibrary
 from tests.support.commands import program
 from tests.support.desk import Visitor
 from tests.support.kubernetes import rendered
@@ -30,13 +30,13 @@ def values_for(s3, library, new_core):
         name: str(getattr(library, name))
         for name in ("ftp", "sorted", "ready", "review", "filed", "spreadsheet")
     }
-    builder = {
+    of_builder = {
         "library": str(s3 / "library"),
         "settle_seconds": 0,
         "poll_seconds": HUGE,
         "feeds_seconds": HUGE,
     }
-    builder |= {"ocr": False, "solr_documents": new_core("documents"), "solr_pages": new_core("pages")}
+    of_builder |= {"ocr": False, "solr_documents": new_core("documents"), "solr_pages": new_core("pages")}
     dataset = {
         "specimens": str(s3 / herbarium.SPECIMENS),
         "media": str(s3 / herbarium.MEDIA),
@@ -59,7 +59,7 @@ def values_for(s3, library, new_core):
             "time_zone": f"Etc/GMT{datetime.now(UTC).hour - 12:+}",
             "artifacts": str(s3 / "artifacts"),
             "newspapers": folders,
-            "builder": builder,
+            "builder": of_builder,
             "exports": {"datasets": {"herbarium": dataset}},
             "components": {name: {"scheduled": False} for name in ("fixity", "delay_alert")},
         },
@@ -67,9 +67,9 @@ def values_for(s3, library, new_core):
 
 
 def test_every_pipeline_runs_from_the_prefect_api(s3, postgresql, new_core, tmp_path, monkeypatch):
-    library, shelf, alerts = Library(s3 / "newspapers"), Shelf(s3 / "library", monkeypatch), []
+    library, builder, alerts = Library(s3 / "newspapers"), BuilderLibrary(s3 / "library", monkeypatch), []
     library.deliver([*pages(1, 2), *pages(1, 3, day="20210306")])
-    shelf.deliver(title="Harbour charts")
+    builder.deliver(title="Harbour charts")
     herbarium.write_sample(s3)
 
     class Hook(Handler):
@@ -135,7 +135,7 @@ def test_every_pipeline_runs_from_the_prefect_api(s3, postgresql, new_core, tmp_
     assert "There is no folder" in alert["text"]
     assert len(sips(library.ready)) == 2
     assert len(tables((s3 / "out/a.zip").read_bytes())["Multimedia"]) == 39
-    assert shelf.page(ONE) is not None
+    assert builder.page(ONE) is not None
     found = httpx.get(f"{values['settings']['builder']['solr_documents']}/select?q=*:*").json()
     assert found["response"]["numFound"] == 1
     [summary] = (s3 / "artifacts/components-run").walk()

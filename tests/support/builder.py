@@ -73,8 +73,8 @@ def copy_in(source, target):
         (target / entry.relative).write_bytes(entry.location.read_bytes())
 
 
-class Shelf:
-    """What `--library` stands for."""
+class BuilderLibrary:
+    """A library's folders, as `--library` lays them out, and the builder's commands on them."""
 
     def __init__(self, root, monkeypatch):
         self.root, self._monkeypatch = root, monkeypatch

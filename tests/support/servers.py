@@ -20,7 +20,7 @@ import psycopg
 import pytest
 
 from flows.runtime.server import free_port
-from tasks.builder.solr import CONFIGSETS
+from tasks.builder.web.solr import CONFIGSETS
 from tasks.items.search.index import CONFIGSET
 from tests.support import PROJECT
 

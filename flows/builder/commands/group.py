@@ -37,7 +37,7 @@ def builder() -> None:
     _settle, click.option("--most", type=int, metavar="N", help="Take no more packages than this."), _running
 )
 def poll(**flags: Any) -> int:
-    """Load the packages that are ready, and complete what is owed."""
+    """Load the packages that are ready, and complete pending work."""
     return perform("flows.builder:poll", **flags)
 
 
@@ -150,7 +150,7 @@ def index(configsets: str | None, **flags: Any) -> int:
     if not configsets:
         return perform("flows.builder:index_items", **flags)
     from flows.cli.configsets import write_configsets
-    from tasks.builder.solr import CONFIGSETS
+    from tasks.builder.web.solr import CONFIGSETS
 
     cores = {name: f"{configsets}/{name}" for name in ("documents", "pages")}
     return write_configsets("builder-index", CONFIGSETS, configsets, cores, flags["as_json"])
@@ -183,7 +183,7 @@ def resume(**flags: Any) -> int:
 @builder.command("list")
 @together(
     click.option("--aggregation", metavar="CODE", help="Only the items in this one."),
-    click.option("--incomplete", is_flag=True, help="Only those that are owed work."),
+    click.option("--incomplete", is_flag=True, help="Only those with pending work."),
     click.option("--ssn", is_flag=True, help="Only those that are flagged for a Social Security number."),
     click.option("--withheld", is_flag=True, help="Only those that await review, for that or another cause."),
     _library,
@@ -197,7 +197,7 @@ def list_items(**flags: Any) -> None:
 @builder.command()
 @together(click.argument("item"), _library, options.json_option)
 def show(**flags: Any) -> None:
-    """Show an item's record, why it is not online, and what it is owed."""
+    """Show an item's record, why it is not online, and its pending work."""
     _views().show_item(**flags)
 
 

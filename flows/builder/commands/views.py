@@ -8,14 +8,14 @@ from flows.cli import listing, running
 from flows.pipelines import load_settings
 from flows.runtime.locations import Locator
 from tasks.builder.catalogue import Catalogue, Operation, aggregations, queries
-from tasks.builder.catalogue.log import Log
+from tasks.builder.catalogue.log import BuilderLog
 from tasks.builder.folders import LibraryFolders
+from tasks.builder.gate.item_summary import details_of, summary_of
 from tasks.builder.identifiers import key_of
 from tasks.builder.library import Library, find_library
-from tasks.builder.listing import details_of, summary_of
-from tasks.builder.searching import Search
 from tasks.builder.settings import BuilderSettings
-from tasks.builder.solr import Cores
+from tasks.builder.web.searching import SolrSearch
+from tasks.builder.web.solr import Cores
 from tasks.common.errors import UsageError
 from tasks.common.formats.listings import cell, to_json
 from tasks.common.summary import Summary
@@ -58,7 +58,7 @@ def set_operation(name: str, library: str | None, as_json: bool) -> int:
     operation = Operation[name]
     with _checked(library) as (folders, owner):
         owner.catalogue.set_operation(operation)
-        Log(owner.catalogue).write(f"{operation}.")
+        BuilderLog(owner.catalogue).write(f"{operation}.")
         folders.claim()
     return running.show(Summary("builder-operation", notes=[f"{operation}. {_FLAGS[operation]}"]), as_json)
 
@@ -122,7 +122,7 @@ def search(
     """Print the items and pages that have all the words."""
     records, totals = [], []
     with _opened(library) as (found, catalogue):
-        search = Search(
+        search = SolrSearch(
             Cores.of(found.settings), catalogue, queries.aggregation_code(catalogue, aggregation), restricted
         )
         for of_pages in (False, True) if pages is None else (pages,):
@@ -160,7 +160,7 @@ def show_log(item: str | None, day: date | None, library: str | None, form: str 
         ("time", "item", "kind", "package_class", "message", "detail"),
     )
     with _opened(library) as (_, catalogue):
-        entries = Log(catalogue).entries(day or (None if key else date.today()), key)
+        entries = BuilderLog(catalogue).entries(day or (None if key else date.today()), key)
         fields = ("id", "parent", *columns)
         listing.print_records(
             form,

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from flows.desk.desk import Desk
-from tasks.builder import names, refusals
+from tasks.builder import names
 from tasks.builder.catalogue import ITEM_TYPE, PIPELINE, Catalogue
 from tasks.builder.catalogue.queries import library_names
 from tasks.builder.catalogue.volume import Volume
-from tasks.builder.dismissing import awaiting_staff
 from tasks.builder.files.inventory import read_inventory
+from tasks.builder.gate.item_view import LibraryItem, view_of
 from tasks.builder.identifiers import parse_key
-from tasks.builder.item_view import LibraryItem, view_of
+from tasks.builder.intake import refusals
+from tasks.builder.intake.dismissing import awaiting_staff
 from tasks.builder.library import Library, find_library
 from tasks.builder.settings import BuilderSettings
 from tasks.common.findings import Finding
@@ -20,7 +21,7 @@ from tasks.items.ledger import setups
 from tasks.items.model import Item
 
 
-class Known(NamedTuple):
+class KnownLibrary(NamedTuple):
     """`root` is what --library would be, and None for the library of the settings."""
 
     name: str
@@ -28,20 +29,20 @@ class Known(NamedTuple):
     library: Library
 
 
-def known_libraries(desk: Desk) -> dict[str, Known]:
+def known_libraries(desk: Desk) -> dict[str, KnownLibrary]:
     """That of the settings, and those that a command was pointed at and that are still there."""
     roots = [None] if BuilderSettings.of(desk.settings).is_set_up else []
     roots += [setup["library"] for setup in setups.recall(desk.database, PIPELINE).values()]
     known_names = library_names(desk.database)
-    found: dict[str, Known] = {}
+    found: dict[str, KnownLibrary] = {}
     for root in roots:
         library = find_library(BuilderSettings.of(desk.settings), root, desk.locate)
         if (identity := library.identity()) and (name := known_names.get(identity[0])):
-            found.setdefault(name, Known(name, root, library))
+            found.setdefault(name, KnownLibrary(name, root, library))
     return found
 
 
-class Refused(NamedTuple):
+class RefusedPackage(NamedTuple):
     library: str
     folder: Location
 
@@ -50,13 +51,13 @@ class Refused(NamedTuple):
         return refusals.read_refusal(self.folder).findings
 
 
-def refused_packages(desk: Desk) -> Iterator[Refused]:
+def refused_packages(desk: Desk) -> Iterator[RefusedPackage]:
     for name, _, library in known_libraries(desk).values():
         for failures in dict.fromkeys(folder.failures for folder in library.folders):
-            yield from (Refused(name, failures / package) for package in awaiting_staff(failures))
+            yield from (RefusedPackage(name, failures / package) for package in awaiting_staff(failures))
 
 
-def volume_of(desk: Desk, item: Item) -> tuple[Known, Volume] | None:
+def volume_of(desk: Desk, item: Item) -> tuple[KnownLibrary, Volume] | None:
     """The library and catalogue entry of an Item, if it has them."""
     name, _, identifier = item.id.partition("/")
     if ITEM_TYPE not in item.types or (key := parse_key(identifier)) is None:

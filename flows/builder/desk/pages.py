@@ -1,4 +1,4 @@
-"""The builder's page: refused packages, items that await review, and owed work."""
+"""The builder's page: refused packages, items that await review, and pending work."""
 
 from collections import defaultdict
 from typing import Annotated, Any, Literal
@@ -7,19 +7,20 @@ from fastapi import APIRouter, Form, Request, Response
 from prefect import Flow
 
 from flows.builder import change_items, dismiss_packages, retry_packages
-from flows.builder.desk.libraries import Known, known_libraries, refused_packages
+from flows.builder.desk.libraries import KnownLibrary, known_libraries, refused_packages
 from flows.desk.acting import Act, Text, Texts, TheAct, ticked
 from flows.desk.desk import TheDesk
 from flows.desk.pages.review import failed_for
 from flows.desk.rendering import page
-from tasks.builder import events, refusals
+from tasks.builder import events
+from tasks.builder.intake import refusals
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary, combined
 from tasks.common.text import digest
 from tasks.items.ledger import attention
 
-_PACKAGES_A_PAGE = 25
-_ITEMS_A_CAUSE = 10
+_PACKAGES_PER_PAGE = 25
+_ITEMS_PER_CAUSE = 10
 _LISTED_EVENTS = (events.SSN_CHECK, events.RELEASE_CHECK, events.BULK_LOADED)
 
 Verb = Literal["publish", "make-private", "lift-embargo", "accept", "withdraw", "restore"]
@@ -34,7 +35,7 @@ def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
         counts = attention.causes(transaction, *_LISTED_EVENTS, with_held=True)
     groups = {
         event: [
-            (cause, count, failed_for(desk, cause, most=_ITEMS_A_CAUSE, with_held=True))
+            (cause, count, failed_for(desk, cause, most=_ITEMS_PER_CAUSE, with_held=True))
             for cause, count in sorted(counts.items())
             if cause.event == event
         ]
@@ -46,18 +47,18 @@ def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
         libraries=known_libraries(desk),
         refused=[
             (package, digest(package.folder), found, refusals.refusal_digest(package.folder, found))
-            for package in refused[skip : skip + _PACKAGES_A_PAGE]
+            for package in refused[skip : skip + _PACKAGES_PER_PAGE]
             for found in [package.findings]
         ],
         total=len(refused),
-        next_skip=skip + _PACKAGES_A_PAGE if len(refused) > skip + _PACKAGES_A_PAGE else None,
+        next_skip=skip + _PACKAGES_PER_PAGE if len(refused) > skip + _PACKAGES_PER_PAGE else None,
         flagged=groups[events.SSN_CHECK],
         withheld=groups[events.RELEASE_CHECK],
-        owed=groups[events.BULK_LOADED],
+        pending=groups[events.BULK_LOADED],
     )
 
 
-def _library(act: Act, name: str) -> Known:
+def _library(act: Act, name: str) -> KnownLibrary:
     if (known := known_libraries(act.desk).get(name)) is None:
         raise UsageError(
             f"The desk cannot find the library {name}.", "Start it with that library's settings."

@@ -29,7 +29,7 @@ class BuilderDesk(DeskPart):
         events.LOADED: ("package", "refused"),
         events.SSN_CHECK: ("item", "a possible Social Security number"),
         events.RELEASE_CHECK: ("item", "awaits review"),
-        events.BULK_LOADED: ("item", "work is owed"),
+        events.BULK_LOADED: ("item", "work is pending"),
     }
     codes = {
         findings.POSSIBLE_SSN.code: "a possible Social Security number",
@@ -38,8 +38,8 @@ class BuilderDesk(DeskPart):
         findings.FILE_UNREAD.code: "a file that could not be read",
         findings.SUSPECT_IMAGE.code: "an image that may be damaged",
         findings.OUTDATED_FILE.code: "a file that may show a replaced or withdrawn page",
-        findings.OCR_OWED.code: "OCR is owed",
-        findings.OFFICE_OWED.code: "PDFs of office files are owed",
+        findings.OCR_OWED.code: "OCR is pending",
+        findings.OFFICE_OWED.code: "PDFs of office files are pending",
         findings.SOLR_OWED.code: "not yet in Solr",
         findings.NEEDS_ATTENTION.code: "a resource folder needs mending",
     }

@@ -1,4 +1,8 @@
-"""One library's catalogue, in the ledger's database. A volume and its Item always change together."""
+"""One library's catalogue, in the ledger's database. A volume and its Item always change together.
+
+`schema` has the tables, `volume` and `holds` an item's entry, and `queries` the named questions.
+`aggregations`, `log` and `fda` keep their own tables. `decisions` is what `rebuilding` restores it from.
+"""
 
 import copy
 import itertools
@@ -11,9 +15,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from tasks.builder import events
-from tasks.builder.catalogue import aggregations, kept
+from tasks.builder.catalogue import aggregations, decisions
 from tasks.builder.catalogue.schema import libraries, titles, volume_values, volumes
-from tasks.builder.catalogue.volume import Edit, Volume
+from tasks.builder.catalogue.volume import Volume, VolumeEdit
 from tasks.builder.identifiers import BIBID, FIRST_VID, Key
 from tasks.builder.library import Library
 from tasks.common.errors import BlockedError
@@ -64,7 +68,7 @@ class Catalogue:
         """Sets the operator's flag."""
         with self.writing() as transaction:
             self.set_state(transaction, operation=operation.value)
-            kept.queue(transaction, self.name, kept.of_operation(operation.value))
+            decisions.queue(transaction, self.name, decisions.of_operation(operation.value))
 
     def add_marc_due(self, transaction: Transaction, changes: int) -> None:
         """Counts the changes that the MarcXML feed does not show yet."""
@@ -124,13 +128,15 @@ class Catalogue:
         return self.has_any(of_title(bibid), ~volumes.c.deleted, volumes.c.id != f"{bibid}_{FIRST_VID}")
 
     @contextmanager
-    def editing(self, keys: Collection[Key], by: Agent | None = None) -> Iterator[list[Edit]]:
+    def editing(self, keys: Collection[Key], by: Agent | None = None) -> Iterator[list[VolumeEdit]]:
         """An edit for each key, in their order. One that is left new, with no title, is not stored."""
         ids = list(dict.fromkeys(map(str, keys)))
         with self.writing() as transaction:
             query = sa.select(*_COLUMNS).where(self.ours, transaction.among(volumes.c.id, ids))
             before = {row.id: Volume(*row) for row in transaction.execute(query)}
-            edits = [Edit(copy.deepcopy(before.get(one)) or Volume(one), one not in before) for one in ids]
+            edits = [
+                VolumeEdit(copy.deepcopy(before.get(one)) or Volume(one), one not in before) for one in ids
+            ]
             yield edits
             updates = [
                 self._store(transaction, before.get(edit.volume.id), edit)
@@ -139,17 +145,17 @@ class Catalogue:
             ]
             apply_updates(transaction, by or self.ledger.agent, [update for update in updates if update])
 
-    def _store(self, transaction: Transaction, before: Volume | None, edit: Edit) -> Update | None:
+    def _store(self, transaction: Transaction, before: Volume | None, edit: VolumeEdit) -> Update | None:
         edit.settle(self.settings)
         volume, old = edit.volume, before or Volume(edit.volume.id, deleted=True)
         if volume == before and not edit.happenings:
             return None
         edit.record_holds(old, self.settings)
         _upsert(transaction, volumes, {"library": self.name} | asdict(volume))
-        if (entry := kept.of_volume(volume)) != kept.of_volume(old):
-            kept.queue(transaction, self.name, entry)
-        for entry in kept.of_deposits(volume.id, edit.deposits):
-            kept.queue(transaction, self.name, entry)
+        if (entry := decisions.of_volume(volume)) != decisions.of_volume(old):
+            decisions.queue(transaction, self.name, entry)
+        for entry in decisions.of_deposits(volume.id, edit.deposits):
+            decisions.queue(transaction, self.name, entry)
         is_listed_anew = (old.online or volume.online) and _differ(old, volume, _IN_FEEDS)
         if is_listed_anew:
             aggregations.touch(transaction, self.name, volume.id)
@@ -194,7 +200,7 @@ class Catalogue:
         with self.writing() as transaction:
             title = titles.update().where(titles.c.library == self.name, titles.c.bibid == bibid)
             transaction.execute(title.values(in_marc_feed=wanted))
-            kept.queue(transaction, self.name, kept.of_title(bibid, wanted))
+            decisions.queue(transaction, self.name, decisions.of_title(bibid, wanted))
             self.add_marc_due(transaction, 1)
 
     def reserve_bibid(self, prefix: str, fingerprint: str) -> str:

@@ -11,7 +11,7 @@ SSN = findings.POSSIBLE_SSN.code
 _DIGEST_LENGTH = 16
 
 
-class Hold(TypedDict):
+class ItemHold(TypedDict):
     """One problem. It lapses when all its `files` are withdrawn or gone; one with none waits for a person.
 
     The `evidence` of a number is the MD5 of its text. The digits are never stored.
@@ -25,9 +25,9 @@ class Hold(TypedDict):
     digest: str
 
 
-def hold_for(problem: Problem, item: str) -> Hold:
+def hold_for(problem: Problem, item: str) -> ItemHold:
     """The catalogue's form of a problem."""
-    return Hold(
+    return ItemHold(
         code=problem.kind.code,
         subject=problem.files[0] if problem.files else item,
         message=problem.detail,
@@ -38,24 +38,26 @@ def hold_for(problem: Problem, item: str) -> Hold:
     )
 
 
-def as_finding(hold: Hold) -> Finding:
+def as_finding(hold: ItemHold) -> Finding:
     """A hold as a summary or a history gives it."""
     return findings.KINDS[hold["code"]].about(hold["subject"], hold["message"])
 
 
-def is_unsettled(hold: Hold, accepted: Container[str], cleared: Container[str]) -> bool:
+def is_unsettled(hold: ItemHold, accepted: Container[str], cleared: Container[str]) -> bool:
     """Whether staff have neither accepted a hold's digest, nor cleared its text's MD5."""
     return hold["digest"] not in accepted and not (hold["code"] == SSN and hold["evidence"] in cleared)
 
 
-def after_a_delete(holds: list[Hold]) -> list[Hold]:
+def after_a_delete(holds: list[ItemHold]) -> list[ItemHold]:
     """The holds that wait for a person when a deleted item is loaded again, whatever it then has."""
     said = "It had one when it was deleted, and nobody has cleared that."
-    numbers: list[Hold] = [{**hold, "files": [], "message": said} for hold in holds if hold["code"] == SSN]
+    numbers: list[ItemHold] = [
+        {**hold, "files": [], "message": said} for hold in holds if hold["code"] == SSN
+    ]
     return numbers + [hold for hold in holds if hold["code"] == findings.RESTRICTED.code]
 
 
-def after_load(earlier: list[Hold], found: list[Hold]) -> list[Hold]:
+def after_load(earlier: list[ItemHold], found: list[ItemHold]) -> list[ItemHold]:
     """The holds that a load found, and the restrictions of earlier ones: no update may lift those."""
     known = {hold["evidence"] for hold in found}
     return found + [hold for hold in earlier if not hold["files"] and hold["evidence"] not in known]

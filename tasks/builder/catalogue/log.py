@@ -10,7 +10,7 @@ from tasks.builder import findings
 from tasks.builder.catalogue import Catalogue
 from tasks.builder.catalogue.schema import builder_log, volumes
 from tasks.builder.identifiers import Key, parse_key
-from tasks.builder.intake import delivered_name
+from tasks.builder.intake.processing import delivered_name
 from tasks.common.findings import Finding
 from tasks.common.text import printable
 from tasks.items.ledger.database import AnyRow
@@ -28,7 +28,7 @@ def _on(day: date) -> sa.ColumnElement[bool]:
     return (builder_log.c.time >= midnight(day)) & (builder_log.c.time < midnight(day + timedelta(1)))
 
 
-class Log:
+class BuilderLog:
     def __init__(self, catalogue: Catalogue) -> None:
         self._database, self._library = catalogue.database, catalogue.name
         self._ours = builder_log.c.library == catalogue.name

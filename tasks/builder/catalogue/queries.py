@@ -18,7 +18,7 @@ from tasks.items.ledger.database import Database
 
 Condition = sa.ColumnElement[bool]
 
-_LACKS_A_PROGRAM = sa.cast(volumes.c.owed, sa.Text) != "[]"
+_PROGRAM_IS_MISSING = sa.cast(volumes.c.owed, sa.Text) != "[]"
 _NEEDS_NO_MENDING = volumes.c.attention == ""
 
 INCOMPLETE: Condition = volumes.c.done == sa.false()
@@ -26,10 +26,10 @@ INCOMPLETE: Condition = volumes.c.done == sa.false()
 MAY_NEED_WORK: Condition = sa.and_(
     INCOMPLETE,
     ~volumes.c.deleted,
-    (volumes.c.flags > 0) | (_NEEDS_NO_MENDING & (volumes.c.records_due | _LACKS_A_PROGRAM)),
+    (volumes.c.flags > 0) | (_NEEDS_NO_MENDING & (volumes.c.records_due | _PROGRAM_IS_MISSING)),
 )
 """The items that a poll may be able to complete. `Volume.needs_work` says which of them it can."""
-BLOCKED: Condition = INCOMPLETE & (_LACKS_A_PROGRAM | (volumes.c.attention != ""))
+BLOCKED: Condition = INCOMPLETE & (_PROGRAM_IS_MISSING | (volumes.c.attention != ""))
 """The items that wait for a person to install a program or mend a folder."""
 DUE_ON_THE_WEB: Condition = volumes.c.web_due == sa.true()
 DUE_IN_SOLR: Condition = volumes.c.solr_due == sa.true()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tasks.builder import events, findings
-from tasks.builder.catalogue.holds import SSN, Hold, as_finding, is_unsettled
+from tasks.builder.catalogue.holds import SSN, ItemHold, as_finding, is_unsettled
 from tasks.builder.files.inventory import SCREENING
 from tasks.builder.files.withdrawing import Withdrawal, hidden_files
 from tasks.builder.identifiers import Key
@@ -46,7 +46,7 @@ class Volume:
     embargo_until: str = ""
     """The day on which its embargo lifts, as yyyy-mm-dd. Until then `embargo_visibility` applies too."""
     embargo_visibility: int = PRIVATE
-    holds: list[Hold] = field(default_factory=list)
+    holds: list[ItemHold] = field(default_factory=list)
     """What the gate found, whether or not staff have since accepted it."""
     accepted: list[str] = field(default_factory=list)
     """The digests of the holds that staff have let go."""
@@ -67,7 +67,7 @@ class Volume:
     flags: int = 0
     """Requests for additional work. A load takes off those that it saw, so a later one is not lost."""
     owed: list[list[str]] = field(default_factory=list)
-    """For each kind of work that is owed, the programs that it lacked."""
+    """For each kind of work that is pending, the programs that are missing."""
     attention: str = ""
     online: bool = False
     has_outdated_page: bool = False
@@ -91,7 +91,7 @@ class Volume:
         """Its limits, as a METS would state them."""
         return Access(self.visibility, self.dark, self.embargo_until, self.embargo_visibility)
 
-    def open_holds(self, settings: BuilderSettings) -> list[Hold]:
+    def open_holds(self, settings: BuilderSettings) -> list[ItemHold]:
         """What the gate found and nobody has dealt with."""
         hidden = hidden_files(self.withdrawn)
         turned_off = set() if settings.ocr else {findings.PAGES_UNREAD.code}
@@ -166,7 +166,7 @@ class Volume:
 
 
 @dataclass
-class Edit:
+class VolumeEdit:
     """A volume under its lock, with what its Item's history should gain."""
 
     volume: Volume

@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from tasks.builder import names
+from tasks.builder.derivatives.planning import text_of_pdf
 from tasks.builder.files.groups import Groups, is_image, stem_of
-from tasks.builder.files.inventory import Facts, File, Inventory
-from tasks.builder.files.plan import text_of_pdf
+from tasks.builder.files.inventory import File, Inventory, InventoryEntry
 from tasks.builder.files.quoting import have_lost_words, may_quote
-from tasks.builder.files.replacing import Replacement
+from tasks.builder.files.replacing import ReplacedFiles
 from tasks.builder.settings import BuilderSettings
 from tasks.common.text import digest
 
@@ -24,7 +24,7 @@ def with_outdated_marked(
     files: Mapping[str, File],
     earlier: Mapping[str, File],
     groups: Groups,
-    replacement: Replacement,
+    replacement: ReplacedFiles,
     withdrawn_images: Collection[str],
     settings: BuilderSettings,
 ) -> dict[str, File]:
@@ -55,7 +55,7 @@ def with_outdated_marked(
 
 
 def _images_lost(
-    files: Mapping[str, File], before: Mapping[str, Facts], replacement: Replacement
+    files: Mapping[str, File], before: Mapping[str, InventoryEntry], replacement: ReplacedFiles
 ) -> set[str]:
     """An image of each page that a delivery has replaced or dropped."""
     kept = {file.facts.md5 for file in files.values()}
@@ -68,7 +68,7 @@ def _images_lost(
 
 
 def pages_lost(
-    files: Mapping[str, File], earlier: Mapping[str, File], groups: Groups, replacement: Replacement
+    files: Mapping[str, File], earlier: Mapping[str, File], groups: Groups, replacement: ReplacedFiles
 ) -> list[dict[str, File]]:
     """The `earlier` files of each page that a delivery has replaced or dropped."""
     images = _images_lost(files, {name: file.facts for name, file in earlier.items()}, replacement)
@@ -103,7 +103,7 @@ def mark_new_files(
     return tuple(sorted(replaced))
 
 
-def _is_pdf_saved_again(name: str, files: Mapping[str, File], before: Mapping[str, Facts]) -> bool:
+def _is_pdf_saved_again(name: str, files: Mapping[str, File], before: Mapping[str, InventoryEntry]) -> bool:
     """A box that is drawn over words leaves them in the text, and a save that appends leaves all."""
     new, old = files[name], before.get(name)
     if names.extension(name) != ".pdf" or old is None or old.md5 == new.facts.md5:
@@ -121,9 +121,9 @@ def _is_pdf_saved_again(name: str, files: Mapping[str, File], before: Mapping[st
 
 def _showing_what_has_gone(
     files: Mapping[str, File],
-    before: Mapping[str, Facts],
+    before: Mapping[str, InventoryEntry],
     groups: Groups,
-    replacement: Replacement,
+    replacement: ReplacedFiles,
     copies: list[str],
 ) -> Iterator[str]:
     def supplied(some: Collection[str]) -> list[str]:
@@ -160,7 +160,7 @@ def _showing_what_has_gone(
 
 
 def with_numbers_carried(
-    files: Mapping[str, File], before: Mapping[str, Facts], groups: Groups, cleared: Collection[str]
+    files: Mapping[str, File], before: Mapping[str, InventoryEntry], groups: Groups, cleared: Collection[str]
 ) -> dict[str, File]:
     """Marks the images of pages that had a Social Security number, and now come with a text that has none.
 

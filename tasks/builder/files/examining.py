@@ -7,12 +7,14 @@ from itertools import islice
 from typing import BinaryIO, NamedTuple, TypeVar
 
 from tasks.builder import findings, names
-from tasks.builder.checksums.computing import checksum
-from tasks.builder.files import images, locations, pasted, screening, text
+from tasks.builder.derivatives import images
 from tasks.builder.files.downloads import check_download
-from tasks.builder.files.inventory import SCREENING, Facts
-from tasks.builder.files.numbers import has_ssn, matches_in_context
-from tasks.builder.files.words import digest_of_words
+from tasks.builder.files.inventory import SCREENING, InventoryEntry
+from tasks.builder.intake.checksums.computing import checksum
+from tasks.builder.screening import extracting, pasted, text
+from tasks.builder.screening.image_metadata import gps
+from tasks.builder.screening.ssn import has_ssn, matches_in_context
+from tasks.builder.screening.words import digest_of_words
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import UsageError
 from tasks.common.findings import Finding
@@ -38,14 +40,14 @@ class Subject(NamedTuple):
     name: str
     location: Location
     algorithms: tuple[str, ...] = ()
-    known: Facts | None = None
+    known: InventoryEntry | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Examined:
+class ExaminedFile:
     """`needs_cleaning`: it is a text or image that must be rewritten before it is served."""
 
-    facts: Facts
+    facts: InventoryEntry
     checksums: dict[str, str]
     needs_cleaning: bool = False
     finding: Finding | None = None
@@ -68,22 +70,22 @@ def refusal(name: str, error: UnparsableError) -> Finding:
     return kind.about(name, f"{reason[:1].upper()}{reason[1:]}.")
 
 
-def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> Examined:
+def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> ExaminedFile:
     """Masters are decoded only if it is `thorough`, since making their derivatives will do that."""
     with subject.location.open() as file:
-        facts = Facts(os.fstat(file.fileno()).st_size, md5_of(file))
+        facts = InventoryEntry(os.fstat(file.fileno()).st_size, md5_of(file))
         checksums = {"md5": facts.md5} | {name: checksum(file, name) for name in subject.algorithms}
         known = subject.known if subject.known and subject.known.md5 == facts.md5 else None
         if known and known.screened >= SCREENING and not known.unread:
-            return Examined(known, checksums)
+            return ExaminedFile(known, checksums)
         try:
             facts = known or _measured(settings, thorough, subject.name, file, facts)
             facts, needs_cleaning = screened(settings, subject.name, file, facts)
         except UnparsableError as error:
-            return Examined(facts, checksums, finding=refusal(subject.name, error))
+            return ExaminedFile(facts, checksums, finding=refusal(subject.name, error))
         needs_cleaning |= bool(facts.width) and images.is_misnamed(file, names.extension(subject.name))
         doubt = findings.SUSPECT_IMAGE.about(subject.name) if facts.is_suspect else None
-        return Examined(facts, checksums, needs_cleaning and not known, doubt)
+        return ExaminedFile(facts, checksums, needs_cleaning and not known, doubt)
 
 
 def _is_part(name: str) -> bool:
@@ -91,7 +93,9 @@ def _is_part(name: str) -> bool:
     return names.is_reading(name) or not is_aside
 
 
-def _measured(settings: BuilderSettings, thorough: bool, name: str, file: BinaryIO, facts: Facts) -> Facts:
+def _measured(
+    settings: BuilderSettings, thorough: bool, name: str, file: BinaryIO, facts: InventoryEntry
+) -> InventoryEntry:
     ending = names.extension(name) if _is_part(name) else ""
     if ending in names.IMAGES:
         limits = settings.most_pixels, settings.most_pages
@@ -118,13 +122,15 @@ def _has_only_zeros(file: BinaryIO) -> bool:
     return not any(chunk.strip(b"\0") for chunk in iter(lambda: file.read(1 << 16), b""))
 
 
-def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts) -> tuple[Facts, bool]:
+def screened(
+    settings: BuilderSettings, name: str, file: BinaryIO, facts: InventoryEntry
+) -> tuple[InventoryEntry, bool]:
     """Adds what the gate must know of a file to its facts. Also says if it is text that needs cleaning."""
     facts, ending = replace(facts, screened=SCREENING), names.extension(name)
     if not _is_part(name) or (facts.source and ending not in (".txt", ".pdf")):
         return facts, False
     if ending in names.IMAGES:
-        tags = sandboxed(settings, screening.screen, file, name)
+        tags = sandboxed(settings, extracting.screen, file, name)
         limits = settings.most_pixels, settings.most_pages
         spare = sandboxed(settings, images.spare_directories, file, *limits) if ending in names.TIFFS else ()
         facts = replace(
@@ -140,7 +146,7 @@ def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts)
         )
         return replace(facts, words=digest_of_words(cleaned)), cleaned.encode() != data
     if ending == ".pdf" and facts.pages:
-        facts = replace(facts, has_position=sandboxed(settings, locations.pdf_has_position, file))
+        facts = replace(facts, has_position=sandboxed(settings, gps.pdf_has_position, file))
     found = _screening(settings, name, file)
     told = {
         one: getattr(found, one)
@@ -151,14 +157,14 @@ def screened(settings: BuilderSettings, name: str, file: BinaryIO, facts: Facts)
 
 def _screening(
     settings: BuilderSettings, name: str, file: BinaryIO, keeps_texts: bool = False
-) -> screening.Screening:
+) -> extracting.Screening:
     reader = pasted.Reader(settings.tesseract, settings.ocr_language, settings.step_seconds)
     try:
         return sandboxed(
-            settings, screening.screen, file, name, reader if settings.ocr else None, keeps_texts
+            settings, extracting.screen, file, name, reader if settings.ocr else None, keeps_texts
         )
     except UnparsableError as error:
-        return screening.Screening(unread=f"{name} could not be read: {error}.")
+        return extracting.Screening(unread=f"{name} could not be read: {error}.")
 
 
 def matches_in(settings: BuilderSettings, name: str, location: Location) -> list[str]:
@@ -168,7 +174,7 @@ def matches_in(settings: BuilderSettings, name: str, location: Location) -> list
             return _screening(settings, name, file).matches
         words = supplied_text(file)[1].text
     found = matches_in_context(words if has_ssn(words) else text.clean(words))
-    return list(islice(found, screening.MOST_MATCHES))
+    return list(islice(found, extracting.MOST_MATCHES))
 
 
 def texts_in(settings: BuilderSettings, name: str, location: Location) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from tasks.builder import names
-from tasks.builder.files.inventory import Facts
+from tasks.builder.files.inventory import InventoryEntry
 
 _OCR_SUFFIX = re.compile(r"[._-](alto|hocr|ocr)$")
 _BOOKS = (".epub", ".djvu", ".mobi", ".cbz", ".zip")
@@ -40,7 +40,7 @@ def _kind(image: str) -> tuple[str, str]:
 class Groups:
     """An item's files by page and by document. A page is known by the stem of its images' names."""
 
-    def __init__(self, files: Mapping[str, Facts], listed: Listed = ()) -> None:
+    def __init__(self, files: Mapping[str, InventoryEntry], listed: Listed = ()) -> None:
         self._files, self._spelling = files, {names.folded(name): name for name in files}
         self._made_from: dict[str, list[str]] = defaultdict(list)
         self._page: dict[str, str] = {name: stem_of(name) for name in files if is_image(name)}

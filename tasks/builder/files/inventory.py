@@ -16,7 +16,7 @@ SCREENING = 1
 
 
 @dataclass(frozen=True, slots=True)
-class Facts:
+class InventoryEntry:
     """What is known of one file."""
 
     size: int
@@ -77,8 +77,8 @@ class Inventory:
     """`archived` has the masters that were deleted once the archive had them."""
 
     archiving: Archiving = Archiving.ALL
-    files: dict[str, Facts] = field(default_factory=dict)
-    archived: dict[str, Facts] = field(default_factory=dict)
+    files: dict[str, InventoryEntry] = field(default_factory=dict)
+    archived: dict[str, InventoryEntry] = field(default_factory=dict)
     version: int = 0
     format: int = FORMAT
     replaced_words: tuple[str, ...] = ()
@@ -111,7 +111,7 @@ class File:
     """A file of the item's next version, wherever it is now. `modified` is None where times mean nothing."""
 
     location: Location
-    facts: Facts
+    facts: InventoryEntry
     arrival: Arrival = Arrival.KNOWN
     modified: int | None = None
     needs_cleaning: bool = False

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from tasks.builder import names
-from tasks.builder.files import ocr
+from tasks.builder.derivatives import ocr
 from tasks.builder.files.examining import texts_in
 from tasks.builder.files.groups import Groups, is_image, stem_of
 from tasks.builder.files.inventory import File
-from tasks.builder.files.words import words_in
+from tasks.builder.screening.words import words_in
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import read_xml
 from tasks.common.formats.safe_xml import BadXmlError

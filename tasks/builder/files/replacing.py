@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from tasks.builder import names
 from tasks.builder.files.groups import Groups, is_image, stem_of
-from tasks.builder.files.inventory import Facts, File
+from tasks.builder.files.inventory import File, InventoryEntry
 
 
 @dataclass(frozen=True, slots=True)
-class Replacement:
+class ReplacedFiles:
     """`gone` leave the item. `images` and `documents` have come in place of others with other bytes."""
 
     gone: set[str]
@@ -17,7 +17,7 @@ class Replacement:
     documents: set[str]
 
 
-def outside_definition(files: Mapping[str, Facts], defining: Collection[str]) -> set[str]:
+def outside_definition(files: Mapping[str, InventoryEntry], defining: Collection[str]) -> set[str]:
     """The files that are neither among those that define the item, nor made from them."""
 
     def stays(name: str) -> bool:
@@ -26,14 +26,16 @@ def outside_definition(files: Mapping[str, Facts], defining: Collection[str]) ->
     return {name for name in files if not stays(name)}
 
 
-def _sources(files: Mapping[str, Facts], name: str) -> Iterator[str]:
+def _sources(files: Mapping[str, InventoryEntry], name: str) -> Iterator[str]:
     seen = {name}
     while name in files and (name := files[name].source) and name not in seen:
         seen.add(name)
         yield name
 
 
-def replaced_by(arrived: Mapping[str, File], before: Mapping[str, Facts], groups: Groups) -> Replacement:
+def replaced_by(
+    arrived: Mapping[str, File], before: Mapping[str, InventoryEntry], groups: Groups
+) -> ReplacedFiles:
     """Works out what the files that have `arrived` replace among those that the item had `before`.
 
     A new image replaces all that came from, or with, the old image of its page, and a new document its
@@ -51,10 +53,12 @@ def replaced_by(arrived: Mapping[str, File], before: Mapping[str, Facts], groups
         elif name in before:
             documents.add(name)
             gone |= groups.derivatives(name)
-    return Replacement((gone & before.keys()) - arrived.keys(), images, documents)
+    return ReplacedFiles((gone & before.keys()) - arrived.keys(), images, documents)
 
 
-def _old_page(new: str, old: Collection[str], before: Mapping[str, Facts], groups: Groups) -> set[str]:
+def _old_page(
+    new: str, old: Collection[str], before: Mapping[str, InventoryEntry], groups: Groups
+) -> set[str]:
     """A TIFF of several pages goes with any of them, or the old page would be made from it again."""
     masters = {before[one].source for one in old if is_image(before[one].source)} | set(old)
     gone = groups.with_page(new) | masters

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from tasks.builder import names
 from tasks.builder.files.groups import Groups, is_image, stem_of
-from tasks.builder.files.inventory import Facts
+from tasks.builder.files.inventory import InventoryEntry
 
 
 class Withdrawal(TypedDict):
@@ -15,7 +15,7 @@ class Withdrawal(TypedDict):
     md5s: list[str]
 
 
-def withdrawal_of(name: str, files: Mapping[str, Facts], groups: Groups) -> Withdrawal:
+def withdrawal_of(name: str, files: Mapping[str, InventoryEntry], groups: Groups) -> Withdrawal:
     """What withdrawing this file takes from the public."""
     going = groups.withdrawn_with(name)
     # Texts and thumbnails are alike on many pages, and a TIFF of several stands for other pages too.
@@ -28,7 +28,7 @@ def withdrawal_of(name: str, files: Mapping[str, Facts], groups: Groups) -> With
 
 
 def brought_up_to_date(
-    withdrawn: Mapping[str, Withdrawal], files: Mapping[str, Facts], groups: Groups
+    withdrawn: Mapping[str, Withdrawal], files: Mapping[str, InventoryEntry], groups: Groups
 ) -> dict[str, Withdrawal]:
     """Adds the files that have joined a withdrawn page or document since, or that are copies of it."""
     by_name = {_identity(name): name for name in files} if withdrawn else {}

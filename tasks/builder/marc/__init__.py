@@ -8,7 +8,7 @@ from pymarc import Record, record_to_xml
 
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.marc import control, descriptive, local, subjects
-from tasks.builder.mets.description import Description
+from tasks.builder.mets.description import ItemDescription
 from tasks.builder.mets.foreign import MARC, marc_source
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import parse_xml, to_bytes
@@ -23,7 +23,7 @@ _PRIVATE_IF_0 = ("361", "541", "542", "561", "583")
 _WITH_NONPUBLIC_NOTE = ("361", "526", "583", "852", "856", "866", "867", "868", "876", "877", "878")
 
 
-def marc_collection(description: Description, volume: Volume, settings: BuilderSettings) -> bytes:
+def marc_collection(description: ItemDescription, volume: Volume, settings: BuilderSettings) -> bytes:
     """A description that came as MARC keeps its own fields."""
     own = [*control.fields(description, volume.key), *descriptive.fields(description, settings)]
     own += subjects.fields(description)

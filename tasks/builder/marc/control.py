@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pymarc import Field
 
 from tasks.builder.identifiers import Key
-from tasks.builder.mets.description import Description
+from tasks.builder.mets.description import ItemDescription
 from tasks.builder.xml_files import attribute
 from tasks.common.formats.safe_xml import text_of
 
@@ -28,7 +28,7 @@ _CODES = {
 _BOOK = ("am", "d")
 
 
-def leader(description: Description) -> str:
+def leader(description: ItemDescription) -> str:
     kind = _CODES.get(description.type, _BOOK)[0]
     if kind == "pm" and description.elements("typeOfResource[@collection='yes']"):
         kind = "pc"
@@ -36,7 +36,7 @@ def leader(description: Description) -> str:
     return f"00000n{kind} a2200000{level if re.fullmatch('[0-9A-Za-z ]', level) else '3'}a 4500"
 
 
-def fields(description: Description, key: Key) -> Iterator[Field]:
+def fields(description: ItemDescription, key: Key) -> Iterator[Field]:
     header = description.mets.header
     kind, form = _CODES.get(description.type, _BOOK)
     yield Field("001", data=description.value("recordInfo/recordIdentifier") or str(key))
@@ -58,7 +58,7 @@ def _digits(moment: str) -> str:
     return re.sub(r"\D", "", found[0]) if found else ""
 
 
-def _dates(description: Description, is_serial: bool) -> str:
+def _dates(description: ItemDescription, is_serial: bool) -> str:
     points = {
         attribute(date, "point") or "start": text_of(date)
         for date in description.elements("originInfo/dateIssued[@encoding='marc']")

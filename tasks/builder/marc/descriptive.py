@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pymarc import Field
 
 from tasks.builder.marc.field import at, field
-from tasks.builder.mets.description import Description, is_donor, name_in, roles_of, title_in
+from tasks.builder.mets.description import ItemDescription, is_donor, name_in, roles_of, title_in
 from tasks.builder.mets.document import HREF, find_all, texts
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.xml_files import attribute
@@ -55,7 +55,7 @@ _NOTES = {
 _RESPONSIBILITY = "statement of responsibility"
 
 
-def fields(description: Description, settings: BuilderSettings) -> Iterator[Field]:
+def fields(description: ItemDescription, settings: BuilderSettings) -> Iterator[Field]:
     yield from _identifiers(description)
     stated = description.values("recordInfo/recordContentSource[@authority='marcorg']")
     first, *others = stated or [settings.cataloguing_source]
@@ -72,7 +72,7 @@ def fields(description: Description, settings: BuilderSettings) -> Iterator[Fiel
         yield from _related(item)
 
 
-def _identifiers(description: Description) -> Iterator[Field]:
+def _identifiers(description: ItemDescription) -> Iterator[Field]:
     for identifier in description.elements("identifier"):
         kind, text = attribute(identifier, "type"), text_of(identifier)
         if not text:
@@ -102,7 +102,7 @@ def name_field(heading: str, name: Element) -> Field:
     )
 
 
-def _names(description: Description) -> Iterator[Field]:
+def _names(description: ItemDescription) -> Iterator[Field]:
     has_main = False
     for name in filter(name_in, description.elements("name")):
         kind = attribute(name, "type")
@@ -115,7 +115,7 @@ def _names(description: Description) -> Iterator[Field]:
             yield name_field("7" + _NAMES.get(kind, "20"), name)
 
 
-def _titles(description: Description, has_main_entity: bool) -> Iterator[Field]:
+def _titles(description: ItemDescription, has_main_entity: bool) -> Iterator[Field]:
     has_uniform = False
     for info in description.elements("titleInfo"):
         (skipped, title), kind = title_in(info), attribute(info, "type")
@@ -141,7 +141,7 @@ def _titles(description: Description, has_main_entity: bool) -> Iterator[Field]:
         yield field("490 0_", ("a", title_in(series)[1]))
 
 
-def _imprint(description: Description) -> Iterator[Field]:
+def _imprint(description: ItemDescription) -> Iterator[Field]:
     facts, extension = description.fields, description.extension_values
     yield from (field("250", ("a", edition)) for edition in facts.get("edition", []))
     for one in description.elements("subject/cartographics"):
@@ -166,7 +166,7 @@ def _kind(note: Element) -> str:
     return attribute(note, "type").replace("_", " ")
 
 
-def _notes(description: Description) -> Iterator[Field]:
+def _notes(description: ItemDescription) -> Iterator[Field]:
     for note in description.elements("note"):
         if _kind(note) != _RESPONSIBILITY:
             yield field(_NOTES.get(_kind(note), "500"), ("a", text_of(note)))

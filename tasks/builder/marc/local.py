@@ -7,12 +7,12 @@ from pymarc import Field
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.identifiers import is_institution
 from tasks.builder.marc.field import field
-from tasks.builder.mets.description import Description
+from tasks.builder.mets.description import ItemDescription
 from tasks.builder.mets.document import is_url
 from tasks.builder.settings import BuilderSettings
 
 
-def fields(description: Description, volume: Volume, settings: BuilderSettings) -> list[Field]:
+def fields(description: ItemDescription, volume: Volume, settings: BuilderSettings) -> list[Field]:
     collections = [code for code in volume.aggregations if not is_institution(code)]
     purl = description.value("location/url[@access='object in context']")
     found = [

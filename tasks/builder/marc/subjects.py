@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pymarc import Field
 
 from tasks.builder.marc.field import Part, at, field
-from tasks.builder.mets.description import Description, name_in, title_in
+from tasks.builder.mets.description import ItemDescription, name_in, title_in
 from tasks.builder.mets.document import find
 from tasks.builder.xml_files import attribute, local_name
 from tasks.common.formats.safe_xml import Element, text_of
@@ -18,7 +18,7 @@ _NAMES = {"corporate": "610 2", "conference": "611 2"}
 _PLACES = {"a": "country", "b": "state", "c": "county", "d": "city"}
 
 
-def fields(description: Description) -> Iterator[Field]:
+def fields(description: ItemDescription) -> Iterator[Field]:
     for subject in description.elements("subject"):
         yield from _subject(subject)
     for genre in description.elements("genre"):

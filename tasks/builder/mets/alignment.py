@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from urllib.parse import quote
 
 from tasks.builder import names
-from tasks.builder.files.inventory import Facts
+from tasks.builder.files.inventory import InventoryEntry
 from tasks.builder.mets.document import HREF, Mets, add, file_ids, find, find_all, is_url, remove
 from tasks.builder.mets.rewriting import extension_section
-from tasks.builder.mets.structure import Folder, parts_of
+from tasks.builder.mets.structure import FileNames, parts_of
 from tasks.builder.xml_files import attribute, local_name
 from tasks.common.formats.safe_xml import Element
 
@@ -32,10 +32,14 @@ class Alignment:
     """`files` has every file that the METS may list, archived masters too. `changed` are newer than it."""
 
     def __init__(
-        self, mets: Mets, files: Mapping[str, Facts], changed: Collection[str], labels: Mapping[str, str]
+        self,
+        mets: Mets,
+        files: Mapping[str, InventoryEntry],
+        changed: Collection[str],
+        labels: Mapping[str, str],
     ) -> None:
         self._mets, self._files, self._labels = mets, files, labels
-        self._folder = Folder(files)
+        self._folder = FileNames(files)
         self._listed: dict[str, Element] = {}
         self._groups: dict[str, Element] = {}
         self._stems: dict[str, str] = {}
@@ -191,7 +195,7 @@ class Alignment:
 
 def unlist(mets: Mets, gone: Collection[str]) -> None:
     """Takes these files out, and the pages and downloads that had no others."""
-    folder = Folder(gone)
+    folder = FileNames(gone)
     files = {file.element.get("ID"): file.element for file in mets.files() if folder.holds(file)}
     for leaf in [*mets.leaves(), *mets.leaves(downloads=True)]:
         if (own := file_ids(leaf)) and files.keys() >= set(own):
@@ -204,7 +208,7 @@ def unlist(mets: Mets, gone: Collection[str]) -> None:
 
 
 def main_thumbnail(wanted: str, mets: Mets, present: Collection[str]) -> str:
-    folder = Folder(present)
+    folder = FileNames(present)
     if is_url(wanted):
         return wanted
     named = folder.get(wanted)
@@ -228,7 +232,7 @@ def _order(division: Element | None) -> int:
     return int(order) if order.isdecimal() else 0
 
 
-def _restate(file: Element, name: str, facts: Facts, changed: bool) -> None:
+def _restate(file: Element, name: str, facts: InventoryEntry, changed: bool) -> None:
     """SobekCM reads an href as a bare name, so it is escaped only where it would not be a URI."""
     if (location := find(file, "METS:FLocat")) is not None:
         location.set(HREF, quote(name) if re.search(r"[%#\[\]:]", name) else name)

@@ -59,7 +59,7 @@ def _is_internal(element: Element) -> bool:
     return bool(_FOR_STAFF.search(labels)) or attribute(element, "shareable") == "no"
 
 
-class Description:
+class ItemDescription:
     def __init__(self, mets: Mets) -> None:
         self.mets, self.mods = mets, mods_of(mets)
 

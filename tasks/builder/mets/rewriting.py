@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from lxml import etree
 
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key, parse_code
-from tasks.builder.mets.description import AGGREGATION_TAGS, Description
+from tasks.builder.mets.description import AGGREGATION_TAGS, ItemDescription
 from tasks.builder.mets.document import (
     ID_REFERENCES,
     METS,
@@ -55,10 +55,10 @@ def identify(mets: Mets, key: Key) -> None:
 
 def set_catalogue_facts(mets: Mets, aggregations: Sequence[str], visibility: int, thumbnail: str) -> None:
     parameters = _extension(mets, "procParam")
-    for element in [one for tag in AGGREGATION_TAGS for one in Description(mets).extension(tag)]:
+    for element in [one for tag in AGGREGATION_TAGS for one in ItemDescription(mets).extension(tag)]:
         if (code := parse_code(text_of(element))) and code not in (*aggregations, WHOLE_LIBRARY):
             remove(element)
-    stated = Description(mets).aggregations
+    stated = ItemDescription(mets).aggregations
     for code in aggregations:
         if code not in stated:
             add(parameters, "sobekcm:Aggregation", code)
@@ -85,8 +85,8 @@ def keep_structure(mets: Mets, earlier: Mets) -> None:
     kept = [child for child in earlier.root if local_name(child) in _STRUCTURE]
     for main in find_all(earlier.root, "METS:structMap/METS:div"):
         main.attrib.pop("DMDID", "")
-        if main.get("LABEL") == Description(earlier).title:
-            main.set("LABEL", Description(mets).title)
+        if main.get("LABEL") == ItemDescription(earlier).title:
+            main.set("LABEL", ItemDescription(mets).title)
     wanted = {one for part in kept for element in part.iter("{*}*") for one in _references(element)}
     same = {etree.tostring(child, with_tail=False) for child in find_all(mets.root, "METS:amdSec")}
     for section in find_all(earlier.root, "METS:dmdSec") + find_all(earlier.root, "METS:amdSec"):

@@ -9,7 +9,7 @@ from lxml import etree
 from tasks.builder import findings
 from tasks.builder.identifiers import parse_code
 from tasks.builder.mets.access import stated_access
-from tasks.builder.mets.description import Description
+from tasks.builder.mets.description import ItemDescription
 from tasks.builder.mets.document import ID_REFERENCES, METS, STATUSES, Mets, PackageClass, find, find_all
 from tasks.builder.xml_files import load_schema, local_name, schema_errors
 from tasks.common.errors import UsageError
@@ -27,7 +27,7 @@ def check_mets(mets: Mets, name: str, schemas: Location | None) -> Iterator[Find
         yield findings.UNKNOWN_STATUS.about(name, f"{mets.status!r:.60} is unknown, and counts as COMPLETE.")
     if mets.package_class is PackageClass.BIB_LEVEL:
         yield findings.BIB_LEVEL.about(name)
-    description = Description(mets)
+    description = ItemDescription(mets)
     if not description.title:
         yield findings.NO_TITLE.about(name)
     try:

@@ -7,7 +7,7 @@ from tasks.builder import names
 from tasks.builder.mets.document import ListedFile, Mets, file_ids, find_all
 
 
-class Folder:
+class FileNames:
     """File names, found in whatever case they are asked for."""
 
     def __init__(self, present: Iterable[str]) -> None:
@@ -52,7 +52,7 @@ class Part:
         return self.first(lambda name: name.lower().endswith(names.ALTO))
 
 
-def parts_of(mets: Mets, folder: Folder, downloads: bool = False) -> list[Part]:
+def parts_of(mets: Mets, folder: FileNames, downloads: bool = False) -> list[Part]:
     listed = {file.element.get("ID"): file for file in mets.files()}
     parts = []
     for number, leaf in enumerate(mets.leaves(downloads), 1):
@@ -69,7 +69,7 @@ def parts_of(mets: Mets, folder: Folder, downloads: bool = False) -> list[Part]:
     return parts
 
 
-def picture_sizes(mets: Mets, folder: Folder) -> dict[str, tuple[int, int]]:
+def picture_sizes(mets: Mets, folder: FileNames) -> dict[str, tuple[int, int]]:
     stated = {
         one.get("fileid"): (one.get("width", ""), one.get("height", ""))
         for one in find_all(mets.root, "METS:amdSec//sobekcm:FileInfo/sobekcm:File")
@@ -84,9 +84,9 @@ def picture_sizes(mets: Mets, folder: Folder) -> dict[str, tuple[int, int]]:
 
 def listed_pages(mets: Mets, present: Iterable[str]) -> list[tuple[str, ...]]:
     """The files of each page of a METS."""
-    return [page.files for page in parts_of(mets, Folder(present))]
+    return [page.files for page in parts_of(mets, FileNames(present))]
 
 
 def downloads_in(mets: Mets, present: Iterable[str]) -> set[str]:
     """The files that a METS offers as they are."""
-    return {name for part in parts_of(mets, Folder(present), downloads=True) for name in part.files}
+    return {name for part in parts_of(mets, FileNames(present), downloads=True) for name in part.files}

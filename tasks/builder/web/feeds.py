@@ -27,7 +27,7 @@ from tasks.common.formats.safe_xml import BadXmlError, Element
 from tasks.common.processes.batches import in_threads
 from tasks.common.storage.staging import Staging
 
-URLS_A_SITE_MAP = 30_000
+URLS_PER_SITE_MAP = 30_000
 MARC_FEED, SITE_MAP_INDEX = "complete_marc.xml", "sitemap_index.xml"
 _SHORT, _SHORT_FOR_ALL, _CARDS = 20, 100, 48
 _ROWS_AT_ONCE, _RECORDS_AT_ONCE, _THREADS = 2000, 64, 8
@@ -132,7 +132,7 @@ class Feeds:
         first = next(items, None)
         while first or not count:
             count += 1
-            some = itertools.chain([first], itertools.islice(items, URLS_A_SITE_MAP - 1)) if first else None
+            some = itertools.chain([first], itertools.islice(items, URLS_PER_SITE_MAP - 1)) if first else None
             self._publish(f"sitemap{count}.xml", "sitemap.xml", items=some)
             first = next(items, None)
         self._publish(SITE_MAP_INDEX, "sitemap_index.xml", count=count)

@@ -8,8 +8,8 @@ from markupsafe import escape
 
 from tasks.builder import names
 from tasks.builder.mets.structure import Part
-from tasks.builder.published import Published
 from tasks.builder.settings import BuilderSettings
+from tasks.builder.web.published import Published
 from tasks.builder.web.rendering import file_url
 
 Node = dict[str, Any]

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tasks.builder import names
+from tasks.builder.files.resource_folder import UnusableFolderError
 from tasks.builder.identifiers import Key
 from tasks.builder.library import Library
 from tasks.builder.mets.structure import picture_sizes
-from tasks.builder.published import Published
-from tasks.builder.resource_folder import UnusableFolderError
 from tasks.builder.web import iiif, serving
+from tasks.builder.web.published import Published
 from tasks.builder.web.rendering import is_web_address, render
 from tasks.common.processes.batches import in_threads
 from tasks.common.processes.sandbox import UnparsableError

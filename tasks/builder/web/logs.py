@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
-from tasks.builder.catalogue.log import Log
+from tasks.builder.catalogue.log import BuilderLog
 from tasks.builder.library import Library
 from tasks.builder.web.rendering import publish
 from tasks.common.storage.staging import Staging
@@ -16,7 +16,7 @@ def _name(day: date) -> str:
     return f"incoming_{day:%Y_%m_%d}.html"
 
 
-def publish_logs(library: Library, log: Log, days: Iterable[date]) -> None:
+def publish_logs(library: Library, log: BuilderLog, days: Iterable[date]) -> None:
     for day in days:
         target = f"{_FOLDER}/{_name(day)}"
         if log.has_entries(day):
@@ -25,7 +25,7 @@ def publish_logs(library: Library, log: Log, days: Iterable[date]) -> None:
             )
 
 
-def expire_logs(library: Library, log: Log, first_kept: date) -> int:
+def expire_logs(library: Library, log: BuilderLog, first_kept: date) -> int:
     """Returns how many pages went."""
     log.expire(first_kept)
     pages = (library.web / _FOLDER).walk(

@@ -8,8 +8,8 @@ import codecs
 import re
 
 from tasks.builder import names
-from tasks.builder.files import locations, previews
-from tasks.builder.files.inventory import Facts
+from tasks.builder.files.inventory import InventoryEntry
+from tasks.builder.screening.image_metadata import gps, previews
 from tasks.common.storage import Location
 from tasks.common.text import decode, digest
 
@@ -39,7 +39,7 @@ def picture_name(name: str) -> str:
     return _renamed(name, names.extension(name)) if _SERVERS_ACT_ON.search(name) else name
 
 
-def served_name(name: str, facts: Facts, file: Location) -> str:
+def served_name(name: str, facts: InventoryEntry, file: Location) -> str:
     """The name of a file on the web."""
     return picture_name(name) if _is_inert(name, facts, file) else _renamed(name, ".bin")
 
@@ -49,7 +49,7 @@ def possible_names(name: str) -> set[str]:
     return {name, picture_name(name), _renamed(name, ".bin")}
 
 
-def _is_inert(name: str, facts: Facts, file: Location) -> bool:
+def _is_inert(name: str, facts: InventoryEntry, file: Location) -> bool:
     ending = names.extension(name)
     if facts.is_active or name == names.MANIFEST:
         return False
@@ -66,12 +66,12 @@ def _looks_like_markup(file: Location) -> bool:
         return stream.read(_SNIFFED_BYTES).lstrip().startswith(b"<")
 
 
-def altered(name: str, facts: Facts, file: Location) -> bytes | None:
+def altered(name: str, facts: InventoryEntry, file: Location) -> bytes | None:
     """The bytes to serve, or None if they are the file's own. Raises UnparsableError."""
     if facts.has_position and names.extension(name) == ".pdf":
-        return locations.pdf_without_positions(file.read_bytes())
+        return gps.pdf_without_positions(file.read_bytes())
     if facts.has_position or facts.has_preview or facts.spare_images:
-        return locations.without_position(previews.without_previews(file.read_bytes(), facts.spare_images))
+        return gps.without_position(previews.without_previews(file.read_bytes(), facts.spare_images))
     if names.extension(name) != ".txt" or (data := file.read_bytes()).isascii():
         return None
     # A static host names no encoding, and without this mark a browser would guess.

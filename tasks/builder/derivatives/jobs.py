@@ -1,0 +1,277 @@
+"""Carries out one job on a worker. Its results wait in the work folder, where a rerun finds them."""
+
+import functools
+import hashlib
+import io
+import itertools
+import math
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO
+
+import msgspec
+
+from tasks.builder import findings, names
+from tasks.builder.derivatives import images, ocr, office, programs
+from tasks.builder.derivatives.planning import DerivativeJob, Kind, Role
+from tasks.builder.files.examining import pdf_reader, refusal, sandboxed, screened, supplied_text
+from tasks.builder.files.inventory import SCREENING, InventoryEntry
+from tasks.builder.library import FORMAT
+from tasks.builder.screening import pdf_text, text
+from tasks.builder.screening.ssn import has_ssn
+from tasks.builder.screening.words import digest_of_words
+from tasks.builder.settings import BuilderSettings
+from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.findings import Finding
+from tasks.common.processes.batches import batched
+from tasks.common.processes.helper import limit_time
+from tasks.common.processes.liveness import scratch_folder
+from tasks.common.processes.sandbox import OverLimitError, UnparsableError
+from tasks.common.storage import Location, Write
+from tasks.common.storage.base import md5_of, stamp_of
+from tasks.common.text import digest
+
+_BATCHES_PER_FILE = 32
+_RECEIPT = "done.json"
+_TEXTS = frozenset((Role.TEXT, Role.READING))
+_OCR = _TEXTS | {Role.ALTO}
+
+
+@dataclass(frozen=True, slots=True)
+class JobContext:
+    """`models` are Tesseract's for the item's languages."""
+
+    settings: BuilderSettings
+    folder: Location
+    models: str
+
+    def folder_for(self, job: DerivativeJob) -> Location:
+        how = self.settings.model_dump(
+            include={"thumbnail_width", "thumbnail_height", "jpeg_width", "jpeg_height", "jp2_layers"}
+        )
+        return self.folder / digest(
+            job.kind, job.name, job.md5, job.page, job.outputs, self.models, how, SCREENING
+        )
+
+    def result_of(self, job: DerivativeJob, role: Role) -> Location:
+        return self.folder_for(job) / role.name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class JobResult:
+    """What a job made, or why it could not. `lacking` are the programs that some of its outputs wait for."""
+
+    made: dict[Role, InventoryEntry] = field(default_factory=dict)
+    finding: Finding | None = None
+    lacking: tuple[str, ...] = ()
+    reused: bool = False
+    is_suspect: bool = False
+    format: int = FORMAT
+
+
+@dataclass
+class JobOutput:
+    files: dict[Role, bytes] = field(default_factory=dict)
+    sizes: dict[Role, images.Size] = field(default_factory=dict)
+    pdf: InventoryEntry | None = None
+    problem: str = ""
+    suspect: bool = False
+
+
+def in_batches(jobs: Sequence[DerivativeJob]) -> list[Sequence[DerivativeJob]]:
+    """Each job alone, but a file of very many pages in a few batches, since each fetches it anew."""
+    of_one_file = (list(some) for _, some in itertools.groupby(jobs, lambda job: (job.kind, job.name)))
+    return [
+        batch for some in of_one_file for batch in batched(some, math.ceil(len(some) / _BATCHES_PER_FILE))
+    ]
+
+
+def run_jobs(context: JobContext, batch: Sequence[DerivativeJob]) -> list[JobResult]:
+    with ExitStack() as stack:
+        changed = StackroomError(f"{batch[0].location} changed while its item was being loaded.", RUN_AGAIN)
+
+        @functools.cache
+        def opened() -> tuple[BinaryIO, tuple[int, int]]:
+            file = stack.enter_context(batch[0].location.open())
+            stamp = stamp_of(file)
+            if md5_of(file) != batch[0].md5:
+                raise changed
+            return file, stamp
+
+        def source() -> BinaryIO:
+            file, stamp = opened()
+            if stamp_of(file) != stamp:
+                raise changed
+            return file
+
+        return [_run_job(context, job, source) for job in batch]
+
+
+def _run_job(context: JobContext, job: DerivativeJob, source: Callable[[], BinaryIO]) -> JobResult:
+    lacking = tuple(programs.lacking(_needs(context, job), context.settings))
+    receipt = context.folder_for(job) / _RECEIPT
+    if (earlier := _finished(context, job, receipt)) and earlier.lacking == lacking:
+        return replace(earlier, reused=True)
+    if lacking and job.kind in (Kind.OFFICE, Kind.SCANNED_PAGE):
+        return JobResult(lacking=lacking)
+    roles = [role for role in job.outputs if not (lacking and role in _OCR)]
+    try:
+        made = _make(context, job, roles, source())
+    except UnparsableError as error:
+        if job.kind is Kind.PAGE or isinstance(error, OverLimitError):
+            return JobResult(finding=refusal(_subject(job), error))
+        made = JobOutput(problem=str(error))
+    source()  # once more: what is kept under the source's checksum must have been made from those bytes
+    for role, data in made.files.items():
+        # An earlier result may share its bytes with a published file.
+        context.result_of(job, role).delete()
+        context.result_of(job, role).write_bytes(data, Write.STAGE)
+    problem = made.problem and findings.NOT_CONVERTED.about(_subject(job), f"{made.problem.rstrip('.')}.")
+    facts = {role: _facts(job, role, made) for role in made.files}
+    done = JobResult(facts, problem or None, lacking, is_suspect=made.suspect)
+    if not problem:
+        receipt.write_bytes(msgspec.json.encode(done), Write.STAGE)
+    return done
+
+
+def _subject(job: DerivativeJob) -> str:
+    return f"{job.name}, page {job.page + 1}" if job.page else job.name
+
+
+def _needs(context: JobContext, job: DerivativeJob) -> list[str]:
+    if job.kind is Kind.OFFICE:
+        return [office.package_for(names.extension(job.name))]
+    uses_ocr = job.kind in (Kind.PAGE, Kind.SCANNED_PAGE) and _TEXTS.intersection(job.outputs)
+    return programs.packages_for_ocr(context.models) if uses_ocr else []
+
+
+def _finished(context: JobContext, job: DerivativeJob, receipt: Location) -> JobResult | None:
+    """Nothing in the work folder is synced, so after a power cut only the checksums can tell."""
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        done = msgspec.json.decode(receipt.read_bytes(), type=JobResult)
+        are_whole = (context.result_of(job, role).md5() == facts.md5 for role, facts in done.made.items())
+        if done.format == FORMAT and all(are_whole):
+            return done
+    return None
+
+
+def facts_of(data: bytes, source: str, is_text: bool) -> InventoryEntry:
+    """The facts of a file that we have made."""
+    md5 = hashlib.md5(data, usedforsecurity=False).hexdigest()
+    ssn = is_text and has_ssn(data.decode())
+    words = digest_of_words(data.decode()) if is_text else ""
+    return InventoryEntry(
+        len(data), md5, source=source, ssn=ssn, screened=SCREENING, words=words, is_blank=not data
+    )
+
+
+def _facts(job: DerivativeJob, role: Role, made: JobOutput) -> InventoryEntry:
+    is_of_our_pdf = job.kind is Kind.OFFICE and role is not Role.PDF
+    source = "" if job.kind is Kind.CLEANING else job.outputs[Role.PDF] if is_of_our_pdf else job.name
+    facts = facts_of(made.files[role], source, role in _TEXTS)
+    if role is Role.PDF and made.pdf:
+        return replace(made.pdf, size=facts.size, md5=facts.md5, source=source)
+    width, height = made.sizes.get(role, (0, 0))
+    return replace(facts, width=width, height=height, pages=int(role in made.sizes))
+
+
+def _make(context: JobContext, job: DerivativeJob, roles: list[Role], file: BinaryIO) -> JobOutput:
+    settings, ending = context.settings, names.extension(job.name)
+    if job.kind in (Kind.PAGE, Kind.SCANNED_PAGE):
+        options = PageSettings.of(settings, names.as_delivered(job.name), job.page, context.models)
+        return sandboxed(
+            settings, make_page if job.kind is Kind.PAGE else read_scanned_page, file, options, roles
+        )
+    if job.kind is Kind.PDF:
+        return _from_pdf(settings, roles, file)
+    if job.kind is Kind.OFFICE:
+        with scratch_folder() as scratch:
+            pdf = sandboxed(settings, office.convert, file, settings.libreoffice, ending, scratch)
+            if isinstance(pdf, str):
+                return JobOutput(problem=pdf)
+            with pdf.open("rb") as converted:
+                made = _from_pdf(settings, roles, converted)
+                made.files[Role.PDF] = pdf.read_bytes()
+                counted = InventoryEntry(0, "", pages=pdf_reader(settings).page_count(converted) or 0)
+                made.pdf, _ = screened(settings, job.outputs[Role.PDF], converted, counted)
+            return made
+    words = (
+        supplied_text(file)[1].text
+        if job.kind is Kind.CLEANING
+        else sandboxed(settings, text.from_markup, file, ending)
+    )
+    return JobOutput({Role.TEXT: text.clean(words).encode()})
+
+
+def _from_pdf(settings: BuilderSettings, roles: Collection[Role], file: BinaryIO) -> JobOutput:
+    from PIL import Image
+
+    made, reader = JobOutput(), pdf_reader(settings)
+    if Role.TEXT in roles:
+        made.files[Role.TEXT] = text.clean(reader.metadata_and_text(file)[1]).encode()
+    if Role.THUMBNAIL in roles:
+        cover = made.files[Role.THUMBNAIL] = reader.cover(
+            file, settings.thumbnail_width, settings.thumbnail_height
+        )
+        made.sizes[Role.THUMBNAIL] = Image.open(io.BytesIO(cover)).size
+    return made
+
+
+@dataclass(frozen=True, slots=True)
+class PageSettings:
+    """The few settings that a page needs: a request to the sandbox must be short."""
+
+    name: str
+    page: int
+    boxes: dict[Role, images.Size]
+    layers: int
+    tesseract: str
+    models: str
+    limits: tuple[int, int]
+    seconds: float
+
+    @classmethod
+    def of(cls, given: BuilderSettings, name: str, page: int, models: str) -> "PageSettings":
+        boxes = {
+            Role.JPEG: (given.jpeg_width, given.jpeg_height),
+            Role.THUMBNAIL: (given.thumbnail_width, given.thumbnail_height),
+        }
+        limits = given.most_pixels, given.most_pages
+        return cls(name, page, boxes, given.jp2_layers, given.tesseract, models, limits, given.step_seconds)
+
+
+def make_page(file: BinaryIO, options: PageSettings, roles: Collection[Role]) -> JobOutput:
+    """Runs in the sandbox. The master is decoded once, for everything."""
+    picture, made = images.decode(file, images.frames_of(file, *options.limits)[options.page]), JobOutput()
+    smaller, made.suspect = picture.pixels, picture.suspect
+    for role, box in options.boxes.items():
+        if role in roles:
+            size = made.sizes[role] = images.fitted(picture.pixels.size, box)
+            smaller = images.shrunk(smaller if smaller.width >= size[0] else picture.pixels, size)
+            made.files[role] = images.to_jpeg(smaller)
+    if Role.JP2 in roles:
+        made.files[Role.JP2], made.sizes[Role.JP2] = (
+            images.to_jp2(picture.pixels, options.layers),
+            picture.pixels.size,
+        )
+    return _with_words(made, picture, options, roles) if _TEXTS.intersection(roles) else made
+
+
+def read_scanned_page(file: BinaryIO, options: PageSettings, roles: Collection[Role]) -> JobOutput:
+    """Reads one page of a PDF by OCR. Runs in the sandbox."""
+    return _with_words(JobOutput(), pdf_text.picture_of(file, options.page), options, roles)
+
+
+def _with_words(
+    made: JobOutput, picture: images.Picture, options: PageSettings, roles: Collection[Role]
+) -> JobOutput:
+    limit_time(options.seconds)
+    try:
+        words, alto = ocr.read_page(picture, options.tesseract, options.models, options.name)
+    except programs.ProgramError as error:
+        made.problem = str(error)
+    else:
+        found = dict.fromkeys(_TEXTS, text.clean(words).encode()) | {Role.ALTO: alto}
+        made.files |= {role: data for role, data in found.items() if role in roles}
+    return made

@@ -1,0 +1,85 @@
+"""Gathers the files of an item's next version: those it has, those delivered, and those still to be made."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from tasks.builder import findings, names
+from tasks.builder.derivatives.planning import DerivativePlan, plan_derivatives
+from tasks.builder.files.examining import ExaminedFile, Subject, examine
+from tasks.builder.files.inventory import SCREENING, Arrival, File, Inventory
+from tasks.builder.files.resource_folder import ResourceFolder
+from tasks.builder.intake.package import Package
+from tasks.builder.intake.validation import file_faults
+from tasks.builder.mets.structure import FileNames
+from tasks.builder.settings import BuilderSettings
+from tasks.builder.workers import Workers
+from tasks.common.findings import Finding
+from tasks.common.storage import Entry
+
+
+def _time(entry: Entry) -> int | None:
+    """S3 lists the time of the last copy, which says nothing of a file's age."""
+    return None if entry.tag else entry.modified
+
+
+def examine_package(
+    package: Package, settings: BuilderSettings, checksums: bool, workers: Workers, thorough: bool
+) -> dict[str, File]:
+    """Its files, less the METS. What is wrong with them joins the package's findings."""
+    subjects = package.subjects(checksums)
+    results = workers.map(partial(examine, settings, thorough), subjects)
+    seen = {subject.name: one for subject, one in zip(subjects, results, strict=True)}
+    files = {name: _file(package.files[name], one, Arrival.DELIVERED) for name, one in seen.items()}
+    parts = {name: file for name, file in files.items() if not names.is_mets(name)}
+    plan = plan_derivatives(parts, (), settings.model_copy(update={"ocr": True, "convert_office": True}))
+    package.findings += [one.finding for one in results if one.finding]
+    package.findings += [
+        *file_faults(package, seen, plan.outputs, checksums),
+        *too_many_pages(plan, settings),
+    ]
+    return files
+
+
+def too_many_pages(plan: DerivativePlan, settings: BuilderSettings) -> list[Finding]:
+    message = f"It has {plan.pages:,} pages, and builder.most_pages is {settings.most_pages:,}."
+    return [findings.OVER_LIMIT.about("the item", message)] if plan.pages > settings.most_pages else []
+
+
+def _file(entry: Entry, seen: ExaminedFile, arrival: Arrival) -> File:
+    return File(entry.location, seen.facts, arrival, _time(entry), seen.needs_cleaning)
+
+
+def examine_resource_folder(
+    live: ResourceFolder, replaced: FileNames, settings: BuilderSettings, workers: Workers, trust: bool
+) -> tuple[dict[str, File], list[Finding]]:
+    """Without `trust` every file is read again, since an upload can keep an old file's size and time."""
+    known = live.inventory.files
+    parts = [name for name in live.entries if names.is_content(name) and not replaced.get(name)]
+    files = {
+        name: File(live.entries[name].location, known[name])
+        for name in parts
+        if trust and live.is_unchanged(name) and known[name].screened >= SCREENING
+    }
+    subjects = [
+        Subject(name, live.entries[name].location, (), known.get(name)) for name in parts if name not in files
+    ]
+    results = workers.map(partial(examine, settings, False), subjects)
+    for subject, seen in zip(subjects, results, strict=True):
+        arrival = Arrival.KNOWN if subject.known and seen.facts.md5 == subject.known.md5 else Arrival.UPLOADED
+        files[subject.name] = _file(live.entries[subject.name], seen, arrival)
+    return files, [seen.finding for seen in results if seen.finding]
+
+
+def as_known(delivered: Mapping[str, File], inventory: Inventory) -> dict[str, File]:
+    """A file that is sent again unchanged needs no work again."""
+    known, files = inventory.archived | inventory.files, dict(delivered)
+    for name, file in delivered.items():
+        if (old := known.get(name)) and old.md5 == file.facts.md5:
+            facts = (
+                old
+                if old.screened >= SCREENING
+                else replace(file.facts, source=old.source, deposit=old.deposit)
+            )
+            files[name] = replace(file, facts=facts, arrival=Arrival.KNOWN)
+    return files

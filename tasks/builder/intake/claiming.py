@@ -1,0 +1,141 @@
+"""Takes the packages that are ready into processing, and says in which order they are loaded."""
+
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+
+from tasks.builder import findings
+from tasks.builder.identifiers import key_in_path
+from tasks.builder.intake.checksums.batches import BatchChecksums, may_state_checksums
+from tasks.builder.intake.checksums.stated import EXCERPT
+from tasks.builder.intake.inbound import Delivery, Readiness, find_deliveries, remove_empty_folders
+from tasks.builder.intake.moving import Mover
+from tasks.builder.intake.processing import ClaimedPackage, free_name, in_processing, packages_in
+from tasks.builder.library import InboundFolder
+from tasks.builder.settings import BuilderSettings
+from tasks.common.errors import Fault
+from tasks.common.findings import Finding
+from tasks.common.processes.batches import attempt
+from tasks.common.storage import Entry, Location
+from tasks.common.storage.markers import walk_source
+
+
+@dataclass(frozen=True, slots=True)
+class Claims:
+    """What a poll did in one inbound folder.
+
+    `arriving` counts the packages that may still be growing, and `deferred` those past the poll's limit.
+    `half_moved` has the folders whose move could not be finished.
+    """
+
+    in_processing: list[ClaimedPackage]
+    arriving: int
+    deferred: int
+    strays: list[Finding]
+    faults: list[tuple[object, Fault]]
+    half_moved: dict[str, Fault]
+
+
+def claim_ready(
+    folder: InboundFolder,
+    mover: Mover,
+    settings: BuilderSettings,
+    *,
+    settle_seconds: float,
+    room: int | None,
+    half_moved: dict[str, Fault],
+) -> Claims:
+    """Move a folder's ready packages to processing, until that holds `room` of them."""
+    found, taken = list_inbound(folder, settle_seconds, settings), packages_in(folder.processing)
+    ready = found.ready if room is None else found.ready[: max(0, room - len(taken))]
+    faults: list[tuple[object, Fault]] = []
+    for delivery in ready:
+        if delivery.path and str(folder.inbound / delivery.path) in half_moved:
+            continue
+        result, _ = attempt(partial(_claim, folder, mover=mover, taken=taken), delivery)
+        if isinstance(result, Fault):
+            faults.append((delivery.name, result))
+            half_moved = mover.recover()
+    # The folders above a claimed package are young now, so unless nothing need settle they go later.
+    if ready and not settle_seconds:
+        remove_empty_folders(folder.inbound, 0)
+    faults += found.closed.items()
+    deferred = len(found.ready) - len(ready)
+    return Claims(list(in_processing(folder)), len(found.waiting), deferred, found.strays, faults, half_moved)
+
+
+def next_batch(
+    packages: Iterable[ClaimedPackage], blocked: Container[str], size: int
+) -> tuple[list[ClaimedPackage], list[ClaimedPackage]]:
+    """Return the packages to load together, and those to load later. No two of a batch are for one item.
+
+    A package for a `blocked` item is in neither list, since it may not overtake an earlier one.
+    """
+    batch, later = dict[str, ClaimedPackage](), []
+    for package in packages:
+        if package.item in blocked:
+            continue
+        if package.item in batch or len(batch) == size:
+            later.append(package)
+        else:
+            batch[package.item] = package
+    return list(batch.values()), later
+
+
+@dataclass(frozen=True, slots=True)
+class InboundListing:
+    """`closed` has the folders that could not be listed. A package with one in it is in neither list."""
+
+    ready: list[Delivery]
+    waiting: list[Delivery]
+    strays: list[Finding]
+    closed: dict[Location, Fault]
+
+
+def list_inbound(folder: InboundFolder, settle_seconds: float, settings: BuilderSettings) -> InboundListing:
+    closed: dict[str, PermissionError] = {}
+    files = walk_source(folder.inbound, on_closed=closed.__setitem__)
+    deliveries, strays = find_deliveries(files)
+    batch = BatchChecksums(files, strays if deliveries and folder.rules.perform_checksum else [])
+    unseen = {above for path in closed for above in accumulate(path.split("/"), "{}/{}".format)}
+    readiness = Readiness(folder, settle_seconds, settings.update_settle_seconds)
+    ready, waiting = list[Delivery](), list[Delivery]()
+    # An update must not overtake the package that it updates.
+    blocked = {str(key) for path in unseen if (key := key_in_path(path.split("/")))}
+    doubts = list[Finding]()
+    for delivery in (one for one in deliveries if one.path not in unseen):
+        is_ready = delivery.name not in blocked and readiness.is_ready(delivery)
+        if is_ready and (of_its_batch := batch.above(delivery.path)):
+            # The fault is not in the package, so a retry from failures would pass over it.
+            doubts += [replace(one, subject=str(folder.inbound / one.subject)) for one in of_its_batch]
+            blocked.add(delivery.name)
+        elif is_ready and not delivery.is_being_written:
+            ready.append(replace(delivery, excerpt=batch.excerpt(delivery.path)))
+        else:
+            waiting.append(delivery)
+            blocked.add(delivery.name)
+    readiness.remember(deliveries)
+    remove_empty_folders(folder.inbound, settle_seconds)
+    faults = {folder.inbound / path: Fault.of(error) for path, error in closed.items()}
+    return InboundListing(ready, waiting, [*dict.fromkeys(doubts), *map(_stray, strays)], faults)
+
+
+def _stray(file: Entry) -> Finding:
+    found = findings.STRAY_FILE.about(file.location)
+    if not may_state_checksums(file):
+        return found
+    message = "It is in no package. Those below it are checked against it until it is removed."
+    return replace(found, message=message, remedy="Remove it once the packages of its batch have been taken.")
+
+
+def _claim(folder: InboundFolder, delivery: Delivery, mover: Mover, taken: list[str]) -> None:
+    """`taken` has the names in processing, and gains this one."""
+    taken.append(free_name(delivery.name, taken))
+    target = folder.processing / taken[-1]
+    if delivery.excerpt:
+        (folder.inbound / f"{delivery.path}/{EXCERPT}").write_bytes(delivery.excerpt)
+    if delivery.path:
+        mover.move_folder(folder.inbound / delivery.path, target)
+    else:
+        mover.move_files(folder.inbound, delivery.files, target)

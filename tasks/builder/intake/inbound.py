@@ -1,0 +1,189 @@
+"""Finds the packages in an inbound folder, and says which have stopped growing."""
+
+import json
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tasks.builder import names
+from tasks.builder.identifiers import key_in_path, parse_key
+from tasks.builder.intake.checksums import bags, lists
+from tasks.builder.intake.checksums.batches import BatchChecksums, may_state_checksums
+from tasks.builder.intake.checksums.stated import Checksum
+from tasks.builder.library import FORMAT, InboundFolder, refuse_newer
+from tasks.builder.mets.document import Mets, PackageClass
+from tasks.builder.xml_files import read_xml
+from tasks.common.findings import Finding
+from tasks.common.formats.safe_xml import BadXmlError
+from tasks.common.storage import Entry, LocalLocation, Location
+from tasks.common.storage.base import OUR_FOLDERS, RECORDS
+from tasks.common.storage.writers import Writers, writers_of
+from tasks.common.text import digest, to_json
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """`path` is its folder below the inbound one, empty for a loose METS. `name` is for processing.
+
+    `excerpt` has the lines about it from the checksum files of its batch.
+    """
+
+    path: str
+    name: str
+    files: tuple[Entry, ...]
+    excerpt: bytes = b""
+
+    @property
+    def changed(self) -> float:
+        """Not the modified time, which a copy may carry over from years ago."""
+        return max(file.changed for file in self.files) / 1e9
+
+    @property
+    def is_being_written(self) -> bool:
+        """Whether a program has one of its files open for writing."""
+        for file in self.files:
+            with suppress(OSError):  # loading it tells of a file that cannot be read
+                if writers_of(file.location) is Writers.SOME:
+                    return True
+        return False
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([(file.relative, file.size) for file in self.files])
+
+
+def find_deliveries(files: Sequence[Entry], root: Sequence[str] = ()) -> tuple[list[Delivery], list[Entry]]:
+    """The packages, oldest first, and the files that are in none.
+
+    `root` is the path of the folder that was listed, where that may be part of an item's name.
+    """
+    found = list(_search(root, files))
+    taken = {file.relative for delivery in found for file in delivery.files}
+    strays = [file for file in files if file.relative not in taken and not names.is_junk(file.name)]
+    return sorted(found, key=lambda delivery: (delivery.changed, delivery.name)), strays
+
+
+def _search(root: Sequence[str], files: Sequence[Entry]) -> Iterator[Delivery]:
+    pending = [(list[str](), files)]
+    while pending:
+        path, files = pending.pop()
+        own, below = [], defaultdict(list)
+        for file in files:
+            first, *rest = file.relative.split("/")[len(path) :]
+            if rest:
+                below[first].append(file)
+            elif not names.is_junk(first):
+                own.append(file)
+        key = key_in_path([*root, *path]) if path else None
+        if path and _is_package(path, bool(key), own, files):
+            yield Delivery("/".join(path), str(key or path[-1]), tuple(files))
+            continue
+        for file in [] if path else own:
+            loose = re.fullmatch(r"([^.].*?)(\.mets(\.xml)?|\.xml)", file.name, re.IGNORECASE)
+            if loose and not may_state_checksums(file):
+                sidecars = (one for one in own if names.stem(one.name) == file.name)
+                listed = [one for one in sidecars if lists.is_named_as_a_list(one.name)]
+                yield Delivery("", str(key_in_path([loose[1]]) or loose[1]), (file, *listed))
+        pending += [([*path, name], inside) for name, inside in below.items() if name != "__MACOSX"]
+
+
+def _is_package(path: list[str], is_named: bool, own: Sequence[Entry], files: Sequence[Entry]) -> bool:
+    """Whether a folder is one package, and not a batch of them. `is_named`: it is named for an item.
+
+    `own` are those of its `files` that are in no subfolder.
+    """
+    if own and (is_named or any(names.is_mets(file.name) for file in own)):
+        return True
+    below = [file for file in files if file.relative.count("/") > len(path)]
+    if not below:
+        # The checksum files of a batch stay behind when its packages have been taken.
+        return not all(map(may_state_checksums, own))
+    if is_named:
+        return not all(names.is_junk(file.name) for file in below) and not _has_items(path, below)
+    return bool(bags.bags_among([file.name for file in own])) and not _has_items(path, below)
+
+
+def _has_items(path: list[str], files: Sequence[Entry]) -> bool:
+    """Whether a folder below this one is named for an item, as when a zip is unpacked into its own name."""
+    folders = {tuple(file.relative.split("/")[:-1]) for file in files if not names.is_junk(file.name)}
+    return any(key_in_path(one[:depth]) for one in folders for depth in range(len(path) + 1, len(one) + 1))
+
+
+class FoundPackage(NamedTuple):
+    """A package to check. `checksums` are those that a bag or list above it has for it."""
+
+    name: str
+    location: Location
+    checksums: Sequence[Checksum] = ()
+    faults: Sequence[Finding] = ()
+
+
+def packages_at(place: Location) -> list[FoundPackage]:
+    """The package that this is, or those that it would hold as an inbound folder."""
+    if entry := place.stat():
+        return [FoundPackage(delivery.name, place) for delivery in find_deliveries([entry])[0]]
+    root = str(place).split("/")
+    found, strays = find_deliveries(files := place.walk(), root)
+    key = key_in_path(root)
+    is_named_for_an_item = any(parse_key(one.name) or one.path.isdecimal() for one in found)
+    if key or not is_named_for_an_item or not all(map(may_state_checksums, strays)):
+        return [FoundPackage(str(key or place.name), place)] if found or strays else []
+    batch = BatchChecksums(files, strays)
+    places = [place / one.path if one.path else one.files[0].location for one in found]
+    return [
+        FoundPackage(one.name, at, batch.about(one.path), batch.above(one.path))
+        for one, at in zip(found, places, strict=True)
+    ]
+
+
+class Readiness:
+    """A package is ready once it is old enough, and has the names and sizes that the last poll saw."""
+
+    def __init__(self, folder: InboundFolder, seconds: float, update_seconds: float) -> None:
+        self._file = folder.processing / f"{RECORDS}/seen.json"
+        self._seconds, self._update_seconds = seconds, min(seconds, update_seconds)
+        stored = json.loads(self._file.read_bytes()) if self._file.exists() else []
+        # A bare list is format 1 with no number.
+        if isinstance(stored, dict):
+            refuse_newer(self._file, stored["format"])
+        self._seen = set(stored["seen"] if isinstance(stored, dict) else stored)
+
+    def is_ready(self, delivery: Delivery) -> bool:
+        if self._seconds == 0:
+            return True
+        age = time.time() - delivery.changed
+        return delivery.fingerprint in self._seen and (
+            age > self._seconds or (age > self._update_seconds and _is_lone_update(delivery))
+        )
+
+    def remember(self, waiting: Sequence[Delivery]) -> None:
+        if (seen := {delivery.fingerprint for delivery in waiting}) != self._seen:
+            self._file.write_bytes(to_json({"format": FORMAT, "seen": sorted(seen)}))
+
+
+def _is_lone_update(delivery: Delivery) -> bool:
+    first, *others = delivery.files
+    with suppress(BadXmlError):
+        if not (others and delivery.path) and names.is_mets(first.name):
+            return Mets(read_xml(first.location)).package_class is PackageClass.UPDATE
+    return False
+
+
+def remove_empty_folders(root: Location, older_than_seconds: float) -> None:
+    if not isinstance(root, LocalLocation):
+        return
+    # Ages are taken first, since removing a folder makes its parent young.
+    old = []
+    for path, folders, _ in os.walk(root.path):
+        folders[:] = [name for name in folders if name not in OUR_FOLDERS]
+        with suppress(FileNotFoundError):
+            if path != root.path and time.time() - os.stat(path).st_ctime >= older_than_seconds:
+                old.append(path)
+    for path in reversed(old):
+        with suppress(OSError):
+            os.rmdir(path)

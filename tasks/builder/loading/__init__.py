@@ -1,0 +1,7 @@
+"""Loads one package, or works on one item that needs it.
+
+`handling` takes a package from its validation to its log entry, and calls `load`, which has the steps in
+order: read the `inputs`, make the `load_plan`, make the derivatives, archive (`depositing`, `archive`), put
+the `new_version` together (`describing`), install it (`installing`), and enter its `outcome` in the
+catalogue. `discarding` then removes the package. The `journal` lets a rerun go on from any step.
+"""

@@ -1,0 +1,100 @@
+"""Deposits in the archive: independent copies, read back, with manifests that md5sum and sha256sum check."""
+
+from collections.abc import Callable, Container, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from tasks.builder import names
+from tasks.builder.files.inventory import File
+from tasks.builder.intake.checksums.bags import is_tag_file
+from tasks.builder.intake.checksums.computing import checksum
+from tasks.builder.workers import Workers
+from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.storage import LocalLocation, Location, Write
+from tasks.common.storage.base import md5_of
+from tasks.common.storage.staging import Staging
+from tasks.common.storage.transfer import copy
+
+MD5S, SHA256S = "manifest-md5.txt", "manifest-sha256.txt"
+
+
+class Copy(NamedTuple):
+    source: Location
+    target: Location
+    md5: str
+
+
+def deposit(
+    archive: Location,
+    stem: str,
+    files: Mapping[str, File],
+    workers: Workers,
+    on_record: Container[str],
+    noted: list[str],
+    note: Callable[[], None],
+) -> str:
+    """Returns the name of a folder that is proven to hold `files`.
+
+    A new name joins `noted`, and `note` is called, before the folder appears: a rerun then uses it again.
+    No name `on_record` is given anew, or the audit would stop missing a deposit that has gone.
+    """
+    files = {_in_deposit(name): file for name, file in files.items()}
+    md5s = {name: file.facts.md5 for name, file in files.items()}
+    for name in noted:
+        if md5s_in(archive / name).items() >= md5s.items() and all(holds(archive / name, md5s, workers)):
+            return name
+    staging = Staging(archive)
+    staged = staging.new_folder()
+    copies = [Copy(file.location, staged / name, md5s[name]) for name, file in files.items()]
+    sha256s = dict(zip(files, workers.map(_copy_and_read_back, copies), strict=True))
+    (staged / SHA256S).write_bytes(_manifest(sha256s), Write.STAGE)
+    (staged / MD5S).write_bytes(_manifest(md5s), Write.STAGE)
+    free = (name for name in names.lettered(stem) if name not in on_record)
+    name = next(name for name in free if not (archive / name).is_folder())
+    noted.append(name)
+    note()
+    staging.publish(staged, name, names=[*files, SHA256S, MD5S], commit_files=[SHA256S, MD5S])
+    # On disk, publishing only renamed what had been read back.
+    if not isinstance(archive, LocalLocation) and not all(holds(archive / name, md5s, workers)):
+        raise StackroomError(f"{archive / name} does not match what was copied to it.", RUN_AGAIN)
+    return name
+
+
+def _in_deposit(name: str) -> str:
+    """Tag files that an item has among its own must not make a deposit look like a bag."""
+    return f"{names.BACKUPS}/delivered-{name}" if is_tag_file(name) else name
+
+
+def _manifest(checksums: Mapping[str, str]) -> bytes:
+    return "".join(f"{checksum}  {name}\n" for name, checksum in sorted(checksums.items())).encode()
+
+
+def md5s_in(folder: Location) -> dict[str, str]:
+    """Empty unless the deposit is complete."""
+    try:
+        lines = (folder / MD5S).read_bytes().decode().split("\n")
+    except FileNotFoundError:
+        return {}
+    return {name: md5 for md5, _, name in (line.partition("  ") for line in lines) if name}
+
+
+def holds(folder: Location, md5s: Mapping[str, str], workers: Workers) -> list[bool]:
+    return workers.map(partial(_has_md5, folder), list(md5s.items()))
+
+
+def _has_md5(folder: Location, wanted: tuple[str, str]) -> bool:
+    try:
+        with (folder / wanted[0]).open() as file:
+            return md5_of(file) == wanted[1]
+    except FileNotFoundError:
+        return False
+
+
+def _copy_and_read_back(one: Copy) -> str:
+    """Returns the copy's SHA-256."""
+    copy(one.source, one.target, Write.STAGE)
+    one.target.sync()
+    with one.target.open() as file:
+        if md5_of(file) != one.md5:
+            raise StackroomError(f"The archive's copy of {one.source} does not match it.", RUN_AGAIN)
+        return checksum(file, "sha256")

@@ -1,0 +1,208 @@
+"""Brings the web and Solr into line with the catalogue, for the items that are due."""
+
+import io
+from collections.abc import Callable, Sequence
+from enum import Enum
+from functools import partial
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from tasks.builder import events
+from tasks.builder.catalogue import Catalogue, aggregations
+from tasks.builder.catalogue.schema import volumes
+from tasks.builder.catalogue.volume import Volume, VolumeEdit
+from tasks.builder.files.inventory import SCREENING
+from tasks.builder.files.resource_folder import UnusableFolderError
+from tasks.builder.identifiers import Key
+from tasks.builder.library import Library
+from tasks.builder.web import items
+from tasks.builder.web.published import Published
+from tasks.builder.web.rendering import STYLE, TEMPLATES
+from tasks.builder.web.solr import Cores
+from tasks.common.errors import Fault
+from tasks.common.storage.staging import Staging
+from tasks.common.text import digest
+
+_SHAPE_THE_GATE = {"ssn_withholds", "ocr"}
+_SHAPE_THE_SITE = {"system_name", "base_url", "institution", "marc_feed", *_SHAPE_THE_GATE}
+_SHAPE_THE_INDEX = {"solr_restricted_text", *_SHAPE_THE_GATE}
+
+MapEach = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+
+
+def notice_changes(library: Library, catalogue: Catalogue) -> None:
+    """Makes every item due if the settings have changed, or the web folder is new. Needs its lock."""
+    settings, state = library.settings, catalogue.state()
+    web = digest(settings.model_dump(include=_SHAPE_THE_SITE), version("stackroom"))
+    if web != state.web_settings or not (library.web / STYLE).exists():
+        with catalogue.writing() as transaction:
+            known = aggregations.read_all(transaction, catalogue.name)
+            aggregations.mark_changed(
+                transaction, catalogue.name, [code for code in known if known[code].changes]
+            )
+            catalogue.add_marc_due(transaction, 1)
+            catalogue.set_state(transaction, web_settings="")
+            if not (library.web / STYLE).exists():
+                # The others are put on the new site at once, but these must be screened first.
+                unscreened = volumes.update().where(catalogue.ours, volumes.c.screened < SCREENING)
+                transaction.execute(unscreened.values(online=False))
+        Staging(library.web).put(STYLE, io.BytesIO((TEMPLATES / STYLE).read_bytes()))
+        catalogue.make_all_due("web_due", web_settings=web)
+    shape = settings.model_dump(include=_SHAPE_THE_INDEX)
+    solr = digest(Cores.of(settings).fingerprint, shape) if settings.solr_documents else ""
+    if solr and solr != state.solr_settings:
+        catalogue.make_all_due("solr_due", solr_settings=solr)
+    elif solr != state.solr_settings:
+        for page in catalogue.pages(volumes.c.done == sa.false()):
+            with catalogue.editing([volume.key for volume in page]):
+                pass  # Each is settled anew, now that Solr is not waited for.
+        with catalogue.writing() as transaction:
+            catalogue.set_state(transaction, solr_settings="")
+
+
+class Action(Enum):
+    """What an output does about an item that is due."""
+
+    SHOW = "show"
+    REMOVE = "remove"
+    LEAVE = "leave"
+    """Its last version stays until a load has checked the new one, and makes it due again."""
+
+
+class Due(NamedTuple):
+    """An item that is due, and what to do about it."""
+
+    volume: Volume
+    action: Action
+
+
+def _action(volume: Volume, is_allowed: bool, is_held: bool) -> Action:
+    if not is_allowed or (is_held and not volume.online):
+        return Action.REMOVE
+    if volume.may_be_shown:
+        return Action.SHOW
+    return Action.LEAVE if _may_stay(volume) else Action.REMOVE
+
+
+def _show(library: Library, names: dict[str, str], due: Due) -> str:
+    """Updates the web. Returns what is wrong with the resource folder, if anything."""
+    volume, action = due
+    try:
+        if action is Action.SHOW:
+            item = Published(volume, library.folder_of(volume.key))
+            items.present(library, item, {code: names.get(code, code) for code in volume.aggregations})
+        elif action is Action.REMOVE:
+            items.withdraw(library, volume.key)
+    except UnusableFolderError as error:
+        if not _may_stay(volume):
+            items.withdraw(library, volume.key)
+        return str(error)
+    return ""
+
+
+def _index(library: Library, due: Due) -> str:
+    """Updates Solr. Returns what is wrong with the resource folder, if anything."""
+    (volume, action), settings = due, library.settings
+    cores = Cores.of(settings)
+    try:
+        if action is Action.SHOW:
+            with_text = volume.is_public(settings) or settings.solr_restricted_text
+            cores.add(Published(volume, library.folder_of(volume.key)), with_text)
+        # Solr may be further behind than the web, and nothing is lost with its copy.
+        elif action is Action.REMOVE or not volume.is_vetted:
+            cores.remove(volume)
+    except UnusableFolderError as error:
+        cores.remove(volume)
+        return str(error)
+    return ""
+
+
+def _may_stay(volume: Volume) -> bool:
+    """Whether the last version of an item may stay public while no new one can be made."""
+    return volume.online and not volume.has_outdated_page
+
+
+class Outputs:
+    """The caller holds the lock on the web folder. Each method returns the faults that it met."""
+
+    def __init__(self, library: Library, catalogue: Catalogue, map_each: MapEach) -> None:
+        self._library, self._catalogue, self._map, self._settings = (
+            library,
+            catalogue,
+            map_each,
+            library.settings,
+        )
+
+    def _with_actions(self, some: Sequence[Volume], is_allowed: Callable[[Volume], bool]) -> list[Due]:
+        held = self._catalogue.held_among(some)
+        return [Due(one, _action(one, is_allowed(one), one.id in held)) for one in some]
+
+    def update_web(self, some: Sequence[Volume]) -> dict[Key, Fault]:
+        """Puts these items on the web, or takes them off."""
+        due = self._with_actions(some, lambda volume: volume.is_public(self._settings))
+        with self._catalogue.database.reading() as transaction:
+            known = aggregations.read_all(transaction, self._catalogue.name)
+        names = {code: known[code].name for volume in some for code in volume.aggregations}
+        return self._note(due, self._map(partial(_show, self._library, names), due), self._shown)
+
+    def _shown(self, edit: VolumeEdit, due: Due) -> None:
+        volume, (seen, action) = edit.volume, due
+        is_current = volume.revision == seen.revision
+        if action is Action.SHOW and not volume.online:
+            edit.record(events.PUBLISHED, f"On the web since load {seen.loads}, change {seen.revision}.")
+        if action is not Action.LEAVE:
+            volume.online = action is Action.SHOW
+            volume.has_outdated_page &= not is_current
+        volume.web_due = not is_current or _awaits_release(due, seen.is_public(self._settings))
+
+    def update_solr(self, some: Sequence[Volume]) -> dict[Key, Fault]:
+        """Sends Solr these items, or takes them out of it."""
+        due = self._with_actions(some, lambda volume: volume.is_indexed(self._settings))
+        results = self._map(partial(_index, self._library), due)
+        Cores.of(self._settings).commit()
+        return self._note(due, results, self._indexed)
+
+    def _indexed(self, edit: VolumeEdit, due: Due) -> None:
+        is_current = edit.volume.revision == due.volume.revision
+        edit.volume.solr_due = not is_current or _awaits_release(due, due.volume.is_indexed(self._settings))
+
+    def find_strays(self, offline: Sequence[Volume]) -> dict[Key, Fault]:
+        """Makes those of these items due of which the web has something, as a restored backup may."""
+        found = self._map(partial(_has_traces, self._library), offline)
+        strays = [volume.key for volume, one in zip(offline, found, strict=True) if one is True]
+        with self._catalogue.editing(strays) as edits:
+            for edit in edits:
+                edit.volume.make_outputs_due()
+        return {one.key: fault for one, fault in zip(offline, found, strict=True) if isinstance(fault, Fault)}
+
+    def note_solr_is_behind(self, keys: Sequence[Key]) -> None:
+        """Record in these items' histories that Solr lacks their latest changes."""
+        with self._catalogue.editing(keys) as edits:
+            for edit in (edit for edit in edits if edit.volume.solr_due and not edit.volume.deleted):
+                edit.record_pending(edit.volume.pending_work(self._settings))
+
+    def _note(
+        self, due: Sequence[Due], results: Sequence[str | Fault], succeeded: Callable[[VolumeEdit, Due], None]
+    ) -> dict[Key, Fault]:
+        faults = {}
+        with self._catalogue.editing([one.volume.key for one in due]) as edits:
+            for edit, one, result in zip(edits, due, results, strict=True):
+                if isinstance(result, Fault):
+                    faults[one.volume.key] = result
+                elif not result:
+                    succeeded(edit, one)
+                elif edit.volume.revision == one.volume.revision and edit.volume.is_vetted:
+                    edit.volume.attention, edit.volume.online = result, _may_stay(edit.volume)
+                    edit.record_pending(edit.volume.blockers())
+        return faults
+
+
+def _awaits_release(due: Due, is_allowed: bool) -> bool:
+    """Whether only a hold on its Item keeps an item back. It stays due, since a release changes no volume."""
+    return is_allowed and due.action is Action.REMOVE and due.volume.may_be_shown
+
+
+def _has_traces(library: Library, volume: Volume) -> bool:
+    return items.has_traces(library, volume.key)
