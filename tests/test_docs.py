@@ -1,7 +1,6 @@
 """The docs name everything that they promise to list."""
 
 import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -21,7 +20,7 @@ from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.rules import Option, ProcessingType, Rule
 from tests.support import PROJECT, export_fields
 from tests.support.commands import stackroom
-from tests.support.docs import doc, examples
+from tests.support.docs import doc, examples, run_commands
 from tests.support.library import pages, put, sips
 
 
@@ -92,12 +91,16 @@ def test_links_lead_somewhere():
     assert broken == []
 
 
+def test_the_contents_lead_to_every_page():
+    paths = [str(file.relative_to(PROJECT / "docs")) for file in PROJECT.glob("docs/*/*.md")]
+    assert [path for path in paths if f"]({path})" not in doc("README")] == []
+
+
 def test_the_days_work_runs_as_it_is_written():
     Path("stackroom.toml").write_text(examples("how-to/package-newspapers", "toml")[0])
     Path("titles.csv").write_text(examples("reference/spreadsheet", "")[0])
     put(locate("ftp"), pages(1, 2, "T01"))
-    for line in examples("how-to/package-newspapers", "sh")[0].splitlines():
-        stackroom(*line.partition("#")[0].split()[1:])
+    run_commands("how-to/package-newspapers")
     assert len(sips(locate("ready"))) == 2
     assert Path("files.csv").read_text().count("\npackaged,") == 3
 
@@ -105,10 +108,7 @@ def test_the_days_work_runs_as_it_is_written():
 def test_the_decisions_run_as_they_are_written(library):
     library.deliver(pages(1, 3))
     library.run()
-    said = [
-        stackroom(*shlex.split(line, comments=True)[1:]).out
-        for line in examples("how-to/run-the-desk", "sh")[0].splitlines()
-    ]
+    said = [result.out for result in run_commands("how-to/settle-an-issue")]
     assert ("Page 2 is missing" in said[1], "decisions: 1" in said[-1], sips(library.ready)) == (
         True,
         True,
@@ -118,9 +118,9 @@ def test_the_decisions_run_as_they_are_written(library):
 
 def test_the_export_examples_run_as_they_are_written():
     sample.write_sample(locate("."))
-    for line in examples("reference/exports", "sh")[0].splitlines():
-        assert "exported: 40" in stackroom(*line.split()[1:]).out
-    Path("stackroom.toml").write_text(examples("reference/exports", "toml")[0])
+    said = run_commands("how-to/export-specimens")
+    assert ["exported: 40" in result.out for result in said] == [True] * 3
+    Path("stackroom.toml").write_text(examples("how-to/export-specimens", "toml")[0])
     request = exports.ExportRequest.of(ExportSettings.of(load_settings()).datasets["plants"])
     assert exports.export_specimens.fn(request).counts["published"] == 2
 
@@ -142,5 +142,5 @@ def test_old_histories_are_brought_over_as_it_is_written():
 
 def test_the_smallest_package_passes_the_check():
     name = "HT00000001_00001"
-    locate(f"{name}/{name}.mets.xml").write_bytes(examples("reference/packages", "xml")[0].encode())
+    locate(f"{name}/{name}.mets.xml").write_bytes(examples("how-to/prepare-a-package", "xml")[0].encode())
     assert stackroom("builder", "check", name, "--json").counts == {"packages": 1, "faults": 0, "warnings": 0}

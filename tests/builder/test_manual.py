@@ -18,27 +18,25 @@ from tasks.common.errors import StackroomError
 from tasks.common.storage import locate
 from tests.support.builder import ONE, needs, tiff
 from tests.support.commands import stackroom
-from tests.support.docs import doc, examples
+from tests.support.docs import doc, examples, run_commands
 
 
 def test_the_reference_is_complete():
-    text = doc("reference/builder")
+    settings = doc("reference/settings").partition("## The builder")[2].partition("\n## ")[0]
     names = [*BuilderSettings.model_fields, *InboundSettings.model_fields]
-    assert [name for name in names if f"`{name}`" not in text] == []
+    assert [name for name in names if f"`{name}`" not in settings] == []
     rows = [f"| `{kind.code}` | {kind.meaning} | {kind.remedy} |" for kind in findings.KINDS.values()]
-    assert [row for row in rows if row not in text] == []
+    assert [row for row in rows if row not in doc("reference/findings")] == []
 
 
 def test_the_examples_run(monkeypatch):
     monkeypatch.setenv("STACKROOM_BUILDER__OCR", "false")
-    Path("stackroom.toml").write_text(examples("how-to/publish-a-library", "toml")[0])
+    Path("stackroom.toml").write_text("".join(examples("how-to/publish-a-library", "toml")))
     key = key_of("HT00000001_00001")
     sample.deliver(
         locate("delivery"), str(key), {"1.tif": tiff(), key.mets_name: sample.mets_for(key, "Harbour")}
     )
-    for line in examples("how-to/publish-a-library", "sh")[0].splitlines():
-        result = stackroom(*line.partition("#")[0].split()[1:])
-    assert "Harbour" in result.out
+    assert "Harbour" in run_commands("how-to/publish-a-library")[-1].out
     assert "Harbour Town Library" in Path("library/web/index.html").read_text()
 
 

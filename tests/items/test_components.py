@@ -12,7 +12,7 @@ from flows.runtime.server import free_port
 from tasks.items.ledger import open_ledger
 from tasks.items.model import Happening, Update
 from tests.support.commands import finish, program, stackroom, start
-from tests.support.docs import examples
+from tests.support.docs import examples, run_commands
 from tests.support.items import add, edit, install, items, results, run, runner, step, worked
 from tests.support.library import DAY, contents, pages
 from tests.support.prefect_api import flow_run
@@ -33,10 +33,7 @@ def test_the_example_in_the_docs_runs(library):
     Path("stackroom.toml").write_text(examples("how-to/add-a-component", "toml")[0])
     library.deliver([*pages(1, 2, 3), *pages(1, 2, day="20210306")])
     library.run()
-    *_, last = (
-        stackroom(*line.partition("#")[0].split()[1:])
-        for line in examples("how-to/add-a-component", "sh")[0].splitlines()
-    )
+    *_, last = run_commands("how-to/add-a-component")
     assert f"newspapers/{DAY}/HBU" in last.out
     assert [item["id"] for item in items("list", "--succeeded=even_pages")] == ["newspapers/20210306/HBU"]
 
