@@ -11,11 +11,11 @@ from itertools import count, islice
 
 import psycopg
 
-from tasks.exports.compiler import Compiler
-from tasks.exports.mapping import SPECIMEN
+from tasks.exports.mapping.compiler import Compiler
+from tasks.exports.mapping.decoding import Decoder, Shape
+from tasks.exports.mapping.table_mappings import SPECIMEN
+from tasks.exports.mapping.values import key_of
 from tasks.exports.products import PACKAGE
-from tasks.exports.records import Decoder, Shape
-from tasks.exports.values import key_of
 
 _RECORDS_A_PAGE, _ROWS_A_READ = 300, 10_000
 

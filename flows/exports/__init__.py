@@ -1,4 +1,8 @@
-"""The export flows. Each takes one request and returns a Summary."""
+"""The export flows. Each takes one request and returns a Summary.
+
+`publishing` is the export itself: `preparing`, then `reading` and `building`, then the decision. `allowing`
+and `rolling_back` act on its result, and `job` runs it for DiSSCo. The rules are in `tasks.exports`.
+"""
 
 import lazy_loader
 

@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,7 +12,8 @@ import click
 
 from flows.cli import options
 from flows.cli.options import location, perform, together
-from tasks.common.errors import StackroomError, UsageError
+from flows.pipelines import load_settings
+from tasks.common.errors import StackroomError
 
 _PRODUCTS = {
     "doi-list": "List the records' DOIs, as gzipped CSV.",
@@ -56,23 +59,37 @@ def _add_command(product: str, purpose: str) -> None:
     @export.command(product, help=f"{purpose}\n\nName further products to make them in the same pass.")
     @_flags
     def command(more: tuple[str, ...], elasticsearch: str | None, as_json: bool, **flags: Any) -> int:
-        flags |= {"products": [product, *more], "elasticsearch": _without_credentials(elasticsearch)}
-        return perform("flows.exports:export_specimens", as_json, **flags)
+        with _credentials_as_settings(elasticsearch) as address:
+            flags |= {"products": [product, *more], "elasticsearch": address}
+            return perform("flows.exports:export_specimens", as_json, **flags)
 
 
 for _product, _purpose in _PRODUCTS.items():
     _add_command(_product, _purpose)
 
 
-def _without_credentials(address: str | None) -> str | None:
-    """Prefect stores a flow's parameters, so they go by way of the settings."""
+@contextmanager
+def _credentials_as_settings(address: str | None) -> Iterator[str | None]:
+    """Yield an address without its user and password, since Prefect stores a flow's parameters."""
+    from pydantic import SecretStr
+
+    from tasks.common.settings import using_settings
+    from tasks.exports.settings import ExportSettings
+
     if not address or "@" not in address:
-        return address
+        yield address
+        return
     scheme, separator, rest = address.rpartition("://")
     credentials, _, host = rest.rpartition("@")
     name, _, password = map(unquote, credentials.partition(":"))
-    os.environ.update(STACKROOM_EXPORTS__USERNAME=name, STACKROOM_EXPORTS__PASSWORD=password)
-    return scheme + separator + host
+    settings = load_settings()
+    table = ExportSettings.of(settings)
+    given = {
+        "username": name or table.username,
+        "password": SecretStr(password) if password else table.password,
+    }
+    with using_settings(settings.with_tables(table.model_copy(update=given))):
+        yield scheme + separator + host
 
 
 @export.command()
@@ -108,20 +125,23 @@ def rollback(as_json: bool, **flags: Any) -> int:
 def job(as_json: bool, **flags: Any) -> int:
     """Run one job of DiSSCo's exporter backend, as the environment describes it."""
     from flows.cli.running import flow_summary, show
-    from flows.pipelines import load_settings
-    from tasks.exports.backend import Backend
-    from tasks.exports.variables import Variables
+    from tasks.common.settings import using_settings
+    from tasks.exports.dissco.backend import Backend
+    from tasks.exports.dissco.variables import JobVariables
 
-    given, is_done = Variables(), False
+    given, is_done = JobVariables(), False
     backend = Backend.of(given)
     _tell(backend.running)
     try:
-        _find_a_home(given.scratch / "stackroom")
         settings = load_settings()
+        if not (os.environ.get("STACKROOM_HOME") or _can_be_made(settings.home_folder)):
+            # The backend's pod can write only to its scratch space.
+            settings = settings.model_copy(update={"home": given.scratch / "stackroom"})
         # A pod sees all the node's cores, but a job has half of one, and memory for one process.
         if flags["workers"] is None and not (flags["scheduler"] or settings.scheduler):
             flags["workers"] = settings.workers or 0
-        summary = flow_summary("flows.exports.job:export_job", as_json, **flags)
+        with using_settings(settings):
+            summary = flow_summary("flows.exports.job:export_job", as_json, **flags)
         is_done = summary.status == "done"
     finally:
         if not is_done:
@@ -136,11 +156,9 @@ def _tell(call: Callable[[], None]) -> None:
         print(f"The backend was not told that the job is {call.__name__}. {error.message}", file=sys.stderr)
 
 
-def _find_a_home(scratch: os.PathLike[str]) -> None:
-    """The backend's pod can write only to its scratch space."""
-    from flows.cli.running import configure_prefect
-
+def _can_be_made(folder: Path) -> bool:
     try:
-        configure_prefect()
-    except UsageError:
-        os.environ["STACKROOM_HOME"] = os.environ.get("STACKROOM_HOME") or os.fspath(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return True

@@ -5,7 +5,7 @@ from flows.demo import Demo
 from flows.items.demo import audit_stored_files
 from tasks.common.summary import Summary
 from tasks.exports import sample
-from tasks.exports.private import FIXES
+from tasks.exports.releases.private_folder import FIXES
 from tasks.exports.settings import ExportSettings
 
 

@@ -7,7 +7,7 @@ from flows.runtime.run import Run
 from tasks.common.settings import Settings
 from tasks.common.storage import Location
 from tasks.exports.folders import ROLE, ExportFolder, folder_of
-from tasks.exports.releases import EXPORT
+from tasks.exports.releases.release import EXPORT
 from tasks.exports.settings import ExportSettings
 from tasks.items.folders.checking import Locate
 from tasks.items.folders.decision_log import Log

@@ -1,70 +1,80 @@
 """The flow of one DiSSCo export job. The command posts `running` and `failed` around it."""
 
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 
-from flows.exports.building import Building, Built, Scratch
-from flows.exports.metadata import metadata_for
+from flows.exports.building import build_products
 from flows.exports.publishing import failure_recorded
-from flows.exports.reading import FromSearch
 from flows.exports.requests import JobRequest
 from flows.runtime.locations import prepare_outputs
-from flows.runtime.orchestration import flow
+from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import StackroomError
 from tasks.common.storage import Location
 from tasks.common.summary import Summary
-from tasks.exports import eml, findings
-from tasks.exports.backend import Backend
-from tasks.exports.contract import Job, stored_eml
-from tasks.exports.mapper import Recipe
-from tasks.exports.releases import EXPORT, EXPORTED
-from tasks.exports.variables import Variables
+from tasks.exports import findings
+from tasks.exports.assembly.build import BuiltFile
+from tasks.exports.assembly.scratch import Scratch
+from tasks.exports.dissco.backend import Backend
+from tasks.exports.dissco.contract import DisscoJob, stored_eml
+from tasks.exports.dissco.variables import JobVariables
+from tasks.exports.metadata import eml
+from tasks.exports.metadata.gathering import metadata_from_settings, with_schemas
+from tasks.exports.metadata.product_metadata import ProductMetadata
+from tasks.exports.releases.release import EXPORT, EXPORTED
+from tasks.exports.settings import ExportSettings
+from tasks.exports.sources.search import SearchSource
+from tasks.exports.spec import ExportSpec
 from tasks.items.model import Happening, Update, report_json
 
 
 @flow(name="export-job")
 def export_job(request: JobRequest) -> Summary:
-    """Runs the job that DiSSCo's exporter backend describes in the environment."""
+    """Run the job that DiSSCo's exporter backend describes in the environment."""
     with start_run("export-job", request) as run:
-        given = Variables()
-        job, backend = Job.of(given, run.settings), Backend.of(given)
-        item, recipe = f"{EXPORT}/job/{job.id}", Recipe((job.product,), job.target, job.where)
-        content = {"product": job.product.name, "where": [*map(str, job.where)]}
-        run.task("open the ledger", lambda: run.ledger).put(item, [EXPORT], content)
+        variables = JobVariables()
+        job, backend = DisscoJob.of(variables, run.settings), Backend.of(variables)
+        item, spec = f"{EXPORT}/job/{job.id}", ExportSpec((job.product,), job.target, job.where)
+        run.ledger.put(item, [EXPORT], {"product": job.product.name, "where": [*map(str, job.where)]})
         with failure_recorded(run, [item]):
-            metadata = metadata_for(run, recipe, *_source_system_eml(run, job, given))
+            metadata = _metadata_of(run, job, spec, variables)
             prepare_outputs(run.summary, bucket := job.destination()[0].parent.parent, create=True)
-            scratch = Scratch.choose(run, None, job.work, bucket, job.id)
-            with Building(run, recipe, metadata, scratch, FromSearch(run, job.server)).files() as built:
-                link = _deliver(run, job, backend, built[0]) if built else None
-                if not built:
-                    run.task("tell the backend", partial(backend.completed, None))
-                report = report_json(link=link, **(built[0].report() if built else {}))
-            run.ledger.update([Update(item, happenings=[Happening(EXPORTED, report)])])
+            named = ExportSettings.of(run.settings).scratch
+            scratch = Scratch.choose(
+                run.settings, run.locate(named) if named else None, job.work, bucket, job.id
+            )
+            with build_products(run, SearchSource(job.server), spec, metadata, scratch) as build:
+                if build is not None:
+                    built = build.files.get(job.product)
+                    link = _deliver(run, job, backend, built)
+                    report = report_json(link=link, **(built.report() if built else {}))
+                    run.ledger.update([Update(item, happenings=[Happening(EXPORTED, report)])])
     return run.summary
 
 
-def _source_system_eml(run: Run, job: Job, given: Variables) -> tuple[bytes | None, eml.About]:
-    if job.source_system is None:
-        return None, eml.About()
-    data = run.task("fetch the EML", partial(stored_eml, given, job.source_system))
-    try:
-        return data, eml.read(data)
-    except ValueError as error:
-        run.summary.findings.append(
-            findings.UNREADABLE_EML.about(job.source_system, f"Its EML was included as it is, but {error}.")
-        )
-        return data, eml.About()
+def _metadata_of(run: Run, job: DisscoJob, spec: ExportSpec, variables: JobVariables) -> ProductMetadata:
+    settings = ExportSettings.of(run.settings)
+    metadata = metadata_from_settings(spec, settings)
+    if job.source_system is not None:
+        metadata = replace(metadata, given_eml=(document := fetch_eml(variables, job.source_system)))
+        try:
+            metadata = replace(metadata, about=eml.read(document))
+        except ValueError as error:
+            detail = f"Its EML was included as it is, but {error}."
+            run.summary.findings.append(findings.UNREADABLE_EML.about(job.source_system, detail))
+    return with_schemas(metadata, spec, settings, run.locate, run.summary.notes.append)
 
 
-def _deliver(run: Run, job: Job, backend: Backend, built: Built) -> str:
+def _deliver(run: Run, job: DisscoJob, backend: Backend, built: BuiltFile | None) -> str | None:
+    """Upload the file, if any record matched, and give the backend its link."""
+    if built is None:
+        report_completed(backend, None)
+        return None
     target, link = job.destination()
-    # The link of an earlier try may be in someone's mail.
-    is_new = not run.task("look for an earlier upload", target.exists)
+    is_new = not was_uploaded(target)
     try:
-        run.task("upload", partial(_upload, built, target))
-        run.task("tell the backend", partial(backend.completed, link))
+        upload(built, target)
+        report_completed(backend, link)
     except BaseException:
         if is_new:
             with suppress(StackroomError):
@@ -74,6 +84,26 @@ def _deliver(run: Run, job: Job, backend: Backend, built: Built) -> str:
     return link
 
 
-def _upload(built: Built, target: Location) -> None:
+@task("fetch the EML")
+def fetch_eml(variables: JobVariables, source_system: str) -> bytes:
+    """Read a source system's EML from DiSSCo's database."""
+    return stored_eml(variables, source_system)
+
+
+@task("look for an earlier upload")
+def was_uploaded(target: Location) -> bool:
+    """Return whether an earlier try left a file. That stays, since its link may be in someone's mail."""
+    return target.exists()
+
+
+@task("upload")
+def upload(built: BuiltFile, target: Location) -> None:
+    """Copy the file to the job's bucket."""
     with built.path.open("rb") as file:
         target.write(file)
+
+
+@task("tell the backend")
+def report_completed(backend: Backend, link: str | None) -> None:
+    """Tell the backend that the job is done. It has no link if no record matched."""
+    backend.completed(link)

@@ -1,138 +1,102 @@
-"""Has the workers read a source, and takes in what they leave."""
+"""Has the workers read a source, whichever kind it is."""
 
-import contextvars
-import math
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
+from contextlib import nullcontext
 from functools import partial
 
-from flows.runtime import policies
-from flows.runtime.old_stage import Stage
+from flows.runtime.orchestration import task
 from flows.runtime.run import Run
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
-from tasks.common.errors import RUN_AGAIN, BlockedError, Fault, StackroomError
-from tasks.common.storage import Location
-from tasks.exports import files
-from tasks.exports.files import Piece, Reading
-from tasks.exports.mapper import Harvest, Recipe
-from tasks.exports.search import Cursor, Search, Server
+from tasks.common.errors import RUN_AGAIN, Fault, StackroomError
+from tasks.exports.assembly.collector import PartCollector
+from tasks.exports.mapping.mapper import MapOutput
+from tasks.exports.sources.source import AnySource, Partition
+from tasks.exports.spec import ExportSpec
 
-Take = Callable[[Harvest], None]
+# The executor weighs work in files. So much of a source is as much work as one.
+_BYTES_PER_FILE = 256 << 10
+_RECORDS_PER_FILE = 10
+_PARTITIONS_PER_WORKER = 3
+_PARTITIONS_IN_PROCESS = 2
 
 
-@dataclass
-class FromFiles:
-    run: Run
-    wholes: list[Piece]
-    _readings: dict[Piece, Reading] = field(default_factory=dict)
-    # Work is passed over rather than abandoned, so that no worker writes after the scratch is cleared.
-    _is_pointless: bool = False
-
-    def read(self, recipe: Recipe, scratch: Location, take: Take) -> None:
-        compute = self.run.executor
-        compute.connect()
-        compute.expect(sum(whole.unpacked_size for whole in self.wholes) // policies.RECORD_BYTES_A_FILE)
-        pieces = [piece for whole in self.wholes for piece in files.cut(whole, compute.worker_count)]
-        work = partial(self._work, partial(files.read_piece, recipe, scratch))
-        Stage(self.run, "read", work, partial(self._take, take), max(compute.worker_count, 1)).process(pieces)
-        if self.run.summary.status == "done":
-            for whole in self.wholes:
-                files.must_be_unchanged(whole)
-            self._report_unreadable(pieces)
-        if self.run.summary.status == "done":
-            for whole in self.wholes:
-                its_own = (piece for piece in pieces if piece.is_media == whole.is_media)
-                files.must_be_complete(whole, (self._readings[piece] for piece in its_own))
-
-    def _work(self, read: Callable[[Piece], Reading], lot: Sequence[Piece]) -> list[Reading | Fault]:
-        if self._is_pointless:
-            return [Reading()] * len(lot)
-        results = self.run.executor.map(read, lot)
-        for result in results:
-            if (
-                not result.worth_retrying
-                if isinstance(result, Fault)
-                else len(result.unreadable) == files.MOST_UNREADABLE
-            ):
-                self._is_pointless = True
-        return results
-
-    def _take(self, take: Take, piece: Piece, reading: Reading) -> None:
-        self._readings[piece] = reading
+def read_source(run: Run, source: AnySource, collector: PartCollector) -> None:
+    """Read the whole source into the collector. What goes wrong is raised, or is in the run's summary."""
+    source, executor = prepare_source(source, collector.spec), run.executor
+    executor.connect()
+    executor.expect(source.size.bytes // _BYTES_PER_FILE + source.size.records // _RECORDS_PER_FILE)
+    workers, expected = executor.worker_count, source.size.records
+    # Such a source has a few long partitions, which all end at about the same time.
+    counting = run.context.progress("read records", expected) if expected else nullcontext(lambda done: None)
+    with counting as show_progress:
+        reader = _PartitionReader(run, source, collector, show_progress)
         try:
-            take(reading.harvest)
-        except (StackroomError, OSError) as error:
-            self.run.summary.fail("the scratch location", Fault.of(error))
-            self._is_pointless = True
-
-    def _report_unreadable(self, pieces: list[Piece]) -> None:
-        found, before = [], 0
-        for piece in pieces:
-            before, unit = before if piece.start else 0, "record" if piece.is_document else "line"
-            found += [(str(piece), unit, before + at, why) for at, why in self._readings[piece].unreadable]
-            before += self._readings[piece].lines
-        remedy = "Correct or remove it: each line must be one openDS record. Nothing was published."
-        for file, unit, number, why in sorted(found)[: files.MOST_UNREADABLE]:
-            self.run.summary.fail(f"{file}, {unit} {number}", Fault(f"It {why}.", remedy, False))
-        if len(found) >= files.MOST_UNREADABLE:
-            self.run.summary.notes.append(
-                f"Only the first {files.MOST_UNREADABLE} unreadable lines are named."
+            executor.run_batches(
+                reader.read_batch,
+                source.split(max(workers, 1)),
+                on_result=reader.collect,
+                batch_size=1,
+                batches_at_once=_PARTITIONS_PER_WORKER * workers
+                or min(_PARTITIONS_IN_PROCESS, run.settings.threads or _PARTITIONS_IN_PROCESS),
             )
-
-
-@dataclass
-class FromSearch:
-    """The flow holds each slice's cursor, so that it can end every scroll whatever becomes of a worker."""
-
-    run: Run
-    server: Server
-    _given_up: threading.Event = field(default_factory=threading.Event)
-    _read: dict[int, int] = field(default_factory=dict)
-
-    def read(self, recipe: Recipe, scratch: Location, take: Take) -> None:
-        run, search = self.run, self.run.task("count", partial(Search.prepare, self.server, recipe))
-        self._given_up.clear()
-        self._read.clear()
-        run.executor.connect()
-        run.executor.expect(search.expected // policies.RECORDS_A_FILE)
-        # Two to a worker: one is mapped while the server answers the other.
-        most = min(2 * max(run.executor.worker_count, 1), policies.MOST_SLICES)
-        slices = max(1, min(most, math.ceil(search.expected / self.server.page_size)))
-        with run.context.progress("read", search.expected) as show, ThreadPoolExecutor(slices) as pool:
-
-            def advance(cursor: Cursor) -> None:
-                self._read[cursor.slice] = cursor.read
-                show(sum([*self._read.values()]))
-
-            work = (
-                partial(self._slice, search, scratch, Cursor(at, slices), advance) for at in range(slices)
-            )
-            futures = [pool.submit(contextvars.copy_context().run, run.task, "read", one) for one in work]
-            try:
-                for future in as_completed(futures):
-                    take(future.result())
-            finally:
-                self._given_up.set()
-
-    def _slice(
-        self, search: Search, scratch: Location, cursor: Cursor, advance: Callable[[Cursor], None]
-    ) -> Harvest:
-        """A slice that fails is read again from its start, since a scroll cannot go back."""
-        whole = Harvest()
-        try:
-            while not cursor.is_done:
-                if self.run.stop.is_set() or self._given_up.is_set():
-                    raise BlockedError(STOPPED_BY_A_SIGNAL, RUN_AGAIN)
-                result = self.run.executor.call(partial(search.step, scratch), cursor)
-                if isinstance(result, Fault):
-                    raise (StackroomError if result.worth_retrying else BlockedError)(
-                        result.message, result.remedy
-                    )
-                cursor = result[0]
-                whole.add(result[1])
-                advance(cursor)
         finally:
-            search.end(cursor)
-        return whole
+            reader.is_abandoned.set()
+    if run.summary.status == "done":
+        source.verify(reader.finished, run.summary)
+    assert run.summary.status != "done" or all(partition.is_done for partition in reader.finished)
+
+
+@task("open the source")
+def prepare_source(source: AnySource, spec: ExportSpec) -> AnySource:
+    """Find out how much there is to read."""
+    return source.prepare(spec)
+
+
+class _PartitionReader:
+    """One reading of a source. The flow holds each partition, so it can close one whose worker is lost."""
+
+    def __init__(
+        self, run: Run, source: AnySource, collector: PartCollector, show_progress: Callable[[int], None]
+    ) -> None:
+        self._run, self._source, self._collector, self._show_progress = run, source, collector, show_progress
+        self._read = partial(source.read, collector.spec, collector.scratch.parts)
+        self._records_read: dict[int, int] = {}
+        self.finished: list[Partition] = []
+        # Work under way is waited for, so that no worker writes after the scratch is cleared.
+        self.is_abandoned = threading.Event()
+
+    @task("read")
+    def read_batch(self, partitions: Sequence[Partition]) -> list[tuple[Partition, MapOutput] | Fault]:
+        """Select, check and map the records of each partition, on the workers."""
+        return [self._read_to_its_end(partition) for partition in partitions]
+
+    def _read_to_its_end(self, start: Partition) -> tuple[Partition, MapOutput] | Fault:
+        partition, total = start, MapOutput()
+        try:
+            while not (partition.is_done or self.is_abandoned.is_set()):
+                if partition is not start and self._run.stop.is_set():
+                    return Fault(STOPPED_BY_A_SIGNAL, RUN_AGAIN, worth_retrying=False)
+                result = self._run.executor.call(self._read, partition)
+                if isinstance(result, Fault):
+                    if not result.worth_retrying:
+                        self.is_abandoned.set()
+                    return result
+                partition, output = result
+                if partition.ends_the_reading:
+                    self.is_abandoned.set()
+                total.add(output)
+                self._records_read[id(start)] = total.read
+                self._show_progress(sum([*self._records_read.values()]))
+        finally:
+            self._source.close(partition)
+        return partition, total
+
+    def collect(self, start: Partition, result: tuple[Partition, MapOutput]) -> None:
+        partition, output = result
+        self.finished.append(partition)
+        try:
+            self._collector.add(output)
+        except (StackroomError, OSError) as error:
+            self._run.summary.fail("the scratch location", Fault.of(error))
+            self.is_abandoned.set()

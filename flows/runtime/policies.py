@@ -22,10 +22,3 @@ FOLDERS_PER_WORKER = 2
 
 LOCK_POLL_SECONDS = (0.1, 0.6)
 MAX_FINDINGS_IN_A_SUMMARY = 1000
-
-# TO MOVE into the exports:
-# So much of an export's source is as much work as a file.
-RECORD_BYTES_A_FILE = 256 << 10
-RECORDS_A_FILE = 10
-# Each slice of a search keeps a context on every shard, and a node allows 500.
-MOST_SLICES = 32

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import duckdb
 
 Database: TypeAlias = "duckdb.DuckDBPyConnection"
-_MEGABYTES_A_THREAD = 128
+_MEGABYTES_PER_THREAD = 128
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def open_database(folder: Path, memory_mb: int) -> Iterator[Database]:
 
     config: dict[str, str | bool | int | float | list[str]] = {
         "memory_limit": f"{memory_mb}MiB",
-        "threads": memory_mb // _MEGABYTES_A_THREAD,
+        "threads": memory_mb // _MEGABYTES_PER_THREAD,
         "temp_directory": str(folder / "duckdb"),
         "preserve_insertion_order": False,
         "autoinstall_known_extensions": False,

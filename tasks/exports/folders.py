@@ -4,9 +4,12 @@ import shlex
 
 from tasks.common.storage import Location, locate
 from tasks.common.storage.base import RECORDS
+from tasks.common.storage.markers import marker_file
 from tasks.common.text import printable
-from tasks.exports.releases import EXPORT, EXPORTED, item_id, read_release, records_of
+from tasks.exports.releases.release import EXPORT, EXPORTED, item_id, read_release, records_of
 from tasks.items.folders import rows
+from tasks.items.folders.checking import State
+from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Owner, Root, Use
 from tasks.items.ledger import Ledger, monitor
 from tasks.items.ledger.interventions import Intervention, set_held
@@ -19,6 +22,25 @@ def folder_of(out: Location, typed: str, has_several_products: bool = False) -> 
     """The folder that an export's `out` means: itself, or the one that it names a file in."""
     is_a_folder = has_several_products or typed.endswith("/") or (out.is_folder() and not out.exists())
     return out if is_a_folder else out.parent
+
+
+def settle_folder(folders: KnownFolders, folder: Location, *, scheduled: bool) -> None:
+    """Accept a new, moved or copied folder where that is safe, and refuse it otherwise.
+
+    An export can be made again, so its folder is refused only if a hold or a served file is at stake.
+    """
+    [standing] = folders.verdict.standings
+    looks_unmounted = standing.state is State.EMPTY and folder.is_folder() and folder.is_empty()
+    if standing.state is State.LEDGER_BEHIND:
+        if standing.marker and standing.marker.decisions[1] == 0:
+            folders.begin_rebuild()
+            folders.end_rebuild()
+    elif standing.state is State.COPY and not scheduled:
+        marker_file(folder, folders.owner.marker).delete()
+        folders.examine()
+    elif folders.verdict.problems and not (scheduled or looks_unmounted):
+        folders.adopt([ROLE])
+    folders.check()
 
 
 class ExportFolder(Owner):

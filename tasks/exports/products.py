@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tasks.common.errors import UsageError
 from tasks.common.text import suggestion
-from tasks.exports.mapping import Table, load_mapping
+from tasks.exports.mapping.table_mappings import TableMapping, load_mapping
 
 _needs_quotes = re.compile('[,"\r\n]').search
 _CSV_CELL = re.compile(r'(?:"((?:[^"]++|"")*+)"|([^,]*))(?:,|\n\Z)')
@@ -50,11 +50,11 @@ class Product:
     cells: Callable[[str], list[str]]
 
     @property
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, TableMapping]:
         return load_mapping(self.name)
 
     @property
-    def core(self) -> Table:
+    def core(self) -> TableMapping:
         """The table with a row for each record."""
         return next(iter(self.tables.values()))
 

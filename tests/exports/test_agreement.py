@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from tasks.exports import omissions
+from tasks.exports.mapping import omissions
 from tasks.exports.products import ARCHIVE, PACKAGE
 from tests.support.mapped import mapped
 from tests.support.specimens import agent, event, identification, ods, real, relationship, specimen

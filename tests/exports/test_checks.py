@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from tasks.common.formats.tables import csv_lines
 from tasks.exports import findings
+from tasks.exports.checks.dates import recency, span_of
+from tasks.exports.checks.product_review import ProductReview
 from tasks.exports.database import open_database
-from tasks.exports.dates import recency, span_of
+from tasks.exports.mapping.decoding import UnreadableError, parse
 from tasks.exports.products import ARCHIVE
-from tasks.exports.records import UnreadableError, parse
-from tasks.exports.review import Review
 from tests.support.mapped import mapped
 from tests.support.specimens import at, doi, event, identification, image, ods, real, specimen
 
@@ -208,7 +208,7 @@ CELL = st.text('aZ1 ,"=+-@\t\n\x00é', max_size=3)
 @settings(max_examples=15)
 def test_the_fix_list_is_spelt_as_any_other_report(rows):
     with tempfile.TemporaryDirectory() as folder, open_database(Path(folder), 128) as database:
-        review, kind = Review(ARCHIVE, Path(folder), database), findings.BAD_DATE
+        review, kind = ProductReview(ARCHIVE, Path(folder), database), findings.BAD_DATE
         for record, field, message in rows:
             review.add_problem(record, kind.code, field, message)
         review.conclude()

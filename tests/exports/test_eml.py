@@ -12,8 +12,9 @@ from lxml import etree
 from flows.exports import ExportRequest, export_specimens
 from tasks.common.errors import UsageError
 from tasks.common.storage import locate
-from tasks.exports import coverage, eml, eml_schema, examining, licences
-from tasks.exports.eml_writing import Description, Stated
+from tasks.exports.checks import record_checker
+from tasks.exports.metadata import coverage, eml, eml_schema, licences
+from tasks.exports.metadata.eml_writing import DatasetDescription, StatedMetadata
 from tasks.exports.settings import DatasetSettings
 from tests.support.mapped import mapped
 from tests.support.specimens import at, event, members, real, specimen
@@ -22,7 +23,9 @@ CC0, BY, NC = licences.CC0, licences.CC_BY, licences.CC_BY_NC
 
 
 def built(*specimens, **stated):
-    description = Description(Stated(**stated), mapped(*specimens).harvest.coverage, len(specimens))
+    description = DatasetDescription(
+        StatedMetadata(**stated), mapped(*specimens).output.coverage, len(specimens)
+    )
     return description.document("urn:a", datetime(2020, 1, 2, tzinfo=UTC))
 
 
@@ -206,10 +209,10 @@ def test_a_dataset_has_its_own_title_and_licence(collection, monkeypatch):
 
 
 def test_coverage_is_whole_however_often_it_is_merged(monkeypatch):
-    monkeypatch.setattr(examining, "_SPECIMENS_KEPT", 2)
+    monkeypatch.setattr(record_checker, "_SPECIMENS_KEPT", 2)
     found = mapped(
         *(specimen(n, ods_hasEvents=at(n, -n), dwc_datasetName=f"{n}") for n in range(1, 8))
-    ).harvest.coverage
+    ).output.coverage
     assert (found.latitudes, found.longitudes, found.listed("datasetName")) == (
         [1, 7],
         [-7, -1],

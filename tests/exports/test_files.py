@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tasks.exports import files
+from tasks.exports.sources import files
 from tests.support.commands import stackroom
 from tests.support.specimens import Collection, at, doi, event, image, json_lines, members, ods, specimen
 
@@ -46,7 +46,7 @@ def test_another_spelling_gives_the_same_files(disk, spelling):
 
 @pytest.mark.parametrize("packed", [False, True])
 def test_every_unreadable_line_is_named_and_nothing_is_published(any_collection, monkeypatch, packed):
-    monkeypatch.setattr(files, "BYTES_A_PIECE", 500)
+    monkeypatch.setattr(files, "BYTES_PER_PARTITION", 500)
     bad = [
         b'{"@id": ',
         b"[1]",

@@ -12,9 +12,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tasks.exports import contents
-from tasks.exports.mapper import Recipe
 from tasks.exports.products import ARCHIVE, PACKAGE
+from tasks.exports.releases import contents
+from tasks.exports.spec import ExportSpec
 from tasks.items.ledger import open_ledger
 from tests.support.commands import stackroom
 from tests.support.specimens import FILES, agent, at, doi, event, identifier, image, specimen
@@ -126,7 +126,9 @@ def test_an_embargo_ends_with_time_and_not_with_an_older_file(collection):
     collection.put(herbarium([0, 1]), waiting).export("dwca")
     collection.put(herbarium([0, 1]), IMAGES).export("dwca", status=1)
     assert holds(collection) == {"GOES_BACK"}
-    with patch("flows.exports.sources.Recipe", partial(Recipe, now=datetime(2999, 1, 2, tzinfo=UTC))):
+    with patch(
+        "flows.exports.preparing.ExportSpec", partial(ExportSpec, now=datetime(2999, 1, 2, tzinfo=UTC))
+    ):
         assert collection.put(herbarium([0, 1]), waiting).export("dwca").counts["media"] == 2
 
 

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import pytest
 
-from tasks.exports import files
+from tasks.exports.sources import files
 from tests.support.specimens import image, json_lines, specimen
 
 
@@ -50,7 +50,7 @@ def test_a_partial_answer_is_refused_even_by_force(collection, said):
 @pytest.mark.parametrize("case", WHOLE)
 def test_a_whole_answer_is_exported_however_its_file_is_shared(collection, case):
     collection.put([]).specimens.write_bytes(json_lines(WHOLE[case]))
-    with patch.object(files, "BYTES_A_PIECE", 300):
+    with patch.object(files, "BYTES_PER_PARTITION", 300):
         collection.export("doi-list")
     assert collection.dois() == ["3", "2", "1"]
 

@@ -14,13 +14,15 @@ from hypothesis import strategies as st
 
 from tasks.common.errors import UsageError
 from tasks.common.storage import locate
-from tasks.exports import files, parts, pile
-from tasks.exports.mapper import Mapper, Recipe
-from tasks.exports.mapping import load_mapping
+from tasks.exports.assembly import external_sort, parts
+from tasks.exports.mapping.compiled import compiled
+from tasks.exports.mapping.mapper import Mapper
+from tasks.exports.mapping.table_mappings import load_mapping
+from tasks.exports.mapping.values import plain
 from tasks.exports.products import PRODUCTS, csv_cells, csv_line, tsv_cells, tsv_line
-from tasks.exports.programs import compiled
-from tasks.exports.values import plain
-from tasks.exports.where import Condition, Filter
+from tasks.exports.selection.where import FieldCondition, RecordFilter
+from tasks.exports.sources import files
+from tasks.exports.spec import ExportSpec
 from tests.support.specimens import Collection, doi, image, json_lines, specimen
 
 EVERY_PRODUCT = tuple(PRODUCTS.values())
@@ -91,15 +93,15 @@ def test_a_number_keeps_its_value_without_an_exponent(number):
 @example("a=\udce9")
 def test_a_condition_is_refused_or_means_what_it_prints(text):
     try:
-        condition = Condition.parse(text)
+        condition = FieldCondition.parse(text)
     except UsageError as error:
         assert error.remedy  # noqa: PT017
     else:
-        assert Condition.parse(str(condition)) == condition
+        assert FieldCondition.parse(str(condition)) == condition
         record = condition.value
         for key in reversed(condition.keys):
             record = {key: [record]}
-        assert Filter([condition]).accepts(json.dumps(record).encode())
+        assert RecordFilter([condition]).accepts(json.dumps(record).encode())
 
 
 @pytest.mark.parametrize("name", [*PRODUCTS, "checks"])
@@ -117,7 +119,7 @@ def as_written(path):
 @given(records(ANY_JSON))
 def test_no_value_at_any_path_stops_a_record(record):
     with tempfile.TemporaryDirectory() as folder:
-        mapper = Mapper(Recipe(EVERY_PRODUCT), locate(folder))
+        mapper = Mapper(ExportSpec(EVERY_PRODUCT), locate(folder))
         mapper.add_record(json.dumps(record).encode())
         [part] = mapper.finish().parts
         made = {(product, table) for product, table, _ in parts.read_part(part)}
@@ -127,24 +129,24 @@ def test_no_value_at_any_path_stops_a_record(record):
 @given(st.lists(st.integers(0, 40), min_size=1, max_size=20), st.integers(1, 400))
 @settings(max_examples=40)
 def test_however_a_file_is_cut_each_line_is_read_once(paddings, size):
-    with tempfile.TemporaryDirectory() as folder, patch.object(files, "BYTES_A_PIECE", size + 20):
+    with tempfile.TemporaryDirectory() as folder, patch.object(files, "BYTES_PER_PARTITION", size + 20):
         file = locate(folder) / "records"
         file.write_bytes(json_lines({"@id": "a" + "b" * padding} for padding in paddings))
-        pieces = files.cut(files.examine(file, is_media=False), 2)
-        read = [files.read_piece(Recipe(EVERY_PRODUCT[:1]), locate(folder), piece) for piece in pieces]
-    assert sum(one.harvest.read for one in read) == sum(one.lines for one in read) == len(paddings)
+        source, spec = files.FileSource.open(file), ExportSpec(EVERY_PRODUCT[:1])
+        read = [source.read(spec, locate(folder), partition) for partition in source.split(2)]
+    assert sum(output.read for _, output in read) == sum(done.lines for done, _ in read) == len(paddings)
 
 
 @given(st.lists(st.lists(AWKWARD, min_size=1, max_size=30), max_size=20))
 @settings(max_examples=40)
-def test_a_pile_gives_back_every_row_in_ranges_that_do_not_overlap(lots):
-    with tempfile.TemporaryDirectory() as folder, patch.object(pile, "BYTES_A_RANGE", 256):
-        rows = pile.Pile(Path(folder, "pile"), parts.LINES, "line")
-        for lot in lots:
-            rows.add(pa.table([lot, lot], parts.LINES))
+def test_an_external_sort_gives_back_every_row_in_ranges_that_do_not_overlap(batches):
+    with tempfile.TemporaryDirectory() as folder, patch.object(external_sort, "BYTES_PER_RANGE", 256):
+        rows = external_sort.ExternalSort(Path(folder, "sort"), parts.LINES, "line")
+        for batch in batches:
+            rows.add(pa.table([batch, batch], parts.LINES))
         ranges = [sorted(one["line"].to_pylist()) for one in rows.ranges()]
-    assert [line for one in ranges for line in one] == sorted(line for lot in lots for line in lot)
-    assert sum(len(set(one)) for one in ranges) == len({line for lot in lots for line in lot})
+    assert [line for one in ranges for line in one] == sorted(line for batch in batches for line in batch)
+    assert sum(len(set(one)) for one in ranges) == len({line for batch in batches for line in batch})
 
 
 @given(st.lists(records(st.sampled_from(["a", "a,", 'b"\n', "#", 3])), min_size=4, max_size=12), st.randoms())
@@ -156,7 +158,10 @@ def test_order_and_ranges_do_not_change_the_files_and_every_key_holds(specimens,
         plainly.export()
         chance.shuffle(specimens)
         in_pieces = Collection(locate(folder) / "pieces").put(specimens, map(image, "ba"))
-        with patch.object(files, "BYTES_A_PIECE", 700), patch.object(pile, "BYTES_A_RANGE", 512):
+        with (
+            patch.object(files, "BYTES_PER_PARTITION", 700),
+            patch.object(external_sort, "BYTES_PER_RANGE", 512),
+        ):
             in_pieces.export()
         assert in_pieces.data_files() == plainly.data_files()
         count = len({record["@id"] for record in specimens})

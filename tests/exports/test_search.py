@@ -7,10 +7,10 @@ import os
 import httpx
 import pytest
 
-from tasks.exports import search
-from tasks.exports.mapper import Recipe
 from tasks.exports.products import DOI_LIST
-from tasks.exports.where import Condition
+from tasks.exports.selection.where import FieldCondition
+from tasks.exports.sources import search
+from tasks.exports.spec import ExportSpec
 from tests.support.commands import stackroom
 from tests.support.search import open_scrolls
 from tests.support.specimens import Collection, doi, event, image, ods, real, specimen
@@ -127,10 +127,13 @@ def test_a_condition_finds_its_record_whatever_the_mapping(proxy):
     url = f"{proxy.upstream}/remapped"
     httpx.put(url, json={"mappings": {"properties": types}}, timeout=60).raise_for_status()
     httpx.post(f"{url}/_doc?refresh", json=record, timeout=60).raise_for_status()
-    server = search.Server(proxy.url, "remapped", "none", 10)
+    server = search.SearchServer(proxy.url, "remapped", "none", 10)
     for text in ("ods:hasEvents.dwc:habitat=bog", "dwc:x=52.5", "dwc:x=1e30", f"dwc:y={'É' * 256}"):
         assert (
-            search.Search.prepare(server, Recipe((DOI_LIST,), where=(Condition.parse(text),))).expected == 1
+            search.SearchSource(server)
+            .prepare(ExportSpec((DOI_LIST,), where=(FieldCondition.parse(text),)))
+            .expected
+            == 1
         )
     httpx.delete(url, timeout=60)
 
@@ -181,7 +184,7 @@ def test_21_a_partial_search_is_read_again_or_fails_and_leaves_nothing(collectio
 def test_a_slice_that_is_read_again_after_some_steps_loses_and_repeats_nothing(
     collection, index, proxy, monkeypatch
 ):
-    monkeypatch.setattr(search, "RECORDS_A_STEP", 4)
+    monkeypatch.setattr(search, "RECORDS_PER_STEP", 4)
     source, turns = index([specimen(n, n) for n in range(80)], map(image, range(80))), itertools.count()
     proxy.spoil = lambda path, answer: 503 if "_mget" in path and next(turns) == 12 else None
     assert collection.export("dwca", source=source).counts["read"] == 80

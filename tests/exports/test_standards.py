@@ -12,7 +12,7 @@ import referencing
 from dwca.read import DwCAReader
 from lxml import etree
 
-from tasks.exports.mapping import load_mapping
+from tasks.exports.mapping.table_mappings import load_mapping
 from tasks.exports.products import ARCHIVE, PACKAGE
 from tests.support.specimens import cells, doi, event, image, members, ods, real, relationship, specimen
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks.exports import values
+from tasks.exports.mapping import values
 from tasks.exports.products import tsv_cells, tsv_line
 from tests.support.mapped import mapped
 from tests.support.specimens import agent, doi, event, identification, identifier, ods, specimen

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tasks.exports.withdrawn import reason_to_leave_out
+from tasks.exports.selection.withdrawn import reason_to_leave_out
 from tests.support.specimens import FILES, at, column, doi, event, image, members, ods, relationship, specimen
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from flows.pipelines import load_settings
 from tasks.common.storage import Location, locate
-from tasks.exports.private import Private, private_root
+from tasks.exports.releases.private_folder import PrivateFolder, private_root
 from tests.support.commands import stackroom
 
 FILES = {"doi-list": "doi-list.csv.gz", "dwca": "dwca.zip", "dwc-dp": "dwc-dp.zip"}
@@ -166,7 +166,7 @@ class Collection:
         return {name: data_files(self.file(name).read_bytes()) for name in FILES if self.file(name).exists()}
 
     def private(self, product):
-        return Private.of(private_root(load_settings(), locate), self.file(product))
+        return PrivateFolder.of(private_root(load_settings(), locate), self.file(product))
 
     def listed(self, product, what):
         text = self.private(product).report(f"{what}.csv").read_bytes().decode("utf-8-sig")

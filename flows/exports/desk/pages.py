@@ -13,7 +13,7 @@ from flows.exports import allow_export
 from flows.exports.desk.releases import export_of
 from tasks.common.errors import UsageError
 from tasks.common.text import printable
-from tasks.exports.releases import EXPORT
+from tasks.exports.releases.release import EXPORT
 from tasks.items.ledger import monitor
 
 router = APIRouter()
@@ -38,4 +38,6 @@ def allow(act: TheAct, id: Text, take_back: Annotated[bool, Form()] = False) -> 
     act.must_be_signed()
     if (export := export_of(act.desk, act.desk.item(id))) is None:
         raise UsageError(f"{id} is not an export.", "Choose one on the exports' page.")
-    return act.do(act.flow(allow_export, file=str(export.outlet.file), take_back=take_back, **act.signature))
+    return act.do(
+        act.flow(allow_export, file=str(export.published.file), take_back=take_back, **act.signature)
+    )

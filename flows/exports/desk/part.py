@@ -8,8 +8,8 @@ from flows.exports.desk import pages
 from flows.exports.desk.releases import export_of
 from tasks.common.errors import Fault
 from tasks.common.storage import Location
-from tasks.exports.private import CHANGES, FIXES
-from tasks.exports.releases import BLOCKED, CHECKED, EXPORT, EXPORTED, HELD_BACK
+from tasks.exports.releases.private_folder import CHANGES, FIXES
+from tasks.exports.releases.release import BLOCKED, CHECKED, EXPORT, EXPORTED, HELD_BACK
 from tasks.items.ledger import monitor
 from tasks.items.model import Item
 

@@ -12,10 +12,18 @@ from flows.desk.desk import Desk
 from tasks.common.errors import BlockedError
 from tasks.common.formats.tables import unguarded
 from tasks.common.storage import Location
-from tasks.exports.holds import HeldBack
-from tasks.exports.outlet import REPORT, Outlet
-from tasks.exports.private import CHANGES, FIXES, Private, private_root
-from tasks.exports.releases import ALLOWED, BLOCKED, EXPORT, EXPORTED, HELD_BACK, item_id, read_release
+from tasks.exports.releases.decision import HeldBack
+from tasks.exports.releases.private_folder import CHANGES, FIXES, PrivateFolder, private_root
+from tasks.exports.releases.published_file import REPORT, PublishedFile
+from tasks.exports.releases.release import (
+    ALLOWED,
+    BLOCKED,
+    EXPORT,
+    EXPORTED,
+    HELD_BACK,
+    item_id,
+    read_release,
+)
 from tasks.items.ledger import Ledger
 from tasks.items.model import FAILURE, Item
 
@@ -28,27 +36,27 @@ class Export:
 
     ledger: Ledger
     item: Item
-    outlet: Outlet
+    published: PublishedFile
 
     @cached_property
     def report(self) -> dict[str, Any]:
         """The last run's, which may be about a file that was not published."""
-        return self.outlet.read_report()
+        return self.published.read_report()
 
     @cached_property
     def reports(self) -> dict[str, Location]:
         """The reports that exist. The lists lie beside a file that has not been exported since an upgrade."""
-        outlet = self.outlet
-        places = {kind: (outlet.private.report(kind), outlet.beside(kind)) for kind in (FIXES, CHANGES)}
+        published = self.published
+        places = {kind: (published.private.report(kind), published.beside(kind)) for kind in (FIXES, CHANGES)}
         found = {kind: next((one for one in both if one.exists()), None) for kind, both in places.items()}
-        found[REPORT] = outlet.beside(REPORT) if self.report else None
+        found[REPORT] = published.beside(REPORT) if self.report else None
         return {kind: file for kind, file in found.items() if file}
 
     @cached_property
     def published_records(self) -> int | None:
         """How many records the file that can be downloaded has."""
         with suppress(BlockedError):
-            release = read_release(self.outlet.records)
+            release = read_release(self.published.record_folder)
             return release.records if release else None
         return None
 
@@ -79,6 +87,6 @@ def export_of(desk: Desk, item: Item) -> Export | None:
     """The export that an Item stands for, if it is one."""
     file = item.content.get("file")
     if EXPORT in item.types and isinstance(file, str) and item_id(location := desk.locate(file)) == item.id:
-        private = Private.of(private_root(desk.settings, desk.locate), location)
-        return Export(desk.ledger, item, Outlet(location, private))
+        private = PrivateFolder.of(private_root(desk.settings, desk.locate), location)
+        return Export(desk.ledger, item, PublishedFile(location, private))
     return None

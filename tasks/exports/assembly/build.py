@@ -1,0 +1,102 @@
+"""The finished files of an export on local disk, and what the summary says of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tasks.common.summary import Summary
+from tasks.common.text import plural
+from tasks.exports.assembly.collector import PartCollector
+from tasks.exports.assembly.product_tables import ProductAssembly
+from tasks.exports.assembly.writing import write_product
+from tasks.exports.mapping.table_mappings import MEDIA
+from tasks.exports.metadata.product_metadata import ProductMetadata
+from tasks.exports.products import Product
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class BuiltFile:
+    """One product's file. `left_out` counts what it lacks, by reason."""
+
+    assembly: ProductAssembly
+    path: Path
+    left_out: dict[str, int]
+    terms_left_out: list[str]
+
+    def report(self) -> dict[str, Any]:
+        """Return the counts for the file's report."""
+        return {
+            "product": self.assembly.product.name,
+            "records": self.assembly.review.records,
+            "media": self.assembly.media,
+            "rows": self.assembly.rows,
+            "problems": self.assembly.review.problems,
+            "left_out": self.left_out,
+            "terms_left_out": self.terms_left_out,
+        }
+
+
+class Build:
+    """A source that has been read to its end, and the `files` made of it. It has none if no record matches.
+
+    `left_out` counts the records that are withdrawn or superseded, by reason. `withdrawn` has the
+    `doi_number` of each record that is not for the public.
+    """
+
+    def __init__(self, collected: PartCollector, metadata: ProductMetadata) -> None:
+        self._collected, self.metadata = collected, metadata
+        self.spec, self.database, self.total = collected.spec, collected.database, collected.total
+        self.left_out = collected.versions.left_out()
+        self.withdrawn = frozenset(collected.versions.withdrawn())
+        self.files: dict[Product, BuiltFile] = {}
+
+    def write(self, product: Product, show_progress: Callable[[int], None]) -> None:
+        """Write a product's file, and add it to `files`."""
+        assembly, total = self._collected.assemblies[product.name], self.total
+        assembly.coverage = total.coverage
+        path = self._collected.scratch.work / f"{product.name}{product.extension}"
+        write_product(assembly, self.metadata, path, show_progress)
+        own = {f"{reason}_media": count for reason, count in sorted(assembly.media_left_out.items())}
+        if total.dropped_links and product.is_darwin_core:
+            own["relationship"] = total.dropped_links
+        terms = sorted(term for name, term in total.terms_left_out if name == product.name)
+        terms = [term for term in terms if assembly.media or not term.startswith(MEDIA)]
+        self.files[product] = BuiltFile(assembly, path, self.left_out | own, terms)
+
+    def summarise(self, summary: Summary) -> None:
+        """Add the counts, the first problems of each kind and any notes to a run's summary."""
+        assemblies = [file.assembly for file in self.files.values()]
+        reviews = [assembly.review for assembly in assemblies]
+        summary.count(read=self.total.read, exported=max((review.records for review in reviews), default=0))
+        if media := max((assembly.media for assembly in assemblies), default=0):
+            summary.count(media=media)
+        left_out = self.left_out | dict(
+            pair for file in self.files.values() for pair in file.left_out.items()
+        )
+        summary.count(**{f"left_out_{reason}": count for reason, count in left_out.items()})
+        for code in sorted({code for review in reviews for code in review.problems}):
+            summary.count(**{code.lower(): max(review.problems.get(code, 0) for review in reviews)})
+        for assembly in assemblies:
+            for table, rows in assembly.rows.items():
+                summary.rows.append({"product": assembly.product.name, "table": table, "rows": rows})
+            summary.findings += assembly.review.examples(_EXAMPLES)
+        if described := [assembly for assembly in assemblies if assembly.product.is_darwin_core]:
+            summary.notes += self.metadata.remarks(described[0])
+        summary.notes += self._notes(max((review.distinct_records for review in reviews), default=0))
+
+    def _notes(self, distinct_records: int) -> Iterator[str]:
+        if not self.total.matched:
+            yield "No record matches, so no file was written."
+        if repeats := self.total.matched - distinct_records:
+            yield f"{plural(repeats, 'record')} repeated another exactly, and each was written once."
+        if self.total.links and not self.spec.with_media:
+            yield f"{plural(self.total.links, 'link')} to media went unfollowed. Give --media for them."
+
+    def unknown_field_notes(self) -> Iterator[str]:
+        """Yield a note for each condition on a field that no record has."""
+        fields = {condition.field for condition in self.spec.where} if self.total.read else set()
+        for name in sorted(fields - self.total.fields_seen):
+            yield f"No record has the field {name}. Check its spelling and its path."

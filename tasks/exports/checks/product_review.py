@@ -1,0 +1,230 @@
+"""What is known of each record of a product: its problems, and how it differs from the last release."""
+
+from collections.abc import Container, Iterator
+from operator import add
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from tasks.common.findings import Finding
+from tasks.common.formats.tables import csv_lines
+from tasks.exports import findings
+from tasks.exports.assembly.parts import CONFLICTING
+from tasks.exports.database import Database
+from tasks.exports.products import Product
+from tasks.exports.selection.versions import doi_number
+
+FIX_COLUMNS = ("catalogue_number", "record", "field", "problem", "remedy", "code")
+CHANGE_COLUMNS = ("change", "catalogue_number", "record", "occurrence_id", "previous_occurrence_id", "reason")
+_ROWS_AT_ONCE = 16_384
+_TABLES = """
+CREATE TABLE arrived (id TEXT, catalogue TEXT, occurrence_id TEXT, digest UBIGINT, content UBIGINT);
+CREATE TABLE conflicting (id TEXT, content UBIGINT);
+CREATE TABLE events (id TEXT, event_id TEXT, digest UBIGINT);
+CREATE TABLE media (id TEXT, digest UBIGINT);
+CREATE TABLE linked (id TEXT);
+CREATE TABLE problems (id TEXT, code TEXT, field TEXT, message TEXT);
+"""
+_FOLDED = r"regexp_replace(lower(id), '^.*doi\.org/|^doi:', '')"
+# A record's digest covers its media's, in any order.
+_RECORDS = f"""
+CREATE TABLE versions AS SELECT DISTINCT * FROM arrived;
+CREATE TABLE digests AS SELECT id, bit_xor(digest) AS digest
+FROM (SELECT id, digest FROM versions UNION ALL FROM media) GROUP BY id;
+CREATE TABLE repeated AS SELECT folded, count(DISTINCT content) + 1 AS times FROM (
+    SELECT {_FOLDED} AS folded, content FROM conflicting ANTI JOIN versions USING (content)
+) GROUP BY ALL;
+CREATE TABLE records AS SELECT id, catalogue, occurrence_id, digests.digest
+FROM versions JOIN digests USING (id);
+"""
+_REPEATS = f"""
+INSERT INTO problems SELECT id, '{findings.REPEATED_ID.code}', 'DOI', 'is that of ' || times || ' records'
+FROM records JOIN repeated ON {_FOLDED} = folded;
+INSERT INTO problems
+SELECT id, '{findings.REPEATED_EVENT_ID.code}', 'eventID', event_id || ' is that of different events'
+FROM events SEMI JOIN (
+    SELECT event_id FROM events GROUP BY ALL HAVING min(digest) < max(digest)
+) USING (event_id);
+INSERT INTO problems
+SELECT id, '{findings.REPEATED_OCCURRENCE_ID.code}', 'occurrenceID',
+    occurrence_id || ' is that of ' || times || ' specimens'
+FROM records JOIN (
+    SELECT lower(occurrence_id) AS folded, count(*) AS times FROM records
+    WHERE occurrence_id <> '' GROUP BY ALL HAVING times > 1
+) ON lower(occurrence_id) = folded;
+CREATE TABLE fixes AS SELECT coalesce(catalogue, '') AS catalogue, id, field, message, code
+FROM (SELECT DISTINCT * FROM problems) LEFT JOIN records USING (id);
+"""
+# Four cells that need no quotes or escapes, and that no spreadsheet would take for formulas.
+_PLAIN_CELLS = "^" + ",".join([r"(?:[0-9A-Za-z][ !#-+\--~]*)?"] * 4) + "$"
+_CHANGES = """
+CREATE TABLE changes AS SELECT
+    CASE WHEN old.id IS NULL THEN 'added' WHEN new.id IS NULL THEN 'removed'
+         WHEN old.occurrence_id <> new.occurrence_id THEN 'renamed' ELSE 'changed' END AS change,
+    coalesce(new.catalogue, old.catalogue), coalesce(new.id, old.id) AS id,
+    coalesce(new.occurrence_id, ''), coalesce(old.occurrence_id, '')
+FROM records AS new FULL JOIN previous AS old ON new.id = old.id
+WHERE new.id IS NULL OR old.id IS NULL OR new.digest <> old.digest OR new.occurrence_id <> old.occurrence_id;
+"""
+
+
+class Changes(NamedTuple):
+    """`renamed` specimens kept their DOI and got another occurrenceID."""
+
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+    renamed: int = 0
+
+    @property
+    def lost(self) -> int:
+        return self.removed + self.renamed
+
+    def __str__(self) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in self._asdict().items())
+
+
+class ProductReview:
+    """Add everything, and `conclude` before asking."""
+
+    def __init__(self, product: Product, folder: Path, database: Database) -> None:
+        self._folder, self._database = folder, database.cursor()
+        self._database.execute(f'CREATE SCHEMA "{product.name}"; USE "{product.name}"; {_TABLES}')
+        self._late: list[tuple[str, str, str, str]] = []
+        self.records = self.distinct_records = 0
+        self.problems: dict[str, int] = {}
+        self._withdrawn: Container[int] = ()
+
+    def add_records(self, rows: pa.Table) -> None:
+        content = "hash(line->>3)"
+        cells = f"line->>0, line->>1, line->>2, md5_number_lower(line), {content}"
+        self._insert("arrived", rows, cells, f"WHERE key <> '{CONFLICTING}'")
+        self._insert("conflicting", rows, f"line->>0, {content}", f"WHERE key = '{CONFLICTING}'")
+
+    def add_events(self, rows: pa.Table) -> None:
+        self._insert("events", rows, "line->>0, line->>1, hash(line->>2)")
+
+    def add_problems(self, rows: pa.Table) -> None:
+        self._insert("problems", rows, "line->>0, line->>1, line->>2, line->>3")
+
+    def add_problem(self, record: str, code: str, field: str, message: str) -> None:
+        self._late.append((record, code, field, message))
+        if len(self._late) >= _ROWS_AT_ONCE:
+            self._add_late()
+
+    def _add_late(self) -> None:
+        if self._late:
+            self._insert("problems", pa.table(list(zip(*self._late, strict=True)), list("abcd")), "*")
+            self._late.clear()
+
+    def add_links(self, links: pa.Table) -> None:
+        """Rows of a specimen, its media, and that record's digest if it has one."""
+        self._insert(
+            "media", links, "specimen, bit_xor(md5_number_lower(digest))", "WHERE digest NOT NULL GROUP BY 1"
+        )
+        self._insert("linked", links, "media", "WHERE digest NOT NULL")
+        missing = (
+            f"specimen, '{findings.MISSING_MEDIA.code}', 'ods:relatedResourceURI', media || ' has no record'"
+        )
+        self._insert("problems", links, missing, "WHERE digest IS NULL")
+        repeated = (
+            f"specimen, '{findings.REPEATED_ID.code}', 'ods:relatedResourceURI', "
+            "media || ' is the DOI of ' || count(*) || ' records'"
+        )
+        self._insert("problems", links, repeated, "GROUP BY specimen, media HAVING count(*) > 1")
+
+    def _insert(self, table: str, rows: pa.Table, columns: str, rest: str = "") -> None:
+        self._database.register("incoming", rows)
+        self._database.execute(f"INSERT INTO {table} SELECT {columns} FROM incoming {rest}")
+        self._database.unregister("incoming")
+
+    def conclude(self) -> None:
+        [(self.distinct_records,)] = self._all(
+            "SELECT count(*) FROM (SELECT content FROM arrived UNION SELECT content FROM conflicting)"
+        )
+        self._database.execute(_RECORDS)
+        [(self.records,)] = self._all("SELECT count(*) FROM records")
+        self._add_late()
+        self._database.execute(_REPEATS)
+        self.problems = dict(self._all("SELECT code, count(*) FROM fixes GROUP BY ALL ORDER BY ALL"))
+
+    @property
+    def failed_checks(self) -> int:
+        return sum(count for code, count in self.problems.items() if code in findings.CHECKS)
+
+    def examples(self, most: int) -> Iterator[Finding]:
+        """The first problems of each kind."""
+        for code in self.problems:
+            rows = self._all("FROM fixes WHERE code = ? ORDER BY ALL LIMIT ?", code, most)
+            for catalogue, record, field, message, _ in rows:
+                subject = f"{catalogue} ({record})" if catalogue else record
+                yield findings.IN_THE_FIX_LIST[code].about(subject, f"{field}: {message}.")
+
+    def fix_lines(self) -> Iterator[str]:
+        """The fix list as CSV, in pieces, without its header. Arrow joins the rows that need no escaping."""
+        kinds = findings.IN_THE_FIX_LIST.items()
+        ends = {code: "," + next(csv_lines([(kind.remedy, code)])) for code, kind in kinds}
+        for batch in self._database.sql("FROM fixes ORDER BY ALL").to_arrow_reader(_ROWS_AT_ONCE):
+            *cells, codes = batch.columns
+            joined = pc.binary_join_element_wise(*cells, ",")
+            starts = joined.to_pylist()
+            odd = pc.indices_nonzero(pc.invert(pc.match_substring_regex(joined, _PLAIN_CELLS)))
+            rows = zip(*(column.take(odd).to_pylist() for column in cells), strict=True)
+            for at, line in zip(odd.to_pylist(), csv_lines(rows), strict=True):
+                starts[at] = line.removesuffix("\r\n")
+            yield "".join(map(add, starts, map(ends.__getitem__, codes.to_pylist())))
+
+    def write_index(self) -> Path:
+        """What the next release is compared with."""
+        path, rows = (
+            self._folder / "index.parquet",
+            self._database.sql("FROM records").to_arrow_reader(_ROWS_AT_ONCE),
+        )
+        with pq.ParquetWriter(path, rows.schema, compression="zstd", use_dictionary=False) as writer:
+            for batch in rows:
+                writer.write_batch(batch)
+        return path
+
+    def compare(self, index: pq.ParquetFile, withdrawn: Container[int]) -> Changes:
+        """`withdrawn` has the `doi_number`s of the records that are not for the public."""
+        self._withdrawn = withdrawn
+        self._database.execute("CREATE TABLE previous AS FROM records LIMIT 0")
+        for batch in index.iter_batches(_ROWS_AT_ONCE * 8):
+            self._insert("previous", pa.table(batch), "id, catalogue, occurrence_id, digest")
+        self._database.execute(_CHANGES)
+        return Changes(**dict(self._all("SELECT change, count(*) FROM changes GROUP BY ALL")))
+
+    def dois(self) -> Iterator[int]:
+        """The `doi_number` of each record, and of each of their media."""
+        for table in ("records", "linked"):
+            yield from (
+                doi_number(doi, table == "linked") for (doi,) in self._stream(f"SELECT id FROM {table}")
+            )
+
+    def lost_digest(self) -> str:
+        """Tells one set of removed and renamed records from another. Call `compare` first."""
+        lost = "FROM changes WHERE change IN ('removed', 'renamed')"
+        return str(self._all(f"SELECT sum(md5_number_lower(id)) {lost}")[0][0])
+
+    def withdrawn(self) -> int:
+        """How many of the removed records the source has withdrawn. Call `compare` first."""
+        removed = self._stream("SELECT id FROM changes WHERE change = 'removed'")
+        return sum(doi_number(doi, False) in self._withdrawn for (doi,) in removed)
+
+    def changes(self) -> Iterator[tuple[str, ...]]:
+        """The rows of the list of changes. Only a removed record has a reason."""
+        yield from self._stream("SELECT *, '' FROM changes WHERE change < 'removed' ORDER BY ALL")
+        for row in self._stream("FROM changes WHERE change = 'removed' ORDER BY ALL"):
+            yield *row, "withdrawn" if doi_number(row[2], False) in self._withdrawn else "missing"
+        yield from self._stream("SELECT *, '' FROM changes WHERE change > 'removed' ORDER BY ALL")
+
+    def _all(self, query: str, *parameters: object) -> list[Any]:
+        return self._database.execute(query, parameters).fetchall()
+
+    def _stream(self, query: str) -> Iterator[tuple[str, ...]]:
+        result = self._database.execute(query)
+        while rows := result.fetchmany(_ROWS_AT_ONCE):
+            yield from rows

@@ -1,0 +1,1 @@
+"""What DiSSCo's exporter backend asks of a job, and how the job answers."""
