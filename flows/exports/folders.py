@@ -17,7 +17,7 @@ from tasks.items.ledger import Ledger
 
 
 class ExportFolders(PipelineFolders):
-    """Each set is one folder that exports are published in."""
+    """The exports' known folders. Each set is one folder that exports are published in."""
 
     not_rebuilt = "allowances for exports"
 

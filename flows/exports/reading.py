@@ -93,6 +93,7 @@ class _PartitionReader:
         return partition, total
 
     def collect(self, start: Partition, result: tuple[Partition, MapOutput]) -> None:
+        """Take in the output of a partition that has been read."""
         partition, output = result
         self.finished.append(partition)
         try:

@@ -11,6 +11,8 @@ from tasks.items.signature import Who, Why
 
 
 class ExportRequest(Request):
+    """Asks for records to be exported and published."""
+
     products: list[str] = Field(min_length=1)
     """Any of doi-list, dwca and dwc-dp. They are made in one pass over the source."""
     out: str
@@ -44,10 +46,13 @@ class ExportRequest(Request):
 
     @classmethod
     def of(cls, dataset: DatasetSettings) -> "ExportRequest":
+        """Return the request by which a dataset of the settings is exported on its schedule."""
         return cls(**dataset.model_dump(exclude={"cron"}), scheduled=True)
 
 
 class AllowRequest(Request):
+    """Asks for an export that is held back to be let through by its next run."""
+
     file: str
     """The location of the export that was held back."""
     by: Who = Field(default_factory=user_name)
@@ -78,4 +83,4 @@ class RollBackRequest(Request):
 
 
 class JobRequest(Request):
-    """The job is described by the process's environment variables, which hold secrets."""
+    """Asks for one DiSSCo job. The environment describes it, since that holds secrets."""

@@ -16,6 +16,7 @@ _MEGABYTES_PER_THREAD = 128
 
 @contextmanager
 def open_database(folder: Path, memory_mb: int) -> Iterator[Database]:
+    """Open a database in memory, and turn its errors into ones with a remedy."""
     import duckdb  # workers import this module too, and it would cost each 30 MB
 
     config: dict[str, str | bool | int | float | list[str]] = {

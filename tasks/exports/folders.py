@@ -19,7 +19,7 @@ PIPELINE = ROLE = "exports"
 
 
 def folder_of(out: Location, typed: str, has_several_products: bool = False) -> Location:
-    """The folder that an export's `out` means: itself, or the one that it names a file in."""
+    """Return the folder that an export's `out` means: itself, or the one that it names a file in."""
     is_a_folder = has_several_products or typed.endswith("/") or (out.is_folder() and not out.exists())
     return out if is_a_folder else out.parent
 
@@ -44,7 +44,10 @@ def settle_folder(folders: KnownFolders, folder: Location, *, scheduled: bool) -
 
 
 class ExportFolder(Owner):
-    """It may be served, and may hold anything else too. A `scheduled` export has nobody watching it."""
+    """A folder that exports are published in.
+
+    It may be served, and may hold anything else too. A `scheduled` export has nobody watching it.
+    """
 
     pipeline = marker = PIPELINE
     log_roles = (ROLE,)
@@ -65,7 +68,7 @@ class ExportFolder(Owner):
             return rows.has_files_under(transaction, self.prefix, self.folder)
 
     def prepare(self, root: Root, was_at: str | None, is_whole: bool) -> None:
-        """An export's id has its place in it, so holds must follow a folder that has moved."""
+        """Carry holds over to a folder that has moved, since an export's id has its place in it."""
         if not was_at or (before := ExportFolder(self.ledger, locate(was_at)).prefix) == self.prefix:
             return
         why = Intervention(self.ledger.agent, f"It was on hold in {was_at}.")
@@ -79,7 +82,7 @@ class ExportFolder(Owner):
                 set_held(transaction, moved, why, held=True)
 
     def restore_items(self) -> int:
-        """Gives each last release its Item, with its checksum. Returns how many there are."""
+        """Give each last release its Item, with its checksum. Return how many there are."""
         updates = []
         for name in (self.folder / f"{RECORDS}/exports").folders():
             release = read_release(records_of(file := self.folder / name))

@@ -14,7 +14,10 @@ _BREAKS = re.compile("[\t\r\n]")
 
 
 def csv_line(cells: Sequence[str]) -> str:
-    """RFC 4180. Most rows need no quotes, which is quicker to see in the whole line than cell by cell."""
+    """Return a row as a line of CSV.
+
+    RFC 4180. Most rows need no quotes, which is quicker to see in the whole line than cell by cell.
+    """
     line = ",".join(cells)
     if '"' in line or "\n" in line or "\r" in line:
         line = ",".join(
@@ -26,10 +29,12 @@ def csv_line(cells: Sequence[str]) -> str:
 
 
 def csv_cells(line: str) -> list[str]:
+    """Return the cells of a line that `csv_line` wrote."""
     return [bare or quoted.replace('""', '"') for quoted, bare in _CSV_CELL.findall(line)]
 
 
 def tsv_line(cells: Sequence[str]) -> str:
+    """Return a row as a line of TSV. A tab or a line break in a cell becomes a space."""
     line = "\t".join(map(str.strip, cells))
     if line.count("\t") >= len(cells) or "\n" in line or "\r" in line:
         line = "\t".join([cell and _BREAKS.sub(" ", cell).strip() for cell in cells])
@@ -37,11 +42,14 @@ def tsv_line(cells: Sequence[str]) -> str:
 
 
 def tsv_cells(line: str) -> list[str]:
+    """Return the cells of a line that `tsv_line` wrote."""
     return line[:-1].split("\t")
 
 
 @dataclass(frozen=True)
 class Product:
+    """A kind of file that is exported. Its tables are those of mappings/<name>.csv."""
+
     name: str
     extension: str
     table_extension: str
@@ -60,7 +68,7 @@ class Product:
 
     @property
     def is_darwin_core(self) -> bool:
-        """Those have media and metadata, and are checked."""
+        """Whether it is an archive or a package, which have media and metadata, and are checked."""
         return self is not DOI_LIST
 
     def __reduce__(self) -> tuple[Callable[[str], "Product"], tuple[str]]:
@@ -74,6 +82,7 @@ PRODUCTS = {product.name: product for product in (DOI_LIST, ARCHIVE, PACKAGE)}
 
 
 def product_named(name: str) -> Product:
+    """Return the product of a name, in any letter case and with any separators."""
     for product in PRODUCTS.values():
         if re.sub("[-_ ]", "", name.lower()) == product.name.replace("-", ""):
             return product

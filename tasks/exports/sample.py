@@ -21,6 +21,7 @@ _COLLECTORS = ("Coastal survey", "Herbarium field class")
 
 
 def write_sample(folder: Location) -> None:
+    """Write the specimens and their media into a folder."""
     chance = random.Random(0)
     specimens = [_specimen(number, chance) for number in range(1, _COUNT + 1)]
     specimens[6]["ods:hasEvents"][0]["ods:hasLocation"]["ods:hasGeoreference"]["dwc:decimalLatitude"] = 529.7

@@ -12,7 +12,7 @@ MOST_CONDITIONS = 100
 
 
 def _without_secret(address: str) -> str:
-    """Prefect stores a flow's parameters."""
+    """Refuse an address with a password, since Prefect stores a flow's parameters."""
     if "@" in address:
         raise ValueError("put the user and password in exports.username and exports.password")
     return address

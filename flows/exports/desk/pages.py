@@ -21,6 +21,7 @@ router = APIRouter()
 
 @router.get("/exports")
 def show_exports(request: Request, desk: TheDesk, after: str = "") -> Response:
+    """List the exports, a page at a time."""
     selection = monitor.Selection(prefix=f"{EXPORT}/", types=[EXPORT], after=printable(after))
     ids = next(monitor.select_ids(desk.database, selection, ROWS_A_PAGE + 1), [])
     items = desk.ledger.items(ids[:ROWS_A_PAGE])
@@ -35,6 +36,7 @@ def show_exports(request: Request, desk: TheDesk, after: str = "") -> Response:
 
 @router.post("/exports/allow")
 def allow(act: TheAct, id: Text, take_back: Annotated[bool, Form()] = False) -> Response:
+    """Allow an export that is held back, or take that back."""
     act.must_be_signed()
     if (export := export_of(act.desk, act.desk.item(id))) is None:
         raise UsageError(f"{id} is not an export.", "Choose one on the exports' page.")

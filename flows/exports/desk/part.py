@@ -15,7 +15,7 @@ from tasks.items.model import Item
 
 
 class ExportDesk(DeskPart):
-    """Each export with its fix list, its changes and its hold."""
+    """The desk's pages for exports: each with its fix list, its changes and its hold."""
 
     title, path = "Exports", "/exports"
     routers = (pages.router,)

@@ -75,7 +75,7 @@ class Export:
         return ALLOWED if status == HELD_BACK and self.held_back.is_allowed else status
 
     def first_rows(self, kind: str) -> list[dict[str, str]]:
-        """The start of the list of fixes or of changes."""
+        """Return the start of the list of fixes or of changes."""
         with suppress(KeyError, FileNotFoundError, csv.Error), self.reports[kind].stream() as file:
             text = io.StringIO(file.read(1 << 18).decode("utf-8-sig", "replace"), newline="")
             rows = islice(csv.DictReader(text), ROWS_SHOWN)
@@ -84,7 +84,7 @@ class Export:
 
 
 def export_of(desk: Desk, item: Item) -> Export | None:
-    """The export that an Item stands for, if it is one."""
+    """Return the export that an Item stands for, if it is one."""
     file = item.content.get("file")
     if EXPORT in item.types and isinstance(file, str) and item_id(location := desk.locate(file)) == item.id:
         private = PrivateFolder.of(private_root(desk.settings, desk.locate), location)

@@ -18,7 +18,10 @@ _READING = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 class ExternalSort:
-    """Rows with one value in the column `by` come back in one range. It can be read once."""
+    """Sorts more rows than fit in memory, by splitting them into ranges on local disk.
+
+    Rows with one value in the column `by` come back in one range. It can be read once.
+    """
 
     def __init__(self, path: Path, schema: pa.Schema, by: str) -> None:
         self._path, self._schema, self._by = path, schema, by
@@ -27,6 +30,7 @@ class ExternalSort:
         self.bytes = 0
 
     def add(self, rows: pa.Table) -> None:
+        """Write rows to the disk."""
         self._writer.write_table(rows)
         step, size = BYTES_PER_RANGE // _SAMPLES_PER_RANGE, rows.nbytes
         for offset in range(-self.bytes % step, size, step):
@@ -34,7 +38,7 @@ class ExternalSort:
         self.bytes += size
 
     def ranges(self, descending: bool = False) -> Iterator[pa.Table]:
-        """In order of `by`, though the rows within a range are not."""
+        """Yield the ranges in order of `by`. The rows within a range are not sorted."""
         self._writer.close()
         bounds = sorted(set(sorted(self._samples)[_SAMPLES_PER_RANGE::_SAMPLES_PER_RANGE]))
         if not bounds:
@@ -49,7 +53,7 @@ class ExternalSort:
         path.unlink()
 
     def _split(self, bounds: list[str], path: Path) -> list[list[int]]:
-        """Cuts each load at the bounds. Returns the numbers of the batches that make up each range."""
+        """Cut each load at the bounds. Return the numbers of the batches that make up each range."""
         numbers: list[list[int]] = [[] for _ in range(len(bounds) + 1)]
         with pa.ipc.new_file(str(path), self._schema, options=_WRITING) as writer:
             for load in self._loads(BYTES_PER_RANGE):

@@ -16,7 +16,7 @@ from tasks.exports.selection.links import address_of
 RECORDS, PROBLEMS, LINKS, FOUND = "(records)", "(problems)", "(links)", "(found)"
 # A media record that is not for the public gives this row alone, with the reason. It too waits for the join.
 LEFT_OUT = "(left out)"
-# Stands for the product of the lines that `VersionTable` takes, and for the table of its seen.
+# Tables for the `VersionTable`. The first also stands in the place of a product's name.
 VERSIONS, MENTIONS = "(versions)", "(mentions)"
 # Each media record with a specimen that it shows, for a list of media.
 DEPICTIONS = "(depictions)"
@@ -32,6 +32,8 @@ _BYTES_PER_ROW = 150  # what Python needs besides the text
 
 
 class PartWriter:
+    """Gathers a worker's rows, and writes them as Parquet parts of a bounded size."""
+
     def __init__(self, folder: Location) -> None:
         self._folder, self._bytes = folder, 0
         self.written: list[Location] = []
@@ -40,6 +42,7 @@ class PartWriter:
         self._waiting: dict[str, list[tuple[str, str, str, str]]] = defaultdict(list)
 
     def add(self, product: str, rows: list[Row]) -> None:
+        """Add rows of a product."""
         tables, size = self._lines[product], 0
         for table, key, line in rows:
             tables[table][line] = key
@@ -47,11 +50,15 @@ class PartWriter:
         self._grow(size)
 
     def add_media(self, product: str, media: str, rows: list[Row]) -> None:
+        """Add the rows of a media record, which wait for a specimen to link to it."""
         self._waiting[product] += [(table, media, key, line) for table, key, line in rows]
         self._grow(sum([len(line) + _BYTES_PER_ROW for _, _, line in rows]))
 
     def add_links(self, product: str, specimen: str, cell: str, media: set[str]) -> None:
-        """The link's own spelling follows the specimen on a second line, if it is not the usual one."""
+        """Add a specimen's links to its media.
+
+        The link's own spelling follows the specimen on a second line, if it is not the usual one.
+        """
         self._waiting[product] += [
             (LINKS, address, specimen if spelt == address else f"{specimen}\n{spelt}", cell)
             for spelt, address in zip(media, map(address_of, media), strict=True)
@@ -64,6 +71,7 @@ class PartWriter:
             self.flush()
 
     def flush(self) -> None:
+        """Write what has been added as one part."""
         if not self._bytes:
             return
         file = io.BytesIO()
@@ -94,7 +102,7 @@ def _texts(texts: Iterable[str]) -> pa.Array:
 
 
 def read_part(part: Location) -> Iterator[tuple[str, str | None, pa.Table]]:
-    """The product, the table and its `LINES`; or no table, and rows that are `WAITING`."""
+    """Yield the product, the table and its `LINES`; or no table, and rows that are `WAITING`."""
     with part.open() as file, pq.ParquetFile(file, read_dictionary=["product"]) as parquet:
         for number in range(parquet.num_row_groups):
             rows = parquet.read_row_group(number, use_threads=False)

@@ -27,6 +27,8 @@ _LINKS = (
 
 
 class ProductAssembly:
+    """One product's tables while they are put together, with the `review` of its records."""
+
     def __init__(self, product: Product, folder: Path, database: Database) -> None:
         self.product, self._folder, self._database = product, folder / product.name, database.cursor()
         self._folder.mkdir()
@@ -40,6 +42,7 @@ class ProductAssembly:
         self._written = hashlib.sha256()
 
     def add(self, table: str | None, rows: pa.Table) -> None:
+        """Add rows to a table or to the review. With no `table`, they wait for the join with media."""
         if table is None:
             self._waiting.add(rows)
         elif table == parts.RECORDS:
@@ -55,7 +58,7 @@ class ProductAssembly:
             self._sorts[table].add(rows)
 
     def join_media(self) -> None:
-        """Keeps the rows of the media that some specimen links to."""
+        """Keep the rows of the media that some specimen links to."""
         for waiting in self._waiting.ranges():
             linked = waiting.filter(pc.field("table") == parts.LINKS)["media"].unique()
             wanted = self._without_withdrawn(waiting.filter(pc.is_in(waiting["media"], linked)))
@@ -76,7 +79,7 @@ class ProductAssembly:
         self._database.unregister("waiting")
 
     def _without_withdrawn(self, waiting: pa.Table) -> pa.Table:
-        """Counts the media that are not for the public, and drops the links to them."""
+        """Count the media that are not for the public, and drop the links to them."""
         left_out = waiting.filter(pc.field("table") == parts.LEFT_OUT)
         if not len(left_out):
             return waiting
@@ -100,7 +103,7 @@ class ProductAssembly:
         return [table for name, table in self.product.tables.items() if name in self._sorts]
 
     def size(self, table: TableMapping) -> int:
-        """The bytes of its rows, with any that are repeated."""
+        """Return the bytes of its rows, with any that are repeated."""
         return self._sorts[table.name].bytes
 
     @property
@@ -109,7 +112,7 @@ class ProductAssembly:
         return self._written.hexdigest()
 
     def content(self, table: TableMapping) -> Iterator[bytes | memoryview]:
-        """The table's file, in pieces. It can be read once."""
+        """Yield the table's file, in pieces. It can be read once."""
         self._written.update(f"\0{table.name}\0".encode())
         for piece in self._content(table):
             self._written.update(piece)
@@ -165,7 +168,7 @@ class ProductAssembly:
 
 
 def _marked(table: TableMapping, batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[bool, pa.RecordBatch]]:
-    """Says of each sorted batch whether one of its rows shares its key with another row."""
+    """Say of each sorted batch whether one of its rows shares its key with another row."""
     is_keyed, before = table.keeps_one_a_key or table.suffixes_shared_ids, None
     for batch, following in pairwise(chain(batches, [None])):
         assert batch is not None
@@ -175,7 +178,7 @@ def _marked(table: TableMapping, batches: Iterator[pa.RecordBatch]) -> Iterator[
 
 
 def _joined(lines: pa.Array) -> memoryview:
-    """The texts of an array lie end to end in one buffer."""
+    """Return the texts of an array lie end to end in one buffer."""
     _, offsets, data = lines.buffers()
     ends = memoryview(offsets).cast("i")
     return memoryview(data)[ends[lines.offset] : ends[lines.offset + len(lines)]]

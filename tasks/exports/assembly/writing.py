@@ -28,7 +28,7 @@ _Chunk = tuple[tuple[str, bool], bytes | memoryview]
 def write_product(
     assembly: ProductAssembly, metadata: ProductMetadata, path: Path, show: Callable[[int], None]
 ) -> None:
-    """`show` is told how many tables are done."""
+    """Write a product's file. `show` is told how many tables are done."""
     assembly.join_media()
     with closing(_ahead(_chunks(assembly, metadata, show))) as chunks:
         if assembly.product.is_darwin_core:
@@ -66,7 +66,7 @@ def _write_zip(chunks: Iterator[_Chunk], path: Path) -> None:
 
 
 def _ahead(chunks: Iterator[_Chunk]) -> Generator[_Chunk, None, None]:
-    """Later chunks are made while one is compressed."""
+    """Yield the chunks, and make later ones while one is compressed."""
     with ThreadPoolExecutor(1) as maker:
         made = deque(maker.submit(next, chunks, None) for _ in range(_CHUNKS_AHEAD))
         while chunk := made.popleft().result():

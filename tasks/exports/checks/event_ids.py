@@ -25,7 +25,7 @@ def event_rows(product: Product, specimen: str, rows: Sequence[Row]) -> list[Row
 
 @cache
 def _columns(product: Product) -> tuple[str, int, list[int]]:
-    """The table that has the events, and where the eventID and the event's own values are in it."""
+    """Return the table that has the events, and where the eventID and the event's own values are in it."""
     table = product.tables.get(_EVENT, product.core)
     own = {column.name for column in PACKAGE.tables[_EVENT].columns}
     places = [

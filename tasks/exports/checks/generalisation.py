@@ -66,7 +66,7 @@ _MUCH_FINER = 6  # a tenth of a degree is written in whole minutes
 
 
 class Place(NamedTuple):
-    """`point` has the decimal coordinates, and `uncertainty` is in metres."""
+    """An event's place. `point` has the decimal coordinates, and `uncertainty` is in metres."""
 
     point: Sequence[str]
     uncertainty: float
@@ -106,7 +106,7 @@ def faults(place: Place, generalisations: str, withheld: str) -> Iterator[tuple[
 
 
 def is_revealed_by(text: str, resolution: Resolution) -> bool:
-    """Whether free text, such as a label's, has coordinates that are finer than the resolution."""
+    """Return whether free text, such as a label's, has coordinates that are finer than the resolution."""
     for pair in _PAIR.findall(text):
         point = [half.replace(",", ".").rstrip("0") for half in pair]
         decimals = min(len(half.partition(".")[2]) for half in point)
@@ -121,7 +121,7 @@ def is_revealed_by(text: str, resolution: Resolution) -> bool:
 
 
 def _precisions(text: str) -> Iterator[float]:
-    """How fine each angle or grid reference in a text is, in degrees."""
+    """Yield how fine each angle or grid reference in a text is, in degrees."""
     for angle in _ANGLE.finditer(text):
         if int(angle["seconds"] or 0):
             yield 1 / 3600
@@ -147,7 +147,7 @@ def _is_finer(coordinate: str, resolution: Resolution) -> bool:
 
 
 def stated_resolution(generalisations: str, withheld: str) -> Resolution | None:
-    """The finest size that either statement gives, or else that of coordinates which are withheld."""
+    """Return the finest size that either statement gives, or else that of coordinates which are withheld."""
     return _resolution(generalisations[:_LONGEST_STATEMENT], withheld[:_LONGEST_STATEMENT])
 
 
@@ -171,7 +171,7 @@ def _resolution(generalisations: str, withheld: str) -> Resolution | None:
 
 
 def _sizes(text: str) -> Iterator[float]:
-    """The sizes in a statement, in degrees."""
+    """Yield the sizes in a statement, in degrees."""
     for words, figure in _IN_WORDS.items():
         text = re.sub(words, figure, text)
     yield from (10.0 ** -int(count) for count in _DECIMALS.findall(text))

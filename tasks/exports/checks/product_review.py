@@ -72,7 +72,10 @@ WHERE new.id IS NULL OR old.id IS NULL OR new.digest <> old.digest OR new.occurr
 
 
 class Changes(NamedTuple):
-    """`renamed` specimens kept their DOI and got another occurrenceID."""
+    """How many records differ from the last release's, and in which way.
+
+    `renamed` specimens kept their DOI and got another occurrenceID.
+    """
 
     added: int = 0
     changed: int = 0
@@ -88,7 +91,10 @@ class Changes(NamedTuple):
 
 
 class ProductReview:
-    """Add everything, and `conclude` before asking."""
+    """A product's records and problems, in DuckDB: the fix list, and the changes since the last release.
+
+    Add everything, and `conclude` before asking.
+    """
 
     def __init__(self, product: Product, folder: Path, database: Database) -> None:
         self._folder, self._database = folder, database.cursor()
@@ -99,18 +105,22 @@ class ProductReview:
         self._withdrawn: Container[int] = ()
 
     def add_records(self, rows: pa.Table) -> None:
+        """Add each record's names and digest."""
         content = "hash(line->>3)"
         cells = f"line->>0, line->>1, line->>2, md5_number_lower(line), {content}"
         self._insert("arrived", rows, cells, f"WHERE key <> '{CONFLICTING}'")
         self._insert("conflicting", rows, f"line->>0, {content}", f"WHERE key = '{CONFLICTING}'")
 
     def add_events(self, rows: pa.Table) -> None:
+        """Add what specimens say of the events that have an id."""
         self._insert("events", rows, "line->>0, line->>1, hash(line->>2)")
 
     def add_problems(self, rows: pa.Table) -> None:
+        """Add the problems that a worker found."""
         self._insert("problems", rows, "line->>0, line->>1, line->>2, line->>3")
 
     def add_problem(self, record: str, code: str, field: str, message: str) -> None:
+        """Add a problem that was found while the file was written."""
         self._late.append((record, code, field, message))
         if len(self._late) >= _ROWS_AT_ONCE:
             self._add_late()
@@ -121,7 +131,7 @@ class ProductReview:
             self._late.clear()
 
     def add_links(self, links: pa.Table) -> None:
-        """Rows of a specimen, its media, and that record's digest if it has one."""
+        """Add rows of a specimen, its media, and that record's digest if it has one."""
         self._insert(
             "media", links, "specimen, bit_xor(md5_number_lower(digest))", "WHERE digest NOT NULL GROUP BY 1"
         )
@@ -142,6 +152,7 @@ class ProductReview:
         self._database.unregister("incoming")
 
     def conclude(self) -> None:
+        """Run the checks that compare records with one another, and count records and problems."""
         [(self.distinct_records,)] = self._all(
             "SELECT count(*) FROM (SELECT content FROM arrived UNION SELECT content FROM conflicting)"
         )
@@ -156,7 +167,7 @@ class ProductReview:
         return sum(count for code, count in self.problems.items() if code in findings.CHECKS)
 
     def examples(self, most: int) -> Iterator[Finding]:
-        """The first problems of each kind."""
+        """Yield the first problems of each kind."""
         for code in self.problems:
             rows = self._all("FROM fixes WHERE code = ? ORDER BY ALL LIMIT ?", code, most)
             for catalogue, record, field, message, _ in rows:
@@ -164,7 +175,10 @@ class ProductReview:
                 yield findings.IN_THE_FIX_LIST[code].about(subject, f"{field}: {message}.")
 
     def fix_lines(self) -> Iterator[str]:
-        """The fix list as CSV, in pieces, without its header. Arrow joins the rows that need no escaping."""
+        """Yield the fix list as CSV, in pieces, without its header.
+
+        Arrow joins the rows that need no escaping.
+        """
         kinds = findings.IN_THE_FIX_LIST.items()
         ends = {code: "," + next(csv_lines([(kind.remedy, code)])) for code, kind in kinds}
         for batch in self._database.sql("FROM fixes ORDER BY ALL").to_arrow_reader(_ROWS_AT_ONCE):
@@ -178,7 +192,7 @@ class ProductReview:
             yield "".join(map(add, starts, map(ends.__getitem__, codes.to_pylist())))
 
     def write_index(self) -> Path:
-        """What the next release is compared with."""
+        """Write the index of records that the next release is compared with, and return its path."""
         path, rows = (
             self._folder / "index.parquet",
             self._database.sql("FROM records").to_arrow_reader(_ROWS_AT_ONCE),
@@ -189,7 +203,10 @@ class ProductReview:
         return path
 
     def compare(self, index: pq.ParquetFile, withdrawn: Container[int]) -> Changes:
-        """`withdrawn` has the `doi_number`s of the records that are not for the public."""
+        """Count the changes since the release that has this index.
+
+        `withdrawn` has the `doi_number`s of the records that are not for the public.
+        """
         self._withdrawn = withdrawn
         self._database.execute("CREATE TABLE previous AS FROM records LIMIT 0")
         for batch in index.iter_batches(_ROWS_AT_ONCE * 8):
@@ -198,24 +215,24 @@ class ProductReview:
         return Changes(**dict(self._all("SELECT change, count(*) FROM changes GROUP BY ALL")))
 
     def dois(self) -> Iterator[int]:
-        """The `doi_number` of each record, and of each of their media."""
+        """Yield the `doi_number` of each record, and of each of their media."""
         for table in ("records", "linked"):
             yield from (
                 doi_number(doi, table == "linked") for (doi,) in self._stream(f"SELECT id FROM {table}")
             )
 
     def lost_digest(self) -> str:
-        """Tells one set of removed and renamed records from another. Call `compare` first."""
+        """Return a digest of the removed and renamed records. Call `compare` first."""
         lost = "FROM changes WHERE change IN ('removed', 'renamed')"
         return str(self._all(f"SELECT sum(md5_number_lower(id)) {lost}")[0][0])
 
     def withdrawn(self) -> int:
-        """How many of the removed records the source has withdrawn. Call `compare` first."""
+        """Return how many of the removed records the source has withdrawn. Call `compare` first."""
         removed = self._stream("SELECT id FROM changes WHERE change = 'removed'")
         return sum(doi_number(doi, False) in self._withdrawn for (doi,) in removed)
 
     def changes(self) -> Iterator[tuple[str, ...]]:
-        """The rows of the list of changes. Only a removed record has a reason."""
+        """Yield the rows of the list of changes. Only a removed record has a reason."""
         yield from self._stream("SELECT *, '' FROM changes WHERE change < 'removed' ORDER BY ALL")
         for row in self._stream("FROM changes WHERE change = 'removed' ORDER BY ALL"):
             yield *row, "withdrawn" if doi_number(row[2], False) in self._withdrawn else "missing"

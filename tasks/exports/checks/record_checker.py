@@ -18,7 +18,10 @@ _EARLIEST_ZONE = timedelta(hours=14)
 
 
 class CheckedRecord(NamedTuple):
-    """`names` are the catalogue number and the occurrenceID. `resolution` is that of a hidden place."""
+    """What the checks found in one specimen.
+
+    `names` are the catalogue number and the occurrenceID. `resolution` is that of a hidden place.
+    """
 
     names: tuple[str, str]
     links: Links
@@ -29,7 +32,7 @@ class CheckedRecord(NamedTuple):
 
 
 class RecordChecker:
-    """Takes the rows that mappings/checks.csv makes of a record."""
+    """Runs the checks on the rows that mappings/checks.csv makes of each record."""
 
     def __init__(self, now: datetime) -> None:
         self._today = (now + _EARLIEST_ZONE).date()

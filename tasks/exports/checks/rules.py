@@ -1,4 +1,4 @@
-"""The checks that one record can fail by itself. Those across records are in `review.py`."""
+"""The checks that one record can fail by itself. Those across records are in `product_review.py`."""
 
 import re
 from calendar import monthrange
@@ -33,7 +33,7 @@ _OF_THE_POINT = re.compile("(decimal|verbatim)L(at|ong)itude|verbatimCoordinates
 
 
 class SpecimenFacts(NamedTuple):
-    """The columns of `specimen` in mappings/checks.csv."""
+    """What is checked of a specimen: the columns of `specimen` in mappings/checks.csv."""
 
     catalogue_number: str
     physical_id: str
@@ -46,7 +46,7 @@ class SpecimenFacts(NamedTuple):
 
 
 class EventFacts(NamedTuple):
-    """The columns of `event` in mappings/checks.csv."""
+    """What is checked of an event: the columns of `event` in mappings/checks.csv."""
 
     date: str
     year: str
@@ -81,7 +81,10 @@ def specimen_problems(facts: SpecimenFacts) -> Iterator[Problem]:
 
 @lru_cache(maxsize=64)
 def is_basis_of_record(text: str) -> bool:
-    """GBIF reads PRESERVED_SPECIMEN and the term's IRI as PreservedSpecimen."""
+    """Return whether a text is one of Darwin Core's classes.
+
+    GBIF reads PRESERVED_SPECIMEN and the term's IRI as PreservedSpecimen.
+    """
     return text.rpartition("/")[2].lower().replace("_", "").replace(" ", "") in _BASES_OF_RECORD
 
 
@@ -139,7 +142,7 @@ def modified_problems(text: str | None, today: date) -> tuple[Problem, ...]:
 
 
 def _end_begins(text: str, span: Span) -> date:
-    """The first day that the end of a range can mean."""
+    """Return the first day that the end of a range can mean."""
     end = text.strip().partition("/")[2]
     if len(end) == len("2000"):
         return span[1].replace(month=1, day=1)
@@ -173,7 +176,7 @@ def _date_part_problems(event: EventFacts, span: Span | None, today: date) -> It
 
 
 def _contradicted(year: int | None, month: int | None, day: int | None, span: Span) -> str:
-    """The first of the year, month and day that falls outside the span."""
+    """Return the first of the year, month and day that falls outside the span."""
     first, last = span[0].timetuple()[:3], span[1].timetuple()[:3]
     stated: tuple[int, ...] = ()
     for at, (field, value) in enumerate((("year", year), ("month", month), ("day", day))):
@@ -186,7 +189,7 @@ def _contradicted(year: int | None, month: int | None, day: int | None, span: Sp
 
 
 def is_country_code(text: str) -> bool:
-    """Whether ISO 3166-1 has this code, or leaves it to users."""
+    """Return whether ISO 3166-1 has this code, or leaves it to users."""
     return text.strip().upper() in _country_codes()
 
 
@@ -199,7 +202,7 @@ def _country_codes() -> frozenset[str]:
 
 
 def _number(text: str) -> float:
-    """What is no number compares with nothing. It has been reported for its type."""
+    """Return a decimal's value, or else NaN, which fails no comparison: its type has been reported."""
     return float(text) if _DECIMAL.fullmatch(text) else float("nan")
 
 

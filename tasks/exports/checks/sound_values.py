@@ -62,7 +62,7 @@ def _is_from_1_to(most: int, text: str) -> bool:
 
 
 def _are_points(latitudes: pa.ChunkedArray, longitudes: pa.ChunkedArray) -> pa.ChunkedArray:
-    """What `checks.coordinate_faults` passes, for a whole column at once."""
+    """Return which rows `rules.coordinate_faults` passes, for a whole column at once."""
     north, east = (
         pc.abs(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, None).cast(pa.float64()))
         for cells in (latitudes, longitudes)

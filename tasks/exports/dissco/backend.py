@@ -15,6 +15,8 @@ _SECONDS = 30
 
 @dataclass(frozen=True)
 class Backend:
+    """DiSSCo's exporter backend, as one job reaches it."""
+
     job_id: str
     url: str
     token_url: str
@@ -23,6 +25,7 @@ class Backend:
 
     @classmethod
     def of(cls, given: JobVariables) -> "Backend":
+        """Return the backend that the job's variables name."""
         # RFC 6749, 2.3.1: both are form-encoded before they go into the header.
         name, secret = (
             quote_plus(given.required(f"{_OAUTH}.registration.dissco.client-{part}"))
@@ -37,16 +40,19 @@ class Backend:
         )
 
     def running(self) -> None:
+        """Report that the job has started."""
         self._call(f"{self.job_id}/running")
 
     def failed(self) -> None:
+        """Report that the job has failed."""
         self._call(f"{self.job_id}/failed")
 
     def completed(self, link: str | None) -> None:
+        """Report that the job is done, with the link to its file if any record matched."""
         self._call("completed", {"id": self.job_id, "downloadLink": link})
 
     def _call(self, path: str, body: object = None) -> None:
-        """With a new token each time, since a job outlasts one."""
+        """Post to the backend, with a new token each time, since a job outlasts one."""
         reply = _post("The token endpoint", self.token_url, auth=self.client, data={"grant_type": self.grant})
         try:
             token = reply.json()["access_token"]

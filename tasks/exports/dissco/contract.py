@@ -28,6 +28,8 @@ _CONNECT_SECONDS = 15
 
 @dataclass(frozen=True)
 class DisscoJob:
+    """One export that the backend asks for: what to read, and where to put the file."""
+
     id: str
     product: Product
     target: str
@@ -40,6 +42,7 @@ class DisscoJob:
 
     @classmethod
     def of(cls, given: JobVariables, settings: Settings) -> "DisscoJob":
+        """Return the job that the variables describe. Raises UsageError if one is missing or wrong."""
         product, where = product_named(given.required("spring.profiles.active")), _conditions(given)
         target = _TARGETS.get(given.required("job.target-type"))
         if target is None:
@@ -76,7 +79,7 @@ class DisscoJob:
         return cls(given.job_id, product, target, where, server, bucket, access, given.scratch, source_system)
 
     def destination(self) -> tuple[Location, str]:
-        """The object for an upload that starts now, and its plain address."""
+        """Return the object for an upload that starts now, and its plain address."""
         key = f"{datetime.now(UTC):%Y-%m-%d}/{self.id}{self.product.extension}"
         if self.access.endpoint_url:
             base = f"{self.access.endpoint_url.rstrip('/')}/{self.bucket}"
@@ -112,6 +115,7 @@ def _source_system(product: Product, where: tuple[FieldCondition, ...]) -> str:
 
 
 def stored_eml(given: JobVariables, source_system: str) -> bytes:
+    """Return a source system's EML from DiSSCo's PostgreSQL database."""
     import psycopg
     from psycopg.conninfo import make_conninfo
 

@@ -75,7 +75,7 @@ def accepted(identifications: Sequence[Any]) -> Any:
 
 
 def is_superseded(other: Any) -> bool:
-    """Whether an identification that does not give the current name was verified as that of a taxon."""
+    """Return whether an identification other than the current one is a verified one of a taxon."""
     return _standing(other)[:2] == (True, True)
 
 
@@ -110,7 +110,7 @@ def typifications(identifications: Sequence[Any]) -> list[tuple[str, str]]:
 
 @lru_cache(maxsize=256)
 def _statuses(text: str) -> tuple[tuple[str, bool, str], ...]:
-    """Each status in a list, whether it makes the specimen a type, and the name that it states."""
+    """Return each status in a list, whether it makes the specimen a type, and the name that it states."""
     statuses = filter(None, map(str.strip, text.split("|")))
     return tuple(
         (status, not _NO_TYPE.fullmatch(status), "".join(_OF.split(status, 1)[1:])) for status in statuses

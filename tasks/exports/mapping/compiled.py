@@ -15,7 +15,10 @@ from tasks.exports.selection import links, versions, withdrawn
 
 @dataclass(frozen=True, eq=False)
 class CompiledMappings:
-    """Decodes a record, and gives its rows for each product. `facts` gives the rows that are checked."""
+    """The compiled code for one kind of record.
+
+    Decodes a record, and gives its rows for each product. `facts` gives the rows that are checked.
+    """
 
     shape: Shape
     decoder: Decoder
@@ -24,7 +27,7 @@ class CompiledMappings:
 
 
 def header_shape(root: str) -> Shape:
-    """The keys that say which record this is, and whether it may be exported."""
+    """Return the keys that say which record this is, and whether it may be exported."""
     shape = Shape(root, is_root=True)
     for key in ("@id", "@type", versions.VERSION, versions.MODIFIED, withdrawn.STATUS):
         shape.child(key)
@@ -43,7 +46,7 @@ def with_relationships(shape: Shape) -> Shape:
 
 @lru_cache(maxsize=16)
 def compiled(products: tuple[Product, ...], root: str) -> CompiledMappings:
-    """Return the mappings for specimens or for media."""
+    """Return the compiled mappings of these products, for specimens or for media."""
     shape = header_shape(root)
     compilers = [(product, Compiler(product.tables, root, shape, product.line)) for product in products]
     is_checked = any(product.is_darwin_core for product in products)
@@ -60,7 +63,7 @@ def compiled(products: tuple[Product, ...], root: str) -> CompiledMappings:
 
 @lru_cache(maxsize=4)
 def _alone(product: Product, root: str) -> Compiler:
-    """A mapping with a shape of its own, which shows what it reads."""
+    """Return a mapping with a shape of its own, which shows what it reads."""
     return Compiler(product.tables, root, Shape(root), product.line)
 
 
@@ -92,5 +95,5 @@ class OmissionTracker:
 
 @lru_cache(maxsize=16)
 def tracker_of(mappings: CompiledMappings, reading: Hashable) -> OmissionTracker:
-    """Return the omissions of one reading of a source, which all its pieces in this process share."""
+    """Return the tracker of one reading of a source, which all its partitions in this process share."""
     return OmissionTracker(mappings)

@@ -52,7 +52,9 @@ class _Place:
 
 @dataclass
 class Compiler:
-    """Adds what it reads to `shape`. Call `finish` once every mapping for that shape has been compiled.
+    """Writes the Python function for one mapping.
+
+    Adds what it reads to `shape`. Call `finish` once every mapping for that shape has been compiled.
 
     `whole` are the keys whose every value is written. Of the others that it reads, some may not be.
     """
@@ -82,6 +84,7 @@ class Compiler:
                     self._code.emit("yield")
 
     def finish(self) -> MapRecords:
+        """Return the function, ready to be called."""
         body = "".join(f"    {line}\n" for line in [*self._code.top.lines, "yield"])
         names = vars(values) | vars(choices) | vars(taxa) | self._constants
         names |= {name: shape.struct() for name, shape in self._code.blanks.items()}
@@ -138,7 +141,7 @@ class Compiler:
         self._note_whole([] if table.skips else columns, place)
 
     def _append(self, table: TableMapping, columns: list[Column], place: _Place) -> None:
-        """Gives `cells` their keys, and adds them to the rows."""
+        """Give `cells` their keys, and add them to the rows."""
         code = self._code
         if own_keys := [at for at, column in enumerate(columns) if column.rule in _OWN_KEYS]:
             covered = "".join(f", {part}" for part in self._covered(table, place))
@@ -158,7 +161,7 @@ class Compiler:
             self.whole |= {node.shape for node in nodes if node and not node.is_partial}
 
     def _terms(self, table: TableMapping, record: Node, path: FieldPath) -> None:
-        """Makes an assertion of each value that has no column."""
+        """Make an assertion of each value that has no column."""
         if not table.terms:
             return
         code = self._code
@@ -298,7 +301,7 @@ class Compiler:
         return f"({found} or {self._constant(add_stand_in)}(rows, record.at_id, {{{copied}}}))"
 
     def _covered(self, table: TableMapping, place: _Place) -> Iterator[str]:
-        """What a generated key covers besides its row's values."""
+        """Yield what a generated key covers besides its row's values."""
         primary = table.columns[0]
         for part in primary.source.split(" + ") if primary.rule == "key" and primary.source else []:
             if part == "position":
@@ -309,7 +312,7 @@ class Compiler:
                 yield self._code.first([[FieldPath.parse(part)]], place.roots(self.root))
 
     def _rows_below(self, owner: TableMapping, table: TableMapping, place: _Place) -> str:
-        """The rows that an element gives in another table, without their key to it, and in any order."""
+        """Return an expression for an element's rows in another table, without their key to it."""
         found = self._code.name()
         self._code.emit(f"{found} = []")
         with self._elements(place, table.paths[0].steps[len(owner.paths[0].steps) :]) as below:
@@ -324,7 +327,7 @@ class Compiler:
 
 
 def _above_its_rows(owner: _Place) -> _Place:
-    """The place of a row that has no element of its own, and whose `parent` is the owner."""
+    """Return the place of a row that has no element of its own, and whose `parent` is the owner."""
     return _Place([*owner.chain, owner.chain[-1]])
 
 

@@ -43,6 +43,7 @@ class PageError(UnreadableError):
 
 
 def attribute(key: str) -> str:
+    """Return the Python name for a record's key, such as `dwc_sex` for `dwc:sex`."""
     return re.sub(r"\W", "_", key.replace("@", "at_"))
 
 
@@ -56,6 +57,7 @@ class Shape:
     is_root: bool = False
 
     def child(self, key: str, is_list: bool = False) -> "Shape":
+        """Return the shape of a key below this one, and add it if it is new."""
         return self.children.setdefault(key, Shape(key, is_list))
 
     @property
@@ -70,7 +72,10 @@ class Shape:
     def struct_of(
         self, below: Callable[["Shape"], type[msgspec.Struct]], others: dict[str, Any] | None = None
     ) -> type[msgspec.Struct]:
-        """`below` makes the structs of its objects. Given `others` and their types, it refuses the rest."""
+        """Return a struct of these keys.
+
+        `below` makes the structs of its objects. Given `others` and their types, it refuses the rest.
+        """
         fields: list[Any] = [
             (attribute(key), _ID)
             if self.is_root and key == "@id"
@@ -92,16 +97,17 @@ class Shape:
         return str if self.is_text else bool if self.key in _BOOLEANS else int | float
 
     def type_of(self, element: Any) -> Any:
-        """The type of this key, given that of one element."""
+        """Return the type of this key, given that of one element."""
         return (list[element] if self.is_list else element) | None
 
     def dotted_paths(self) -> Iterator[str]:
+        """Yield the path to each value that is read."""
         for key, child in self.children.items():
             yield from [f"{key}.{path}" for path in child.dotted_paths()] or [key]
 
 
 def parse(data: Any) -> dict[str, Any]:
-    """The whole record as dictionaries, which takes five times as long as a struct."""
+    """Return the whole record as dictionaries, which takes five times as long as a struct."""
     try:
         record = msgspec.json.decode(data)
     except UnicodeDecodeError:
@@ -123,7 +129,7 @@ def parse(data: Any) -> dict[str, Any]:
 
 
 def _with_its_place(error: msgspec.DecodeError, data: bytes) -> str:
-    """The text says more than the byte's number, in a line of many thousands."""
+    """Describe a fault by the text around it, which says more than a byte's number."""
     fault = str(error).removeprefix("JSON is malformed: ")
     if half := next((escape for escape in _ESCAPE.finditer(data) if escape[1]), None):
         return f"{half[0].decode()} is half of a character, such as an emoji that was cut"
@@ -134,11 +140,16 @@ def _with_its_place(error: msgspec.DecodeError, data: bytes) -> str:
 
 
 class Decoder:
+    """Decodes JSON into the struct of a shape."""
+
     def __init__(self, shape: Shape) -> None:
         self._shape, self._decode = shape, msgspec.json.Decoder(shape.struct).decode
 
     def decode(self, data: Any, problems: list[Problem]) -> Any:
-        """A value of an unexpected type is read as well as it can be, and added to `problems`."""
+        """Return a record as a struct.
+
+        A value of an unexpected type is read as well as it can be, and added to `problems`.
+        """
         try:
             return self._decode(data)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

@@ -22,6 +22,8 @@ _READ_OF_THE_OWNER = {"common": ("dwc:verbatimIdentification", "dwc:identificati
 
 @dataclass
 class Block:
+    """The lines at one level of indentation, and the `names` of the expressions evaluated there."""
+
     lines: list[str] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
 
@@ -52,13 +54,16 @@ class FunctionBody:
         self._numbers = itertools.count()
 
     def name(self) -> str:
+        """Return an unused name for a variable."""
         return f"v{next(self._numbers)}"
 
     def emit(self, *lines: str) -> None:
+        """Add lines to the current block."""
         self.block.lines += lines
 
     @contextmanager
     def nested(self, opening: str) -> Iterator[Block]:
+        """Open an indented block below the line `opening`."""
         outer, self.block = self.block, Block()
         yield self.block
         # Added last, so that what the block needs from outside is evaluated before it.
@@ -67,7 +72,7 @@ class FunctionBody:
 
     @contextmanager
     def loop(self, name: str, elements: str) -> Iterator[Block]:
-        """A loop over what may be None. It counts from 1 in `<name>_at` only if its body reads that."""
+        """Open a loop over what may be None. It counts from 1 in `<name>_at` if its body reads that."""
         with (
             self.nested(f"if {name}_all := {elements}:") as outer,
             self.nested(f"for {name} in {name}_all:") as block,
@@ -78,18 +83,20 @@ class FunctionBody:
                 block.lines.insert(0, f"{name}_at += 1")
 
     def shared(self, code: str, block: Block) -> str:
+        """Return the name of a variable that has an expression's value, evaluated once in `block`."""
         if code not in block.names:
             block.names[code] = self.name()
             block.lines.append(f"{block.names[code]} = {code}")
         return block.names[code]
 
     def blank(self, shape: Shape) -> str:
+        """Return the name of the empty struct that stands for an absent object."""
         name = f"blank{id(shape)}"
         self.blanks[name] = shape
         return name
 
     def find(self, path: FieldPath, roots: Roots) -> Node | None:
-        """None for a path that starts at another kind of record."""
+        """Return the expression for a path, or None if it starts at another kind of record."""
         node = roots.get(path.root)
         for number, step in enumerate(path.steps, 1):
             node = node and self._step(node, step, number == len(path.steps))
@@ -125,7 +132,7 @@ class FunctionBody:
         return Node(code, node.block, shape, is_partial=True)
 
     def _values(self, objects: Node, keys: Sequence[str]) -> Node:
-        """The texts of many objects: of each, the first of `keys` that is not blank."""
+        """Return the texts of many objects: of each, the first of `keys` that is not blank."""
         first, *_ = map(objects.shape.child, keys)
         tests = " or ".join(f"((x := e.{attribute(key)}) and not x.isspace())" for key in keys)
         # The test spares most records a comprehension.
@@ -133,12 +140,12 @@ class FunctionBody:
         return Node(code, objects.block, first, many=True, is_partial=objects.is_partial)
 
     def read(self, shape: Shape, path: str) -> None:
-        """Has a path below `shape` decoded, for a function that takes whole objects."""
+        """Have a path below `shape` decoded, for a function that takes whole objects."""
         for step in FieldPath.parse(f"row.{path}").steps:
             shape = shape.child(step.key, step.pick is not None)
 
     def first(self, alternatives: Sequence[Sequence[FieldPath]], roots: Roots) -> str:
-        """Text: the first value that is found, or an empty one. A blank one gives way to the next."""
+        """Return an expression for the first text that is not blank, or else an empty one."""
         nodes = [node for paths in alternatives for path in paths if (node := self.find(path, roots))]
         codes = []
         for node in nodes:
@@ -153,7 +160,7 @@ class FunctionBody:
         return f"({' or '.join([*codes, repr('')])})"
 
     def of_agents(self, alternatives: Sequence[Sequence[FieldPath]], roots: Roots, is_single: bool) -> str:
-        """A sequence of texts, from the first alternative that has agents, even if these yield none.
+        """Return a sequence of texts, from the first alternative that has agents, even if these yield none.
 
         If it `is_single`, several agents yield none, since one's id does not stand for a team.
         """
@@ -166,7 +173,7 @@ class FunctionBody:
         return code
 
     def all(self, alternatives: Sequence[Sequence[FieldPath]], roots: Roots) -> str:
-        """A sequence of texts, from the first alternative that yields any."""
+        """Return an expression for the texts of the first alternative that yields any."""
         codes = []
         for paths in alternatives:
             nodes = [node for path in paths if (node := self.find(path, roots))]

@@ -41,7 +41,7 @@ _json = msgspec.json.Encoder().encode
 
 @dataclass
 class MapOutput:
-    """What one piece of work left in the scratch location, and what it counted."""
+    """The parts that a worker left in the scratch location, and what it counted."""
 
     parts: list[Location] = field(default_factory=list)
     read: int = 0
@@ -54,6 +54,7 @@ class MapOutput:
     """Each product's name with each term of which it lacks some value."""
 
     def add(self, other: "MapOutput") -> None:
+        """Add another's parts and counts."""
         self.parts += other.parts
         self.read, self.matched = self.read + other.read, self.matched + other.matched
         self.links += other.links
@@ -68,7 +69,10 @@ def _media_mappings(spec: ExportSpec) -> CompiledMappings:
 
 
 class Mapper:
-    """Its methods raise UnreadableError for text that is no record of the right kind."""
+    """Selects, checks and maps the records that a source gives it, and writes their rows as parts.
+
+    Its methods raise UnreadableError for text that is no record of the right kind.
+    """
 
     def __init__(self, spec: ExportSpec, scratch: Location, fetches_media: bool = False) -> None:
         """A caller that `fetches_media` asks for `wanted_media` and `mentioned` from time to time."""
@@ -93,6 +97,7 @@ class Mapper:
         )
 
     def finish(self) -> MapOutput:
+        """Write the remaining rows, and return the output."""
         self._map_waiting()
         self._writer.flush()
         self._output.coverage = self._checker.coverage()
@@ -100,7 +105,7 @@ class Mapper:
         return self._output
 
     def add_record(self, data: Any) -> None:
-        """Its rows are made by the time of `wanted_media` or `finish`."""
+        """Take a record of the kind that is exported. Its rows are made by `wanted_media` or `finish`."""
         shared: list[Problem] = []
         self._output.read += 1
         if not self._filter.accepts(data):
@@ -129,7 +134,7 @@ class Mapper:
             self._map_waiting()
 
     def add_header(self, data: Any, is_media: bool = False) -> None:
-        """Takes a record that is not exported. It may supersede one that is, or be named by one."""
+        """Take a record that is not exported. It may supersede one that is, or be named by one."""
         with suppress(UnreadableError):
             self._select(self._headers[is_media].decode(data, []), None, is_media)
 
@@ -150,25 +155,25 @@ class Mapper:
         self._writer.add(parts.VERSIONS, rows)
 
     def _add_conflicting(self, record: Any) -> None:
-        """Only its digest is kept, which tells whether it differs from the record that counts."""
+        """Keep only the digest of a record that gives way to another of the same version."""
         for product, map_records in self._mappings.products:
             [rows] = map_records([record], [[]])
             line = _json((record.at_id, "", "", _digest(_text(rows).encode()))).decode()
             self._writer.add(product.name, [(parts.RECORDS, parts.CONFLICTING, line)])
 
     def mentioned(self) -> set[str]:
-        """Returns the other DOIs that rows name, of those made since it was last asked."""
+        """Return the other DOIs that rows name, of those made since it was last asked."""
         mentioned, self._mentioned = self._mentioned, set()
         return mentioned
 
     def wanted_media(self) -> set[str]:
-        """Returns the ids of the media that the records link to, of those added since it was last asked."""
+        """Return the ids of the media that the records link to, of those added since it was last asked."""
         self._map_waiting()
         wanted, self._wanted = self._wanted, set()
         return wanted
 
     def _map_waiting(self) -> None:
-        """Each step runs over a batch, which is quicker since its code stays in the processor's cache."""
+        """Map the waiting records. Each step runs over all, so its code stays in the processor's cache."""
         waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
         records = [record for record, _ in waiting]
         checked = self._check(records)
@@ -196,7 +201,7 @@ class Mapper:
         return checked
 
     def _mention(self, texts: set[str]) -> None:
-        """Tells the flow of the records that rows name, since these may be withdrawn."""
+        """Tell the flow of the records that rows name, since these may be withdrawn."""
         dois = [*filter(links.doi_numbers, texts)]
         named = [(parts.MENTIONS, "", str(number)) for doi in dois for number in links.doi_numbers(doi)]
         self._writer.add(parts.VERSIONS, named)
@@ -231,7 +236,7 @@ class Mapper:
             )
 
     def _select(self, record: Any, data: Any, is_linked: bool = False) -> str:
-        """Decides whether a record is mapped, or why not, and tells the flow. It has `data` if it matches."""
+        """Decide whether a record is mapped, or why not, and tell the flow. It has `data` if it matches."""
         spec, available = self._spec, getattr(record, "dcterms_available", None)
         status = record.ods_status or (record.ods_hasTombstoneMetadata and withdrawn.TOMBSTONE)
         reason = withdrawn.reason_to_leave_out(status, available, self._statuses, spec.now)
@@ -259,7 +264,7 @@ class Mapper:
         return outcome
 
     def add_media(self, data: Any) -> None:
-        """Its rows are used only if some specimen turns out to link to it."""
+        """Take a media record. Its rows are used only if some specimen turns out to link to it."""
         shared: list[Problem] = []
         record, is_usual = _decoded(self._media_omissions, data, shared)
         outcome, address = self._select(record, data, is_linked=True), links.address_of(record.at_id)
@@ -292,7 +297,7 @@ class Mapper:
 
 
 def _decoded(omissions: OmissionTracker, data: Any, problems: list[Problem]) -> tuple[Any, bool]:
-    """The record, and whether it is like those that `omissions` has learnt from."""
+    """Return the record, and whether it is like those that the tracker has learnt from."""
     usual, root = omissions.usual(data), omissions.mappings.shape.key
     record = usual or omissions.mappings.decoder.decode(data, problems)
     if record.at_type != _TYPES[root] and record.at_type in _TYPES.values():
@@ -303,7 +308,7 @@ def _decoded(omissions: OmissionTracker, data: Any, problems: list[Problem]) -> 
 def _inspected(
     omissions: OmissionTracker, product: Product, record: Any, rows: list[Row], problems: list[Problem]
 ) -> str:
-    """Checks a record's rows as they will be written, and returns their digest."""
+    """Check a record's rows as they will be written, and return their digest."""
     text = _text(rows)
     data = text.encode()
     if product.is_darwin_core:

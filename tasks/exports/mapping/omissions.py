@@ -74,7 +74,7 @@ class UnreadKeys:
 
 
 def _unread(shape: Shape, value: Any, path: str) -> Iterator[tuple[Shape, str, Any, str]]:
-    """Each key that the shape lacks, after its owner's shape and before its value and its term."""
+    """Yield each key that the shape lacks, after its owner's shape and before its value and its term."""
     for element in value if isinstance(value, list) else [value]:
         for key, inner in element.items() if isinstance(element, dict) else ():
             if (child := shape.children.get(key)) is None:
@@ -103,7 +103,7 @@ class UnwrittenValues:
                 self._find = self._compile()
 
     def _compile(self) -> Callable[[Any, str], list[str]]:
-        """The source has only the mappings' own keys."""
+        """Return the search as a function. Its source has only the mappings' own keys."""
         lines = self._lines(self._shape, self._read, f"{self._shape.key}.", "record")
         return _function("\n    ".join(["def find(record, text):", "found = []", *lines, "return found"]))
 
@@ -134,7 +134,7 @@ def _function(source: str) -> Callable[[Any, str], list[str]]:
 
 
 def _is_written(value: Any, text: str) -> bool:
-    """Whether the rows have the value, in any of the spellings that the products give it."""
+    """Return whether the rows have the value, in any of the spellings that the products give it."""
     if isinstance(value, list):
         return all(_is_written(one, text) for one in value)
     spelt = plain(value).strip()

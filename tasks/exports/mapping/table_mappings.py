@@ -14,23 +14,28 @@ _STEP = re.compile(r"\.([^.\[]+)(?:\[([^\]]*)\])?")
 
 
 class Step(NamedTuple):
-    """`pick` is what stands in the brackets after the key, or None if there are none."""
+    """One key of a path. `pick` is what stands in the brackets after it, or None if there are none."""
 
     key: str
     pick: str | None
 
 
 class FieldPath(NamedTuple):
+    """The way from a `root`, such as the specimen, to a value in it."""
+
     root: str
     steps: tuple[Step, ...]
 
     @classmethod
     def parse(cls, text: str) -> "FieldPath":
+        """Read a path as the mapping tables write it."""
         return cls(text.partition(".")[0], tuple(Step(step[1], step[2]) for step in _STEP.finditer(text)))
 
 
 @dataclass(frozen=True)
 class Column:
+    """One line of a mapping table: a column, where its value comes from, and by which rule."""
+
     name: str
     source: str
     rule: str
@@ -59,7 +64,10 @@ class Column:
 
 @dataclass(frozen=True)
 class TableMapping:
-    """`terms` are values that have no column anywhere, and become rows of this table of assertions."""
+    """How one table of a product is made: which `rows` it has, and their `columns`.
+
+    `terms` are values that have no column anywhere, and become rows of this table of assertions.
+    """
 
     name: str
     rows: Column
@@ -92,6 +100,7 @@ class TableMapping:
 
 @cache
 def load_mapping(name: str) -> dict[str, TableMapping]:
+    """Return the tables of mappings/<name>.csv, by name."""
     text = (files("tasks.exports") / "mappings" / f"{name}.csv").read_text("utf-8")
     tables = {}
     for table, lines in groupby(csv.DictReader(text.splitlines()), lambda line: line["table"]):

@@ -25,7 +25,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def plain(value: str | float | None) -> str:
-    """Numbers have no exponent, and are spelt alike whether the source has 12 or 12.0."""
+    """Return a value as text. Numbers have no exponent, and 12.0 is spelt as 12."""
     if type(value) is float:
         text = repr(value + 0.0)
         return format(Decimal(text), "f") if "e" in text else text.removesuffix(".0")
@@ -35,11 +35,12 @@ def plain(value: str | float | None) -> str:
 
 
 def key_of(*parts: object) -> str:
+    """Return a key that depends only on these values."""
     return hashlib.md5(_encode(parts), usedforsecurity=False).hexdigest()
 
 
 def conforming(value: Any, column: Column, field: str, problems: list[Problem]) -> str:
-    """The value if its column's type and range allow it."""
+    """Return a value as text if its column's type and range allow it, or else add to `problems`."""
     if value is True and column.type == "boolean":
         return "true"
     limits = column.constraints
@@ -71,6 +72,7 @@ def taxon_formula(qualifier: str, taxa: Sequence[Any] | None) -> str:
 
 
 def role_order(position: Any, ranks: dict[str, dict[int, int]], role: str | None, agent: Any) -> str:
+    """Return an agent's stated position in a role, or else its place among those who have that role."""
     holders = ranks.setdefault(role or "", {})
     rank = holders.setdefault(id(agent), len(holders) + 1)
     return (
@@ -81,7 +83,7 @@ def role_order(position: Any, ranks: dict[str, dict[int, int]], role: str | None
 
 
 def stand_in(table: TableMapping, owner: str, copied: dict[int, str]) -> list[str]:
-    """A row for a table that a record's other rows cannot do without: its keys, and the `copied` cells."""
+    """Return a row that a record's other rows need to refer to: its keys, and the `copied` cells."""
     key = key_of(table.name, STAND_IN_CATEGORY, owner, *filter(None, copied.values()))
     cells = {"key": key, "copy-or-key": key, "event-category": STAND_IN_CATEGORY}
     return [copied.get(at) or cells.get(column.rule, "") for at, column in enumerate(table.columns)]

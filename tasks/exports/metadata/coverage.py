@@ -14,7 +14,9 @@ _Ordered = TypeVar("_Ordered", date, float)
 
 @dataclass
 class Coverage:
-    """The same records give the same coverage in any order, and in bounded memory.
+    """The names, dates and places that a dataset's records cover.
+
+    The same records give the same coverage in any order, and in bounded memory.
 
     `names` has the values of each column of `described` in mappings/checks.csv. An empty one stands for the
     records that have none.
@@ -50,7 +52,7 @@ class Coverage:
         return names if len(names) <= MOST_NAMES else []
 
     def is_always_stated(self, term: str) -> bool:
-        """Whether every record has a value for the term."""
+        """Return whether every record has a value for the term."""
         return "" not in self.names.get(term, {""})
 
 

@@ -43,6 +43,7 @@ Official = Mapping[tuple[str, str], dict[str, Any]]
 
 
 def meta_xml(tables: Sequence[TableMapping]) -> bytes:
+    """Return the meta.xml of an archive with these tables."""
     make = ElementMaker(namespace=_TEXT, nsmap={None: _TEXT})
     archive = make.archive(metadata=EML_FILE)
     for table in tables:
@@ -60,6 +61,7 @@ def table_schemas_in(folder: Location) -> Location | None:
 
 
 def official_fields(folder: Location) -> Official:
+    """Read TDWG's descriptor of each field from a folder of table schemas."""
     fields: dict[tuple[str, str], dict[str, Any]] = {}
     for table in PACKAGE.tables:
         file = folder / f"{table}.json"
@@ -72,12 +74,15 @@ def official_fields(folder: Location) -> Official:
 
 @dataclass(frozen=True)
 class PackageStyle:
+    """The profile that a package follows, and TDWG's `official` descriptions of its fields."""
+
     profile: str
     official: Official = field(default_factory=dict)
 
     def datapackage(
         self, tables: Sequence[TableMapping], about: EmlSummary, package_id: str, created: datetime
     ) -> bytes:
+        """Return the datapackage.json of a package with these tables."""
         stated = {
             "title": about.title,
             "description": about.description,

@@ -32,7 +32,10 @@ class EmlSummary:
 
 
 def read(eml: bytes) -> EmlSummary:
-    """Raises ValueError, with the reason, unless it is XML with a dataset. It need not be valid EML."""
+    """Return what an EML document says of its dataset.
+
+    Raises ValueError, with the reason, unless it is XML with a dataset. It need not be valid EML.
+    """
     try:
         root = parse(eml)
     except BadXmlError as error:
@@ -62,7 +65,7 @@ def read(eml: bytes) -> EmlSummary:
 
 
 def _parties(dataset: Element, role: str) -> list[str]:
-    """The names of those in a role. One may stand for another by `references`."""
+    """Return the names of those in a role. One may stand for another by `references`."""
     names = []
     for party in dataset.findall(f"{{*}}{role}"):
         if reference := text_of(party.find("{*}references")):
@@ -80,7 +83,7 @@ def _gbif_licence(dataset: Element) -> Licence | None:
 
 
 def _licence_texts(dataset: Element) -> Iterator[str]:
-    """All that may name the licence, the most exact first."""
+    """Yield all that may name the licence, the most exact first."""
     for name in ("url", "identifier", "licenseName"):
         yield from map(text_of, dataset.findall(f"{{*}}licensed/{{*}}{name}"))
     for rights in dataset.findall("{*}intellectualRights"):
@@ -107,7 +110,7 @@ def _licences(dataset: Element) -> list[dict[str, str]]:
 
 
 def _usable(licences: list[dict[str, str]]) -> list[dict[str, str]]:
-    """A data package's licence needs a name without spaces, or a web address."""
+    """Return the licences that a data package can state: with a name without spaces, or a web address."""
     for licence in licences:
         if not re.fullmatch("[-a-zA-Z0-9._]+", licence["name"]):
             licence["name"] = ""

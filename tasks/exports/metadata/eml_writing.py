@@ -126,7 +126,10 @@ class DatasetDescription:
             )
 
     def _places(self) -> Iterator[Element]:
-        """The profile has no place without a box, so the whole world stands in if no record has a point."""
+        """Yield the geographic coverage.
+
+        The profile has no place without a box, so the whole world stands in if no record has a point.
+        """
         coverage, countries = self.coverage, "; ".join(self.coverage.listed("country"))
         if not (countries or coverage.latitudes):
             return

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Licence(NamedTuple):
-    """Licences sort from the freest to the strictest. `identifier` is that of SPDX."""
+    """A licence, with its SPDX `identifier`. Licences sort from the freest to the strictest."""
 
     strictness: int
     identifier: str

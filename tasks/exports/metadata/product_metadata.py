@@ -18,7 +18,7 @@ _ANY_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True)
 class ProductMetadata:
-    """Without `given_eml`, one is generated."""
+    """What the describing files are made from. Without `given_eml`, an EML is generated."""
 
     style: PackageStyle
     stated: StatedMetadata
@@ -27,7 +27,7 @@ class ProductMetadata:
     created: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
 
     def remarks(self, assembly: ProductAssembly) -> Iterator[str]:
-        """What a publisher should know of the EML, though it fails no check."""
+        """Yield what a publisher should know of the EML, though it fails no check."""
         if self.given_eml:
             licence = self.about.gbif_licence
             if not self.about.has_metadata_provider:
@@ -51,11 +51,12 @@ class ProductMetadata:
         return DatasetDescription(self.stated, assembly.coverage, assembly.review.records)
 
     def fingerprint(self, assembly: ProductAssembly) -> str:
-        """The digest of all that is written, as it would be on one fixed date."""
+        """Return the digest of all that is written, as it would be on one fixed date."""
         undated = replace(self, created=_ANY_DATE).files(assembly) if assembly.product.is_darwin_core else {}
         return digest(assembly.digest, sorted(undated.items()))
 
     def files(self, assembly: ProductAssembly) -> dict[str, bytes]:
+        """Return the EML and the descriptor of the tables, by their names in the zip."""
         package_id = uuid.uuid5(uuid.NAMESPACE_OID, assembly.digest).urn
         given = trimmed(self.given_eml or b"")
         document = given or self._description(assembly).document(package_id, self.created)

@@ -62,7 +62,7 @@ def count_contents(file: BinaryIO) -> ContentCounts:
 
 
 def dois_in(file: BinaryIO) -> Iterator[int]:
-    """The specimens and media of a file, as `doi_number` gives them."""
+    """Yield the specimens and media of a file, as `doi_number` gives them."""
     for table, rows in tables_in(file):
         if table in CORES or table in MEDIA_DOIS:
             for doi in rows[MEDIA_DOIS.get(table, 0)].drop_null().to_pylist():
@@ -81,7 +81,7 @@ def media_addresses(file: BinaryIO, dois: set[int]) -> set[tuple[bytes, bytes]]:
 
 
 def hidden_in(file: BinaryIO) -> dict[bytes, int]:
-    """The specimens said to be generalised or withheld, each with a hash of that and of its place."""
+    """Return the specimens said to be generalised or withheld, each with a hash of that and of its place."""
     hidden: dict[bytes, int] = {}
     for table, rows in tables_in(file):
         if table in CORES:
@@ -91,7 +91,7 @@ def hidden_in(file: BinaryIO) -> dict[bytes, int]:
 
 
 def disclosed_by(file: BinaryIO, hidden: dict[bytes, int]) -> set[bytes]:
-    """The `hidden` specimens that this file has with another statement, or none, or another place."""
+    """Return the `hidden` specimens that this file has with another statement, or none, or another place."""
     dois, found = pa.array(hidden, pa.binary()), set[bytes]()
     for table, rows in tables_in(file) if hidden else ():
         if table in CORES:
@@ -101,7 +101,7 @@ def disclosed_by(file: BinaryIO, hidden: dict[bytes, int]) -> set[bytes]:
 
 
 def unhidden_among(file: BinaryIO, dois: set[int]) -> set[bytes]:
-    """The specimens with these `doi_number`s that a file describes, and does not say withhold anything."""
+    """Return the specimens with these `doi_number`s that a file has with no word of withholding."""
     found = set[bytes]()
     for table, rows in tables_in(file) if dois else ():
         if table in CORES and table != DOI_LIST.core.name:
@@ -118,7 +118,7 @@ def _disclosures(rows: pa.Table) -> Iterator[tuple[bytes, int]]:
 
 
 def eml_faults(file: BinaryIO) -> list[str]:
-    """The elements for which GBIF would refuse a file's EML."""
+    """Return the elements for which GBIF would refuse a file's EML."""
     with suppress(*UNREADABLE, KeyError), zipfile.ZipFile(file) as archive:
         document = archive.read(EML_FILE)
         try:
@@ -129,7 +129,7 @@ def eml_faults(file: BinaryIO) -> list[str]:
 
 
 def has_supplied_eml(file: BinaryIO, is_of_format_1: bool) -> bool:
-    """Whether a file's EML is the publisher's own, for a release whose record does not say."""
+    """Return whether a file's EML is the publisher's own, for a release whose record does not say."""
     with suppress(*UNREADABLE, KeyError, BadXmlError), zipfile.ZipFile(file) as archive:
         root = parse(archive.read(EML_FILE))
         # People start their own from a generated one, which then had a title of this form.
@@ -139,7 +139,7 @@ def has_supplied_eml(file: BinaryIO, is_of_format_1: bool) -> bool:
 
 
 def tables_in(file: BinaryIO) -> Iterator[tuple[str, pa.Table]]:
-    """Each table's name with some of its rows, until all have been given."""
+    """Yield each table's name with some of its rows, until all have been given."""
     file.seek(0)
     is_a_list = file.read(len(_GZIP)) == _GZIP
     file.seek(0)
@@ -158,7 +158,10 @@ def tables_in(file: BinaryIO) -> Iterator[tuple[str, pa.Table]]:
 
 
 def _rows(text: IO[bytes], product: Product) -> Iterator[pa.Table]:
-    """Arrow's own streaming needs blocks as large as the longest row, and reads many of them ahead."""
+    """Yield a table's rows in blocks.
+
+    Arrow's own streaming needs blocks as large as the longest row, and reads many of them ahead.
+    """
     names, is_quoted = product.cells(text.readline().decode()), product is not ARCHIVE
     parsing = pyarrow.csv.ParseOptions(
         delimiter=product.separator, quote_char='"' if is_quoted else False, newlines_in_values=True

@@ -34,10 +34,12 @@ _EML_ELEMENTS = {"intellectualRights": "licence", "eml": "root element"}
 
 @dataclass(frozen=True)
 class ReleaseComparison:
-    """A `new` release, and the `last` one. It may lose `share` of anything.
+    """The facts from which holds are found.
 
-    `lost_digest` tells which records are removed or renamed, where that is known, and `withdrawn` how
-    many of them the source has withdrawn.
+    A `new` release, and the `last` one. It may lose `share` of anything.
+
+    `lost_digest` tells which records are removed or renamed, where that is known, and `withdrawn` how many of
+    them the source has withdrawn.
     """
 
     last: Release
@@ -51,11 +53,11 @@ class ReleaseComparison:
     is_history_missing: bool = False
 
     def is_too_much(self, lost: float, of: float) -> bool:
-        """Whether a loss is over the share. Rounding keeps exactly that share within it."""
+        """Return whether a loss is over the share. Rounding keeps exactly that share within it."""
         return round(lost - self.share * of, 6) > 0
 
     def is_a_correction(self, loss: Loss) -> bool:
-        """Whether a loss is of a value or two among many records, as when a loan comes back."""
+        """Return whether a loss is of a value or two among many records, as when a loan comes back."""
         is_few = loss.lost <= _FEW and not self.is_too_much(loss.lost, self.last.records)
         return is_few and loss.column not in HIDING
 
@@ -69,7 +71,7 @@ class ExportHold(NamedTuple):
     size: int
 
     def is_covered_by(self, allowance: Mapping[str, int]) -> bool:
-        """Whether someone has read this very loss, or a larger one, and allowed it."""
+        """Return whether someone has read this very loss, or a larger one, and allowed it."""
         return self.size <= allowance.get(self.digest, 0)
 
 
@@ -157,7 +159,7 @@ def _values(comparison: ReleaseComparison) -> Iterator[Problem]:
 
 
 def _is_the_first_again(comparison: ReleaseComparison) -> bool:
-    """A first export that was killed leaves its file with no record of its faults."""
+    """Whether this repeats a first export that was killed, which left no record of its faults."""
     return not comparison.last.report and comparison.last.values == comparison.new.values
 
 
@@ -172,7 +174,7 @@ def _faults(comparison: ReleaseComparison) -> Iterator[Problem]:
 
 
 def conflicts_in(report: Mapping[str, Any]) -> int:
-    """How many DOIs of a file have different records of one version."""
+    """Return how many DOIs of a file have different records of one version."""
     return int(report.get("problems", {}).get(findings.REPEATED_ID.code, 0))
 
 

@@ -53,7 +53,10 @@ _OLD, _NEW = 1, -1
 
 
 class Loss(NamedTuple):
-    """Rows of a table, or values of its `column`. `whose` tells one set of records from another."""
+    """How many `of` a table's rows, or of its `column`'s values, are `lost`.
+
+    `whose` tells one set of records from another.
+    """
 
     table: str
     column: str
@@ -64,7 +67,7 @@ class Loss(NamedTuple):
 
 
 def losses_by_count(last: Release, new: Release) -> Iterator[Loss]:
-    """What the totals show, for a last release whose file is gone."""
+    """Yield what the totals show, for a last release whose file is gone."""
     kept = min(new.records / (last.records or 1), 1)
     for table, before in last.rows.items():
         after, expected = new.rows.get(table, 0), int(before * kept)
@@ -76,7 +79,9 @@ def losses_by_count(last: Release, new: Release) -> Iterator[Loss]:
 
 
 class FileComparison:
-    """Two files, record by record. `columns` are those of each table that the old one has values in.
+    """Finds what a new file loses of an old one, record by record.
+
+    `columns` are those of each table that the old one has values in.
 
     `withdrawn` has `doi_number`s.
     """
@@ -109,7 +114,7 @@ class FileComparison:
             self._store(name, f"FROM {name} SEMI JOIN common USING (owner)")
 
     def _public(self, rows: pa.Table) -> pa.Table:
-        """A relationship goes with the withdrawn record that it names, so that is no loss."""
+        """Drop the relationships that name a withdrawn record, since to lose those is no loss."""
         for name in _OTHER_ENDS.intersection(rows.column_names) if self._withdrawn else ():
             ends = ((end or b"").decode(errors="replace") for end in rows[name].to_pylist())
             are_public = [not any(doi in self._withdrawn for doi in doi_numbers(end)) for end in ends]
@@ -120,7 +125,7 @@ class FileComparison:
         return f"rows_{[*self._kinds].index((side, table))}"
 
     def _add(self, side: int, table: str, rows: pa.Table) -> None:
-        """Keeps of each row its keys, and a bit for each column that has a value."""
+        """Keep of each row its keys, and a bit for each column that has a value."""
         # The names in a file that was found are anybody's, so they stay out of the SQL.
         cells = {name: f"c{at}" for at, name in enumerate(rows.column_names)}
         self._database.register("incoming", rows.rename_columns([f"c{at}" for at in range(rows.num_columns)]))
@@ -145,7 +150,7 @@ class FileComparison:
         self._database.unregister("incoming")
 
     def _find_owners(self, side: int, table: str) -> None:
-        """Repeats a table's rows, once for each `owner`."""
+        """Repeat a table's rows, once for each `owner`."""
         name, kind = self._name(side, table), self._kinds[side, table][0]
         if kind in (_LINK, _SPECIMEN, _MEDIA):
             self._store(name, f"SELECT *, k0 AS owner FROM {name}")
@@ -158,11 +163,11 @@ class FileComparison:
         )
 
     def _store(self, name: str, query: str, *parameters: str) -> None:
-        """One join or grouping to a query, since several at once need more memory than DuckDB is given."""
+        """Store a query's result. Each has one join or grouping, since several need too much memory."""
         self._database.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}", parameters)
 
     def losses(self) -> Iterator[Loss]:
-        """Every loss, however small."""
+        """Yield every loss, however small."""
         for table in self._columns:
             if (_OLD, table) in self._kinds:
                 if table in _LINK_COLUMNS:
@@ -207,7 +212,7 @@ class FileComparison:
 
 
 def _keys(table: str, cells: dict[str, str]) -> dict[str, str]:
-    """The SQL for each kind of key that a table has, with the one that says whose a row is first."""
+    """Return the SQL for each kind of key that a table has, with the one that says whose a row is first."""
     if (link := _LINK_COLUMNS.get(table)) and all(name in cells for name in link):
         return {_LINK: f"hash({cells[link[0]]} || ' '::BLOB || {cells[link[1]]})"}
     found = {_SPECIMEN: "c0"} if table in CORES else {}
@@ -223,7 +228,7 @@ def _keys(table: str, cells: dict[str, str]) -> dict[str, str]:
 
 
 def _words(columns: list[str]) -> list[list[str]]:
-    """The columns in groups whose bits fit one number."""
+    """Return the columns in groups whose bits fit one number."""
     return [columns[at : at + _BITS] for at in range(0, len(columns), _BITS)]
 
 

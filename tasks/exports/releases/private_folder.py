@@ -19,7 +19,7 @@ _WITHDRAWN = "withdrawn"
 
 
 def private_root(settings: Settings, locate: Locate) -> Location:
-    """The folder that has a private folder for each folder of exports."""
+    """Return the folder that has a private folder for each folder of exports."""
     if folder := ExportSettings.of(settings).private_folder:
         return locate(folder)
     return locate(settings.artifacts_folder) / "exports"
@@ -27,20 +27,20 @@ def private_root(settings: Settings, locate: Locate) -> Location:
 
 @dataclass(frozen=True)
 class PrivateFolder:
-    """The private side of the file called `name`."""
+    """What is kept of the file called `name` away from the served folder: lists, and earlier releases."""
 
     folder: Location
     name: str
 
     @classmethod
     def of(cls, root: Location, file: Location) -> "PrivateFolder":
-        """The folder is named after the served one, with a digest that tells namesakes apart."""
+        """Return a file's private folder. It is named after the served one, with a digest of its place."""
         served = file.parent.canonical().rstrip("/")
         label = re.sub(r"[^A-Za-z0-9]+", "-", served.rpartition("/")[2])[:40]
         return cls(root / f"{label}-{digest(served)[:12]}", file.name)
 
     def report(self, kind: str) -> Location:
-        """The last run's list of fixes or of changes."""
+        """Return the last run's list of fixes or of changes."""
         return self.folder / f"{self.name}.{kind}"
 
     @property
@@ -48,14 +48,14 @@ class PrivateFolder:
         return self.folder / f"{self.name}.releases"
 
     def folder_of(self, number: int) -> Location:
-        """The folder of one release. It has the file itself once another has replaced it."""
+        """Return the folder of one release. It has the file itself once another has replaced it."""
         return self._releases / str(number)
 
     def _numbers(self) -> list[int]:
         return sorted(int(name) for name in self._releases.folders() if name.isdecimal())
 
     def kept(self) -> dict[int, Release]:
-        """The releases that can be published again, by number."""
+        """Return the releases that can be published again, by number."""
         found = {number: read_release(self.folder_of(number)) for number in self._numbers()}
         return {number: release for number, release in found.items() if release}
 
@@ -82,7 +82,7 @@ class PrivateFolder:
             file.delete()
 
     def withdrawn_since(self, number: int) -> set[int]:
-        """The `doi_number`s that the source had withdrawn at a later release, or at the last run."""
+        """Return the `doi_number`s that the source had withdrawn at a later release, or at the last run."""
         found = set[int]()
         for later in (None, *(one for one in self._numbers() if one > number)):
             with suppress(FileNotFoundError):

@@ -50,7 +50,7 @@ _REPORT_FORMAT = 1
 
 @dataclass(frozen=True)
 class PublishedFile:
-    """The place of one file, and its private side. `work` is a local folder for files on their way out."""
+    """An export's file, with its records and its private folder. `work` is a local folder for staging."""
 
     file: Location
     private: PrivateFolder
@@ -75,11 +75,11 @@ class PublishedFile:
         return records_of(self.file)
 
     def history(self, release: Release) -> Location:
-        """The versions that were known at a release."""
+        """Return the file of the versions that were known at a release."""
         return self.private.folder_of(release.number) / HISTORY
 
     def siblings(self) -> list["PublishedFile"]:
-        """The outlets of the other files in its folder that have a record."""
+        """Return the other files in its folder that have a record."""
         names = sorted(set(self.record_folder.parent.folders()) - {self.file.name})
         return [*map(self._named, names)]
 
@@ -92,11 +92,11 @@ class PublishedFile:
         return PublishedFile(self.file.parent / name, PrivateFolder(self.private.folder, name))
 
     def beside(self, suffix: str) -> Location:
-        """A file in the served folder that is named after this one."""
+        """Return a file in the served folder that is named after this one."""
         return self.file.parent / f"{self.file.name}.{suffix}"
 
     def read_report(self) -> dict[str, Any]:
-        """The last run's report, or nothing if it is gone or damaged."""
+        """Return the last run's report, or nothing if it is gone or damaged."""
         with suppress(FileNotFoundError, ValueError, TypeError):
             return dict(json.loads(self.beside(REPORT).read_bytes()))
         return {}
@@ -129,7 +129,10 @@ class PublishedFile:
         return release
 
     def last_release(self) -> Release | None:
-        """The release on record. A file that has no record is taken for one, so that it too is compared."""
+        """Return the release on record.
+
+        A file that has no record is taken for one, so that it too is compared.
+        """
         if (release := read_release(self.record_folder)) or not (entry := self.file.stat()):
             return release
         with self.file.open() as file:
@@ -148,19 +151,19 @@ class PublishedFile:
             )
 
     def highest_number(self) -> int:
-        """That of the releases on record and kept, or 0."""
+        """Return the highest number among the releases on record and kept, or 0."""
         last = read_release(self.record_folder)
         return max([last.number if last else 0, *self.private.kept()])
 
     def has_file_of(self, release: Release) -> bool:
-        """Whether the file is still the one that was published."""
+        """Return whether the file is still the one that was published."""
         entry = self.file.stat()
         if entry is None:
             return not release.md5
         return [*entry.version] == release.version or self.file.md5() == release.md5
 
     def with_counts(self, release: Release) -> Release:
-        """The last release with its values and its EML's faults, put on record since the file may go."""
+        """Return the last release with its values and EML faults counted, and put those on record."""
         if None in (release.values, release.eml_faults) and release.md5 and self.has_file_of(release):
             with self.file.open() as file:
                 contents, faults = count_contents(file), eml_faults(file)
@@ -201,7 +204,7 @@ class PublishedFile:
         return self._record(removal)
 
     def kept_file(self, release: Release) -> Location:
-        """The file of a kept release, which is checked against its checksum."""
+        """Return the file of a kept release, which is checked against its checksum."""
         file = self.private.folder_of(release.number) / self.file.name
         if not file.exists() or file.md5() != release.md5:
             raise BlockedError(f"{file} is missing or damaged.", "Restore it, or choose another with --to.")
@@ -272,7 +275,7 @@ class PublishedFile:
             target.write(file)
 
     def _put(self, target: Location, content: BinaryIO) -> None:
-        """On disk it is staged among our records, so that a killed run leaves nothing beside the file."""
+        """Replace a served file. On disk it is staged among the records, so a kill leaves no litter."""
         if not isinstance(target, LocalLocation):
             target.write(content)
             return

@@ -58,7 +58,7 @@ class Release:
 
 
 def read_release(folder: Location) -> Release | None:
-    """The record in `folder`, if there is one."""
+    """Return the record in `folder`, if there is one."""
     record = folder / RECORD_FILE
     if not record.exists():
         return None
@@ -72,21 +72,21 @@ def read_release(folder: Location) -> Release | None:
 
 
 def damaged(file: Location) -> BlockedError:
-    """The error for a record or an index that cannot be read."""
+    """Return the error for a record or an index that cannot be read."""
     return BlockedError(f"{file} is missing or damaged.", f"Restore it, or delete {file.parent}.")
 
 
 def records_of(file: Location) -> Location:
-    """The folder that has the record of a file's last release, and the index of what is in the file."""
+    """Return the folder with the record of a file's last release, and the index of its records."""
     return file.parent / f"{RECORDS}/exports/{file.name}"
 
 
 def products_in(folder: Location) -> list[Location]:
-    """The files that an export into a folder may have made."""
+    """Return the files that an export into a folder may have made."""
     return [folder / f"{product.name}{product.extension}" for product in PRODUCTS.values()]
 
 
 def item_id(file: Location) -> str:
-    """The id of a file's Item."""
+    """Return the id of a file's Item."""
     whole = f"export/{file.canonical().lstrip('/')}"
     return whole if len(whole) <= LONGEST_ID else f"export/{digest(whole)}/{file.name[-300:]}"

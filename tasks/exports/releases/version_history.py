@@ -60,7 +60,7 @@ class StaleRecords(NamedTuple):
 
 
 def hidden_in_history(stored: Location) -> set[int]:
-    """The `doi_number` of each specimen that was last known to withhold something."""
+    """Return the `doi_number` of each specimen that was last known to withhold something."""
     with suppress(FileNotFoundError, pa.ArrowInvalid), stored.open() as file:
         return set(pq.read_table(file, columns=["doi"], filters=pc.field("is_hidden"))["doi"].to_pylist())
     return set()
@@ -82,7 +82,7 @@ def _versions_in(stored: Location) -> pa.Table:
 
 
 class VersionHistory:
-    """What releases knew, beside the seen of the reading that `VersionTable` has put in `database`."""
+    """The versions that earlier releases knew, beside those that the `VersionTable` in `database` has."""
 
     def __init__(self, database: Database, stored: Sequence[Location]) -> None:
         self._database = database.cursor()
@@ -102,7 +102,7 @@ class VersionHistory:
             raise BlockedError(f"{stored} is damaged.", "Restore it, or delete it.") from None
 
     def stale_among(self, exported: Iterable[int], now: datetime) -> StaleRecords:
-        """Those of the `exported` that have gone back. They are read only if some record has."""
+        """Return the `exported` records that have gone back. They are read only if some record has."""
         behind = dict(self._database.execute(_BEHIND, {"now": now.timestamp()}).fetchall())
         found = frozenset(doi for doi in exported if doi in behind) if behind else frozenset()
         returning = frozenset(doi for doi in found if behind[doi])

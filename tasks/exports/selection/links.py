@@ -19,7 +19,7 @@ _IN_AN_ADDRESS = re.compile(r"/(10\.\d{4,9}/[^?#]+)")
 
 
 class Links(NamedTuple):
-    """`media` are ids, as the record spells them. `others` are written as rows."""
+    """A specimen's relationships: the ids of its `media` as it spells them, and the `others`."""
 
     media: set[str]
     others: list[Any]

@@ -50,14 +50,14 @@ SEMI JOIN (FROM in_doubt UNION ALL FROM settled) USING (doi) ORDER BY doi, rank 
 
 
 def doi_number(identifier: str, is_linked: bool) -> int:
-    """A number for a DOI in any spelling, so that scratch files name no withdrawn record."""
+    """Return a number for a DOI in any spelling, so that scratch files name no withdrawn record."""
     bare = identifier.lower().rpartition("doi.org/")[2].removeprefix("doi:")
     text = f"{is_linked:d}{bare}"
     return int.from_bytes(hashlib.md5(text.encode(), usedforsecurity=False).digest()[:8])
 
 
 def rank_of(version: object, is_withdrawn: bool) -> float:
-    """Orders the records of one DOI. A withdrawn one counts unless another is known to be later."""
+    """Return a number that orders the versions of one DOI. A withdrawn one ends in .5, so it wins a tie."""
     if isinstance(version, int | float):
         number = min(max(version, 0), HIGHEST_VERSION)
     else:
@@ -66,7 +66,7 @@ def rank_of(version: object, is_withdrawn: bool) -> float:
 
 
 def precedence_of(modified: str | None, data: Any) -> int:
-    """Orders the records of one DOI and version: by when they were modified, and then by a checksum."""
+    """Return a number that orders records of one DOI and version: by date modified, then by checksum."""
     try:
         moment = datetime.fromisoformat((modified or "").replace("/", "-"))
         seconds = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
@@ -98,7 +98,7 @@ class ResolvedVersions:
     media_of_withdrawn_specimens: frozenset[int]
 
     def reason_to_skip(self, doi: int, rank: float, precedence: int) -> str:
-        """Why this record gives way to another, if it does."""
+        """Return why this record gives way to another, or nothing if it does not."""
         highest, first = self._of(doi)
         return (
             SUPERSEDED
@@ -109,7 +109,7 @@ class ResolvedVersions:
         )
 
     def is_withdrawn(self, doi: int) -> bool:
-        """Whether the highest version of a record that some relationship names is not for the public."""
+        """Return whether the highest version of a record that a relationship names is withdrawn."""
         return self._of(doi)[0] % 1 > 0
 
     def _of(self, doi: int) -> tuple[float, int]:
@@ -126,7 +126,7 @@ class VersionTable:
         self._database.execute(_TABLES)
 
     def add(self, rows: pa.Table) -> None:
-        """Takes rows whose lines are seen."""
+        """Add rows whose lines `version_line` made."""
         self._database.register("incoming", rows)
         self._database.execute(
             """INSERT INTO seen SELECT part[1], part[2], part[3], part[4], part[5], part[6], part[7]
@@ -135,7 +135,7 @@ class VersionTable:
         self._database.unregister("incoming")
 
     def add_mentions(self, rows: pa.Table) -> None:
-        """Takes rows whose lines are the `doi_number`s that relationships name."""
+        """Take rows whose lines are the `doi_number`s that relationships name."""
         self._database.register("incoming", rows)
         self._database.execute("INSERT INTO mentions SELECT line FROM incoming")
         self._database.unregister("incoming")
@@ -149,7 +149,7 @@ class VersionTable:
         self._database.unregister("incoming")
 
     def resolve_for_rereading(self, known: ResolvedVersions | None) -> ResolvedVersions | None:
-        """What another reading must know, with what this one knew. None if it used nothing in doubt."""
+        """Return what another reading must know, or None if this one used nothing that is in doubt."""
         self._database.execute(_IN_DOUBT)
         if not self._database.execute("FROM in_doubt LIMIT 1").fetchall():
             return None
@@ -169,7 +169,7 @@ class VersionTable:
         return highest
 
     def withdrawn(self) -> "array[int]":
-        """The `doi_number` of each record whose highest version is not for the public."""
+        """Return the `doi_number` of each record whose highest version is not for the public."""
         dois = array("Q")
         result = self._database.execute(_WITHDRAWN)
         while rows := result.fetchmany(_ROWS_AT_ONCE):
@@ -177,7 +177,7 @@ class VersionTable:
         return dois
 
     def left_out(self) -> dict[str, int]:
-        """How many matching records were not exported, by reason."""
+        """Return how many matching records were not exported, by reason."""
         counts = f"""SELECT outcome, count(*) FROM (
             SELECT DISTINCT doi, rank, outcome FROM seen
             WHERE NOT is_linked AND outcome NOT IN ('{MAPPED}', '{UNMATCHED}', '{CONFLICTING}')

@@ -17,13 +17,14 @@ _REMEDY = "Write a field as ods:topicDiscipline, or as ods:hasEvents.ods:hasLoca
 
 
 class FieldCondition(NamedTuple):
-    """An empty value means that the field has none."""
+    """A field and the value that it must have. An empty value means that it must have none."""
 
     keys: tuple[str, ...]
     value: str
 
     @classmethod
     def of(cls, field: str, value: str) -> "FieldCondition":
+        """Return the condition on a field, which is a dotted path or a JSONPath."""
         path = field.strip().removeprefix("$").removesuffix(".keyword")
         keys = tuple(key for piece in _PIECE.finditer(path) if (key := piece[2] or piece[3]))
         if not keys or _PIECE.sub("", path) or not "".join(keys).isprintable():
@@ -40,6 +41,7 @@ class FieldCondition(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "FieldCondition":
+        """Read a condition that is written as FIELD=VALUE."""
         field, equals, value = text.partition("=")
         remedy = "Write FIELD=VALUE, or FIELD= for a field with none."
         if not equals:
@@ -56,6 +58,7 @@ class FieldCondition(NamedTuple):
         return f"{self.field}={self.value}"
 
     def accepts(self, found: Sequence[Any]) -> bool:
+        """Return whether the values that a record has in the field meet the condition."""
         return any(map(self._equals, found)) if self.value else not found
 
     def _equals(self, found: Any) -> bool:
@@ -65,6 +68,7 @@ class FieldCondition(NamedTuple):
 
 
 def number_in(text: str) -> float | None:
+    """Return the number that a text spells, or None."""
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
@@ -72,12 +76,15 @@ def number_in(text: str) -> float | None:
 
 
 def _folded(text: str) -> str:
-    """Letter by letter, as a search server compares; `lower` alone spells a final sigma differently."""
+    """Lower the case letter by letter, as a search server does: `lower` has a rule for a final sigma."""
     return text.lower() if text.isascii() else "".join(map(str.lower, text))
 
 
 class RecordFilter:
-    """`fields_seen` has the fields that some record filled, to tell a misspelt one from a rare value."""
+    """Tests records against all the conditions.
+
+    `fields_seen` has the fields that some record filled, to tell a misspelt one from a rare value.
+    """
 
     def __init__(self, conditions: Sequence[FieldCondition]) -> None:
         self._conditions = conditions
@@ -92,6 +99,7 @@ class RecordFilter:
         ).decode
 
     def accepts(self, data: Any) -> bool:
+        """Return whether a record, as JSON, meets every condition."""
         if not self._conditions:
             return True
         try:

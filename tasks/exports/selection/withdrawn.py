@@ -18,26 +18,29 @@ _YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
 
 
 def allowed_statuses(where: Iterable[FieldCondition]) -> set[str]:
-    """The statuses that are exported: Active, none, and any that a condition asks for."""
+    """Return the statuses that are exported: Active, none, and any that a condition asks for."""
     return {"active", "", *(_plain(one.value) for one in where if one.field == STATUS)}
 
 
 def reason_to_leave_out(
     status: str | None, available: str | None, allowed: Container[str], now: datetime
 ) -> str:
-    """Why a record with this status and date of availability is not exported. It is empty if it is."""
+    """Return why a record with this status and date of availability is not exported. It is empty if it is."""
     if status and (status := _plain(status)) not in allowed:
         return status if status in (DRAFT, TOMBSTONE) else UNKNOWN_STATUS
     return EMBARGOED if available and embargo_end(available) > now.timestamp() else ""
 
 
 def _plain(status: str) -> str:
-    """Some records spell Active as ods:Active."""
+    """Return a status in one spelling. Some records write Active as ods:Active."""
     return status.strip().lower().removeprefix("ods:")
 
 
 def embargo_end(available: str) -> float:
-    """The second from which a date, or the start of a range, is known to have come. It may be infinite."""
+    """Return the second from which a date, or the start of a range, is known to have come.
+
+    It may be infinite.
+    """
     start = _YEAR_FIRST.sub(r"\1-\2-\3", available.strip()).partition("/")[0].strip()
     if start in ("", ".."):
         return -math.inf

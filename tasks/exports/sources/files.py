@@ -218,7 +218,7 @@ def _opened(partition: FilePartition) -> Iterator[BinaryIO]:
 
 
 def _lines(partition: FilePartition, file: BinaryIO) -> Iterator[bytes]:
-    """A line that is too long is given in part."""
+    """Yield a partition's lines. One that is too long is given in part."""
     text = None if partition.is_split_at_lf else io.TextIOWrapper(file, partition.encoding)
     position, is_whole = max(partition.start - 1, 0), not partition.start
     while position < partition.end:
@@ -231,7 +231,7 @@ def _lines(partition: FilePartition, file: BinaryIO) -> Iterator[bytes]:
 
 
 def _documents(partition: FilePartition, file: BinaryIO) -> Iterator[bytes]:
-    """The records of an array, or of indented objects that follow one another."""
+    """Yield the records of an array, or of indented objects that follow one another."""
     data = file.read(LARGEST_DOCUMENT + 1)
     remedy = "Save it as JSON Lines, with each record on a line of its own."
     if len(data) > LARGEST_DOCUMENT:

@@ -17,7 +17,10 @@ _NOTHING: Query = {"match_none": {}}
 
 
 def narrowing(condition: FieldCondition, types: Mapping[str, Iterable[str]]) -> Query:
-    """`types` has the types that the index gives each field."""
+    """Return a query that finds at least the records which meet a condition.
+
+    `types` has the types that the index gives each field.
+    """
     field = next(name for name in (f"{condition.field}.keyword", condition.field) if name in types)
     kinds, value = set(types[field]), condition.value
     # A plain query finds nothing inside a nested field.
@@ -40,6 +43,7 @@ def narrowing(condition: FieldCondition, types: Mapping[str, Iterable[str]]) -> 
 
 
 def parents(condition: FieldCondition) -> list[str]:
+    """Return the paths of the objects on the way to a condition's field."""
     return [".".join(condition.keys[:length]) for length in range(1, len(condition.keys))]
 
 
@@ -72,5 +76,5 @@ def _either_case(letter: str) -> str:
 
 
 def wanted_keys(shape: Shape, conditions: Sequence[FieldCondition] = ()) -> list[str]:
-    """All that a DOI list needs of a record."""
+    """Return the keys of a record that a DOI list needs."""
     return sorted({*shape.children, "dcterms:identifier"} | {condition.field for condition in conditions})

@@ -42,7 +42,7 @@ class Replies:
         self.records.extend(int.from_bytes(hashlib.blake2b(one, digest_size=8).digest()) for one in records)
 
     def absorb(self, other: "Replies") -> None:
-        """Add the replies of another piece of the file."""
+        """Add the replies of another partition of the file."""
         self.fault = self.fault or other.fault
         self.totals |= other.totals
         self.whole_totals |= other.whole_totals
@@ -51,7 +51,7 @@ class Replies:
         self.has_previous |= other.has_previous
 
     def why_partial(self) -> str:
-        """The reason, or nothing if no reply says that records are missing."""
+        """Return why records are missing, or nothing if no reply says that they are."""
         if self.fault:
             return self.fault
         found = len(pa.array(self.records, pa.uint64()).unique())

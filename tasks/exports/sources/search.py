@@ -44,6 +44,8 @@ _WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
 
 @dataclass(frozen=True)
 class SearchServer:
+    """The address of an Elasticsearch server, its indices and the credentials for it."""
+
     url: str
     specimen_index: str
     media_index: str
@@ -55,6 +57,7 @@ class SearchServer:
 
     @classmethod
     def at(cls, address: str, settings: ExportSettings) -> "SearchServer":
+        """Return the server at an address, with the indices and credentials of the settings."""
         try:
             parts = urlsplit(address.strip().rstrip("/"))
             # The client insists on a port.
@@ -79,6 +82,7 @@ class SearchServer:
         )
 
     def index(self, target: str) -> str:
+        """Return the index of specimens or of media."""
         return self.media_index if target == MEDIA else self.specimen_index
 
 
@@ -223,7 +227,7 @@ class SearchSource(Source[SearchSlice]):
         raise StackroomError(f"The search at {self.server.url} {fault}.", f"Check its health. {RUN_AGAIN}")
 
     def _fetch_media(self, mapper: Mapper, ids: set[str]) -> set[str]:
-        """Returns the ids that were found."""
+        """Return the ids that were found."""
         found = set()
         for hit in self._documents(self.server.media_index, ids):
             found.add(hit.id)
@@ -232,7 +236,7 @@ class SearchSource(Source[SearchSlice]):
         return found
 
     def _look_up(self, spec: ExportSpec, mapper: Mapper, ids: set[str]) -> None:
-        """The records that relationships name may be withdrawn, and the search may not meet them."""
+        """Fetch the records that relationships name: they may be withdrawn, and the search may miss them."""
         if spec.target == MEDIA:
             for hit in self._documents(self.server.specimen_index, ids, [*header_shape(SPECIMEN).children]):
                 with self._naming(hit):
@@ -307,7 +311,7 @@ def _client(server: SearchServer) -> "Elasticsearch":
 
 
 def _check_certificates(file: str) -> None:
-    """The client would report a bad file as a server that is down."""
+    """Refuse a bad file of certificates, which the client would report as a server that is down."""
     try:
         ssl.create_default_context(cafile=None if os.path.isdir(file) else file)
     except OSError as error:
