@@ -69,7 +69,7 @@ def _wanted(request: ChangeRequest) -> staff.Change:
 
 @flow(name="builder-set")
 def change_items(request: ChangeRequest) -> Summary:
-    """Changes items in the catalogue, and brings the web, Solr and the feeds into line."""
+    """Change items in the catalogue, and bring the web, Solr and the feeds into line."""
     with start_run("builder-set", request) as run:
         keys, wanted = list(dict.fromkeys(map(key_of, request.items))), _wanted(request)
         site = open_site(run, request, create=False)
@@ -109,7 +109,7 @@ def _report(site: Site, key: Key, change: str, is_about_access: bool) -> None:
 
 @flow(name="builder-aggregation")
 def describe_aggregation(request: AggregationRequest) -> Summary:
-    """Names an aggregation, or says which others it is a part of."""
+    """Name an aggregation, or say which others it is a part of."""
     with start_run("builder-aggregation", request) as run:
         code, parents = (
             code_of(request.code),

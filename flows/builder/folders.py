@@ -23,7 +23,7 @@ from tasks.items.ledger import Ledger, setups
 
 
 class BuilderFolders(PipelineFolders):
-    """Each set is the folders of one library."""
+    """The builder's sets of known folders, one for each library."""
 
     locked_roles = ("resources",)
     not_rebuilt = "the builder's log and list of FDA reports"

@@ -9,11 +9,15 @@ from tasks.items.signature import Who, Why
 
 
 class LibraryRequest(Request):
+    """The parameters of a flow that works on one library."""
+
     library: str | None = None
     """The root of a whole set-up, in place of the folders in the settings."""
 
 
 class PollRequest(LibraryRequest):
+    """The parameters of `poll`."""
+
     settle: float | None = Field(default=None, ge=0, le=LONGEST_SECONDS)
     """Leave packages that were written this many seconds ago or less. 0 takes them at once."""
     most: int | None = Field(default=None, ge=1)
@@ -21,11 +25,15 @@ class PollRequest(LibraryRequest):
 
 
 class ReindexRequest(LibraryRequest):
+    """The parameters of `index_items`."""
+
     afresh: bool = False
     """Send every item again."""
 
 
 class PackageCheckRequest(Request):
+    """The parameters of `check_package`."""
+
     package: str
     """A package's folder, a folder of packages, or a METS that stands alone."""
     schemas: str | None = None
@@ -33,11 +41,15 @@ class PackageCheckRequest(Request):
 
 
 class SignedRequest(LibraryRequest):
+    """The parameters of a change for which the history records who made it, and why."""
+
     by: Who = Field(default_factory=user_name)
     reason: Why = ""
 
 
 class ChangeRequest(SignedRequest):
+    """The parameters of `change_items`."""
+
     items: list[str] = Field(min_length=1, max_length=10_000)
     """The items to change, each like UF00079945_00073."""
     visibility: str | None = None
@@ -78,6 +90,8 @@ class ChangeRequest(SignedRequest):
 
 
 class AggregationRequest(LibraryRequest):
+    """The parameters of `describe_aggregation`."""
+
     code: str
     """The aggregation's code."""
     name: str | None = Field(default=None, max_length=500)
@@ -87,12 +101,16 @@ class AggregationRequest(LibraryRequest):
 
 
 class DismissRequest(SignedRequest):
+    """The parameters of `dismiss_packages`."""
+
     packages: list[str] = Field(min_length=1)
     """The names of folders in failures."""
     shown: Shown = None
 
 
 class RetryRequest(SignedRequest):
+    """The parameters of `retry_packages`."""
+
     packages: list[str] = Field(default_factory=list)
     """The names of folders in failures."""
     everything: bool = False

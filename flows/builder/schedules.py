@@ -22,7 +22,7 @@ _OPTIMISING_SECONDS = 6 * 3600
 
 @flow(name="builder-start-of-day")
 def start_of_day(request: LibraryRequest) -> Summary:
-    """Expires logs, rebuilds every feed, list and site map and the MarcXML feed, and reads FDA reports."""
+    """Expire logs, rebuild every feed, list and site map and the MarcXML feed, and read FDA reports."""
     with start_run("builder-start-of-day", request) as run:
         site = open_site(run, request, ("deleted", "fda"))
         if not site.is_halted():
@@ -68,7 +68,7 @@ def _log_the_run(site: Site, message: str) -> None:
 
 @flow(name="builder-feeds")
 def update_feeds(request: LibraryRequest) -> Summary:
-    """Rebuilds the lists and feeds of the aggregations that have changed, and the library's own."""
+    """Rebuild the lists and feeds of the aggregations that have changed, and the library's own."""
     with start_run("builder-feeds", request) as run:
         site = open_site(run, request)
         if not site.is_halted():
@@ -79,7 +79,7 @@ def update_feeds(request: LibraryRequest) -> Summary:
 
 @flow(name="builder-end-of-day")
 def end_of_day(request: LibraryRequest) -> Summary:
-    """Recomputes each aggregation's links and browse values, and optimises one Solr core."""
+    """Recompute each aggregation's links and browse values, and optimise one Solr core."""
     with start_run("builder-end-of-day", request) as run:
         site = open_site(run, request)
         if not site.is_halted():
@@ -105,7 +105,7 @@ def _optimise(site: Site) -> str:
 
 @flow(name="builder-index")
 def index_items(request: ReindexRequest) -> Summary:
-    """Sends Solr the items that it lacks or has an older form of."""
+    """Send Solr the items that it lacks or has an older form of."""
     with start_run("builder-index", request) as run:
         site = open_site(run, request, create=False)
         cores = Cores.of(site.settings)

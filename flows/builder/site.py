@@ -40,9 +40,9 @@ _TURN_SECONDS = 20
 def open_site(
     run: Run, request: LibraryRequest, other_roles: Collection[str] = (), create: bool = True
 ) -> "Site":
-    """Stops the run unless resources, web and the other roles' folders are the known ones.
+    """Open a library for a run. With `create`, begin one if there is none.
 
-    With `create` it may begin a library.
+    The run stops unless resources, web and the other roles' folders are the known ones.
     """
     roles = ("resources", "web", *other_roles)
     library = find_library(BuilderSettings.of(run.settings), request.library, run.locate)
@@ -61,6 +61,8 @@ def open_site(
 
 
 class Site:
+    """A library during one run, with the steps that bring its public outputs up to date."""
+
     def __init__(self, run: Run, owner: LibraryFolders) -> None:
         self.run, self.summary = run, run.summary
         self.library, self.settings, self.catalogue = owner.library, owner.library.settings, owner.catalogue
@@ -69,7 +71,7 @@ class Site:
         self._solr_problem, self._has_noticed = "", False
 
     def is_halted(self, *also: Operation) -> bool:
-        """Says so in the summary."""
+        """Return whether the operator's flag halts this run, and say so in the summary if it does."""
         operation = self.catalogue.operation
         if halted := operation in (Operation.ABORT, Operation.NO_BUILDING, *also):
             self.summary.notes.append(
@@ -79,7 +81,7 @@ class Site:
 
     @contextmanager
     def web(self) -> Iterator[None]:
-        """The right to write the web folder and the Solr cores."""
+        """Hold the lock under which the web folder and the Solr cores are written."""
         staging = Staging(self.library.web)
         with self.run.folders.lock(self.library.web):
             self.run.folders.check()
@@ -91,7 +93,7 @@ class Site:
             staging.recover()
 
     def catch_up(self, keys: Sequence[Key] | None = None) -> None:
-        """Updates the web and Solr for these items, or for all that are due."""
+        """Update the web and Solr for these items, or for all that are due."""
         if lifted := staff.lift_embargoes(self.catalogue, self._today()):
             self.summary.count(embargoes_lifted=len(lifted))
         self.run.folders.save_decisions()
@@ -127,7 +129,7 @@ class Site:
         return datetime.now(settings.time_zone if "time_zone" in settings.model_fields_set else None).date()
 
     def find_strays(self) -> None:
-        """Has the next catch-up remove whatever the web has of items that are not online."""
+        """Have the next catch-up remove whatever the web has of items that are not online."""
         self._each_page("look for", self._find_strays, queries.OFFLINE)
 
     def _each_page(
@@ -151,17 +153,21 @@ class Site:
             self.run.stop.wait(2 * policies.LOCK_POLL_SECONDS[1])
 
     def report_solr(self) -> None:
+        """Add a finding to the summary if Solr could not be reached and is behind."""
         if self._solr_problem and (due := self.catalogue.count(queries.DUE_IN_SOLR)):
             self.summary.findings.append(findings.SOLR_OWED.about(plural(due, "item"), self._solr_problem))
 
     def unlist_the_withdrawn(self) -> None:
-        """New items can wait for `feeds`; one that may no longer be public cannot."""
+        """Write the feeds at once if they list an item that has left the web.
+
+        New items can wait for `feeds`; one that may no longer be public cannot.
+        """
         whole = Feeds(self.library, self.catalogue).known().get(WHOLE_LIBRARY)
         if whole and whole.lists_a_withdrawn_item:
             self.write_feeds(everything=False)
 
     def write_feeds(self, everything: bool) -> None:
-        """With `everything`, also those whose items have not changed."""
+        """Write the lists, feeds and site maps whose items have changed, or with `everything` all."""
         feeds = Feeds(self.library, self.catalogue)
         with self.web():
             due = feeds.due(everything)
@@ -180,6 +186,7 @@ class Site:
                 self.summary.findings += found
 
     def publish_logs(self, first: date) -> None:
+        """Publish the log of each day from `first` to today."""
         days = (first + timedelta(offset) for offset in range((date.today() - first).days + 1))
         publish_logs(self.library, self.log, days)
 

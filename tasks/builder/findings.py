@@ -26,12 +26,12 @@ def _holds(code: str, meaning: str, remedy: str) -> FindingKind:
 
 
 def faults(findings: Iterable[Finding]) -> list[Finding]:
-    """Those that fail a package."""
+    """Return the findings that fail a package."""
     return [finding for finding in findings if finding.code in _FAILING]
 
 
 def in_order(found: Collection[Finding]) -> list[Finding]:
-    """Faults first, in the catalogue's order."""
+    """Return the findings without repeats, faults first, in the order of this module."""
     places = {code: place for place, code in enumerate(KINDS)}
     return sorted(
         set(found), key=lambda one: (places[one.code], names.natural_order(one.subject), one.message)
@@ -39,7 +39,7 @@ def in_order(found: Collection[Finding]) -> list[Finding]:
 
 
 def located(found: Sequence[Finding], name: str) -> list[Finding]:
-    """For a summary, where the findings of many packages stand together."""
+    """Return the findings with their package's name in each subject, as a summary needs them."""
     return [
         one if name in one.subject.split("/") else replace(one, subject=f"{name}/{one.subject}")
         for one in found

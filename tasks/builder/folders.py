@@ -86,7 +86,7 @@ class LibraryFolders(Owner):
             return name
 
     def must_exist(self, verdict: Verdict) -> None:
-        """Raises UsageError for folders in which no library has been begun."""
+        """Raise UsageError for folders in which no library has been begun."""
         if not (verdict.folder_set or self.library.identity()):
             raise UsageError(
                 f"{self.library.resources} is not the resources folder of a library.",
@@ -94,7 +94,7 @@ class LibraryFolders(Owner):
             )
 
     def may_nest(self, inner: Root, outer: Root) -> bool:
-        """SobekCM keeps its holding folder on the image server."""
+        """Allow `deleted` inside `resources`, since SobekCM keeps its holding folder on the image server."""
         return (inner.role, outer.role) == ("deleted", "resources")
 
     def _has_deposits(self) -> bool:

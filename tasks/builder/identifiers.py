@@ -49,18 +49,20 @@ class Key(NamedTuple):
 
 
 def parse_key(text: str) -> Key | None:
+    """Return the item that a text like `UF00079945_00073` names, or None."""
     found = re.fullmatch(f"({BIBID.pattern})[_:/]({VID.pattern})", text.strip().upper())
     return Key(found[1], found[2]) if found else None
 
 
 def key_of(text: str) -> Key:
+    """Return the item that someone typed. Raises UsageError."""
     if key := parse_key(text):
         return key
     raise UsageError(f"{text!r:.80} is not an item's identifier.", "Write it like UF00079945_00073.")
 
 
 def key_in_path(parts: Sequence[str]) -> Key | None:
-    """The item that a folder stands for: BIBID_VID, BIBID/00001, BIBID/VID00001 or the pairtree."""
+    """Return the item that a folder stands for: BIBID_VID, BIBID/00001, BIBID/VID00001 or the pairtree."""
     *above, last = parts
     vid = last.upper().removeprefix("VID")
     pairs = above[-5:] if all(len(part) == 2 for part in above[-5:]) else []
@@ -69,11 +71,13 @@ def key_in_path(parts: Sequence[str]) -> Key | None:
 
 
 def parse_code(text: str) -> str | None:
+    """Return a text as an aggregation's code, or None if it cannot be one."""
     code = text.strip().upper()
     return code if _CODE.fullmatch(code) else None
 
 
 def code_of(text: str) -> str:
+    """Return the aggregation's code that someone typed. Raises UsageError."""
     if (code := parse_code(text)) and code != WHOLE_LIBRARY:
         return code
     raise UsageError(
@@ -83,4 +87,5 @@ def code_of(text: str) -> str:
 
 
 def is_institution(code: str) -> bool:
+    """Return whether a code is an institution's, and not a collection's."""
     return code.startswith("I")

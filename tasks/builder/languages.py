@@ -26,17 +26,18 @@ def _language(term: str) -> Any:
 
 
 def language_code(term: str) -> str | None:
-    """MARC's code for `ger`, `deu`, `de`, `de-AT` or `German`."""
+    """Return MARC's code for `ger`, `deu`, `de`, `de-AT` or `German`."""
     found = _language(term.strip().lower())
     return str(getattr(found, "bibliographic", found.alpha_3)) if found else None
 
 
 def language_name(code: str) -> str:
+    """Return a language's name in English."""
     return str(_language(code).name)
 
 
 def ocr_models(codes: Sequence[str], chosen: Mapping[str, str], default: str) -> str:
-    """What follows Tesseract's `-l`. A language that it has no model for is read with the default."""
+    """Return what follows Tesseract's `-l`. A language that it has no model for is read with the default."""
     by_code = {language_code(term): model for term, model in chosen.items()}
     models = []
     for code in codes:

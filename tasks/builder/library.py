@@ -26,6 +26,8 @@ def refuse_newer(file: Location, its_format: int, known: int = FORMAT) -> None:
 
 @dataclass(frozen=True, slots=True)
 class InboundFolder:
+    """A folder that packages are delivered to, with its processing and failures folders and its rules."""
+
     name: str
     inbound: Location
     processing: Location
@@ -35,6 +37,8 @@ class InboundFolder:
 
 @dataclass(frozen=True, slots=True)
 class Library:
+    """The folders and settings of one library."""
+
     settings: BuilderSettings
     folders: tuple[InboundFolder, ...]
     resources: Location
@@ -58,6 +62,7 @@ class Library:
         return self.resources / f"{RECORDS}/work"
 
     def folder_of(self, key: Key) -> Location:
+        """Return an item's resource folder."""
         return self.resources / key.folder
 
     @property
@@ -65,7 +70,7 @@ class Library:
         return self.resources / f"{RECORDS}/library.json"
 
     def identity(self) -> tuple[str, str] | None:
-        """The id that ties this library to its catalogue wherever it is mounted, and a name for it."""
+        """Return the id that ties this library to its catalogue wherever it is mounted, and a name for it."""
         try:
             found = json.loads(self.marker.read_bytes())
             refuse_newer(self.marker, found["format"])
@@ -78,7 +83,7 @@ class Library:
             ) from None
 
     def give_identity(self, identifier: str = "", name: str = "") -> tuple[str, str]:
-        """Returns the one that it has afterwards: this one, a new one, or that of a run that came first."""
+        """Write the library's marker, unless another run came first, and return its id and name."""
         plain = re.sub(r"[^\w.-]+", "-", self.resources.parent.name, flags=re.ASCII)[:40] or "library"
         made = {"format": FORMAT, "id": identifier or uuid.uuid4().hex, "name": name or plain}
         with suppress(FileExistsError):
@@ -88,7 +93,10 @@ class Library:
 
 
 def find_library(settings: BuilderSettings, root: str | None, locate: Callable[[str], Location]) -> Library:
-    """A `root` that is given for one command stands for a whole set-up, and outranks every set folder."""
+    """Return the library of the settings, or that at `root`.
+
+    A `root` that is given for one command stands for a whole set-up, and outranks every set folder.
+    """
     if root:
         places = dict.fromkeys(("archive", "resources", "deleted", "fda", "web"))
         if settings.library is None or locate(settings.library) != locate(root):

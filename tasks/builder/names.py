@@ -44,20 +44,22 @@ _TYPES = mimetypes.MimeTypes().types_map[True] | {
 
 
 def folded(name: str) -> str:
-    """The same for names that Windows or macOS would take for the same."""
+    """Return a form that is the same for names which Windows or macOS would take for one."""
     return unicodedata.normalize("NFC", name).lower()
 
 
 def extension(name: str) -> str:
+    """Return a name's extension in lower case, with its dot."""
     return posixpath.splitext(name)[1].lower()
 
 
 def stem(name: str) -> str:
+    """Return a name without its extension."""
     return posixpath.splitext(name)[0]
 
 
 def page_stem(name: str) -> str:
-    """What the files of one page share."""
+    """Return what the files of one page share."""
     found = re.fullmatch(
         r"(.+?)(thm\.jpg|\.alto\.xml|\.qc\.jpg|\.(tiff?|jp2|jpg)\.\w+|\.[^./]*)?", name, re.I | re.S
     )
@@ -65,60 +67,67 @@ def page_stem(name: str) -> str:
 
 
 def as_delivered(name: str) -> str:
-    """The name that a file came with, if it has been put among the originals."""
+    """Return the name that a file came with, if it has been put among the originals."""
     return name.removeprefix(f"{ORIGINALS}/")
 
 
 def reading_name(page: str, image: str) -> str:
-    """The name of our OCR of one image of a page, where another text is served. It is only screened."""
+    """Return the name of our OCR of one image of a page, where another text is served.
+
+    It is only screened.
+    """
     return f"{READINGS}/{page}{extension(image)}.txt"
 
 
 def is_reading(name: str) -> bool:
-    """Whether a file has a `reading_name`."""
+    """Return whether a file has a `reading_name`."""
     return name.startswith(f"{READINGS}/")
 
 
 def jpeg_name(page: str) -> str:
-    """The name of a page's JPEG. That of the page `rhythm` must not read as a thumbnail's."""
+    """Return the name of a page's JPEG. That of the page `rhythm` must not read as a thumbnail's."""
     return f"{page}.jpeg" if is_thumbnail(f"{page}.jpg") else f"{page}.jpg"
 
 
 def is_thumbnail(name: str) -> bool:
+    """Return whether a file is a thumbnail."""
     return name.lower().endswith(THUMBNAIL)
 
 
 def is_page_image(name: str) -> bool:
+    """Return whether a file is an image, and neither a thumbnail nor a copy for quality control."""
     return extension(name) in IMAGES and not name.lower().endswith((THUMBNAIL, ".qc.jpg"))
 
 
 def is_office(name: str) -> bool:
+    """Return whether a file is a Word or PowerPoint file."""
     return extension(name) in (".doc", ".docx", ".docm", ".ppt", ".pptx", ".pptm")
 
 
 def is_mets(name: str) -> bool:
-    """A package's own METS, and not one that an earlier load left."""
+    """Return whether a file is a package's own METS, and not one that an earlier load left."""
     name = name.lower()
     return "/" not in name and name.endswith((".mets", ".mets.xml")) and not _NOT_CURRENT_METS.fullmatch(name)
 
 
 def is_received_mets(name: str) -> bool:
-    """Whether a file is the METS of an earlier delivery, as it came."""
+    """Return whether a file is the METS of an earlier delivery, as it came."""
     return bool(re.fullmatch(r"recd_[^/]*\.mets(\.xml)?", name.lower()))
 
 
 def is_of_an_earlier_load(name: str) -> bool:
-    """Whether a file is a backup or a copy of the METS, as a resource folder that is delivered again has."""
+    """Return whether a file is a backup or a copy of the METS, as a redelivered resource folder has."""
     return name.lower().startswith(f"{BACKUPS}/") or bool(_NOT_CURRENT_METS.fullmatch(name.lower()))
 
 
 def is_misnamed_mets(name: str) -> bool:
+    """Return whether a file seems to be the METS, though its name ends otherwise."""
     name = name.lower()
     return "/" not in name and ".mets" in name and not (is_mets(name) or _NOT_CURRENT_METS.fullmatch(name))
 
 
 def is_record(name: str) -> bool:
-    """A file about the item, as opposed to a part of it."""
+    """Return whether a file is about the item, as opposed to a part of it."""
     name = name.lower()
     return bool(
         name.startswith(f"{BACKUPS}/")
@@ -135,16 +144,17 @@ def is_rewritten(name: str) -> bool:
 
 
 def is_content(name: str) -> bool:
-    """What the inventory lists."""
+    """Return whether a file is one that the inventory lists."""
     return not (is_junk(name) or is_record(name)) or name.startswith(f"{ORIGINALS}/") or is_reading(name)
 
 
 def is_junk(name: str) -> bool:
-    """What file managers and Office leave behind."""
+    """Return whether a file is one that file managers and Office leave behind."""
     return bool(_JUNK.fullmatch(name.lower()))
 
 
 def is_searchable_text(name: str) -> bool:
+    """Return whether a file is a text whose words are shown and searched."""
     name = name.lower()
     return name.endswith(".txt") and not (
         name == "agreement.txt" or name.startswith("request") or is_record(name)
@@ -152,35 +162,38 @@ def is_searchable_text(name: str) -> bool:
 
 
 def matches(pattern: str, name: str) -> bool:
+    """Return whether a pattern from the settings matches the whole of a name."""
     return bool(re.fullmatch(pattern, name, re.IGNORECASE))
 
 
 def mime_type(name: str) -> str:
+    """Return the media type that a METS gives a file."""
     if is_thumbnail(name):
         return "image/jpeg-thumbnails"
     return _TYPES.get(extension(name), "application/octet-stream")
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:
-    """2 before 10."""
+    """Return a sort key that puts 2 before 10."""
     parts = re.split("([0-9]{1,255})", folded(name))  # Python converts no number of thousands of digits
     return [(int(part), part) if index % 2 else (0, part) for index, part in enumerate(parts)]
 
 
 def listing(files: Collection[str]) -> str:
-    """The first few of some files, for a message."""
+    """Return the first few of some files, for a message."""
     first = sorted(files, key=natural_order)[:_LISTED]
     return ", ".join(first) + (f" and {len(files) - len(first):,} more" if len(files) > len(first) else "")
 
 
 def lettered(before: str, after: str = "") -> Iterator[str]:
-    """The plain name, then the name with A, B, ... Z, AA, AB, ..."""
+    """Yield the plain name, then the name with A, B, ... Z, AA, AB, ..."""
     for length in itertools.count():
         for letters in itertools.product(string.ascii_uppercase, repeat=length):
             yield f"{before}{''.join(letters)}{after}"
 
 
 def without_extra_dots(name: str) -> str:
+    """Return a name with an underscore for each dot but that of its extension."""
     folder, slash, last = name.rpartition("/")
     if last.lower().endswith((ALTO, ".qc.jpg")) or name.startswith(f"{VENDOR}/"):
         return name

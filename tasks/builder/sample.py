@@ -6,19 +6,17 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from lxml import etree
+from lxml.builder import ElementMaker
 
 from tasks.builder.files.inventory import InventoryEntry
 from tasks.builder.identifiers import Key
 from tasks.builder.mets.alignment import Alignment
-from tasks.builder.mets.document import Mets, add, find_all
+from tasks.builder.mets.document import METS, MODS, Mets, add, find_all
 from tasks.builder.mets.rewriting import identify, set_catalogue_facts
 from tasks.builder.xml_files import to_bytes
 from tasks.common.storage import Location
 
 LIBRARY_NAME = "Harbour Town Library"
-_SKELETON = """<mets xmlns="http://www.loc.gov/METS/"><metsHdr CREATEDATE="2024-03-01T09:00:00Z"/>
-<dmdSec ID="DMD1"><mdWrap MDTYPE="MODS"><xmlData><mods xmlns="http://www.loc.gov/mods/v3"/></xmlData></mdWrap>
-</dmdSec><structMap><div/></structMap></mets>"""
 _LOG = (
     "The keeper lit the lamp at dusk and trimmed it at midnight. A schooner with timber passed the point "
     "before the wind rose, and two fishing boats ran for shelter behind the breakwater.",
@@ -34,7 +32,7 @@ _MINUTES = (
 
 
 def scan(heading: str, text: str, width: int = 1240, paper: str = "#f4ecd8") -> bytes:
-    """A printed page as a TIFF."""
+    """Return a printed page as a TIFF."""
     from PIL import Image, ImageDraw, ImageFont
 
     page, unit = Image.new("RGB", (width, width * 7 // 5), paper), width / 31
@@ -58,8 +56,14 @@ def mets_for(
     visibility: int = 0,
     mods: Mapping[str, str] = {},
 ) -> bytes:
-    """`mods` has further values by their paths, like `originInfo/dateIssued`."""
-    mets = Mets(etree.fromstring(_SKELETON))
+    """Return a METS that lists these files.
+
+    `mods` has further values by their paths, like `originInfo/dateIssued`.
+    """
+    tag = ElementMaker(namespace=METS, nsmap={None: METS})
+    wrap = tag.mdWrap(tag.xmlData(etree.Element(f"{{{MODS}}}mods")), MDTYPE="MODS")
+    header = tag.metsHdr(CREATEDATE="2024-03-01T09:00:00Z")
+    mets = Mets(tag.mets(header, tag.dmdSec(wrap, ID="DMD1"), tag.structMap(tag.div())))
     for path, text in {"titleInfo/title": title, "typeOfResource": "text", **mods}.items():
         element = find_all(mets.root, ".//mods:mods")[0]
         for name in path.split("/"):
@@ -77,12 +81,13 @@ def mets_for(
 
 
 def deliver(inbound: Location, name: str, files: Mapping[str, bytes]) -> None:
+    """Write a package into an inbound folder."""
     for file, data in files.items():
         (inbound / f"{name}/{file}").write_bytes(data)
 
 
 def write_sample(inbound: Location, with_text: bool = False) -> None:
-    """Two sound packages, one with a Social Security number, and one whose scan was cut short.
+    """Deliver two sound packages, one with a Social Security number, and one whose scan was cut short.
 
     `with_text` gives each page a transcription, so that it needs no OCR.
     """

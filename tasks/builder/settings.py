@@ -51,6 +51,8 @@ class InboundRules(Section):
 
 
 class InboundSettings(InboundRules):
+    """One `[[builder.folders]]` table: an inbound folder's places and rules."""
+
     name: str
     inbound: str
     processing: str

@@ -19,30 +19,35 @@ _compiling = threading.Lock()  # libxml2 sets up its built-in types unguarded
 
 
 def read_xml(file: Location) -> Element:
+    """Read a record, and return its root. Raises BadXmlError."""
     with file.open() as opened:
         return parse_xml(opened.read(LARGEST_RECORD + 1))
 
 
 def parse_xml(data: bytes) -> Element:
+    """Parse a record that is within the limit of size. Raises BadXmlError."""
     if len(data) > LARGEST_RECORD:
         raise BadXmlError(f"It is over {LARGEST_RECORD >> 20} MiB.")
     return safe_xml.parse(data)
 
 
 def to_bytes(root: Element) -> bytes:
+    """Return an element's whole document in UTF-8."""
     return etree.tostring(root.getroottree(), encoding="UTF-8", xml_declaration=True) + b"\n"
 
 
 def xml_safe(text: str) -> str:
+    """Return a text with a space for each character that XML forbids."""
     return _NOT_XML.sub(" ", text)
 
 
 def attribute(element: Element, name: str) -> str:
-    """In lower case, for attributes that hold a keyword."""
+    """Return an attribute that holds a keyword, in lower case."""
     return (element.get(name) or "").strip().lower()
 
 
 def local_name(element: Element) -> str:
+    """Return an element's name without its namespace. A comment has none."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
@@ -52,7 +57,7 @@ def _schema_files(folder: Location) -> list[str]:
 
 
 def load_schema(folder: Location, pattern: str) -> etree.XMLSchema | None:
-    """The last, by name, of the folder's schemas that match."""
+    """Return the last, by name, of the folder's schemas that match."""
     found = [name for name in _schema_files(folder) if re.fullmatch(pattern, name, re.IGNORECASE)]
     if not found:
         return None
@@ -84,6 +89,7 @@ def _copy_with_imports(folder: Location, name: str, local: Path) -> None:
 
 
 def schema_errors(schema: etree.XMLSchema, element: Element) -> list[str]:
+    """Return what a schema has against an element, line by line."""
     if schema.validate(element):
         return []
     return [f"Line {error.line}: {re.sub('{http[^}]*}', '', error.message)}" for error in schema.error_log]

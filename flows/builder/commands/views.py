@@ -55,6 +55,7 @@ def _opened(root: str | None) -> Iterator[tuple[Library, Catalogue]]:
 
 
 def set_operation(name: str, library: str | None, as_json: bool) -> int:
+    """Set the operator's flag, and return the exit status."""
     operation = Operation[name]
     with _checked(library) as (folders, owner):
         owner.catalogue.set_operation(operation)
@@ -85,6 +86,7 @@ def list_items(
 
 
 def show_item(item: str, library: str | None, as_json: bool) -> None:
+    """Print an item's record, its holds and its pending work."""
     key = key_of(item)
     with _opened(library) as (found, catalogue):
         if (volume := catalogue.get(key)) is None:
@@ -138,6 +140,7 @@ def search(
 
 
 def browse(code: str, field: str | None, library: str | None, form: str | None) -> None:
+    """Print the values that an aggregation can be browsed by."""
     if field and field not in aggregations.BROWSE_FIELDS:
         raise UsageError(
             f"{field!r:.60} is no field.", f"Use one of {', '.join(aggregations.BROWSE_FIELDS)}."
@@ -155,6 +158,7 @@ def list_reports(library: str | None, form: str | None) -> None:
 
 
 def show_log(item: str | None, day: date | None, library: str | None, form: str | None) -> None:
+    """Print the log of a day or of an item, with its details."""
     key, columns = (
         key_of(item) if item else None,
         ("time", "item", "kind", "package_class", "message", "detail"),

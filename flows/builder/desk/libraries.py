@@ -22,7 +22,10 @@ from tasks.items.model import Item
 
 
 class KnownLibrary(NamedTuple):
-    """`root` is what --library would be, and None for the library of the settings."""
+    """A library that the desk can reach.
+
+    `root` is what --library would be, and None for the library of the settings.
+    """
 
     name: str
     root: str | None
@@ -30,7 +33,7 @@ class KnownLibrary(NamedTuple):
 
 
 def known_libraries(desk: Desk) -> dict[str, KnownLibrary]:
-    """That of the settings, and those that a command was pointed at and that are still there."""
+    """Return by name the library of the settings, and those given to a command that are still there."""
     roots = [None] if BuilderSettings.of(desk.settings).is_set_up else []
     roots += [setup["library"] for setup in setups.recall(desk.database, PIPELINE).values()]
     known_names = library_names(desk.database)
@@ -43,6 +46,8 @@ def known_libraries(desk: Desk) -> dict[str, KnownLibrary]:
 
 
 class RefusedPackage(NamedTuple):
+    """A package in the failures folder of the library with this name."""
+
     library: str
     folder: Location
 
@@ -52,13 +57,14 @@ class RefusedPackage(NamedTuple):
 
 
 def refused_packages(desk: Desk) -> Iterator[RefusedPackage]:
+    """Yield the refused packages of every library that await staff."""
     for name, _, library in known_libraries(desk).values():
         for failures in dict.fromkeys(folder.failures for folder in library.folders):
             yield from (RefusedPackage(name, failures / package) for package in awaiting_staff(failures))
 
 
 def volume_of(desk: Desk, item: Item) -> tuple[KnownLibrary, Volume] | None:
-    """The library and catalogue entry of an Item, if it has them."""
+    """Return the library and catalogue entry of an Item, if it has them."""
     name, _, identifier = item.id.partition("/")
     if ITEM_TYPE not in item.types or (key := parse_key(identifier)) is None:
         return None
@@ -68,7 +74,7 @@ def volume_of(desk: Desk, item: Item) -> tuple[KnownLibrary, Volume] | None:
 
 
 def resource_files(desk: Desk, item: Item) -> Iterator[Location]:
-    """The files that the last load of a library's item left in its resource folder."""
+    """Yield the files that the last load of a library's item left in its resource folder."""
     if found := volume_of(desk, item):
         folder = found[0].library.folder_of(found[1].key)
         listed = read_inventory(folder / names.INVENTORY).files
@@ -84,7 +90,7 @@ def library_item(desk: Desk, item: Item) -> LibraryItem | None:
 
 
 def refusals_of(desk: Desk, item: Item) -> list[str]:
-    """A sentence for each package of this Item that lies in failures."""
+    """Return a sentence for each package of this Item that lies in failures."""
     library, _, identifier = item.id.partition("/")
     folders = (one.folder for one in refused_packages(desk) if one.library == library)
     alike = (folder for folder in folders if identifier.partition("_")[0] in folder.name.upper())

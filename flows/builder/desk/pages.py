@@ -30,6 +30,7 @@ router = APIRouter()
 
 @router.get("/builder")
 def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
+    """Show the refused packages, the items that await review, and the pending work."""
     refused, skip = list(refused_packages(desk)), max(0, skip)
     with desk.database.reading() as transaction:
         counts = attention.causes(transaction, *_LISTED_EVENTS, with_held=True)
@@ -68,11 +69,13 @@ def _library(act: Act, name: str) -> KnownLibrary:
 
 @router.post("/builder/retry")
 def retry(act: TheAct, package: Texts = None) -> Response:
+    """Send the ticked packages back to processing."""
     return _settle_packages(act, retry_packages, package)
 
 
 @router.post("/builder/dismiss")
 def dismiss(act: TheAct, package: Texts = None) -> Response:
+    """Take the ticked packages off the list."""
     return _settle_packages(act, dismiss_packages, package)
 
 
@@ -97,6 +100,7 @@ def _settle_packages(act: Act, flow: Flow[Any, Summary], package: list[str] | No
 def change_item(
     act: TheAct, id: Text, verb: Annotated[Verb, Form()], code: Text = "", file: Texts = None
 ) -> Response:
+    """Carry out a decision that was made on an item's page."""
     act.must_be_signed()
     name, _, volume = act.desk.item(id).id.partition("/")
     asked: dict[Verb, dict[str, Any]] = {

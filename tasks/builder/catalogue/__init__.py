@@ -38,6 +38,8 @@ _LONGEST_VALUE = 300
 
 
 class Operation(StrEnum):
+    """The operator's flag, which `pause`, `abort` and `resume` set."""
+
     STANDARD = "STANDARD OPERATION"
     PAUSE = "PAUSE REQUESTED"
     ABORT = "ABORT REQUESTED"
@@ -53,25 +55,28 @@ class Catalogue:
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
+        """Open a transaction that holds this library's lock."""
         with self.database.writing() as transaction:
             transaction.lock(f"library {self.name}")
             yield transaction
 
     def state(self) -> AnyRow:
+        """Return the library's own row: its flag, and what its outputs were made with."""
         with self.database.reading() as transaction:
             return transaction.execute(sa.select(libraries).where(libraries.c.name == self.name)).one()
 
     def set_state(self, transaction: Transaction, **values: object) -> None:
+        """Change columns of the library's own row."""
         transaction.execute(libraries.update().where(libraries.c.name == self.name).values(values))
 
     def set_operation(self, operation: Operation) -> None:
-        """Sets the operator's flag."""
+        """Set the operator's flag."""
         with self.writing() as transaction:
             self.set_state(transaction, operation=operation.value)
             decisions.queue(transaction, self.name, decisions.of_operation(operation.value))
 
     def add_marc_due(self, transaction: Transaction, changes: int) -> None:
-        """Counts the changes that the MarcXML feed does not show yet."""
+        """Count the changes that the MarcXML feed does not show yet."""
         self.set_state(transaction, marc_due=libraries.c.marc_due + changes)
 
     @property
@@ -79,30 +84,34 @@ class Catalogue:
         return Operation(self.state().operation)
 
     def item_id(self, key: Key | str) -> str:
+        """Return the id of a volume's Item in the ledger."""
         return f"{self.name}/{key}"
 
     def is_held(self, key: Key) -> bool:
+        """Return whether a volume's Item is on hold."""
         item = self.ledger.get(self.item_id(key))
         return bool(item and item.held)
 
     def held_among(self, some: Sequence[Volume]) -> set[str]:
-        """The ids of those whose Items are on hold."""
+        """Return the ids of the volumes whose Items are on hold."""
         items = self.ledger.items([self.item_id(volume.id) for volume in some])
         return {item.id.partition("/")[2] for item in items.values() if item.held}
 
     def find(self, key: Key) -> Volume | None:
-        """A deleted volume is found too."""
+        """Return a volume, even a deleted one."""
         return next(self.select(volumes.c.id == str(key)), None)
 
     def get(self, key: Key) -> Volume | None:
+        """Return a volume, unless it was deleted."""
         volume = self.find(key)
         return None if volume is None or volume.deleted else volume
 
     def select(self, *conditions: sa.ColumnElement[bool]) -> Iterator[Volume]:
+        """Yield the volumes that meet the conditions, in order of id."""
         return itertools.chain.from_iterable(self.pages(*conditions))
 
     def pages(self, *conditions: sa.ColumnElement[bool]) -> Iterator[list[Volume]]:
-        """In order of id. No transaction stays open between pages."""
+        """Yield the volumes that meet the conditions in lists, with no transaction open between them."""
         query, after = (
             sa.select(*_COLUMNS).where(self.ours, *conditions).order_by(volumes.c.id).limit(PAGE),
             "",
@@ -117,19 +126,25 @@ class Catalogue:
             after = page[-1].id
 
     def count(self, *conditions: sa.ColumnElement[bool]) -> int:
+        """Return how many volumes meet the conditions."""
         with self.database.reading() as transaction:
             return transaction.scalar(sa.select(sa.func.count()).where(self.ours, *conditions)) or 0
 
     def has_any(self, *conditions: sa.ColumnElement[bool]) -> bool:
+        """Return whether any volume meets the conditions."""
         with self.database.reading() as transaction:
             return bool(transaction.scalar(sa.select(sa.exists().where(self.ours, *conditions))))
 
     def has_later_volumes(self, bibid: str) -> bool:
+        """Return whether a title has a volume other than its first."""
         return self.has_any(of_title(bibid), ~volumes.c.deleted, volumes.c.id != f"{bibid}_{FIRST_VID}")
 
     @contextmanager
     def editing(self, keys: Collection[Key], by: Agent | None = None) -> Iterator[list[VolumeEdit]]:
-        """An edit for each key, in their order. One that is left new, with no title, is not stored."""
+        """Yield an edit for each key, in their order, and store them all at the end.
+
+        One that is left new, with no title, is not stored.
+        """
         ids = list(dict.fromkeys(map(str, keys)))
         with self.writing() as transaction:
             query = sa.select(*_COLUMNS).where(self.ours, transaction.among(volumes.c.id, ids))
@@ -193,10 +208,12 @@ class Catalogue:
         transaction.insert_rows(table, table.c.keys(), sorted(rows))
 
     def record_failure(self, key: Key, found: Sequence[Finding]) -> None:
+        """Record in an Item's history that its package was refused."""
         failure = Happening(events.LOADED, report_json("The package was refused.", found), FAILURE)
         self.ledger.update([Update(self.item_id(key), [ITEM_TYPE], happenings=[failure])])
 
     def set_in_marc_feed(self, bibid: str, wanted: bool) -> None:
+        """Put a title in the MarcXML feed, or take it out."""
         with self.writing() as transaction:
             title = titles.update().where(titles.c.library == self.name, titles.c.bibid == bibid)
             transaction.execute(title.values(in_marc_feed=wanted))
@@ -204,7 +221,7 @@ class Catalogue:
             self.add_marc_due(transaction, 1)
 
     def reserve_bibid(self, prefix: str, fingerprint: str) -> str:
-        """The next BibID under `prefix`, and the same one again for the same package."""
+        """Return the next BibID under `prefix`, and the same one again for the same package."""
         digits = 10 - len(prefix := prefix.upper())
         under = (titles.c.library == self.name) & _between(
             titles.c.bibid, prefix + "0" * digits, prefix + "9" * digits
@@ -233,7 +250,7 @@ class Catalogue:
         return links, values
 
     def make_all_due(self, flag: str, **state: str) -> None:
-        """`flag` is `web_due` or `solr_due`."""
+        """Set `flag`, which is `web_due` or `solr_due`, on every volume, and store the library's `state`."""
         with self.writing() as transaction:
             changes = {flag: True, "done": False, "revision": volumes.c.revision + 1}
             transaction.execute(volumes.update().where(self.ours).values(changes))
@@ -242,6 +259,7 @@ class Catalogue:
 
 
 def of_title(bibid: str) -> sa.ColumnElement[bool]:
+    """Return the condition that selects a title's volumes."""
     return _between(volumes.c.id, f"{bibid}_00000", f"{bibid}_99999")
 
 

@@ -19,7 +19,10 @@ BROWSE_FIELDS = (
 
 @dataclass(frozen=True, slots=True)
 class Aggregation:
-    """Its feeds show it as it was after `built` changes, when it had `listed` public items."""
+    """A collection or an institution.
+
+    Its feeds show it as it was after `built` changes, when it had `listed` public items.
+    """
 
     code: str
     name: str
@@ -36,6 +39,7 @@ class Aggregation:
 
 
 def read_all(transaction: Transaction, library: str) -> dict[str, Aggregation]:
+    """Return a library's aggregations by their codes."""
     query = (
         sa.select(*aggregations.c[1:]).where(aggregations.c.library == library).order_by(aggregations.c.code)
     )
@@ -43,6 +47,7 @@ def read_all(transaction: Transaction, library: str) -> dict[str, Aggregation]:
 
 
 def ensure(transaction: Transaction, library: str, codes: Collection[str]) -> None:
+    """Create those of these aggregations that the library lacks."""
     for code in codes:
         kind = "Institution" if is_institution(code) else "Collection"
         insert = transaction.upsert(aggregations).values(
@@ -61,11 +66,13 @@ def _ancestors(codes: Collection[str], known: Mapping[str, Aggregation]) -> set[
 
 
 def with_parts(transaction: Transaction, library: str, code: str) -> list[str]:
+    """Return an aggregation's code, and the codes of all those below it."""
     known = read_all(transaction, library)
     return [one for one in known if one == code or code in _ancestors([one], known)]
 
 
 def link(transaction: Transaction, library: str, item: str, codes: Sequence[str]) -> None:
+    """Make an item a member of these aggregations and those above them, and of no other."""
     ensure(transaction, library, codes)
     implied = _ancestors(codes, read_all(transaction, library)) - set(codes)
     transaction.execute(
@@ -76,12 +83,13 @@ def link(transaction: Transaction, library: str, item: str, codes: Sequence[str]
 
 
 def touch(transaction: Transaction, library: str, item: str) -> None:
-    """Marks the feeds that list an item for rebuilding."""
+    """Mark the feeds that list an item for rebuilding."""
     query = sa.select(memberships.c.code).where(memberships.c.library == library, memberships.c.item == item)
     mark_changed(transaction, library, transaction.connection.scalars(query).all())
 
 
 def mark_changed(transaction: Transaction, library: str, codes: Collection[str]) -> None:
+    """Mark the feeds of these aggregations, and the whole library's, for rebuilding."""
     ensure(transaction, library, [WHOLE_LIBRARY])
     chosen = transaction.among(aggregations.c.code, [WHOLE_LIBRARY, *codes])
     update = aggregations.update().where(aggregations.c.library == library, chosen)
@@ -89,10 +97,12 @@ def mark_changed(transaction: Transaction, library: str, codes: Collection[str])
 
 
 def note_withdrawal(transaction: Transaction, library: str) -> None:
+    """Note that the lists show something that may no longer be public."""
     change(transaction, library, WHOLE_LIBRARY, withdrawal=aggregations.c.changes)
 
 
 def change(transaction: Transaction, library: str, code: str, **values: object) -> None:
+    """Change columns of one aggregation's row."""
     update = aggregations.update().where(aggregations.c.library == library, aggregations.c.code == code)
     transaction.execute(update.values(values))
 
@@ -100,6 +110,7 @@ def change(transaction: Transaction, library: str, code: str, **values: object) 
 def describe(
     transaction: Transaction, library: str, code: str, name: str | None, parents: Sequence[str] | None
 ) -> None:
+    """Give an aggregation a name or parents. Raises UsageError if it would be a part of itself."""
     ensure(transaction, library, [code, *(parents or ())])
     known = read_all(transaction, library)
     affected = {code, *_ancestors([code], known)}
@@ -116,7 +127,7 @@ def describe(
 
 
 def relink(transaction: Transaction, library: str) -> int:
-    """Links each item to the aggregations above its own. Returns how many such links there are."""
+    """Link each item to the aggregations above its own. Return how many such links there are."""
     known, ours = read_all(transaction, library), memberships.c.library == library
     transaction.execute(memberships.delete().where(ours, memberships.c.implied))
     for code in known:
@@ -130,7 +141,7 @@ def relink(transaction: Transaction, library: str) -> int:
 
 
 def count_browse_values(transaction: Transaction, library: str, code: str) -> int:
-    """Counts public items alone. Returns how many different values they have."""
+    """Store how many of an aggregation's public items have each value, and return how many values."""
     values, stored = volume_values.c, (browse_values.c.library == library) & (browse_values.c.code == code)
     query = (
         sa.select(values.library, sa.literal(code), values.field, values.value, sa.func.count())
@@ -149,7 +160,7 @@ Query = sa.Select[*tuple[Any, ...]]
 
 
 def within(query: Query, library: str, code: str) -> Query:
-    """Narrows a query of volumes to one aggregation."""
+    """Narrow a query of volumes to one aggregation."""
     members = sa.select(memberships.c.item).where(
         memberships.c.library == library, memberships.c.code == code
     )

@@ -27,38 +27,41 @@ VOLUME_FIELDS = (
 
 
 def queue(transaction: Transaction, library: str, entry: LogEntry) -> None:
-    """Adds an entry to a library's log, in the transaction that makes the change."""
+    """Add an entry to a library's log, in the transaction that makes the change."""
     outbox.queue_for(transaction, f"{library}/", entry)
 
 
 def of_volume(volume: Volume | sa.Row[Any]) -> LogEntry:
-    """An item's access, and whatever else staff and earlier loads have settled."""
+    """Return the entry for an item's access, and whatever else staff and earlier loads have settled."""
     return {"kind": VOLUME} | {name: getattr(volume, name) for name in VOLUME_FIELDS}
 
 
 def of_deposits(volume: str, deposits: Mapping[str, Sequence[Any]]) -> Iterator[LogEntry]:
-    """Each deposit's folder and MD5s. One that has gone from the archive leaves no other trace."""
+    """Yield an entry with each deposit's folder and MD5s.
+
+    One that has gone from the archive leaves no other trace.
+    """
     for name, (folder, md5s) in deposits.items():
         yield {"kind": DEPOSIT, "id": volume, "name": name, "folder": folder, "md5s": dict(md5s)}
 
 
 def of_title(bibid: str, in_marc_feed: bool) -> LogEntry:
-    """Whether a title is in the MarcXML feed."""
+    """Return the entry that says whether a title is in the MarcXML feed."""
     return {"kind": TITLE, "bibid": bibid, "in_marc_feed": in_marc_feed}
 
 
 def of_aggregation(aggregation: Aggregation) -> LogEntry:
-    """An aggregation's name and place."""
+    """Return the entry for an aggregation's name and parents."""
     return {"kind": AGGREGATION} | {name: getattr(aggregation, name) for name in ("code", "name", "parents")}
 
 
 def of_operation(operation: str) -> LogEntry:
-    """The operator's flag."""
+    """Return the entry for the operator's flag."""
     return {"kind": OPERATION, "operation": operation}
 
 
 def everything(transaction: Transaction, library: str) -> Iterator[LogEntry]:
-    """The entries that start a log."""
+    """Yield the entries that start a log."""
     operation = sa.select(libraries.c.operation).where(libraries.c.name == library)
     yield of_operation(str(transaction.scalar(operation)))
     yield from map(of_aggregation, aggregations.read_all(transaction, library).values())

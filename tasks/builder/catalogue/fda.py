@@ -23,6 +23,8 @@ _TYPES = ("INGEST", "DISSEMINATION", "WITHDRAWAL", "ERROR")
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """What one report says about a package."""
+
     type: str
     package: str
     ieid: str
@@ -34,11 +36,12 @@ class Report:
 
 
 def waiting(folder: Location) -> list[Entry]:
+    """Return the reports in the FDA folder."""
     return folder.walk(lambda name: name.lower().endswith(".xml") and not name.lower().endswith(".brief.xml"))
 
 
 def read_report(data: bytes) -> Report:
-    """Raises BadXmlError."""
+    """Parse a report. Raises BadXmlError."""
     root = parse_xml(data)
     body = next(root.iterchildren(*(_DAITSS + name for name in _TYPES)), None)
     if root.tag != f"{_DAITSS}REPORT" or body is None:
@@ -57,7 +60,10 @@ def read_report(data: bytes) -> Report:
 
 
 def store(library: Library, catalogue: Catalogue, file: Location) -> bool:
-    """False if the catalogue had it already. The caller holds the lock on the resource folders."""
+    """Keep a report with its item, catalogue it, and return whether it was new.
+
+    The caller holds the lock on the resource folders.
+    """
     with file.open() as opened:
         data = opened.read(LARGEST_RECORD + 1)
     report, digest = read_report(data), hashlib.sha256(data).hexdigest()

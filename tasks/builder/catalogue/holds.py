@@ -26,7 +26,7 @@ class ItemHold(TypedDict):
 
 
 def hold_for(problem: Problem, item: str) -> ItemHold:
-    """The catalogue's form of a problem."""
+    """Return the catalogue's form of a problem."""
     return ItemHold(
         code=problem.kind.code,
         subject=problem.files[0] if problem.files else item,
@@ -39,17 +39,17 @@ def hold_for(problem: Problem, item: str) -> ItemHold:
 
 
 def as_finding(hold: ItemHold) -> Finding:
-    """A hold as a summary or a history gives it."""
+    """Return a hold as a summary or a history gives it."""
     return findings.KINDS[hold["code"]].about(hold["subject"], hold["message"])
 
 
 def is_unsettled(hold: ItemHold, accepted: Container[str], cleared: Container[str]) -> bool:
-    """Whether staff have neither accepted a hold's digest, nor cleared its text's MD5."""
+    """Return whether staff have neither accepted a hold's digest, nor cleared its text's MD5."""
     return hold["digest"] not in accepted and not (hold["code"] == SSN and hold["evidence"] in cleared)
 
 
 def after_a_delete(holds: list[ItemHold]) -> list[ItemHold]:
-    """The holds that wait for a person when a deleted item is loaded again, whatever it then has."""
+    """Return the holds that wait for a person when a deleted item is loaded again, whatever it then has."""
     said = "It had one when it was deleted, and nobody has cleared that."
     numbers: list[ItemHold] = [
         {**hold, "files": [], "message": said} for hold in holds if hold["code"] == SSN
@@ -58,6 +58,6 @@ def after_a_delete(holds: list[ItemHold]) -> list[ItemHold]:
 
 
 def after_load(earlier: list[ItemHold], found: list[ItemHold]) -> list[ItemHold]:
-    """The holds that a load found, and the restrictions of earlier ones: no update may lift those."""
+    """Return the holds that a load found, and the restrictions of earlier ones: no update may lift those."""
     known = {hold["evidence"] for hold in found}
     return found + [hold for hold in earlier if not hold["files"] and hold["evidence"] not in known]

@@ -21,6 +21,7 @@ _ROWS_AT_ONCE = 2000
 
 
 def midnight(day: date) -> float:
+    """Return the local time at which a day begins, in seconds."""
     return datetime.combine(day, datetime.min.time()).timestamp()
 
 
@@ -29,6 +30,8 @@ def _on(day: date) -> sa.ColumnElement[bool]:
 
 
 class BuilderLog:
+    """One library's log."""
+
     def __init__(self, catalogue: Catalogue) -> None:
         self._database, self._library = catalogue.database, catalogue.name
         self._ours = builder_log.c.library == catalogue.name
@@ -43,7 +46,7 @@ class BuilderLog:
         found: Sequence[Finding] = (),
         failed: bool = False,
     ) -> None:
-        """One entry, with one below it for each finding."""
+        """Add an entry, with one below it for each finding."""
         shared = {"library": self._library, "time": time.time(), "item": str(key or "")}
         shared["package_class"] = str(package_class)
         own = {"kind": ERROR if failed else STANDARD, "message": message, "detail": printable(detail)}
@@ -65,6 +68,7 @@ class BuilderLog:
             self.write("A system fault; the next poll tries again.", key, detail=detail, failed=True)
 
     def clear_errors(self, key: Key) -> None:
+        """Delete an item's errors, now that it has loaded."""
         of_item = self._ours & (builder_log.c.item == str(key))
         errors = sa.select(builder_log.c.id).where(of_item, builder_log.c.kind == ERROR)
         with self._database.writing() as transaction:
@@ -72,16 +76,21 @@ class BuilderLog:
             transaction.execute(builder_log.delete().where(of_item, stale))
 
     def expire(self, first_kept: date) -> int:
+        """Delete the entries from before a day, and return how many there were."""
         with self._database.writing() as transaction:
             old = builder_log.delete().where(self._ours, builder_log.c.time < midnight(first_kept))
             return transaction.execute(old).rowcount
 
     def has_entries(self, day: date) -> bool:
+        """Return whether anything was logged on a day."""
         with self._database.reading() as transaction:
             return bool(transaction.scalar(sa.select(sa.exists().where(self._ours, _on(day)))))
 
     def entries(self, day: date | None = None, key: Key | None = None) -> Iterator[AnyRow]:
-        """`hidden` is true of an item that is in the catalogue and not on the web."""
+        """Yield the entries of a day or an item, oldest first.
+
+        `hidden` is true of an item that is in the catalogue and not on the web.
+        """
         item = (volumes.c.library == builder_log.c.library) & (volumes.c.id == builder_log.c.item)
         hidden = sa.exists().where(item, ~volumes.c.online)
         query = sa.select(builder_log, hidden.label("hidden")).where(self._ours).order_by(builder_log.c.id)

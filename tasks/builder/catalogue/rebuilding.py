@@ -57,7 +57,7 @@ class FoundItem:
 
 
 def find_traces(library: Library, others: Sequence[str]) -> list[Trace]:
-    """The items with a resource folder, a deposit or a page on the web, and these `others`."""
+    """Return the items with a resource folder, a deposit or a page on the web, and these `others`."""
     deposits: dict[Key, list[str]] = defaultdict(list)
     for name in library.archive.folders() if library.archive else ():
         if (named := _DEPOSIT.fullmatch(name)) and (key := parse_key(named[1])):
@@ -74,7 +74,7 @@ def find_traces(library: Library, others: Sequence[str]) -> list[Trace]:
 
 
 def read_item(library: Library, trace: Trace) -> FoundItem:
-    """Reads an item's METS, inventory and manifests. Checksums are those on record, never taken afresh."""
+    """Read an item's METS, inventory and manifests. Checksums are those on record, never taken afresh."""
     key, live = trace.key, ResourceFolder(library.folder_of(trace.key))
     found = FoundItem((library.web / key.page).exists(), not (library.work_folder / str(key)).is_empty())
     found.deposits = _deposits(library, trace, live)
@@ -144,7 +144,7 @@ class Restorer:
         self._web, self._has_a_site = library.web, (library.web / STYLE).exists()
 
     def restore(self, results: Sequence[tuple[Trace, FoundItem]]) -> tuple[int, list[Finding]]:
-        """Returns how many items the catalogue gained or changed, and what could not be recovered."""
+        """Return how many items the catalogue gained or changed, and what could not be recovered."""
         catalogue, lost, changed = self._catalogue, list[Finding](), 0
         items = catalogue.ledger.items([catalogue.item_id(trace.key) for trace, _ in results])
         uncatalogued = []
@@ -209,7 +209,7 @@ class Restorer:
             yield item_findings.CLOSED_ON_A_DOUBT.about(volume.id, message)
 
     def restore_the_rest(self) -> None:
-        """The aggregations, the titles of the MarcXML feed and the operator's flag."""
+        """Restore the aggregations, the titles of the MarcXML feed and the operator's flag."""
         if not self._is_behind:
             return
         catalogue, log = self._catalogue, self._log

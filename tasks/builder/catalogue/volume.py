@@ -92,7 +92,7 @@ class Volume:
         return Access(self.visibility, self.dark, self.embargo_until, self.embargo_visibility)
 
     def open_holds(self, settings: BuilderSettings) -> list[ItemHold]:
-        """What the gate found and nobody has dealt with."""
+        """Return what the gate found and nobody has dealt with."""
         hidden = hidden_files(self.withdrawn)
         turned_off = set() if settings.ocr else {findings.PAGES_UNREAD.code}
         if not settings.ssn_withholds:
@@ -105,15 +105,15 @@ class Volume:
         ]
 
     def is_withheld(self, settings: BuilderSettings) -> bool:
-        """Whether the gate keeps it from the public."""
+        """Return whether the gate keeps it from the public."""
         return any(settings.ssn_withholds or hold["code"] != SSN for hold in self.open_holds(settings))
 
     def is_indexed(self, settings: BuilderSettings) -> bool:
-        """Solr also has the items that only some addresses may see, marked as such."""
+        """Return whether Solr has it: a public item, or one that only some networks may see."""
         return not (self.deleted or self.dark or self.visibility_now == PRIVATE or self.is_withheld(settings))
 
     def is_public(self, settings: BuilderSettings) -> bool:
-        """The one rule that every public output follows."""
+        """Return whether anyone may see it. This is the one rule that every public output follows."""
         return self.visibility_now == PUBLIC and self.is_indexed(settings)
 
     @property
@@ -127,7 +127,7 @@ class Volume:
         return self.is_vetted and self.screened >= SCREENING
 
     def narrow_to(self, asked: Access) -> bool:
-        """Gives it the access that a METS asks for, as far as that is less. True if anything changed."""
+        """Give it the access that a METS asks for, as far as that is less. True if anything changed."""
         before = self.visibility, self.dark, self.embargo_until, self.visibility_now
         self.visibility = narrower(self.visibility, asked.visibility or PUBLIC)
         self.dark |= asked.dark
@@ -138,9 +138,11 @@ class Volume:
         return before != (self.visibility, self.dark, self.embargo_until, self.visibility_now)
 
     def make_outputs_due(self) -> None:
+        """Mark it as changed, so that the web and Solr take it again."""
         self.revision, self.web_due, self.solr_due = self.revision + 1, True, True
 
     def reach(self, milestone: int) -> None:
+        """Record that it has reached a milestone, counted from 1, and all those before."""
         self.milestones = dict.fromkeys(MILESTONES[:milestone], time.time()) | self.milestones
 
     def needs_work(self, installed: Set[str]) -> bool:
@@ -178,7 +180,7 @@ class VolumeEdit:
     def record(
         self, name: str, note: str = "", found: list[Finding] | None = None, failed: bool = False
     ) -> None:
-        """Adds an event to the Item's history."""
+        """Add an event to the Item's history."""
         self.happenings.append(
             Happening(name, report_json(note, found or []), FAILURE if failed else SUCCESS)
         )
@@ -188,7 +190,7 @@ class VolumeEdit:
         self.record(events.BULK_LOADED, "Work is pending.", found, failed=True)
 
     def record_holds(self, before: Volume, settings: BuilderSettings) -> None:
-        """Records what the gate now has against the item, if that has changed.
+        """Record what the gate now has against the item, if that has changed.
 
         These events last: a restart leaves the holds as they are, and must not take them off the desk.
         """
@@ -204,7 +206,7 @@ class VolumeEdit:
                 self.happenings.append(Happening(event, report, FAILURE if now else SUCCESS, lasting=True))
 
     def settle(self, settings: BuilderSettings) -> None:
-        """Works out what follows from the change."""
+        """Work out what follows from the change."""
         volume, was_done = self.volume, self.volume.done
         volume.ssn_file = next(
             (one["subject"] for one in volume.open_holds(settings) if one["code"] == SSN), ""

@@ -40,13 +40,14 @@ _OCR = _TEXTS | {Role.ALTO}
 
 @dataclass(frozen=True, slots=True)
 class JobContext:
-    """`models` are Tesseract's for the item's languages."""
+    """What the jobs of one item share: its work `folder`, and Tesseract's `models` for its languages."""
 
     settings: BuilderSettings
     folder: Location
     models: str
 
     def folder_for(self, job: DerivativeJob) -> Location:
+        """Return the folder of a job's results. Its name changes with anything that shapes them."""
         how = self.settings.model_dump(
             include={"thumbnail_width", "thumbnail_height", "jpeg_width", "jpeg_height", "jp2_layers"}
         )
@@ -55,6 +56,7 @@ class JobContext:
         )
 
     def result_of(self, job: DerivativeJob, role: Role) -> Location:
+        """Return where one of a job's outputs is kept."""
         return self.folder_for(job) / role.name.lower()
 
 
@@ -72,6 +74,8 @@ class JobResult:
 
 @dataclass
 class JobOutput:
+    """The bytes that a job has made, or the `problem` that it met."""
+
     files: dict[Role, bytes] = field(default_factory=dict)
     sizes: dict[Role, images.Size] = field(default_factory=dict)
     pdf: InventoryEntry | None = None
@@ -80,7 +84,10 @@ class JobOutput:
 
 
 def in_batches(jobs: Sequence[DerivativeJob]) -> list[Sequence[DerivativeJob]]:
-    """Each job alone, but a file of very many pages in a few batches, since each fetches it anew."""
+    """Return the jobs in batches of one, but those of a file with very many pages in a few larger ones.
+
+    Each batch fetches its file anew.
+    """
     of_one_file = (list(some) for _, some in itertools.groupby(jobs, lambda job: (job.kind, job.name)))
     return [
         batch for some in of_one_file for batch in batched(some, math.ceil(len(some) / _BATCHES_PER_FILE))
@@ -88,6 +95,7 @@ def in_batches(jobs: Sequence[DerivativeJob]) -> list[Sequence[DerivativeJob]]:
 
 
 def run_jobs(context: JobContext, batch: Sequence[DerivativeJob]) -> list[JobResult]:
+    """Run some jobs that have one source file, and reuse the results that are already there."""
     with ExitStack() as stack:
         changed = StackroomError(f"{batch[0].location} changed while its item was being loaded.", RUN_AGAIN)
 
@@ -157,7 +165,7 @@ def _finished(context: JobContext, job: DerivativeJob, receipt: Location) -> Job
 
 
 def facts_of(data: bytes, source: str, is_text: bool) -> InventoryEntry:
-    """The facts of a file that we have made."""
+    """Return the facts of a file that we have made."""
     md5 = hashlib.md5(data, usedforsecurity=False).hexdigest()
     ssn = is_text and has_ssn(data.decode())
     words = digest_of_words(data.decode()) if is_text else ""
@@ -233,6 +241,7 @@ class PageSettings:
 
     @classmethod
     def of(cls, given: BuilderSettings, name: str, page: int, models: str) -> "PageSettings":
+        """Return the settings for one page of the file `name`."""
         boxes = {
             Role.JPEG: (given.jpeg_width, given.jpeg_height),
             Role.THUMBNAIL: (given.thumbnail_width, given.thumbnail_height),
@@ -242,7 +251,7 @@ class PageSettings:
 
 
 def make_page(file: BinaryIO, options: PageSettings, roles: Collection[Role]) -> JobOutput:
-    """Runs in the sandbox. The master is decoded once, for everything."""
+    """Make a page's images and text, decoding its master once. Runs in the sandbox."""
     picture, made = images.decode(file, images.frames_of(file, *options.limits)[options.page]), JobOutput()
     smaller, made.suspect = picture.pixels, picture.suspect
     for role, box in options.boxes.items():
@@ -259,7 +268,7 @@ def make_page(file: BinaryIO, options: PageSettings, roles: Collection[Role]) ->
 
 
 def read_scanned_page(file: BinaryIO, options: PageSettings, roles: Collection[Role]) -> JobOutput:
-    """Reads one page of a PDF by OCR. Runs in the sandbox."""
+    """Read one page of a PDF by OCR. Runs in the sandbox."""
     return _with_words(JobOutput(), pdf_text.picture_of(file, options.page), options, roles)
 
 

@@ -33,14 +33,14 @@ class MadeFiles:
     pages_reused: int = 0
 
     def add(self, name: str, file: File) -> None:
-        """Takes in a file that we made. A supplied one of that name goes among the backups."""
+        """Take in a file that we made. A supplied one of that name goes among the backups."""
         if (old := self.files.get(name)) and not old.facts.source:
             self.files[f"{names.REPLACED}/{name}"] = old
         self.files[name] = file
         self.made.add(name)
 
     def run(self, jobs: Sequence[DerivativeJob], context: JobContext, workers: Workers) -> list[JobResult]:
-        """Carries out jobs, and notes what they found and what they lacked."""
+        """Carry out jobs, and note what they found and what they lacked."""
         results = list(itertools.chain(*workers.map_singly(partial(run_jobs, context), in_batches(jobs))))
         for job, done in zip(jobs, results, strict=True):
             if done.finding:
@@ -54,7 +54,7 @@ class MadeFiles:
 
 
 def make_missing(plan: DerivativePlan, context: JobContext, workers: Workers) -> MadeFiles:
-    """Carries out a plan, and then reads the scanned pages of the PDFs, those just made among them."""
+    """Carry out a plan, and then read the scanned pages of the PDFs, those just made among them."""
     gathered = MadeFiles({name: file for name, file in plan.files.items() if name not in plan.obsolete})
     files = gathered.files
     for job, done in zip(plan.jobs, gathered.run(plan.jobs, context, workers), strict=True):
@@ -79,7 +79,7 @@ def make_missing(plan: DerivativePlan, context: JobContext, workers: Workers) ->
 
 
 def pdfs_awaiting_ocr(files: Mapping[str, InventoryEntry]) -> dict[str, str]:
-    """The PDFs with scanned pages that have not been read, each with the name of its text."""
+    """Return the PDFs with scanned pages that have not been read, each with the name of its text."""
     folder = FileNames(files)
     scanned = (name for name, facts in files.items() if facts.scanned and not names.is_record(name))
     texts = {name: folder.get(text_of_pdf(name)) or text_of_pdf(name) for name in scanned}
@@ -111,7 +111,7 @@ def _read_scanned_pdfs(gathered: MadeFiles, context: JobContext, workers: Worker
 
 
 def notes_on(files: Mapping[str, File]) -> list[Finding]:
-    """What to say about files that have just come: PDFs that are locked, and texts in other encodings."""
+    """Return warnings about files that have just come: locked PDFs, and texts in other encodings."""
     found = []
     for name, file in files.items():
         if file.arrival and not names.is_record(name):

@@ -21,7 +21,7 @@ _BOX = ("HPOS", "VPOS", "WIDTH", "HEIGHT")
 
 
 def read_page(picture: Picture, program: str, models: str, name: str) -> tuple[str, bytes]:
-    """The text, and ALTO in the pixels of the master called `name`."""
+    """Return the text, and ALTO in the pixels of the master called `name`."""
     alto = _read(picture, program, models)
     if degrees := _turn_needed(picture, alto, program, models):
         pixels = picture.pixels.rotate(degrees, expand=True)
@@ -87,7 +87,7 @@ def _letters(part: Element) -> int:
 
 
 def confidence(parts: Iterable[Element]) -> float:
-    """How sure Tesseract is of the letters in these parts of its ALTO, from 0 to 1."""
+    """Return how sure Tesseract is of the letters in these parts of its ALTO, from 0 to 1."""
     words = _words(parts)
     return sum(length * sure for length, sure in words) / max(1, sum(length for length, _ in words))
 
@@ -122,7 +122,7 @@ def _turn_needed(picture: Picture, alto: Element, program: str, models: str) -> 
 
 
 def _turn_back(alto: Element, degrees: int, size: Size) -> None:
-    """Puts what was found on the turned page where it is on the master, which has this size."""
+    """Put what was found on the turned page where it is on the master, which has this size."""
     for element in alto.iter("{*}*"):
         x, y, width, height = _box(element)
         if degrees == 180:

@@ -18,11 +18,15 @@ _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 
 
 def package_for(extension: str) -> str:
+    """Return the Debian package that converts files of this extension."""
     return programs.WRITER if extension.startswith(".doc") else programs.IMPRESS
 
 
 def convert(file: BinaryIO, program: str, extension: str, scratch: str) -> Path | str:
-    """The PDF, in `scratch`, or why there is none. Runs that share a profile would wait for each other."""
+    """Return the PDF, in `scratch`, or why there is none.
+
+    Runs that share a profile would wait for each other.
+    """
     folder = Path(scratch)
     (folder / "profile/user").mkdir(parents=True, exist_ok=True)
     (folder / "profile/user/registrymodifications.xcu").write_text(_PROFILE)

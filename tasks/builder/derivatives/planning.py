@@ -16,6 +16,8 @@ _SAME_TIME = 60 * 10**9
 
 
 class Kind(StrEnum):
+    """What a job starts from, or that it only cleans a supplied text."""
+
     PAGE = "page"
     PDF = "pdf"
     SCANNED_PAGE = "scanned page of a pdf"
@@ -25,6 +27,8 @@ class Kind(StrEnum):
 
 
 class Role(StrEnum):
+    """What an output of a job is. Most values are the ending of its name."""
+
     THUMBNAIL = "thm.jpg"
     JPEG = ".jpg"
     JP2 = ".jp2"
@@ -48,7 +52,10 @@ class DerivativeJob:
 
 @dataclass
 class DerivativePlan:
-    """`files` are those that the jobs start from. `obsolete` were made from pages that are no more."""
+    """The jobs that make an item's missing files.
+
+    `files` are those that the jobs start from. `obsolete` were made from pages that are no more.
+    """
 
     files: dict[str, File]
     jobs: list[DerivativeJob] = field(default_factory=list)
@@ -63,12 +70,12 @@ class DerivativePlan:
 def plan_derivatives(
     files: Mapping[str, File], downloads: Collection[str], settings: BuilderSettings, listed: Listed = ()
 ) -> DerivativePlan:
-    """Plans the work on an item's files. `downloads` are those that the METS offers as they are."""
+    """Plan the work on an item's files. `downloads` are those that the METS offers as they are."""
     return _Planner(files, downloads, settings, listed).plan()
 
 
 def text_of_pdf(name: str) -> str:
-    """The name of the file with a PDF's text."""
+    """Return the name of the file with a PDF's text."""
     return f"{names.stem(name)}_pdf.txt"
 
 

@@ -21,7 +21,7 @@ class ProgramError(Exception):
 
 
 def packages_for_ocr(models: str) -> list[str]:
-    """Whatever a job needs goes by the name of its Debian package."""
+    """Return the Debian packages that OCR with these models needs."""
     return [TESSERACT, *(_package_of(model) for model in models.split("+"))]
 
 
@@ -30,6 +30,7 @@ def _package_of(model: str) -> str:
 
 
 def installed(settings: BuilderSettings) -> set[str]:
+    """Return the Debian packages whose programs this machine has."""
     found = set()
     if shutil.which(settings.tesseract):
         listed = subprocess.run(
@@ -47,11 +48,15 @@ def installed(settings: BuilderSettings) -> set[str]:
 
 
 def lacking(needs: Collection[str], settings: BuilderSettings) -> list[str]:
+    """Return those of the needed packages that this machine lacks."""
     return sorted(set(needs) - installed(settings)) if needs else []
 
 
 def run(command: Sequence[str], given: IO[bytes] | int = subprocess.DEVNULL, **environment: str) -> bytes:
-    """In the sandbox, whose limits of time and memory bind the program too."""
+    """Run a program, and return its output.
+
+    Call it in the sandbox, whose limits then bind the program too.
+    """
     ended = subprocess.run(command, stdin=given, capture_output=True, env=os.environ | environment)
     name, said = Path(command[0]).name, " ".join(ended.stderr.decode(errors="replace").split())[-200:]
     if -ended.returncode in (signal.SIGKILL, signal.SIGTERM):

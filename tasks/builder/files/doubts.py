@@ -28,7 +28,7 @@ def with_outdated_marked(
     withdrawn_images: Collection[str],
     settings: BuilderSettings,
 ) -> dict[str, File]:
-    """Marks those of an item's next `files` that are older than what it has lost."""
+    """Mark those of an item's next `files` that are older than what it has lost."""
     before, copies = {name: file.facts for name, file in earlier.items()}, groups.copies_of_all_pages()
     resent = {
         name for name in before.keys() & files if before[name].md5_as_delivered == files[name].facts.md5
@@ -70,7 +70,7 @@ def _images_lost(
 def pages_lost(
     files: Mapping[str, File], earlier: Mapping[str, File], groups: Groups, replacement: ReplacedFiles
 ) -> list[dict[str, File]]:
-    """The `earlier` files of each page that a delivery has replaced or dropped."""
+    """Return the `earlier` files of each page that a delivery has replaced or dropped."""
     images = _images_lost(files, {name: file.facts for name, file in earlier.items()}, replacement)
     return [{name: earlier[name] for name in page & earlier.keys()} for page in groups.pages_with(images)]
 
@@ -82,9 +82,9 @@ def mark_new_files(
     lost: Collection[Mapping[str, File]],
     settings: BuilderSettings,
 ) -> tuple[str, ...]:
-    """Marks those of the files that have `arrived` with new bytes, but with what the item has lost.
+    """Mark those of the files that have `arrived` with new bytes, but with what the item has lost.
 
-    It needs their texts, and those of the new pages. Returns the item's `replaced_words`.
+    It needs their texts, and those of the new pages. Return the item's `replaced_words`.
     """
     replaced = {file.facts.words for page in lost for file in page.values()} - {""}
     replaced.update(inventory.replaced_words)
@@ -162,7 +162,7 @@ def _showing_what_has_gone(
 def with_numbers_carried(
     files: Mapping[str, File], before: Mapping[str, InventoryEntry], groups: Groups, cleared: Collection[str]
 ) -> dict[str, File]:
-    """Marks the images of pages that had a Social Security number, and now come with a text that has none.
+    """Mark the images of pages that had a Social Security number, and now come with a text that has none.
 
     Only our own OCR of a new image, or a person, can tell that the number has left the picture.
     `cleared` has the MD5s of the files whose numbers staff have cleared.

@@ -35,7 +35,10 @@ _sandbox = Sandbox(os.cpu_count() or 1)
 
 
 class Subject(NamedTuple):
-    """`algorithms` are those of the checksums, besides MD5, that came with the file."""
+    """A file to examine.
+
+    `algorithms` are those of the checksums, besides MD5, that came with the file.
+    """
 
     name: str
     location: Location
@@ -45,7 +48,10 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ExaminedFile:
-    """`needs_cleaning`: it is a text or image that must be rewritten before it is served."""
+    """What was found of a file.
+
+    `needs_cleaning` marks a text or image to be rewritten before it is served.
+    """
 
     facts: InventoryEntry
     checksums: dict[str, str]
@@ -56,22 +62,28 @@ class ExaminedFile:
 def sandboxed(
     settings: BuilderSettings, function: Callable[..., Result], file: BinaryIO, *arguments: object
 ) -> Result:
+    """Run a parser on a file in the sandbox, within the builder's limits of time and memory."""
     limits = settings.step_seconds, settings.step_memory_mb
     return _sandbox.parse(function, file, *arguments, seconds=limits[0], megabytes=limits[1])
 
 
 def pdf_reader(settings: BuilderSettings) -> pdf.PdfReader:
+    """Return a PDF reader with the builder's limits of time and memory."""
     return pdf.PdfReader(settings.step_seconds, settings.step_memory_mb)
 
 
 def refusal(name: str, error: UnparsableError) -> Finding:
+    """Return the fault for a file that could not be parsed."""
     kind = findings.OVER_LIMIT if isinstance(error, OverLimitError) else findings.UNREADABLE_FILE
     reason = str(error).replace("the parser did not finish", "a step did not finish").rstrip(".")
     return kind.about(name, f"{reason[:1].upper()}{reason[1:]}.")
 
 
 def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> ExaminedFile:
-    """Masters are decoded only if it is `thorough`, since making their derivatives will do that."""
+    """Hash, measure and screen one file.
+
+    Masters are decoded only if it is `thorough`, since making their derivatives will do that.
+    """
     with subject.location.open() as file:
         facts = InventoryEntry(os.fstat(file.fileno()).st_size, md5_of(file))
         checksums = {"md5": facts.md5} | {name: checksum(file, name) for name in subject.algorithms}
@@ -125,7 +137,7 @@ def _has_only_zeros(file: BinaryIO) -> bool:
 def screened(
     settings: BuilderSettings, name: str, file: BinaryIO, facts: InventoryEntry
 ) -> tuple[InventoryEntry, bool]:
-    """Adds what the gate must know of a file to its facts. Also says if it is text that needs cleaning."""
+    """Add what the gate must know of a file to its facts. Also says if it is text that needs cleaning."""
     facts, ending = replace(facts, screened=SCREENING), names.extension(name)
     if not _is_part(name) or (facts.source and ending not in (".txt", ".pdf")):
         return facts, False
@@ -168,7 +180,7 @@ def _screening(
 
 
 def matches_in(settings: BuilderSettings, name: str, location: Location) -> list[str]:
-    """The possible Social Security numbers in a file, each in its context, for a person to read."""
+    """Return the possible Social Security numbers in a file, each in its context, for a person to read."""
     with location.open() as file:
         if names.extension(name) != ".txt":
             return _screening(settings, name, file).matches
@@ -178,7 +190,10 @@ def matches_in(settings: BuilderSettings, name: str, location: Location) -> list
 
 
 def texts_in(settings: BuilderSettings, name: str, location: Location) -> list[str]:
-    """All the words of a file. Raises UnparsableError unless its kind can be read whole, in any script."""
+    """Return all the words of a file.
+
+    Raises UnparsableError unless its kind can be read whole, in any script.
+    """
     ending = names.extension(name)
     with location.open() as file:
         if ending in _PLAIN_TEXTS:
@@ -189,7 +204,7 @@ def texts_in(settings: BuilderSettings, name: str, location: Location) -> list[s
 
 
 def supplied_text(file: BinaryIO) -> tuple[bytes, Decoded]:
-    """A text file's bytes, and what they say. Raises UnparsableError."""
+    """Return a text file's bytes, and what they say. Raises UnparsableError."""
     if os.fstat(file.fileno()).st_size > text.LARGEST_TEXT:
         raise OverLimitError(f"it is over {text.LARGEST_TEXT >> 20} MiB")
     file.seek(0)

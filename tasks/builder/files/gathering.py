@@ -26,7 +26,7 @@ def _time(entry: Entry) -> int | None:
 def examine_package(
     package: Package, settings: BuilderSettings, checksums: bool, workers: Workers, thorough: bool
 ) -> dict[str, File]:
-    """Its files, less the METS. What is wrong with them joins the package's findings."""
+    """Examine a package's files and return them. What is wrong with them joins its findings."""
     subjects = package.subjects(checksums)
     results = workers.map(partial(examine, settings, thorough), subjects)
     seen = {subject.name: one for subject, one in zip(subjects, results, strict=True)}
@@ -42,6 +42,7 @@ def examine_package(
 
 
 def too_many_pages(plan: DerivativePlan, settings: BuilderSettings) -> list[Finding]:
+    """Return a fault if the item would have more pages than the limit."""
     message = f"It has {plan.pages:,} pages, and builder.most_pages is {settings.most_pages:,}."
     return [findings.OVER_LIMIT.about("the item", message)] if plan.pages > settings.most_pages else []
 
@@ -53,7 +54,10 @@ def _file(entry: Entry, seen: ExaminedFile, arrival: Arrival) -> File:
 def examine_resource_folder(
     live: ResourceFolder, replaced: FileNames, settings: BuilderSettings, workers: Workers, trust: bool
 ) -> tuple[dict[str, File], list[Finding]]:
-    """Without `trust` every file is read again, since an upload can keep an old file's size and time."""
+    """Return the files of a resource folder that are not `replaced`, and what is wrong with them.
+
+    Without `trust` every file is read again, since an upload can keep an old file's size and time.
+    """
     known = live.inventory.files
     parts = [name for name in live.entries if names.is_content(name) and not replaced.get(name)]
     files = {
@@ -72,7 +76,7 @@ def examine_resource_folder(
 
 
 def as_known(delivered: Mapping[str, File], inventory: Inventory) -> dict[str, File]:
-    """A file that is sent again unchanged needs no work again."""
+    """Return the delivered files, with those that are sent again unchanged marked as needing no work."""
     known, files = inventory.archived | inventory.files, dict(delivered)
     for name, file in delivered.items():
         if (old := known.get(name)) and old.md5 == file.facts.md5:

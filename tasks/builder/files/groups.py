@@ -18,12 +18,12 @@ Listed = Iterable[Sequence[str]]
 
 
 def is_image(name: str) -> bool:
-    """Whether a file is an image of a page, wherever it has been put."""
+    """Return whether a file is an image of a page, wherever it has been put."""
     return names.is_page_image(delivered := names.as_delivered(name)) and not names.is_record(delivered)
 
 
 def stem_of(name: str) -> str:
-    """What the names of one page's files share."""
+    """Return what the names of one page's files share."""
     if names.is_reading(name):
         return names.folded(names.stem(names.stem(name.removeprefix(f"{names.READINGS}/"))))
     return names.page_stem(names.as_delivered(name))
@@ -56,7 +56,7 @@ class Groups:
             self._made_from[facts.source].append(name)
 
     def is_text(self, name: str) -> bool:
-        """Whether a file is plain text, ALTO or hOCR."""
+        """Return whether a file is plain text, ALTO or hOCR."""
         is_markup = self._files[name].is_ocr_markup or name.lower().endswith(names.ALTO)
         return is_markup or names.extension(name) in (".txt", ".pro")
 
@@ -93,25 +93,25 @@ class Groups:
             self._page |= dict.fromkeys(filter(self._may_be_of_a_page, page), first)
 
     def on_page(self, stem: str) -> list[str]:
-        """The images, thumbnails, texts and one-page PDFs of the page with this stem."""
+        """Return the images, thumbnails, texts and one-page PDFs of the page with this stem."""
         return self._members.get(self._same_page.get(names.folded(stem), ""), [])
 
     def is_on_a_page(self, name: str) -> bool:
-        """Whether a file is an image of a page, or goes with one."""
+        """Return whether a file is an image of a page, or goes with one."""
         return name in self._page
 
     def with_page(self, name: str) -> set[str]:
-        """All the files of the page that a file is on, and what was made from them."""
+        """Return all the files of the page that a file is on, and what was made from them."""
         members = self.on_page(self._page[name])
         others = (one for one in members if not is_image(one))
         return {*members, *(made for one in others for made in self.derivatives(one))}
 
     def made_from(self, name: str) -> list[str]:
-        """The files that we made from this one, directly."""
+        """Return the files that we made from this one, directly."""
         return self._made_from.get(name, [])
 
     def derivatives(self, name: str) -> set[str]:
-        """A document's PDF, text and thumbnail, whether we made them or they came with it."""
+        """Return a document's PDF, text and thumbnail, whether we made them or they came with it."""
         stem, ending = names.stem(name), names.extension(name)[1:]
         usual = [f"{stem}_{ending}.txt", f"{stem}_{ending}{names.THUMBNAIL}", f"{stem}_{ending}.pdf"]
         if ending == "pdf":
@@ -124,19 +124,19 @@ class Groups:
         return direct.union(*(self.derivatives(one) for one in direct if names.extension(one) == ".pdf"))
 
     def origin(self, name: str) -> str:
-        """The delivered file that this one goes back to, as far as the item still has it."""
+        """Return the delivered file that this one goes back to, as far as the item still has it."""
         seen = {name}
         while (source := self._files[name].source) in self._files and source not in seen:
             seen.add(name := source)
         return name
 
     def showing_the_same(self, name: str) -> set[str]:
-        """Every file of the page or document that this one is a part of."""
+        """Return every file of the page or document that this one is a part of."""
         origin = name if name in self._page else self.origin(name)
         return self.with_page(origin) if origin in self._page else {name, origin, *self.derivatives(origin)}
 
     def copies_of_all_pages(self) -> list[str]:
-        """The delivered files that are long enough to have every page in them, such as a PDF of the book."""
+        """Return the delivered files that are long enough to have every page, such as a PDF of the book."""
         served = (name for name in self._page if not names.is_reading(name))
         texts = (self._files[name].size for name in served if names.extension(name) == ".txt")
         half_the_text = sum(texts) / 2
@@ -154,12 +154,12 @@ class Groups:
         return [name for name in self.beside_the_pages() if is_long(name)]
 
     def beside_the_pages(self) -> list[str]:
-        """The delivered files that are on no page, if the item has pages."""
+        """Return the delivered files that are on no page, if the item has pages."""
         own = (name for name, facts in self._files.items() if not (facts.source or name in self._page))
         return [name for name in own if self.stems and not names.is_record(name)]
 
     def with_the_name_of(self, name: str) -> list[str]:
-        """The other delivered files on no page that differ from this one in their endings alone."""
+        """Return the other delivered files on no page that differ from this one in their endings alone."""
         return [one for one in self._beside_by_stem.get(stem_of(name), []) if one != name]
 
     @cached_property
@@ -171,7 +171,7 @@ class Groups:
         return found
 
     def pages_with(self, some: Iterable[str]) -> list[set[str]]:
-        """The files of each page that one of these is on."""
+        """Return the files of each page that one of these is on."""
         one_a_page = {self._same_page[self._page[name]]: name for name in some if name in self._page}
         return list(map(self.with_page, one_a_page.values()))
 
@@ -185,7 +185,7 @@ class Groups:
         return found
 
     def twins_of(self, image: str, is_new: bool = False) -> list[str]:
-        """The images of other pages that may well be this one, as `jpeg/1.jpg` may be `tiff/1.tif`.
+        """Return the images of other pages that may well be this one, as `jpeg/1.jpg` may be `tiff/1.tif`.
 
         An image that `is_new` to the item may also be a fix that came as `0001.tif`, or without its folder.
         """
@@ -199,7 +199,7 @@ class Groups:
         return others
 
     def withdrawn_with(self, name: str) -> set[str]:
-        """What leaves the public with a file. A text can go alone; an image takes its whole page."""
+        """Return what leaves the public with a file. A text can go alone; an image takes its whole page."""
         group = self.showing_the_same(name)
         if self.is_text(name):
             return set(filter(self.is_text, group))

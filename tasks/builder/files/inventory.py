@@ -60,21 +60,25 @@ class InventoryEntry:
 
 
 class Archiving(StrEnum):
+    """Which of an item's files the archive takes."""
+
     ALL = "all"
     TIFFS = "tiffs"
     NOTHING = "nothing"
 
     @classmethod
     def of(cls, rules: InboundRules) -> "Archiving":
+        """Return what an inbound folder's rules ask for."""
         return cls.ALL if rules.archive_all_files else cls.TIFFS if rules.archive_tiffs else cls.NOTHING
 
     def takes(self, name: str) -> bool:
+        """Return whether a file goes to the archive."""
         return self is Archiving.ALL or (self is Archiving.TIFFS and names.extension(name) in names.TIFFS)
 
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
-    """`archived` has the masters that were deleted once the archive had them."""
+    """The list of an item's files. `archived` has the masters that were deleted once the archive had them."""
 
     archiving: Archiving = Archiving.ALL
     files: dict[str, InventoryEntry] = field(default_factory=dict)
@@ -85,11 +89,12 @@ class Inventory:
     """The `words` of the texts of pages that were replaced or dropped."""
 
     def to_bytes(self) -> bytes:
+        """Return it as it is stored."""
         return msgspec.json.format(msgspec.json.encode(self, order="deterministic"), indent=1) + b"\n"
 
 
 def read_inventory(file: Location) -> Inventory:
-    """It only saves work, so a damaged one counts as empty."""
+    """Read an inventory. It only saves work, so a damaged one counts as empty."""
     try:
         found = msgspec.json.decode(file.read_bytes(), type=Inventory)
     except (FileNotFoundError, msgspec.DecodeError):

@@ -18,9 +18,10 @@ from tasks.common.storage import Location
 
 @dataclass(frozen=True, slots=True)
 class Merged:
-    """`archived` are the masters that still belong to the item, though only the archive has them.
+    """The `files` that an item's next version starts from.
 
-    `left` are the names of the files that no longer do, or that came and were not taken.
+    `archived` are the masters that still belong to the item, though only the archive has them. `left` are the
+    names of the files that no longer do, or that came and were not taken.
     """
 
     files: dict[str, File]
@@ -31,7 +32,7 @@ class Merged:
 
 
 def defines_the_item(mets: Mets | None) -> bool:
-    """Whether a delivered METS says what the whole item is, so that nothing else stays in it."""
+    """Return whether a delivered METS says what the whole item is, so that nothing else stays in it."""
     if mets is None or mets.package_class is not PackageClass.COMPLETE:
         return False
     return mets.status == "REPLACEMENT" or bool(mets.files())
@@ -72,7 +73,7 @@ def merge(
     dropped: Collection[str],
     volume: Volume | None,
 ) -> Merged:
-    """Merges a delivery into the item in `folder`. `dropped` came with it, but are no longer in its METS."""
+    """Merge a delivery into the item in `folder`. `dropped` came with it, but are no longer in its METS."""
     arrived = {name: file for name, file in kept.items() if file.arrival} | dict(delivered)
     before = inventory.archived | inventory.files
     before |= {name: file.facts for name, file in kept.items() if not file.arrival}
@@ -95,7 +96,7 @@ def merge(
 
 
 def with_pages_named_apart(files: Mapping[str, File], mets: Mets, known: Collection[str]) -> dict[str, File]:
-    """Renames `rhythm.jpg` to `rhythm.jpeg`, in the METS too, unless it is a `known` file's thumbnail."""
+    """Rename `rhythm.jpg` to `rhythm.jpeg`, in the METS too, unless it is a `known` file's thumbnail."""
     folder = FileNames(files)
     owners = {stem_of(name) for name in known if not names.is_thumbnail(name)}
     owners |= {f"{stem}_pdf" for stem in owners} | {"main", stem_of(ItemDescription(mets).main_thumbnail)}

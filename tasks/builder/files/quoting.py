@@ -26,7 +26,7 @@ def may_quote(
     files: Mapping[str, File],
     groups: Groups,
 ) -> list[str]:
-    """Those of the `suspects` among `files` that share words with any of the `pages`, or cannot be compared.
+    """Return the `suspects` among `files` that share words with any of the `pages`, or cannot be compared.
 
     A page is given as its files. If its words are not known, any file may have them.
     """
@@ -53,7 +53,7 @@ def have_lost_words(
     files: Mapping[str, File],
     groups: Groups,
 ) -> list[str]:
-    """Those of the `suspects` that have, in its context, a word which one of these earlier `pages` has lost.
+    """Return the `suspects` that have, in its context, a word which one of these earlier `pages` has lost.
 
     A copy that was redacted with its page has none.
     """
@@ -79,7 +79,7 @@ def _has(
     files: Mapping[str, File],
     groups: Groups,
 ) -> bool | None:
-    """Whether any text of a file `quotes`. None if it cannot be read."""
+    """Return whether any text of a file `quotes`. None if it cannot be read."""
     made = [one for one in groups.derivatives(name) if one in files and names.extension(one) == ".txt"]
     parts = made if made and names.is_office(name) else [*made, name]
     try:

@@ -10,7 +10,10 @@ from tasks.builder.files.inventory import File, InventoryEntry
 
 @dataclass(frozen=True, slots=True)
 class ReplacedFiles:
-    """`gone` leave the item. `images` and `documents` have come in place of others with other bytes."""
+    """What a delivery replaces.
+
+    `gone` leave the item. `images` and `documents` have come in place of others with other bytes.
+    """
 
     gone: set[str]
     images: set[str]
@@ -18,7 +21,7 @@ class ReplacedFiles:
 
 
 def outside_definition(files: Mapping[str, InventoryEntry], defining: Collection[str]) -> set[str]:
-    """The files that are neither among those that define the item, nor made from them."""
+    """Return the files that are neither among those that define the item, nor made from them."""
 
     def stays(name: str) -> bool:
         return name in defining or any(one in defining for one in _sources(files, name))
@@ -36,7 +39,7 @@ def _sources(files: Mapping[str, InventoryEntry], name: str) -> Iterator[str]:
 def replaced_by(
     arrived: Mapping[str, File], before: Mapping[str, InventoryEntry], groups: Groups
 ) -> ReplacedFiles:
-    """Works out what the files that have `arrived` replace among those that the item had `before`.
+    """Work out what the files that have `arrived` replace among those that the item had `before`.
 
     A new image replaces all that came from, or with, the old image of its page, and a new document its
     PDF, text and thumbnail.

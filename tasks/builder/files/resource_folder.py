@@ -24,12 +24,14 @@ class ResourceFolder:
         self.inventory = read_inventory(folder / names.INVENTORY) if self.entries else Inventory()
 
     def mets_name(self, preferred: str) -> str | None:
+        """Return the name of its METS: the `preferred` one, or else the newest."""
         candidates = [name for name in self.entries if names.is_mets(name)]
         return FileNames(candidates).get(preferred) or max(
             candidates, key=lambda name: self.entries[name].modified, default=None
         )
 
     def is_unchanged(self, name: str) -> bool:
+        """Return whether a file's size and time show that it is as the inventory lists it."""
         entry, known, listed = (
             self.entries[name],
             self.inventory.files.get(name),
@@ -38,7 +40,7 @@ class ResourceFolder:
         return bool(known and listed and known.size == entry.size and entry.modified <= listed.modified)
 
     def has_as_listed(self, name: str) -> bool:
-        """Whether a file of the inventory is there, with the bytes that a load checked."""
+        """Return whether a file of the inventory is there, with the bytes that a load checked."""
         if name not in self.entries:
             return False
         return self.is_unchanged(name) or self.entries[name].location.md5() == self.inventory.files[name].md5
@@ -86,5 +88,5 @@ class StoredItem:
         return sorted(texts, key=names.natural_order)
 
     def hidden_by(self, withdrawn: Mapping[str, Withdrawal]) -> set[str]:
-        """The files that these withdrawals keep from the public."""
+        """Return the files that these withdrawals keep from the public."""
         return hidden_files(withdrawn and brought_up_to_date(withdrawn, self.with_masters, self.groups))

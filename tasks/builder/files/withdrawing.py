@@ -16,7 +16,7 @@ class Withdrawal(TypedDict):
 
 
 def withdrawal_of(name: str, files: Mapping[str, InventoryEntry], groups: Groups) -> Withdrawal:
-    """What withdrawing this file takes from the public."""
+    """Return what withdrawing this file takes from the public."""
     going = groups.withdrawn_with(name)
     # Texts and thumbnails are alike on many pages, and a TIFF of several stands for other pages too.
     telling = [one for one in going if not (groups.is_text(one) or names.is_thumbnail(one))]
@@ -30,7 +30,7 @@ def withdrawal_of(name: str, files: Mapping[str, InventoryEntry], groups: Groups
 def brought_up_to_date(
     withdrawn: Mapping[str, Withdrawal], files: Mapping[str, InventoryEntry], groups: Groups
 ) -> dict[str, Withdrawal]:
-    """Adds the files that have joined a withdrawn page or document since, or that are copies of it."""
+    """Add the files that have joined a withdrawn page or document since, or that are copies of it."""
     by_name = {_identity(name): name for name in files} if withdrawn else {}
     by_md5: dict[str, list[str]] = {}
     for name, facts in files.items() if withdrawn else ():
@@ -46,7 +46,7 @@ def brought_up_to_date(
 
 
 def hidden_files(withdrawn: Mapping[str, Withdrawal]) -> set[str]:
-    """The names of all the files that are withdrawn."""
+    """Return the names of all the files that are withdrawn."""
     return {name for withdrawal in withdrawn.values() for name in withdrawal["files"]}
 
 

@@ -31,22 +31,22 @@ class ItemToPublish:
     settings: BuilderSettings
 
     def is_served(self, name: str) -> bool:
-        """Whether the file, or what is made of it, would be on the web."""
+        """Return whether the file, or what is made of it, would be on the web."""
         return name in self.downloads or self.groups.is_on_a_page(name) or names.is_searchable_text(name)
 
 
 def restricted_by_metadata(item: ItemToPublish) -> Iterator[Problem]:
-    """Wording that is not plainly open waits for a person."""
+    """Yield a problem for each statement in the METS that is not plainly open."""
     return map(restriction, restrictions(item.mets))
 
 
 def restriction(wording: str) -> Problem:
-    """The problem that a statement on access makes."""
+    """Return the problem that a statement on access makes."""
     return Problem(findings.RESTRICTED, (), f"The METS says {quoted(wording)}.", digest(wording))
 
 
 def matches_in_metadata(mets: Mets, marc: bytes, files: Mapping[str, InventoryEntry]) -> list[str]:
-    """The possible numbers in all that is shown of the METS: the description, labels and file names."""
+    """Return the possible numbers in what is shown of the METS: its description, labels and file names."""
     folder = FileNames(files)
     parts = [*parts_of(mets, folder), *parts_of(mets, folder, downloads=True)]
     shown = [value for values in ItemDescription(mets).fields.values() for value in values]
@@ -57,7 +57,7 @@ def matches_in_metadata(mets: Mets, marc: bytes, files: Mapping[str, InventoryEn
 
 
 def numbers_in_metadata(item: ItemToPublish) -> Iterator[Problem]:
-    """The description is public too."""
+    """Yield a problem if the description, which is public too, may hold a Social Security number."""
     if matches := matches_in_metadata(item.mets, item.marc, item.files):
         yield Problem(
             findings.POSSIBLE_SSN, (item.mets_name,), "Its description may hold one.", digest(matches)
@@ -65,7 +65,10 @@ def numbers_in_metadata(item: ItemToPublish) -> Iterator[Problem]:
 
 
 def numbers_in_files(item: ItemToPublish) -> Iterator[Problem]:
-    """One problem for each text. It stands for the images and documents that the text is of."""
+    """Yield a problem for each text that may hold a Social Security number.
+
+    It stands for the images and documents that the text is of.
+    """
     flagged = [name for name, facts in item.files.items() if facts.ssn and item.is_served(name)]
     covered = set[str]()
     for name in sorted(flagged, key=lambda one: (names.extension(one) != ".txt", names.natural_order(one))):
@@ -79,7 +82,10 @@ def numbers_in_files(item: ItemToPublish) -> Iterator[Problem]:
 
 
 def unread_pages(item: ItemToPublish) -> Iterator[Problem]:
-    """A page counts as read once OCR has been over it, whatever words came with it."""
+    """Yield one problem for all the pages and documents that have not been read.
+
+    A page counts as read once OCR has been over it, whatever words came with it.
+    """
     unread: dict[str, str] = {}
     for name in filter(is_image, sorted(item.files, key=names.natural_order)):
         texts = (
@@ -97,21 +103,24 @@ def unread_pages(item: ItemToPublish) -> Iterator[Problem]:
 
 
 def unread_files(item: ItemToPublish) -> Iterator[Problem]:
-    """Such as a PDF with a password, or a zip of pictures."""
+    """Yield a problem for each download that could not be screened, such as a PDF with a password."""
     for name, facts in item.files.items():
         if facts.unread and item.is_served(name):
             yield Problem(findings.FILE_UNREAD, (name,), facts.unread, facts.md5)
 
 
 def suspect_images(item: ItemToPublish) -> Iterator[Problem]:
-    """The decoder had to guess at some of the picture."""
+    """Yield a problem for each image at whose picture the decoder had to guess."""
     for name, facts in item.files.items():
         if facts.is_suspect and item.is_served(name):
             yield Problem(findings.SUSPECT_IMAGE, (name,), evidence=facts.md5)
 
 
 def outdated_files(item: ItemToPublish) -> Iterator[Problem]:
-    """A page is redacted in vain if the PDF of the whole book still has it. The pages make one problem."""
+    """Yield a problem for each file that may still show what was replaced or withdrawn.
+
+    A page is redacted in vain if the PDF of the whole book still has it. The pages make one problem.
+    """
     served = [name for name, facts in item.files.items() if facts.outdated_by and item.is_served(name)]
     of_pages = sorted(filter(item.groups.is_on_a_page, served), key=names.natural_order)
     others = ([name] for name in served if not item.groups.is_on_a_page(name))

@@ -22,7 +22,7 @@ _NOT_FOR_THE_ITEM = (findings.NOT_ALLOWED_HERE, findings.PREFIX_NOT_ALLOWED, fin
 def close_as_asked(
     catalogue: Catalogue, package: Package, faults: Sequence[Finding], today: date
 ) -> list[Finding]:
-    """Gives the item of a refused package the limits that this states. Returns what that changed."""
+    """Give the item of a refused package the limits that this states. Return what that changed."""
     if not ((key := package.key) and catalogue.get(key)):
         return []
     mets = package.mets or new_mets(key, "", "", "")

@@ -37,7 +37,7 @@ class Question(NamedTuple):
 
 @dataclass
 class LibraryItem:
-    """`waits_for` has all that stands between the item and being online and done."""
+    """An item as the desk shows it. `waits_for` has all that keeps it from being online and done."""
 
     volume: Volume
     access: str

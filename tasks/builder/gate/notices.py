@@ -14,7 +14,7 @@ _MOST_IN_A_MESSAGE = 50
 
 
 def tell_of_holds(settings: BuilderSettings, key: Key, holds: list[Finding]) -> list[Finding]:
-    """Sends word of what the gate has newly found."""
+    """Send word of what the gate has newly found."""
     if not holds:
         return []
     has_a_number = any(hold.code == findings.POSSIBLE_SSN.code for hold in holds)

@@ -26,7 +26,7 @@ _OPENED = re.compile(r"(^|; )(dark: no|visibility: 0)[;.]")
 
 
 def next_batch(library: Library, catalogue: Catalogue, busy: Container[str]) -> list[Volume]:
-    """The items to screen next: first the public ones that are not online, since staff wait for those.
+    """Return the items to screen next: first the public ones that are not online, since staff wait for those.
 
     One that is on hold cannot be screened, and has its turn only to be taken off the web.
     """
@@ -44,7 +44,10 @@ def next_batch(library: Library, catalogue: Catalogue, busy: Container[str]) -> 
 
 
 def is_online_unscreened(library: Library, volume: Volume) -> bool:
-    """Whether the web has an item that was never screened. After a rebuild, only its inventory can tell."""
+    """Return whether the web has an item that was never screened.
+
+    After a rebuild, only its inventory can tell.
+    """
     if not volume.online or volume.screened >= SCREENING:
         return False
     files = read_inventory(library.folder_of(volume.key) / names.INVENTORY).files
@@ -52,7 +55,7 @@ def is_online_unscreened(library: Library, volume: Volume) -> bool:
 
 
 def access_overlooked(library: Library, catalogue: Catalogue, volume: Volume, stated: Access) -> Access:
-    """The limits on an item that was never screened which its catalogue may lack.
+    """Return the limits on an item that was never screened which its catalogue may lack.
 
     They are those that its METS states, unless staff have opened the item.
     """

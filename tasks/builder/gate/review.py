@@ -19,7 +19,7 @@ from tasks.items.shown import shown_digest
 
 
 def access_of(volume: Volume, settings: BuilderSettings) -> str:
-    """Who may see an item, in one word."""
+    """Return who may see an item, in one word."""
     if volume.dark:
         return "dark"
     if volume.visibility == PRIVATE:
@@ -32,7 +32,7 @@ def access_of(volume: Volume, settings: BuilderSettings) -> str:
 
 
 def why_not_public(volume: Volume, settings: BuilderSettings) -> list[str]:
-    """Each thing in the catalogue that keeps an item from the public, as a sentence."""
+    """Return each thing in the catalogue that keeps an item from the public, as a sentence."""
     if volume.deleted:
         return ["It was deleted."]
     reasons = ["It is dark."] if volume.dark else []
@@ -46,7 +46,7 @@ def why_not_public(volume: Volume, settings: BuilderSettings) -> list[str]:
 
 
 def why_not_online(volume: Volume, settings: BuilderSettings, is_held: bool) -> list[str]:
-    """Each thing that keeps an item off the web, as a sentence."""
+    """Return each thing that keeps an item off the web, as a sentence."""
     if volume.online:
         return []
     reasons = why_not_public(volume, settings)
@@ -60,7 +60,7 @@ def why_not_online(volume: Volume, settings: BuilderSettings, is_held: bool) -> 
 
 
 def digest_of(volume: Volume) -> str:
-    """The digest of an item's files and access. Its holds have digests of their own."""
+    """Return the digest of an item's files and access. Its holds have digests of their own."""
     access = volume.visibility, volume.dark, volume.embargo_until
     return shown_digest(volume.id, volume.load, access, sorted(volume.withdrawn))
 
@@ -76,7 +76,7 @@ class Matches(NamedTuple):
 
 
 def matches_of(library: Library, item: StoredItem, hold: ItemHold) -> Matches:
-    """Reads a hold's matches from the item's files, since the catalogue keeps no digits."""
+    """Read a hold's matches from the item's files, since the catalogue keeps no digits."""
     name = hold["subject"]
     if hold["code"] != SSN or (is_image(name) and name not in item.files):
         return Matches([])

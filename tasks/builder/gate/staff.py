@@ -35,7 +35,7 @@ _IN_THE_RECORDS = ("visibility", "dark", "aggregations", "main_thumbnail")
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """None leaves a thing as it is."""
+    """What staff ask to have changed in an item. None leaves a thing as it is."""
 
     visibility: int | None = None
     dark: bool | None = None
@@ -69,7 +69,7 @@ def change(
     by: Intervention,
     shown: Collection[str] | None = None,
 ) -> dict[Key, str]:
-    """Changes all or none. Returns what was done to each, in words.
+    """Change all the items or none, and return what was done to each, in words.
 
     `shown` has the digests of the items and holds that the person saw. Other holds are not let go.
     """
@@ -218,7 +218,7 @@ def _in_words(value: object) -> str:
 
 
 def lift_embargoes(catalogue: Catalogue, today: date) -> list[Key]:
-    """Lifts the embargoes that have ended, and returns their items."""
+    """Lift the embargoes that have ended, and return their items."""
     lifted, day = [], today.isoformat()
     for page in catalogue.pages(
         volumes.c.embargo_until > "", volumes.c.embargo_until <= day, ~volumes.c.deleted
@@ -233,12 +233,14 @@ def lift_embargoes(catalogue: Catalogue, today: date) -> list[Key]:
 
 
 def signed(what: str, by: Intervention) -> str:
+    """Return a note for the log with who did it, and why."""
     return f"{what} ({by.agent.name}: {by.reason})" if by.reason else f"{what} ({by.agent.name})"
 
 
 def describe_aggregation(
     catalogue: Catalogue, code: str, name: str | None, parents: Sequence[str] | None
 ) -> None:
+    """Give an aggregation a name or parents, and make the pages that show its name due."""
     with catalogue.writing() as transaction:
         aggregations.describe(transaction, catalogue.name, code, name, parents)
         described = aggregations.read_all(transaction, catalogue.name)[code]

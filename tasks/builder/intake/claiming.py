@@ -85,7 +85,10 @@ def next_batch(
 
 @dataclass(frozen=True, slots=True)
 class InboundListing:
-    """`closed` has the folders that could not be listed. A package with one in it is in neither list."""
+    """The packages in an inbound folder that are `ready`, and those still `waiting`.
+
+    `closed` has the folders that could not be listed. A package with one in it is in neither list.
+    """
 
     ready: list[Delivery]
     waiting: list[Delivery]
@@ -94,6 +97,7 @@ class InboundListing:
 
 
 def list_inbound(folder: InboundFolder, settle_seconds: float, settings: BuilderSettings) -> InboundListing:
+    """List an inbound folder, and sort its packages into those that may be taken and those that must wait."""
     closed: dict[str, PermissionError] = {}
     files = walk_source(folder.inbound, on_closed=closed.__setitem__)
     deliveries, strays = find_deliveries(files)

@@ -25,19 +25,19 @@ from tasks.items.shown import ChangedSinceShownError
 
 
 def awaiting_staff(failures: Location) -> list[str]:
-    """The packages in a failures folder, less those that were dismissed."""
+    """Return the packages in a failures folder, less those that were dismissed."""
     packages = processing.packages_in(failures)
     found = in_threads(lambda name: refusals.read_refusal(failures / name), packages, THREADS)
     return [name for name, refusal in zip(packages, found, strict=True) if not refusal.dismissed]
 
 
 def dismiss(package: Location, why: str) -> None:
-    """Notes in a refused package's own data why nobody need look at it again."""
+    """Note in a refused package's own data why nobody need look at it again."""
     refusals.write_refusal(package, refusals.read_refusal(package)._replace(dismissed=why))
 
 
 def note_dismissal(catalogue: Catalogue, package: str, key: Key | None, by: Intervention) -> None:
-    """Records who dismissed a package, in the log and in the history of its Item if it has one."""
+    """Record who dismissed a package, in the log and in the history of its Item if it has one."""
     if key and catalogue.ledger.get(item := catalogue.item_id(key)):
         report = report_json(
             f"{package} is dismissed, and stays in failures. {by.reason}".strip(), why=by.reason
@@ -111,7 +111,10 @@ def check_way_back(library: Library, folder: InboundFolder, name: str) -> None:
 
 
 def note_retry(catalogue: Catalogue, package: str, key: Key | None, by: Intervention) -> None:
-    """A package with a bad name has no Item, so only the log tells of that one."""
+    """Record who retried a package, in the log and in its Item's history.
+
+    A package with a bad name has no Item, so only the log tells of that one.
+    """
     if key:
         report = report_json(f"{package} is sent back to processing. {by.reason}".strip(), why=by.reason)
         with catalogue.database.writing() as transaction:

@@ -28,7 +28,9 @@ from tasks.common.text import digest, to_json
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    """`path` is its folder below the inbound one, empty for a loose METS. `name` is for processing.
+    """A package in an inbound folder.
+
+    `path` is its folder below the inbound one, empty for a loose METS. `name` is for processing.
 
     `excerpt` has the lines about it from the checksum files of its batch.
     """
@@ -58,7 +60,7 @@ class Delivery:
 
 
 def find_deliveries(files: Sequence[Entry], root: Sequence[str] = ()) -> tuple[list[Delivery], list[Entry]]:
-    """The packages, oldest first, and the files that are in none.
+    """Return the packages, oldest first, and the files that are in none.
 
     `root` is the path of the folder that was listed, where that may be part of an item's name.
     """
@@ -124,7 +126,7 @@ class FoundPackage(NamedTuple):
 
 
 def packages_at(place: Location) -> list[FoundPackage]:
-    """The package that this is, or those that it would hold as an inbound folder."""
+    """Return the package that this is, or those that it would hold as an inbound folder."""
     if entry := place.stat():
         return [FoundPackage(delivery.name, place) for delivery in find_deliveries([entry])[0]]
     root = str(place).split("/")
@@ -142,7 +144,10 @@ def packages_at(place: Location) -> list[FoundPackage]:
 
 
 class Readiness:
-    """A package is ready once it is old enough, and has the names and sizes that the last poll saw."""
+    """Tells the packages that have stopped growing from those that may still be arriving.
+
+    A package is ready once it is old enough, and has the names and sizes that the last poll saw.
+    """
 
     def __init__(self, folder: InboundFolder, seconds: float, update_seconds: float) -> None:
         self._file = folder.processing / f"{RECORDS}/seen.json"
@@ -154,6 +159,7 @@ class Readiness:
         self._seen = set(stored["seen"] if isinstance(stored, dict) else stored)
 
     def is_ready(self, delivery: Delivery) -> bool:
+        """Return whether a package may be taken."""
         if self._seconds == 0:
             return True
         age = time.time() - delivery.changed
@@ -162,6 +168,7 @@ class Readiness:
         )
 
     def remember(self, waiting: Sequence[Delivery]) -> None:
+        """Store the names and sizes that this poll saw, for the next."""
         if (seen := {delivery.fingerprint for delivery in waiting}) != self._seen:
             self._file.write_bytes(to_json({"format": FORMAT, "seen": sorted(seen)}))
 
@@ -175,6 +182,7 @@ def _is_lone_update(delivery: Delivery) -> bool:
 
 
 def remove_empty_folders(root: Location, older_than_seconds: float) -> None:
+    """Remove the empty folders below a root on disk that have not changed for a while."""
     if not isinstance(root, LocalLocation):
         return
     # Ages are taken first, since removing a folder makes its parent young.

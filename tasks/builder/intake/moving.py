@@ -24,7 +24,7 @@ Listing = dict[str, str]
 
 
 def listing(entries: Iterable[Entry]) -> Listing:
-    """Changes when a file is written again, but not when it is linked or its folder is renamed."""
+    """Return a mark for each file that changes when it is written, but not when it is linked or moved."""
     return {entry.relative: f"{entry.size}:{entry.tag or entry.modified}" for entry in entries}
 
 
@@ -41,17 +41,19 @@ def _unlisted_in(folder: Location) -> list[str]:
 
 
 def unsafe_paths(folder: Location) -> list[Finding]:
+    """Return a fault for each link, device or reserved folder name in a folder."""
     message = f"It is a link, a device, or a folder called {' or '.join(OUR_FOLDERS)}."
     return [findings.UNSAFE_PATH.about(printable(path), message) for path in _unlisted_in(folder)]
 
 
 class Mover:
-    """Its intents are kept under `root`, whose lock the caller holds."""
+    """Moves folders and files. Its intents are kept under `root`, whose lock the caller holds."""
 
     def __init__(self, root: Location, locate: Callable[[str], Location]) -> None:
         self._intents, self._locate = root / f"{RECORDS}/moves", locate
 
     def move_folder(self, source: Location, target: Location) -> None:
+        """Move a folder by one rename where that is possible, and otherwise file by file."""
         target.prune()
         if rename_into(source, target):
             target.parent.sync()
@@ -65,6 +67,7 @@ class Mover:
             source.prune()
 
     def move_files(self, source: Location, files: Sequence[Entry], target: Location) -> None:
+        """Move files, after noting an intent from which `recover` can finish the move."""
         moves = [(file, target / file.relative) for file in files]
         intent = self._intents / f"{uuid.uuid4().hex}.json"
         noted = {"format": FORMAT, "source": str(source), "target": str(target), "files": listing(files)}
@@ -73,7 +76,7 @@ class Mover:
         intent.delete()
 
     def recover(self) -> dict[str, Fault]:
-        """Returns the folders that are still half moved, from or to, each with what is in the way."""
+        """Finish the interrupted moves. Return the folders still half moved, each with what is in the way."""
         stuck: dict[str, Fault] = {}
         for intent in self._intents.walk():
             if intent.name.endswith(".json"):

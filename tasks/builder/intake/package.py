@@ -49,7 +49,7 @@ class Package:
         return digest(self.location.name, listing(now)) != self.fingerprint
 
     def subjects(self, with_checksums: bool) -> list[Subject]:
-        """Its files, each with the checksums that must be taken of it."""
+        """Return its files, each with the checksums that must be taken of it."""
         wanted = defaultdict[str, set[str]](set)
         for file, name in self.listed() if with_checksums else []:
             if name and algorithm_of(file) in ALGORITHMS:
@@ -63,7 +63,7 @@ class Package:
         ]
 
     def all_stated(self) -> StatedChecksums:
-        """What is `stated`, and the PREMIS fixities in its METS."""
+        """Return what is `stated`, and the PREMIS fixities in its METS."""
         listed = ((file, self.files[name].relative) for file, name in self.listed() if name)
         in_the_mets = premis.fixities(self.mets, self.mets_name, listed) if self.mets else ()
         return StatedChecksums([*self.stated.checksums, *in_the_mets], self.stated.files, self.stated.faults)
@@ -80,7 +80,7 @@ class Package:
 
 
 def delivered_files(location: Location, name: str) -> dict[str, Entry]:
-    """A package's files, less litter and our own reports on it."""
+    """Return a package's files, less litter and our own reports on it."""
     lone = location.stat()
     entries = [lone] if lone else location.walk()
     report = {stem + ending for stem in (location.name, name) for ending in names.FAILURE_FILES}

@@ -20,6 +20,7 @@ def _parts(folder_name: str) -> tuple[str, int]:
 
 
 def delivered_name(folder_name: str) -> str:
+    """Return the name that a package came under, without the number that a repeat is given."""
     return _parts(folder_name)[0]
 
 
@@ -48,12 +49,13 @@ class ClaimedPackage:
 
 
 def packages_in(root: Location) -> list[str]:
-    """Those of one name are in the order in which they came."""
+    """Return the packages' folders in a root. Those of one name are in the order in which they came."""
     found = (name for name in root.folders() if name not in OUR_FOLDERS and (root / name).is_folder())
     return sorted(found, key=_parts)
 
 
 def in_processing(folder: InboundFolder) -> Iterator[ClaimedPackage]:
+    """Yield the packages in a processing folder, and remove those that are empty."""
     for name in packages_in(folder.processing):
         (folder.processing / name).prune()
         if (folder.processing / name).is_folder():

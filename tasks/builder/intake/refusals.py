@@ -34,7 +34,7 @@ _FIRST_BYTES = 2048
 
 
 def is_report(file: Entry) -> bool:
-    """Whether we wrote this file. A delivered `ship.log.html` starts otherwise."""
+    """Return whether we wrote this file. A delivered `ship.log.html` starts otherwise."""
     for ending, start in _OUR_STARTS.items():
         if file.name.endswith(ending):
             with file.location.stream() as content:
@@ -57,7 +57,7 @@ def reject(
     mover: Mover,
     settings: BuilderSettings,
 ) -> Location:
-    """Moves it whole to failures, with a report for people and the same as data."""
+    """Move a package whole to failures, with a report for people and the same as data. Return where it is."""
     failures = package.folder.failures
     target = failures / free_name(package.name, packages_in(failures))
     shown = [replace(one, subject=printable(one.subject)) for one in found]
@@ -79,12 +79,12 @@ def _as_data(refusal: Refusal) -> bytes:
 
 
 def write_refusal(folder: Location, refusal: Refusal) -> None:
-    """Replaces the data of a package in failures."""
+    """Replace the data of a package in failures."""
     (folder / f"{delivered_name(folder.name)}{names.FAILURE_DATA}").write_bytes(_as_data(refusal))
 
 
 def read_refusal(folder: Location) -> Refusal:
-    """Of a package in failures. Whoever mends it there may have deleted or spoilt the file."""
+    """Read why a package is in failures. Whoever mends it there may have deleted or spoilt the file."""
     name = delivered_name(folder.name)
     file = (folder / f"{name}{names.FAILURE_DATA}").stat()
     is_renamed = file is None
@@ -102,11 +102,12 @@ def read_refusal(folder: Location) -> Refusal:
 
 
 def refusal_digest(folder: Location, found: Sequence[Finding]) -> str:
-    """The digest of a package in failures, with the findings that it was refused for."""
+    """Return the digest of a package in failures, with the findings that it was refused for."""
     return shown_digest(folder, [(one.code, one.subject, one.message) for one in found])
 
 
 def retry(folder: InboundFolder, folder_name: str, mover: Mover) -> None:
+    """Move a package from failures to processing, and delete our reports from it."""
     name = delivered_name(folder_name)
     target = folder.processing / free_name(name, packages_in(folder.processing))
     mover.move_folder(folder.failures / folder_name, target)

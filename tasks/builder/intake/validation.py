@@ -35,7 +35,7 @@ def name_faults(package: Package) -> Iterator[Finding]:
 
 
 def folder_faults(package: Package, rules: InboundRules, item_exists: bool) -> Iterator[Finding]:
-    """What the inbound folder and the catalogue have against it."""
+    """Yield what the inbound folder and the catalogue have against it."""
     name, kind = package.name, package.package_class
     if rules.bibid_prefixes and not name.upper().startswith(tuple(rules.bibid_prefixes)):
         yield findings.PREFIX_NOT_ALLOWED.about(
@@ -57,7 +57,7 @@ def folder_faults(package: Package, rules: InboundRules, item_exists: bool) -> I
 def file_faults(
     package: Package, examined: Mapping[str, ExaminedFile], derivable: Collection[str], with_checksums: bool
 ) -> Iterator[Finding]:
-    """How the files differ from the METS, and from the checksums that came with them."""
+    """Yield how the files differ from the METS, and from the checksums that came with them."""
     if with_checksums:
         actual = {entry.relative: examined[name].checksums for name, entry in package.files.items()}
         yield from verifying.differences(package.all_stated(), actual)

@@ -19,6 +19,8 @@ MD5S, SHA256S = "manifest-md5.txt", "manifest-sha256.txt"
 
 
 class Copy(NamedTuple):
+    """A file to copy into a deposit, and the MD5 that the copy must have."""
+
     source: Location
     target: Location
     md5: str
@@ -33,7 +35,7 @@ def deposit(
     noted: list[str],
     note: Callable[[], None],
 ) -> str:
-    """Returns the name of a folder that is proven to hold `files`.
+    """Copy files into a folder of the archive, read them back, and return the folder's name.
 
     A new name joins `noted`, and `note` is called, before the folder appears: a rerun then uses it again.
     No name `on_record` is given anew, or the audit would stop missing a deposit that has gone.
@@ -70,7 +72,7 @@ def _manifest(checksums: Mapping[str, str]) -> bytes:
 
 
 def md5s_in(folder: Location) -> dict[str, str]:
-    """Empty unless the deposit is complete."""
+    """Return the MD5s in a deposit's manifest, by file name. A deposit that is not complete has none."""
     try:
         lines = (folder / MD5S).read_bytes().decode().split("\n")
     except FileNotFoundError:
@@ -79,6 +81,7 @@ def md5s_in(folder: Location) -> dict[str, str]:
 
 
 def holds(folder: Location, md5s: Mapping[str, str], workers: Workers) -> list[bool]:
+    """Read files of a deposit back, and return for each whether it has its MD5."""
     return workers.map(partial(_has_md5, folder), list(md5s.items()))
 
 
@@ -91,7 +94,7 @@ def _has_md5(folder: Location, wanted: tuple[str, str]) -> bool:
 
 
 def _copy_and_read_back(one: Copy) -> str:
-    """Returns the copy's SHA-256."""
+    """Return the copy's SHA-256."""
     copy(one.source, one.target, Write.STAGE)
     one.target.sync()
     with one.target.open() as file:

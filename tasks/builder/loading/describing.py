@@ -31,7 +31,7 @@ _SETTLED_BY_STAFF = (
 
 
 def starting_volume(key: Key, volume: Volume | None, description: ItemDescription, asked: Access) -> Volume:
-    """The item as staff have left it, or else as its METS has it, with no more access than is asked for."""
+    """Return the item as staff left it, or else as its METS has it, with no more access than is asked."""
     if volume is None:
         start = Volume(str(key), aggregations=description.aggregations)
     else:
@@ -52,7 +52,7 @@ def write_records(
     gone: Collection[str],
     labels: Mapping[str, str],
 ) -> dict[str, bytes]:
-    """Brings `mets` into line with the files, completes `volume` from both, and has the gate judge them."""
+    """Bring `mets` into line with the files, complete `volume` from both, and have the gate judge them."""
     files = {**archived, **present}
     identify(mets, volume.key)
     # In this order, so that a page keeps its place when all its files are replaced.
@@ -79,7 +79,7 @@ def write_records(
 def not_shown(
     mets: Mets, present: Mapping[str, InventoryEntry], delivered: Collection[str]
 ) -> Iterator[Finding]:
-    """Names the delivered files that are neither pages nor downloads, and whose words are not shown."""
+    """Name the delivered files that are neither pages nor downloads, and whose words are not shown."""
     groups = Groups(present, pages := listed_pages(mets, present))
     shown = downloads_in(mets, present).union(*pages)
     tiffs = defaultdict(list)
@@ -99,13 +99,13 @@ def not_shown(
 
 
 def still_withdrawn(volume: Volume, delivered: Collection[str]) -> Iterator[Finding]:
-    """Says that delivered files are not shown, since staff withdrew those that they replace."""
+    """Say that delivered files are not shown, since staff withdrew those that they replace."""
     if hidden := hidden_files(volume.withdrawn).intersection(delivered):
         yield findings.STILL_WITHDRAWN.about(volume.id, f"Not shown: {names.listing(hidden)}.")
 
 
 def describe(volume: Volume, mets: Mets, present: Mapping[str, InventoryEntry]) -> ItemDescription:
-    """Gives `volume` what its METS and its files say of it."""
+    """Give `volume` what its METS and its files say of it."""
     description, folder = ItemDescription(mets), FileNames(present)
     pages, downloads = parts_of(mets, folder), parts_of(mets, folder, downloads=True)
     pdfs = [name for part in downloads for name in part.files if names.extension(name) == ".pdf"]
@@ -121,5 +121,5 @@ def describe(volume: Volume, mets: Mets, present: Mapping[str, InventoryEntry]) 
 
 
 def browse_values(description: ItemDescription) -> dict[str, list[str]]:
-    """What the item can be browsed by."""
+    """Return what the item can be browsed by."""
     return {name: description.fields[name] for name in BROWSE_FIELDS if name in description.fields}

@@ -28,7 +28,7 @@ class LoadedPackage(NamedTuple):
 
 
 def discard(loaded: LoadedPackage) -> None:
-    """Leaves the package for the next poll if it has a file that the load did not read.
+    """Delete a loaded package, unless it has a file that the load did not read: the next poll then takes it.
 
     What a kill leaves of it is never taken for a package.
     """

@@ -40,6 +40,8 @@ _REQUEST = f"{names.BACKUPS}/delete_request"
 
 @dataclass(frozen=True, slots=True)
 class Handled:
+    """What became of a package or an item. `result` is LOADED, REFRESHED, DELETED, REFUSED or HELD."""
+
     name: str
     result: str
     package_class: PackageClass
@@ -56,6 +58,8 @@ class Handled:
 
 
 class Handler:
+    """Works on the packages and items of one poll. Several threads may use it, each for another item."""
+
     def __init__(self, context: LoadContext, mover: Mover) -> None:
         self._context, self._mover = context, mover
         self._library, self._catalogue, self._settings = (
@@ -66,6 +70,7 @@ class Handler:
         self._log = BuilderLog(context.catalogue)
 
     def read(self, claimed: ClaimedPackage) -> Package:
+        """Read a package, and add what its inbound folder and the catalogue have against it."""
         package = read_package(
             claimed.location, claimed.name, self._library.schemas, self._catalogue.has_later_volumes
         )
@@ -87,7 +92,7 @@ class Handler:
         return package
 
     def _describe(self, package: Package, prefix: str) -> None:
-        """Makes a new archival item of a folder with an ordinary name."""
+        """Make a new archival item of a folder with an ordinary name."""
         key = package.key = Key(self._catalogue.reserve_bibid(prefix, package.fingerprint), FIRST_VID)
         package.mets = new_mets(
             key, package.name, self._settings.institution_code, self._settings.institution
@@ -101,6 +106,7 @@ class Handler:
         return LoadJournal(self._library, package.key, package.fingerprint, claimed.folder_name)
 
     def handle(self, claimed: ClaimedPackage, package: Package) -> Handled:
+        """Load a package, carry out its delete, or refuse it. One whose Item is on hold is left."""
         key = package.key
         if key and self._catalogue.is_held(key):
             return Handled(
@@ -219,7 +225,7 @@ class Handler:
         return Handled(str(key), DELETED, PackageClass.DELETE, key, detail=str(holding))
 
     def refresh(self, volume: Volume) -> Handled:
-        """Runs the item steps in its resource folder."""
+        """Load an item again from its resource folder alone."""
         key, kind = volume.key, PackageClass.ADDITIONAL_WORK
         if self._catalogue.is_held(key):
             found = [ON_HOLD.about(self._catalogue.item_id(key))]

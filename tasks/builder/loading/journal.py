@@ -21,7 +21,10 @@ _NAME = "journal.json"
 
 @dataclass
 class JournalState:
-    """`package` is the folder's name in processing, and `outcome` is noted just before it is published."""
+    """What a journal stores.
+
+    `package` is the folder's name in processing, and `outcome` is noted just before it is published.
+    """
 
     fingerprint: str
     package: str
@@ -38,6 +41,8 @@ class _Header(msgspec.Struct):
 
 
 class LoadJournal:
+    """The journal of one package's load, in the item's work folder. It goes on from an interrupted one."""
+
     def __init__(self, library: Library, key: Key, fingerprint: str, package: str) -> None:
         self.folder = library.work_folder / str(key)
         earlier = _read(self.folder)
@@ -48,9 +53,11 @@ class LoadJournal:
         self.notes.deposits = earlier.deposits if earlier else []
 
     def save(self) -> None:
+        """Write the journal."""
         (self.folder / _NAME).write_bytes(msgspec.json.encode(self.notes))
 
     def close(self) -> None:
+        """Delete the journal and its work folder, once the load is complete."""
         _clear(self.folder)
 
 
@@ -78,7 +85,10 @@ def _work_folders(library: Library) -> Iterator[tuple[Key, Location]]:
 
 
 def clear_finished(library: Library, catalogue: Catalogue) -> None:
-    """Before any package is claimed, or one that is sent again would pass for the one that was loaded."""
+    """Delete the journals of loads that are complete.
+
+    Call it before any package is claimed, or one that is sent again would pass for the one that was loaded.
+    """
     for key, folder in _work_folders(library):
         if (notes := _read(folder)) and (volume := catalogue.find(key)) and volume.load == notes.token:
             places = (folder.processing / notes.package for folder in library.folders if notes.package)
@@ -87,7 +97,7 @@ def clear_finished(library: Library, catalogue: Catalogue) -> None:
 
 
 def clear_abandoned(library: Library, days: int) -> None:
-    """The finished pages of a failed package wait this long for it to be mended."""
+    """Delete the work folders in which the finished pages of a failed package have waited so many days."""
     for _, folder in _work_folders(library):
         newest = max((file.changed for file in folder.walk()), default=0) / 1e9
         if time.time() - newest > days * 86_400 and not _read(folder):

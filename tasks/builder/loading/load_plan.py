@@ -107,7 +107,7 @@ def _merge(inputs: LoadInputs, is_defining: bool) -> tuple[Merged, set[str]]:
 def _notes_on_access(
     before: Volume | None, now: Volume, mets: Mets, asked: Access, day: date
 ) -> Iterator[Finding]:
-    """Says where a delivered METS was followed to the item's cost, and where it was not followed."""
+    """Say where a delivered METS was followed to the item's cost, and where it was not followed."""
     if now.embargo_until > day.isoformat() and not (before and before.embargo_until == now.embargo_until):
         yield findings.EMBARGOED.about(now.id, f"It is under an embargo until {now.embargo_until}.")
     if before is None:
@@ -121,7 +121,7 @@ def _notes_on_access(
 
 
 def _keep_limits(deleted: Volume, now: Volume) -> list[Finding]:
-    """Gives an item that is loaded again the limits that it had when it was deleted. Says if that matters."""
+    """Give an item that is loaded again the limits that it had when it was deleted. Says if that matters."""
     now.withdrawn = deleted.withdrawn
     if not now.narrow_to(deleted.access):
         return []
@@ -129,7 +129,7 @@ def _keep_limits(deleted: Volume, now: Volume) -> list[Finding]:
 
 
 def _carry_over(mets: Mets, earlier: Mets | None) -> dict[str, str]:
-    """Keeps the item's pages if the new METS has none. Returns their labels."""
+    """Keep the item's pages if the new METS has none. Return their labels."""
     if earlier is None or earlier is mets:
         return {}
     if not mets.files() and next(mets.leaves(), None) is None:
@@ -138,7 +138,7 @@ def _carry_over(mets: Mets, earlier: Mets | None) -> dict[str, str]:
 
 
 def _pages_left_out(mets: Mets, earlier: Mets | None) -> Iterator[Finding]:
-    """Says that a metadata update which lists only some of the pages drops none."""
+    """Say that a metadata update which lists only some of the pages drops none."""
     if earlier and mets.package_class is PackageClass.UPDATE and mets.files():
         listed = {stem_of(name) for file in mets.files() for name in file.spellings}
         pages = listed_pages(earlier, [name for file in earlier.files() for name in file.spellings])

@@ -31,7 +31,7 @@ class Outcome(msgspec.Struct, frozen=True, rename={"inventory_md5": "seal"}):
     has_lost_files: bool = False
 
     def new_holds(self, before: Volume | None, settings: BuilderSettings) -> list[ItemHold]:
-        """What the gate has found that nobody has been told of."""
+        """Return what the gate has found that nobody has been told of."""
         told = {hold["evidence"] for hold in before.holds} if before else set()
         after = replace(before, holds=self.volume.holds) if before else self.volume
         return [hold for hold in after.open_holds(settings) if hold["evidence"] not in told]
@@ -55,7 +55,7 @@ _STAFF_DECIDE = ("visibility", "dark", "aggregations")
 def enter(
     edit: VolumeEdit, outcome: Outcome, token: str, what: str, deposits: dict[str, StoredFolder]
 ) -> None:
-    """Enters a load in the catalogue."""
+    """Enter a load in the catalogue."""
     made, volume = outcome.volume, edit.volume
     if edit.is_new or volume.deleted:
         # Deleting an item settles nothing that staff had closed, or had yet to review.

@@ -24,7 +24,10 @@ _WITH_NONPUBLIC_NOTE = ("361", "526", "583", "852", "856", "866", "867", "868", 
 
 
 def marc_collection(description: ItemDescription, volume: Volume, settings: BuilderSettings) -> bytes:
-    """A description that came as MARC keeps its own fields."""
+    """Return an item's marc.xml.
+
+    A description that came as MARC keeps its own fields.
+    """
     own = [*control.fields(description, volume.key), *descriptive.fields(description, settings)]
     own += subjects.fields(description)
     source = marc_source(description.mets)
@@ -85,7 +88,7 @@ def _is_valid_field(field: Element) -> bool:
 
 
 def is_valid(record: Element) -> bool:
-    """The rules of MARC21slim.xsd, which we do not ship."""
+    """Return whether a record keeps the rules of MARC21slim.xsd, which we do not ship."""
     leader, *fields = record.findall("*") or [record]
     is_led = leader.tag == f"{{{MARC}}}leader" and _LEADER.fullmatch(leader.text or "")
     return bool(is_led) and all(map(_is_valid_field, fields))

@@ -29,6 +29,7 @@ _BOOK = ("am", "d")
 
 
 def leader(description: ItemDescription) -> str:
+    """Return the record's leader."""
     kind = _CODES.get(description.type, _BOOK)[0]
     if kind == "pm" and description.elements("typeOfResource[@collection='yes']"):
         kind = "pc"
@@ -37,6 +38,7 @@ def leader(description: ItemDescription) -> str:
 
 
 def fields(description: ItemDescription, key: Key) -> Iterator[Field]:
+    """Yield the control fields."""
     header = description.mets.header
     kind, form = _CODES.get(description.type, _BOOK)
     yield Field("001", data=description.value("recordInfo/recordIdentifier") or str(key))

@@ -56,6 +56,7 @@ _RESPONSIBILITY = "statement of responsibility"
 
 
 def fields(description: ItemDescription, settings: BuilderSettings) -> Iterator[Field]:
+    """Yield the descriptive fields."""
     yield from _identifiers(description)
     stated = description.values("recordInfo/recordContentSource[@authority='marcorg']")
     first, *others = stated or [settings.cataloguing_source]
@@ -91,6 +92,7 @@ def _identifiers(description: ItemDescription) -> Iterator[Field]:
 
 
 def name_field(heading: str, name: Element) -> Field:
+    """Return the field for a MODS name."""
     return field(
         heading,
         ("a", name_in(name)),

@@ -12,7 +12,10 @@ Part = tuple[str, str | Iterable[str]]
 
 
 def field(heading: str, *parts: Part) -> Field:
-    """`heading` is a tag and its indicators, like `245 14` or `650 _0`. Empty values are left out."""
+    """Return a data field.
+
+    `heading` is a tag and its indicators, like `245 14` or `650 _0`. Empty values are left out.
+    """
     tag, indicators = heading[:3], heading[4:].ljust(2).replace("_", " ")
     subfields = [
         Subfield(code, xml_safe(value))
@@ -24,5 +27,5 @@ def field(heading: str, *parts: Part) -> Field:
 
 
 def at(element: Element, path: str) -> list[str]:
-    """The texts at a path of MODS names that has no prefixes."""
+    """Return the texts at a path of MODS names that has no prefixes."""
     return texts(element, "mods:" + path.replace("/", "/mods:"))

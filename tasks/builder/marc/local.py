@@ -13,6 +13,7 @@ from tasks.builder.settings import BuilderSettings
 
 
 def fields(description: ItemDescription, volume: Volume, settings: BuilderSettings) -> list[Field]:
+    """Return the fields that name the library, the collections and the item's address."""
     collections = [code for code in volume.aggregations if not is_institution(code)]
     purl = description.value("location/url[@access='object in context']")
     found = [

@@ -19,6 +19,7 @@ _PLACES = {"a": "country", "b": "state", "c": "county", "d": "city"}
 
 
 def fields(description: ItemDescription) -> Iterator[Field]:
+    """Yield the fields for subjects, genres and places."""
     for subject in description.elements("subject"):
         yield from _subject(subject)
     for genre in description.elements("genre"):

@@ -37,7 +37,7 @@ class Access:
 
 
 def stated_access(mets: Mets, today: date) -> Access:
-    """Reads the access of a METS. Raises ValueError where it cannot be read: a guess could publish it."""
+    """Read the access of a METS. Raises ValueError where it cannot be read: a guess could publish it."""
     visibility = None
     for text in _texts(mets, "visibilityrestrictions"):
         visibility = narrower(visibility or PUBLIC, parse_visibility(text))
@@ -81,7 +81,7 @@ def _texts(mets: Mets, name: str) -> list[str]:
 
 
 def narrowest(all_asked: Iterable[Access]) -> Access:
-    """The access that lets in only those whom all of these let in."""
+    """Return the access that lets in only those whom all of these let in."""
     asked = list(all_asked)
     visibilities = [one.visibility for one in asked if one.visibility is not None]
     embargoes = [one for one in asked if one.embargo_until]
@@ -94,14 +94,14 @@ def narrowest(all_asked: Iterable[Access]) -> Access:
 
 
 def narrower(one: int, other: int) -> int:
-    """The visibility that lets in only those whom both let in."""
+    """Return the visibility that lets in only those whom both let in."""
     if PUBLIC in (one, other):
         return one or other
     return PRIVATE if PRIVATE in (one, other) else one & other or PRIVATE
 
 
 def parse_visibility(text: str) -> int:
-    """Reads public, private, campus or a mask of IP ranges. Raises ValueError."""
+    """Read public, private, campus or a mask of IP ranges. Raises ValueError."""
     word = text.strip().lower()
     named = {"public": PUBLIC, "private": PRIVATE, "campus": CAMPUS}
     if word in named:

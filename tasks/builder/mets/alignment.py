@@ -16,7 +16,7 @@ _ID_PREFIXES = {".tif": "TIF", ".tiff": "TIF", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
 
 def page_labels(mets: Mets) -> dict[str, str]:
-    """By the stem of each page's files."""
+    """Return the pages' labels, by the stem of each page's files."""
     stems = {
         one.element.get("ID"): names.page_stem(one.spellings[0]) for one in mets.files() if one.spellings
     }
@@ -29,7 +29,10 @@ def page_labels(mets: Mets) -> dict[str, str]:
 
 
 class Alignment:
-    """`files` has every file that the METS may list, archived masters too. `changed` are newer than it."""
+    """Brings one METS into line with its item's files.
+
+    `files` has every file that the METS may list, archived masters too. `changed` are newer than it.
+    """
 
     def __init__(
         self,
@@ -60,6 +63,7 @@ class Alignment:
         self._placed = {one for main in find_all(mets.root, "METS:structMap") for one in _all_file_ids(main)}
 
     def carry_out(self, never_downloads: str) -> None:
+        """Edit the METS. A file that matches `never_downloads` is not made a download."""
         unplaced = [
             name
             for name in sorted(
@@ -194,7 +198,7 @@ class Alignment:
 
 
 def unlist(mets: Mets, gone: Collection[str]) -> None:
-    """Takes these files out, and the pages and downloads that had no others."""
+    """Take these files out, and the pages and downloads that had no others."""
     folder = FileNames(gone)
     files = {file.element.get("ID"): file.element for file in mets.files() if folder.holds(file)}
     for leaf in [*mets.leaves(), *mets.leaves(downloads=True)]:
@@ -208,6 +212,7 @@ def unlist(mets: Mets, gone: Collection[str]) -> None:
 
 
 def main_thumbnail(wanted: str, mets: Mets, present: Collection[str]) -> str:
+    """Return the `wanted` thumbnail if it is an address or is present, or else another of the item's."""
     folder = FileNames(present)
     if is_url(wanted):
         return wanted

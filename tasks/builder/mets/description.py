@@ -32,21 +32,24 @@ _TYPES = {
 
 
 def title_in(info: Element) -> tuple[str, str]:
-    """The words to skip in sorting, with their space, and the whole title."""
+    """Return the words to skip in sorting, with their space, and the whole title."""
     skipped, title = first_text(info, "mods:nonSort"), first_text(info, "mods:title")
     skipped += " " if skipped and not skipped.endswith(("'", "\u2019", "-")) else ""
     return skipped, skipped + title if title else ""
 
 
 def roles_of(name: Element) -> list[str]:
+    """Return the roles of a MODS name, in lower case."""
     return [role.lower() for role in texts(name, "mods:role/mods:roleTerm")]
 
 
 def is_donor(name: Element) -> bool:
+    """Return whether a MODS name is a donor's."""
     return not {"donor", "dnr"}.isdisjoint(roles_of(name))
 
 
 def name_in(name: Element) -> str:
+    """Return a MODS name as it is shown."""
     parts = [(attribute(part, "type"), text_of(part)) for part in find_all(name, "mods:namePart")]
     plain = [text for kind, text in parts if not kind]
     split = [text for wanted in ("family", "given") for kind, text in parts if kind == wanted]
@@ -54,17 +57,19 @@ def name_in(name: Element) -> str:
 
 
 def _is_internal(element: Element) -> bool:
-    """Whether an element of MODS is for staff alone."""
+    """Return whether an element of MODS is for staff alone."""
     labels = f"{attribute(element, 'type')} {attribute(element, 'displayLabel')}"
     return bool(_FOR_STAFF.search(labels)) or attribute(element, "shareable") == "no"
 
 
 class ItemDescription:
+    """The title, names, subjects and other metadata of an item, read from its METS."""
+
     def __init__(self, mets: Mets) -> None:
         self.mets, self.mods = mets, mods_of(mets)
 
     def elements(self, path: str) -> list[Element]:
-        """`path` is below `mods`, and has no prefixes. What is for staff alone is left out."""
+        """Return the elements at a path below `mods`, given with no prefixes, less those for staff alone."""
         found = find_all(self.mods, re.sub(r"(^|/)(?=\w)", r"\1mods:", path))
         return [element for element in found if element not in self._internal]
 
@@ -73,10 +78,12 @@ class ItemDescription:
         return {part for one in self.mods.iter("{*}*") if _is_internal(one) for part in one.iter()}
 
     def values(self, *paths: str) -> list[str]:
+        """Return each different text at these paths."""
         found = (text_of(element) for path in paths for element in self.elements(path))
         return list(dict.fromkeys(filter(None, found)))
 
     def value(self, *paths: str) -> str:
+        """Return the first text at these paths, or an empty one."""
         return next(iter(self.values(*paths)), "")
 
     @cached_property
@@ -84,9 +91,11 @@ class ItemDescription:
         return find_all(self.mets.root, "METS:dmdSec/METS:mdWrap/METS:xmlData//sobekcm:*")
 
     def extension(self, name: str) -> list[Element]:
+        """Return the elements of this name in SobekCM's extension."""
         return [element for element in self._extension if local_name(element) == name]
 
     def extension_values(self, name: str, child: str = "") -> list[str]:
+        """Return the texts of those elements, or of their `child`."""
         path = f"sobekcm:{child}" if child else "."
         return [text for element in self.extension(name) for text in texts(element, path)]
 

@@ -26,6 +26,8 @@ _ORDER = ("metsHdr", "dmdSec", "amdSec", "fileSec", "structMap", "structLink", "
 
 
 class PackageClass(StrEnum):
+    """What a package asks the builder to do."""
+
     COMPLETE = "complete"
     PARTIAL = "partial"
     UPDATE = "metadata update"
@@ -44,24 +46,27 @@ STATUSES = dict.fromkeys(("", "COMPLETE", "NEW", "REPLACEMENT"), PackageClass.CO
 
 
 def find(element: Element, path: str) -> Element | None:
+    """Return the first element at a path with our prefixes."""
     return element.find(path, PREFIXES)
 
 
 def find_all(element: Element, path: str) -> list[Element]:
+    """Return the elements at a path with our prefixes."""
     return element.findall(path, PREFIXES)
 
 
 def texts(element: Element, path: str) -> list[str]:
-    """Each different text at `path` that is not empty."""
+    """Return each different text at `path` that is not empty."""
     return list(dict.fromkeys(filter(None, map(text_of, find_all(element, path)))))
 
 
 def first_text(element: Element, path: str) -> str:
+    """Return the first text at a path that is not empty, or an empty one."""
     return next(iter(texts(element, path)), "")
 
 
 def add(parent: Element, name: str, text: str | None = None, /, **attributes: str) -> Element:
-    """`name` is like `METS:div`."""
+    """Append a child with a name like `METS:div`, and return it."""
     prefix, _, local = name.partition(":")
     child = etree.SubElement(parent, f"{{{PREFIXES[prefix]}}}{local}", attributes)
     child.text, child.tail = text, "\n"
@@ -69,18 +74,24 @@ def add(parent: Element, name: str, text: str | None = None, /, **attributes: st
 
 
 def remove(element: Element) -> None:
-    """Empties it first: lxml takes quadratic time to give a large branch namespaces of its own."""
+    """Take an element out of its tree.
+
+    It is emptied first: lxml takes quadratic time to give a large branch namespaces of its own.
+    """
     if (parent := element.getparent()) is not None:
         element.clear()
         parent.remove(element)
 
 
 def is_url(href: str) -> bool:
+    """Return whether an href is an address elsewhere, and not a file of the package."""
     return bool(re.match(r"(?!file:)[a-z][a-z0-9+.-]+://", href.strip(), re.IGNORECASE))
 
 
 @dataclass(frozen=True, slots=True)
 class ListedFile:
+    """A file in a METS's fileSec."""
+
     element: Element
     href: str
 
@@ -92,7 +103,10 @@ class ListedFile:
 
 
 class Mets:
-    """Whichever prefixes and extension namespace it came with, it has today's."""
+    """A METS document.
+
+    Whichever prefixes and extension namespace it came with, it has today's.
+    """
 
     def __init__(self, root: Element) -> None:
         if root.tag != f"{{{METS}}}mets":
@@ -110,6 +124,7 @@ class Mets:
         self._last_numbers: dict[str, int] = {}
 
     def header(self, name: str) -> str:
+        """Return an attribute of the metsHdr."""
         header = find(self.root, "METS:metsHdr")
         return "" if header is None else header.get(name, "").strip()
 
@@ -135,6 +150,7 @@ class Mets:
         )
 
     def files(self) -> list[ListedFile]:
+        """Return the files that it lists."""
         found = []
         for element in find_all(self.root, "METS:fileSec//METS:file"):
             location = find(element, "METS:FLocat")
@@ -142,6 +158,7 @@ class Mets:
         return found
 
     def structure_maps(self, downloads: bool) -> list[Element]:
+        """Return the structMaps of its downloads, or else those of its pages."""
         return [
             element
             for element in find_all(self.root, "METS:structMap")
@@ -149,7 +166,7 @@ class Mets:
         ]
 
     def leaves(self, downloads: bool = False) -> Iterator[Element]:
-        """The pages, or the downloads, in document order."""
+        """Yield the pages, or the downloads, in document order."""
         for structure in self.structure_maps(downloads):
             for division in structure.iter(f"{{{METS}}}div"):
                 is_last = find(division, "METS:div") is None and find(division, "METS:fptr") is not None
@@ -157,6 +174,7 @@ class Mets:
                     yield division
 
     def new_id(self, prefix: str) -> str:
+        """Return an ID with this prefix that no element has."""
         if self._ids is None:
             self._ids = {element.get("ID", "") for element in self.root.iter(etree.Element)}
         number = self._last_numbers.get(prefix, 0) + 1
@@ -167,7 +185,7 @@ class Mets:
         return f"{prefix}{number}"
 
     def insert_section(self, section: Element) -> Element:
-        """Puts a copy of it in the root, after the others of its kind."""
+        """Put a copy of it in the root, after the others of its kind."""
         earlier = _ORDER[: _ORDER.index(local_name(section)) + 1]
         places = [index for index, child in enumerate(self.root, 1) if local_name(child) in earlier]
         copied = etree.SubElement(self.root, section.tag, dict(section.attrib), nsmap=_foreign(section))
@@ -177,12 +195,14 @@ class Mets:
         return copied
 
     def add_section(self, name: str, **attributes: str) -> Element:
+        """Add an empty section, such as an amdSec, and return it."""
         section = self.insert_section(etree.Element(f"{{{METS}}}{name}", attributes))
         section.text = "\n"
         return section
 
 
 def file_ids(division: Element) -> list[str]:
+    """Return the IDs of the files that a division points to."""
     pointers = [element for pointer in find_all(division, "METS:fptr") for element in pointer.iter("{*}*")]
     return [identifier for element in pointers if (identifier := element.get("FILEID"))]
 

@@ -65,13 +65,14 @@ def _wrapped(mets: Mets, kind: str) -> Element | None:
 
 
 def marc_source(mets: Mets) -> Element | None:
-    """The MARC record, if that is what describes the item."""
+    """Return the MARC record, if that is what describes the item."""
     wrap = _wrapped(mets, "marc")
     has_mods = find(mets.root, "METS:dmdSec//mods:mods") is not None
     return None if wrap is None or has_mods else next(wrap.iter("{*}record"), None)
 
 
 def mods_of(mets: Mets) -> Element:
+    """Return the MODS of a METS, or one made from its MarcXML or Dublin Core."""
     if (mods := find(mets.root, "METS:dmdSec//mods:mods")) is not None:
         return mods
     mods = etree.Element(f"{{{MODS}}}mods")

@@ -23,7 +23,7 @@ _LAST_MONTH_OF = {"spring": 6, "summer": 9}
 
 
 def opening_day(text: str) -> date | None:
-    """The day from which an item is available. None if the text names no year, or only when that ends.
+    """Return the day from which an item is available. None if the text names no year, or only when that ends.
 
     A bare year or month counts from its first day, since that is how repositories date what is already open.
     """
@@ -41,7 +41,7 @@ def opening_day(text: str) -> date | None:
 
 
 def last_day(text: str) -> date | None:
-    """The latest day that a text may mean. None if it names no year."""
+    """Return the latest day that a text may mean. None if it names no year."""
     years = [int(year) for year in _YEAR.findall(text[:_LONGEST])]
     if not years:
         return None

@@ -65,7 +65,7 @@ _FEW_LETTERS = 3
 
 
 def may_close(sentence: str, is_of_copyright: bool) -> bool:
-    """Whether a sentence, in lower case and without punctuation, has closing words of a European language.
+    """Return whether a sentence, in lower case and unpunctuated, has closing words of a European language.
 
     One in another script than the Latin may close, unless its statement `is_of_copyright` and not of access.
     """
@@ -77,7 +77,7 @@ def may_close(sentence: str, is_of_copyright: bool) -> bool:
 
 
 def speaks_of_copyright(wording: str) -> bool:
-    """Whether a statement names a copyright, a licence or the public domain."""
+    """Return whether a statement names a copyright, a licence or the public domain."""
     return bool(_OF_COPYRIGHT.search(_without_accents(wording.lower())))
 
 

@@ -29,7 +29,7 @@ _CLOSED_USE = re.compile(
 
 
 def elements_named(root: Element, pattern: str) -> list[Element]:
-    """The elements of this name in any namespace, letter case and spelling: a slip must not publish."""
+    """Return the elements of this name in any namespace, case and spelling: a slip must not publish."""
     tags = {str(element.tag) for element in root.iter("{*}*")}
     wanted = [tag for tag in tags if re.fullmatch(pattern, _letters(tag.rpartition("}")[2]))]
     fields = (one for one in root.iter("{*}field", "{*}dcvalue") if _is_field_named(one, pattern))
@@ -44,7 +44,7 @@ def _is_field_named(field: Element, pattern: str) -> bool:
 
 
 def embargo_terms(mets: Mets) -> list[str]:
-    """What each field says that has "embargo" in its name, and each date of that type, but for its end."""
+    """Return what each field with "embargo" in its name says, and each date of that type, but for its end."""
     ends = set(elements_named(mets.root, EMBARGO_END))
     named = [one for one in elements_named(mets.root, ".*embargo.*") if not (len(one) or one in ends)]
     asides = set(elements_named(mets.root, ".*(reason|start|begin).*"))
@@ -54,12 +54,12 @@ def embargo_terms(mets: Mets) -> list[str]:
 
 
 def kind_of(element: Element) -> str:
-    """What an element's attributes say that it is."""
+    """Return what an element's attributes say that it is."""
     return _letters("".join(attribute(element, name) for name in ("type", "dateType", "displayLabel")))
 
 
 def restrictions(mets: Mets) -> list[str]:
-    """The wording of each statement that a person must read before the item is public."""
+    """Return the wording of each statement that a person must read before the item is public."""
     found = [
         *_conditions(mets),
         *_notes(mets),
@@ -75,7 +75,7 @@ def restrictions(mets: Mets) -> list[str]:
 
 
 def quoted(wording: str) -> str:
-    """A statement, short enough for a finding."""
+    """Return a statement, short enough for a finding."""
     return f"“{wording[:_LONGEST_QUOTATION]}{'…' if wording[_LONGEST_QUOTATION:] else ''}”"
 
 
@@ -180,7 +180,7 @@ def _premis(mets: Mets) -> Iterator[str]:
 
 
 def premis_embargoes(mets: Mets) -> Iterator[date]:
-    """The days on which PREMIS restrictions end, or grants begin."""
+    """Yield the days on which PREMIS restrictions end, or grants begin."""
     for grant, terms in _grants(mets):
         begins = None if terms else _day(_first(grant, "termofgrant", "startdate"))
         yield from filter(None, (_end_of_restriction(grant), begins))

@@ -26,7 +26,7 @@ _STRUCTURE = ("fileSec", "structMap", "structLink", "behaviorSec")
 
 
 def new_mets(key: Key, title: str, source_code: str, source: str) -> Mets:
-    """For a folder that came with no metadata."""
+    """Return a METS for a folder that came with no metadata."""
     mets = Mets(etree.Element(f"{{{METS}}}mets", nsmap=PREFIXES))
     wrap = add(mets.add_section("dmdSec", ID="DMD1"), "METS:mdWrap", MDTYPE="MODS")
     mods = add(add(wrap, "METS:xmlData"), "mods:mods")
@@ -42,7 +42,10 @@ def new_mets(key: Key, title: str, source_code: str, source: str) -> Mets:
 
 
 def identify(mets: Mets, key: Key) -> None:
-    """Real service METS say PARTIAL, since the masters that they list are in the archive."""
+    """Write an item's identifiers and status into its METS.
+
+    Real service METS say PARTIAL, since the masters that they list are in the archive.
+    """
     if mets.object_id != str(key):
         mets.root.set("OBJID", str(key))
     header = find(mets.root, "METS:metsHdr")
@@ -54,6 +57,7 @@ def identify(mets: Mets, key: Key) -> None:
 
 
 def set_catalogue_facts(mets: Mets, aggregations: Sequence[str], visibility: int, thumbnail: str) -> None:
+    """Write the catalogue's aggregations, visibility and main thumbnail into a METS."""
     parameters = _extension(mets, "procParam")
     for element in [one for tag in AGGREGATION_TAGS for one in ItemDescription(mets).extension(tag)]:
         if (code := parse_code(text_of(element))) and code not in (*aggregations, WHOLE_LIBRARY):
@@ -69,7 +73,7 @@ def set_catalogue_facts(mets: Mets, aggregations: Sequence[str], visibility: int
 
 
 def add_rights(mets: Mets, statements: Sequence[tuple[str, str]]) -> None:
-    """Adds statements that came beside a METS, each as an element's name and its text."""
+    """Add statements that came beside a METS, each as an element's name and its text."""
     if statements:
         section = add(mets.add_section("amdSec"), "METS:rightsMD", ID=mets.new_id("RIGHTS"))
         data = add(add(section, "METS:mdWrap", MDTYPE="OTHER", OTHERMDTYPE="BAGIT"), "METS:xmlData")
@@ -78,7 +82,7 @@ def add_rights(mets: Mets, statements: Sequence[tuple[str, str]]) -> None:
 
 
 def keep_structure(mets: Mets, earlier: Mets) -> None:
-    """Gives a METS that lists no files the files, pages and divisions of the item's earlier one."""
+    """Give a METS that lists no files the files, pages and divisions of the item's earlier one."""
     earlier = Mets(copy.deepcopy(earlier.root))
     for section in [child for child in mets.root if local_name(child) in _STRUCTURE]:
         remove(section)
@@ -102,7 +106,7 @@ def keep_structure(mets: Mets, earlier: Mets) -> None:
 
 
 def citation_of(mets: Mets) -> Element:
-    """The header and the description, without the files and pages."""
+    """Return the header and the description, without the files and pages."""
     light = Mets(copy.deepcopy(mets.root))
     for section in [child for child in light.root if local_name(child) in _STRUCTURE]:
         remove(section)
@@ -115,7 +119,7 @@ def citation_of(mets: Mets) -> Element:
 
 
 def extension_section(mets: Mets, section: Element, name: str) -> Element:
-    """Fills an empty section with one element of SobekCM's extension."""
+    """Fill an empty section with one element of SobekCM's extension."""
     wrap = add(section, "METS:mdWrap", MDTYPE="OTHER", OTHERMDTYPE="SOBEKCM", MIMETYPE="text/xml")
     return add(add(wrap, "METS:xmlData"), f"sobekcm:{name}", "\n")
 

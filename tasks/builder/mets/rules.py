@@ -20,6 +20,7 @@ _NEED_AN_ID = ("dmdSec", "techMD", "rightsMD", "sourceMD", "digiprovMD", "file")
 
 
 def check_mets(mets: Mets, name: str, schemas: Location | None) -> Iterator[Finding]:
+    """Yield the faults and warnings of a METS, which is the file `name`."""
     yield from (findings.METS_INVALID.about(name, problem) for problem in _structural_problems(mets))
     if schemas:
         yield from _against_schemas(mets, name, schemas)

@@ -14,9 +14,11 @@ class FileNames:
         self._names = {names.folded(name): name for name in present}
 
     def get(self, name: str) -> str | None:
+        """Return a name as the file spells it, or None."""
         return self._names.get(names.folded(name))
 
     def holds(self, file: ListedFile) -> str | None:
+        """Return the name of the file that a METS lists, or None if it is not here."""
         return next(filter(None, map(self.get, file.spellings)), None)
 
 
@@ -30,9 +32,11 @@ class Part:
     links: tuple[str, ...]
 
     def first(self, test: Callable[[str], bool]) -> str | None:
+        """Return the first of its files that passes a test."""
         return next(filter(test, self.files), None)
 
     def image(self, *extensions: str) -> str | None:
+        """Return its first page image with one of these extensions."""
         return self.first(lambda name: names.is_page_image(name) and names.extension(name) in extensions)
 
     @property
@@ -53,6 +57,7 @@ class Part:
 
 
 def parts_of(mets: Mets, folder: FileNames, downloads: bool = False) -> list[Part]:
+    """Return an item's pages, or its `downloads`, each with those of its files that are present."""
     listed = {file.element.get("ID"): file for file in mets.files()}
     parts = []
     for number, leaf in enumerate(mets.leaves(downloads), 1):
@@ -70,6 +75,7 @@ def parts_of(mets: Mets, folder: FileNames, downloads: bool = False) -> list[Par
 
 
 def picture_sizes(mets: Mets, folder: FileNames) -> dict[str, tuple[int, int]]:
+    """Return the width and height that a METS states for each image."""
     stated = {
         one.get("fileid"): (one.get("width", ""), one.get("height", ""))
         for one in find_all(mets.root, "METS:amdSec//sobekcm:FileInfo/sobekcm:File")
@@ -83,10 +89,10 @@ def picture_sizes(mets: Mets, folder: FileNames) -> dict[str, tuple[int, int]]:
 
 
 def listed_pages(mets: Mets, present: Iterable[str]) -> list[tuple[str, ...]]:
-    """The files of each page of a METS."""
+    """Return the files of each page of a METS."""
     return [page.files for page in parts_of(mets, FileNames(present))]
 
 
 def downloads_in(mets: Mets, present: Iterable[str]) -> set[str]:
-    """The files that a METS offers as they are."""
+    """Return the files that a METS offers as they are."""
     return {name for part in parts_of(mets, FileNames(present), downloads=True) for name in part.files}

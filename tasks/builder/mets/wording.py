@@ -95,18 +95,18 @@ _LONGEST_NAME = 12
 
 
 def means_open(wording: str) -> bool:
-    """Whether a statement on access plainly says that anyone may see the item."""
+    """Return whether a statement on access plainly says that anyone may see the item."""
     rest, count = _OPEN_PHRASES.subn(" ", words_of(_OPEN_ADDRESSES.sub("open", wording)))
     return count > 0 and set(rest.split()) <= _PLAIN_WORDS
 
 
 def words_of(text: str) -> str:
-    """A text in lower case, without its punctuation."""
+    """Return a text in lower case, without its punctuation."""
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
 
 
 def is_only_of_rights(wording: str) -> bool:
-    """Whether a statement on use is plainly open, a licence, a copyright statement or its holder's name.
+    """Return whether a statement on use is plainly open, a licence, a copyright notice or its holder's name.
 
     Beside such a sentence may stand any other that says nothing of seeing the item.
     """
@@ -131,7 +131,7 @@ def _is_a_holder(wording: str) -> bool:
 
 
 def means_closed(wording: str) -> bool:
-    """Whether a statement on use or copyright says that some may not see the item."""
+    """Return whether a statement on use or copyright says that some may not see the item."""
     is_of_copyright = speaks_of_copyright(wording)
     # The stop of an initial or of "Dr." ends no sentence.
     for sentence in map(words_of, re.split(r"(?<=\w{4})\.\s|;", wording)):

@@ -104,20 +104,20 @@ class Screening:
     """All that was read, if that was asked for."""
 
     def read(self, words: str) -> None:
-        """Adds the matches in some more of the file's words."""
+        """Add the matches in some more of the file's words."""
         if self.texts is not None:
             self.texts.append(words)
         self.has_label = self.has_label or ssn.has_label(words)
         self.add(ssn.matches_in_context(words))
 
     def add(self, matches: Iterable[str]) -> None:
-        """Adds matches, up to the limit."""
+        """Add matches, up to the limit."""
         found = list(islice(matches, MOST_MATCHES))
         self.matches = list(dict.fromkeys([*self.matches, *found]))[:MOST_MATCHES]
 
     @contextmanager
     def noting_unread(self, name: str) -> Iterator[None]:
-        """Goes on past a picture that cannot be read."""
+        """Go on past a picture that cannot be read."""
         try:
             yield
         except pasted.UnreadError as error:
@@ -127,7 +127,7 @@ class Screening:
 def screen(
     file: BinaryIO, name: str, reader: pasted.Reader | None = None, keeps_texts: bool = False
 ) -> Screening:
-    """Screens a file, or the metadata of an image. With no `reader`, pasted pictures are passed over."""
+    """Screen a file, or the metadata of an image. With no `reader`, pasted pictures are passed over."""
     found = Screening(reader=reader, texts=[] if keeps_texts else None)
     if names.extension(name) in names.IMAGES:
         with blocks.mapped(file) as data:
@@ -177,7 +177,7 @@ def _screen(file: IO[bytes], name: str, found: Screening, depth: int) -> None:
 
 
 def _unpacked(file: IO[bytes], start: bytes, name: str, found: Screening, depth: int) -> None:
-    """Screens a file that is neither a PDF nor an archive. `start` is its first bytes."""
+    """Screen a file that is neither a PDF nor an archive. `start` is its first bytes."""
     size, ending = file.seek(0, os.SEEK_END), names.extension(name)
     file.seek(0)
     is_rtf, before = start.startswith(b"{\\rtf"), len(found.matches)
@@ -201,7 +201,7 @@ def _notebook(data: bytes, name: str, found: Screening, depth: int) -> None:
 
 
 def _is_closed_message(file: IO[bytes]) -> bool:
-    """Whether a compound file is an Outlook message with more than its plain body can tell.
+    """Return whether a compound file is an Outlook message with more than its plain body can tell.
 
     The names of its parts stand in entries of 128 bytes, so none lies across two chunks.
     """
@@ -313,7 +313,7 @@ def _revision(
 
 
 def _inner(data: bytes, name: str, outer: str, found: Screening, depth: int) -> None:
-    """Screens what is pasted into a document or attached to it."""
+    """Screen what is pasted into a document or attached to it."""
     if names.extension(name) in names.IMAGES:
         if found.reader:
             with found.noting_unread(outer):

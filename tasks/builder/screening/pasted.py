@@ -46,7 +46,7 @@ class Reader:
     _seen: set[bytes] = field(default_factory=set)
 
     def words_in_file(self, data: bytes) -> str:
-        """The words of a coded picture. Raises UnreadError."""
+        """Return the words of a coded picture. Raises UnreadError."""
         from PIL import Image, ImageSequence
 
         try:
@@ -59,7 +59,7 @@ class Reader:
             return ""
 
     def words_in(self, image: "Image", is_shown_small: bool = False) -> str:
-        """The words of a picture. Raises UnreadError."""
+        """Return the words of a picture. Raises UnreadError."""
         if max(image.size) < _LEGIBLE_WIDTH or min(image.size) < _LEGIBLE_HEIGHT:
             return ""
         pixels = _on_white(image)
@@ -90,7 +90,7 @@ def _on_white(image: "Image") -> "Image":
 
 
 def in_data_uris(data: bytes) -> Iterator[tuple[str, bytes]]:
-    """The media type and the bytes of each `data:` address in base64."""
+    """Yield the media type and the bytes of each `data:` address in base64."""
     for found in _DATA_URI.finditer(data):
         digits = re.sub(rb"&#\w+;|[^A-Za-z0-9+/]", b"", unquote_to_bytes(found[2]))
         whole = len(digits) - (len(digits) % 4 == 1)
@@ -98,7 +98,7 @@ def in_data_uris(data: bytes) -> Iterator[tuple[str, bytes]]:
 
 
 def in_rtf(data: bytes) -> Iterator[bytes]:
-    """The PNG and JPEG pictures of an RTF file."""
+    """Yield the PNG and JPEG pictures of an RTF file."""
     for found in _RTF_PICTURE.finditer(data):
         digits = b"".join(found[1].split())
         yield bytes.fromhex(digits[: len(digits) & ~1].decode())

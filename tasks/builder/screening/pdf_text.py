@@ -27,7 +27,10 @@ _Box = tuple[float, float, float, float]
 
 
 class PdfContents(NamedTuple):
-    """`words` has the pages' text, the notes, the form fields, the bookmarks and the metadata."""
+    """What can be got at in a PDF.
+
+    `words` has the pages' text, the notes, the form fields, the bookmarks and the metadata.
+    """
 
     words: str
     scanned: dict[int, int]
@@ -39,7 +42,7 @@ class PdfContents(NamedTuple):
 
 
 def contents(file: BinaryIO) -> PdfContents | None:
-    """Reads a PDF. None if it cannot be opened."""
+    """Read a PDF. None if it cannot be opened."""
     import pikepdf
     import pypdfium2
 
@@ -98,7 +101,7 @@ def _checksum_of_pictures(page: Any) -> int:
 
 
 def picture_of(file: BinaryIO, index: int) -> Picture:
-    """One page, fine enough for OCR."""
+    """Return one page as a picture that is fine enough for OCR."""
     import pypdfium2
 
     with pypdfium2.PdfDocument(file) as pdf:
@@ -114,7 +117,7 @@ def picture_of(file: BinaryIO, index: int) -> Picture:
 
 
 def pictures_on(file: BinaryIO, pages: Iterable[int]) -> Iterator[tuple["Image | None", bool]]:
-    """The pictures whose words are not in their page's text, and whether each is shown as small as a logo.
+    """Yield the pictures whose words are not in their page's text, and whether each is as small as a logo.
 
     One that cannot be decoded is None.
     """
@@ -163,7 +166,7 @@ def _is_within(inner: _Box, outer: _Box) -> bool:
 
 
 def earlier_revisions(file: BinaryIO) -> list[BinaryIO]:
-    """The PDF as it was before each save that only appended to it. Anyone can cut it back to these."""
+    """Return the PDF as it was before each save that only appended to it. Anyone can cut it back to these."""
     ends, tail = set[int](), b""
     file.seek(0)
     while chunk := file.read(_CHUNK):

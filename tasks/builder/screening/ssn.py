@@ -34,17 +34,17 @@ _CONTEXT, _LONGEST_HEADING, _LONGEST_LINE, _LINES_BELOW = 60, 40, 10_000, 3
 
 
 def has_ssn(text: str) -> bool:
-    """Whether a text may hold a number."""
+    """Return whether a text may hold a number."""
     return any(matches_in_context(text))
 
 
 def has_label(text: str) -> bool:
-    """Whether a text says "SSN", "Social Security" or the like."""
+    """Return whether a text says "SSN", "Social Security" or the like."""
     return bool(_HEADING.search(text))
 
 
 def matches_in_context(text: str) -> Iterator[str]:
-    """Each possible number in brackets, with the words around it, on one line."""
+    """Yield each possible number in brackets, with the words around it, on one line."""
     is_labelled = has_label(text)
     numbers = (one for one in _NUMBER.finditer(text) if is_labelled or not _is_among_figures(one))
     named = _NAMED.finditer(text) if is_labelled else ()
@@ -58,7 +58,7 @@ def matches_in_context(text: str) -> Iterator[str]:
 
 
 def in_columns(rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    """Each number without dashes in a column that is headed "SSN" or the like, in its row."""
+    """Yield each number without dashes in a column that is headed "SSN" or the like, in its row."""
     columns = set[int]()
     for row in rows:
         for index, cell in enumerate(row):
@@ -80,7 +80,7 @@ def _is_blank_form(number: str) -> bool:
 
 
 def _is_among_figures(match: re.Match[str]) -> bool:
-    """Whether three groups with spaces between are only a part of a row of figures."""
+    """Return whether three groups with spaces between are only a part of a row of figures."""
     if not match["spaced"]:
         return False
     before = re.split("[\r\n]", match.string[max(0, match.start() - _CONTEXT) : match.start()])[-1]
@@ -97,7 +97,7 @@ def _lines_with_labels(text: str) -> Iterator[re.Match[str]]:
 
 
 def _in_delimited(text: str) -> Iterator[str]:
-    """Reads the text as a table, from the first line in which a cell is a heading."""
+    """Read the text as a table, from the first line in which a cell is a heading."""
     for line in _lines_with_labels(text):
         delimiter = max("\t;|,", key=line[0].count)
         if delimiter in line[0] and any(map(_is_heading, line[0].split(delimiter))):

@@ -24,7 +24,7 @@ class Cell(NamedTuple):
 
 
 def in_markup(root: Element) -> Iterator[Rows]:
-    """Each table of HTML, Word, OpenDocument, TEI or EAD."""
+    """Yield each table of HTML, Word, OpenDocument, TEI or EAD."""
     for table in root.iter(*_TABLES):
         yield (_cells(row) for row in table.iter(*_ROWS) if next(row.iterancestors(*_TABLES)) is table)
 
@@ -39,7 +39,7 @@ def _cells(row: Element) -> list[str]:
 
 
 def in_workbook(file: IO[bytes]) -> Iterator[Iterator[list[Cell]]]:
-    """Each sheet of an Excel workbook."""
+    """Yield each sheet of an Excel workbook."""
     import openpyxl
 
     for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True):

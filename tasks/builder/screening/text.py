@@ -18,7 +18,7 @@ _BLOCKS = """
 
 
 def clean(text: str) -> str:
-    """Drops the marks that stand alone, which are mostly specks on the scan. Lines and letters stay."""
+    """Drop the marks that stand alone, which are mostly specks on the scan. Lines and letters stay."""
     lines = (
         " ".join(word for word in xml_safe(line).split() if word not in _STRAY_MARKS)
         # PDFium writes U+FFFE where it has joined a word that was hyphenated.
@@ -29,13 +29,13 @@ def clean(text: str) -> str:
 
 
 def from_markup(file: BinaryIO, extension: str) -> str:
-    """The words of an HTML or XML file. Runs in the sandbox."""
+    """Return the words of an HTML or XML file. Runs in the sandbox."""
     data = file.read()
     return words_of(parse_xml(data) if extension == ".xml" else parse_html(data))
 
 
 def parse_html(data: bytes) -> Element:
-    """Parses a page in the encoding that it declares, or else in the one that is detected."""
+    """Parse a page in the encoding that it declares, or else in the one that is detected."""
     if not data.strip():
         return etree.Element("html")
     if re.search(rb"<meta[^>]+charset", data[:4096], re.IGNORECASE):
@@ -45,17 +45,17 @@ def parse_html(data: bytes) -> Element:
 
 
 def is_alto(root: Element) -> bool:
-    """Whether a document is ALTO, of any version."""
+    """Return whether a document is ALTO, of any version."""
     return local_name(root).lower() == "alto"
 
 
 def is_hocr(root: Element) -> bool:
-    """Whether a document is hOCR."""
+    """Return whether a document is hOCR."""
     return any("ocr_page" in element.get("class", "").split() for element in root.iter("{*}div"))
 
 
 def words_of(root: Element) -> str:
-    """The text of a document, in its lines. HTML loses its scripts to this."""
+    """Return the text of a document, in its lines. HTML loses its scripts to this."""
     if is_alto(root):
         return "\n\n".join(map(_lines_of_alto, root.iter("{*}TextBlock"))) or _lines_of_alto(root)
     if is_hocr(root):

@@ -10,12 +10,12 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 
 
 def words_in(text: str) -> list[str]:
-    """A text's words without case or accents, on which OCR and a typist often differ."""
+    """Return a text's words without case or accents, on which OCR and a typist often differ."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
     return _WORD.findall(re.sub(r"-\r?\n", "", plain))
 
 
 def digest_of_words(text: str) -> str:
-    """A fingerprint of a text's words. It is empty if there are none."""
+    """Return a fingerprint of a text's words. It is empty if there are none."""
     letters = "".join(words_in(text))
     return letters and hashlib.sha256(letters.encode()).hexdigest()[:32]

@@ -1,6 +1,6 @@
 """The public outputs.
 
 `outputs` brings the web and Solr into line with the catalogue, from what `published` allows of each item.
-`items`, `iiif` and `serving` put one on the web. `feeds` and `logs` write the lists and the log, and
-`rendering` fills the templates. `solr` feeds the two cores, and `searching` asks them.
+`items`, `iiif` and `serving` put one on the web. `feeds` and `logs` write the lists and the log, with
+`xml_lists` and the templates of `rendering`. `solr` feeds the two cores, and `searching` asks them.
 """

@@ -4,12 +4,10 @@ Rows stream from the database to temporary files, so memory does not grow with t
 """
 
 import itertools
-import tempfile
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
-from lxml import etree
 
 from tasks.builder import findings, marc, names
 from tasks.builder.catalogue import Catalogue, aggregations
@@ -17,10 +15,10 @@ from tasks.builder.catalogue.aggregations import Aggregation
 from tasks.builder.catalogue.schema import titles, volumes
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key
 from tasks.builder.library import Library
-from tasks.builder.mets.document import is_url
 from tasks.builder.mets.foreign import MARC
-from tasks.builder.web.rendering import publish
-from tasks.builder.web.serving import picture_name
+from tasks.builder.web import xml_lists
+from tasks.builder.web.rendering import publish, publishing
+from tasks.builder.web.xml_lists import ListedItem
 from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
 from tasks.common.formats.safe_xml import BadXmlError, Element
@@ -34,29 +32,18 @@ _ROWS_AT_ONCE, _RECORDS_AT_ONCE, _THREADS = 2000, 64, 8
 _NEWEST_FIRST = (volumes.c.created.desc(), volumes.c.id)
 
 
-class Listed(NamedTuple):
-    key: Key
-    title: str
-    byline: str
-    type: str
-    thumbnail: str
-    created: float
-    saved: float
-
-    @property
-    def picture(self) -> str:
-        """The name or address on the web of its thumbnail."""
-        return self.thumbnail if is_url(self.thumbnail) else picture_name(self.thumbnail)
-
-
 class Feeds:
-    """The caller holds the lock on the web folder."""
+    """Writes a library's lists.
+
+    The caller holds the lock on the web folder.
+    """
 
     def __init__(self, library: Library, catalogue: Catalogue) -> None:
         self._library, self._catalogue, self._staging = library, catalogue, Staging(library.web)
+        self._base_url = library.settings.base_url
 
     def known(self) -> dict[str, Aggregation]:
-        """Those that have had a public item."""
+        """Return the aggregations that have had a public item, by their codes."""
         with self._catalogue.database.reading() as transaction:
             known = aggregations.read_all(transaction, self._catalogue.name)
         return {code: one for code, one in known.items() if one.changes}
@@ -72,15 +59,20 @@ class Feeds:
         query = sa.select(*columns).where(self._catalogue.ours, volumes.c.online)
         return aggregations.within(query, self._catalogue.name, code)
 
-    def _listed(self, code: str, *order: sa.ColumnElement[Any], most: int | None = None) -> Iterator[Listed]:
+    def _listed(
+        self, code: str, *order: sa.ColumnElement[Any], most: int | None = None
+    ) -> Iterator[ListedItem]:
         columns = volumes.c["id", "title", "byline", "type", "main_thumbnail", "created", "saved"]
         query = self._public(code, *columns).order_by(*order).limit(most)
         with self._catalogue.database.reading() as transaction:
             for identifier, *others in transaction.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)):
-                yield Listed(Key(*identifier.split("_")), *others)
+                yield ListedItem(Key(*identifier.split("_")), *others)
 
     def write_lists(self, aggregation: Aggregation) -> int:
-        """Returns how many items it has. Pass that to `mark_built` once all that shows them is written."""
+        """Write an aggregation's feeds and lists, and return how many items it has.
+
+        Pass that to `mark_built` once all that shows them is written.
+        """
         code, stem, is_whole = aggregation.code, aggregation.code.lower(), aggregation.code == WHOLE_LIBRARY
         with self._catalogue.database.reading() as transaction:
             total = int(transaction.execute(self._public(code, sa.func.count())).one()[0])
@@ -93,8 +85,10 @@ class Feeds:
             f"rss/{stem}_short_rss.xml": newest[: _SHORT_FOR_ALL if is_whole else _SHORT],
         }
         for target, items in feeds.items():
-            self._publish(target, "rss.xml", items=items, own=target, home=home, **about)
-        self._publish(f"{stem}.xml", "list.xml", items=self._listed(code, volumes.c.id))
+            with publishing(self._staging, target) as file:
+                xml_lists.write_rss(file, items, name=name, base_url=self._base_url, home=home, own=target)
+        with publishing(self._staging, f"{stem}.xml") as file:
+            xml_lists.write_list(file, self._listed(code, volumes.c.id))
         by_title = self._listed(code, sa.func.lower(volumes.c.title), volumes.c.id)
         self._publish(f"{stem}_all.html", "list.html", items=by_title, **about)
         if not is_whole:
@@ -102,7 +96,7 @@ class Feeds:
         return total
 
     def write_index(self, totals: dict[str, int]) -> None:
-        """`totals` are those of the aggregations that were just written."""
+        """Write the front page. `totals` are those of the aggregations that were just written."""
         known = self.known()
         counted = [
             (one, totals.get(code, one.listed)) for code, one in known.items() if code != WHOLE_LIBRARY
@@ -121,21 +115,28 @@ class Feeds:
         )
 
     def mark_built(self, aggregation: Aggregation, total: int) -> None:
+        """Record that an aggregation's lists now show it as it was when it was read."""
         with self._catalogue.writing() as transaction:
             aggregations.change(
                 transaction, self._catalogue.name, aggregation.code, built=aggregation.changes, listed=total
             )
 
     def write_site_maps(self) -> int:
-        """With no public item, the one file lists the index, since a site map may not be empty."""
+        """Write the site maps and their index, and return how many maps there are.
+
+        With no public item, the one file lists the index, since a site map may not be empty.
+        """
         items, count = self._listed(WHOLE_LIBRARY, volumes.c.id), 0
         first = next(items, None)
         while first or not count:
             count += 1
             some = itertools.chain([first], itertools.islice(items, URLS_PER_SITE_MAP - 1)) if first else None
-            self._publish(f"sitemap{count}.xml", "sitemap.xml", items=some)
+            with publishing(self._staging, f"sitemap{count}.xml") as file:
+                xml_lists.write_site_map(file, some, self._base_url)
             first = next(items, None)
-        self._publish(SITE_MAP_INDEX, "sitemap_index.xml", count=count)
+        with publishing(self._staging, SITE_MAP_INDEX) as file:
+            urls = (f"{self._base_url}sitemap{number}.xml" for number in range(1, count + 1))
+            xml_lists.write_site_map_index(file, urls)
         files = (self._library.web / f"sitemap{number}.xml" for number in itertools.count(count + 1))
         # From the last, so that a rerun finds those that are left.
         for surplus in reversed(list(itertools.takewhile(lambda file: file.exists(), files))):
@@ -145,31 +146,25 @@ class Feeds:
     def write_marc_feed(self) -> tuple[int, list[Finding]]:
         """Write the first public volume of each marked title. Return their count, and those left out."""
         changes = self._catalogue.state().marc_due
-        written = self._write_marc_records()
+        count, invalid = 0, list[Finding]()
+        if self._library.settings.marc_feed:
+            with publishing(self._staging, MARC_FEED) as file:
+                count = xml_lists.write_marc_collection(file, self._marc_records(invalid))
+        else:
+            (self._library.web / MARC_FEED).delete()
         with self._catalogue.writing() as transaction:
             self._catalogue.add_marc_due(transaction, -changes)
-        return written
+        return count, invalid
 
-    def _write_marc_records(self) -> tuple[int, list[Finding]]:
-        count, found = 0, list[Finding]()
-        if not self._library.settings.marc_feed:
-            (self._library.web / MARC_FEED).delete()
-            return count, found
+    def _marc_records(self, invalid: list[Finding]) -> Iterator[Element]:
+        """Yield the records for the feed, and add a finding to `invalid` for each that is left out."""
         keys = self._first_volumes()
-        with tempfile.TemporaryFile() as file:
-            file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<collection xmlns="{MARC}">\n'.encode())
-            while some := list(itertools.islice(keys, _RECORDS_AT_ONCE)):
-                for key, record in zip(some, in_threads(self._marc_record, some, _THREADS), strict=True):
-                    if record is None:
-                        found.append(findings.MARC_FEED_INVALID.about(key))
-                    else:
-                        count += bool(
-                            file.write(etree.tostring(record, encoding="UTF-8", xml_declaration=False))
-                        )
-            file.write(b"</collection>\n")
-            file.seek(0)
-            self._staging.put(MARC_FEED, file)
-        return count, found
+        while some := list(itertools.islice(keys, _RECORDS_AT_ONCE)):
+            for key, record in zip(some, in_threads(self._marc_record, some, _THREADS), strict=True):
+                if record is None:
+                    invalid.append(findings.MARC_FEED_INVALID.about(key))
+                else:
+                    yield record
 
     def _first_volumes(self) -> Iterator[Key]:
         bibid = sa.func.substr(volumes.c.id, 1, 10)

@@ -36,7 +36,7 @@ def manifest(
     sizes: Sizes,
     served: Mapping[str, str],
 ) -> Node:
-    """The manifest of an item. `served` has the names of its files on the web."""
+    """Return the manifest of an item. `served` has the names of its files on the web."""
     key = item.volume.key
     base = settings.base_url + key.folder
     urls = {name: file_url(target, base) for name, target in served.items()}

@@ -48,6 +48,8 @@ _CITATION = {
 
 @dataclass(frozen=True, slots=True)
 class Download:
+    """A file or link that an item's page offers."""
+
     label: str
     name: str
     size: int | None
@@ -59,13 +61,13 @@ def _redirect(key: Key) -> str:
 
 
 def has_traces(library: Library, key: Key) -> bool:
-    """Whether anything of an item is on the web."""
+    """Return whether anything of an item is on the web."""
     web = library.web
     return (web / key.page).exists() or (web / _redirect(key)).exists() or not (web / key.folder).is_empty()
 
 
 def withdraw(library: Library, key: Key) -> None:
-    """Takes an item's page and files off the web."""
+    """Take an item's page and files off the web."""
     web = library.web
     for page in (key.page, _redirect(key)):
         (web / page).delete()
@@ -77,7 +79,7 @@ def withdraw(library: Library, key: Key) -> None:
 
 
 def present(library: Library, item: Published, collections: dict[str, str]) -> None:
-    """Puts an item on the web. `collections` has the names of its aggregations by their codes."""
+    """Put an item on the web. `collections` has the names of its aggregations by their codes."""
     key, settings, staging = item.volume.key, library.settings, Staging(library.web)
     citation = {
         label: values for name, label in _CITATION.items() if (values := item.description.fields.get(name))

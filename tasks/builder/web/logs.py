@@ -17,6 +17,7 @@ def _name(day: date) -> str:
 
 
 def publish_logs(library: Library, log: BuilderLog, days: Iterable[date]) -> None:
+    """Write the page of each of these days that has entries."""
     for day in days:
         target = f"{_FOLDER}/{_name(day)}"
         if log.has_entries(day):
@@ -26,7 +27,7 @@ def publish_logs(library: Library, log: BuilderLog, days: Iterable[date]) -> Non
 
 
 def expire_logs(library: Library, log: BuilderLog, first_kept: date) -> int:
-    """Returns how many pages went."""
+    """Delete the entries and pages from before a day, and return how many pages went."""
     log.expire(first_kept)
     pages = (library.web / _FOLDER).walk(
         lambda name: bool(re.fullmatch(r"incoming_\d{4}_\d\d_\d\d\.html", name))

@@ -33,7 +33,7 @@ MapEach = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 
 
 def notice_changes(library: Library, catalogue: Catalogue) -> None:
-    """Makes every item due if the settings have changed, or the web folder is new. Needs its lock."""
+    """Make every item due if the settings have changed, or the web folder is new. Needs its lock."""
     settings, state = library.settings, catalogue.state()
     web = digest(settings.model_dump(include=_SHAPE_THE_SITE), version("stackroom"))
     if web != state.web_settings or not (library.web / STYLE).exists():
@@ -87,7 +87,7 @@ def _action(volume: Volume, is_allowed: bool, is_held: bool) -> Action:
 
 
 def _show(library: Library, names: dict[str, str], due: Due) -> str:
-    """Updates the web. Returns what is wrong with the resource folder, if anything."""
+    """Update the web. Return what is wrong with the resource folder, if anything."""
     volume, action = due
     try:
         if action is Action.SHOW:
@@ -103,7 +103,7 @@ def _show(library: Library, names: dict[str, str], due: Due) -> str:
 
 
 def _index(library: Library, due: Due) -> str:
-    """Updates Solr. Returns what is wrong with the resource folder, if anything."""
+    """Update Solr. Return what is wrong with the resource folder, if anything."""
     (volume, action), settings = due, library.settings
     cores = Cores.of(settings)
     try:
@@ -120,12 +120,15 @@ def _index(library: Library, due: Due) -> str:
 
 
 def _may_stay(volume: Volume) -> bool:
-    """Whether the last version of an item may stay public while no new one can be made."""
+    """Return whether the last version of an item may stay public while no new one can be made."""
     return volume.online and not volume.has_outdated_page
 
 
 class Outputs:
-    """The caller holds the lock on the web folder. Each method returns the faults that it met."""
+    """Updates the web and Solr for some items at a time.
+
+    The caller holds the lock on the web folder. Each method returns the faults that it met.
+    """
 
     def __init__(self, library: Library, catalogue: Catalogue, map_each: MapEach) -> None:
         self._library, self._catalogue, self._map, self._settings = (
@@ -140,7 +143,7 @@ class Outputs:
         return [Due(one, _action(one, is_allowed(one), one.id in held)) for one in some]
 
     def update_web(self, some: Sequence[Volume]) -> dict[Key, Fault]:
-        """Puts these items on the web, or takes them off."""
+        """Put these items on the web, or take them off."""
         due = self._with_actions(some, lambda volume: volume.is_public(self._settings))
         with self._catalogue.database.reading() as transaction:
             known = aggregations.read_all(transaction, self._catalogue.name)
@@ -158,7 +161,7 @@ class Outputs:
         volume.web_due = not is_current or _awaits_release(due, seen.is_public(self._settings))
 
     def update_solr(self, some: Sequence[Volume]) -> dict[Key, Fault]:
-        """Sends Solr these items, or takes them out of it."""
+        """Send Solr these items, or take them out of it."""
         due = self._with_actions(some, lambda volume: volume.is_indexed(self._settings))
         results = self._map(partial(_index, self._library), due)
         Cores.of(self._settings).commit()
@@ -169,7 +172,7 @@ class Outputs:
         edit.volume.solr_due = not is_current or _awaits_release(due, due.volume.is_indexed(self._settings))
 
     def find_strays(self, offline: Sequence[Volume]) -> dict[Key, Fault]:
-        """Makes those of these items due of which the web has something, as a restored backup may."""
+        """Make those of these items due of which the web has something, as a restored backup may."""
         found = self._map(partial(_has_traces, self._library), offline)
         strays = [volume.key for volume, one in zip(offline, found, strict=True) if one is True]
         with self._catalogue.editing(strays) as edits:

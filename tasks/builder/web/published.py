@@ -43,7 +43,7 @@ class Published:
         self.names = FileNames(self.facts)
 
     def must_be_current(self) -> None:
-        """Raises if a load has changed the folder meanwhile, since what was read may be unjudged."""
+        """Raise if a load has changed the folder meanwhile, since what was read may be unjudged."""
         if read_inventory(self.folder / names.INVENTORY).version != self._stored.live.inventory.version:
             raise UnusableFolderError(_NEWER)
 

@@ -1,11 +1,12 @@
-"""The templates. Every value is escaped, in HTML and XML alike."""
+"""Fills the HTML templates, with every value escaped, and publishes files on the web."""
 
-import email.utils
 import functools
 import tempfile
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import jinja2
@@ -21,11 +22,12 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 
 def is_web_address(text: str) -> bool:
+    """Return whether a text is an HTTP or HTTPS address."""
     return text.lower().startswith(("http://", "https://"))
 
 
 def file_url(name: str, folder: str) -> str:
-    """Empty for an address that a browser should not be sent to."""
+    """Return the URL of a file in a folder, or nothing for an address that is not safe to link to."""
     if is_url(name):
         return name if is_web_address(name) else ""
     return name and f"{folder}/{quote(name)}"
@@ -44,24 +46,30 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "file_url": file_url,
         "plural": plural,
-        "rfc822": functools.partial(email.utils.formatdate, usegmt=True),
-        "iso": lambda seconds: datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds"),
         "clock": lambda seconds: f"{datetime.fromtimestamp(seconds):%H:%M:%S}",
     }
     return environment
 
 
 def render(template: str, settings: BuilderSettings, **values: Any) -> bytes:
+    """Return a filled template."""
     return xml_safe(_environment().get_template(template).render(site=settings, **values)).encode()
 
 
 def publish(staging: Staging, target: str, template: str, settings: BuilderSettings, **values: Any) -> None:
-    """Streams through a temporary file, so `values` may be iterators of any length."""
+    """Fill a template and publish it. It is streamed, so `values` may be iterators of any length."""
     stream = (
         _environment().get_template(template).stream(site=settings, root="../" * target.count("/"), **values)
     )
     stream.enable_buffering(2000)
-    with tempfile.TemporaryFile() as file:
+    with publishing(staging, target) as file:
         file.writelines(xml_safe(chunk).encode() for chunk in stream)
+
+
+@contextmanager
+def publishing(staging: Staging, target: str) -> Iterator[BinaryIO]:
+    """Yield a temporary file, and publish it as `target` once it has been written."""
+    with tempfile.TemporaryFile() as file:
+        yield file
         file.seek(0)
         staging.put(target, file)

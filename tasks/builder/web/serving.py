@@ -35,17 +35,17 @@ def _renamed(name: str, ending: str) -> str:
 
 
 def picture_name(name: str) -> str:
-    """The name on the web of a file whose kind is inert."""
+    """Return the name on the web of a file whose kind is inert."""
     return _renamed(name, names.extension(name)) if _SERVERS_ACT_ON.search(name) else name
 
 
 def served_name(name: str, facts: InventoryEntry, file: Location) -> str:
-    """The name of a file on the web."""
+    """Return the name of a file on the web."""
     return picture_name(name) if _is_inert(name, facts, file) else _renamed(name, ".bin")
 
 
 def possible_names(name: str) -> set[str]:
-    """The names that a file may have on the web."""
+    """Return the names that a file may have on the web."""
     return {name, picture_name(name), _renamed(name, ".bin")}
 
 
@@ -67,7 +67,7 @@ def _looks_like_markup(file: Location) -> bool:
 
 
 def altered(name: str, facts: InventoryEntry, file: Location) -> bytes | None:
-    """The bytes to serve, or None if they are the file's own. Raises UnparsableError."""
+    """Return the bytes to serve, or None if they are the file's own. Raises UnparsableError."""
     if facts.has_position and names.extension(name) == ".pdf":
         return gps.pdf_without_positions(file.read_bytes())
     if facts.has_position or facts.has_preview or facts.spare_images:

@@ -34,11 +34,14 @@ Document = dict[str, Any]
 
 @dataclass(frozen=True)
 class Cores:
+    """A library's two Solr cores."""
+
     documents: Core
     pages: Core
 
     @classmethod
     def of(cls, settings: BuilderSettings, seconds: float = 120) -> "Cores":
+        """Return the cores of the settings. Raises UsageError if none are set."""
         if not (settings.solr_documents and settings.solr_pages):
             raise UsageError("No Solr cores are set.", "Set builder.solr_documents and builder.solr_pages.")
         command = "stackroom builder index --configsets"
@@ -52,20 +55,21 @@ class Cores:
         return digest(self.documents.name, self.pages.name)
 
     def counts(self) -> tuple[int, int]:
-        """Also shows that each core is of its kind."""
+        """Return how many documents and pages there are. It fails if a core is not of its kind."""
         with self.documents.asking() as solr:
             documents = solr.search("*:* OR fulltext:x", rows=0).hits
         with self.pages.asking() as solr:
             return documents, solr.search("*:* OR pagetext:x", rows=0).hits
 
     def remove(self, volume: Volume) -> None:
+        """Delete an item and its pages."""
         with self.documents.asking() as solr:
             solr.delete(id=volume.key.did)
         with self.pages.asking() as solr:
             solr.delete(q=f'did:"{volume.key.did}"')
 
     def add(self, item: Published, with_text: bool) -> None:
-        """Indexes an item's description, and its pages and text if asked."""
+        """Index an item's description, and its pages and text if asked."""
         self.remove(item.volume)
         for some in batched(list(page_documents(item)) if with_text else [], _PAGES_PER_REQUEST):
             with self.pages.asking() as solr:
@@ -74,11 +78,13 @@ class Cores:
             solr.add([item_document(item, with_text)])
 
     def commit(self) -> None:
+        """Make the changes searchable."""
         for core in (self.documents, self.pages):
             with core.asking() as solr:
                 solr.commit()
 
     def optimise(self, day_of_month: int) -> str:
+        """Optimise the page core on odd days and the document core on even ones, and return its name."""
         core = self.pages if day_of_month % 2 else self.documents
         with core.asking() as solr:
             solr.optimize(maxSegments=1)
@@ -87,7 +93,10 @@ class Cores:
     def search(
         self, words: str, *, pages: bool, filters: Sequence[str], most: int
     ) -> tuple[int, list[Document]]:
-        """All `words` must occur. Quotes make a phrase and a minus excludes; nothing else is syntax."""
+        """Return how many items or pages match, and the best of them, each with a snippet.
+
+        All `words` must occur. Quotes make a phrase and a minus excludes; nothing else is syntax.
+        """
         text = "pagetext" if pages else "fulltext"
         described = (
             "title^10 alttitle^5 creator^5 subject^3 seriestitle abstract notes toc publisher identifier"
@@ -130,7 +139,7 @@ def _shared(volume: Volume) -> Document:
 
 
 def item_document(item: Published, with_text: bool) -> Document:
-    """An item for the document core."""
+    """Return an item for the document core."""
     volume, fields = item.volume, dict(item.description.fields)
     fields["mime_type"] = sorted(
         {names.mime_type(name) for part in item.pages + item.downloads for name in part.files}
@@ -162,6 +171,7 @@ def item_document(item: Published, with_text: bool) -> Document:
 
 
 def page_documents(item: Published) -> Iterator[Document]:
+    """Yield the pages that have a text, for the page core."""
     for order, page in enumerate(item.pages, 1):
         if page.text:
             yield _shared(item.volume) | {

@@ -14,33 +14,33 @@ _LEVELS, _TILE, _CODE_BLOCK, _FEWEST_BITS_PER_PIXEL = 6, (1024, 1024), (64, 64),
 
 
 def fitted(size: Size, box: Size) -> Size:
-    """The size, made smaller if it must be to fit in the box."""
+    """Return the size, made smaller if it must be to fit in the box."""
     scale = min(1, box[0] / size[0], box[1] / size[1])
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def shrunk(pixels: "Image", size: Size) -> "Image":
-    """The picture at a smaller size."""
+    """Return the picture at a smaller size."""
     from PIL import Image
 
     return pixels.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
 
 
 def to_jpeg(pixels: "Image") -> bytes:
-    """The picture as a JPEG file."""
+    """Return the picture as a JPEG file."""
     coded = io.BytesIO()
     pixels.save(coded, "JPEG", quality=_JPEG_QUALITY, optimize=True)
     return coded.getvalue()
 
 
 def layer_rates(layers: int, bands: int) -> list[float]:
-    """Compression ratios that fall by a constant factor, to one bit a pixel."""
+    """Return compression ratios that fall by a constant factor, to one bit a pixel."""
     steps = [(layers - 1 - layer) / max(1, layers - 1) for layer in range(layers)]
     return [8 * bands / _FEWEST_BITS_PER_PIXEL**step for step in steps]
 
 
 def to_jp2(pixels: "Image", layers: int) -> bytes:
-    """The picture as a tiled JPEG 2000 file with so many quality layers."""
+    """Return the picture as a tiled JPEG 2000 file with so many quality layers."""
     coded = io.BytesIO()
     try:
         pixels.save(

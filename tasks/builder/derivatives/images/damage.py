@@ -161,7 +161,10 @@ def _row_length(tags: tiff.Tags) -> int:
 
 
 def ends_in_zeros(file: BinaryIO, frame: Frame) -> bool:
-    """Whether a strip of a TIFF's page ends in many zeros. With a decoder's complaint, that is damage."""
+    """Return whether a strip of a TIFF's page ends in many zeros.
+
+    With a decoder's complaint, that is damage.
+    """
     fill = bytes(_LONGEST_FAX_FILL)
     return any(
         os.pread(file.fileno(), len(fill), offset + length - len(fill)) == fill

@@ -37,7 +37,7 @@ _ABOUT_PIXELS = re.compile(
 
 
 def is_suspect(file: BinaryIO, frame: Frame) -> bool:
-    """Whether we cannot tell if the page is damaged. Raises UnparsableError if it plainly is."""
+    """Return whether we cannot tell if the page is damaged. Raises UnparsableError if it plainly is."""
     if format_of(file) is Format.JP2:
         # Its smallest size takes in every tile.
         image = open_with_pillow(rewound(file))
@@ -49,7 +49,7 @@ def is_suspect(file: BinaryIO, frame: Frame) -> bool:
 
 
 def decode(file: BinaryIO, frame: Frame) -> Picture:
-    """The page's pixels. Raises UnparsableError if it is damaged."""
+    """Return the page's pixels. Raises UnparsableError if it is damaged."""
     try:
         return _decode(file, frame)
     except UnparsableError as error:

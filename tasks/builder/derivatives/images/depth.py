@@ -19,7 +19,7 @@ _SIGNIFICANT_BITS = re.compile(rb"\0\0\0[\x01-\x04]sBIT([\x01-\x10])")
 
 
 def white_level(brightest: int, stated: float, has_profile: bool) -> int:
-    """The sample that stands for white in a 16-bit image. `stated` is what its tags give, or 0."""
+    """Return the sample that stands for white in a 16-bit image. `stated` is what its tags give, or 0."""
     if stated in _WHITES and brightest <= stated:
         return int(stated)
     if brightest == _WHITES[0]:
@@ -31,7 +31,7 @@ def white_level(brightest: int, stated: float, has_profile: bool) -> int:
 
 
 def in_full_range(image: Any, file: BinaryIO, kind: Format, directory: int) -> Any:
-    """A 16-bit libvips image, scaled so that its white is 65,535."""
+    """Return a 16-bit libvips image, scaled so that its white is 65,535."""
     stated, is_inverted = 0.0, False
     if kind is Format.TIFF:
         tags = tiff.directory(file, directory)
@@ -51,7 +51,7 @@ def in_full_range(image: Any, file: BinaryIO, kind: Format, directory: int) -> A
 
 
 def in_16_bits(image: Any) -> Any:
-    """A libvips image of floating-point, signed or 32-bit samples, scaled so that its white is 65,535."""
+    """Return a libvips image of floating-point, signed or 32-bit samples, scaled to a white of 65,535."""
     # Infinity and "not a number" stand for a missing sample.
     finite = (image.abs() < _LARGEST_SAMPLE).ifthenelse(image, 0)
     count = 1 if image.bands < 3 else 4 if image.interpretation == "cmyk" else 3

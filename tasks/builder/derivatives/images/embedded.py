@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def is_suspect_pdf(file: BinaryIO) -> bool:
-    """Whether we cannot tell if a PDF is damaged. Raises DamageError if a stream plainly is."""
+    """Return whether we cannot tell if a PDF is damaged. Raises DamageError if a stream plainly is."""
     import pikepdf
 
     from tasks.common.formats.pdf.streams import check_streams

@@ -32,7 +32,10 @@ _SERVED = {".jpg": Format.JPEG, ".jpeg": Format.JPEG, ".jp2": Format.JP2}
 
 
 def format_of(file: BinaryIO) -> Format:
-    """The file's format, whatever its name says. Raises UnparsableError for one that we do not decode."""
+    """Return the file's format, whatever its name says.
+
+    Raises UnparsableError for one that we do not decode.
+    """
     start = os.pread(file.fileno(), 16, 0)
     for kind in Format:
         if re.match(kind.value, start, re.DOTALL):
@@ -41,18 +44,18 @@ def format_of(file: BinaryIO) -> Format:
 
 
 def is_misnamed(file: BinaryIO, ending: str) -> bool:
-    """Whether an image has the ending of one that is served as it comes, but is in another format."""
+    """Return whether an image has the ending of one that is served as it comes, but is in another format."""
     return ending in _SERVED and format_of(file) is not _SERVED[ending]
 
 
 def rewound(file: BinaryIO) -> BinaryIO:
-    """A new reader at the start of the file. An old one would not know that libvips has moved on."""
+    """Return a new reader at the start of the file. An old one would not know that libvips has moved on."""
     os.lseek(file.fileno(), 0, os.SEEK_SET)
     return open(file.fileno(), "rb", closefd=False)
 
 
 def open_with_pillow(reader: BinaryIO) -> Any:
-    """A JPEG 2000 or BMP of which only the header has been read."""
+    """Return a JPEG 2000 or BMP of which only the header has been read."""
     from PIL import Image
 
     Image.MAX_IMAGE_PIXELS = None  # the limit is ours
@@ -61,7 +64,7 @@ def open_with_pillow(reader: BinaryIO) -> Any:
 
 
 def open_with_vips(file: BinaryIO, directory: int = 0, corrected: mmap.mmap | None = None) -> Any:
-    """An image of which only the header has been read. `corrected` is read in place of the file."""
+    """Return an image of which only the header has been read. `corrected` is read in place of the file."""
     import pyvips
 
     # A file is read by its content, so no name may lead to a loader for drawings or documents.

@@ -27,7 +27,10 @@ _pages_of_file: LRUCache[tuple[object, ...], list[Frame]] = LRUCache(16)
 
 
 def frames_of(file: BinaryIO, most_pixels: int, most_pages: int) -> list[Frame]:
-    """The file's pages. Only its headers are read, unless one of its images may be a thumbnail of another."""
+    """Return the file's pages.
+
+    Only its headers are read, unless one of its images may be a thumbnail of another.
+    """
     kind = format_of(file)
     frames = _tiff_frames(file, most_pages) if kind is Format.TIFF else [Frame(0, *_only_size(file, kind))]
     for frame in frames:
@@ -46,7 +49,7 @@ def frames_of(file: BinaryIO, most_pixels: int, most_pages: int) -> list[Frame]:
 
 
 def spare_directories(file: BinaryIO, most_pixels: int, most_pages: int) -> tuple[int, ...]:
-    """The numbers of a TIFF's images that are neither pages nor masks, whether or not a tag says so."""
+    """Return the numbers of a TIFF's images that are neither pages nor masks, whatever their tags say."""
     if format_of(file) is not Format.TIFF:
         return ()
     pages = {frame.directory for frame in frames_of(file, most_pixels, most_pages)}

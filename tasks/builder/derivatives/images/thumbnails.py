@@ -21,7 +21,7 @@ _FLAT_DEVIATION, _MOST_LOCAL_DIFFERENCE = 2, 24
 
 
 def without_thumbnails(file: BinaryIO, frames: Sequence[Frame]) -> list[Frame]:
-    """The frames, less each that shows the same picture as a much larger one beside it."""
+    """Return the frames, less each that shows the same picture as a much larger one beside it."""
     pages: list[Frame] = []
     for place, frame in enumerate(frames):
         beside = [*pages[-1:], *frames[place + 1 : place + 2]]
@@ -47,7 +47,7 @@ def _is_reduced_copy(file: BinaryIO, small: Frame, page: Frame) -> bool:
 
 
 def _look_alike(one: "Image", other: "Image", is_tiny: bool) -> bool:
-    """Whether two grey pictures of one size are the same but for how they were scaled and coded.
+    """Return whether two grey pictures of one size are the same but for how they were scaled and coded.
 
     A page that is dropped is lost to readers. So one that is large enough to read must agree everywhere: two
     copies of a form differ in a few words only.

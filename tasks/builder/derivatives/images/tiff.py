@@ -42,12 +42,12 @@ def directories(file: BinaryIO) -> Iterator[Tags]:
 
 
 def directory(file: BinaryIO, number: int) -> Tags:
-    """The tags of one directory. The first is number 0."""
+    """Return the tags of one directory. The first is number 0."""
     return next(itertools.islice(directories(file), number, None))
 
 
 def with_defaults(file: BinaryIO) -> mmap.mmap:
-    """A copy of the file in memory, with the default for each value that libtiff calls bad, such as 0."""
+    """Return a copy in memory, with the default for each value that libtiff calls bad, such as 0."""
     copy = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
     structure = exif.Structure(copy, 0)
     for tag, (allowed, default) in _ALLOWED_AND_DEFAULT.items():
@@ -57,12 +57,12 @@ def with_defaults(file: BinaryIO) -> mmap.mmap:
 
 
 def is_8_bit_lab(tags: Tags) -> bool:
-    """Whether an image is in CIELab of one byte a sample, which libvips 8.18 fails to load."""
+    """Return whether an image is in CIELab of one byte a sample, which libvips 8.18 fails to load."""
     return number(tags, PHOTOMETRIC) == _CIELAB and number(tags, BITS) == 8
 
 
 def with_lab_as_rgb(file: BinaryIO) -> mmap.mmap:
-    """A copy as `with_defaults` gives, which calls its images RGB, so that their samples load as they are."""
+    """Return a copy like `with_defaults`, which calls its images RGB so that their samples load unchanged."""
     copy = with_defaults(file)
     for start, stop, value in exif.Structure(copy, 0).corrections(PHOTOMETRIC, range(_CIELAB), _RGB):
         copy[start:stop] = value
@@ -78,7 +78,10 @@ def strips(tags: Tags) -> Iterator[tuple[int, int]]:
 
 
 def number(tags: Tags, tag: int, default: float = 0) -> float:
-    """A tag's value, or the first of its values. `default` stands for one that is absent or no number."""
+    """Return a tag's value, or the first of its values.
+
+    `default` stands for one that is absent or no number.
+    """
     try:
         value = tags[tag]
         return float(value[0] if isinstance(value, tuple) else value)

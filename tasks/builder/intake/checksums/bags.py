@@ -31,17 +31,17 @@ _ALGORITHMS = {name for name in hashlib.algorithms_guaranteed if not name.starts
 
 
 def is_tag_file(name: str) -> bool:
-    """Whether BagIt gives a meaning to this name, at the top of a bag."""
+    """Return whether BagIt gives a meaning to this name, at the top of a bag."""
     return bool(_TAG_FILE.fullmatch(name.lower()))
 
 
 def bags_among(paths: Collection[str]) -> list[str]:
-    """The folder of each bag, with a slash at its end. That of the package itself is empty."""
+    """Return the folder of each bag, with a slash at its end. That of the package itself is empty."""
     return [path[: -len(DECLARATION)] for path in paths if posixpath.basename(path).lower() == DECLARATION]
 
 
 def payload_folder(paths: Collection[str]) -> str:
-    """The folder that holds the item, if the package is a bag with no METS beside its tag files."""
+    """Return the folder that holds the item, if the package is a bag with no METS beside its tag files."""
     if "" not in bags_among(paths) or any(names.is_mets(one) or names.is_misnamed_mets(one) for one in paths):
         return ""
     # Someone who bags a package's folder, and not what is in it, gets that folder inside the payload.
@@ -51,7 +51,7 @@ def payload_folder(paths: Collection[str]) -> str:
 
 
 def read_bag(root: str, files: Mapping[str, Entry]) -> StatedChecksums:
-    """What the bag in the folder `root` states. Nothing in its fetch.txt is fetched."""
+    """Return what the bag in the folder `root` states. Nothing in its fetch.txt is fetched."""
     import bagit
 
     inside = {path.removeprefix(root): entry for path, entry in files.items() if path.startswith(root)}

@@ -17,7 +17,7 @@ from tasks.common.storage import Entry
 
 
 def may_state_checksums(file: Entry) -> bool:
-    """Whether a file that is in no package may be about those below it."""
+    """Return whether a file that is in no package may be about those below it."""
     if bags.is_tag_file(file.name) or lists.is_named_as_a_list(file.relative):
         return True
     with suppress(OSError):  # it is reported as a stray either way
@@ -57,7 +57,7 @@ class BatchChecksums:
                     self._below[folder].append(checksum)
 
     def above(self, folder: str) -> list[Finding]:
-        """The checksum files above a package that cannot be read, and its files that its bag leaves out."""
+        """Return faults for unreadable checksum files above a package, and for files its bag omits."""
         folders = {"", *_folders_above(folder)} if folder else set()
         return [
             fault
@@ -67,7 +67,7 @@ class BatchChecksums:
         ]
 
     def about(self, folder: str) -> list[Checksum]:
-        """The checksums of the package in this folder, with paths from there."""
+        """Return the checksums of the package in this folder, with paths from there."""
         return [
             one._replace(paths=(one.paths[0].removeprefix(f"{folder}/"),))
             for one in self._below.get(folder, [])

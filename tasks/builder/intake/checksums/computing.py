@@ -11,7 +11,7 @@ _CHUNK_BYTES = 1 << 20
 
 
 def checksum(file: BinaryIO, algorithm: str) -> str:
-    """The checksum of the whole file, in lower-case hexadecimal."""
+    """Return the checksum of the whole file, in lower-case hexadecimal."""
     file.seek(0)
     if algorithm != CRC32:
         return hashlib.file_digest(cast(io.FileIO, file), algorithm).hexdigest()

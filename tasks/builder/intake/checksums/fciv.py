@@ -13,7 +13,7 @@ _START = re.compile(r"\s*(<[?!][^>]*>\s*)*<FCIV[\s>]")
 
 
 def starts_like_fciv(text: str) -> bool:
-    """Whether the root element is FCIV's."""
+    """Return whether the root element is FCIV's."""
     return bool(_START.match(text))
 
 

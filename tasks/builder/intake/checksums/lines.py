@@ -39,7 +39,10 @@ _LONGEST_LINE = 4096
 
 
 class Line(NamedTuple):
-    """`path` is empty where a checksum stands alone, and `algorithm` where the line cannot be read."""
+    """One line of a checksum file.
+
+    `path` is empty where a checksum stands alone, and `algorithm` where the line cannot be read.
+    """
 
     number: int
     path: str = ""
@@ -57,7 +60,7 @@ class Form(Enum):
 
 
 def form_of(text: str) -> Form:
-    """What a text is, by its first line that is no comment."""
+    """Return what a text is, by its first line that is no comment."""
     _, line = next(_written(text), (0, ""))
     if any(form.fullmatch(line) for form in (*_PLAIN_FORMS[1:], _EXACTFILE)):
         return Form.LIST

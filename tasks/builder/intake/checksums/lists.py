@@ -37,13 +37,13 @@ _FIRST_BYTES = 2048
 
 
 def is_named_as_a_list(path: str) -> bool:
-    """Whether a file's name says or suggests that it holds checksums."""
+    """Return whether a file's name says or suggests that it holds checksums."""
     is_likely = names.extension(path) in _ENDINGS and _LIKELY.search(posixpath.basename(path))
     return bool(is_likely or _CERTAIN.fullmatch(path) or path.lower().endswith("_files.xml"))
 
 
 def sniffed(file: Entry) -> Form:
-    """What a text, table, JSON or XML file is, by its first bytes."""
+    """Return what a text, table, JSON or XML file is, by its first bytes."""
     name = file.name.lower()
     if names.extension(name) not in _ENDINGS or name.endswith(names.ALTO) or names.is_mets(name):
         return Form.OTHER
@@ -59,7 +59,7 @@ def sniffed(file: Entry) -> Form:
 
 
 def read_lists(candidates: Collection[str], files: Mapping[str, Entry]) -> StatedChecksums:
-    """What the `candidates` that prove to be sidecars or lists state about the `files`."""
+    """Return what the `candidates` that prove to be sidecars or lists state about the `files`."""
     reader, stated = _Reader(files), StatedChecksums()
     for one in in_threads(reader.read, [path for path in candidates if reader.may_be_a_list(path)], THREADS):
         stated.extend(one)
@@ -75,7 +75,7 @@ class _Reader:
                 self._of_stem[names.folded(names.stem(path))].append(path)
 
     def may_be_a_list(self, path: str) -> bool:
-        """A text with the name of another file is a page's, and is not opened."""
+        """Return whether a file is worth opening. A text with another file's name is a page's, and is not."""
         is_alone = len(self._of_stem.get(names.folded(names.stem(path)), ())) == 1
         ending = names.extension(path)
         is_likely = is_alone or ending in _TABLES or bool(_LIKELY.search(posixpath.basename(path)))

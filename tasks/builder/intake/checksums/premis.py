@@ -10,7 +10,10 @@ _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 
 
 def fixities(mets: Mets, source: str, listed: Iterable[tuple[ListedFile, str]]) -> Iterator[Checksum]:
-    """Those of the `listed` files, each given with its path. A file's own CHECKSUM is taken to be newer."""
+    """Yield the PREMIS checksums of the `listed` files, each given with its path.
+
+    A file's own CHECKSUM is taken to be newer.
+    """
     sections = {one.get("ID"): one for one in mets.root.iter("{*}amdSec", "{*}techMD")}
     for file, path in listed:
         own = [sections[one] for one in file.element.get("ADMID", "").split() if one in sections]

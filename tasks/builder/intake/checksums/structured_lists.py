@@ -13,7 +13,7 @@ _CHECKSUM = re.compile(r"""[">]\s*[0-9a-f]{32,128}\s*["<]""", re.IGNORECASE)
 
 
 def starts_like_records(text: str) -> bool:
-    """Whether one of its values may be a checksum."""
+    """Return whether one of its values may be a checksum."""
     return bool(_CHECKSUM.search(text))
 
 

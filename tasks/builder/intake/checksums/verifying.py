@@ -11,7 +11,10 @@ from tasks.common.storage import Entry
 
 
 def read_checksums(files: Mapping[str, Entry], candidates: Collection[str] | None = None) -> StatedChecksums:
-    """What the bags, sidecars and lists among the `candidates` state. By default, among all `files`."""
+    """Return what the bags, sidecars and lists among the `candidates` state.
+
+    By default, among all `files`.
+    """
     # What an earlier load set apart is about that delivery.
     chosen = files if candidates is None else candidates
     current = [path for path in chosen if f"/{names.BACKUPS}/" not in f"/{path.lower()}"]
@@ -24,7 +27,10 @@ def read_checksums(files: Mapping[str, Entry], candidates: Collection[str] | Non
 
 
 def names_in_the_item(paths: Collection[str], stated: StatedChecksums, payload: str) -> dict[str, str]:
-    """The name that each delivered file takes. A bag's payload rises, and the checksum files go aside."""
+    """Return the name that each delivered file takes.
+
+    A bag's payload rises, and the checksum files go aside.
+    """
     aside = set(stated.files)
     given = {
         path: path.removeprefix(payload) for path in paths if path.startswith(payload) and path not in aside
@@ -38,14 +44,14 @@ def names_in_the_item(paths: Collection[str], stated: StatedChecksums, payload: 
 
 
 def outside_the_payload(paths: Collection[str], stated: StatedChecksums, payload: str) -> Iterator[Finding]:
-    """Names the files of a bag that go aside though the bag does not say that they are tag files."""
+    """Name the files of a bag that go aside though the bag does not say that they are tag files."""
     known = {*stated.files, *(path for one in stated.checksums for path in one.paths)}
     strays = (path for path in paths if not path.startswith(payload) and path not in known)
     return map(findings.OUTSIDE_PAYLOAD.about, strays)
 
 
 def differences(stated: StatedChecksums, actual: Mapping[str, Mapping[str, str]]) -> Iterator[Finding]:
-    """How the files differ from what is stated. `actual` has the checksums of each, by algorithm."""
+    """Yield how the files differ from what is stated. `actual` has the checksums of each, by algorithm."""
     yield from stated.faults
     for source, paths, algorithm, value in stated.checksums:
         if not (found := [actual[path][algorithm] for path in paths if path in actual]):

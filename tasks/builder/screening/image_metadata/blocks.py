@@ -38,17 +38,17 @@ class Sought(NamedTuple):
     keywords: re.Pattern[bytes] | None = None
 
     def is_in(self, block: bytes) -> bool:
-        """Whether a block has any of it."""
+        """Return whether a block has any of it."""
         return any(self.edits(block, range(len(block))))
 
     def removed_from(self, block: bytes) -> bytes:
-        """The block without it."""
+        """Return the block without it."""
         return edited(block, self.edits(block, range(len(block))))
 
 
 @contextmanager
 def mapped(file: BinaryIO) -> Iterator[Data]:
-    """A file's bytes, of which only those that are looked at are read."""
+    """Yield a file's bytes, of which only those that are looked at are read."""
     if not os.fstat(file.fileno()).st_size:
         raise UnparsableError("it is empty")
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -56,7 +56,7 @@ def mapped(file: BinaryIO) -> Iterator[Data]:
 
 
 def edited(data: bytes, edits: Iterable[ByteEdit]) -> bytes:
-    """The bytes with these edits made."""
+    """Return the bytes with these edits made."""
     changed = bytearray(data)
     for start, stop, replacement in sorted(edits, reverse=True):
         changed[start:stop] = replacement
@@ -75,14 +75,14 @@ def searched(data: Data) -> Iterator[range]:
 
 
 def places(data: Data, sought: bytes, part: range) -> Iterator[int]:
-    """Where some bytes are in a part."""
+    """Yield where some bytes are in a part."""
     place = part.start - 1
     while (place := data.find(sought, place + 1, part.stop)) >= 0:
         yield place
 
 
 def structures(data: Data, part: range) -> Iterator[exif.Structure]:
-    """The TIFF and EXIF structures that start in a part."""
+    """Yield the TIFF and EXIF structures that start in a part."""
     if not part.start and data[:4] in exif.BIG_HEADERS:
         yield exif.Structure(data, 0)
     for header in exif.HEADERS:
@@ -90,14 +90,14 @@ def structures(data: Data, part: range) -> Iterator[exif.Structure]:
 
 
 def xmp_in(data: Data, part: range) -> range:
-    """From the start of the first XMP packet in a part to the end of the last."""
+    """Return the span from the start of the first XMP packet in a part to the end of the last."""
     if (start := data.find(b"<rdf:RDF", part.start, part.stop)) < 0:
         return range(0)
     return range(start, max(start, data.rfind(b"</rdf:RDF", start, part.stop)))
 
 
 def texts(data: Data) -> Iterator[bytes]:
-    """Whatever in an image may be words: its tags, comments, XMP and IPTC."""
+    """Yield whatever in an image may be words: its tags, comments, XMP and IPTC."""
     start = data[:8]
     if start.startswith(_PNG):
         for name, place in _chunks(data):
@@ -122,7 +122,10 @@ def _texts_in(block: bytes) -> list[bytes]:
 
 
 def edits(data: Data, sought: Sought) -> Iterator[ByteEdit]:
-    """The edits that take something out of an image. Raises UnparsableError if it is none that we know."""
+    """Yield the edits that take something out of an image.
+
+    Raises UnparsableError if it is none that we know.
+    """
     start = data[:8]
     if start.startswith(_PNG):
         yield from _in_png(data, sought)

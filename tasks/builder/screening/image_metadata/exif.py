@@ -62,13 +62,16 @@ class Structure:
         self._directories = list(self._walk())
 
     def pixels(self) -> list[range]:
-        """Where the strips and tiles are, in order. Those in JPEG are left out, since they may have EXIF."""
+        """Return where the strips and tiles are, in order.
+
+        Those in JPEG are left out, since they may have EXIF.
+        """
         plain = (one for one in self._directories if not set(_JPEG) & {*self._integers(one, _COMPRESSION)})
         strips = (strip for one in plain for strip in self._spans(one, *_OFFSETS_AND_LENGTHS))
         return sorted(strips, key=lambda strip: strip.start)
 
     def texts(self) -> Iterator[bytes]:
-        """The values of the tags that hold words."""
+        """Yield the values of the tags that hold words."""
         for directory in self._directories:
             for entry in directory.entries:
                 if entry.type == _ASCII or entry.tag in _OTHER_TEXTS:

@@ -21,7 +21,10 @@ _FILM_POSITION = re.compile(rb"\xa9xyz.{4}([+-][\d.]{3,}[+-][\d.+-]{3,})", re.DO
 
 
 def has_position(file: Path | BinaryIO) -> bool:
-    """Whether an image says where it was taken. Raises UnparsableError if it is no image that we know."""
+    """Return whether an image says where it was taken.
+
+    Raises UnparsableError if it is no image that we know.
+    """
     if isinstance(file, Path):
         with file.open("rb") as opened:
             return has_position(opened)
@@ -30,7 +33,7 @@ def has_position(file: Path | BinaryIO) -> bool:
 
 
 def without_position(data: bytes) -> bytes:
-    """The same image less its positions. Raises UnparsableError if one cannot be removed."""
+    """Return the same image less its positions. Raises UnparsableError if one cannot be removed."""
     cleaned = blocks.edited(data, _edits(data))
     if _has_position(cleaned):
         raise UnparsableError("it has a GPS position in a form that cannot be removed")
@@ -38,13 +41,13 @@ def without_position(data: bytes) -> bytes:
 
 
 def pdf_has_position(file: BinaryIO) -> bool:
-    """Whether a camera's JPEG in a PDF says where it was taken."""
+    """Return whether a camera's JPEG in a PDF says where it was taken."""
     with blocks.mapped(file) as data:
         return any(_in_pdf(data))
 
 
 def pdf_without_positions(data: bytes) -> bytes:
-    """The same PDF less the positions of its JPEGs. No byte moves, so its offsets hold."""
+    """Return the same PDF less the positions of its JPEGs. No byte moves, so its offsets hold."""
     return blocks.edited(data, _in_pdf(data))
 
 

@@ -13,7 +13,7 @@ _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
 
 
 class Segment(NamedTuple):
-    """`body` is where its contents are, after its marker and length."""
+    """One segment of a JPEG. `body` is where its contents are, after its marker and length."""
 
     marker: int
     body: range
@@ -24,17 +24,20 @@ class Segment(NamedTuple):
         return self.marker == _COMMENT or self.marker in _APPLICATIONS
 
     def read(self, data: Data) -> bytes:
-        """Its contents."""
+        """Return its contents."""
         return data[self.body.start : self.body.stop]
 
     def blanked(self, data: Data) -> ByteEdit:
-        """The edit that makes it a blank comment of the same length."""
+        """Return the edit that makes it a blank comment of the same length."""
         start, stop = self.body.start, self.body.stop
         return ByteEdit(start - 3, stop, bytes([_COMMENT]) + data[start - 2 : start] + b" " * len(self.body))
 
 
 def segments(data: Data, start: int = 0) -> Iterator[Segment]:
-    """The segments of the picture that starts here. The last is its end mark, unless it was cut short."""
+    """Yield the segments of the picture that starts here.
+
+    The last is its end mark, unless it was cut short.
+    """
     place = start + len(START)
     while (found := _MARKER.search(data, place)) and found[0] != START:
         if found[0][1] == _END:
@@ -47,5 +50,5 @@ def segments(data: Data, start: int = 0) -> Iterator[Segment]:
 
 
 def end_of(data: Data, start: int = 0) -> int | None:
-    """Where the picture that starts here ends. None if it was cut short."""
+    """Return where the picture that starts here ends. None if it was cut short."""
     return next((one.body.stop for one in segments(data, start) if one.marker == _END), None)

@@ -18,12 +18,15 @@ _JFIF_BEFORE_THUMBNAIL, _LONGEST_KIND = 12, 40
 
 
 def has_preview(data: Data) -> bool:
-    """Whether an image has another picture in it. Raises UnparsableError if it is no image that we know."""
+    """Return whether an image has another picture in it.
+
+    Raises UnparsableError if it is no image that we know.
+    """
     return any(_edits(data))
 
 
 def without_previews(data: bytes, spare_images: Collection[int] = ()) -> bytes:
-    """The same image less its previews, and a TIFF less its `spare_images`. All else stays."""
+    """Return the same image less its previews, and a TIFF less its `spare_images`. All else stays."""
     if spare_images:
         data = blocks.edited(data, Structure(data, 0).without_images(spare_images))
     return blocks.edited(data, _edits(data))
