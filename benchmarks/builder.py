@@ -23,7 +23,7 @@ from benchmarks.table import Options, Row
 from tasks.builder import sample
 from tasks.builder.derivatives import images
 from tasks.builder.derivatives.jobs import PageSettings, make_page
-from tasks.builder.derivatives.planning import Role
+from tasks.builder.derivatives.planning import OutputRole
 from tasks.builder.identifiers import Key
 from tasks.builder.settings import BuilderSettings
 from tasks.common.storage import locate
@@ -80,7 +80,7 @@ def derivatives(root: Path, rounds: int, tiny: bool) -> Iterator[Row]:
 
         def ours(options: PageSettings = options) -> None:
             with master.open("rb") as file:
-                made = make_page(file, options, [Role.THUMBNAIL, Role.JPEG, Role.JP2])
+                made = make_page(file, options, [OutputRole.THUMBNAIL, OutputRole.JPEG, OutputRole.JP2])
             for role, data in made.files.items():
                 (root / f"ours{role}").write_bytes(data)
 

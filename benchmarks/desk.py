@@ -20,7 +20,7 @@ from tasks.common.settings import Settings
 from tasks.common.storage import locate
 from tasks.items.ledger import interventions, open_ledger
 from tasks.items.ledger.history import Agent
-from tasks.items.model import FAILURE, Happening, StoredFolder, Update, report_json
+from tasks.items.model import FAILURE, IdempotentEvent, ItemUpdate, StoredFolder, report_json
 from tasks.newspapers import findings, sample
 from tasks.newspapers.naming.names import compact
 
@@ -47,22 +47,24 @@ PAGES = {
 }
 
 
-def issue(number: int) -> Update:
+def issue(number: int) -> ItemUpdate:
     """One in a hundred is in review."""
     day, code = date.today() - timedelta(1 + number // TITLES), f"T{number % TITLES:02}"
     content, name = (
         {"date": day.isoformat(), "title_code": code},
         f"{compact(day)}_{code}_parent_grouping__Title",
     )
-    events, files = [Happening("delivered", lasting=True)], {}
+    events, files = [IdempotentEvent("delivered", lasting=True)], {}
     if number % 101:
-        events += [Happening("packaged"), Happening("filed", lasting=True)]
+        events += [IdempotentEvent("packaged"), IdempotentEvent("filed", lasting=True)]
         files = {name: StoredFolder(f"/filed/{name}", {"content/mets.xml": "0" * 32})}
     else:
         events.append(
-            Happening("packaged", report_json("", [findings.MISSING_SEQUENCE_FILES.about(name)]), FAILURE)
+            IdempotentEvent(
+                "packaged", report_json("", [findings.MISSING_SEQUENCE_FILES.about(name)]), FAILURE
+            )
         )
-    return Update(f"newspapers/{compact(day)}/{code}", ["newspaper_issue"], content, files, events)
+    return ItemUpdate(f"newspapers/{compact(day)}/{code}", ["newspaper_issue"], content, files, events)
 
 
 @contextmanager
@@ -74,7 +76,7 @@ def desk_with(count: int, folder: Path, ledger_address: str) -> Iterator[httpx.C
     with open_ledger(Settings(ledger=ledger_address)) as ledger:
         for numbers in batched(range(count), 5000):
             ledger.update([issue(number) for number in numbers])
-        ledger.update([Update(f"plans/{number}", ["map"]) for number in range(5)])
+        ledger.update([ItemUpdate(f"plans/{number}", ["map"]) for number in range(5)])
         with ledger.database.writing() as transaction:
             held = [issue(number).id for number in range(1, count, 500)]
             interventions.set_held(transaction, held, interventions.Intervention(Agent("benchmark")), True)

@@ -12,7 +12,7 @@ from benchmarks.measure import STACKROOM, Measured, clean_environment, in_turn, 
 from benchmarks.table import Options, Row
 from tasks.common.settings import Settings
 from tasks.items.ledger import open_ledger
-from tasks.items.model import Update
+from tasks.items.model import ItemUpdate
 from tests.support import servers
 
 
@@ -21,7 +21,7 @@ def filled(address: str, count: int) -> str:
         for start in range(0, count, 5000):
             numbers = range(start, min(count, start + 5000))
             ledger.update(
-                [Update(f"things/{number:07}", ["thing"], {"number": number}) for number in numbers]
+                [ItemUpdate(f"things/{number:07}", ["thing"], {"number": number}) for number in numbers]
             )
     return address
 

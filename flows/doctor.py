@@ -157,4 +157,4 @@ def _known_folders(settings: Settings) -> str:
         ]
         for folders in found:
             folders.check()
-    return f"{plural(sum(len(one.verdict.standings) for one in found), 'folder')} may be used"
+    return f"{plural(sum(len(one.verdict.roots) for one in found), 'folder')} may be used"

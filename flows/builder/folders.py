@@ -8,7 +8,7 @@ from flows.runtime.folders import PipelineFolders
 from flows.runtime.orchestration import task
 from flows.runtime.run import Run
 from tasks.builder.catalogue import PAGE, PIPELINE
-from tasks.builder.catalogue.rebuilding import FoundItem, Restorer, Trace, find_traces, read_item
+from tasks.builder.catalogue.rebuilding import FoundItem, KnownItem, Restorer, find_traces, read_item
 from tasks.builder.folders import LibraryFolders
 from tasks.builder.library import Library, find_library
 from tasks.builder.settings import BuilderSettings
@@ -16,7 +16,7 @@ from tasks.common.errors import Fault
 from tasks.common.settings import Settings
 from tasks.common.storage import Location
 from tasks.items.folders.checking import Locate
-from tasks.items.folders.decision_log import Log
+from tasks.items.folders.decision_log import DecisionLog
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Owner
 from tasks.items.ledger import Ledger, setups
@@ -48,7 +48,7 @@ class BuilderFolders(PipelineFolders):
                 library = find_library(BuilderSettings.of(settings), setup["library"], locate)
                 yield LibraryFolders(ledger, library, ("resources", "web"), setup["library"])
 
-    def restore(self, run: Run, folders: KnownFolders, log: Log, is_behind: bool) -> None:
+    def restore(self, run: Run, folders: KnownFolders, log: DecisionLog, is_behind: bool) -> None:
         assert isinstance(folders.owner, LibraryFolders)
         library, catalogue = folders.owner.library, folders.owner.catalogue
         restorer = Restorer(library, catalogue, log, is_behind)
@@ -66,14 +66,14 @@ class BuilderFolders(PipelineFolders):
 
 
 @task("list the library")
-def _list_items(library: Library, recorded: Sequence[str]) -> list[Trace]:
+def _list_items(library: Library, recorded: Sequence[str]) -> list[KnownItem]:
     """List the items that the folders, the decision log or the ledger know of."""
     return find_traces(library, recorded)
 
 
 @task("read the library")
 def _read_items(
-    run: Run, library: Library, restorer: Restorer, traces: Sequence[Trace]
+    run: Run, library: Library, restorer: Restorer, traces: Sequence[KnownItem]
 ) -> list[FoundItem | Fault]:
     """Read items from their folders, and enter them in the catalogue."""
     results = run.executor.map(partial(read_item, library), traces)

@@ -27,7 +27,7 @@ from tasks.builder.intake.claiming import claim_ready, next_batch
 from tasks.builder.intake.moving import Mover
 from tasks.builder.intake.processing import ClaimedPackage, in_processing
 from tasks.builder.loading import handling, journal
-from tasks.builder.loading.handling import Handled, Handler
+from tasks.builder.loading.handling import Handler, HandlingResult
 from tasks.builder.loading.inputs import LoadContext
 from tasks.builder.mets.document import PackageClass
 from tasks.common.errors import BlockedError, Fault
@@ -52,7 +52,7 @@ class _Stopped:
 
 
 # None is the result of a delete that has been put off until the loads of its batch are done.
-_Results = Sequence[Handled | _Stopped | Fault | None]
+_Results = Sequence[HandlingResult | _Stopped | Fault | None]
 
 
 @flow(name="builder-poll")
@@ -180,7 +180,9 @@ class _Poll:
         """Carry out the packages that ask for a delete."""
         return self._attempt(self._handle, packages)
 
-    def _handle(self, claimed: ClaimedPackage, put_off: list[ClaimedPackage] | None = None) -> Handled | None:
+    def _handle(
+        self, claimed: ClaimedPackage, put_off: list[ClaimedPackage] | None = None
+    ) -> HandlingResult | None:
         if fault := self._half_moved.get(str(claimed.location)):
             raise BlockedError(f"It is only partly moved. {fault.message}", fault.remedy)
         package = self._handler.read(claimed)
@@ -237,7 +239,7 @@ class _Poll:
         """Run a task on a few packages or items at a time, and return the items that changed."""
         executor, keys = self._run.executor, list[Key]()
 
-        def record(unit: Unit, result: Handled | _Stopped | None) -> None:
+        def record(unit: Unit, result: HandlingResult | _Stopped | None) -> None:
             if isinstance(result, _Stopped):
                 self._summary.stopped.append(STOPPED.about(_label(unit), result.reason))
             elif result:
@@ -257,10 +259,10 @@ class _Poll:
         )
         return keys
 
-    def _attempt(self, work: Callable[[Unit], Handled | None], units: Sequence[Unit]) -> _Results:
+    def _attempt(self, work: Callable[[Unit], HandlingResult | None], units: Sequence[Unit]) -> _Results:
         """Work on each unit in this process; its files and pages go to the workers."""
 
-        def unless_stopped(unit: Unit) -> Handled | _Stopped | None:
+        def unless_stopped(unit: Unit) -> HandlingResult | _Stopped | None:
             try:
                 reason = self._reason_to_stop(Operation.PAUSE, Operation.ABORT, Operation.NO_BUILDING)
                 return _Stopped(reason) if reason else work(unit)
@@ -275,7 +277,7 @@ class _Poll:
         operation = self._catalogue.operation
         return f"{operation}; run `stackroom builder resume` first." if operation in flags else ""
 
-    def _record(self, handled: Handled) -> None:
+    def _record(self, handled: HandlingResult) -> None:
         _log.info("%s: %s", handled.name, handled.result)
         self._summary.count(**{handled.result: 1}, **handled.counts)
         self._summary.findings += located(handled.findings, handled.name)

@@ -39,7 +39,7 @@ def ticked(ids: Sequence[str] | None) -> list[str]:
 
 
 @dataclass
-class Act:
+class Submission:
     """A form that was sent. `shown` has the digests of what its page showed, parted by spaces."""
 
     request: Request
@@ -75,7 +75,7 @@ class Act:
         """
         job = self.desk.jobs.start(work, details)
         job.ended.wait(PATIENCE_SECONDS)
-        self.desk.counting.expire()
+        self.desk.census.expire()
         if job.fault:
             return page(self.request, "error.html", 400 if job.was_a_wrong_call else 503, fault=job.fault)
         response = RedirectResponse(f"{self.back}{'&' if '?' in self.back else '?'}job={job.id}", 303)
@@ -84,4 +84,4 @@ class Act:
         return response
 
 
-TheAct = Annotated[Act, Depends()]
+TheAct = Annotated[Submission, Depends()]

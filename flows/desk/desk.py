@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from prefect.settings import get_current_settings
 
-from flows.desk.counting import Counting
-from flows.desk.jobs import Jobs
+from flows.desk.census import CensusCache
+from flows.desk.jobs import DeskJobs
 from flows.desk.sessions import Sessions
 from flows.desk.titles import TitleIndex
 from flows.runtime.locations import Locator
@@ -30,14 +30,14 @@ class Desk:
         self.locate = Locator(settings.s3)
         self.registry = load_components(settings)
         self.components = list(self.registry.components.values())
-        self.counting = Counting(lambda: take_census(self.database, self.components))
-        self.jobs, self.sessions = Jobs(), Sessions(settings.desk)
+        self.census = CensusCache(lambda: take_census(self.database, self.components))
+        self.jobs, self.sessions = DeskJobs(), Sessions(settings.desk)
         self.titles = TitleIndex(self.database)
         self.prefect_url = (
             settings.desk.prefect_url or get_current_settings().ui_url or _PREFECT_OF_SERVE
         ).rstrip("/")
 
-    def looking(self) -> AbstractContextManager[Run]:
+    def read_only_run(self) -> AbstractContextManager[Run]:
         """Start a run that only reads."""
         return read_only_run(self.settings, self.ledger)
 

@@ -19,7 +19,7 @@ _log = logging.getLogger("stackroom")
 
 
 @dataclass
-class Job:
+class DeskJob:
     """One flow that was started here and, once it has ended, its result."""
 
     id: str = field(default_factory=lambda: secrets.token_hex(8))
@@ -30,23 +30,23 @@ class Job:
     was_a_wrong_call: bool = False
 
 
-class Jobs:
+class DeskJobs:
     """Runs jobs in threads, and remembers the latest."""
 
     def __init__(self) -> None:
-        self._jobs, self._lock = LRUCache[str, Job](_KEPT), threading.Lock()
+        self._jobs, self._lock = LRUCache[str, DeskJob](_KEPT), threading.Lock()
         self._turns = threading.Semaphore(MOST_AT_ONCE)
 
-    def get(self, job: str) -> Job | None:
+    def get(self, job: str) -> DeskJob | None:
         """Return the job with this id, if it is still remembered."""
         with self._lock:
             return self._jobs.get(job)
 
-    def start(self, work: Callable[[], Summary], details: Callable[[], View | None] | None = None) -> Job:
+    def start(self, work: Callable[[], Summary], details: Callable[[], View | None] | None = None) -> DeskJob:
         """Start work in a thread, or refuse if too much is waiting."""
         if not self._turns.acquire(blocking=False):
             raise BlockedError("Too much work is waiting for another run to end.", "Try again once it has.")
-        job = Job()
+        job = DeskJob()
         with self._lock:
             self._jobs[job.id] = job
         # Not joined at exit: a flow may be ended at any moment, and the next run finishes its work.
@@ -55,7 +55,9 @@ class Jobs:
         ).start()
         return job
 
-    def _do(self, job: Job, work: Callable[[], Summary], details: Callable[[], View | None] | None) -> None:
+    def _do(
+        self, job: DeskJob, work: Callable[[], Summary], details: Callable[[], View | None] | None
+    ) -> None:
         try:
             job.summary = summary_of(work)
             job.details = details() if details else None

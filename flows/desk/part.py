@@ -25,7 +25,7 @@ class View(NamedTuple):
     values: Mapping[str, Any]
 
 
-class Need(NamedTuple):
+class AttentionLine(NamedTuple):
     """A line of the front page: how many things need a person for one cause, and where they are listed."""
 
     cause: Cause
@@ -33,7 +33,7 @@ class Need(NamedTuple):
     link: str
 
 
-class Failed(NamedTuple):
+class FailedItem(NamedTuple):
     """An Item, with the event that it has failed."""
 
     item: Item
@@ -59,7 +59,9 @@ class DeskPart:
     successes: Mapping[str, tuple[str, str]] = {}
     """The events that the front page counts for the last week, each with a noun and a verb."""
 
-    def needs(self, desk: "Desk", from_ledger: Sequence[Need], faults: list[Fault]) -> Iterable[Need]:
+    def needs(
+        self, desk: "Desk", from_ledger: Sequence[AttentionLine], faults: list[Fault]
+    ) -> Iterable[AttentionLine]:
         """Return its lines of the front page, given the ledger's count of its `failures`."""
         return from_ledger
 
@@ -70,7 +72,7 @@ class DeskPart:
     def add_metrics(self, desk: "Desk", set_gauge: Callable[[str, str, float], None]) -> None:
         """Add figures for Prometheus. `set_gauge` takes a name, its meaning and its value."""
 
-    def review_page(self, desk: "Desk", cause: Cause, failed: Sequence[Failed]) -> View | None:
+    def review_page(self, desk: "Desk", cause: Cause, failed: Sequence[FailedItem]) -> View | None:
         """Return a template that extends review.html, for one of its `failures`."""
         return None
 

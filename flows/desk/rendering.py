@@ -23,7 +23,7 @@ from tasks.common.text import plural, printable
 from tasks.items.shown import item_digest
 
 NAME_COOKIE = "stackroom_name"
-_RECORDS_A_CHUNK = 500
+_RECORDS_PER_CHUNK = 500
 
 Format = Literal["csv", "json"]
 
@@ -99,7 +99,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
 def download(name: str, form: Format, columns: Sequence[str], records: Iterable[Record]) -> Response:
     """Send records as a JSON or CSV file. CSV has the BOM that Excel needs."""
     lines = json_array(records) if form == "json" else chain("\ufeff", csv_text(columns, records))
-    chunks = iter(lambda: "".join(islice(lines, _RECORDS_A_CHUNK)), "")
+    chunks = iter(lambda: "".join(islice(lines, _RECORDS_PER_CHUNK)), "")
     # The first is made now, so that an early error is still a page.
     body = chain([next(chunks)], chunks)
     if form == "json":

@@ -6,11 +6,11 @@ from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
-from tasks.exports.releases.decision import HeldBack
+from tasks.exports.releases.decision import HeldFiles
 from tasks.exports.releases.release import records_of
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent
-from tasks.items.model import Update
+from tasks.items.model import ItemUpdate
 from tasks.items.shown import check_shown
 
 
@@ -19,10 +19,10 @@ def allow_export(request: AllowRequest) -> Summary:
     """Let the next run publish an export that was held back, with the products that were made with it."""
     with start_run("export-allow", request) as run:
         named = run.locate(request.file)
-        files = [run.locate(item.content["file"]) for item in HeldBack.at(run.ledger, named).items]
+        files = [run.locate(item.content["file"]) for item in HeldFiles.at(run.ledger, named).items]
         # A run that is under way may use the allowance, or find other losses.
         with locked(run, [file for file in files if records_of(file).is_folder()]):
-            held = HeldBack.at(run.ledger, named)
+            held = HeldFiles.at(run.ledger, named)
             check_shown(request.shown, named, held.digest)
             if held.is_allowed == request.take_back:
                 record_signed(
@@ -34,13 +34,13 @@ def allow_export(request: AllowRequest) -> Summary:
     return run.summary
 
 
-def record_signed(run: Run, person: str, updates: list[Update]) -> None:
+def record_signed(run: Run, person: str, updates: list[ItemUpdate]) -> None:
     """Update the ledger in a person's name."""
     with run.ledger.database.writing() as transaction:
         apply_updates(transaction, Agent(person, run=run.summary.flow_run_id), updates)
 
 
-def _summarise(summary: Summary, held: HeldBack, is_taken_back: bool) -> None:
+def _summarise(summary: Summary, held: HeldFiles, is_taken_back: bool) -> None:
     names = ", ".join(item.content["file"] for item in held.items)
     if is_taken_back:
         summary.count(taken_back=len(held.items))

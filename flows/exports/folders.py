@@ -10,7 +10,7 @@ from tasks.exports.folders import ROLE, ExportFolder, folder_of
 from tasks.exports.releases.release import EXPORT
 from tasks.exports.settings import ExportSettings
 from tasks.items.folders.checking import Locate
-from tasks.items.folders.decision_log import Log
+from tasks.items.folders.decision_log import DecisionLog
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Owner
 from tasks.items.ledger import Ledger
@@ -41,6 +41,6 @@ class ExportFolders(PipelineFolders):
             if stored := item.files.get(EXPORT):
                 yield ExportFolder(ledger, locate(stored.folder))
 
-    def restore(self, run: Run, folders: KnownFolders, log: Log, is_behind: bool) -> None:
+    def restore(self, run: Run, folders: KnownFolders, log: DecisionLog, is_behind: bool) -> None:
         assert isinstance(folders.owner, ExportFolder)
         run.summary.count(items=folders.owner.restore_items())

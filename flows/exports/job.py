@@ -25,7 +25,7 @@ from tasks.exports.releases.release import EXPORT, EXPORTED
 from tasks.exports.settings import ExportSettings
 from tasks.exports.sources.search import SearchSource
 from tasks.exports.spec import ExportSpec
-from tasks.items.model import Happening, Update, report_json
+from tasks.items.model import IdempotentEvent, ItemUpdate, report_json
 
 
 @flow(name="export-job")
@@ -48,7 +48,7 @@ def export_job(request: JobRequest) -> Summary:
                     built = build.files.get(job.product)
                     link = _deliver(run, job, backend, built)
                     report = report_json(link=link, **(built.report() if built else {}))
-                    run.ledger.update([Update(item, happenings=[Happening(EXPORTED, report)])])
+                    run.ledger.update([ItemUpdate(item, new_events=[IdempotentEvent(EXPORTED, report)])])
     return run.summary
 
 

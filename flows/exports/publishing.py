@@ -19,7 +19,7 @@ from tasks.exports.releases.publisher import Publisher, put_in_place
 from tasks.exports.releases.release import EXPORT, EXPORTED, Release, item_id
 from tasks.exports.settings import ExportSettings
 from tasks.items.findings import ON_HOLD
-from tasks.items.model import FAILURE, Happening, Update, report_json
+from tasks.items.model import FAILURE, IdempotentEvent, ItemUpdate, report_json
 
 
 @flow(name="export-specimens")
@@ -116,5 +116,5 @@ def failure_recorded(run: Run, items: list[str]) -> Iterator[None]:
         raise
     finally:
         if messages or run.summary.failures:
-            failure = Happening(EXPORTED, report_json("".join(messages), run.summary.failures), FAILURE)
-            run.ledger.update([Update(item, [EXPORT], happenings=[failure]) for item in items])
+            failure = IdempotentEvent(EXPORTED, report_json("".join(messages), run.summary.failures), FAILURE)
+            run.ledger.update([ItemUpdate(item, [EXPORT], new_events=[failure]) for item in items])

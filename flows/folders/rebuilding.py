@@ -9,8 +9,8 @@ from flows.runtime.run import Run, start_run
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
 from tasks.items import findings
-from tasks.items.folders.checking import State
-from tasks.items.folders.decision_log import Log
+from tasks.items.folders.checking import RootState
+from tasks.items.folders.decision_log import DecisionLog
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Owner
 from tasks.items.folders.replaying import replay_events
@@ -49,7 +49,7 @@ def rebuild_ledger(request: FoldersRequest) -> Summary:
 def _has_work(run: Run, folders: KnownFolders, is_only_remembered: bool) -> bool:
     """Raises UsageError for folders that were named and are not the known ones."""
     verdict = folders.verdict
-    if problems := [one for one in verdict.problems if one.state is not State.LEDGER_BEHIND]:
+    if problems := [one for one in verdict.problems if one.state is not RootState.LEDGER_BEHIND]:
         if not is_only_remembered:
             raise folders.refusal(problems)
         run.summary.notes.append(f"Passed over: {folders.refusal(problems)}")
@@ -61,7 +61,7 @@ def _has_work(run: Run, folders: KnownFolders, is_only_remembered: bool) -> bool
             f"Holds and decisions may be there, so add {' and '.join(f'--{role}' for role in unnamed)}.",
         )
     return not all(
-        one.root.location.is_empty() for one in verdict.standings if one.state is not State.UNMARKED
+        one.root.location.is_empty() for one in verdict.roots if one.state is not RootState.UNMARKED
     )
 
 
@@ -69,7 +69,7 @@ def _rebuild(run: Run, folders: KnownFolders, pipeline: PipelineFolders) -> bool
     """Returns whether the ledger was behind these folders."""
     owner, failures = folders.owner, len(run.summary.failures)
     known = folders.verdict.folder_set
-    is_behind = bool(folders.verdict.having(State.LEDGER_BEHIND) or (known and known.is_rebuilding))
+    is_behind = bool(folders.verdict.having(RootState.LEDGER_BEHIND) or (known and known.is_rebuilding))
     with run.folders.lock(*(root.location for root in owner.roots if root.role in pipeline.locked_roles)):
         folders.examine()
         if is_behind:
@@ -91,7 +91,7 @@ def _rebuild(run: Run, folders: KnownFolders, pipeline: PipelineFolders) -> bool
     return is_behind
 
 
-def _report_the_lost(run: Run, folders: KnownFolders, pipeline: PipelineFolders, log: Log) -> None:
+def _report_the_lost(run: Run, folders: KnownFolders, pipeline: PipelineFolders, log: DecisionLog) -> None:
     owner, known = folders.owner, folders.verdict.folder_set
     run.summary.findings += [
         findings.NOT_RECOVERED.about(log.place_of(number), "This file of the log is missing or damaged.")

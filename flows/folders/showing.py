@@ -1,6 +1,6 @@
 """Shows how the folders stand, and adopts new or moved ones."""
 
-from flows.folders.choosing import Chosen, choose_folders, flag_list
+from flows.folders.choosing import ChosenFolders, choose_folders, flag_list
 from flows.folders.requests import AdoptRequest, FoldersRequest
 from flows.runtime.orchestration import flow
 from flows.runtime.run import Run, start_run
@@ -10,7 +10,7 @@ from tasks.common.summary import Summary
 from tasks.common.text import suggestion
 from tasks.items.findings import FILE_MISSING
 from tasks.items.folders import rows
-from tasks.items.folders.checking import State
+from tasks.items.folders.checking import RootState
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Use
 
@@ -25,9 +25,9 @@ def _show(summary: Summary, folders: KnownFolders) -> None:
             "folder": str(one.root.location),
             "state": one.state.value,
         }
-        for one in verdict.standings
+        for one in verdict.roots
     ]
-    summary.count(folders=len(verdict.standings), problems=len(verdict.problems))
+    summary.count(folders=len(verdict.roots), problems=len(verdict.problems))
 
 
 @flow(name="folders")
@@ -41,7 +41,7 @@ def show_folders(request: FoldersRequest) -> Summary:
             if folders.verdict.problems:
                 fault = Fault.of(folders.refusal(folders.verdict.problems))
                 # A folder that was exported to by hand, and deleted since, is nobody's problem.
-                if is_only_remembered and folders.owner.is_public and folders.verdict.having(State.EMPTY):
+                if is_only_remembered and folders.owner.is_public and folders.verdict.having(RootState.EMPTY):
                     run.summary.count(problems=-1)
                 else:
                     run.summary.fail(folders.owner.name or folders.owner.pipeline, fault)
@@ -54,12 +54,12 @@ def adopt_folders(request: AdoptRequest) -> Summary:
     with start_run("folders-adopt", request) as run:
         roles = {role.strip().lower() for role in request.roles}
         folders, pipeline, _ = _having(run, request, roles)
-        owner, older = folders.owner, {one.root.role for one in folders.verdict.having(State.OLDER)}
+        owner, older = folders.owner, {one.root.role for one in folders.verdict.having(RootState.OLDER)}
         # First, so that no run can use the folder until this is done.
         pipeline.before_adopting(run, owner, roles & older)
         adopted = folders.adopt(roles)
-        for standing in (one for one in adopted if one.state is not State.MOVED):
-            _doubt_stored_files(run, owner.prefix, standing.root.location)
+        for checked in (one for one in adopted if one.state is not RootState.MOVED):
+            _doubt_stored_files(run, owner.prefix, checked.root.location)
         _show(run.summary, folders)
         run.summary.count(adopted=len(adopted))
         run.summary.notes += [f"{one.root.location} is now the {one.root.role} folder." for one in adopted]
@@ -81,9 +81,9 @@ def _doubt_stored_files(run: Run, prefix: str, root: Location) -> None:
     run.summary.findings += [FILE_MISSING.about(folder, "The adopted folder lacks it.") for folder in gone]
 
 
-def _having(run: Run, request: AdoptRequest, roles: set[str]) -> Chosen:
+def _having(run: Run, request: AdoptRequest, roles: set[str]) -> ChosenFolders:
     """The one set of folders with these roles: that of the flags or settings, or else the one in trouble."""
-    known, named, remembered = set[str](), list[Chosen](), list[Chosen]()
+    known, named, remembered = set[str](), list[ChosenFolders](), list[ChosenFolders]()
     for chosen in choose_folders(run, request):
         own = {root.role for root in chosen.folders.owner.roots if root.use is Use.KEEP}
         known |= own

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from flows.items.draining import Drain
+from flows.items.draining import ComponentRun
 from flows.runtime.folders import save_holds
 from flows.runtime.orchestration import flow, task
 from flows.runtime.request import Request, WritingRequest
@@ -87,7 +87,7 @@ def _run(run: Run, request: ComponentRequest, component: Component) -> None:
             run.summary.notes.append(f"Another run of {component.name} is active, so this one did nothing.")
             return
         claimer = Claimer(database, component, lease, run.summary.flow_run_id)
-        Drain(run, component, claimer, index).drain()
+        ComponentRun(run, component, claimer, index).drain()
 
 
 def _index(run: Run) -> Index | None:

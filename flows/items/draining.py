@@ -21,7 +21,7 @@ from tasks.common.text import plural
 from tasks.items.components.definition import Component
 from tasks.items.components.outcomes import Claim, Done, Outcome, Unfinished
 from tasks.items.components.registry import module_paths
-from tasks.items.components.working import Batch, Journal, WorkOrder, close_helpers, work_on
+from tasks.items.components.working import Batch, ComponentJob, Journal, close_helpers, work_on
 from tasks.items.ledger import monitor, outages
 from tasks.items.ledger.claiming import Claimer
 from tasks.items.ledger.settling import Settled
@@ -36,7 +36,7 @@ _log = logging.getLogger("stackroom")
 _COUNTS = ("succeeded", "failed", "declined", "parked", "refused", "interrupted")
 
 
-class Drain:
+class ComponentRun:
     """One run of a component over the Items that are due."""
 
     def __init__(self, run: Run, component: Component, claimer: Claimer, index: Index | None) -> None:
@@ -59,7 +59,7 @@ class Drain:
             self._settings.timeout_seconds,
             min(_LONGEST_BATCH_SECONDS, self._settings.run_seconds),
         )
-        self._order = WorkOrder(claimer.lease.id, component.name, theirs, run.locate.s3_access, *limits)
+        self._order = ComponentJob(claimer.lease.id, component.name, theirs, run.locate.s3_access, *limits)
 
     def drain(self) -> None:
         """Work until no Item is due, the time is up, or the run is stopped."""

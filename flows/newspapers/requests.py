@@ -24,7 +24,7 @@ Create = Annotated[bool, Field(description="Create output roots that are missing
 Move = Annotated[bool, Field(description="Delete each source once it has a verified copy.")]
 
 
-class Dated(Request):
+class DatedRequest(Request):
     """A request for a range of dates."""
 
     first_day: Day | None = None
@@ -49,14 +49,14 @@ class SheetRequest(Request):
     """The titles spreadsheet: CSV, xlsx or JSON."""
 
 
-class Titled(SheetRequest):
+class TitledRequest(SheetRequest):
     """A request that also names the supplement table."""
 
     supplements: str | None = None
     """The supplement table, as JSON."""
 
 
-class _Transfer(Dated, Titled, WritingRequest):
+class _Transfer(DatedRequest, TitledRequest, WritingRequest):
     sorted: Sorted = None
     review: Review = None
     move: Move = False
@@ -109,7 +109,7 @@ class BacklogRequest(RunRequest):
     """The pages of one chunk. Another run waits for no more than one."""
 
 
-class FileRequest(Dated, WritingRequest):
+class FileRequest(DatedRequest, WritingRequest):
     """File the SIPs that Rosetta has ingested."""
 
     ready: Ready = None
@@ -120,7 +120,7 @@ class FileRequest(Dated, WritingRequest):
     """Take every SIP, whether or not Rosetta has put a `done` file in it."""
 
 
-class RebuildRequest(Dated, WritingRequest):
+class RebuildRequest(DatedRequest, WritingRequest):
     """Rebuild the packaging record from the filed folder."""
 
     ready: Ready = None
@@ -196,7 +196,7 @@ class RepackageRequest(WritingRequest):
     """The issues, each like newspapers/20210305/DOM."""
 
 
-class ReportRequest(Dated, Titled):
+class ReportRequest(DatedRequest, TitledRequest):
     """Report on a folder of PDFs."""
 
     folder: str
@@ -205,7 +205,7 @@ class ReportRequest(Dated, Titled):
     """The reports to make."""
 
 
-class ReconcileRequest(Dated, Titled):
+class ReconcileRequest(DatedRequest, TitledRequest):
     """Account for every input file."""
 
     ftp: Ftp = None
@@ -236,7 +236,7 @@ class CleanRequest(WritingRequest):
     filed: Filed = None
 
 
-class StructuresRequest(Dated, WritingRequest):
+class StructuresRequest(DatedRequest, WritingRequest):
     """Copy production loads into test folders."""
 
     folder: str
@@ -246,7 +246,7 @@ class StructuresRequest(Dated, WritingRequest):
     create: Create = True
 
 
-class ThumbnailsRequest(Dated, WritingRequest):
+class ThumbnailsRequest(DatedRequest, WritingRequest):
     """Make thumbnail pages of a folder of PDFs."""
 
     folder: str

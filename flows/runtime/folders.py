@@ -13,7 +13,7 @@ from tasks.common.storage import Location
 from tasks.common.summary import Summary
 from tasks.items.folders import decision_log, rows
 from tasks.items.folders.checking import Locate
-from tasks.items.folders.decision_log import LedgerBehindError, Log
+from tasks.items.folders.decision_log import DecisionLog, LedgerBehindError
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Owner
 from tasks.items.ledger import Ledger
@@ -50,7 +50,7 @@ class PipelineFolders(ABC):
         """Yield the sets that were last used for any of these Items."""
 
     @abstractmethod
-    def restore(self, run: Run, folders: KnownFolders, log: Log, is_behind: bool) -> None:
+    def restore(self, run: Run, folders: KnownFolders, log: DecisionLog, is_behind: bool) -> None:
         """Bring back into the ledger what the folders know."""
 
     def before_adopting(self, run: Run, owner: Owner, older_roles: Collection[str]) -> None:

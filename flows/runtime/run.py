@@ -5,11 +5,10 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TypeVar
 
 from flows.pipelines import load_settings
 from flows.runtime import policies
@@ -29,8 +28,6 @@ from tasks.common.storage.staging import Staging
 from tasks.common.summary import IncompleteRunError, Summary
 from tasks.common.text import printable, to_json
 from tasks.items.ledger import Ledger, open_ledger
-
-Result = TypeVar("Result")
 
 _log = logging.getLogger("stackroom")
 
@@ -59,10 +56,6 @@ class Run:
         safe = [printable(line) for line in lines]
         if not self.context.display.report(safe):
             self.summary.report += safe
-
-    def task(self, name: str, work: Callable[[], Result]) -> Result:
-        """TO DELETE: declare the step with @task."""
-        return task(name)(work)()
 
     def _use_more_threads(self) -> None:
         self.executor.threads_per_worker = policies.THREADS_PER_WORKER_ON_S3

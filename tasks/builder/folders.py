@@ -14,7 +14,7 @@ from tasks.builder.web.rendering import STYLE
 from tasks.common.errors import UsageError
 from tasks.common.storage import locate
 from tasks.items.folders import rows
-from tasks.items.folders.checking import Verdict
+from tasks.items.folders.checking import FolderCheck
 from tasks.items.folders.owner import Owner, Root, Use
 from tasks.items.ledger import Ledger, setups
 from tasks.items.ledger.database import Transaction
@@ -85,7 +85,7 @@ class LibraryFolders(Owner):
             transaction.insert_rows(libraries, libraries.c.keys(), [row])
             return name
 
-    def must_exist(self, verdict: Verdict) -> None:
+    def must_exist(self, verdict: FolderCheck) -> None:
         """Raise UsageError for folders in which no library has been begun."""
         if not (verdict.folder_set or self.library.identity()):
             raise UsageError(

@@ -18,7 +18,7 @@ _ENCODINGS = (
 )
 # An accent or two fit several code pages about equally well. The commonest wins such a tie, and DOS loses.
 _HEAD_START: dict[str | None, float] = {"cp1252": 0.005, "cp850": -0.01}
-_STRAY_BYTE, _SOUND_TO_A_STRAY = re.compile("[\udc80-\udcff]"), 4
+_STRAY_BYTE, _SOUND_PER_STRAY_BYTE = re.compile("[\udc80-\udcff]"), 4
 # Other encodings can pass for UTF-8, but hardly for its Latin letters, punctuation or byte order mark.
 _SELDOM_BY_CHANCE = re.compile("[\xa0-\u017f\u2010-\u2026\u20ac\ufeff]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -64,7 +64,7 @@ def _refuse_broken_utf_8(data: bytes, source: object) -> None:
         return
     strays = len(text) - len(data.decode(errors="ignore"))
     sound = len(text) - len(text.encode("ascii", "ignore")) - strays
-    if sound > _SOUND_TO_A_STRAY * strays or _SELDOM_BY_CHANCE.subn("", text)[1] >= strays:
+    if sound > _SOUND_PER_STRAY_BYTE * strays or _SELDOM_BY_CHANCE.subn("", text)[1] >= strays:
         line = text.count("\n", 0, first.start()) + 1
         byte = ord(first[0]) & 0xFF
         raise UsageError(

@@ -8,12 +8,12 @@ from tasks.common.storage.markers import marker_file
 from tasks.common.text import printable
 from tasks.exports.releases.release import EXPORT, EXPORTED, item_id, read_release, records_of
 from tasks.items.folders import rows
-from tasks.items.folders.checking import State
+from tasks.items.folders.checking import RootState
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Owner, Root, Use
 from tasks.items.ledger import Ledger, monitor
 from tasks.items.ledger.interventions import Intervention, set_held
-from tasks.items.model import Happening, StoredFolder, Update, report_json
+from tasks.items.model import IdempotentEvent, ItemUpdate, StoredFolder, report_json
 
 PIPELINE = ROLE = "exports"
 
@@ -29,13 +29,13 @@ def settle_folder(folders: KnownFolders, folder: Location, *, scheduled: bool) -
 
     An export can be made again, so its folder is refused only if a hold or a served file is at stake.
     """
-    [standing] = folders.verdict.standings
-    looks_unmounted = standing.state is State.EMPTY and folder.is_folder() and folder.is_empty()
-    if standing.state is State.LEDGER_BEHIND:
-        if standing.marker and standing.marker.decisions[1] == 0:
+    [checked] = folders.verdict.roots
+    looks_unmounted = checked.state is RootState.EMPTY and folder.is_folder() and folder.is_empty()
+    if checked.state is RootState.LEDGER_BEHIND:
+        if checked.marker and checked.marker.decisions[1] == 0:
             folders.begin_rebuild()
             folders.end_rebuild()
-    elif standing.state is State.COPY and not scheduled:
+    elif checked.state is RootState.COPY and not scheduled:
         marker_file(folder, folders.owner.marker).delete()
         folders.examine()
     elif folders.verdict.problems and not (scheduled or looks_unmounted):
@@ -77,7 +77,7 @@ class ExportFolder(Owner):
         ):
             held = (item.id for item in self.ledger.items(ids).values() if item.held)
             moved = [self.prefix + item.removeprefix(before) for item in held]
-            self.ledger.update([Update(item, [EXPORT]) for item in moved])
+            self.ledger.update([ItemUpdate(item, [EXPORT]) for item in moved])
             with self.ledger.database.writing() as transaction:
                 set_held(transaction, moved, why, held=True)
 
@@ -87,10 +87,10 @@ class ExportFolder(Owner):
         for name in (self.folder / f"{RECORDS}/exports").folders():
             release = read_release(records_of(file := self.folder / name))
             if release and release.md5:
-                event = Happening(EXPORTED, report_json(**release.facts))
+                event = IdempotentEvent(EXPORTED, report_json(**release.facts))
                 stored = {EXPORT: StoredFolder(str(self.folder), {name: release.md5})}
                 item = self.ledger.get(item_id(file))
                 if not (item and item.files == stored):
-                    updates.append(Update(item_id(file), [EXPORT], {"file": str(file)}, stored, [event]))
+                    updates.append(ItemUpdate(item_id(file), [EXPORT], {"file": str(file)}, stored, [event]))
         self.ledger.update(updates)
         return len(updates)

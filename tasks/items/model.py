@@ -20,7 +20,7 @@ MOST_FINDINGS = 100
 ItemRow = tuple[str, str, int, float, bool, str, str, list[tuple[str, int, str, int, float]]]
 
 
-class Newest(NamedTuple):
+class LatestEvent(NamedTuple):
     """The event of a name that counts: the last that no restart has superseded."""
 
     sequence: int
@@ -47,7 +47,7 @@ class Item:
     held: bool
     content: dict[str, Any]
     files: dict[str, StoredFolder]
-    events: dict[str, Newest]
+    events: dict[str, LatestEvent]
 
     @classmethod
     def of(cls, row: ItemRow) -> "Item":
@@ -61,7 +61,10 @@ class Item:
             bool(held),
             json.loads(content),
             {label: StoredFolder(*stored) for label, stored in json.loads(files).items()},
-            {name: Newest(at, outcome, seen, moment(ended)) for name, at, outcome, seen, ended in events},
+            {
+                name: LatestEvent(at, outcome, seen, moment(ended))
+                for name, at, outcome, seen, ended in events
+            },
         )
 
 
@@ -94,7 +97,7 @@ def stays_after_a_restart(event: Event, types: Collection[str], not_restarted: C
     return event.lasting or (event.from_pipeline and any(one in not_restarted for one in types))
 
 
-class Happening(NamedTuple):
+class IdempotentEvent(NamedTuple):
     """An event that is appended unless history already says the same, so that a rerun adds nothing."""
 
     name: str
@@ -103,14 +106,14 @@ class Happening(NamedTuple):
     lasting: bool = False
 
 
-class Update(NamedTuple):
+class ItemUpdate(NamedTuple):
     """What a pipeline or a program knows of an Item. Keys of `content` and `files` that it omits stay."""
 
     id: str
     types: Sequence[str] = ()
     content: Mapping[str, Any] = {}
     files: Mapping[str, StoredFolder | None] = {}
-    happenings: Sequence[Happening] = ()
+    new_events: Sequence[IdempotentEvent] = ()
 
 
 def moment(seconds: float) -> datetime:

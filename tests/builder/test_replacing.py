@@ -14,7 +14,7 @@ from tasks.builder.library import find_library
 from tasks.builder.mets.document import HREF
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.web import items
-from tasks.builder.web.published import Published
+from tasks.builder.web.published import PublishedItem
 from tasks.common.storage import locate
 from tasks.items.ledger import open_ledger
 from tasks.newspapers.sample import page_pdf
@@ -281,9 +281,12 @@ def test_what_a_poll_loads_while_staff_publish_an_item_is_not_served_unjudged(bu
     with open_ledger() as ledger:
         library = find_library(BuilderSettings.of(load_settings()), str(builder.root), locate)
         read_before_the_load = Catalogue(ledger, library, "library").get(key_of(ONE))
-    item = Published(read_before_the_load, builder.folder())
+    item = PublishedItem(read_before_the_load, builder.folder())
     builder.load(files=FIRST | {"1.txt": b"000-12-3456"})
-    for publish in (lambda: items.present(library, item, {}), lambda: Published(item.volume, item.folder)):
+    for publish in (
+        lambda: items.present(library, item, {}),
+        lambda: PublishedItem(item.volume, item.folder),
+    ):
         with pytest.raises(UnusableFolderError):
             publish()
     assert builder.served() == {}

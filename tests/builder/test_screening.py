@@ -182,9 +182,9 @@ def test_other_figures_hold_nothing(name, data):
     }
 )
 def test_a_pasted_picture_is_read_or_else_holds_its_file(name, data):
-    assert "Tesseract" in screen(io.BytesIO(data), name, pasted.Reader("absent", "eng", 0)).unread
+    assert "Tesseract" in screen(io.BytesIO(data), name, pasted.PictureReader("absent", "eng", 0)).unread
     needs("tesseract")
-    found = screen(io.BytesIO(data), name, pasted.Reader("tesseract", "eng", 0))
+    found = screen(io.BytesIO(data), name, pasted.PictureReader("tesseract", "eng", 0))
     assert ([NUMBER in match for match in found.matches], found.unread) == ([True], "")
 
 
@@ -196,7 +196,7 @@ def test_a_pasted_picture_is_read_or_else_holds_its_file(name, data):
     }
 )
 def test_a_logo_or_a_scan_with_its_own_text_needs_no_ocr(name, data):
-    assert screen(io.BytesIO(data), name, pasted.Reader("absent", "eng", 0)).unread == ""
+    assert screen(io.BytesIO(data), name, pasted.PictureReader("absent", "eng", 0)).unread == ""
 
 
 def test_a_number_in_a_pasted_picture_or_an_images_description_withholds_its_item(builder):
@@ -359,4 +359,4 @@ def test_an_access_copy_is_read_as_well_as_its_master(builder):
 def test_what_cannot_be_read_is_not_taken_as_read(name, data, tmp_path):
     (tmp_path / name).write_bytes(data)
     with (tmp_path / name).open("rb") as file:
-        assert name in screen(file, name, pasted.Reader("absent", "eng", 0)).unread
+        assert name in screen(file, name, pasted.PictureReader("absent", "eng", 0)).unread

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tasks.common.formats.contact_sheet import Tile, compose, tiles_of
+from tasks.common.formats.contact_sheet import SheetPage, compose, tiles_of
 from tasks.common.formats.pdf import PdfReader, is_cut_short
 from tasks.common.processes import sandbox
 from tasks.newspapers.packaging.sip.placeholder import PAGE_UNAVAILABLE, one_page_pdf, stream_object
@@ -189,4 +189,4 @@ def test_a_thumbnail_page_has_a_tile_a_page_and_a_yellow_one_for_an_unreadable_f
 
 
 def test_a_thumbnail_page_of_thousands_stays_within_what_jpeg_allows():
-    assert Image.open(io.BytesIO(compose("heading", [Tile("a")] * 2000))).height <= 65_500
+    assert Image.open(io.BytesIO(compose("heading", [SheetPage("a")] * 2000))).height <= 65_500

@@ -9,7 +9,7 @@ from flows.desk import acting, counting
 from tasks.builder import sample
 from tasks.common.storage.locks import lock_roots
 from tasks.items.ledger import census, open_ledger
-from tasks.items.model import Happening, Update
+from tasks.items.model import IdempotentEvent, ItemUpdate
 from tasks.newspapers.naming.names import IssueKey, compact
 from tasks.newspapers.reports.arrivals import late_titles
 from tests.support import items
@@ -288,6 +288,6 @@ def test_the_monitor_counts_pages_explains_and_restarts(ledger, visit, monkeypat
 def test_an_event_links_to_its_prefect_run(visit, monkeypatch):
     monkeypatch.setenv("STACKROOM_DESK__PREFECT_URL", "https://prefect.example.org/")
     with open_ledger(run="1234") as ledger:
-        ledger.update([Update("a", happenings=[Happening("delivered")])])
+        ledger.update([ItemUpdate("a", new_events=[IdempotentEvent("delivered")])])
     links = visit().page("/item", id="a").xpath("//a[.='Prefect run']/@href")
     assert links == ["https://prefect.example.org/runs/flow-run/1234"]

@@ -8,7 +8,7 @@ from tasks.builder import names, sample
 from tasks.common.findings import Finding
 from tasks.common.storage.locks import lock_roots
 from tasks.items.ledger import monitor, open_ledger
-from tasks.items.model import Happening, Update, report_json
+from tasks.items.model import IdempotentEvent, ItemUpdate, report_json
 from tasks.newspapers import findings
 from tasks.newspapers.review.far_pages import far_pages
 from tests.support import items
@@ -254,7 +254,9 @@ def test_a_row_with_the_finding_for_a_stray_page_starts_unticked(disk, visit, mo
     with_a_gap(disk)
     found = [findings.MISSING_SEQUENCE_FILES.about("a"), Finding("STRAY_PAGE", "b", "It may belong.", "")]
     with open_ledger() as ledger:
-        ledger.update([Update(ISSUE, happenings=[Happening("packaged", report_json("", found), "failure")])])
+        ledger.update(
+            [ItemUpdate(ISSUE, new_events=[IdempotentEvent("packaged", report_json("", found), "failure")])]
+        )
     listed = visit().page("/review", **GAPS)
     assert (listed.xpath("//input[@checked]"), "A stray page" in words(listed)) == ([], True)
 

@@ -8,7 +8,7 @@ import httpx
 from tasks.builder.identifiers import key_of
 from tasks.common.storage import LocalLocation
 from tasks.items.ledger import open_ledger
-from tasks.items.model import StoredFolder, Update
+from tasks.items.model import ItemUpdate, StoredFolder
 from tests.faults.harness import assert_same
 from tests.support import search
 from tests.support.builder import ONE, THREE, TWO, BuilderLibrary, tiff
@@ -293,7 +293,7 @@ class Audit(Scene):
             folder = self.root / f"stored/{item}"
             (folder / "page").write_bytes(item.encode())
             stored = StoredFolder(str(folder), {"page": (folder / "page").md5()})
-            updates.append(Update(item, ["thing"], files={"kept": stored}))
+            updates.append(ItemUpdate(item, ["thing"], files={"kept": stored}))
         (folder / "page").write_bytes(b"damaged")
         with open_ledger() as ledger:
             ledger.update(updates)

@@ -27,7 +27,7 @@ def hold(item, verb="hold", status=0):
     return stackroom("items", verb, item, "--reason=A lawyer asked.", "--by=Ana", "--json", status=status)
 
 
-def standing():
+def checked():
     """What a rebuild must bring back of each Item."""
     with open_ledger() as ledger:
         ids = [item["id"] for item in stackroom("items", "list", "--json").summary]
@@ -57,14 +57,14 @@ def test_holds_decisions_and_sips_come_back(any_library, is_lost):
     library.do("file", "--move")
     library.deliver(page(2))
     library.run()
-    before, review = standing(), versions(library.review)
+    before, review = checked(), versions(library.review)
 
     restore_ledger(backup)
     for command in ("run", "package", "sort", "file"):
         assert "stackroom rebuild --" in library.do(command, status=2).err
     assert library.rebuild().counts["holds"] == 1
 
-    assert standing() == before
+    assert checked() == before
     assert library.run().counts["sips_made_ready"] == 0
     assert (sips(library.ready), versions(library.review), fixity().counts["succeeded"]) == ({}, review, 1)
     assert "Page 2 is missing" in stackroom("newspapers", "review", NEXT).out
@@ -77,11 +77,11 @@ def test_a_ledger_can_be_lost_again_and_rebuilt_on_postgresql(library, postgresq
     library.run()
     decide("accept-gap")
     hold(ISSUE)
-    before = standing()
+    before = checked()
     for _ in range(2):
         monkeypatch.setenv("STACKROOM_LEDGER", servers.new_database(postgresql))
         library.rebuild()
-        assert standing() == before
+        assert checked() == before
     hold(ISSUE, "release")
     with open_ledger() as ledger:
         [number] = [event.sequence for event in ledger.history(ISSUE) if event.name == "review_decision"]
@@ -94,10 +94,10 @@ def test_a_rebuild_of_a_sound_ledger_changes_nothing(library, builder):
     library.run()
     builder.load()
     builder.run("feeds")
-    before = standing(), builder.history(), versions(builder.web)
+    before = checked(), builder.history(), versions(builder.web)
     result = stackroom("rebuild", "--json")
     assert (result.counts["items"], codes(result)) == (0, [])
-    assert (standing(), builder.history(), versions(builder.web)) == before
+    assert (checked(), builder.history(), versions(builder.web)) == before
 
 
 def test_an_older_ledger_cannot_hide_by_moving_on_and_a_hold_wins(library):
@@ -111,7 +111,7 @@ def test_an_older_ledger_cannot_hide_by_moving_on_and_a_hold_wins(library):
     library.run(status=2)
     fixity(status=2)
     stackroom("rebuild")
-    assert [held for held, *_ in standing().values()] == [True, True]
+    assert [held for held, *_ in checked().values()] == [True, True]
 
 
 def test_a_hold_is_in_force_while_its_folder_is_away_and_is_written_there_later(library):
@@ -186,7 +186,7 @@ def test_the_catalogue_comes_back_with_its_access_and_its_deposits(any_builder, 
     hold(f"library/{TWO}")
     builder.run("pause")
     before = (
-        standing(),
+        checked(),
         catalogue(builder),
         {n: d for n, d in contents(builder.web).items() if "logs/" not in n},
     )
@@ -200,7 +200,7 @@ def test_the_catalogue_comes_back_with_its_access_and_its_deposits(any_builder, 
     assert codes(builder.rebuild()) == []
 
     site = {name: data for name, data in contents(builder.web).items() if "logs/" not in name}
-    assert (standing(), catalogue(builder)) == before[:2]
+    assert (checked(), catalogue(builder)) == before[:2]
     assert_same([site], before[2:])
     assert "PAUSE" in builder.poll().out
     builder.run("set", TWO, "--visibility=private")
@@ -231,7 +231,7 @@ def test_the_audit_does_not_pass_on_a_ledger_that_lacks_the_library_of_the_setti
 def test_a_hold_on_an_export_comes_back_and_its_folder_does_not_say_who_or_why(root):
     collection = Collection(root).put([specimen(1)])
     collection.export("dwca")
-    [item] = standing()
+    [item] = checked()
     hold(item)
     assert not any(
         word in data for data in every_file(collection.out).values() for word in (b"lawyer", b"Ana")
@@ -259,7 +259,7 @@ def test_a_rebuild_that_is_killed_lets_nothing_out_until_it_is_run_again(library
         for attempt in (library.command("run"), builder.arguments("start-of-day")):
             stackroom(*attempt, status=None)
         stackroom(*command)
-        assert (sips(library.ready), builder.mentions(ONE), standing()[ISSUE][0]) == ({}, [], True)
+        assert (sips(library.ready), builder.mentions(ONE), checked()[ISSUE][0]) == ({}, [], True)
     assert step > 20
 
 
@@ -354,7 +354,7 @@ def test_a_restored_ready_folder_offers_rosetta_nothing_twice(library, disk, fat
 def test_a_hold_follows_an_export_whose_folder_is_moved(disk):
     collection = Collection(disk).put([specimen(1)])
     collection.export("dwca")
-    hold(*standing())
+    hold(*checked())
     move_folder(collection.out, disk / "moved")
     collection.out = disk / "moved"
     assert collection.export("dwca").findings("ON_HOLD")

@@ -10,7 +10,7 @@ import pytest
 
 from flows.runtime.server import free_port
 from tasks.items.ledger import open_ledger
-from tasks.items.model import Happening, Update
+from tasks.items.model import IdempotentEvent, ItemUpdate
 from tests.support.commands import finish, program, stackroom, start
 from tests.support.docs import examples, run_commands
 from tests.support.items import add, edit, install, items, results, run, runner, step, worked
@@ -276,7 +276,9 @@ def test_four_runners_killed_at_random_leave_one_result_for_each_item_and_revisi
         runners, kills = [start(*command) for _ in range(4)], 0
         wait_until(lambda: ledger.history(ids[0]))
         while kills < 10:
-            ledger.update([Update(item, content={"round": time.time()}) for item in chance.sample(ids, 60)])
+            ledger.update(
+                [ItemUpdate(item, content={"round": time.time()}) for item in chance.sample(ids, 60)]
+            )
             time.sleep(chance.uniform(0.1, 0.6))
             holders = {row.pid for row in held_by(ledger)}
             for place, process in enumerate(runners):
@@ -344,7 +346,7 @@ def test_the_delay_alert_is_sent_once_and_only_when_the_wait_is_too_long(local, 
             self.answer(200 if len(received) > 1 else 500)
 
     for item, names in (("stuck", ["delivered"]), ("finished", ["delivered", "filed"])):
-        local.update([Update(item, happenings=[Happening(name, lasting=True) for name in names])])
+        local.update([ItemUpdate(item, new_events=[IdempotentEvent(name, lasting=True) for name in names])])
     with serving(Hook) as url:
         monkeypatch.setenv("STACKROOM_DELAY_ALERT__NOTIFY", url.replace("http", "json"))
         assert run("delay_alert").counts["declined"] == 1

@@ -17,7 +17,7 @@ from tasks.builder.catalogue import schema as catalogue
 from tasks.common.errors import BlockedError, Fault, StackroomError, UsageError
 from tasks.items.ledger import attention, ledger_address, migrations, open_ledger, schema
 from tasks.items.ledger.database import Database
-from tasks.items.model import Happening, Update
+from tasks.items.model import IdempotentEvent, ItemUpdate
 from tests.support.commands import stackroom
 from tests.support.items import add, due, edit, intervene, runner, state, step, work
 
@@ -90,7 +90,7 @@ def test_writing_history_never_modifies_the_item(ledger):
     before = ledger.get("a")
     ledger.record("a", "approved")
     work(ledger, step(), "a")
-    ledger.update([Update("a", happenings=[Happening("seen")])])
+    ledger.update([ItemUpdate("a", new_events=[IdempotentEvent("seen")])])
     intervene(ledger, "restart", "a", start="step")
     intervene(ledger, "set_held", "a", held=True)
     after = ledger.get("a")
@@ -110,7 +110,7 @@ def test_a_restart_from_an_event_makes_it_due_and_leaves_facts_standing(ledger):
     ledger.record("a", "approved")
     ledger.record("a", "step")
     ledger.record("a", "step")
-    ledger.update([Update("a", happenings=[Happening("ingested", lasting=True)])])
+    ledger.update([ItemUpdate("a", new_events=[IdempotentEvent("ingested", lasting=True)])])
     ledger.record("a", "approved", success=False)
     intervene(ledger, "restart", "a", start="step")
     outcomes = {name: event.outcome for name, event in ledger.get("a").events.items()}

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tasks.items.model import StoredFolder, Update
+from tasks.items.model import ItemUpdate, StoredFolder
 from tasks.items.search.index import Index
 from tests.support.items import done, due, edit, state, step, work
 
@@ -97,9 +97,9 @@ def test_a_periodic_component_wants_stored_files_again_in_time_or_when_they_move
     audit, index = step(settings={"every_days": 1}, stored_files=True), Index(ledger.database, new_core(), 60)
     ledger.put("no files")
     for item, days in (("moved", 0), ("recent", 0.9), ("stale", 1.1)):
-        ledger.update([Update(item, files={"copy": StoredFolder("here", {})})])
+        ledger.update([ItemUpdate(item, files={"copy": StoredFolder("here", {})})])
         work(ledger, audit, item, done(at=time.time() - days * 86_400))
-    ledger.update([Update("moved", files={"copy": StoredFolder("there", {})})])
+    ledger.update([ItemUpdate("moved", files={"copy": StoredFolder("there", {})})])
     index.catch_up()
     assert due(ledger, audit) == next(index.candidates(audit)) == ["moved", "stale"]
     assert ledger.get("moved").revision == 1

@@ -14,7 +14,7 @@ from tasks.items.ledger.claiming import Claimer
 from tasks.items.ledger.history import Agent
 from tasks.items.ledger.leases import lease_on
 from tasks.items.ledger.schema import holders
-from tasks.items.model import FAILURE, SUCCESS, Update
+from tasks.items.model import FAILURE, SUCCESS, ItemUpdate
 from tests.support.commands import stackroom
 
 _IMPORTS = """
@@ -57,7 +57,7 @@ def items(*arguments, status=0):
 
 def add(ledger, count):
     ids = [f"item-{number:05}" for number in range(count)]
-    ledger.update([Update(item, ["thing"]) for item in ids])
+    ledger.update([ItemUpdate(item, ["thing"]) for item in ids])
     return ids
 
 

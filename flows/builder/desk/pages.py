@@ -8,7 +8,7 @@ from prefect import Flow
 
 from flows.builder import change_items, dismiss_packages, retry_packages
 from flows.builder.desk.libraries import KnownLibrary, known_libraries, refused_packages
-from flows.desk.acting import Act, Text, Texts, TheAct, ticked
+from flows.desk.acting import Submission, Text, Texts, TheAct, ticked
 from flows.desk.desk import TheDesk
 from flows.desk.pages.review import failed_for
 from flows.desk.rendering import page
@@ -59,7 +59,7 @@ def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
     )
 
 
-def _library(act: Act, name: str) -> KnownLibrary:
+def _library(act: Submission, name: str) -> KnownLibrary:
     if (known := known_libraries(act.desk).get(name)) is None:
         raise UsageError(
             f"The desk cannot find the library {name}.", "Start it with that library's settings."
@@ -79,7 +79,7 @@ def dismiss(act: TheAct, package: Texts = None) -> Response:
     return _settle_packages(act, dismiss_packages, package)
 
 
-def _settle_packages(act: Act, flow: Flow[Any, Summary], package: list[str] | None) -> Response:
+def _settle_packages(act: Submission, flow: Flow[Any, Summary], package: list[str] | None) -> Response:
     act.must_be_signed()
     marks, chosen = ticked(package), defaultdict(list)
     for refused in refused_packages(act.desk):

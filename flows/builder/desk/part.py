@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from flows.builder.desk import pages
 from flows.builder.desk.libraries import library_item, refusals_of, refused_packages, resource_files
 from flows.desk.desk import Desk
-from flows.desk.part import DeskPart, Need, View, noting_faults
+from flows.desk.part import AttentionLine, DeskPart, View, noting_faults
 from flows.desk.words import sentence
 from tasks.builder import events, findings
 from tasks.builder.catalogue import ITEM_TYPE
@@ -45,11 +45,15 @@ class BuilderDesk(DeskPart):
     }
     successes = {events.BULK_LOADED: ("item", "loaded")}
 
-    def needs(self, desk: Desk, from_ledger: Sequence[Need], faults: list[Fault]) -> Iterable[Need]:
+    def needs(
+        self, desk: Desk, from_ledger: Sequence[AttentionLine], faults: list[Fault]
+    ) -> Iterable[AttentionLine]:
         found = [need for need in from_ledger if need.cause.event != events.LOADED]
         # A refusal stays in the ledger when someone clears the folder, so storage is asked.
         with noting_faults(faults):
-            found.append(Need(Cause(events.LOADED, ""), sum(1 for _ in refused_packages(desk)), self.path))
+            found.append(
+                AttentionLine(Cause(events.LOADED, ""), sum(1 for _ in refused_packages(desk)), self.path)
+            )
         return found
 
     def item_page(self, desk: Desk, item: Item) -> View | None:

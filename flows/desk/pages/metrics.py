@@ -50,7 +50,7 @@ def metrics(desk: TheDesk) -> Response:
                 last.labels(event).set(moment.timestamp())
         for component in desk.components:
             paused.labels(component.name).set(pause_of(transaction, component.name) is not None)
-    if census := desk.counting.current():
+    if census := desk.census.current():
         gauge("counted_timestamp_seconds", "When Items were last counted.").set(census.taken.timestamp())
         types = gauge("items", "Items by type.", "type")
         states = gauge("component_items", "Items by their state with a component.", "component", "state")

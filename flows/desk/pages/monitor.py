@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Form, Request, Response
 
 from flows.desk.acting import Text, Texts, TheAct, ticked
-from flows.desk.counting import QUICK_SECONDS
+from flows.desk.census import QUICK_SECONDS
 from flows.desk.desk import Desk, TheDesk
-from flows.desk.pages.review import ROWS_A_PAGE
+from flows.desk.pages.review import ROWS_PER_PAGE
 from flows.desk.part import desk_parts
 from flows.desk.rendering import Format, download, page
 from flows.pipelines import parts, types_not_restarted
@@ -68,7 +68,7 @@ TheFilters = Annotated[Filters, Depends()]
 @router.get("/components")
 def show_components(request: Request, desk: TheDesk) -> Response:
     """Show how many Items each component has in each state."""
-    census = desk.counting.current()
+    census = desk.census.current()
     with desk.database.reading() as transaction:
         records = [views.of_component(transaction, one, census) for one in desk.components] if census else []
     return page(request, "components.html", census=census, records=records, states=list(State))
@@ -77,7 +77,7 @@ def show_components(request: Request, desk: TheDesk) -> Response:
 @router.get("/components.{form}")
 def send_components(desk: TheDesk, form: Format) -> Response:
     """Send those counts as CSV or JSON."""
-    census = desk.counting.current(wait=True)
+    census = desk.census.current(wait=True)
     with desk.database.reading() as transaction:
         records = [views.of_component(transaction, one, census) for one in desk.components if census]
     return download("components", form, views.COMPONENT_COLUMNS, records)
@@ -86,15 +86,15 @@ def send_components(desk: TheDesk, form: Format) -> Response:
 @router.get("/items")
 def show_items(request: Request, desk: TheDesk, filters: TheFilters, after: str = "") -> Response:
     """Show a page of the Items that match the filters."""
-    selection, census = filters.selection(desk, after), desk.counting.current()
+    selection, census = filters.selection(desk, after), desk.census.current()
     if census and not selection.found_by_title:
-        ids = census.first(desk.database, selection, ROWS_A_PAGE + 1)
+        ids = census.first(desk.database, selection, ROWS_PER_PAGE + 1)
     else:
-        ids = next(monitor.select_ids(desk.database, selection, ROWS_A_PAGE + 1), [])
+        ids = next(monitor.select_ids(desk.database, selection, ROWS_PER_PAGE + 1), [])
     is_slow = census and census.seconds >= QUICK_SECONDS and not selection.found_by_title
     is_from_a_count = census and is_slow and census.group_for(selection)
     # Before the rows, so that no digest is of a later state than its row shows.
-    items = desk.ledger.items(ids[:ROWS_A_PAGE])
+    items = desk.ledger.items(ids[:ROWS_PER_PAGE])
     return page(
         request,
         "items.html",
@@ -104,7 +104,7 @@ def show_items(request: Request, desk: TheDesk, filters: TheFilters, after: str 
         census=census,
         is_from_a_count=is_from_a_count,
         after=after,
-        next_after=ids[ROWS_A_PAGE - 1] if len(ids) > ROWS_A_PAGE else None,
+        next_after=ids[ROWS_PER_PAGE - 1] if len(ids) > ROWS_PER_PAGE else None,
         states=list(State),
     )
 

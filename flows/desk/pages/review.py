@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from flows.desk import words
 from flows.desk.desk import Desk, TheDesk
-from flows.desk.part import Failed, View
+from flows.desk.part import FailedItem, View
 from flows.desk.rendering import page
 from tasks.common.findings import Finding
 from tasks.common.text import printable
@@ -17,7 +17,7 @@ from tasks.items.ledger.history import histories
 from tasks.items.model import Event, Item
 from tasks.items.shown import item_digest
 
-ROWS_A_PAGE = 50
+ROWS_PER_PAGE = 50
 # Each is a field of the form, and Starlette takes a thousand.
 MOST_ROWS = 500
 
@@ -37,8 +37,8 @@ class Row(NamedTuple):
 
 
 def failed_for(
-    desk: Desk, cause: Cause, after: str = "", most: int = ROWS_A_PAGE, with_held: bool = False
-) -> list[Failed]:
+    desk: Desk, cause: Cause, after: str = "", most: int = ROWS_PER_PAGE, with_held: bool = False
+) -> list[FailedItem]:
     """Return a page of the Items that have failed for a cause."""
     ids = next(
         monitor.select_ids(
@@ -50,7 +50,7 @@ def failed_for(
     with desk.database.reading() as transaction:
         pasts = histories(transaction, ids)
     return [
-        Failed(item, event)
+        FailedItem(item, event)
         for item in map(items.get, ids)
         if item and cause.event in item.events
         for event in pasts[item.id]
@@ -60,7 +60,7 @@ def failed_for(
 
 @router.get("/review")
 def show_group(
-    request: Request, desk: TheDesk, event: str, code: str = "", after: str = "", rows: Size = ROWS_A_PAGE
+    request: Request, desk: TheDesk, event: str, code: str = "", after: str = "", rows: Size = ROWS_PER_PAGE
 ) -> Response:
     """List the Items that have failed for a cause."""
     cause = Cause(printable(event), printable(code))
@@ -75,7 +75,7 @@ def show_group(
         view.template,
         cause=cause,
         total=total,
-        size=None if rows == ROWS_A_PAGE else rows,
+        size=None if rows == ROWS_PER_PAGE else rows,
         most=MOST_ROWS,
         after=after,
         next_after=failed[rows - 1].item.id if len(failed) > rows else None,

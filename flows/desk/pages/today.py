@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from flows.desk import words
 from flows.desk.desk import Desk, TheDesk
-from flows.desk.part import Need, desk_parts
+from flows.desk.part import AttentionLine, desk_parts
 from flows.desk.rendering import page, url
 from tasks.common.errors import Fault
 from tasks.items.ledger import attention, monitor
@@ -19,12 +19,12 @@ _LATEST_SHOWN = 3
 router = APIRouter()
 
 
-def needs(desk: Desk, faults: list[Fault]) -> list[Need]:
+def needs(desk: Desk, faults: list[Fault]) -> list[AttentionLine]:
     """Return what needs a person, the commonest cause first. What could not be asked is added to `faults`."""
     with desk.database.reading() as transaction:
         counts = attention.causes(transaction)
     from_ledger = [
-        Need(cause, count, url("/review", event=cause.event, code=cause.code))
+        AttentionLine(cause, count, url("/review", event=cause.event, code=cause.code))
         for cause, count in counts.items()
     ]
     found = [need for need in from_ledger if not words.part_of(need.cause)]

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from flows.desk import files
 from flows.desk.acting import Text, TheAct
 from flows.desk.desk import TheDesk
-from flows.desk.pages.review import ROWS_A_PAGE
+from flows.desk.pages.review import ROWS_PER_PAGE
 from flows.desk.rendering import page
 from flows.exports import allow_export
 from flows.exports.desk.releases import export_of
@@ -23,13 +23,13 @@ router = APIRouter()
 def show_exports(request: Request, desk: TheDesk, after: str = "") -> Response:
     """List the exports, a page at a time."""
     selection = monitor.Selection(prefix=f"{EXPORT}/", types=[EXPORT], after=printable(after))
-    ids = next(monitor.select_ids(desk.database, selection, ROWS_A_PAGE + 1), [])
-    items = desk.ledger.items(ids[:ROWS_A_PAGE])
+    ids = next(monitor.select_ids(desk.database, selection, ROWS_PER_PAGE + 1), [])
+    items = desk.ledger.items(ids[:ROWS_PER_PAGE])
     return page(
         request,
         "exports.html",
         exports=[export for item in sorted(items) if (export := export_of(desk, items[item]))],
-        next_after=ids[ROWS_A_PAGE - 1] if len(ids) > ROWS_A_PAGE else None,
+        next_after=ids[ROWS_PER_PAGE - 1] if len(ids) > ROWS_PER_PAGE else None,
         link=files.link,
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from flows.desk.desk import Desk
-from flows.desk.part import DeskPart, Need, View, noting_faults
+from flows.desk.part import AttentionLine, DeskPart, View, noting_faults
 from flows.exports.desk import pages
 from flows.exports.desk.releases import export_of
 from tasks.common.errors import Fault
@@ -27,7 +27,9 @@ class ExportDesk(DeskPart):
     }
     successes = {EXPORTED: ("export", "published")}
 
-    def needs(self, desk: Desk, from_ledger: Sequence[Need], faults: list[Fault]) -> Iterator[Need]:
+    def needs(
+        self, desk: Desk, from_ledger: Sequence[AttentionLine], faults: list[Fault]
+    ) -> Iterator[AttentionLine]:
         for need in from_ledger:
             if need.cause.event not in (HELD_BACK, BLOCKED):
                 yield need
@@ -36,7 +38,9 @@ class ExportDesk(DeskPart):
             with noting_faults(faults):
                 ids = next(monitor.select_ids(desk.database, monitor.Selection(cause=need.cause)), [])
                 exports = filter(None, (export_of(desk, item) for item in desk.ledger.items(ids).values()))
-                yield Need(need.cause, sum(one.status == need.cause.event for one in exports), self.path)
+                yield AttentionLine(
+                    need.cause, sum(one.status == need.cause.event for one in exports), self.path
+                )
 
     def item_page(self, desk: Desk, item: Item) -> View | None:
         if not (export := export_of(desk, item)):

@@ -12,7 +12,7 @@ from flows.desk.desk import Desk
 from tasks.common.errors import BlockedError
 from tasks.common.formats.tables import unguarded
 from tasks.common.storage import Location
-from tasks.exports.releases.decision import HeldBack
+from tasks.exports.releases.decision import HeldFiles
 from tasks.exports.releases.private_folder import CHANGES, FIXES, PrivateFolder, private_root
 from tasks.exports.releases.published_file import REPORT, PublishedFile
 from tasks.exports.releases.release import (
@@ -61,9 +61,9 @@ class Export:
         return None
 
     @cached_property
-    def held_back(self) -> HeldBack:
+    def held_back(self) -> HeldFiles:
         """It and the files that wait with it. There are none unless it is held back."""
-        return HeldBack.among(self.ledger, [self.item])
+        return HeldFiles.among(self.ledger, [self.item])
 
     @property
     def status(self) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 
 from flows.runtime.run import Run
 from tasks.common.errors import Fault
-from tasks.common.formats.contact_sheet import MOST_TILES, Tile, tiles_of
+from tasks.common.formats.contact_sheet import MOST_TILES, SheetPage, tiles_of
 from tasks.common.processes.batches import batched
 from tasks.newspapers.reports.thumbnail_pages import ThumbnailPage, write_page
 
@@ -25,7 +25,7 @@ def draw_pages(run: Run, at_once: int, pages: Sequence[ThumbnailPage]) -> list[F
             )
         )
         faults: list[Fault | None] = []
-        complete: list[tuple[ThumbnailPage, list[Tile]]] = []
+        complete: list[tuple[ThumbnailPage, list[SheetPage]]] = []
         for page, pdfs in zip(some, shown, strict=True):
             files = [next(rendered) for _ in pdfs]
             faults.append(next((file for file in files if isinstance(file, Fault)), None))

@@ -75,10 +75,10 @@ def _tiles(case: ReviewCase, job: SipJob, verdict: SipVerdict) -> Iterator[PageT
             yield PageTile(gap.pages, None, "settled" if gap.is_settled else "bad", note)
         run = page.id.code if page.rank else page.id.section
         label = f"{run} {page.id.label}" if several_runs else page.id.label
-        yield PageTile(label, page.key, *_standing(case, page.key, verdict, versions[page.id]))
+        yield PageTile(label, page.key, *_page_status(case, page.key, verdict, versions[page.id]))
 
 
-def _standing(case: ReviewCase, key: str, verdict: SipVerdict, versions: int) -> tuple[str, str]:
+def _page_status(case: ReviewCase, key: str, verdict: SipVerdict, versions: int) -> tuple[str, str]:
     effects, problem = case.effects, case.facts[key].pdf.problem
     if key in verdict.superseded:
         return "aside", "Not chosen" if key in effects.rejected else "Replaced by a valid version"

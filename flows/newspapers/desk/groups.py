@@ -38,7 +38,7 @@ def review_rows(desk: Desk, failed: Sequence[tuple[Item, Event]]) -> list[Row]:
 
 
 def _records_of(desk: Desk, collection: str) -> PackagingRecord | None:
-    with suppress(StackroomError, OSError), desk.looking() as run:
+    with suppress(StackroomError, OSError), desk.read_only_run() as run:
         return packaging_for(run, PackagingSetup(collection)).config.records
     return None
 

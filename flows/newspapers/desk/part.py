@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from flows.desk.desk import Desk
-from flows.desk.part import DeskPart, Failed, Need, View, noting_faults
+from flows.desk.part import AttentionLine, DeskPart, FailedItem, View, noting_faults
 from flows.newspapers.desk import forms, pictures
 from flows.newspapers.desk.contact_sheet import sheets
 from flows.newspapers.desk.groups import review_rows
@@ -82,10 +82,12 @@ class NewspaperDesk(DeskPart):
         issue_items.FILED: ("issue", "filed"),
     }
 
-    def needs(self, desk: Desk, from_ledger: Sequence[Need], faults: list[Fault]) -> Iterable[Need]:
+    def needs(
+        self, desk: Desk, from_ledger: Sequence[AttentionLine], faults: list[Fault]
+    ) -> Iterable[AttentionLine]:
         for collection in setups.recall(desk.database, PIPELINE):
             # A spreadsheet with an error stops every run, and no Item would say so.
-            with noting_faults(faults), desk.looking() as run:
+            with noting_faults(faults), desk.read_only_run() as run:
                 packaging_for(run, PackagingSetup(collection))
         return from_ledger
 
@@ -95,7 +97,7 @@ class NewspaperDesk(DeskPart):
     def add_metrics(self, desk: Desk, set_gauge: Callable[[str, str, float], None]) -> None:
         set_gauge("late_titles", "Titles whose usual issue did not arrive.", len(_late(desk)))
 
-    def review_page(self, desk: Desk, cause: Cause, failed: Sequence[Failed]) -> View:
+    def review_page(self, desk: Desk, cause: Cause, failed: Sequence[FailedItem]) -> View:
         kinds = FOR_A_GROUP.get(cause.code, ())
         values = {"rows": review_rows(desk, failed), "kinds": kinds, "buttons": _BUTTONS}
         return View("issues_in_review.html", values | {"own_action": "/decide" if kinds else ""})
@@ -103,7 +105,7 @@ class NewspaperDesk(DeskPart):
     def item_page(self, desk: Desk, item: Item) -> View | None:
         if not issue_items.is_a_case(item):
             return None
-        with desk.looking() as run:
+        with desk.read_only_run() as run:
             case = open_case(run, item)
         pictures.remember_pages(desk, case)
         collection, folder, issue = item.id.partition("/")[0], f"{unsorted.PREFIX}{case.issue}", case.issue

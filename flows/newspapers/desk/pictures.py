@@ -46,7 +46,7 @@ def pages_of(desk: Desk, item: Item) -> dict[str, Entry]:
     with _shown_lock:
         pages = _shown.get((desk, item.id))
     if pages is None and is_a_case(item):
-        with desk.looking() as run:
+        with desk.read_only_run() as run:
             pages = remember_pages(desk, open_case(run, item))
     return pages or {}
 

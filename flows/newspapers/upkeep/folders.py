@@ -8,7 +8,7 @@ from flows.runtime.run import Run
 from tasks.common.settings import Settings
 from tasks.common.storage import Location
 from tasks.items.folders.checking import Locate
-from tasks.items.folders.decision_log import Log
+from tasks.items.folders.decision_log import DecisionLog
 from tasks.items.folders.known import KnownFolders
 from tasks.items.folders.owner import Owner, Use
 from tasks.items.ledger import Ledger, setups
@@ -46,7 +46,7 @@ class NewspaperFolders(PipelineFolders):
                 }
                 yield CollectionFolders(ledger, name, places, dict.fromkeys(places, Use.KEEP))
 
-    def restore(self, run: Run, folders: KnownFolders, log: Log, is_behind: bool) -> None:
+    def restore(self, run: Run, folders: KnownFolders, log: DecisionLog, is_behind: bool) -> None:
         assert isinstance(folders.owner, CollectionFolders)
         restore_issues(run, folders.owner, folders.verdict, log, is_behind)
 

@@ -8,10 +8,10 @@ from flows.runtime.run import Run
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
 from tasks.common.storage import S3Access, is_s3
-from tasks.items.folders.checking import Verdict
-from tasks.items.folders.decision_log import Log
+from tasks.items.folders.checking import FolderCheck
+from tasks.items.folders.decision_log import DecisionLog
 from tasks.items.ledger import monitor, setups
-from tasks.items.model import Update
+from tasks.items.model import ItemUpdate
 from tasks.newspapers import layout
 from tasks.newspapers.findings import OUTDATED_IN_READY
 from tasks.newspapers.history.collection import PIPELINE, CollectionFolders
@@ -32,7 +32,7 @@ from tasks.newspapers.review.unsorted_items import restore_groups
 
 
 def restore_issues(
-    run: Run, collection: CollectionFolders, verdict: Verdict, log: Log, is_behind: bool
+    run: Run, collection: CollectionFolders, verdict: FolderCheck, log: DecisionLog, is_behind: bool
 ) -> None:
     """Give an Item to every issue that the folders have."""
     places, neighbours = collection.places, verdict.neighbours
@@ -97,7 +97,7 @@ def _restore(
 ) -> list[RecordedIssue | Fault]:
     """Bring each issue's Item into line with its record and its SIPs."""
     results, issues = run.executor.map(partial(read_issue, config), batch), [one.issue for one in batch]
-    items, updates = history.items(issues), list[Update]()
+    items, updates = history.items(issues), list[ItemUpdate]()
     for issue, found in zip(issues, results, strict=True):
         if not (isinstance(found, Fault) or (found.record and found.record.collection in history.neighbours)):
             updates += updates_for(history.issue_updates, issue, found, items.get(issue), is_behind)

@@ -26,7 +26,7 @@ from tasks.items.ledger import Ledger
 from tasks.items.ledger.database import AnyRow, Transaction
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent
-from tasks.items.model import FAILURE, Happening, Update, report_json
+from tasks.items.model import FAILURE, IdempotentEvent, ItemUpdate, report_json
 
 PIPELINE, ITEM_TYPE = "builder", "digital_item"
 PAGE = 200
@@ -160,10 +160,10 @@ class Catalogue:
             ]
             apply_updates(transaction, by or self.ledger.agent, [update for update in updates if update])
 
-    def _store(self, transaction: Transaction, before: Volume | None, edit: VolumeEdit) -> Update | None:
+    def _store(self, transaction: Transaction, before: Volume | None, edit: VolumeEdit) -> ItemUpdate | None:
         edit.settle(self.settings)
         volume, old = edit.volume, before or Volume(edit.volume.id, deleted=True)
-        if volume == before and not edit.happenings:
+        if volume == before and not edit.new_events:
             return None
         edit.record_holds(old, self.settings)
         _upsert(transaction, volumes, {"library": self.name} | asdict(volume))
@@ -186,7 +186,7 @@ class Catalogue:
         if edit.browse_values is not None:
             self._store_values(transaction, volume.id, edit.browse_values)
         content = {name: getattr(volume, name) for name in _IN_THE_ITEM} | {"withdrawn": volume.deleted}
-        return Update(self.item_id(volume.id), [ITEM_TYPE], content, edit.deposits, edit.happenings)
+        return ItemUpdate(self.item_id(volume.id), [ITEM_TYPE], content, edit.deposits, edit.new_events)
 
     def _store_title(self, transaction: Transaction, volume: Volume) -> bool:
         """True if it is in the MarcXML feed."""
@@ -209,8 +209,8 @@ class Catalogue:
 
     def record_failure(self, key: Key, found: Sequence[Finding]) -> None:
         """Record in an Item's history that its package was refused."""
-        failure = Happening(events.LOADED, report_json("The package was refused.", found), FAILURE)
-        self.ledger.update([Update(self.item_id(key), [ITEM_TYPE], happenings=[failure])])
+        failure = IdempotentEvent(events.LOADED, report_json("The package was refused.", found), FAILURE)
+        self.ledger.update([ItemUpdate(self.item_id(key), [ITEM_TYPE], new_events=[failure])])
 
     def set_in_marc_feed(self, bibid: str, wanted: bool) -> None:
         """Put a title in the MarcXML feed, or take it out."""

@@ -14,7 +14,7 @@ from tasks.common.storage import Entry, Location
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import keep_copy
-from tasks.items.model import FAILURE, SUCCESS, Happening, report_json
+from tasks.items.model import FAILURE, SUCCESS, IdempotentEvent, report_json
 
 _DAITSS = "{http://www.fcla.edu/dls/md/daitss/}"
 _OF_NO_ITEM = "fda"
@@ -22,7 +22,7 @@ _TYPES = ("INGEST", "DISSEMINATION", "WITHDRAWAL", "ERROR")
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class FdaReport:
     """What one report says about a package."""
 
     type: str
@@ -40,14 +40,14 @@ def waiting(folder: Location) -> list[Entry]:
     return folder.walk(lambda name: name.lower().endswith(".xml") and not name.lower().endswith(".brief.xml"))
 
 
-def read_report(data: bytes) -> Report:
+def read_report(data: bytes) -> FdaReport:
     """Parse a report. Raises BadXmlError."""
     root = parse_xml(data)
     body = next(root.iterchildren(*(_DAITSS + name for name in _TYPES)), None)
     if root.tag != f"{_DAITSS}REPORT" or body is None:
         raise BadXmlError("It is not a DAITSS report.")
     agreement = next(body.iterchildren(f"{_DAITSS}AGREEMENT_INFO"), body)
-    return Report(
+    return FdaReport(
         local_name(body),
         body.get("PACKAGE") or body.get("PACKAGE_NAME") or text_of(body.find(f"{_DAITSS}PACKAGE")),
         body.get("IEID", ""),
@@ -75,7 +75,7 @@ def store(library: Library, catalogue: Catalogue, file: Location) -> bool:
         note = report_json(" ".join(filter(None, [report.ieid, report.date, report.message])))
         outcome = FAILURE if report.type == "ERROR" else SUCCESS
         with catalogue.editing([key]) as [edit]:
-            edit.happenings.append(Happening(f"fda_{report.type.lower()}", note, outcome, lasting=True))
+            edit.new_events.append(IdempotentEvent(f"fda_{report.type.lower()}", note, outcome, lasting=True))
     else:
         key, copy = None, keep_copy(file, library.deleted / _OF_NO_ITEM, file.name)
     with catalogue.writing() as transaction:

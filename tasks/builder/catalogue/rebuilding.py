@@ -26,14 +26,14 @@ from tasks.common.findings import Finding
 from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.text import plural
 from tasks.items import findings as item_findings
-from tasks.items.folders.decision_log import Log
+from tasks.items.folders.decision_log import DecisionLog
 from tasks.items.ledger.outbox import LogEntry
-from tasks.items.model import Happening, StoredFolder, Update, report_json
+from tasks.items.model import IdempotentEvent, ItemUpdate, StoredFolder, report_json
 
 _DEPOSIT = re.compile(r"(.+)_[0-9]{8}[A-Z]*")
 
 
-class Trace(NamedTuple):
+class KnownItem(NamedTuple):
     """An item that the folders, the log or the ledger know of, and the names of its deposits."""
 
     key: Key
@@ -56,7 +56,7 @@ class FoundItem:
     browse_values: dict[str, list[str]] | None = None
 
 
-def find_traces(library: Library, others: Sequence[str]) -> list[Trace]:
+def find_traces(library: Library, others: Sequence[str]) -> list[KnownItem]:
     """Return the items with a resource folder, a deposit or a page on the web, and these `others`."""
     deposits: dict[Key, list[str]] = defaultdict(list)
     for name in library.archive.folders() if library.archive else ():
@@ -70,10 +70,10 @@ def find_traces(library: Library, others: Sequence[str]) -> list[Trace]:
     for file in library.web.walk(lambda name: name.endswith(".html")):
         if (key := parse_key(file.name.removesuffix(".html"))) and file.relative == key.page:
             keys.add(key)
-    return [Trace(key, deposits.get(key, [])) for key in sorted(keys)]
+    return [KnownItem(key, deposits.get(key, [])) for key in sorted(keys)]
 
 
-def read_item(library: Library, trace: Trace) -> FoundItem:
+def read_item(library: Library, trace: KnownItem) -> FoundItem:
     """Read an item's METS, inventory and manifests. Checksums are those on record, never taken afresh."""
     key, live = trace.key, ResourceFolder(library.folder_of(trace.key))
     found = FoundItem((library.web / key.page).exists(), not (library.work_folder / str(key)).is_empty())
@@ -120,7 +120,7 @@ def _not_on_the_web(library: Library, key: Key) -> dict[str, Withdrawal]:
     return {name: withdrawal_of(name, item.with_masters, item.groups) for name in missing}
 
 
-def _deposits(library: Library, trace: Trace, live: ResourceFolder) -> dict[str, StoredFolder]:
+def _deposits(library: Library, trace: KnownItem, live: ResourceFolder) -> dict[str, StoredFolder]:
     """A master whose deposit has gone is still on record, so that the fixity audit misses it."""
     if (root := library.archive) is None:
         return {}
@@ -134,7 +134,7 @@ def _deposits(library: Library, trace: Trace, live: ResourceFolder) -> dict[str,
 class Restorer:
     """Enters what was found. If the ledger `is_behind` the log wins, and otherwise the ledger."""
 
-    def __init__(self, library: Library, catalogue: Catalogue, log: Log, is_behind: bool) -> None:
+    def __init__(self, library: Library, catalogue: Catalogue, log: DecisionLog, is_behind: bool) -> None:
         self._catalogue, self._log, self._is_behind = catalogue, log, is_behind
         self.logged = {entry["id"]: entry for entry in log.entries(decisions.VOLUME)} if is_behind else {}
         self._deposits: dict[str, dict[str, StoredFolder]] = defaultdict(dict)
@@ -143,7 +143,7 @@ class Restorer:
         self._archive = library.archive
         self._web, self._has_a_site = library.web, (library.web / STYLE).exists()
 
-    def restore(self, results: Sequence[tuple[Trace, FoundItem]]) -> tuple[int, list[Finding]]:
+    def restore(self, results: Sequence[tuple[KnownItem, FoundItem]]) -> tuple[int, list[Finding]]:
         """Return how many items the catalogue gained or changed, and what could not be recovered."""
         catalogue, lost, changed = self._catalogue, list[Finding](), 0
         items = catalogue.ledger.items([catalogue.item_id(trace.key) for trace, _ in results])
@@ -157,7 +157,7 @@ class Restorer:
                 if edit.is_new and entry is None and found.is_loading:
                     continue  # the next poll finishes its first load
                 if edit.is_new and entry is None and found.volume is None and not found.has_page:
-                    uncatalogued.append(Update(catalogue.item_id(trace.key), [ITEM_TYPE], files=new))
+                    uncatalogued.append(ItemUpdate(catalogue.item_id(trace.key), [ITEM_TYPE], files=new))
                     message = f"{found.problem} The fixity audit covers its deposits."
                     lost.append(item_findings.NOT_RECOVERED.about(trace.key, message))
                     continue
@@ -167,7 +167,7 @@ class Restorer:
         catalogue.ledger.update(uncatalogued)
         return changed, lost
 
-    def _with_those_logged(self, trace: Trace, found: FoundItem) -> dict[str, StoredFolder]:
+    def _with_those_logged(self, trace: KnownItem, found: FoundItem) -> dict[str, StoredFolder]:
         """A deposit that the archive lacks is audited where it was last known to be."""
         logged, deposits = self._deposits.get(str(trace.key), {}), dict(found.deposits)
         for name, stored in logged.items():
@@ -255,4 +255,4 @@ def _add_deposits(edit: VolumeEdit, deposits: dict[str, StoredFolder]) -> None:
     edit.deposits = deposits
     for name, stored in deposits.items():
         note = f"{plural(len(stored.md5s), 'file')} found in {name} by a rebuild."
-        edit.happenings.append(Happening(events.ARCHIVED, report_json(note), lasting=True))
+        edit.new_events.append(IdempotentEvent(events.ARCHIVED, report_json(note), lasting=True))

@@ -13,7 +13,7 @@ from tasks.builder.identifiers import Key
 from tasks.builder.mets.access import PRIVATE, PUBLIC, Access, narrower
 from tasks.builder.settings import BuilderSettings
 from tasks.common.findings import Finding
-from tasks.items.model import FAILURE, SUCCESS, Happening, StoredFolder, report_json
+from tasks.items.model import FAILURE, SUCCESS, IdempotentEvent, StoredFolder, report_json
 
 MILESTONES = ("digital acquisition", "image processing", "quality control", "online complete")
 
@@ -173,7 +173,7 @@ class VolumeEdit:
 
     volume: Volume
     is_new: bool
-    happenings: list[Happening] = field(default_factory=list)
+    new_events: list[IdempotentEvent] = field(default_factory=list)
     deposits: dict[str, StoredFolder] = field(default_factory=dict)
     browse_values: dict[str, list[str]] | None = None
 
@@ -181,8 +181,8 @@ class VolumeEdit:
         self, name: str, note: str = "", found: list[Finding] | None = None, failed: bool = False
     ) -> None:
         """Add an event to the Item's history."""
-        self.happenings.append(
-            Happening(name, report_json(note, found or []), FAILURE if failed else SUCCESS)
+        self.new_events.append(
+            IdempotentEvent(name, report_json(note, found or []), FAILURE if failed else SUCCESS)
         )
 
     def record_pending(self, found: list[Finding]) -> None:
@@ -203,7 +203,9 @@ class VolumeEdit:
             if {hold["digest"] for hold in was} != {hold["digest"] for hold in now}:
                 note = "The item awaits review." if now else "Nothing awaits review any more."
                 report = report_json(note, list(map(as_finding, now)), change=volume.revision)
-                self.happenings.append(Happening(event, report, FAILURE if now else SUCCESS, lasting=True))
+                self.new_events.append(
+                    IdempotentEvent(event, report, FAILURE if now else SUCCESS, lasting=True)
+                )
 
     def settle(self, settings: BuilderSettings) -> None:
         """Work out what follows from the change."""

@@ -14,7 +14,7 @@ import msgspec
 
 from tasks.builder import findings, names
 from tasks.builder.derivatives import images, ocr, office, programs
-from tasks.builder.derivatives.planning import DerivativeJob, Kind, Role
+from tasks.builder.derivatives.planning import DerivativeJob, JobKind, OutputRole
 from tasks.builder.files.examining import pdf_reader, refusal, sandboxed, screened, supplied_text
 from tasks.builder.files.inventory import SCREENING, InventoryEntry
 from tasks.builder.library import FORMAT
@@ -34,8 +34,8 @@ from tasks.common.text import digest
 
 _BATCHES_PER_FILE = 32
 _RECEIPT = "done.json"
-_TEXTS = frozenset((Role.TEXT, Role.READING))
-_OCR = _TEXTS | {Role.ALTO}
+_TEXTS = frozenset((OutputRole.TEXT, OutputRole.READING))
+_OCR = _TEXTS | {OutputRole.ALTO}
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class JobContext:
             job.kind, job.name, job.md5, job.page, job.outputs, self.models, how, SCREENING
         )
 
-    def result_of(self, job: DerivativeJob, role: Role) -> Location:
+    def result_of(self, job: DerivativeJob, role: OutputRole) -> Location:
         """Return where one of a job's outputs is kept."""
         return self.folder_for(job) / role.name.lower()
 
@@ -64,7 +64,7 @@ class JobContext:
 class JobResult:
     """What a job made, or why it could not. `lacking` are the programs that some of its outputs wait for."""
 
-    made: dict[Role, InventoryEntry] = field(default_factory=dict)
+    made: dict[OutputRole, InventoryEntry] = field(default_factory=dict)
     finding: Finding | None = None
     lacking: tuple[str, ...] = ()
     reused: bool = False
@@ -76,8 +76,8 @@ class JobResult:
 class JobOutput:
     """The bytes that a job has made, or the `problem` that it met."""
 
-    files: dict[Role, bytes] = field(default_factory=dict)
-    sizes: dict[Role, images.Size] = field(default_factory=dict)
+    files: dict[OutputRole, bytes] = field(default_factory=dict)
+    sizes: dict[OutputRole, images.Size] = field(default_factory=dict)
     pdf: InventoryEntry | None = None
     problem: str = ""
     suspect: bool = False
@@ -121,13 +121,13 @@ def _run_job(context: JobContext, job: DerivativeJob, source: Callable[[], Binar
     receipt = context.folder_for(job) / _RECEIPT
     if (earlier := _finished(context, job, receipt)) and earlier.lacking == lacking:
         return replace(earlier, reused=True)
-    if lacking and job.kind in (Kind.OFFICE, Kind.SCANNED_PAGE):
+    if lacking and job.kind in (JobKind.OFFICE, JobKind.SCANNED_PAGE):
         return JobResult(lacking=lacking)
     roles = [role for role in job.outputs if not (lacking and role in _OCR)]
     try:
         made = _make(context, job, roles, source())
     except UnparsableError as error:
-        if job.kind is Kind.PAGE or isinstance(error, OverLimitError):
+        if job.kind is JobKind.PAGE or isinstance(error, OverLimitError):
             return JobResult(finding=refusal(_subject(job), error))
         made = JobOutput(problem=str(error))
     source()  # once more: what is kept under the source's checksum must have been made from those bytes
@@ -148,9 +148,9 @@ def _subject(job: DerivativeJob) -> str:
 
 
 def _needs(context: JobContext, job: DerivativeJob) -> list[str]:
-    if job.kind is Kind.OFFICE:
+    if job.kind is JobKind.OFFICE:
         return [office.package_for(names.extension(job.name))]
-    uses_ocr = job.kind in (Kind.PAGE, Kind.SCANNED_PAGE) and _TEXTS.intersection(job.outputs)
+    uses_ocr = job.kind in (JobKind.PAGE, JobKind.SCANNED_PAGE) and _TEXTS.intersection(job.outputs)
     return programs.packages_for_ocr(context.models) if uses_ocr else []
 
 
@@ -174,55 +174,57 @@ def facts_of(data: bytes, source: str, is_text: bool) -> InventoryEntry:
     )
 
 
-def _facts(job: DerivativeJob, role: Role, made: JobOutput) -> InventoryEntry:
-    is_of_our_pdf = job.kind is Kind.OFFICE and role is not Role.PDF
-    source = "" if job.kind is Kind.CLEANING else job.outputs[Role.PDF] if is_of_our_pdf else job.name
+def _facts(job: DerivativeJob, role: OutputRole, made: JobOutput) -> InventoryEntry:
+    is_of_our_pdf = job.kind is JobKind.OFFICE and role is not OutputRole.PDF
+    source = (
+        "" if job.kind is JobKind.CLEANING else job.outputs[OutputRole.PDF] if is_of_our_pdf else job.name
+    )
     facts = facts_of(made.files[role], source, role in _TEXTS)
-    if role is Role.PDF and made.pdf:
+    if role is OutputRole.PDF and made.pdf:
         return replace(made.pdf, size=facts.size, md5=facts.md5, source=source)
     width, height = made.sizes.get(role, (0, 0))
     return replace(facts, width=width, height=height, pages=int(role in made.sizes))
 
 
-def _make(context: JobContext, job: DerivativeJob, roles: list[Role], file: BinaryIO) -> JobOutput:
+def _make(context: JobContext, job: DerivativeJob, roles: list[OutputRole], file: BinaryIO) -> JobOutput:
     settings, ending = context.settings, names.extension(job.name)
-    if job.kind in (Kind.PAGE, Kind.SCANNED_PAGE):
+    if job.kind in (JobKind.PAGE, JobKind.SCANNED_PAGE):
         options = PageSettings.of(settings, names.as_delivered(job.name), job.page, context.models)
         return sandboxed(
-            settings, make_page if job.kind is Kind.PAGE else read_scanned_page, file, options, roles
+            settings, make_page if job.kind is JobKind.PAGE else read_scanned_page, file, options, roles
         )
-    if job.kind is Kind.PDF:
+    if job.kind is JobKind.PDF:
         return _from_pdf(settings, roles, file)
-    if job.kind is Kind.OFFICE:
+    if job.kind is JobKind.OFFICE:
         with scratch_folder() as scratch:
             pdf = sandboxed(settings, office.convert, file, settings.libreoffice, ending, scratch)
             if isinstance(pdf, str):
                 return JobOutput(problem=pdf)
             with pdf.open("rb") as converted:
                 made = _from_pdf(settings, roles, converted)
-                made.files[Role.PDF] = pdf.read_bytes()
+                made.files[OutputRole.PDF] = pdf.read_bytes()
                 counted = InventoryEntry(0, "", pages=pdf_reader(settings).page_count(converted) or 0)
-                made.pdf, _ = screened(settings, job.outputs[Role.PDF], converted, counted)
+                made.pdf, _ = screened(settings, job.outputs[OutputRole.PDF], converted, counted)
             return made
     words = (
         supplied_text(file)[1].text
-        if job.kind is Kind.CLEANING
+        if job.kind is JobKind.CLEANING
         else sandboxed(settings, text.from_markup, file, ending)
     )
-    return JobOutput({Role.TEXT: text.clean(words).encode()})
+    return JobOutput({OutputRole.TEXT: text.clean(words).encode()})
 
 
-def _from_pdf(settings: BuilderSettings, roles: Collection[Role], file: BinaryIO) -> JobOutput:
+def _from_pdf(settings: BuilderSettings, roles: Collection[OutputRole], file: BinaryIO) -> JobOutput:
     from PIL import Image
 
     made, reader = JobOutput(), pdf_reader(settings)
-    if Role.TEXT in roles:
-        made.files[Role.TEXT] = text.clean(reader.metadata_and_text(file)[1]).encode()
-    if Role.THUMBNAIL in roles:
-        cover = made.files[Role.THUMBNAIL] = reader.cover(
+    if OutputRole.TEXT in roles:
+        made.files[OutputRole.TEXT] = text.clean(reader.metadata_and_text(file)[1]).encode()
+    if OutputRole.THUMBNAIL in roles:
+        cover = made.files[OutputRole.THUMBNAIL] = reader.cover(
             file, settings.thumbnail_width, settings.thumbnail_height
         )
-        made.sizes[Role.THUMBNAIL] = Image.open(io.BytesIO(cover)).size
+        made.sizes[OutputRole.THUMBNAIL] = Image.open(io.BytesIO(cover)).size
     return made
 
 
@@ -232,7 +234,7 @@ class PageSettings:
 
     name: str
     page: int
-    boxes: dict[Role, images.Size]
+    boxes: dict[OutputRole, images.Size]
     layers: int
     tesseract: str
     models: str
@@ -243,14 +245,14 @@ class PageSettings:
     def of(cls, given: BuilderSettings, name: str, page: int, models: str) -> "PageSettings":
         """Return the settings for one page of the file `name`."""
         boxes = {
-            Role.JPEG: (given.jpeg_width, given.jpeg_height),
-            Role.THUMBNAIL: (given.thumbnail_width, given.thumbnail_height),
+            OutputRole.JPEG: (given.jpeg_width, given.jpeg_height),
+            OutputRole.THUMBNAIL: (given.thumbnail_width, given.thumbnail_height),
         }
         limits = given.most_pixels, given.most_pages
         return cls(name, page, boxes, given.jp2_layers, given.tesseract, models, limits, given.step_seconds)
 
 
-def make_page(file: BinaryIO, options: PageSettings, roles: Collection[Role]) -> JobOutput:
+def make_page(file: BinaryIO, options: PageSettings, roles: Collection[OutputRole]) -> JobOutput:
     """Make a page's images and text, decoding its master once. Runs in the sandbox."""
     picture, made = images.decode(file, images.frames_of(file, *options.limits)[options.page]), JobOutput()
     smaller, made.suspect = picture.pixels, picture.suspect
@@ -259,21 +261,21 @@ def make_page(file: BinaryIO, options: PageSettings, roles: Collection[Role]) ->
             size = made.sizes[role] = images.fitted(picture.pixels.size, box)
             smaller = images.shrunk(smaller if smaller.width >= size[0] else picture.pixels, size)
             made.files[role] = images.to_jpeg(smaller)
-    if Role.JP2 in roles:
-        made.files[Role.JP2], made.sizes[Role.JP2] = (
+    if OutputRole.JP2 in roles:
+        made.files[OutputRole.JP2], made.sizes[OutputRole.JP2] = (
             images.to_jp2(picture.pixels, options.layers),
             picture.pixels.size,
         )
     return _with_words(made, picture, options, roles) if _TEXTS.intersection(roles) else made
 
 
-def read_scanned_page(file: BinaryIO, options: PageSettings, roles: Collection[Role]) -> JobOutput:
+def read_scanned_page(file: BinaryIO, options: PageSettings, roles: Collection[OutputRole]) -> JobOutput:
     """Read one page of a PDF by OCR. Runs in the sandbox."""
     return _with_words(JobOutput(), pdf_text.picture_of(file, options.page), options, roles)
 
 
 def _with_words(
-    made: JobOutput, picture: images.Picture, options: PageSettings, roles: Collection[Role]
+    made: JobOutput, picture: images.Picture, options: PageSettings, roles: Collection[OutputRole]
 ) -> JobOutput:
     limit_time(options.seconds)
     try:
@@ -281,6 +283,6 @@ def _with_words(
     except programs.ProgramError as error:
         made.problem = str(error)
     else:
-        found = dict.fromkeys(_TEXTS, text.clean(words).encode()) | {Role.ALTO: alto}
+        found = dict.fromkeys(_TEXTS, text.clean(words).encode()) | {OutputRole.ALTO: alto}
         made.files |= {role: data for role, data in found.items() if role in roles}
     return made

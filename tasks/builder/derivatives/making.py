@@ -7,7 +7,7 @@ from functools import partial
 
 from tasks.builder import findings, names
 from tasks.builder.derivatives.jobs import JobContext, JobResult, facts_of, in_batches, run_jobs
-from tasks.builder.derivatives.planning import DerivativeJob, DerivativePlan, Kind, Role, text_of_pdf
+from tasks.builder.derivatives.planning import DerivativeJob, DerivativePlan, JobKind, OutputRole, text_of_pdf
 from tasks.builder.files.inventory import Arrival, File, InventoryEntry
 from tasks.builder.mets.structure import FileNames
 from tasks.builder.screening import text
@@ -47,7 +47,7 @@ class MadeFiles:
                 self.findings.append(done.finding)
             if done.lacking and list(done.lacking) not in self.missing_programs:
                 self.missing_programs.append(list(done.lacking))
-            if job.kind is Kind.PAGE and done.made:
+            if job.kind is JobKind.PAGE and done.made:
                 self.pages_reused += done.reused
                 self.pages_made += not done.reused
         return results
@@ -63,7 +63,7 @@ def make_missing(plan: DerivativePlan, context: JobContext, workers: Workers) ->
         for role, name in job.outputs.items():
             if role in done.made:
                 facts = done.made[role]
-                if job.kind is Kind.CLEANING:
+                if job.kind is JobKind.CLEANING:
                     facts = replace(
                         facts, md5_as_delivered=job.md5, outdated_by=files[name].facts.outdated_by
                     )
@@ -91,7 +91,12 @@ def _read_scanned_pdfs(gathered: MadeFiles, context: JobContext, workers: Worker
     waiting = pdfs_awaiting_ocr({name: file.facts for name, file in files.items()})
     jobs = [
         DerivativeJob(
-            Kind.SCANNED_PAGE, name, files[name].location, files[name].facts.md5, {Role.TEXT: its_text}, page
+            JobKind.SCANNED_PAGE,
+            name,
+            files[name].location,
+            files[name].facts.md5,
+            {OutputRole.TEXT: its_text},
+            page,
         )
         for name, its_text in waiting.items()
         for page in files[name].facts.scanned
@@ -101,7 +106,7 @@ def _read_scanned_pdfs(gathered: MadeFiles, context: JobContext, workers: Worker
         pages = list(of_one_pdf)
         if all(done.made for _, done in pages):
             parts = [files[waiting[name]].location] if waiting[name] in files else []
-            parts += [context.result_of(job, Role.TEXT) for job, _ in pages]
+            parts += [context.result_of(job, OutputRole.TEXT) for job, _ in pages]
             data = text.clean("\n\n".join(decode(part.read_bytes(), name) for part in parts)).encode()
             facts = replace(facts_of(data, name, is_text=True), has_ocr=True)
             # An earlier result may share its bytes with a published file.
@@ -115,7 +120,7 @@ def notes_on(files: Mapping[str, File]) -> list[Finding]:
     found = []
     for name, file in files.items():
         if file.arrival and not names.is_record(name):
-            if names.extension(name) == Role.PDF and not file.facts.pages:
+            if names.extension(name) == OutputRole.PDF and not file.facts.pages:
                 found.append(findings.NOT_CONVERTED.about(name, "It needs a password."))
             if file.facts.encoding:
                 found.append(findings.TEXT_ENCODING.about(name, f"It was read as {file.facts.encoding}."))

@@ -15,7 +15,7 @@ from tasks.common.storage import Location
 _SAME_TIME = 60 * 10**9
 
 
-class Kind(StrEnum):
+class JobKind(StrEnum):
     """What a job starts from, or that it only cleans a supplied text."""
 
     PAGE = "page"
@@ -26,7 +26,7 @@ class Kind(StrEnum):
     CLEANING = "cleaning"
 
 
-class Role(StrEnum):
+class OutputRole(StrEnum):
     """What an output of a job is. Most values are the ending of its name."""
 
     THUMBNAIL = "thm.jpg"
@@ -42,11 +42,11 @@ class Role(StrEnum):
 class DerivativeJob:
     """One page, or one document. With no `outputs`, it only proves that the page can be read."""
 
-    kind: Kind
+    kind: JobKind
     name: str
     location: Location
     md5: str
-    outputs: dict[Role, str]
+    outputs: dict[OutputRole, str]
     page: int = 0
 
 
@@ -101,15 +101,15 @@ class _Planner:
         for name in parts:
             ending = names.extension(name)
             if ending == ".pdf" and name not in converted and files[name].facts.pages:
-                self._add(Kind.PDF, name, self._wanted(name, self._from_pdf(name)))
+                self._add(JobKind.PDF, name, self._wanted(name, self._from_pdf(name)))
             elif ending in names.MARKUP and not (self._groups.is_on_a_page(name) or files[name].facts.source):
-                wanted = self._wanted(name, {Role.TEXT: f"{names.stem(name)}_{ending[1:]}.txt"})
-                self._add(Kind.MARKUP, name, wanted)
+                wanted = self._wanted(name, {OutputRole.TEXT: f"{names.stem(name)}_{ending[1:]}.txt"})
+                self._add(JobKind.MARKUP, name, wanted)
         remade = set(self._plan.outputs)
         for name in parts:
             is_prose = names.is_searchable_text(name) and name not in self._downloads
             if files[name].needs_cleaning and is_prose and name not in remade:
-                self._add(Kind.CLEANING, name, {Role.TEXT: name})
+                self._add(JobKind.CLEANING, name, {OutputRole.TEXT: name})
         return self._plan
 
     def _pages(self, images: list[str]) -> None:
@@ -172,21 +172,27 @@ class _Planner:
         file, ending = self._plan.files[source], names.extension(source)
         if file.facts.source in self._plan.files:
             return
-        roles = [Role.THUMBNAIL]
-        roles += [Role.JPEG, Role.JP2] if _is_master(source) else [Role.JPEG] if ending == ".jp2" else []
-        self._claimed.add(names.folded(stem + Role.THUMBNAIL))
-        named = {role: names.jpeg_name(stem) if role is Role.JPEG else stem + role for role in roles}
+        roles = [OutputRole.THUMBNAIL]
+        roles += (
+            [OutputRole.JPEG, OutputRole.JP2]
+            if _is_master(source)
+            else [OutputRole.JPEG]
+            if ending == ".jp2"
+            else []
+        )
+        self._claimed.add(names.folded(stem + OutputRole.THUMBNAIL))
+        named = {role: names.jpeg_name(stem) if role is OutputRole.JPEG else stem + role for role in roles}
         wanted = self._wanted(source, named)
         # Supplied words are served, but they may be a placeholder or another page's.
-        reading = {Role.READING: names.reading_name(stem, file.facts.source or source)}
-        words = reading if self._takes_supplied_words(stem) else {Role.TEXT: stem + Role.TEXT}
+        reading = {OutputRole.READING: names.reading_name(stem, file.facts.source or source)}
+        words = reading if self._takes_supplied_words(stem) else {OutputRole.TEXT: stem + OutputRole.TEXT}
         if self._settings.ocr:
             wanted |= self._wanted(source, words)
-        if Role.TEXT in wanted:
-            wanted |= self._wanted(source, {Role.ALTO: stem + Role.ALTO})
+        if OutputRole.TEXT in wanted:
+            wanted |= self._wanted(source, {OutputRole.ALTO: stem + OutputRole.ALTO})
         if wanted or (file.arrival and ending in names.MASTERS):
             self._plan.jobs.append(
-                DerivativeJob(Kind.PAGE, source, file.location, file.facts.md5, wanted, page)
+                DerivativeJob(JobKind.PAGE, source, file.location, file.facts.md5, wanted, page)
             )
 
     def _takes_supplied_words(self, stem: str) -> bool:
@@ -195,36 +201,39 @@ class _Planner:
         texts = [name for name in groups.on_page(stem) if name in files and groups.is_text(name)]
         texts = [name for name in texts if not names.is_reading(name)]
         worded = [name for name in texts if self._is_supplied(name) and not files[name].facts.is_blank]
-        if any(names.extension(name) == Role.TEXT for name in worded):
+        if any(names.extension(name) == OutputRole.TEXT for name in worded):
             return True
         markup = next((name for name in worded if files[name].facts.is_ocr_markup), None)
         if markup:
-            self._add(Kind.MARKUP, markup, self._wanted(markup, {Role.TEXT: stem + Role.TEXT}))
+            self._add(JobKind.MARKUP, markup, self._wanted(markup, {OutputRole.TEXT: stem + OutputRole.TEXT}))
         return markup is not None
 
     def _read_too(self, image: str) -> None:
         """A supplied access copy may show what its master does not, as when only that was redacted."""
         if self._settings.ocr and self._is_supplied(image):
             reading = names.reading_name(names.stem(names.as_delivered(image)), image)
-            self._add(Kind.PAGE, image, self._wanted(image, {Role.READING: reading}))
+            self._add(JobKind.PAGE, image, self._wanted(image, {OutputRole.READING: reading}))
 
     def _prove(self, name: str) -> None:
         file = self._plan.files[name]
         if file.arrival and names.extension(name) in names.MASTERS:
-            proof = DerivativeJob(Kind.PAGE, name, file.location, file.facts.md5, {})
+            proof = DerivativeJob(JobKind.PAGE, name, file.location, file.facts.md5, {})
             self._plan.jobs += [replace(proof, page=page) for page in range(file.facts.pages)]
 
     def _office(self, name: str) -> None:
-        pdf = self._claim(name, Role.PDF)
-        if self._wanted(name, {Role.PDF: pdf}):
+        pdf = self._claim(name, OutputRole.PDF)
+        if self._wanted(name, {OutputRole.PDF: pdf}):
             outputs = {role: self._spelled(one) for role, one in self._from_pdf(pdf).items()}
             ours = {role: one for role, one in outputs.items() if not self._is_supplied(one)}
-            self._add(Kind.OFFICE, name, {Role.PDF: self._spelled(pdf), **ours})
+            self._add(JobKind.OFFICE, name, {OutputRole.PDF: self._spelled(pdf), **ours})
 
-    def _from_pdf(self, name: str) -> dict[Role, str]:
-        return {Role.TEXT: text_of_pdf(name), Role.THUMBNAIL: self._claim(name, Role.THUMBNAIL)}
+    def _from_pdf(self, name: str) -> dict[OutputRole, str]:
+        return {
+            OutputRole.TEXT: text_of_pdf(name),
+            OutputRole.THUMBNAIL: self._claim(name, OutputRole.THUMBNAIL),
+        }
 
-    def _claim(self, source: str, role: Role) -> str:
+    def _claim(self, source: str, role: OutputRole) -> str:
         """`x.pdf` for `x.ppt`, or `x_ppt.pdf` if another file has the right to that."""
         files, stem = self._plan.files, names.stem(source)
         plain, marked = stem + role, f"{stem}_{names.extension(source)[1:]}{role}"
@@ -241,26 +250,26 @@ class _Planner:
     def _is_supplied(self, name: str) -> bool:
         return name in self._plan.files and not self._plan.files[name].facts.source
 
-    def _wanted(self, source: str, outputs: Mapping[Role, str]) -> dict[Role, str]:
+    def _wanted(self, source: str, outputs: Mapping[OutputRole, str]) -> dict[OutputRole, str]:
         spelled = {role: self._spelled(name) for role, name in outputs.items()}
         return {role: name for role, name in spelled.items() if self._is_due(source, role, name)}
 
-    def _is_due(self, source: str, role: Role, name: str) -> bool:
+    def _is_due(self, source: str, role: OutputRole, name: str) -> bool:
         origin, output = self._plan.files[source], self._plan.files.get(name)
         if output is None:
             return True
         if output.facts.source:
             return origin.arrival > Arrival.KNOWN
-        if role is Role.READING or (role is Role.TEXT and output.facts.is_blank):
+        if role is OutputRole.READING or (role is OutputRole.TEXT and output.facts.is_blank):
             return True
-        if role in (Role.THUMBNAIL, Role.JPEG, Role.JP2) and output.needs_cleaning:
+        if role in (OutputRole.THUMBNAIL, OutputRole.JPEG, OutputRole.JP2) and output.needs_cleaning:
             return True
-        if role in (Role.TEXT, Role.ALTO, Role.PDF) or not origin.arrival:
+        if role in (OutputRole.TEXT, OutputRole.ALTO, OutputRole.PDF) or not origin.arrival:
             return False
         is_older = output.modified is not None and output.modified + _SAME_TIME < (origin.modified or 0)
         return origin.arrival > output.arrival or (origin.arrival == output.arrival and is_older)
 
-    def _add(self, kind: Kind, name: str, outputs: dict[Role, str]) -> None:
+    def _add(self, kind: JobKind, name: str, outputs: dict[OutputRole, str]) -> None:
         if outputs:
             file = self._plan.files[name]
             self._plan.jobs.append(DerivativeJob(kind, name, file.location, file.facts.md5, outputs))

@@ -34,7 +34,7 @@ _DOCUMENTS = (*names.MARKUP, ".pdf", ".docx", ".pptx", ".xlsx", ".odt", ".ods", 
 _sandbox = Sandbox(os.cpu_count() or 1)
 
 
-class Subject(NamedTuple):
+class FileToExamine(NamedTuple):
     """A file to examine.
 
     `algorithms` are those of the checksums, besides MD5, that came with the file.
@@ -79,7 +79,7 @@ def refusal(name: str, error: UnparsableError) -> Finding:
     return kind.about(name, f"{reason[:1].upper()}{reason[1:]}.")
 
 
-def examine(settings: BuilderSettings, thorough: bool, subject: Subject) -> ExaminedFile:
+def examine(settings: BuilderSettings, thorough: bool, subject: FileToExamine) -> ExaminedFile:
     """Hash, measure and screen one file.
 
     Masters are decoded only if it is `thorough`, since making their derivatives will do that.
@@ -170,7 +170,7 @@ def screened(
 def _screening(
     settings: BuilderSettings, name: str, file: BinaryIO, keeps_texts: bool = False
 ) -> extracting.Screening:
-    reader = pasted.Reader(settings.tesseract, settings.ocr_language, settings.step_seconds)
+    reader = pasted.PictureReader(settings.tesseract, settings.ocr_language, settings.step_seconds)
     try:
         return sandboxed(
             settings, extracting.screen, file, name, reader if settings.ocr else None, keeps_texts

@@ -6,7 +6,7 @@ from functools import partial
 
 from tasks.builder import findings, names
 from tasks.builder.derivatives.planning import DerivativePlan, plan_derivatives
-from tasks.builder.files.examining import ExaminedFile, Subject, examine
+from tasks.builder.files.examining import ExaminedFile, FileToExamine, examine
 from tasks.builder.files.inventory import SCREENING, Arrival, File, Inventory
 from tasks.builder.files.resource_folder import ResourceFolder
 from tasks.builder.intake.package import Package
@@ -66,7 +66,9 @@ def examine_resource_folder(
         if trust and live.is_unchanged(name) and known[name].screened >= SCREENING
     }
     subjects = [
-        Subject(name, live.entries[name].location, (), known.get(name)) for name in parts if name not in files
+        FileToExamine(name, live.entries[name].location, (), known.get(name))
+        for name in parts
+        if name not in files
     ]
     results = workers.map(partial(examine, settings, False), subjects)
     for subject, seen in zip(subjects, results, strict=True):

@@ -17,7 +17,7 @@ from tasks.common.storage import Location
 
 
 @dataclass(frozen=True, slots=True)
-class Merged:
+class MergedFiles:
     """The `files` that an item's next version starts from.
 
     `archived` are the masters that still belong to the item, though only the archive has them. `left` are the
@@ -72,7 +72,7 @@ def merge(
     listed: Listed,
     dropped: Collection[str],
     volume: Volume | None,
-) -> Merged:
+) -> MergedFiles:
     """Merge a delivery into the item in `folder`. `dropped` came with it, but are no longer in its METS."""
     arrived = {name: file for name, file in kept.items() if file.arrival} | dict(delivered)
     before = inventory.archived | inventory.files
@@ -92,7 +92,7 @@ def merge(
         files = doubts.with_outdated_marked(files, earlier, groups, replacement, withdrawn, settings)
         files = doubts.with_numbers_carried(files, before, groups, volume.ssn_cleared)
     archived = {name: facts for name, facts in inventory.archived.items() if name not in gone}
-    return Merged(files, archived, gone, lost_pages)
+    return MergedFiles(files, archived, gone, lost_pages)
 
 
 def with_pages_named_apart(files: Mapping[str, File], mets: Mets, known: Collection[str]) -> dict[str, File]:

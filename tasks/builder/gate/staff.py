@@ -27,7 +27,7 @@ from tasks.common.dates import parse_date
 from tasks.common.errors import UsageError
 from tasks.common.text import suggestion
 from tasks.items.ledger.interventions import Intervention
-from tasks.items.model import Happening, report_json
+from tasks.items.model import IdempotentEvent, report_json
 from tasks.items.shown import ChangedSinceShownError, check_shown
 
 _IN_THE_RECORDS = ("visibility", "dark", "aggregations", "main_thumbnail")
@@ -105,7 +105,7 @@ def _change(
     if said:
         note = f"{'; '.join(said)}. {reason}".strip()
         report = report_json(note, why=reason, change=volume.revision + volume.flags)
-        edit.happenings.append(Happening(events.EDITED, report))
+        edit.new_events.append(IdempotentEvent(events.EDITED, report))
     return "; ".join(said)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tasks.builder import names
-from tasks.builder.files.examining import Subject
+from tasks.builder.files.examining import FileToExamine
 from tasks.builder.identifiers import Key
 from tasks.builder.intake.checksums import bags, premis
 from tasks.builder.intake.checksums.stated import StatedChecksums
@@ -48,7 +48,7 @@ class Package:
         now = delivered_files(self.location, self.name).values()
         return digest(self.location.name, listing(now)) != self.fingerprint
 
-    def subjects(self, with_checksums: bool) -> list[Subject]:
+    def subjects(self, with_checksums: bool) -> list[FileToExamine]:
         """Return its files, each with the checksums that must be taken of it."""
         wanted = defaultdict[str, set[str]](set)
         for file, name in self.listed() if with_checksums else []:
@@ -58,7 +58,7 @@ class Package:
             for path in checksum.paths:
                 wanted[path].add(checksum.algorithm)
         return [
-            Subject(name, entry.location, tuple(sorted(wanted[entry.relative] - {"md5"})))
+            FileToExamine(name, entry.location, tuple(sorted(wanted[entry.relative] - {"md5"})))
             for name, entry in self.files.items()
         ]
 

@@ -23,7 +23,7 @@ from tasks.builder.intake.processing import ClaimedPackage
 from tasks.builder.intake.readers import read_package
 from tasks.builder.intake.validation import folder_faults
 from tasks.builder.loading.discarding import LoadedPackage, discard
-from tasks.builder.loading.inputs import Delivered, LoadContext, RefusedError
+from tasks.builder.loading.inputs import LoadContext, RefusedError, ValidPackage
 from tasks.builder.loading.journal import LoadJournal
 from tasks.builder.loading.load import load_item, save, unsaved_outcome
 from tasks.builder.loading.outcome import Outcome
@@ -39,7 +39,7 @@ _REQUEST = f"{names.BACKUPS}/delete_request"
 
 
 @dataclass(frozen=True, slots=True)
-class Handled:
+class HandlingResult:
     """What became of a package or an item. `result` is LOADED, REFRESHED, DELETED, REFUSED or HELD."""
 
     name: str
@@ -105,11 +105,11 @@ class Handler:
         assert package.key
         return LoadJournal(self._library, package.key, package.fingerprint, claimed.folder_name)
 
-    def handle(self, claimed: ClaimedPackage, package: Package) -> Handled:
+    def handle(self, claimed: ClaimedPackage, package: Package) -> HandlingResult:
         """Load a package, carry out its delete, or refuse it. One whose Item is on hold is left."""
         key = package.key
         if key and self._catalogue.is_held(key):
-            return Handled(
+            return HandlingResult(
                 claimed.name, HELD, package.package_class, key, [ON_HOLD.about(self._catalogue.item_id(key))]
             )
         try:
@@ -144,16 +144,16 @@ class Handler:
                 dismissing.dismiss(refused, "A later copy was accepted.")
                 self._log.write("A refused copy is no longer listed.", key, detail=refused.name)
 
-    def _examine(self, claimed: ClaimedPackage, package: Package, thorough: bool) -> Delivered:
+    def _examine(self, claimed: ClaimedPackage, package: Package, thorough: bool) -> ValidPackage:
         rules = claimed.folder.rules
         files = gathering.examine_package(
             package, self._settings, rules.perform_checksum, self._context.workers, thorough
         )
         received = files.pop(package.mets_name, None)
         found, rights = tuple(package.findings), tuple(package.stated.access)
-        return Delivered(files, package.mets, received, Archiving.of(rules), found, rights)
+        return ValidPackage(files, package.mets, received, Archiving.of(rules), found, rights)
 
-    def _validate(self, claimed: ClaimedPackage, package: Package) -> Delivered:
+    def _validate(self, claimed: ClaimedPackage, package: Package) -> ValidPackage:
         delivered = self._examine(claimed, package, thorough=False)
         if findings.faults(package.findings):
             self._examine(claimed, package, thorough=True)
@@ -162,7 +162,7 @@ class Handler:
 
     def _finish(
         self, key: Key, journal: LoadJournal, outcome: Outcome, result: str, kind: PackageClass
-    ) -> Handled:
+    ) -> HandlingResult:
         found, before = [*outcome.findings, *outcome.volume.blockers()], self._catalogue.get(key)
         # Told before it is saved: a kill may then repeat the message, but cannot lose it.
         found += tell_of_holds(
@@ -177,11 +177,11 @@ class Handler:
                 )
         self._log.clear_errors(key)
         self._log.write(f"{result.title()}.", key, kind, detail=outcome.volume.title, found=found)
-        return Handled(
+        return HandlingResult(
             str(key), result, kind, key, found, outcome.counts, plural(outcome.volume.pages, "page")
         )
 
-    def _reject(self, claimed: ClaimedPackage, package: Package, found: list[Finding]) -> Handled:
+    def _reject(self, claimed: ClaimedPackage, package: Package, found: list[Finding]) -> HandlingResult:
         key, kind = package.key, package.package_class
         found = found + close_as_asked(self._catalogue, package, found, date.today())
         if key:
@@ -190,7 +190,7 @@ class Handler:
         found = found + tell_of_faults(self._settings, f"{printable(claimed.name)} was not loaded", found)
         self._context.check_locks()
         target = refusals.reject(claimed, key, found, self._mover, self._settings)
-        return Handled(
+        return HandlingResult(
             claimed.name,
             REFUSED,
             kind,
@@ -199,7 +199,7 @@ class Handler:
             detail=str(target / f"{claimed.name}{names.FAILURE_REPORT}"),
         )
 
-    def _delete(self, claimed: ClaimedPackage, key: Key, journal: LoadJournal) -> Handled:
+    def _delete(self, claimed: ClaimedPackage, key: Key, journal: LoadJournal) -> HandlingResult:
         notes, library = journal.notes, self._library
         if not notes.holding:
             choices = names.lettered(f"{key}_{notes.day:%Y%m%d}")
@@ -222,9 +222,9 @@ class Handler:
         self._log.write("Deleted.", key, PackageClass.DELETE, detail=str(holding))
         self._mover.move_folder(claimed.location, holding / _REQUEST)
         journal.close()
-        return Handled(str(key), DELETED, PackageClass.DELETE, key, detail=str(holding))
+        return HandlingResult(str(key), DELETED, PackageClass.DELETE, key, detail=str(holding))
 
-    def refresh(self, volume: Volume) -> Handled:
+    def refresh(self, volume: Volume) -> HandlingResult:
         """Load an item again from its resource folder alone."""
         key, kind = volume.key, PackageClass.ADDITIONAL_WORK
         if self._catalogue.is_held(key):
@@ -234,18 +234,18 @@ class Handler:
                     found += _taken_off_if_unscreened(
                         edit.volume, "It cannot be screened while it is on hold."
                     )
-            return Handled(volume.id, HELD, kind, key, found)
+            return HandlingResult(volume.id, HELD, kind, key, found)
         journal = LoadJournal(self._library, key, f"after {volume.load}", "")
         try:
             outcome = unsaved_outcome(self._context, key, journal)
-            outcome = outcome or load_item(self._context, key, journal, Delivered({}))
+            outcome = outcome or load_item(self._context, key, journal, ValidPackage({}))
         except RefusedError as refusal:
             return self._give_up(volume, findings.faults(in_order(refusal.findings)))
         handled = self._finish(key, journal, outcome, REFRESHED, kind)
         journal.close()
         return handled
 
-    def _give_up(self, seen: Volume, faults: list[Finding]) -> Handled:
+    def _give_up(self, seen: Volume, faults: list[Finding]) -> HandlingResult:
         key, kind = seen.key, PackageClass.ADDITIONAL_WORK
         with self._catalogue.editing([key]) as [edit]:
             edit.volume.flags = max(0, edit.volume.flags - seen.flags)
@@ -255,7 +255,7 @@ class Handler:
         self._log.write("The resource folder needs attention.", key, kind, found=faults, failed=True)
         found = [findings.NEEDS_ATTENTION.about(key, edit.volume.attention), *taken_off]
         found += tell_of_faults(self._settings, f"{key.did} needs attention", faults)
-        return Handled(str(key), REFUSED, kind, key, found)
+        return HandlingResult(str(key), REFUSED, kind, key, found)
 
 
 def _taken_off_if_unscreened(volume: Volume, why: str) -> list[Finding]:

@@ -47,7 +47,7 @@ class LoadContext:
 
 
 @dataclass(frozen=True, slots=True)
-class Delivered:
+class ValidPackage:
     """A package that has passed validation. `received` is its METS as a file, and `rights` are its bag's."""
 
     files: Mapping[str, File]
@@ -74,7 +74,7 @@ class LoadInputs:
     key: Key
     day: date
     settings: BuilderSettings
-    delivered: Delivered
+    delivered: ValidPackage
     volume: Volume | None
     deleted: Volume | None
     live: ResourceFolder
@@ -97,7 +97,7 @@ class LoadInputs:
         return self.delivered.archiving or self.live.inventory.archiving
 
 
-def read_inputs(context: LoadContext, key: Key, day: date, delivered: Delivered) -> LoadInputs:
+def read_inputs(context: LoadContext, key: Key, day: date, delivered: ValidPackage) -> LoadInputs:
     """Read the item's catalogue entry and resource folder. Raises RefusedError if there is no METS to use."""
     library, settings = context.library, context.library.settings
     known, live = context.catalogue.find(key), ResourceFolder(library.folder_of(key))

@@ -11,7 +11,7 @@ from tasks.builder.files import doubts
 from tasks.builder.identifiers import Key
 from tasks.builder.loading import archive
 from tasks.builder.loading.depositing import archive_new_files, deletable
-from tasks.builder.loading.inputs import Delivered, LoadContext, RefusedError, read_inputs
+from tasks.builder.loading.inputs import LoadContext, RefusedError, ValidPackage, read_inputs
 from tasks.builder.loading.installing import Installer
 from tasks.builder.loading.journal import LoadJournal
 from tasks.builder.loading.load_plan import plan_load
@@ -20,7 +20,7 @@ from tasks.builder.loading.outcome import Outcome, enter
 from tasks.items.model import StoredFolder
 
 
-def load_item(context: LoadContext, key: Key, journal: LoadJournal, delivered: Delivered) -> Outcome:
+def load_item(context: LoadContext, key: Key, journal: LoadJournal, delivered: ValidPackage) -> Outcome:
     """Make an item's next version, archive it and install it. `save` then enters it in the catalogue.
 
     Raises RefusedError, with nothing changed, if the content is at fault.

@@ -12,7 +12,7 @@ from tasks.builder.catalogue.volume import Volume
 from tasks.builder.derivatives.planning import DerivativePlan, plan_derivatives
 from tasks.builder.files import gathering, merging
 from tasks.builder.files.groups import stem_of
-from tasks.builder.files.merging import Merged
+from tasks.builder.files.merging import MergedFiles
 from tasks.builder.languages import ocr_models
 from tasks.builder.loading import describing
 from tasks.builder.loading.inputs import LoadInputs, RefusedError, in_resource_folder
@@ -36,7 +36,7 @@ class LoadPlan:
 
     volume: Volume
     asked: Access
-    merged: Merged
+    merged: MergedFiles
     derivatives: DerivativePlan
     ocr_models: str
     labels: Mapping[str, str]
@@ -79,7 +79,7 @@ def _access_asked_for(inputs: LoadInputs) -> Access:
     return narrowest(asked)
 
 
-def _merge(inputs: LoadInputs, is_defining: bool) -> tuple[Merged, set[str]]:
+def _merge(inputs: LoadInputs, is_defining: bool) -> tuple[MergedFiles, set[str]]:
     """Return the files that the load starts from, and the names of the supplied ones that leave the item."""
     mets, settings, inventory = inputs.mets, inputs.settings, inputs.live.inventory
     delivered = merging.wanted(inputs.delivered.files, settings)

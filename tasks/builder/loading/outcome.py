@@ -12,7 +12,7 @@ from tasks.builder.mets.access import Access
 from tasks.builder.settings import BuilderSettings
 from tasks.common.findings import Finding
 from tasks.common.text import plural
-from tasks.items.model import Happening, StoredFolder, report_json
+from tasks.items.model import IdempotentEvent, StoredFolder, report_json
 
 
 class Outcome(msgspec.Struct, frozen=True, rename={"inventory_md5": "seal"}):
@@ -84,7 +84,7 @@ def enter(
     edit.deposits, edit.browse_values = deposits, outcome.browse_values
     for name, stored in deposits.items():
         note = f"{plural(len(stored.md5s), 'file')} copied to {name} and read back."
-        edit.happenings.append(Happening(events.ARCHIVED, report_json(note), lasting=True))
+        edit.new_events.append(IdempotentEvent(events.ARCHIVED, report_json(note), lasting=True))
     edit.record(events.LOADED, f"Load {volume.loads}: {what}.", outcome.findings)
     if blockers := volume.blockers():
         edit.record_pending(blockers)

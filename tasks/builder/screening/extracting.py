@@ -99,7 +99,7 @@ class Screening:
     has_preview: bool = False
     has_label: bool = False
     unpacked: int = 0
-    reader: pasted.Reader | None = None
+    reader: pasted.PictureReader | None = None
     texts: list[str] | None = None
     """All that was read, if that was asked for."""
 
@@ -125,7 +125,7 @@ class Screening:
 
 
 def screen(
-    file: BinaryIO, name: str, reader: pasted.Reader | None = None, keeps_texts: bool = False
+    file: BinaryIO, name: str, reader: pasted.PictureReader | None = None, keeps_texts: bool = False
 ) -> Screening:
     """Screen a file, or the metadata of an image. With no `reader`, pasted pictures are passed over."""
     found = Screening(reader=reader, texts=[] if keeps_texts else None)

@@ -37,7 +37,7 @@ class UnreadError(Exception):
 
 
 @dataclass
-class Reader:
+class PictureReader:
     """Reads the pictures of one file, each once. `seconds` is the limit for each."""
 
     tesseract: str

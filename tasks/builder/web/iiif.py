@@ -9,7 +9,7 @@ from markupsafe import escape
 from tasks.builder import names
 from tasks.builder.mets.structure import Part
 from tasks.builder.settings import BuilderSettings
-from tasks.builder.web.published import Published
+from tasks.builder.web.published import PublishedItem
 from tasks.builder.web.rendering import file_url
 
 Node = dict[str, Any]
@@ -30,7 +30,7 @@ def _link(url: str, kind: str, label: str, form: str) -> Node:
 
 
 def manifest(
-    item: Published,
+    item: PublishedItem,
     settings: BuilderSettings,
     citation: Mapping[str, list[str]],
     sizes: Sizes,
@@ -75,7 +75,7 @@ def manifest(
     return made
 
 
-def _cover(item: Published, base: str, urls: Mapping[str, str], settings: BuilderSettings) -> Node:
+def _cover(item: PublishedItem, base: str, urls: Mapping[str, str], settings: BuilderSettings) -> Node:
     """A manifest must have a canvas, even that of an item which is only downloads."""
     name = item.thumbnail
     facts = item.facts.get(name)

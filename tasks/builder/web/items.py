@@ -10,7 +10,7 @@ from tasks.builder.identifiers import Key
 from tasks.builder.library import Library
 from tasks.builder.mets.structure import picture_sizes
 from tasks.builder.web import iiif, serving
-from tasks.builder.web.published import Published
+from tasks.builder.web.published import PublishedItem
 from tasks.builder.web.rendering import is_web_address, render
 from tasks.common.processes.batches import in_threads
 from tasks.common.processes.sandbox import UnparsableError
@@ -78,7 +78,7 @@ def withdraw(library: Library, key: Key) -> None:
         (web / folder).parent.prune(up_to=web)
 
 
-def present(library: Library, item: Published, collections: dict[str, str]) -> None:
+def present(library: Library, item: PublishedItem, collections: dict[str, str]) -> None:
     """Put an item on the web. `collections` has the names of its aggregations by their codes."""
     key, settings, staging = item.volume.key, library.settings, Staging(library.web)
     citation = {
@@ -116,7 +116,7 @@ def present(library: Library, item: Published, collections: dict[str, str]) -> N
     Staging(library.resources).put(f"{key.folder}/{names.BACKUPS}/{key}.html", io.BytesIO(page))
 
 
-def _downloads(item: Published) -> list[Download]:
+def _downloads(item: PublishedItem) -> list[Download]:
     found = []
     for part in item.downloads:
         for name in part.files:
@@ -130,7 +130,7 @@ def _downloads(item: Published) -> list[Download]:
     return found
 
 
-def _place_files(staging: Staging, item: Published, served: Mapping[str, str], manifest: bytes) -> None:
+def _place_files(staging: Staging, item: PublishedItem, served: Mapping[str, str], manifest: bytes) -> None:
     folder, staged = item.volume.key.folder, staging.new_folder()
     there = {entry.relative: entry for entry in (staging.root / folder).walk()}
     sources = {target: name for name, target in served.items()}
@@ -155,7 +155,7 @@ def _place_files(staging: Staging, item: Published, served: Mapping[str, str], m
     staging.amend(staged, folder, names=[*new, names.MANIFEST], drop=drop, commit_files=[names.MANIFEST])
 
 
-def _altered(item: Published, name: str) -> bytes | None:
+def _altered(item: PublishedItem, name: str) -> bytes | None:
     try:
         return (
             serving.altered(name, item.facts[name], item.entries[name].location)

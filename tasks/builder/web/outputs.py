@@ -18,7 +18,7 @@ from tasks.builder.files.resource_folder import UnusableFolderError
 from tasks.builder.identifiers import Key
 from tasks.builder.library import Library
 from tasks.builder.web import items
-from tasks.builder.web.published import Published
+from tasks.builder.web.published import PublishedItem
 from tasks.builder.web.rendering import STYLE, TEMPLATES
 from tasks.builder.web.solr import Cores
 from tasks.common.errors import Fault
@@ -71,7 +71,7 @@ class Action(Enum):
     """Its last version stays until a load has checked the new one, and makes it due again."""
 
 
-class Due(NamedTuple):
+class DueItem(NamedTuple):
     """An item that is due, and what to do about it."""
 
     volume: Volume
@@ -86,12 +86,12 @@ def _action(volume: Volume, is_allowed: bool, is_held: bool) -> Action:
     return Action.LEAVE if _may_stay(volume) else Action.REMOVE
 
 
-def _show(library: Library, names: dict[str, str], due: Due) -> str:
+def _show(library: Library, names: dict[str, str], due: DueItem) -> str:
     """Update the web. Return what is wrong with the resource folder, if anything."""
     volume, action = due
     try:
         if action is Action.SHOW:
-            item = Published(volume, library.folder_of(volume.key))
+            item = PublishedItem(volume, library.folder_of(volume.key))
             items.present(library, item, {code: names.get(code, code) for code in volume.aggregations})
         elif action is Action.REMOVE:
             items.withdraw(library, volume.key)
@@ -102,14 +102,14 @@ def _show(library: Library, names: dict[str, str], due: Due) -> str:
     return ""
 
 
-def _index(library: Library, due: Due) -> str:
+def _index(library: Library, due: DueItem) -> str:
     """Update Solr. Return what is wrong with the resource folder, if anything."""
     (volume, action), settings = due, library.settings
     cores = Cores.of(settings)
     try:
         if action is Action.SHOW:
             with_text = volume.is_public(settings) or settings.solr_restricted_text
-            cores.add(Published(volume, library.folder_of(volume.key)), with_text)
+            cores.add(PublishedItem(volume, library.folder_of(volume.key)), with_text)
         # Solr may be further behind than the web, and nothing is lost with its copy.
         elif action is Action.REMOVE or not volume.is_vetted:
             cores.remove(volume)
@@ -138,9 +138,9 @@ class Outputs:
             library.settings,
         )
 
-    def _with_actions(self, some: Sequence[Volume], is_allowed: Callable[[Volume], bool]) -> list[Due]:
+    def _with_actions(self, some: Sequence[Volume], is_allowed: Callable[[Volume], bool]) -> list[DueItem]:
         held = self._catalogue.held_among(some)
-        return [Due(one, _action(one, is_allowed(one), one.id in held)) for one in some]
+        return [DueItem(one, _action(one, is_allowed(one), one.id in held)) for one in some]
 
     def update_web(self, some: Sequence[Volume]) -> dict[Key, Fault]:
         """Put these items on the web, or take them off."""
@@ -150,7 +150,7 @@ class Outputs:
         names = {code: known[code].name for volume in some for code in volume.aggregations}
         return self._note(due, self._map(partial(_show, self._library, names), due), self._shown)
 
-    def _shown(self, edit: VolumeEdit, due: Due) -> None:
+    def _shown(self, edit: VolumeEdit, due: DueItem) -> None:
         volume, (seen, action) = edit.volume, due
         is_current = volume.revision == seen.revision
         if action is Action.SHOW and not volume.online:
@@ -167,7 +167,7 @@ class Outputs:
         Cores.of(self._settings).commit()
         return self._note(due, results, self._indexed)
 
-    def _indexed(self, edit: VolumeEdit, due: Due) -> None:
+    def _indexed(self, edit: VolumeEdit, due: DueItem) -> None:
         is_current = edit.volume.revision == due.volume.revision
         edit.volume.solr_due = not is_current or _awaits_release(due, due.volume.is_indexed(self._settings))
 
@@ -187,7 +187,10 @@ class Outputs:
                 edit.record_pending(edit.volume.pending_work(self._settings))
 
     def _note(
-        self, due: Sequence[Due], results: Sequence[str | Fault], succeeded: Callable[[VolumeEdit, Due], None]
+        self,
+        due: Sequence[DueItem],
+        results: Sequence[str | Fault],
+        succeeded: Callable[[VolumeEdit, DueItem], None],
     ) -> dict[Key, Fault]:
         faults = {}
         with self._catalogue.editing([one.volume.key for one in due]) as edits:
@@ -202,7 +205,7 @@ class Outputs:
         return faults
 
 
-def _awaits_release(due: Due, is_allowed: bool) -> bool:
+def _awaits_release(due: DueItem, is_allowed: bool) -> bool:
     """Whether only a hold on its Item keeps an item back. It stays due, since a release changes no volume."""
     return is_allowed and due.action is Action.REMOVE and due.volume.may_be_shown
 

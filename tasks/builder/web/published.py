@@ -19,7 +19,7 @@ _WITHDRAWN_PAGE = "Page withdrawn"
 _NEWER = "Its resource folder is newer than the catalogue."
 
 
-class Published:
+class PublishedItem:
     """An item for the web and Solr. Raises UnusableFolderError if its folder is not as a load left it."""
 
     def __init__(self, volume: Volume, folder: Location) -> None:

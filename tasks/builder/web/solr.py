@@ -10,7 +10,7 @@ from tasks.builder import names
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.mets.access import PUBLIC
 from tasks.builder.settings import BuilderSettings
-from tasks.builder.web.published import Published
+from tasks.builder.web.published import PublishedItem
 from tasks.common.errors import UsageError
 from tasks.common.processes.batches import batched
 from tasks.common.text import digest
@@ -68,7 +68,7 @@ class Cores:
         with self.pages.asking() as solr:
             solr.delete(q=f'did:"{volume.key.did}"')
 
-    def add(self, item: Published, with_text: bool) -> None:
+    def add(self, item: PublishedItem, with_text: bool) -> None:
         """Index an item's description, and its pages and text if asked."""
         self.remove(item.volume)
         for some in batched(list(page_documents(item)) if with_text else [], _PAGES_PER_REQUEST):
@@ -138,7 +138,7 @@ def _shared(volume: Volume) -> Document:
     }
 
 
-def item_document(item: Published, with_text: bool) -> Document:
+def item_document(item: PublishedItem, with_text: bool) -> Document:
     """Return an item for the document core."""
     volume, fields = item.volume, dict(item.description.fields)
     fields["mime_type"] = sorted(
@@ -170,7 +170,7 @@ def item_document(item: Published, with_text: bool) -> Document:
     }
 
 
-def page_documents(item: Published) -> Iterator[Document]:
+def page_documents(item: PublishedItem) -> Iterator[Document]:
     """Yield the pages that have a text, for the page core."""
     for order, page in enumerate(item.pages, 1):
         if page.text:

@@ -21,7 +21,7 @@ _PROBLEM_WIDTH = 170
 _TALLEST_JPEG = 65_500
 
 
-class Tile(NamedTuple):
+class SheetPage(NamedTuple):
     """One page on a contact sheet: its picture, or why it has none."""
 
     caption: str
@@ -29,7 +29,7 @@ class Tile(NamedTuple):
     problem: str = ""
 
 
-def tiles_of(reader: PdfReader, file: Location) -> list[Tile]:
+def tiles_of(reader: PdfReader, file: Location) -> list[SheetPage]:
     """Return a thumbnail for each page of a PDF."""
     with file.open() as handle:
         try:
@@ -37,13 +37,13 @@ def tiles_of(reader: PdfReader, file: Location) -> list[Tile]:
                 raise UnparsableError("the file is empty")
             pictures = reader.pictures(handle, _PICTURE_HEIGHT, MOST_TILES)
         except UnparsableError as error:
-            return [Tile(file.name, problem=f"Cannot be shown: {error}")]
+            return [SheetPage(file.name, problem=f"Cannot be shown: {error}")]
     if len(pictures) == 1:
-        return [Tile(file.name, pictures[0])]
-    return [Tile(f"{file.name} - {number}", picture) for number, picture in enumerate(pictures, 1)]
+        return [SheetPage(file.name, pictures[0])]
+    return [SheetPage(f"{file.name} - {number}", picture) for number, picture in enumerate(pictures, 1)]
 
 
-def compose(heading: str, tiles: Sequence[Tile]) -> bytes:
+def compose(heading: str, tiles: Sequence[SheetPage]) -> bytes:
     """Return a JPEG of the thumbnails in rows, under a heading."""
     from PIL import Image, ImageDraw, ImageFont
 

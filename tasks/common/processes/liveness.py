@@ -16,7 +16,7 @@ import psutil
 from tasks.common.errors import StackroomError
 from tasks.common.text import digest
 
-_BEATS_A_LEASE = 4
+_HEARTBEATS_PER_LEASE = 4
 
 
 @cache
@@ -71,7 +71,7 @@ def heartbeat(renew: Callable[[], object], lease_seconds: float) -> Iterator[Non
     ended = threading.Event()
 
     def beat() -> None:
-        while not ended.wait(lease_seconds / _BEATS_A_LEASE):
+        while not ended.wait(lease_seconds / _HEARTBEATS_PER_LEASE):
             # The holder finds out for itself, before its next write, if the lease has gone.
             with suppress(StackroomError, OSError):
                 renew()

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 LARGEST_COPY = 5 << 30  # the most that one CopyObject takes
 LARGEST_OBJECT = 5 << 40
-_KEYS_A_DELETE = 1000
+_KEYS_PER_DELETE = 1000
 _CONNECTIONS = 1000
 _MD5, _MODIFIED = "stackroom-md5", "stackroom-mtime-ns"
 _CREDENTIALS_REMEDY = "Check the AWS_ variables or the s3.credentials_block setting, and the bucket's policy."
@@ -253,7 +253,7 @@ class S3Location(Location):
 
     def delete_tree(self) -> None:
         keys = [item["Key"] for item in self._listing("Contents")]
-        for some in batched(keys, _KEYS_A_DELETE):
+        for some in batched(keys, _KEYS_PER_DELETE):
             with self._client() as client:
                 reply = client.delete_objects(
                     Bucket=self.bucket, Delete={"Objects": [{"Key": key} for key in some]}

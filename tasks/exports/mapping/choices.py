@@ -71,15 +71,15 @@ def accepted(identifications: Sequence[Any]) -> Any:
 
     One of a taxon comes before any of another kind, such as a stratum's.
     """
-    return identifications[0] if len(identifications) == 1 else max(identifications, key=_standing)
+    return identifications[0] if len(identifications) == 1 else max(identifications, key=_precedence)
 
 
 def is_superseded(other: Any) -> bool:
     """Return whether an identification other than the current one is a verified one of a taxon."""
-    return _standing(other)[:2] == (True, True)
+    return _precedence(other)[:2] == (True, True)
 
 
-def _standing(identification: Any) -> tuple[Any, ...]:
+def _precedence(identification: Any) -> tuple[Any, ...]:
     is_verified = identification.ods_isVerifiedIdentification
     is_of_a_taxon = "taxon" in (identification.ods_identificationType or "taxon").lower()
     return (

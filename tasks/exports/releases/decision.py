@@ -10,7 +10,7 @@ from tasks.exports.releases.candidate import ReleaseCandidate
 from tasks.exports.releases.holds import ExportHold
 from tasks.exports.releases.release import ALLOWANCE_TAKEN_BACK, ALLOWED, EXPORT, item_id, products_in
 from tasks.items.ledger import Ledger
-from tasks.items.model import Happening, Item, Update, report_json
+from tasks.items.model import IdempotentEvent, Item, ItemUpdate, report_json
 from tasks.items.shown import shown_digest
 
 # Keys of an export Item's content. They are not in its events, which a restart supersedes.
@@ -56,20 +56,20 @@ def next_release_number(candidates: Sequence[ReleaseCandidate]) -> int:
 
 
 @dataclass(frozen=True)
-class HeldBack:
+class HeldFiles:
     """The Items of one run's files that are held back. They are allowed together, as they are published."""
 
     items: list[Item]
 
     @classmethod
-    def among(cls, ledger: Ledger, items: list[Item]) -> "HeldBack":
+    def among(cls, ledger: Ledger, items: list[Item]) -> "HeldFiles":
         """Return the `items` that are held back, and the files that were made with them."""
         ids = sorted({other for item in items for other in item.content.get(TOGETHER, [])})
         found = ledger.items(ids) if ids else {}
         return cls([found[one] for one in ids if one in found and found[one].content.get(TOGETHER)])
 
     @classmethod
-    def at(cls, ledger: Ledger, named: Location) -> "HeldBack":
+    def at(cls, ledger: Ledger, named: Location) -> "HeldFiles":
         """Return what is held back at a file, or in a folder of products. Raises UsageError if nothing is."""
         items = ledger.items([item_id(file) for file in (named, *products_in(named))])
         held = cls.among(ledger, [*items.values()])
@@ -97,7 +97,7 @@ class HeldBack:
         """The digest of the holds, which a decision about them carries."""
         return shown_digest(EXPORT, [(item.id, hold.digest, hold.size) for item, hold in self.holds])
 
-    def allowance_updates(self, reason: str, *, take_back: bool) -> list[Update]:
+    def allowance_updates(self, reason: str, *, take_back: bool) -> list[ItemUpdate]:
         """Return the updates that allow exactly these holds, or that take the allowance back."""
         updates = []
         for item in self.items:
@@ -105,6 +105,6 @@ class HeldBack:
             if holds := [ExportHold(**hold) for hold in item.content[HOLDS]]:
                 allowance = {} if take_back else {hold.digest: hold.size for hold in holds}
                 report = report_json(reason, why=reason, holds=[hold.message for hold in holds])
-                event = Happening(ALLOWANCE_TAKEN_BACK if take_back else ALLOWED, report)
-                updates.append(Update(item.id, content={ALLOWANCE: allowance}, happenings=[event]))
+                event = IdempotentEvent(ALLOWANCE_TAKEN_BACK if take_back else ALLOWED, report)
+                updates.append(ItemUpdate(item.id, content={ALLOWANCE: allowance}, new_events=[event]))
         return updates

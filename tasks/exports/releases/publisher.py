@@ -16,7 +16,7 @@ from tasks.common.user import user_name
 from tasks.exports import findings
 from tasks.exports.releases.candidate import ReleaseCandidate
 from tasks.exports.releases.contents import UNREADABLE, dois_in
-from tasks.exports.releases.decision import HOLDS, NOT_HELD, TOGETHER, HeldBack, failed_checks
+from tasks.exports.releases.decision import HOLDS, NOT_HELD, TOGETHER, HeldFiles, failed_checks
 from tasks.exports.releases.private_folder import CHANGES, FIXES, HISTORY
 from tasks.exports.releases.published_file import PUBLISHED, REMOVED, REPORT
 from tasks.exports.releases.release import (
@@ -31,7 +31,7 @@ from tasks.exports.releases.release import (
 )
 from tasks.exports.releases.version_history import StaleRecords
 from tasks.items.ledger import Ledger
-from tasks.items.model import FAILURE, SUCCESS, Happening, StoredFolder, Update, report_json
+from tasks.items.model import FAILURE, SUCCESS, IdempotentEvent, ItemUpdate, StoredFolder, report_json
 
 _HOLDS_SHOWN = 5
 
@@ -75,14 +75,14 @@ class Publisher:
         if messages := [hold.message for hold in candidate.holds]:
             file = candidate.published.file
             self.summary.notes += [f"{file} is forced. {message}" for message in messages[:_HOLDS_SHOWN]]
-            event = Happening(ALLOWED, report_json(f"By {user_name()}, with --force.", holds=messages))
-            self.ledger.update([Update(candidate.item, [EXPORT], happenings=[event])])
+            event = IdempotentEvent(ALLOWED, report_json(f"By {user_name()}, with --force.", holds=messages))
+            self.ledger.update([ItemUpdate(candidate.item, [EXPORT], new_events=[event])])
 
     def record_release(self, candidate: ReleaseCandidate, release: Release) -> None:
         """Report on a candidate that has been put in place."""
         file, status = candidate.published.file, PUBLISHED if candidate.built else REMOVED
         candidate.published.write_changes(release)
-        event = Happening(EXPORTED, report_json(**release.facts))
+        event = IdempotentEvent(EXPORTED, report_json(**release.facts))
         stored = StoredFolder(str(file.parent), {file.name: release.md5}) if candidate.built else None
         self._report(candidate, status, release.facts, event, NOT_HELD, {EXPORT: stored})
         outcome = "unchanged" if candidate.is_unchanged else status
@@ -119,7 +119,7 @@ class Publisher:
         first = next(candidate for candidate in candidates if candidate.holds)
         file, remedy = first.published.file, "If that is meant, run the same command with --force."
         if is_scheduled:
-            digest = HeldBack.among(self.ledger, [*self.ledger.items(ids).values()]).digest
+            digest = HeldFiles.among(self.ledger, [*self.ledger.items(ids).values()]).digest
             allow = f"stackroom export allow {shlex.quote(str(file))} --shown {digest}"
             remedy = f"If that is meant, allow it on the desk, or run: {allow}"
         stays = ", and the last release stays" if first.last else ""
@@ -159,7 +159,9 @@ class Publisher:
             "changes": changes._asdict() if changes else None,
             "holds": [{"code": hold.code, "message": hold.message} for hold in holds],
         }
-        event = Happening(status, report_json(" ".join(hold.message for hold in holds[:3]), **facts), FAILURE)
+        event = IdempotentEvent(
+            status, report_json(" ".join(hold.message for hold in holds[:3]), **facts), FAILURE
+        )
         state = NOT_HELD | {HOLDS: [hold._asdict() for hold in holds], TOGETHER: together}
         self._report(candidate, status, facts, event, state, {})
         self.summary.count(**{status: 1})
@@ -169,7 +171,7 @@ class Publisher:
         candidate: ReleaseCandidate,
         status: str,
         facts: dict[str, Any],
-        event: Happening,
+        event: IdempotentEvent,
         state: dict[str, object],
         files: dict[str, StoredFolder | None],
     ) -> None:
@@ -178,9 +180,9 @@ class Publisher:
         published.write_fixes(review)
         published.write_report(status, candidate.report | facts)
         outcome = FAILURE if review and review.failed_checks else SUCCESS
-        checked = Happening(CHECKED, report_json(problems=problems), outcome)
+        checked = IdempotentEvent(CHECKED, report_json(problems=problems), outcome)
         where = [*map(str, candidate.build.spec.where)]
         content = {"product": candidate.product.name, "file": str(published.file), "where": where, **state}
-        self.ledger.update([Update(candidate.item, [EXPORT], content, files, [checked, event])])
+        self.ledger.update([ItemUpdate(candidate.item, [EXPORT], content, files, [checked, event])])
         if count := sum(problems.values()):
             self.summary.notes.append(f"{published.private.report(FIXES)} lists {plural(count, 'problem')}.")

@@ -12,7 +12,7 @@ from tasks.exports.releases.decision import NOT_HELD
 from tasks.exports.releases.published_file import ROLLED_BACK, PublishedFile
 from tasks.exports.releases.release import EXPORT, EXPORTED, Release, item_id
 from tasks.exports.releases.version_history import hidden_in_history, revised_since
-from tasks.items.model import Happening, StoredFolder, Update, report_json
+from tasks.items.model import IdempotentEvent, ItemUpdate, StoredFolder, report_json
 
 _SEE_THE_LIST = "`stackroom export releases` lists those that are kept; name one with --to."
 
@@ -39,13 +39,13 @@ class Rollback:
         self.published.write_fixes(None)
         self.published.write_report(ROLLED_BACK, release.report | release.facts)
 
-    def ledger_update(self, reason: str) -> Update:
+    def ledger_update(self, reason: str) -> ItemUpdate:
         """Return what the ledger records of it."""
         file, release = self.published.file, self.release
         note = f"Rolled back to release {release.number}. {reason}".strip()
-        event = Happening(EXPORTED, report_json(note, why=reason, rolled_back=True, **release.facts))
+        event = IdempotentEvent(EXPORTED, report_json(note, why=reason, rolled_back=True, **release.facts))
         stored = {EXPORT: StoredFolder(str(file.parent), {file.name: release.md5})}
-        return Update(item_id(file), [EXPORT], {"file": str(file), **NOT_HELD}, stored, [event])
+        return ItemUpdate(item_id(file), [EXPORT], {"file": str(file), **NOT_HELD}, stored, [event])
 
     def notes(self) -> Iterator[str]:
         """Yield what the summary says of it."""

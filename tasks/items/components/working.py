@@ -38,7 +38,7 @@ _MEND = "Correct the component, or what it depends on. --verbose shows the trace
 
 
 @dataclass(frozen=True)
-class WorkOrder:
+class ComponentJob:
     """What a worker needs to run a component. A batch starts no further Item after `batch_seconds`."""
 
     run: str
@@ -52,11 +52,11 @@ class WorkOrder:
 class Batch(NamedTuple):
     """Claimed Items for one worker. The Items stay pickled on their way through the worker."""
 
-    order: WorkOrder
+    order: ComponentJob
     items: bytes
 
     @classmethod
-    def of(cls, order: WorkOrder, claims: Sequence[Claim]) -> "Batch":
+    def of(cls, order: ComponentJob, claims: Sequence[Claim]) -> "Batch":
         """Return the batch of these claims."""
         return cls(order, pickle.dumps([(claim.token, claim.row) for claim in claims]))
 
@@ -133,7 +133,7 @@ def _watch(journal: BinaryIO, empty_size: int, timeout: float) -> Callable[[], b
     return is_stuck
 
 
-def _ending(error: HelperEndedError, order: WorkOrder) -> Fault:
+def _ending(error: HelperEndedError, order: ComponentJob) -> Fault:
     if error.timed_out:
         return Fault(
             f"It did not finish in {order.timeout_seconds:g} seconds, and was ended.",

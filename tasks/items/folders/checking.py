@@ -12,13 +12,13 @@ from tasks.common.storage import LocalLocation, Location
 from tasks.common.storage.markers import Marker, marker_file, read_marker, read_markers
 from tasks.items.folders import rows
 from tasks.items.folders.owner import Owner, Root, Use
-from tasks.items.folders.rows import Folder, FolderSet
+from tasks.items.folders.rows import FolderRow, FolderSetRow
 from tasks.items.ledger.schema import folder_sets
 
 Locate = Callable[[str], Location]
 
 
-class State(StrEnum):
+class RootState(StrEnum):
     """How a root stands. The first four let a run go on."""
 
     KNOWN = "known"
@@ -34,48 +34,48 @@ class State(StrEnum):
     LEDGER_BEHIND = "ahead of the ledger"
 
 
-SOUND = (State.KNOWN, State.NEW, State.MOVED, State.UNMARKED)
+SOUND = (RootState.KNOWN, RootState.NEW, RootState.MOVED, RootState.UNMARKED)
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class RootCheck:
     """A root's state, what is wrong with it in words, its owner's marker and the row that it matches."""
 
     root: Root
-    state: State
+    state: RootState
     problem: str = ""
     marker: Marker | None = None
-    row: Folder | None = None
+    row: FolderRow | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class FolderCheck:
     """How all the roots stand. `set_id` is empty for a new set, and `folder_set` is None unless it is known.
 
     `neighbours` are the other owners of shared roots, by name.
     """
 
-    standings: list[Standing]
+    roots: list[RootCheck]
     set_id: str
-    folder_set: FolderSet | None
-    folders: list[Folder]
+    folder_set: FolderSetRow | None
+    folders: list[FolderRow]
     neighbours: frozenset[str]
 
     @property
-    def problems(self) -> list[Standing]:
-        return [one for one in self.standings if one.state not in SOUND]
+    def problems(self) -> list[RootCheck]:
+        return [one for one in self.roots if one.state not in SOUND]
 
-    def having(self, *states: State) -> list[Standing]:
+    def having(self, *states: RootState) -> list[RootCheck]:
         """Return the roots that are in any of these states."""
-        return [one for one in self.standings if one.state in states]
+        return [one for one in self.roots if one.state in states]
 
     @property
     def markers(self) -> list[Marker]:
         """The markers that belong to this set."""
-        return [one.marker for one in self.standings if one.marker and one.marker.folder_set == self.set_id]
+        return [one.marker for one in self.roots if one.marker and one.marker.folder_set == self.set_id]
 
 
-def examine(owner: Owner, locate: Locate) -> Verdict:
+def examine(owner: Owner, locate: Locate) -> FolderCheck:
     """Says how each of the owner's roots stands."""
     return _Examination(owner, locate).verdict()
 
@@ -112,18 +112,18 @@ class _Examination:
         self._set = self._sets.get(self._set_id)
         self._own = [row for row in self._folders if row.folder_set == self._set_id]
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> FolderCheck:
         overlaps = dict(_overlaps(self._owner))
-        standings = [
-            Standing(root, State.OVERLAP, overlaps[root]) if root in overlaps else self._standing(root)
+        roots = [
+            RootCheck(root, RootState.OVERLAP, overlaps[root]) if root in overlaps else self._check_root(root)
             for root in self._owner.roots
             if root.use is not Use.NONE or root in overlaps
         ]
         if not self._set_id and self._owner.is_new_to_the_ledger():
             why = "holds work that the ledger has never heard of"
-            standings = [
-                Standing(one.root, State.LEDGER_BEHIND, why) if one.state is State.NEW else one
-                for one in standings
+            roots = [
+                RootCheck(one.root, RootState.LEDGER_BEHIND, why) if one.state is RootState.NEW else one
+                for one in roots
             ]
         neighbours = {
             marker.name
@@ -131,9 +131,9 @@ class _Examination:
             for name, marker in found.items()
             if name != self._owner.marker and marker.pipeline == self._owner.pipeline
         }
-        return Verdict(standings, self._set_id, self._set, self._own, frozenset(neighbours))
+        return FolderCheck(roots, self._set_id, self._set, self._own, frozenset(neighbours))
 
-    def _row_at(self, root: Root) -> Folder | None:
+    def _row_at(self, root: Root) -> FolderRow | None:
         """The folder that the ledger knows in this role and place, under any spelling."""
         same = [row for row in self._folders if row.is_current and row.role == root.role]
         spelt = (row for row in same if row.place == str(root.location))
@@ -157,20 +157,20 @@ class _Examination:
         completes_it = has.isdisjoint(root.role for root in ours if root.use is Use.KEEP)
         return namesakes[-1] if completes_it or not self._owner.may_start_elsewhere() else ""
 
-    def _standing(self, root: Root) -> Standing:
+    def _check_root(self, root: Root) -> RootCheck:
         marker = self._markers.get(root)
         if rival := self._rival(root):
-            return Standing(root, State.FOREIGN, rival, marker)
+            return RootCheck(root, RootState.FOREIGN, rival, marker)
         if enclosure := self._enclosure(root):
-            return Standing(root, State.OVERLAP, enclosure, marker)
+            return RootCheck(root, RootState.OVERLAP, enclosure, marker)
         if root.use is Use.TAKE:
-            return Standing(root, State.UNMARKED)
+            return RootCheck(root, RootState.UNMARKED)
         here = self._row_at(root)
         state, problem, row = self._marked(root, marker, here) if marker else self._unmarked(root, here)
         may_stand_in = root.use is Use.READ and not (here and here.folder_set == self._set_id)
-        if may_stand_in and state in (State.NEW, State.UNKNOWN, State.FOREIGN, State.COPY):
-            return Standing(root, State.UNMARKED)
-        return Standing(root, state, problem, marker, row)
+        if may_stand_in and state in (RootState.NEW, RootState.UNKNOWN, RootState.FOREIGN, RootState.COPY):
+            return RootCheck(root, RootState.UNMARKED)
+        return RootCheck(root, state, problem, marker, row)
 
     def _rival(self, root: Root) -> str:
         """What else this folder is, if that rules out this use of it."""
@@ -201,41 +201,43 @@ class _Examination:
             return [LocalLocation(str(above)) for above in Path(location.canonical()).parents]
         return [place for place in map(self._locate, self._exclusive) if location.path_within(place)]
 
-    def _unmarked(self, root: Root, here: Folder | None) -> tuple[State, str, Folder | None]:
+    def _unmarked(self, root: Root, here: FolderRow | None) -> tuple[RootState, str, FolderRow | None]:
         if here and here.position:
-            return State.EMPTY, _how_empty(root), here
+            return RootState.EMPTY, _how_empty(root), here
         if here:
-            return State.NEW, "", here
+            return RootState.NEW, "", here
         known = [row for row in self._own if row.is_current and row.role == root.role]
         if known and not root.is_one_of_many:
-            return State.UNKNOWN, f"is not the known one, {known[0].place}", None
+            return RootState.UNKNOWN, f"is not the known one, {known[0].place}", None
         # With the ledger gone, only the other markers know that there was such a folder.
         told = [one for one in self._markers.values() if one.folder_set == self._set_id and not known]
         if any(root.role in marker.roles for marker in told) or self._owner.lacks_content(root):
-            return State.EMPTY, _how_empty(root), None
-        return State.NEW, "", None
+            return RootState.EMPTY, _how_empty(root), None
+        return RootState.NEW, "", None
 
-    def _marked(self, root: Root, marker: Marker, here: Folder | None) -> tuple[State, str, Folder | None]:
+    def _marked(
+        self, root: Root, marker: Marker, here: FolderRow | None
+    ) -> tuple[RootState, str, FolderRow | None]:
         row = next((row for row in self._own if row.id == marker.folder), None)
         if marker.folder_set != self._set_id:
-            return State.FOREIGN, f"is {marker} in another set-up", None
+            return RootState.FOREIGN, f"is {marker} in another set-up", None
         if self._set is None or self._set.is_rebuilding or marker.position > self._set.position:
-            return State.LEDGER_BEHIND, "has seen work that the ledger has not", row
+            return RootState.LEDGER_BEHIND, "has seen work that the ledger has not", row
         if row is None:
-            return State.FOREIGN, "is not on record in the ledger", None
+            return RootState.FOREIGN, "is not on record in the ledger", None
         if not row.is_current:
-            return State.FOREIGN, "was replaced by another that was adopted", row
+            return RootState.FOREIGN, "was replaced by another that was adopted", row
         if marker.position < row.position:
-            return State.OLDER, "is an older copy of the known one", row
+            return RootState.OLDER, "is an older copy of the known one", row
         if here == row:
-            return State.KNOWN, "", row
+            return RootState.KNOWN, "", row
         if here and here.folder_set != self._set_id:
-            return State.FOREIGN, f"is {marker}, where another was known", row
+            return RootState.FOREIGN, f"is {marker}, where another was known", row
         with suppress(OSError):
             there = read_marker(marker_file(self._locate(row.place), self._owner.marker))
             if there and there.folder == row.id:
-                return State.COPY, f"is a copy of the known one, {row.place}", row
-        return State.MOVED, "", row
+                return RootState.COPY, f"is a copy of the known one, {row.place}", row
+        return RootState.MOVED, "", row
 
 
 def _how_empty(root: Root) -> str:

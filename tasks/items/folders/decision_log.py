@@ -18,13 +18,13 @@ from tasks.common.storage.base import RECORDS
 from tasks.common.storage.markers import Marker, marker_file, read_marker, write_marker
 from tasks.items.folders import rows
 from tasks.items.folders.checking import Locate
-from tasks.items.folders.rows import Folder, FolderSet
+from tasks.items.folders.rows import FolderRow, FolderSetRow
 from tasks.items.ledger import outbox
 from tasks.items.ledger.database import Database, Transaction
 from tasks.items.ledger.schema import folder_sets, folders, unsaved
 
 FORMAT = 1
-_ENTRIES_A_FILE = 5000
+_ENTRIES_PER_FILE = 5000
 
 
 class LedgerBehindError(UsageError):
@@ -95,7 +95,7 @@ def must_not_be_behind(database: Database, locate: Locate, also: Collection[tupl
 
 def _open(
     database: Database, transaction: Transaction, locate: Locate, folder_set: str
-) -> tuple[FolderSet, dict[Folder, Location]]:
+) -> tuple[FolderSetRow, dict[FolderRow, Location]]:
     """Takes the lock. Returns the set, and those of its folders that are in place."""
     rows.lock(transaction)
     [known] = rows.read_sets(transaction, folder_sets.c.id == folder_set).values()
@@ -121,14 +121,14 @@ def _open(
     return known, present
 
 
-def _is_needed(known: FolderSet, row: Folder) -> bool:
+def _is_needed(known: FolderSetRow, row: FolderRow) -> bool:
     """The others are passed over while they are away, so that an item can still be withdrawn."""
     return row.id == known.log_folder or not row.position
 
 
-def _write(transaction: Transaction, known: FolderSet, present: dict[Folder, Location]) -> None:
+def _write(transaction: Transaction, known: FolderSetRow, present: dict[FolderRow, Location]) -> None:
     query = sa.select(*unsaved.c["id", "entry"]).where(unsaved.c.folder_set == known.id)
-    queued = transaction.tuples(query.order_by(unsaved.c.id).limit(_ENTRIES_A_FILE))
+    queued = transaction.tuples(query.order_by(unsaved.c.id).limit(_ENTRIES_PER_FILE))
     if entries := [entry for _, entry in queued if entry]:
         [root] = [root for row, root in present.items() if row.id == known.log_folder]
         known = replace(known, log_last=known.log_last + 1)
@@ -153,7 +153,7 @@ def _write(transaction: Transaction, known: FolderSet, present: dict[Folder, Loc
     transaction.execute(unsaved.delete().where(unsaved.c.id.in_([number for number, _ in queued])))
 
 
-def marker_of(known: FolderSet, row: Folder, roles: Collection[str]) -> Marker:
+def marker_of(known: FolderSetRow, row: FolderRow, roles: Collection[str]) -> Marker:
     """What a folder's marker says when it is up to date."""
     whose = known.pipeline, known.name, row.role, known.id, row.id
     log = [known.log_first, known.log_last]
@@ -165,7 +165,7 @@ def _log_in(root: Location, folder_set: str) -> Location:
 
 
 @dataclass
-class Log:
+class DecisionLog:
     """A decision log as it is found. `lost` gains the numbers of missing and damaged files as it is read."""
 
     folder: Location
@@ -175,7 +175,7 @@ class Log:
     lost: set[int] = field(default_factory=set)
 
     @classmethod
-    def find(cls, roots: Sequence[Location], known: FolderSet) -> "Log":
+    def find(cls, roots: Sequence[Location], known: FolderSetRow) -> "DecisionLog":
         """Find a set's log. It is written to the first of the `roots`, and may once have been in another."""
         listed = (file for root in roots for file in _log_in(root, known.id).walk())
         stems = ((file.name.removesuffix(".json"), file.location) for file in listed)

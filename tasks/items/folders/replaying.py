@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from tasks.common.processes.batches import batched
-from tasks.items.folders.decision_log import Log
+from tasks.items.folders.decision_log import DecisionLog
 from tasks.items.ledger import Ledger
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent, NewEvent, append, histories, read_items
 from tasks.items.ledger.outbox import EVENT
 from tasks.items.ledger.schema import items
-from tasks.items.model import HELD, RELEASED, Event, Update
+from tasks.items.model import HELD, RELEASED, Event, ItemUpdate
 
 _ITEMS_AT_ONCE = 500
 
 _Entry = dict[str, Any]
 
 
-def replay_events(ledger: Ledger, prefix: str, log: Log) -> tuple[int, int]:
+def replay_events(ledger: Ledger, prefix: str, log: DecisionLog) -> tuple[int, int]:
     """Add the logged events that the ledger lacks.
 
     Returns how many holds, and how many other decisions, it brought back.
@@ -44,7 +44,7 @@ def replay_events(ledger: Ledger, prefix: str, log: Log) -> tuple[int, int]:
 
 
 def _restore(transaction: Transaction, agent: Agent, item: str, missing: Sequence[_Entry]) -> None:
-    apply_updates(transaction, agent, [Update(item, missing[-1]["types"])])
+    apply_updates(transaction, agent, [ItemUpdate(item, missing[-1]["types"])])
     revision = read_items(transaction, [item])[item].revision
     for entry in missing:
         report, ended = entry["report"], entry["ended"]

@@ -19,7 +19,7 @@ _ITEMS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class FolderSet:
+class FolderSetRow:
     """A row of `folder_sets`."""
 
     id: str
@@ -37,7 +37,7 @@ class FolderSet:
 
 
 @dataclass(frozen=True, slots=True)
-class Folder:
+class FolderRow:
     """A row of `folders`."""
 
     id: str
@@ -54,22 +54,22 @@ def lock(transaction: Transaction) -> None:
     transaction.lock("known folders")
 
 
-def read_sets(transaction: Transaction, *only: sa.ColumnElement[bool]) -> dict[str, FolderSet]:
+def read_sets(transaction: Transaction, *only: sa.ColumnElement[bool]) -> dict[str, FolderSetRow]:
     """Return the sets of folders by id, oldest first."""
     query = sa.select(folder_sets).where(*only).order_by(folder_sets.c.created)
-    return {row.id: FolderSet(*row) for row in transaction.execute(query)}
+    return {row.id: FolderSetRow(*row) for row in transaction.execute(query)}
 
 
-def read_folders(transaction: Transaction, *only: sa.ColumnElement[bool]) -> list[Folder]:
+def read_folders(transaction: Transaction, *only: sa.ColumnElement[bool]) -> list[FolderRow]:
     """Return the folders' rows, those of former folders too."""
     rows = (row._asdict() for row in transaction.execute(sa.select(folders).where(*only)))
-    return [Folder(**row | {"place": json.loads(row["place"])}) for row in rows]
+    return [FolderRow(**row | {"place": json.loads(row["place"])}) for row in rows]
 
 
-def store(transaction: Transaction, row: FolderSet | Folder) -> None:
+def store(transaction: Transaction, row: FolderSetRow | FolderRow) -> None:
     """Adds the row, or replaces the one with its id."""
-    values = asdict(row) | ({"place": json.dumps(row.place)} if isinstance(row, Folder) else {})
-    table = folders if isinstance(row, Folder) else folder_sets
+    values = asdict(row) | ({"place": json.dumps(row.place)} if isinstance(row, FolderRow) else {})
+    table = folders if isinstance(row, FolderRow) else folder_sets
     transaction.insert_rows(table, list(values), [tuple(values.values())], replace=True)
 
 

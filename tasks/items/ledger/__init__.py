@@ -11,7 +11,7 @@ from tasks.items.ledger import interventions, monitor
 from tasks.items.ledger.database import Database
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent, histories, read_items
-from tasks.items.model import FAILURE, SUCCESS, Event, Item, Update, checked_id, event_name, listed
+from tasks.items.model import FAILURE, SUCCESS, Event, Item, ItemUpdate, checked_id, event_name, listed
 
 FILE_NAME = "ledger.sqlite"
 _SUGGESTIONS = 5
@@ -25,7 +25,7 @@ class Ledger:
 
     def put(self, id: str, types: Iterable[str] = (), content: Mapping[str, Any] | None = None) -> None:
         """Creates an Item, or adds these types and sets these keys. Its revision rises if that changes it."""
-        self.update([Update(id, listed(types), content or {})])
+        self.update([ItemUpdate(id, listed(types), content or {})])
 
     def get(self, id: str) -> Item | None:
         """Return the Item with this id, or None."""
@@ -45,7 +45,7 @@ class Ledger:
             if not interventions.record(transaction, [checked_id(id)], by, event_name(name), outcome):
                 raise UsageError(f"There is no Item {id}.", "Create it with `put` first.")
 
-    def update(self, updates: Sequence[Update], by: Agent | None = None) -> None:
+    def update(self, updates: Sequence[ItemUpdate], by: Agent | None = None) -> None:
         """Apply a pipeline's updates in one transaction."""
         if updates:
             with self.database.writing() as transaction:

@@ -20,7 +20,7 @@ class Cause(NamedTuple):
     code: str
 
 
-class Lately(NamedTuple):
+class RecentItems(NamedTuple):
     """How many Items had an event lately, and the latest of them. `total` stops at MOST_COUNTED."""
 
     total: int
@@ -51,13 +51,13 @@ def held_count(transaction: Transaction) -> int:
     return transaction.scalar(sa.select(sa.func.count()).where(IS_ASIDE, ~items.c.deleted)) or 0
 
 
-def lately(transaction: Transaction, event: str, since: float, shown: int) -> Lately:
+def lately(transaction: Transaction, event: str, since: float, shown: int) -> RecentItems:
     """Return the Items at which a pipeline has succeeded with an event since a time."""
     recent = sa.select(newest.c.item, newest.c.ended).where(
         FROM_PIPELINE, newest.c.name == event, newest.c.ended > since, newest.c.outcome == SUCCESS
     )
     rows = transaction.tuples(recent.order_by(newest.c.ended.desc()).limit(MOST_COUNTED))
-    return Lately(len(rows), [(item, moment(ended)) for item, ended in rows[:shown]])
+    return RecentItems(len(rows), [(item, moment(ended)) for item, ended in rows[:shown]])
 
 
 def ids_between(transaction: Transaction, first: str, last: str) -> Iterator[str]:

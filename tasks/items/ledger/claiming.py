@@ -12,7 +12,7 @@ from tasks.items.ledger.editing import revoke
 from tasks.items.ledger.history import Agent, item_rows
 from tasks.items.ledger.leases import Lease, drop_dead_holders
 from tasks.items.ledger.schema import claims, holders, items
-from tasks.items.ledger.settling import Ending, Settled, settle
+from tasks.items.ledger.settling import ClaimResult, Settled, settle
 
 # How many Items one query looks at, whether or not they are due.
 PAGE = 2000
@@ -113,7 +113,7 @@ class Claimer:
     def settle(self, batch: Sequence[Claim], outcomes: Sequence[Outcome], requeue: bool = False) -> Settled:
         """Record how work on a batch ended. With `requeue`, Items that were not started stay ours."""
         endings = [
-            Ending(claim.item, claim.token, outcome, claim.row[5])
+            ClaimResult(claim.item, claim.token, outcome, claim.row[5])
             for claim, outcome in zip(batch, outcomes, strict=True)
         ]
         with self._database.writing() as transaction:
@@ -132,7 +132,7 @@ class Claimer:
             found = transaction.execute(orphans).all()
             free: Collection[str] = set(transaction.lock_items([row.item for row in found], skip_busy=True))
             endings = [
-                Ending(item, token, Unfinished.INTERRUPTED if started else Unfinished.NOT_STARTED)
+                ClaimResult(item, token, Unfinished.INTERRUPTED if started else Unfinished.NOT_STARTED)
                 for item, token, started in found
                 if item in free
             ]

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.history import LAST_SEQUENCE, Agent, NewEvent, append
 from tasks.items.ledger.schema import claims, events, items, newest
-from tasks.items.model import Happening, Update, checked_id, checked_name, stored_json
+from tasks.items.model import IdempotentEvent, ItemUpdate, checked_id, checked_name, stored_json
 
 # Changes to a claim's row: giving it up, and taking back the attempt that starting it counted.
 FREED = {"holder": None, "token": claims.c.token + 1, "started": False}
@@ -32,7 +32,7 @@ def revoke(transaction: Transaction, ids: Collection[str], *only: sa.ColumnEleme
     )
 
 
-def apply_updates(transaction: Transaction, agent: Agent, updates: Sequence[Update]) -> None:
+def apply_updates(transaction: Transaction, agent: Agent, updates: Sequence[ItemUpdate]) -> None:
     """Create or change Items, and append the events that their histories lack."""
     ids = sorted({checked_id(update.id) for update in updates})
     if not ids:
@@ -64,7 +64,7 @@ def apply_updates(transaction: Transaction, agent: Agent, updates: Sequence[Upda
     append(transaction, agent, _news(transaction, updates, after, now))
 
 
-def _merge(row: dict[str, Any], update: Update) -> None:
+def _merge(row: dict[str, Any], update: ItemUpdate) -> None:
     types = sorted({*row["types"].split(), *map(checked_name, update.types)})
     row |= {"types": " ".join(["", *types, ""]), "deleted": False}
     if update.content:
@@ -75,10 +75,10 @@ def _merge(row: dict[str, Any], update: Update) -> None:
 
 
 def _news(
-    transaction: Transaction, updates: Sequence[Update], rows: Mapping[str, Mapping[str, Any]], now: float
+    transaction: Transaction, updates: Sequence[ItemUpdate], rows: Mapping[str, Mapping[str, Any]], now: float
 ) -> list[NewEvent]:
     """A lasting event is known if history has it anywhere; another, if it is the newest and up to date."""
-    ids = [update.id for update in updates if update.happenings]
+    ids = [update.id for update in updates if update.new_events]
     counts = sa.select(newest.c.sequence).where(
         newest.c.item == events.c.item, newest.c.name == events.c.name
     )
@@ -88,14 +88,14 @@ def _news(
     )
     known = defaultdict(set)
     for item, revision, *facts in transaction.execute(query):
-        if (happening := Happening(*facts)).lasting or revision == rows[item]["revision"]:
-            known[item].add(happening)
+        if (new_event := IdempotentEvent(*facts)).lasting or revision == rows[item]["revision"]:
+            known[item].add(new_event)
     news = []
     for update in updates:
-        for happening in update.happenings:
-            if happening not in known[update.id]:
-                known[update.id].add(happening)
-                name, report, outcome, lasting = happening
+        for new_event in update.new_events:
+            if new_event not in known[update.id]:
+                known[update.id].add(new_event)
+                name, report, outcome, lasting = new_event
                 news.append(
                     NewEvent(
                         update.id, name, outcome, rows[update.id]["revision"], now, now, report, lasting, True

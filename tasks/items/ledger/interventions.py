@@ -87,7 +87,7 @@ def restart(
 ) -> Changed:
     """Supersede an event and those after it. Pipelines' events stay on Items of the types `not_restarted`."""
     revisions = _living(transaction, ids, by)
-    standing = {
+    in_force = {
         item: [event for event in history if not event.superseded]
         for item, history in histories(transaction, revisions).items()
     }
@@ -97,7 +97,7 @@ def restart(
     undone = {
         item: events
         for item, its in types.all()
-        if (events := to_supersede(standing.get(item, []), start, its.split(), not_restarted))
+        if (events := to_supersede(in_force.get(item, []), start, its.split(), not_restarted))
     }
     unfinished = sa.select(claims.c.item, claims.c.component).where(
         transaction.among(claims.c.item, revisions),
@@ -112,11 +112,11 @@ def restart(
     now, news, counting = transaction.now(), [], dict[tuple[str, str], Event]()
     for item in changed:
         sequences = [event.sequence for event in undone.get(item, [])]
-        point = start or (_first_failure(standing[item]) if sequences else None)
+        point = start or (_first_failure(in_force[item]) if sequences else None)
         report = report_json(by.reason, start=point, supersedes=sequences)
         news.append(NewEvent(item, RESTARTED, SUCCESS, revisions[item], now, now, report, lasting=True))
         counting |= {
-            (item, event.name): event for event in standing.get(item, []) if event.sequence not in sequences
+            (item, event.name): event for event in in_force.get(item, []) if event.sequence not in sequences
         }
     transaction.execute(newest.delete().where(transaction.among(newest.c.item, changed)))
     rows = [
@@ -141,25 +141,25 @@ def restart(
 
 
 def to_supersede(
-    standing: Sequence[Event], start: str | None, types: Collection[str], not_restarted: Collection[str]
+    in_force: Sequence[Event], start: str | None, types: Collection[str], not_restarted: Collection[str]
 ) -> list[Event]:
     """Return the events that a restart undoes.
 
     The chosen event and all later ones. Its earlier namesakes go too, or one would take its place.
     """
-    undoable = [event for event in standing if not stays_after_a_restart(event, types, not_restarted)]
-    name = start or _first_failure(standing)
-    named = [event for event in standing if event.name == name]
+    undoable = [event for event in in_force if not stays_after_a_restart(event, types, not_restarted)]
+    name = start or _first_failure(in_force)
+    named = [event for event in in_force if event.name == name]
     if not named:
         return []
     point = named[-1].sequence if start else _start_of_failures(named)
     return [event for event in undoable if event.sequence >= point or event.name == name]
 
 
-def _first_failure(standing: Sequence[Event]) -> str | None:
+def _first_failure(in_force: Sequence[Event]) -> str | None:
     """The name of the earliest failure that has not since been put right."""
     by_name: dict[str, list[Event]] = {}
-    for event in standing:
+    for event in in_force:
         by_name.setdefault(event.name, []).append(event)
     failing = {
         name: _start_of_failures(named) for name, named in by_name.items() if named[-1].outcome == FAILURE

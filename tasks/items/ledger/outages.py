@@ -16,7 +16,7 @@ class Pause(NamedTuple):
     error: str
 
 
-class Breaker:
+class CircuitBreaker:
     """A circuit breaker, which pauses a component after a streak of errors.
 
     Items that have failed before never add to the streak, so they cannot starve the others.

@@ -16,7 +16,7 @@ from tasks.items.components.outcomes import Crash, Done, Outcome, Unfinished
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.editing import FREED, REFUNDED, next_change
 from tasks.items.ledger.history import Agent, NewEvent, append
-from tasks.items.ledger.outages import Breaker
+from tasks.items.ledger.outages import CircuitBreaker
 from tasks.items.ledger.schema import claims, items, newest
 from tasks.items.model import FAILURE, SUCCESS, report_json, stored_json
 
@@ -27,7 +27,7 @@ _DIED = Fault("The worker or the run died while at this Item alone.", "Check its
 _CLEAN = {"attempts": 0, "errors": 0, "error": None, "alone": False, "not_before": 0, "declined_by": None}
 
 
-class Ending(NamedTuple):
+class ClaimResult(NamedTuple):
     """How work on one claimed Item ended. `content` is the Item's as the work saw it."""
 
     item: str
@@ -64,7 +64,11 @@ class Settled:
 
 
 def settle(
-    transaction: Transaction, component: Component, agent: Agent, endings: list[Ending], requeue: bool = False
+    transaction: Transaction,
+    component: Component,
+    agent: Agent,
+    endings: list[ClaimResult],
+    requeue: bool = False,
 ) -> Settled:
     """Record the results and errors of claimed Items, and free their claims."""
     return _Settler(transaction, component).settle(agent, endings, requeue) if endings else Settled()
@@ -79,12 +83,12 @@ class _Settler:
         self._declined: dict[float, list[str]] = {}
         self._suspects: list[str] = []
 
-    def settle(self, agent: Agent, endings: list[Ending], requeue: bool) -> Settled:
+    def settle(self, agent: Agent, endings: list[ClaimResult], requeue: bool) -> Settled:
         transaction, settled = self._transaction, self._settled
         ids = transaction.lock_items([ending.item for ending in endings])
         query = sa.select(*claims.c[_Held._fields])
         current = {row[0]: _Held._make(row) for row in transaction.tuples(query.where(self._of(ids)))}
-        self._breaker = Breaker(transaction, self._component, self._now)
+        self._breaker = CircuitBreaker(transaction, self._component, self._now)
         for ending in endings:
             claim = current.get(ending.item)
             if claim is not None and claim.token == ending.token:
@@ -112,7 +116,7 @@ class _Settler:
         if ids:
             self._transaction.execute(claims.update().where(self._of(ids)).values(values))
 
-    def _end(self, ending: Ending, claim: _Held) -> None:
+    def _end(self, ending: ClaimResult, claim: _Held) -> None:
         outcome, settled = ending.outcome, self._settled
         if isinstance(outcome, Done):
             try:
@@ -134,7 +138,7 @@ class _Settler:
             settled.interrupted += 1
             self._suspects.append(ending.item)
 
-    def _record(self, ending: Ending, done: Done, claim: _Held) -> None:
+    def _record(self, ending: ClaimResult, done: Done, claim: _Held) -> None:
         item, revision, settled = ending.item, claim.revision, self._settled
         edit = self._edit_of(ending, done) if done.changes != "{}" else None
         if edit and (edits := self._edits_in_a_row(claim)) > self._settings.rounds:
@@ -168,7 +172,7 @@ class _Settler:
             settled.findings += [(item, finding) for finding in done.findings]
             settled.outputs += [(output, True) for output in done.outputs]
 
-    def _edit_of(self, ending: Ending, done: Done) -> tuple[int, str] | None:
+    def _edit_of(self, ending: ClaimResult, done: Done) -> tuple[int, str] | None:
         """The Item's revision, and its content once edited. A key changed meanwhile stays as it is."""
         query = sa.select(items.c.revision, items.c.content).where(items.c.id == ending.item)
         revision, text = self._transaction.execute(query).one()

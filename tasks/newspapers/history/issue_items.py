@@ -17,10 +17,10 @@ from tasks.items.model import (
     LONGEST_ID,
     RESTARTED,
     SUCCESS,
-    Happening,
+    IdempotentEvent,
     Item,
+    ItemUpdate,
     StoredFolder,
-    Update,
     report_json,
 )
 from tasks.newspapers import findings, layout
@@ -32,7 +32,7 @@ TYPE, ARRIVING = "newspaper_issue", "arriving"
 DELIVERED, PACKAGED, INGESTED, FILED, FORGOTTEN = "delivered", "packaged", "ingested", "filed", "forgotten"
 CLEARED_AWAY = "Its files in sorted and review were all deleted."
 NO_SIP_LEFT = "No page is in a SIP."
-_FOUND_SORTED = Happening(DELIVERED, report_json("Found already sorted."), lasting=True)
+_FOUND_SORTED = IdempotentEvent(DELIVERED, report_json("Found already sorted."), lasting=True)
 
 
 class KeptSip(NamedTuple):
@@ -123,12 +123,12 @@ class IssueUpdates:
         """Return the id of an issue's Item."""
         return printable(f"{self.collection}/{issue}")[:LONGEST_ID].strip()
 
-    def delivered(self, issue: IssueKey, files: int, size: int) -> Update:
+    def delivered(self, issue: IssueKey, files: int, size: int) -> ItemUpdate:
         """Say that an issue's files were sorted."""
         report = report_json(f"{plural(files, 'file')} sorted.", bytes=size)
-        return self._update(issue, [Happening(DELIVERED, report, lasting=True)])
+        return self._update(issue, [IdempotentEvent(DELIVERED, report, lasting=True)])
 
-    def found_sorted(self, issue: IssueKey) -> Update:
+    def found_sorted(self, issue: IssueKey) -> ItemUpdate:
         """Say that an issue is in the sorted folder, though the ledger did not see its delivery."""
         return self._update(issue, [_FOUND_SORTED])
 
@@ -150,19 +150,19 @@ class IssueUpdates:
         item: Item | None,
         sips: Sequence[KeptSip],
         flags: Mapping[str, list[str]],
-    ) -> Update:
+    ) -> ItemUpdate:
         """Say what packaging made of an issue.
 
         `flags` are the run's types, rules and options, which a rebuild at the desk repeats.
         """
-        content, happenings = _content(record, item), []
+        content, new_events = _content(record, item), []
         recalled = record.recalled if item and item.content.get("decisions") != record.decided else []
         if item and recalled:
             item = replace(
                 item, files={name: kept for name, kept in item.files.items() if name not in recalled}
             )
         if item is None or DELIVERED not in item.events:
-            happenings.append(_FOUND_SORTED)
+            new_events.append(_FOUND_SORTED)
         places = {"Ready": content["ready"], "In review": content["review"]}
         note = " ".join(f"{place}: {', '.join(names)}." for place, names in places.items() if names)
         if note or record.is_unclaimed:
@@ -171,14 +171,16 @@ class IssueUpdates:
             given: dict[str, Any] = {"flags": flags} if flags else {}
             report = report_json(note or NO_SIP_LEFT, first, **given)
             has_failed = content["review"] or record.is_unclaimed
-            happenings.append(Happening(PACKAGED, report, FAILURE if has_failed else SUCCESS))
+            new_events.append(IdempotentEvent(PACKAGED, report, FAILURE if has_failed else SUCCESS))
         kept = self._kept(issue, item, sips)
         files = {**dict.fromkeys(recalled), **kept.files}
-        return Update(
-            kept.id, kept.types, {**kept.content, **content}, files, [*happenings, *kept.happenings]
+        return ItemUpdate(
+            kept.id, kept.types, {**kept.content, **content}, files, [*new_events, *kept.new_events]
         )
 
-    def filed(self, issue: IssueKey, item: Item | None, sip: KeptSip, accept_changes: bool = False) -> Update:
+    def filed(
+        self, issue: IssueKey, item: Item | None, sip: KeptSip, accept_changes: bool = False
+    ) -> ItemUpdate:
         """Say that a SIP is filed. With `accept_changes` its present checksums replace the recorded ones."""
         update = self._kept(issue, None if accept_changes else item, [sip])
         if item and PACKAGED in item.events:
@@ -190,50 +192,54 @@ class IssueUpdates:
             if not (item and "pages" in item.content)
             else {}
         )
-        packaged = Happening(PACKAGED, report_json("Found already packaged."))
+        packaged = IdempotentEvent(PACKAGED, report_json("Found already packaged."))
         return update._replace(
-            content={**update.content, **content}, happenings=[packaged, *update.happenings]
+            content={**update.content, **content}, new_events=[packaged, *update.new_events]
         )
 
-    def _kept(self, issue: IssueKey, item: Item | None, sips: Iterable[KeptSip]) -> Update:
+    def _kept(self, issue: IssueKey, item: Item | None, sips: Iterable[KeptSip]) -> ItemUpdate:
         """Say where an issue's SIPs now are.
 
         Checksums that are on record follow a SIP, since reading it again would bless any damage.
         """
-        happenings, files = [], {}
+        new_events, files = [], {}
         for sip in sips:
             known = item.files.get(sip.name) if item else None
             files[sip.name] = known._replace(folder=sip.files.folder) if known else sip.files
             if sip.is_ingested:
-                happenings.append(Happening(INGESTED, report_json(f"Rosetta took {sip.name}."), lasting=True))
+                new_events.append(
+                    IdempotentEvent(INGESTED, report_json(f"Rosetta took {sip.name}."), lasting=True)
+                )
             if sip.is_filed:
-                happenings.append(Happening(FILED, report_json(f"In {sip.files.folder}."), lasting=True))
-        return self._update(issue, happenings)._replace(files=files)
+                new_events.append(
+                    IdempotentEvent(FILED, report_json(f"In {sip.files.folder}."), lasting=True)
+                )
+        return self._update(issue, new_events)._replace(files=files)
 
-    def forgotten(self, issue: IssueKey, sips: Sequence[PackagedSip]) -> Update:
+    def forgotten(self, issue: IssueKey, sips: Sequence[PackagedSip]) -> ItemUpdate:
         """Say that an issue's SIPs were taken out of the record."""
         names = [sip.name for sip in sips]
         report = report_json(f"{', '.join(names)} may be packaged again.")
-        return Update(
-            self.id(issue), [TYPE], {"ready": []}, dict.fromkeys(names), [Happening(FORGOTTEN, report)]
+        return ItemUpdate(
+            self.id(issue), [TYPE], {"ready": []}, dict.fromkeys(names), [IdempotentEvent(FORGOTTEN, report)]
         )
 
-    def cleared_away(self, item: Item) -> Update:
+    def cleared_away(self, item: Item) -> ItemUpdate:
         """Say that an issue's review files are gone. Any SIPs that it had in ready are its outcome again."""
         ready = item.content.get("ready", [])
         report = report_json(f"{CLEARED_AWAY} Ready: {', '.join(ready)}.")
-        return Update(
-            item.id, content={"review": []}, happenings=[Happening(PACKAGED, report)] if ready else []
+        return ItemUpdate(
+            item.id, content={"review": []}, new_events=[IdempotentEvent(PACKAGED, report)] if ready else []
         )
 
-    def _update(self, issue: IssueKey, happenings: Sequence[Happening]) -> Update:
+    def _update(self, issue: IssueKey, new_events: Sequence[IdempotentEvent]) -> ItemUpdate:
         content = {"date": issue.day.isoformat(), "title_code": issue.code}
-        return Update(self.id(issue), [TYPE], content, {}, happenings)
+        return ItemUpdate(self.id(issue), [TYPE], content, {}, new_events)
 
 
-def has_no_sip_left(update: Update) -> bool:
+def has_no_sip_left(update: ItemUpdate) -> bool:
     """Return whether a decision, or its undoing, left an issue nothing in ready and nothing to review."""
-    content, names = update.content, {happening.name for happening in update.happenings}
+    content, names = update.content, {event.name for event in update.new_events}
     return "decisions" in content and not (content["ready"] or content["review"] or PACKAGED in names)
 
 

@@ -13,7 +13,7 @@ from tasks.items.ledger import Ledger, interventions, monitor, setups
 from tasks.items.ledger.conditions import State
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import histories
-from tasks.items.model import Item, Update
+from tasks.items.model import Item, ItemUpdate
 from tasks.newspapers.history.collection import PIPELINE
 from tasks.newspapers.history.issue_items import (
     ARRIVING,
@@ -122,7 +122,7 @@ class IssueLedger:
     def note_arriving(self, issues: Iterable[IssueKey]) -> None:
         """Mark issues in review as still arriving, so that nobody settles one before its pages come."""
         in_review = (item for item in self.items(issues).values() if item.content.get("review"))
-        self.write([Update(item.id, content={ARRIVING: True}) for item in in_review])
+        self.write([ItemUpdate(item.id, content={ARRIVING: True}) for item in in_review])
 
     def remember(self, settings: NewspaperSettings, places: Mapping[str, Location | None]) -> None:
         """Store the folders and settings of this run, which the desk packages by."""
@@ -148,7 +148,7 @@ class IssueLedger:
             self.summary.findings.append(findings.ON_HOLD.about(item.id))
         return bool(item and item.held)
 
-    def write(self, updates: Sequence[Update]) -> None:
+    def write(self, updates: Sequence[ItemUpdate]) -> None:
         """Apply updates, unless this is a dry run."""
         if not self.summary.dry_run:
             for some in batched(updates, _UPDATES_AT_ONCE):

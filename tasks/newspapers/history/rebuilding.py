@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tasks.common.storage import Location, S3Access
-from tasks.items.model import Item, Update
+from tasks.items.model import Item, ItemUpdate
 from tasks.newspapers.history.issue_items import IssueUpdates, KeptSip, kept_sips
 from tasks.newspapers.history.packaging_record import IssueRecord, PackagingRecord, read_sip
 from tasks.newspapers.naming.names import IssueKey
@@ -50,7 +50,7 @@ def read_issue(config: RebuildConfig, folders: IssueFolders) -> RecordedIssue:
 
 def updates_for(
     issue_updates: IssueUpdates, issue: IssueKey, found: RecordedIssue, item: Item | None, is_behind: bool
-) -> list[Update]:
+) -> list[ItemUpdate]:
     """Return the updates that bring an issue's Item into line with its record.
 
     A ledger that `is_behind` may have SIPs that were since replaced or forgotten, so the record wins.
@@ -60,7 +60,7 @@ def updates_for(
         now = {sip.name: sip.files.md5s for sip in found.sips}
         same = {name: one for name, one in item.files.items() if now.get(name) == one.md5s}
         gone = [name for name in item.files if name not in now]
-        updates.append(Update(item.id, files=dict.fromkeys(gone)))
+        updates.append(ItemUpdate(item.id, files=dict.fromkeys(gone)))
         content = {key: value for key, value in item.content.items() if key != "ready"}
         item = replace(item, files=same, content=content)
     has_unaudited = any(item is None or sip.name not in item.files for sip in found.sips)

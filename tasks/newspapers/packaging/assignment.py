@@ -7,7 +7,7 @@ from tasks.common.storage import Entry
 from tasks.items.model import StoredFolder
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.review.decisions import DecisionHistory
-from tasks.newspapers.review.unsorted import Adopted
+from tasks.newspapers.review.unsorted import AdoptedFiles
 from tasks.newspapers.sheet.titles import TitleRow
 
 
@@ -25,7 +25,7 @@ class Assignment(NamedTuple):
     planned: list[Entry]
     afresh: bool
     decided: DecisionHistory
-    adopted: Adopted
+    adopted: AdoptedFiles
     stored: Mapping[str, StoredFolder]
 
     def __str__(self) -> str:

@@ -19,7 +19,7 @@ from tasks.newspapers.packaging.earlier_sips import copies_of
 from tasks.newspapers.packaging.sip.existing import OldFolder, PageCopies
 from tasks.newspapers.packaging.sip.jobs import PageFile, ranked
 from tasks.newspapers.review.decisions import DecisionEffects, DecisionKind, FileVersion
-from tasks.newspapers.review.unsorted import Adopted
+from tasks.newspapers.review.unsorted import AdoptedFiles
 from tasks.newspapers.sheet.supplements import Supplements
 
 # A file's path in the issue's folder, its MD5 and its size.
@@ -77,7 +77,7 @@ def gather_files(
 
 
 def _joining(
-    adopted: Adopted, files: Mapping[str, Entry], copies: Callable[[], PageCopies]
+    adopted: AdoptedFiles, files: Mapping[str, Entry], copies: Callable[[], PageCopies]
 ) -> Iterator[Entry]:
     """Yield the unsorted files that decisions add, less those that have since come in the usual way."""
     renames = {one.file: one for one in adopted.decided.decisions if one.kind is DecisionKind.RENAME}

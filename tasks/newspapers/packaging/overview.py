@@ -22,7 +22,7 @@ from tasks.newspapers.packaging.surroundings import OtherIssues
 from tasks.newspapers.packaging.survey import IssueSurvey
 from tasks.newspapers.review import unsorted
 from tasks.newspapers.review.decisions import DECIDED, DecisionHistory
-from tasks.newspapers.review.unsorted import Adopted, UnsortedGroup
+from tasks.newspapers.review.unsorted import AdoptedFiles, UnsortedGroup
 from tasks.newspapers.review.unsorted_items import current_groups
 from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.sorting.left_behind import LeftBehind
@@ -48,7 +48,7 @@ class Overview:
     in_ready: Mapping[IssueKey, list[str]]
     in_review: Mapping[IssueKey, list[str]]
     unsorted_groups: Mapping[str, UnsortedGroup]
-    adopted: Mapping[IssueKey, Adopted]
+    adopted: Mapping[IssueKey, AdoptedFiles]
     others: OtherIssues
 
     def issues_to_package(self, in_sorted: set[IssueKey]) -> set[IssueKey]:

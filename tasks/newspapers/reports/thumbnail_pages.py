@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tasks.common.dates import DateRange
 from tasks.common.errors import UsageError
-from tasks.common.formats.contact_sheet import Tile, compose
+from tasks.common.formats.contact_sheet import SheetPage, compose
 from tasks.common.storage import Location, Write
 from tasks.common.text import suggestion
 from tasks.newspapers.naming.names import dates_in, is_pdf
@@ -92,7 +92,7 @@ def _label(folder: Location, segments: int) -> str:
     return label.encode(errors="replace")[-_LONGEST_LABEL:].decode(errors="ignore")
 
 
-def write_page(work: tuple[ThumbnailPage, list[Tile]]) -> None:
+def write_page(work: tuple[ThumbnailPage, list[SheetPage]]) -> None:
     """Put a page's tiles together, and write it."""
     page, tiles = work
     page.target.write_bytes(compose(page.heading, tiles), page.mode)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location
 from tasks.common.text import plural
-from tasks.items.model import FAILURE, SUCCESS, Happening, Update, report_json
+from tasks.items.model import FAILURE, SUCCESS, IdempotentEvent, ItemUpdate, report_json
 from tasks.newspapers import findings, layout
 from tasks.newspapers.history.packaging_record import PackagingRecord
 from tasks.newspapers.naming.names import IssueKey, compact_date, is_pdf, parse_page_name
@@ -39,7 +39,7 @@ def _md5(file: Entry) -> str:
     return file.location.md5()
 
 
-class Adopted(NamedTuple):
+class AdoptedFiles(NamedTuple):
     """The unsorted files that decisions add to one issue. `lying` has all the files of their groups."""
 
     files: list[Entry]
@@ -47,7 +47,7 @@ class Adopted(NamedTuple):
     lying: list[Entry]
 
 
-NOTHING = Adopted([], DecisionHistory(), [])
+NOTHING = AdoptedFiles([], DecisionHistory(), [])
 
 
 @dataclass
@@ -97,28 +97,28 @@ class UnsortedGroup:
         kind = findings.UNKNOWN_TITLE_CODE if self.issue else findings.INVALID_PAGE_FILENAME
         return [kind.about(f"{self.folder}/{name}") for name in self.unsettled]
 
-    def update(self, item: str) -> Update:
+    def update(self, item: str) -> ItemUpdate:
         """Return the update that brings the group's Item up to date."""
         found = self.findings
         note = f"{plural(len(found), 'file')} could not be sorted." if found else "Nothing is left to sort."
-        happening = Happening(SORTED, report_json(note, found), FAILURE if found else SUCCESS)
+        event = IdempotentEvent(SORTED, report_json(note, found), FAILURE if found else SUCCESS)
         content = {"folder": self.folder, "pages": len(self.files)}
         if self.issue:
             content |= {"date": self.issue.day.isoformat(), "title_code": self.issue.code}
-        return Update(item, [TYPE], content, {}, [happening])
+        return ItemUpdate(item, [TYPE], content, {}, [event])
 
-    def adoptions(self) -> Iterator[tuple[str, Adopted]]:
+    def adoptions(self) -> Iterator[tuple[str, AdoptedFiles]]:
         """Yield the folder of each issue that a decision names, and what that decision adds to it."""
         outdated = [decision for decision in self.effects.standing if self._is_overruled(decision)]
         lying = list(self.files.values())
         for decision in (*self.decided.undone, *outdated):
             yield from (
-                (issue_folder, Adopted([], DecisionHistory([], [decision]), lying))
+                (issue_folder, AdoptedFiles([], DecisionHistory([], [decision]), lying))
                 for issue_folder in decision.issues
             )
         for decision in (decision for decision in self.effects.standing if decision not in outdated):
             passed_on = replace(decision, file=decision.file and PREFIX + decision.file)
-            adopted = Adopted(self._joining(decision), DecisionHistory([passed_on]), lying)
+            adopted = AdoptedFiles(self._joining(decision), DecisionHistory([passed_on]), lying)
             yield from ((issue_folder, adopted) for issue_folder in decision.issues)
 
     def joined(self) -> Iterator[tuple[FileVersion, IssueKey]]:
@@ -157,13 +157,13 @@ def find_unsorted_groups(review: Location) -> dict[str, UnsortedGroup]:
     return groups
 
 
-def adoptions(groups: Mapping[str, UnsortedGroup]) -> dict[IssueKey, Adopted]:
+def adoptions(groups: Mapping[str, UnsortedGroup]) -> dict[IssueKey, AdoptedFiles]:
     """Return what all the groups add to each issue."""
-    found: dict[IssueKey, Adopted] = defaultdict(lambda: NOTHING)
+    found: dict[IssueKey, AdoptedFiles] = defaultdict(lambda: NOTHING)
     for group in groups.values():
         for issue_folder, more in group.adoptions():
             files, decided, lying = found[issue := IssueKey.of(issue_folder)]
-            found[issue] = Adopted(
+            found[issue] = AdoptedFiles(
                 [*files, *more.files], more.decided.joined(decided), list({*lying, *more.lying})
             )
     return dict(found)

@@ -6,7 +6,7 @@ from flows.runtime.run import start_run
 from poems.settings import PoemSettings
 from tasks.common.findings import FindingKind
 from tasks.items.ledger.database import Migrations
-from tasks.items.model import FAILURE, SUCCESS, Happening, Update, report_json
+from tasks.items.model import FAILURE, SUCCESS, IdempotentEvent, ItemUpdate, report_json
 
 EMPTY_POEM = FindingKind("EMPTY_POEM", "It has no lines.", "Write some.")
 COUNTED = "counted"
@@ -38,8 +38,8 @@ def count_lines(file):
 
 def record(run, file, lines):
     findings = [] if lines else [EMPTY_POEM.about(file.name)]
-    event = Happening(COUNTED, report_json(findings=findings), FAILURE if findings else SUCCESS)
-    run.ledger.update([Update(f"poems/{file.name}", ["poem"], happenings=[event])])
+    event = IdempotentEvent(COUNTED, report_json(findings=findings), FAILURE if findings else SUCCESS)
+    run.ledger.update([ItemUpdate(f"poems/{file.name}", ["poem"], new_events=[event])])
     with run.ledger.database.writing() as transaction:
         transaction.connection.exec_driver_sql(f"UPDATE poem_lines SET total = total + {lines}")
     run.summary.findings += findings

@@ -25,7 +25,7 @@ from tasks.common.processes.sandbox import UnparsableError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_MM_AN_INCH = 25.4
+_MM_PER_INCH = 25.4
 # These say what colour each pixel is, so they need no scaling and no profile.
 _MEASURED_COLOUR = ("lab", "labs", "xyz")
 _BAD_TAG = "Bad value"
@@ -88,7 +88,7 @@ def _decode(file: BinaryIO, frame: Frame, corrected: mmap.mmap | None = None) ->
         pixels = pixels.resize((frame.width, frame.height), Image.Resampling.BICUBIC)
     # A JPEG has had a closer look than its decoder gives it.
     has_complaints = bool(complaints) and kind is not Format.JPEG
-    return Picture(pixels, round(resolution * _MM_AN_INCH), is_doubtful or has_complaints)
+    return Picture(pixels, round(resolution * _MM_PER_INCH), is_doubtful or has_complaints)
 
 
 @contextmanager
@@ -112,7 +112,7 @@ def _complaints() -> Iterator[set[str]]:
 def _from_pillow(image: "Image") -> Any:
     import pyvips
 
-    across, down = (dpi / _MM_AN_INCH for dpi in image.info.get("dpi") or (0, 0))
+    across, down = (dpi / _MM_PER_INCH for dpi in image.info.get("dpi") or (0, 0))
     if image.mode == "I;16":
         wide = pyvips.Image.new_from_memory(image.tobytes(), *image.size, 1, "ushort")
         return wide.copy(interpretation="grey16", xres=max(0, across), yres=max(0, down))

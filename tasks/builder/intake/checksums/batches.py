@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from tasks.builder import findings, names
 from tasks.builder.intake.checksums import bags, lists
-from tasks.builder.intake.checksums.lines import Form
+from tasks.builder.intake.checksums.lines import ListFormat
 from tasks.builder.intake.checksums.stated import ACCESS_LINE, CRC32, EXCERPT, Checksum, StatedChecksums
 from tasks.builder.intake.checksums.verifying import read_checksums
 from tasks.common.findings import Finding
@@ -21,7 +21,7 @@ def may_state_checksums(file: Entry) -> bool:
     if bags.is_tag_file(file.name) or lists.is_named_as_a_list(file.relative):
         return True
     with suppress(OSError):  # it is reported as a stray either way
-        return lists.sniffed(file) is not Form.OTHER
+        return lists.sniffed(file) is not ListFormat.OTHER
     return False
 
 

@@ -50,7 +50,7 @@ class Line(NamedTuple):
     value: str = ""
 
 
-class Form(Enum):
+class ListFormat(Enum):
     """What a file's first line shows it to be. A `DATA_TABLE` has checksums among columns of other things."""
 
     LIST = auto()
@@ -59,20 +59,20 @@ class Form(Enum):
     OTHER = auto()
 
 
-def form_of(text: str) -> Form:
+def form_of(text: str) -> ListFormat:
     """Return what a text is, by its first line that is no comment."""
     _, line = next(_written(text), (0, ""))
     if any(form.fullmatch(line) for form in (*_PLAIN_FORMS[1:], _EXACTFILE)):
-        return Form.LIST
+        return ListFormat.LIST
     cells = _cells(line)
     of_headings = (_PATH_HEADING, _VALUE_HEADING, _OTHER_LIST_HEADING)
     for path, value, other in (of_headings, (_LIKE_A_PATH, _IS_VALUE, _IS_SIZE)):
         if any(map(path.fullmatch, cells)) and any(map(value.fullmatch, cells)):
             if all(any(one.fullmatch(cell) for one in (path, value, other)) for cell in cells):
-                return Form.LIST
+                return ListFormat.LIST
             # With no heading, nothing says that the digits are a checksum of the file.
-            return Form.DATA_TABLE if value is _VALUE_HEADING else Form.OTHER
-    return Form.OTHER
+            return ListFormat.DATA_TABLE if value is _VALUE_HEADING else ListFormat.OTHER
+    return ListFormat.OTHER
 
 
 def parse_sfv(text: str) -> Iterator[Line]:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from tasks.builder import findings, names
 from tasks.builder.intake.checksums import fciv, lines, structured_lists
-from tasks.builder.intake.checksums.lines import Form, Line
+from tasks.builder.intake.checksums.lines import Line, ListFormat
 from tasks.builder.intake.checksums.stated import (
     ACCESS_LINE,
     EXCERPT,
@@ -42,19 +42,19 @@ def is_named_as_a_list(path: str) -> bool:
     return bool(is_likely or _CERTAIN.fullmatch(path) or path.lower().endswith("_files.xml"))
 
 
-def sniffed(file: Entry) -> Form:
+def sniffed(file: Entry) -> ListFormat:
     """Return what a text, table, JSON or XML file is, by its first bytes."""
     name = file.name.lower()
     if names.extension(name) not in _ENDINGS or name.endswith(names.ALTO) or names.is_mets(name):
-        return Form.OTHER
+        return ListFormat.OTHER
     with file.location.stream() as stream:
         start = stream.read(_FIRST_BYTES)
     # A checksum is ASCII in any encoding, once the zeros of UTF-16 and a byte-order mark are gone.
     text = start.replace(b"\0", b"").decode("ascii", "ignore")
     if fciv.starts_like_fciv(text):
-        return Form.FCIV
+        return ListFormat.FCIV
     if name.endswith(structured_lists.ENDINGS):
-        return Form.DATA_TABLE if structured_lists.starts_like_records(text) else Form.OTHER
+        return ListFormat.DATA_TABLE if structured_lists.starts_like_records(text) else ListFormat.OTHER
     return lines.form_of(text)
 
 
@@ -84,10 +84,10 @@ class _Reader:
     def read(self, source: str) -> StatedChecksums:
         certain, is_named = _CERTAIN.fullmatch(source), is_named_as_a_list(source)
         form = sniffed(self._files[source])
-        form = Form.LIST if is_named and form is not Form.FCIV else form
-        found = [] if form is Form.OTHER else self._lines(source, form)
+        form = ListFormat.LIST if is_named and form is not ListFormat.FCIV else form
+        found = [] if form is ListFormat.OTHER else self._lines(source, form)
         sound = [line for line in found if line.algorithm]
-        if not (certain or sound or form is Form.FCIV):
+        if not (certain or sound or form is ListFormat.FCIV):
             return StatedChecksums()
         # A sidecar is of the file beside it, even if that had another name when it was hashed.
         beside = self._beside(certain["of"], sound) if certain else ()
@@ -97,7 +97,7 @@ class _Reader:
             for line, paths in zip(sound, about, strict=True)
             if paths[0] in self._files and source not in paths
         ]
-        if form is Form.DATA_TABLE or not (of_files_here or is_named or form is Form.FCIV):
+        if form is ListFormat.DATA_TABLE or not (of_files_here or is_named or form is ListFormat.FCIV):
             # It stays a document of the item, and may be about other files too.
             return StatedChecksums(of_files_here)
         stated = StatedChecksums(files=[source], access=self._access_from_above(source))
@@ -121,14 +121,14 @@ class _Reader:
         tags = (json.loads(line.removeprefix(ACCESS_LINE)) for line in found if line.startswith(ACCESS_LINE))
         return [(element, text) for element, text in tags]
 
-    def _lines(self, source: str, form: Form) -> list[Line]:
+    def _lines(self, source: str, form: ListFormat) -> list[Line]:
         if (entry := self._files[source]).size > LARGEST_LIST:
             return []
         data = entry.location.read_bytes()
         ending = names.extension(source)
         try:
-            if form is Form.FCIV or ending in (".xml", ".mhl"):
-                return list(fciv.parse(data) if form is Form.FCIV else structured_lists.parse_xml(data))
+            if form is ListFormat.FCIV or ending in (".xml", ".mhl"):
+                return list(fciv.parse(data) if form is ListFormat.FCIV else structured_lists.parse_xml(data))
             parse = {".sfv": lines.parse_sfv, ".json": structured_lists.parse_json}.get(ending, lines.parse)
             return list(parse(decode(data, source)))
         except (UsageError, BadXmlError, ValueError, RecursionError):

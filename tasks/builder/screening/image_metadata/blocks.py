@@ -27,7 +27,7 @@ _RAW_PROFILE, _EXTENDED_XMP, _EXTENDED_XMP_HEADER = (
 _LARGEST_TEXT = 64 << 20
 
 
-class Sought(NamedTuple):
+class UnwantedMetadata(NamedTuple):
     """What is to be taken out of an image.
 
     `edits` yields edits, none of which changes a length, for the blocks that start in a part of some bytes.
@@ -121,7 +121,7 @@ def _texts_in(block: bytes) -> list[bytes]:
     return [text for one in structures(block, range(len(block))) for text in one.texts()] or [block]
 
 
-def edits(data: Data, sought: Sought) -> Iterator[ByteEdit]:
+def edits(data: Data, sought: UnwantedMetadata) -> Iterator[ByteEdit]:
     """Yield the edits that take something out of an image.
 
     Raises UnparsableError if it is none that we know.
@@ -140,7 +140,7 @@ def edits(data: Data, sought: Sought) -> Iterator[ByteEdit]:
         raise UnparsableError("it is not an image that we read")
 
 
-def _in_jpeg(data: Data, sought: Sought) -> Iterator[ByteEdit]:
+def _in_jpeg(data: Data, sought: UnwantedMetadata) -> Iterator[ByteEdit]:
     """Extended XMP is cut into segments and signed as a whole, so it can only become blank comments."""
     extended = [
         jpeg_segments.Segment(
@@ -164,7 +164,7 @@ def _chunks(data: Data) -> Iterator[tuple[bytes, range]]:
         start = stop
 
 
-def _in_png(data: Data, sought: Sought) -> Iterator[ByteEdit]:
+def _in_png(data: Data, sought: UnwantedMetadata) -> Iterator[ByteEdit]:
     place = range(8)
     for name, place in _chunks(data):
         if name[:1].islower():
@@ -196,7 +196,7 @@ def _text_of(name: bytes, body: bytes) -> tuple[bytes, bytes]:
     return keyword, text
 
 
-def _cleaned_text_chunk(name: bytes, body: bytes, sought: Sought) -> bytes | None:
+def _cleaned_text_chunk(name: bytes, body: bytes, sought: UnwantedMetadata) -> bytes | None:
     """What to put in place of a PNG's text chunk, or None if it may stay."""
     keyword, text = _text_of(name, body)
     if sought.keywords and sought.keywords.search(keyword):
@@ -218,7 +218,7 @@ def _inflated(compressed: bytes) -> bytes:
     return text
 
 
-def _in_gif(data: Data, sought: Sought) -> Iterator[ByteEdit]:
+def _in_gif(data: Data, sought: UnwantedMetadata) -> Iterator[ByteEdit]:
     """An extension goes whole, since an edit could break its chain of pieces."""
     for place, joined in _extensions(data):
         # XMP is stored as it is, and its own letters serve as the lengths.

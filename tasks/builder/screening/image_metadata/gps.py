@@ -67,7 +67,7 @@ def _has_position(data: Data) -> bool:
 
 
 def _edits(data: Data) -> Iterator[ByteEdit]:
-    return blocks.edits(data, blocks.Sought(_in_blocks, _COORDINATE))
+    return blocks.edits(data, blocks.UnwantedMetadata(_in_blocks, _COORDINATE))
 
 
 def _in_blocks(data: Data, part: range) -> Iterator[ByteEdit]:

@@ -34,7 +34,9 @@ def without_previews(data: bytes, spare_images: Collection[int] = ()) -> bytes:
 
 def _edits(data: Data) -> Iterator[ByteEdit]:
     return (
-        _in_jpeg(data) if data[:2] == jpeg_segments.START else blocks.edits(data, blocks.Sought(_in_blocks))
+        _in_jpeg(data)
+        if data[:2] == jpeg_segments.START
+        else blocks.edits(data, blocks.UnwantedMetadata(_in_blocks))
     )
 
 

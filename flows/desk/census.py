@@ -14,7 +14,7 @@ _RESTS = 10
 _log = logging.getLogger("stackroom")
 
 
-class Counting:
+class CensusCache:
     """The desk's latest census of the ledger."""
 
     def __init__(self, take: Callable[[], Census]) -> None:
