@@ -68,7 +68,7 @@ $(BIN)/uv:
 	touch $@
 
 .services/bin/weed: services.yml
-	@command -v micromamba >/dev/null || { echo "make services needs micromamba: see docs/development.md"; exit 2; }
+	@command -v micromamba >/dev/null || { echo "make services needs micromamba: see CONTRIBUTING.md"; exit 2; }
 	rm -rf .services
 	micromamba create --yes --quiet --prefix "$(CURDIR)/.services" --file services.yml
 	touch $@

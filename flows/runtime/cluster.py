@@ -97,7 +97,10 @@ def _restore_environment(before: dict[str, str]) -> None:
 
 @contextmanager
 def _main_hidden() -> Iterator[None]:
-    """Or each worker would run the user's script again. multiprocessing passes over a module of this name."""
+    """Keep new workers from running the user's script again.
+
+    multiprocessing passes over a main module whose spec has this name.
+    """
     main = sys.modules["__main__"]
     before, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
     try:

@@ -113,7 +113,10 @@ class DaskWorkers:
         return results
 
     def _worker_threads(self) -> int | None:
-        """None if the scheduler is gone, which submitting will report. Asking costs as much as a future."""
+        """Return the cluster's threads, or None if the scheduler is gone, which submitting will report.
+
+        The count is kept for a while, since asking costs as much as a future.
+        """
         if time.monotonic() >= self._count_again_at:
             try:
                 self._threads = sum(self._client.nthreads().values())

@@ -46,7 +46,7 @@ class LibraryFolders(Owner):
 
     @property
     def catalogue(self) -> Catalogue:
-        """Only once the library has been identified."""
+        """The library's catalogue. Use it only once the library has been identified."""
         return Catalogue(self.ledger, self.library, self.name)
 
     def _setup(self) -> dict[str, str] | None:

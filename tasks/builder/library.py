@@ -67,6 +67,7 @@ class Library:
 
     @property
     def marker(self) -> Location:
+        """The file that says which catalogue these folders belong to."""
         return self.resources / f"{RECORDS}/library.json"
 
     def identity(self) -> tuple[str, str] | None:

@@ -52,14 +52,17 @@ class Summary:
 
     @property
     def status(self) -> str:
+        """`done`, `stopped` or `failed`. A failure outranks a stop."""
         return "failed" if self.failures else "stopped" if self.stopped else "done"
 
     @property
     def is_empty(self) -> bool:
+        """Whether the run did nothing and found nothing."""
         return not any([*self.counts.values(), self.rows, self.findings, self.failures, self.stopped])
 
     @property
     def exit_status(self) -> ExitStatus:
+        """The status that the command exits with."""
         return ExitStatus.DONE if self.status == "done" else ExitStatus.INCOMPLETE
 
     def put_in_order(self) -> None:

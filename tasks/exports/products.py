@@ -59,6 +59,7 @@ class Product:
 
     @property
     def tables(self) -> dict[str, TableMapping]:
+        """The mappings of its tables."""
         return load_mapping(self.name)
 
     @property

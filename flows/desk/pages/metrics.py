@@ -1,4 +1,4 @@
-"""For machines: whether the desk is well, and its figures for Prometheus."""
+"""The pages for machines: whether the desk is well, and its figures for Prometheus."""
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse

@@ -81,6 +81,7 @@ class Catalogue:
 
     @property
     def operation(self) -> Operation:
+        """Whether the operator has let the library run, or has paused or aborted it."""
         return Operation(self.state().operation)
 
     def item_id(self, key: Key | str) -> str:

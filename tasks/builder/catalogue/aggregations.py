@@ -35,6 +35,7 @@ class Aggregation:
 
     @property
     def lists_a_withdrawn_item(self) -> bool:
+        """Whether its public lists were built before an item was withdrawn from it."""
         return self.built < self.withdrawal and self.listed is not None
 
 

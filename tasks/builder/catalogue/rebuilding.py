@@ -195,7 +195,7 @@ class Restorer:
             yield item_findings.NOT_RECOVERED.about(volume.id, found.problem)
 
     def _withhold_unless_shown(self, edit: VolumeEdit, found: FoundItem) -> Iterator[Finding]:
-        """With no record of its access, only its being on the web shows that an item may be."""
+        """Withhold an item whose access is not on record, unless its being on the web shows it to be open."""
         volume = edit.volume
         is_closed = volume.visibility != PUBLIC or volume.deleted or volume.dark
         if not (is_closed or found.has_page):

@@ -79,6 +79,7 @@ class Volume:
 
     @property
     def key(self) -> Key:
+        """Its BibID and VID."""
         return Key(*self.id.split("_"))
 
     @property

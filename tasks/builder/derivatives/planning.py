@@ -64,6 +64,7 @@ class DerivativePlan:
 
     @property
     def outputs(self) -> list[str]:
+        """The names of the files that the jobs will make."""
         return [name for job in self.jobs for name in job.outputs.values()]
 
 

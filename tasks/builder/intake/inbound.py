@@ -42,7 +42,7 @@ class Delivery:
 
     @property
     def changed(self) -> float:
-        """Not the modified time, which a copy may carry over from years ago."""
+        """When a file last changed here. A copy may carry its modified time over from years ago."""
         return max(file.changed for file in self.files) / 1e9
 
     @property
@@ -56,6 +56,7 @@ class Delivery:
 
     @property
     def fingerprint(self) -> str:
+        """A digest of its files' names and sizes."""
         return digest([(file.relative, file.size) for file in self.files])
 
 

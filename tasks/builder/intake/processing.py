@@ -36,6 +36,7 @@ class ClaimedPackage:
 
     @property
     def name(self) -> str:
+        """The name under which it was delivered."""
         return delivered_name(self.folder_name)
 
     @property
@@ -45,6 +46,7 @@ class ClaimedPackage:
 
     @property
     def location(self) -> Location:
+        """Its folder in `processing`."""
         return self.folder.processing / self.folder_name
 
 

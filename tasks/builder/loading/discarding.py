@@ -71,6 +71,6 @@ def _records_of_size(live: ResourceFolder, size: int) -> dict[str, Location]:
 
 
 def _keep(live: ResourceFolder, name: str, file: Entry) -> Location:
-    """For a file that the load changed or passed over, and that no archive takes."""
+    """Keep a copy of a file that the load changed or passed over, and that no archive takes."""
     place = live.folder / f"{names.REPLACED}/{name}"
     return keep_copy(file.location, place.parent, place.name)

@@ -101,19 +101,23 @@ class ItemDescription:
 
     @cached_property
     def title_info(self) -> Element | None:
+        """The titleInfo of the main title: the first without a type, or else the first."""
         titled = [info for info in self.elements("titleInfo") if title_in(info)[1]]
         return next((info for info in titled if not info.get("type")), titled[0] if titled else None)
 
     @property
     def title(self) -> str:
+        """The main title, or an empty string."""
         return "" if self.title_info is None else title_in(self.title_info)[1]
 
     @property
     def date(self) -> str:
+        """The date of issue, or else of creation or of copyright."""
         return self.value("originInfo/dateIssued", "originInfo/dateCreated", "originInfo/copyrightDate")
 
     @property
     def type(self) -> str:
+        """The material type: as stated, or else as typeOfResource suggests."""
         if stated := self.extension_values("Type"):
             return stated[0].replace("_", " ").title()
         resource = self.value("typeOfResource").lower()
@@ -127,6 +131,7 @@ class ItemDescription:
 
     @property
     def born_digital(self) -> bool:
+        """Whether a genre says that it was born digital."""
         return any(re.fullmatch("born.digital", genre.lower()) for genre in self.values("genre"))
 
     @cached_property
@@ -137,17 +142,20 @@ class ItemDescription:
 
     @property
     def stated_aggregations(self) -> list[str]:
+        """The aggregation codes as the METS spells them."""
         return [
             text_of(one) for one in self._extension if local_name(one) in AGGREGATION_TAGS if text_of(one)
         ]
 
     @property
     def aggregations(self) -> list[str]:
+        """The valid aggregation codes, each once, without that of the whole library."""
         codes = map(parse_code, self.stated_aggregations)
         return list(dict.fromkeys(code for code in codes if code and code != WHOLE_LIBRARY))
 
     @property
     def main_thumbnail(self) -> str:
+        """The name of the thumbnail that the METS asks for, or an empty string."""
         return next(iter(self.extension_values("MainThumbnail")), "")
 
     @property
@@ -204,6 +212,7 @@ class ItemDescription:
 
     @property
     def byline(self) -> str:
+        """The first three creators and the date, for lists."""
         return ", ".join(filter(None, ["; ".join(self.fields.get("creator", [])[:3]), self.date]))
 
 

@@ -130,14 +130,17 @@ class Mets:
 
     @property
     def status(self) -> str:
+        """The header's RECORDSTATUS, in capitals and with underscores."""
         return re.sub("[ -]", "_", self.header("RECORDSTATUS").upper())
 
     @property
     def package_class(self) -> PackageClass:
+        """What the status asks for. With no known status a package is complete."""
         return STATUSES.get(self.status, PackageClass.COMPLETE)
 
     @property
     def object_id(self) -> str:
+        """The OBJID, in capitals."""
         return self.root.get("OBJID", "").strip().upper()
 
     @property

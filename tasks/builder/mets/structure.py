@@ -41,18 +41,22 @@ class Part:
 
     @property
     def jpeg(self) -> str | None:
+        """The name of its JPEG, if it has one."""
         return self.image(*names.JPEGS)
 
     @property
     def thumbnail(self) -> str | None:
+        """The name of its thumbnail, if it has one."""
         return self.first(names.is_thumbnail)
 
     @property
     def text(self) -> str | None:
+        """The name of its plain text, if it has any."""
         return self.first(lambda name: names.extension(name) == ".txt")
 
     @property
     def alto(self) -> str | None:
+        """The name of its ALTO file, if it has one."""
         return self.first(lambda name: name.lower().endswith(names.ALTO))
 
 

@@ -135,7 +135,7 @@ def pictures_on(file: BinaryIO, pages: Iterable[int]) -> Iterator[tuple["Image |
 
 
 def _pixels_of(image: Any) -> "Image | None":
-    """Only rendering applies a mask, and a picture of words may be nothing but its mask."""
+    """Render an embedded image with its mask, since a picture of words may be nothing but its mask."""
     import pypdfium2
 
     try:

@@ -52,6 +52,7 @@ class Cores:
 
     @property
     def fingerprint(self) -> str:
+        """A digest of the two cores' names, which changes if the settings name others."""
         return digest(self.documents.name, self.pages.name)
 
     def counts(self) -> tuple[int, int]:

@@ -154,7 +154,7 @@ class LocalLocation(Location):
             self.parent.sync()
 
     def _create(self, staged: bool) -> tuple[str, int, list[str]]:
-        """Also returns the temporary files that killed writes of this same file left."""
+        """Create a temporary file. Return its path, its descriptor, and those that killed writes left."""
         passed_over: list[str] = []
         folder, name = os.path.split(self.path)
         stem, extension = os.path.splitext(name)

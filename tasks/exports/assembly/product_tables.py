@@ -99,7 +99,7 @@ class ProductAssembly:
 
     @property
     def tables(self) -> list[TableMapping]:
-        """Those that have rows."""
+        """The tables that have rows."""
         return [table for name, table in self.product.tables.items() if name in self._sorts]
 
     def size(self, table: TableMapping) -> int:

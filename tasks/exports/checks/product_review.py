@@ -164,6 +164,7 @@ class ProductReview:
 
     @property
     def failed_checks(self) -> int:
+        """How many times a check has failed."""
         return sum(count for code, count in self.problems.items() if code in findings.CHECKS)
 
     def examples(self, most: int) -> Iterator[Finding]:

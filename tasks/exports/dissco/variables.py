@@ -55,6 +55,7 @@ class JobVariables:
 
     @property
     def scratch(self) -> Path:
+        """The local folder for temporary files."""
         named = self.get("index.temp-file-location")
         return Path(named).absolute().parent if named else Path(tempfile.gettempdir())
 

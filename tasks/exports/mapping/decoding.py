@@ -62,6 +62,7 @@ class Shape:
 
     @property
     def is_text(self) -> bool:
+        """Whether the key's value is text, and not a boolean or a number."""
         return self.key not in _BOOLEANS and not _NUMBERS.fullmatch(self.key)
 
     @cached_property

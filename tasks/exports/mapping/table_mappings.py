@@ -53,6 +53,7 @@ class Column:
 
     @property
     def is_primary(self) -> bool:
+        """Whether it is the table's primary key."""
         return self.key == "primary"
 
     @property
@@ -77,10 +78,12 @@ class TableMapping:
 
     @property
     def paths(self) -> list[FieldPath]:
+        """The paths to the objects that become rows."""
         return self.rows.alternatives[0]
 
     @property
     def is_per_link(self) -> bool:
+        """Whether the table has a row for each link from a specimen to a medium."""
         return self.rows.rule == "per-link"
 
     @property
@@ -95,6 +98,7 @@ class TableMapping:
 
     @property
     def suffixes_shared_ids(self) -> bool:
+        """Whether its first column must be unique, so that ids which rows share get a suffix."""
         return not self.columns[0].is_primary and bool(self.columns[0].constraints.get("unique"))
 
 

@@ -86,14 +86,17 @@ class Component:
 
     @property
     def description(self) -> str:
+        """The first line of its function's docstring."""
         return (inspect.getdoc(self.function) or "").partition("\n")[0]
 
     @property
     def repeats(self) -> bool:
+        """Whether it can fire on an Item that already has its event."""
         return self.name not in self.trigger.future
 
     @property
     def takes_context(self) -> bool:
+        """Whether its function takes a `Context` after the Item."""
         return len(inspect.signature(self.function).parameters) > 1
 
     def with_settings(self, given: ComponentSettings) -> "Component":

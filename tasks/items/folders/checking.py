@@ -63,6 +63,7 @@ class FolderCheck:
 
     @property
     def problems(self) -> list[RootCheck]:
+        """The roots that stop a run."""
         return [one for one in self.roots if one.state not in SOUND]
 
     def having(self, *states: RootState) -> list[RootCheck]:

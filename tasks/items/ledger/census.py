@@ -48,6 +48,7 @@ class Census:
 
     @property
     def types(self) -> dict[str, int]:
+        """How many Items there are of each type."""
         return {group[0]: count for group, count in sorted(self._counts.items()) if len(group) == 1}
 
     def states(self, component: str) -> dict[State, int]:
@@ -114,7 +115,10 @@ class Census:
             yield from select_ids(database, replace(selection, after=max(selection.after, known[-1])), size)
 
     def _containing(self, database: Database, selection: Selection) -> Iterator[str]:
-        """Those that were counted, and those made since. A database takes ten times as long to look."""
+        """Yield the ids that contain the search text, among those counted and those made since.
+
+        A database takes ten times as long to look.
+        """
         wanted = selection.search.casefold()
         with database.reading() as transaction:
             since = sorted(

@@ -140,5 +140,5 @@ class Claimer:
 
 
 def _held_by(holder: str) -> sa.ColumnElement[bool]:
-    """Not a plain comparison, which would have SQLite read all of this run's claims for each batch."""
+    """Test a claim's holder. A plain comparison would have SQLite read all this run's claims each time."""
     return sa.func.coalesce(claims.c.holder, "") == holder

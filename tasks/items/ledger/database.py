@@ -155,7 +155,10 @@ class Database:
             self._upgrade(transaction, migrations)
 
     def _use_write_ahead_log(self, file: Path) -> None:
-        """So that readers never wait. SQLite refuses this, without waiting, to the second of two that ask."""
+        """Turn on SQLite's write-ahead log, so that readers never wait.
+
+        Processes take turns, since SQLite refuses this at once to the second of two that ask.
+        """
         with file.with_name(file.name + "-setup").open("w") as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
             with self.reading() as transaction:

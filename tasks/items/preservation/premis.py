@@ -87,7 +87,7 @@ def _event(event: Event) -> etree._Element:
 
 
 def _agent(name: str, version: str) -> etree._Element:
-    """Only software has a version."""
+    """Return a PREMIS agent. One that has a version is software."""
     software = [_element("agentType", "software"), _element("agentVersion", version)] if version else []
     identifier = _pair("agentIdentifier", "local", f"{name} {version}".strip())
     return _element("agent", identifier, _element("agentName", name), *software)

@@ -48,6 +48,7 @@ class IssueLedger:
 
     @cached_property
     def issue_updates(self) -> IssueUpdates:
+        """What turns this collection's issues into updates of their Items."""
         return IssueUpdates(self.collection)
 
     def items(self, issues: Iterable[IssueKey]) -> dict[IssueKey, Item]:

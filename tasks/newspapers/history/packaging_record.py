@@ -41,6 +41,7 @@ class PackagedSip:
 
     @property
     def id(self) -> str:
+        """A digest of its name, files and description."""
         return digest(self.name, self.streams, self.description)
 
 

@@ -48,6 +48,7 @@ class SipBuild:
 
     @property
     def in_review(self) -> bool:
+        """Whether a check holds it back."""
         return bool(self.verdict.problems)
 
 

@@ -63,10 +63,12 @@ class IssueSurvey:
 
     @property
     def issue(self) -> IssueKey:
+        """Its title code and date."""
         return self.assignment.issue
 
     @property
     def not_pdfs(self) -> list[str]:
+        """The paths of the folder's files that are no PDFs."""
         return [entry.relative for entry in self.sources if not is_pdf(entry.name)]
 
 

@@ -100,6 +100,7 @@ class ReviewCase:
 
     @cached_property
     def questions(self) -> list[ReviewQuestion]:
+        """What a librarian is asked to decide."""
         if self.unsorted_group:
             return about_unsorted_group(self.unsorted_group, self.effects)
         return questions(self.plan) if self.plan else []
@@ -114,6 +115,7 @@ class ReviewCase:
 
     @property
     def is_unsorted(self) -> bool:
+        """Whether it is about files that sorting could give to no issue."""
         return unsorted.TYPE in self.item.types
 
     @property

@@ -87,10 +87,12 @@ class Decision:
 
     @property
     def subject(self) -> str:
+        """The file or the first page that it is about, or an empty string."""
         return self.file or next(iter(self.pages), "")
 
     @property
     def concerned_pages(self) -> set[PageName]:
+        """The pages that it names, and those of the gap that it accepts."""
         named = [page for name in self.pages if (page := parse_page_name(name))]
         missing = range(self.expected, named[0].number) if self.expected else ()
         return {*named, *(named[0]._replace(number=number) for number in missing)}

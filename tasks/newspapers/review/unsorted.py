@@ -87,6 +87,7 @@ class UnsortedGroup:
 
     @property
     def unsettled(self) -> list[str]:
+        """The names of the files that still need a decision."""
         if self.effects.cells:
             return []
         settled = self.effects.left_out | self.effects.renamed.keys() | self.sorted_since
@@ -94,6 +95,7 @@ class UnsortedGroup:
 
     @property
     def findings(self) -> list[Finding]:
+        """A finding for each file that still needs a decision."""
         kind = findings.UNKNOWN_TITLE_CODE if self.issue else findings.INVALID_PAGE_FILENAME
         return [kind.about(f"{self.folder}/{name}") for name in self.unsettled]
 

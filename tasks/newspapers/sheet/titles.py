@@ -45,23 +45,28 @@ class TitleRow:
 
     @property
     def code(self) -> str:
+        """The title code."""
         return self["title_code"]
 
     @property
     def type_name(self) -> str:
+        """The processing type, however the cell spells it."""
         return plain_name(self["processing_type"])
 
     @property
     def mmsid(self) -> str:
+        """The catalogue record's id, without the quoting that keeps a spreadsheet from rounding it."""
         # People write '991 or ="991" to stop Excel from rounding it.
         return re.sub(r"""^'|^="(.*)"$""", r"\1", self["MMSID"])
 
     @property
     def access(self) -> str:
+        """The id of Rosetta's access policy."""
         return self["Access"]
 
     @property
     def kind_and_entity(self) -> tuple[str, str]:
+        """The kind of publication, and Rosetta's entity type for it."""
         return _KINDS.get(self["Magazine"], (UNKNOWN_KIND, "UNKNOWN_IE"))
 
     @property
@@ -73,6 +78,7 @@ class TitleRow:
 
     @property
     def validity(self) -> DateRange:
+        """The days on which the row applies."""
         return DateRange(
             parse_date(self["valid_from"]) if self["valid_from"] else date.min,
             parse_date(self["valid_to"]) if self["valid_to"] else date.max,
@@ -132,6 +138,7 @@ class Titles:
 
     @property
     def codes(self) -> frozenset[str]:
+        """Every title code in the spreadsheet."""
         return frozenset(self._rows)
 
     def all_rows(self, code: str) -> list[TitleRow]:

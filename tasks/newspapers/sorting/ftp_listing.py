@@ -51,6 +51,7 @@ class FtpListing:
 
     @property
     def all_pdfs(self) -> list[Entry]:
+        """Every file that counts as a PDF."""
         others = {file.relative for file in self.others}
         return [file for file in self._files if file.relative not in others]
 

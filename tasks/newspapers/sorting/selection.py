@@ -31,6 +31,7 @@ class FileSelection:
 
     @property
     def in_range(self) -> int:
+        """How many files have a date in the range, whether or not they are still too new."""
         return sum(map(len, self.groups)) + len(self.too_new)
 
 

@@ -51,7 +51,10 @@ class PdfReader:
         return facts._replace(problem=rejection(file, self.validator, self.validator_pass_pattern, *limits))
 
     def page_count(self, file: BinaryIO) -> int | None:
-        """None if it needs a password. Raises UnparsableError only if a viewer could not repair it."""
+        """Return the number of pages, or None if the file needs a password.
+
+        Raises UnparsableError only if a viewer could not repair it.
+        """
         return self._parse(_count_pages, file)
 
     def pictures(self, file: BinaryIO, height: int, most: int) -> list[bytes]:

@@ -35,6 +35,7 @@ class OldFolder:
 
     @property
     def finished(self) -> bool:
+        """Whether it has the marker, which is written last."""
         return layout.MARKER in self.md5s
 
     @cached_property
@@ -48,6 +49,7 @@ class OldFolder:
 
     @property
     def streams(self) -> dict[str, str]:
+        """The MD5 of each of its pages, by name."""
         prefix = layout.STREAMS
         return {path.removeprefix(prefix): md5 for path, md5 in self.md5s.items() if path.startswith(prefix)}
 

@@ -48,6 +48,7 @@ class SipJob:
 
     @property
     def label(self) -> str:
+        """Its processing type, and its edition if it has one."""
         return f"{self.type}_{self.edition}" if self.edition else self.type
 
 
