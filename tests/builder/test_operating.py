@@ -60,7 +60,7 @@ def test_a_pause_lets_packages_finish_and_a_second_poll_waits_its_turn(builder, 
     assert (builder.show()["title"], begun()) == ("Later", 1)
 
 
-def test_a_poll_is_a_flow_run_with_a_task_for_each_package(builder, prefect_api):
+def test_a_poll_is_a_flow_run_with_a_task_for_each_step(builder, prefect_api):
     builder.deliver(ONE)
     builder.deliver(TWO)
     result = program(*builder.arguments("poll", "--settle=0", "--workers=2"), PREFECT_API_URL=prefect_api)
@@ -68,5 +68,5 @@ def test_a_poll_is_a_flow_run_with_a_task_for_each_package(builder, prefect_api)
     def tasks():
         return {run["name"] for run in stored(prefect_api, "task_runs", result.summary["flow_run_id"])}
 
-    wait_until(lambda: {f"load {ONE}", f"load {TWO}"} <= tasks())
+    wait_until(lambda: {"take packages", "load packages"} <= tasks())
     assert result.counts["pages_made"] == 2

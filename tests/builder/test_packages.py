@@ -171,7 +171,7 @@ def test_a_file_that_arrives_during_a_load_is_not_lost(builder, monkeypatch):
 
     builder.deliver()
     with monkeypatch.context() as patch:
-        patch.setattr("tasks.builder.catalogue.log.Log.clear_errors", arrive)
+        patch.setattr("tasks.builder.catalogue.log.BuilderLog.clear_errors", arrive)
         builder.poll()
     builder.poll()
     assert builder.show()["pages"] == 2

@@ -80,7 +80,7 @@ def pdf(words, picture=None, box="280 0 0 62 20 20", mode=0):
     )
     page.MediaBox, page.Resources.Font = [0, 0, 600, 800], pikepdf.Dictionary(F=font)
     drawn = f"BT /F 10 Tf {mode} Tr 12 TL 20 780 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET"
-    page.PdfContents = made.make_stream(f"{drawn} q {box} cm {'/image Do' if picture else ''} Q".encode())
+    page.Contents = made.make_stream(f"{drawn} q {box} cm {'/image Do' if picture else ''} Q".encode())
     made.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -88,7 +88,7 @@ def pdf(words, picture=None, box="280 0 0 62 20 20", mode=0):
 def saved_again(data):
     """The PDF with its page emptied by an appended revision."""
     with pikepdf.open(io.BytesIO(data)) as old:
-        number, size, root = old.pages[0].PdfContents.objgen[0], old.trailer.Size, old.Root.objgen[0]
+        number, size, root = old.pages[0].Contents.objgen[0], old.trailer.Size, old.Root.objgen[0]
     added = f"{number} 0 obj\n<</Length 3>>\nstream\nq Q\nendstream\nendobj\n"
     previous = int(re.findall(rb"startxref\s+(\d+)", data)[-1])
     trailer = (
