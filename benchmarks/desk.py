@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import httpx
@@ -102,7 +103,7 @@ def fetch(client: httpx.Client, path: str) -> Measured:
 def rows(folder: Path, options: Options) -> Iterator[Row]:
     """Each page's own row goes to standard error."""
     count, fetches = options.size(300_000, 1000), options.at_least(_FETCHES)
-    for name, new in ledgers(folder):
+    for name, new in islice(ledgers(folder), options.size(2, 1)):
         with (
             desk_with(count // 10, folder / name / "small", new()) as small,
             desk_with(count, folder / name / "large", new()) as large,

@@ -45,7 +45,7 @@ def pytest_addoption(parser):
 
 # What `make test` does without: servers, browsers, other people's files and injected faults.
 _SLOW_FIXTURES = {"shared", "s3_endpoint", "prefect_api", "scheduler", "postgresql", "new_core"}
-_SLOW_PARAMETERS = {"root": "s3", "ledger": "postgresql"}
+_SLOW_PARAMETERS = {"root": "s3", "to": "s3", "ledger": "postgresql", "where": "on_postgresql"}
 _SLOW_FOLDERS = {"faults", "kubernetes"}
 
 

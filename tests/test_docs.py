@@ -116,6 +116,7 @@ def test_the_decisions_run_as_they_are_written(library):
     )
 
 
+@pytest.mark.slow
 def test_the_export_examples_run_as_they_are_written():
     sample.write_sample(locate("."))
     said = run_commands("how-to/export-specimens")

@@ -249,6 +249,7 @@ def test_pending_ocr_and_pdfs_are_made_by_a_later_poll(builder, shared):
     assert (builder.show()["done"], builder.history()[-1]) == (True, ("bulk_loaded", "success"))
 
 
+@pytest.mark.slow
 def test_a_language_that_is_not_installed_leaves_work_pending(builder):
     needs("tesseract")
     builder.configure(ocr=True)

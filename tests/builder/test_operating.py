@@ -7,6 +7,8 @@ from tests.support.commands import finish, program, start
 from tests.support.prefect_api import stored
 from tests.support.servers import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def slow_ocr(builder, tmp_path):

@@ -17,6 +17,8 @@ from tests.support.builder import ONE, SAMPLES, THREE, TWO, codes, contents, sch
 from tests.support.commands import stackroom
 from tests.support.search import Handler, serving
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = """<script>alert("x")</script> & 'Ærø' ]]> {{ 7*7 }}"""
 
 

@@ -22,6 +22,8 @@ from tests.support.builder import (
 )
 from tests.support.commands import stackroom
 
+pytestmark = pytest.mark.slow
+
 FILES = {"1.tif": tiff(1), "2.tif": tiff(2)}
 METS_NAME = f"{ONE}.mets.xml"
 METS = sample.mets_for(key_of(ONE), "A title", FILES)

@@ -11,6 +11,8 @@ from tasks.builder.intake.dismissing import awaiting_staff
 from tasks.items.shown import ChangedSinceShownError
 from tests.support.builder import ONE, TWO, contents, tiff
 
+pytestmark = pytest.mark.slow
+
 BROKEN = {"1.tif": tiff(1), "2.tif": tiff(2)[:500]}
 
 

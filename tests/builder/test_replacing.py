@@ -23,6 +23,8 @@ from tests.support.builder import ONE, coded, codes, contents, drawing, jpeg, la
 from tests.support.commands import stackroom
 from tests.support.mounts import restore_ledger
 
+pytestmark = pytest.mark.slow
+
 SECRET = "Mary Smith"
 ALTO = f'<alto><TextBlock><TextLine><String CONTENT="{SECRET}"/></TextLine></TextBlock></alto>'.encode()
 LETTER = f"The doctor says that {SECRET} of Dock Street has been ill since last winter".encode()

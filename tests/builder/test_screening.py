@@ -170,6 +170,7 @@ def test_other_figures_hold_nothing(name, data):
     assert (found.matches, found.unread) == ([], "")
 
 
+@pytest.mark.slow
 @named_files(
     {
         "page.html": inline(CARD),
@@ -199,6 +200,7 @@ def test_a_logo_or_a_scan_with_its_own_text_needs_no_ocr(name, data):
     assert screen(io.BytesIO(data), name, pasted.PictureReader("absent", "eng", 0)).unread == ""
 
 
+@pytest.mark.slow
 def test_a_number_in_a_pasted_picture_or_an_images_description_withholds_its_item(builder):
     needs("tesseract")
     builder.configure(ocr=True)
@@ -210,6 +212,7 @@ def test_a_number_in_a_pasted_picture_or_an_images_description_withholds_its_ite
     assert (holds, builder.mentions(ONE)) == ({"1.jpg": True, "a.pdf": True}, [])
 
 
+@pytest.mark.slow
 def test_a_number_on_any_kind_of_scan_withholds_its_item(builder):
     needs("tesseract")
     builder.configure(ocr=True)
@@ -229,6 +232,7 @@ def test_a_number_on_any_kind_of_scan_withholds_its_item(builder):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("markup", [{"1.alto.xml": ALTO}, {"1.hocr": HOCR}, {"ocr/1.xml": ALTO}], ids=list)
 def test_supplied_alto_and_hocr_give_a_page_its_words(builder, markup):
     result = builder.load(files={"1.jpg": jpeg()} | {name: text.encode() for name, text in markup.items()})
@@ -242,6 +246,7 @@ def test_a_number_in_the_description_withholds_its_item(builder):
     assert (builder.mentions(ONE), NUMBER in builder.show()["holds"][0]["matches"][0]) == ([], True)
 
 
+@pytest.mark.slow
 def test_only_the_matches_that_were_shown_are_cleared(builder):
     builder.load(files={"a.txt": f"Part {NUMBER} and part 123-45-6780".encode()})
     [hold] = builder.show()["holds"]
@@ -264,6 +269,7 @@ def test_a_corrected_text_does_not_release_the_image_that_shows_the_number(build
     assert builder.show()["online"]
 
 
+@pytest.mark.slow
 def test_a_page_that_comes_with_a_text_is_read_for_the_screen_too(builder):
     needs("tesseract")
     builder.configure(ocr=True, tesseract="absent")
@@ -304,6 +310,7 @@ def test_outlook_mail_with_an_attachment_or_only_a_compressed_body_is_not_taken_
     assert (bool(found.unread), len(found.matches)) == (is_unread, 0 if is_unread else 1)
 
 
+@pytest.mark.slow
 def test_an_item_waits_until_its_pages_are_read(builder):
     needs("tesseract")
     builder.configure(ocr=True, tesseract="absent")
@@ -331,6 +338,7 @@ def test_a_download_that_cannot_be_read_waits_for_a_person(builder):
     assert "scans.zip" in builder.served()
 
 
+@pytest.mark.slow
 def test_the_demo_ends_with_a_site_without_tesseract(builder, monkeypatch):
     monkeypatch.setattr(programs, "installed", lambda settings: set())
     monkeypatch.setattr(demo.builder, "poll", demo.builder.poll.fn)
@@ -341,6 +349,7 @@ def test_the_demo_ends_with_a_site_without_tesseract(builder, monkeypatch):
     assert part.run().counts["items_online"] == 2
 
 
+@pytest.mark.slow
 def test_an_access_copy_is_read_as_well_as_its_master(builder):
     needs("tesseract")
     builder.configure(ocr=True)

@@ -61,6 +61,7 @@ def test_what_could_run_is_only_downloaded(builder, tmp_path):
         assert (folder / unquote(source).partition(key_of(ONE).title_folder + "/")[2]).exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [

@@ -7,6 +7,8 @@ from tasks.items.ledger import open_ledger
 from tests.support.builder import ONE, TWO
 from tests.support.commands import stackroom
 
+pytestmark = pytest.mark.slow
+
 SIGNED = ("--by=Ana", "--reason=So it is")
 
 

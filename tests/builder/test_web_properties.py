@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
@@ -14,6 +15,8 @@ from tasks.builder import sample
 from tasks.builder.identifiers import key_of
 from tests.support.builder import ONE, TWO, BuilderLibrary, jpeg, mets_with
 from tests.support.commands import is_killed_at
+
+pytestmark = pytest.mark.slow
 
 ITEMS = st.sampled_from([ONE, TWO])
 PAGES = st.sets(st.integers(1, 3), min_size=1)

@@ -52,6 +52,7 @@ def test_a_production_script_for_the_original_runs_unchanged(library, monkeypatc
     assert names(library.ftp) == names(library.issue) == names(library.ready) == []
 
 
+@pytest.mark.slow
 def test_800_threads_never_mean_800_processes(library):
     library.deliver(pages(*range(1, 1601)), b"")
     process = start(*library.command("sort", "--threads=800"))
@@ -131,6 +132,7 @@ def test_doctor_passes_a_sound_set_up(any_library, scheduler, prefect_api):
     assert details["newspapers.spreadsheet"] == "1 row, 0 warnings"
 
 
+@pytest.mark.slow
 def test_doctor_names_every_problem_with_a_remedy(library):
     library.titles({"MMSID": "9.9E+15"})
     settings = {

@@ -10,6 +10,8 @@ from tests.support import items
 from tests.support.commands import STACKROOM
 from tests.support.library import pages, sips
 
+pytestmark = pytest.mark.slow
+
 
 def unread(*arguments, errors_too=False):
     reader, writer = os.pipe()

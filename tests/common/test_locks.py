@@ -72,6 +72,7 @@ def issues(any_library):
     return any_library
 
 
+@pytest.mark.slow
 def test_two_hosts_at_once_make_each_sip_once(issues, tmp_path_factory, home, monkeypatch):
     monkeypatch.setenv("STACKROOM_LEDGER", str(home / "ledger.sqlite"))
     homes = [str(tmp_path_factory.mktemp("host")) for _ in range(2)]

@@ -162,6 +162,7 @@ def swell(file):
     return len(bytearray(2 << 30))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("parser", "reason"), [(crash, "crashes"), (hang, "not finish"), (swell, "memory")])
 def test_a_parser_that_crashes_hangs_or_swells_condemns_that_file_alone(parser, reason, monkeypatch):
     # The helper must import this module to find the parser, so a new one is started that can.

@@ -217,6 +217,7 @@ def test_the_checksums_of_object_and_cross_reference_streams_are_checked(kind):
     assert "checksum" in inspect(replaced(data, end - 4, b"oops")).problem
 
 
+@pytest.mark.slow
 def test_a_bomb_is_checked_in_little_memory_or_refused():
     compressor = zlib.compressobj(1)
     bomb = b"".join(compressor.compress(bytes(1 << 20)) for _ in range(400)) + compressor.flush()

@@ -89,6 +89,7 @@ def test_variables_are_read_as_env_files_and_secrets_give_them(monkeypatch):
     assert (settings.threads, ExportSettings.of(settings).password.get_secret_value()) == (8, '" a "')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [("NEWSPAPERS_READY", "NEWSPAPERS__READY"), ("BUILDERS__OCR", "BUILDER__OCR"), ("WORKER", "WORKERS")],

@@ -118,6 +118,7 @@ def test_only_an_items_own_files_are_served(gap, visit):
     assert desk.get("/static/%2e%2e/guard.py").status_code == 404
 
 
+@pytest.mark.slow
 def test_names_and_titles_stay_text(library, visit):
     odd = page(1).replace(".pdf", ' <img src=x>"&\udce9.pdf')
     library.titles({"title_parent": HOSTILE})

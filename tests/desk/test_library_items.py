@@ -1,5 +1,7 @@
 """Staff review, publish and withdraw a library's items at the desk."""
 
+import pytest
+
 from tests.support.builder import ONE, TWO, tiff
 from tests.support.commands import stackroom
 from tests.support.desk import words
@@ -21,6 +23,7 @@ def test_clearing_a_flag_clears_the_matches_that_were_shown(builder, visit):
     assert "Deckhand [000-65-4321]" in desk.read("/item", id=ITEM)
 
 
+@pytest.mark.slow
 def test_an_item_and_its_pages_are_published_and_withdrawn(builder, visit):
     builder.load(files={"1.tif": tiff(1), "2.tif": tiff(2), "2.txt": b"Mary Smith"}, visibility=-1)
     desk = visit()

@@ -13,6 +13,8 @@ from tests.support.items import items
 from tests.support.library import Library, contents, pages, sips
 from tests.support.servers import program
 
+pytestmark = pytest.mark.slow
+
 BUGLE = "newspaper/20210305_HBU_parent_grouping_ED1__The_Harbour_Bugle"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=60_000)

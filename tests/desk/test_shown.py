@@ -20,6 +20,8 @@ from tests.support.library import Library, contents, page, pages, put, sips
 from tests.support.servers import wait_until
 from tests.support.specimens import Collection, specimen
 
+pytestmark = pytest.mark.slow
+
 GAPS = {"event": "packaged", "code": "MISSING_SEQUENCE_FILES"}
 CHANGED = "has changed since it was shown"
 DECIDE_NOTHING = {"/sign-in", "/sign-out", "/repackage"}

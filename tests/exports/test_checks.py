@@ -181,6 +181,7 @@ def test_withheld_and_verbatim_coordinates_count_and_other_statements_do_not():
     assert not problems(*exact, dwc_dataGeneralizations="Depth rounded to 500 m")
 
 
+@pytest.mark.slow
 @given(st.text("0123456789., kmdeg°", max_size=30), st.floats(-90, 90))
 def test_no_statement_stops_a_record(statement, latitude):
     assert {code for code, _ in problems(*at(latitude, 5), dwc_dataGeneralizations=statement)} <= {

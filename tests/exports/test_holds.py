@@ -19,6 +19,8 @@ from tasks.items.ledger import open_ledger
 from tests.support.commands import stackroom
 from tests.support.specimens import FILES, agent, at, doi, event, identifier, image, specimen
 
+pytestmark = pytest.mark.slow
+
 EML = b"<eml><dataset><title>Ours</title></dataset></eml>"
 IMAGES = [image(f"m{n}") for n in range(20)]
 LATER = {"dcterms_modified": "2020-01-01"}

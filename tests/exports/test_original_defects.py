@@ -26,6 +26,8 @@ from tests.support.specimens import (
     specimen,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def exported(collection):

@@ -25,6 +25,8 @@ from tasks.exports.sources import files
 from tasks.exports.spec import ExportSpec
 from tests.support.specimens import Collection, doi, image, json_lines, specimen
 
+pytestmark = pytest.mark.slow
+
 EVERY_PRODUCT = tuple(PRODUCTS.values())
 AWKWARD = st.text('ab ,"\n\r\t\\#é\x00', max_size=4)
 ROWS = st.lists(AWKWARD, min_size=2, max_size=5)

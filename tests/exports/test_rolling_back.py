@@ -9,6 +9,8 @@ from tests.support.commands import stackroom
 from tests.support.mounts import move_folder
 from tests.support.specimens import FILES, at, doi, image, members, specimen
 
+pytestmark = pytest.mark.slow
+
 
 def export(collection, *names, products=(), **values):
     collection.put([specimen(name, **values) for name in names]).export(*products, "--force")

@@ -7,6 +7,8 @@ import pytest
 from tasks.exports.selection.withdrawn import reason_to_leave_out
 from tests.support.specimens import FILES, at, column, doi, event, image, members, ods, relationship, specimen
 
+pytestmark = pytest.mark.slow
+
 
 def published_text(collection):
     files = (members(collection.file(product).read_bytes()) for product in FILES)

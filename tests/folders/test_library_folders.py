@@ -10,6 +10,8 @@ from tests.support.library import names, put
 from tests.support.mounts import copy_folder, every_file, move_folder, unmounted
 from tests.support.specimens import Collection, specimen
 
+pytestmark = pytest.mark.slow
+
 ROLES = "resources", "web", "archive", "deleted", "processing", "failures"
 
 

@@ -12,6 +12,8 @@ from tests.support.deciding import decide
 from tests.support.library import BUGLE, DAY, Library, contents, names, page, pages, pdf, put, sips
 from tests.support.mounts import copy_folder, every_file, move_folder, second_mount, unmounted, unseen_writers
 
+pytestmark = pytest.mark.slow
+
 ROLES = "sorted", "ready", "review", "filed"
 MARCH = "--from=2021-03-01", "--to=2021-03-31", "--yes"
 

@@ -19,6 +19,8 @@ from tests.support.mounts import (
 )
 from tests.support.specimens import Collection, specimen
 
+pytestmark = pytest.mark.slow
+
 ISSUE, NEXT, FOUR = f"newspapers/{DAY}/HBU", "newspapers/20210306/HBU", "TE00000004_00001"
 BOTH = pytest.mark.parametrize("is_lost", [True, False], ids=["lost", "older"])
 

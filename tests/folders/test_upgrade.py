@@ -21,6 +21,8 @@ from tests.support.mounts import restore_ledger, unmounted
 from tests.support.servers import program
 from tests.support.specimens import Collection, specimen
 
+pytestmark = pytest.mark.slow
+
 RELEASE = "3e69f31"
 GAP, HELD, WAITING = (f"newspapers/2021030{day}/HBU" for day in (6, 7, 8))
 

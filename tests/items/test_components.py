@@ -19,6 +19,8 @@ from tests.support.prefect_api import flow_run
 from tests.support.search import Handler, serving
 from tests.support.servers import is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def local():

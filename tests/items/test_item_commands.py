@@ -36,6 +36,7 @@ def ids(*filters):
     return [item["id"] for item in items("list", *filters)]
 
 
+@pytest.mark.slow
 def test_filters_select_items(builder):
     assert ids() == ["=book/fine", "Book/new", "book/held", "book/torn", "map/100%"]
     assert ids("--type=Map") == ids("--search=%") == ids("--after=book/torn") == ["map/100%"]
@@ -57,6 +58,7 @@ def test_a_long_list_is_whole_as_json_and_paged_as_a_table(ledger, monkeypatch):
     assert items("hold", "--all")["counts"]["items"] == 105
 
 
+@pytest.mark.slow
 def test_csv_has_a_column_for_each_component_and_no_formula(builder):
     rows = list(csv.DictReader(io.StringIO(stackroom("items", "list", "--csv").out)))
     assert [(row["id"], row["component:step"]) for row in rows[:2]] == [
@@ -69,6 +71,7 @@ def test_csv_has_a_column_for_each_component_and_no_formula(builder):
     assert [(event["outcome"], event["agent_version"]) for event in events] == [("failure", "2.1")]
 
 
+@pytest.mark.slow
 def test_components_are_listed_with_counts_by_state(builder):
     [row] = csv.DictReader(io.StringIO(stackroom("components", "list", "step", "--csv").out))
     assert [row[state] for state in ("due", "waiting", "held", "failed", "done")] == ["0", "1", "1", "1", "1"]
@@ -77,6 +80,7 @@ def test_components_are_listed_with_counts_by_state(builder):
     assert (counts["due"], counts["oldest_wait"]) == (1, items("show", "book/held")["modified"])
 
 
+@pytest.mark.slow
 def test_show_says_what_keeps_an_item_waiting(builder):
     for item, reason in {
         "Book/new": "past_successful: approved has not succeeded",
@@ -113,6 +117,7 @@ def test_a_misspelt_event_is_pointed_out(builder):
     assert "no Item has an event named aproved" in stackroom("items", "list", "--without=aproved").err
 
 
+@pytest.mark.slow
 def test_a_change_by_filter_is_previewed_on_a_terminal(builder):
     with patch("flows.items.commands.actions._can_ask", return_value=True):
         refused = stackroom("items", "restart", "--from=step", "--all", typed="n\n", status=2)

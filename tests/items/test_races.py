@@ -32,6 +32,8 @@ from tests.support.items import (
 )
 from tests.support.servers import is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 STEP = step()
 ERROR = Fault("The share is down.", "Mount it.")
 

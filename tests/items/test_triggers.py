@@ -11,6 +11,8 @@ from tasks.items.model import ItemUpdate, StoredFolder
 from tasks.items.search.index import Index
 from tests.support.items import done, due, edit, state, step, work
 
+pytestmark = pytest.mark.slow
+
 NAMES = ("x", "y", "step")
 # What the newest event of a name can be: absent, or whether it succeeded and whether it is up to date.
 KINDS = (None, *itertools.product((True, False), repeat=2))

@@ -4,14 +4,14 @@ import json
 import os
 import subprocess
 import sys
-import tomllib
 import uuid
 from importlib.metadata import distribution
+from pathlib import Path
 
 import pytest
 import yaml
 
-from tasks.common.settings import Settings
+from flows.pipelines import load_settings
 from tests.support import PROJECT
 from tests.support.kubernetes import CHART, api_server, objects, pod_of, rendered, tool
 from tests.support.servers import program, running, wait_until
@@ -19,6 +19,11 @@ from tests.support.servers import program, running, wait_until
 OPERATOR = distribution("dask-kubernetes").locate_file("dask_kubernetes/operator/deployment/helm")
 VALUES = sorted(CHART.glob("values*.yaml"))
 AUTOSCALING = f"--values={CHART / 'values-autoscaling.yaml'}"
+
+
+def loaded(settings_file):
+    Path("stackroom.toml").write_text(settings_file)
+    return load_settings()
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +68,7 @@ def test_the_chart_installs_and_upgrades_with_no_warning(namespace, values):
     hooks = tool("helm", "get", "hooks", "stackroom", namespace)
     tool("kubectl", "create", "--filename=-", "--dry-run=server", namespace, given=hooks)
     [settings] = [one["data"] for one in held(namespace, "configmaps") if "stackroom.toml" in one["data"]]
-    assert Settings(**tomllib.loads(settings["stackroom.toml"])).lease_seconds == 90
+    assert loaded(settings["stackroom.toml"]).lease_seconds == 90
 
 
 def test_the_server_does_warn_of_a_pod_that_is_not_restricted(namespace):
@@ -134,7 +139,7 @@ def test_an_overlay_is_accepted_and_says_what_the_chart_says(namespace, overlay,
     tool("kubectl", "apply", "--filename=-", given=text)
     ours, charts = objects(text), rendered("--skip-tests", *values)
     del ours["Namespace", "stackroom"], charts["ConfigMap", "stackroom-settings"]
-    Settings(**tomllib.loads(ours.pop(("ConfigMap", "stackroom-settings"))["data"]["stackroom.toml"]))
+    loaded(ours.pop(("ConfigMap", "stackroom-settings"))["data"]["stackroom.toml"])
     for one in [*ours.values(), *charts.values()]:
         one["metadata"].pop("namespace", None)
         one.get("spec", {}).get("template", {}).get("metadata", {}).pop("annotations", None)

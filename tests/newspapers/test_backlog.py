@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from unittest.mock import patch
 
 import dask.config
+import pytest
 from distributed import Client, LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +18,8 @@ from tasks.newspapers.sorting.chunks import chunks
 from tests.support.commands import finish, start
 from tests.support.library import Library, pages, put, sips, timeless
 from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.slow
 
 FIRST = date(2020, 1, 1)
 

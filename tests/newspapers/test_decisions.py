@@ -8,6 +8,8 @@ from tests.support.commands import is_killed_at, stackroom
 from tests.support.deciding import ISSUE, SECOND, TITLE, decide, states, undo, waiting
 from tests.support.library import BUGLE, Library, contents, page, pages, pdf, put, sips, timeless
 
+pytestmark = pytest.mark.slow
+
 
 def with_a_gap(library):
     library.deliver(pages(1, 2, 5))

@@ -1,9 +1,13 @@
 """An issue as an Item."""
 
+import pytest
+
 from tasks.items.ledger import open_ledger
 from tests.support.commands import is_killed_at
 from tests.support.items import install, items, run
 from tests.support.library import BUGLE, DAY, Library, names, page, pages, put, sips, versions
+
+pytestmark = pytest.mark.slow
 
 ISSUE = f"newspapers/{DAY}/HBU"
 

@@ -59,6 +59,7 @@ WAYS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_the_same_issues_are_held_in_any_order(library, way):
     for day, count in zip(DAYS, COUNTS, strict=True):

@@ -84,6 +84,7 @@ def test_f7_a_folder_that_yields_nothing_is_reported_with_its_pages(library):
     assert len(result.findings("NOT_IN_ANY_SIP")) == 2
 
 
+@pytest.mark.slow
 def test_f7_a_failed_folder_gives_exit_status_1_and_stops_no_other(library):
     library.titles({}, {"title_code": "MAG", "Magazine": "1"})
     library.deliver([page(1), page(1, "MAGED1")])

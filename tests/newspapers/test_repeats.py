@@ -13,6 +13,8 @@ from tasks.newspapers.review import cases, decision_rules
 from tests.support.deciding import ISSUE, SECOND, TITLE, decide, review, states
 from tests.support.library import BUGLE, page, pages, pdf, sips
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 120
 SIGNED = {"by": "Ana", "reason": "So it is"}
 # What the second click is about to do when the first does all its work.

@@ -7,6 +7,8 @@ import pytest
 from tasks.common.storage import transfer
 from tests.support.library import BUGLE, DAY, MARKER, contents, names, page, pages, pdf, put, sips, versions
 
+pytestmark = pytest.mark.slow
+
 IN_REVIEW = f"missing-file-sequences/{BUGLE}"
 FILED = f"newspaper/HBU/2021/{BUGLE.partition('/')[2]}"
 LONG_AGO = 1_600_000_000 * 10**9

@@ -258,6 +258,7 @@ scratch_is_reused = settings(suppress_health_check=[HealthCheck.function_scoped_
 cell = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"], exclude_characters="|"), max_size=12)
 
 
+@pytest.mark.slow
 @scratch_is_reused
 @given(st.lists(cell.map(str.strip), min_size=1, max_size=4), st.sampled_from(["csv", "json", "xlsx"]))
 @example(["Ù"], "csv")

@@ -7,6 +7,8 @@ import pytest
 from tests.support.deciding import ISSUE, decide, waiting
 from tests.support.library import BUGLE, DAY, names, page, pages, pdf, put, sips
 
+pytestmark = pytest.mark.slow
+
 STRAYS = [
     f"HBUED1-{DAY}_004.pdf",
     f"HBU ED1 {DAY} p4.PDF",

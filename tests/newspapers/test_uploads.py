@@ -80,6 +80,7 @@ def test_an_open_page_holds_its_issue_in_a_later_packaging_and_goes_to_review_on
     assert sips(library.ready)[BUGLE].order == pages(1, 2)
 
 
+@pytest.mark.slow
 def test_what_a_killed_sort_left_is_not_packaged(library):
     library.deliver(pages(1, 2, 3, 4))
     for moment in itertools.count(1):

@@ -33,6 +33,8 @@ from tests.support.prefect_api import flow_run, stored
 from tests.support.schemas import assert_valid_mets
 from tests.support.servers import running, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_days_delivery_for_the_production_sheet_becomes_sips(shared, any_library, prefect_api, scheduler):
     library = any_library
@@ -254,7 +256,7 @@ def test_prefect_is_imported_wherever_its_api_is_set(library, file, text):
 
 def test_a_run_that_nothing_records_does_not_import_prefect(library):
     imported = program(*library.command("run"), PYTHONPROFILEIMPORTTIME="1", PREFECT_HOME=os.getcwd()).err
-    assert (" flows.newspapers.daily.packaging\n" in imported, " prefect\n" in imported) == (True, False)
+    assert (" flows.newspapers.daily.sorting\n" in imported, " prefect\n" in imported) == (True, False)
 
 
 def test_a_prefect_api_that_does_not_answer_is_named(library):

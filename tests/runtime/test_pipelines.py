@@ -41,6 +41,7 @@ def toy(monkeypatch):
         yield
 
 
+@pytest.mark.slow
 def test_a_new_pipeline_has_commands_settings_findings_tables_and_pages(toy):
     result = program("poems", "count", "--json")
     assert (result.counts, result.findings("EMPTY_POEM")[0]["subject"]) == ({"lines": 2}, "blank.txt")

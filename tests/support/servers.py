@@ -161,11 +161,19 @@ def dask_cluster(folder, workers):
 
     address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
     quiet = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    # It lasts for the whole session, and Dask's watching of itself would take a tenth of a core.
+    environment = os.environ | {
+        "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+        "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+        "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+        "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "2s",
+    }
     with ExitStack() as stack:
-        stack.enter_context(running([*dask, "scheduler", f"--host={address}", *quiet], folder / "scheduler"))
+        command = [*dask, "scheduler", f"--host={address}", *quiet]
+        stack.enter_context(running(command, folder / "scheduler", env=environment))
         for number in range(workers):
             command = [*dask, "worker", address, "--host=127.0.0.1", "--nthreads=1", *quiet]
-            stack.enter_context(running(command, folder / f"worker-{number}"))
+            stack.enter_context(running(command, folder / f"worker-{number}", env=environment))
         with Client(address, timeout=120, set_as_default=False) as client:
             client.wait_for_workers(workers, timeout=120)
         yield address
