@@ -4,6 +4,8 @@ PARTS = (
     "start",
     "newspapers",
     "real_pages",
+    "s3",
+    "s3_requests",
     "exports",
     "export_variants",
     "export_job",

@@ -32,6 +32,7 @@ from tasks.items.ledger import open_ledger  # noqa: E402
 from tasks.items.ledger.database import Database  # noqa: E402
 from tests.support import SHARED, servers  # noqa: E402
 from tests.support.builder import BuilderLibrary  # noqa: E402
+from tests.support.counting_proxy import counting_proxy  # noqa: E402
 from tests.support.library import Library  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -127,6 +128,14 @@ def s3(s3_endpoint, monkeypatch):
     """An empty prefix on the S3 server, which commands are set up to reach."""
     monkeypatch.setenv("STACKROOM_S3__ENDPOINT_URL", s3_endpoint)
     return locate(f"s3://{servers.BUCKET}/{uuid.uuid4().hex[:8]}", S3Access(s3_endpoint))
+
+
+@pytest.fixture
+def traffic(s3, s3_endpoint, monkeypatch):
+    """The requests that commands make to S3."""
+    with counting_proxy(s3_endpoint) as counted:
+        monkeypatch.setenv("STACKROOM_S3__ENDPOINT_URL", counted.url)
+        yield counted
 
 
 @pytest.fixture

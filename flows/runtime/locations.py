@@ -1,6 +1,8 @@
 """Turns the names of folders into locations, on disk or on S3, and checks a run's inputs and outputs."""
 
+import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -30,17 +32,32 @@ class Locator:
         if not settings.credentials_block:
             return S3Access(settings.endpoint_url, settings.region)
         block = _load_block(settings.credentials_block)
-        session, client = block.get_boto3_session(), block.aws_client_parameters.get_params_override()
+        client, role = block.aws_client_parameters.get_params_override(), _role_of(block)
+        # With the role, the session would have keys that last an hour. Each process assumes it for itself.
+        session = (block.model_copy(update={"assume_role_arn": None}) if role else block).get_boto3_session()
         endpoint = settings.endpoint_url or client.get("endpoint_url")
-        region = settings.region or block.region_name
+        access = S3Access(
+            endpoint, settings.region or block.region_name, None, client.get("verify"), role=role
+        )
         credentials = session.get_credentials()
         if credentials is None or credentials.method != "explicit":
             # Each worker finds and renews these for itself.
-            return S3Access(endpoint, region, getattr(block, "profile_name", None), client.get("verify"))
+            return replace(access, profile=getattr(block, "profile_name", None))
         keys = credentials.get_frozen_credentials()
-        return S3Access(
-            endpoint, region, None, client.get("verify"), keys.access_key, keys.secret_key, keys.token
+        return replace(access, key_id=keys.access_key, secret=keys.secret_key, token=keys.token)
+
+
+def _role_of(block: Any) -> str | None:
+    """Return the arguments with which a block assumes a role, as JSON, if it does."""
+    if not getattr(block, "assume_role_arn", None):
+        return None
+    arguments = block.assume_role_kwargs.get_params_override()
+    if "SerialNumber" in arguments:
+        raise UsageError(
+            "The credentials block assumes its role with an MFA code, which works only once.",
+            "Use a role that needs no MFA.",
         )
+    return json.dumps({"RoleArn": block.assume_role_arn, **arguments})
 
 
 def _load_block(name: str) -> Any:

@@ -120,7 +120,7 @@ def test_where_writers_cannot_be_seen_a_fresh_file_is_watched_first(disk, monkey
 def test_a_source_that_changes_after_it_was_read_stays(root, monkeypatch):
     put(root, ["source", "copy"], b"first")
     prove = deleting._prove
-    monkeypatch.setattr(deleting, "_prove", lambda one: (prove(one), put(root, "source", b"later"))[0])
+    monkeypatch.setattr(deleting, "_prove", lambda *given: (prove(*given), put(root, "source", b"later"))[0])
     with pytest.raises(StackroomError, match="changed while"):
         delete_files([Deletion(root / "source", [root / "copy"])])
     assert (root / "source").read_bytes() == b"later"

@@ -4,15 +4,21 @@ import hashlib
 import io
 import os
 import pickle
+import random
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tasks.common.errors import BlockedError, StackroomError, UsageError
 from tasks.common.storage import S3Access, Write, locate, transfer
 from tasks.common.storage.deleting import Deletion, delete_files
+from tasks.common.storage.prefixes import list_prefixes
+from tasks.common.storage.s3_client import client_for
 from tests.support.library import contents, names, put
 
 MOMENT = 1_600_000_000 * 10**9
@@ -154,3 +160,49 @@ def test_the_systems_own_folder_at_the_top_of_a_volume_is_not_listed(disk):
         put(disk, name, b"x")
     assert disk.folders() == ["day"]
     assert [entry.relative for entry in disk.walk()] == ["day/a.pdf"]
+
+
+def test_many_folders_are_listed_as_each_alone_would_be(root):
+    put(root, ["a/1", "a/x/2", "a-2/1", "a.x", "ab/1", "a/.staging/y", "b/c/1", "b/d/1"], b"")
+    wanted = ["a", "a-2", "absent", "b/c"]
+    assert root.walk_each(wanted) == {name: (root / name).walk() for name in wanted}
+    assert root.folders_in_each(["b", "ab", "absent"]) == {"b": ["c", "d"], "ab": [], "absent": []}
+    assert set(root.stat_each(["a", "a.x", "a/1", "a/x/2", "absent"])) == {"a.x", "a/1", "a/x/2"}
+
+
+@given(st.sets(st.text("ab/", max_size=5)), st.sets(st.text("ab/", min_size=1, max_size=3)), st.integers())
+def test_prefixes_are_listed_whole_in_whatever_order_the_keys_come(keys, prefixes, seed):
+    def pages(prefix):
+        found = sorted(key for key in keys if key.startswith(prefix))
+        random.Random(seed).shuffle(found)
+        for start in range(0, len(found) + 1, 2):
+            yield {
+                "Contents": [{"Key": key} for key in found[start : start + 2]],
+                "IsTruncated": start + 2 <= len(found),
+            }
+
+    listed = {
+        prefix: sorted(item["Key"] for item in items)
+        for prefix, items in list_prefixes(pages, prefixes).items()
+    }
+    assert listed == {prefix: sorted(key for key in keys if key.startswith(prefix)) for prefix in prefixes}
+
+
+def test_an_object_that_changed_since_it_was_listed_is_neither_copied_nor_deleted(s3):
+    put(s3, ["a", "b"], b"old")
+    a, b = s3.walk()
+    put(s3, "a", b"new")
+    with pytest.raises(StackroomError, match="changed"):
+        transfer.copy_listed(a, s3 / "copy")
+    with pytest.raises(StackroomError, match="changed"):
+        transfer.copy_listed(b, s3 / "a")
+    with pytest.raises(StackroomError, match="has changed, and was kept"):
+        s3.delete_each([a, b])
+    assert contents(s3) == {"a": b"new"}
+
+
+def test_an_object_has_the_type_that_its_name_calls_for(s3):
+    types = {"index.html": "text/html", "1.JPG": "image/jpeg", "a.html-1.bin": "application/octet-stream"}
+    put(s3, types, b"")
+    head = partial(client_for(s3.access).head_object, Bucket=s3.bucket)
+    assert {name: head(Key=(s3 / name).key)["ContentType"] for name in types} == types

@@ -10,9 +10,12 @@ from flows.runtime import policies
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import Fault
+from tasks.common.processes.batches import batched
+from tasks.common.storage import LocalLocation
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.newspapers import findings, layout
+from tasks.newspapers.filing.already_filed import already_filed
 from tasks.newspapers.filing.storing import (
     FilingConfig,
     FilingResult,
@@ -47,6 +50,7 @@ def file_ingested(request: FileRequest) -> Summary:
             if neighbours := folders.verdict.neighbours:
                 sips = [sip for sip in sips if records.collection_of(sip.issue) not in neighbours]
             run.summary.count(found=len(sips), filed=0, already_there=0)
+            sips = _pass_over_filed(run, history, config, sips)
             run.executor.expect(FILES_PER_SIP * len(sips))
             run.executor.connect()
             _clear_staging(config)
@@ -60,6 +64,26 @@ def file_ingested(request: FileRequest) -> Summary:
             )
             _clear_staging(config)
     return run.summary
+
+
+def _pass_over_filed(
+    run: Run, history: IssueLedger, config: FilingConfig, sips: list[SipFolder]
+) -> list[SipFolder]:
+    """Count the SIPs on S3 that need no work, and return the others. Files on disk have no ETags."""
+    if config.move or any(isinstance(root, LocalLocation) for root in (config.source, config.filed.root)):
+        return sips
+    filed = set()
+    for some in batched(sips, policies.FOLDERS_LISTED_TOGETHER):
+        if not run.stop.is_set():
+            filed |= _find_filed(history, config, some)
+    run.summary.count(already_there=len(filed), **({"bytes_filed": 0} if filed else {}))
+    return [sip for sip in sips if sip not in filed]
+
+
+@task("find the SIPs that are filed")
+def _find_filed(history: IssueLedger, config: FilingConfig, sips: Sequence[SipFolder]) -> set[SipFolder]:
+    """Compare the listings of many SIPs with those of their filed copies."""
+    return already_filed(config, sips, history.items(sip.issue for sip in sips))
 
 
 @task("file")

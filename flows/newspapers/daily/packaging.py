@@ -17,11 +17,12 @@ from flows.runtime import policies
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import Fault
-from tasks.common.storage import Write
+from tasks.common.processes.batches import batched
+from tasks.common.storage import LocalLocation, Write
 from tasks.common.summary import Summary
 from tasks.items.model import Item
 from tasks.newspapers import findings, layout
-from tasks.newspapers.history.issue_items import kept_sips
+from tasks.newspapers.history.issue_items import KeptSip, kept_sips
 from tasks.newspapers.history.packaging_record import IssueRecord
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.packaging.assemble import thumbnail_page
@@ -115,17 +116,19 @@ class Packaging:
                 )
             self.history.note_arriving(waiting)
             _log.info("Packaging %d issue folders from %s.", len(issues), self.config.source)
+            to_survey = self._pass_over_unchanged(sorted(issues - waiting))
             executor.connect()
             for_workers = policies.FOLDERS_PER_WORKER * executor.worker_count
             executor.run_batches(
                 self._package_batch,
-                sorted(issues - waiting),
+                to_survey,
                 on_result=self._add_to_summary,
                 batch_size=max(policies.FOLDERS_PER_BATCH, executor.concurrency // 8, for_workers),
                 stop_file=ready / layout.STOP,
                 before_retry=self._prepare,
             )
-            self._clear_staging()
+            if to_survey:
+                self._tidy_up(to_survey)
 
     def look_at_folders(self) -> Overview:
         """Return what the folders hold for these days."""
@@ -155,20 +158,39 @@ class Packaging:
         """Survey, read, check and write the issues that are not on hold, and tell the ledger."""
         items = self.history.items(batch)
         free = [issue for issue in batch if not self.history.is_held(items.get(issue))]
-        results = self._package(free, items)
+        results, first_sips = self._package(free, items)
         if not self.config.dry_run:
-            self._record(results, items)
+            self._record(results, items, first_sips)
         return [results.get(issue, IssueRecord()) for issue in batch]
 
-    @task("clear staging")
-    def _clear_staging(self) -> None:
-        """Remove the staged folders of issues that failed."""
+    @task("tidy up")
+    def _tidy_up(self, surveyed: Sequence[IssueKey]) -> None:
+        """Remove the staged folders of issues that failed, and renew the copies of the records."""
         recover_staging(self.config)
+        if not self.config.dry_run:
+            self._overview.reader.renew_copies(surveyed)
+
+    def _pass_over_unchanged(self, issues: list[IssueKey]) -> list[IssueKey]:
+        """Count the issues on S3 that need no work, and return the others. On disk a survey is as cheap."""
+        if all(isinstance(root, LocalLocation) for root in (self.config.source, self.config.ready.root)):
+            return issues
+        others = []
+        for some in batched(issues, policies.FOLDERS_LISTED_TOGETHER):
+            unchanged = {} if self.run.stop.is_set() else self._find_unchanged(some)
+            for issue, record in unchanged.items():
+                self._add_to_summary(issue, record)
+            others += [issue for issue in some if issue not in unchanged]
+        return others
+
+    @task("find unchanged issues")
+    def _find_unchanged(self, issues: Sequence[IssueKey]) -> dict[IssueKey, IssueRecord]:
+        """Compare the listings of many issues' folders with their records."""
+        return self._overview.unchanged_among(issues)
 
     def _package(
         self, batch: Sequence[IssueKey], items: Mapping[IssueKey, Item]
-    ) -> dict[IssueKey, IssueRecord | Fault]:
-        executor, config = self.run.executor, self.config
+    ) -> tuple[dict[IssueKey, IssueRecord | Fault], dict[IssueKey, list[KeptSip]]]:
+        executor, config, first_sips = self.run.executor, self.config, {}
         surveyed = self._survey(self._overview.assignments(batch, items))
         results = {
             issue: survey
@@ -183,9 +205,13 @@ class Packaging:
         else:
             plans = self._draw_thumbnails(plans, results)
             self.run.folders.check()
-            done = executor.map(partial(carry_out, config), plans)
-            results |= {plan.survey.issue: record for plan, record in zip(plans, done, strict=True)}
-        return results
+            for plan, done in zip(plans, executor.map(partial(carry_out, config), plans), strict=True):
+                results[plan.survey.issue] = done if isinstance(done, Fault) else done.record
+                if not isinstance(done, Fault):
+                    self._overview.reader.note_stored(done.record)
+                    if done.first_sips is not None:
+                        first_sips[plan.survey.issue] = done.first_sips
+        return results, first_sips
 
     def _survey(self, assignments: Sequence[Assignment]) -> list[IssueSurvey | IssueRecord | Fault]:
         look = partial(survey_issue, self.config)
@@ -264,13 +290,19 @@ class Packaging:
                     }
                 )
 
-    def _record(self, results: dict[IssueKey, IssueRecord | Fault], items: Mapping[IssueKey, Item]) -> None:
+    def _record(
+        self,
+        results: dict[IssueKey, IssueRecord | Fault],
+        items: Mapping[IssueKey, Item],
+        first_sips: Mapping[IssueKey, list[KeptSip]],
+    ) -> None:
         config, news, updates = self.config, self.history.news(results, items), []
-        asked = [(issue, record.ready_seen) for issue, record in news.items()]
+        asked = [(issue, record.ready_seen) for issue, record in news.items() if issue not in first_sips]
         find = partial(kept_sips, config.records, config.ready.root, config.access)
         packaged = self.history.issue_updates.packaged
-        for issue, sips in zip(news, self.run.executor.map(find, asked), strict=True):
-            if isinstance(sips, Fault):
+        found = dict(zip((issue for issue, _ in asked), self.run.executor.map(find, asked), strict=True))
+        for issue in news:
+            if isinstance(sips := found[issue] if issue in found else first_sips[issue], Fault):
                 results[issue] = sips
             else:
                 updates.append(packaged(issue, news[issue], items.get(issue), sips, config.flags))

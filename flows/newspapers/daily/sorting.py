@@ -16,6 +16,7 @@ from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location
+from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.summary import Summary
 from tasks.newspapers import findings
 from tasks.newspapers.history.issue_ledger import IssueLedger
@@ -27,6 +28,8 @@ from tasks.newspapers.sorting.copying import (
     FilesToSort,
     SortingConfig,
     SortResult,
+    delete_moved,
+    folders_to_list,
     is_in_place,
     list_versions,
     route_files,
@@ -142,10 +145,12 @@ class Sorting:
         """Copy or move pages to their issues' folders, unless listings show that they are there."""
         executor, config = self._run.executor, self._config
         routed = [route_files(config, self._router, self._selection.delivered, group) for group in batch]
-        wanted: dict[Location, set[str]] = defaultdict(set)
-        for folder, key in (group for to_sort in routed for group in to_sort.version_groups):
-            wanted[folder].add(key)
-        listings = dict(zip(wanted, executor.map(list_versions, list(wanted.items())), strict=True))
+        wanted = folders_to_list(routed, config)
+        listings = {
+            one.root / folder: listing
+            for one, listing in zip(wanted, executor.map(list_versions, wanted), strict=True)
+            for folder in one.keys
+        }
         results: list[SortResult | Fault] = []
         pending: dict[int, FilesToSort] = {}
         for to_sort in routed:
@@ -165,6 +170,16 @@ class Sorting:
         done = executor.map(partial(sort_files, config), list(pending.values()))
         for position, result in zip(pending, done, strict=True):
             results[position] = result
+        return self._delete_moved(results)
+
+    def _delete_moved(self, results: list[SortResult | Fault]) -> list[SortResult | Fault]:
+        """Delete a batch's sources on S3 together. If that fails, each is tried alone to find which."""
+        moved = {at: one for at, one in enumerate(results) if isinstance(one, SortResult) and one.to_delete}
+        deletions: Sequence[Deletion] = [one for result in moved.values() for one in result.to_delete]
+        if deletions and isinstance(self._run.executor.call(delete_files, deletions), Fault):
+            alone = self._run.executor.map(delete_moved, list(moved.values()))
+            for position, result in zip(moved, alone, strict=True):
+                results[position] = result
         return results
 
     def _note_beginning(self) -> None:

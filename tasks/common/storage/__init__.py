@@ -6,7 +6,8 @@ import re
 from tasks.common.errors import UsageError
 from tasks.common.storage.base import Entry, Location, Write
 from tasks.common.storage.local import LocalLocation
-from tasks.common.storage.s3 import S3Access, S3Location
+from tasks.common.storage.s3 import S3Location
+from tasks.common.storage.s3_client import S3Access
 
 __all__ = ["Entry", "LocalLocation", "Location", "S3Access", "S3Location", "Write", "is_s3", "locate"]
 

@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum
 from typing import BinaryIO, NamedTuple, Self
@@ -57,6 +57,18 @@ class Entry(NamedTuple):
     def version(self) -> tuple[str, int, int | str]:
         """Differs whenever the file has been written again, or another has taken its place."""
         return self.relative, self.size, self.tag or f"{self.modified}:{self.changed}:{self.inode}"
+
+    def is_tagged(self, md5: str) -> bool:
+        """Return whether the ETag is this MD5. Under KMS or after a multipart upload it never is."""
+        return self.tag.strip('"') == md5
+
+    def has_md5(self, md5: str) -> bool:
+        """Return whether the file has this MD5. It is read only if the listing does not tell."""
+        return self.is_tagged(md5) or self.location.md5() == md5
+
+
+class ArchivedError(BlockedError):
+    """An object is in an archive storage class, such as Glacier, and cannot be read until it is restored."""
 
 
 class Location(ABC):
@@ -170,8 +182,38 @@ class Location(ABC):
 
         A folder inside that cannot be listed is a fault, unless `on_closed` takes it.
         """
-        found = self._walk(keep, on_closed, on_records, on_passed_over)
-        return sorted(found, key=lambda entry: entry.relative.encode(errors="surrogateescape"))
+        return in_byte_order(self._walk(keep, on_closed, on_records, on_passed_over))
+
+    def walk_each(self, folders: Collection[str]) -> dict[str, list[Entry]]:
+        """Return what `walk` gives for each of these folders below this one, none of which lies in another.
+
+        On S3 neighbours share their requests.
+        """
+        return {folder: (self / folder).walk() for folder in folders}
+
+    def folders_in_each(self, folders: Collection[str]) -> dict[str, list[str]]:
+        """Return what `folders` gives for each of these folders below this one."""
+        return {folder: (self / folder).folders() for folder in folders}
+
+    def stat_each(self, files: Collection[str]) -> dict[str, Entry]:
+        """Return the entries of those of these files below this folder that exist, as a listing has them."""
+        return {file: entry for file in files if (entry := (self / file).stat())}
+
+    def delete_each(self, files: Sequence[Entry]) -> None:
+        """Delete listed files below this folder. On S3 one that has changed since is kept, and is a fault."""
+        for file in files:
+            file.location.delete()
+
+    def copy_from(self, source: Entry, mode: Write, modified: int | None = None) -> str | None:
+        """Have the server copy a listed file here, and return the copy's tag; None where that cannot be done.
+
+        It is a fault if the source has changed since. Without `modified` the copy has the source's metadata.
+        """
+        return None
+
+    def stored_md5(self) -> str | None:
+        """Return the MD5 that is stored beside this file, if there is one. The file is not read."""
+        return None
 
     def read_bytes(self) -> bytes:
         """Return this file's content."""
@@ -200,6 +242,11 @@ class Location(ABC):
         prefix = folder.canonical().rstrip("/") + "/"
         mine = self.canonical()
         return mine[len(prefix) :] if mine.startswith(prefix) else None
+
+
+def in_byte_order(files: Iterable[Entry]) -> list[Entry]:
+    """Return listed files in the order of their paths' bytes."""
+    return sorted(files, key=lambda entry: entry.relative.encode(errors="surrogateescape"))
 
 
 def stamp_of(file: BinaryIO) -> tuple[int, int]:

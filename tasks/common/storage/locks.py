@@ -16,6 +16,9 @@ from tasks.common.storage.base import LOCKS, STAGING, Entry, Location
 from tasks.common.storage.local import LocalLocation
 from tasks.common.text import to_json
 
+# Nobody takes a lease that was seen this lately, so a run need not ask S3 at every step.
+_LOOKS_PER_LEASE = 10
+
 
 @contextmanager
 def lock_roots(
@@ -77,7 +80,7 @@ class _Lease:
         self._root, self._seconds = root, seconds
         self._folder = root / f"{STAGING}/{LOCKS}"
         self._ours = self._folder / uuid.uuid4().hex
-        self._written_at = 0.0
+        self._written_at, self._seen_at = 0.0, (0.0, 0.0)
         self._first_seen: dict[tuple[str, float], float] = {}
 
     @contextmanager
@@ -92,12 +95,19 @@ class _Lease:
                 self._ours.delete()
 
     def check(self) -> None:
-        if time.monotonic() - self._written_at > self._seconds or not self._ours.exists():
+        now = time.monotonic(), time.time()
+        # The first clock stands still while a machine sleeps, and the second can be set back.
+        since_seen = max(abs(one - other) for one, other in zip(now, self._seen_at, strict=True))
+        must_look = since_seen > self._seconds / _LOOKS_PER_LEASE
+        if now[0] - self._written_at > self._seconds or (must_look and not self._ours.exists()):
             raise BlockedError(f"This run stalled, and lost its lock on {self._root}.", RUN_AGAIN)
+        if must_look:
+            self._seen_at = now
 
     def _try(self) -> bool:
         if self._others():
             return False
+        self._seen_at = time.monotonic(), time.time()
         self._write()
         if others := self._others():
             self._ours.delete()

@@ -31,14 +31,14 @@ def upload(
     content: BinaryIO,
     size: int,
     md5: str,
-    metadata: dict[str, str],
+    headers: dict[str, Any],
     condition: dict[str, Any],
 ) -> None:
     """Upload a file in parts. Leaves no open upload, whose parts would be billed and never seen."""
     from botocore.exceptions import BotoCoreError, ClientError
 
     target: dict[str, Any] = {"Bucket": bucket, "Key": key}
-    opened = client.create_multipart_upload(**target, Metadata=metadata)
+    opened = client.create_multipart_upload(**target, **headers)
     ours: dict[str, Any] = {**target, "UploadId": opened["UploadId"]}
     try:
         parts, sent = _send_parts(client, ours, content, max(SMALLEST_PART, math.ceil(size / _MOST_PARTS)))

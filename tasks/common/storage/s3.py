@@ -1,25 +1,25 @@
 """Storage in S3, through boto3."""
 
 import errno
-import functools
 import io
 import os
+import re
 import shutil
 import tempfile
-import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from tasks.common.errors import BlockedError, StackroomError
+from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
 from tasks.common.processes.batches import batched
 from tasks.common.storage import multipart
 from tasks.common.storage.base import (
     CHUNK_BYTES,
     OUR_FOLDERS,
     RECORDS,
+    ArchivedError,
     Entry,
     Location,
     NameFilter,
@@ -27,8 +27,12 @@ from tasks.common.storage.base import (
     OnPassedOver,
     OnRecords,
     Write,
+    in_byte_order,
     md5_of,
 )
+from tasks.common.storage.content_types import content_type
+from tasks.common.storage.prefixes import list_prefixes
+from tasks.common.storage.s3_client import S3Access, client_for
 
 if TYPE_CHECKING:
     from botocore.response import StreamingBody
@@ -37,56 +41,19 @@ if TYPE_CHECKING:
 LARGEST_COPY = 5 << 30  # the most that one CopyObject takes
 LARGEST_OBJECT = 5 << 40
 _KEYS_PER_DELETE = 1000
-_CONNECTIONS = 1000
+_FOLDERS_LISTED_AT_ONCE = 31
 _MD5, _MODIFIED = "stackroom-md5", "stackroom-mtime-ns"
+_MD5_TAG = re.compile("[0-9a-f]{32}")
 _CREDENTIALS_REMEDY = "Check the AWS_ variables or the s3.credentials_block setting, and the bucket's policy."
 _LASTING = {
     "ExpiredToken": "Renew the credentials.",
-    "InvalidObjectState": "Restore it from its archive storage class.",
     "KeyTooLongError": "Shorten the name.",
-    "NotImplemented": "Use an S3 service that has conditional writes.",
     "RequestTimeTooSkewed": "Set this machine's clock.",
 }
-_building_client = threading.Lock()
 
 
-@dataclass(frozen=True)
-class S3Access:
-    """How to reach S3. Whatever is left out comes from boto3's own chain, on each worker."""
-
-    endpoint_url: str | None = None
-    region: str | None = None
-    profile: str | None = None
-    verify: bool | str | None = None
-    key_id: str | None = field(default=None, repr=False)
-    secret: str | None = field(default=None, repr=False)
-    token: str | None = field(default=None, repr=False)
-
-
-@functools.lru_cache(maxsize=8)
-def _build_client(access: S3Access) -> "S3Client":
-    import boto3
-    from botocore.config import Config
-
-    session = boto3.Session(
-        access.key_id, access.secret, access.token, access.region, profile_name=access.profile
-    )
-    config = Config(
-        connect_timeout=10,
-        retries={"mode": "standard"},
-        max_pool_connections=_CONNECTIONS,
-        # Every upload carries Content-MD5, which S3's imitators check and the newer checksums they do not.
-        request_checksum_calculation="when_required",
-        response_checksum_validation="when_required",
-    )
-    client = session.client("s3", endpoint_url=access.endpoint_url, verify=access.verify, config=config)
-    client.meta.events.register("before-sign.s3.DeleteObjects", _add_md5)
-    return client
-
-
-def _add_md5(request: Any, **_: object) -> None:
-    """boto3 sends only a CRC with a list of keys to delete, and older services demand an MD5."""
-    request.headers["Content-MD5"] = multipart.content_md5(md5_of(io.BytesIO(request.body)))
+class _UnsupportedError(BlockedError):
+    """The service does not know a condition that a request has."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,9 +84,7 @@ class S3Location(Location):
         from urllib3.exceptions import HTTPError
 
         try:
-            with _building_client:
-                client = _build_client(self.access)
-            yield client
+            yield client_for(self.access)
         except exceptions.ClientError as error:
             raise self._translate(error.response) from None
         except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError):
@@ -136,6 +101,14 @@ class S3Location(Location):
         status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
         if code == "NoSuchBucket":
             return BlockedError(f"There is no bucket {self.bucket}.", "Create it, or correct its name.")
+        if code == "InvalidObjectState":
+            return ArchivedError(
+                f"S3 answered {code} for {self}.", "Restore it from its archive storage class."
+            )
+        if code in ("NotImplemented", "MalformedXML"):
+            return _UnsupportedError(
+                f"S3 answered {code} for {self}.", "Use an S3 service that has conditional writes."
+            )
         if code in _LASTING:
             return BlockedError(f"S3 answered {code} for {self}.", _LASTING[code])
         if status == 404:
@@ -168,12 +141,13 @@ class S3Location(Location):
                 client.list_objects_v2(Bucket=self.bucket, Prefix=self._prefix, MaxKeys=1).get("Contents")
             )
 
-    def _listing(self, part: str, **options: Any) -> Iterator[Any]:
+    def _pages(self, prefix: str, **options: Any) -> Iterator[Any]:
         with self._client() as client:
             pages = client.get_paginator("list_objects_v2")
-            page: Any
-            for page in pages.paginate(Bucket=self.bucket, Prefix=self._prefix, **options):
-                yield from page.get(part, [])
+            yield from pages.paginate(Bucket=self.bucket, Prefix=prefix, **options)
+
+    def _listing(self, part: str, **options: Any) -> Iterator[Any]:
+        return (item for page in self._pages(self._prefix, **options) for item in page.get(part, []))
 
     def folders(self) -> list[str]:
         names = (
@@ -191,15 +165,49 @@ class S3Location(Location):
         on_records: OnRecords | None,
         on_passed_over: OnPassedOver | None,
     ) -> Iterator[Entry]:
-        for item in self._listing("Contents"):
+        return self._entries(self._listing("Contents"), keep, on_records)
+
+    def _entries(
+        self, items: Iterable[Any], keep: NameFilter | None = None, on_records: OnRecords | None = None
+    ) -> Iterator[Entry]:
+        for item in items:
             relative = item["Key"][len(self._prefix) :]
             *folders, name = relative.split("/")
             if on_records and RECORDS in folders and (depth := folders.index(RECORDS)):
                 on_records("/".join(folders[:depth]))
             # A key that ends in a slash is how consoles show an empty folder.
             if name and set(folders).isdisjoint(OUR_FOLDERS) and (keep is None or keep(name)):
-                time = _nanoseconds(item["LastModified"])
-                yield Entry(self._child(relative), relative, item["Size"], time, time, item["ETag"])
+                yield self._child(relative)._entry(relative, item)
+
+    def _entry(self, relative: str, item: Mapping[str, Any]) -> Entry:
+        time = _nanoseconds(item["LastModified"])
+        return Entry(self, relative, item["Size"], time, time, item["ETag"])
+
+    def walk_each(self, folders: Collection[str]) -> dict[str, list[Entry]]:
+        places = {folder: self / folder for folder in folders}
+        found = list_prefixes(self._pages, (place._prefix for place in places.values()))
+        return {name: in_byte_order(place._entries(found[place._prefix])) for name, place in places.items()}
+
+    def folders_in_each(self, folders: Collection[str]) -> dict[str, list[str]]:
+        if len(folders) == 1:
+            return Location.folders_in_each(self, folders)
+        return {
+            folder: sorted({file.relative.partition("/")[0] for file in files if "/" in file.relative})
+            for some in batched(sorted(folders), _FOLDERS_LISTED_AT_ONCE)
+            for folder, files in self.walk_each(some).items()
+        }
+
+    def stat_each(self, files: Collection[str]) -> dict[str, Entry]:
+        if len(files) == 1:
+            return Location.stat_each(self, files)  # AWS charges a twelfth as much for a HEAD
+        places = {file: self / file for file in files}
+        found = list_prefixes(self._pages, (place.key for place in places.values()))
+        return {
+            file: place._entry(place.name, item)
+            for file, place in places.items()
+            for item in found[place.key]
+            if item["Key"] == place.key
+        }
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
@@ -226,17 +234,18 @@ class S3Location(Location):
         md5 = md5_of(content)
         content.seek(0)
         metadata = {_MD5: md5} | ({} if modified is None else {_MODIFIED: str(modified)})
-        condition: dict[str, Any] = {"IfNoneMatch": "*"} if mode is Write.CREATE else {}
+        headers: dict[str, Any] = {"Metadata": metadata, "ContentType": content_type(self.key)}
+        condition = _condition(mode)
         with self._client() as client:
             if size > multipart.LARGEST_SINGLE_UPLOAD:
-                multipart.upload(client, self.bucket, self.key, content, size, md5, metadata, condition)
+                multipart.upload(client, self.bucket, self.key, content, size, md5, headers, condition)
                 return
             client.put_object(
                 Bucket=self.bucket,
                 Key=self.key,
                 Body=content,
                 ContentMD5=multipart.content_md5(md5),
-                Metadata=metadata,
+                **headers,
                 **condition,
             )
 
@@ -247,22 +256,65 @@ class S3Location(Location):
         # Another program can put other bytes under the metadata that it found.
         return ours if ours and (tag == ours or "-" in tag) else Location.md5(self)
 
+    def stored_md5(self) -> str | None:
+        head = self._head() or {}
+        tag = head.get("ETag", "").strip('"')
+        is_encrypted = "kms" in head.get("ServerSideEncryption", "") or "SSECustomerAlgorithm" in head
+        return tag if _MD5_TAG.fullmatch(tag) and not is_encrypted else _metadata(head).get(_MD5)
+
     def delete(self) -> None:
         with self._client() as client:
             client.delete_object(Bucket=self.bucket, Key=self.key)
 
     def delete_tree(self) -> None:
-        keys = [item["Key"] for item in self._listing("Contents")]
-        for some in batched(keys, _KEYS_PER_DELETE):
+        self._delete_objects([{"Key": item["Key"]} for item in self._listing("Contents")])
+
+    def delete_each(self, files: Sequence[Entry]) -> None:
+        tags = {file.location.key: file.tag for file in files if isinstance(file.location, S3Location)}
+        try:
+            self._delete_objects([{"Key": key, "ETag": tag} for key, tag in tags.items()])
+        except _UnsupportedError:
+            self._delete_objects([{"Key": key} for key in tags])
+
+    def _delete_objects(self, objects: Sequence[Any]) -> None:
+        for some in batched(objects, _KEYS_PER_DELETE):
             with self._client() as client:
-                reply = client.delete_objects(
-                    Bucket=self.bucket, Delete={"Objects": [{"Key": key} for key in some]}
-                )
+                reply = client.delete_objects(Bucket=self.bucket, Delete={"Objects": some, "Quiet": True})
             # A bulk delete answers 200 even when some keys were refused.
-            for refusal in reply.get("Errors", []):
-                raise StackroomError(
-                    f"S3 did not delete {refusal.get('Key')} ({refusal.get('Code')}).", _CREDENTIALS_REMEDY
+            for refusal in (one for one in reply.get("Errors", []) if one.get("Code") != "NoSuchKey"):
+                key, code = refusal.get("Key"), refusal.get("Code")
+                if code == "PreconditionFailed":
+                    raise StackroomError(f"s3://{self.bucket}/{key} has changed, and was kept.", RUN_AGAIN)
+                error = _UnsupportedError if code == "NotImplemented" else StackroomError
+                raise error(f"S3 did not delete {key} ({code}).", _CREDENTIALS_REMEDY)
+
+    def copy_from(self, source: Entry, mode: Write, modified: int | None = None) -> str | None:
+        origin = source.location
+        if not isinstance(origin, S3Location) or origin.access != self.access or source.size > LARGEST_COPY:
+            return None
+        headers = _condition(mode)
+        if modified is not None:
+            # `md5` believes this only if the copy gets the same tag, which shows that it is an MD5.
+            md5 = {_MD5: tag} if _MD5_TAG.fullmatch(tag := source.tag.strip('"')) else {}
+            headers |= {"MetadataDirective": "REPLACE", "ContentType": content_type(self.key)}
+            headers["Metadata"] = md5 | {_MODIFIED: str(modified)}
+        try:
+            with self._client() as client:
+                reply = client.copy_object(
+                    Bucket=self.bucket,
+                    Key=self.key,
+                    CopySource={"Bucket": origin.bucket, "Key": origin.key},
+                    CopySourceIfMatch=source.tag,
+                    **headers,
                 )
+        except FileExistsError:
+            raise StackroomError(
+                f"{origin} changed, or {self} appeared, during the run.", RUN_AGAIN
+            ) from None
+        except (BlockedError, FileNotFoundError):
+            # Reading and writing either works, or fails with the name of the side that is at fault.
+            return None
+        return reply["CopyObjectResult"]["ETag"].strip('"')
 
     def clone_to(self, target: Location) -> bool:
         if not isinstance(target, S3Location) or target.access != self.access:
@@ -309,6 +361,10 @@ class _Download(io.RawIOBase):
             data = self._body.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
+
+
+def _condition(mode: Write) -> dict[str, Any]:
+    return {"IfNoneMatch": "*"} if mode is Write.CREATE else {}
 
 
 def _nanoseconds(time: datetime) -> int:

@@ -3,13 +3,18 @@
 On disk publishing is a rename. S3 has none, so there a folder is visible once it has its commit files (its
 METS and its marker), which are withdrawn first and copied last. Any publication that takes more than one step
 is first noted as an intent, and `recover` rolls it forward.
+
+A new folder on S3 needs no staging, which a versioned bucket would keep for ever. `publish_directly` writes
+it in place, and `recover` removes it unless it has become visible.
 """
 
+import base64
 import ctypes
 import json
 import os
 import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import BinaryIO
 
@@ -20,11 +25,14 @@ from tasks.common.storage.local import LocalLocation
 from tasks.common.storage.transfer import copy, place
 from tasks.common.text import to_json
 
-FORMAT = 1
+FORMAT = 2
 _INTENT = ".intent"
 _COMMIT_FILES_KEY = "seals"
-_COPY_THREADS = 8
+_COPY_THREADS = 16
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
+FileWriter = Callable[[Location], None]
+"""Writes one file of a folder at the location that it is given."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +40,7 @@ class _Intent:
     """A publication that has begun.
 
     Without `drop`, every file that was not staged goes. `names`, if given, are all that is to appear.
+    `contents` is given if nothing was staged, and has each commit file but the first, in base 64.
     """
 
     target: str
@@ -39,6 +48,7 @@ class _Intent:
     removal: bool = False
     drop: list[str] | None = None
     names: list[str] | None = None
+    contents: dict[str, str] | None = None
 
     def as_json(self) -> bytes:
         fields = asdict(self)
@@ -97,6 +107,42 @@ class Staging:
         self._carry_out(
             staged, _Intent(target, [name for name in commit_files if name in names], names=[*names])
         )
+
+    @property
+    def can_publish_directly(self) -> bool:
+        """Whether `publish_directly` may be used under this root."""
+        return not isinstance(self.root, LocalLocation)
+
+    def publish_directly(
+        self,
+        target: str,
+        writers: Mapping[str, FileWriter],
+        commit_files: Mapping[str, bytes],
+        verify: Callable[[Location], None] = lambda folder: None,
+    ) -> None:
+        """Write a new folder on S3 in its place. `verify` may raise before the commit files are written."""
+        destination, staged = self.root / target, self.new_folder()
+        if destination.walk():
+            raise StackroomError(f"{destination} appeared while it was being made.", RUN_AGAIN)
+        later = {name: base64.b64encode(data).decode() for name, data in [*commit_files.items()][1:]}
+        noted = _Intent(target, list(commit_files), names=list(writers), contents=later)
+        intent = staged.parent / (staged.name + _INTENT)
+        intent.write_bytes(noted.as_json())
+        try:
+            write_files(writers, destination)
+            verify(destination)
+        except (StackroomError, OSError):
+            with suppress(StackroomError, OSError):  # `recover` does it otherwise
+                if intent.exists():
+                    _settle(destination, noted)
+                    intent.delete()
+            raise
+        # Whoever takes over a root clears its intents first, so a run that stalled stops here.
+        if not intent.exists():
+            raise StackroomError(f"Another run took over while {destination} was being made.", RUN_AGAIN)
+        for name, data in commit_files.items():
+            (destination / name).write_bytes(data)
+        intent.delete()
 
     def amend(
         self,
@@ -163,9 +209,29 @@ class Staging:
         staged = intent.parent / intent.name.removesuffix(_INTENT)
         noted = _Intent.read(intent)
         target = self.root / noted.target
-        if (noted.removal or _restore_as_noted(staged, noted)) and not is_obsolete(target):
+        if noted.contents is not None:
+            if not is_obsolete(target):
+                _settle(target, noted)
+        elif (noted.removal or _restore_as_noted(staged, noted)) and not is_obsolete(target):
             _finish(staged, target, noted)
         intent.delete()
+
+
+def write_files(writers: Mapping[str, FileWriter], folder: Location) -> None:
+    """Have each writer write its file in a folder."""
+    threads = 1 if isinstance(folder, LocalLocation) else _COPY_THREADS
+    in_threads(lambda name: writers[name](folder / name), list(writers), threads)
+
+
+def _settle(target: Location, noted: _Intent) -> None:
+    """Finish a folder that was written in place if a reader may have taken it, or else remove it."""
+    present = {file.relative: file for file in target.walk()}
+    if present.keys().isdisjoint(noted.commit_files):
+        target.delete_each([present[name] for name in noted.names or () if name in present])
+        return
+    for name, data in (noted.contents or {}).items():
+        if name not in present:
+            (target / name).write_bytes(base64.b64decode(data))
 
 
 def _restore_as_noted(staged: Location, noted: _Intent) -> bool:
@@ -209,9 +275,8 @@ def _finish(staged: Location, target: Location, noted: _Intent) -> None:
         target.delete_tree()
         return
     _copy_all([file for name, file in files.items() if name not in commit_files], target)
-    for stale in present:
-        if stale.relative not in files and (drop is None or stale.relative in drop):
-            stale.location.delete()
+    stale = [one for one in present if one.relative not in files and (drop is None or one.relative in drop)]
+    target.delete_each(stale)
     for name in commit_files:
         _copy_all([files[name]], target)
     (staged / commit_files[-1]).delete()

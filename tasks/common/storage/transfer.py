@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import BinaryIO
 
 from tasks.common.errors import RUN_AGAIN, StackroomError
-from tasks.common.storage.base import Entry, Location, NameFilter, Write
+from tasks.common.storage.base import Entry, Location, NameFilter, Write, md5_of
 from tasks.common.storage.local import TEMPORARY_SUFFIX, LocalLocation
 
 DUPLICATE = "-DUPLICATE-"
@@ -29,6 +29,24 @@ def copy(source: Location, target: Location, mode: Write = Write.CREATE) -> None
         if written:
             target.delete()
         raise
+
+
+def copy_listed(source: Entry, target: Location, mode: Write = Write.CREATE) -> None:
+    """Copy a listed file, with the time that the listing shows. Within S3 the server does it."""
+    if target.copy_from(source, mode, source.modified) is None:
+        copy(source.location, target, mode)
+
+
+def copy_verified(source: Entry, md5: str, modified: int | None, target: Location) -> None:
+    """Copy a listed file to where nobody is to look yet. It is a fault unless the copy has this MD5."""
+    if (tag := target.copy_from(source, Write.STAGE, modified)) is None:
+        with source.location.open() as file:
+            if is_right := md5_of(file) == md5:
+                target.write(file, Write.STAGE, modified=modified_time(file))
+    else:
+        is_right = tag == md5 or Location.md5(target) == md5
+    if not is_right:
+        raise StackroomError(f"{source.location} changed after it was checked.", RUN_AGAIN)
 
 
 def place(source: Location, target: Location, may_link: bool = True) -> None:

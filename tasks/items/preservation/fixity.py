@@ -2,7 +2,7 @@
 
 from tasks.common.errors import StackroomError
 from tasks.common.storage import Location, is_s3
-from tasks.common.storage.base import md5_of
+from tasks.common.storage.base import ArchivedError, md5_of
 from tasks.common.text import plural
 from tasks.items import findings
 from tasks.items.components.context import Context
@@ -13,7 +13,7 @@ from tasks.items.model import Item
 @component(Trigger(stored_files=True), every_days=90, concurrency=2)
 def fixity(item: Item, context: Context) -> Result:
     """Rereads an Item's stored files, and compares them with their recorded MD5s."""
-    failures, count = [], 0
+    failures, count, archived = [], 0, 0
     for stored in item.files.values():
         folder = context.locate(stored.folder)
         for relative, recorded in stored.md5s.items():
@@ -22,6 +22,10 @@ def fixity(item: Item, context: Context) -> Result:
                 # Not Location.md5, which on S3 trusts the checksum that was stored beside the bytes.
                 with (folder / relative).open() as file:
                     found = md5_of(file)
+            except ArchivedError:
+                if not (found := (folder / relative).stored_md5() or ""):
+                    raise
+                archived += 1
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                 _must_be_mounted(folder)
                 failures.append(findings.FILE_MISSING.about(folder / relative))
@@ -29,7 +33,8 @@ def fixity(item: Item, context: Context) -> Result:
             if found != recorded:
                 message = f"Its MD5 is {found}, not {recorded}."
                 failures.append(findings.CHECKSUM_MISMATCH.about(folder / relative, message))
-    return Result(f"{plural(count, 'file')} checked.", failures)
+    unread = f" {archived} archived, so checked by the stored checksum and not read." if archived else ""
+    return Result(f"{plural(count, 'file')} checked.{unread}", failures)
 
 
 def _must_be_mounted(folder: Location) -> None:

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
@@ -11,7 +13,7 @@ from tasks.common.storage import Entry, LocalLocation, Location, Write
 from tasks.common.storage.base import RECORDS
 from tasks.common.storage.deleting import CopyDiffersError, Deletion, delete_files
 from tasks.common.storage.markers import walk_source
-from tasks.common.storage.staging import Staging
+from tasks.common.storage.staging import FileWriter, Staging
 from tasks.common.storage.transfer import copy, is_known_copy
 from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import layout
@@ -76,11 +78,23 @@ def _kind_folder(sip: Location) -> Location | None:
     return folder if folder.name in layout.KINDS else None
 
 
-def file_sip(config: FilingConfig, sip: SipFolder) -> FilingResult:
-    """Copy a SIP to the filed folder, verify the copy and record it. The source stays."""
+def filed_path(sip: SipFolder) -> str:
+    """Return a SIP's path below the filed root."""
     kind_folder = _kind_folder(sip.folder)
     kind = "magazine" if kind_folder and kind_folder.name == "magazine" else "newspaper"
-    path = f"{layout.filed_folder(kind, sip.issue)}/{sip.folder.name}"
+    return f"{layout.filed_folder(kind, sip.issue)}/{sip.folder.name}"
+
+
+def records_of(config: FilingConfig, sip: SipFolder) -> PackagingRecord:
+    """Return the record of the ready folder that a SIP is in."""
+    is_in_a_kind = sip.folder.parent.name in layout.KINDS
+    ready = sip.folder.parent.parent if is_in_a_kind else config.source
+    return PackagingRecord(config.records or ready / RECORDS)
+
+
+def file_sip(config: FilingConfig, sip: SipFolder) -> FilingResult:
+    """Copy a SIP to the filed folder, verify the copy and record it. The source stays."""
+    path = filed_path(sip)
     target, files = config.filed.root / path, sip.folder.walk()
     if present := {entry.relative: entry for entry in target.walk()}:
         _must_match(sip.folder, files, present, target)
@@ -95,9 +109,7 @@ def file_sip(config: FilingConfig, sip: SipFolder) -> FilingResult:
         (target / layout.FILED_MARKER).write_bytes(b"")
     if present and layout.DONE not in present and (sip.folder / layout.DONE).exists():
         copy(sip.folder / layout.DONE, target / layout.DONE)
-    ready = kind_folder.parent if kind_folder and kind_folder == sip.folder.parent else config.source
-    records = PackagingRecord(config.records or ready / RECORDS)
-    content = read_sip(target, target.walk())
+    records, content = records_of(config, sip), read_sip(target, target.walk())
     # A copied SIP stays where packaging sees it, so a source that has no record need not get one.
     if config.move or config.records is not None or records.root.is_folder():
         _record_filed(records, False, SipFolder(target, sip.issue), content)
@@ -112,7 +124,9 @@ def rediscover(records: PackagingRecord, dry_run: bool, filed: SipFolder) -> tup
 
 def _record_filed(records: PackagingRecord, dry_run: bool, filed: SipFolder, content: PackagedSip) -> bool:
     """Add a filed SIP to the record, and return whether the record lacked it."""
-    if any(known.filed_at == str(filed.folder) for known in records.packaged(filed.issue)):
+    # Most SIPs come here to be recorded as filed for the first time, which a listing shows.
+    has_any_filed = any(records.sip_ids([filed.issue])[filed.issue].values())
+    if has_any_filed and any(known.filed_at == str(filed.folder) for known in records.packaged(filed.issue)):
         return False
     if not dry_run:
         records.add(filed.issue, content, filed_at=filed.folder)
@@ -161,30 +175,47 @@ def _must_match(
 
 
 def _publish(config: FilingConfig, sip: SipFolder, files: Sequence[Entry], path: str) -> None:
-    staged = config.filed.new_folder()
-
-    def stage(file: Entry) -> None:
-        if not (config.move and file.location.clone_to(staged / file.relative)):
-            copy(file.location, staged / file.relative, Write.STAGE)
-
-    in_threads(stage, files, _COPY_THREADS)
-    # One reading of the copy checks both the SIP and the copying.
-    if damage_in(staged):
-        staged.delete_tree()
-        if damage := damage_in(sip.folder):
-            raise _damaged(sip.folder, damage)
-        raise StackroomError(f"The copy of {sip.folder} does not match it.", RUN_AGAIN)
     now = timestamp()
     log = f"{sip.folder.name}_post-ingestion-processing-log_{now}.log"
     lines = [
         f"INFO {now} {'Moving' if config.move else 'Copying'} {sip.folder} to {config.filed.root / path}"
     ]
     lines += [f"INFO {file.relative}, {file.size} bytes" for file in files]
-    (staged / log).write_bytes(lines_to_bytes(lines), Write.STAGE)
-    names = {log, layout.FILED_MARKER, *(file.relative for file in files)}
-    if not (staged / layout.FILED_MARKER).exists():
-        (staged / layout.FILED_MARKER).write_bytes(b"", Write.STAGE)
-    config.filed.publish(staged, path, names=names, commit_files=[layout.FILED_MARKER])
+    writers: dict[str, FileWriter] = {file.relative: partial(_copy_file, config.move, file) for file in files}
+    writers[log] = lambda target: target.write_bytes(lines_to_bytes(lines), Write.STAGE)
+    verify = partial(_must_be_sound, sip.folder)
+    if config.filed.can_publish_directly:
+        marker = sip.folder / layout.FILED_MARKER
+        content = marker.read_bytes() if writers.pop(layout.FILED_MARKER, None) else b""
+        config.filed.publish_directly(path, writers, {layout.FILED_MARKER: content}, verify)
+        return
+    staged = config.filed.new_folder()
+    writers.setdefault(layout.FILED_MARKER, lambda target: target.write_bytes(b"", Write.STAGE))
+    in_threads(lambda name: writers[name](staged / name), list(writers), _COPY_THREADS)
+    try:
+        verify(staged)
+    except StackroomError:
+        staged.delete_tree()
+        raise
+    config.filed.publish(staged, path, names=writers, commit_files=[layout.FILED_MARKER])
+
+
+def _copy_file(may_link: bool, file: Entry, target: Location) -> None:
+    is_copied = target.copy_from(file, Write.STAGE) is not None
+    if not (is_copied or (may_link and file.location.clone_to(target))):
+        copy(file.location, target, Write.STAGE)
+
+
+def _must_be_sound(source: Location, copied: Location) -> None:
+    """Check a SIP's copy against its mets.xml, which checks both the SIP and the copying."""
+    if damage_in(copied):
+        if damage := damage_in(source):
+            raise _damaged(source, damage)
+        raise StackroomError(f"The copy of {source} does not match it.", RUN_AGAIN)
+
+
+def _removal_step(file: Entry) -> int:
+    return _REMOVAL_ORDER.get(file.relative, 1)
 
 
 def remove_source(config: FilingConfig, moved: tuple[SipFolder, FilingResult]) -> None:
@@ -196,7 +227,7 @@ def remove_source(config: FilingConfig, moved: tuple[SipFolder, FilingResult]) -
     target = config.filed.root / filed.path
     if folder.is_same_place(target):
         return
-    files = sorted(filed.sources, key=lambda file: _REMOVAL_ORDER.get(file.relative, 1))
+    files = sorted(filed.sources, key=_removal_step)
     is_whole = any(file.relative == layout.METS for file in files)
     if damage := damage_in(target):
         if is_whole and (own := damage_in(folder)):
@@ -205,13 +236,13 @@ def remove_source(config: FilingConfig, moved: tuple[SipFolder, FilingResult]) -
             f"The filed SIP {target} is damaged: {damage}. Nothing was deleted from {folder}.",
             "Move the damaged folder out of filed, then run again." if is_whole else "Restore that file.",
         )
-    *others, last = deletions = [Deletion(file.location, [target / file.relative]) for file in files]
+    deletions = [Deletion(file.location, [target / file.relative]) for file in files]
 
     def remove() -> None:
-        for deletion in others:
-            deletion.source.delete()
+        for _, some in groupby(files[:-1], _removal_step):
+            folder.delete_each(list(some))
         folder.prune()
-        last.source.delete()
+        folder.delete_each(files[-1:])
         folder.prune()
 
     try:

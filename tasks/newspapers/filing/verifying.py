@@ -22,7 +22,7 @@ def damage_in(sip: Location) -> str:
         return f"there is no {layout.METS}"
     except safe_xml.BadXmlError:
         return f"{layout.METS} cannot be read"
-    streams = {file.name: file.location for file in (sip / layout.STREAMS.rstrip("/")).walk()}
+    streams = {file.name: file for file in (sip / layout.STREAMS.rstrip("/")).walk()}
     md5s = read_mets(data)[1]
     # Another tool may have written a name with a per cent sign as it is.
     spelt = {unquote(name, errors="surrogateescape"): name for name in streams} | {
@@ -33,10 +33,10 @@ def damage_in(sip: Location) -> str:
     def fault_of(name: str) -> str:
         if (found := spelt.get(name.rpartition("/")[2])) is None:
             return f"{name} is missing"
-        if name not in md5s:
+        if name not in md5s or streams[found].is_tagged(md5s[name]):
             return ""
-        # Not Location.md5, which on S3 may go by the checksum that was stored beside the bytes.
-        with streams[found].open() as file:
+        # Not Location.md5, which on S3 may go by the checksum that we stored beside the bytes.
+        with streams[found].location.open() as file:
             return "" if md5_of(file) == md5s[name] else f"{name} has another MD5"
 
     return next(filter(None, in_threads(fault_of, [*dict.fromkeys([*md5s, *listed])], _THREADS)), "")

@@ -50,7 +50,7 @@ def kept_sip(folder: Location, is_filed: bool, sip: PackagedSip) -> KeptSip:
     The streams' checksums are those that packaging recorded; that of mets.xml is taken now.
     """
     md5s = {layout.STREAMS + name: md5 for name, md5 in sip.streams.items()}
-    if (folder / layout.METS).exists():
+    with suppress(FileNotFoundError, NotADirectoryError):
         md5s[layout.METS] = (folder / layout.METS).md5()
     return KeptSip(folder.name, StoredFolder(str(folder), md5s), is_filed, (folder / layout.DONE).exists())
 

@@ -3,11 +3,12 @@
 <records>/packaged/<yyyyMMdd>/<code>/<id>.json        a SIP that has been in ready; written once
 <records>/packaged/<yyyyMMdd>/<code>/<id>.filed.json  the same SIP, with where it was filed
 <records>/issues/<yyyyMMdd>/<code>.json               what the last packaging run made of the folder
+<records>/months/<yyyyMM>.json                        on S3, copies of those, to be read in one request
 <records>/front-pages/<xx>/<md5>                      the issue that went to ready with that front page
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any
@@ -84,6 +85,21 @@ class IssueRecord:
     flags: dict[str, list[str]] = field(default_factory=dict)
     surroundings: str = ""
 
+    @classmethod
+    def from_json(cls, data: bytes | str, origin: Location) -> "IssueRecord | None":
+        """Return the record that a file holds, or None if it is damaged."""
+        try:
+            record = cls(**(fields := _fields(data, origin)))
+            record.outcomes = [SipOutcome(**outcome) for outcome in fields["outcomes"]]
+            record.findings = [Finding(**finding) for finding in fields["findings"]]
+        except (ValueError, TypeError, KeyError):
+            return None
+        return record
+
+    def as_unchanged(self) -> "IssueRecord":
+        """Return this record as the result of a run that found nothing to do."""
+        return replace(self, outcomes=[replace(outcome, action="unchanged") for outcome in self.outcomes])
+
 
 def read_sip(folder: Location, files: Sequence[Entry]) -> PackagedSip:
     """Read what a SIP folder holds from its mets.xml. Streams that it does not list are checksummed."""
@@ -114,7 +130,7 @@ class PackagingRecord:
         sips: dict[str, PackagedSip] = {}
         for entry in self._packaged_folder(issue).walk(lambda name: name.endswith(".json")):
             try:
-                fields = _load(entry.location)
+                fields = _fields(entry.location.read_bytes(), entry.location)
                 fields["description"] = SipDescription(*fields["description"])
                 sip = PackagedSip(**fields)
             except (ValueError, TypeError, KeyError):
@@ -125,6 +141,15 @@ class PackagingRecord:
             if sip.filed_at or sip.id not in sips:
                 sips[sip.id] = sip
         return list(sips.values())
+
+    def sip_ids(self, issues: Collection[IssueKey]) -> dict[IssueKey, dict[str, bool]]:
+        """Return the ids of each issue's recorded SIPs, and whether each is filed. It only lists."""
+        listed, found = (self.root / "packaged").walk_each([str(issue) for issue in issues]), {}
+        for issue in issues:
+            names = {file.name for file in listed[str(issue)] if file.name.endswith(".json")}
+            ids = {name.partition(".")[0] for name in names}
+            found[issue] = {one: f"{one}.filed.json" in names for one in ids}
+        return found
 
     def add(self, issue: IssueKey, sip: PackagedSip, filed_at: Location | None = None) -> None:
         """Record a SIP, and where it is filed if it is."""
@@ -153,13 +178,11 @@ class PackagingRecord:
 
     def issue(self, issue: IssueKey) -> IssueRecord | None:
         """Return what the last packaging made of an issue, or None if that is missing or damaged."""
+        file = self._issue_file(issue)
         try:
-            record = IssueRecord(**(fields := _load(self._issue_file(issue))))
-            record.outcomes = [SipOutcome(**outcome) for outcome in fields["outcomes"]]
-            record.findings = [Finding(**finding) for finding in fields["findings"]]
-        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            return IssueRecord.from_json(file.read_bytes(), file)
+        except FileNotFoundError:
             return None
-        return record
 
     def collection_of(self, issue: IssueKey) -> str:
         """Return the collection that last packaged an issue, or "" if the record does not say."""
@@ -177,10 +200,15 @@ class PackagingRecord:
         names = (name for top in ("issues", "packaged") for name in (self.root / top).folders())
         return set(filter(None, map(compact_date, names)))
 
-    def codes_on(self, day: date) -> set[str]:
-        """Return the title codes that have a record on a day."""
-        seen = (file.name.removesuffix(".json") for file in (self.root / f"issues/{compact(day)}").walk())
-        return {*seen, *(self.root / f"packaged/{compact(day)}").folders()}
+    def codes_on(self, days: Collection[date]) -> dict[date, set[str]]:
+        """Return the title codes that have a record on each of these days."""
+        names = {day: compact(day) for day in days}
+        seen = (self.root / "issues").walk_each(names.values())
+        packaged = (self.root / "packaged").folders_in_each(names.values())
+        return {
+            day: {*(file.name.removesuffix(".json") for file in seen[name]), *packaged[name]}
+            for day, name in names.items()
+        }
 
     def with_front_page(self, md5: str) -> IssueKey | None:
         """Return the issue that went to ready with this front page, if any."""
@@ -207,12 +235,17 @@ class PackagingRecord:
         return self.root / f"issues/{issue}.json"
 
 
+def record_text(record: PackagedSip | IssueRecord) -> str:
+    """Return a record as it is stored."""
+    return json.dumps({"format": FORMAT, **vars(record)}, default=asdict)
+
+
 def _store(location: Location, record: PackagedSip | IssueRecord) -> None:
-    location.write_bytes(json.dumps({"format": FORMAT, **vars(record)}, default=asdict).encode())
+    location.write_bytes(record_text(record).encode())
 
 
-def _load(location: Location) -> dict[str, Any]:
-    fields = dict(json.loads(location.read_bytes()))
+def _fields(data: bytes | str, location: Location) -> dict[str, Any]:
+    fields = dict(json.loads(data))
     if fields.pop("format") > FORMAT:
         raise BlockedError(f"{location} was written by a newer stackroom.", "Upgrade this one.")
     return fields

@@ -1,12 +1,14 @@
-"""Completes one staged SIP folder: its streams, mets.xml, state files, log and marker."""
+"""Completes one SIP: its streams, mets.xml, state files, log and marker."""
 
 import hashlib
 import io
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
-from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.storage import Location, Write
-from tasks.common.storage.transfer import copy
+from tasks.common.storage.staging import FileWriter, write_files
+from tasks.common.storage.transfer import copy_verified
 from tasks.common.text import lines_to_bytes, timestamp
 from tasks.newspapers import findings, layout
 from tasks.newspapers.packaging.config import PackagingConfig
@@ -29,20 +31,30 @@ def thumbnail_page(build: SipBuild) -> Location | None:
     return build.staged / f"{layout.file_prefix(build.job)}_thumbnail_page.jpeg" if wanted else None
 
 
-def assemble(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> dict[str, str]:
-    """Complete a staged SIP, and return the MD5 of every file in it by its path."""
+class AssembledSip(NamedTuple):
+    """A complete SIP. `manifest` has the MD5 of every file by its path.
+
+    If it is to be written straight to its place, `writers` and `commit_files` have what is to be written.
+    """
+
+    manifest: dict[str, str]
+    writers: dict[str, FileWriter]
+    commit_files: dict[str, bytes]
+
+
+def assemble(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> AssembledSip:
+    """Complete a SIP in its staged folder, unless it can be written straight to its place."""
     job, survey = build.job, plan.survey
-    streams = _settle_streams(config, plan, build)
-    manifest = {layout.STREAMS + stream.name: stream.md5 for stream in streams}
+    streams, writers = _settle_streams(config, plan, build)
+    manifest, made = {layout.STREAMS + stream.name: stream.md5 for stream in streams}, {}
 
     def add(path: str, data: bytes) -> None:
-        (build.staged / path).write_bytes(data, Write.STAGE)
-        manifest[path] = _md5(data)
+        made[path], manifest[path] = data, _md5(data)
 
     if streams:
         add(layout.METS, write_mets(job, streams, config.unlabelled_editions))
     if picture := thumbnail_page(build):
-        manifest[picture.name] = picture.md5()
+        add(picture.name, picture.read_bytes())
     source = config.source / str(job.issue)
     paths = {entry.relative: str(entry.location) for entry in survey.sources}
     paths |= {key: f"{source}/{entry.relative}" for key, entry in survey.files.items()}
@@ -54,37 +66,49 @@ def assemble(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> d
     add(f"{prefix}_processing-log_{now}.log", lines_to_bytes(_log(plan, build, source, streams)))
     add(layout.MARKER, b"")
     add(f"{prefix}{STATE}{now}.json", state_json(facts, build.basis, build.signature, manifest))
-    return manifest
+    is_direct = survey.is_direct and (config.review if build.in_review else config.ready).can_publish_directly
+    commit_files = {name: made.pop(name) for name in layout.WRITTEN_LAST if is_direct and name in made}
+    writers |= {path: partial(_write, data, None) for path, data in made.items()}
+    if is_direct:
+        return AssembledSip(manifest, writers, commit_files)
+    write_files(writers, build.staged)
+    return AssembledSip(manifest, {}, {})
 
 
 def _md5(data: bytes) -> str:
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
-def _settle_streams(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> list[Stream]:
-    """Correct what was staged before the pages were known: superseded, empty and missing pages."""
-    staged = {page.key: page for page in first_versions(build.job)}
+def _write(data: bytes, modified: int | None, target: Location) -> None:
+    target.write(io.BytesIO(data), Write.STAGE, modified=modified)
+
+
+def _settle_streams(
+    config: PackagingConfig, plan: PackagingPlan, build: SipBuild
+) -> tuple[list[Stream], dict[str, FileWriter]]:
+    """Return the SIP's streams, and a writer for each that was not staged as its page was read."""
+    staged = {} if plan.survey.is_direct else {page.key: page for page in first_versions(build.job)}
     for key in staged.keys() & set(build.verdict.superseded):
         (build.staged / (layout.STREAMS + staged[key].name)).delete()
-    streams, sheets = [], build.verdict.sheets
+    streams, writers = list[Stream](), dict[str, FileWriter]()
+
+    def add_sheet(name: str, modified: int) -> None:
+        sheet = config.placeholder_bytes()
+        streams.append(Stream(name, len(sheet), _md5(sheet), modified))
+        writers[layout.STREAMS + name] = partial(_write, sheet, modified)
+
     for page in build.verdict.streams:
-        file, target = plan.facts[page.key], build.staged / (layout.STREAMS + page.name)
-        streams += [_stage_sheet(config, build, name, file.modified) for name in sheets.get(page.key, ())]
-        stream = Stream(page.name, file.size, file.md5, file.modified)
+        file = plan.facts[page.key]
+        for name in build.verdict.sheets.get(page.key, ()):
+            add_sheet(name, file.modified)
         if page.key in build.verdict.replaced:
-            stream = _stage_sheet(config, build, page.name, file.modified)
-        elif page.key not in staged:
-            copy(plan.survey.files[page.key].location, target, Write.STAGE)
-            if target.md5() != file.md5:
-                raise StackroomError(f"{page.name} changed while its issue was being packaged.", RUN_AGAIN)
-        streams.append(stream)
-    return streams
-
-
-def _stage_sheet(config: PackagingConfig, build: SipBuild, name: str, modified: int) -> Stream:
-    sheet = config.placeholder_bytes()
-    (build.staged / (layout.STREAMS + name)).write(io.BytesIO(sheet), Write.STAGE, modified=modified)
-    return Stream(name, len(sheet), _md5(sheet), modified)
+            add_sheet(page.name, file.modified)
+            continue
+        streams.append(Stream(page.name, file.size, file.md5, file.modified))
+        if page.key not in staged:
+            source = plan.survey.files[page.key]
+            writers[layout.STREAMS + page.name] = partial(copy_verified, source, file.md5, file.modified)
+    return streams, writers
 
 
 def _log(plan: PackagingPlan, build: SipBuild, source: Location, streams: list[Stream]) -> Iterator[str]:

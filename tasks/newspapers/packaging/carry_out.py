@@ -6,15 +6,18 @@ Copies are made before anything is replaced, since a page that --move took may e
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.storage import Location
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.transfer import clear_temporaries, keep_copy
+from tasks.items.model import StoredFolder
 from tasks.newspapers import findings, layout
+from tasks.newspapers.history.issue_items import KeptSip
 from tasks.newspapers.history.packaging_record import IssueRecord, PackagedSip
 from tasks.newspapers.naming.names import issue_of_sip
-from tasks.newspapers.packaging.assemble import assemble
+from tasks.newspapers.packaging.assemble import AssembledSip, assemble
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.earlier_sips import copies_of
 from tasks.newspapers.packaging.planning import PackagingPlan, SipBuild
@@ -24,8 +27,15 @@ from tasks.newspapers.packaging.sip.mets import describe
 from tasks.newspapers.packaging.survey import fingerprint
 
 
-def carry_out(config: PackagingConfig, plan: PackagingPlan) -> IssueRecord:
-    """Write an issue's SIPs, remove what they replace, and store and return its record."""
+class PackagedIssue(NamedTuple):
+    """An issue's record. `first_sips` are those that went to ready, or None if it has had any before."""
+
+    record: IssueRecord
+    first_sips: list[KeptSip] | None
+
+
+def carry_out(config: PackagingConfig, plan: PackagingPlan) -> PackagedIssue:
+    """Write an issue's SIPs, remove what they replace, and store its record."""
     survey, record = plan.survey, plan.record
     if any(plan.facts[key].md5 != version.md5 for key, version in survey.effects.files.items()):
         raise StackroomError(f"A page of {survey.issue} changed while it was being packaged.", RUN_AGAIN)
@@ -36,11 +46,11 @@ def carry_out(config: PackagingConfig, plan: PackagingPlan) -> IssueRecord:
         clear_temporaries(folder)
         for key in sorted(keys):
             keep_copy(survey.files[key].location, folder, survey.files[key].name)
-    manifests = [assemble(config, plan, build) for build in plan.builds]
-    _replace_folders(config, plan, manifests)
+    sips = [assemble(config, plan, build) for build in plan.builds]
+    _replace_folders(config, plan, sips)
     built = [build.staged for build in plan.builds]
     for staged in survey.staged:
-        if staged not in built:
+        if staged not in built and not survey.is_direct:
             staged.delete_tree()
     sources = survey.sources
     if config.move:
@@ -48,7 +58,22 @@ def carry_out(config: PackagingConfig, plan: PackagingPlan) -> IssueRecord:
         sources = [entry for entry in sources if entry.location not in deleted]
     record.fingerprint = fingerprint(config, survey.assignment, sources)
     config.records.save_issue(survey.issue, record)
-    return record
+    made = [
+        _as_kept(config, build, sip)
+        for build, sip in zip(plan.builds, sips, strict=True)
+        if not build.in_review
+    ]
+    return PackagedIssue(record, None if survey.earlier.sips else made)
+
+
+def _as_kept(config: PackagingConfig, build: SipBuild, sip: AssembledSip) -> KeptSip:
+    folder = config.ready.root / build.path
+    md5s = {
+        path: md5
+        for path, md5 in sip.manifest.items()
+        if path.startswith(layout.STREAMS) or path == layout.METS
+    }
+    return KeptSip(folder.name, StoredFolder(str(folder), md5s), is_filed=False, is_ingested=False)
 
 
 def recover_staging(config: PackagingConfig) -> None:
@@ -64,7 +89,7 @@ def recover_staging(config: PackagingConfig) -> None:
         config.review.recover()
 
 
-def _replace_folders(config: PackagingConfig, plan: PackagingPlan, manifests: list[dict[str, str]]) -> None:
+def _replace_folders(config: PackagingConfig, plan: PackagingPlan, sips: list[AssembledSip]) -> None:
     survey = plan.survey
     giving_way = survey.old_reviews + survey.earlier.unfinished_in_ready + survey.earlier.recalled
     at_risk = {file.location for old in giving_way for file in old.files}
@@ -82,8 +107,8 @@ def _replace_folders(config: PackagingConfig, plan: PackagingPlan, manifests: li
     # The record goes first: a SIP that a kill leaves in ready without one is recalled by the next run.
     for name in plan.record.recalled:
         config.records.remove(survey.issue, name)
-    for build, manifest in zip(plan.builds, manifests, strict=True):
-        safe |= _by_md5(_publish(config, plan, build, manifest, safe), manifest)
+    for build, sip in zip(plan.builds, sips, strict=True):
+        safe |= _by_md5(_publish(config, plan, build, sip, safe), sip.manifest)
     for old in survey.earlier.recalled:
         if old.path not in plan.record.ready_seen:
             withdraw = partial(config.ready.withdraw, old.path, layout.WRITTEN_LAST)
@@ -108,12 +133,12 @@ def _publish(
     config: PackagingConfig,
     plan: PackagingPlan,
     build: SipBuild,
-    manifest: dict[str, str],
+    sip: AssembledSip,
     safe: dict[str, Location],
 ) -> Location:
-    """Put a staged SIP in ready or in review, and return its folder."""
-    staging = config.review if build.in_review else config.ready
-    staged = staging.adopt(build.staged)
+    """Put a SIP in ready or in review, and return its folder."""
+    staging, manifest = config.review if build.in_review else config.ready, sip.manifest
+    staged = build.staged if sip.commit_files else staging.adopt(build.staged)
     publish = partial(
         staging.publish,
         staged,
@@ -125,7 +150,9 @@ def _publish(
     # Sister papers may carry one supplement on different days, and that is no copy.
     if not build.in_review and build.job.type is not SUPPLEMENT:
         config.records.add_front_page(plan.facts[build.job.pages[0].key].md5, build.job.issue)
-    if build.replaces:
+    if sip.commit_files:
+        staging.publish_directly(build.path, sip.writers, sip.commit_files)
+    elif build.replaces:
         _remove(config, plan, staging.root, build.replaces, safe | _by_md5(staged, manifest), publish)
     else:
         publish()

@@ -13,6 +13,8 @@ from tasks.items.model import Item
 from tasks.newspapers import findings, layout
 from tasks.newspapers.history.issue_items import was_restarted
 from tasks.newspapers.history.issue_ledger import IssueLedger
+from tasks.newspapers.history.packaging_record import IssueRecord
+from tasks.newspapers.history.record_reader import RecordReader
 from tasks.newspapers.naming.names import IssueKey, compact_date
 from tasks.newspapers.packaging.assignment import Assignment
 from tasks.newspapers.packaging.config import PackagingConfig
@@ -20,6 +22,7 @@ from tasks.newspapers.packaging.planning import PackagingPlan, plan_issue
 from tasks.newspapers.packaging.sip.verdicts import Facts
 from tasks.newspapers.packaging.surroundings import OtherIssues
 from tasks.newspapers.packaging.survey import IssueSurvey
+from tasks.newspapers.packaging.unchanged import unchanged_issues
 from tasks.newspapers.review import unsorted
 from tasks.newspapers.review.decisions import DECIDED, DecisionHistory
 from tasks.newspapers.review.unsorted import AdoptedFiles, UnsortedGroup
@@ -50,6 +53,7 @@ class Overview:
     unsorted_groups: Mapping[str, UnsortedGroup]
     adopted: Mapping[IssueKey, AdoptedFiles]
     others: OtherIssues
+    reader: RecordReader
 
     def issues_to_package(self, in_sorted: set[IssueKey]) -> set[IssueKey]:
         """Return the issues in the sorted folder, and those with no folder there that may yet need work."""
@@ -104,6 +108,14 @@ class Overview:
             assignments.append(assignment)
         return assignments
 
+    def unchanged_among(self, issues: Sequence[IssueKey]) -> dict[IssueKey, IssueRecord]:
+        """Return the records of those that listings show to need no work, and that the ledger has in full."""
+        items = self.history.items(issues)
+        known = [issue for issue in issues if issue in items and not items[issue].held]
+        records = unchanged_issues(self.config, self.reader, self.assignments(known, items))
+        news = self.history.news(records, items)
+        return {issue: record for issue, record in records.items() if issue not in news}
+
     def plan(self, survey: IssueSurvey, facts: Facts) -> PackagingPlan:
         """Check an issue among the others, and plan its SIPs."""
         return plan_issue(self.config, survey, facts, self.others.of(survey, facts))
@@ -112,6 +124,8 @@ class Overview:
         self, read: Sequence[tuple[IssueSurvey, Facts]], threads: int
     ) -> list[PackagingPlan | Fault]:
         """Plan several issues in this process, since they share what is looked up about their neighbours."""
+        # A fault here comes again for the issues that it concerns.
+        attempt(self.others.look_ahead, read)
         timed = in_threads(partial(attempt, lambda both: self.plan(*both)), read, min(_READERS, threads))
         return [plan for plan, _ in timed]
 
@@ -130,20 +144,24 @@ def look_at_folders(
         layout.review_sips(config.review.root, days),
     )
     groups = current_groups(history, config, Router(titles.codes, config.supplements))
-    others = OtherIssues(config, LeftBehind.in_all(config.source, just_left), groups.values(), planned)
+    reader, left = RecordReader(config.records), LeftBehind.in_all(config.source, just_left)
+    others = OtherIssues(config, reader, left, groups.values(), planned)
     adopted = unsorted.adoptions(groups)
-    return Overview(config, titles, history, days, planned, in_ready, in_review, groups, adopted, others)
+    return Overview(
+        config, titles, history, days, planned, in_ready, in_review, groups, adopted, others, reader
+    )
 
 
 def sorted_issues(
     source: Location, days: DateRange, ours: Collection[str] = ()
 ) -> tuple[set[IssueKey], list[Finding]]:
     """Return the issues in the sorted folder, and a finding for each folder that is not named by a date."""
-    issues, misnamed = set(), []
+    wanted, misnamed = {}, []
     for name in source.folders():
         if (day := compact_date(name)) is None:
             if not name.startswith(".") and not any(path.startswith(f"{name}/") for path in ours):
                 misnamed.append(findings.NOT_IN_AN_ISSUE_FOLDER.about(source / name))
         elif day in days:
-            issues |= {IssueKey(day, code) for code in (source / name).folders()}
-    return issues, misnamed
+            wanted[name] = day
+    codes = source.folders_in_each(wanted)
+    return {IssueKey(day, code) for name, day in wanted.items() for code in codes[name]}, misnamed

@@ -38,7 +38,7 @@ def page_work(survey: IssueSurvey, dry_run: bool) -> list[PageWork]:
     listed = {page.key for job in survey.jobs for page in job.pages}
     copies = defaultdict(list)
     for job, staged in zip(survey.jobs, survey.staged, strict=True):
-        for page in [] if dry_run else first_versions(job):
+        for page in [] if dry_run or survey.is_direct else first_versions(job):
             copies[page.key].append(staged / (layout.STREAMS + page.name))
     return [PageWork(entry.location, key in listed, copies[key]) for key, entry in survey.files.items()]
 

@@ -4,6 +4,7 @@ An issue is looked for in the FTP folder, the sorted folder and the records alik
 whichever issue is packaged first.
 """
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -12,12 +13,15 @@ from datetime import date, timedelta
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar
 
+from cachetools import LRUCache
+
 from tasks.common.errors import BlockedError
-from tasks.common.storage import Entry, locate
+from tasks.common.storage import Entry, LocalLocation, locate
 from tasks.common.text import digest
 from tasks.newspapers.checks.lengths import WEEKS_COMPARED, Extent, extent_of
 from tasks.newspapers.findings import COPIED_ISSUE
 from tasks.newspapers.history.packaging_record import IssueRecord
+from tasks.newspapers.history.record_reader import RecordReader
 from tasks.newspapers.naming.names import IssueKey, compact, compact_date, is_pdf, parse_page_name
 from tasks.newspapers.naming.strays import (
     Stray,
@@ -39,8 +43,9 @@ from tasks.newspapers.sorting.links import hidden_in
 Item = TypeVar("Item")
 Key = TypeVar("Key")
 
-# A copy of an issue from further back is found by its front page, in the records.
-_DAYS_COMPARED = 35
+# How many days back other issues are compared. A copy from further back is found by its front page.
+_SAME_WEEKDAY = range(7, 7 * WEEKS_COMPARED + 1, 7)
+_COMPARED = sorted({*range(1, 36), *_SAME_WEEKDAY})
 _ISSUES_REMEMBERED = 20_000
 
 
@@ -76,6 +81,7 @@ class _IssueSummary(NamedTuple):
     `loose` has its files if it has no first page.
     """
 
+    exists: bool
     extent: Extent
     md5s: frozenset[str]
     samples: Sequence[Stray]
@@ -91,17 +97,29 @@ class OtherIssues:
     def __init__(
         self,
         config: PackagingConfig,
+        reader: RecordReader,
         left: Sequence[LeftBehind],
         groups: Iterable[UnsortedGroup],
         planned: Mapping[IssueKey, list[Entry]],
     ) -> None:
-        self._planned = planned
+        self._reader, self._planned = reader, planned
         self._config, self._left, self._unsorted_groups = config, left, list(groups)
         self.unfinished = {issue: page for one in left for issue, page in one.unfinished.items()}
-        self._summary_of = lru_cache(_ISSUES_REMEMBERED)(self._look_up)
-        self._codes_on = lru_cache(_ISSUES_REMEMBERED)(self._list_codes)
+        self._summaries = LRUCache[IssueKey, _IssueSummary](_ISSUES_REMEMBERED)
+        self._looking_up = threading.Lock()
+        self._codes: dict[date, frozenset[str]] = {}
         self._has_a_first_page = lru_cache(_ISSUES_REMEMBERED)(self._look_for_a_first_page)
-        self._md5 = lru_cache(_ISSUES_REMEMBERED)(self._read_md5)
+        self._read_md5 = lru_cache(_ISSUES_REMEMBERED)(self._md5_of_file)
+        self._just_read: dict[Stray, str] = {}
+
+    def look_ahead(self, read: Sequence[tuple[IssueSurvey, Facts]]) -> None:
+        """Look up together what the checks of a batch will need, which on S3 saves most requests."""
+        self._just_read = {
+            Stray.of(entry): facts[key].md5 for survey, facts in read for key, entry in survey.files.items()
+        }
+        issues = [survey.issue for survey, _ in read]
+        self._list_codes({issue.day for issue in issues})
+        self._summaries_of([*{other for issue in issues for other in self._earlier(issue, _COMPARED)}])
 
     def may_release(self, issue: IssueKey, record: IssueRecord) -> bool:
         """Return whether an unchanged issue is held for something outside it that may have changed."""
@@ -125,7 +143,7 @@ class OtherIssues:
             *hidden.files,
         ]
         found = [one for file in sorted(set(files)) for one in suspects(file, issue.day, codes)]
-        earlier = [summary.extent for _, summary in self._before(issue, range(7, 7 * WEEKS_COMPARED + 1, 7))]
+        earlier = [summary.extent for _, summary in self._before(issue, _SAME_WEEKDAY)]
         links = {link for one in self._left for link, issues in one.links.items() if issue in issues}
         return Surroundings(found, self.unfinished.get(issue), earlier, sorted({*links, *hidden.unknown}))
 
@@ -139,26 +157,32 @@ class OtherIssues:
     def _alike(self, survey: IssueSurvey, facts: Facts) -> dict[IssueKey, Collection[str]]:
         issue, md5s = survey.issue, {file.md5 for file in facts.values()}
         sizes = {file.size for file in facts.values()}
-        back = {*range(1, _DAYS_COMPARED + 1), *range(7, 7 * WEEKS_COMPARED + 1, 7)}
-        others = dict(self._before(issue, sorted(back)))
+        others = dict(self._before(issue, _COMPARED))
         for front in {facts[job.pages[0].key].md5 for job in survey.jobs if job.pages}:
             if (other := self._config.records.with_front_page(front)) and other.day != issue.day:
-                others[other] = self._summary_of(other)
+                others |= self._summaries_of([other])
         alike: dict[IssueKey, Collection[str]] = {}
         for other, summary in others.items():
             if not md5s.isdisjoint(summary.md5s):
                 alike[other] = summary.md5s
             elif any(file.size in sizes and self._md5(file) in {"", *md5s} for file in summary.samples):
                 # In this order, since --move records a page before it deletes it.
-                alike[other] = {*map(self._md5, self._files(other)), *self._recorded(other).values()}
+                in_sorted = {*map(self._md5, self._files([other])[other])}
+                alike[other] = {*in_sorted, *self._recorded([other])[other].values()}
         return alike
 
     def _before(self, issue: IssueKey, days: Iterable[int]) -> Iterator[tuple[IssueKey, _IssueSummary]]:
-        for back in days:
-            if back < issue.day.toordinal() and issue.code in self._codes_on(
-                day := issue.day - timedelta(back)
-            ):
-                yield (other := IssueKey(day, issue.code)), self._summary_of(other)
+        summaries = self._summaries_of(self._earlier(issue, days))
+        return ((other, summary) for other, summary in summaries.items() if summary.exists)
+
+    def _earlier(self, issue: IssueKey, days: Iterable[int]) -> list[IssueKey]:
+        """Return the title's issues that there may be, so many days before this one."""
+        earlier = (issue.day - timedelta(back) for back in days if back < issue.day.toordinal())
+        others = [IssueKey(day, issue.code) for day in earlier if day in self._all_days]
+        if isinstance(self._config.source, LocalLocation):
+            # On S3, asking about each day would cost more than looking them all up together.
+            others = [other for other in others if other.code in self._codes_on(other.day)]
+        return others
 
     def _loose_near(self, issue: IssueKey, codes: Collection[str]) -> Iterator[Stray]:
         """Yield the files of issues with no first page, whose date or code may be a slip for this one's."""
@@ -171,43 +195,66 @@ class OtherIssues:
         ]
         for other in others:
             if not self._has_a_first_page(other):
-                yield from self._summary_of(other).loose
+                yield from self._summaries_of([other])[other].loose
 
     def _look_for_a_first_page(self, issue: IssueKey) -> bool:
         """Return whether a page 1 is sorted: far quicker than looking the issue up, and nearly always so."""
         return bool((self._config.source / str(issue)).walk(lambda name: name.endswith("-001.pdf")))
 
-    def _look_up(self, issue: IssueKey) -> _IssueSummary:
-        files, recorded = self._files(issue), self._recorded(issue)
+    def _summaries_of(self, issues: Sequence[IssueKey]) -> dict[IssueKey, _IssueSummary]:
+        # One at a time, since the issues of a batch mostly want the same ones.
+        with self._looking_up:
+            found = {issue: self._summaries[issue] for issue in issues if issue in self._summaries}
+            if new := [issue for issue in issues if issue not in found]:
+                files, recorded = self._files(new), self._recorded(new)
+                found |= {issue: self._summarise(issue, files[issue], recorded[issue]) for issue in new}
+                self._summaries.update(found)
+        return {issue: found[issue] for issue in issues}
+
+    def _summarise(
+        self, issue: IssueKey, files: Sequence[Stray], recorded: Mapping[str, str]
+    ) -> _IssueSummary:
         by_name = {name: Stray(f"{self._config.source}/{issue}/{name}", 0, 0) for name in recorded}
         by_name |= {file.name: file for file in files}
         pages = [page for name in by_name if (page := parse_page_name(name))]
         samples = [file for file in files if file.name not in recorded]
         return _IssueSummary(
+            bool(by_name),
             extent_of(page for page in pages if page.code == issue.code),
             frozenset(recorded.values()),
             samples[:1] + samples[len(samples) // 2 :][:1],
             [] if any(page.number == 1 for page in pages) else list(by_name.values()),
         )
 
-    def _files(self, issue: IssueKey) -> list[Stray]:
-        in_sorted = map(
-            Stray.of, (self._config.source / str(issue)).walk(is_pdf) + self._planned.get(issue, [])
-        )
-        return sorted([*in_sorted, *self._in_ftp.get(issue, ())], key=lambda file: file.name)
+    def _files(self, issues: Sequence[IssueKey]) -> dict[IssueKey, list[Stray]]:
+        listed, found = self._config.source.walk_each([str(issue) for issue in issues]), {}
+        for issue in issues:
+            pdfs = [file for file in listed[str(issue)] if is_pdf(file.name)] + self._planned.get(issue, [])
+            found[issue] = sorted(
+                [*map(Stray.of, pdfs), *self._in_ftp.get(issue, ())], key=lambda file: file.name
+            )
+        return found
 
-    def _recorded(self, issue: IssueKey) -> dict[str, str]:
-        """Return the recorded MD5s of an issue's pages by name."""
-        records = self._config.records
-        # A damaged record stops its own issue, and need not stop the next thirteen.
-        with suppress(BlockedError):
-            if (record := records.issue(issue)) and record.files:
-                taken = {key: md5 for key, (md5, fate, _) in record.files.items() if fate != IGNORED}
-                return {key.removesuffix(f" ({md5})").rpartition("/")[2]: md5 for key, md5 in taken.items()}
-            return {name: md5 for sip in records.packaged(issue) for name, md5 in sip.streams.items()}
-        return {}
+    def _recorded(self, issues: Sequence[IssueKey]) -> dict[IssueKey, dict[str, str]]:
+        """Return the recorded MD5s of each issue's pages by name."""
+        records, found = self._config.records, {issue: dict[str, str]() for issue in issues}
+        read = {issue: record for issue, record in self._reader.read(issues).items() if record.files}
+        for issue, record in read.items():
+            taken = {key: md5 for key, (md5, fate, _) in record.files.items() if fate != IGNORED}
+            found[issue] = {
+                key.removesuffix(f" ({md5})").rpartition("/")[2]: md5 for key, md5 in taken.items()
+            }
+        for issue, ids in records.sip_ids([issue for issue in issues if issue not in read]).items():
+            # A damaged record stops its own issue, and need not stop the next thirteen.
+            with suppress(BlockedError):
+                sips = records.packaged(issue) if ids else []
+                found[issue] = {name: md5 for sip in sips for name, md5 in sip.streams.items()}
+        return found
 
-    def _read_md5(self, file: Stray) -> str:
+    def _md5(self, file: Stray) -> str:
+        return self._just_read.get(file) or self._read_md5(file)
+
+    def _md5_of_file(self, file: Stray) -> str:
         """Return a file's MD5, or "" if it has gone or is somewhere that only sorting can reach."""
         try:
             location = locate(file.place, self._config.access)
@@ -215,16 +262,29 @@ class OtherIssues:
         except OSError:
             return ""
 
-    def _list_codes(self, day: date) -> frozenset[str]:
-        in_sorted = (self._config.source / compact(day)).folders()
-        return frozenset([*in_sorted, *self._config.records.codes_on(day), *self._codes_in_ftp.get(day, ())])
+    def _codes_on(self, day: date) -> frozenset[str]:
+        self._list_codes([day])
+        return self._codes[day]
+
+    def _list_codes(self, days: Collection[date]) -> None:
+        if new := {compact(day): day for day in days if day not in self._codes}:
+            in_sorted = self._config.source.folders_in_each(new)
+            recorded = self._config.records.codes_on(new.values())
+            for name, day in new.items():
+                self._codes[day] = frozenset(
+                    [*in_sorted[name], *recorded[day], *self._codes_in_ftp.get(day, ())]
+                )
+
+    @cached_property
+    def _all_days(self) -> set[date]:
+        """Every day that has an issue anywhere."""
+        in_sorted = filter(None, map(compact_date, self._config.source.folders()))
+        return {*in_sorted, *self._config.records.days(), *self._codes_in_ftp}
 
     @cached_property
     def _days(self) -> dict[str, list[date]]:
-        """Every day that has an issue anywhere, by MMdd."""
-        in_sorted = filter(None, map(compact_date, self._config.source.folders()))
-        days = {*in_sorted, *self._config.records.days(), *self._codes_in_ftp}
-        return _grouped(days, lambda day: f"{day:%m%d}")
+        """Those days by MMdd."""
+        return _grouped(self._all_days, lambda day: f"{day:%m%d}")
 
     @cached_property
     def _in_ftp(self) -> dict[IssueKey, list[Stray]]:

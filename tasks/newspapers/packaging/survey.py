@@ -58,6 +58,8 @@ class IssueSurvey:
     jobs: list[SipJob]
     staged: list[Location]
     """Where each job's SIP is to be put together."""
+    is_direct: bool
+    """Whether its SIPs are written straight to their places on S3, since no folder is to give way."""
     claimed_names: set[str]
     """The names that the rows now give the issue's SIPs, if it has earlier ones to be told from."""
 
@@ -94,7 +96,8 @@ def survey_issue(config: PackagingConfig, assignment: Assignment) -> IssueSurvey
         )
     if not (sources or (record and record.moved) or assignment.adopted.decided or folder.is_folder()):
         return IssueRecord()
-    if record and not assignment.afresh and _is_up_to_date(config, assignment, sources, record):
+    is_unchanged = record and not assignment.afresh and is_up_to_date(config, assignment, sources, record)
+    if record and is_unchanged and _are_finished(config, assignment):
         return _unchanged(config, assignment, record)
     if any(map(is_being_written, sources)) or _grows(config, folder, listed, came_last):
         return arriving
@@ -132,6 +135,8 @@ def _survey_changed(
         *named,
         jobs,
         staged=[config.ready.new_folder() for _ in jobs],
+        is_direct=config.ready.can_publish_directly
+        and not (old_reviews or earlier.unfinished_in_ready or earlier.recalled),
         claimed_names=_claimed_names(config, assignment, named.pages, jobs) if earlier.sips else set(),
     )
 
@@ -183,26 +188,27 @@ def _not_emptied(root: Location, paths: Iterable[str]) -> list[str]:
     return [path for path in paths if (root / path / layout.MARKER).exists() or (root / path).walk()]
 
 
-def _is_up_to_date(
+def is_up_to_date(
     config: PackagingConfig, assignment: Assignment, sources: Sequence[Entry], record: IssueRecord
 ) -> bool:
-    """Return whether the inputs are as they were when the issue was packaged, and its outputs still stand."""
-    if record.fingerprint != fingerprint(config, assignment, sources):
-        return False
-    folders = [config.ready.root / path for path in assignment.in_ready]
-    folders += [config.review.root / path for path in assignment.in_review]
+    """Return whether the inputs and the output folders are those that the issue's record has."""
     return (
-        set(assignment.in_ready) <= set(record.ready_seen)
+        record.fingerprint == fingerprint(config, assignment, sources)
+        and set(assignment.in_ready) <= set(record.ready_seen)
         and set(assignment.in_review) == set(record.review_seen)
-        and all((folder / layout.MARKER).exists() for folder in folders)
     )
 
 
+def _are_finished(config: PackagingConfig, assignment: Assignment) -> bool:
+    folders = [config.ready.root / path for path in assignment.in_ready]
+    folders += [config.review.root / path for path in assignment.in_review]
+    return all((folder / layout.MARKER).exists() for folder in folders)
+
+
 def _unchanged(config: PackagingConfig, assignment: Assignment, record: IssueRecord) -> IssueRecord:
-    outcomes = [replace(outcome, action="unchanged") for outcome in record.outcomes]
-    gone = any(not outcome.reasons and outcome.path not in assignment.in_ready for outcome in outcomes)
+    gone = any(not outcome.reasons and outcome.path not in assignment.in_ready for outcome in record.outcomes)
     missing = _unaccounted_for(assignment, config.records.packaged(assignment.issue)) if gone else []
-    return replace(record, outcomes=outcomes, findings=record.findings + missing)
+    return replace(record.as_unchanged(), findings=record.findings + missing)
 
 
 def _unaccounted_for(assignment: Assignment, sips: Sequence[PackagedSip]) -> list[Finding]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tasks.common.findings import Finding
 from tasks.common.formats.pdf import PdfReader
-from tasks.common.storage import Entry, Location, transfer
+from tasks.common.storage import Entry, LocalLocation, Location, transfer
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.local import TEMPORARY_SUFFIX
 from tasks.common.storage.markers import must_be_mounted, rename_into
@@ -40,7 +40,18 @@ class SortingConfig:
 
     def version_group(self, route: Route) -> VersionGroup:
         """Return the folder that a route leads to, and the key that the file's versions have there."""
-        return (self.review if route.finding else self.sorted) / route.folder, version_key(route.name)
+        return self.root_of(route) / route.folder, version_key(route.name)
+
+    def root_of(self, route: Route) -> Location:
+        """Return the root that a route's folder is in."""
+        return self.review if route.finding else self.sorted
+
+
+class VersionsWanted(NamedTuple):
+    """Folders below a root, each with the version keys to look for there."""
+
+    root: Location
+    keys: dict[str, set[str]]
 
 
 class FilesToSort(NamedTuple):
@@ -59,7 +70,8 @@ class SortResult:
 
     In a dry run `planned` has each page as its issue would then hold it.
 
-    `arriving` has the files that were left alone, because they are still being written.
+    `arriving` has the files that were left alone, because they are still being written. `to_delete` has
+    the objects on S3 that a move has yet to delete, which is done for a whole batch at once.
     """
 
     transferred: int = 0
@@ -69,6 +81,7 @@ class SortResult:
     findings: list[Finding] = field(default_factory=list)
     planned: list[tuple[IssueKey, Entry]] = field(default_factory=list)
     arriving: list[Entry] = field(default_factory=list)
+    to_delete: list[Deletion] = field(default_factory=list)
 
 
 def version_key(name: str) -> str:
@@ -78,13 +91,28 @@ def version_key(name: str) -> str:
     return transfer.original_name(name).casefold()
 
 
-def list_versions(wanted: tuple[Location, Collection[str]]) -> dict[VersionGroup, list[Entry]]:
-    """List a folder's files that have these version keys."""
-    folder, keys = wanted
+def folders_to_list(batch: Iterable[FilesToSort], config: SortingConfig) -> list[VersionsWanted]:
+    """Return the listings that routed files need: one for each folder on disk, and one for a root on S3."""
+    keys: dict[Location, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for route in (route for to_sort in batch for _, routes in to_sort.files for route in routes):
+        keys[config.root_of(route)][route.folder].add(version_key(route.name))
+    wanted = []
+    for root, folders in keys.items():
+        shares = (
+            [{name: some} for name, some in folders.items()] if isinstance(root, LocalLocation) else [folders]
+        )
+        wanted += [VersionsWanted(root, dict(share)) for share in shares]
+    return wanted
+
+
+def list_versions(wanted: VersionsWanted) -> dict[VersionGroup, list[Entry]]:
+    """List the files that have the wanted version keys."""
     version_groups = defaultdict(list)
-    for entry in folder.walk(lambda name: version_key(name) in keys):
-        if "/" not in entry.relative:
-            version_groups[folder, version_key(entry.name)].append(entry)
+    for name, entries in wanted.root.walk_each(wanted.keys).items():
+        folder = wanted.root / name
+        for entry in entries:
+            if "/" not in entry.relative and (key := version_key(entry.name)) in wanted.keys[name]:
+                version_groups[folder, key].append(entry)
     return dict(version_groups)
 
 
@@ -126,6 +154,13 @@ class _Version:
     def is_valid(self) -> bool:
         with self.location.open() as file:
             return self._reader.inspect(file).problem is None
+
+
+def delete_moved(result: SortResult) -> SortResult:
+    """Delete the sources that sorting left to be deleted."""
+    # Deleting the whole batch may have got this far.
+    delete_files([deletion for deletion in result.to_delete if deletion.source.exists()])
+    return result
 
 
 def sort_files(config: SortingConfig, to_sort: FilesToSort) -> SortResult:
@@ -177,7 +212,7 @@ class _Sorter:
                 may_rename = move and route is routes[-1] and not _is_among(entry.location, holders)
                 renamed = may_rename and self._rename(entry.location, target, holders)
                 if not renamed:
-                    transfer.copy(entry.location, target)
+                    transfer.copy_listed(entry, target)
             elif route.issue:
                 self._result.planned.append((route.issue, entry._replace(relative=target.name)))
             self._result.duplicates += target.name != route.name
@@ -185,10 +220,17 @@ class _Sorter:
             holders.append(target)
             written += 1
         if move and holders and not (renamed or config.dry_run or _is_among(entry.location, holders)):
-            delete_files([Deletion(entry.location, holders)])
+            self._delete(entry, holders)
         self._result.transferred += bool(written)
         self._result.already_there += not written
         self._result.bytes += written * entry.size
+
+    def _delete(self, source: Entry, holders: list[Location]) -> None:
+        # A further file of the same name may yet set a holder aside.
+        if source.tag and len(self._to_sort.files) == 1:
+            self._result.to_delete.append(Deletion(source.location, holders))
+        else:
+            delete_files([Deletion(source.location, holders)])
 
     @staticmethod
     def _rename(source: Location, target: Location, other_copies: list[Location]) -> bool:

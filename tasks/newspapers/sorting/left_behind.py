@@ -75,7 +75,10 @@ class LeftBehind:
         links = {link: sorted(map(str, issues)) for link, issues in self.links.items()}
         fields = {"format": FORMAT, "files": self.files, "unfinished": unfinished, "links": links}
         data = json.dumps(fields).encode()
-        stored = self.location.read_bytes() if self.location.exists() else None
+        try:
+            stored = self.location.read_bytes()
+        except FileNotFoundError:
+            stored = None
         if not (self.files or unfinished or links):
             if stored is not None:
                 self.location.delete()

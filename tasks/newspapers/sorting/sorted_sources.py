@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 
+from tasks.common.processes.batches import batched
 from tasks.common.storage import Entry, LocalLocation, Location
 from tasks.common.storage.base import RECORDS
 from tasks.common.storage.transfer import original_name
@@ -16,6 +17,7 @@ from tasks.common.text import digest
 from tasks.newspapers.naming.names import compact
 
 FORMAT = 1
+_DAYS_LISTED_AT_ONCE = 31
 
 
 class SortedSources:
@@ -57,11 +59,15 @@ def sorted_before(ftp: Location, sorted_root: Location, days: Mapping[date | Non
     """Return the paths of the FTP files that an earlier run sorted, as far as listings show."""
     sources, found = SortedSources(ftp, sorted_root, days), set()
     sorted_days = set(sorted_root.folders())
+    unknown = {}
     for day, files in days.items():
         found |= {file.relative for file in files if sources.remembers(file)}
         if day and compact(day) in sorted_days and not all(file.relative in found for file in files):
-            copies = {(original_name(copy.name), copy.size) for copy in (sorted_root / compact(day)).walk()}
-            found |= {file.relative for file in files if (file.name, file.size) in copies}
+            unknown[compact(day)] = files
+    for some in batched(sorted(unknown), _DAYS_LISTED_AT_ONCE):
+        for name, listed in sorted_root.walk_each(some).items():
+            copies = {(original_name(copy.name), copy.size) for copy in listed}
+            found |= {file.relative for file in unknown[name] if (file.name, file.size) in copies}
     return found
 
 

@@ -69,6 +69,6 @@ class PageCopies:
         """Return a file with this name, or a duplicate's, and these bytes."""
         candidates: Sequence[Entry] = self._by_name.get(original_name(name), ())
         return next(
-            (entry for entry in candidates if size in (None, entry.size) and entry.location.md5() == md5),
+            (entry for entry in candidates if size in (None, entry.size) and entry.has_md5(md5)),
             None,
         )
