@@ -10,12 +10,12 @@ from tests.support.library import BUGLE, DAY, names, page, pages, pdf, put, sips
 
 
 @pytest.mark.parametrize("arguments", [[], ["--help"], ["fairfax"], ["newspapers", "run", "-h"]])
-def test_help_imports_neither_engine(arguments):
+def test_help_imports_nothing_large(arguments):
     result = finish(start(*arguments, PYTHONPROFILEIMPORTTIME="1"))
     assert "Usage: stackroom" in result.out
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "click" in imported
-    assert imported.isdisjoint({"prefect", "dask", "distributed", "boto3"})
+    assert imported.isdisjoint({"prefect", "dask", "distributed", "boto3", "pydantic", "sqlalchemy"})
 
 
 def test_a_production_script_for_the_original_runs_unchanged(library, monkeypatch):

@@ -5,18 +5,17 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
+from dateutil.relativedelta import relativedelta
+
+from flows.pipelines import load_settings
+from tasks.common.dates import DateRange
 from tasks.common.errors import BlockedError, UsageError
+from tasks.common.text import printable
 from tasks.newspapers.settings import NewspaperSettings
 
 
 def confirm_cleaning(fields: Mapping[str, Any]) -> str:
     """Ask before cleaning with these request fields, and return the word that was typed."""
-    from dateutil.relativedelta import relativedelta
-
-    from flows.pipelines import load_settings
-    from tasks.common.dates import DateRange
-    from tasks.common.text import printable
-
     DateRange(first := fields["first_day"], last := fields["last_day"])
     if not (folder := fields["ftp"] or NewspaperSettings.of(load_settings()).ftp):
         raise UsageError("--ftp is missing.", "Give it, or set newspapers.ftp in stackroom.toml.")

@@ -6,7 +6,6 @@ import click
 
 from flows.cli import options
 from flows.cli.options import DAY, LIST, location, perform, together
-from flows.newspapers.commands.confirming import confirm_cleaning
 
 _REPORTS = {"listFiles": "list", "statisticalAudit": "audit", "extractMetadata": "metadata"}
 _TRANSFER = {"move": "moveFiles", "create": "createDestination", "dry_run": "dry_run"}
@@ -176,5 +175,7 @@ def fairfax(context: click.Context, /, **flags: Any) -> int:
     if reports:
         fields["reports"] = [_REPORTS[name] for name in reports]
     if flags["cleanUpFTP"] and not flags["dry_run"]:
+        from flows.newspapers.commands.confirming import confirm_cleaning
+
         fields["confirm"] = confirm_cleaning(fields)
     return perform(flow_name, flags["as_json"], **fields)

@@ -6,7 +6,6 @@ import click
 
 from flows.cli import options
 from flows.cli.options import DAY, LIST, location, perform, together
-from flows.newspapers.commands.confirming import confirm_cleaning
 from tasks.common.errors import ExitStatus
 
 ftp = location("--ftp", help="The folder that the publisher delivers to.")
@@ -177,6 +176,8 @@ def reconcile(**flags: Any) -> int:
 @together(click.option("--yes", is_flag=True, help="Do not ask."), options.dry_run, options.runtime)
 def clean_ftp(yes: bool, **flags: Any) -> int:
     """Delete a range of dates from the FTP folder. A file whose bytes are nowhere else is kept."""
+    from flows.newspapers.commands.confirming import confirm_cleaning
+
     asked = not (yes or flags["dry_run"])
     answer = confirm_cleaning(flags) if asked else "confirm"
     return perform("flows.newspapers.upkeep.cleaning:clean_ftp", confirm=answer, **flags)
