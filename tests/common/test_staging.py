@@ -1,7 +1,7 @@
 import pytest
 
 from tasks.common.errors import StackroomError
-from tasks.common.storage import Write
+from tasks.common.storage import S3Location, Write
 from tasks.common.storage.staging import Staging
 from tests.support.library import contents, put
 
@@ -52,3 +52,24 @@ def test_a_run_whose_staging_was_cleared_leaves_its_successors_folder_alone(s3, 
     with pytest.raises(StackroomError, match="is gone"):
         stalled.publish(**stage(stalled, b"old"))
     assert contents(s3) == {"out/sip": b"new"}
+
+
+@pytest.mark.parametrize(
+    ("killed_at", "left"),
+    [("page", {}), ("mets", {}), ("marker", {"sip/page": b"1", "sip/mets": b"2", "sip/marker": b"3"})],
+)
+def test_a_folder_that_was_being_written_in_place_ends_whole_or_absent(s3, monkeypatch, killed_at, left):
+    write = S3Location.write
+
+    def dying(self, *arguments, **options):
+        if self.name == killed_at:
+            raise KeyboardInterrupt
+        write(self, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(S3Location, "write", dying)
+        writers, commit_files = {"page": lambda file: file.write_bytes(b"1")}, {"mets": b"2", "marker": b"3"}
+        with pytest.raises(KeyboardInterrupt):
+            Staging(s3).publish_directly("sip", writers, commit_files)
+    Staging(s3).recover()
+    assert (contents(s3), (s3 / ".staging").is_empty()) == (left, True)
