@@ -10,7 +10,7 @@ from flows.builder.requests import (
     RetryRequest,
     SignedRequest,
 )
-from flows.builder.site import Site, open_site
+from flows.builder.site import Site, library_today, open_site
 from flows.runtime.orchestration import flow, task
 from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import Run, start_run
@@ -41,7 +41,7 @@ def _signature(run: Run, request: SignedRequest) -> Intervention:
     return Intervention(Agent(request.by, run=run.summary.flow_run_id), request.reason)
 
 
-def _wanted(request: ChangeRequest) -> staff.Change:
+def _wanted(run: Run, request: ChangeRequest) -> staff.Change:
     try:
         visibility = None if request.visibility is None else parse_visibility(request.visibility)
     except ValueError as error:
@@ -56,7 +56,7 @@ def _wanted(request: ChangeRequest) -> staff.Change:
         tuple(map(code_of, request.add)),
         tuple(map(code_of, request.remove)),
         request.milestone,
-        staff.parse_embargo(request.embargo),
+        staff.parse_embargo(request.embargo, library_today(run)),
         tuple(map(staff.parse_hold_code, accepted)),
         (*request.withdraw, *request.withdraw_pages),
         (*request.restore, *request.restore_pages),
@@ -71,7 +71,7 @@ def _wanted(request: ChangeRequest) -> staff.Change:
 def change_items(request: ChangeRequest) -> Summary:
     """Change items in the catalogue, and bring the web, Solr and the feeds into line."""
     with start_run("builder-set", request) as run:
-        keys, wanted = list(dict.fromkeys(map(key_of, request.items))), _wanted(request)
+        keys, wanted = list(dict.fromkeys(map(key_of, request.items))), _wanted(run, request)
         site = open_site(run, request, create=False)
         changes = _change(site, keys, wanted, request)
         if wanted != staff.Change(flag=True):

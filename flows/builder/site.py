@@ -94,7 +94,7 @@ class Site:
 
     def catch_up(self, keys: Sequence[Key] | None = None) -> None:
         """Update the web and Solr for these items, or for all that are due."""
-        if lifted := staff.lift_embargoes(self.catalogue, self._today()):
+        if lifted := staff.lift_embargoes(self.catalogue, library_today(self.run)):
             self.summary.count(embargoes_lifted=len(lifted))
         self.run.folders.save_decisions()
         self._each_page("publish", self._publish, queries.DUE_ON_THE_WEB, *queries.among(keys))
@@ -122,11 +122,6 @@ class Site:
     def _find_strays(self, volumes: Sequence[Volume]) -> dict[Key, Fault]:
         """Find the offline items of which the web has something."""
         return self._outputs.find_strays(volumes)
-
-    def _today(self) -> date:
-        """The day in the library's time zone, or in the machine's if none is set."""
-        settings = self.run.settings
-        return datetime.now(settings.time_zone if "time_zone" in settings.model_fields_set else None).date()
 
     def find_strays(self) -> None:
         """Have the next catch-up remove whatever the web has of items that are not online."""
@@ -207,3 +202,9 @@ def _write_site_maps(feeds: Feeds) -> int:
 def _write_marc_feed(feeds: Feeds) -> tuple[int, list[Finding]]:
     """Write the MarcXML feed, and count its records."""
     return feeds.write_marc_feed()
+
+
+def library_today(run: Run) -> date:
+    """Return the day in the library's time zone, or in the machine's if none is set."""
+    settings = run.settings
+    return datetime.now(settings.time_zone if "time_zone" in settings.model_fields_set else None).date()

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from prefect.settings import get_current_settings
 
-from flows.desk.census import CensusCache
+from flows.desk.census_cache import CensusCache
 from flows.desk.jobs import DeskJobs
 from flows.desk.sessions import Sessions
 from flows.desk.titles import TitleIndex

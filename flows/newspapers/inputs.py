@@ -95,7 +95,8 @@ class Inputs:
     ) -> KnownFolders:
         """Stop the run unless its folders are the known ones.
 
-        `keep`, `read` and `take` list the roles in each use, with spaces. `ready` outranks the request's.
+        Each argument lists roles, with spaces: the run writes to those in `keep`, only reads those in `read`,
+        and takes others' deliveries from those in `take`. `ready` outranks the request's.
         """
         places = {role: place for role in ROLES if (place := self.optional(role))}
         if ready:

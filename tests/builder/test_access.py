@@ -197,6 +197,7 @@ def test_staff_set_and_lift_an_embargo(builder):
     builder.run("set", ONE, "--embargo=3 May 2099")
     assert (builder.show()["embargo_until"], builder.mentions(ONE)) == ("2099-05-03", [])
     assert "more than one day" in builder.run("set", ONE, "--embargo=3/5/2099", status=2).summary["message"]
+    assert "already be over" in builder.run("set", ONE, "--embargo=2003-01-01", status=2).summary["message"]
     builder.run("set", ONE, "--embargo=none")
     assert builder.show()["online"]
 

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from flows.desk import acting, census
+from flows.desk import acting, census_cache
 from tasks.builder import sample
 from tasks.common.storage.locks import lock_roots
 from tasks.items.ledger import census, open_ledger
@@ -243,7 +243,7 @@ def test_the_products_of_a_held_export_are_allowed_and_taken_back_together(disk,
 )
 def test_the_monitor_counts_pages_explains_and_restarts(ledger, visit, monkeypatch, is_large):
     if is_large:
-        monkeypatch.setattr(census, "QUICK_SECONDS", 0)
+        monkeypatch.setattr(census_cache, "QUICK_SECONDS", 0)
         monkeypatch.setattr(census, "MOST_IDS", 20)
     items.install(monkeypatch, STEP)
     ids = items.add(ledger, 130)

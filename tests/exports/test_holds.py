@@ -93,6 +93,20 @@ def test_a_worse_file_is_held_back_until_it_is_forced(collection, case):
     assert collection.data_files() != released
 
 
+def test_hiding_one_place_does_not_make_up_for_revealing_another(collection):
+    def revealing(number):
+        label = {one: "52.1234 4.5678" if one == number else "A meadow" for one in (20, 21)}
+        hidden = [
+            herbarium([one], dwc_informationWithheld="Locality", dwc_verbatimLabel=label[one])
+            for one in label
+        ]
+        return collection.put(herbarium() + hidden[0] + hidden[1], IMAGES)
+
+    revealing(20).export("dwca")
+    revealing(21).export("dwca", status=1)
+    assert holds(collection) == {"REVEALS_PLACES"}
+
+
 @pytest.mark.parametrize(
     ("first", "picture"),
     [

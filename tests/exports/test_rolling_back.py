@@ -87,7 +87,7 @@ def test_a_rollback_shows_no_place_that_has_since_been_hidden(collection, produc
     for specimens in ([exact, specimen(2)], [hidden, specimen(2)], [hidden]):
         collection.put(specimens).export(product, "--force")
     assert "generalised or withheld in 1 record" in roll_back(collection, "--to=1", status=1).out
-    assert "brings back 1 record" in stackroom("export", "rollback", collection.out, "--json").out
+    assert "brings back 1 removed record" in stackroom("export", "rollback", collection.out, "--json").out
 
 
 @pytest.mark.parametrize("product", ["dwca", "dwc-dp"])

@@ -257,14 +257,21 @@ def describe_aggregation(
             transaction.execute(volumes.update().where(catalogue.ours, members).values(due))
 
 
-def parse_embargo(text: str | None) -> str | None:
+def parse_embargo(text: str | None, today: date) -> str | None:
     """Return the `Change.embargo` for a typed date, or for `none`."""
     if text is None:
         return None
+    if text.strip().lower() == "none":
+        return ""
     try:
-        return "" if text.strip().lower() == "none" else parse_date(text).isoformat()
+        day = parse_date(text)
     except ValueError as error:
         raise UsageError(f"{error}.", "Give the day on which the embargo lifts, or none.") from None
+    if day <= today:
+        raise UsageError(
+            f"An embargo until {day} would already be over.", "Check the date. To lift it now, give none."
+        )
+    return day.isoformat()
 
 
 def parse_hold_code(text: str) -> str:

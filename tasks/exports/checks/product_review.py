@@ -222,6 +222,13 @@ class ProductReview:
                 doi_number(doi, table == "linked") for (doi,) in self._stream(f"SELECT id FROM {table}")
             )
 
+    def dois_with(self, code: str) -> list[int]:
+        """Return the `doi_number`s of the records that have a problem of this kind, in order."""
+        return sorted(
+            doi_number(doi, False)
+            for (doi,) in self._all("SELECT DISTINCT id FROM fixes WHERE code = ?", code)
+        )
+
     def lost_digest(self) -> str:
         """Return a digest of the removed and renamed records. Call `compare` first."""
         lost = "FROM changes WHERE change IN ('removed', 'renamed')"

@@ -6,6 +6,7 @@ from typing import Any
 from tasks.common.storage.base import md5_of
 from tasks.exports.assembly.build import Build
 from tasks.exports.checks.product_review import Changes
+from tasks.exports.findings import COORDINATES_TOO_PRECISE
 from tasks.exports.products import Product
 from tasks.exports.releases.contents import count_contents, eml_faults
 from tasks.exports.releases.holds import ExportHold, ReleaseComparison, conflicts_in, holds_of
@@ -76,6 +77,7 @@ class ReleaseCandidate:
             values=values,
             eml_faults=faults,
             has_supplied_eml=self.has_supplied_eml,
+            too_precise=self.review.dois_with(COORDINATES_TOO_PRECISE.code) if self.review else [],
         )
 
     @cached_property

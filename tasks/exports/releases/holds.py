@@ -34,9 +34,9 @@ _EML_ELEMENTS = {"intellectualRights": "licence", "eml": "root element"}
 
 @dataclass(frozen=True)
 class ReleaseComparison:
-    """The facts from which holds are found.
+    """A `new` release beside the `last` one: the facts from which holds are found.
 
-    A `new` release, and the `last` one. It may lose `share` of anything.
+    `share` is the largest part of the records, rows or values that it may lose.
 
     `lost_digest` tells which records are removed or renamed, where that is known, and `withdrawn` how many of
     them the source has withdrawn.
@@ -181,11 +181,18 @@ def conflicts_in(report: Mapping[str, Any]) -> int:
 def _doubts(comparison: ReleaseComparison) -> Iterator[Problem]:
     if _is_the_first_again(comparison):
         return
+    # One place that is hidden again does not make up for another that is revealed.
+    revealed = sorted(set(comparison.new.too_precise) - set(comparison.last.too_precise))
+    if revealed:
+        detail = (
+            f"It shows the hidden place of {plural(len(revealed), 'specimen')}; the last release did not."
+        )
+        yield _problem(findings.REVEALS_PLACES, detail, revealed)
     for check, hold, what in _DOUBTS:
         had, has = (
             one.report.get("problems", {}).get(check.code, 0) for one in (comparison.last, comparison.new)
         )
-        if has > had:
+        if has > had and not (revealed and hold is findings.REVEALS_PLACES):
             yield _problem(hold, f"It has {what.format(has)}; the last release had {had:,}.", size=has)
 
 

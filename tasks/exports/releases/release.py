@@ -26,7 +26,8 @@ class Release:
     no record. `changes` are those since the release numbered `previous`. `values` and `eml_faults` are read
     only once a comparison needs them. `undone` has the fingerprints of releases that were rolled back to
     reach this one, and `private_name` names the folder in which earlier ones are kept. The history there
-    has so many `withdrawn` or embargoed records.
+    has so many `withdrawn` or embargoed records. `too_precise` has the `doi_number`s of the file's specimens
+    that show a hidden place.
     """
 
     fingerprint: str
@@ -46,6 +47,7 @@ class Release:
     undone: list[str] = field(default_factory=list)
     private_name: str = ""
     withdrawn: int = 0
+    too_precise: list[int] = field(default_factory=list)
 
     @property
     def facts(self) -> dict[str, Any]:

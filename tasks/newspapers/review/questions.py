@@ -28,16 +28,17 @@ _FOR_A_FILE = {
     findings.INVALID_PAGE_FILENAME: (DecisionKind.RENAME, DecisionKind.LEAVE_OUT),
     findings.UNPROCESSABLE_FILES: (DecisionKind.RENAME, DecisionKind.LEAVE_OUT),
 }
-_MAY_BE_ACCEPTED = (
-    findings.UPLOAD_UNFINISHED,
-    findings.STRAY_PAGE,
-    findings.NO_MAIN_SECTION,
-    findings.SEVERAL_PAGES,
-    findings.COPIED_ISSUE,
-    findings.COPIED_PAGE,
-    findings.UNUSUALLY_SHORT,
-    findings.BAD_CATALOGUE_RECORD,
+_SETTLED_OTHERWISE = (
+    *_WANT_A_TITLE,
+    *_FOR_A_FILE,
+    findings.CHANGED_AFTER_PACKAGING,
+    findings.INCOMPREHENSIBLE_FILE,
+    findings.DUPLICATE_FILE,
+    findings.MISSING_SEQUENCE_FILES,
+    findings.MANUAL_PROCESSING_REQUIRED,
 )
+# Any other hold is a doubt, which a librarian may accept.
+_MAY_BE_ACCEPTED = findings.REVIEW_FOLDERS.keys() - {kind.code for kind in _SETTLED_OTHERWISE}
 # The decisions that need nothing but a reason, and so can cover a whole group.
 FOR_A_GROUP = {
     findings.MISSING_SEQUENCE_FILES.code: (DecisionKind.ACCEPT_GAP, DecisionKind.PAGE_UNAVAILABLE),
@@ -51,7 +52,7 @@ FOR_A_GROUP = {
         for kind in (*_WANT_A_TITLE, findings.UNKNOWN_TITLE_CODE, findings.NOT_IN_ANY_SIP)
     },
     findings.CHANGED_AFTER_PACKAGING.code: (DecisionKind.REPLACE_SIP,),
-    **{kind.code: (DecisionKind.ACCEPT,) for kind in _MAY_BE_ACCEPTED},
+    **dict.fromkeys(_MAY_BE_ACCEPTED, (DecisionKind.ACCEPT,)),
     findings.BAD_CATALOGUE_RECORD.code: (DecisionKind.SET_TITLE, DecisionKind.ACCEPT),
 }
 
@@ -138,7 +139,7 @@ def _ask(
         )
     elif kind in _FOR_A_FILE:
         yield from (_about_a_file(kind, problem.message, key, effects) for key in problem.files)
-    elif kind in _MAY_BE_ACCEPTED:
+    elif kind.code in _MAY_BE_ACCEPTED:
         yield ReviewQuestion(kind, problem.message, problem.files, [*_ways_past(problem, job, effects)])
     elif kind is findings.MANUAL_PROCESSING_REQUIRED:
         yield ReviewQuestion(kind, problem.message, (), [effects.bound(Decision(DecisionKind.APPROVE))])
