@@ -5,7 +5,6 @@ from datetime import date
 
 import pytest
 
-from flows.builder.site import Site
 from tasks.builder.catalogue.schema import volumes
 from tasks.builder.mets.access import stated_access
 from tasks.builder.mets.document import Mets
@@ -186,7 +185,7 @@ def test_an_embargo_lifts_on_its_date(builder, monkeypatch):
     assert codes(builder.load_with(EMBARGO)) == ["EMBARGOED"]
     assert "2099-01-01" in stackroom("builder", "show", ONE, "--library", builder.root).out
     for today, is_online in ((date(2098, 12, 31), False), (date(2099, 1, 1), True)):
-        monkeypatch.setattr(Site, "_today", lambda site, today=today: today)
+        monkeypatch.setattr("flows.builder.site.library_today", lambda run, today=today: today)
         builder.poll()
         assert (builder.show()["online"], bool(builder.mentions(ONE))) == (is_online, is_online)
     assert ("embargo_lifted", "success") in builder.history()

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Form, Request, Response
 
 from flows.desk.acting import Text, Texts, TheAct, ticked
-from flows.desk.census import QUICK_SECONDS
+from flows.desk.census_cache import QUICK_SECONDS
 from flows.desk.desk import Desk, TheDesk
 from flows.desk.pages.review import ROWS_PER_PAGE
 from flows.desk.part import desk_parts

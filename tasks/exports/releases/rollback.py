@@ -56,7 +56,7 @@ class Rollback:
         if self.older:
             yield f"It has {plural(self.older, 'record')} in an older version."
         if self.returning:
-            yield f"It brings back {plural(self.returning, 'removed record')}, counting specimens and media alike."
+            yield f"It brings back {plural(self.returning, 'removed record')} of specimens or media."
 
 
 def plan_rollback(files: Sequence[PublishedFile], to: int | None, *, force: bool) -> list[Rollback]:
