@@ -116,8 +116,11 @@ class Location(ABC):
         """A real file that bears the modified time. It is a fault if it changes while open."""
 
     @abstractmethod
-    def stream(self, start: int = 0) -> AbstractContextManager[BinaryIO]:
-        """The bytes from `start` on, to be read once and in order. Nothing is fetched ahead."""
+    def stream(self, start: int = 0, expected: int | None = None) -> AbstractContextManager[BinaryIO]:
+        """The bytes from `start` on, to be read once and in order.
+
+        A server sends ahead of its reader, so it is asked for the `expected` number, and then as needed.
+        """
 
     @abstractmethod
     def write(self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None) -> None:
@@ -191,6 +194,13 @@ class Location(ABC):
         """
         return {folder: (self / folder).walk() for folder in folders}
 
+    def folders_in_use(self) -> list[str]:
+        """Return what `folders` gives, but on S3 only those that have a file. It lists all that they hold.
+
+        A console marks an empty folder with a key, and some services go on listing one for a while.
+        """
+        return self.folders()
+
     def folders_in_each(self, folders: Collection[str]) -> dict[str, list[str]]:
         """Return what `folders` gives for each of these folders below this one."""
         return {folder: (self / folder).folders() for folder in folders}
@@ -214,6 +224,13 @@ class Location(ABC):
     def stored_md5(self) -> str | None:
         """Return the MD5 that is stored beside this file, if there is one. The file is not read."""
         return None
+
+    def is_served_as(self, name: str) -> bool:
+        """Return whether this file has just the headers that `write` gives one of that name.
+
+        A copy by the server keeps them, and not every service can be told otherwise. On disk there are none.
+        """
+        return True
 
     def read_bytes(self) -> bytes:
         """Return this file's content."""

@@ -117,7 +117,7 @@ class LocalLocation(Location):
             )
 
     @contextmanager
-    def stream(self, start: int = 0) -> Iterator[BinaryIO]:
+    def stream(self, start: int = 0, expected: int | None = None) -> Iterator[BinaryIO]:
         with open(self.path, "rb", buffering=CHUNK_BYTES) as file:
             file.seek(start)
             yield file

@@ -86,8 +86,11 @@ class _Lease:
     @contextmanager
     def held(self, wait: Callable[[], None]) -> Iterator[None]:
         try:
+            # A root is nearly always free. Whoever has had to wait looks before it writes again.
             while not self._try():
                 wait()
+                while self._others():
+                    wait()
             with heartbeat(self._renew, self._seconds):
                 yield
         finally:
@@ -105,8 +108,6 @@ class _Lease:
             self._seen_at = now
 
     def _try(self) -> bool:
-        if self._others():
-            return False
         self._seen_at = time.monotonic(), time.time()
         self._write()
         if others := self._others():

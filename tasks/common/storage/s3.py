@@ -43,6 +43,15 @@ LARGEST_OBJECT = 5 << 40
 _KEYS_PER_DELETE = 1000
 _FOLDERS_LISTED_AT_ONCE = 31
 _MD5, _MODIFIED = "stackroom-md5", "stackroom-mtime-ns"
+_HEADERS_OF_OTHERS = (
+    "CacheControl",
+    "ContentDisposition",
+    "ContentEncoding",
+    "ContentLanguage",
+    "ExpiresString",
+    "WebsiteRedirectLocation",
+)
+_FURTHER_BYTES = 32 << 10
 _MD5_TAG = re.compile("[0-9a-f]{32}")
 _CREDENTIALS_REMEDY = "Check the AWS_ variables or the s3.credentials_block setting, and the bucket's policy."
 _LASTING = {
@@ -155,6 +164,11 @@ class S3Location(Location):
         )
         return sorted(set(names) - {"", ".", ".."})
 
+    def folders_in_use(self) -> list[str]:
+        paths = (item["Key"][len(self._prefix) :] for item in self._listing("Contents"))
+        names = {path.partition("/")[0] for path in paths if "/" in path and not path.endswith("/")}
+        return sorted(names - {"", ".", ".."})
+
     def is_empty(self) -> bool:
         return not self.is_folder()
 
@@ -221,12 +235,9 @@ class S3Location(Location):
             yield file
 
     @contextmanager
-    def stream(self, start: int = 0) -> Iterator[BinaryIO]:
-        part: dict[str, Any] = {"Range": f"bytes={start}-"} if start else {}
-        with self._client() as client:
-            body = client.get_object(Bucket=self.bucket, Key=self.key, **part)["Body"]
-        with closing(body):
-            yield io.BufferedReader(_Download(self, body), CHUNK_BYTES)
+    def stream(self, start: int = 0, expected: int | None = None) -> Iterator[BinaryIO]:
+        with closing(_Download(self, start, expected)) as download:
+            yield io.BufferedReader(download, CHUNK_BYTES)
 
     def write(self, content: BinaryIO, mode: Write = Write.REPLACE, *, modified: int | None = None) -> None:
         if (size := content.seek(0, os.SEEK_END)) > LARGEST_OBJECT:
@@ -261,6 +272,11 @@ class S3Location(Location):
         tag = head.get("ETag", "").strip('"')
         is_encrypted = "kms" in head.get("ServerSideEncryption", "") or "SSECustomerAlgorithm" in head
         return tag if _MD5_TAG.fullmatch(tag) and not is_encrypted else _metadata(head).get(_MD5)
+
+    def is_served_as(self, name: str) -> bool:
+        head = self._head() or {}
+        has_others = any(map(head.get, _HEADERS_OF_OTHERS)) or _metadata(head).keys() - {_MD5, _MODIFIED}
+        return head.get("ContentType") == content_type(name) and not has_others
 
     def delete(self) -> None:
         with self._client() as client:
@@ -348,17 +364,42 @@ class S3Location(Location):
 
 
 class _Download(io.RawIOBase):
-    """Translates the faults of reading alone, and not those of whoever reads."""
+    """An object's bytes, by ranges that double once the expected ones are read.
 
-    def __init__(self, location: S3Location, body: "StreamingBody") -> None:
-        self._location, self._body = location, body
+    It translates the faults of reading alone, and not those of whoever reads.
+    """
+
+    _body: "StreamingBody | None" = None
+
+    def __init__(self, location: S3Location, start: int, expected: int | None) -> None:
+        self._location, self._position, self._further = location, start, _FURTHER_BYTES
+        self._ask(expected)
+
+    def _ask(self, count: int | None) -> None:
+        start, location = self._position, self._location
+        last = start + count - 1 if count else ""
+        part: dict[str, Any] = {"Range": f"bytes={start}-{last}"} if start or count else {}
+        with location._client() as client:
+            reply = client.get_object(Bucket=location.bucket, Key=location.key, **part)
+        self._body, self._size = reply["Body"], int(reply.get("ContentRange", "0").rpartition("/")[2])
+
+    def close(self) -> None:
+        if self._body:
+            self._body.close()
+        super().close()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        assert self._body
         with self._location._client():
             data = self._body.read(len(buffer))
+        if not data and self._position < self._size:
+            self._ask(self._further)
+            self._further *= 2
+            return self.readinto(buffer)
+        self._position += len(data)
         buffer[: len(data)] = data
         return len(data)
 

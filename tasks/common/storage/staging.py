@@ -13,8 +13,8 @@ import ctypes
 import json
 import os
 import uuid
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from typing import BinaryIO
 
@@ -121,16 +121,24 @@ class Staging:
         verify: Callable[[Location], None] = lambda folder: None,
     ) -> None:
         """Write a new folder on S3 in its place. `verify` may raise before the commit files are written."""
+        with self.in_place(target, writers, commit_files) as destination:
+            write_files(writers, destination)
+            verify(destination)
+
+    @contextmanager
+    def in_place(
+        self, target: str, names: Collection[str], commit_files: Mapping[str, bytes]
+    ) -> Iterator[Location]:
+        """Yield a new folder on S3 to write `names` in, and then publish it by writing its commit files."""
         destination, staged = self.root / target, self.new_folder()
         if destination.walk():
             raise StackroomError(f"{destination} appeared while it was being made.", RUN_AGAIN)
         later = {name: base64.b64encode(data).decode() for name, data in [*commit_files.items()][1:]}
-        noted = _Intent(target, list(commit_files), names=list(writers), contents=later)
+        noted = _Intent(target, list(commit_files), names=list(names), contents=later)
         intent = staged.parent / (staged.name + _INTENT)
         intent.write_bytes(noted.as_json())
         try:
-            write_files(writers, destination)
-            verify(destination)
+            yield destination
         except (StackroomError, OSError):
             with suppress(StackroomError, OSError):  # `recover` does it otherwise
                 if intent.exists():
@@ -192,12 +200,13 @@ class Staging:
         intent.write_bytes(noted.as_json())
         _finish(staged, self.root / noted.target, noted)
         intent.delete()
-        staged.delete_tree()
+        if not noted.removal:
+            staged.delete_tree()
 
     def recover(self, is_obsolete: Callable[[Location], bool] = lambda target: False) -> None:
         """Finishes interrupted publications and clears leftovers. The caller holds the root's lock."""
         area = self.root / STAGING
-        for run in sorted(set(area.folders()) - {LOCKS}):
+        for run in sorted(set(area.folders_in_use()) - {LOCKS}):
             for intent in (area / run).walk(lambda name: name.endswith(_INTENT)):
                 if "/" not in intent.relative:
                     self._roll_forward(intent.location, is_obsolete)
@@ -263,17 +272,19 @@ def _finish(staged: Location, target: Location, noted: _Intent) -> None:
     if isinstance(target, LocalLocation):
         _finish_on_disk(staged, target, removal)
         return
+    if removal:
+        for name in reversed(commit_files):
+            (target / name).delete()
+        target.delete_tree()
+        return
     present = target.walk()
     files = {file.relative: file for file in staged.walk()}
     # Whoever takes over a root clears its staging first. So a run that stalled stops here, and leaves the
     # folder that its successor published.
-    if not (removal or files.keys() >= set(commit_files)):
+    if not files.keys() >= set(commit_files):
         raise StackroomError(f"What was staged for {target} is gone.", RUN_AGAIN)
     for name in reversed(commit_files if present else ()):
         (target / name).delete()
-    if removal:
-        target.delete_tree()
-        return
     _copy_all([file for name, file in files.items() if name not in commit_files], target)
     stale = [one for one in present if one.relative not in files and (drop is None or one.relative in drop)]
     target.delete_each(stale)
