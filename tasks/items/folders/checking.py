@@ -13,7 +13,8 @@ from tasks.common.storage.markers import Marker, marker_file, read_marker, read_
 from tasks.items.folders import rows
 from tasks.items.folders.owner import Owner, Root, Use
 from tasks.items.folders.rows import FolderRow, FolderSetRow
-from tasks.items.ledger.schema import folder_sets
+from tasks.items.ledger import outbox
+from tasks.items.ledger.schema import folder_sets, folders
 
 Locate = Callable[[str], Location]
 
@@ -79,6 +80,29 @@ class FolderCheck:
 def examine(owner: Owner, locate: Locate) -> FolderCheck:
     """Says how each of the owner's roots stands."""
     return _Examination(owner, locate).verdict()
+
+
+def undisturbed_set(owner: Owner) -> FolderSetRow | None:
+    """Return the owner's set if it is on S3, in its known places, and level with the ledger.
+
+    It reads one marker, so it serves only a run that then writes nothing. On disk `examine` costs no more.
+    """
+    kept = [root for root in owner.roots if root.use is Use.KEEP]
+    if any(isinstance(root.location, LocalLocation) for root in kept) or any(_overlaps(owner)):
+        return None
+    first = next(root for root in kept if root.role in owner.log_roles)
+    if (marker := read_marker(marker_file(first.location, owner.marker))) is None:
+        return None
+    with owner.ledger.database.reading() as transaction:
+        known = rows.read_sets(transaction, folder_sets.c.id == marker.folder_set).get(marker.folder_set)
+        current = rows.read_folders(
+            transaction, folders.c.folder_set == marker.folder_set, folders.c.is_current
+        )
+        if known is None or known.is_rebuilding or outbox.waiting(transaction, [known.id]):
+            return None
+    level = {(row.role, row.place) for row in current if row.position == known.position}
+    is_level = (marker.folder, marker.position) == (known.log_folder, known.position)
+    return known if is_level and level >= {(root.role, str(root.location)) for root in kept} else None
 
 
 def _overlaps(owner: Owner) -> Iterator[tuple[Root, str]]:

@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from tasks.common.errors import BlockedError, StackroomError, UsageError
-from tasks.common.storage import Location
+from tasks.common.storage import LocalLocation, Location
 from tasks.common.storage.base import RECORDS
 from tasks.common.storage.markers import Marker, marker_file, read_marker, write_marker
 from tasks.items.folders import rows
@@ -47,10 +47,21 @@ def save(database: Database, locate: Locate, folder_set: str) -> None:
                 return
         # Committed first, or a kill would leave the markers ahead of the ledger.
         with database.writing() as transaction:
-            known, _ = _open(database, transaction, locate, folder_set)
-            rows.store(transaction, replace(known, position=known.position + 1))
+            known, present = _open(database, transaction, locate, folder_set)
+            rows.store(transaction, known := replace(known, position=known.position + 1))
+            as_left = _rows_of(transaction, folder_set)
         with database.writing() as transaction:
-            _write(transaction, *_open(database, transaction, locate, folder_set))
+            rows.lock(transaction)
+            # A disk can be unmounted meanwhile. A marker on S3 changes only together with these rows.
+            is_on_disk = any(isinstance(root, LocalLocation) for root in present.values())
+            if is_on_disk or _rows_of(transaction, folder_set) != as_left:
+                known, present = _open(database, transaction, locate, folder_set)
+            _write(transaction, known, present)
+
+
+def _rows_of(transaction: Transaction, folder_set: str) -> set[FolderSetRow | FolderRow]:
+    known = rows.read_sets(transaction, folder_sets.c.id == folder_set).values()
+    return {*known, *rows.read_folders(transaction, folders.c.folder_set == folder_set)}
 
 
 def save_all(database: Database, locate: Locate) -> list[StackroomError | OSError]:
