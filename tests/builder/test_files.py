@@ -182,6 +182,13 @@ def test_past_a_limit_the_package_fails_with_the_reason(builder, setting, files,
     assert reason in finding["message"]
 
 
+def test_an_item_of_too_many_files_is_refused_unread(builder, monkeypatch):
+    monkeypatch.setattr("tasks.builder.files.gathering.examine", None)
+    builder.configure(most_pages=2)
+    builder.deliver(files=dict.fromkeys(["1.tif", "2.tif", "3.tif"], tiff()))
+    assert [one["message"][:14] for one in builder.poll().findings("OVER_LIMIT")] == ["It has 3 pages"]
+
+
 def program(folder, script):
     path = folder / "program"
     path.write_text(f'#!/bin/sh\n[ "$1" = --list-langs ] && printf "List\\neng\\n" && exit\n{script}\n')

@@ -223,8 +223,17 @@ def test_a_bomb_is_checked_in_little_memory_or_refused():
     bomb = b"".join(compressor.compress(bytes(1 << 20)) for _ in range(400)) + compressor.flush()
     assert problem("/FlateDecode", bomb, memory_mb=256) is None
     assert problem("/FlateDecode", bomb[:-4], memory_mb=256) is None
-    assert "swells to 400 MB" in problem("[/FlateDecode /FlateDecode]", bomb, memory_mb=256)
+    assert "inflates to over 256 MiB" in problem("[/FlateDecode /FlateDecode]", bomb, memory_mb=256)
     progressive = SOUND_JPEG["progressive"]
     vast = replaced(progressive, progressive.index(b"\xff\xc2") + 5, b"\xf0\x00" * 2)
     assert "memory" in problem("/DCTDecode", vast, memory_mb=256)
     assert problem("/DCTDecode", JPEG, memory_mb=256) is None
+
+
+def test_a_stream_is_not_inflated_past_the_limit():
+    compressor = zlib.compressobj()
+    first, more = (
+        compressor.compress(bytes(1 << 20)) + compressor.flush(zlib.Z_FULL_FLUSH) for _ in range(2)
+    )
+    assert 1 << 20 < flate.check(first + more * 9, most=1 << 20) < 2 << 20
+    assert "inflates to over" in problem("/FlateDecode", first + more * 3000)

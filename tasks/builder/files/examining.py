@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import BinaryIO, NamedTuple, TypeVar
@@ -98,6 +99,13 @@ def examine(settings: BuilderSettings, thorough: bool, subject: FileToExamine) -
         needs_cleaning |= bool(facts.width) and images.is_misnamed(file, names.extension(subject.name))
         doubt = findings.SUSPECT_IMAGE.about(subject.name) if facts.is_suspect else None
         return ExaminedFile(facts, checksums, needs_cleaning and not known, doubt)
+
+
+def count_pages(settings: BuilderSettings, image: Location) -> int:
+    """Return the number of an image's pages, or 1 if it cannot be read: `examine` says why."""
+    with image.open() as file, suppress(UnparsableError):
+        return len(sandboxed(settings, images.frames_of, file, settings.most_pixels, settings.most_pages))
+    return 1
 
 
 def _is_part(name: str) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from tasks.builder import findings, names
-from tasks.builder.derivatives.planning import DerivativePlan, plan_derivatives
-from tasks.builder.files.examining import ExaminedFile, FileToExamine, examine
+from tasks.builder.derivatives.planning import plan_derivatives
+from tasks.builder.files.examining import ExaminedFile, FileToExamine, count_pages, examine
 from tasks.builder.files.inventory import SCREENING, Arrival, File, Inventory
 from tasks.builder.files.resource_folder import ResourceFolder
 from tasks.builder.intake.package import Package
@@ -15,7 +15,9 @@ from tasks.builder.mets.structure import FileNames
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.workers import Workers
 from tasks.common.findings import Finding
-from tasks.common.storage import Entry
+from tasks.common.storage import Entry, LocalLocation
+
+_ITEM = "the item"
 
 
 def _time(entry: Entry) -> int | None:
@@ -26,7 +28,15 @@ def _time(entry: Entry) -> int | None:
 def examine_package(
     package: Package, settings: BuilderSettings, checksums: bool, workers: Workers, thorough: bool
 ) -> dict[str, File]:
-    """Examine a package's files and return them. What is wrong with them joins its findings."""
+    """Examine a package's files and return them. What is wrong with them joins its findings.
+
+    A package that plainly has too many pages is not examined, since that would take minutes.
+    """
+    if any((one.code, one.subject) == (findings.OVER_LIMIT.code, _ITEM) for one in package.findings):
+        return {}
+    if faults := too_many_pages(_least_pages(package, settings, workers, thorough), settings):
+        package.findings += faults
+        return {}
     subjects = package.subjects(checksums)
     results = workers.map(partial(examine, settings, thorough), subjects)
     seen = {subject.name: one for subject, one in zip(subjects, results, strict=True)}
@@ -36,15 +46,30 @@ def examine_package(
     package.findings += [one.finding for one in results if one.finding]
     package.findings += [
         *file_faults(package, seen, plan.outputs, checksums),
-        *too_many_pages(plan, settings),
+        *too_many_pages(plan.pages, settings),
     ]
     return files
 
 
-def too_many_pages(plan: DerivativePlan, settings: BuilderSettings) -> list[Finding]:
-    """Return a fault if the item would have more pages than the limit."""
-    message = f"It has {plan.pages:,} pages, and builder.most_pages is {settings.most_pages:,}."
-    return [findings.OVER_LIMIT.about("the item", message)] if plan.pages > settings.most_pages else []
+def _least_pages(package: Package, settings: BuilderSettings, workers: Workers, thorough: bool) -> int:
+    """Count a package's pages by its files' names and its TIFFs' headers.
+
+    On S3 a header costs a download, which pays only if the pages would then be decoded.
+    """
+    images = [name for name in package.files if names.is_page_image(name) and not names.is_record(name)]
+    pages = dict.fromkeys(map(names.page_stem, images), 1)
+    if (thorough or isinstance(package.location, LocalLocation)) and len(pages) <= settings.most_pages:
+        tiffs = [name for name in images if names.extension(name) in names.TIFFS]
+        counts = workers.map(partial(count_pages, settings), [package.files[name].location for name in tiffs])
+        # Of two TIFFs of one name, the shorter.
+        pages |= sorted(zip(map(names.page_stem, tiffs), counts, strict=True), reverse=True)
+    return sum(pages.values())
+
+
+def too_many_pages(pages: int, settings: BuilderSettings) -> list[Finding]:
+    """Return a fault if an item would have more pages than the limit."""
+    message = f"It has {pages:,} pages, and builder.most_pages is {settings.most_pages:,}."
+    return [findings.OVER_LIMIT.about(_ITEM, message)] if pages > settings.most_pages else []
 
 
 def _file(entry: Entry, seen: ExaminedFile, arrival: Arrival) -> File:

@@ -62,7 +62,7 @@ def plan_load(inputs: LoadInputs) -> LoadPlan:
         found.append(findings.FILES_REPLACED.about(inputs.key, f"No longer in it: {names.listing(lost)}."))
     start = merged.files
     derivatives = plan_derivatives(start, downloads_in(mets, start), settings, listed_pages(mets, start))
-    if faults := gathering.too_many_pages(derivatives, settings):
+    if faults := gathering.too_many_pages(derivatives.pages, settings):
         raise RefusedError(faults)
     models = ocr_models(ItemDescription(mets).languages, settings.ocr_models, settings.ocr_language)
     return LoadPlan(volume, asked, merged, derivatives, models, labels, tuple(found))

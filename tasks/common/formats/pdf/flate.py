@@ -1,5 +1,6 @@
 """Checks Flate (zlib) data against its checksum, a chunk at a time, so that a bomb costs no memory."""
 
+import math
 import zlib
 
 from isal import isal_zlib
@@ -15,13 +16,13 @@ _LINE_ENDS = b"\r\n"
 _FLUSH_MARK = b"\x00\x00\xff\xff"
 
 
-def check(data: bytes) -> int:
-    """Return the inflated size of the data. Raises DamageError."""
+def check(data: bytes, most: float = math.inf) -> int:
+    """Return the inflated size of the data, or stop at the first size over `most`. Raises DamageError."""
     try:
-        size = _size_if_regular(data)
+        size = _size_if_regular(data, most)
     except isal_zlib.error:  # type: ignore[misc]  # its stubs declare an instance
         size = None
-    return _size_if_whole(data) if size is None else size
+    return _size_if_whole(data, most) if size is None else size
 
 
 def first_bytes(data: bytes, most: int) -> bytes:
@@ -29,7 +30,7 @@ def first_bytes(data: bytes, most: int) -> bytes:
     return zlib.decompressobj(-zlib.MAX_WBITS).decompress(memoryview(data)[_HEADER_BYTES:], most)
 
 
-def _size_if_regular(data: bytes) -> int | None:
+def _size_if_regular(data: bytes, most: float) -> int | None:
     """Inflate with ISA-L, which is twice as fast as zlib. None unless the data ends with its checksum."""
     inflater, size = isal_zlib.decompressobj(), 0
     for start in range(0, len(data), _SLICE_BYTES):
@@ -37,14 +38,14 @@ def _size_if_regular(data: bytes) -> int | None:
         while True:
             produced = len(inflater.decompress(pending, _CHUNK_BYTES))
             size, pending = size + produced, inflater.unconsumed_tail
-            if inflater.eof:
+            if inflater.eof or size > most:
                 return size
             if not pending and produced < _CHUNK_BYTES:
                 break
     return None
 
 
-def _size_if_whole(data: bytes) -> int:
+def _size_if_whole(data: bytes, most: float) -> int:
     """Inflate with zlib, allowing for producers that write all of the data but not all of its wrapping."""
     if not data.strip(_LINE_ENDS):
         return 0
@@ -58,6 +59,8 @@ def _size_if_whole(data: bytes) -> int:
             position += len(pending)
             while not inflater.eof and (chunk := inflater.decompress(pending, _CHUNK_BYTES)):
                 size, checksum = size + len(chunk), zlib.adler32(chunk, checksum)
+                if size > most:
+                    return size
                 pending = inflater.unconsumed_tail
     except zlib.error as error:
         raise DamageError(f"its compressed data is corrupt ({str(error).rpartition(': ')[2]})") from None

@@ -6,6 +6,7 @@ import pikepdf
 
 from tasks.common.formats.pdf import flate, jpeg
 from tasks.common.formats.pdf.facts import DamageError
+from tasks.common.processes.sandbox import OverLimitError
 
 FLATE = ("/FlateDecode", "/Fl")
 _IN_FULL = {"/DCT": "/DCTDecode", "/CCF": "/CCITTFaxDecode"}
@@ -14,6 +15,8 @@ _DECRYPTION = "/Crypt"
 _PICTURE_FILTERS = ("/DCTDecode", "/JPXDecode", "/JBIG2Decode", "/CCITTFaxDecode")
 # What one filter hands to the next is held in memory, and in a sound file is still compressed.
 _MOST_BYTES_BETWEEN_FILTERS = 256 << 20
+# A parser holds a page's content whole, but takes a picture a line at a time.
+_MOST_BYTES, _MOST_PICTURE_BYTES = 1 << 30, 2 << 30
 
 PictureChecks = Mapping[str, Callable[[bytes, int], bool | None]]
 """By filter, what takes a picture's data and height, and raises DamageError or says if it has a doubt."""
@@ -23,7 +26,10 @@ _JPEG_ONLY: PictureChecks = {"/DCTDecode": jpeg.check}
 
 
 def check_streams(objects: Iterable[object], pictures: PictureChecks = _JPEG_ONLY) -> bool:
-    """Raise DamageError for the first of these streams that is damaged. Return whether any is in doubt."""
+    """Return whether any of these streams is in doubt.
+
+    Raises DamageError for the first that is damaged, or OverLimitError for one that inflates too far.
+    """
     is_doubtful = False
     for stream in objects:
         if isinstance(stream, pikepdf.Stream) and (filters := filters_of(stream)):
@@ -55,15 +61,20 @@ def _check(stream: pikepdf.Stream, filters: list[str], pictures: PictureChecks) 
             check, height = pictures.get(coding), stream.get("/Height")
             return bool(check and check(data, height if isinstance(height, int) else 0))
         if name in FLATE:
-            size = flate.check(data)
-            if index == len(filters) - 1:
+            _check_flate(stream, data, is_last := index == len(filters) - 1)
+            if is_last:
                 break
-            if size > _MOST_BYTES_BETWEEN_FILTERS:
-                raise DamageError(f"it swells to {size >> 20:,} MB before its last filter")
         if name != _DECRYPTION:
             parameters = as_list(stream.get("/DecodeParms"))[index : index + 1]
             data = _decoded(data, name, parameters[0] if parameters else None)
     return False
+
+
+def _check_flate(stream: pikepdf.Stream, data: bytes, is_last: bool) -> None:
+    most = _MOST_PICTURE_BYTES if _is_picture(stream) else _MOST_BYTES
+    if flate.check(data, most := most if is_last else _MOST_BYTES_BETWEEN_FILTERS) > most:
+        where = "" if is_last else " before its last filter"
+        raise OverLimitError(f"{_description(stream)} inflates to over {most >> 20:,} MiB{where}")
 
 
 def _decoded(data: bytes, name: str, parameters: pikepdf.Object | None) -> bytes:
@@ -79,6 +90,10 @@ def _decoded(data: bytes, name: str, parameters: pikepdf.Object | None) -> bytes
             raise DamageError(f"its {name[1:]} data cannot be decoded") from None
 
 
+def _is_picture(stream: pikepdf.Stream) -> bool:
+    return stream.get("/Subtype") == pikepdf.Name.Image
+
+
 def _description(stream: pikepdf.Stream) -> str:
-    kind = "a picture" if stream.get("/Subtype") == pikepdf.Name.Image else "a stream"
+    kind = "a picture" if _is_picture(stream) else "a stream"
     return f"{kind} (object {stream.objgen[0]})"
