@@ -1,6 +1,5 @@
 """The flow of one DiSSCo export job. The command posts `running` and `failed` around it."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from flows.exports.building import build_products
@@ -21,6 +20,7 @@ from tasks.exports.dissco.variables import JobVariables
 from tasks.exports.metadata import eml
 from tasks.exports.metadata.gathering import metadata_from_settings, with_schemas
 from tasks.exports.metadata.product_metadata import ProductMetadata
+from tasks.exports.releases.private_folder import private_root
 from tasks.exports.releases.release import EXPORT, EXPORTED
 from tasks.exports.settings import ExportSettings
 from tasks.exports.sources.search import SearchSource
@@ -38,10 +38,11 @@ def export_job(request: JobRequest) -> Summary:
         run.ledger.put(item, [EXPORT], {"product": job.product.name, "where": [*map(str, job.where)]})
         with failure_recorded(run, [item]):
             metadata = _metadata_of(run, job, spec, variables)
-            prepare_outputs(run.summary, bucket := job.destination()[0].parent.parent, create=True)
-            named = ExportSettings.of(run.settings).scratch
+            prepare_outputs(run.summary, job.destination()[0].parent.parent, create=True)
+            # No work is done in the job's bucket: it is public, and DiSSCo's policy allows no delete there.
+            named, shared = ExportSettings.of(run.settings).scratch, private_root(run.settings, run.locate)
             scratch = Scratch.choose(
-                run.settings, run.locate(named) if named else None, job.work, bucket, job.id
+                run.settings, run.locate(named) if named else None, job.work, shared, job.id
             )
             with build_products(run, SearchSource(job.server), spec, metadata, scratch) as build:
                 if build is not None:
@@ -77,11 +78,19 @@ def _deliver(run: Run, job: DisscoJob, backend: Backend, built: BuiltFile | None
         report_completed(backend, link)
     except BaseException:
         if is_new:
-            with suppress(StackroomError):
-                target.delete()
+            _take_back(target, run.summary)
         raise
     run.summary.notes.append(f"{link} is published.")
     return link
+
+
+def _take_back(target: Location, summary: Summary) -> None:
+    """Delete an upload that nobody was told of, or else say that it stays."""
+    try:
+        if target.exists():
+            target.delete()
+    except StackroomError as error:
+        summary.notes.append(f"{target} may be left in the bucket, with no link to it. {error.message}")
 
 
 @task("fetch the EML")

@@ -9,6 +9,7 @@ from flows.runtime.orchestration import task
 from flows.runtime.run import Run
 from flows.runtime.stopping import STOPPED_BY_A_SIGNAL
 from tasks.common.errors import RUN_AGAIN, Fault, StackroomError
+from tasks.common.storage import LocalLocation, Location
 from tasks.exports.assembly.collector import PartCollector
 from tasks.exports.mapping.mapper import MapOutput
 from tasks.exports.sources.source import AnySource, Partition
@@ -27,6 +28,8 @@ def read_source(run: Run, source: AnySource, collector: PartCollector) -> None:
     executor.connect()
     executor.expect(source.size.bytes // _BYTES_PER_FILE + source.size.records // _RECORDS_PER_FILE)
     workers, expected = executor.worker_count, source.size.records
+    if workers > 1 and not run.settings.scheduler:
+        source = fetch_source(source, workers, LocalLocation(str(collector.scratch.work / "source")))
     # Such a source has a few long partitions, which all end at about the same time.
     counting = run.context.progress("read records", expected) if expected else nullcontext(lambda done: None)
     with counting as show_progress:
@@ -51,6 +54,12 @@ def read_source(run: Run, source: AnySource, collector: PartCollector) -> None:
 def prepare_source(source: AnySource, spec: ExportSpec) -> AnySource:
     """Find out how much there is to read."""
     return source.prepare(spec)
+
+
+@task("fetch the source")
+def fetch_source(source: AnySource, workers: int, folder: Location) -> AnySource:
+    """Download what each of this machine's workers would otherwise download for itself."""
+    return source.for_local_workers(workers, folder)
 
 
 class _PartitionReader:

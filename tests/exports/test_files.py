@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 
 import pytest
 
@@ -173,3 +174,17 @@ def test_a_pasted_eml_is_published_as_well_formed_xml(collection):
     collection.put([specimen(1)]).export("dwc-dp", f"--eml={eml}")
     published = members(collection.file("dwc-dp").read_bytes())
     assert (json.loads(published["datapackage.json"])["title"], published["eml.xml"]) == ("Birds", document)
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["in ranges", "gzip for two workers"])
+def test_a_file_on_s3_is_read_once(s3, disk, traffic, monkeypatch, packed):
+    monkeypatch.setattr(files, "BYTES_PER_PARTITION", 300_000)
+    noise = random.Random(0)
+    data = json_lines(specimen(one, dwc_preparations=noise.randbytes(2000).hex()) for one in range(250))
+    (source := s3 / "specimens").write_bytes(stored := gzip.compress(data, 1) if packed else data)
+    flags = ["--workers=2"] if packed else []
+    assert (
+        Collection(disk).export("doi-list", *flags, source=[f"--specimens={source}"]).counts["exported"]
+        == 250
+    )
+    assert len(stored) < traffic.bytes < 1.2 * len(stored)

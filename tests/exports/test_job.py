@@ -13,6 +13,7 @@ from tasks.common.storage import S3Access, locate
 from tests.support import servers
 from tests.support.backend import MEDIA, Backend
 from tests.support.commands import program, stackroom
+from tests.support.counting_proxy import counting_proxy
 from tests.support.search import open_scrolls
 from tests.support.specimens import column, doi, image, members, specimen, tables
 
@@ -158,3 +159,15 @@ def test_a_refused_completed_call_fails_the_job_and_takes_back_only_its_own_uplo
     job.refused.add("completed")
     job.run(status=1)
     assert len(job.objects()) == 1
+
+
+def test_a_job_needs_no_right_to_delete(job, s3_endpoint, scheduler):
+    with counting_proxy(s3_endpoint) as traffic:
+        traffic.refused, job.given["s3.endpoint"] = ("DELETE",), traffic.url
+        job.refused.add("completed")
+        assert "may be left in the bucket" in job.run(status=1).out
+        job.refused.clear()
+        traffic.clear()
+        job.run(STACKROOM_SCHEDULER=scheduler)
+    assert (job.calls[-1][0], len(job.tables()["material"])) == ("completed", 2)
+    assert (traffic.kinds()["PUT"], traffic.kinds()["DELETE"]) == (1, 0)

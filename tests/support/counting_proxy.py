@@ -1,4 +1,4 @@
-"""A proxy on loopback that counts the requests to an S3 server, and can delay each."""
+"""A proxy on loopback that counts the requests to an S3 server, and can delay or refuse them."""
 
 import asyncio
 import re
@@ -9,16 +9,22 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 _LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
+_DENIED = b"<Error><Code>AccessDenied</Code></Error>"
+_REFUSAL = b"HTTP/1.1 403 Forbidden\r\nContent-Length: %d\r\n\r\n%s" % (len(_DENIED), _DENIED)
 
 
 @dataclass
 class Traffic:
-    """What has passed: each request as its kind and path, and the bytes in both directions."""
+    """What has passed: each request as its kind and path, and the bytes in both directions.
+
+    Requests of the `refused` kinds are answered as under a bucket policy that does not allow them.
+    """
 
     url: str = ""
     delay: float = 0
     requests: list[tuple[str, str]] = field(default_factory=list)
     bytes: int = 0
+    refused: tuple[str, ...] = ()
 
     def clear(self):
         self.requests, self.bytes = [], 0
@@ -39,14 +45,18 @@ def _kind(method, path, head):
     return "DELETE" if path.endswith("?delete") else method
 
 
-async def _pass_requests(traffic, reader, writer):
+async def _pass_requests(traffic, reader, writer, client):
     while True:
         head = await reader.readuntil(b"\r\n\r\n")
         method, path, _ = head.decode("latin-1").split(" ", 2)
-        traffic.requests.append((_kind(method, path, head), path))
+        traffic.requests.append((kind := _kind(method, path, head), path))
         await asyncio.sleep(traffic.delay)
-        await _send(traffic, writer, head)
         left = int(found[1]) if (found := _LENGTH.search(head)) else 0
+        if kind in traffic.refused:
+            await reader.readexactly(left)
+            await _send(traffic, client, _REFUSAL)
+            continue
+        await _send(traffic, writer, head)
         while left:
             left -= len(data := await reader.readexactly(min(left, 1 << 20)))
             await _send(traffic, writer, data)
@@ -74,7 +84,7 @@ async def _serve(traffic, upstream, started, stop):
         replies, requests = await asyncio.open_connection(upstream.hostname, upstream.port)
         with suppress(asyncio.CancelledError):
             await asyncio.gather(
-                _until_closed(_pass_requests(traffic, reader, requests), requests),
+                _until_closed(_pass_requests(traffic, reader, requests, writer), requests),
                 _until_closed(_pass_replies(traffic, replies, writer), writer),
             )
 

@@ -11,7 +11,9 @@ from dataclasses import dataclass, field, replace
 from typing import BinaryIO, cast
 
 from tasks.common.errors import BlockedError, Fault, UsageError
-from tasks.common.storage import Entry, Location
+from tasks.common.storage import Entry, LocalLocation, Location, Write
+from tasks.common.storage.base import CHUNK_BYTES
+from tasks.common.storage.transfer import copy
 from tasks.common.summary import Summary
 from tasks.exports.mapping.decoding import PageError, UnreadableError
 from tasks.exports.mapping.mapper import MapOutput, Mapper
@@ -25,6 +27,7 @@ LARGEST_DOCUMENT = 64 << 20
 MOST_UNREADABLE = 100
 _MOST_SHARES = 4  # each unpacks the whole file, which takes a quarter as long as mapping it
 _USUAL_COMPRESSION = 12
+_FIRST_BYTES = 16 << 10
 _GZIP = b"\x1f\x8b"
 _OTHER_PACKINGS = {
     b"PK\x03\x04": "a zip",
@@ -42,8 +45,9 @@ _BOM = "\ufeff".encode()
 class FilePartition(Partition):
     """The lines of a file that start between two offsets, or else one line in every so many `shares`.
 
-    The file `is_linked` if its records are of the other kind than is exported. The last three fields are
-    what reading found: `lines` is what it adds to the line numbers of later partitions.
+    The file `is_linked` if its records are of the other kind than is exported. Its `local_copy`, if it has
+    one, is read in its place. The last three fields are what reading found: `lines` is what it adds to the
+    line numbers of later partitions.
     """
 
     file: Entry
@@ -52,6 +56,7 @@ class FilePartition(Partition):
     encoding: str = "utf-8"
     is_document: bool = False
     is_split_at_lf: bool = True  # otherwise it has to be decoded to find its lines
+    local_copy: Location | None = None
     start: int = 0
     end: float = float("inf")
     share: int = 0
@@ -87,6 +92,9 @@ class FileSource(Source[FilePartition]):
 
     def describe(self) -> str:
         return f"{' and '.join(map(str, self.files))} can be read"
+
+    def for_local_workers(self, workers: int, folder: Location) -> "FileSource":
+        return FileSource(tuple(_fetched_if_shared(file, workers, folder) for file in self.files))
 
     def split(self, workers: int) -> list[FilePartition]:
         return [partition for file in self.files for partition in _split(file, workers)]
@@ -133,14 +141,14 @@ def _examine(location: Location, is_linked: bool) -> FilePartition:
     if entry is None:
         what = f"{location} is a folder." if location.is_folder() else f"There is no file {location}."
         raise UsageError(what, "Give a JSON Lines file of openDS records.")
-    with location.stream() as file:
-        start = file.read(4)
-    for magic, kind in _OTHER_PACKINGS.items():
-        if start.startswith(magic):
-            raise UsageError(f"{location} is {kind} file.", "Unpack it. Only gzip is read as it is.")
-    partition = FilePartition(entry, is_linked, start.startswith(_GZIP))
-    with _opened(partition) as file:
-        head = file.read(4096) + file.readline(LONGEST_LINE)
+    with location.stream(expected=min(entry.size, _FIRST_BYTES)) as stored:
+        start = cast(io.BufferedReader, stored).peek(4)
+        for magic, kind in _OTHER_PACKINGS.items():
+            if start.startswith(magic):
+                raise UsageError(f"{location} is {kind} file.", "Unpack it. Only gzip is read as it is.")
+        partition = FilePartition(entry, is_linked, start.startswith(_GZIP))
+        with _unpacked(partition, stored, _FIRST_BYTES) as file:
+            head = file.read(4096) + file.readline(LONGEST_LINE)
     encoding = json.detect_encoding(head)
     is_document = bool(_DOCUMENT.match(head.decode(encoding, "ignore")))
     is_split_at_lf = encoding.startswith("utf-8") and not _LONE_CR.search(head)
@@ -155,6 +163,15 @@ def _split(whole: FilePartition, workers: int) -> list[FilePartition]:
         return [replace(whole, share=share, shares=shares) for share in range(shares)]
     starts = range(0, whole.file.size, BYTES_PER_PARTITION)
     return [replace(whole, start=start, end=start + BYTES_PER_PARTITION) for start in starts]
+
+
+def _fetched_if_shared(whole: FilePartition, workers: int, folder: Location) -> FilePartition:
+    """Download a file once if several workers would each read all of it."""
+    is_shared = any(partition.shares > 1 for partition in _split(whole, workers))
+    if not is_shared or isinstance(whole.file.location, LocalLocation):
+        return whole
+    copy(whole.file.location, local := folder / ("linked" if whole.is_linked else "records"), Write.REPLACE)
+    return replace(whole, local_copy=local)
 
 
 def _check_unchanged(whole: FilePartition) -> None:
@@ -204,9 +221,17 @@ def _add_line(add: Callable[[bytes], object], line: bytes, replies: Replies) -> 
 
 @contextmanager
 def _opened(partition: FilePartition) -> Iterator[BinaryIO]:
+    start = max(partition.start - 1, 0)
+    expected = int(partition.end) - start if partition.end < partition.file.size else None
+    place = partition.local_copy or partition.file.location
+    with place.stream(start, expected) as stored, _unpacked(partition, stored, CHUNK_BYTES) as file:
+        yield file
+
+
+@contextmanager
+def _unpacked(partition: FilePartition, stored: BinaryIO, buffer_size: int) -> Iterator[BinaryIO]:
     try:
-        with partition.file.location.stream(max(partition.start - 1, 0)) as file:
-            yield io.BufferedReader(gzip.GzipFile(fileobj=file), 1 << 20) if partition.is_packed else file
+        yield io.BufferedReader(gzip.GzipFile(fileobj=stored), buffer_size) if partition.is_packed else stored
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise BlockedError(
             f"{partition} is cut short or damaged: {error}.", "Make or fetch it again."

@@ -51,6 +51,10 @@ class Source(ABC, Generic[PartitionType]):
         """Return the source, ready to be read for this export. It is retried after a system fault."""
         return self
 
+    def for_local_workers(self, workers: int, folder: Location) -> "Source[PartitionType]":
+        """Return the source for workers on this machine. It may fetch what they all need into `folder`."""
+        return self
+
     @property
     @abstractmethod
     def size(self) -> SourceSize:
