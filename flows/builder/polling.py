@@ -9,20 +9,21 @@ from itertools import islice
 from typing import TypeVar
 
 from flows.builder.requests import LibraryRequest, PollRequest
-from flows.builder.site import Site, open_site
+from flows.builder.site import Site, folders_of, library_today, open_site
 from flows.builder.workers import ExecutorWorkers
 from flows.runtime import policies
 from flows.runtime.executor import InterruptedWorkError, cores
 from flows.runtime.orchestration import Task, flow, task
 from flows.runtime.run import start_run
 from flows.runtime.stopping import STOPPED, STOPPED_BY_A_SIGNAL
-from tasks.builder.catalogue import Operation, queries
+from tasks.builder.catalogue import Catalogue, Operation, queries
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.derivatives import programs
 from tasks.builder.findings import located
 from tasks.builder.folders import ROLES
 from tasks.builder.gate import rescreening
 from tasks.builder.identifiers import Key
+from tasks.builder.idle import find_idle
 from tasks.builder.intake.claiming import claim_ready, next_batch
 from tasks.builder.intake.moving import Mover
 from tasks.builder.intake.processing import ClaimedPackage, in_processing
@@ -59,11 +60,13 @@ _Results = Sequence[HandlingResult | _Stopped | Fault | None]
 def poll(request: PollRequest) -> Summary:
     """Load the packages that are ready, carry out deletes, and complete the items that need work."""
     with start_run("builder-poll", request) as run:
-        site = open_site(run, request, ROLES)
         run.summary.count(
             loaded=0, refused=0, deleted=0, refreshed=0, waiting=0, pages_made=0, pages_reused=0
         )
-        if not site.is_halted(Operation.PAUSE):
+        if idle := find_idle(folders_of(run, request, ROLES), library_today(run)):
+            run.summary.findings += idle.strays
+            _report_incomplete_items(idle.catalogue, run.summary)
+        elif not (site := open_site(run, request, ROLES)).is_halted(Operation.PAUSE):
             _Poll(site).carry_out(request)
         run.stores_its_summary = not run.summary.is_empty
     return run.summary
@@ -102,7 +105,7 @@ class _Poll:
             self._site.catch_up()
             self._site.unlist_the_withdrawn()
             self._site.report_solr()
-            self._report_incomplete_items()
+            _report_incomplete_items(self._catalogue, self._summary)
             self._site.log.write_faults(self._summary.failures)
             with self._site.web():
                 self._site.publish_logs(started)
@@ -228,11 +231,6 @@ class _Poll:
         """Put the items that were loaded before today's checks through them."""
         return self._attempt(self._handler.refresh, volumes)
 
-    def _report_incomplete_items(self) -> None:
-        self._summary.count(incomplete=self._catalogue.count(queries.INCOMPLETE))
-        for volume in islice(self._catalogue.select(queries.BLOCKED), policies.MAX_FINDINGS_IN_A_SUMMARY):
-            self._summary.findings += volume.blockers()
-
     def _run_each(
         self, step: Task[[Sequence[Unit]], _Results], units: Sequence[Unit], at_once: int = 0
     ) -> list[Key]:
@@ -289,6 +287,12 @@ class _Poll:
                 "detail": handled.detail,
             }
         )
+
+
+def _report_incomplete_items(catalogue: Catalogue, summary: Summary) -> None:
+    summary.count(incomplete=catalogue.count(queries.INCOMPLETE))
+    for volume in islice(catalogue.select(queries.BLOCKED), policies.MAX_FINDINGS_IN_A_SUMMARY):
+        summary.findings += volume.blockers()
 
 
 def _label(unit: object) -> str:

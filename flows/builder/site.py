@@ -28,6 +28,7 @@ from tasks.builder.web.outputs import Outputs, notice_changes
 from tasks.builder.web.solr import Cores
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
+from tasks.common.storage import LocalLocation
 from tasks.common.storage.staging import Staging
 from tasks.common.text import plural
 from tasks.items.folders.owner import Use
@@ -37,6 +38,14 @@ from tasks.items.search.solr import IndexUnavailableError
 _TURN_SECONDS = 20
 
 
+def folders_of(run: Run, request: LibraryRequest, other_roles: Collection[str] = ()) -> LibraryFolders:
+    """Return the folders of a request's library, for a run that uses resources, web and these roles."""
+    library = find_library(BuilderSettings.of(run.settings), request.library, run.locate)
+    if library.settings.solr_documents:
+        Cores.of(library.settings)
+    return LibraryFolders(run.ledger, library, ("resources", "web", *other_roles), request.library)
+
+
 def open_site(
     run: Run, request: LibraryRequest, other_roles: Collection[str] = (), create: bool = True
 ) -> "Site":
@@ -44,18 +53,14 @@ def open_site(
 
     The run stops unless resources, web and the other roles' folders are the known ones.
     """
-    roles = ("resources", "web", *other_roles)
-    library = find_library(BuilderSettings.of(run.settings), request.library, run.locate)
-    if library.settings.solr_documents:
-        Cores.of(library.settings)
-    owner = LibraryFolders(run.ledger, library, roles, request.library)
+    owner = folders_of(run, request, other_roles)
     folders = examine_folders(run, owner)
     folders.check()
     if not create:
         owner.must_exist(folders.verdict)
-    prepare_outputs(
-        run.summary, *(root.location for root in owner.roots if root.use is not Use.NONE), create=True
-    )
+    # A prefix needs no making, and reading its marker has shown that it can be reached.
+    used = (root.location for root in owner.roots if root.use is not Use.NONE)
+    prepare_outputs(run.summary, *(one for one in used if isinstance(one, LocalLocation)), create=True)
     run.folders.claim(folders)
     return Site(run, owner)
 
@@ -90,7 +95,9 @@ class Site:
                 notice_changes(self.library, self.catalogue)
                 self._has_noticed = True
             yield
-            staging.recover()
+            # On S3 only a fault leaves anything behind.
+            if isinstance(staging.root, LocalLocation) or self.summary.failures:
+                staging.recover()
 
     def catch_up(self, keys: Sequence[Key] | None = None) -> None:
         """Update the web and Solr for these items, or for all that are due."""
@@ -157,8 +164,7 @@ class Site:
 
         New items can wait for `feeds`; one that may no longer be public cannot.
         """
-        whole = Feeds(self.library, self.catalogue).known().get(WHOLE_LIBRARY)
-        if whole and whole.lists_a_withdrawn_item:
+        if Feeds(self.library, self.catalogue).lists_a_withdrawn_item():
             self.write_feeds(everything=False)
 
     def write_feeds(self, everything: bool) -> None:

@@ -13,5 +13,6 @@ In the order in which a package passes through them:
     catalogue/    the tables, an item's entry, the named queries, and the rebuild
     web/          the public pages and feeds, and Solr
 
-The modules beside them are what all of those share, such as `settings`, `findings` and `names`.
+`idle` tells a poll that none of that is needed. The other modules are what all of those share, such as
+`settings`, `findings` and `names`.
 """

@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 import re
 import shutil
 from functools import cache
@@ -45,6 +46,11 @@ def drawing(number=1, size=(200, 300), mode="RGB"):
 
 def tiff(number=1, **options):
     return coded(drawing(number, **options))
+
+
+def noisy_tiff(seed):
+    """A scan of 0.32 MB whose derivatives are large too."""
+    return coded(Image.frombytes("L", (500, 640), random.Random(seed).randbytes(320_000)))
 
 
 def opened(data):

@@ -4,6 +4,7 @@ The conditions are for `Catalogue.select`, `pages`, `count` and `has_any`.
 """
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,6 +36,13 @@ DUE_ON_THE_WEB: Condition = volumes.c.web_due == sa.true()
 DUE_IN_SOLR: Condition = volumes.c.solr_due == sa.true()
 OFFLINE: Condition = ~volumes.c.online & ~volumes.c.web_due
 """The items of which the web should have nothing."""
+
+
+def embargo_ended(today: date) -> Condition:
+    """Return the condition that selects the items whose embargo is to be lifted."""
+    return (
+        (volumes.c.embargo_until > "") & (volumes.c.embargo_until <= today.isoformat()) & ~volumes.c.deleted
+    )
 
 
 def among(keys: Sequence[Key] | None) -> list[Condition]:

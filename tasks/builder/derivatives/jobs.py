@@ -28,7 +28,7 @@ from tasks.common.processes.batches import batched
 from tasks.common.processes.helper import limit_time
 from tasks.common.processes.liveness import scratch_folder
 from tasks.common.processes.sandbox import OverLimitError, UnparsableError
-from tasks.common.storage import Location, Write
+from tasks.common.storage import LocalLocation, Location, Write
 from tasks.common.storage.base import md5_of, stamp_of
 from tasks.common.text import digest
 
@@ -56,8 +56,8 @@ class JobContext:
         )
 
     def result_of(self, job: DerivativeJob, role: OutputRole) -> Location:
-        """Return where one of a job's outputs is kept."""
-        return self.folder_for(job) / role.name.lower()
+        """Return where one of a job's outputs is kept. On S3 its ending gives its copies their type."""
+        return self.folder_for(job) / f"{role.name.lower()}.{role.value.rpartition('.')[2]}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,15 +132,20 @@ def _run_job(context: JobContext, job: DerivativeJob, source: Callable[[], Binar
         made = JobOutput(problem=str(error))
     source()  # once more: what is kept under the source's checksum must have been made from those bytes
     for role, data in made.files.items():
-        # An earlier result may share its bytes with a published file.
-        context.result_of(job, role).delete()
-        context.result_of(job, role).write_bytes(data, Write.STAGE)
+        keep_result(context.result_of(job, role), data)
     problem = made.problem and findings.NOT_CONVERTED.about(_subject(job), f"{made.problem.rstrip('.')}.")
     facts = {role: _facts(job, role, made) for role in made.files}
     done = JobResult(facts, problem or None, lacking, is_suspect=made.suspect)
     if not problem:
         receipt.write_bytes(msgspec.json.encode(done), Write.STAGE)
     return done
+
+
+def keep_result(file: Location, data: bytes) -> None:
+    """Write a file in the work folder."""
+    if isinstance(file, LocalLocation):
+        file.delete()  # an earlier result may share its bytes with a published file
+    file.write_bytes(data, Write.STAGE)
 
 
 def _subject(job: DerivativeJob) -> str:

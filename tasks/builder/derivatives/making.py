@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tasks.builder import findings, names
-from tasks.builder.derivatives.jobs import JobContext, JobResult, facts_of, in_batches, run_jobs
+from tasks.builder.derivatives.jobs import JobContext, JobResult, facts_of, in_batches, keep_result, run_jobs
 from tasks.builder.derivatives.planning import DerivativeJob, DerivativePlan, JobKind, OutputRole, text_of_pdf
 from tasks.builder.files.inventory import Arrival, File, InventoryEntry
 from tasks.builder.mets.structure import FileNames
 from tasks.builder.screening import text
 from tasks.builder.workers import Workers
 from tasks.common.findings import Finding
-from tasks.common.storage import Write
 from tasks.common.text import decode, digest
 
 
@@ -109,9 +108,7 @@ def _read_scanned_pdfs(gathered: MadeFiles, context: JobContext, workers: Worker
             parts += [context.result_of(job, OutputRole.TEXT) for job, _ in pages]
             data = text.clean("\n\n".join(decode(part.read_bytes(), name) for part in parts)).encode()
             facts = replace(facts_of(data, name, is_text=True), has_ocr=True)
-            # An earlier result may share its bytes with a published file.
-            (whole := context.folder / f"{digest(name, facts.md5)}/text").delete()
-            whole.write_bytes(data, Write.STAGE)
+            keep_result(whole := context.folder / f"{digest(name, facts.md5)}/text.txt", data)
             gathered.add(waiting[name], File(whole, facts, Arrival.DELIVERED))
 
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from tasks.builder import events, findings, names
 from tasks.builder.catalogue import Catalogue, aggregations, decisions
 from tasks.builder.catalogue.holds import SSN
+from tasks.builder.catalogue.queries import embargo_ended
 from tasks.builder.catalogue.schema import memberships, volumes
 from tasks.builder.catalogue.volume import Volume, VolumeEdit
 from tasks.builder.files.groups import is_image
@@ -220,9 +221,7 @@ def _in_words(value: object) -> str:
 def lift_embargoes(catalogue: Catalogue, today: date) -> list[Key]:
     """Lift the embargoes that have ended, and return their items."""
     lifted, day = [], today.isoformat()
-    for page in catalogue.pages(
-        volumes.c.embargo_until > "", volumes.c.embargo_until <= day, ~volumes.c.deleted
-    ):
+    for page in catalogue.pages(embargo_ended(today)):
         with catalogue.editing([volume.key for volume in page]) as edits:
             for edit in (edit for edit in edits if "" < edit.volume.embargo_until <= day):
                 edit.record(events.EMBARGO_LIFTED, f"Its embargo ended on {edit.volume.embargo_until}.")

@@ -47,9 +47,11 @@ def claim_ready(
     half_moved: dict[str, Fault],
 ) -> Claims:
     """Move a folder's ready packages to processing, until that holds `room` of them."""
-    found, taken = list_inbound(folder, settle_seconds, settings), packages_in(folder.processing)
+    readiness = Readiness(folder, settle_seconds, settings.update_settle_seconds)
+    found, taken = list_inbound(folder, readiness, settle_seconds), packages_in(folder.processing)
     ready = found.ready if room is None else found.ready[: max(0, room - len(taken))]
     faults: list[tuple[object, Fault]] = []
+    left = {delivery.fingerprint for delivery in found.every}
     for delivery in ready:
         if delivery.path and str(folder.inbound / delivery.path) in half_moved:
             continue
@@ -57,6 +59,9 @@ def claim_ready(
         if isinstance(result, Fault):
             faults.append((delivery.name, result))
             half_moved = mover.recover()
+        else:
+            left.discard(delivery.fingerprint)
+    readiness.remember(left)
     # The folders above a claimed package are young now, so unless nothing need settle they go later.
     if ready and not settle_seconds:
         remove_empty_folders(folder.inbound, 0)
@@ -85,25 +90,25 @@ def next_batch(
 
 @dataclass(frozen=True, slots=True)
 class InboundListing:
-    """The packages in an inbound folder that are `ready`, and those still `waiting`.
+    """`every` package in an inbound folder, those that are `ready`, and those still `waiting`.
 
     `closed` has the folders that could not be listed. A package with one in it is in neither list.
     """
 
+    every: list[Delivery]
     ready: list[Delivery]
     waiting: list[Delivery]
     strays: list[Finding]
     closed: dict[Location, Fault]
 
 
-def list_inbound(folder: InboundFolder, settle_seconds: float, settings: BuilderSettings) -> InboundListing:
+def list_inbound(folder: InboundFolder, readiness: Readiness, settle_seconds: float) -> InboundListing:
     """List an inbound folder, and sort its packages into those that may be taken and those that must wait."""
     closed: dict[str, PermissionError] = {}
     files = walk_source(folder.inbound, on_closed=closed.__setitem__)
     deliveries, strays = find_deliveries(files)
     batch = BatchChecksums(files, strays if deliveries and folder.rules.perform_checksum else [])
     unseen = {above for path in closed for above in accumulate(path.split("/"), "{}/{}".format)}
-    readiness = Readiness(folder, settle_seconds, settings.update_settle_seconds)
     ready, waiting = list[Delivery](), list[Delivery]()
     # An update must not overtake the package that it updates.
     blocked = {str(key) for path in unseen if (key := key_in_path(path.split("/")))}
@@ -119,13 +124,15 @@ def list_inbound(folder: InboundFolder, settle_seconds: float, settings: Builder
         else:
             waiting.append(delivery)
             blocked.add(delivery.name)
-    readiness.remember(deliveries)
     remove_empty_folders(folder.inbound, settle_seconds)
     faults = {folder.inbound / path: Fault.of(error) for path, error in closed.items()}
-    return InboundListing(ready, waiting, [*dict.fromkeys(doubts), *map(_stray, strays)], faults)
+    return InboundListing(
+        deliveries, ready, waiting, [*dict.fromkeys(doubts), *map(stray_finding, strays)], faults
+    )
 
 
-def _stray(file: Entry) -> Finding:
+def stray_finding(file: Entry) -> Finding:
+    """Return the warning about a file that is in an inbound folder, and in no package."""
     found = findings.STRAY_FILE.about(file.location)
     if not may_state_checksums(file):
         return found

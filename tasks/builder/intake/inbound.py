@@ -153,7 +153,10 @@ class Readiness:
     def __init__(self, folder: InboundFolder, seconds: float, update_seconds: float) -> None:
         self._file = folder.processing / f"{RECORDS}/seen.json"
         self._seconds, self._update_seconds = seconds, min(seconds, update_seconds)
-        stored = json.loads(self._file.read_bytes()) if self._file.exists() else []
+        try:
+            stored = json.loads(self._file.read_bytes())
+        except FileNotFoundError:
+            stored = []
         # A bare list is format 1 with no number.
         if isinstance(stored, dict):
             refuse_newer(self._file, stored["format"])
@@ -168,9 +171,9 @@ class Readiness:
             age > self._seconds or (age > self._update_seconds and _is_lone_update(delivery))
         )
 
-    def remember(self, waiting: Sequence[Delivery]) -> None:
-        """Store the names and sizes that this poll saw, for the next."""
-        if (seen := {delivery.fingerprint for delivery in waiting}) != self._seen:
+    def remember(self, seen: set[str]) -> None:
+        """Store the fingerprints of the packages that this poll leaves, for the next."""
+        if seen != self._seen:
             self._file.write_bytes(to_json({"format": FORMAT, "seen": sorted(seen)}))
 
 

@@ -46,11 +46,16 @@ def unsafe_paths(folder: Location) -> list[Finding]:
     return [findings.UNSAFE_PATH.about(printable(path), message) for path in _unlisted_in(folder)]
 
 
+def intents_under(root: Location) -> Location:
+    """Return the folder in which moves are noted until they are finished."""
+    return root / f"{RECORDS}/moves"
+
+
 class Mover:
     """Moves folders and files. Its intents are kept under `root`, whose lock the caller holds."""
 
     def __init__(self, root: Location, locate: Callable[[str], Location]) -> None:
-        self._intents, self._locate = root / f"{RECORDS}/moves", locate
+        self._intents, self._locate = intents_under(root), locate
 
     def move_folder(self, source: Location, target: Location) -> None:
         """Move a folder by one rename where that is possible, and otherwise file by file."""
@@ -68,11 +73,10 @@ class Mover:
 
     def move_files(self, source: Location, files: Sequence[Entry], target: Location) -> None:
         """Move files, after noting an intent from which `recover` can finish the move."""
-        moves = [(file, target / file.relative) for file in files]
         intent = self._intents / f"{uuid.uuid4().hex}.json"
         noted = {"format": FORMAT, "source": str(source), "target": str(target), "files": listing(files)}
         intent.write_bytes(to_json(noted))
-        in_threads(lambda move: _move(*move), moves, THREADS)
+        _move_all(files, target)
         intent.delete()
 
     def recover(self) -> dict[str, Fault]:
@@ -93,15 +97,24 @@ class Mover:
         clear_temporaries(destination)
         # A file that was sent again since belongs to the next delivery.
         left = [one for one in origin.walk() if listing([one]).items() <= files.items()]
-        in_threads(lambda file: _move(file, destination / file.relative), left, THREADS)
+        _move_all(left, destination)
 
 
-def _move(file: Entry, target: Location) -> None:
-    """`target` is in a folder that this move makes, so whatever is there is an earlier try's."""
-    if not file.location.is_same_place(target):
-        target.delete()
-        if rename_into(file.location, target):
-            return
-        if not file.location.clone_to(target):
-            copy(file.location, target, Write.REPLACE)
-    delete_files([Deletion(file.location, [target])])
+def _move_all(files: Sequence[Entry], folder: Location) -> None:
+    copied = in_threads(lambda file: _rename_or_copy(file.location, folder / file.relative), files, THREADS)
+    delete_files([deletion for deletion in copied if deletion])
+
+
+def _rename_or_copy(source: Location, target: Location) -> Deletion | None:
+    """Return the delete that finishes the move, unless the file was renamed.
+
+    `target` is in a folder that this move makes, so whatever is there is an earlier try's.
+    """
+    if not source.is_same_place(target):
+        if isinstance(target, LocalLocation):
+            target.delete()
+        if rename_into(source, target):
+            return None
+        if not source.clone_to(target):
+            copy(source, target, Write.REPLACE)
+    return Deletion(source, [target])

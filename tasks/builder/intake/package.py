@@ -81,8 +81,7 @@ class Package:
 
 def delivered_files(location: Location, name: str) -> dict[str, Entry]:
     """Return a package's files, less litter and our own reports on it."""
-    lone = location.stat()
-    entries = [lone] if lone else location.walk()
+    entries = location.walk() or filter(None, [location.stat()])
     report = {stem + ending for stem in (location.name, name) for ending in names.FAILURE_FILES}
     return {
         one.relative: one

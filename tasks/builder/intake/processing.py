@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tasks.builder.identifiers import FIRST_VID, parse_key
 from tasks.builder.library import InboundFolder
-from tasks.common.storage import Location
+from tasks.common.storage import LocalLocation, Location
 from tasks.common.storage.base import OUR_FOLDERS
 from tasks.common.storage.transfer import DUPLICATE
 
@@ -52,15 +52,14 @@ class ClaimedPackage:
 
 def packages_in(root: Location) -> list[str]:
     """Return the packages' folders in a root. Those of one name are in the order in which they came."""
-    found = (name for name in root.folders() if name not in OUR_FOLDERS and (root / name).is_folder())
-    return sorted(found, key=_parts)
+    return sorted((name for name in root.folders_in_use() if name not in OUR_FOLDERS), key=_parts)
 
 
 def in_processing(folder: InboundFolder) -> Iterator[ClaimedPackage]:
     """Yield the packages in a processing folder, and remove those that are empty."""
     for name in packages_in(folder.processing):
-        (folder.processing / name).prune()
-        if (folder.processing / name).is_folder():
+        (place := folder.processing / name).prune()
+        if not isinstance(place, LocalLocation) or place.is_folder():
             yield ClaimedPackage(folder, name)
 
 

@@ -10,10 +10,10 @@ from tasks.builder.intake.checksums.bags import is_tag_file
 from tasks.builder.intake.checksums.computing import checksum
 from tasks.builder.workers import Workers
 from tasks.common.errors import RUN_AGAIN, StackroomError
-from tasks.common.storage import LocalLocation, Location, Write
+from tasks.common.storage import Location, Write
 from tasks.common.storage.base import md5_of
-from tasks.common.storage.staging import Staging
-from tasks.common.storage.transfer import copy
+from tasks.common.storage.staging import Staging, write_files
+from tasks.common.storage.transfer import copy, place
 
 MD5S, SHA256S = "manifest-md5.txt", "manifest-sha256.txt"
 
@@ -45,21 +45,29 @@ def deposit(
     for name in noted:
         if md5s_in(archive / name).items() >= md5s.items() and all(holds(archive / name, md5s, workers)):
             return name
+
+    def take_a_name() -> str:
+        free = (name for name in names.lettered(stem) if name not in on_record)
+        noted.append(next(name for name in free if not (archive / name).is_folder()))
+        note()
+        return noted[-1]
+
+    def write_sha256s(folder: Location, checksum_of: Callable[[Copy], str]) -> None:
+        copies = [Copy(file.location, folder / name, md5s[name]) for name, file in files.items()]
+        sha256s = dict(zip(files, workers.map(checksum_of, copies), strict=True))
+        (folder / SHA256S).write_bytes(_manifest(sha256s), Write.STAGE)
+
     staging = Staging(archive)
-    staged = staging.new_folder()
-    copies = [Copy(file.location, staged / name, md5s[name]) for name, file in files.items()]
-    sha256s = dict(zip(files, workers.map(_copy_and_read_back, copies), strict=True))
-    (staged / SHA256S).write_bytes(_manifest(sha256s), Write.STAGE)
-    (staged / MD5S).write_bytes(_manifest(md5s), Write.STAGE)
-    free = (name for name in names.lettered(stem) if name not in on_record)
-    name = next(name for name in free if not (archive / name).is_folder())
-    noted.append(name)
-    note()
-    staging.publish(staged, name, names=[*files, SHA256S, MD5S], commit_files=[SHA256S, MD5S])
-    # On disk, publishing only renamed what had been read back.
-    if not isinstance(archive, LocalLocation) and not all(holds(archive / name, md5s, workers)):
-        raise StackroomError(f"{archive / name} does not match what was copied to it.", RUN_AGAIN)
-    return name
+    if staging.can_publish_directly:
+        with staging.in_place(take_a_name(), [*files, SHA256S], {MD5S: _manifest(md5s)}) as folder:
+            # Not on the workers: one that outlived its run could write into the next run's deposit.
+            write_files({name: partial(place, file.location) for name, file in files.items()}, folder)
+            write_sha256s(folder, _read_back)
+    else:
+        write_sha256s(staged := staging.new_folder(), _copy_and_read_back)
+        (staged / MD5S).write_bytes(_manifest(md5s), Write.STAGE)
+        staging.publish(staged, take_a_name(), names=[*files, SHA256S, MD5S], commit_files=[SHA256S, MD5S])
+    return noted[-1]
 
 
 def _in_deposit(name: str) -> str:
@@ -94,9 +102,13 @@ def _has_md5(folder: Location, wanted: tuple[str, str]) -> bool:
 
 
 def _copy_and_read_back(one: Copy) -> str:
-    """Return the copy's SHA-256."""
     copy(one.source, one.target, Write.STAGE)
     one.target.sync()
+    return _read_back(one)
+
+
+def _read_back(one: Copy) -> str:
+    """Return the copy's SHA-256."""
     with one.target.open() as file:
         if md5_of(file) != one.md5:
             raise StackroomError(f"The archive's copy of {one.source} does not match it.", RUN_AGAIN)

@@ -13,7 +13,7 @@ from tasks.builder.loading.new_version import NewVersion
 from tasks.builder.mets.structure import FileNames
 from tasks.common.storage import Location, Write
 from tasks.common.storage.deleting import Deletion, delete_files
-from tasks.common.storage.staging import Staging
+from tasks.common.storage.staging import FileWriter, Staging
 from tasks.common.storage.transfer import place
 
 
@@ -26,10 +26,26 @@ class Installer:
         self._manifest = cache(archive.md5s_in)
 
     def install(self, version: NewVersion) -> None:
-        """Stage the version, note its outcome in the journal, and then move it into the resource folder."""
-        inputs, live, files = self._inputs, self._live, version.files
+        """Put a version in the resource folder. Its outcome is noted in the journal before it appears."""
         staging = Staging(self._context.library.resources)
-        staged = staging.new_folder()
+        last = [names.INVENTORY, self._inputs.key.mets_name]
+        if staging.can_publish_directly and not self._live.entries:
+            self._write_in_place(version, staging, last)
+        else:
+            self._stage_and_amend(version, staging, last)
+
+    def _write_in_place(self, version: NewVersion, staging: Staging, last: list[str]) -> None:
+        writers: dict[str, FileWriter] = {
+            name: partial(place, file.location) for name, file in version.files.items()
+        }
+        writers |= {name: partial(_write, data) for name, data in version.records.items() if name not in last}
+        self._note(version)
+        staging.publish_directly(
+            self._inputs.key.folder, writers, {name: version.records[name] for name in last}
+        )
+
+    def _stage_and_amend(self, version: NewVersion, staging: Staging, last: list[str]) -> None:
+        inputs, live, files, staged = self._inputs, self._live, version.files, staging.new_folder()
         moving = {name: file.location for name, file in files.items() if file.location != live.folder / name}
         drop = [
             name
@@ -44,18 +60,21 @@ class Installer:
         )
         for name, data in version.records.items():
             (staged / name).write_bytes(data, Write.STAGE)
-        self._journal.notes.outcome = version.outcome
+        self._note(version)
+        new = [*moving, *version.records]
+        delete_files(
+            outgoing,
+            partial(staging.amend, staged, inputs.key.folder, names=new, drop=drop, commit_files=last),
+        )
+
+    def _note(self, version: NewVersion) -> None:
+        inputs, self._journal.notes.outcome = self._inputs, version.outcome
         self._journal.save()
         if inputs.volume and not inputs.volume.flags:
             # Until the catalogue knows the new files, none of them may reach the web.
             with self._context.catalogue.editing([inputs.key]) as [edit]:
                 edit.volume.flags += 1
         self._context.check_locks()
-        new, last = [*moving, *version.records], [names.INVENTORY, inputs.key.mets_name]
-        delete_files(
-            outgoing,
-            partial(staging.amend, staged, inputs.key.folder, names=new, drop=drop, commit_files=last),
-        )
 
     def _outgoing(
         self, going: list[str], files: Mapping[str, File], moving: dict[str, Location], staged: Location
@@ -94,6 +113,10 @@ class Installer:
                 if all(archive.holds(root / deposit, {path: md5}, self._workers)):
                     return root / deposit / path
         return None
+
+
+def _write(data: bytes, file: Location) -> None:
+    file.write_bytes(data)
 
 
 def _md5(file: Location) -> str:

@@ -14,7 +14,7 @@ from tasks.builder.intake.moving import THREADS
 from tasks.builder.library import FORMAT, Library, refuse_newer
 from tasks.builder.loading.outcome import Outcome
 from tasks.common.processes.batches import in_threads
-from tasks.common.storage import Location
+from tasks.common.storage import LocalLocation, Location
 
 _NAME = "journal.json"
 
@@ -72,16 +72,25 @@ def _read(folder: Location) -> JournalState | None:
 
 def _clear(folder: Location) -> None:
     """The journal goes last, so that a rerun still knows the rest for leftovers."""
-    in_threads(lambda name: (folder / name).delete_tree(), folder.folders(), THREADS)
-    folder.delete_tree()
+    if isinstance(folder, LocalLocation):
+        in_threads(lambda name: (folder / name).delete_tree(), folder.folders(), THREADS)
+        folder.delete_tree()
+    else:
+        folder.delete_each([file for file in folder.walk() if file.relative != _NAME])
+        (folder / _NAME).delete()
 
 
 def _work_folders(library: Library) -> Iterator[tuple[Key, Location]]:
     return (
         (key, library.work_folder / name)
-        for name in library.work_folder.folders()
+        for name in library.work_folder.folders_in_use()
         if (key := parse_key(name))
     )
+
+
+def has_journals(library: Library) -> bool:
+    """Return whether any load has begun to write and has not been closed."""
+    return bool(library.work_folder.walk(lambda name: name == _NAME))
 
 
 def clear_finished(library: Library, catalogue: Catalogue) -> None:

@@ -48,6 +48,11 @@ class Feeds:
             known = aggregations.read_all(transaction, self._catalogue.name)
         return {code: one for code, one in known.items() if one.changes}
 
+    def lists_a_withdrawn_item(self) -> bool:
+        """Return whether the lists were written before an item left the web."""
+        whole = self.known().get(WHOLE_LIBRARY)
+        return bool(whole and whole.lists_a_withdrawn_item)
+
     def due(self, everything: bool) -> list[Aggregation]:
         """Return the aggregations whose items have changed since their lists were written, or all."""
         return [one for one in self.known().values() if everything or one.changes != one.built]

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from tasks.builder import names
 from tasks.builder.files.resource_folder import UnusableFolderError
@@ -14,9 +15,9 @@ from tasks.builder.web.published import PublishedItem
 from tasks.builder.web.rendering import is_web_address, render
 from tasks.common.processes.batches import in_threads
 from tasks.common.processes.sandbox import UnparsableError
-from tasks.common.storage import Entry, Location, Write
+from tasks.common.storage import Entry, LocalLocation, Location, Write
 from tasks.common.storage.staging import Staging
-from tasks.common.storage.transfer import place
+from tasks.common.storage.transfer import copy, place
 from tasks.common.text import to_json
 
 _THREADS = 8
@@ -131,19 +132,50 @@ def _downloads(item: PublishedItem) -> list[Download]:
 
 
 def _place_files(staging: Staging, item: PublishedItem, served: Mapping[str, str], manifest: bytes) -> None:
-    folder, staged = item.volume.key.folder, staging.new_folder()
+    folder = item.volume.key.folder
     there = {entry.relative: entry for entry in (staging.root / folder).walk()}
     sources = {target: name for name, target in served.items()}
     if names.MARC in item.entries:
         sources[names.MARC] = names.MARC
+    if staging.can_publish_directly and not there:
+        writers = {target: partial(_write_in_place, item, name) for target, name in sources.items()}
+        staging.publish_directly(
+            folder, writers, {names.MANIFEST: manifest}, lambda _: item.must_be_current()
+        )
+    else:
+        _amend(staging, item, sources, there, manifest)
+
+
+def _write_in_place(item: PublishedItem, name: str, target: Location) -> None:
+    """Put a file on the web. It is public at once, so it must first be known for the one that was judged."""
+    source = item.entries[name]
+    if (data := _altered(item, name)) is not None:
+        item.must_be_as_listed(name)
+        target.write_bytes(data)
+    elif not (source.location.is_served_as(target.name) and target.copy_from(source, Write.REPLACE)):
+        with source.location.open() as file:
+            item.must_be_as_listed(name)
+            target.write(file)
+
+
+def _amend(
+    staging: Staging,
+    item: PublishedItem,
+    sources: Mapping[str, str],
+    there: Mapping[str, Entry],
+    manifest: bytes,
+) -> None:
+    folder, staged = item.volume.key.folder, staging.new_folder()
+    # The manifest is written last. One with no type is from a release that gave none to the files either.
+    are_typed = (staging.root / folder / names.MANIFEST).is_served_as(names.MANIFEST)
 
     def stage(target: str) -> bool:
         """Stages a file unless the web has it already, and says whether it did."""
-        source, copy = item.entries[sources[target]], there.get(target)
+        source, old = item.entries[sources[target]], there.get(target) if are_typed else None
         if (data := _altered(item, sources[target])) is None:
-            if is_new := not _is_same(source, copy):
-                place(source.location, staged / target)
-        elif is_new := not (copy and copy.size == len(data) and copy.location.read_bytes() == data):
+            if is_new := not _is_same(source, old):
+                _place_typed(source.location, staged / target)
+        elif is_new := not (old and old.size == len(data) and old.location.read_bytes() == data):
             (staged / target).write_bytes(data, Write.STAGE)
         return is_new
 
@@ -153,6 +185,14 @@ def _place_files(staging: Staging, item: PublishedItem, served: Mapping[str, str
     drop = [name for name in there if name not in sources and name != names.MANIFEST]
     item.must_be_current()
     staging.amend(staged, folder, names=[*new, names.MANIFEST], drop=drop, commit_files=[names.MANIFEST])
+
+
+def _place_typed(source: Location, target: Location) -> None:
+    """Stage a file with the type that its name on the web calls for, whichever its sender gave it."""
+    if isinstance(target, LocalLocation) or source.is_served_as(target.name):
+        place(source, target)
+    else:
+        copy(source, target, Write.STAGE)
 
 
 def _altered(item: PublishedItem, name: str) -> bytes | None:
@@ -168,10 +208,10 @@ def _altered(item: PublishedItem, name: str) -> bytes | None:
         ) from None
 
 
-def _is_same(source: Entry, copy: Entry | None) -> bool:
-    if copy is None or source.size != copy.size:
+def _is_same(source: Entry, old: Entry | None) -> bool:
+    if old is None or source.size != old.size:
         return False
-    return source.tag == copy.tag if source.tag and copy.tag else _share_bytes(source.location, copy.location)
+    return source.tag == old.tag if source.tag and old.tag else _share_bytes(source.location, old.location)
 
 
 def _share_bytes(one: Location, other: Location) -> bool:

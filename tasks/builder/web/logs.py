@@ -1,12 +1,13 @@
 """The published log: a page a day, with no paths, titles or file names."""
 
+import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from tasks.builder.catalogue.log import BuilderLog
 from tasks.builder.library import Library
-from tasks.builder.web.rendering import publish
+from tasks.builder.web.rendering import publishing, render_in_chunks
 from tasks.common.storage.staging import Staging
 
 _FOLDER = "logs"
@@ -16,14 +17,27 @@ def _name(day: date) -> str:
     return f"incoming_{day:%Y_%m_%d}.html"
 
 
+def _path(day: date) -> str:
+    return f"{_FOLDER}/{_name(day)}"
+
+
+def _page(library: Library, log: BuilderLog, day: date) -> Iterator[bytes]:
+    return render_in_chunks(_path(day), "log.html", library.settings, day=day, entries=log.entries(day))
+
+
 def publish_logs(library: Library, log: BuilderLog, days: Iterable[date]) -> None:
     """Write the page of each of these days that has entries."""
-    for day in days:
-        target = f"{_FOLDER}/{_name(day)}"
-        if log.has_entries(day):
-            publish(
-                Staging(library.web), target, "log.html", library.settings, day=day, entries=log.entries(day)
-            )
+    for day in filter(log.has_entries, days):
+        with publishing(Staging(library.web), _path(day)) as file:
+            file.writelines(_page(library, log, day))
+
+
+def is_published(library: Library, log: BuilderLog, day: date) -> bool:
+    """Return whether the checksum that is stored with a day's page shows that it is up to date."""
+    md5 = hashlib.md5(usedforsecurity=False)
+    for chunk in _page(library, log, day):
+        md5.update(chunk)
+    return (library.web / _path(day)).stored_md5() == md5.hexdigest()
 
 
 def expire_logs(library: Library, log: BuilderLog, first_kept: date) -> int:

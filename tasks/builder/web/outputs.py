@@ -22,6 +22,7 @@ from tasks.builder.web.published import PublishedItem
 from tasks.builder.web.rendering import STYLE, TEMPLATES
 from tasks.builder.web.solr import Cores
 from tasks.common.errors import Fault
+from tasks.common.storage import LocalLocation
 from tasks.common.storage.staging import Staging
 from tasks.common.text import digest
 
@@ -32,10 +33,27 @@ _SHAPE_THE_INDEX = {"solr_restricted_text", *_SHAPE_THE_GATE}
 MapEach = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 
 
+def _site_digest(library: Library) -> str:
+    # A site on S3 that was made without Content-Types has another digest, so it is made again.
+    storage = () if isinstance(library.web, LocalLocation) else ("Content-Type",)
+    return digest(library.settings.model_dump(include=_SHAPE_THE_SITE), version("stackroom"), *storage)
+
+
+def _index_digest(library: Library) -> str:
+    settings = library.settings
+    shape = settings.model_dump(include=_SHAPE_THE_INDEX)
+    return digest(Cores.of(settings).fingerprint, shape) if settings.solr_documents else ""
+
+
+def settings_have_changed(library: Library, catalogue: Catalogue) -> bool:
+    """Return whether the web or Solr was made with other settings, or by another release."""
+    state = catalogue.state()
+    return (state.web_settings, state.solr_settings) != (_site_digest(library), _index_digest(library))
+
+
 def notice_changes(library: Library, catalogue: Catalogue) -> None:
     """Make every item due if the settings have changed, or the web folder is new. Needs its lock."""
-    settings, state = library.settings, catalogue.state()
-    web = digest(settings.model_dump(include=_SHAPE_THE_SITE), version("stackroom"))
+    state, web, solr = catalogue.state(), _site_digest(library), _index_digest(library)
     if web != state.web_settings or not (library.web / STYLE).exists():
         with catalogue.writing() as transaction:
             known = aggregations.read_all(transaction, catalogue.name)
@@ -50,8 +68,6 @@ def notice_changes(library: Library, catalogue: Catalogue) -> None:
                 transaction.execute(unscreened.values(online=False))
         Staging(library.web).put(STYLE, io.BytesIO((TEMPLATES / STYLE).read_bytes()))
         catalogue.make_all_due("web_due", web_settings=web)
-    shape = settings.model_dump(include=_SHAPE_THE_INDEX)
-    solr = digest(Cores.of(settings).fingerprint, shape) if settings.solr_documents else ""
     if solr and solr != state.solr_settings:
         catalogue.make_all_due("solr_due", solr_settings=solr)
     elif solr != state.solr_settings:

@@ -12,6 +12,7 @@ from tasks.builder.mets.document import is_url
 from tasks.builder.mets.structure import FileNames, Part
 from tasks.builder.screening.text import LARGEST_TEXT
 from tasks.builder.xml_files import xml_safe
+from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.storage import Location
 from tasks.common.text import decode
 
@@ -46,6 +47,13 @@ class PublishedItem:
         """Raise if a load has changed the folder meanwhile, since what was read may be unjudged."""
         if read_inventory(self.folder / names.INVENTORY).version != self._stored.live.inventory.version:
             raise UnusableFolderError(_NEWER)
+
+    def must_be_as_listed(self, name: str) -> None:
+        """Raise if a file has been written since the folder was listed."""
+        listed, now = self.entries[name], self.entries[name].location.stat()
+        if not now or (now.size, now.tag or now.modified) != (listed.size, listed.tag or listed.modified):
+            self.must_be_current()
+            raise StackroomError(f"{listed.location} changed while it was being published.", RUN_AGAIN)
 
     def _shown(self, part: Part) -> Part:
         files = tuple(name for name in part.files if name in self.facts)

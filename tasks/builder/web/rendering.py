@@ -56,14 +56,19 @@ def render(template: str, settings: BuilderSettings, **values: Any) -> bytes:
     return xml_safe(_environment().get_template(template).render(site=settings, **values)).encode()
 
 
-def publish(staging: Staging, target: str, template: str, settings: BuilderSettings, **values: Any) -> None:
-    """Fill a template and publish it. It is streamed, so `values` may be iterators of any length."""
+def render_in_chunks(target: str, template: str, settings: BuilderSettings, **values: Any) -> Iterator[bytes]:
+    """Yield the page for `target` on the web. It is streamed, so `values` may be iterators of any length."""
     stream = (
         _environment().get_template(template).stream(site=settings, root="../" * target.count("/"), **values)
     )
     stream.enable_buffering(2000)
+    return (xml_safe(chunk).encode() for chunk in stream)
+
+
+def publish(staging: Staging, target: str, template: str, settings: BuilderSettings, **values: Any) -> None:
+    """Fill a template and publish it."""
     with publishing(staging, target) as file:
-        file.writelines(xml_safe(chunk).encode() for chunk in stream)
+        file.writelines(render_in_chunks(target, template, settings, **values))
 
 
 @contextmanager
