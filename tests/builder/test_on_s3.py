@@ -1,9 +1,14 @@
 """A library on S3: what its work costs, and the headers with which its site is served."""
 
+from unittest.mock import patch
+
 import pytest
+from botocore.client import BaseClient
 
 from tasks.builder.identifiers import key_of
 from tasks.builder.intake.dismissing import awaiting_staff
+from tasks.builder.intake.processing import packages_in
+from tasks.common.errors import BlockedError
 from tasks.common.storage.content_types import content_type
 from tasks.common.storage.s3_client import client_for
 from tasks.common.text import digest
@@ -100,6 +105,31 @@ def test_a_file_that_is_replaced_during_publication_does_not_reach_the_web(build
     builder.deliver(ONE, {"1.jpg": jpeg()})
     builder.run("poll", "--settle=0", status=1)
     assert (builder.serving("unjudged"), (builder.web / key_of(ONE).page).exists()) == ([], False)
+
+
+def test_a_new_item_is_finished_after_a_kill_in_each_of_its_folders(builder):
+    """Each poll loses S3 just before it writes a file that would complete a folder."""
+
+    def cut_off_at(name):
+        def put(client, operation, arguments):
+            if is_cut or (operation == "PutObject" and arguments["Key"].endswith(name)):
+                is_cut.append(operation)
+                raise BlockedError("S3 is gone.", "Wait.")
+            return call(client, operation, arguments)
+
+        is_cut, call = [], BaseClient._make_api_call
+        with patch.object(BaseClient, "_make_api_call", put):
+            builder.poll(status=1)
+        for root in (builder.archive, builder.processing, builder.resources, builder.web):
+            (root / ".staging/locks").delete_tree()  # they name this process, which lives on
+
+    builder.deliver(ONE, {"1.jpg": jpeg()})
+    for name in ("manifest-md5.txt", "inventory.json", f"{ONE}.mets.xml", "iiif-manifest.json"):
+        cut_off_at(name)
+    builder.poll()
+    assert (builder.show()["online"], builder.served()["1.jpg"]) == (True, jpeg())
+    assert len(packages_in(builder.archive)) == 1
+    assert builder.processing.walk() == (builder.resources / ".staging").walk() == []
 
 
 def test_the_key_with_which_a_console_marks_a_folder_is_no_package(builder):
