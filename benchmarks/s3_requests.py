@@ -27,7 +27,7 @@ def builder_rows(folder: Path, bucket: Location, traffic: Traffic) -> Iterator[R
 
     def poll() -> int:
         traffic.clear()
-        measure([STACKROOM, *library.arguments("poll", "--settle=0")], environment)
+        measure([STACKROOM, *map(str, library.arguments("poll", "--settle=0"))], environment)
         return len(traffic.requests)
 
     poll()  # begins the library

@@ -186,7 +186,8 @@ def test_an_item_of_too_many_files_is_refused_unread(builder, monkeypatch):
     monkeypatch.setattr("tasks.builder.files.gathering.examine", None)
     builder.configure(most_pages=2)
     builder.deliver(files=dict.fromkeys(["1.tif", "2.tif", "3.tif"], tiff()))
-    assert [one["message"][:14] for one in builder.poll().findings("OVER_LIMIT")] == ["It has 3 pages"]
+    [finding] = builder.poll().findings("OVER_LIMIT")
+    assert "3 pages" in finding["message"]
 
 
 def program(folder, script):

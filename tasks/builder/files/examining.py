@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import BinaryIO, NamedTuple, TypeVar
 
 from tasks.builder import findings, names
 from tasks.builder.derivatives import images
+from tasks.builder.derivatives.images.frames import TooManyPagesError
 from tasks.builder.files.downloads import check_download
 from tasks.builder.files.inventory import SCREENING, InventoryEntry
 from tasks.builder.intake.checksums.computing import checksum
@@ -102,10 +102,14 @@ def examine(settings: BuilderSettings, thorough: bool, subject: FileToExamine) -
 
 
 def count_pages(settings: BuilderSettings, image: Location) -> int:
-    """Return the number of an image's pages, or 1 if it cannot be read: `examine` says why."""
-    with image.open() as file, suppress(UnparsableError):
-        return len(sandboxed(settings, images.frames_of, file, settings.most_pixels, settings.most_pages))
-    return 1
+    """Return how many pages an image has at least. If it cannot be read, `examine` will say why."""
+    try:
+        with image.open() as file:
+            return len(sandboxed(settings, images.frames_of, file, settings.most_pixels, settings.most_pages))
+    except TooManyPagesError:
+        return settings.most_pages + 1
+    except UnparsableError:
+        return 1
 
 
 def _is_part(name: str) -> bool:

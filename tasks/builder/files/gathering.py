@@ -68,7 +68,7 @@ def _least_pages(package: Package, settings: BuilderSettings, workers: Workers, 
 
 def too_many_pages(pages: int, settings: BuilderSettings) -> list[Finding]:
     """Return a fault if an item would have more pages than the limit."""
-    message = f"It has {pages:,} pages, and builder.most_pages is {settings.most_pages:,}."
+    message = f"It has at least {pages:,} pages, and builder.most_pages is {settings.most_pages:,}."
     return [findings.OVER_LIMIT.about(_ITEM, message)] if pages > settings.most_pages else []
 
 

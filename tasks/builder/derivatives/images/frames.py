@@ -26,6 +26,10 @@ _LEAST_STRETCH, _MOST_STRETCH = 1.01, 4.5
 _pages_of_file: LRUCache[tuple[object, ...], list[Frame]] = LRUCache(16)
 
 
+class TooManyPagesError(OverLimitError):
+    """One file has more pages than an item may."""
+
+
 def frames_of(file: BinaryIO, most_pixels: int, most_pages: int) -> list[Frame]:
     """Return the file's pages.
 
@@ -60,8 +64,8 @@ def spare_directories(file: BinaryIO, most_pixels: int, most_pages: int) -> tupl
     )
 
 
-def _too_many_pages(most_pages: int) -> OverLimitError:
-    return OverLimitError(f"it has more pages than builder.most_pages, which is {most_pages:,}")
+def _too_many_pages(most_pages: int) -> TooManyPagesError:
+    return TooManyPagesError(f"it has more pages than builder.most_pages, which is {most_pages:,}")
 
 
 def _only_size(file: BinaryIO, kind: Format) -> Size:
