@@ -56,9 +56,10 @@ def test_a_lock_of_another_host_is_respected_until_its_lease_lapses(s3):
     (s3 / ".staging/locks/theirs").write_bytes(json.dumps(theirs).encode())
     with pytest.raises(TimeoutError), lock_roots([s3], 60, refuse):
         pass
-    with lock_roots([s3], 60, patiently) as check:
+    with lock_roots([s3], 5, patiently) as check:
         [ours] = (s3 / ".staging/locks").walk()
         ours.location.delete()
+        time.sleep(0.6)  # it is looked for ten times in a lease
         with pytest.raises(BlockedError, match="lost its lock"):
             check()
 

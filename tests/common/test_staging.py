@@ -59,17 +59,38 @@ def test_a_run_whose_staging_was_cleared_leaves_its_successors_folder_alone(s3, 
     [("page", {}), ("mets", {}), ("marker", {"sip/page": b"1", "sip/mets": b"2", "sip/marker": b"3"})],
 )
 def test_a_folder_that_was_being_written_in_place_ends_whole_or_absent(s3, monkeypatch, killed_at, left):
-    write = S3Location.write
+    def dying(method):
+        def before_the_write(self, *arguments, **options):
+            if f"{s3}/sip/{killed_at}" in map(str, (self, *arguments)):
+                raise KeyboardInterrupt
+            return method(self, *arguments, **options)
 
-    def dying(self, *arguments, **options):
-        if self.name == killed_at:
-            raise KeyboardInterrupt
-        write(self, *arguments, **options)
+        return before_the_write
 
     with monkeypatch.context() as patch:
-        patch.setattr(S3Location, "write", dying)
+        for name in ("write", "clone_to"):
+            patch.setattr(S3Location, name, dying(getattr(S3Location, name)))
         writers, commit_files = {"page": lambda file: file.write_bytes(b"1")}, {"mets": b"2", "marker": b"3"}
         with pytest.raises(KeyboardInterrupt):
             Staging(s3).publish_directly("sip", writers, commit_files)
     Staging(s3).recover()
     assert (contents(s3), (s3 / ".staging").is_empty()) == (left, True)
+
+
+@pytest.mark.parametrize(
+    "successors", [{}, {"sip/page": b"new", "sip/mets": b"new"}], ids=["none", "its own"]
+)
+def test_a_run_that_wakes_after_a_takeover_changes_no_folder_and_makes_none_visible(s3, successors):
+    def stalled(file):
+        Staging(s3).recover()
+        for name, data in successors.items():
+            put(s3, name, data)
+        file.write_bytes(b"old")
+
+    with pytest.raises(OSError, match="bject"):
+        Staging(s3).publish_directly(
+            "sip", {"page": stalled}, {"mets": b"old", "old.log": b"", "marker": b""}
+        )
+    assert contents(s3).get("sip/mets") == successors.get("sip/mets")
+    Staging(s3).recover()
+    assert contents(s3) == successors

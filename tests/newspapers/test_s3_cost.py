@@ -25,7 +25,9 @@ def test_a_page_costs_two_copies_and_one_reading_and_then_one_copy(s3, traffic, 
     library.run(*flags)
     assert Counter(kind for kind, path in traffic.requests if ".pdf" in path) == {"COPY": 24, "GET": 12}
     staged = [path for kind, path in traffic.requests if kind in ("PUT", "COPY") and ".staging" in path]
-    assert [path for path in staged if not (path.endswith(".intent") or "/locks/" in path)] == []
+    assert (
+        len([path for path in staged if "/locks/" not in path]) == 3
+    )  # notes of the run and the SIP, and mets.xml
     library.ingest()
     cost(traffic, library, "file", *flags)
     assert Counter(kind for kind, path in traffic.requests if ".pdf" in path) == {"COPY": 12}

@@ -27,7 +27,7 @@ from tasks.newspapers.history.packaging_record import IssueRecord
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.packaging.assemble import thumbnail_page
 from tasks.newspapers.packaging.assignment import Assignment
-from tasks.newspapers.packaging.carry_out import carry_out, recover_staging
+from tasks.newspapers.packaging.carry_out import carry_out, note_direct_writing, recover_staging
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.overview import Overview, look_at_folders, sorted_issues
 from tasks.newspapers.packaging.pages import page_work, read_page
@@ -204,6 +204,7 @@ class Packaging:
             results |= {plan.survey.issue: plan.record for plan in plans}
         else:
             plans = self._draw_thumbnails(plans, results)
+            note_direct_writing(config, plans)
             self.run.folders.check()
             for plan, done in zip(plans, executor.map(partial(carry_out, config), plans), strict=True):
                 results[plan.survey.issue] = done if isinstance(done, Fault) else done.record

@@ -126,6 +126,7 @@ class Sorting:
     ) -> None:
         self._run, self._config, self._router, self._ftp = run, config, router, ftp
         self._selection, self._left_before = selection, left_before
+        self._unfinished_before = set(left_before.unfinished)
         self._sources = SortedSources(ftp, config.sorted, {} if config.move else selection.by_day)
         self._has_begun, self._beginning = False, threading.Lock()
         self._sorted_paths: set[str] = set()
@@ -239,9 +240,10 @@ class Sorting:
         if self._config.dry_run:
             left.files += map(Stray.of, self._new_in_review)
         else:
-            left.store()
-            if self._run.summary.counts["transferred"]:
+            # An interrupted run may have copied the last page, and not have got as far as this.
+            if self._run.summary.counts["transferred"] or self._unfinished_before - left.unfinished.keys():
                 note_sorting(self._config.sorted, self._ftp)
+            left.store()
         return left
 
     @task("record the deliveries")

@@ -67,11 +67,12 @@ class _UnsupportedError(BlockedError):
 
 @dataclass(frozen=True, slots=True)
 class S3Location(Location):
-    """An object or a prefix in an S3 bucket."""
+    """An object or a prefix in an S3 bucket. If it `only_creates`, no write at or below it replaces one."""
 
     bucket: str
     key: str
     access: S3Access = field(repr=False)
+    only_creates: bool = field(default=False, repr=False, compare=False)
 
     def __str__(self) -> str:
         return f"s3://{self.bucket}/{self.key}" if self.key else f"s3://{self.bucket}"
@@ -81,7 +82,7 @@ class S3Location(Location):
         return f"{self.key}/" if self.key else ""
 
     def _child(self, relative: str) -> "S3Location":
-        return S3Location(self.bucket, self._prefix + relative, self.access)
+        return S3Location(self.bucket, self._prefix + relative, self.access, self.only_creates)
 
     @property
     def parent(self) -> "S3Location":
@@ -127,6 +128,9 @@ class S3Location(Location):
         if status in (401, 403):
             return BlockedError(f"S3 refused access to {self} ({code}).", _CREDENTIALS_REMEDY)
         return StackroomError(f"S3 answered {code} for {self}.", "Run again once the service is well.")
+
+    def _condition(self, mode: Write) -> dict[str, Any]:
+        return {"IfNoneMatch": "*"} if mode is Write.CREATE or self.only_creates else {}
 
     def _head(self) -> Mapping[str, Any] | None:
         if not self.key:
@@ -246,7 +250,7 @@ class S3Location(Location):
         content.seek(0)
         metadata = {_MD5: md5} | ({} if modified is None else {_MODIFIED: str(modified)})
         headers: dict[str, Any] = {"Metadata": metadata, "ContentType": content_type(self.key)}
-        condition = _condition(mode)
+        condition = self._condition(mode)
         with self._client() as client:
             if size > multipart.LARGEST_SINGLE_UPLOAD:
                 multipart.upload(client, self.bucket, self.key, content, size, md5, headers, condition)
@@ -285,6 +289,10 @@ class S3Location(Location):
     def delete_tree(self) -> None:
         self._delete_objects([{"Key": item["Key"]} for item in self._listing("Contents")])
 
+    def delete_keys(self, files: Iterable["S3Location"]) -> None:
+        """Delete objects of this bucket in one request, whatever they hold."""
+        self._delete_objects([{"Key": file.key} for file in files])
+
     def delete_each(self, files: Sequence[Entry]) -> None:
         tags = {file.location.key: file.tag for file in files if isinstance(file.location, S3Location)}
         try:
@@ -308,7 +316,7 @@ class S3Location(Location):
         origin = source.location
         if not isinstance(origin, S3Location) or origin.access != self.access or source.size > LARGEST_COPY:
             return None
-        headers = _condition(mode)
+        headers = self._condition(mode)
         if modified is not None:
             # `md5` believes this only if the copy gets the same tag, which shows that it is an MD5.
             md5 = {_MD5: tag} if _MD5_TAG.fullmatch(tag := source.tag.strip('"')) else {}
@@ -338,8 +346,13 @@ class S3Location(Location):
         try:
             with target._client() as client:
                 client.copy_object(
-                    Bucket=target.bucket, Key=target.key, CopySource={"Bucket": self.bucket, "Key": self.key}
+                    Bucket=target.bucket,
+                    Key=target.key,
+                    CopySource={"Bucket": self.bucket, "Key": self.key},
+                    **target._condition(Write.REPLACE),
                 )
+        except _UnsupportedError:
+            return False
         except StackroomError:
             # Asked only now, since nearly every file is smaller.
             if (entry := self.stat()) and entry.size > LARGEST_COPY:
@@ -402,10 +415,6 @@ class _Download(io.RawIOBase):
         self._position += len(data)
         buffer[: len(data)] = data
         return len(data)
-
-
-def _condition(mode: Write) -> dict[str, Any]:
-    return {"IfNoneMatch": "*"} if mode is Write.CREATE else {}
 
 
 def _nanoseconds(time: datetime) -> int:

@@ -15,18 +15,19 @@ import os
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import BinaryIO
 
 from tasks.common.errors import RUN_AGAIN, BlockedError, StackroomError
 from tasks.common.processes.batches import in_threads
 from tasks.common.storage.base import LOCKS, STAGING, Entry, Location, Write
 from tasks.common.storage.local import LocalLocation
+from tasks.common.storage.s3 import S3Location
 from tasks.common.storage.transfer import copy, place
 from tasks.common.text import to_json
 
 FORMAT = 2
-_INTENT = ".intent"
+_INTENT, _RUN = ".intent", "run"
 _COMMIT_FILES_KEY = "seals"
 _COPY_THREADS = 16
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
@@ -113,44 +114,69 @@ class Staging:
         """Whether `publish_directly` may be used under this root."""
         return not isinstance(self.root, LocalLocation)
 
+    def note_run(self) -> None:
+        """Leave the file that `must_not_be_cleared` looks for."""
+        (self.root / f"{STAGING}/{self.run}/{_RUN}").write_bytes(b"")
+
+    def must_not_be_cleared(self) -> None:
+        """Raise if another run has taken the root over since `note_run`. A worker knows of no lock."""
+        if not (self.root / f"{STAGING}/{self.run}/{_RUN}").exists():
+            raise StackroomError(f"Another run has taken over {self.root}.", RUN_AGAIN)
+
     def publish_directly(
         self,
         target: str,
         writers: Mapping[str, FileWriter],
         commit_files: Mapping[str, bytes],
         verify: Callable[[Location], None] = lambda folder: None,
+        may_begin: Callable[[], None] = lambda: None,
     ) -> None:
         """Write a new folder on S3 in its place. `verify` may raise before the commit files are written."""
-        with self.in_place(target, writers, commit_files) as destination:
+        with self.in_place(target, writers, commit_files, may_begin) as destination:
             write_files(writers, destination)
             verify(destination)
 
     @contextmanager
     def in_place(
-        self, target: str, names: Collection[str], commit_files: Mapping[str, bytes]
+        self,
+        target: str,
+        names: Collection[str],
+        commit_files: Mapping[str, bytes],
+        may_begin: Callable[[], None] = lambda: None,
     ) -> Iterator[Location]:
-        """Yield a new folder on S3 to write `names` in, and then publish it by writing its commit files."""
-        destination, staged = self.root / target, self.new_folder()
+        """Yield a new folder on S3 to write `names` in, and then publish it by writing its commit files.
+
+        A run that stalls, and wakes after another has taken over, must do no harm. So it replaces no object,
+        and its first commit file is a copy of a staged one, which the other has cleared. A file whose name
+        differs from run to run belongs among the commit files.
+        """
+        assert isinstance(self.root, S3Location)
+        destination, staged = replace(self.root, only_creates=True) / target, self.new_folder()
+        assert isinstance(staged, S3Location)
         if destination.walk():
             raise StackroomError(f"{destination} appeared while it was being made.", RUN_AGAIN)
-        later = {name: base64.b64encode(data).decode() for name, data in [*commit_files.items()][1:]}
-        noted = _Intent(target, list(commit_files), names=list(names), contents=later)
+        (first, content), *later = commit_files.items()
+        contents = {name: base64.b64encode(data).decode() for name, data in later}
+        noted = _Intent(target, list(commit_files), names=list(names), contents=contents)
         intent = staged.parent / (staged.name + _INTENT)
+        (staged / first).write_bytes(content)
+        may_begin()
         intent.write_bytes(noted.as_json())
         try:
             yield destination
+            _copy_one(staged / first, destination / first)
         except (StackroomError, OSError):
             with suppress(StackroomError, OSError):  # `recover` does it otherwise
-                if intent.exists():
-                    _settle(destination, noted)
+                if (staged / first).exists():
+                    _settle(self.root / target, noted)
                     intent.delete()
+                else:
+                    # Only the holder of the lock may remove what has come too late.
+                    intent.write_bytes(replace(noted, contents={}).as_json())
             raise
-        # Whoever takes over a root clears its intents first, so a run that stalled stops here.
-        if not intent.exists():
-            raise StackroomError(f"Another run took over while {destination} was being made.", RUN_AGAIN)
-        for name, data in commit_files.items():
-            (destination / name).write_bytes(data)
-        intent.delete()
+        for name, data in later:
+            (self.root / target / name).write_bytes(data)
+        self.root.delete_keys([intent, staged / first])
 
     def amend(
         self,
@@ -219,6 +245,7 @@ class Staging:
         noted = _Intent.read(intent)
         target = self.root / noted.target
         if noted.contents is not None:
+            staged.delete_tree()  # first, so that its run can no longer make the folder visible
             if not is_obsolete(target):
                 _settle(target, noted)
         elif (noted.removal or _restore_as_noted(staged, noted)) and not is_obsolete(target):
@@ -307,8 +334,9 @@ def _finish_on_disk(staged: Location, target: Location, removal: bool) -> None:
 
 
 def _copy_all(files: Sequence[Entry], folder: Location) -> None:
-    def copy_one(file: Entry) -> None:
-        if not file.location.clone_to(folder / file.relative):
-            copy(file.location, folder / file.relative, Write.STAGE)
+    in_threads(lambda file: _copy_one(file.location, folder / file.relative), files, _COPY_THREADS)
 
-    in_threads(copy_one, files, _COPY_THREADS)
+
+def _copy_one(source: Location, target: Location) -> None:
+    if not source.clone_to(target):
+        copy(source, target, Write.STAGE)

@@ -182,14 +182,16 @@ def _publish(config: FilingConfig, sip: SipFolder, files: Sequence[Entry], path:
     ]
     lines += [f"INFO {file.relative}, {file.size} bytes" for file in files]
     writers: dict[str, FileWriter] = {file.relative: partial(_copy_file, config.move, file) for file in files}
-    writers[log] = lambda target: target.write_bytes(lines_to_bytes(lines), Write.STAGE)
     verify = partial(_must_be_sound, sip.folder)
     if config.filed.can_publish_directly:
         marker = sip.folder / layout.FILED_MARKER
         content = marker.read_bytes() if writers.pop(layout.FILED_MARKER, None) else b""
-        config.filed.publish_directly(path, writers, {layout.FILED_MARKER: content}, verify)
+        config.filed.publish_directly(
+            path, writers, {log: lines_to_bytes(lines), layout.FILED_MARKER: content}, verify
+        )
         return
     staged = config.filed.new_folder()
+    writers[log] = lambda target: target.write_bytes(lines_to_bytes(lines), Write.STAGE)
     writers.setdefault(layout.FILED_MARKER, lambda target: target.write_bytes(b"", Write.STAGE))
     in_threads(lambda name: writers[name](staged / name), list(writers), _COPY_THREADS)
     try:

@@ -54,7 +54,8 @@ def assemble(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> A
     if streams:
         add(layout.METS, write_mets(job, streams, config.unlabelled_editions))
     if picture := thumbnail_page(build):
-        add(picture.name, picture.read_bytes())
+        manifest[picture.name] = _md5(data := picture.read_bytes())
+        writers[picture.name] = partial(_write, data, None)
     source = config.source / str(job.issue)
     paths = {entry.relative: str(entry.location) for entry in survey.sources}
     paths |= {key: f"{source}/{entry.relative}" for key, entry in survey.files.items()}
@@ -67,11 +68,10 @@ def assemble(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> A
     add(layout.MARKER, b"")
     add(f"{prefix}{STATE}{now}.json", state_json(facts, build.basis, build.signature, manifest))
     is_direct = survey.is_direct and (config.review if build.in_review else config.ready).can_publish_directly
-    commit_files = {name: made.pop(name) for name in layout.WRITTEN_LAST if is_direct and name in made}
-    writers |= {path: partial(_write, data, None) for path, data in made.items()}
     if is_direct:
-        return AssembledSip(manifest, writers, commit_files)
-    write_files(writers, build.staged)
+        made[layout.MARKER] = made.pop(layout.MARKER)  # to be last, as mets.xml is first
+        return AssembledSip(manifest, writers, made)
+    write_files(writers | {path: partial(_write, data, None) for path, data in made.items()}, build.staged)
     return AssembledSip(manifest, {}, {})
 
 

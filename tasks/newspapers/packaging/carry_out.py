@@ -3,7 +3,7 @@
 Copies are made before anything is replaced, since a page that --move took may exist only in an old folder.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -74,6 +74,14 @@ def _as_kept(config: PackagingConfig, build: SipBuild, sip: AssembledSip) -> Kep
         if path.startswith(layout.STREAMS) or path == layout.METS
     }
     return KeptSip(folder.name, StoredFolder(str(folder), md5s), is_filed=False, is_ingested=False)
+
+
+def note_direct_writing(config: PackagingConfig, plans: Iterable[PackagingPlan]) -> None:
+    """Let the workers write these plans' SIPs straight to S3, for as long as no other run takes over."""
+    builds = (build for plan in plans if plan.survey.is_direct for build in plan.builds)
+    for staging in {config.review if build.in_review else config.ready for build in builds}:
+        if staging.can_publish_directly:
+            staging.note_run()
 
 
 def recover_staging(config: PackagingConfig) -> None:
@@ -151,7 +159,9 @@ def _publish(
     if not build.in_review and build.job.type is not SUPPLEMENT:
         config.records.add_front_page(plan.facts[build.job.pages[0].key].md5, build.job.issue)
     if sip.commit_files:
-        staging.publish_directly(build.path, sip.writers, sip.commit_files)
+        staging.publish_directly(
+            build.path, sip.writers, sip.commit_files, may_begin=staging.must_not_be_cleared
+        )
     elif build.replaces:
         _remove(config, plan, staging.root, build.replaces, safe | _by_md5(staged, manifest), publish)
     else:
