@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 import tasks.exports.findings
 import tasks.items
+import tasks.items.findings
 from flows import exports, items, newspapers
 from flows.pipelines import load_settings
 from tasks.common.findings import FindingKind

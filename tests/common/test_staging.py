@@ -87,7 +87,7 @@ def test_a_run_that_wakes_after_a_takeover_changes_no_folder_and_makes_none_visi
             put(s3, name, data)
         file.write_bytes(b"old")
 
-    with pytest.raises(OSError, match="bject"):
+    with pytest.raises((FileExistsError, FileNotFoundError, StackroomError)):
         Staging(s3).publish_directly(
             "sip", {"page": stalled}, {"mets": b"old", "old.log": b"", "marker": b""}
         )
