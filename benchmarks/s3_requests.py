@@ -22,7 +22,7 @@ def deliver(library: Library, days: Iterable[int], pages: int) -> None:
 
 
 def builder_rows(folder: Path, bucket: Location, traffic: Traffic) -> Iterator[Row]:
-    environment = environment_for(folder / "builder", traffic) | {"STACKROOM_BUILDER__OCR": "false"}
+    environment = environment_for(folder / "builder", traffic)
     library = BuilderLibrary(bucket / "library", None)
 
     def poll() -> int:
@@ -32,7 +32,7 @@ def builder_rows(folder: Path, bucket: Location, traffic: Traffic) -> Iterator[R
 
     poll()  # begins the library
     library.deliver(files={f"{number}.tif": noisy_tiff(number) for number in (1, 2)})
-    yield Row("Requests of a poll with a package of 0.64 MB, without OCR", poll(), "the most wanted", 200, 1)
+    yield Row("Requests of a poll with a package of 0.64 MB", poll(), "the most wanted", 200, 1)
     yield Row("MB that it moves", traffic.bytes / 1e6, "the most wanted", 8, 1)
     yield Row("Requests of an idle poll", poll(), "the most wanted", 10, 1)
 
