@@ -1,4 +1,4 @@
-"""The pipelines' Prefect deployments. `serve` runs them, and `deploy` registers them."""
+"""The pipelines' Prefect deployments. `deploy` registers them with a work pool."""
 
 import re
 from collections.abc import Mapping
@@ -21,6 +21,7 @@ from prefect.workers.process import ProcessWorker
 
 from flows.pipelines import load_settings, parts
 from flows.runtime import alerts
+from flows.runtime.idle_ticks import HasWork
 from flows.runtime.orchestration import engine
 from flows.runtime.prefect_engine import check_api
 from tasks.common.errors import UsageError
@@ -36,12 +37,20 @@ class Deployment:
 
     One that has a `request` runs one at a time: a tick that finds a run active is dropped, so that ticks
     never queue up. Without one, people fill in the request in Prefect's form.
+
+    `has_work` is a quick check that changes nothing. Where it says no, a tick makes no flow run.
     """
 
     flow: prefect.Flow[Any, Summary]
     name: str = "on-demand"
     schedule: Schedule | None = None
     request: Mapping[str, object] | None = None
+    has_work: HasWork | None = None
+
+    @property
+    def full_name(self) -> str:
+        """Its name in Prefect: `flow/deployment`."""
+        return f"{self.flow.name}/{self.name}"
 
 
 def cron(text: str, settings: Settings, setting: str) -> Schedule | None:
@@ -53,10 +62,10 @@ def cron(text: str, settings: Settings, setting: str) -> Schedule | None:
         raise UsageError(f"{setting} is not a schedule.", remedy) from None
 
 
-def deployments(settings: Settings, work_pool: str) -> list[RunnerDeployment]:
-    """Return the deployments that the settings ask for, tagged so that the pool's alerts watch them."""
+def declared(settings: Settings) -> list[Deployment]:
+    """Return the deployments that the settings ask for, with those that people start last."""
     wanted: list[Deployment] = [one for declare in parts("deployments") for one in declare(settings)]
-    return [_for_prefect(one, work_pool) for one in sorted(wanted, key=lambda one: one.request is None)]
+    return sorted(wanted, key=lambda one: one.request is None)
 
 
 def _for_prefect(deployment: Deployment, work_pool: str) -> RunnerDeployment:
@@ -75,35 +84,53 @@ def _for_prefect(deployment: Deployment, work_pool: str) -> RunnerDeployment:
     return cast(RunnerDeployment, made)
 
 
-def deploy(pool: str) -> Summary:
-    """Register the deployments that the settings ask for with a work pool, and remove our others."""
+def check_pool(pool: str) -> None:
+    """Raise an error unless an API is set, and Prefect allows a work pool of this name."""
     if not engine().api_url():
-        raise UsageError("There is no Prefect API to register with.", "Set PREFECT_API_URL.")
+        raise UsageError("A work pool needs a Prefect API, and none is set.", "Set PREFECT_API_URL.")
     if not re.fullmatch(r"[^/%&<>]*\w[^/%&<>]*", pool) or pool.lower().startswith("prefect"):
         remedy = 'Give a name that does not start with "prefect", and has none of / % & < >.'
         raise UsageError(f'Prefect allows no work pool named "{pool}".', remedy)
+
+
+def deploy(pool: str) -> Summary:
+    """Register the deployments that the settings ask for with a work pool, and remove our others."""
+    check_pool(pool)
     settings, summary = load_settings(), Summary("deploy")
-    declared = deployments(settings, pool)
+    wanted = [_for_prefect(one, pool) for one in declared(settings)]
     check_api()
     with get_client(sync_client=True) as client:
         with suppress(ObjectAlreadyExists):
             template = ProcessWorker.get_default_base_job_template()
             client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
-        registered = {deployment.apply(work_pool_name=pool) for deployment in declared}
+        registered = {deployment.apply(work_pool_name=pool) for deployment in wanted}
         summary.count(registered=len(registered), removed=_remove_others(client, pool, registered))
     alerts.register(settings.alerts, pool)
-    summary.rows = [{"deployment": one.full_name, "runs": _when(one)} for one in declared]
+    summary.rows = [{"deployment": one.full_name, "runs": _when(one)} for one in wanted]
     return summary
 
 
-def _remove_others(client: SyncPrefectClient, pool: str, kept: set[Any]) -> int:
+def set_paused(pool: str, paused: bool) -> None:
+    """Pause or resume all our deployments in a work pool."""
+    with get_client(sync_client=True) as client:
+        change = client.pause_deployment if paused else client.resume_deployment
+        for deployment in _registered(client, pool):
+            if deployment.paused != paused:
+                change(deployment.id)
+
+
+def _registered(client: SyncPrefectClient, pool: str) -> list[DeploymentResponse]:
     ours = DeploymentFilter(tags=DeploymentFilterTags(all_=[alerts.TAG]))
     found: list[DeploymentResponse] = []
     # The default order is by name, which many share, so its pages could overlap.
     order = DeploymentSort.CREATED_DESC
     while page := client.read_deployments(deployment_filter=ours, sort=order, offset=len(found)):
         found += page
-    others = [one for one in found if one.work_pool_name == pool and one.id not in kept]
+    return [one for one in found if one.work_pool_name == pool]
+
+
+def _remove_others(client: SyncPrefectClient, pool: str, kept: set[Any]) -> int:
+    others = [one for one in _registered(client, pool) if one.id not in kept]
     for deployment in others:
         client.delete_deployment(deployment.id)
     return len(others)

@@ -6,19 +6,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-import prefect
-from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from flows.deployments import deployments
+from flows.deployments import declared, deploy, set_paused
 from flows.desk import server as desk
 from flows.pipelines import load_settings
-from flows.runtime import alerts
 from flows.runtime.orchestration import engine
 from flows.runtime.prefect_engine import check_api
 from flows.runtime.server import local_server
+from flows.worker import work
 from tasks.items.ledger import open_ledger
 
-_SET_UP = "serve"
+_POOL = "serve"
 _log = logging.getLogger("stackroom")
 
 
@@ -44,13 +43,13 @@ def serve(port: int) -> None:
     """Serve the desk and every deployment until a signal comes."""
     settings = load_settings()
     with open_ledger(settings):
-        served = deployments(settings, _SET_UP)
+        served = declared(settings)
     with _until_stopped() as stack:
         if engine().api_url():
             check_api()
         else:
             _log.warning("Starting a Prefect server; the first time takes about half a minute.")
-            url = stack.enter_context(local_server(settings.home_folder / "prefect", port))
+            url = stack.enter_context(local_server(settings.home_folder / "prefect", port, lasting=True))
             stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
             _log.warning(
                 "Prefect is at %s. To record other commands: PREFECT_API_URL=%s",
@@ -63,7 +62,10 @@ def serve(port: int) -> None:
             # The schedules matter more than the desk's usual address.
             address = stack.enter_context(desk.serving(settings, port=0))
         _log.warning("The desk is at %s.", address)
-        alerts.register(settings.alerts, _SET_UP)
-        scheduled = ", ".join(deployment.full_name for deployment in served if deployment.schedules)
+        deploy(_POOL)
+        set_paused(_POOL, False)
+        # A server that outlives this process would pile up runs that nothing takes.
+        stack.callback(set_paused, _POOL, True)
+        scheduled = ", ".join(deployment.full_name for deployment in served if deployment.schedule)
         _log.warning("On their schedules: %s. Ctrl-C stops.", scheduled or "none")
-        prefect.serve(*served, print_starting_message=False)
+        work(_POOL, limit=get_current_settings().runner.process_limit)

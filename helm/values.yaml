@@ -21,6 +21,8 @@ serviceAccount:
 # Shared folders, such as NFS: [{claimName: ftp, mountPath: /mnt/ftp, readOnly: true}]
 folders: []
 scratchSize: 20Gi
+# A pod that mounts `folders` gets the fsGroup as a supplemental group, so that no file there is altered.
+# Add the groups that own the shares as supplementalGroups.
 podSecurityContext: {runAsUser: 10001, runAsGroup: 10001, fsGroup: 10001}
 
 prefect:
@@ -30,6 +32,7 @@ prefect:
   pool: stackroom
   server:
     port: 4200
+    storageClass: ""  # of its small volume; the cluster's default, if empty
     resources: {requests: {cpu: 250m, memory: 512Mi}, limits: {memory: 1536Mi}}
   worker:
     replicas: 1

@@ -16,8 +16,7 @@ spec:
         - {name: temp, emptyDir: {sizeLimit: 20Gi}}
       containers:
         - name: export
-          image: stackroom:0.1.0
-          command: [stackroom, export, job]
+          image: stackroom-export-job:0.1.0  # the Dockerfile's target export-job
           resources: {requests: {cpu: 500m, memory: 1G}, limits: {cpu: 500m, memory: 1G}}
           securityContext:
             allowPrivilegeEscalation: false

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from prefect.schedules import Interval
 
 from flows import builder
+from flows.builder import idle
 from flows.deployments import Deployment, cron
 from tasks.builder.settings import BuilderSettings
 from tasks.common.settings import Settings
@@ -17,8 +18,9 @@ def deployments(settings: Settings) -> Iterator[Deployment]:
         start = cron(own.start_of_day, settings, "builder.start_of_day")
         end = cron(own.end_of_day, settings, "builder.end_of_day")
         yield Deployment(builder.start_of_day, "daily", start, {})
-        yield Deployment(builder.poll, "scheduled", Interval(own.poll_seconds), {})
-        yield Deployment(builder.update_feeds, "scheduled", Interval(own.feeds_seconds), {})
+        yield Deployment(builder.poll, "scheduled", Interval(own.poll_seconds), {}, idle.poll_has_work)
+        feeds = Interval(own.feeds_seconds)
+        yield Deployment(builder.update_feeds, "scheduled", feeds, {}, idle.feeds_have_work)
         yield Deployment(builder.end_of_day, "daily", end, {})
     yield Deployment(builder.retry_packages)
     yield Deployment(builder.change_items)

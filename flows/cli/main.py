@@ -83,6 +83,16 @@ def deploy(pool: str, as_json: bool) -> int:
 
 
 @stackroom.command()
+@click.option("--pool", default="stackroom", metavar="NAME", help="The work pool.  [default: stackroom]")
+@click.option("--health-check", is_flag=True, help="Answer /health, as `prefect worker start` can.")
+def worker(pool: str, health_check: bool) -> int:
+    """Run the flows that `deploy` has registered with a work pool."""
+    # Its output is the only log of a run that never reaches the server.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "INFO")
+    return _with_prefect("flows.worker:work", pool, health_check)
+
+
+@stackroom.command()
 def migrate() -> None:
     """Create the ledger, or bring it up to this version. Every other command does that too."""
     from tasks.items.ledger import open_ledger

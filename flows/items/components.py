@@ -14,7 +14,7 @@ from tasks.items.components.definition import Component
 from tasks.items.components.registry import load_components
 from tasks.items.folders.decision_log import must_not_be_behind
 from tasks.items.ledger import monitor, outages
-from tasks.items.ledger.claiming import Claimer
+from tasks.items.ledger.claiming import Claimer, has_work
 from tasks.items.ledger.conditions import State
 from tasks.items.ledger.leases import lease_on
 from tasks.items.search.index import Index
@@ -63,6 +63,11 @@ def run_component(request: ComponentRequest) -> Summary:
     return run.summary
 
 
+def component_has_work(name: str, run: Run) -> bool:
+    """Return whether a run of this component would find anything to do."""
+    return has_work(run.ledger.database, load_components(run.settings).get(name))
+
+
 def _list_due(run: Run, component: Component) -> None:
     run.summary.count(due=0)
     for ids in monitor.select_ids(
@@ -106,6 +111,12 @@ def update_index(request: IndexRequest) -> Summary:
             run.summary.notes.append("Another run is updating the index, so this one did nothing.")
         run.summary.count(sent=sent or 0, in_the_index=index.count())
     return run.summary
+
+
+def index_has_work(run: Run) -> bool:
+    """Return whether the Solr index is behind the ledger."""
+    index = _index(run)
+    return index is None or index.is_behind()
 
 
 @task("update the index")

@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Iterator
+from functools import partial
 
 from prefect.schedules import Interval
 
 from flows import items
 from flows.deployments import Deployment
+from flows.items.components import component_has_work, index_has_work
 from tasks.common.settings import Settings
 from tasks.items.components.registry import load_components
 
@@ -21,6 +23,8 @@ def deployments(settings: Settings) -> Iterator[Deployment]:
         _log.warning("%s: %s", problem.subject, problem.message)
     for name, component in registry.components.items():
         schedule = Interval(component.settings.interval_seconds) if component.settings.scheduled else None
-        yield Deployment(items.run_component, name, schedule, {"component": name})
+        yield Deployment(
+            items.run_component, name, schedule, {"component": name}, partial(component_has_work, name)
+        )
     if settings.items.solr:
-        yield Deployment(items.update_index, "solr", Interval(_INDEX_INTERVAL_SECONDS), {})
+        yield Deployment(items.update_index, "solr", Interval(_INDEX_INTERVAL_SECONDS), {}, index_has_work)

@@ -20,34 +20,38 @@ from tasks.common.settings import AlertSettings
 
 TAG = "stackroom"
 _SUBJECT = "stackroom: {{ flow.name }} {{ flow_run.state.name | lower }}"
-_BODY = "{{ flow.name }}/{{ deployment.name }}: {{ flow_run.state.message }}\n{{ flow_run | ui_url }}"
+# A server that has not been told its own address gives no link.
+_BODY = (
+    "{{ flow.name }}/{{ deployment.name }}: {{ flow_run.state.message }}\n"
+    "{{ flow_run | ui_url or 'The run is ' ~ flow_run.name ~ '.' }}"
+)
 _BAD_ENDS = ("Failed", "Crashed", "TimedOut")
 _LOST = "It stopped sending heartbeats, so its process or machine was probably lost."
 _MISSED_HEARTBEATS = 3
 
 
-def tag_of(set_up: str) -> str:
-    """Return the tag of a work pool, or of `serve`. Its automations watch only the runs with this tag."""
-    return f"{TAG}:{set_up}"
+def tag_of(pool: str) -> str:
+    """Return the tag of a work pool. Its automations watch only the runs with this tag."""
+    return f"{TAG}:{pool}"
 
 
-def register(settings: AlertSettings, set_up: str) -> None:
-    """Create the automations that report failed and lost runs of a work pool, or of `serve`."""
-    suffix = re.sub("[^a-z0-9]", "-", set_up.lower())  # all that a block's name may hold
+def register(settings: AlertSettings, pool: str) -> None:
+    """Create the automations that report failed and lost runs of a work pool."""
+    suffix = re.sub("[^a-z0-9]", "-", pool.lower())  # all that a block's name may hold
     failures = f"{TAG}-failures-{suffix}"
     blocks: list[Any] = [_named(settings.block)] if settings.block else []
     if settings.webhook:
         blocks.append(_webhook(failures, settings.webhook.get_secret_value()))
     notify = [SendNotification(block_document_id=one, subject=_SUBJECT, body=_BODY) for one in blocks]
-    _keep(failures, _trigger(set_up, expect=_events(*_BAD_ENDS)), notify)
+    _keep(failures, _trigger(pool, expect=_events(*_BAD_ENDS)), notify)
     # Crashing a lost run raises the alert, and frees its deployment's slot if the server forgot the lease.
     crash = ChangeFlowRunState(state=StateType.CRASHED, message=_LOST)
     if heartbeat_seconds := get_current_settings().flows.heartbeat_frequency:
         silence = _trigger(
-            set_up,
+            pool,
             posture=Posture.Proactive,
             after=_events("heartbeat"),
-            expect=_events("heartbeat", "Completed", "Cancelled", "Suspended", *_BAD_ENDS),
+            expect=_events("heartbeat", "Completed", "Cancelled", "Suspended", "AwaitingRetry", *_BAD_ENDS),
             within=timedelta(seconds=heartbeat_seconds * _MISSED_HEARTBEATS),
         )
         _keep(f"{TAG}-lost-runs-{suffix}", silence, [crash])
@@ -57,8 +61,8 @@ def _events(*names: str) -> set[str]:
     return {f"prefect.flow-run.{name}" for name in names}
 
 
-def _trigger(set_up: str, **conditions: Any) -> EventTrigger:
-    tagged: Any = {"prefect.resource.id": f"prefect.tag.{tag_of(set_up)}", "prefect.resource.role": "tag"}
+def _trigger(pool: str, **conditions: Any) -> EventTrigger:
+    tagged: Any = {"prefect.resource.id": f"prefect.tag.{tag_of(pool)}", "prefect.resource.role": "tag"}
     return EventTrigger(match_related=tagged, for_each={"prefect.resource.id"}, **conditions)
 
 

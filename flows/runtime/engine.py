@@ -60,5 +60,8 @@ class Engine:
         """Return a function that takes how many units are done, and of how many."""
         return lambda done, total: None
 
+    def reschedule(self) -> None:
+        """If this is a scheduled run, have it started again and leave it by an exception. Else return."""
+
     def record_summary(self, summary: Summary) -> None:
         """Attach a summary to the flow run."""

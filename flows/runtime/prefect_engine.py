@@ -13,10 +13,14 @@ import httpx
 import prefect
 from prefect import artifacts
 from prefect.cache_policies import NO_CACHE
-from prefect.client.orchestration import get_client
+from prefect.client.orchestration import SyncPrefectClient, get_client
+from prefect.client.schemas.objects import State
+from prefect.client.schemas.responses import SetStateStatus
 from prefect.context import FlowRunContext
+from prefect.exceptions import Abort
 from prefect.logging.handlers import APILogHandler
 from prefect.settings import get_current_settings
+from prefect.states import AwaitingRetry
 
 from flows.runtime.engine import Engine
 from flows.runtime.retries import RetryPolicy
@@ -105,6 +109,20 @@ class PrefectEngine(Engine):
             with suppress(httpx.HTTPError):
                 return _ProgressArtifact(title).update
         return super().record_progress(title)
+
+    def reschedule(self) -> None:
+        context = FlowRunContext.get()
+        # Only the deployments with a request of their own have a limit, and so a lease.
+        if not (context and (run := context.flow_run) and run.state):
+            return
+        if run.state.state_details.deployment_concurrency_lease_id:
+            retry: State[None] = AwaitingRetry(
+                message="A signal stopped it. It goes on when a worker takes it."
+            )
+            # Prefect refuses this for a run that someone has cancelled.
+            result = cast(SyncPrefectClient, context.client).set_flow_run_state(run.id, retry)
+            if result.status is SetStateStatus.ACCEPT:
+                raise Abort("The run was rescheduled.")
 
     def record_summary(self, summary: Summary) -> None:
         if not self.flow_run_id():

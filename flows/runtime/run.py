@@ -90,7 +90,8 @@ def read_only_run(settings: Settings, ledger: Ledger) -> Iterator[Run]:
 def start_run(operation: str, request: Request) -> Iterator[Run]:
     """Start the run of a flow, and store its summary at the end.
 
-    Raises IncompleteRunError if any work failed or was stopped.
+    Raises IncompleteRunError if any work failed or was stopped. A scheduled run that a signal stopped is
+    handed back to Prefect instead.
     """
     settings, started, clock = _settings_for(request), datetime.now(UTC), time.monotonic()
     summary = Summary(operation, isinstance(request, WritingRequest) and request.dry_run, started.isoformat())
@@ -117,6 +118,8 @@ def start_run(operation: str, request: Request) -> Iterator[Run]:
         _log.info("%s: %s", summary.status, counts)
         engine().record_summary(summary)
     if summary.status != "done":
+        if stop.is_set():
+            engine().reschedule()
         raise IncompleteRunError(summary)
 
 

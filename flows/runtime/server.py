@@ -19,8 +19,19 @@ _STOP_SECONDS = 10
 _DEFAULTS = {
     # Slots are counted in the database. A lease in memory would go with a restart, and never free its slot.
     "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
-    # A poll every minute makes half a million runs a year. This drops them after 90 days.
+    # This drops runs after 90 days.
     "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+}
+# Each of these services queries the database every 5 to 20 seconds, which is half of an idle server's work.
+_LASTING_DEFAULTS = {
+    "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT30S",
+    "PREFECT_SERVER_SERVICES_CANCELLATION_CLEANUP_LOOP_SECONDS": "120",
+    "PREFECT_SERVER_SERVICES_CLEANUP_RECONCILER_LOOP_SECONDS": "120",
+    "PREFECT_SERVER_SERVICES_FOREMAN_LOOP_SECONDS": "60",
+    "PREFECT_SERVER_SERVICES_LATE_RUNS_LOOP_SECONDS": "60",
+    "PREFECT_SERVER_SERVICES_PAUSE_EXPIRATIONS_LOOP_SECONDS": "120",
+    "PREFECT_SERVER_SERVICES_REPOSSESSOR_LOOP_SECONDS": "60",
+    "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "15",
 }
 
 
@@ -36,12 +47,16 @@ def free_port(wanted: int = 0) -> int:
 
 
 @contextmanager
-def local_server(prefect_home: Path, port: int = 0) -> Iterator[str]:
-    """Run a Prefect server. Yields the API's address. The runs stay in `prefect_home`."""
+def local_server(prefect_home: Path, port: int = 0, lasting: bool = False) -> Iterator[str]:
+    """Run a Prefect server. Yields the API's address. The runs stay in `prefect_home`.
+
+    A `lasting` one idles cheaply, and Ctrl-C passes it by, so that runs can still report as they stop.
+    """
     port = free_port(port)
     url, log = f"http://127.0.0.1:{port}/api", prefect_home / "server.log"
     prefect_home.mkdir(parents=True, exist_ok=True)
-    environment = _DEFAULTS | {
+    environment = _DEFAULTS | (_LASTING_DEFAULTS if lasting else {})
+    environment |= {
         name: value for name, value in os.environ.items() if not name.startswith("PREFECT_LOGGING")
     }
     environment |= {
@@ -64,7 +79,12 @@ def local_server(prefect_home: Path, port: int = 0) -> Iterator[str]:
     ]
     with log.open("wb") as output:
         server = subprocess.Popen(
-            command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=lasting,
         )
     try:
         deadline = time.monotonic() + _START_SECONDS

@@ -11,23 +11,33 @@ from tasks.common.findings import FindingKind
 
 STOPPED_BY_A_SIGNAL = "The run was stopped by a signal before this was begun."
 STOPPED = FindingKind("stopped", STOPPED_BY_A_SIGNAL, RUN_AGAIN)
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# How a worker asks its runs to stop. It never aborts, so it may be repeated, and may come with a Ctrl-C.
+DRAIN = signal.SIGUSR1
 
 
 @contextmanager
 def stop_on_signal() -> Iterator[threading.Event]:
     """Yield an event that the first signal sets."""
-    stop = threading.Event()
+    stop, was_asked = threading.Event(), False
 
     def handle(number: int, frame: object) -> None:
-        if stop.is_set():
+        nonlocal was_asked
+        if was_asked:
             raise KeyboardInterrupt
+        was_asked = True
         stop.set()
         # Not through logging, whose lock the interrupted code may hold.
         os.write(2, b"Stopping once the work under way is finished. Do it again to abort.\n")
 
+    def drain(number: int, frame: object) -> None:
+        # Once only: a handler that interrupted `set` would wait for the event's lock for ever.
+        signal.signal(DRAIN, signal.SIG_IGN)
+        if not was_asked:
+            stop.set()
+
     on_main_thread = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, handle) for number in _SIGNALS if on_main_thread}
+    handlers = {signal.SIGINT: handle, signal.SIGTERM: handle, DRAIN: drain}
+    before = {number: signal.signal(number, one) for number, one in handlers.items() if on_main_thread}
     try:
         yield stop
     finally:

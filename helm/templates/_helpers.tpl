@@ -35,6 +35,11 @@ labels: {{- include "stackroom.labels" . | nindent 2 }}
 tcp://{{ include "stackroom.name" . }}-dask-scheduler:{{ .Values.dask.scheduler.port }}
 {{- end }}
 
+{{/* Where people open our Prefect server, for the links in alerts and at the desk: by default, a forwarded port. */}}
+{{- define "stackroom.prefectUiUrl" -}}
+{{ dig "desk" "prefect_url" "http://localhost:4200" .Values.settings }}
+{{- end }}
+
 {{/* Restarts a pod when its settings change. */}}
 {{- define "stackroom.checksum" -}}
 checksum/settings: {{ include (print .Template.BasePath "/settings.yaml") . | sha256sum }}
@@ -47,13 +52,20 @@ runAsNonRoot: true
 seccompProfile: {type: RuntimeDefault}
 {{- end }}
 
-{{/* A pod's fields, less its containers. One that does no flow's work gets no account, settings or folders. */}}
+{{/* A pod's fields, less its containers. One that does no flow's work gets no account, settings or folders.
+With "prefect-home", here and for its container, it gets the Prefect server's volume. */}}
 {{- define "stackroom.pod" -}}
 {{- $ := first . }}{{ $works := index . 1 -}}
 automountServiceAccountToken: false
 enableServiceLinks: false  # they would read as STACKROOM_ settings
 shareProcessNamespace: true  # so that the helpers of a killed run are reaped
-securityContext: {{- toYaml $.Values.podSecurityContext | nindent 2 }}
+{{- $security := $.Values.podSecurityContext }}
+{{- if and $works $.Values.folders (hasKey $security "fsGroup") }}
+{{- /* For an fsGroup the kubelet changes the group and mode of every file on the pod's volumes. */}}
+{{- $groups := append ($security.supplementalGroups | default list) $security.fsGroup | uniq }}
+{{- $security = set (omit $security "fsGroup" "fsGroupChangePolicy") "supplementalGroups" $groups }}
+{{- end }}
+securityContext: {{- toYaml $security | nindent 2 }}
 {{- with $.Values.image.pullSecrets }}
 imagePullSecrets: {{- toYaml . | nindent 2 }}
 {{- end }}
@@ -63,10 +75,13 @@ serviceAccountName: {{ include "stackroom.serviceAccount" $ }}
 volumes:
   - {name: scratch, emptyDir: {sizeLimit: {{ $.Values.scratchSize }}}}
   - {name: tmp, emptyDir: {sizeLimit: {{ $.Values.scratchSize }}}}
+  {{- if has "prefect-home" (rest .) }}
+  - {name: prefect-home, persistentVolumeClaim: {claimName: {{ include "stackroom.name" $ }}-prefect-home}}
+  {{- end }}
   {{- if $works }}
   - {name: settings, configMap: {name: {{ include "stackroom.name" $ }}-settings}}
   {{- range $at, $folder := $.Values.folders }}
-  - {name: folder-{{ $at }}, persistentVolumeClaim: {claimName: {{ $folder.claimName | quote }}}}
+  - {name: folder-{{ $at }}, persistentVolumeClaim: {claimName: {{ $folder.claimName | quote }}, readOnly: {{ $folder.readOnly | default false }}}}
   {{- end }}
   {{- end }}
 {{- end }}
@@ -88,6 +103,9 @@ workingDir: /scratch
 volumeMounts:
   - {name: scratch, mountPath: /scratch}
   - {name: tmp, mountPath: /tmp}
+{{- if has "prefect-home" (rest .) }}
+  - {name: prefect-home, mountPath: /scratch/prefect}
+{{- end }}
 {{- if $works }}
   - {name: settings, mountPath: /etc/stackroom, readOnly: true}
   {{- range $at, $folder := $.Values.folders }}

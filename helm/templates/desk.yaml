@@ -11,7 +11,7 @@ containers:
     {{- include "stackroom.container" (list . true $desk.resources) | nindent 4 }}
       {{- include "stackroom.prefectCredentials" . | nindent 6 }}
       {{- if not .Values.prefect.apiUrl }}
-      - {name: PREFECT_UI_URL, value: "http://localhost:4200"}  # where port-forwarding puts it
+      - {name: PREFECT_UI_URL, value: {{ include "stackroom.prefectUiUrl" . | quote }}}
       {{- end }}
 {{- end }}
 

@@ -64,6 +64,19 @@ data:
   PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: "false"
 
 ---
+# Source: stackroom/templates/prefect.yaml
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: stackroom-prefect-home
+  labels:
+    app.kubernetes.io/name: stackroom
+    app.kubernetes.io/instance: stackroom
+    app.kubernetes.io/component: prefect-home
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 1Gi}}
+---
 # Source: stackroom/templates/dask.yaml
 apiVersion: v1
 kind: Service
@@ -327,7 +340,7 @@ spec:
             - {name: STACKROOM_LEDGER, valueFrom: {secretKeyRef: {name: stackroom, key: STACKROOM_LEDGER}}}
             - {name: PREFECT_API_AUTH_STRING, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: auth, optional: true}}}
             - {name: PREFECT_API_KEY, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: api-key, optional: true}}}
-            - {name: PREFECT_UI_URL, value: "http://localhost:4200"}  # where port-forwarding puts it
+            - {name: PREFECT_UI_URL, value: "http://localhost:4200"}
 
 ---
 # Source: stackroom/templates/prefect.yaml
@@ -364,6 +377,7 @@ spec:
       volumes:
         - {name: scratch, emptyDir: {sizeLimit: 20Gi}}
         - {name: tmp, emptyDir: {sizeLimit: 20Gi}}
+        - {name: prefect-home, persistentVolumeClaim: {claimName: stackroom-prefect-home}}
       containers:
         - name: server
           command: [prefect, server, start, --host=0.0.0.0, --port=4200]
@@ -389,12 +403,15 @@ spec:
           volumeMounts:
             - {name: scratch, mountPath: /scratch}
             - {name: tmp, mountPath: /tmp}
+            - {name: prefect-home, mountPath: /scratch/prefect}
           env:
             - {name: HOME, value: /scratch}
             - {name: PREFECT_HOME, value: /scratch/prefect}
             - {name: DO_NOT_TRACK, value: "1"}
             - {name: PREFECT_SERVER_DATABASE_CONNECTION_URL, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: database-url}}}
             - {name: PREFECT_SERVER_API_AUTH_STRING, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: auth}}}
+            - {name: PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE, value: prefect.server.concurrency.lease_storage.filesystem}
+            - {name: PREFECT_UI_URL, value: "http://localhost:4200"}
             - {name: PREFECT_SERVER_ANALYTICS_ENABLED, value: "false"}
             - {name: PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED, value: "events,flow_runs"}
             - {name: PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT, value: "false"}
@@ -439,10 +456,10 @@ spec:
         - {name: scratch, emptyDir: {sizeLimit: 20Gi}}
         - {name: tmp, emptyDir: {sizeLimit: 20Gi}}
         - {name: settings, configMap: {name: stackroom-settings}}
-      terminationGracePeriodSeconds: 120
+      terminationGracePeriodSeconds: 120  # the worker gives its runs 90
       containers:
         - name: worker
-          command: [prefect, worker, start, "--pool=stackroom", --type=process, --install-policy=never, --with-healthcheck]
+          command: [stackroom, worker, "--pool=stackroom", --health-check]
           ports: [{name: http, containerPort: 8080}]
           startupProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 120}
           readinessProbe: {"httpGet":{"path":"/health","port":"http"}, periodSeconds: 10, timeoutSeconds: 10}

@@ -19,7 +19,7 @@ def test_serve_exports_a_dataset_as_a_flow_run(collection, prefect_api):
     assert "exports.datasets.birds.cron" in stackroom("serve", status=2).err
     quiet = "[components.fixity]\nscheduled = false\n[components.delay_alert]\nscheduled = false"
     Path("stackroom.toml").write_text(f'time_zone = "Pacific/Auckland"\n{settings}\n{quiet}')
-    process = start("serve", PREFECT_API_URL=prefect_api, PREFECT_RUNNER_POLL_FREQUENCY="1")
+    process = start("serve", PREFECT_API_URL=prefect_api, PREFECT_WORKER_QUERY_SECONDS="1")
     try:
         with api_client(prefect_api) as api:
             birds = {"deployments": {"name": {"any_": ["birds"]}}}

@@ -105,6 +105,29 @@ def test_by_default_only_prefect_is_open_and_it_asks_for_a_password():
     assert not any(pod["spec"]["automountServiceAccountToken"] for pod in pods.values())
 
 
+@pytest.mark.parametrize("values", [[], [AUTOSCALING]], ids=["plain", "autoscaling"])
+def test_the_kubelet_is_given_no_cause_to_alter_a_share(values):
+    folders = [
+        {"claimName": "ftp", "mountPath": "/mnt/ftp", "readOnly": True},
+        {"claimName": "ready", "mountPath": "/mnt/ready"},
+    ]
+    given = yaml.dump({"folders": folders, "podSecurityContext": {"supplementalGroups": [2000]}})
+    found = rendered("--values=-", *values, given=given).values()
+    pods = [pod_of(one) for one in found if one["kind"] in ("Deployment", "Job", "Pod")]
+    pods += [one["spec"]["worker"]["spec"] for one in found if one["kind"] == "DaskCluster"]
+    with_shares = [pod for pod in pods if "folder-0" in [volume["name"] for volume in pod["volumes"]]]
+    assert len(with_shares) == 6
+    for pod in with_shares:
+        assert pod["securityContext"] == {
+            "runAsUser": 10001,
+            "runAsGroup": 10001,
+            "supplementalGroups": [2000, 10001],
+        }
+        claims = [one["persistentVolumeClaim"] for one in pod["volumes"] if "persistentVolumeClaim" in one]
+        assert claims == [{"claimName": "ftp", "readOnly": True}, {"claimName": "ready", "readOnly": False}]
+    assert all(pod["securityContext"]["fsGroup"] == 10001 for pod in pods if pod not in with_shares)
+
+
 def test_the_dask_operator_makes_pods_that_the_policy_covers(namespace, tmp_path):
     tool("helm", "install", "stackroom", CHART, AUTOSCALING, namespace)
     [policy] = [one for one in held(namespace, "networkpolicies") if "inside" in one["metadata"]["name"]]

@@ -133,6 +133,7 @@ def test_every_pipeline_runs_from_the_prefect_api(s3, postgresql, new_core, tmp_
 
     assert alert["title"] == "stackroom: newspapers-backlog failed"
     assert "There is no folder" in alert["text"]
+    assert alert["text"].endswith(f"http://localhost:4200/runs/flow-run/{wrong}")
     assert len(sips(library.ready)) == 2
     assert len(tables((s3 / "out/a.zip").read_bytes())["Multimedia"]) == 39
     assert builder.page(ONE) is not None

@@ -18,6 +18,15 @@ from tasks.items.ledger.settling import ClaimResult, Settled, settle
 PAGE = 2000
 
 
+def has_work(database: Database, component: Component) -> bool:
+    """Return whether a new run would find an Item that is due, or a claim that it may have to take over."""
+    claimed = sa.exists().where(claims.c.component == component.name, claims.c.holder.is_not(None))
+    with database.reading() as transaction:
+        # No lease has an empty id, so what earlier runs declined counts as due, as it does for a new run.
+        due = sa.select(items.c.id).where(Conditions(transaction, component, transaction.now()).due(""))
+        return bool(transaction.scalar(sa.select(claimed | due.exists())))
+
+
 class Claimer:
     """Claims Items for one run of a component, under its lease."""
 

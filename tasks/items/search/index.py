@@ -46,10 +46,8 @@ class Index:
         with lease_on(self._database, _WORK, self._lease_seconds) as lease, self._asking() as solr:
             if lease is None:
                 return None
-            ledger, mark = self._identity()
-            # A core that was emptied, replaced or restored from a backup has lost our last mark.
-            found = solr.search("{!term f=id}" + _MARK_ID, fl="mark").docs
-            if afresh or not found or found[0].get("mark") != mark:
+            ledger = self._identity()[0]
+            if afresh or self._has_lost_the_mark(solr):
                 with self._database.writing() as transaction:
                     transaction.execute(indexed.delete())
                 solr.delete(q=f"ledger:{ledger}")
@@ -68,6 +66,16 @@ class Index:
             if sent:
                 self._leave_mark(solr)
             return sent
+
+    def is_behind(self) -> bool:
+        """Return whether `catch_up` would send anything."""
+        with self._asking() as solr:
+            return self._has_lost_the_mark(solr) or bool(self._behind(""))
+
+    def _has_lost_the_mark(self, solr: pysolr.Solr) -> bool:
+        """A core that was emptied, replaced or restored from a backup lacks our last mark."""
+        found = solr.search("{!term f=id}" + _MARK_ID, fl="mark").docs
+        return not found or found[0].get("mark") != self._identity()[1]
 
     def _leave_mark(self, solr: pysolr.Solr) -> None:
         mark = uuid.uuid4().hex
