@@ -22,7 +22,7 @@ _DEFAULTS = {
     # This drops runs after 90 days.
     "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
 }
-# Each of these services queries the database every 5 to 20 seconds, which is half of an idle server's work.
+# Each of these services queries the database every 5 to 20 seconds otherwise.
 _LASTING_DEFAULTS = {
     "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT30S",
     "PREFECT_SERVER_SERVICES_CANCELLATION_CLEANUP_LOOP_SECONDS": "120",
@@ -69,7 +69,7 @@ def local_server(prefect_home: Path, port: int = 0, lasting: bool = False) -> It
         sys.executable,
         "-P",
         "-m",
-        "prefect",
+        "flows.runtime.lasting_server" if lasting else "prefect",
         "server",
         "start",
         "--host",
