@@ -7,9 +7,11 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from typing import Any
 
 from distributed import Client, Future, KilledWorker
+from distributed.client import ClosedClientError
 
 from flows.runtime import policies
 from tasks.common.errors import KILLED_ITS_WORKER, RUN_AGAIN, Fault
@@ -92,7 +94,8 @@ class DaskWorkers:
             except TimeoutError:
                 if not self._has_lost_its_workers():
                     continue
-                future.cancel()
+                with suppress(ClosedClientError):  # as it is once its scheduler has been gone for a while
+                    future.cancel()
                 fault = _NO_WORKERS
             except KilledWorker:
                 if not is_alone:

@@ -108,6 +108,11 @@ def start_run(operation: str, request: Request) -> Iterator[Run]:
                 raise
             except (StackroomError, OSError) as error:
                 summary.fail(operation, Fault.of(error))
+            except Exception as error:
+                # What stops this run may be taking Dask and the databases away as well.
+                if not stop.is_set():
+                    raise
+                summary.fail(operation, Fault.of(error))
             finally:
                 _save_decisions(run)
         summary.seconds = round(time.monotonic() - clock, 2)

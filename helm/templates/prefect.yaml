@@ -29,6 +29,8 @@ containers:
     {{- include "stackroom.httpProbes" (list "/health" "http") | nindent 4 }}
     {{- include "stackroom.container" (list . true $worker.resources) | nindent 4 }}
       {{- include "stackroom.prefectCredentials" . | nindent 6 }}
+      {{- /* A run then waits four minutes for a server that is being replaced, not one. */}}
+      - {name: PREFECT_CLIENT_MAX_RETRIES, value: "7"}
       - {name: PREFECT_WORKER_WEBSERVER_HOST, value: 0.0.0.0}
       - {name: PREFECT_WORKER_WEBSERVER_PORT, value: {{ $worker.port | quote }}}
 {{- end }}

@@ -493,6 +493,7 @@ spec:
             - {name: STACKROOM_LEDGER, valueFrom: {secretKeyRef: {name: stackroom, key: STACKROOM_LEDGER}}}
             - {name: PREFECT_API_AUTH_STRING, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: auth, optional: true}}}
             - {name: PREFECT_API_KEY, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: api-key, optional: true}}}
+            - {name: PREFECT_CLIENT_MAX_RETRIES, value: "7"}
             - {name: PREFECT_WORKER_WEBSERVER_HOST, value: 0.0.0.0}
             - {name: PREFECT_WORKER_WEBSERVER_PORT, value: "8080"}
 
