@@ -9,14 +9,14 @@ from tasks.items.signature import Who, Why
 
 
 class LibraryRequest(Request):
-    """The parameters of a flow that works on one library."""
+    """Work on the library."""
 
     library: str | None = None
     """The root of a whole set-up, in place of the folders in the settings."""
 
 
 class PollRequest(LibraryRequest):
-    """The parameters of `poll`."""
+    """Load the packages that are ready."""
 
     settle: float | None = Field(default=None, ge=0, le=LONGEST_SECONDS)
     """Leave packages that were written this many seconds ago or less. 0 takes them at once."""
@@ -25,7 +25,7 @@ class PollRequest(LibraryRequest):
 
 
 class ReindexRequest(LibraryRequest):
-    """The parameters of `index_items`."""
+    """Bring the Solr cores up to date."""
 
     afresh: bool = False
     """Send every item again."""
@@ -48,7 +48,7 @@ class SignedRequest(LibraryRequest):
 
 
 class ChangeRequest(SignedRequest):
-    """The parameters of `change_items`."""
+    """Change items. What is left empty or None stays as it is."""
 
     items: list[str] = Field(min_length=1, max_length=10_000)
     """The items to change, each like UF00079945_00073."""
@@ -109,7 +109,7 @@ class DismissRequest(SignedRequest):
 
 
 class RetryRequest(SignedRequest):
-    """The parameters of `retry_packages`."""
+    """Send refused packages to the next poll."""
 
     packages: list[str] = Field(default_factory=list)
     """The names of folders in failures."""

@@ -15,7 +15,7 @@ SCHEDULED_SETTLE_SECONDS = 120
 MOST_ISSUES = 10_000
 
 Ftp = Annotated[str | None, Field(description="The folder that the publisher delivers to.")]
-Sorted = Annotated[str | None, Field(description="The root of the <yyyyMMdd>/<code>/ folders.")]
+Sorted = Annotated[str | None, Field(description="The root of the `<yyyyMMdd>/<code>/` folders.")]
 Ready = Annotated[str | None, Field(description="The root that Rosetta takes SIPs from.")]
 Review = Annotated[str | None, Field(description="The root for whatever needs a librarian.")]
 Filed = Annotated[str | None, Field(description="The root that ingested SIPs are filed in.")]
@@ -90,7 +90,7 @@ class PackageRequest(_Transfer):
 
 
 class RunRequest(SortRequest, PackageRequest):
-    """Sort an FTP folder, then package it."""
+    """Sort an FTP folder, then package it. Folders left empty come from the settings."""
 
     recent_days: int | None = Field(default=None, ge=1, le=36_500)
     """With no earliest date, take only so many days before today."""
@@ -103,7 +103,7 @@ class RunRequest(SortRequest, PackageRequest):
 
 
 class BacklogRequest(RunRequest):
-    """Sort and package a long range of dates in chunks."""
+    """Sort and package a long range of dates in chunks. Folders left empty come from the settings."""
 
     chunk_pages: int = Field(default=20_000, ge=1)
     """The pages of one chunk. Another run waits for no more than one."""
@@ -206,7 +206,7 @@ class ReportRequest(DatedRequest, TitledRequest):
 
 
 class ReconcileRequest(DatedRequest, TitledRequest):
-    """Account for every input file."""
+    """Account for every input file. Folders left empty come from the settings."""
 
     ftp: Ftp = None
     sorted: Sorted = None

@@ -18,10 +18,28 @@ Shown = Annotated[
 ]
 
 
+def _lay_out_the_form(schema: dict[str, Any]) -> None:
+    """Prefect draws its form from a request's schema. Put first what must be filled in, and tuning last."""
+    fields = schema["properties"]
+    # Without a name, the history would credit the account that the worker runs as.
+    if "by" in fields and "by" not in schema.setdefault("required", []):
+        schema["required"].append("by")
+    required = schema.get("required", [])
+    in_order = sorted(fields, key=lambda name: (name not in required, name in Request.model_fields))
+    for position, name in enumerate(in_order):
+        fields[name]["position"] = position  # PostgreSQL does not keep the order of keys
+        # For a default of null the form shows the word "None", and no box to type in.
+        kinds = {one.get("type") for one in fields[name].get("anyOf", ())}
+        if fields[name].get("default", "") is None and kinds.isdisjoint({"boolean", "array"}):
+            del fields[name]["default"]
+
+
 class Request(BaseModel):
     """The parameters of a flow. What is left empty comes from the settings. Secrets are never parameters."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, json_schema_extra=_lay_out_the_form
+    )
 
     scheduler: str | None = None
     """The address of a Dask scheduler, such as tcp://host:8786."""

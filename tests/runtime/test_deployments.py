@@ -63,6 +63,9 @@ def test_deploying_again_changes_only_what_the_settings_changed(api):
         form = deployment["parameter_openapi_schema"]
         fields = form["definitions"][form["properties"]["request"]["$ref"].rpartition("/")[2]]["properties"]
         assert [name for name, field in fields.items() if not field.get("description")] == []
+        in_order = sorted(fields, key=lambda name: fields[name]["position"])
+        assert (in_order[-1], "default" in fields["scheduler"]) == ("timings", False)
+        assert "by" not in in_order[2:]
     daily = api.get("deployments/name/newspapers-run/daily").json()
     api.post(f"deployments/{daily['id']}/pause_deployment")
 
