@@ -6,7 +6,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Tests start thousands of processes, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-slow faults lint bench image manifests services programs install pins clean
+.PHONY: demo test test-all test-slow faults lint bench image containers manifests services programs install pins clean
 
 demo: install
 	$(BIN)/stackroom demo
@@ -45,6 +45,11 @@ programs:
 
 image:
 	.ci/image
+	.ci/podman run --rm --network=none --entrypoint=sh localhost/stackroom -ec 'stackroom doctor; stackroom demo'
+
+containers: install .services/bin/weed
+	.ci/image
+	unshare --net --mount sh -ec 'ip link set lo up; $(BIN)/pytest --no-skips tests/kubernetes/in_containers.py'
 
 manifests: .services/bin/weed
 	.services/bin/helm template stackroom helm --skip-tests >k8s/base/stackroom.yaml
