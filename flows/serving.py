@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+import httpx
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from flows.deployments import declared, deploy, set_paused
@@ -14,6 +15,7 @@ from flows.pipelines import load_settings
 from flows.runtime.orchestration import engine
 from flows.runtime.prefect_engine import check_api
 from flows.runtime.server import local_server
+from flows.runtime.stopping import stop_signals
 from flows.worker import work
 from tasks.items.ledger import open_ledger
 
@@ -24,9 +26,8 @@ _log = logging.getLogger("stackroom")
 @contextmanager
 def _until_stopped() -> Iterator[ExitStack]:
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        stack.callback(
-            signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
-        )
+        for number in stop_signals():
+            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         yield stack
 
 
@@ -37,6 +38,12 @@ def serve_desk(host: str | None, port: int | None) -> None:
             "The desk is at %s. Ctrl-C stops.", stack.enter_context(desk.serving(load_settings(), host, port))
         )
         threading.Event().wait()
+
+
+def _pause() -> None:
+    # The server may have been sent the same signal.
+    with suppress(httpx.TransportError):
+        set_paused(_POOL, True)
 
 
 def serve(port: int) -> None:
@@ -65,7 +72,7 @@ def serve(port: int) -> None:
         deploy(_POOL)
         set_paused(_POOL, False)
         # A server that outlives this process would pile up runs that nothing takes.
-        stack.callback(set_paused, _POOL, True)
+        stack.callback(_pause)
         scheduled = ", ".join(deployment.full_name for deployment in served if deployment.schedule)
         _log.warning("On their schedules: %s. Ctrl-C stops.", scheduled or "none")
         work(_POOL, limit=get_current_settings().runner.process_limit)

@@ -25,7 +25,7 @@ from flows.pipelines import load_settings
 from flows.runtime import lost_runs
 from flows.runtime.idle_ticks import IdleCheck, IdleTicks
 from flows.runtime.prefect_engine import check_api
-from flows.runtime.stopping import DRAIN
+from flows.runtime.stopping import DRAIN, stop_signals
 from tasks.common.errors import StackroomError, UsageError
 from tasks.common.settings import Settings
 
@@ -102,9 +102,8 @@ class _Worker(ProcessWorker, ABC):
         """Work until a signal comes, then drain."""
         # A flow's process inherits this, so it is not ended by a request that it cannot yet take.
         signal.signal(DRAIN, signal.SIG_IGN)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                asyncio.get_running_loop().add_signal_handler(number, self._stop)
+        for number in stop_signals():
+            asyncio.get_running_loop().add_signal_handler(number, self._stop)
         working = asyncio.create_task(self.start(with_healthcheck=health_check, printer=_log.info))
         draining = asyncio.create_task(self._drain())
         await asyncio.wait([working, draining], return_when=asyncio.FIRST_COMPLETED)

@@ -15,6 +15,12 @@ STOPPED = FindingKind("stopped", STOPPED_BY_A_SIGNAL, RUN_AGAIN)
 DRAIN = signal.SIGUSR1
 
 
+def stop_signals() -> list[signal.Signals]:
+    """Return the signals that stop a service. A closed terminal does too, unless under nohup."""
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
+
+
 @contextmanager
 def stop_on_signal() -> Iterator[threading.Event]:
     """Yield an event that the first signal sets."""

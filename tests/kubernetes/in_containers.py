@@ -36,7 +36,7 @@ HUGE = 10**7  # seconds, so that no tick comes but those of the test
 
 
 class Site(ExitStack):
-    """An installation with its deliveries on a read-only share, its library on another, and the rest on S3."""
+    """An installation with deliveries on a read-only share, its library on another, and the rest on S3."""
 
     def __init__(self, s3, postgresql, folder, monkeypatch):
         super().__init__()
