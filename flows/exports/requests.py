@@ -13,9 +13,7 @@ from tasks.items.signature import Who, Why
 class ExportRequest(Request):
     """Asks for records to be exported and published."""
 
-    products: list[str] = Field(
-        min_length=1, json_schema_extra={"items": {"type": "string", "enum": ["doi-list", "dwca", "dwc-dp"]}}
-    )
+    products: list[str] = Field(min_length=1)
     """Any of doi-list, dwca and dwc-dp. They are made in one pass over the source."""
     out: str
     """The file, or a folder for several products. A report of counts goes beside each file."""
