@@ -22,8 +22,9 @@ _DEFAULTS = {
     # This drops runs after 90 days.
     "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
 }
-# Each of these services queries the database every 5 to 20 seconds otherwise.
 _LASTING_DEFAULTS = {
+    "PREFECT_SERVER_EVENTS_CAUSAL_ORDERING": "flows.runtime.event_order",
+    # Each of these services queries the database every 5 to 20 seconds otherwise.
     "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT30S",
     "PREFECT_SERVER_SERVICES_CANCELLATION_CLEANUP_LOOP_SECONDS": "120",
     "PREFECT_SERVER_SERVICES_CLEANUP_RECONCILER_LOOP_SECONDS": "120",

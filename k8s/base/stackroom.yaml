@@ -411,6 +411,7 @@ spec:
             - {name: PREFECT_SERVER_DATABASE_CONNECTION_URL, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: database-url}}}
             - {name: PREFECT_SERVER_API_AUTH_STRING, valueFrom: {secretKeyRef: {name: stackroom-prefect, key: auth}}}
             - {name: PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE, value: prefect.server.concurrency.lease_storage.filesystem}
+            - {name: PREFECT_SERVER_EVENTS_CAUSAL_ORDERING, value: flows.runtime.event_order}
             - {name: PREFECT_UI_URL, value: "http://localhost:4200"}
             - {name: PREFECT_SERVER_ANALYTICS_ENABLED, value: "false"}
             - {name: PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED, value: "events,flow_runs"}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support import PROJECT
 from tests.support.kubernetes import pod_of
 from tests.support.prefect_api import api_client
 from tests.support.servers import running, wait_until
@@ -70,6 +71,7 @@ class Rehearsal(ExitStack):
         environment = {key: local(value) for key, value in self._variables(container)}
         environment |= {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}",
+            "PYTHONPATH": str(PROJECT),
             "TMPDIR": local("/tmp"),
         }
         return container, [*map(local, container["command"])], environment, mounts[container["workingDir"]]
