@@ -1,4 +1,4 @@
-"""Tells in a few requests, with no lock and no write, that a poll of a library on S3 has nothing to do."""
+"""Tells in a few requests, with no lock and no write, that a poll of a library has nothing to do."""
 
 from contextlib import suppress
 from datetime import date
@@ -33,22 +33,26 @@ class IdleLibrary(NamedTuple):
 
 
 def find_idle(owner: LibraryFolders, today: date) -> IdleLibrary | None:
-    """Return the library if it has nothing to do. On any doubt or fault None: the whole poll then tells."""
-    library, strays = owner.library, list[Finding]()
+    """Return a library on S3 if it has nothing to do. On any doubt or fault None: the whole poll tells."""
     with suppress(StackroomError, OSError):
-        if (known := undisturbed_set(owner)) is None:
-            return None
-        catalogue = Catalogue(owner.ledger, library, known.name)
-        if _catalogue_has_work(library, catalogue, today):
-            return None
-        for folder in library.folders:
-            deliveries, others = find_deliveries(walk_source(folder.inbound))
-            if deliveries or packages_in(folder.processing):
-                return None
-            strays += map(stray_finding, others)
-        if not _was_interrupted(library) and _site_is_current(library, BuilderLog(catalogue)):
-            return IdleLibrary(catalogue, strays)
+        if known := undisturbed_set(owner):
+            return idle_library(owner.library, Catalogue(owner.ledger, owner.library, known.name), today)
     return None
+
+
+def idle_library(library: Library, catalogue: Catalogue, today: date) -> IdleLibrary | None:
+    """Return the library, on disk or on S3, if it has nothing to do. Its folders' markers are not checked."""
+    if _catalogue_has_work(library, catalogue, today):
+        return None
+    strays: list[Finding] = []
+    for folder in library.folders:
+        deliveries, others = find_deliveries(walk_source(folder.inbound))
+        if deliveries or packages_in(folder.processing):
+            return None
+        strays += map(stray_finding, others)
+    if _was_interrupted(library) or not _site_is_current(library, BuilderLog(catalogue)):
+        return None
+    return IdleLibrary(catalogue, strays)
 
 
 def _catalogue_has_work(library: Library, catalogue: Catalogue, today: date) -> bool:
