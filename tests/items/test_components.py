@@ -328,7 +328,8 @@ def test_a_run_is_a_flow_run_with_its_work_on_dask(ledger, monkeypatch, prefect_
 def test_serve_runs_a_component_at_its_interval(local, monkeypatch):
     install(monkeypatch, "@component(Trigger(), interval_seconds=10)\ndef step(item): pass")
     [item] = add(local, 1)
-    process = start("serve", f"--port={(port := free_port())}")
+    monkeypatch.setenv("PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS", "5")
+    process = start("serve", f"--port={(port := free_port())}", PREFECT_WORKER_QUERY_SECONDS="1")
     try:
         [event] = wait_until(lambda: local.history(item) or process.poll(), 240)
         assert flow_run(f"http://127.0.0.1:{port}/api", event.run)["deployment_id"]

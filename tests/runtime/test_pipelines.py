@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 import pytest
 
 from flows import pipelines
-from flows.deployments import deployments
+from flows.deployments import declared
 from flows.desk import part, rendering
 from flows.desk.server import serving
 from tests.support import PROJECT
@@ -53,8 +53,8 @@ def test_a_new_pipeline_has_commands_settings_findings_tables_and_pages(toy):
 
 def test_a_new_pipeline_has_deployments_and_a_row_of_the_doctor(toy, monkeypatch):
     monkeypatch.setenv("STACKROOM_POEMS__CRON", "5 4 * * *")
-    [nightly] = [one for one in deployments(pipelines.load_settings(), "pool") if one.name == "nightly"]
-    assert (nightly.flow_name, nightly.schedules[0].schedule.cron) == ("poems-count", "5 4 * * *")
+    [nightly] = [one for one in declared(pipelines.load_settings()) if one.name == "nightly"]
+    assert (nightly.flow.name, nightly.schedule.cron) == ("poems-count", "5 4 * * *")
     assert "poems.folder" in stackroom("doctor").out
     monkeypatch.setenv("STACKROOM_POEMS__FOLDR", "verse")
     assert "poems.foldr: no such name" in stackroom("doctor", status=2).err
