@@ -8,6 +8,7 @@ from datetime import date
 from tasks.builder.catalogue.log import BuilderLog
 from tasks.builder.library import Library
 from tasks.builder.web.rendering import publishing, render_in_chunks
+from tasks.common.storage import LocalLocation
 from tasks.common.storage.staging import Staging
 
 _FOLDER = "logs"
@@ -33,11 +34,14 @@ def publish_logs(library: Library, log: BuilderLog, days: Iterable[date]) -> Non
 
 
 def is_published(library: Library, log: BuilderLog, day: date) -> bool:
-    """Return whether the checksum that is stored with a day's page shows that it is up to date."""
+    """Return whether a day's page is up to date. On S3 its stored checksum tells."""
     md5 = hashlib.md5(usedforsecurity=False)
     for chunk in _page(library, log, day):
         md5.update(chunk)
-    return (library.web / _path(day)).stored_md5() == md5.hexdigest()
+    page = library.web / _path(day)
+    if isinstance(page, LocalLocation):
+        return page.exists() and page.md5() == md5.hexdigest()
+    return page.stored_md5() == md5.hexdigest()
 
 
 def expire_logs(library: Library, log: BuilderLog, first_kept: date) -> int:
