@@ -216,7 +216,7 @@ def test_replacing_every_pod_in_mid_run_gives_the_right_result_and_no_alert(site
     assert site.exported() == 20_000
     assert all(f"Title {item}" in site.builder.page(item) for item in items)
     [audit] = (site.s3 / "artifacts/components-run").walk()
-    assert json.loads(audit.location.read_bytes())["counts"]["succeeded"] == len(issues) + len(items)
+    assert json.loads(audit.location.read_bytes())["counts"]["succeeded"] == len([*issues, *items, EXPORT])
     assert modes_and_owners(site.folder / "ftp") == before
     assert "has 1 worker" in site.pods.run("Pod", "doctor")
     with Visitor("http://127.0.0.1:8040") as librarian:
