@@ -1,7 +1,10 @@
+import io
+
 import pytest
 
 from tasks.common.errors import StackroomError
 from tasks.common.storage import S3Location, Write
+from tasks.common.storage.base import md5_of
 from tasks.common.storage.staging import Staging
 from tests.support.library import contents, put
 
@@ -55,10 +58,17 @@ def test_a_run_whose_staging_was_cleared_leaves_its_successors_folder_alone(s3, 
 
 
 @pytest.mark.parametrize(
-    ("killed_at", "left"),
-    [("page", {}), ("mets", {}), ("marker", {"sip/page": b"1", "sip/mets": b"2", "sip/marker": b"3"})],
+    ("killed_at", "page", "left"),
+    [
+        ("page", None, {}),
+        ("mets", None, {}),
+        ("marker", None, {"sip/page": b"1", "sip/mets": b"2", "sip/marker": b"3"}),
+        ("marker", b"damaged", {"sip/page": b"damaged", "sip/mets": b"2"}),
+    ],
 )
-def test_a_folder_that_was_being_written_in_place_ends_whole_or_absent(s3, monkeypatch, killed_at, left):
+def test_a_folder_that_was_being_written_in_place_is_finished_only_if_whole(
+    s3, monkeypatch, killed_at, page, left
+):
     def dying(method):
         def before_the_write(self, *arguments, **options):
             if f"{s3}/sip/{killed_at}" in map(str, (self, *arguments)):
@@ -72,7 +82,11 @@ def test_a_folder_that_was_being_written_in_place_ends_whole_or_absent(s3, monke
             patch.setattr(S3Location, name, dying(getattr(S3Location, name)))
         writers, commit_files = {"page": lambda file: file.write_bytes(b"1")}, {"mets": b"2", "marker": b"3"}
         with pytest.raises(KeyboardInterrupt):
-            Staging(s3).publish_directly("sip", writers, commit_files)
+            Staging(s3).publish_directly(
+                "sip", writers, commit_files, md5s={"page": md5_of(io.BytesIO(b"1"))}
+            )
+    if page:
+        put(s3, "sip/page", page)
     Staging(s3).recover()
     assert (contents(s3), (s3 / ".staging").is_empty()) == (left, True)
 

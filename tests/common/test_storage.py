@@ -192,9 +192,8 @@ def test_an_object_that_changed_since_it_was_listed_is_neither_copied_nor_delete
     put(s3, ["a", "b"], b"old")
     a, b = s3.walk()
     put(s3, "a", b"new")
-    with pytest.raises(StackroomError, match="changed"):
-        transfer.copy_listed(a, s3 / "copy")
-    with pytest.raises(StackroomError, match="changed"):
+    assert (s3 / "copy").copy_from(a, Write.CREATE) is None
+    with pytest.raises(FileExistsError):
         transfer.copy_listed(b, s3 / "a")
     with pytest.raises(StackroomError, match="has changed, and was kept"):
         s3.delete_each([a, b])
@@ -206,3 +205,16 @@ def test_an_object_has_the_type_that_its_name_calls_for(s3):
     put(s3, types, b"")
     head = partial(client_for(s3.access).head_object, Bucket=s3.bucket)
     assert {name: head(Key=(s3 / name).key)["ContentType"] for name in types} == types
+
+
+def test_an_upload_in_parts_is_not_believed_for_the_metadata_that_it_carries(s3):
+    put(s3, "first", b"old")
+    client, key = client_for(s3.access), {"Bucket": s3.bucket, "Key": (s3 / "again").key}
+    metadata = client.head_object(Bucket=s3.bucket, Key=(s3 / "first").key)["Metadata"]
+    key["UploadId"] = client.create_multipart_upload(**key, Metadata=metadata)["UploadId"]
+    part = {"PartNumber": 1, "ETag": client.upload_part(**key, PartNumber=1, Body=b"new")["ETag"]}
+    client.complete_multipart_upload(**key, MultipartUpload={"Parts": [part]})
+    with pytest.raises(StackroomError, match="does not match"):
+        delete_files([Deletion(s3 / "again", [s3 / "first"])])
+    transfer.copy_listed((s3 / "again").stat(), s3 / "copy")
+    assert contents(s3) == {"again": b"new", "copy": b"new", "first": b"old"}

@@ -217,7 +217,7 @@ class Location(ABC):
     def copy_from(self, source: Entry, mode: Write, modified: int | None = None) -> str | None:
         """Have the server copy a listed file here, and return the copy's tag; None where that cannot be done.
 
-        It is a fault if the source has changed since. Without `modified` the copy has the source's metadata.
+        It cannot if the source has changed since. Without `modified` the copy has the source's metadata.
         """
         return None
 

@@ -265,11 +265,10 @@ class S3Location(Location):
             )
 
     def md5(self) -> str:
-        # The ETag is no MD5 after a multipart upload or under KMS; ours was checked by S3 on upload.
+        # Ours alone proves nothing: another program can put other bytes under the metadata that it found.
         head = self._head() or {}
         ours, tag = _metadata(head).get(_MD5), head.get("ETag", "").strip('"')
-        # Another program can put other bytes under the metadata that it found.
-        return ours if ours and (tag == ours or "-" in tag) else Location.md5(self)
+        return tag if tag == ours else Location.md5(self)
 
     def stored_md5(self) -> str | None:
         head = self._head() or {}
@@ -331,12 +330,9 @@ class S3Location(Location):
                     CopySourceIfMatch=source.tag,
                     **headers,
                 )
-        except FileExistsError:
-            raise StackroomError(
-                f"{origin} changed, or {self} appeared, during the run.", RUN_AGAIN
-            ) from None
-        except (BlockedError, FileNotFoundError):
-            # Reading and writing either works, or fails with the name of the side that is at fault.
+        except (BlockedError, FileNotFoundError, FileExistsError):
+            # Reading and writing either works, or fails with the name of the side that is at fault. A failed
+            # condition may be either side's, or the service's mistake, as with an upload in one part.
             return None
         return reply["CopyObjectResult"]["ETag"].strip('"')
 

@@ -41,7 +41,8 @@ class _Intent:
     """A publication that has begun.
 
     Without `drop`, every file that was not staged goes. `names`, if given, are all that is to appear.
-    `contents` is given if nothing was staged, and has each commit file but the first, in base 64.
+    `contents` is given if nothing was staged, and has each commit file but the first, in base 64. `md5s`
+    are those of `names`, where they are known.
     """
 
     target: str
@@ -50,6 +51,7 @@ class _Intent:
     drop: list[str] | None = None
     names: list[str] | None = None
     contents: dict[str, str] | None = None
+    md5s: dict[str, str] = field(default_factory=dict)
 
     def as_json(self) -> bytes:
         fields = asdict(self)
@@ -130,9 +132,10 @@ class Staging:
         commit_files: Mapping[str, bytes],
         verify: Callable[[Location], None] = lambda folder: None,
         may_begin: Callable[[], None] = lambda: None,
+        md5s: Mapping[str, str] | None = None,
     ) -> None:
         """Write a new folder on S3 in its place. `verify` may raise before the commit files are written."""
-        with self.in_place(target, writers, commit_files, may_begin) as destination:
+        with self.in_place(target, writers, commit_files, may_begin, md5s) as destination:
             write_files(writers, destination)
             verify(destination)
 
@@ -143,6 +146,7 @@ class Staging:
         names: Collection[str],
         commit_files: Mapping[str, bytes],
         may_begin: Callable[[], None] = lambda: None,
+        md5s: Mapping[str, str] | None = None,
     ) -> Iterator[Location]:
         """Yield a new folder on S3 to write `names` in, and then publish it by writing its commit files.
 
@@ -157,7 +161,9 @@ class Staging:
             raise StackroomError(f"{destination} appeared while it was being made.", RUN_AGAIN)
         (first, content), *later = commit_files.items()
         contents = {name: base64.b64encode(data).decode() for name, data in later}
-        noted = _Intent(target, list(commit_files), names=list(names), contents=contents)
+        noted = _Intent(
+            target, list(commit_files), names=list(names), contents=contents, md5s=dict(md5s or {})
+        )
         intent = staged.parent / (staged.name + _INTENT)
         (staged / first).write_bytes(content)
         may_begin()
@@ -264,6 +270,11 @@ def _settle(target: Location, noted: _Intent) -> None:
     present = {file.relative: file for file in target.walk()}
     if present.keys().isdisjoint(noted.commit_files):
         target.delete_each([present[name] for name in noted.names or () if name in present])
+        return
+    # One that has been damaged since stays unfinished, which its pipeline reports.
+    if not present.keys() >= set(noted.names or ()):
+        return
+    if not all(present[name].has_md5(md5) for name, md5 in noted.md5s.items()):
         return
     for name, data in (noted.contents or {}).items():
         if name not in present:

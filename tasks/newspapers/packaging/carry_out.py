@@ -159,8 +159,9 @@ def _publish(
     if not build.in_review and build.job.type is not SUPPLEMENT:
         config.records.add_front_page(plan.facts[build.job.pages[0].key].md5, build.job.issue)
     if sip.commit_files:
+        md5s = {name: manifest[name] for name in sip.writers}
         staging.publish_directly(
-            build.path, sip.writers, sip.commit_files, may_begin=staging.must_not_be_cleared
+            build.path, sip.writers, sip.commit_files, may_begin=staging.must_not_be_cleared, md5s=md5s
         )
     elif build.replaces:
         _remove(config, plan, staging.root, build.replaces, safe | _by_md5(staged, manifest), publish)
