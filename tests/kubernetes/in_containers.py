@@ -257,7 +257,9 @@ def test_the_export_jobs_image_needs_no_command(s3_endpoint, tmp_path):
         documents = {"specimen": [(one["@id"], json.dumps(one)) for one in records], "media-object": []}
         given = backend.variables(proxy.url, s3_endpoint, servers.BUCKET, "/temp")
         for kind, found in documents.items():
-            given[f"elasticsearch.digital-{kind}-index"] = search.new_index(url, f"digital-{kind}", found)
+            given[f"elasticsearch.digital-{kind}-index"] = search.new_index(
+                url, f"digital-{kind}", iter(found)
+            )
         secrets = {"stackroom-export-job": given | {"AWS_EC2_METADATA_DISABLED": "true"}}
         with Pods({("Job", "stackroom-export"): job}, secrets, {}, tmp_path) as pods:
             pods.run("Job", "export")
