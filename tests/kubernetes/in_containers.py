@@ -248,18 +248,17 @@ def test_runs_whose_pods_are_killed_are_reported_and_started_again(site):
     assert links == sorted(f"http://localhost:4200/runs/flow-run/{run}" for run in (running, starting))
 
 
-def test_the_export_jobs_image_needs_no_command(s3_endpoint, tmp_path):
+def test_the_export_jobs_image_needs_no_command(s3_endpoint, shared, tmp_path):
     [job] = objects((PROJECT / "k8s/export-job.yaml").read_text()).values()
     job["metadata"]["name"], [container] = "stackroom-export", pod_of(job)["containers"]
     container["image"] = "localhost/stackroom-export-job"
     with search.opensearch() as url, search.Proxy(url).started() as proxy, Backend().started() as backend:
         records = [specimen(number, ods_topicDiscipline="Botany") for number in range(3)]
-        documents = {"specimen": [(one["@id"], json.dumps(one)) for one in records], "media-object": []}
-        given = backend.variables(proxy.url, s3_endpoint, servers.BUCKET, "/temp")
-        for kind, found in documents.items():
-            given[f"elasticsearch.digital-{kind}-index"] = search.new_index(
-                url, f"digital-{kind}", iter(found)
-            )
+        documents = ((one["@id"], json.dumps(one)) for one in records)
+        given = backend.variables(proxy.url, s3_endpoint, servers.BUCKET, "/temp") | {
+            "elasticsearch.digital-specimen-index": search.new_index(url, "digital-specimen", documents),
+            "elasticsearch.digital-media-object-index": search.new_index(url, "digital-media", iter(())),
+        }
         secrets = {"stackroom-export-job": given | {"AWS_EC2_METADATA_DISABLED": "true"}}
         with Pods({("Job", "stackroom-export"): job}, secrets, {}, tmp_path) as pods:
             pods.run("Job", "export")
