@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PROGRAMS := tesseract-ocr tesseract-ocr-eng tesseract-ocr-deu libreoffice-writer libreoffice-impress fonts-liberation chromium \
-	imagemagick qpdf
+	imagemagick qpdf clamav-daemon
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Tests start thousands of processes, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE

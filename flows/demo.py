@@ -57,6 +57,10 @@ class Demo(ABC):
         """Return the flags with which `rebuild` finds an earlier demo's work."""
         return {}
 
+    def recover(self) -> None:
+        """Bring back what it can of an earlier demo's ledger, which is gone, before `rebuild` does the rest."""
+        return
+
     @abstractmethod
     def run(self) -> Summary:
         """Write the samples and run the flows. The result is added to the demo's summary."""
@@ -73,6 +77,8 @@ def run_demo(directory: str) -> Summary:
             file.unlink()  # that of an earlier demo on S3, which has been deleted since
     with _recorded() as how_to_look, using_settings(_isolated(settings, ledger, demos)):
         if not (is_new or ledger.exists()):
+            for demo in demos:
+                demo.recover()
             flags = {flag: folder for demo in demos for flag, folder in demo.folder_flags().items()}
             folders.rebuild_ledger(folders.FoldersRequest.model_validate(flags))
         summary, *others = (demo.run() for demo in demos)

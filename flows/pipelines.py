@@ -10,10 +10,21 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     from tasks.common.settings import Settings
 
-BUILT_IN = ("flows.newspapers", "flows.builder", "flows.exports", "flows.items")
+BUILT_IN = ("flows.newspapers", "flows.builder", "flows.exports", "flows.items", "flows.preservation")
 ENTRY_POINTS = "stackroom.pipelines"
 
-Part = Literal["settings", "deployments", "doctor", "demo", "desk", "folders", "after_restart"]
+Part = Literal[
+    "settings",
+    "deployments",
+    "doctor",
+    "demo",
+    "desk",
+    "folders",
+    "holdings",
+    "after_restart",
+    "before_work",
+    "after_work",
+]
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,12 @@ class Pipeline:
     """The flags that name its folders to `stackroom folders` and `rebuild`, each with its help."""
     folder_roles: tuple[str, ...] = ()
     """The roles that `stackroom folders adopt` takes."""
+    holdings: str | None = None
+    """A subclass of `tasks.items.preservation.working.holdings.Holdings`, if it keeps more than stored files."""
+    before_work: str | None = None
+    """A function of any pipeline's `Run` and the ledger that it has just opened. It may refuse the run."""
+    after_work: str | None = None
+    """A function of any pipeline's `Run`, called as it ends if it has opened the ledger."""
     after_restart: str | None = None
     """A function from the ledger and the ids of restarted or released Items to a summary of its work."""
     types_not_restarted: tuple[str, ...] = ()

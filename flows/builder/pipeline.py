@@ -11,6 +11,7 @@ PIPELINE = Pipeline(
     demo="flows.builder.demo:BuilderDemo",
     desk="flows.builder.desk.part:BuilderDesk",
     folders="flows.builder.folders:BuilderFolders",
+    holdings="tasks.builder.holdings:BuilderHoldings",
     folder_flags={"library": "The root of a whole set-up of the builder."},
     folder_roles=("resources", "web", "archive", "deleted", "processing", "failures"),
     types_not_restarted=("digital_item",),

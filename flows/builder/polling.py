@@ -11,6 +11,7 @@ from typing import TypeVar
 from flows.builder.requests import LibraryRequest, PollRequest
 from flows.builder.site import Site, folders_of, library_today, open_site
 from flows.builder.workers import ExecutorWorkers
+from flows.preservation.hooks import replicate
 from flows.runtime import policies
 from flows.runtime.executor import InterruptedWorkError, cores
 from flows.runtime.orchestration import Task, flow, task
@@ -36,6 +37,7 @@ from tasks.common.processes.batches import attempt, batched
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.text import plural
+from tasks.items.preservation.settings import PreservationSettings
 
 Unit = TypeVar("Unit")
 
@@ -84,8 +86,10 @@ class _Poll:
         self._library, self._catalogue = site.library, site.catalogue
         self._workers = ExecutorWorkers(site.run.executor, partial(self._reason_to_stop, Operation.ABORT))
         self._mover = Mover(site.library.resources, site.run.locate)
+        preservation = partial(replicate, site.run), PreservationSettings.of(site.run.settings).clamd
         self._handler = Handler(
-            LoadContext(site.library, site.catalogue, self._workers, site.run.folders.check), self._mover
+            LoadContext(site.library, site.catalogue, self._workers, site.run.folders.check, *preservation),
+            self._mover,
         )
         self._roots = [self._library.resources, *(folder.processing for folder in self._library.folders)]
         if self._library.archive:
@@ -193,7 +197,7 @@ class _Poll:
             put_off.append(claimed)
             return None
         handled = self._handler.handle(claimed, package)
-        if handled.result != handling.HELD:
+        if handled.result != handling.HELD and not handled.kept_because:
             self._blocked.discard(claimed.item)
         return handled
 
@@ -279,6 +283,8 @@ class _Poll:
         _log.info("%s: %s", handled.name, handled.result)
         self._summary.count(**{handled.result: 1}, **handled.counts)
         self._summary.findings += located(handled.findings, handled.name)
+        if handled.kept_because:
+            self._summary.fail(handled.name, handled.kept_because)
         self._summary.rows.append(
             {
                 "package": handled.name,

@@ -1,10 +1,12 @@
 """The builder's other schedules: start of day, the ten-minute feeds and end of day."""
 
 from datetime import date, timedelta
+from functools import partial
 
 from flows.builder.polling import screen_a_batch
 from flows.builder.requests import LibraryRequest, ReindexRequest
 from flows.builder.site import Site, open_site
+from flows.preservation.hooks import replicate
 from flows.runtime.orchestration import flow, task
 from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import start_run
@@ -54,7 +56,11 @@ def _read_reports(site: Site) -> None:
     site.summary.count(fda_reports=0, fda_reports_unreadable=0)
     for file in fda.waiting(site.library.fda) if site.library.fda else []:
         try:
-            site.summary.count(fda_reports=fda.store(site.library, site.catalogue, file.location))
+            site.summary.count(
+                fda_reports=fda.store(
+                    site.library, site.catalogue, file.location, partial(replicate, site.run)
+                )
+            )
         except BadXmlError as error:
             site.summary.count(fda_reports_unreadable=1)
             site.summary.findings.append(findings.UNREADABLE_REPORT.about(file.location, str(error)))

@@ -69,8 +69,8 @@ class DeskPart:
         """Return a section for the side of the front page."""
         return None
 
-    def add_metrics(self, desk: "Desk", set_gauge: Callable[[str, str, float], None]) -> None:
-        """Add figures for Prometheus. `set_gauge` takes a name, its meaning and its value."""
+    def add_metrics(self, desk: "Desk", set_gauge: Callable[..., None]) -> None:
+        """Add figures for Prometheus. `set_gauge` takes a name, its meaning, its value and any labels by name."""
 
     def review_page(self, desk: "Desk", cause: Cause, failed: Sequence[FailedItem]) -> View | None:
         """Return a template that extends review.html, for one of its `failures`."""

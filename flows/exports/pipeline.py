@@ -11,6 +11,7 @@ PIPELINE = Pipeline(
     demo="flows.exports.demo:ExportDemo",
     desk="flows.exports.desk.part:ExportDesk",
     folders="flows.exports.folders:ExportFolders",
+    holdings="tasks.exports.holdings:ExportHoldings",
     folder_flags={"out": "A folder that exports are published in."},
     folder_roles=("exports",),
     types_not_restarted=("export",),

@@ -39,7 +39,7 @@ def rebuild_ledger(request: FoldersRequest) -> Summary:
                 f"Name them in the settings, or with their flags: {flag_list()}.",
             )
         run.summary.count(items=0, holds=0, decisions=0)
-        were_behind = [_rebuild(run, folders, pipeline) for folders, pipeline in found]
+        were_behind = [rebuild_folders(run, folders, pipeline) for folders, pipeline in found]
         if any(were_behind):
             others = (pipeline.not_rebuilt for pipeline in pipeline_folders().values())
             run.summary.notes.append("; ".join([_NOT_IN_THE_FOLDERS, *filter(None, others)]) + ".")
@@ -65,8 +65,8 @@ def _has_work(run: Run, folders: KnownFolders, is_only_remembered: bool) -> bool
     )
 
 
-def _rebuild(run: Run, folders: KnownFolders, pipeline: PipelineFolders) -> bool:
-    """Returns whether the ledger was behind these folders."""
+def rebuild_folders(run: Run, folders: KnownFolders, pipeline: PipelineFolders) -> bool:
+    """Catch the ledger up from one set of folders, and return whether it was behind them."""
     owner, failures = folders.owner, len(run.summary.failures)
     known = folders.verdict.folder_set
     is_behind = bool(folders.verdict.having(RootState.LEDGER_BEHIND) or (known and known.is_rebuilding))

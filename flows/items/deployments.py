@@ -11,6 +11,8 @@ from flows.deployments import Deployment
 from flows.items.components import component_has_work, index_has_work
 from tasks.common.settings import Settings
 from tasks.items.components.registry import load_components
+from tasks.items.model import FIXITY
+from tasks.items.preservation.settings import PreservationSettings
 
 _INDEX_INTERVAL_SECONDS = 300
 _log = logging.getLogger("stackroom")
@@ -22,7 +24,10 @@ def deployments(settings: Settings) -> Iterator[Deployment]:
     for problem in registry.problems:
         _log.warning("%s: %s", problem.subject, problem.message)
     for name, component in registry.components.items():
-        schedule = Interval(component.settings.interval_seconds) if component.settings.scheduled else None
+        # With replicas, the preservation audit reads the working copy too, and records the same event.
+        is_covered = name == FIXITY and PreservationSettings.of(settings).replicas
+        is_scheduled = component.settings.scheduled and not is_covered
+        schedule = Interval(component.settings.interval_seconds) if is_scheduled else None
         yield Deployment(
             items.run_component, name, schedule, {"component": name}, partial(component_has_work, name)
         )

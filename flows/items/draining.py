@@ -8,6 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 
 from flows.items.queue import Queue
+from flows.preservation.holdings import read_collections
 from flows.runtime import policies
 from flows.runtime.executor import cores
 from flows.runtime.orchestration import task
@@ -59,7 +60,10 @@ class ComponentRun:
             self._settings.timeout_seconds,
             min(_LONGEST_BATCH_SECONDS, self._settings.run_seconds),
         )
-        self._order = ComponentJob(claimer.lease.id, component.name, theirs, run.locate.s3_access, *limits)
+        collections = read_collections(run) if component.trigger.stored_files else None
+        self._order = ComponentJob(
+            claimer.lease.id, component.name, theirs, run.locate.s3_access, *limits, collections
+        )
 
     def drain(self) -> None:
         """Work until no Item is due, the time is up, or the run is stopped."""

@@ -11,6 +11,7 @@ PIPELINE = Pipeline(
     demo="flows.newspapers.demo:NewspaperDemo",
     desk="flows.newspapers.desk.part:NewspaperDesk",
     folders="flows.newspapers.upkeep.folders:NewspaperFolders",
+    holdings="tasks.newspapers.holdings:NewspaperHoldings",
     folder_flags={
         "sorted": "The root of the <yyyyMMdd>/<code>/ folders.",
         "ready": "The root that Rosetta takes SIPs from.",

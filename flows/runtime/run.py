@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 
-from flows.pipelines import load_settings
+from flows.pipelines import load_settings, parts
 from flows.runtime import policies
 from flows.runtime.display import Display, current_display
 from flows.runtime.engine import UNRECORDED
@@ -64,7 +64,10 @@ class Run:
 @task("open the ledger")
 def _open_ledger(run: Run) -> Ledger:
     """Connect to the ledger, and create or upgrade it."""
-    return run.cleanup.enter_context(open_ledger(run.settings, run.summary.flow_run_id))
+    ledger = run.cleanup.enter_context(open_ledger(run.settings, run.summary.flow_run_id))
+    for check in parts("before_work"):
+        check(run, ledger)
+    return ledger
 
 
 @contextmanager
@@ -115,6 +118,8 @@ def start_run(operation: str, request: Request) -> Iterator[Run]:
                 summary.fail(operation, Fault.of(error))
             finally:
                 _save_decisions(run)
+            if "ledger" in vars(run) and not (summary.dry_run or stop.is_set()):
+                _after_work(run)
         summary.seconds = round(time.monotonic() - clock, 2)
         summary.put_in_order()
         if run.stores_its_summary:
@@ -126,6 +131,20 @@ def start_run(operation: str, request: Request) -> Iterator[Run]:
         if stop.is_set():
             engine().reschedule()
         raise IncompleteRunError(summary)
+
+
+def _after_work(run: Run) -> None:
+    for finish in parts("after_work"):
+        finish(run)
+
+
+def finish_work_outside_a_run(settings: Settings, ledger: Ledger) -> Summary:
+    """Do what follows any run, for a change that a command or the desk has made to the ledger directly."""
+    run = Run(settings, Summary("change"), threading.Event())
+    run.ledger = ledger
+    with _as_current(run):
+        _after_work(run)
+    return run.summary
 
 
 def _settings_for(request: Request) -> Settings:

@@ -56,6 +56,16 @@ NOT_ALLOWED_HERE = _fails(
     "The inbound folder does not take this class of package.",
     "Deliver it to a folder that does, or change the folder's settings.",
 )
+INFECTED = _fails(
+    "INFECTED",
+    "The virus scanner has found malware in a file.",
+    "Tell the sender, and deliver it again without.",
+)
+DAMAGED_FILE = _fails(
+    "DAMAGED_FILE",
+    "A file in the resource folder has changed by itself since it was loaded.",
+    "Run `stackroom preservation audit` for the item, or deliver the file again.",
+)
 NO_SUCH_ITEM = _fails(
     "NO_SUCH_ITEM",
     "The package adds to or deletes an item that the catalogue does not have.",
@@ -256,6 +266,11 @@ NEEDS_ATTENTION = _warns(
     "NEEDS_ATTENTION",
     "Work on an item's resource folder could not be finished.",
     "Mend what is named in the item's resource folder, then run `stackroom builder flag ITEM`.",
+)
+MADE_AGAIN = _warns(
+    "MADE_AGAIN",
+    "Derivatives in the resource folder were damaged or gone, and were made again.",
+    "Check that storage. To take a page off the web, use `stackroom builder set ITEM --withdraw-page`.",
 )
 OUTSIDE_PAYLOAD = _warns(
     "OUTSIDE_PAYLOAD",

@@ -9,6 +9,8 @@ from tasks.common.errors import ExitStatus, Fault, StackroomError
 from tasks.common.findings import Finding
 
 FORMAT = 1
+FAILED = "failed"
+"""The code of a failure that a system fault caused."""
 _counting = threading.Lock()
 
 Result = TypeVar("Result")
@@ -48,7 +50,7 @@ class Summary:
 
     def fail(self, subject: object, fault: Fault) -> None:
         """Record that work on a subject has failed."""
-        self.failures.append(Finding("failed", str(subject), fault.message, fault.remedy))
+        self.failures.append(Finding(FAILED, str(subject), fault.message, fault.remedy))
 
     @property
     def status(self) -> str:

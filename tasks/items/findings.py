@@ -20,12 +20,55 @@ ON_HOLD = FindingKind(
 CHECKSUM_MISMATCH = FindingKind(
     "CHECKSUM_MISMATCH",
     "A stored file no longer has its recorded checksum.",
-    "Restore it from another copy, then run `stackroom items restart`.",
+    "Run `stackroom preservation audit`, which repairs it from any sound copy. Failing that, restore it by hand.",
 )
 FILE_MISSING = FindingKind(
     "FILE_MISSING",
     "A stored file is gone.",
-    "Restore it, or file the SIP if it was moved, then run `stackroom items restart`.",
+    "File the SIP if it was moved. Otherwise run `stackroom preservation restore` for its Item.",
+)
+FILE_EDITED = FindingKind(
+    "FILE_EDITED",
+    "A file differs from its record, and may be a new version that someone put there, so it was left.",
+    "To keep it, have its pipeline take it, as with `builder flag`. To undo it, run `stackroom preservation restore`.",
+)
+FILE_REPAIRED = FindingKind(
+    "FILE_REPAIRED",
+    "A bad or missing copy was replaced from a sound one. Any bad bytes were kept aside.",
+    "Check that storage, if it happens again.",
+)
+NOT_COPIED = FindingKind(
+    "NOT_COPIED",
+    "A file was damaged or gone before any replica had it, so the replicas lack it.",
+    "Put a sound file in its place, then run `stackroom preservation copy`.",
+)
+REPLICA_DAMAGED = FindingKind(
+    "REPLICA_DAMAGED",
+    "A file in a replica is bad or missing, and no sound copy of it is at hand.",
+    "Mount any replica that is away, or put the file back from a backup. Then run `stackroom preservation audit`.",
+)
+NOT_REPLICATED = FindingKind(
+    "NOT_REPLICATED",
+    "A replica lacks an Item's latest changes.",
+    "Mend the cause, then run `stackroom preservation copy`.",
+)
+MAY_HAVE_BEEN_TAKEN = FindingKind(
+    "MAY_HAVE_BEEN_TAKEN",
+    "A SIP was restored beside ready and not into it, since Rosetta may have ingested it after its last copy.",
+    "Ask Rosetta. If it has the SIP, add an empty file named done. Then move the folder to where it was.",
+)
+EMPTY_FILE = FindingKind(
+    "EMPTY_FILE", "A stored file has no bytes.", "Ask its sender for it again, if it should have any."
+)
+WRONG_FORMAT = FindingKind(
+    "WRONG_FORMAT",
+    "A stored file is not what its extension says.",
+    "Open it, and deliver it again under a fitting name.",
+)
+INVALID_FILE = FindingKind(
+    "INVALID_FILE",
+    "A stored file is not valid in its format.",
+    "Open it, and deliver a sound one if it is damaged.",
 )
 NOT_RECOVERED = FindingKind(
     "NOT_RECOVERED",

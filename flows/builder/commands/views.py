@@ -23,8 +23,9 @@ from tasks.common.text import plural, printable
 from tasks.items.folders.known import KnownFolders
 from tasks.items.ledger import open_ledger
 from tasks.items.model import moment
+from tasks.items.preservation.records.status import damaged_items
 
-_LISTED = ("id", "title", "type", "pages", "access", "aggregations", "done")
+_LISTED = ("id", "title", "type", "pages", "access", "aggregations", "done", "damaged")
 _FLAGS = {
     Operation.STANDARD: "The builder runs as usual.",
     Operation.PAUSE: "Packages under way finish, and polls then do nothing.",
@@ -76,7 +77,12 @@ def list_items(
     with _opened(library) as (_, catalogue):
         code = queries.aggregation_code(catalogue, aggregation)
         found = queries.volumes_in(catalogue, code, incomplete=incomplete, with_ssn=ssn)
-        records = (summary_of(volume, catalogue) for volume in found)
+        with catalogue.database.reading() as transaction:
+            damaged = damaged_items(transaction, catalogue.item_id(""))
+        records = (
+            summary_of(volume, catalogue) | {"damaged": catalogue.item_id(volume.id) in damaged}
+            for volume in found
+        )
         if withheld:
             listing.print_records(
                 form, (*_LISTED, "awaits_review"), (one for one in records if one["awaits_review"])

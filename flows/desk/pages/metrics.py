@@ -1,5 +1,7 @@
 """The pages for machines: whether the desk is well, and its figures for Prometheus."""
 
+from functools import cache
+
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
@@ -32,15 +34,20 @@ def metrics(desk: TheDesk) -> Response:
     """Give the desk's figures in Prometheus's format."""
     registry, faults = CollectorRegistry(), list[Fault]()
 
+    @cache
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(name, meaning, labels, "stackroom", registry=registry)
+
+    def set_gauge(name: str, meaning: str, value: float, **labels: object) -> None:
+        one = gauge(name, meaning, *labels)
+        (one.labels(**labels) if labels else one).set(value)
 
     waiting = gauge("needs_a_person", "What the front page lists.", "event", "cause")
     for need in needs(desk, faults):
         waiting.labels(*need.cause).set(need.total)
     gauge("storage_faults", "Folders and spreadsheets that cannot be used.").set(len(faults))
     for part in desk_parts():
-        part.add_metrics(desk, lambda name, meaning, value: gauge(name, meaning).set(value))
+        part.add_metrics(desk, set_gauge)
     last = gauge("last_success_timestamp_seconds", "When a pipeline last recorded this event.", "event")
     paused = gauge("component_paused", "1 while a streak of errors has paused it.", "component")
     with desk.database.reading() as transaction:

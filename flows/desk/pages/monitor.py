@@ -15,6 +15,7 @@ from flows.desk.part import desk_parts
 from flows.desk.rendering import Format, download, page
 from flows.pipelines import parts, types_not_restarted
 from flows.runtime.folders import save_holds
+from flows.runtime.run import finish_work_outside_a_run
 from tasks.common.errors import Fault, UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import plural, printable
@@ -180,6 +181,7 @@ def change_items(
         save_holds(desk.ledger, desk.locate, desk.settings, summary)
         for after_restart in parts("after_restart"):
             summary.absorb(after_restart(desk.ledger, list(changed)))
+        summary.absorb(finish_work_outside_a_run(desk.settings, desk.ledger))
         return summary
 
     return act.do(work)

@@ -14,6 +14,7 @@ from flows.items.commands import views as item_views
 from flows.pipelines import load_settings, parts, types_not_restarted
 from flows.runtime.folders import save_holds
 from flows.runtime.locations import Locator
+from flows.runtime.run import finish_work_outside_a_run
 from tasks.common.errors import UsageError
 from tasks.common.formats.listings import to_json
 from tasks.common.processes.batches import batched
@@ -27,7 +28,7 @@ from tasks.items.ledger.conditions import State
 from tasks.items.ledger.history import Agent, histories
 from tasks.items.ledger.interventions import Changed, Intervention
 from tasks.items.model import FAILURE, SUCCESS, Event, Item, checked_name, event_name
-from tasks.items.preservation.premis import write_premis
+from tasks.items.preservation.records.premis import write_premis
 
 _ROWS_IN_A_TABLE = 100
 _ROWS_IN_A_PREVIEW = 20
@@ -174,10 +175,10 @@ def _follow_up(ledger: Ledger, summary: Summary, restarted: Sequence[str]) -> No
     running.choose_engine()
     settings = load_settings()
     save_holds(ledger, Locator(settings.s3), settings, summary)
-    if restarted:
-        with terminal.attached(as_json=True, chatty=False):
-            for after_restart in parts("after_restart"):
-                summary.absorb(after_restart(ledger, restarted))
+    with terminal.attached(as_json=True, chatty=False):
+        for after_restart in parts("after_restart") if restarted else ():
+            summary.absorb(after_restart(ledger, restarted))
+        summary.absorb(finish_work_outside_a_run(settings, ledger))
 
 
 def _can_ask() -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 
 from flows.newspapers.inputs import Inputs
 from flows.newspapers.requests import FileRequest
+from flows.preservation.hooks import replicate
 from flows.runtime import policies
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
@@ -14,6 +15,7 @@ from tasks.common.processes.batches import batched
 from tasks.common.storage import LocalLocation
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
+from tasks.items.preservation.replicated import Replicated
 from tasks.newspapers import findings, layout
 from tasks.newspapers.filing.already_filed import already_filed
 from tasks.newspapers.filing.storing import (
@@ -103,8 +105,13 @@ def _file_batch(
         ]
     )
     moved = [(sip, filed) for sip, filed in done if filed.sources]
+    replicated = (
+        replicate(run, {history.issue_updates.id(sip.issue) for sip, _ in moved}) if moved else Replicated()
+    )
     run.folders.check()
-    for (sip, _), fault in zip(moved, executor.map(partial(remove_source, config), moved), strict=True):
+    for (sip, _), fault in zip(
+        moved, executor.map(partial(remove_source, config, replicated), moved), strict=True
+    ):
         results[sip] = fault or results[sip]
     return [results.get(sip) for sip in batch]
 

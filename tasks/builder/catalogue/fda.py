@@ -15,6 +15,7 @@ from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.staging import Staging
 from tasks.common.storage.transfer import keep_copy
 from tasks.items.model import FAILURE, SUCCESS, IdempotentEvent, report_json
+from tasks.items.preservation.replicated import Replicate
 
 _DAITSS = "{http://www.fcla.edu/dls/md/daitss/}"
 _OF_NO_ITEM = "fda"
@@ -59,7 +60,7 @@ def read_report(data: bytes) -> FdaReport:
     )
 
 
-def store(library: Library, catalogue: Catalogue, file: Location) -> bool:
+def store(library: Library, catalogue: Catalogue, file: Location, replicate: Replicate) -> bool:
     """Keep a report with its item, catalogue it, and return whether it was new.
 
     The caller holds the lock on the resource folders.
@@ -82,5 +83,7 @@ def store(library: Library, catalogue: Catalogue, file: Location) -> bool:
         row = {"library": catalogue.name, "digest": digest, "item": key and str(key)} | asdict(report)
         insert = transaction.upsert(fda_reports).values(row).on_conflict_do_nothing()
         is_new = transaction.scalar(insert.returning(fda_reports.c.digest)) is not None
+    if key:
+        replicate([catalogue.item_id(key)]).must_have(file)
     delete_files([Deletion(file, [copy])])
     return is_new

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 
 from tasks.builder import findings, names
 from tasks.builder.files.examining import ExaminedFile
@@ -11,8 +12,11 @@ from tasks.builder.intake.package import ALGORITHMS, Package, algorithm_of
 from tasks.builder.mets.document import ListedFile, PackageClass
 from tasks.builder.mets.structure import FileNames
 from tasks.builder.settings import InboundRules
+from tasks.builder.workers import Workers
 from tasks.builder.xml_files import attribute, xml_safe
+from tasks.common.antivirus import infection_of
 from tasks.common.findings import Finding
+from tasks.common.storage import Location
 from tasks.common.text import printable
 
 # The names of derivatives and of temporary files are longer than their sources'.
@@ -32,6 +36,16 @@ def name_faults(package: Package) -> Iterator[Finding]:
             )
         elif len(name.rpartition("/")[2].encode()) > _LONGEST_NAME:
             yield findings.BAD_FILE_NAME.about(name, f"It is longer than {_LONGEST_NAME} bytes.")
+
+
+def infections(clamd: str | None, files: Mapping[str, Location], workers: Workers) -> list[Finding]:
+    """Return a fault for each file that the virus scanner knows, if one is set. Raises if it gives no verdict."""
+    verdicts = workers.map(partial(infection_of, clamd), list(files.values())) if clamd else []
+    return [
+        findings.INFECTED.about(name, f"clamd found {one}.")
+        for name, one in zip(files, verdicts, strict=False)
+        if one
+    ]
 
 
 def folder_faults(package: Package, rules: InboundRules, item_exists: bool) -> Iterator[Finding]:

@@ -27,10 +27,10 @@ class LoadedPackage(NamedTuple):
     md5s: Mapping[Location, str]
 
 
-def discard(loaded: LoadedPackage) -> None:
-    """Delete a loaded package, unless it has a file that the load did not read: the next poll then takes it.
+def plan_discarding(loaded: LoadedPackage) -> list[tuple[Deletion, str]] | None:
+    """Return the deletion of each file of a loaded package, with its MD5, once the library has a copy of it.
 
-    What a kill leaves of it is never taken for a package.
+    None if it has a file that the load did not read: the next poll then takes it.
     """
     library, package = loaded.library, loaded.package
     live, deletions = ResourceFolder(library.folder_of(loaded.key)), []
@@ -38,13 +38,19 @@ def discard(loaded: LoadedPackage) -> None:
     for name, file in delivered_files(package.location, package.name).items():
         md5 = loaded.md5s.get(file.location) or file.location.md5()
         if names.matches(library.settings.omit_from_archive, name):
-            deletions.append(Deletion(file.location, is_unwanted=True))
+            deletions.append((Deletion(file.location, is_unwanted=True), md5))
         elif copy := held.get(md5) or records(file.size).get(md5):
-            deletions.append(Deletion(file.location, [copy]))
+            deletions.append((Deletion(file.location, [copy]), md5))
         elif file.location in loaded.md5s:
-            deletions.append(Deletion(file.location, [_keep(live, name, file)]))
+            deletions.append((Deletion(file.location, [_keep(live, name, file)]), md5))
         else:
-            return
+            return None
+    return deletions
+
+
+def discard(loaded: LoadedPackage, deletions: Sequence[Deletion]) -> None:
+    """Delete a loaded package. What a kill leaves of it is never taken for a package."""
+    package = loaded.package
     try:
         delete_files(deletions, lambda: Staging(package.folder.processing).withdraw(package.folder_name, []))
     except CopyDiffersError:

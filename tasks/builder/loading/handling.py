@@ -1,8 +1,9 @@
 """What happens to one package, or to one item that needs more work, from its validation to its log entry."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 
 from tasks.builder import events, findings, names
 from tasks.builder.catalogue.holds import as_finding
@@ -18,21 +19,22 @@ from tasks.builder.gate.review import why_not_public
 from tasks.builder.identifiers import FIRST_VID, Key
 from tasks.builder.intake import dismissing, refusals
 from tasks.builder.intake.moving import Mover
-from tasks.builder.intake.package import Package
+from tasks.builder.intake.package import Package, delivered_files
 from tasks.builder.intake.processing import ClaimedPackage
 from tasks.builder.intake.readers import read_package
-from tasks.builder.intake.validation import folder_faults
-from tasks.builder.loading.discarding import LoadedPackage, discard
+from tasks.builder.intake.validation import folder_faults, infections
+from tasks.builder.loading.discarding import LoadedPackage, discard, plan_discarding
 from tasks.builder.loading.inputs import LoadContext, RefusedError, ValidPackage
 from tasks.builder.loading.journal import LoadJournal
 from tasks.builder.loading.load import load_item, save, unsaved_outcome
 from tasks.builder.loading.outcome import Outcome
 from tasks.builder.mets.document import PackageClass
 from tasks.builder.mets.rewriting import new_mets
-from tasks.common.errors import StackroomError
+from tasks.common.errors import Fault, StackroomError
 from tasks.common.findings import Finding
 from tasks.common.text import plural, printable
 from tasks.items.findings import ON_HOLD
+from tasks.items.preservation.replicated import NotReplicatedError
 
 LOADED, REFRESHED, DELETED, REFUSED, HELD = "loaded", "refreshed", "deleted", "refused", "held"
 _REQUEST = f"{names.BACKUPS}/delete_request"
@@ -49,6 +51,8 @@ class HandlingResult:
     findings: list[Finding] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
     detail: str = ""
+    kept_because: Fault | None = None
+    """Why a package that was loaded must stay in processing for now."""
 
     @property
     def changes_the_outputs(self) -> bool:
@@ -130,12 +134,22 @@ class Handler:
         handled = self._finish(key, journal, outcome, LOADED, package.package_class)
         self._context.check_locks()
         self._dismiss_superseded(package, key)
-        if not package.has_changed:
-            self._context.workers.map(
-                discard, [LoadedPackage(self._library, claimed, key, journal.notes.deposits, md5s)]
-            )
+        try:
+            if not package.has_changed:
+                self._discard(LoadedPackage(self._library, claimed, key, journal.notes.deposits, md5s))
+        except NotReplicatedError as error:
+            return replace(handled, kept_because=Fault.of(error))
         journal.close()
         return handled
+
+    def _discard(self, loaded: LoadedPackage) -> None:
+        workers = self._context.workers
+        if (planned := workers.map(plan_discarding, [loaded])[0]) is not None:
+            replicated = self._context.replicate([self._catalogue.item_id(loaded.key)])
+            for deletion, md5 in planned:
+                if not deletion.is_unwanted:
+                    replicated.must_have(deletion.source, md5)
+            workers.map(partial(discard, loaded), [[deletion for deletion, _ in planned]])
 
     def _dismiss_superseded(self, package: Package, key: Key) -> None:
         # A refused copy that cannot be read or marked just stays listed.
@@ -154,6 +168,14 @@ class Handler:
         return ValidPackage(files, package.mets, received, Archiving.of(rules), found, rights)
 
     def _validate(self, claimed: ClaimedPackage, package: Package) -> ValidPackage:
+        # Before any parser is given them.
+        files = (
+            {name: file.location for name, file in delivered_files(claimed.location, claimed.name).items()}
+            if self._context.clamd
+            else {}
+        )
+        if infected := infections(self._context.clamd, files, self._context.workers):
+            raise RefusedError([*infected, *package.findings])
         delivered = self._examine(claimed, package, thorough=False)
         if findings.faults(package.findings):
             self._examine(claimed, package, thorough=True)

@@ -14,7 +14,9 @@ from tasks.builder.files.resource_folder import ResourceFolder
 from tasks.builder.gate import rescreening
 from tasks.builder.identifiers import Key
 from tasks.builder.intake.moving import unsafe_paths
+from tasks.builder.intake.validation import infections
 from tasks.builder.library import Library
+from tasks.builder.loading.mending import without_damage
 from tasks.builder.mets.access import Access, stated_access
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rewriting import add_rights
@@ -26,6 +28,7 @@ from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
 from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage import Location
+from tasks.items.preservation.replicated import Replicate
 
 
 class RefusedError(Exception):
@@ -38,12 +41,17 @@ class RefusedError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class LoadContext:
-    """What all the work of one poll shares. `check_locks` raises if the poll has lost its right to write."""
+    """What all the work of one poll shares. `check_locks` raises if the poll has lost its right to write.
+
+    `clamd` is the address of the virus scanner, if one is set.
+    """
 
     library: Library
     catalogue: Catalogue
     workers: Workers
     check_locks: Callable[[], None]
+    replicate: Replicate
+    clamd: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +92,8 @@ class LoadInputs:
     """The files of the resource folder that no delivered file has the name of."""
     kept_faults: list[Finding]
     """What is wrong with those files."""
+    made_again: list[Finding]
+    """The derivatives that were lost or damaged."""
     unsafe: list[Finding]
     """The links and devices in the resource folder."""
     listed_before: set[str]
@@ -114,6 +124,10 @@ def read_inputs(context: LoadContext, key: Key, day: date, delivered: ValidPacka
     kept, found = gathering.examine_resource_folder(
         live, FileNames(delivered.files), settings, context.workers, trust
     )
+    uploaded = {name: file.location for name, file in kept.items() if file.arrival}
+    found += infections(context.clamd, uploaded, context.workers)
+    kept, damage = without_damage(live, kept, FileNames(delivered.files), library.archive, context.workers)
+    found += damage
     listed_before = set[str]()
     if merging.defines_the_item(delivered.mets):
         listed_before = _listed_before(live, FileNames(merging.wanted(delivered.files, settings)))
@@ -129,6 +143,7 @@ def read_inputs(context: LoadContext, key: Key, day: date, delivered: ValidPacka
         earlier=earlier,
         kept=kept,
         kept_faults=findings.faults(found),
+        made_again=[one for one in damage if one.code == findings.MADE_AGAIN.code],
         unsafe=unsafe_paths(live.folder),
         listed_before=listed_before,
         overlooked=overlooked,

@@ -83,7 +83,7 @@ class Installer:
 
         One that neither the new version nor the archive has joins `moving`, to be kept among the backups.
         """
-        live, deletions = self._live, []
+        live, deletions, uploads = self._live, [], {}
         omitted = partial(names.matches, self._inputs.settings.omit_from_archive)
         going = [name for name in going if not (names.is_rewritten(name) or omitted(name))]
         staying = {
@@ -100,7 +100,14 @@ class Installer:
                 )
                 kept = next(one for one in names.lettered(stem, extension) if not taken.get(one))
                 moving[kept], copy = source, staged / kept
+            elif not known and md5 not in staying:
+                uploads[source] = md5
             deletions.append(Deletion(source, [copy]))
+        if uploads:
+            # A master that staff put here is a source, as a delivered one is.
+            replicated = self._context.replicate([self._context.catalogue.item_id(self._inputs.key)])
+            for source, md5 in uploads.items():
+                replicated.must_have(source, md5)
         return deletions
 
     def _in_the_archive(self, name: str, md5: str) -> Location | None:

@@ -48,6 +48,7 @@ def plan_load(inputs: LoadInputs) -> LoadPlan:
     mets, earlier, settings = inputs.mets, inputs.earlier, inputs.settings
     # The gate reports a suspect image, for as long as the item has it.
     found = [one for one in inputs.delivered.warnings if one.code != findings.SUSPECT_IMAGE.code]
+    found += inputs.made_again
     asked = _access_asked_for(inputs)
     volume = describing.starting_volume(inputs.key, inputs.volume, ItemDescription(mets), asked)
     if inputs.delivered.mets:

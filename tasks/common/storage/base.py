@@ -138,6 +138,14 @@ class Location(ABC):
     def delete_tree(self) -> None:
         """Delete this folder and all that is in it."""
 
+    def erase_tree(self) -> None:
+        """Delete this folder, and the earlier versions that the storage keeps of what was in it."""
+        self.delete_tree()
+
+    def erase(self) -> None:
+        """Delete this file, and the earlier versions that the storage keeps of it."""
+        self.delete()
+
     @abstractmethod
     def make_folder(self) -> None:
         """Make this folder and its parents, if they are missing."""

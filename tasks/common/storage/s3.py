@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -287,6 +287,22 @@ class S3Location(Location):
 
     def delete_tree(self) -> None:
         self._delete_objects([{"Key": item["Key"]} for item in self._listing("Contents")])
+
+    def erase_tree(self) -> None:
+        self._erase(self._prefix, lambda key: True)
+
+    def erase(self) -> None:
+        self._erase(self.key, self.key.__eq__)
+
+    def _erase(self, prefix: str, is_meant: Callable[[str], bool]) -> None:
+        with self._client() as client:
+            pages = client.get_paginator("list_object_versions").paginate(Bucket=self.bucket, Prefix=prefix)
+            listed: list[Any] = [
+                one for page in pages for one in (*page.get("Versions", ()), *page.get("DeleteMarkers", ()))
+            ]
+        self._delete_objects(
+            [{"Key": one["Key"], "VersionId": one["VersionId"]} for one in listed if is_meant(one["Key"])]
+        )
 
     def delete_keys(self, files: Iterable["S3Location"]) -> None:
         """Delete objects of this bucket in one request, whatever they hold."""

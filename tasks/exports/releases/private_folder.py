@@ -44,15 +44,21 @@ class PrivateFolder:
         return self.folder / f"{self.name}.{kind}"
 
     @property
-    def _releases(self) -> Location:
+    def report_names(self) -> list[str]:
+        """The names of the files that the last run leaves in the folder."""
+        return [self.report(kind).name for kind in (FIXES, CHANGES, _WITHDRAWN)]
+
+    @property
+    def releases(self) -> Location:
+        """The folder that has a folder for each release."""
         return self.folder / f"{self.name}.releases"
 
     def folder_of(self, number: int) -> Location:
         """Return the folder of one release. It has the file itself once another has replaced it."""
-        return self._releases / str(number)
+        return self.releases / str(number)
 
     def _numbers(self) -> list[int]:
-        return sorted(int(name) for name in self._releases.folders() if name.isdecimal())
+        return sorted(int(name) for name in self.releases.folders() if name.isdecimal())
 
     def kept(self) -> dict[int, Release]:
         """Return the releases that can be published again, by number."""
@@ -70,8 +76,8 @@ class PrivateFolder:
 
     def inherit(self, folder_name: str) -> None:
         """Copy the releases that were kept while the served folder was in another place."""
-        for entry in PrivateFolder(self.folder.parent / folder_name, self.name)._releases.walk():
-            copy(entry.location, self._releases / entry.relative)
+        for entry in PrivateFolder(self.folder.parent / folder_name, self.name).releases.walk():
+            copy(entry.location, self.releases / entry.relative)
 
     def note_withdrawn(self, dois: Iterable[int], number: int | None = None) -> None:
         """Store what the source has withdrawn, for the last run or for the release of that `number`."""

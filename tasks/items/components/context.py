@@ -3,12 +3,15 @@
 import os
 import shutil
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tasks.common.storage import Location, S3Access, Write, locate
 from tasks.common.storage.base import STAGING
 from tasks.common.storage.transfer import copy, make_durable
 from tasks.common.text import digest
+
+if TYPE_CHECKING:
+    from tasks.items.preservation.working.holdings import Collections
 
 Place = str | os.PathLike[str]
 
@@ -42,8 +45,14 @@ class Output(NamedTuple):
 class Context:
     """What a component may take as its second argument, to read and write files."""
 
-    def __init__(self, access: S3Access, scratch: str, attempt: tuple[str, str, int]) -> None:
-        self._access, self._scratch, self._attempt = access, scratch, attempt
+    def __init__(
+        self,
+        access: S3Access,
+        scratch: str,
+        attempt: tuple[str, str, int],
+        collections: "Collections | None" = None,
+    ) -> None:
+        self._access, self._scratch, self._attempt, self._collections = access, scratch, attempt, collections
         self._outputs: dict[Location, Path] = {}
 
     def locate(self, place: Place) -> Location:
@@ -56,6 +65,12 @@ class Context:
         path = self._outputs.setdefault(target, Path(self._scratch, str(len(self._outputs)), target.name))
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
+
+
+def collections_of(context: Context) -> "Collections":
+    """Return the pipelines' holdings, which a component that wants stored files is given."""
+    assert context._collections is not None
+    return context._collections
 
 
 def stage_outputs(context: Context) -> list[Output]:

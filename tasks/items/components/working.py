@@ -30,6 +30,7 @@ from tasks.items.components.definition import Component, Later, Result
 from tasks.items.components.outcomes import Claim, Crash, Done, Outcome, Unfinished
 from tasks.items.components.registry import load_components
 from tasks.items.model import FAILURE, SUCCESS, Item, ItemRow, report_json, stored_json
+from tasks.items.preservation.working.holdings import Collections
 
 _LOADING_SECONDS = 600
 _IDLE_SECONDS = 30
@@ -47,6 +48,7 @@ class ComponentJob:
     access: S3Access
     timeout_seconds: float
     batch_seconds: float
+    collections: Collections | None = None
 
 
 class Batch(NamedTuple):
@@ -182,7 +184,11 @@ def _work(file: BinaryIO) -> str | None:
     os.write(journal, _LOADED)
     for token, row in pickle.loads(items):
         limit_time(order.timeout_seconds)
-        context = Context(order.access, scratch, (component.name, row[0], token)) if takes_context else None
+        context = (
+            Context(order.access, scratch, (component.name, row[0], token), order.collections)
+            if takes_context
+            else None
+        )
         outcome = _attempt(component, row, context)
         # A plain tuple is read back several times faster than one that names its class.
         os.write(journal, pickle.dumps(tuple(outcome) if isinstance(outcome, Done) else outcome))

@@ -13,6 +13,7 @@ from tasks.items.ledger.editing import revoke
 from tasks.items.ledger.history import LAST_SEQUENCE
 from tasks.items.ledger.outbox import starting_with
 from tasks.items.ledger.schema import folder_sets, folders, indexed, items
+from tasks.items.ledger.uncopied import note_other_files
 from tasks.items.model import stored_json
 
 _ITEMS_AT_ONCE = 1000
@@ -108,6 +109,7 @@ def mark_files_changed(transaction: Transaction, prefix: str, place: Location) -
         # The index notices only a new revision or event by itself.
         transaction.execute(indexed.delete().where(transaction.among(indexed.c.item, ids)))
         revoke(transaction, ids)
+        note_other_files(transaction, ids)
 
 
 def relocate_files(transaction: Transaction, prefix: str, old: str, new: Location, is_whole: bool) -> None:
@@ -123,6 +125,7 @@ def relocate_files(transaction: Transaction, prefix: str, old: str, new: Locatio
             changed = {"files": stored_json(files, "A list of files")}
             transaction.execute(items.update().where(items.c.id == item).values(changed))
         revoke(transaction, ids)
+        note_other_files(transaction, ids)
         after = ids[-1]
 
 

@@ -1,5 +1,6 @@
 """The ledger: Items, their append-only histories, and who is working on what. SQLite or PostgreSQL."""
 
+import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from importlib.metadata import version
@@ -7,11 +8,22 @@ from typing import Any
 
 from tasks.common.errors import UsageError
 from tasks.common.settings import Settings, read_settings
+from tasks.common.storage import S3Access, locate
 from tasks.items.ledger import interventions, monitor
 from tasks.items.ledger.database import Database
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent, histories, read_items
-from tasks.items.model import FAILURE, SUCCESS, Event, Item, ItemUpdate, checked_id, event_name, listed
+from tasks.items.model import (
+    FAILURE,
+    SUCCESS,
+    Event,
+    Item,
+    ItemUpdate,
+    StoredFolder,
+    checked_id,
+    event_name,
+    listed,
+)
 
 FILE_NAME = "ledger.sqlite"
 _SUGGESTIONS = 5
@@ -20,12 +32,22 @@ _SUGGESTIONS = 5
 class Ledger:
     """Items and their histories. Safe to share between threads."""
 
-    def __init__(self, database: Database, run: str | None = None) -> None:
+    def __init__(self, database: Database, run: str | None = None, access: S3Access | None = None) -> None:
         self.database, self.agent = database, Agent("stackroom", version("stackroom"), run)
+        self._access = access
 
     def put(self, id: str, types: Iterable[str] = (), content: Mapping[str, Any] | None = None) -> None:
         """Creates an Item, or adds these types and sets these keys. Its revision rises if that changes it."""
         self.update([ItemUpdate(id, listed(types), content or {})])
+
+    def add_files(self, id: str, folder: str | os.PathLike[str], label: str = "files") -> None:
+        """Record the files that a folder now has as an Item's stored files, which are audited and replicated."""
+        if not self.get(id):
+            raise UsageError(f"There is no Item {id}.", "Create it with `put` first.")
+        place = locate(folder, self._access)
+        if not (md5s := {file.relative: file.location.md5() for file in place.walk()}):
+            raise UsageError(f"{place} has no files.", "Give a folder, and check that it is mounted.")
+        self.update([ItemUpdate(id, files={label: StoredFolder(str(place), md5s)})])
 
     def get(self, id: str) -> Item | None:
         """Return the Item with this id, or None."""
@@ -81,6 +103,7 @@ def ledger_address(settings: Settings) -> str:
 @contextmanager
 def open_ledger(settings: Settings | None = None, run: str | None = None) -> Iterator[Ledger]:
     """Open the ledger of the settings, and create or upgrade it if need be."""
-    with closing(Database(ledger_address(settings or read_settings()))) as database:
+    settings = settings or read_settings()
+    with closing(Database(ledger_address(settings))) as database:
         database.migrate()
-        yield Ledger(database, run)
+        yield Ledger(database, run, S3Access(settings.s3.endpoint_url, settings.s3.region))

@@ -36,9 +36,10 @@ LEDGER_MIGRATIONS = Migrations(_ALEMBIC / "versions", schema.VERSION, "alembic_v
 
 
 class Transaction:
-    """A transaction, with the SQL that differs between SQLite and PostgreSQL."""
+    """A transaction, with the SQL that differs between SQLite and PostgreSQL. `changed` is its database's."""
 
-    def __init__(self, connection: sa.Connection) -> None:
+    def __init__(self, connection: sa.Connection, changed: set[str]) -> None:
+        self.changed = changed
         self.connection, self.execute, self.scalar = connection, connection.execute, connection.scalar
         self.is_sqlite = connection.dialect.name == "sqlite"
 
@@ -104,9 +105,13 @@ class Transaction:
 
 
 class Database:
-    """The connections to a ledger's database."""
+    """The connections to a ledger's database.
+
+    `changed` gathers the Items that pipelines and people change through it, which the replicas need soonest.
+    """
 
     def __init__(self, address: str) -> None:
+        self.changed: set[str] = set()
         url = _url(address)
         self._file = Path(url.database or "") if url.drivername == "sqlite" else None
         self.name = str(
@@ -125,7 +130,7 @@ class Database:
         """Begin a transaction for reading."""
         try:
             with self._engine.begin() as connection:
-                yield Transaction(connection)
+                yield Transaction(connection, self.changed)
         except sa.exc.DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
             raise StackroomError(

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.history import LAST_SEQUENCE, Agent, NewEvent, append
 from tasks.items.ledger.schema import claims, events, items, newest
+from tasks.items.ledger.uncopied import note_changes, note_other_files
 from tasks.items.model import IdempotentEvent, ItemUpdate, checked_id, checked_name, stored_json
 
 # Changes to a claim's row: giving it up, and taking back the attempt that starting it counted.
@@ -61,6 +62,9 @@ def apply_updates(transaction: Transaction, agent: Agent, updates: Sequence[Item
     transaction.execute(claims.update().where(transaction.among(claims.c.item, edited)).values(edits=0))
     # Work under way has the old list, and would report files as lost that were only moved.
     revoke(transaction, refiled)
+    # All of them, since a pipeline also keeps files and rows of which the Item says nothing.
+    note_changes(transaction, ids)
+    note_other_files(transaction, refiled)
     append(transaction, agent, _news(transaction, updates, after, now))
 
 

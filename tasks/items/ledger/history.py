@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from tasks.items.ledger import outbox
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.schema import events, items, newest
-from tasks.items.model import FAILURE, RESTARTED, Event, Item, ItemRow, cause_of, moment
+from tasks.items.ledger.uncopied import note_changes
+from tasks.items.model import FAILURE, FIXITY, RESTARTED, Event, Item, ItemRow, cause_of, moment
 
 LAST_SEQUENCE = sa.func.coalesce(
     sa.select(sa.func.max(events.c.sequence)).where(events.c.item == items.c.id).scalar_subquery(), 0
@@ -75,8 +76,16 @@ def append(
         events, (*NewEvent._fields, "sequence", "id", "agent", "agent_version", "run"), rows
     )
     transaction.insert_rows(newest, newest.c.keys(), counting, replace=True)
+    note_changes(
+        transaction, {event.item for event in new if not is_a_passed_audit(event)}, not agent.version
+    )
     if worth_keeping:
         outbox.queue_events(transaction, worth_keeping, by_people=not agent.version)
+
+
+def is_a_passed_audit(event: NewEvent | Event) -> bool:
+    """Return whether an event only says that nothing has changed, which makes no new version of an Item."""
+    return event.name == FIXITY and event.outcome != FAILURE
 
 
 def _random_uuids(count: int) -> Iterator[str]:

@@ -17,7 +17,7 @@ from sqlalchemy import (
     true,
 )
 
-VERSION = "0005"
+VERSION = "0006"
 
 # Byte order on both databases, so that paging and listings agree.
 Name = Text().with_variant(Text(collation="C"), "postgresql")
@@ -192,4 +192,62 @@ identity = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("index_mark", Text),
+)
+
+# Where each replica was last seen. One that is known at a place and is not there is away, and not new.
+replicas = Table(
+    "replicas",
+    metadata,
+    Column("place", Name, primary_key=True),
+    Column("id", Name, nullable=False),
+)
+
+# Each Item's OCFL object. An Item with no row, or with more `changes` than were `copied`, is due.
+objects = Table(
+    "objects",
+    metadata,
+    Column("item", Name, primary_key=True),
+    Column("changes", BigInteger, nullable=False),
+    Column("copied", BigInteger, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("digest", Text, nullable=False),  # of that version's inventory
+    Column("fingerprint", Text, nullable=False),  # of that version's item.json
+    Column("bytes", BigInteger, nullable=False),  # of one copy, for the audit's budget
+    Column("tried", Double, nullable=False),  # when it was last copied
+    Column("holder", Name),  # the run that is at work on it
+    Column("lacking", Text),  # findings about files that were too damaged to copy, as JSON
+    Column("flags", Text),  # findings about its files' formats, as JSON
+    sqlite_with_rowid=False,
+)
+
+# Each copy of an Item: in a replica, or with no replica's id in the pipelines' own folders.
+copies = Table(
+    "copies",
+    metadata,
+    Column("item", Name, primary_key=True),
+    Column("replica", Name, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("written", Double, nullable=False),  # when it was first written and read back
+    Column("audited", Double, nullable=False),  # when all of it was last read; 0 for never
+    Column("damage", Text),  # findings about what could not be repaired, as JSON
+    sqlite_with_rowid=False,
+)
+
+formats = Table(
+    "formats",
+    metadata,
+    *(Column(name, Name, primary_key=True) for name in ("item", "puid", "name")),
+    *(Column(name, BigInteger, nullable=False) for name in ("files", "bytes")),
+    sqlite_with_rowid=False,
+)
+
+# Numbered without gaps. A replica's marker says how many have reached it.
+purges = Table(
+    "purges",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("item", Name, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("reason", Text, nullable=False),
 )

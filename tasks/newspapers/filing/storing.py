@@ -16,6 +16,7 @@ from tasks.common.storage.markers import walk_source
 from tasks.common.storage.staging import FileWriter, Staging
 from tasks.common.storage.transfer import copy, is_known_copy
 from tasks.common.text import lines_to_bytes, timestamp
+from tasks.items.preservation.replicated import Replicated
 from tasks.newspapers import layout
 from tasks.newspapers.filing.verifying import damage_in
 from tasks.newspapers.history.issue_items import KeptSip, kept_sip
@@ -220,7 +221,9 @@ def _removal_step(file: Entry) -> int:
     return _REMOVAL_ORDER.get(file.relative, 1)
 
 
-def remove_source(config: FilingConfig, moved: tuple[SipFolder, FilingResult]) -> None:
+def remove_source(
+    config: FilingConfig, replicated: Replicated, moved: tuple[SipFolder, FilingResult]
+) -> None:
     """Delete a moved SIP's source, once its filed copy proves sound.
 
     The last step of a move. Everything else must be on record, since no rerun will see this SIP again.
@@ -238,6 +241,8 @@ def remove_source(config: FilingConfig, moved: tuple[SipFolder, FilingResult]) -
             f"The filed SIP {target} is damaged: {damage}. Nothing was deleted from {folder}.",
             "Move the damaged folder out of filed, then run again." if is_whole else "Restore that file.",
         )
+    for file in files:
+        replicated.must_have(file.location)
     deletions = [Deletion(file.location, [target / file.relative]) for file in files]
 
     def remove() -> None:

@@ -10,14 +10,18 @@ from lxml.builder import ElementMaker
 
 from tasks.common.text import printable
 from tasks.items.model import Event, Item, finding_lines
+from tasks.items.preservation.records.description import FileDescription
+from tasks.items.preservation.working.formats import UNKNOWN
 
 NAMESPACE = "http://www.loc.gov/premis/v3"
 _XSI = "http://www.w3.org/2001/XMLSchema-instance"
 _PREMIS = ElementMaker(namespace=NAMESPACE, nsmap={None: NAMESPACE})
 
 
-def write_premis(file: BinaryIO, histories: Iterable[tuple[Item, Sequence[Event]]]) -> None:
-    """Write Items and their histories as PREMIS.
+def write_premis(
+    file: BinaryIO, histories: Iterable[tuple[Item, Sequence[Event]]], files: Iterable[FileDescription] = ()
+) -> None:
+    """Write Items, their histories and any of their files as PREMIS.
 
     Memory stays flat: the schema wants all objects before any event, so events wait in a scratch file.
     """
@@ -32,6 +36,7 @@ def write_premis(file: BinaryIO, histories: Iterable[tuple[Item, Sequence[Event]
                     etree.tostring(_event(event), encoding="UTF-8", pretty_print=True) for event in history
                 )
                 agents.update((event.agent, event.agent_version) for event in history)
+            document.write(*map(_file_object, files), pretty_print=True)
             document.flush()
             later.seek(0)
             shutil.copyfileobj(later, file)
@@ -53,6 +58,27 @@ def _object(item: Item) -> etree._Element:
     properties = (_pair("significantProperties", *fact) for fact in facts)
     element = _element("object", _pair("objectIdentifier", "local", item.id), *properties)
     element.set(f"{{{_XSI}}}type", "intellectualEntity")
+    return element
+
+
+def _file_object(file: FileDescription) -> etree._Element:
+    digests = {"MD5": file.md5, "SHA-512": file.sha512}
+    its_format = [_element("formatDesignation", _element("formatName", file.format or "unknown"))]
+    if file.puid != UNKNOWN:
+        registry = _element("formatRegistryName", "PRONOM"), _element("formatRegistryKey", file.puid)
+        its_format.append(_element("formatRegistry", *registry))
+    characteristics = _element(
+        "objectCharacteristics",
+        *(
+            _element("fixity", _element("messageDigestAlgorithm", name), _element("messageDigest", digest))
+            for name, digest in digests.items()
+        ),
+        _element("size", str(file.size)),
+        _element("format", *its_format),
+    )
+    identifier = _pair("objectIdentifier", "local", file.logical_path)
+    element = _element("object", identifier, characteristics, _element("originalName", file.path))
+    element.set(f"{{{_XSI}}}type", "file")
     return element
 
 

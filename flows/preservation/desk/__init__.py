@@ -1,0 +1,1 @@
+"""Preservation at the desk."""

@@ -1,0 +1,246 @@
+"""Restores some Items, one version of an Item, or the whole installation."""
+
+import uuid
+from collections.abc import Sequence
+from functools import partial
+
+from flows.folders.choosing import choose_folders
+from flows.folders.rebuilding import rebuild_folders
+from flows.folders.requests import FoldersRequest
+from flows.preservation.auditing import Audit, due_audits
+from flows.preservation.bagging import write_out
+from flows.preservation.copying import ITEMS_PER_BATCH
+from flows.preservation.holdings import read_collections
+from flows.preservation.replicas import must_be_up_to_date, open_replicas, replica_roots
+from flows.preservation.requests import AuditRequest, RestoreRequest
+from flows.runtime.orchestration import flow, task
+from flows.runtime.run import Run, start_run
+from tasks.common.errors import Fault, StackroomError, UsageError
+from tasks.common.findings import Finding
+from tasks.common.storage import Location
+from tasks.common.summary import FAILED, Summary
+from tasks.common.text import printable
+from tasks.items import findings
+from tasks.items.folders.checking import RootState
+from tasks.items.folders.owner import Use
+from tasks.items.ledger import open_ledger
+from tasks.items.ledger.schema import identity, replicas
+from tasks.items.preservation import restoring
+from tasks.items.preservation.records import recovering, snapshots
+from tasks.items.preservation.records.recovering import Recovery
+from tasks.items.preservation.replicas.inventory import INSTALLATION, object_path
+from tasks.items.preservation.replicas.known import FoundReplicas
+from tasks.items.preservation.replicas.root import Replica, ReplicaMarker, read_marker
+from tasks.items.preservation.restoring import FoundObject, Written
+
+_DIVERGED = "The ledger and the replicas each have events that the other lacks. The ledger's were kept."
+
+
+@flow(name="preservation-restore")
+def restore_items(request: RestoreRequest) -> Summary:
+    """Brings Items' files back from the replicas, or with `everything` the ledger and all files."""
+    with start_run("preservation-restore", request) as run:
+        _must_agree(request)
+        if request.everything:
+            # A lost ledger is just what other runs refuse.
+            run.ledger = run.cleanup.enter_context(open_ledger(run.settings, run.summary.flow_run_id))
+            _WholeRestore(
+                run, [run.locate(request.source)] if request.source else replica_roots(run)
+            ).carry_out()
+        elif request.out:
+            write_out(run, request.items[0], request.version or 0, request.out, as_a_bag=False)
+        else:
+            _restore_in_place(run, request.items)
+    return run.summary
+
+
+def _must_agree(request: RestoreRequest) -> None:
+    if request.everything == bool(request.items):
+        raise UsageError("It is not clear what to restore.", "Give the ids of Items, or --all.")
+    if request.source and not request.everything:
+        raise UsageError("--from goes with --all.", "Name the replica in preservation.replicas.")
+    if (request.out or request.version) and len(request.items) != 1:
+        raise UsageError("--out and --version take one Item.", "Give its id.")
+    if request.version and not request.out:
+        raise UsageError(
+            "An earlier version may have what was since corrected or withdrawn, so it is not put in place.",
+            "Give --out and a new folder. Deliver from there what you want back.",
+        )
+
+
+def _restore_in_place(run: Run, ids: list[str]) -> None:
+    """It is an audit of the Items that may also undo edits and removals."""
+    must_be_up_to_date(run)
+    found, request = open_replicas(run), AuditRequest(items=ids)
+    run.summary.findings += [
+        findings.NOT_REPLICATED.about(root, fault.message) for root, fault in found.away.items()
+    ]
+    due = due_audits(run, request, ())
+    if run.summary.dry_run:
+        run.summary.count(items=len(due))
+    else:
+        Audit(run, found, request, restores=True).carry_out(due)
+
+
+class _WholeRestore:
+    """The steps of bringing everything back. Each can be repeated, and none overwrites a file."""
+
+    def __init__(self, run: Run, roots: Sequence[Location]) -> None:
+        self._run, self._summary, self._database = run, run.summary, run.ledger.database
+        self._replicas, self._installation = self._find(roots)
+        self._recovered: dict[str, Recovery] = {}
+        self._latest = self._installation.created
+
+    def carry_out(self) -> None:
+        run, summary = self._run, self._summary
+        with self._database.reading() as transaction:
+            recovering.must_fit(transaction, self._installation.description)
+        paths = self._list_objects()
+        if summary.dry_run:
+            summary.count(items=len(paths))
+            return
+        summary.count(items=0, files=0, bytes_restored=0)
+        self._enter_the_installation()
+        run.executor.run_batches(self._enter_items, paths, batch_size=4 * ITEMS_PER_BATCH, batches_at_once=1)
+        # The replicas' files of an Item that has gone on since may be what was replaced or withdrawn.
+        current = [
+            item
+            for item, recovery in self._recovered.items()
+            if recovery in (Recovery.ENTERED, Recovery.KNOWN)
+        ]
+        run.executor.run_batches(
+            self._write_files, current, on_result=self._count, batch_size=ITEMS_PER_BATCH
+        )
+        # Other runs stay refused until all that can come back has.
+        if not summary.stopped and not any(one.code == FAILED for one in summary.failures):
+            self._finish()
+            self._claim_folders()
+            self._audit_the_others()
+            summary.notes.append(
+                f"The replicas' latest change is from {self._latest[:19].replace('T', ' ')} UTC. Whatever was done after it must be done again."
+            )
+
+    @task("find the replicas")
+    def _find(self, roots: Sequence[Location]) -> tuple[list[Replica], FoundObject]:
+        """Find the replicas that are at hand, and the newest record of the installation in them."""
+        if not roots:
+            raise UsageError(
+                "No replica is named.", "Give --from and its folder, or set preservation.replicas."
+            )
+        found, problems = [], {}
+        for root in roots:
+            try:
+                if own := restoring.read_object(
+                    [Replica(root, ReplicaMarker("", ""))], object_path(INSTALLATION)
+                ):
+                    found.append(Replica(root, read_marker(root) or _marker_from(root, own)))
+                else:
+                    problems[root] = "It is empty, or is no replica."
+            except (StackroomError, OSError) as error:
+                problems[root] = Fault.of(error).message
+        if not found:
+            raise UsageError(
+                " ".join(f"{root}: {why}" for root, why in problems.items()),
+                "Check its name, and that it is mounted.",
+            )
+        if len({replica.marker.ledger for replica in found}) > 1:
+            raise UsageError(
+                "The replicas belong to different ledgers.", "Give --from and the one to restore."
+            )
+        self._summary.findings += [
+            findings.NOT_RECOVERED.about(root, f"It was not read, and may have later changes. {why}")
+            for root, why in problems.items()
+        ]
+        installation = restoring.read_object(found, object_path(INSTALLATION))
+        assert installation is not None
+        return found, installation
+
+    @task("list the objects")
+    def _list_objects(self) -> list[str]:
+        """List every object that any replica has."""
+        self._run.executor.connect()
+        branches = sorted({branch for replica in self._replicas for branch in replica.branches()})
+        listed = self._run.executor.map(partial(restoring.objects_below, self._replicas), branches)
+        if fault := next((one for one in listed if isinstance(one, Fault)), None):
+            raise fault.as_error()
+        return [path for paths in listed if not isinstance(paths, Fault) for path in paths]
+
+    @task("restore the installation")
+    def _enter_the_installation(self) -> None:
+        """Enter the known folders, the purges, and what the pipelines keep of no one Item."""
+        collections = read_collections(self._run)
+        with self._database.writing() as transaction:
+            recovering.forget_lost_markers(transaction, collections.places)
+            snapshots.enter_shared_rows(transaction, self._installation.description.catalogue, collections)
+
+    @task("restore histories")
+    def _enter_items(self, paths: Sequence[str]) -> list[Fault | None]:
+        """Read objects, and enter their Items in the ledger."""
+        results, collections = (
+            self._run.executor.map(partial(restoring.read_item, self._replicas), paths),
+            read_collections(self._run),
+        )
+        with self._database.writing() as transaction:
+            for found in (one for one in results if isinstance(one, FoundObject)):
+                recovery = self._recovered[found.description.id] = recovering.enter_object(
+                    transaction, found, collections
+                )
+                self._summary.count(items=recovery is Recovery.ENTERED)
+                self._latest = max(self._latest, found.created)
+                if recovery is Recovery.DIVERGED:
+                    self._summary.findings.append(
+                        findings.NOT_RECOVERED.about(found.description.id, _DIVERGED)
+                    )
+        self._summary.failures += [one for one in results if isinstance(one, Finding)]
+        return [one if isinstance(one, Fault) else None for one in results]
+
+    @task("restore files")
+    def _write_files(self, ids: Sequence[str]) -> list[Written | Fault]:
+        """Write the files that Items' working folders lack."""
+        return self._run.executor.map(
+            partial(restoring.write_files, self._replicas, read_collections(self._run).places), ids
+        )
+
+    def _count(self, item: str, written: Written) -> None:
+        self._summary.count(files=written.files, bytes_restored=written.bytes)
+        self._summary.findings += written.notes
+        self._summary.failures += written.failures
+
+    @task("finish the ledger")
+    def _finish(self) -> None:
+        """Work out what follows from the rows, and make the ledger the replicas' own."""
+        collections = read_collections(self._run)
+        with self._database.writing() as transaction:
+            recovering.finish(transaction, self._installation, self._replicas, self._recovered, collections)
+
+    def _audit_the_others(self) -> None:
+        """Of an Item that has gone on since its copy, bring back what the ledger has the checksums of."""
+        others = [
+            item
+            for item, recovery in self._recovered.items()
+            if recovery in (Recovery.OUTDATED, Recovery.DIVERGED)
+        ]
+        if living := list(self._run.ledger.items(others)):
+            request = AuditRequest(items=living)
+            Audit(self._run, FoundReplicas(self._replicas), request).carry_out(
+                due_audits(self._run, request, ())
+            )
+
+    def _claim_folders(self) -> None:
+        """Mark the folders anew. Those that outlived the ledger may know more than the replicas, and are read."""
+        for folders, pipeline, _ in choose_folders(self._run, FoldersRequest()):
+            if folders.verdict.having(RootState.LEDGER_BEHIND):
+                rebuild_folders(self._run, folders, pipeline)
+            elif problems := folders.verdict.problems:
+                self._summary.notes.append(str(folders.refusal(problems)))
+            elif folders.verdict.folder_set:
+                for root in (root for root in folders.owner.roots if root.use is not Use.NONE):
+                    root.location.make_folder()
+                self._run.folders.claim(folders)
+
+
+def _marker_from(root: Location, installation: FoundObject) -> ReplicaMarker:
+    """Return the marker that a replica has lost, from its record of the installation."""
+    rows = installation.description.catalogue
+    known = (row["id"] for row in rows[replicas.name] if row["place"] == printable(root))
+    return ReplicaMarker(next(known, uuid.uuid4().hex), rows[identity.name][0]["id"])

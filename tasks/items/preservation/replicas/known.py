@@ -1,0 +1,154 @@
+"""Finds the replicas that the settings name, and tells a new one from one that is away or is another's."""
+
+import itertools
+import uuid
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import sqlalchemy as sa
+
+from tasks.common.errors import BlockedError, Fault, StackroomError, UsageError
+from tasks.common.storage import Location
+from tasks.common.storage.local import TEMPORARY_SUFFIX
+from tasks.common.text import printable
+from tasks.items.ledger.database import Database, Transaction
+from tasks.items.ledger.schema import copies, replicas
+from tasks.items.preservation.purging import carry_out_purges, purged_items
+from tasks.items.preservation.records.snapshots import ledger_id
+from tasks.items.preservation.replicas.root import DECLARATION, Replica, ReplicaMarker, read_marker
+
+_APART = "Give each replica a folder of its own, away from the working folders."
+
+
+class OtherLedgerError(UsageError):
+    """A replica was written with another ledger than this one."""
+
+    def __init__(self, root: Location) -> None:
+        super().__init__(
+            f"The replica {root} belongs to another ledger, or to one that was lost.",
+            "If it was lost, run `stackroom preservation restore --all`. Otherwise check ledger and preservation.replicas.",
+        )
+
+
+@dataclass
+class FoundReplicas:
+    """The replicas of the settings: those at hand, those that are still to be made, and why each other is away."""
+
+    at_hand: list[Replica] = field(default_factory=list)
+    new: list[Location] = field(default_factory=list)
+    away: dict[Location, Fault] = field(default_factory=dict)
+
+    @property
+    def ids(self) -> list[str]:
+        """The ids of those at hand."""
+        return [replica.id for replica in self.at_hand]
+
+
+def known_places(transaction: Transaction) -> dict[str, str]:
+    """Return the id of the replica that was last seen at each place."""
+    return dict(transaction.tuples(sa.select(*replicas.c["place", "id"])))
+
+
+def must_lie_apart(roots: Sequence[Location], working: Iterable[tuple[str, Location]]) -> None:
+    """Refuse replicas that lie in one another, or in or around a working folder, which may be served or emptied."""
+    others = [*working]
+    for root, other in itertools.permutations(roots, 2):
+        if root.is_same_place(other) or root.path_within(other):
+            raise UsageError(f"The replica {root} is, or lies in, the replica {other}.", _APART)
+    for root, (role, place) in itertools.product(roots, others):
+        if root.is_same_place(place) or root.path_within(place) or place.path_within(root):
+            raise UsageError(f"The replica {root} overlaps the {role} folder {place}.", _APART)
+
+
+def find_replicas(
+    database: Database, roots: Sequence[Location], adopt: Collection[Location] = ()
+) -> FoundReplicas:
+    """Say how each replica stands. It writes nothing. An empty folder that is to be adopted counts as new."""
+    with database.reading() as transaction:
+        known, ledger = known_places(transaction), ledger_id(transaction)
+    found = FoundReplicas()
+    for root in roots:
+        try:
+            marker = read_marker(root) or _in_place_of_a_marker(
+                root, known.get(printable(root), ""), ledger, root in adopt
+            )
+        except (StackroomError, OSError) as error:
+            found.away[root] = Fault.of(error)
+            continue
+        if marker is None:
+            found.new.append(root)
+        elif marker.ledger != ledger:
+            raise OtherLedgerError(root)
+        elif twin := next((one for one in found.at_hand if one.id == marker.replica), None):
+            raise UsageError(
+                f"The replica {root} is a second mount or a copy of {twin}.",
+                "Name one of them, and a new folder.",
+            )
+        else:
+            found.at_hand.append(Replica(root, marker))
+    return found
+
+
+def _in_place_of_a_marker(root: Location, known: str, ledger: str, is_adopted: bool) -> ReplicaMarker | None:
+    """Return the marker that a known replica has lost, or None for a new replica."""
+    if known and (root / DECLARATION).exists():
+        # It may be an older copy, so every purge is carried out again.
+        return ReplicaMarker(known, ledger, purges=-1)
+    is_empty = root.is_empty() or not (
+        root.folders() or root.walk(lambda name: not name.endswith(TEMPORARY_SUFFIX))
+    )
+    if known and not is_adopted:
+        raise BlockedError(
+            f"The replica {root} is {'empty or not there' if is_empty else 'not the one that was there'}.",
+            f"Mount it. If it is gone for good, fill it anew: stackroom preservation copy --adopt {root}",
+        )
+    if root.exists() or not is_empty:
+        raise BlockedError(f"{root} is no replica, and is not empty.", "Give a new folder.")
+    return None
+
+
+def prepare_replicas(database: Database, found: FoundReplicas) -> FoundReplicas:
+    """Make the new replicas, and let every purge reach them all. One that meets a fault is away."""
+    ready = FoundReplicas(away=dict(found.away))
+    with database.reading() as transaction:
+        known, purged = known_places(transaction), purged_items(transaction)
+    for root, replica in [*((one.root, one) for one in found.at_hand), *((root, None) for root in found.new)]:
+        try:
+            replica = replica or _create(database, root, len(purged))
+            if replica.marker.purges < 0:
+                # Only the marker is lost. What was purged and has come back since is copied again.
+                replica = Replica(root, replace(replica.marker, purges=0))
+                replica.write_own_files()
+                _forget_copies(database, replica, purged)
+            elif not (root / DECLARATION).exists() or known.get(printable(root)) != replica.id:
+                replica.write_own_files()
+            if known.get(printable(root)) != replica.id:
+                with database.writing() as transaction:
+                    enter_replica(transaction, replica)
+            ready.at_hand.append(carry_out_purges(replica, purged))
+        except (StackroomError, OSError) as error:
+            ready.away[root] = Fault.of(error)
+    return ready
+
+
+def _create(database: Database, root: Location, purges: int) -> Replica:
+    with database.writing() as transaction:
+        transaction.lock("replicas")
+        marker = read_marker(root) or ReplicaMarker(uuid.uuid4().hex, ledger_id(transaction), purges)
+        (replica := Replica(root, marker)).write_own_files()
+    return replica
+
+
+def _forget_copies(database: Database, replica: Replica, items: Collection[str]) -> None:
+    with database.writing() as transaction:
+        chosen = transaction.among(copies.c.item, items)
+        transaction.execute(copies.delete().where(copies.c.replica == replica.id, chosen))
+
+
+def enter_replica(transaction: Transaction, replica: Replica) -> None:
+    """Note where a replica is. One that was there before, and is known nowhere else, goes off the record."""
+    place = printable(replica.root)
+    transaction.execute(replicas.delete().where((replicas.c.id == replica.id) | (replicas.c.place == place)))
+    transaction.insert_rows(replicas, ["place", "id"], [(place, replica.id)])
+    is_unknown = (copies.c.replica != "") & copies.c.replica.not_in(sa.select(replicas.c.id))
+    transaction.execute(copies.delete().where(is_unknown))
