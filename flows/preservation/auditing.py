@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, takewhile
 
-from flows.preservation.copying import ITEMS_PER_BATCH, name_of
+from flows.preservation.copying import ITEMS_PER_BATCH, copy_items, name_of
 from flows.preservation.holdings import read_collections
 from flows.preservation.replicas import Claimed, claimed, must_be_up_to_date, open_replicas, report_the_away
 from flows.preservation.requests import AuditRequest
@@ -13,6 +13,7 @@ from flows.runtime import policies
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import Fault
+from tasks.common.processes.batches import batched
 from tasks.common.summary import Summary
 from tasks.items.ledger.schema import items
 from tasks.items.ledger.uncopied import WORKING_COPY
@@ -96,6 +97,7 @@ class Audit:
         self._deadline = self._started + seconds
         self._most_bytes = request.most_bytes or (settings.audit_bytes if request.scheduled else None)
         self._suspects: dict[str, Audited] = {}
+        self._to_copy: list[str] = []
         self._first = ""
 
     def carry_out(self, due: Sequence[DueAudit]) -> None:
@@ -117,6 +119,8 @@ class Audit:
         executor.run_batches(
             self._repair, sorted(self._suspects), batch_size=ITEMS_PER_BATCH, batches_at_once=1, label=name_of
         )
+        if self._to_copy:
+            self._copy_anew()
         if left := len([one for one in due if one.item]) - summary.counts["audited"]:
             summary.count(still_due=left)
 
@@ -173,6 +177,15 @@ class Audit:
                     )
         return [_fault_of(results.get(item)) for item in ids]
 
+    @task("copy what the replicas have lost")
+    def _copy_anew(self) -> None:
+        """Make a version anew of each Item whose newest one no replica has."""
+        summary = self._run.summary
+        for some in batched(self._to_copy, ITEMS_PER_BATCH):
+            for item, result in copy_items(self._run, self._replicas, some, True, summary.failures).items():
+                if isinstance(result, Fault):
+                    summary.fail(name_of(item), result)
+
     def _work_on(self, claim: Claimed, jobs: Sequence[AuditJob]) -> dict[str, Audited | Fault | None]:
         run, summary = self._run, self._run.summary
         results = dict(
@@ -184,6 +197,8 @@ class Audit:
             for item, audited in results.items():
                 if not isinstance(audited, Audited):
                     continue
+                if audited.needs_copying:
+                    self._to_copy.append(item)
                 if first := self._suspects.get(item):
                     audited = replace(audited, files=first.files, archived=first.archived)
                 news = enter_audit(transaction, run.ledger.agent, claim.jobs[item], audited, self._started)

@@ -1,5 +1,7 @@
 """What the ledger has of an Item, taken out for a replica and put back from one."""
 
+import itertools
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -135,15 +137,35 @@ def enter_shared_rows(transaction: Transaction, rows: Rows, collections: Collect
 
 
 def enter_item(transaction: Transaction, rows: Rows, catalogue: Rows, collections: Collections) -> None:
-    """Put an Item in the ledger just as it was, in place of whatever the ledger has of it."""
+    """Put an Item in the ledger as it was. Its history gains the events that it lacks."""
     [row] = rows[items.name]
-    for table in (events, newest, claims, indexed):
+    known = {one["id"]: one["sequence"] for one in read_rows(transaction, events, events.c.item == row["id"])}
+    # They keep their numbers, unless an older ledger has used those for audits of its own.
+    free = itertools.count(max(known.values(), default=0) + 1)
+    numbers = {one["sequence"]: known.get(one["id"]) or next(free) for one in rows[events.name]}
+    for table in (newest, claims, indexed):
         transaction.execute(table.delete().where(table.c.item == row["id"]))
-    own = rows | {items.name: [row | {"change": next_change(transaction)}]}
-    enter_rows(transaction, own, (items, events, newest), replace=True)
+    own = {
+        items.name: [row | {"change": next_change(transaction)}],
+        events.name: [_renumbered(one, numbers) for one in rows[events.name] if one["id"] not in known],
+        newest.name: [one | {"sequence": numbers[one["sequence"]]} for one in rows[newest.name]],
+    }
+    enter_rows(transaction, own, (items, newest), replace=True)
+    enter_rows(transaction, own, [events], replace=False)
     for holdings in collections.pipelines:
         if set(holdings.types) & set(row["types"].split()):
             holdings.enter_rows(transaction, row["id"], catalogue)
+
+
+def _renumbered(event: dict[str, Any], numbers: Mapping[int, int]) -> dict[str, Any]:
+    if numbers[event["sequence"]] == event["sequence"]:
+        return event
+    report = json.loads(event["report"])
+    if "supersedes" in report:
+        report["supersedes"] = [numbers[number] for number in report["supersedes"]]
+    if "undoes" in report:
+        report["undoes"] = numbers.get(report["undoes"])
+    return event | {"sequence": numbers[event["sequence"]], "report": json.dumps(report, sort_keys=True)}
 
 
 def ledger_id(transaction: Transaction) -> str:

@@ -178,7 +178,7 @@ def _record(row: Mapping[Any, Any], holders: Sequence[Holder], damage: list[Find
 
 def damage_of(transaction: Transaction, ids: Collection[str]) -> dict[str, list[Finding]]:
     """Return the damage to these Items that no audit could repair."""
-    found = defaultdict(list)
+    found: dict[str, list[Finding]] = defaultdict(list)
     for column in (copies.c.damage, objects.c.lacking):
         item = column.table.c.item
         for its_id, text in transaction.tuples(

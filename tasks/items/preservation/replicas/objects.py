@@ -219,7 +219,7 @@ class StoredObject:
             is_damage = self.has(path) or 0 < (version_of(path) or 1) <= self.on_record
         if is_damage:
             mended.repaired.append(path)
-            if self.has(path):
+            if self.has(path) or target.is_folder():
                 self._set_aside(path)
         target.write_bytes(data)
         if target.read_bytes() != data:
@@ -279,6 +279,8 @@ class ObjectCopies:
         on_record = [one for one in found if not version or one.up_to(version).digest == digest]
         self.is_on_record = bool(on_record) or not version
         self.inventory = max(on_record or found, key=_recency, default=Inventory(item))
+        for one in stored:
+            one.on_record = min(one.on_record, self.inventory.head)
 
     def advance(self, inventory: Inventory) -> None:
         """Take a new version's inventory for the one that counts."""

@@ -1,0 +1,240 @@
+"""One replica brings everything back; bags are valid; a purge reaches every copy."""
+
+import bagit
+import pytest
+
+from tasks.common.storage import S3Location
+from tasks.common.storage.s3_client import client_for
+from tasks.items.ledger import monitor, open_ledger
+from tests.support.builder import ONE, THREE, TWO, codes, tiff
+from tests.support.commands import stackroom
+from tests.support.deciding import decide
+from tests.support.library import BUGLE, Library, contents, names, page, pages, sips
+from tests.support.mounts import unmounted
+from tests.support.replicas import Replicas, events, keep, lose_everything, rot
+from tests.support.specimens import Collection, specimen
+
+ITEM = f"library/{ONE}"
+
+
+def everything_in_the_ledger():
+    with open_ledger() as ledger:
+        ids = next(monitor.select_ids(ledger.database, monitor.Selection()))
+        return {item: (ledger.get(item), ledger.history(item)) for item in ids}
+
+
+def site(builder):
+    return {name: data for name, data in contents(builder.web).items() if not name.startswith("logs/")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("where", ["sqlite", "on_postgresql"])
+def test_one_replica_brings_back_the_whole_installation(
+    where, disk, builder, elsewhere, monkeypatch, request
+):
+    on_s3 = where != "sqlite" and (request.getfixturevalue(where) or request.getfixturevalue("s3"))
+    replicas = Replicas(monkeypatch, elsewhere / "second", on_s3 or elsewhere / "third")
+    library, collection = Library(disk / "papers"), Collection(disk / "museum")
+    library.deliver(
+        [*pages(1, 2), *pages(1, 3, day="20210306"), *pages(1, 3, day="20210308"), page(1, block="XXXED1")]
+    )
+    library.run("--move")
+    library.ingest()
+    library.do("file", "--move")
+    decide("accept-gap", item="newspapers/20210306/HBU")
+    library.ingest()
+    for number, item in enumerate((ONE, TWO, THREE)):
+        builder.deliver(
+            item, {"1.tif": tiff(number), "2.tif": tiff(number + 5)}, f"Title {number}", aggregations=["MAPS"]
+        )
+    builder.poll()
+    builder.run("set", ONE, "--withdraw-page=2")
+    builder.run("set", TWO, "--visibility=private")
+    builder.deliver(THREE, {}, status="DELETE")
+    builder.poll()
+    builder.run("feeds")
+    collection.put([specimen(1)]).export("dwca")
+    keep(disk, "map", {"a.txt": b"one"})
+    stackroom("items", "hold", "map")
+    kept = [
+        library.filed,
+        library.ready,
+        library.review,
+        builder.archive,
+        builder.deleted,
+        collection.out,
+        disk / "kept",
+    ]
+    before = everything_in_the_ledger(), [*map(contents, kept)], builder.run("list").summary
+    public, resources = site(builder), contents(builder.resources)
+
+    lose_everything(disk, replicas[0])
+    if on_s3:
+        monkeypatch.setenv("STACKROOM_LEDGER", request.getfixturevalue("another_database"))
+    assert "restore --all" in builder.poll(status=2).out
+    replicas.run("restore", "--all")
+    assert everything_in_the_ledger() == before[0]
+    assert [*map(contents, kept)] == before[1]
+    builder.poll()
+    assert (site(builder), contents(builder.resources), builder.run("list").summary) == (
+        public,
+        resources,
+        before[2],
+    )
+
+    library = Library(disk / "papers")
+    library.deliver([*pages(1, 2), *pages(1, 3, day="20210306")])
+    assert library.run().counts["sips_made_ready"] == 0
+    assert collection.put([specimen(1)]).export("dwca").counts["unchanged"] == 1
+    replicas.run("copy", f"--adopt={replicas[0]}")
+    assert replicas.audit().counts["repaired"] == 0
+    replicas.assert_valid()
+
+
+@pytest.fixture
+def another_database(postgresql):
+    from tests.support import servers
+
+    return servers.new_database(postgresql)
+
+
+def test_a_sip_that_rosetta_may_have_taken_comes_back_beside_ready(library, disk, replica):
+    library.deliver(pages(1, 2))
+    library.run()
+    before = contents(library.ready / BUGLE)
+    lose_everything(disk)
+    assert codes(replica.run("restore", "--all")) == ["MAY_HAVE_BEEN_TAKEN"]
+    assert contents(library.ready / f".stackroom/restored/{BUGLE}") == before
+    (library := Library(disk)).deliver(pages(1, 2))
+    library.run()
+    assert sips(library.ready) == {}
+
+
+def test_folders_that_outlived_the_ledger_outrank_a_stale_replica(builder, replica):
+    builder.load(ONE, {"1.tif": tiff(1), "2.tif": tiff(2)})
+    with unmounted(replica[0]):
+        builder.run("set", ONE, "--visibility=private")
+        builder.poll()
+    before = contents(builder.resources)
+    lose_everything()
+    replica.run("restore", "--all")
+    builder.poll()
+    assert (builder.mentions(ONE), builder.show()["access"], contents(builder.resources)) == (
+        [],
+        "private",
+        before,
+    )
+
+
+def test_a_ledger_that_outlived_the_folders_gets_them_back(builder, replica):
+    builder.load()
+    builder.run("feeds")
+    before = site(builder), contents(builder.archive)
+    builder.root.delete_tree()
+    replica.run("restore", "--all")
+    builder.poll()
+    assert (site(builder), contents(builder.archive)) == before
+
+
+def test_a_restore_takes_each_file_from_a_replica_that_has_it_sound(disk, replicas):
+    folder = keep(disk, "map", {"a.txt": b"one", "b.txt": b"two", "c.txt": b"three"})
+    replicas.run("copy")
+    for name, number in (
+        ("a.txt", 0),
+        ("b.txt", 1),
+        ("c.txt", 0),
+        ("c.txt", 1),
+        ("item.json", 0),
+        ("inventory.json", 1),
+    ):
+        rot(replicas.file("map", name, number))
+    lose_everything(disk)
+    assert "c.txt" in replicas.run("restore", "--all", status=1).summary["failures"][0]["subject"]
+    assert contents(folder) == {"a.txt": b"one", "b.txt": b"two"}
+
+
+def test_an_item_and_an_earlier_version_of_it(builder, replica, elsewhere):
+    builder.load(ONE, {"1.tif": tiff(1)})
+    first = replica.run("status", ITEM).summary[0]["versions"][-1]["version"]
+    builder.load(ONE, {"1.tif": tiff(2)})
+    before = contents(builder.archive), builder.read("1.jp2")
+    builder.folder().delete_tree()
+    (builder.archive / builder.packages(builder.archive)[0]).delete_tree()
+    replica.run("restore", ITEM)
+    assert (contents(builder.archive), builder.read("1.jp2")) == before
+    assert "--out" in replica.run("restore", ITEM, f"--version={first}", status=2).out
+    assert "served" in replica.run("restore", ITEM, f"--out={builder.web}/x", status=2).out
+    replica.run("restore", ITEM, f"--version={first}", f"--out={elsewhere}/old")
+    old = contents(elsewhere / "old").values()
+    assert (tiff(1) in old, tiff(2) in old) == (True, False)
+
+
+@pytest.mark.parametrize("has_a_replica", [False, True])
+def test_a_bag_is_valid_and_never_has_damage(builder, elsewhere, monkeypatch, has_a_replica):
+    replicas = Replicas(monkeypatch, *[elsewhere / "second"] * has_a_replica)
+    builder.load(ONE, {"1.tif": tiff(), "née 100%.txt": b"words\n"})
+    replicas.run("bag", ITEM, f"--out={elsewhere}/bag")
+    bagit.Bag(f"{elsewhere}/bag").validate()
+    assert tiff() in contents(elsewhere / "bag").values()
+    assert "not empty" in replicas.run("bag", ITEM, f"--out={elsewhere}/bag", status=2).out
+    rot(builder.archive.walk("1.tif".__eq__)[0].location)
+    replicas.run("bag", ITEM, f"--out={elsewhere}/again", status=int(not has_a_replica))
+    assert (
+        (tiff() in contents(elsewhere / "again").values())
+        == has_a_replica
+        == (elsewhere / "again/bagit.txt").exists()
+    )
+
+
+def purge(replicas, item, status=0):
+    return replicas.run(
+        "purge", item, "--by=Registrar", "--reason=Order 12", f"--confirm={item}", status=status
+    )
+
+
+def test_a_purge_reaches_every_copy_and_version_and_stays(builder, replicas, disk, home):
+    builder.load(ONE, {"1.tif": tiff(1), "1.txt": b"Libellous words\n"}, "Libellous title")
+    builder.load(ONE, {"1.tif": tiff(2), "1.txt": b"Libellous too\n"}, "Libellous title")
+    builder.load(TWO, {"1.tif": tiff(3)})
+    builder.run("feeds")
+    rot(builder.folder() / "1.txt", -2)
+    rot(replicas.file(ITEM, "1.txt"), -2)
+    replicas.audit()
+    replicas.run("purge", ITEM, "--by=Registrar", "--reason=Order 12", "--confirm=other", status=2)
+
+    def traces(*roots):
+        found = ((name, data) for root in roots for name, data in contents(root).items())
+        return [name for name, data in found if b"Libellous" in data or data in (tiff(1), tiff(2))]
+
+    with unmounted(replicas[1]):
+        assert "still has the Item" in purge(replicas, ITEM, status=1).out
+    assert traces(disk, replicas[0]) == builder.mentions(ONE) == [*home.glob("artifacts/damaged/*/*")] == []
+    assert traces(replicas[1])
+    lose_everything(disk)
+    replicas.run("restore", "--all")
+    builder.poll()
+    replicas.run("copy")
+    assert traces(disk, *replicas.roots) == []
+    with open_ledger() as ledger:
+        [event] = (one for one in ledger.history(ITEM) if one.name == "purged")
+    assert (event.agent, event.report["note"]) == ("Registrar", "Order 12")
+    builder.deliver(ONE)
+    assert builder.poll().counts["loaded"] == 0
+    assert [one["id"] for one in builder.run("list").summary] == [TWO]
+    replicas.assert_valid()
+
+
+def test_a_purge_erases_the_versions_that_a_bucket_keeps(disk, s3, monkeypatch):
+    client, bucket = client_for(s3.access), f"versioned-{s3.key}"
+    client.create_bucket(Bucket=bucket)
+    client.put_bucket_versioning(Bucket=bucket, VersioningConfiguration={"Status": "Enabled"})
+    replicas = Replicas(monkeypatch, S3Location(bucket, "replica", s3.access))
+    for data in (b"one", b"two"):
+        folder = keep(disk, "map", {"a.txt": data})
+        replicas.run("copy")
+    purge(replicas, "map")
+    listed = client.list_object_versions(Bucket=bucket)
+    assert [
+        one["Key"] for one in (*listed["Versions"], *listed.get("DeleteMarkers", ())) if "map" in one["Key"]
+    ] == []
+    assert (names(folder), events("map")[-1]) == ([], ("purged", "success"))
