@@ -9,6 +9,8 @@ from tasks.common.settings import Settings
 from tasks.common.storage import Location
 from tasks.common.text import plural
 from tasks.newspapers.history.collection import ROLES
+from tasks.newspapers.history.issue_numbers import read_previous_issues
+from tasks.newspapers.naming.scheme import load_scheme
 from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
@@ -17,20 +19,31 @@ from tasks.newspapers.sheet.supplements import load_supplements
 
 def checks(settings: Settings, locate: Locator) -> Iterator[Check]:
     """Yield a check for each folder and table that is set."""
-    own = NewspaperSettings.of(settings)
+    whole = NewspaperSettings.of(settings)
+    for name, own in whole.each_publisher().items():
+        yield from _checks("newspapers" if own is whole else f"newspapers.publishers.{name}", own, locate)
+
+
+def _checks(table: str, own: NewspaperSettings, locate: Locator) -> Iterator[Check]:
     for role in ROLES:
         if folder := getattr(own, role):
-            yield Check(f"newspapers.{role}", partial(check_folder, locate, folder, must_exist=role == "ftp"))
+            yield Check(f"{table}.{role}", partial(check_folder, locate, folder, must_exist=role == "ftp"))
+    if own.naming:
+        yield Check(f"{table}.naming", lambda: plural(len(load_scheme(own.naming).patterns), "pattern"))
     if sheet := own.spreadsheet:
-        yield Check("newspapers.spreadsheet", lambda: _spreadsheet(locate(sheet), own.mmsid_suffix))
-    if table := own.supplements:
+        yield Check(f"{table}.spreadsheet", lambda: _spreadsheet(locate(sheet), own))
+    if inserts := own.supplements:
         yield Check(
-            "newspapers.supplements", lambda: plural(len(load_supplements(locate(table))), "supplement")
+            f"{table}.supplements", lambda: plural(len(load_supplements(locate(inserts))), "supplement")
+        )
+    if counted := own.previous_issues:
+        yield Check(
+            f"{table}.previous_issues", lambda: plural(len(read_previous_issues(locate(counted))), "title")
         )
 
 
-def _spreadsheet(location: Location, mmsid_suffix: str | None) -> str:
+def _spreadsheet(location: Location, own: NewspaperSettings) -> str:
     table = read_sheet(location)
-    mistakes = find_mistakes(table, mmsid_suffix)
+    mistakes = find_mistakes(table, own.mmsid_suffix, load_scheme(own.naming))
     refuse_errors(mistakes, location)
     return f"{plural(len(table.rows), 'row')}, {plural(len(mistakes), 'warning')}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 from flows.runtime.folders import examine_folders
@@ -19,12 +19,15 @@ from tasks.items.folders.owner import Use
 from tasks.newspapers.history.collection import ROLES, CollectionFolders
 from tasks.newspapers.history.issue_ledger import IssueLedger
 from tasks.newspapers.history.packaging_record import PackagingRecord
-from tasks.newspapers.naming.scheme import STANDARD_SCHEME, NamingScheme
+from tasks.newspapers.naming.scheme import NamingScheme, load_scheme
 from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.files import read_sheet
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
-from tasks.newspapers.sheet.supplements import Supplements, load_supplements
+from tasks.newspapers.sheet.supplements import Supplements, supplements_of
 from tasks.newspapers.sheet.titles import Titles, rows_of
+
+# Flags that say where one publisher's files are, and flags that could be right for only one.
+_PLACING_FLAGS, _OWN_FLAGS = ("ftp", "sorted"), ("spreadsheet", "naming", "review")
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,51 @@ class Inputs:
 
     @classmethod
     def of(cls, run: Run, request: Request) -> Self:
-        """Return the inputs under the run's own settings."""
-        return cls(run, request, NewspaperSettings.of(run.settings))
+        """Return the inputs of the publisher that the request names, or else of `[newspapers]` itself."""
+        settings = NewspaperSettings.of(run.settings)
+        name = getattr(request, "publisher", None)
+        return cls._with_flags(run, request, settings.publisher(name) if name else settings)
 
-    @property
+    @classmethod
+    def of_each(cls, run: Run, request: Request) -> dict[str, Self]:
+        """Return the inputs of every publisher that the request is about, by name."""
+        publishers = NewspaperSettings.of(run.settings).each_publisher()
+        if any(getattr(request, flag, None) for flag in ("publisher", *_PLACING_FLAGS)):
+            inputs = cls.of(run, request)
+            return {getattr(request, "publisher", None) or inputs.settings.collection: inputs}
+        for flag in _OWN_FLAGS if len(publishers) > 1 else ():
+            if getattr(request, flag, None):
+                raise _which_publisher(f"--{flag} is for one publisher.", publishers)
+        return {name: cls._with_flags(run, request, settings) for name, settings in publishers.items()}
+
+    @classmethod
+    def of_one(cls, run: Run, request: Request) -> Self:
+        """Return the inputs of the one publisher that the request is about. Raises UsageError for several."""
+        publishers = cls.of_each(run, request)
+        if len(publishers) > 1:
+            raise _which_publisher("This is for one publisher, and there are several.", publishers)
+        return next(iter(publishers.values()))
+
+    @classmethod
+    def _with_flags(cls, run: Run, request: Request, settings: NewspaperSettings) -> Self:
+        flags = request.model_dump(include={"naming", "marker"}, exclude_none=True)
+        return cls(run, request, settings.model_copy(update=flags))
+
+    @cached_property
     def scheme(self) -> NamingScheme:
         """How the publisher names its files."""
-        return STANDARD_SCHEME
+        return load_scheme(self.settings.naming)
+
+    def not_input(self) -> list[Location]:
+        """Return the folders whose files are no delivery of this publisher's: ours, and other publishers'."""
+        ours = [root for name in ("sorted", "review", "ready", "filed") if (root := self.optional(name))]
+        publishers = NewspaperSettings.of(self.run.settings).each_publisher().values()
+        others = [one for one in publishers if one.collection != self.settings.collection]
+        places = (
+            self.run.locate(text) for one in others for text in (one.ftp, one.sorted, one.review) if text
+        )
+        ftp = self.optional("ftp")
+        return ours + [place for place in places if not (ftp and (ftp == place or ftp.path_within(place)))]
 
     def optional(self, name: str) -> Location | None:
         """Return the location with this name, such as `filed`, if it is given."""
@@ -76,14 +117,14 @@ class Inputs:
     def checked_titles(self) -> Titles:
         """Read the spreadsheet. Its warnings go to the summary, and its errors raise UsageError."""
         location = self.required("spreadsheet")
-        table, mistakes = _checked_sheet(location, location.stat(), self.settings.mmsid_suffix)
+        table, mistakes = _checked_sheet(location, location.stat(), self.settings.mmsid_suffix, self.scheme)
         refuse_errors(mistakes, location)
         self.run.summary.findings += mistakes
         return Titles(rows_of(table))
 
-    def supplements(self) -> Supplements:
-        """Read the supplement table."""
-        return load_supplements(self.optional("supplements"))
+    def supplements(self, titles: Titles) -> Supplements:
+        """Return the supplements of the spreadsheet and of the supplement table."""
+        return supplements_of(titles, self.optional("supplements"), self.scheme.is_default)
 
     def check_folders(
         self,
@@ -117,10 +158,14 @@ class Inputs:
         return folders
 
 
-@lru_cache(maxsize=8)
+def _which_publisher(message: str, names: Collection[str]) -> UsageError:
+    return UsageError(message, f"Give --publisher with one of {', '.join(names)}.")
+
+
+@lru_cache(maxsize=32)
 def _checked_sheet(
-    location: Location, as_listed: Entry | None, suffix: str | None
+    location: Location, as_listed: Entry | None, suffix: str | None, scheme: NamingScheme
 ) -> tuple[Table, list[Finding]]:
     """Read and check a spreadsheet once for many pages of the desk. `as_listed` changes with the file."""
     table = read_sheet(location)
-    return table, find_mistakes(table, suffix)
+    return table, find_mistakes(table, suffix, scheme)

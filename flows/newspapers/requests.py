@@ -9,10 +9,12 @@ from flows.runtime.request import Day, Request, Shown, WritingRequest
 from tasks.common.dates import DateRange
 from tasks.items.signature import Who, Why
 from tasks.newspapers.review.decisions import DecisionKind
+from tasks.newspapers.settings import Marker
 
 EARLIEST_DAY = date(2015, 1, 1)
 SCHEDULED_SETTLE_SECONDS = 120
 MOST_ISSUES = 10_000
+CLAIMED_DAYS = 30
 
 Ftp = Annotated[str | None, Field(description="The folder that the publisher delivers to.")]
 Sorted = Annotated[str | None, Field(description="The root of the `<yyyyMMdd>/<code>/` folders.")]
@@ -42,7 +44,21 @@ class DatedRequest(Request):
         return DateRange(self.first_day or date.min, self.last_day or date.max)
 
 
-class SheetRequest(Request):
+class PublisherRequest(Request):
+    """A request that may be for one of the settings' publishers."""
+
+    publisher: str | None = None
+    """One publisher of the settings. Without it the work is for all."""
+
+
+class NamedRequest(PublisherRequest):
+    """A request that says how files are named."""
+
+    naming: str | None = Field(default=None, max_length=10_000)
+    """A built-in naming scheme, such as stuff, or patterns with | between them."""
+
+
+class SheetRequest(NamedRequest):
     """A request that names the titles spreadsheet."""
 
     spreadsheet: str | None = None
@@ -82,6 +98,10 @@ class PackageRequest(_Transfer):
     """Processing rules that override the spreadsheet's."""
     options: list[str] | None = None
     """Processing options that override the spreadsheet's."""
+    previous_issues: str | None = None
+    """The file with the last number and date of each title whose issues are counted."""
+    marker: Marker | None = None
+    """The name of the empty file that shows a SIP to be complete."""
     rosetta_is_paused: RosettaIsPaused = False
     as_fairfax: bool = False
     """Let pages be copies and MMSIDs be text, as Fairfax does, unless `rules` say otherwise."""
@@ -109,7 +129,7 @@ class BacklogRequest(RunRequest):
     """The pages of one chunk. Another run waits for no more than one."""
 
 
-class FileRequest(DatedRequest, WritingRequest):
+class FileRequest(DatedRequest, PublisherRequest, WritingRequest):
     """File the SIPs that Rosetta has ingested."""
 
     ready: Ready = None
@@ -120,7 +140,7 @@ class FileRequest(DatedRequest, WritingRequest):
     """Take every SIP, whether or not Rosetta has put a `done` file in it."""
 
 
-class RebuildRequest(DatedRequest, WritingRequest):
+class RebuildRequest(DatedRequest, PublisherRequest, WritingRequest):
     """Rebuild the packaging record from the filed folder."""
 
     ready: Ready = None
@@ -129,12 +149,12 @@ class RebuildRequest(DatedRequest, WritingRequest):
     """Have the fixity audit take these SIPs as they now are, after someone edited them on purpose."""
 
 
-class ForgetRequest(WritingRequest):
+class ForgetRequest(PublisherRequest, WritingRequest):
     """Let an issue be packaged again."""
 
     day: Day
     """The issue's date."""
-    code: str = Field(pattern=r"^[A-Za-z0-9]+$")
+    code: str = Field(pattern=r"^[^\W_]+$")
     """The issue's title code."""
     ready: Ready = None
 
@@ -151,7 +171,7 @@ class _Signed(WritingRequest):
     shown: Shown = None
 
 
-class DecideRequest(_Signed):
+class DecideRequest(_Signed, PublisherRequest):
     """Decide about issues in review."""
 
     kind: DecisionKind
@@ -216,7 +236,7 @@ class ReconcileRequest(DatedRequest, TitledRequest):
     """Where to write the list of files, as CSV."""
 
 
-class CleanRequest(WritingRequest):
+class CleanRequest(NamedRequest, WritingRequest):
     """Delete a range of dates from the FTP folder."""
 
     first_day: Day
@@ -271,3 +291,34 @@ class ConvertRequest(SheetRequest, WritingRequest):
     """The file to write; its name ends in .csv, .json or .xlsx."""
     overwrite: bool = False
     """Replace that file if it exists."""
+
+
+class NamesRequest(SheetRequest, WritingRequest):
+    """Show how the names in a folder are read."""
+
+    folder: str
+    """The publisher's folder."""
+    out: str | None = None
+    """Where to write a starter spreadsheet; its name ends in .csv, .json or .xlsx."""
+
+
+class CompareRequest(DatedRequest, TitledRequest):
+    """Show which past issues a spreadsheet or a naming scheme would have packaged differently."""
+
+    ready: Ready = None
+
+
+class ClaimsRequest(DatedRequest, TitledRequest, WritingRequest):
+    """List what a publisher has not delivered whole. The period is the last 30 days unless it is given."""
+
+    ftp: Ftp = None
+    ready: Ready = None
+    out: str | None = None
+    """Where to write the list, as CSV."""
+    letter: str | None = None
+    """Where to write a letter to the publisher, as plain text."""
+
+    @property
+    def days(self) -> DateRange:
+        last = self.last_day or date.today()
+        return DateRange(self.first_day or date.fromordinal(max(last.toordinal() - CLAIMED_DAYS, 1)), last)

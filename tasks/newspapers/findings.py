@@ -33,7 +33,7 @@ INVALID_PAGE_FILENAME = _holds_back(
     "INVALID_PAGE_FILENAME",
     "invalid-filenames",
     "A PDF is not named like a page.",
-    "At the desk, give it a name like DOMED1-20210305-001.pdf, or leave it out.",
+    "At the desk, give it a page's name, or leave it out. `stackroom newspapers names` says what is wrong.",
 )
 INCOMPREHENSIBLE_FILE = _holds_back(
     "ALL_FILES_CANNOT_BE_PROPERTY_EVALUATED",
@@ -128,6 +128,12 @@ BAD_CATALOGUE_RECORD = _holds_back(
     "The MMSID or the access policy is missing, or cannot be right.",
     "Correct the row and run again, or set a title at the desk.",
 )
+ISSUE_NUMBER_IN_DOUBT = _holds_back(
+    "ISSUE_NUMBER_IN_DOUBT",
+    "issue-number-in-doubt",
+    "The issue's number is not known, or its pages disagree about it.",
+    "Correct the names or the file of previous issues, and run again; or accept the issue at the desk.",
+)
 
 BLANK_PAGE = FindingKind("BLANK_PAGE", "A page is blank.", "Ask the publisher, if it was not printed so.")
 COPY_PROTECTED = FindingKind(
@@ -143,7 +149,7 @@ OUTSIDE_THE_DATES = FindingKind(
 NOT_A_PAGE = FindingKind(
     "NOT_A_PAGE",
     "A file was left in the FTP folder, because it is not a PDF or has an upload's temporary name.",
-    "If it is a page, or a zip of pages, put those there as PDFs and run again.",
+    "If it is a page, put it there as a PDF and run again.",
 )
 LINK_NOT_FOLLOWED = FindingKind(
     "LINK_NOT_FOLLOWED",
@@ -154,6 +160,21 @@ UNKNOWN_TITLE_CODE = FindingKind(
     "UNKNOWN_TITLE_CODE",
     "Neither the spreadsheet nor the supplement table has this title code.",
     "Set a title at the desk; or add a row and sort again (after --move, the UNKNOWN-TITLE-CODE folder).",
+)
+PARENT_NOT_FOUND = FindingKind(
+    "SUPPLEMENT_PARENT_NOT_FOUND",
+    "A supplement of several papers came on a day with none of them, or with more than one.",
+    "Run again once its paper has come. If several came, copy it into the right one's sorted folder.",
+)
+BAD_ZIP = FindingKind(
+    "BAD_ZIP",
+    "A zip, or a file in it, cannot be unpacked, and was left in the FTP folder.",
+    "Ask the publisher to send it again, then remove this one.",
+)
+ZIP_KEPT = FindingKind(
+    "ZIP_KEPT",
+    "A zip was kept, because it has a file that is no page, is outside the dates or has no copy.",
+    "Run `stackroom newspapers reconcile` to see which, and delete the zip yourself if that is not wanted.",
 )
 SUPERSEDED = FindingKind(
     "SUPERSEDED", "A file was replaced by a better version and kept aside.", "Nothing needs doing."

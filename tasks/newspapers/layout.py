@@ -8,24 +8,23 @@ from tasks.common.dates import DateRange
 from tasks.common.storage import Location
 from tasks.newspapers.findings import REVIEW_FOLDERS
 from tasks.newspapers.naming.names import IssueKey, compact, issue_of_sip
-from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, SipJob
+from tasks.newspapers.packaging.sip.jobs import SipJob
+from tasks.newspapers.settings import MARKER as MARKER
 from tasks.newspapers.sheet.titles import UNKNOWN_KIND
 
 METS = "content/mets.xml"
 STREAMS = "content/streams/"
-MARKER = "ready-for-ingestion-FOLDER-COMPLETED"
 STOP = "ready-for-ingestion-STOP"
 DONE = "done"
 FILED_MARKER = "post-ingestion-FOLDER-COMPLETED"
 FILING_STOP = "post-ingestion-STOP"
-# A SIP is whole once it has these, so they are published last and withdrawn first.
-WRITTEN_LAST = (METS, MARKER)
 
 WATCHED_KINDS = ("newspaper", "magazine")
 KINDS = (*WATCHED_KINDS, UNKNOWN_KIND)
 
 UNKNOWN_TITLE = "UNKNOWN-TITLE-CODE"
 UNKNOWN_DATE = "UNKNOWN-DATE"
+NO_PARENT = "SUPPLEMENT-PARENT-NOT-FOUND"
 IGNORED, INVALID, UNRECOGNIZED = "IGNORED", "INVALID", "UNRECOGNIZED"
 SUPERSEDED, UNFINISHED = "SUPERSEDED", "UNFINISHED"
 SET_ASIDE = (IGNORED, INVALID, UNRECOGNIZED, SUPERSEDED)
@@ -34,20 +33,26 @@ SET_ASIDE = (IGNORED, INVALID, UNRECOGNIZED, SUPERSEDED)
 _LONGEST_NAME = 180
 
 
+def written_last(marker: str) -> tuple[str, ...]:
+    """Return the files that make a SIP whole, which are published last and withdrawn first."""
+    return METS, marker
+
+
 def sip_path(job: SipJob) -> str:
     """Return a SIP's path below the ready root: `<kind>/<name>`."""
     start = f"{compact(job.issue.day)}_{job.issue.code}"
     if not job.pages:
         return f"{UNKNOWN_KIND}/{safe(f'{start}_{job.type}')}"
     title = job.row.title(job.type)
-    if job.type is SUPPLEMENT:
+    if job.type.is_supplement:
         sections = re.sub("[+,]", "-", job.row["section_codes"])
         parts = [sections, _clip(title, 80) or "NO-TITLE-METS-GIVEN", job.row.mmsid or "NO-MMSID-GIVEN"]
         tail = "_".join(part for part in parts if part)
     else:
         tail = title or "NO-TITLE-GIVEN"
     name = f"{start}_{job.label}__{tail.replace(' ', '_')}"
-    return f"{job.row.kind_and_entity[0]}/{_clip(safe(name), _LONGEST_NAME)}"
+    # A Windows share drops a dot at the end of a name.
+    return f"{job.row.kind_and_entity[0]}/{_clip(safe(name), _LONGEST_NAME).rstrip('. ')}"
 
 
 def sip_paths(jobs: Sequence[SipJob]) -> list[str | None]:

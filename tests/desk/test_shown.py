@@ -10,6 +10,7 @@ from tasks.common.storage.locks import lock_roots
 from tasks.items.ledger import monitor, open_ledger
 from tasks.items.model import IdempotentEvent, ItemUpdate, report_json
 from tasks.newspapers import findings
+from tasks.newspapers.naming.scheme import default_scheme
 from tasks.newspapers.review.far_pages import far_pages
 from tests.support import items
 from tests.support.builder import ONE, BuilderLibrary, tiff
@@ -268,4 +269,4 @@ def test_a_row_with_the_finding_for_a_stray_page_starts_unticked(disk, visit, mo
     [([1, 2, 4, 12], [12]), ([1, 2, 30, 90], [30, 90]), ([1, 2, 5], []), ([1, 2, 11, 12], []), ([1], [])],
 )
 def test_a_page_is_far_off_if_it_stands_alone_after_a_long_gap(numbers, far):
-    assert far_pages([*pages(*numbers), "notes.pdf"]) == pages(*far)
+    assert far_pages([*pages(*numbers), "notes.pdf"], default_scheme()) == pages(*far)

@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tasks.common.formats.pdf import PdfFacts
-from tasks.newspapers.naming.names import IssueKey, parse_page_name
-from tasks.newspapers.packaging.sip.jobs import PARENT, PageFile, SipJob
+from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.naming.scheme import default_scheme
+from tasks.newspapers.packaging.sip.jobs import PARENT, SipJob
+from tasks.newspapers.packaging.sip.page_file import ranked
 from tasks.newspapers.packaging.sip.sequence import PageSequence
 from tasks.newspapers.sheet.rules import switches_for
 from tasks.newspapers.sheet.titles import BLANK_ROW
@@ -167,7 +169,10 @@ def test_a_spread_is_two_pages(library, numbers, wide, missing):
 def test_any_file_that_is_lost_from_among_spreads_leaves_a_gap(is_wide, by_second_number, data):
     def gaps(files):
         job = SipJob(IssueKey.of(f"{DAY}/HBU"), PARENT, BLANK_ROW, switches_for(PARENT))
-        named = [PageFile(page(number), page(number), parse_page_name(page(number))) for number in files]
+        named = [
+            ranked(page(number), page(number), default_scheme().parts(page(number)), None, {})
+            for number in files
+        ]
         pdfs = {page(number): PdfFacts(None, width, 1191) for number, width in files.items()}
         return [rest for _, rest in PageSequence(job, named, pdfs).gaps() if rest]
 

@@ -26,7 +26,7 @@ def test_a_page_in_a_linked_folder_holds_only_its_issue_and_stays(library, outsi
     put(outside / "further", page(3))
     link(outside / "first/on", outside / "further")
     link(outside / "first/round", outside / "first")
-    rest = link(library.ftp / "rest", outside / "first")
+    rest = link(library.ftp / "in/rest", outside / "first")
     result = library.run("--move")
     assert [one["subject"] for one in result.findings("LINK_NOT_FOLLOWED")] == [str(rest)]
     assert (waiting(), len(sips(library.ready))) == ({ISSUE: "STRAY_PAGE"}, 1)
@@ -67,7 +67,7 @@ def test_links_that_hide_no_page_hold_nothing(library, outside):
     targets = [library.ftp / "late", library.ftp, library.ftp.parent, library.sorted, library.ready, outside]
     library.run("--from=2022-01-01")
     for number, target in enumerate(targets):
-        link(library.ftp / f"link-{number}", target)
+        link(library.ftp / f"in/link-{number}", target)
     link(library.ftp / page(2, day="20210306"), outside / "gone")
     os.mkfifo(str(library.ftp / "pipe"))
     library.run("--move")
@@ -79,5 +79,5 @@ def test_nothing_is_decided_once_a_link_has_come(library, outside, target):
     library.deliver(page(4))
     library.run()
     put(outside / "there", page(3))
-    link(library.ftp / "rest", outside / target)
+    link(library.ftp / "in/rest", outside / target)
     assert "has come for it" in decide("accept-gap", status=1).out

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks.newspapers.naming.names import IssueKey, PageName, compact, parse_page_name
-from tasks.newspapers.naming.scheme import STANDARD_SCHEME
-from tasks.newspapers.packaging.sip.jobs import plan_jobs, ranked
+from tasks.newspapers.naming.names import IssueKey, PageName, compact
+from tasks.newspapers.naming.scheme import default_scheme
+from tasks.newspapers.packaging.sip.jobs import plan_jobs
+from tasks.newspapers.packaging.sip.page_file import ranked
 from tasks.newspapers.sheet.rules import ProcessingType
 from tasks.newspapers.sheet.titles import TitleRow
 from tests.support.library import BUGLE, DAY, ROW, names, page, pages, pdf, put, sips
@@ -29,23 +30,23 @@ FIFTH = date(2021, 3, 5)
     ],
 )
 def test_what_a_name_says(name, expected):
-    assert parse_page_name(name) == expected
+    assert default_scheme().page(name) == expected
 
 
 @given(st.integers(0, 24), st.integers(0, 3), st.text("-_./09Aa\n\u0663\udce9", max_size=3))
 def test_a_damaged_name_is_a_page_that_it_spells_or_none(at, cut, noise):
     name = f"HBUED1-{DAY}-A001.pdf"
     name = name[:at] + noise + name[at + cut :]
-    day, code = STANDARD_SCHEME.salvage(name, {"HBU"})
+    day, code = default_scheme().salvage(name, {"HBU"})
     assert code == ("HBU" if name.rpartition("/")[2].startswith("HBU") else None)
-    if found := parse_page_name(name):
+    if found := default_scheme().page(name):
         assert name.startswith(f"{found.code}{found.section}-{compact(day)}-{found.letters}")
 
 
 @given(st.dates(), st.text("ABab", max_size=2), st.integers(0, 9999), st.text())
 def test_no_qualifier_changes_which_page_a_file_is(day, letters, number, qualifier):
     name = f"HBUED1-{compact(day)}-{letters}{number:04}{qualifier}.pdf"
-    assert parse_page_name(name) == PageName("HBU", "ED1", day, letters, number)
+    assert default_scheme().page(name) == PageName("HBU", "ED1", day, letters, number)
 
 
 @given(
@@ -61,9 +62,16 @@ def test_no_qualifier_changes_which_page_a_file_is(day, letters, number, qualifi
 def test_a_job_lists_or_ignores_each_page_exactly_once(delivered, editions, letters, kind):
     unit = IssueKey(FIFTH, "HBU")
     files = sorted(page(f"{letter}{number}", f"HBU{section}") for section, letter, number in delivered)
-    given_pages = [ranked(name, name, parse_page_name(name), unit, {}) for name in files]
+    given_pages = [ranked(name, name, default_scheme().parts(name), unit, {}) for name in files]
     cells = {"section_codes": "ED1+ED2+TAB", "edition_discriminators": editions, "sequence_letters": letters}
-    for job in plan_jobs(unit, given_pages, [TitleRow(1, ROW | cells | {"processing_type": kind})], [kind]):
+    for job in plan_jobs(
+        unit,
+        given_pages,
+        [TitleRow(1, ROW | cells | {"processing_type": kind})],
+        [kind],
+        [],
+        default_scheme(),
+    ):
         assert job.skipped or sorted(item.name for item in job.pages + job.ignored) == files
 
 

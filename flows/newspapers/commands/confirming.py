@@ -17,7 +17,11 @@ from tasks.newspapers.settings import NewspaperSettings
 def confirm_cleaning(fields: Mapping[str, Any]) -> str:
     """Ask before cleaning with these request fields, and return the word that was typed."""
     DateRange(first := fields["first_day"], last := fields["last_day"])
-    if not (folder := fields["ftp"] or NewspaperSettings.of(load_settings()).ftp):
+    own, name = NewspaperSettings.of(load_settings()), fields.get("publisher")
+    publishers = (
+        [own.publisher(name)] if name else [own] if fields.get("sorted") else own.each_publisher().values()
+    )
+    if not (folder := fields["ftp"] or " and ".join(one.ftp for one in publishers if one.ftp)):
         raise UsageError("--ftp is missing.", "Give it, or set newspapers.ftp in stackroom.toml.")
     only_copies = "lost for good" if fields["even_without_copy"] else "kept"
     questions = [

@@ -9,7 +9,7 @@ from flows.cli.options import DAY, LIST, location, perform, together
 
 _REPORTS = {"listFiles": "list", "statisticalAudit": "audit", "extractMetadata": "metadata"}
 _TRANSFER = {"move": "moveFiles", "create": "createDestination", "dry_run": "dry_run"}
-_TITLES = {"spreadsheet": "spreadsheet", "supplements": "supplements"}
+_TITLES = {"naming": "newspaperType", "spreadsheet": "spreadsheet", "supplements": "supplements"}
 _COMMON = {
     "first_day": "startingDate",
     "last_day": "endingDate",
@@ -39,6 +39,8 @@ _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         | {
             "settle": "settle",
             "filed": "targetPostProcessedFolder",
+            "previous_issues": "supplementPreviousIssuesFile",
+            "marker": "marker",
             "rules": "forIngestionProcessingRules",
             "options": "forIngestionProcessingOptions",
             "thumbnail_pages": "maximumThumbnailPageThreads",
@@ -54,6 +56,7 @@ _OPERATIONS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
         {"ftp": "sourceFolder", "first_day": "startingDate", "last_day": "endingDate"},
         {
             "dry_run": "dry_run",
+            "naming": "newspaperType",
             "only_ingested": "only_ingested",
             "even_without_copy": "even_without_copy",
             "sorted": "targetPreProcessingFolder",
@@ -129,6 +132,17 @@ class _Picocli(click.Command):
     _folder("targetPreProcessingFolder", "The root of the <yyyyMMdd>/<code>/ folders."),
     _folder("targetForIngestionFolder", "The root that Rosetta takes SIPs from."),
     _folder("targetPostProcessedFolder", "The root that ingested SIPs are filed in."),
+    click.option(
+        "--newspaperType",
+        "--naming",
+        "newspaperType",
+        metavar="SCHEME",
+        help="The publisher's naming scheme.",
+    ),
+    _folder(
+        "supplementPreviousIssuesFile", "The last number and date of each title whose issues are counted."
+    ),
+    _flag("marker", "The empty file that shows a SIP to be complete.", metavar="NAME"),
     _flag("startingDate", "yyyy-MM-dd.  [default: 2015-01-01]", "-b", type=DAY),
     _flag("endingDate", "yyyy-MM-dd.  [default: today]", "-e", type=DAY),
     _switch("createDestination", "Create missing output roots.", "-c"),

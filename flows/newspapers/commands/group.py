@@ -13,7 +13,15 @@ sorted_root = location("--sorted", help="The root of the <yyyyMMdd>/<code>/ fold
 ready = location("--ready", help="The root that Rosetta takes SIPs from.")
 review = location("--review", help="The root for whatever needs a librarian.")
 filed = location("--filed", help="The root that ingested SIPs are filed in.")
-titles = together(options.spreadsheet, options.supplements)
+publisher = click.option("--publisher", metavar="NAME", help="One of the settings' publishers.")
+naming = click.option(
+    "--naming",
+    metavar="SCHEME",
+    multiple=True,
+    callback=lambda _, __, given: "|".join(given) if given else None,
+    help="A built-in scheme, such as stuff, or a pattern; may be repeated.  [default: fairfax]",
+)
+titles = together(publisher, naming, options.spreadsheet, options.supplements)
 move = click.option("--move", is_flag=True, help="Delete each source once it has a verified copy.")
 create = click.option(
     "--create/--no-create", default=True, help="Create missing output roots.  [default: create]"
@@ -22,9 +30,11 @@ at_once = click.option(
     "--thumbnail-pages", type=int, metavar="N", help="Thumbnail pages at once.  [default: 8]"
 )
 processing = together(
-    click.option("--types", type=LIST, help="Processing types, with commas.  [default: all four]"),
+    click.option("--types", type=LIST, help="Processing types, with commas.  [default: all]"),
     click.option("--rules", type=LIST, help="Rules that override the spreadsheet's."),
     click.option("--options", type=LIST, help="Options that override the spreadsheet's."),
+    location("--previous-issues", help="The last number and date of each title whose issues are counted."),
+    click.option("--marker", metavar="NAME", help="The empty file that shows a SIP to be complete."),
     at_once,
 )
 signed = together(
@@ -125,6 +135,7 @@ def show_review(item: str | None, as_json: bool) -> None:
         help="What `review` printed for the issue; if that has changed, nothing is decided. One for each.",
     ),
     paused,
+    publisher,
     signed,
 )
 def decide(shown: tuple[str, ...], **flags: Any) -> int:
@@ -145,7 +156,7 @@ def undo(**flags: Any) -> int:
 
 
 @newspapers.command()
-@together(ready, filed, up_to_today, move)
+@together(publisher, ready, filed, up_to_today, move)
 @click.option("--without-done", is_flag=True, help="Take SIPs that Rosetta has not marked `done` too.")
 @together(create, options.dry_run, options.runtime)
 def file(**flags: Any) -> int:
@@ -170,7 +181,7 @@ def reconcile(**flags: Any) -> int:
 
 
 @newspapers.command("clean-ftp")
-@together(ftp, dates(required=True))
+@together(publisher, naming, ftp, dates(required=True))
 @click.option("--only-ingested", is_flag=True, help="Delete only files whose MD5 is in an ingested SIP.")
 @together(options.even_without_copy, sorted_root, review, ready, filed)
 @together(click.option("--yes", is_flag=True, help="Do not ask."), options.dry_run, options.runtime)
@@ -184,12 +195,12 @@ def clean_ftp(yes: bool, **flags: Any) -> int:
 
 
 @newspapers.command()
-@together(click.argument("spreadsheet", required=False), options.json_option)
-def check(as_json: bool, spreadsheet: str | None) -> int:
+@together(click.argument("spreadsheet", required=False), publisher, naming, options.json_option)
+def check(as_json: bool, **flags: Any) -> int:
     """List a spreadsheet's mistakes. Exits 2 if any would stop packaging."""
     from flows.cli.running import flow_summary, show
 
-    summary = flow_summary("flows.newspapers.upkeep.sheets:check_sheet", as_json, spreadsheet=spreadsheet)
+    summary = flow_summary("flows.newspapers.upkeep.sheets:check_sheet", as_json, **flags)
     return show(summary, as_json) or (ExitStatus.WRONG_CALL if summary.counts["errors"] else ExitStatus.DONE)
 
 
@@ -200,6 +211,30 @@ def check(as_json: bool, spreadsheet: str | None) -> int:
 def convert(**flags: Any) -> int:
     """Write a spreadsheet again as .csv, .json or .xlsx."""
     return perform("flows.newspapers.upkeep.sheets:convert_sheet", **flags)
+
+
+@newspapers.command()
+@together(click.argument("folder"), publisher, naming, options.spreadsheet)
+@together(location("--out", help="Write a starter spreadsheet."), options.dry_run, options.json_option)
+def names(**flags: Any) -> int:
+    """Show how each name in a folder is read. With no scheme, propose one and a starter spreadsheet."""
+    return perform("flows.newspapers.upkeep.setting_up:read_names", **flags)
+
+
+@newspapers.command()
+@together(titles, ready, dates(), options.runtime)
+def compare(**flags: Any) -> int:
+    """Show which past issues a changed spreadsheet or scheme would have packaged differently."""
+    return perform("flows.newspapers.upkeep.setting_up:compare_with_past", **flags)
+
+
+@newspapers.command()
+@together(titles, ftp, ready, dates("  [default: 30 days before]", "  [default: today]"))
+@together(location("--out", help="Write the list as CSV."), location("--letter", help="Write a letter."))
+@together(options.dry_run, options.json_option)
+def claims(**flags: Any) -> int:
+    """List a publisher's missing and damaged issues, pages and files."""
+    return perform("flows.newspapers.upkeep.claiming:write_claims", **flags)
 
 
 @newspapers.command("list")
@@ -217,7 +252,7 @@ def audit(**flags: Any) -> int:
 
 
 @newspapers.command()
-@together(click.argument("folder"), dates(), options.runtime)
+@together(click.argument("folder"), publisher, naming, dates(), options.runtime)
 def metadata(**flags: Any) -> int:
     """Print each PDF's metadata and text."""
     return perform("flows.newspapers.upkeep.reporting:report", reports=["metadata"], **flags)
@@ -241,7 +276,7 @@ def test_structures(**flags: Any) -> int:
 
 
 @newspapers.command("rebuild-record")
-@together(ready, filed, dates())
+@together(publisher, ready, filed, dates())
 @click.option(
     "--accept-changes", is_flag=True, help="Have the fixity audit take edited SIPs as they now are."
 )
@@ -255,6 +290,7 @@ def rebuild_record(**flags: Any) -> int:
 @together(
     click.argument("day", type=DAY, metavar="DATE"),
     click.argument("code"),
+    publisher,
     ready,
     options.dry_run,
     options.json_option,

@@ -4,13 +4,16 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import partial
 
 from flows.newspapers.daily.listing import ListingPart, list_delivery
 from flows.newspapers.daily.packaging import DeliveryRun
+from flows.newspapers.inputs import Inputs
+from flows.newspapers.publishers import for_each_publisher, summary_of_its_own
 from flows.newspapers.requests import BacklogRequest
-from flows.runtime.orchestration import current_run, engine, flow, task
+from flows.runtime.orchestration import engine, flow, task
 from flows.runtime.run import Run, start_run
 from flows.runtime.stopping import STOPPED
 from tasks.common.dates import DateRange
@@ -32,21 +35,24 @@ def work_through_backlog(request: BacklogRequest) -> Summary:
     """Sorts and packages a long range of dates in chunks, newest first, and lets other runs go between."""
     with start_run("newspapers-backlog", request) as run:
         run.executor.priority = _PRIORITY
-        delivery = DeliveryRun.prepare(run, request)
-        listing = list_delivery(delivery.inputs, request.days)
-        planned = list(
-            chunks(request.days, _by_day(request.days, delivery.config.source, listing), request.chunk_pages)
-        )
-        progress = BacklogProgress(sum(len(chunk.files) for chunk in planned))
-        for chunk in planned:
-            # Whoever waits for the locks tries for them within this pause.
-            if run.stop.wait(0 if chunk is planned[0] else SECONDS_BETWEEN_CHUNKS):
-                run.summary.stopped.append(STOPPED.about(chunk))
-            else:
-                started = time.monotonic()
-                made = _work_on(run, request, delivery, listing, chunk)
-                progress.show(chunk, made, time.monotonic() - started)
+        for_each_publisher(run, request, partial(_work_in_chunks, request))
     return run.summary
+
+
+def _work_in_chunks(request: BacklogRequest, inputs: Inputs) -> None:
+    run, delivery = inputs.run, DeliveryRun.prepare(inputs, request)
+    listing = list_delivery(inputs, request.days)
+    by_day = _by_day(request.days, delivery.config.source, listing)
+    planned = list(chunks(request.days, by_day, request.chunk_pages))
+    progress = BacklogProgress(sum(len(chunk.files) for chunk in planned))
+    for chunk in planned:
+        # Whoever waits for the locks tries for them within this pause.
+        if run.stop.wait(0 if chunk is planned[0] else SECONDS_BETWEEN_CHUNKS):
+            run.summary.stopped.append(STOPPED.about(chunk))
+        else:
+            started = time.monotonic()
+            made = _work_on(run, request, delivery, listing, chunk)
+            progress.show(chunk, made, time.monotonic() - started)
 
 
 @task("list the sorted days")
@@ -64,21 +70,13 @@ def _by_day(days: DateRange, sorted_root: Location, listing: FtpListing) -> dict
 def _work_on(
     run: Run, request: BacklogRequest, delivery: DeliveryRun, listing: FtpListing, chunk: Chunk
 ) -> bool:
-    """Sort and package a chunk, and return whether it had anything new.
-
-    It has a summary of its own, for the log that sorting leaves.
-    """
-    whole, run.summary = run.summary, (part := Summary(run.summary.operation, request.dry_run))
-    part.flow_run_id = whole.flow_run_id
-    token = current_run.set(replace(run.context, summary=part))
-    try:
-        dates = {"first_day": chunk.days.first, "last_day": chunk.days.last}
-        delivery.sort_and_package(request.model_copy(update=dates), ListingPart(listing, chunk.files))
-    finally:
-        current_run.reset(token)
-        run.summary = whole
-        whole.absorb(part)
-        whole.rows.append({"days": str(chunk)} | {name: part.counts.get(name, 0) for name in _COLUMNS})
+    """Sort and package a chunk, and return whether it had anything new."""
+    dates, rows = {"first_day": chunk.days.first, "last_day": chunk.days.last}, run.summary.rows
+    with summary_of_its_own(run) as part:
+        try:
+            delivery.sort_and_package(request.model_copy(update=dates), ListingPart(listing, chunk.files))
+        finally:
+            rows.append({"days": str(chunk)} | {name: part.counts.get(name, 0) for name in _COLUMNS})
     return bool(part.counts.get("transferred") or part.counts.get("pages_packaged"))
 
 

@@ -7,16 +7,20 @@ from tasks.common.errors import UsageError
 from tasks.common.formats.tables import read_input
 from tasks.common.storage import S3Access, is_s3
 from tasks.common.storage.staging import Staging
+from tasks.newspapers.history.issue_numbers import read_previous_issues
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.sheet.rules import parse_switches, parse_types, with_fairfax_defaults
+from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.sorting.left_behind import last_sorted
 from tasks.newspapers.sorting.uploads import settled_before
 
 
-def packaging_config(inputs: Inputs, request: PackageRequest, settle: float, sorts: bool) -> PackagingConfig:
+def packaging_config(
+    inputs: Inputs, request: PackageRequest, titles: Titles, settle: float, sorts: bool
+) -> PackagingConfig:
     """Check a request and its folders, and return what the workers need of them.
 
-    Checks the request and its folders. Unless the run `sorts` first, the sorted folder must exist.
+    Unless the run `sorts` first, the sorted folder must exist.
     """
     run, settings = inputs.run, inputs.settings
     source, ready, review = (inputs.required(name) for name in ("sorted", "ready", "review"))
@@ -27,9 +31,11 @@ def packaging_config(inputs: Inputs, request: PackageRequest, settle: float, sor
                 raise UsageError(
                     f"{placeholder} is not a valid PDF: {problem}.", "Set page_unavailable to another."
                 )
+    if previous_issues := inputs.optional("previous_issues"):
+        read_previous_issues(previous_issues)
     filed = inputs.optional("filed")
     on_s3 = any(is_s3(str(root)) for root in (source, ready, review, filed))
-    supplements = inputs.supplements()
+    supplements = inputs.supplements(titles)
     types = parse_types(settings.types if request.types is None else request.types)
     flags = request.model_dump(include={"types", "rules", "options"}, exclude_none=True)
     if request.as_fairfax:
@@ -55,6 +61,8 @@ def packaging_config(inputs: Inputs, request: PackageRequest, settle: float, sor
         flags=flags,
         scheme=inputs.scheme,
         supplements=supplements,
+        previous_issues=previous_issues,
+        marker=settings.marker,
         mmsid_suffix=settings.mmsid_suffix,
         types=types,
         overrides=overrides,

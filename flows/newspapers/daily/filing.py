@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from flows.newspapers.inputs import Inputs
+from flows.newspapers.publishers import for_each_publisher
 from flows.newspapers.requests import FileRequest
 from flows.runtime import policies
 from flows.runtime.orchestration import flow, task
@@ -36,34 +37,36 @@ FILES_PER_SIP = 20
 def file_ingested(request: FileRequest) -> Summary:
     """Copies or moves the SIPs that Rosetta has ingested to long-term storage."""
     with start_run("newspapers-file", request) as run:
-        inputs = Inputs.of(run, request)
-        source, filed = inputs.source("ready"), inputs.required("filed")
-        # The source may be one of the ready folder's kinds, or any other folder with SIPs in it.
-        ready = source.parent if source.name in layout.KINDS else source
-        folders = inputs.check_folders("filed records", "ready", create=request.create, ready=ready)
-        config = FilingConfig(
-            source, Staging(filed), inputs.optional("records"), request.move, request.dry_run
-        )
-        history, records = inputs.history(), inputs.records(ready)
-        with run.folders.lock(filed):
-            sips = _find_ingested(run, config, request)
-            if neighbours := folders.verdict.neighbours:
-                sips = [sip for sip in sips if records.collection_of(sip.issue) not in neighbours]
-            run.summary.count(found=len(sips), filed=0, already_there=0)
-            sips = _pass_over_filed(run, history, config, sips)
-            run.executor.expect(FILES_PER_SIP * len(sips))
-            run.executor.connect()
-            _clear_staging(config)
-            run.executor.run_batches(
-                _file_batch.bind(run).bind(history).bind(config),
-                sips,
-                on_result=partial(_add_to_summary, run.summary),
-                batch_size=max(policies.FOLDERS_PER_BATCH, run.executor.concurrency // 4),
-                stop_file=filed / layout.FILING_STOP,
-                before_retry=_clear_staging.bind(config),
-            )
-            _clear_staging(config)
+        for_each_publisher(run, request, partial(_file, request))
     return run.summary
+
+
+def _file(request: FileRequest, inputs: Inputs) -> None:
+    run = inputs.run
+    source, filed = inputs.source("ready"), inputs.required("filed")
+    # The source may be one of the ready folder's kinds, or any other folder with SIPs in it.
+    ready = source.parent if source.name in layout.KINDS else source
+    folders = inputs.check_folders("filed records", "ready", create=request.create, ready=ready)
+    config = FilingConfig(source, Staging(filed), inputs.optional("records"), request.move, request.dry_run)
+    history, records = inputs.history(), inputs.records(ready)
+    with run.folders.lock(filed):
+        sips = _find_ingested(run, config, request)
+        if neighbours := folders.verdict.neighbours:
+            sips = [sip for sip in sips if records.collection_of(sip.issue) not in neighbours]
+        run.summary.count(found=len(sips), filed=0, already_there=0)
+        sips = _pass_over_filed(run, history, config, sips)
+        run.executor.expect(FILES_PER_SIP * len(sips))
+        run.executor.connect()
+        _clear_staging(config)
+        run.executor.run_batches(
+            _file_batch.bind(run).bind(history).bind(config),
+            sips,
+            on_result=partial(_add_to_summary, run.summary),
+            batch_size=max(policies.FOLDERS_PER_BATCH, run.executor.concurrency // 4),
+            stop_file=filed / layout.FILING_STOP,
+            before_retry=_clear_staging.bind(config),
+        )
+        _clear_staging(config)
 
 
 def _pass_over_filed(

@@ -12,10 +12,11 @@ from flows.newspapers.daily.listing import ListingPart
 from flows.newspapers.daily.sorting import SortedDelivery, sort
 from flows.newspapers.daily.thumbnails import draw_pages
 from flows.newspapers.inputs import Inputs
+from flows.newspapers.publishers import for_each_publisher
 from flows.newspapers.requests import PackageRequest, RunRequest
 from flows.runtime import policies
 from flows.runtime.orchestration import flow, task
-from flows.runtime.run import Run, start_run
+from flows.runtime.run import start_run
 from tasks.common.errors import Fault
 from tasks.common.processes.batches import batched
 from tasks.common.storage import LocalLocation, Write
@@ -38,7 +39,17 @@ from tasks.newspapers.reports.thumbnail_pages import ThumbnailPage
 from tasks.newspapers.sheet.titles import Titles
 
 _log = logging.getLogger("stackroom")
-_PLACES = ("sorted", "ready", "review", "filed", "records", "spreadsheet", "supplements", "page_unavailable")
+_PLACES = (
+    "sorted",
+    "ready",
+    "review",
+    "filed",
+    "records",
+    "spreadsheet",
+    "supplements",
+    "page_unavailable",
+    "previous_issues",
+)
 _NOTHING_SORTED = SortedDelivery()
 
 
@@ -46,18 +57,23 @@ _NOTHING_SORTED = SortedDelivery()
 def package_issues(request: PackageRequest) -> Summary:
     """Makes each sorted issue into SIPs: ready for Rosetta, or for review."""
     with start_run("newspapers-package", request) as run:
-        inputs = Inputs.of(run, request)
-        titles = inputs.checked_titles()
-        config = packaging_config(inputs, request, request.settle, sorts=False)
-        Packaging(inputs, request, config, titles).package()
+        for_each_publisher(run, request, partial(_package, request))
     return run.summary
+
+
+def _package(request: PackageRequest, inputs: Inputs) -> None:
+    titles = inputs.checked_titles()
+    config = packaging_config(inputs, request, titles, request.settle, sorts=False)
+    Packaging(inputs, request, config, titles).package()
 
 
 @flow(name="newspapers-run")
 def sort_and_package(request: RunRequest) -> Summary:
     """Takes a delivery from the FTP folder to SIPs: sorts the pages, then packages the issues."""
     with start_run("newspapers-run", request) as run:
-        DeliveryRun.prepare(run, request).sort_and_package(request)
+        for_each_publisher(
+            run, request, lambda inputs: DeliveryRun.prepare(inputs, request).sort_and_package(request)
+        )
     return run.summary
 
 
@@ -70,13 +86,12 @@ class DeliveryRun:
     config: PackagingConfig
 
     @classmethod
-    def prepare(cls, run: Run, request: RunRequest) -> Self:
+    def prepare(cls, inputs: Inputs, request: RunRequest) -> Self:
         """Check the spreadsheet and the folders."""
-        inputs = Inputs.of(run, request)
         titles = inputs.checked_titles()
         inputs.source("ftp")
         # What sorting has just copied is whole, however new; it names the issues that must wait.
-        return cls(inputs, titles, packaging_config(inputs, request, settle=0, sorts=True))
+        return cls(inputs, titles, packaging_config(inputs, request, titles, settle=0, sorts=True))
 
     def sort_and_package(self, request: RunRequest, part: ListingPart | None = None) -> None:
         """Sort and package the request's days, from the whole FTP folder or a part of its listing."""
@@ -116,6 +131,7 @@ class Packaging:
                 )
             self.history.note_arriving(waiting)
             _log.info("Packaging %d issue folders from %s.", len(issues), self.config.source)
+            self._number(issues)
             to_survey = self._pass_over_unchanged(sorted(issues - waiting))
             executor.connect()
             for_workers = policies.FOLDERS_PER_WORKER * executor.worker_count
@@ -132,7 +148,7 @@ class Packaging:
 
     def look_at_folders(self) -> Overview:
         """Return what the folders hold for these days."""
-        _, planned, left = self._delivery
+        planned, left = self._delivery.planned, self._delivery.left
         return look_at_folders(self.config, self._titles, self.history, self._request.days, planned, left)
 
     @task("look at the output folders")
@@ -141,6 +157,15 @@ class Packaging:
         recover_staging(self.config)
         self._overview = self.look_at_folders()
 
+    def _number(self, issues: set[IssueKey]) -> None:
+        if self.config.previous_issues:
+            self._count_out_numbers(issues)
+
+    @task("number the issues")
+    def _count_out_numbers(self, issues: set[IssueKey]) -> None:
+        """Give the next numbers to the issues that the file of previous issues counts."""
+        self._overview.number_issues(issues | self._delivery.to_come)
+
     @task("list the issues")
     def _list_issues(self) -> set[IssueKey]:
         """Find the issues to package, and take those whose files were deleted off the review list."""
@@ -148,7 +173,9 @@ class Packaging:
         if not config.dry_run:
             self.history.remember(inputs.settings, {name: inputs.optional(name) for name in _PLACES})
             self.history.note_cleared(config, self.history.in_review())
-        ours = layout.roots_within(config.source, config.ready.root, config.review.root, config.filed)
+        ours = layout.roots_within(
+            config.source, config.ready.root, config.review.root, config.filed, *inputs.not_input()
+        )
         in_sorted, misnamed = sorted_issues(config.source, self._request.days, ours)
         self.run.summary.findings += misnamed
         return self._overview.issues_to_package(in_sorted)

@@ -7,9 +7,11 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from flows.newspapers.daily.listing import ListingPart, list_delivery
+from flows.newspapers.daily.listing import ListingPart, list_delivery, router_for
 from flows.newspapers.inputs import Inputs
+from flows.newspapers.publishers import for_each_publisher
 from flows.newspapers.requests import SortRequest
+from flows.newspapers.upkeep.zips import delete_zips
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
 from tasks.common.dates import DateRange
@@ -50,25 +52,31 @@ _log = logging.getLogger("stackroom")
 def sort_pages(request: SortRequest) -> Summary:
     """Sorts the publisher's page PDFs into a folder for each title and day."""
     with start_run("newspapers-sort", request) as run:
-        inputs = Inputs.of(run, request)
-        titles = inputs.unchecked_titles()
-        inputs.source("ftp")
-        for role in ("sorted", "review"):
-            inputs.required(role)
-        folders = inputs.check_folders("sorted review", take="ftp", create=request.create)
-        sort(inputs, request, titles, folders.verdict.neighbours)
+        for_each_publisher(run, request, partial(_check_and_sort, request))
     return run.summary
+
+
+def _check_and_sort(request: SortRequest, inputs: Inputs) -> None:
+    titles = inputs.unchecked_titles()
+    inputs.supplements(titles)
+    inputs.source("ftp")
+    for role in ("sorted", "review"):
+        inputs.required(role)
+    folders = inputs.check_folders("sorted review", take="ftp", create=request.create)
+    sort(inputs, request, titles, folders.verdict.neighbours)
 
 
 class SortedDelivery(NamedTuple):
     """What sorting tells the packaging of the same run.
 
     `waiting` has the issues that are not whole yet, and `planned` the pages that a dry run would have added.
+    `to_come` has those of earlier days that are still in the FTP folder, if issues are counted.
     """
 
     waiting: Collection[IssueKey] = ()
     planned: Mapping[IssueKey, list[Entry]] = {}
     left: LeftBehind | None = None
+    to_come: frozenset[IssueKey] = frozenset()
 
 
 def sort(
@@ -81,11 +89,14 @@ def sort(
     """Sort the FTP folder, or a part of it. The caller has checked the folders."""
     run, ftp, days = inputs.run, inputs.required("ftp"), request.days
     roots = inputs.required("sorted"), inputs.required("review")
-    config = SortingConfig(*roots, run.settings.pdf.reader, request.move, request.dry_run)
-    router, history = Router(titles.codes, inputs.supplements(), inputs.scheme), inputs.history(neighbours)
+    history = inputs.history(neighbours)
     with run.folders.lock(*roots):
         listing = part.listing if part else list_delivery(inputs, days)
         files = part.files if part else listing.all_pdfs
+        router = router_for(inputs, titles, files)
+        config = SortingConfig(
+            *roots, run.settings.pdf.reader, request.move, request.dry_run, listing.delivery.linked
+        )
         left_before = _read_left_behind(config.sorted, ftp, inputs.settings.collection)
         selection = select_files(files, router, days, settled_before(request.settle))
         run.summary.count(found=len(files), in_range=selection.in_range, transferred=0, already_there=0)
@@ -100,10 +111,14 @@ def sort(
         sorting.hold_back_the_rest(listing, days, settled_before(request.settle))
         left = sorting.note_what_is_left(listing, days)
         sorting.record(history)
+        delete_zips(run, sorting.unzipped)
         if not request.dry_run:
             sorting.remember_sources()
             write_sorting_log(run.summary, ftp, config.sorted)
-    return SortedDelivery(sorting.unfinished.waiting, sorting.planned, left)
+    earlier = [files for day, files in listing.pdfs.items() if day and day < days.first]
+    counted = (file for files in earlier for file in files) if inputs.optional("previous_issues") else ()
+    to_come = frozenset(issue for file in counted for issue in router.issues_of(file.relative))
+    return SortedDelivery(sorting.unfinished.waiting, sorting.planned, left, to_come)
 
 
 @task("look up what was left before")
@@ -136,6 +151,7 @@ class Sorting:
         self._new_in_review: list[Entry] = []
         self._old_in_review: dict[Finding, Route] = {}
         self.planned: dict[IssueKey, list[Entry]] = defaultdict(list)
+        self.unzipped: list[Deletion] = []
         self.unfinished = UnfinishedIssues(router)
         for file in selection.too_new:
             run.summary.findings.append(findings.STILL_ARRIVING.about(file.location))
@@ -202,7 +218,12 @@ class Sorting:
         summary.count(transferred=result.transferred, already_there=result.already_there)
         summary.count(duplicates=result.duplicates, bytes_sorted=result.bytes)
         summary.findings += result.findings
-        for file in (file for file in group if file not in result.arriving):
+        summary.findings += [
+            findings.BAD_ZIP.about(file.location, why) for file, why in result.damaged.items()
+        ]
+        self.unfinished.damaged += result.damaged
+        self.unzipped += result.unzipped
+        for file in (file for file in group if file not in result.arriving and file not in result.damaged):
             _log.debug("%s: %s", "Sorted" if result.transferred else "Already there", file.location)
             self._sorted_paths.add(file.relative)
             first, *_ = routes = self._router.routes(file.relative, self._selection.delivered)
@@ -224,7 +245,7 @@ class Sorting:
     def hold_back_the_rest(self, listing: FtpListing, days: DateRange, settled_before: int | None) -> None:
         """Hold back the issues with a file that was not sorted, came meanwhile, or is being uploaded."""
         for file in (file for group in self._selection.groups for file in group):
-            if file.relative not in self._sorted_paths:
+            if file.relative not in self._sorted_paths and file not in self.unfinished.damaged:
                 self.unfinished.add(file)
         recent = listing.uploads_since(settled_before) if settled_before else []
         for file, page in (*listing.arriving, *recent):
@@ -257,9 +278,11 @@ class Sorting:
             ]
         )
         if history.neighbours and self._in_review:
-            claim_groups(history, review, self._in_review)
+            claim_groups(history, review, self._router.scheme, self._in_review)
         if self._old_in_review:
-            self._run.summary.findings += still_unsettled(history, review, self._old_in_review)
+            self._run.summary.findings += still_unsettled(
+                history, review, self._router.scheme, self._old_in_review
+            )
 
     @task("remember the sources")
     def remember_sources(self) -> None:

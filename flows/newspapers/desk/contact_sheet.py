@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tasks.newspapers.history.packaging_record import SipOutcome
-from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, SipJob
+from tasks.newspapers.packaging.sip.jobs import SipJob
 from tasks.newspapers.packaging.sip.verdicts import SipVerdict
 from tasks.newspapers.review.cases import ReviewCase
 
@@ -58,7 +58,7 @@ def _place(case: ReviewCase, outcome: SipOutcome) -> str:
 
 
 def _heading(job: SipJob) -> str:
-    if job.type is SUPPLEMENT:
+    if job.type.is_supplement:
         return f"Supplement: {job.row.title(job.type)}"
     return f"Edition {job.edition}" if job.edition else "Pages"
 

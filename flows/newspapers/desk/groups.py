@@ -13,7 +13,7 @@ from tasks.items.model import FAILURE, MOST_FINDINGS, Event, Item
 from tasks.items.shown import item_digest
 from tasks.newspapers import findings
 from tasks.newspapers.history import issue_items
-from tasks.newspapers.history.packaging_record import PackagingRecord
+from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.review import unsorted
 from tasks.newspapers.review.cases import PackagingSetup, issues_concerned
 from tasks.newspapers.review.decisions import read_decisions
@@ -24,26 +24,26 @@ from tasks.newspapers.review.shown import holding, recorded_digest, recorded_fin
 def review_rows(desk: Desk, failed: Sequence[tuple[Item, Event]]) -> list[Row]:
     """Return a row for each Item, given with its failure. An issue's row has all that holds it back."""
     rows: list[Row] = []
-    records: dict[str, PackagingRecord | None] = {}
+    configs: dict[str, PackagingConfig | None] = {}
     for item, event in failed:
         if not (issue_items.is_a_case(item) and event.name in (issue_items.PACKAGED, unsorted.SORTED)):
             rows.append(Row(item, event, [item_digest(item)]))
             continue
-        if (collection := item.id.partition("/")[0]) not in records:
-            records[collection] = _records_of(desk, collection)
+        if (collection := item.id.partition("/")[0]) not in configs:
+            configs[collection] = _config_of(desk, collection)
         found = holding(recorded_findings(event))
         digests = [item_digest(item), recorded_digest(item, [event])]
-        rows.append(Row(item, event, digests, found, _warning(item, event, found, records[collection])))
+        rows.append(Row(item, event, digests, found, _warning(item, event, found, configs[collection])))
     return rows
 
 
-def _records_of(desk: Desk, collection: str) -> PackagingRecord | None:
+def _config_of(desk: Desk, collection: str) -> PackagingConfig | None:
     with suppress(StackroomError, OSError), desk.read_only_run() as run:
-        return packaging_for(run, PackagingSetup(collection)).config.records
+        return packaging_for(run, PackagingSetup(collection)).config
     return None
 
 
-def _warning(item: Item, event: Event, found: Sequence[Finding], records: PackagingRecord | None) -> str:
+def _warning(item: Item, event: Event, found: Sequence[Finding], config: PackagingConfig | None) -> str:
     if len(found) == MOST_FINDINGS < event.report["total"]:
         return "It has too many findings to list here, so decide on its own page."
     if any(one.code == findings.STRAY_PAGE.code for one in found):
@@ -52,9 +52,9 @@ def _warning(item: Item, event: Event, found: Sequence[Finding], records: Packag
     if not (gaps and (issue := issue_items.issue_of(item))):
         return ""
     with suppress(StackroomError, OSError):
-        if records and (record := records.issue(issue)):
+        if config and (record := config.records.issue(issue)):
             names = [key.rpartition("/")[2] for key in record.files]
-            strays = ", ".join(name for name in far_pages(names) if name in gaps)
+            strays = ", ".join(name for name in far_pages(names, config.scheme) if name in gaps)
             return strays and f"Likely a stray page: {strays} is numbered far beyond the others."
     return "Its record cannot be read, so a stray page cannot be ruled out."
 

@@ -20,8 +20,7 @@ from tasks.newspapers import findings
 from tasks.newspapers.history import issue_items
 from tasks.newspapers.history.collection import PIPELINE
 from tasks.newspapers.naming.names import IssueKey, compact, compact_date
-from tasks.newspapers.packaging.planning import type_of
-from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT
+from tasks.newspapers.packaging.planning import names_a_supplement
 from tasks.newspapers.reports.arrivals import LOOK_BACK, LateTitle, late_titles
 from tasks.newspapers.review import unsorted
 from tasks.newspapers.review.answers import offer_of
@@ -74,6 +73,8 @@ class NewspaperDesk(DeskPart):
         findings.UNUSUALLY_SHORT.code: "unusually short",
         findings.BAD_CATALOGUE_RECORD.code: "a wrong MMSID or access policy",
         findings.UNKNOWN_TITLE_CODE.code: "an unknown title code",
+        findings.ISSUE_NUMBER_IN_DOUBT.code: "an issue number in doubt",
+        findings.PARENT_NOT_FOUND.code: "a supplement without its paper",
         findings.NOT_IN_ANY_SIP.code: "no row takes any page",
     }
     successes = {
@@ -109,7 +110,7 @@ class NewspaperDesk(DeskPart):
             case = open_case(run, item)
         pictures.remember_pages(desk, case)
         collection, folder, issue = item.id.partition("/")[0], f"{unsorted.PREFIX}{case.issue}", case.issue
-        strays = case.overview.unsorted_groups.get(folder)
+        strays, scheme = case.overview.unsorted_groups.get(folder), case.overview.config.scheme
         values = {
             "case": case,
             "decided_on": desk.ledger.items({one.made.item for one, _ in case.decisions}) | {item.id: item},
@@ -117,9 +118,7 @@ class NewspaperDesk(DeskPart):
             "offer_of": offer_of,
             "buttons": _BUTTONS,
             "written": lambda file: moment(file.modified / 1e9),
-            "example": f"{issue.code}ED1-{compact(issue.day)}-001.pdf"
-            if issue
-            else "DOMED1-20210305-001.pdf",
+            "example": scheme.example(issue.code, issue.day) if issue else scheme.example(),
             "most_questions": _QUESTIONS_SHOWN,
             "picture": pictures.picture_link,
             "strays": (f"{collection}/{folder}", len(strays.unsettled))
@@ -137,7 +136,7 @@ class NewspaperDesk(DeskPart):
     def name_of(self, item: Item) -> str:
         if issue := issue_items.issue_of(item):
             sips = [*item.content.get("review", []), *item.content.get("ready", [])]
-            titles = (path.partition("__")[2] for path in sips if type_of(path) is not SUPPLEMENT)
+            titles = (path.partition("__")[2] for path in sips if not names_a_supplement(path))
             title = next((title for title in titles if title not in ("", "UNKNOWN_TITLE")), issue.code)
             return f"{title.replace('_', ' ')}, {issue.day.day} {issue.day:%B %Y}"
         return f"Files in {item.content.get('folder')}" if unsorted.TYPE in item.types else ""

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from flows.newspapers.inputs import Inputs
 from flows.newspapers.requests import DecideRequest
 from flows.newspapers.review.opening import CaseOpener, overview_for, signature_of
 from flows.newspapers.review.repackaging import ToRebuild, held_for_strays, package_again
@@ -22,16 +23,16 @@ from tasks.newspapers.review.decision_rules import (
     new_decisions,
 )
 from tasks.newspapers.review.decisions import DecisionHistory, DecisionKind
-from tasks.newspapers.settings import NewspaperSettings
 
 
 @flow(name="newspapers-decide")
 def decide_issues(request: DecideRequest) -> Summary:
     """Records a decision about issues in review, and rebuilds them."""
     with start_run("newspapers-decide", request) as run:
-        collection, rebuild = NewspaperSettings.of(run.settings).collection, ToRebuild()
+        collections = [inputs.settings.collection for inputs in Inputs.of_each(run, request).values()]
+        rebuild = ToRebuild()
         ids = items_to_decide(
-            run.ledger, collection, request.kind, request.cause, request.items, request.everything
+            run.ledger, collections, request.kind, request.cause, request.items, request.everything
         )
         cases = CaseOpener(run, run.ledger.items(ids).values())
         decide = partial(

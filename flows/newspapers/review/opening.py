@@ -40,8 +40,9 @@ def packaging_for(
     flags["rosetta_is_paused"] = rosetta_is_paused or dry_run
     request = PackageRequest(first_day=days[0], last_day=days[-1], dry_run=dry_run, create=False, **flags)
     inputs = Inputs(run, request, settings)
-    config = packaging_config(inputs, request, settle=0, sorts=False)
-    return Packaging(inputs, request, config, inputs.checked_titles())
+    titles = inputs.checked_titles()
+    config = packaging_config(inputs, request, titles, settle=0, sorts=False)
+    return Packaging(inputs, request, config, titles)
 
 
 def signature_of(run: Run, request: DecideRequest | UndoRequest) -> DecisionSignature:

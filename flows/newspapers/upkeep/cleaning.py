@@ -3,21 +3,25 @@
 import logging
 from collections.abc import Mapping, Sequence
 from datetime import date
+from functools import partial
 
+from flows.newspapers.daily.listing import list_files
 from flows.newspapers.inputs import Inputs
+from flows.newspapers.publishers import for_each_publisher
 from flows.newspapers.requests import CleanRequest
+from flows.newspapers.upkeep.zips import delete_zips
 from flows.runtime import policies
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault, UsageError
-from tasks.common.storage import Entry, Location
+from tasks.common.storage import Location
 from tasks.common.summary import Summary
-from tasks.newspapers import findings, layout
+from tasks.newspapers import findings
 from tasks.newspapers.filing import cleaning
 from tasks.newspapers.filing.cleaning import CopySearch, PageAndCopy
 from tasks.newspapers.history.collection import last_used_places
-from tasks.newspapers.naming.scheme import NamingScheme
+from tasks.newspapers.sorting.zips import ZippedFile
 
 _log = logging.getLogger("stackroom")
 _WITH_COPIES = ("sorted", "review", "ready", "filed", "records")
@@ -31,27 +35,37 @@ def clean_ftp(request: CleanRequest) -> Summary:
             raise UsageError("Deleting was not confirmed.", "Type `confirm`, or make a dry run.")
         if request.only_ingested and request.even_without_copy:
             raise UsageError("--only-ingested and --even-without-copy disagree.", "Give one of them.")
-        inputs = Inputs.of(run, request)
-        ftp = inputs.source("ftp")
-        days, places = DateRange(request.first_day, request.last_day), _places(inputs)
-        if request.only_ingested and not places.keys() & {"ready", "filed"}:
-            raise UsageError(
-                "There is nowhere to look for ingested SIPs.", "Give the ready or the filed folder."
-            )
-        # Or a run could take a copy away between its being found and the page being deleted.
-        locked = (places[role] for role in ("sorted", "review", "ready") if role in places)
-        with run.folders.lock(*(place for place in locked if place.is_folder())):
-            pages = _list_pages(ftp, inputs.scheme, days, layout.roots_within(ftp, *places.values()))
-            run.summary.count(in_range=len(pages), deleted=0, bytes_deleted=0, kept=0)
-            sips = _find_sips(run, places, days)
-            searches = [*cleaning.plan_searches(inputs.scheme, request.only_ingested, places, pages, sips)]
-            run.executor.run_batches(
-                _delete.bind(run),
-                _pages_to_delete(run, request, searches),
-                on_result=lambda found, _: _note_deleted(run.summary, found),
-                label=lambda found: found.page.location,
-            )
+        for_each_publisher(run, request, partial(_clean, request))
     return run.summary
+
+
+def _clean(request: CleanRequest, inputs: Inputs) -> None:
+    run, ftp = inputs.run, inputs.source("ftp")
+    days, places = DateRange(request.first_day, request.last_day), _places(inputs)
+    if request.only_ingested and not places.keys() & {"ready", "filed"}:
+        raise UsageError("There is nowhere to look for ingested SIPs.", "Give the ready or the filed folder.")
+    # Or a run could take a copy away between its being found and the page being deleted.
+    locked = (places[role] for role in ("sorted", "review", "ready") if role in places)
+    with run.folders.lock(*(place for place in locked if place.is_folder())):
+        delivery = list_files(ftp, inputs.scheme, [*places.values(), *inputs.not_input()])
+        pages = cleaning.pages_in(delivery, inputs.scheme, days)
+        run.summary.count(in_range=len(pages), deleted=0, bytes_deleted=0, kept=0)
+        sips = _find_sips(run, places, days)
+        searches = [*cleaning.plan_searches(inputs.scheme, request.only_ingested, places, pages, sips)]
+        chosen = _pages_to_delete(run, request, searches)
+        run.executor.run_batches(
+            _delete.bind(run),
+            [found for found in chosen if not isinstance(found.page.location, ZippedFile)],
+            on_result=lambda found, _: _note_deleted(run.summary, found),
+            label=lambda found: found.page.location,
+        )
+        zipped = [found for found in chosen if isinstance(found.page.location, ZippedFile)]
+        gone = delete_zips(run, [found.deletion for found in zipped])
+        for found in zipped:
+            if found.page.location in gone:
+                _note_deleted(run.summary, found)
+            else:
+                run.summary.count(kept=1)
 
 
 def _places(inputs: Inputs) -> dict[str, Location]:
@@ -60,12 +74,6 @@ def _places(inputs: Inputs) -> dict[str, Location]:
     verdict = inputs.check_folders(read=" ".join(_WITH_COPIES), take="ftp").verdict
     known = last_used_places(inputs.run.ledger, inputs.settings.collection, verdict.set_id)
     return {role: inputs.run.locate(place) for role, place in known.items()} | named
-
-
-@task("list the FTP folder")
-def _list_pages(ftp: Location, scheme: NamingScheme, days: DateRange, ours: tuple[str, ...]) -> list[Entry]:
-    """List the pages of these days that are not in our own folders."""
-    return [file for file in cleaning.pages_in(ftp, scheme, days) if not file.relative.startswith(ours)]
 
 
 @task("find the SIPs")

@@ -25,11 +25,19 @@ class NewspaperFolders(PipelineFolders):
 
     def in_flags(self, run: Run, flags: Mapping[str, str]) -> Iterator[Owner]:
         flagged = tuple(role for role in ROLES if role in flags)
-        yield _collection(run, {role: run.locate(flags[role]) for role in flagged})
+        own = NewspaperSettings.of(run.settings)
+        places = {role: run.locate(flags[role]) for role in flagged}
+        # A publisher's own folder names that publisher, and one that all share stands for each.
+        publishers = list(own.each_publisher().values())
+        named = [one for one in publishers if one.sorted and run.locate(one.sorted) == places.get("sorted")]
+        is_shared = places.keys().isdisjoint(("sorted", "review"))
+        for settings in named or (publishers if is_shared else [own]):
+            yield _collection(run, settings, places)
 
     def in_settings(self, run: Run) -> Iterator[Owner]:
-        if any(getattr(NewspaperSettings.of(run.settings), role) for role in ROLES if role != "ftp"):
-            yield _collection(run, {})
+        for settings in NewspaperSettings.of(run.settings).each_publisher().values():
+            if any(getattr(settings, role) for role in ROLES if role != "ftp"):
+                yield _collection(run, settings, {})
 
     def in_ledger(self, run: Run, name: str, places: Mapping[str, Location]) -> Iterator[Owner]:
         flagged = tuple(role for role in places if role != "records")
@@ -56,9 +64,8 @@ class NewspaperFolders(PipelineFolders):
             correct_restored_ready(run, owner)
 
 
-def _collection(run: Run, flagged: Mapping[str, Location]) -> Owner:
+def _collection(run: Run, settings: NewspaperSettings, flagged: Mapping[str, Location]) -> Owner:
     """Return the settings' collection, with the folders that flags name in place of its own."""
-    settings = NewspaperSettings.of(run.settings)
     places = {role: run.locate(text) for role in ROLES if (text := getattr(settings, role))}
     places |= flagged
     uses = {role: Use.TAKE if role == "ftp" else Use.KEEP for role in places}

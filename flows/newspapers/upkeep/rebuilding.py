@@ -26,9 +26,11 @@ from tasks.newspapers.history.rebuilding import (
 )
 from tasks.newspapers.history.restored import correct_record, set_outdated_aside
 from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.naming.scheme import load_scheme
 from tasks.newspapers.packaging.overview import sorted_issues
 from tasks.newspapers.review.decisions import DECIDED
 from tasks.newspapers.review.unsorted_items import restore_groups
+from tasks.newspapers.settings import NewspaperSettings
 
 
 def restore_issues(
@@ -39,7 +41,8 @@ def restore_issues(
     history = IssueLedger(run.ledger, run.summary, collection.name, neighbours)
     waiting = set[IssueKey]()
     if "sorted" in places:
-        waiting, misnamed = sorted_issues(places["sorted"], DateRange())
+        others = [f"{name}/" for name in NewspaperSettings.of(run.settings).publishers]
+        waiting, misnamed = sorted_issues(places["sorted"], DateRange(), others)
         run.summary.findings += misnamed
     if "ready" in places and (records := collection.records):
         on_s3 = any(is_s3(str(place)) for place in places.values())
@@ -50,9 +53,14 @@ def restore_issues(
     known = history.items(waiting)
     history.write([history.issue_updates.found_sorted(issue) for issue in waiting if issue not in known])
     run.summary.count(items=len(waiting) - len(known))
-    if "review" in places:
-        run.summary.count(items=restore_groups(history, places["review"]))
     logged = [one["settings"] for one in log.entries(setups.SETUP) if one["pipeline"] == PIPELINE]
+    if "review" in places:
+        last_used = (
+            logged[-1] if logged else setups.recall(run.ledger.database, PIPELINE).get(collection.name, {})
+        )
+        own = NewspaperSettings.of(run.settings).of_collection(collection.name)
+        scheme = load_scheme((own and own.naming) or NewspaperSettings(**last_used).naming)
+        run.summary.count(items=restore_groups(history, places["review"], scheme))
     if is_behind and logged:
         now = {role: str(place) for role, place in places.items() if role != "ftp"}
         setups.remember(run.ledger.database, PIPELINE, collection.name, logged[-1] | now)

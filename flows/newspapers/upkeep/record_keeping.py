@@ -22,7 +22,7 @@ from tasks.newspapers.naming.names import IssueKey
 def rebuild_record(request: RebuildRequest) -> Summary:
     """Adds every filed SIP to the record of what was packaged, so that none is made again."""
     with start_run("newspapers-rebuild-record", request) as run:
-        inputs = Inputs.of(run, request)
+        inputs = Inputs.of_one(run, request)
         filed, records = inputs.source("filed"), inputs.records(inputs.required("ready"))
         inputs.check_folders("ready records", "filed", create=True)
         sips = _find_filed(filed, request.given_days)
@@ -64,7 +64,7 @@ def _record_batch(
 def forget_issue(request: ForgetRequest) -> Summary:
     """Takes an issue out of the record, so that it can be packaged, and ingested, again."""
     with start_run("newspapers-forget", request) as run:
-        inputs = Inputs.of(run, request)
+        inputs = Inputs.of_one(run, request)
         ready, issue = (inputs.source("ready"), IssueKey(request.day, request.code))
         records = inputs.records(ready)
         neighbours = inputs.check_folders(read="ready records").verdict.neighbours

@@ -1,14 +1,18 @@
 """Checking and converting the titles spreadsheet."""
 
+from dataclasses import replace
+
 from flows.newspapers.inputs import Inputs
+from flows.newspapers.publishers import for_each_publisher
 from flows.newspapers.requests import CheckRequest, ConvertRequest
 from flows.runtime.orchestration import flow
 from flows.runtime.run import start_run
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
 from tasks.newspapers.findings import SHEET_ERROR
+from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.files import read_sheet, sheet_bytes
-from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors
+from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors, unused_columns
 from tasks.newspapers.sheet.titles import rows_of
 
 
@@ -16,16 +20,27 @@ from tasks.newspapers.sheet.titles import rows_of
 def check_sheet(request: CheckRequest) -> Summary:
     """Lists the mistakes in a titles spreadsheet."""
     with start_run("newspapers-check", request) as run:
-        inputs = Inputs.of(run, request)
-        table = read_sheet(inputs.required("spreadsheet"))
-        mistakes = find_mistakes(table, inputs.settings.mmsid_suffix)
-        errors = sum(mistake.code == SHEET_ERROR.code for mistake in mistakes)
-        codes = {row.code for row in rows_of(table)}
-        run.summary.count(
-            rows=len(table.rows), title_codes=len(codes), errors=errors, warnings=len(mistakes) - errors
-        )
-        run.summary.findings += mistakes
+        if request.spreadsheet:
+            _check(Inputs.of(run, request))
+        else:
+            for_each_publisher(run, request, _check)
     return run.summary
+
+
+def _check(inputs: Inputs) -> None:
+    run, location = inputs.run, inputs.required("spreadsheet")
+    table = read_sheet(location)
+    mistakes = find_mistakes(table, inputs.settings.mmsid_suffix, inputs.scheme)
+    if NewspaperSettings.of(run.settings).publishers:
+        mistakes = [replace(one, subject=f"{location.name}, {one.subject}") for one in mistakes]
+    if unused := unused_columns(table):
+        run.summary.notes.append(f"These columns of {location.name} are not used: {', '.join(unused)}.")
+    errors = sum(mistake.code == SHEET_ERROR.code for mistake in mistakes)
+    codes = {row.code for row in rows_of(table)}
+    run.summary.count(
+        rows=len(table.rows), title_codes=len(codes), errors=errors, warnings=len(mistakes) - errors
+    )
+    run.summary.findings += mistakes
 
 
 @flow(name="newspapers-convert")

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from tasks.newspapers.packaging.sip.jobs import PageFile, SipJob
+from tasks.newspapers.packaging.sip.jobs import SipJob
+from tasks.newspapers.packaging.sip.page_file import PageFile
 from tasks.newspapers.packaging.sip.verdicts import Facts, SipVerdict
 from tasks.newspapers.packaging.surroundings import Surroundings
 from tasks.newspapers.packaging.survey import IssueSurvey
@@ -29,4 +30,4 @@ class SipCandidate:
     @cached_property
     def printed(self) -> list[PageFile]:
         """The readable pages that are not blank, or all of them if all are."""
-        return [page for page in self.readable if not self.facts[page.key].pdf.is_blank] or self.readable
+        return [page for page in self.readable if not self.facts[page.key].is_blank] or self.readable

@@ -6,7 +6,7 @@ from tasks.common.gate import Problem
 from tasks.newspapers import findings
 from tasks.newspapers.checks.candidate import SipCandidate
 from tasks.newspapers.sheet.identifiers import doubts
-from tasks.newspapers.sheet.rules import Rule
+from tasks.newspapers.sheet.rules import Option, Rule
 from tasks.newspapers.sheet.titles import BLANK_ROW
 
 
@@ -15,13 +15,17 @@ def a_row_takes_every_page(sip: SipCandidate) -> Iterator[Problem]:
     job = sip.job
     if job.row == BLANK_ROW:
         yield Problem(findings.NO_MATCHING_SIP_DEFINITION)
-    others = [page for page in job.ignored if page.id.section not in job.editions]
+    others = [
+        page
+        for page in job.ignored
+        if page.id.section not in job.editions and page.key not in job.passed_over
+    ]
     if Rule.REQUIRED_ALL_SECTIONS_IN_SIP not in job.switches:
         listed = {*job.sections, *job.editions}
         others = [page for page in others if page.id.section.upper() in listed - {page.id.section}]
     if others:
         sections = "+".join(sorted({page.id.section for page in others}))
-        detail = f"Section {sections} is not in the row's section_codes."
+        detail = f"Section {sections or '(none)'} is not in the row's section_codes."
         yield Problem(findings.UNPROCESSABLE_FILES, tuple(page.key for page in others), detail)
 
 
@@ -38,3 +42,20 @@ def catalogue_record_can_be_right(sip: SipCandidate) -> Iterator[Problem]:
         source = f"Row {row.number}" if row.number else "The title that was set"
         detail = f"{source} has {' and '.join(found)}."
         yield Problem(findings.BAD_CATALOGUE_RECORD, detail=detail, evidence=(row.mmsid, row.access))
+
+
+def issue_number_is_known(sip: SipCandidate) -> Iterator[Problem]:
+    """Find pages that name different issues, and an issue that must have a number and has none."""
+    job = sip.job
+    numbers = ["/".join(filter(None, number)) for number in job.issue_numbers]
+    if numbers[1:]:
+        detail = f"Its pages name the issues {' and '.join(numbers)}."
+    elif numbers or not job.pages:
+        return
+    elif Option.ISSUE_ONLY_IN_SIP in job.switches:
+        detail = "Its row has issue_only_in_sip, and its names have no issue number."
+    elif Option.DC_ISSUED_FIELD in job.switches and job.counted_issue is None:
+        detail = f"No file of previous issues has an issue of {job.issue.code} on or before {job.issue.day}."
+    else:
+        return
+    yield Problem(findings.ISSUE_NUMBER_IN_DOUBT, detail=detail)

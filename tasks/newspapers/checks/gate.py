@@ -21,8 +21,10 @@ CHECKS: tuple[Check[SipCandidate], ...] = (
     pages.files_are_single_pages,
     pages.issue_is_no_copy,
     pages.no_page_is_a_copy,
+    pages.no_page_is_repeated_in_a_file,
     wholeness.length_is_usual,
     description.catalogue_record_can_be_right,
+    description.issue_number_is_known,
     pages.blank_pages,
     pages.copy_protection,
 )

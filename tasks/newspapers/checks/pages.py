@@ -6,8 +6,8 @@ from tasks.common.gate import Problem
 from tasks.common.text import plural
 from tasks.newspapers import findings
 from tasks.newspapers.checks.candidate import SipCandidate
-from tasks.newspapers.naming.names import is_litter, last_number
-from tasks.newspapers.packaging.sip.jobs import PageFile
+from tasks.newspapers.naming.names import is_litter
+from tasks.newspapers.packaging.sip.page_file import PageFile
 from tasks.newspapers.sheet.rules import Rule
 
 INVALID = (findings.DUPLICATE_FILE, findings.FILE_OF_LENGTH_ZERO, findings.INVALID_PDF)
@@ -39,9 +39,10 @@ def files_are_sound(sip: SipCandidate) -> Iterator[Problem]:
 
 def files_are_single_pages(sip: SipCandidate) -> Iterator[Problem]:
     """Find a file that has more pages than its name says."""
-    for page in sip.readable if Rule.SEVERAL_PAGES_IN_A_FILE_IS_ERROR in sip.job.switches else ():
+    is_checked = sip.job.switches >= {Rule.SEVERAL_PAGES_IN_A_FILE_IS_ERROR, Rule.IS_MULTI_PDF_FILES}
+    for page in (page for page in sip.readable if is_checked and not page.parts.is_whole):
         count = sip.facts[page.key].pdf.pages
-        if count > 1 and count != last_number(page.name) - page.id.number + 1:
+        if count > 1 and count != page.parts.last - page.id.number + 1:
             detail = f"It has {count:,} pages, and is named as page {page.id.label}."
             yield Problem(findings.SEVERAL_PAGES, (page.key,), detail)
 
@@ -58,6 +59,17 @@ def no_page_is_a_copy(sip: SipCandidate) -> Iterator[Problem]:
             )
 
 
+def no_page_is_repeated_in_a_file(sip: SipCandidate) -> Iterator[Problem]:
+    """Find a page that a file of several pages has twice."""
+    for page in sip.readable if Rule.COPY_IS_ERROR in sip.job.switches else ():
+        first: dict[str, int] = {}
+        for number, digest in enumerate(sip.facts[page.key].page_digests, 1):
+            if digest and first.setdefault(digest, number) != number:
+                detail = f"Page {number} of {page.name} is a copy of its page {first[digest]}."
+                yield Problem(findings.COPIED_PAGE, (page.key,), detail)
+                break
+
+
 def issue_is_no_copy(sip: SipCandidate) -> Iterator[Problem]:
     """Find an issue whose front page, or most of whose pages, are another's. An advertisement may recur."""
     own = [page for page in sip.printed if not page.rank]
@@ -72,7 +84,14 @@ def issue_is_no_copy(sip: SipCandidate) -> Iterator[Problem]:
 
 def blank_pages(sip: SipCandidate) -> Iterator[Problem]:
     """Note pages on which nothing is printed."""
-    if blank := [page for page in sip.readable if sip.facts[page.key].pdf.is_blank]:
+    facts = sip.facts
+    for page in sip.readable:
+        if numbers := [str(at) for at, digest in enumerate(facts[page.key].page_digests, 1) if not digest]:
+            detail = f"Nothing is printed on page {', '.join(numbers[:20])} of {page.name}."
+            yield Problem(findings.BLANK_PAGE, (page.key,), detail)
+    if blank := [
+        page for page in sip.readable if facts[page.key].is_blank and not facts[page.key].page_digests
+    ]:
         yield Problem(findings.BLANK_PAGE, _keys(blank), f"Nothing is printed on {_named(blank)}.")
 
 

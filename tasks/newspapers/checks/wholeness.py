@@ -9,10 +9,11 @@ from tasks.common.text import plural
 from tasks.newspapers import findings
 from tasks.newspapers.checks.candidate import SipCandidate
 from tasks.newspapers.checks.lengths import FEWEST_COMPARED, Extent, extent_of, is_unusually_short
-from tasks.newspapers.naming.names import is_pdf, last_number, parse_page_name
+from tasks.newspapers.naming.names import is_pdf
 from tasks.newspapers.naming.strays import Suspect
-from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, WHOLE_FOLDER, SipJob
+from tasks.newspapers.packaging.sip.jobs import WHOLE_FOLDER, SipJob
 from tasks.newspapers.sheet.rules import Rule
+from tasks.newspapers.sorting.zips import is_named_as_a_zip
 
 _FRONT_LETTERS = {"", "A", "a"}
 _EDITION = re.compile("ED[0-9]")
@@ -30,7 +31,9 @@ def no_page_is_missing(sip: SipCandidate) -> Iterator[Problem]:
 def no_moved_page_is_lost(sip: SipCandidate) -> Iterator[Problem]:
     """Find pages that --move took, and that are now nowhere."""
     present = {page.id for page in sip.survey.pages}
-    if lost := [name for name in sip.survey.lost if (page := parse_page_name(name)) and page not in present]:
+    if lost := [
+        name for name in sip.survey.lost if (page := sip.job.scheme.page(name)) and page not in present
+    ]:
         detail = f"{plural(len(lost), 'page')} that --move took can no longer be found: {', '.join(lost)}."
         yield Problem(findings.MISSING_SEQUENCE_FILES, detail=detail)
 
@@ -53,7 +56,7 @@ def no_stray_belongs_here(sip: SipCandidate) -> Iterator[Problem]:
     """Find a file outside the issue whose name suggests that it is one of its pages."""
     for stray in sip.around.strays:
         if not stray.file.is_an_upload and _seems_to_belong(stray, sip):
-            _, _, letters, number = stray.reading
+            letters, number = stray.reading.letters, stray.reading.number
             if not any(page.id.letters == letters for page in sip.survey.pages):
                 letters = letters.removeprefix("P")
             what, folder = (
@@ -65,11 +68,13 @@ def no_stray_belongs_here(sip: SipCandidate) -> Iterator[Problem]:
 
 
 def no_link_hides_pages(sip: SipCandidate) -> Iterator[Problem]:
-    """Find a link, broken or unlistable, behind which pages of the issue may lie."""
+    """Find a link or a zip, broken or unlistable, in which pages of the issue may lie."""
     for link in sip.around.links:
         detail = (
             f"Pages may lie behind the link {link}, which is broken or cannot be listed. Mend or remove it."
         )
+        if is_named_as_a_zip(link):
+            detail = f"Pages may lie in {link}, which cannot be unpacked. Have it sent again, or remove it."
         yield Problem(findings.STRAY_PAGE, detail=detail, evidence=link)
 
 
@@ -85,7 +90,7 @@ def _seems_to_belong(stray: Suspect, sip: SipCandidate) -> bool:
 
 def _is_covered(stray: Suspect, sip: SipCandidate) -> bool:
     """Return whether a spread, or a decision to leave it out, accounts for the stray's page."""
-    left_out = (parse_page_name(sip.survey.files[key].name) for key in sip.survey.effects.left_out)
+    left_out = (sip.job.scheme.page(sip.survey.files[key].name) for key in sip.survey.effects.left_out)
     return any(page and page.number == stray.reading.number for page in left_out) or any(
         page.key in sip.verdict.beside_spreads for page in stray.versions(sip.survey.pages, -1)
     )
@@ -94,15 +99,20 @@ def _is_covered(stray: Suspect, sip: SipCandidate) -> bool:
 def main_section_is_there(sip: SipCandidate) -> Iterator[Problem]:
     """Find an insert, side section or later edition without its paper. A supplement needs none."""
     job = sip.job
-    if job.type is SUPPLEMENT or not sip.verdict.streams:
+    if job.type.is_supplement or not sip.verdict.streams:
         return
     main = _main_section(job)
-    own = [page.id for page in sip.survey.pages if not page.rank and main in (None, page.id.section)]
-    front = _FRONT_LETTERS | _usual_front_letters(sip)
+    taken = (page for page in sip.survey.pages if page.key not in job.passed_over)
+    own = [page.id for page in taken if not page.rank and main in (None, page.id.section)]
+    front = {*_FRONT_LETTERS, *job.scheme.settings.front_letters, *_usual_front_letters(sip)}
     if not any(page.letters in front for page in own):
         parts = {f"{page.id.code}{page.id.section} {page.id.letters}".strip() for page in sip.verdict.streams}
         absent = (
-            f"the front pages of {main or job.issue.code}" if own else f"section {main or job.issue.code}"
+            f"the front pages of {main or job.issue.code}"
+            if own
+            else f"section {main}"
+            if main
+            else job.issue.code
         )
         yield Problem(
             findings.NO_MAIN_SECTION, detail=f"It has {', '.join(sorted(parts))}, but not {absent}."
@@ -122,6 +132,8 @@ def _main_section(job: SipJob) -> str | None:
     """Return the section that the SIP must have, or None if any will do."""
     if job.type is WHOLE_FOLDER:
         return None
+    if "" in job.sections:
+        return ""
     if not job.editions:
         return next(
             (code for code in job.sections if _EDITION.fullmatch(code)), next(iter(job.sections), None)
@@ -137,9 +149,14 @@ def length_is_usual(sip: SipCandidate) -> Iterator[Problem]:
     if Rule.SHORT_ISSUE_IS_ERROR not in job.switches or not sip.around.earlier:
         return
     own = (page for page in job.pages if page.id.code == job.issue.code)
-    now = extent_of(page.id._replace(number=last_number(page.name)) for page in own)
+    if any(page.parts.is_whole and sip.facts[page.key].pdf.problem for page in job.pages):
+        return
+    now = extent_of(
+        page.id._replace(number=sip.facts[page.key].pdf.pages if page.parts.is_whole else page.parts.last)
+        for page in own
+    )
     # The main section alone too, or an occasional side section would make up for its lost pages.
-    main = None if job.type is SUPPLEMENT else _main_section(job)
+    main = None if job.type.is_supplement else _main_section(job)
     for what, only in (("It", None), *([(f"Section {main}", main)] if main else [])):
         count = _length(job, now, only)
         earlier = [length for extent in sip.around.earlier if (length := _length(job, extent, only))]
@@ -155,8 +172,11 @@ def length_is_usual(sip: SipCandidate) -> Iterator[Problem]:
 def _length(job: SipJob, extent: Extent, only: str | None) -> int:
     """Count the pages that such a job takes from an issue of that extent, or `only` from one section."""
     lengths: dict[tuple[str, str], int] = {}
+    ignored = {code.upper() for code in job.row.codes("ignore_sequence")}
     for (section, letters), last in extent.items():
-        if job.type is SUPPLEMENT and job.letters:
+        if letters.upper() in ignored:
+            continue
+        if job.type.is_supplement and job.letters:
             is_taken = letters in job.letters
         elif section in job.editions:
             is_taken = section in (job.editions[0], job.edition)

@@ -11,14 +11,15 @@ from tasks.common.processes.batches import batched
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import RECORDS
 from tasks.common.storage.deleting import Deletion, delete_files
-from tasks.common.storage.markers import walk_source
 from tasks.common.storage.transfer import original_name
 from tasks.items.folders.checking import Locate
 from tasks.newspapers import layout
 from tasks.newspapers.history.packaging_record import PackagingRecord
 from tasks.newspapers.naming.names import compact, is_pdf
 from tasks.newspapers.naming.scheme import NamingScheme
+from tasks.newspapers.sorting.delivery import Delivery
 from tasks.newspapers.sorting.uploads import is_being_written
+from tasks.newspapers.sorting.zips import BadZipError
 
 _PAGES_PER_SEARCH = 500
 
@@ -44,18 +45,24 @@ class PageAndCopy(NamedTuple):
     copy: Location | None
     is_arriving: bool = False
 
+    @property
+    def deletion(self) -> Deletion:
+        """What deleting it rests on. With no copy, that is the user's wish to lose it."""
+        copies = [self.copy] if self.copy else []
+        return Deletion(self.page.location, copies, is_unwanted=not copies, were_found=True)
+
     def may_be_deleted(self, even_without_copy: bool) -> bool:
         """Return whether the page has a copy, or is whole and the user has asked to lose it."""
         return bool(self.copy or (even_without_copy and not self.is_arriving))
 
 
-def pages_in(folder: Location, scheme: NamingScheme, days: DateRange) -> list[Entry]:
-    """Return the well-named PDFs of these days, but never the streams of a SIP that lies in the folder."""
+def pages_in(delivery: Delivery, scheme: NamingScheme, days: DateRange) -> list[Entry]:
+    """Return the well-named PDFs of these days, but never a SIP's streams or what lies behind a link."""
     return [
         file
-        for file in walk_source(folder, is_pdf)
-        if (page := scheme.read(file.relative)) and page.day in days
-        if f"/{layout.STREAMS}" not in str(file.location)
+        for file in delivery.files
+        if is_pdf(file.name) and (page := scheme.read(file.relative)) and page.day in days
+        if f"/{layout.STREAMS}" not in str(file.location) and not file.relative.startswith(delivery.linked)
     ]
 
 
@@ -85,7 +92,7 @@ def plan_searches(
         by_day[scheme.day_of(page.relative) or date.min].append(page)
     dated = [places["sorted"]] if "sorted" in places else []
     if review := places.get("review"):
-        dated += [review / name for name in (layout.UNKNOWN_TITLE, *layout.SET_ASIDE)]
+        dated += [review / name for name in (layout.UNKNOWN_TITLE, layout.NO_PARENT, *layout.SET_ASIDE)]
     for day, its_pages in by_day.items():
         folders = sorted(sips.get(day, ()), key=str)
         if not only_ingested:
@@ -108,7 +115,12 @@ def find_copies(search: CopySearch) -> list[PageAndCopy]:
             return PageAndCopy(page, None, is_arriving=True)
         likeliest_first = sorted(by_size[page.size], key=lambda one: original_name(one.name) != page.name)
         same = (one.location for one in likeliest_first if md5_of(one) == md5_of(page))
-        return PageAndCopy(page, next((copy for copy in same if not copy.is_same_place(page.location)), None))
+        try:
+            return PageAndCopy(
+                page, next((one for one in same if not one.is_same_place(page.location)), None)
+            )
+        except BadZipError:
+            return PageAndCopy(page, None)
 
     return [*map(find, search.pages)]
 
@@ -117,5 +129,4 @@ def delete_page(found: PageAndCopy) -> None:
     """Delete a page if its copy still stands. One with no copy comes here only if the user wants it lost."""
     source = found.page.location
     if source.exists():  # or else a worker died after deleting it
-        copies = [found.copy] if found.copy else []
-        delete_files([Deletion(source, copies, is_unwanted=not copies, were_found=True)])
+        delete_files([found.deletion])

@@ -265,7 +265,7 @@ def _content(record: IssueRecord, item: Item | None) -> dict[str, Any]:
     if item and item.content.get(ARRIVING):
         rare[ARRIVING] = False
     return rare | {
-        "pages": len(_md5s(record)),
+        "pages": len(_md5s(record)) + sum(count - 1 for count in record.page_counts.values()),
         "pages_digest": pages_digest(record),
         "ready": sorted({*map(_name, ready), *earlier}),
         "review": sorted(set(record.review_seen) - outdated),

@@ -128,6 +128,7 @@ class IssueLedger:
     def remember(self, settings: NewspaperSettings, places: Mapping[str, Location | None]) -> None:
         """Store the folders and settings of this run, which the desk packages by."""
         found = settings.model_dump(include=_WHAT_A_REBUILD_NEEDS)
+        found |= settings.model_dump(include={"naming", "marker"}, exclude_defaults=True)
         found |= {name: str(place) for name, place in places.items() if place}
         setups.remember(self.ledger.database, PIPELINE, settings.collection, found)
 

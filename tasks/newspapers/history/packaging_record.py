@@ -4,6 +4,7 @@
 <records>/packaged/<yyyyMMdd>/<code>/<id>.filed.json  the same SIP, with where it was filed
 <records>/issues/<yyyyMMdd>/<code>.json               what the last packaging run made of the folder
 <records>/months/<yyyyMM>.json                        on S3, copies of those, to be read in one request
+<records>/numbers/<code>.json                         the issue numbers that were counted out, by date
 <records>/front-pages/<xx>/<md5>                      the issue that went to ready with that front page
 """
 
@@ -84,6 +85,8 @@ class IssueRecord:
     collection: str = ""
     flags: dict[str, list[str]] = field(default_factory=dict)
     surroundings: str = ""
+    page_counts: dict[str, int] = field(default_factory=dict)
+    """How many pages each sound file that is a whole issue has, by its name."""
 
     @classmethod
     def from_json(cls, data: bytes | str, origin: Location) -> "IssueRecord | None":

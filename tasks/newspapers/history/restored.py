@@ -12,6 +12,7 @@ from tasks.newspapers import layout
 from tasks.newspapers.history.packaging_record import PackagedSip, PackagingRecord, read_sip, streams_of
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.packaging.sip.mets import SipDescription
+from tasks.newspapers.packaging.sip.state_files import marker_among
 
 
 def set_outdated_aside(ready: Location, paths: Sequence[str], item: Item) -> Iterator[Location]:
@@ -28,7 +29,9 @@ def set_outdated_aside(ready: Location, paths: Sequence[str], item: Item) -> Ite
         for file in files:
             copy(file.location, aside / file.relative)
         # The marker goes first, so that Rosetta never takes a part.
-        in_order = sorted(files, key=lambda file: file.relative != layout.MARKER)
+        marker = marker_among(files)
+        in_order = [one for one in files if one.relative == marker]
+        in_order += [one for one in files if one.relative != marker]
         delete_files([Deletion(file.location, [aside / file.relative]) for file in in_order])
         folder.delete_tree()
         yield aside

@@ -1,14 +1,10 @@
-"""The standard names of page files, issue folders and SIPs, which all steps after sorting go by."""
+"""What the names of page files, issue folders and SIPs stand for."""
 
 import functools
 import re
 from datetime import date
 from typing import NamedTuple
 
-_PAGE = re.compile(r"([A-Za-z0-9]{5,7})-([0-9]{8})-([A-Za-z]{0,2})([0-9]{1,4}).*\.[Pp][Dd][Ff]", re.DOTALL)
-# A greater number after a page's own is a version or a time, not the end of a range.
-_MOST_NAMED = 7
-_SECOND_NUMBER = re.compile(r"[-_+&][A-UW-Z]{0,2}([0-9]{1,4})(?![0-9])")  # V2 is a version
 _EIGHT_DIGITS = re.compile(r"(?<![0-9])[0-9]{8}(?![0-9])")
 
 
@@ -29,7 +25,7 @@ class IssueKey(NamedTuple):
 
 
 class PageName(NamedTuple):
-    """The parts of a page's name. Two files whose parts are equal are versions of one page.
+    """Which page a file is. Two files with equal PageNames are versions of one page.
 
     `code` is the title's. `section` is a section or an edition, such as ED1; the spreadsheet says which.
     """
@@ -47,6 +43,28 @@ class PageName(NamedTuple):
     @property
     def in_any_section(self) -> tuple[str, date, str, int]:
         return self.code, self.day, self.letters, self.number
+
+
+class NameParts(NamedTuple):
+    """All that a file's name says.
+
+    `last` is its last page's number: 5 for `...-004-005.pdf`. A name with no page number `is_whole`: the file
+    has all of its issue or section, and counts as page 1. `year` is that of the `issue` number.
+    """
+
+    page: PageName
+    last: int
+    is_whole: bool = False
+    edition: str = ""
+    revision: int = 0
+    issue: str = ""
+    year: str = ""
+    text: str = ""
+
+
+def as_code(title: str) -> str:
+    """Return a title's letters and digits, which are its code where names have the title in full."""
+    return title if title.isalnum() else "".join(filter(str.isalnum, title))
 
 
 def is_litter(name: str) -> bool:
@@ -76,31 +94,6 @@ def compact_date(text: str) -> date | None:
 def dates_in(text: str) -> list[date]:
     """Return the dates that a text has as `yyyyMMdd`."""
     return [day for digits in _EIGHT_DIGITS.findall(text) if (day := compact_date(digits))]
-
-
-@functools.lru_cache(maxsize=4096)
-def parse_page_name(name: str) -> PageName | None:
-    """Return the parts of a name like `DOMED1-20210305-001.pdf`, or None for any other."""
-    match = _PAGE.fullmatch(name)
-    if match is None or (day := compact_date(match[2])) is None:
-        return None
-    block = match[1]
-    split = 4 if len(block) == 7 else 3
-    return PageName(block[:split], block[split:], day, match[3], int(match[4]))
-
-
-def last_number(name: str) -> int:
-    """Return a well-named file's last page number: 5 for `...-004-005.pdf`, and 4 for `...-004.pdf`."""
-    page = _PAGE.fullmatch(name)
-    if page is None:
-        return 0
-    second = _SECOND_NUMBER.match(name, page.end(4))
-    return max(int(page[4]), int(second[1]) if second and int(second[1]) <= int(page[4]) + _MOST_NAMED else 0)
-
-
-def renumbered(name: str, number: int) -> str:
-    """Return the name that another page of the same series would have."""
-    return _PAGE.sub(lambda page: f"{page[1]}-{page[2]}-{page[3]}{number:0{len(page[4])}}.pdf", name)
 
 
 def issue_of_sip(folder_name: str) -> IssueKey | None:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from rapidfuzz.distance import OSA
 
 from tasks.common.storage import Entry
-from tasks.newspapers.naming.names import IssueKey, compact, compact_date, is_litter, is_pdf, parse_page_name
-from tasks.newspapers.packaging.sip.jobs import PageFile
+from tasks.newspapers.naming.names import IssueKey, as_code, compact, compact_date, is_litter, is_pdf
+from tasks.newspapers.naming.scheme import NamingScheme
+from tasks.newspapers.packaging.sip.page_file import PageFile
 from tasks.newspapers.sheet.supplements import Supplements
-from tasks.newspapers.sorting.uploads import is_temporary
+from tasks.newspapers.sorting.uploads import final_name, is_temporary
 
 _YEAR, _TWO, _BETWEEN = "((?:19|20)[0-9]{2})", "([0-9]{2})", "[-_. ]?"
 _YEAR_FIRST = re.compile(f"(?=({_YEAR}{_BETWEEN}{_TWO}{_BETWEEN}{_TWO}))")
@@ -30,6 +31,7 @@ _WRITTEN_OUT = [
         f"YEAR[-_.](?P<month>[0-9]{{1,2}})[-_.]{_DAY}",
     )
 ]
+_MOST_WORDS = 8
 _ANY_DIGITS = re.compile("[0-9]{6,9}")
 _NUMBER = re.compile(r"[\W_]*(?:(?:PAGE|PG)[\W_]*)?([A-Z]{0,2})[\W_]?([0-9]{1,4})")
 
@@ -59,36 +61,53 @@ class Stray(NamedTuple):
 
 
 class NameReading(NamedTuple):
-    """One way to read a name, in capitals: the words before its date, that date, and any page after it."""
+    """One way to read a name, in capitals: the words before its date, that date, and any page after it.
+
+    `titles` are what else may be its title code, in full.
+    """
 
     words: tuple[str, ...]
     digits: str
     letters: str = ""
     number: int | None = None
+    titles: tuple[str, ...] = ()
 
     def section_after(self, code: str) -> str | None:
         """Return what follows the title code, or None if the name lacks that code."""
         for position, word in enumerate(self.words):
             if word.startswith(code) and len(word) <= len(code) + 3:
                 return "".join(self.words[position:])[len(code) :]
-        return None
+        return "" if code in self.titles else None
 
 
-def readings(name: str) -> list[NameReading]:
-    """Return every way in which a name could be that of a dated page."""
+def readings(path: str, scheme: NamingScheme) -> list[NameReading]:
+    """Return every way in which a file's path could be that of a dated page."""
+    folder, _, name = path.rpartition("/")
     if is_litter(name):
         return []
-    if page := parse_page_name(name):
-        words = page.code.upper(), page.section.upper()
-        return [NameReading(words, compact(page.day), page.letters.upper(), page.number)]
-    text, found = unicodedata.normalize("NFKC", name).upper(), []
-    for start, end, digits in _dates(text):
+    # An upload, a checksum or a picture is named after its page.
+    meant = name if is_pdf(name) else final_name(name) or f"{name.rpartition('.')[0] or name}.pdf"
+    if page := scheme.read(f"{folder}/{meant}"):
+        code = page.code.upper()
+        words = (code, page.section.upper()) if page.section else ()
+        return [NameReading(words, compact(page.day), page.letters.upper(), page.number, (code,))]
+    text, found = unicodedata.normalize("NFKC", scheme.sorted_name(path)).upper(), []
+    in_its_form = [(start, end, compact(day)) for start, end, day in scheme.dates_in(text)]
+    titles = (*(title.upper() for title in scheme.titles_in(path)), *re.findall("[A-Z0-9]+", text))
+    for start, end, digits in dict.fromkeys([*_dates(text), *in_its_form]):
         number = _NUMBER.match(text, end)
-        words_before = tuple(re.findall("[A-Z0-9]+", text[:start]))
-        found.append(
-            NameReading(words_before, digits, *(number[1], int(number[2])) if number else ("", None))
-        )
+        letters, its_number = (number[1], int(number[2])) if number else ("", None)
+        # Where a section follows the code directly, a word need only start with the code.
+        words_before = tuple(re.findall("[A-Z0-9]+", text[:start])) if scheme.has("section") else ()
+        others = () if scheme.is_default else (*titles, *_endings(text[:start]))
+        found.append(NameReading(words_before, digits, letters, its_number, others))
     return found
+
+
+def _endings(text: str) -> list[str]:
+    """Return the last word, the last two and so on, each run together, as a title in full may be."""
+    words = re.split(r"[\W_]+", text)[-_MOST_WORDS:]
+    return [as_code("".join(words[start:])) for start in range(len(words))]
 
 
 def _dates(text: str) -> list[tuple[int, int, str]]:
@@ -128,7 +147,7 @@ def is_mistyped_date(digits: str, day: date) -> bool:
 
 def codes_of(issue: IssueKey, supplements: Supplements) -> dict[str, str]:
     """Return the title codes that an issue's files may come under, each with the code that its pages get."""
-    own = {code: code for code, insert in supplements.items() if insert.parent == issue.code}
+    own = {code.upper(): code.upper() for code, insert in supplements.items() if issue.code in insert.parents}
     standing_in = {
         code: other for code, insert in supplements.items() for other in insert.stands_in_for if other in own
     }
@@ -149,7 +168,7 @@ class Suspect(NamedTuple):
 
     def versions(self, pages: Iterable[PageFile], back: int = 0) -> list[PageFile]:
         """Return the issue's files of the page that the stray names, or of one `back` numbers before it."""
-        _, _, letters, number = self.reading
+        letters, number = self.reading.letters, self.reading.number
         return [
             page
             for page in pages
@@ -166,11 +185,11 @@ class Suspect(NamedTuple):
         return not self.versions(pages) and bool(self.versions(pages, 1) or self.versions(pages, 2))
 
 
-def suspects(file: Stray, day: date, codes: Mapping[str, str]) -> Iterator[Suspect]:
+def suspects(file: Stray, day: date, codes: Mapping[str, str], scheme: NamingScheme) -> Iterator[Suspect]:
     """Yield the stray as a suspect, if its name fits this day and one of the `codes_of` an issue."""
-    page, may_be_mistyped = parse_page_name(file.name), is_pdf(file.name) and not file.is_an_upload
+    page, may_be_mistyped = scheme.read(file.place), is_pdf(file.name) and not file.is_an_upload
     found = []
-    for reading in readings(file.name):
+    for reading in readings(file.place, scheme):
         for code in sorted(codes):
             has_code = page.code.upper() == code if page else reading.section_after(code) is not None
             has_day = reading.digits == compact(day)
@@ -186,10 +205,10 @@ def suspects(file: Stray, day: date, codes: Mapping[str, str]) -> Iterator[Suspe
 class Strays:
     """Files by the month and day in their names, so that an issue need not look through all."""
 
-    def __init__(self, files: Iterable[Stray]) -> None:
+    def __init__(self, files: Iterable[Stray], scheme: NamingScheme) -> None:
         self._by_day: dict[str, set[Stray]] = defaultdict(set)
         for file in files:
-            for reading in readings(file.name):
+            for reading in readings(file.place, scheme):
                 self._by_day[reading.digits[4:] if compact_date(reading.digits) else ""].add(file)
 
     def near(self, day: date) -> list[Stray]:

@@ -65,11 +65,13 @@ def assemble(config: PackagingConfig, plan: PackagingPlan, build: SipBuild) -> A
     prefix, now = layout.file_prefix(job), timestamp()
     add(f"{prefix}{STATE}{now}.txt", lines_to_bytes(state_text(facts)))
     add(f"{prefix}_processing-log_{now}.log", lines_to_bytes(_log(plan, build, source, streams)))
-    add(layout.MARKER, b"")
-    add(f"{prefix}{STATE}{now}.json", state_json(facts, build.basis, build.signature, manifest))
+    add(config.marker, b"")
+    add(
+        f"{prefix}{STATE}{now}.json", state_json(facts, build.basis, build.signature, manifest, config.marker)
+    )
     is_direct = survey.is_direct and (config.review if build.in_review else config.ready).can_publish_directly
     if is_direct:
-        made[layout.MARKER] = made.pop(layout.MARKER)  # to be last, as mets.xml is first
+        made[config.marker] = made.pop(config.marker)  # to be last, as mets.xml is first
         return AssembledSip(manifest, writers, made)
     write_files(writers | {path: partial(_write, data, None) for path, data in made.items()}, build.staged)
     return AssembledSip(manifest, {}, {})

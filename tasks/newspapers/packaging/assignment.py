@@ -27,6 +27,8 @@ class Assignment(NamedTuple):
     decided: DecisionHistory
     adopted: AdoptedFiles
     stored: Mapping[str, StoredFolder]
+    counted_issue: int | None = None
+    """Its number by the file of previous issues, if a row numbers it so."""
 
     def __str__(self) -> str:
         return str(self.issue)

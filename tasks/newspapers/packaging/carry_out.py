@@ -22,8 +22,8 @@ from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.earlier_sips import copies_of
 from tasks.newspapers.packaging.planning import PackagingPlan, SipBuild
 from tasks.newspapers.packaging.sip.existing import OldFolder
-from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT
 from tasks.newspapers.packaging.sip.mets import describe
+from tasks.newspapers.packaging.sip.state_files import is_marked
 from tasks.newspapers.packaging.survey import fingerprint
 
 
@@ -119,7 +119,7 @@ def _replace_folders(config: PackagingConfig, plan: PackagingPlan, sips: list[As
         safe |= _by_md5(_publish(config, plan, build, sip, safe), sip.manifest)
     for old in survey.earlier.recalled:
         if old.path not in plan.record.ready_seen:
-            withdraw = partial(config.ready.withdraw, old.path, layout.WRITTEN_LAST)
+            withdraw = partial(config.ready.withdraw, old.path, layout.written_last(old.marker))
             _remove(config, plan, config.ready.root, old, safe, withdraw)
     for old in plan.retire:
         _remove(
@@ -128,7 +128,7 @@ def _replace_folders(config: PackagingConfig, plan: PackagingPlan, sips: list[As
             config.review.root,
             old,
             safe,
-            partial(config.review.withdraw, old.path, layout.WRITTEN_LAST),
+            partial(config.review.withdraw, old.path, layout.written_last(old.marker)),
         )
         (config.review.root / old.path).prune(up_to=config.review.root)
 
@@ -152,11 +152,11 @@ def _publish(
         staged,
         build.path,
         names=manifest,
-        commit_files=layout.WRITTEN_LAST,
+        commit_files=layout.written_last(config.marker),
         replace=bool(build.replaces),
     )
     # Sister papers may carry one supplement on different days, and that is no copy.
-    if not build.in_review and build.job.type is not SUPPLEMENT:
+    if not build.in_review and not build.job.type.is_supplement:
         config.records.add_front_page(plan.facts[build.job.pages[0].key].md5, build.job.issue)
     if sip.commit_files:
         md5s = {name: manifest[name] for name in sip.writers}
@@ -211,7 +211,7 @@ def _delete_sources(config: PackagingConfig, plan: PackagingPlan) -> set[Locatio
     folders = [config.ready.root / path for path in record.ready_seen]
     folders += [config.review.root / path for path in record.review_seen]
     copies = copies_of(
-        config, survey.issue, survey.earlier.sips, [f for f in folders if (f / layout.MARKER).exists()]
+        config, survey.issue, survey.earlier.sips, [f for f in folders if is_marked(f, config.marker)]
     )
     in_source = {entry.location for entry in survey.sources}
     held, moved = {}, {tuple(item): item for item in record.moved}

@@ -39,6 +39,8 @@ class PackagingConfig:
     flags: dict[str, list[str]]
     scheme: NamingScheme
     supplements: Supplements
+    previous_issues: Location | None
+    marker: str
     mmsid_suffix: str | None
     types: tuple[ProcessingType, ...]
     overrides: tuple[Switch, ...]

@@ -12,6 +12,7 @@ from tasks.newspapers.packaging.assignment import Assignment
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.sip.existing import OldFolder, PageCopies
 from tasks.newspapers.packaging.sip.mets import SipDescription
+from tasks.newspapers.packaging.sip.state_files import marker_among
 from tasks.newspapers.review.decisions import DecisionEffects
 from tasks.newspapers.review.recall import looks_untouched, recalled
 
@@ -47,7 +48,7 @@ def find_earlier_sips(config: PackagingConfig, assignment: Assignment) -> Earlie
         if folder.name not in filed and looks_untouched(files):
             untouched.append(path)
         names = {file.relative for file in files}
-        marked = not names.isdisjoint((layout.MARKER, layout.DONE))
+        marked = not names.isdisjoint((config.marker, layout.DONE)) or marker_among(files)
         if not marked and folder.name in filed:
             continue
         if not marked and (folder.name in ours or layout.METS not in names):

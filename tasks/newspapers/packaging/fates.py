@@ -39,8 +39,12 @@ class Fates:
             self._set(key, IGNORED, NOT_CHOSEN if key in self._survey.effects.rejected else SUPERSEDED)
         for page in job.ignored:
             replated = job.edition and page.id.section in job.editions
-            why = "another edition's page" if replated else f"no row takes it from section {page.id.section}"
-            self._set(page.key, IGNORED, why)
+            why = (
+                "another edition's page"
+                if replated
+                else f"no row takes it from section {page.id.section}".removesuffix(" from section ")
+            )
+            self._set(page.key, IGNORED, job.passed_over.get(page.key, why))
 
     def _set(self, key: str, fate: str, why: str) -> None:
         known = self._fates.get(key)

@@ -12,15 +12,15 @@ from tasks.common.storage import Entry
 from tasks.common.storage.transfer import versions_of
 from tasks.newspapers import layout
 from tasks.newspapers.history.packaging_record import PackagedSip
-from tasks.newspapers.naming.names import is_pdf, parse_page_name
+from tasks.newspapers.naming.names import is_pdf
+from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.packaging.assignment import Assignment
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.earlier_sips import copies_of
 from tasks.newspapers.packaging.sip.existing import OldFolder, PageCopies
-from tasks.newspapers.packaging.sip.jobs import PageFile, ranked
+from tasks.newspapers.packaging.sip.page_file import PageFile, ranked
 from tasks.newspapers.review.decisions import DecisionEffects, DecisionKind, FileVersion
 from tasks.newspapers.review.unsorted import AdoptedFiles
-from tasks.newspapers.sheet.supplements import Supplements
 
 # A file's path in the issue's folder, its MD5 and its size.
 MovedFile = tuple[str, str, int]
@@ -66,7 +66,7 @@ def gather_files(
             files[f"{relative} ({md5})" if again else relative] = held._replace(relative=relative)
         else:
             lost.append(name)
-    files |= {entry.relative: entry for entry in _joining(assignment.adopted, files, copies)}
+    files |= {entry.relative: entry for entry in _joining(config.scheme, assignment.adopted, files, copies)}
     for entry, md5 in list(_only_in_review(config, assignment, old_reviews, files)):
         files[entry.name] = entry._replace(relative=entry.name)
         vanished.append((entry.name, md5, entry.size))
@@ -77,7 +77,7 @@ def gather_files(
 
 
 def _joining(
-    adopted: AdoptedFiles, files: Mapping[str, Entry], copies: Callable[[], PageCopies]
+    scheme: NamingScheme, adopted: AdoptedFiles, files: Mapping[str, Entry], copies: Callable[[], PageCopies]
 ) -> Iterator[Entry]:
     """Yield the unsorted files that decisions add, less those that have since come in the usual way."""
     renames = {one.file: one for one in adopted.decided.decisions if one.kind is DecisionKind.RENAME}
@@ -87,8 +87,8 @@ def _joining(
         if held := copies().find(renames[file].name, renames[file].md5):
             joining[file] = held._replace(relative=file)
     for file, entry in joining.items():
-        page = parse_page_name(renames[file].name if file in renames else entry.name)
-        versions = (other for other in files.values() if parse_page_name(other.name) == page)
+        page = scheme.page(renames[file].name if file in renames else entry.name)
+        versions = (other for other in files.values() if scheme.page(other.name) == page)
         if not any(other.location.md5() == entry.location.md5() for other in versions):
             yield entry
 
@@ -103,12 +103,12 @@ def _only_in_review(
     names = [entry.name for entry in files.values()] + [
         one.name for part in assignment.decided for one in part
     ]
-    present = set(map(parse_page_name, names))
+    present = set(map(config.scheme.page, names))
     aside = config.review.root / f"{layout.SUPERSEDED}/{assignment.issue}"
     md5s: set[str] = set()
     for old in old_reviews:
         for entry in old.files if old.state and not old.must_be_kept else ():
-            page, md5 = parse_page_name(entry.name), old.md5s.get(entry.relative, "")
+            page, md5 = config.scheme.page(entry.name), old.md5s.get(entry.relative, "")
             if not (page and page.day == assignment.issue.day) or page in present:
                 continue
             elsewhere = (*files.values(), *assignment.adopted.lying)
@@ -119,17 +119,17 @@ def _only_in_review(
                 yield entry, md5
 
 
-def name_pages(assignment: Assignment, files: Mapping[str, Entry], supplements: Supplements) -> NamedPages:
+def name_pages(assignment: Assignment, files: Mapping[str, Entry], config: PackagingConfig) -> NamedPages:
     """Apply the issue's decisions to its files, and read each remaining name."""
-    effects, pages, unrecognised = DecisionEffects(), [], []
+    effects, pages, unrecognised = DecisionEffects(scheme=config.scheme), [], []
     if decisions := assignment.decided.decisions:
         versions = {key: FileVersion(entry.relative, entry.location.md5()) for key, entry in files.items()}
-        effects = DecisionEffects.of(decisions, versions)
+        effects = DecisionEffects.of(decisions, versions, config.scheme)
     for key, entry in files.items():
         if key in effects.left_out:
             continue
-        if identity := parse_page_name(name := effects.name_of(key, entry.name)):
-            pages.append(ranked(key, name, identity, assignment.issue, supplements))
+        if parts := config.scheme.parts(name := effects.name_of(key, entry.name)):
+            pages.append(ranked(key, name, parts, assignment.issue, config.supplements))
         else:
             unrecognised.append(key)
     return NamedPages(effects, pages, unrecognised)

@@ -13,6 +13,7 @@ from tasks.items.model import Item
 from tasks.newspapers import findings, layout
 from tasks.newspapers.history.issue_items import was_restarted
 from tasks.newspapers.history.issue_ledger import IssueLedger
+from tasks.newspapers.history.issue_numbers import IssueNumbers
 from tasks.newspapers.history.packaging_record import IssueRecord
 from tasks.newspapers.history.record_reader import RecordReader
 from tasks.newspapers.naming.names import IssueKey, compact_date
@@ -54,6 +55,7 @@ class Overview:
     adopted: Mapping[IssueKey, AdoptedFiles]
     others: OtherIssues
     reader: RecordReader
+    numbers: IssueNumbers
 
     def issues_to_package(self, in_sorted: set[IssueKey]) -> set[IssueKey]:
         """Return the issues in the sorted folder, and those with no folder there that may yet need work."""
@@ -81,6 +83,13 @@ class Overview:
             theirs |= {issue for issue in items if config.records.collection_of(issue) in config.neighbours}
         return issues - theirs
 
+    def number_issues(self, issues: Collection[IssueKey]) -> None:
+        """Number those of these issues that are counted, and any of their titles' earlier ones that wait."""
+        counted = [issue for issue in issues if self.numbers.is_counted(issue)]
+        for code in {issue.code for issue in counted}:
+            own = {issue.day for issue in counted if issue.code == code}
+            self.numbers.count_out(code, {*own, *self.others.days_of(code, DateRange(last=max(own)))})
+
     def still_arriving(self) -> set[IssueKey]:
         """Return the issues that any sorting left unfinished, unless their upload has stalled."""
         return {issue for issue, page in self.others.unfinished.items() if not has_stalled(page.since)}
@@ -104,6 +113,7 @@ class Overview:
                 decided=own_decisions.joined(adopted.decided),
                 adopted=adopted,
                 stored={name: sip for name, sip in stored.items() if sip.folder.startswith(ours)},
+                counted_issue=self.numbers.of(issue),
             )
             assignments.append(assignment)
         return assignments
@@ -143,12 +153,12 @@ def look_at_folders(
         layout.ready_sips(config.ready.root, days),
         layout.review_sips(config.review.root, days),
     )
-    groups = current_groups(history, config, Router(titles.codes, config.supplements))
+    groups = current_groups(history, config, Router(titles.codes, config.supplements, config.scheme))
     reader, left = RecordReader(config.records), LeftBehind.in_all(config.source, just_left)
     others = OtherIssues(config, reader, left, groups.values(), planned)
-    adopted = unsorted.adoptions(groups)
+    adopted, numbers = unsorted.adoptions(groups), IssueNumbers(config, titles)
     return Overview(
-        config, titles, history, days, planned, in_ready, in_review, groups, adopted, others, reader
+        config, titles, history, days, planned, in_ready, in_review, groups, adopted, others, reader, numbers
     )
 
 

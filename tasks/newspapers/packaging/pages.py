@@ -5,11 +5,13 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from tasks.common.formats.pdf import PdfFacts, PdfReader
+from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Location, Write
 from tasks.common.storage.base import md5_of
 from tasks.newspapers import layout
 from tasks.newspapers.naming.names import PageName
-from tasks.newspapers.packaging.sip.jobs import PageFile, SipJob
+from tasks.newspapers.packaging.sip.jobs import SipJob
+from tasks.newspapers.packaging.sip.page_file import PageFile
 from tasks.newspapers.packaging.sip.verdicts import FileFacts
 from tasks.newspapers.packaging.survey import IssueSurvey
 
@@ -51,4 +53,8 @@ def read_page(reader: PdfReader, work: PageWork) -> FileFacts:
         for copy in work.copies:
             copy.write(file, Write.STAGE, modified=status.st_mtime_ns)
         pdf = reader.inspect(file) if work.inspect else PdfFacts()
-    return FileFacts(status.st_size, md5, status.st_mtime_ns, pdf)
+        try:
+            digests = reader.page_digests(file) if pdf.pages > 1 and not pdf.problem else ()
+        except UnparsableError as error:
+            pdf, digests = PdfFacts(f"its pages cannot be read one by one ({error})"), ()
+    return FileFacts(status.st_size, md5, status.st_mtime_ns, pdf, digests)

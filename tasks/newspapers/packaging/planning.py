@@ -9,11 +9,10 @@ from tasks.newspapers import findings, layout
 from tasks.newspapers.checks.candidate import SipCandidate
 from tasks.newspapers.checks.gate import check
 from tasks.newspapers.history.packaging_record import IssueRecord, PackagedSip, SipOutcome
-from tasks.newspapers.naming.names import parse_page_name
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.fates import Fates
 from tasks.newspapers.packaging.sip.existing import OldFolder
-from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, WHOLE_FOLDER, SipJob
+from tasks.newspapers.packaging.sip.jobs import NUMBERED_SUPPLEMENT, WHOLE_FOLDER, SipJob
 from tasks.newspapers.packaging.sip.mets import describe
 from tasks.newspapers.packaging.sip.verdicts import Facts, SipVerdict, lay_out
 from tasks.newspapers.packaging.surroundings import Surroundings
@@ -77,6 +76,8 @@ def plan_issue(
 ) -> PackagingPlan:
     """Check each of an issue's SIPs, and decide whether it goes to ready or review, or is unchanged."""
     record = _new_record(config, survey)
+    whole = ((page.name, facts[page.key].pdf) for page in survey.pages if page.parts.is_whole)
+    record.page_counts = {name: pdf.pages for name, pdf in whole if not pdf.problem}
     plan, fates = PackagingPlan(survey, facts, record), Fates(survey, facts)
     # Under their own names, by which a later rebuild looks for what --move took.
     for name, keys in (
@@ -126,7 +127,7 @@ def _is_unclaimed(config: PackagingConfig, survey: IssueSurvey) -> bool:
     is_skipped = any(Rule.FORCE_SKIP in job.switches for job in survey.jobs)
     return (
         bool(survey.pages)
-        and len(config.types) == len(ProcessingType)
+        and {*config.types, NUMBERED_SUPPLEMENT} == set(ProcessingType)
         and not (is_skipped or survey.earlier.sips)
     )
 
@@ -147,7 +148,8 @@ def _new_record(config: PackagingConfig, survey: IssueSurvey) -> IssueRecord:
 def _place(plan: PackagingPlan, build: SipBuild, unmatched: dict[str, OldFolder]) -> SipOutcome:
     survey, record, verdict = plan.survey, plan.record, build.verdict
     size = sum(plan.facts[page.key].size for page in verdict.streams)
-    outcome = SipOutcome(build.path, [], len(verdict.streams) + sum(map(len, verdict.sheets.values())), size)
+    pages = sum(record.page_counts.get(page.name, 1) for page in verdict.streams)
+    outcome = SipOutcome(build.path, [], pages + sum(map(len, verdict.sheets.values())), size)
     earlier = _earlier_sips(survey, build)
     if same := next((sip for sip in earlier if _is_unchanged(plan, build, sip)), None):
         in_ready = (path for path in survey.assignment.in_ready if path.endswith(f"/{same.name}"))
@@ -208,6 +210,11 @@ def type_of(path: str) -> ProcessingType | None:
     return next((member for member in ProcessingType if after_code.startswith(member)), None)
 
 
+def names_a_supplement(path: str) -> bool:
+    """Return whether a SIP's name is that of a supplement's own."""
+    return bool((made_as := type_of(path)) and made_as.is_supplement)
+
+
 def _earlier_sips(survey: IssueSurvey, build: SipBuild) -> list[PackagedSip]:
     """Return the SIPs that are this job's, even if its title or type has changed or they were renamed."""
     job, name = build.job, build.path.partition("/")[2]
@@ -218,9 +225,9 @@ def _earlier_sips(survey: IssueSurvey, build: SipBuild) -> list[PackagedSip]:
     def is_same_issue(sip: PackagedSip) -> bool:
         if sip.name in survey.claimed_names and job.type is not WHOLE_FOLDER:
             return False
-        held = {parse_page_name(stream) for stream in sip.streams}
+        held = {job.scheme.page(stream) for stream in sip.streams}
         # A supplement shares its pages with its paper, and is an issue of its own all the same.
-        same_family = (type_of(sip.name) is SUPPLEMENT) == (job.type is SUPPLEMENT)
+        same_family = names_a_supplement(sip.name) == job.type.is_supplement
         return bool(pages & held) and (same_family or pages == held)
 
     return [sip for sip in survey.earlier.sips if is_same_issue(sip)]
@@ -250,7 +257,7 @@ def _is_in_scope(config: PackagingConfig, survey: IssueSurvey, folder: OldFolder
     if any(job.type is made_as and Rule.FORCE_SKIP in job.switches for job in survey.jobs):
         return False
     has_a_row_now = made_as is WHOLE_FOLDER and any(
-        job.pages and job.type is not SUPPLEMENT for job in survey.jobs
+        job.pages and not job.type.is_supplement for job in survey.jobs
     )
     return made_as in config.types or has_a_row_now or bool(survey.effects.cells)
 

@@ -10,19 +10,22 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
+from tasks.common.dates import DateRange
 from tasks.common.errors import BlockedError
+from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Entry, LocalLocation, locate
 from tasks.common.text import digest
 from tasks.newspapers.checks.lengths import WEEKS_COMPARED, Extent, extent_of
 from tasks.newspapers.findings import COPIED_ISSUE
 from tasks.newspapers.history.packaging_record import IssueRecord
 from tasks.newspapers.history.record_reader import RecordReader
-from tasks.newspapers.naming.names import IssueKey, compact, compact_date, is_pdf, parse_page_name
+from tasks.newspapers.naming.names import IssueKey, compact, compact_date, is_pdf
+from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.naming.strays import (
     Stray,
     Strays,
@@ -34,7 +37,7 @@ from tasks.newspapers.naming.strays import (
 )
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.fates import IGNORED
-from tasks.newspapers.packaging.sip.verdicts import Facts
+from tasks.newspapers.packaging.sip.verdicts import Facts, FileFacts
 from tasks.newspapers.packaging.survey import IssueSurvey
 from tasks.newspapers.review.unsorted import UnsortedGroup
 from tasks.newspapers.sorting.left_behind import LeftBehind, UnsortedPage
@@ -110,12 +113,12 @@ class OtherIssues:
         self._codes: dict[date, frozenset[str]] = {}
         self._has_a_first_page = lru_cache(_ISSUES_REMEMBERED)(self._look_for_a_first_page)
         self._read_md5 = lru_cache(_ISSUES_REMEMBERED)(self._md5_of_file)
-        self._just_read: dict[Stray, str] = {}
+        self._just_read: dict[Stray, FileFacts] = {}
 
     def look_ahead(self, read: Sequence[tuple[IssueSurvey, Facts]]) -> None:
         """Look up together what the checks of a batch will need, which on S3 saves most requests."""
         self._just_read = {
-            Stray.of(entry): facts[key].md5 for survey, facts in read for key, entry in survey.files.items()
+            Stray.of(entry): facts[key] for survey, facts in read for key, entry in survey.files.items()
         }
         issues = [survey.issue for survey, _ in read]
         self._list_codes({issue.day for issue in issues})
@@ -134,15 +137,21 @@ class OtherIssues:
     def _by_name(self, issue: IssueKey, folder: Iterable[Entry]) -> Surroundings:
         """Return what listings and records show. `folder` has the issue's own files."""
         beside = (Stray.of(file) for file in folder if not is_pdf(file.name))
-        codes, hidden = codes_of(issue, self._config.supplements), hidden_in(self._config.source / str(issue))
+        scheme, codes = self._config.scheme, codes_of(issue, self._config.supplements)
+        hidden = hidden_in(self._config.source / str(issue), scheme)
+        inserts = (code for code, one in self._config.supplements.items() if issue.code in one.parents)
         files = [
             *self._strays.near(issue.day),
-            *self._in_ftp.get(issue, ()),
+            *(
+                file
+                for code in {issue.code, *inserts}
+                for file in self._in_ftp.get(IssueKey(issue.day, code), ())
+            ),
             *self._loose_near(issue, codes),
             *beside,
             *hidden.files,
         ]
-        found = [one for file in sorted(set(files)) for one in suspects(file, issue.day, codes)]
+        found = [one for file in sorted(set(files)) for one in suspects(file, issue.day, codes, scheme)]
         earlier = [summary.extent for _, summary in self._before(issue, _SAME_WEEKDAY)]
         links = {link for one in self._left for link, issues in one.links.items() if issue in issues}
         return Surroundings(found, self.unfinished.get(issue), earlier, sorted({*links, *hidden.unknown}))
@@ -207,24 +216,65 @@ class OtherIssues:
             found = {issue: self._summaries[issue] for issue in issues if issue in self._summaries}
             if new := [issue for issue in issues if issue not in found]:
                 files, recorded = self._files(new), self._recorded(new)
-                found |= {issue: self._summarise(issue, files[issue], recorded[issue]) for issue in new}
+                counts = self._page_counts(files, recorded)
+                found |= {one: self._summarise(one, files[one], recorded[one], counts) for one in new}
                 self._summaries.update(found)
         return {issue: found[issue] for issue in issues}
 
     def _summarise(
-        self, issue: IssueKey, files: Sequence[Stray], recorded: Mapping[str, str]
+        self,
+        issue: IssueKey,
+        files: Sequence[Stray],
+        recorded: Mapping[str, str],
+        page_counts: Mapping[str, int],
     ) -> _IssueSummary:
         by_name = {name: Stray(f"{self._config.source}/{issue}/{name}", 0, 0) for name in recorded}
-        by_name |= {file.name: file for file in files}
-        pages = [page for name in by_name if (page := parse_page_name(name))]
-        samples = [file for file in files if file.name not in recorded]
+        scheme = self._config.scheme
+        by_name |= (listed := {scheme.sorted_name(file.place): file for file in files})
+        named = {name: parts for name in by_name if (parts := scheme.parts(name))}
+        pages = [parts.page for parts in named.values()]
+        last_pages = (
+            parts.page._replace(number=page_counts.get(name, 0)) if parts.is_whole else parts.page
+            for name, parts in named.items()
+        )
+        samples = [file for name, file in listed.items() if name not in recorded]
         return _IssueSummary(
             bool(by_name),
-            extent_of(page for page in pages if page.code == issue.code),
+            extent_of(page for page in last_pages if page.code == issue.code),
             frozenset(recorded.values()),
             samples[:1] + samples[len(samples) // 2 :][:1],
             [] if any(page.number == 1 for page in pages) else list(by_name.values()),
         )
+
+    def _page_counts(
+        self, files: Mapping[IssueKey, Sequence[Stray]], recorded: Mapping[IssueKey, Collection[str]]
+    ) -> dict[str, int]:
+        """Return how many pages each file that is a whole issue has, by its name."""
+        scheme = self._config.scheme
+        if not scheme.has_whole_issues:
+            return {}
+        records = self._reader.read(recorded).values()
+        counts = {name: count for record in records for name, count in record.page_counts.items()}
+        for issue, file in ((one, file) for one in files for file in files[one]):
+            name = scheme.sorted_name(file.place)
+            if name not in recorded[issue] and (parts := scheme.parts(name)) and parts.is_whole:
+                counts[name] = self._count_pages(file)
+        return counts
+
+    def _count_pages(self, file: Stray) -> int:
+        """Return a file's number of pages, or 0 if it is damaged or has gone."""
+        if facts := self._just_read.get(file):
+            return 0 if facts.pdf.problem else facts.pdf.pages
+        with suppress(OSError, UnparsableError):
+            if (location := locate(file.place, self._config.access)).exists():
+                with location.open() as opened:
+                    return self._config.reader.page_count(opened) or 0
+        return 0
+
+    def days_of(self, code: str, days: DateRange) -> list[date]:
+        """Return the days on which a title has an issue anywhere."""
+        self._list_codes(wanted := [day for day in self._all_days if day in days])
+        return sorted(day for day in wanted if code in self._codes_on(day))
 
     def _files(self, issues: Sequence[IssueKey]) -> dict[IssueKey, list[Stray]]:
         listed, found = self._config.source.walk_each([str(issue) for issue in issues]), {}
@@ -252,7 +302,7 @@ class OtherIssues:
         return found
 
     def _md5(self, file: Stray) -> str:
-        return self._just_read.get(file) or self._read_md5(file)
+        return facts.md5 if (facts := self._just_read.get(file)) else self._read_md5(file)
 
     def _md5_of_file(self, file: Stray) -> str:
         """Return a file's MD5, or "" if it has gone or is somewhere that only sorting can reach."""
@@ -290,7 +340,11 @@ class OtherIssues:
     def _in_ftp(self) -> dict[IssueKey, list[Stray]]:
         """The well-named PDFs that were not sorted."""
         files = (file for one in self._left for file in one.files)
-        return {issue: files for issue, files in _grouped(files, _issue_of).items() if issue}
+        return {
+            issue: files
+            for issue, files in _grouped(files, partial(_issue_of, self._config.scheme)).items()
+            if issue
+        }
 
     @cached_property
     def _codes_in_ftp(self) -> dict[date, list[str]]:
@@ -299,18 +353,19 @@ class OtherIssues:
 
     @cached_property
     def _strays(self) -> Strays:
-        files = [file for one in self._left for file in one.files if not _issue_of(file)]
+        scheme = self._config.scheme
+        files = [file for one in self._left for file in one.files if not _issue_of(scheme, file)]
         for group in self._unsorted_groups:
-            pages = [parse_page_name(name) for name in group.files]
+            pages = [scheme.page(name) for name in group.files]
             # With a first page it is an issue of another title, unless only the letter case differs.
             is_an_issue = group.issue and group.issue.code.isupper() and not group.issues
             if not (is_an_issue and any(page and page.number == 1 for page in pages)):
                 files += [Stray.of(group.files[name]) for name in group.unsettled]
-        return Strays(files)
+        return Strays(files, scheme)
 
 
-def _issue_of(file: Stray) -> IssueKey | None:
-    page = None if file.is_an_upload else parse_page_name(file.name)
+def _issue_of(scheme: NamingScheme, file: Stray) -> IssueKey | None:
+    page = None if file.is_an_upload else scheme.read(file.place)
     return IssueKey(page.day, page.code) if page else None
 
 

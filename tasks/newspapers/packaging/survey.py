@@ -23,14 +23,16 @@ from tasks.newspapers.packaging.earlier_sips import (
 from tasks.newspapers.packaging.gathering import MovedFile, NamedPages, gather_files, name_pages
 from tasks.newspapers.packaging.sip.existing import OldFolder
 from tasks.newspapers.packaging.sip.jobs import (
+    NUMBERED_SUPPLEMENT,
     PARENT,
     SUPPLEMENT,
     WITH_EDITION,
-    PageFile,
     SipJob,
     plan_jobs,
     retitled,
 )
+from tasks.newspapers.packaging.sip.page_file import PageFile
+from tasks.newspapers.packaging.sip.state_files import is_marked
 from tasks.newspapers.review.decisions import DecisionEffects
 from tasks.newspapers.review.unsorted import is_adopted
 from tasks.newspapers.sorting.uploads import is_being_written, seconds_since
@@ -114,7 +116,7 @@ def _survey_changed(
         earlier = with_sips_from_the_ledger(config, assignment, earlier)
     old_reviews = [OldFolder.read(config.review.root, path) for path in assignment.in_review]
     gathered = gather_files(config, assignment, sources, moved, earlier.sips, old_reviews)
-    named = name_pages(assignment, gathered.files, config.supplements)
+    named = name_pages(assignment, gathered.files, config)
     # What was cleared from sorted once it was packaged is not missing, though an unsorted file may remain.
     was_cleared = record and not (sources or moved) and not all(map(is_adopted, record.files))
     if earlier.sips and (was_cleared or not (gathered.files or assignment.decided.undone)):
@@ -144,19 +146,19 @@ def _survey_changed(
 def _jobs(config: PackagingConfig, assignment: Assignment, named: NamedPages) -> list[SipJob]:
     if assignment.decided and not (named.pages or named.unrecognised):
         return []
-    jobs = plan_jobs(assignment.issue, named.pages, assignment.rows, config.types, config.overrides)
+    issue, scheme = assignment.issue, config.scheme
+    jobs = plan_jobs(issue, named.pages, assignment.rows, config.types, config.overrides, scheme)
     if named.effects.cells and named.pages:
-        return retitled(jobs, assignment.issue, named.pages, named.effects.cells, config.overrides)
-    return jobs
+        jobs = retitled(jobs, issue, named.pages, named.effects.cells, config.overrides, scheme)
+    return [replace(job, counted_issue=assignment.counted_issue) for job in jobs]
 
 
 def _claimed_names(
     config: PackagingConfig, assignment: Assignment, pages: Sequence[PageFile], jobs: Sequence[SipJob]
 ) -> set[str]:
     """Return the names of these jobs' SIPs, and of those that a run for the other types would make."""
-    others = plan_jobs(
-        assignment.issue, pages, assignment.rows, (WITH_EDITION, PARENT, SUPPLEMENT), config.overrides
-    )
+    types = WITH_EDITION, PARENT, SUPPLEMENT, NUMBERED_SUPPLEMENT
+    others = plan_jobs(assignment.issue, pages, assignment.rows, types, config.overrides, config.scheme)
     return {path.partition("/")[2] for path in layout.sip_paths(jobs) + layout.sip_paths(others) if path}
 
 
@@ -169,6 +171,8 @@ def fingerprint(config: PackagingConfig, assignment: Assignment, sources: Sequen
         config.reader,
         config.move,
         config.review.root,
+        config.scheme,
+        assignment.counted_issue,
     )
     versions = [entry.version for entry in (*sources, *assignment.adopted.files)]
     decided = assignment.decided.ids if assignment.decided else []
@@ -202,7 +206,7 @@ def is_up_to_date(
 def _are_finished(config: PackagingConfig, assignment: Assignment) -> bool:
     folders = [config.ready.root / path for path in assignment.in_ready]
     folders += [config.review.root / path for path in assignment.in_review]
-    return all((folder / layout.MARKER).exists() for folder in folders)
+    return all(is_marked(folder, config.marker) for folder in folders)
 
 
 def _unchanged(config: PackagingConfig, assignment: Assignment, record: IssueRecord) -> IssueRecord:

@@ -21,7 +21,9 @@ def unchanged_issues(
     sources = config.source.walk_each([str(one.issue) for one in recorded])
     in_ready = config.ready.root.walk_each([path for one in recorded for path in one.in_ready])
     finished = {
-        path for path, files in in_ready.items() if any(one.relative == layout.MARKER for one in files)
+        path
+        for path, files in in_ready.items()
+        if any(one.relative in (config.marker, layout.MARKER) for one in files)
     }
     sip_ids = config.records.sip_ids([one.issue for one in recorded])
 

@@ -34,7 +34,7 @@ class KnownTitles(NamedTuple):
         rows = [*self.titles.all_rows(code), *self.titles.all_rows(self.title_of(code))]
         columns = "section_codes", "edition_discriminators"
         typed = {section for row in rows for column in columns for section in row.codes(column)}
-        return typed | {section.upper() for section in typed}
+        return {"", *typed} | {section.upper() for section in typed}
 
 
 def list_files(files: Sequence[Entry], known_titles: KnownTitles) -> Iterator[str]:

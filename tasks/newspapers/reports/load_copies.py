@@ -6,7 +6,8 @@ from typing import NamedTuple
 from tasks.common.dates import DateRange
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.transfer import clear_temporaries, copy
-from tasks.newspapers.naming.names import compact_date, parse_page_name
+from tasks.newspapers.naming.names import compact_date
+from tasks.newspapers.naming.scheme import default_scheme
 
 _LOAD = re.compile(r"(?:^|/)(\w{3,6})_([0-9]{8})/content/(mets\.xml|streams/[^/]+)$", re.ASCII)
 
@@ -24,7 +25,7 @@ class FolderToFill(NamedTuple):
 def test_structure_copies(source: Location, target: Location, days: DateRange) -> list[FolderToFill]:
     """Return the two test folders of each load of these days."""
     copies: dict[Location, list[Entry]] = {}
-    for entry in source.walk(lambda name: name == "mets.xml" or parse_page_name(name) is not None):
+    for entry in source.walk(lambda name: name == "mets.xml" or default_scheme().page(name) is not None):
         match = _LOAD.search(f"{source.name}/{entry.relative}")
         if match and (day := compact_date(match[2])) and day in days:
             code, digits = match[1], match[2]

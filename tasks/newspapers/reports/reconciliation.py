@@ -12,8 +12,11 @@ from tasks.newspapers import layout
 from tasks.newspapers.history.packaging_record import PackagingRecord
 from tasks.newspapers.naming.names import IssueKey, compact_date, is_pdf
 from tasks.newspapers.packaging.fates import BEST_FIRST, IGNORED, IN_REVIEW, LEFT_OUT, PACKAGED
+from tasks.newspapers.packaging.sip.state_files import is_marked
 from tasks.newspapers.review.unsorted import UnsortedGroup
+from tasks.newspapers.sorting.delivery import Delivery
 from tasks.newspapers.sorting.routing import Route, Router
+from tasks.newspapers.sorting.zips import BadZipError
 
 WAITING = "waiting"
 FATES = (*BEST_FIRST, WAITING)
@@ -25,10 +28,11 @@ Settled = dict[tuple[str, str, str], Fate]
 
 
 class InputFile(NamedTuple):
-    """A file to account for, and the folders that it belongs in."""
+    """A file to account for, and the folders that it belongs in, or `why` it belongs in none."""
 
     location: Location
     routes: list[Route]
+    why: str = ""
 
     def __str__(self) -> str:
         return str(self.location)
@@ -45,11 +49,7 @@ class Evidence:
         """Return the fates of an issue's files by name and MD5."""
         known: Known = {}
         record = self.records.issue(issue)
-        standing = (
-            {path for path in record.review_seen if (self.review / f"{path}/{layout.MARKER}").exists()}
-            if record
-            else set()
-        )
+        standing = {path for path in record.review_seen if is_marked(self.review / path)} if record else set()
         for key, (md5, fate, why) in record.files.items() if record else ():
             if fate == IN_REVIEW and not any(why.endswith(path) for path in standing):
                 fate, why = WAITING, "its review folder is gone; package again"
@@ -63,7 +63,10 @@ class Evidence:
 
     def md5_and_copy(self, file: InputFile) -> tuple[str, Fate | None]:
         """Return the file's MD5, and its fate if sorting left a copy of it in review."""
-        md5 = file.location.md5()
+        try:
+            md5 = file.location.md5()
+        except BadZipError:
+            return "", (IGNORED, "damaged in its zip")
         for route in file.routes:
             folder = route.folder if route.finding else f"{layout.SUPERSEDED}/{route.folder}"
             if any(old.location.md5() == md5 for old in versions_of(route.name, self.review / folder)):
@@ -111,12 +114,18 @@ def _plain(name: str) -> str:
     return original_name(name).casefold()
 
 
-def ftp_inputs(files: Iterable[Entry], router: Router, days: DateRange) -> list[InputFile]:
+def ftp_inputs(delivery: Delivery, router: Router, days: DateRange) -> list[InputFile]:
     """Return the FTP files of these days, or of no date, each with where sorting would put it."""
-    return [
-        InputFile(file.location, router.routes(file.relative) if is_pdf(file.name) else [])
-        for file in files
+    zips = {file: f"a zip that cannot be unpacked. {why}" for file, why in delivery.bad_zips.items()}
+    files = [
+        InputFile(
+            file.location, router.routes(file.relative) if is_pdf(file.name) else [], zips.get(file, "")
+        )
+        for file in delivery.files
         if (day := router.scheme.day_of(file.relative)) is None or day in days
+    ]
+    return files + [
+        InputFile(link, [], "a link or device that is not followed") for link in delivery.passed_over
     ]
 
 
@@ -135,4 +144,4 @@ def sorted_inputs(files: Iterable[Entry], days: DateRange) -> list[InputFile]:
 
 def unrouted_fate(file: InputFile) -> Fate:
     """Return the fate of a file that belongs to no folder."""
-    return IGNORED, "not in an issue's folder" if is_pdf(file.location.name) else "not a PDF"
+    return IGNORED, file.why or ("not in an issue's folder" if is_pdf(file.location.name) else "not a PDF")

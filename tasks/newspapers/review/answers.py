@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tasks.common.errors import UsageError
 from tasks.common.text import digest, printable, suggestion
 from tasks.newspapers.findings import CHANGED_AFTER_PACKAGING
-from tasks.newspapers.naming.names import IssueKey, is_pdf, parse_page_name
+from tasks.newspapers.naming.names import IssueKey, is_pdf
 from tasks.newspapers.review.decisions import Decision, DecisionEffects, DecisionKind, FileVersion
 from tasks.newspapers.review.questions import ReviewQuestion, about_file
 from tasks.newspapers.sheet.identifiers import access_doubt, mmsid_doubt
@@ -151,17 +151,21 @@ def _filled_in(
         return replace(decision, issues=[str(issue)]) if is_unsorted and issue else decision
     name = (asked.name or "").strip()
     name += "" if is_pdf(name) else ".pdf"
-    page = parse_page_name(name)
+    page = router.scheme.page(name)
     if not page or len(name.encode(errors="replace")) > _LONGEST_NAME or re.search(r"[/\\]", printable(name)):
         raise UsageError(
-            f"{printable(name):.200} is not a page's name.", "Write it like DOMED1-20210305-001.pdf."
+            f"{printable(name):.200} is not a page's name.", f"Write it like {router.scheme.example()}."
         )
     if page.day > date.today() + _AHEAD:
         raise UsageError(f"{name} is dated {page.day}.", "Check the date in it.")
     issues = [route.issue for route in router.routes(name) if route.issue and not route.stands_in]
     if is_unsorted and not issues:
         raise UsageError(f"The spreadsheet has no title {page.code}.", "Check the name, or add the title.")
-    if not is_unsorted and issue not in (*issues, IssueKey(page.day, page.code)):
+    if not is_unsorted and issue not in (
+        *issues,
+        *router.possible_parents(page),
+        IssueKey(page.day, page.code),
+    ):
         raise UsageError(
             f"{name} would be a page of another issue.",
             "Leave this file out, and deliver a copy under that name.",

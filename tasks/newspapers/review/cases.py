@@ -38,6 +38,7 @@ from tasks.newspapers.review.unsorted import UnsortedGroup
 from tasks.newspapers.settings import NewspaperSettings
 
 _READERS = 8
+_GO_WITH_THE_FILES = ("naming", "marker", "previous_issues")
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,13 @@ class PackagingSetup:
         The current ones win if they name all the folders, since the last run may have been a trial elsewhere.
         """
         remembered = setups.recall(ledger.database, PIPELINE).get(self.collection)
+        current = current.of_collection(self.collection) or current
         has_folders = current.sorted and current.ready and current.review
         is_complete = has_folders and current.spreadsheet and locate(current.spreadsheet).exists()
         if current.collection == self.collection and (is_complete or remembered is None):
-            return current
+            # Files can be read only by the scheme that they were sorted by, which may have been a flag.
+            given = {key: value for key, value in (remembered or {}).items() if key in _GO_WITH_THE_FILES}
+            return NewspaperSettings(**given | current.model_dump(exclude_defaults=True))
         if remembered is None:
             raise UsageError(
                 f"The ledger does not know the folders of the collection {self.collection}.",
@@ -168,7 +172,7 @@ def why_unpackaged(case: ReviewCase) -> str:
     if not (case.unsorted_group and case.unsorted_group.unsettled):
         return ""
     start = f"{case.item.id}: {plural(len(case.unsorted_group.unsettled), 'file')} not packaged."
-    if case.unsorted_group.issues:
+    if case.unsorted_group.issue and case.unsorted_group.issues:
         return (
             f"{start} The spreadsheet has the title now, so the next run sorts them from the FTP folder. "
             f"If --move took them from there, sort the {layout.UNKNOWN_TITLE} folder."

@@ -1,6 +1,7 @@
 """When a decision may be made or undone. Each `must_` function raises an error that says why it may not."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import product
 
 from tasks.common.errors import BlockedError, UsageError
 from tasks.items.ledger import Ledger, monitor
@@ -11,7 +12,6 @@ from tasks.newspapers.history import issue_items
 from tasks.newspapers.history.issue_items import PACKAGED
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.packaging.overview import Overview
-from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT
 from tasks.newspapers.review import unsorted
 from tasks.newspapers.review.answers import RequestedDecision, answers, is_among
 from tasks.newspapers.review.cases import ReviewCase, issues_concerned
@@ -28,13 +28,13 @@ LookAt = Callable[[Collection[IssueKey]], Overview]
 
 def items_to_decide(
     ledger: Ledger,
-    collection: str,
+    collections: Sequence[str],
     kind: DecisionKind,
     cause: str | None,
     named: Sequence[str],
     everything: bool,
 ) -> list[str]:
-    """Return the ids that a decision is for: those `named`, or all of the collection's that it settles."""
+    """Return the ids that a decision is for: those `named`, or all of the collections' that it settles."""
     if bool(named) == everything:
         raise UsageError("Say which issues to decide about.", "Give their ids, or --all.")
     codes = [code for code, kinds in FOR_A_GROUP.items() if kind in kinds]
@@ -42,7 +42,7 @@ def items_to_decide(
         raise UsageError(f"{cause:.80} holds no issue back.", "See `stackroom newspapers review`.")
     ids = [item.id for item in ledger.existing(named)]
     for code in (code for code in codes if everything and cause in (None, code)):
-        for event in (PACKAGED, unsorted.SORTED):
+        for collection, event in product(collections, (PACKAGED, unsorted.SORTED)):
             held = monitor.Selection(cause=Cause(event, code), prefix=f"{collection}/")
             ids += [item for page in monitor.select_ids(ledger.database, held) for item in page]
     ids = list(dict.fromkeys(ids))
@@ -60,7 +60,8 @@ def new_decisions(asked: RequestedDecision, case: ReviewCase) -> list[Decision]:
     """Return the decisions that a request amounts to, less those that were already made."""
     if not case.files and is_among(asked, case.decided.decisions):
         return []
-    router = Router(case.overview.titles.codes, case.overview.config.supplements)
+    config = case.overview.config
+    router = Router(case.overview.titles.codes, config.supplements, config.scheme)
     return answers(asked, case.questions, case.effects, case.issue, case.is_unsorted, router)
 
 
@@ -112,7 +113,7 @@ def _row_has_access(case: ReviewCase) -> bool:
     papers = [
         job
         for job in (case.plan.survey.jobs if case.plan else ())
-        if job.pages and job.type is not SUPPLEMENT
+        if job.pages and not job.type.is_supplement
     ]
     return bool(papers) and all(job.row.number and not access_doubt(job.row.access) for job in papers)
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from tasks.common.storage.transfer import original_name
 from tasks.items.model import Event
-from tasks.newspapers.naming.names import PageName, parse_page_name
+from tasks.newspapers.naming.names import PageName
+from tasks.newspapers.naming.scheme import NamingScheme, default_scheme
 
 DECIDED, UNDONE = "review_decision", "review_undone"
 
@@ -90,11 +91,10 @@ class Decision:
         """The file or the first page that it is about, or an empty string."""
         return self.file or next(iter(self.pages), "")
 
-    @property
-    def concerned_pages(self) -> set[PageName]:
-        """The pages that it names, and those of the gap that it accepts."""
-        named = [page for name in self.pages if (page := parse_page_name(name))]
-        missing = range(self.expected, named[0].number) if self.expected else ()
+    def concerned_pages(self, scheme: NamingScheme) -> set[PageName]:
+        """Return the pages that it names, and those of the gap that it accepts."""
+        named = [page for name in self.pages if (page := scheme.page(name))]
+        missing = range(self.expected, named[0].number) if self.expected and named else ()
         return {*named, *(named[0]._replace(number=number) for number in missing)}
 
     def __str__(self) -> str:
@@ -171,11 +171,14 @@ class DecisionEffects:
     approved: bool = False
     lifted: set[str] = field(default_factory=set)
     replacing: dict[str, Decision] = field(default_factory=dict)
+    scheme: NamingScheme = field(default_factory=default_scheme)
 
     @classmethod
-    def of(cls, decisions: Sequence[Decision], files: Mapping[str, FileVersion]) -> "DecisionEffects":
+    def of(
+        cls, decisions: Sequence[Decision], files: Mapping[str, FileVersion], scheme: NamingScheme
+    ) -> "DecisionEffects":
         """Apply decisions to the files as they now are. One whose files have changed lapses."""
-        effects = cls(files)
+        effects = cls(files, scheme=scheme)
         # These first, since they say which files are versions of a page.
         for decision in sorted(
             decisions, key=lambda one: one.kind not in (DecisionKind.RENAME, DecisionKind.LEAVE_OUT)
@@ -206,24 +209,24 @@ class DecisionEffects:
         """Return the decision with the MD5s of the files that it concerns."""
         if decision.kind in (DecisionKind.ACCEPT, DecisionKind.APPROVE, DecisionKind.REPLACE_SIP):
             return replace(decision, md5s=sorted(version.md5 for version in self.files.values()))
-        keys = self._versions_of(decision.concerned_pages)
+        keys = self._versions_of(decision.concerned_pages(self.scheme))
         return replace(decision, md5s=sorted({self.files[key].md5 for key in keys}))
 
     def _versions_of(self, pages: Collection[PageName]) -> set[str]:
         names = ((key, self.name_of(key, version.name)) for key, version in self.files.items())
-        return {key for key, name in names if parse_page_name(name) in pages}
+        return {key for key, name in names if self.scheme.page(name) in pages}
 
     def _apply(self, decision: Decision, keys: set[str]) -> None:
         kind = decision.kind
         if decision.expected:
-            self.gaps[parse_page_name(decision.pages[0]), decision.expected] = (
+            self.gaps[self.scheme.page(decision.pages[0]), decision.expected] = (
                 kind is DecisionKind.PAGE_UNAVAILABLE
             )
         elif kind is DecisionKind.RENAME:
             self.renamed |= dict.fromkeys(keys, decision.name)
         elif kind is DecisionKind.CHOOSE_VERSION:
             self.chosen |= keys
-            self.rejected = (self.rejected | self._versions_of(decision.concerned_pages)) - keys
+            self.rejected = (self.rejected | self._versions_of(decision.concerned_pages(self.scheme))) - keys
         elif kind is DecisionKind.SET_TITLE:
             self.cells = decision.cells
         elif kind is DecisionKind.ACCEPT:

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from tasks.newspapers.naming.names import parse_page_name
+from tasks.newspapers.naming.scheme import NamingScheme
 
 # A shorter gap is as likely to be a lost page or spread.
 FEWEST_SKIPPED = 4
 
 
-def far_pages(names: Iterable[str]) -> list[str]:
+def far_pages(names: Iterable[str], scheme: NamingScheme) -> list[str]:
     """Return the names of the pages that follow a long gap, and that no page follows closely."""
     sections: dict[tuple[str, str, str], dict[int, str]] = defaultdict(dict)
     for name in names:
-        if page := parse_page_name(name):
+        if page := scheme.page(name):
             sections[page.code, page.section, page.letters][page.number] = name
     return [
         name

@@ -1,10 +1,10 @@
 """Files that have reached the FTP folder since it was last sorted."""
 
 from tasks.common.storage import locate
-from tasks.common.storage.markers import walk_source
 from tasks.newspapers.naming.names import IssueKey, compact
 from tasks.newspapers.naming.strays import Stray, codes_of, suspects
 from tasks.newspapers.packaging.config import PackagingConfig
+from tasks.newspapers.sorting.delivery import read_delivery
 from tasks.newspapers.sorting.ftp_listing import FtpListing
 from tasks.newspapers.sorting.left_behind import LeftBehind, last_sorted, last_sorted_from
 from tasks.newspapers.sorting.links import hidden_by
@@ -20,18 +20,19 @@ def latecomers(config: PackagingConfig, issue: IssueKey) -> list[str]:
         last_sorted(config.source),
         codes_of(issue, config.supplements),
     )
-    passed_over: list[str] = []
+    scheme, ours = config.scheme, [locate(folder, config.access) for _, folder in config.places]
+    of_the_day = (lambda name: compact(issue.day) in name) if scheme.is_default else None
     try:
-        files = walk_source(ftp, lambda name: compact(issue.day) in name, on_passed_over=passed_over.append)
+        delivery = read_delivery(ftp, scheme, ours, of_the_day)
     except PermissionError:
         return []
     listing, left = (
-        FtpListing(lambda: files, config.scheme, 0),
+        FtpListing(lambda: delivery, scheme, 0),
         LeftBehind.of(config.source, ftp, config.collection),
     )
-    taken, unfinished = sorted_before(ftp, config.source, listing.pdfs), left.unfinished.get(issue)
-    ours = [ftp, *(locate(folder, config.access) for _, folder in config.places)] if passed_over else []
-    hidden = hidden_by((ftp / path for path in passed_over), ours)
+    taken, unfinished = sorted_before(ftp, config.source, listing.pdfs, scheme), left.unfinished.get(issue)
+    hidden = hidden_by(delivery.passed_over, [ftp, *ours], scheme)
+    unknown = [*hidden.unknown, *(str(file.location) for file in delivery.bad_zips)]
     came = [
         Stray.of(file)
         for file in (*listing.all_pdfs, *listing.named_others)
@@ -41,5 +42,6 @@ def latecomers(config: PackagingConfig, issue: IssueKey) -> list[str]:
     return [
         file.name
         for file in (*came, *hidden.files)
-        if any(not one.is_mistyped for one in suspects(file, issue.day, codes)) and file not in left.files
-    ] + [link.rpartition("/")[2] for link in hidden.unknown if link not in left.links]
+        if any(not one.is_mistyped for one in suspects(file, issue.day, codes, scheme))
+        and file not in left.files
+    ] + [link.rpartition("/")[2] for link in unknown if link not in left.links]

@@ -8,7 +8,7 @@ from tasks.common.findings import FindingKind
 from tasks.common.gate import Problem
 from tasks.newspapers import findings
 from tasks.newspapers.packaging.planning import PackagingPlan
-from tasks.newspapers.packaging.sip.jobs import SUPPLEMENT, SipJob
+from tasks.newspapers.packaging.sip.jobs import SipJob
 from tasks.newspapers.packaging.sip.sequence import Gap
 from tasks.newspapers.packaging.sip.verdicts import SipVerdict
 from tasks.newspapers.review.decisions import Decision, DecisionEffects, DecisionKind, FileVersion
@@ -27,6 +27,7 @@ _FOR_A_FILE = {
     findings.FILE_OF_LENGTH_ZERO: (DecisionKind.PAGE_UNAVAILABLE,),
     findings.INVALID_PAGE_FILENAME: (DecisionKind.RENAME, DecisionKind.LEAVE_OUT),
     findings.UNPROCESSABLE_FILES: (DecisionKind.RENAME, DecisionKind.LEAVE_OUT),
+    findings.PARENT_NOT_FOUND: (DecisionKind.LEAVE_OUT,),
 }
 _SETTLED_OTHERWISE = (
     *_WANT_A_TITLE,
@@ -46,6 +47,7 @@ FOR_A_GROUP = {
     findings.FILE_OF_LENGTH_ZERO.code: (DecisionKind.PAGE_UNAVAILABLE,),
     findings.INVALID_PAGE_FILENAME.code: (DecisionKind.LEAVE_OUT,),
     findings.UNPROCESSABLE_FILES.code: (DecisionKind.LEAVE_OUT,),
+    findings.PARENT_NOT_FOUND.code: (DecisionKind.LEAVE_OUT,),
     findings.MANUAL_PROCESSING_REQUIRED.code: (DecisionKind.APPROVE,),
     **{
         kind.code: (DecisionKind.SET_TITLE,)
@@ -108,8 +110,7 @@ def about_unsorted_group(group: UnsortedGroup, effects: DecisionEffects) -> list
                 f"These came before {group.issue.code} was a title, and are in no issue. Sort this folder."
             )
         return [ReviewQuestion(kind, message, (), [Decision(DecisionKind.SET_TITLE)])] if names else []
-    kind = findings.INVALID_PAGE_FILENAME
-    return [_about_a_file(kind, kind.meaning, name, effects) for name in group.unsettled]
+    return [_about_a_file(group.kind, group.kind.meaning, name, effects) for name in group.unsettled]
 
 
 def _about_a_file(kind: FindingKind, message: str, key: str, effects: DecisionEffects) -> ReviewQuestion:
@@ -150,7 +151,7 @@ def _ask(
 
 
 def _ways_past(problem: Problem, job: SipJob, effects: DecisionEffects) -> Iterator[Decision]:
-    if problem.kind is findings.BAD_CATALOGUE_RECORD and job.type is not SUPPLEMENT:
+    if problem.kind is findings.BAD_CATALOGUE_RECORD and not job.type.is_supplement:
         yield Decision(DecisionKind.SET_TITLE)
         if not (job.row.mmsid and job.row.access):
             return

@@ -12,7 +12,11 @@ from tasks.newspapers import findings
 from tasks.newspapers.history import issue_items
 from tasks.newspapers.review import unsorted
 
-_HOLD_WITHOUT_A_FOLDER = (findings.NOT_IN_ANY_SIP.code, findings.UNKNOWN_TITLE_CODE.code)
+_HOLD_WITHOUT_A_FOLDER = (
+    findings.NOT_IN_ANY_SIP.code,
+    findings.UNKNOWN_TITLE_CODE.code,
+    findings.PARENT_NOT_FOUND.code,
+)
 
 
 def holding(found: Sequence[Finding]) -> list[Finding]:

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from tasks.common.findings import Finding
+from tasks.common.findings import Finding, FindingKind
 from tasks.common.storage import Entry, Location
 from tasks.common.text import plural
 from tasks.items.model import FAILURE, SUCCESS, IdempotentEvent, ItemUpdate, report_json
 from tasks.newspapers import findings, layout
 from tasks.newspapers.history.packaging_record import PackagingRecord
-from tasks.newspapers.naming.names import IssueKey, compact_date, is_pdf, parse_page_name
+from tasks.newspapers.naming.names import IssueKey, compact_date, is_pdf
+from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.review.decisions import (
     Decision,
     DecisionEffects,
@@ -67,23 +68,31 @@ class UnsortedGroup:
     issues: list[IssueKey] = field(default_factory=list)
     sorted_since: set[str] = field(default_factory=set)
 
-    def apply(self, decided: DecisionHistory) -> None:
+    def apply(self, decided: DecisionHistory, scheme: NamingScheme) -> None:
         """Work out what the group's decisions do to its files."""
         # A decision about a file that has been cleared away stands: its page may be in a SIP.
         md5s = {decision.file: decision.md5 for decision in decided.decisions if decision.file}
         md5s |= {name: _md5(self.files[name]) for name in md5s.keys() & self.files.keys()}
         versions = {name: FileVersion(name, md5) for name, md5 in md5s.items()}
-        self.decided, self.effects = decided, DecisionEffects.of(decided.decisions, versions)
+        self.decided, self.effects = decided, DecisionEffects.of(decided.decisions, versions, scheme)
 
     def look_for_sorted(self, router: Router, source: Location, records: PackagingRecord) -> None:
         """Find the files that have been sorted into an issue since their title was added."""
-        self.issues = router.issues_of(next(iter(self.files))) if self.issue and self.files else []
+        names = self.files if self.kind is not findings.INVALID_PAGE_FILENAME else ()
+        self.issues = sorted({issue for name in names for issue in router.issues_of(name)})
         for issue in self.issues:
             record = records.issue(issue)
             md5s = {md5 for key, (md5, *_) in (record.files if record else {}).items() if not is_adopted(key)}
             if not md5s.issuperset(map(_md5, self.files.values())):
                 md5s |= set(map(_md5, (source / str(issue)).walk(is_pdf)))
             self.sorted_since |= {name for name, file in self.files.items() if _md5(file) in md5s}
+
+    @property
+    def kind(self) -> FindingKind:
+        """Why its files could not be sorted."""
+        if self.folder.startswith(layout.NO_PARENT):
+            return findings.PARENT_NOT_FOUND
+        return findings.UNKNOWN_TITLE_CODE if self.issue else findings.INVALID_PAGE_FILENAME
 
     @property
     def unsettled(self) -> list[str]:
@@ -96,8 +105,7 @@ class UnsortedGroup:
     @property
     def findings(self) -> list[Finding]:
         """A finding for each file that still needs a decision."""
-        kind = findings.UNKNOWN_TITLE_CODE if self.issue else findings.INVALID_PAGE_FILENAME
-        return [kind.about(f"{self.folder}/{name}") for name in self.unsettled]
+        return [self.kind.about(f"{self.folder}/{name}") for name in self.unsettled]
 
     def update(self, item: str) -> ItemUpdate:
         """Return the update that brings the group's Item up to date."""
@@ -144,13 +152,13 @@ class UnsortedGroup:
         return [self.files[name]._replace(relative=PREFIX + name) for name in sorted(names)]
 
 
-def find_unsorted_groups(review: Location) -> dict[str, UnsortedGroup]:
+def find_unsorted_groups(review: Location, scheme: NamingScheme) -> dict[str, UnsortedGroup]:
     """Return the groups in the review folder, by the part of their Item's id after the collection."""
     groups: dict[str, UnsortedGroup] = {}
     for top in review.folders():
-        if top == layout.UNKNOWN_TITLE or compact_date(top):
+        if top in (layout.UNKNOWN_TITLE, layout.NO_PARENT) or compact_date(top):
             for entry in (review / top).walk(is_pdf):
-                page = parse_page_name(entry.name)
+                page = None if top == layout.NO_PARENT else scheme.page(entry.name)
                 if entry.relative.count("/") == 1 and not (page and top != layout.UNKNOWN_TITLE):
                     folder = f"{top}/{entry.relative.partition('/')[0]}"
                     issue = IssueKey(page.day, page.code) if page else None

@@ -10,6 +10,7 @@ from tasks.items.ledger import monitor
 from tasks.items.model import LONGEST_ID
 from tasks.newspapers.history.issue_items import issue_of
 from tasks.newspapers.history.issue_ledger import IssueLedger
+from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.review import unsorted
 from tasks.newspapers.review.decisions import DecisionHistory
@@ -20,7 +21,7 @@ from tasks.newspapers.sorting.routing import Route, Router
 
 def current_groups(history: IssueLedger, config: PackagingConfig, router: Router) -> dict[str, UnsortedGroup]:
     """Return the `decided_groups`, with the files that were sorted since, and update their Items."""
-    groups = decided_groups(history, config.review.root)
+    groups = decided_groups(history, config.review.root, config.scheme)
     for group in groups.values():
         group.look_for_sorted(router, config.source, config.records)
     if not config.dry_run:
@@ -28,12 +29,12 @@ def current_groups(history: IssueLedger, config: PackagingConfig, router: Router
     return groups
 
 
-def decided_groups(history: IssueLedger, review: Location) -> dict[str, UnsortedGroup]:
+def decided_groups(history: IssueLedger, review: Location, scheme: NamingScheme) -> dict[str, UnsortedGroup]:
     """Return the collection's groups, by their ids less the collection, each with its decisions applied.
 
     Groups whose files were cleared away are among them, since their decisions stand.
     """
-    start, groups = f"{history.collection}/", unsorted.find_unsorted_groups(review)
+    start, groups = f"{history.collection}/", unsorted.find_unsorted_groups(review, scheme)
     id_of = partial(_id, history.collection)
     known = history.select(monitor.Selection(prefix=start + unsorted.PREFIX))
     others = [_id(name, key) for key in groups for name in history.neighbours]
@@ -44,32 +45,38 @@ def decided_groups(history: IssueLedger, review: Location) -> dict[str, Unsorted
         groups[item.removeprefix(start)] = UnsortedGroup(folder, issue_of(known[item]))
     decided = history.decisions_by_id([*map(id_of, groups)])
     for key, group in groups.items():
-        group.apply(decided.get(id_of(key), DecisionHistory()))
+        group.apply(decided.get(id_of(key), DecisionHistory()), scheme)
     return groups
 
 
-def restore_groups(history: IssueLedger, review: Location) -> int:
+def restore_groups(history: IssueLedger, review: Location, scheme: NamingScheme) -> int:
     """Give an Item to each group that lacks one, and return how many did."""
-    groups = {_id(history.collection, key): group for key, group in decided_groups(history, review).items()}
+    groups = {
+        _id(history.collection, key): group for key, group in decided_groups(history, review, scheme).items()
+    }
     known = {item.id for item in history.ledger.items(groups).values() if item.content}
     history.write([group.update(item) for item, group in groups.items() if item not in known])
     return len(groups) - len(known)
 
 
-def claim_groups(history: IssueLedger, review: Location, files: Collection[tuple[str, str]]) -> None:
+def claim_groups(
+    history: IssueLedger, review: Location, scheme: NamingScheme, files: Collection[tuple[str, str]]
+) -> None:
     """In a shared review folder, make the groups with these files, by folder and name, this collection's."""
     ours = {
         _id(history.collection, key): group
-        for key, group in unsorted.find_unsorted_groups(review).items()
+        for key, group in unsorted.find_unsorted_groups(review, scheme).items()
         if any((group.folder, name) in files for name in group.files)
     }
     known = history.ledger.items(ours)
     history.write([group.update(item) for item, group in ours.items() if item not in known])
 
 
-def still_unsettled(history: IssueLedger, review: Location, routes: Mapping[Finding, Route]) -> list[Finding]:
+def still_unsettled(
+    history: IssueLedger, review: Location, scheme: NamingScheme, routes: Mapping[Finding, Route]
+) -> list[Finding]:
     """Return the findings about unsortable files, less those whose copy in review has been decided about."""
-    groups = decided_groups(history, review).values()
+    groups = decided_groups(history, review, scheme).values()
     held = {(group.folder, version_key(name)) for group in groups for name in group.files}
     settled = held - {(group.folder, version_key(name)) for group in groups for name in group.unsettled}
     return [

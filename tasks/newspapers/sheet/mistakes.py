@@ -12,6 +12,7 @@ from tasks.common.findings import Finding
 from tasks.common.formats.tables import ERROR_VALUE, EXCEL_DIGITS, Table, column_key
 from tasks.common.text import plural, printable, suggestion
 from tasks.newspapers.findings import SHEET_ERROR, SHEET_WARNING
+from tasks.newspapers.naming.scheme import NamingScheme, default_scheme
 from tasks.newspapers.sheet.identifiers import doubts
 from tasks.newspapers.sheet.numbering import numbering_mistakes
 from tasks.newspapers.sheet.rules import ProcessingType, Rule, contradictions
@@ -26,21 +27,29 @@ _OPTIONAL = [
     "sequence_letters",
     "valid_from",
     "valid_to",
+    "supplement_title_codes",
+    "supplement_with_sequence",
+    "edition_codes",
+    "ignore_sequence",
 ]
+_FOR_NUMBERING = re.compile("has(volume|issue|number)md|previous(volume|issue|number)(date|frequency)?")
 _ONE_ROW_TYPES = (ProcessingType.PARENT_GROUPING, ProcessingType.CREATE_SIP_FOR_FOLDER)
 _ERRORS_SHOWN = 20
 
 
-def find_mistakes(table: Table, mmsid_suffix: str | None = None) -> list[Finding]:
-    """Return a spreadsheet's errors and warnings."""
-    mistakes = list(_header_mistakes(table))
+def find_mistakes(
+    table: Table, mmsid_suffix: str | None = None, scheme: NamingScheme | None = None
+) -> list[Finding]:
+    """Return a spreadsheet's errors and warnings, for names of this scheme."""
+    scheme = scheme or default_scheme()
+    mistakes = list(_header_mistakes(table, scheme))
     rows = rows_of(table)
     for row, (_, cells) in zip(rows, table.rows, strict=True):
         errors = list(_errors(row, mmsid_suffix))
         if len(cells) > len(table.columns):
             errors.append("It has more cells than the header: is there a separator inside a cell?")
         mistakes += [SHEET_ERROR.about(_name(row), message) for message in errors]
-        warnings = [*([] if errors else _doubts(row)), *_warnings(row)]
+        warnings = [*([] if errors else _doubts(row)), *_warnings(row), *_code_warnings(row, scheme)]
         mistakes += [SHEET_WARNING.about(_name(row), message) for message in warnings]
     return mistakes + list(_overlaps(rows))
 
@@ -59,14 +68,21 @@ def _name(row: TitleRow) -> str:
     return f"row {row.number} ({row.code})"
 
 
-def _header_mistakes(table: Table) -> Iterator[Finding]:
+def unused_columns(table: Table) -> list[str]:
+    """Return the names of the columns that nothing reads."""
+    used = set(map(column_key, _NEEDED + _OPTIONAL))
+    named = ((name, column_key(name)) for name in table.columns if name.strip())
+    return [name for name, key in named if key not in used and not _FOR_NUMBERING.fullmatch(key)]
+
+
+def _header_mistakes(table: Table, scheme: NamingScheme) -> Iterator[Finding]:
     keys = [column_key(name) for name in table.columns]
     used = {column_key(name): name for name in _NEEDED + _OPTIONAL}
     unused = {key: name for key, name in zip(keys, table.columns, strict=True) if key not in used}
     for key, name in used.items():
         if keys.count(key) > 1:
             yield SHEET_ERROR.about("header", f"There are two {name} columns.")
-        elif key not in keys and table.rows:
+        elif key not in keys and table.rows and (name != "section_codes" or scheme.is_default):
             # Sheets have columns of their own, so most optional ones are missed only if one is very like.
             likeness = 0.6 if name in _NEEDED or name.startswith("valid") else 0.85
             near = difflib.get_close_matches(key, list(unused), 1, likeness)
@@ -117,8 +133,6 @@ def _doubts(row: TitleRow) -> Iterator[str]:
 
 
 def _warnings(row: TitleRow) -> Iterator[str]:
-    if not re.fullmatch("[A-Za-z0-9]{3,4}", row.code):
-        yield "title_code is not 3 or 4 letters or digits, so no page will match it."
     if row.type_name not in list(ProcessingType):
         hint = suggestion(row.type_name, ProcessingType)
         yield f"There is no processing type {row.type_name!r}, so the row is never used.{hint}"
@@ -135,20 +149,32 @@ def _warnings(row: TitleRow) -> Iterator[str]:
     for column in ("has_volume_md", "has_issue_md", "has_number_md"):
         if row[column] not in ("", "0", "1"):
             yield f"{column} is not 0 or 1, so it counts as 0."
-    yield from _section_warnings(row)
     yield from numbering_mistakes(row)
 
 
-def _section_warnings(row: TitleRow) -> Iterator[str]:
+def _code_warnings(row: TitleRow, scheme: NamingScheme) -> Iterator[str]:
     sections, editions = row.codes("section_codes"), row.codes("edition_discriminators")
+    # A sheet that lists its supplements may be any publisher's, and may be checked with no scheme given.
+    has_default_names = scheme.is_default and not row.lists_supplements
+    if has_default_names and not re.fullmatch("[A-Za-z0-9]{3,4}", row.code):
+        yield "title_code is not 3 or 4 letters or digits, so no page will match it."
+    elif not (row.code.isalnum() and (scheme.is_default or scheme.can_have_title(row.code))):
+        yield "No name of the naming scheme can have this title_code, so no page will match it."
     for code in sections + editions:
-        if not re.fullmatch("[A-Za-z0-9]{2,3}", code):
+        if not re.fullmatch("[A-Za-z0-9]{2,3}" if has_default_names else "[A-Za-z0-9]+", code):
             yield f"{code!r} is not a section code; join codes with +."
-    if not sections and not row["sequence_letters"] and row.type_name != ProcessingType.CREATE_SIP_FOR_FOLDER:
+    takes_some = sections or row["sequence_letters"] or row.type_name == ProcessingType.CREATE_SIP_FOR_FOLDER
+    if has_default_names and not takes_some:
         yield "section_codes is empty, so no page will be taken."
+    listed = {code.upper() for code in row.codes("supplement_title_codes")}
+    for entry in (
+        entry for entry in row.codes("supplement_with_sequence") if entry[:-1].upper() not in listed
+    ):
+        yield f"supplement_with_sequence has {entry}, but supplement_title_codes has no {entry[:-1]}."
     if row.type_name == ProcessingType.PARENT_GROUPING_WITH_EDITION and not editions:
         yield "edition_discriminators is empty, so the row is never used."
-    if editions and sections and editions[0] not in sections:
+    are_sections = not (row["edition_codes"] or scheme.has("edition"))
+    if are_sections and editions and sections and editions[0] not in sections:
         yield f"The base edition {editions[0]} is not in section_codes, so its pages will be left out."
 
 

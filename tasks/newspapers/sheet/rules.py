@@ -13,7 +13,13 @@ class ProcessingType(StrEnum):
     PARENT_GROUPING_WITH_EDITION = auto()
     PARENT_GROUPING = auto()
     SUPPLEMENT_GROUPING = auto()
+    SUPPLEMENT_WITH_DATE_AND_ISSUE = auto()
     CREATE_SIP_FOR_FOLDER = auto()
+
+    @property
+    def is_supplement(self) -> bool:
+        """Whether it makes a supplement's own SIP, and not a paper's."""
+        return self.startswith("supplement")
 
 
 class Rule(StrEnum):
@@ -57,6 +63,10 @@ class Rule(StrEnum):
     SEVERAL_PAGES_IN_A_FILE_IS_IGNORED = auto()
     MMSID_MUST_BE_A_NUMBER = auto()
     MMSID_MAY_BE_TEXT = auto()
+    IS_MULTI_PDF_FILES = auto()
+    IS_SINGLE_PDF_FILE = auto()
+    USE_NUMBER_FOR_METS_LABEL = auto()
+    USE_FILENAME_FOR_METS_LABEL = auto()
 
 
 class Option(StrEnum):
@@ -70,6 +80,10 @@ class Option(StrEnum):
     ALWAYS_GENERATE_THUMBNAIL_PAGE = auto()
     USE_IN_MEMORY_PDF_TO_THUMBNAIL_GENERATION = auto()
     USE_COMMAND_LINE_PDF_TO_THUMBNAIL_GENERATION = auto()
+    FULL_DATE_IN_SIP = auto()
+    ISSUE_ONLY_IN_SIP = auto()
+    NO_DC_ISSUED_FIELD = auto()
+    DC_ISSUED_FIELD = auto()
 
 
 Switch = Rule | Option
@@ -77,11 +91,13 @@ Switch = Rule | Option
 _SWITCHES: list[Switch] = [*Rule, *Option]
 _PAIRS = list(zip(_SWITCHES[::2], _SWITCHES[1::2], strict=True))
 _OPPOSITE = dict(_PAIRS) | {second: first for first, second in _PAIRS}
+_OF_A_SUPPLEMENT: list[Switch] = [
+    Rule.REQUIRE_FIRST_SECTION_CODE_FOR_MATCH,
+    Rule.OPTIONAL_ALL_SECTIONS_IN_SIP,
+]
 _TYPE_DEFAULTS: dict[ProcessingType, list[Switch]] = {
-    ProcessingType.SUPPLEMENT_GROUPING: [
-        Rule.REQUIRE_FIRST_SECTION_CODE_FOR_MATCH,
-        Rule.OPTIONAL_ALL_SECTIONS_IN_SIP,
-    ],
+    ProcessingType.SUPPLEMENT_GROUPING: _OF_A_SUPPLEMENT,
+    ProcessingType.SUPPLEMENT_WITH_DATE_AND_ISSUE: [*_OF_A_SUPPLEMENT, Option.DC_ISSUED_FIELD],
     ProcessingType.CREATE_SIP_FOR_FOLDER: [Option.ALWAYS_GENERATE_THUMBNAIL_PAGE],
 }
 

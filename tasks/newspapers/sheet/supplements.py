@@ -8,19 +8,45 @@ from tasks.common.errors import UsageError
 from tasks.common.formats.tables import column_key, read_input, read_json
 from tasks.common.storage import Location
 from tasks.common.text import decode, split_list, suggestion
+from tasks.newspapers.sheet.titles import Titles
 
 _SHAPE = 'Write it as [{"code": "LID", "parent": "DOM", "rank": 1, "stands_in_for": []}].'
 
 
 class Supplement(NamedTuple):
-    """An insert: its paper's code, its place at the back, and the codes whose absent pages it replaces."""
+    """An insert: its paper's code, its place at the back, and the codes whose absent pages it replaces.
+
+    One that has `other_parents` too goes with whichever of its papers came on its day.
+    """
 
     parent: str
     rank: int
     stands_in_for: tuple[str, ...]
+    other_parents: tuple[str, ...] = ()
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return self.parent, *self.other_parents
 
 
 Supplements = Mapping[str, Supplement]
+
+
+def supplements_of(titles: Titles, table: Location | None, has_default_names: bool) -> Supplements:
+    """Return the supplements that the sheet lists, and those of the table.
+
+    The table that is shipped is one publisher's, so it serves only a sheet and names of that kind.
+    """
+    listed: dict[str, Supplement] = {}
+    for row in titles.rows:
+        for rank, typed in enumerate(row.codes("supplement_title_codes"), 1):
+            for code in (typed, typed.upper()):
+                parent = row.code.upper() if row.code.islower() else row.code
+                known = listed.setdefault(code, Supplement(parent, rank, ()))
+                if parent not in known.parents:
+                    listed[code] = known._replace(other_parents=(*known.other_parents, parent))
+    is_shipped_one_meant = has_default_names and not any(row.lists_supplements for row in titles.rows)
+    return {**load_supplements(table), **listed} if table or is_shipped_one_meant else listed
 
 
 def load_supplements(location: Location | None) -> Supplements:
@@ -71,6 +97,6 @@ def _parse(entry: object) -> tuple[str, Supplement]:
 
 def _code(value: object, field: str) -> str:
     code = value.strip().upper() if isinstance(value, str) else ""
-    if not (code.isascii() and code.isalnum() and len(code) in (3, 4)):
-        raise ValueError(f"its {field} must be a title code of 3 or 4 letters or digits")
+    if not (code.isascii() and code.isalnum() and len(code) <= 40):
+        raise ValueError(f"its {field} must be a title code of letters and digits")
     return code

@@ -11,8 +11,8 @@ from functools import cached_property
 from tasks.common.dates import DateRange, parse_date
 from tasks.common.formats.tables import Table, column_key
 from tasks.common.text import split_list
-from tasks.newspapers.naming.names import IssueKey
-from tasks.newspapers.sheet.rules import Option, ProcessingType, Rule, Switch, plain_name
+from tasks.newspapers.naming.names import IssueKey, as_code
+from tasks.newspapers.sheet.rules import Option, Rule, Switch, plain_name
 
 _KINDS = {"0": ("newspaper", "NewspaperIE"), "1": ("magazine", "MagazineIE")}
 UNKNOWN_KIND = "unknown_ie"
@@ -21,7 +21,9 @@ SWITCHES: dict[str, dict[str, Switch]] = {
     "processing_options": {option.value: option for option in Option},
 }
 _NUMBERS = re.compile("access|magazine|has(volume|issue|number)md|previous(volume|issue|number)")
-_CODED = re.compile(f"mmsid|titlecode|(processing|section|edition|sequence|previous).+|{_NUMBERS.pattern}")
+_CODED = re.compile(
+    f"mmsid|titlecode|(processing|section|edition|sequence|previous|supplement|ignore).+|{_NUMBERS.pattern}"
+)
 _TICKS = {"true": "1", "false": "0"}
 
 
@@ -45,8 +47,21 @@ class TitleRow:
 
     @property
     def code(self) -> str:
-        """The title code."""
-        return self["title_code"]
+        """The title code. A title in full, as folders have it, counts by its letters and digits."""
+        return as_code(self["title_code"]) or self["title_code"]
+
+    @property
+    def lists_supplements(self) -> bool:
+        """Whether its sheet has the column for them. In such a sheet, empty section_codes mean all."""
+        return "supplementtitlecodes" in map(column_key, self.cells)
+
+    @property
+    def supplement_groups(self) -> list[tuple[str, str]]:
+        """The supplements to append, in order and in capitals: a code, and the one letter to take, if any."""
+        codes = [code.upper() for code in self.codes("supplement_title_codes")]
+        entries = (entry.upper() for entry in self.codes("supplement_with_sequence"))
+        lettered = [(entry[:-1], entry[-1]) for entry in entries if entry[:-1] in codes]
+        return lettered + [(code, "") for code in codes if code not in dict(lettered)]
 
     @property
     def type_name(self) -> str:
@@ -92,7 +107,7 @@ class TitleRow:
 
     def title(self, processing_type: str) -> str:
         """Return the title that a SIP of this processing type gets, on one line."""
-        column = "title_mets" if processing_type == ProcessingType.SUPPLEMENT_GROUPING else "title_parent"
+        column = "title_mets" if processing_type.startswith("supplement") else "title_parent"
         lines = re.split("[\r\n]", self[column].replace("\xa0", " "))
         return " ".join(filter(None, map(str.strip, lines)))
 
@@ -140,6 +155,12 @@ class Titles:
     def codes(self) -> frozenset[str]:
         """Every title code in the spreadsheet."""
         return frozenset(self._rows)
+
+    @property
+    def rows(self) -> list[TitleRow]:
+        """Every row that has a title code, in the sheet's order."""
+        by_number = {row.number: row for rows in self._rows.values() for row in rows}
+        return [by_number[number] for number in sorted(by_number)]
 
     def all_rows(self, code: str) -> list[TitleRow]:
         """Return a code's rows, whatever their dates."""

@@ -21,6 +21,7 @@ from tasks.newspapers import findings, layout
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.sorting.routing import Route, Router
 from tasks.newspapers.sorting.uploads import is_being_written
+from tasks.newspapers.sorting.zips import BadZipError, ZippedFile
 
 _TEMPORARY = re.compile(rf"-\d+(\.\w+){re.escape(TEMPORARY_SUFFIX)}$")
 
@@ -30,13 +31,14 @@ VersionGroup = tuple[Location, str]
 
 @dataclass(frozen=True)
 class SortingConfig:
-    """What one sorting run was asked to do."""
+    """What one sorting run was asked to do. Nothing is moved from the FTP folder's paths in `linked`."""
 
     sorted: Location
     review: Location
     reader: PdfReader
     move: bool
     dry_run: bool
+    linked: tuple[str, ...] = ()
 
     def version_group(self, route: Route) -> VersionGroup:
         """Return the folder that a route leads to, and the key that the file's versions have there."""
@@ -71,7 +73,8 @@ class SortResult:
     In a dry run `planned` has each page as its issue would then hold it.
 
     `arriving` has the files that were left alone, because they are still being written. `to_delete` has
-    the objects on S3 that a move has yet to delete, which is done for a whole batch at once.
+    the objects on S3 that a move has yet to delete, which is done for a whole batch at once. `unzipped`
+    has the files in zips that a move has copied, and `damaged` says why any could not be unpacked.
     """
 
     transferred: int = 0
@@ -82,6 +85,8 @@ class SortResult:
     planned: list[tuple[IssueKey, Entry]] = field(default_factory=list)
     arriving: list[Entry] = field(default_factory=list)
     to_delete: list[Deletion] = field(default_factory=list)
+    unzipped: list[Deletion] = field(default_factory=list)
+    damaged: dict[Entry, str] = field(default_factory=dict)
 
 
 def version_key(name: str) -> str:
@@ -150,6 +155,11 @@ class _Version:
     def md5(self) -> str:
         return self.location.md5()
 
+    def must_unpack(self) -> None:
+        """Raise BadZipError if it is damaged in its zip, which a dry run would not otherwise find."""
+        if isinstance(self.location, ZippedFile):
+            self.location.md5()
+
     @cached_property
     def is_valid(self) -> bool:
         with self.location.open() as file:
@@ -186,6 +196,8 @@ class _Sorter:
                     self._result.arriving.append(entry)
                 else:
                     self._sort_file(entry, routes)
+            except BadZipError as error:
+                self._result.damaged[entry] = error.message
             except FileNotFoundError:
                 # A worker that died after moving the file never got to say so.
                 moved = self._config.move and self._version_groups[self._config.version_group(routes[-1])]
@@ -197,8 +209,7 @@ class _Sorter:
     def _sort_file(self, entry: Entry, routes: list[Route]) -> None:
         config, source = self._config, _Version(entry.location, self._config.reader)
         holders, written, renamed = [], 0, False
-        # Whatever folder a SIP lies in, it is never taken apart.
-        move = config.move and f"/{layout.STREAMS}" not in str(entry.location)
+        move = self._may_move(entry, routes)
         for route in routes:
             folder, _ = version_group = config.version_group(route)
             versions = self._version_groups[version_group]
@@ -214,6 +225,7 @@ class _Sorter:
                 if not renamed:
                     transfer.copy_listed(entry, target)
             elif route.issue:
+                source.must_unpack()
                 self._result.planned.append((route.issue, entry._replace(relative=target.name)))
             self._result.duplicates += target.name != route.name
             versions[target.name] = source if config.dry_run else _Version(target, config.reader)
@@ -225,9 +237,18 @@ class _Sorter:
         self._result.already_there += not written
         self._result.bytes += written * entry.size
 
+    def _may_move(self, entry: Entry, routes: list[Route]) -> bool:
+        """Return whether a move takes a file: not from a SIP or a link, nor while it awaits its paper."""
+        is_protected = f"/{layout.STREAMS}" in str(entry.location) or entry.relative.startswith(
+            self._config.linked
+        )
+        return self._config.move and not is_protected and routes[0].finding is not findings.PARENT_NOT_FOUND
+
     def _delete(self, source: Entry, holders: list[Location]) -> None:
+        if isinstance(source.location, ZippedFile):
+            self._result.unzipped.append(Deletion(source.location, holders))
         # A further file of the same name may yet set a holder aside.
-        if source.tag and len(self._to_sort.files) == 1:
+        elif source.tag and len(self._to_sort.files) == 1:
             self._result.to_delete.append(Deletion(source.location, holders))
         else:
             delete_files([Deletion(source.location, holders)])

@@ -1,5 +1,6 @@
 """What is in the FTP folder, and what arrives there while a run is looking."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +13,7 @@ from tasks.newspapers.checks.lengths import WEEKS_COMPARED
 from tasks.newspapers.naming.names import is_pdf
 from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.naming.strays import Stray, readings
+from tasks.newspapers.sorting.delivery import Delivery
 from tasks.newspapers.sorting.links import HiddenByLinks
 from tasks.newspapers.sorting.uploads import (
     FRESH_SECONDS,
@@ -20,6 +22,7 @@ from tasks.newspapers.sorting.uploads import (
     is_temporary,
     seconds_since,
 )
+from tasks.newspapers.sorting.zips import is_zip
 
 
 def _is_to_be_sorted(file: Entry) -> bool:
@@ -36,10 +39,11 @@ class FtpListing:
     """
 
     def __init__(
-        self, list_files: Callable[[], list[Entry]], scheme: NamingScheme, watch_seconds: float
+        self, list_files: Callable[[], Delivery], scheme: NamingScheme, watch_seconds: float
     ) -> None:
         self._list_files, self._scheme, self._watch_seconds = list_files, scheme, watch_seconds
-        self._files, self._listed = list_files(), time.monotonic()
+        self.delivery, self._listed = list_files(), time.monotonic()
+        self._files = self.delivery.files
         self.pdfs: dict[date | None, list[Entry]] = defaultdict(list)
         self.others: list[Entry] = []
         self.sorted_before: set[str] = set()
@@ -70,7 +74,7 @@ class FtpListing:
         if self._age < FRESH_SECONDS:
             time.sleep(max(0, self._listed + self._watch_seconds - time.monotonic()))
         before = {file.version for file in self._files}
-        changed = [file for file in self._list_files() if file.version not in before]
+        changed = [file for file in self._list_files().files if file.version not in before]
         return list(self._with_page_paths([*changed, *self._unnamed_uploads()]))
 
     def uploads_since(self, nanoseconds: int) -> list[tuple[Entry, str]]:
@@ -92,6 +96,9 @@ class FtpListing:
         for file in files:
             if _is_to_be_sorted(file):
                 yield file, file.relative
+            elif is_zip(file.name):
+                if self._newest_pdf:
+                    yield file, self._newest_pdf
             elif is_temporary(file.relative):
                 name = final_name(file.name)
                 if path := file.relative.removesuffix(file.name) + name if name else self._newest_pdf:
@@ -119,25 +126,35 @@ class FtpListing:
         if not (uploads := [file for file in earlier if file.is_an_upload]):
             return []
         here = {
-            final_name(file.name)
+            self._final_name(file.relative)
             for file in self._files
             if _is_to_be_sorted(file) or is_temporary(file.relative)
         }
-        gone = (file for file in uploads if (name := final_name(file.name)) and name not in here)
+        gone = (file for file in uploads if (name := self._final_name(file.place)) and name not in here)
         return [Stray(file.place, 0, 0) for file in gone]
+
+    def _final_name(self, path: str) -> str | None:
+        folder, _, name = path.rpartition("/")
+        final = final_name(name)
+        return final and self._scheme.sorted_name(f"{folder}/{final}")
 
     @cached_property
     def named_others(self) -> list[Entry]:
         """The `others` that are named like pages, less the checksums and pictures that come beside one."""
         if not self.others:
             return []
-        stems = {file.name.partition(".")[0] for files in self.pdfs.values() for file in files}
+        stems = {self._stem(file.relative) for files in self.pdfs.values() for file in files}
         return [
             file
             for file in self.others
-            if (is_temporary(file.relative) or file.name.partition(".")[0] not in stems)
-            and readings(file.name)
+            if (is_temporary(file.relative) or self._stem(file.relative) not in stems)
+            and readings(file.relative, self._scheme)
         ]
+
+    def _stem(self, path: str) -> str:
+        """Return what a page's name shares with those of its checksum and its picture."""
+        page = self._scheme.sorted_name(re.sub(r"(?i)(\.pdf)?\.[^./]*$", ".pdf", path))
+        return page.partition(".")[0] if self._scheme.is_default else page
 
     def _find_loose_pdfs(self, day: date | None) -> list[Entry]:
         """Return a day's PDFs that are misnamed, or whose title has no first page on that day."""

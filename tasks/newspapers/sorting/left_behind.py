@@ -33,7 +33,8 @@ class LeftBehind:
 
     `unfinished` has the issues that sorting has not taken all of.
 
-    `links` has each link behind which any page may lie, and the issues that were sorted while it was there.
+    `links` has each link or bad zip in which any page may lie, and the issues that were sorted while it was
+    there.
     """
 
     location: Location

@@ -1,14 +1,17 @@
-"""What links may hide from a listing. No page is taken or deleted through a linked folder; names are read."""
+"""What links may hide from a listing. Their names are read, and nothing is ever deleted through a link."""
 
 import itertools
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from tasks.common.storage import LocalLocation, Location
+from tasks.common.storage import Entry, LocalLocation, Location
+from tasks.common.storage.base import NameFilter
 from tasks.common.storage.markers import walk_source
 from tasks.newspapers.naming.names import is_litter, is_pdf
+from tasks.newspapers.naming.scheme import NamingScheme
 from tasks.newspapers.naming.strays import Stray, readings
+from tasks.newspapers.sorting.zips import is_zip
 
 MOST_FILES = 100_000
 
@@ -28,15 +31,26 @@ class _TooManyFilesError(Exception):
     """A link leads to more files than are worth looking through."""
 
 
-def hidden_by(passed_over: Iterable[Location], accounted_for: Sequence[Location]) -> HiddenByLinks:
-    """Return what lies behind the things that a listing passed over, less the folders `accounted_for`."""
-    hidden, pending, seen, count = HiddenByLinks(), list(passed_over), list(accounted_for), itertools.count(1)
+def walk_link(link: Location, keep: NameFilter) -> tuple[list[Entry], list[str]] | None:
+    """Return the files and the further links behind a link, or None if they cannot all be listed."""
+    count, further = itertools.count(1), list[str]()
 
-    def may_be_a_page(name: str) -> bool:
+    def is_kept(name: str) -> bool:
         if next(count) > MOST_FILES:
             raise _TooManyFilesError
-        return bool(readings(name))
+        return keep(name)
 
+    try:
+        return walk_source(link, is_kept, on_passed_over=further.append), further
+    except (OSError, _TooManyFilesError):
+        return None
+
+
+def hidden_by(
+    passed_over: Iterable[Location], accounted_for: Sequence[Location], scheme: NamingScheme
+) -> HiddenByLinks:
+    """Return what lies behind the things that a listing passed over, less the folders `accounted_for`."""
+    hidden, pending, seen = HiddenByLinks(), list(passed_over), list(accounted_for)
     while pending:
         link = pending.pop()
         if not link.is_folder():
@@ -44,23 +58,22 @@ def hidden_by(passed_over: Iterable[Location], accounted_for: Sequence[Location]
         elif not any(link.is_same_place(folder) or link.path_within(folder) for folder in seen):
             known = tuple(f"{path}/" for folder in seen if (path := folder.path_within(link)))
             seen.append(link)
-            further: list[str] = []
-            try:
-                files = walk_source(link, may_be_a_page, on_passed_over=further.append)
-            except (OSError, _TooManyFilesError):
+            if (walked := walk_link(link, bool)) is None:
                 hidden.unknown.append(str(link))
-            else:
-                hidden.files += [Stray.of(file) for file in files if not file.relative.startswith(known)]
-                pending += [link / path for path in further if not path.startswith(known)]
+                continue
+            files = [Stray.of(file) for file in walked[0] if not file.relative.startswith(known)]
+            hidden.files += [file for file in files if readings(file.place, scheme)]
+            hidden.unknown += [file.place for file in files if is_zip(file.name)]
+            pending += [link / path for path in walked[1] if not path.startswith(known)]
     return HiddenByLinks(sorted(hidden.files), sorted(hidden.unknown))
 
 
-def hidden_in(folder: Location) -> HiddenByLinks:
+def hidden_in(folder: Location, scheme: NamingScheme) -> HiddenByLinks:
     """Return what the links in a folder hide, at any depth."""
     passed_over: list[str] = []
     if isinstance(folder, LocalLocation):
         folder.walk(lambda name: False, on_passed_over=passed_over.append)
-    return hidden_by((folder / path for path in sorted(passed_over)), [folder])
+    return hidden_by((folder / path for path in sorted(passed_over)), [folder], scheme)
 
 
 def _add_unreadable(hidden: HiddenByLinks, place: Location) -> None:

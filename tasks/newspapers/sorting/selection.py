@@ -9,6 +9,7 @@ from datetime import date
 from tasks.common.dates import DateRange
 from tasks.common.storage import Entry
 from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.naming.strays import Stray
 from tasks.newspapers.sorting.copying import version_key
 from tasks.newspapers.sorting.ftp_listing import FtpListing
 from tasks.newspapers.sorting.left_behind import LeftBehind, UnsortedPage
@@ -68,6 +69,8 @@ class UnfinishedIssues:
     pages: dict[IssueKey, UnsortedPage] = field(default_factory=dict)
     waiting: set[IssueKey] = field(default_factory=set)
     stalled: set[str] = field(default_factory=set)
+    damaged: list[Entry] = field(default_factory=list)
+    """The files that are damaged in their zips, which hold their issues as strays."""
 
     def note_being_written(self, file: Entry) -> None:
         """Note a file that sorting found open, and whether its upload has stalled."""
@@ -96,8 +99,12 @@ class UnfinishedIssues:
     ) -> LeftBehind:
         """Return what is left in the FTP folder now that these days are sorted."""
         other_days = {issue: page for issue, page in before.unfinished.items() if issue.day not in days}
-        files = [*listing.bearing_on(days), *listing.abandoned(before.files)]
+        files = [*listing.bearing_on(days), *listing.abandoned(before.files), *map(Stray.of, self.damaged)]
         # After --move an issue has no file here, so it keeps the doubt that it was sorted under.
         issues = {*sorted_issues, *before.unfinished}
         links = {link: issues | before.links.get(link, set()) for link in listing.hidden.unknown}
+        for file in listing.delivery.bad_zips:
+            day, place = self.router.scheme.day_of(file.relative), str(file.location)
+            beside = {issue for issue in issues if day in (None, issue.day)}
+            links[place] = beside | before.links.get(place, set())
         return LeftBehind(before.location, files, other_days | self.pages, links)

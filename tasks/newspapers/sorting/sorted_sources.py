@@ -15,6 +15,7 @@ from tasks.common.storage.base import RECORDS
 from tasks.common.storage.transfer import original_name
 from tasks.common.text import digest
 from tasks.newspapers.naming.names import compact
+from tasks.newspapers.naming.scheme import NamingScheme
 
 FORMAT = 1
 _DAYS_LISTED_AT_ONCE = 31
@@ -55,7 +56,9 @@ class SortedSources:
                 self._file(day).write_bytes(json.dumps({"format": FORMAT, "files": sorted(now)}).encode())
 
 
-def sorted_before(ftp: Location, sorted_root: Location, days: Mapping[date | None, list[Entry]]) -> set[str]:
+def sorted_before(
+    ftp: Location, sorted_root: Location, days: Mapping[date | None, list[Entry]], scheme: NamingScheme
+) -> set[str]:
     """Return the paths of the FTP files that an earlier run sorted, as far as listings show."""
     sources, found = SortedSources(ftp, sorted_root, days), set()
     sorted_days = set(sorted_root.folders())
@@ -67,7 +70,11 @@ def sorted_before(ftp: Location, sorted_root: Location, days: Mapping[date | Non
     for some in batched(sorted(unknown), _DAYS_LISTED_AT_ONCE):
         for name, listed in sorted_root.walk_each(some).items():
             copies = {(original_name(copy.name), copy.size) for copy in listed}
-            found |= {file.relative for file in unknown[name] if (file.name, file.size) in copies}
+            found |= {
+                file.relative
+                for file in unknown[name]
+                if (scheme.sorted_name(file.relative), file.size) in copies
+            }
     return found
 
 

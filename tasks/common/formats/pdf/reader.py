@@ -57,6 +57,10 @@ class PdfReader:
         """
         return self._parse(_count_pages, file)
 
+    def page_digests(self, file: BinaryIO) -> tuple[str, ...]:
+        """Return a digest of each page of a sound file, or "" for a blank one. Raises UnparsableError."""
+        return self._parse(_digest_pages, file)
+
     def pictures(self, file: BinaryIO, height: int, most: int) -> list[bytes]:
         """A JPEG of each page, up to `most`. Raises UnparsableError."""
         return self._parse(_render, file, height, most)
@@ -96,6 +100,12 @@ def _examine(file: BinaryIO, decode_streams: bool) -> PdfFacts:
     from tasks.common.formats.pdf.structure import examine
 
     return examine(file, decode_streams)
+
+
+def _digest_pages(file: BinaryIO) -> tuple[str, ...]:
+    from tasks.common.formats.pdf.each_page import page_digests
+
+    return page_digests(file)
 
 
 def _render(file: BinaryIO, height: int, most: int, width: int = _WIDEST_PICTURE) -> list[bytes]:

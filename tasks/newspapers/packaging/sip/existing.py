@@ -36,7 +36,12 @@ class OldFolder:
     @property
     def finished(self) -> bool:
         """Whether it has the marker, which is written last."""
-        return layout.MARKER in self.md5s
+        return self.marker in self.md5s or layout.MARKER in self.md5s
+
+    @property
+    def marker(self) -> str:
+        """The name of the marker that it was made with."""
+        return self.state.marker if self.state else layout.MARKER
 
     @cached_property
     def must_be_kept(self) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tasks.common.formats.pdf import PdfFacts
-from tasks.newspapers.naming.names import PageName, last_number
-from tasks.newspapers.packaging.sip.jobs import PageFile, SipJob
+from tasks.newspapers.naming.names import PageName
+from tasks.newspapers.packaging.sip.jobs import SipJob
+from tasks.newspapers.packaging.sip.page_file import PageFile
 from tasks.newspapers.sheet.rules import Rule
 from tasks.newspapers.sheet.supplements import Supplements
 
@@ -43,6 +44,7 @@ class Gap(NamedTuple):
             return f"The numbers start at {page.label}."
         start = "Pages {} are" if len(self.missing) > 1 else "Page {} is"
         part = f"the insert {page.code}" if self.after.rank else f"section {page.section}"
+        part = part if self.after.rank or page.section else "the paper"
         return f"{start.format(self.pages)} missing from {part}."
 
 
@@ -99,7 +101,7 @@ class PageSequence:
     def pages_after(self, position: int) -> int:
         """Return how many of the numbers after its own a file stands for."""
         page = self._pages[position]
-        named, pdf = last_number(page.name) - page.id.number, self._pdfs[page.key]
+        named, pdf = page.parts.last - page.id.number, self._pdfs[page.key]
         if named and not pdf.problem and named == pdf.pages - 1:
             return named
         return int(self._is_a_spread(position) and not self._stands_for_the_one_before(position))
@@ -111,7 +113,7 @@ class PageSequence:
         """
         page = self._pages[position]
         has_room_before, has_room_after = (self._follows_a_gap(at) for at in (position, position + 1))
-        if not has_room_before or last_number(page.name) > page.id.number:
+        if not has_room_before or page.parts.last > page.id.number:
             return False
         return self._is_a_spread(position) and (page.id.number % 2 == 1 or not has_room_after)
 

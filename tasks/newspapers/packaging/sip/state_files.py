@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tasks.common.storage import Entry
+from tasks.common.storage import Entry, Location
 from tasks.newspapers.packaging.sip.jobs import SipJob
 from tasks.newspapers.packaging.sip.verdicts import SipVerdict, wants_thumbnail_page
 from tasks.newspapers.review.decisions import Decision
+from tasks.newspapers.settings import MARKER
 from tasks.newspapers.sheet.rules import Option, Rule
 
 FORMAT = 1
@@ -23,6 +24,7 @@ class SipState(NamedTuple):
     verdict: str
     manifest: dict[str, str]
     decisions: list[str]
+    marker: str
 
 
 def state_facts(
@@ -95,9 +97,12 @@ def state_text(facts: Mapping[str, Any]) -> Iterator[str]:
             yield f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
 
 
-def state_json(facts: Mapping[str, Any], basis: str, verdict: str, manifest: Mapping[str, str]) -> bytes:
+def state_json(
+    facts: Mapping[str, Any], basis: str, verdict: str, manifest: Mapping[str, str], marker: str
+) -> bytes:
     """Return the state file for programs, which later runs read back."""
     document = {"format": FORMAT, **facts, "basis": basis, "verdict": verdict, "manifest": manifest}
+    document |= {} if marker == MARKER else {"marker": marker}
     return json.dumps(document, indent=1).encode() + b"\n"
 
 
@@ -111,7 +116,22 @@ def read_state(files: Sequence[Entry]) -> SipState | None:
                     dict(document["manifest"]),
                     [one["id"] for one in document.get("decisions", [])],
                 )
-                return SipState(file.relative, document["basis"], document["verdict"], manifest, ids)
+                marker = str(document.get("marker", MARKER))
+                return SipState(file.relative, document["basis"], document["verdict"], manifest, ids, marker)
             except (ValueError, TypeError, KeyError):
                 continue
     return None
+
+
+def marker_among(files: Sequence[Entry]) -> str | None:
+    """Return the marker that a SIP has: the usual one, or the one that it was made with."""
+    names = {file.relative for file in files}
+    if MARKER in names:
+        return MARKER
+    state = read_state(files)
+    return state.marker if state and state.marker in names else None
+
+
+def is_marked(folder: Location, likely: str = MARKER) -> bool:
+    """Return whether a SIP's folder has its marker. Finding the `likely` one needs no listing."""
+    return (folder / likely).exists() or marker_among(folder.walk()) is not None

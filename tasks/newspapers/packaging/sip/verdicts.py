@@ -7,8 +7,10 @@ from typing import NamedTuple
 from tasks.common.findings import FindingKind
 from tasks.common.formats.pdf import PdfFacts
 from tasks.common.gate import Problem
-from tasks.newspapers.naming.names import PageName, renumbered
-from tasks.newspapers.packaging.sip.jobs import PageFile, SipJob
+from tasks.newspapers.naming.names import PageName
+from tasks.newspapers.naming.scheme import NamingScheme, default_scheme
+from tasks.newspapers.packaging.sip.jobs import SipJob
+from tasks.newspapers.packaging.sip.page_file import PageFile
 from tasks.newspapers.packaging.sip.sequence import Gap, PageSequence, parts
 from tasks.newspapers.review.decisions import DecisionEffects
 from tasks.newspapers.sheet.rules import Option, Rule
@@ -16,12 +18,21 @@ from tasks.newspapers.sheet.supplements import Supplements
 
 
 class FileFacts(NamedTuple):
-    """What reading a file showed. `modified` is in nanoseconds since 1970."""
+    """What reading a file showed. `modified` is in nanoseconds since 1970.
+
+    A sound file of several pages has a digest of each in `page_digests`, which is empty for a blank one.
+    """
 
     size: int
     md5: str
     modified: int
     pdf: PdfFacts
+    page_digests: tuple[str, ...] = ()
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether nothing is printed on any of its pages."""
+        return self.pdf.is_blank and not any(self.page_digests)
 
 
 Facts = Mapping[str, FileFacts]
@@ -45,12 +56,13 @@ class SipVerdict:
     gaps: list[Gap] = field(default_factory=list)
     beside_spreads: list[str] = field(default_factory=list)
     differs_from: list[str] = field(default_factory=list)
+    scheme: NamingScheme = field(default_factory=default_scheme)
 
     @property
     def sheets(self) -> dict[str, list[str]]:
         """The names of the sheets that fill gaps, by the page that follows them."""
         return {
-            gap.after.key: [renumbered(gap.after.name, number) for number in gap.missing]
+            gap.after.key: [self.scheme.renumbered(gap.after.name, number) for number in gap.missing]
             for gap in self.gaps
             if gap.is_filled
         }
@@ -62,9 +74,13 @@ class SipVerdict:
 
 def lay_out(job: SipJob, facts: Facts, decided: DecisionEffects, supplements: Supplements) -> SipVerdict:
     """Return the pages that the SIP would have, and its gaps, before any check."""
-    wanted = [page for page in job.pages if page.key not in decided.rejected]
-    rejected = [page.key for page in job.pages if page.key in decided.rejected]
-    verdict = SipVerdict(superseded=rejected + _superseded(wanted, facts))
+    # Editions that are named apart share their PageNames, and a choice within one is none within another.
+    chosen = {
+        page.id for page in job.pages if page.key in decided.chosen and page.key not in decided.rejected
+    }
+    rejected = [page.key for page in job.pages if page.key in decided.rejected and page.id in chosen]
+    wanted = [page for page in job.pages if page.key not in rejected]
+    verdict = SipVerdict(superseded=rejected + _superseded(wanted, facts), scheme=job.scheme)
     superseded, first = set(verdict.superseded), dict[PageName, PageFile]()
     for page in job.pages:
         if page.key not in superseded:
@@ -76,7 +92,7 @@ def lay_out(job: SipJob, facts: Facts, decided: DecisionEffects, supplements: Su
         for page in verdict.streams
         if (by_rule and facts[page.key].size == 0) or page.key in decided.unavailable
     ]
-    if Rule.MISSING_SEQUENCE_IS_ERROR in job.switches:
+    if job.switches >= {Rule.MISSING_SEQUENCE_IS_ERROR, Rule.IS_MULTI_PDF_FILES}:
         pdfs = {page.key: facts[page.key].pdf for page in verdict.streams}
         for part in parts(verdict.streams, supplements):
             for whole, rest in PageSequence(job, part, pdfs).gaps():
