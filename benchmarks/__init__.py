@@ -12,6 +12,7 @@ PARTS = (
     "builder",
     "builder_library",
     "items",
+    "preservation",
     "desk",
     "saturation",
 )

@@ -58,7 +58,7 @@ class Demo(ABC):
         return {}
 
     def recover(self) -> None:
-        """Bring back what it can of an earlier demo's ledger, which is gone, before `rebuild` does the rest."""
+        """Bring back what it can of an earlier demo's lost ledger, before `rebuild` does the rest."""
         return
 
     @abstractmethod

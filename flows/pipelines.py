@@ -51,7 +51,7 @@ class Pipeline:
     folder_roles: tuple[str, ...] = ()
     """The roles that `stackroom folders adopt` takes."""
     holdings: str | None = None
-    """A subclass of `tasks.items.preservation.working.holdings.Holdings`, if it keeps more than stored files."""
+    """A subclass of preservation's `Holdings`, if its Items have more than their stored files."""
     before_work: str | None = None
     """A function of any pipeline's `Run` and the ledger that it has just opened. It may refuse the run."""
     after_work: str | None = None

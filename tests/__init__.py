@@ -1,1 +1,1 @@
-"""A regular package, since pairtree, which ocfl-py needs, installs one named `tests` that would otherwise win."""
+"""A regular package, or the one named `tests` that ocfl-py's pairtree installs would take its place."""

@@ -70,7 +70,7 @@ class DeskPart:
         return None
 
     def add_metrics(self, desk: "Desk", set_gauge: Callable[..., None]) -> None:
-        """Add figures for Prometheus. `set_gauge` takes a name, its meaning, its value and any labels by name."""
+        """Add figures for Prometheus. `set_gauge` takes a name, its meaning, its value and any labels."""
 
     def review_page(self, desk: "Desk", cause: Cause, failed: Sequence[FailedItem]) -> View | None:
         """Return a template that extends review.html, for one of its `failures`."""

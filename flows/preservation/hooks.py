@@ -1,4 +1,4 @@
-"""Preservation's part in other pipelines' runs. Without replicas it costs them nothing, not even an import."""
+"""Preservation's part in other pipelines' runs. Without replicas the rest of it is not even imported."""
 
 from collections.abc import Collection
 

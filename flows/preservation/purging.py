@@ -32,7 +32,7 @@ _STILL_THERE = "It still has the Item. The first run that reaches it erases that
 
 @flow(name="preservation-purge")
 def purge_item(request: PurgeRequest) -> Summary:
-    """Takes an Item off the web, and destroys its files in the working folders and in every replica and version."""
+    """Takes an Item off the web, and destroys its working copy, and every version in every replica."""
     with start_run("preservation-purge", request) as run:
         item = request.item.strip()
         if not run.ledger.history(item):
@@ -96,7 +96,7 @@ def _erase_replicas(run: Run, item: str) -> None:
         former = known_places(transaction).keys() - named
     for place in former:
         run.summary.notes.append(
-            f"{place} was once a replica, and may have the Item. Name it in preservation.replicas again, or destroy it."
+            f"{place} was a replica, and may have the Item. Name it in the settings again, or destroy it."
         )
 
 

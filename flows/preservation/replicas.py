@@ -48,7 +48,7 @@ def must_not_be_new(run: Run, ledger: Ledger) -> None:
 
 
 def working_folders(run: Run) -> Iterator[tuple[str, Location]]:
-    """Yield the pipelines' folders with their roles. An export by hand may have gone anywhere, and is left out."""
+    """Yield the pipelines' folders with their roles, but for those of exports made by hand."""
     with run.ledger.database.reading() as transaction:
         sets, current = rows.read_sets(transaction), rows.read_folders(transaction, folders.c.is_current)
     yield from ((row.role, run.locate(row.place)) for row in current if not sets[row.folder_set].is_public)
@@ -100,7 +100,7 @@ class Claimed:
 def claimed(
     run: Run, replicas: FoundReplicas, ids: Collection[str], wait: bool, purged_too: bool = False
 ) -> Iterator[Claimed]:
-    """Claim Items, so that no other run works on their copies meanwhile. Without `wait`, busy ones are left out."""
+    """Claim Items, so that no other run works on their copies. Without `wait`, busy ones are left out."""
     database, collections = run.ledger.database, read_collections(run)
     with lease_on(database, state.WORK, run.settings.lease_seconds, exclusive=False) as lease:
         assert lease is not None

@@ -90,6 +90,7 @@ class _WholeRestore:
         self._replicas, self._installation = self._find(roots)
         self._recovered: dict[str, Recovery] = {}
         self._latest = self._installation.created
+        self._shared: dict[tuple[str, str], tuple[str, str]] = {}
 
     def carry_out(self) -> None:
         run, summary = self._run, self._summary
@@ -117,7 +118,8 @@ class _WholeRestore:
             self._claim_folders()
             self._audit_the_others()
             summary.notes.append(
-                f"The replicas' latest change is from {self._latest[:19].replace('T', ' ')} UTC. Whatever was done after it must be done again."
+                f"The replicas' latest change is from {self._latest[:19].replace('T', ' ')} UTC."
+                " Whatever was done after it must be done again."
             )
 
     @task("find the replicas")
@@ -186,7 +188,7 @@ class _WholeRestore:
                     transaction, found, collections
                 )
                 self._summary.count(items=recovery is Recovery.ENTERED)
-                self._latest = max(self._latest, found.created)
+                self._note_times(found)
                 if recovery is Recovery.DIVERGED:
                     self._summary.findings.append(
                         findings.NOT_RECOVERED.about(found.description.id, _DIVERGED)
@@ -194,12 +196,20 @@ class _WholeRestore:
         self._summary.failures += [one for one in results if isinstance(one, Finding)]
         return [one if isinstance(one, Fault) else None for one in results]
 
+    def _note_times(self, found: FoundObject) -> None:
+        self._latest, copy = max(self._latest, found.created), (found.created, found.description.id)
+        for label, folder in found.description.folders.items():
+            if folder.is_shared:
+                self._shared[folder.place, label] = max(copy, self._shared.get((folder.place, label), copy))
+
     @task("restore files")
     def _write_files(self, ids: Sequence[str]) -> list[Written | Fault]:
         """Write the files that Items' working folders lack."""
-        return self._run.executor.map(
-            partial(restoring.write_files, self._replicas, read_collections(self._run).places), ids
+        places, latest = (
+            read_collections(self._run).places,
+            {key: item for key, (_, item) in self._shared.items()},
         )
+        return self._run.executor.map(partial(restoring.write_files, self._replicas, places, latest), ids)
 
     def _count(self, item: str, written: Written) -> None:
         self._summary.count(files=written.files, bytes_restored=written.bytes)
@@ -227,7 +237,7 @@ class _WholeRestore:
             )
 
     def _claim_folders(self) -> None:
-        """Mark the folders anew. Those that outlived the ledger may know more than the replicas, and are read."""
+        """Mark the folders anew. Those that outlived the ledger may know more, and are read."""
         for folders, pipeline, _ in choose_folders(self._run, FoldersRequest()):
             if folders.verdict.having(RootState.LEDGER_BEHIND):
                 rebuild_folders(self._run, folders, pipeline)

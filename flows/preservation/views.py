@@ -62,20 +62,23 @@ def show_status(ids: Sequence[str], only: str | None, form: str | None) -> None:
         status = status_of(settings, ledger)
         named = [item.id for item in ledger.existing(ids)]
         if named and form != "csv":
-            records = [
-                one | {"versions": versions_of(settings, ledger, one["item"])}
-                for one in status.of_items(named)
-            ]
-            listing.print_json_array(map(_plain, records)) if form else _print_items(named, records)
-        elif named or only is not None or form == "csv":
-            records = status.of_items(named, only or "")
-            if only == "flagged" and form != "json":
-                flagged = (
-                    {"item": one["item"], **asdict(flag)} for one in records for flag in one["flagged_files"]
-                )
-                listing.print_records(form, ("item", "code", "subject", "message"), flagged)
-            else:
-                listing.print_records(form, ITEM_COLUMNS, map(_plain, records))
+            _show_items(
+                named,
+                [
+                    one | {"versions": versions_of(settings, ledger, one["item"])}
+                    for one in status.of_items(named)
+                ],
+                form,
+            )
+        elif only == "flagged" and form != "json":
+            flagged = (
+                {"item": one["item"], **asdict(flag)}
+                for one in status.of_items(named, only)
+                for flag in one["flagged_files"]
+            )
+            listing.print_records(form, ("item", "code", "subject", "message"), flagged)
+        elif only is not None or form == "csv":
+            listing.print_records(form, ITEM_COLUMNS, map(_plain, status.of_items(named, only or "")))
         elif form:
             print(to_json(status.overview() | {"replicas_away": replicas_away(settings, ledger)}, indent=1))
         else:
@@ -108,11 +111,14 @@ def _print_overview(overview: dict[str, Any], away: Iterable[str]) -> None:
         print(f"With an empty, misnamed or invalid file: {plural(flagged, 'Item')}. --flagged lists them.")
 
 
-def _print_items(ids: Sequence[str], records: Sequence[dict[str, Any]]) -> None:
+def _show_items(ids: Sequence[str], records: Sequence[dict[str, Any]], form: str | None) -> None:
+    if form:
+        listing.print_json_array(map(_plain, records))
+        return
     for record in records:
         print(
             printable(
-                f"{record['item']}: {record['verified_copies']} verified. {record['risk'].capitalize()}".strip()
+                f"{record['item']}: {record['verified_copies']} verified, {record['risk'] or 'no risk'}."
             )
         )
         for table in filter(None, (record["copies"], record["versions"])):

@@ -61,7 +61,7 @@ def _ask(address: str, command: bytes, content: BinaryIO | None = None) -> str:
             return replies.readline(_LONGEST_REPLY).decode(errors="replace").strip()
     except OSError as error:
         raise StackroomError(
-            f"The virus scanner at {address} does not answer ({error.strerror or error}), so deliveries wait.",
+            f"The virus scanner at {address} does not answer ({error.strerror or error}), so work waits.",
             "Start clamd, or correct preservation.clamd; then run again.",
         ) from None
 

@@ -20,7 +20,7 @@ ON_HOLD = FindingKind(
 CHECKSUM_MISMATCH = FindingKind(
     "CHECKSUM_MISMATCH",
     "A stored file no longer has its recorded checksum.",
-    "Run `stackroom preservation audit`, which repairs it from any sound copy. Failing that, restore it by hand.",
+    "Run `stackroom preservation audit`, which repairs it from any sound copy, or restore it by hand.",
 )
 FILE_MISSING = FindingKind(
     "FILE_MISSING",
@@ -30,7 +30,7 @@ FILE_MISSING = FindingKind(
 FILE_EDITED = FindingKind(
     "FILE_EDITED",
     "A file differs from its record, and may be a new version that someone put there, so it was left.",
-    "To keep it, have its pipeline take it, as with `builder flag`. To undo it, run `stackroom preservation restore`.",
+    "To keep it, use `builder flag` or export again. To undo it, run `stackroom preservation restore`.",
 )
 FILE_REPAIRED = FindingKind(
     "FILE_REPAIRED",
@@ -45,7 +45,7 @@ NOT_COPIED = FindingKind(
 REPLICA_DAMAGED = FindingKind(
     "REPLICA_DAMAGED",
     "A file in a replica is bad or missing, and no sound copy of it is at hand.",
-    "Mount any replica that is away, or put the file back from a backup. Then run `stackroom preservation audit`.",
+    "Mount any replica that is away, or put the file back. Then run `stackroom preservation audit`.",
 )
 NOT_REPLICATED = FindingKind(
     "NOT_REPLICATED",
@@ -54,7 +54,7 @@ NOT_REPLICATED = FindingKind(
 )
 MAY_HAVE_BEEN_TAKEN = FindingKind(
     "MAY_HAVE_BEEN_TAKEN",
-    "A SIP was restored beside ready and not into it, since Rosetta may have ingested it after its last copy.",
+    "A SIP was restored beside ready, since Rosetta may have ingested it after its last copy.",
     "Ask Rosetta. If it has the SIP, add an empty file named done. Then move the folder to where it was.",
 )
 EMPTY_FILE = FindingKind(

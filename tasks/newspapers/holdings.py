@@ -1,9 +1,9 @@
-"""What preservation keeps of an issue: its SIPs, its pages in sorted and review, and the record of its packaging."""
+"""What preservation keeps of an issue: its SIPs, its pages in sorted and review, and its records."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from tasks.common.storage import Entry, Location
+from tasks.common.storage import Location
 from tasks.common.storage.base import RECORDS
 from tasks.common.text import digest
 from tasks.items.ledger import Ledger
@@ -13,6 +13,8 @@ from tasks.newspapers import layout
 from tasks.newspapers.history.issue_items import TYPE, issue_of
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.review import unsorted
+
+_WRITTEN_LAST = layout.written_last(layout.MARKER)
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,6 @@ class _ReadySip(KeptFolder):
         )
 
 
-@dataclass(frozen=True)
-class _Unsorted(KeptFolder):
-    """The files of the group with this `key`. Other groups may have files in the same folder."""
-
-    key: str = ""
-
-    def listing(self) -> dict[str, Entry]:
-        group = unsorted.find_unsorted_groups(self.folder.parent.parent).get(self.key)
-        return group.files if group else {}
-
-
 class NewspaperHoldings(Holdings):
     """A collection's issues and unsorted files."""
 
@@ -48,10 +39,11 @@ class NewspaperHoldings(Holdings):
         roles, issue = places.by_role(item.id), issue_of(item)
         folders = [_sip(name, places.locate(stored.folder), stored) for name, stored in item.files.items()]
         if unsorted.TYPE in item.types:
-            path, key = item.content.get("folder"), item.id.partition("/")[2]
+            path, names = item.content.get("folder"), item.content.get("files")
+            is_known = path and "review" in roles and (names or not issue)
             return (
-                [_Unsorted("review", roles["review"] / path, others=(), may_be_removed=True, key=key)]
-                if path and "review" in roles
+                [KeptFolder("review", roles["review"] / str(path), others=names, may_be_removed=True)]
+                if is_known
                 else []
             )
         return [*folders, *_pages(item, issue, roles), *_records(item, issue, roles)] if issue else folders
@@ -68,7 +60,7 @@ def _sip(name: str, folder: Location, stored: StoredFolder) -> KeptFolder:
             stored.md5s,
             may_be_edited=True,
             may_be_removed=True,
-            written_last=layout.WRITTEN_LAST,
+            written_last=_WRITTEN_LAST,
         )
     return KeptFolder(
         name, folder, stored.md5s, generation=digest(stored.md5s), written_last=(layout.FILED_MARKER,)
@@ -81,9 +73,7 @@ def _pages(item: Item, issue: IssueKey, roles: Mapping[str, Location]) -> Iterat
         yield KeptFolder("sorted", roles["sorted"] / str(issue), may_be_removed=True)
     if review := roles.get("review"):
         for path in (*item.content.get("review", ()), *(f"{name}/{issue}" for name in layout.SET_ASIDE)):
-            yield KeptFolder(
-                f"review/{path}", review / path, may_be_removed=True, written_last=layout.WRITTEN_LAST
-            )
+            yield KeptFolder(f"review/{path}", review / path, may_be_removed=True, written_last=_WRITTEN_LAST)
 
 
 def _records(item: Item, issue: IssueKey, roles: Mapping[str, Location]) -> Iterator[KeptFolder]:
@@ -91,4 +81,11 @@ def _records(item: Item, issue: IssueKey, roles: Mapping[str, Location]) -> Iter
         md5s = sorted({md5 for stored in item.files.values() for md5 in stored.md5s.values()})
         others = [f"issues/{issue}.json", *(f"front-pages/{md5[:2]}/{md5}" for md5 in md5s)]
         yield KeptFolder("records", root, others=others, is_record=True)
+        yield KeptFolder(
+            f"numbers/{issue.code}",
+            root,
+            others=[f"numbers/{issue.code}.json"],
+            is_record=True,
+            is_shared=True,
+        )
         yield KeptFolder("packaged", root / f"packaged/{issue}", is_record=True)

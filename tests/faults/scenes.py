@@ -14,6 +14,7 @@ from tests.support import search
 from tests.support.builder import ONE, THREE, TWO, BuilderLibrary, tiff
 from tests.support.library import Library, contents, names, page, pages, pdf, sips, timeless
 from tests.support.mounts import back_up_ledger
+from tests.support.replicas import Replicas, keep, lose_everything, rot
 from tests.support.specimens import Collection, column, doi, image, json_lines, specimen
 
 NO_PICTURES = "--options=do_not_generate_processed_pdf_thumbnails_page"
@@ -303,3 +304,64 @@ class Audit(Scene):
         with open_ledger() as ledger:
             histories = [[(one.name, one.outcome) for one in ledger.history(item)] for item in self.ids]
         return contents(self.root), histories
+
+
+class Preservation(Scene):
+    """Three Items with a replica, each of which has changed since its first version."""
+
+    pipeline, ids = "preservation", ("a", "b", "c")
+
+    def prepare(self):
+        self.replicas = Replicas(self.monkeypatch, self.root / "replica")
+        for version in (b"first", b"second"):
+            self.replicas.run("copy")
+            self.folders = {
+                item: keep(self.root, item, {"page": version + item.encode()}) for item in self.ids
+            }
+        return ["preservation", *self.go_on(), "--json"]
+
+    def assert_nothing_is_lost_or_half_made(self, calm):
+        wanted = {version + item.encode() for version in (b"first", b"second") for item in self.ids}
+        assert wanted <= set(contents(self.root).values())
+
+    def outcome(self):
+        self.replicas.assert_valid()
+        stored = [
+            {
+                name: data
+                for name, data in contents(self.replicas.folder(item)).items()
+                if "/content/files/" in name
+            }
+            for item in self.ids
+        ]
+        return contents(self.root / "kept"), *stored
+
+    def assert_nothing_is_left_to_do(self):
+        assert self.replicas.run("copy").counts["copied"] == self.replicas.audit().counts["repaired"] == 0
+
+
+class Replication(Preservation):
+    work = "copied"
+
+    def go_on(self):
+        return ["copy"]
+
+
+class Repair(Preservation):
+    work = "repaired"
+
+    def go_on(self):
+        self.replicas.run("copy")
+        rot(self.folders["a"] / "page")
+        rot(self.replicas.file("b", "page"))
+        (self.replicas.folder("c") / "inventory.json").delete()
+        return "audit", "--all"
+
+
+class Restore(Preservation):
+    work = "items"
+
+    def go_on(self):
+        self.replicas.run("copy")
+        lose_everything(self.root / "kept")
+        return "restore", "--all"

@@ -5,7 +5,7 @@ Pytest's cache keeps it, so a long run can go on later.
 
 from collections import Counter
 
-PIPELINES = "newspapers", "filing", "builder", "exports", "component"
+PIPELINES = "newspapers", "filing", "builder", "exports", "component", "preservation"
 _KEY = "faults/tally"
 
 

@@ -11,7 +11,7 @@ NEWSPAPERS = scenes.FirstDelivery, scenes.LatePage, scenes.ResentPage, scenes.Fi
 
 
 def pytest_generate_tests(metafunc):
-    kinds = [*NEWSPAPERS, scenes.Poll, scenes.Export]
+    kinds = [*NEWSPAPERS, scenes.Poll, scenes.Export, scenes.Replication, scenes.Repair, scenes.Restore]
     on_s3 = kinds if metafunc.config.getoption("--every-write") else [scenes.ResentPage, scenes.Export]
     metafunc.parametrize(("kind", "storage"), [*product(kinds, ["disk"]), *product(on_s3, ["s3"])])
 

@@ -11,6 +11,7 @@ from tests.faults.harness import Play, ended
 
 STORAGES = "disk", "s3"
 SCENES = scenes.MovedDelivery, scenes.Filing, scenes.Poll, scenes.Export, scenes.Audit
+SCENES += scenes.Replication, scenes.Repair, scenes.Restore
 ANYWHERE = faults.KillFlow, faults.KillFlowOnDask, faults.KillWorker
 ANYWHERE += faults.StopPostgresql, faults.FillDisk, faults.RunTwice
 WITH_MARKERS = scenes.LatePage, scenes.Filing, scenes.Poll
@@ -45,6 +46,8 @@ SHORT_FORM = [
     (scenes.Export, "disk", faults.RunTwice),
     (scenes.Export, "s3", faults.StopS3),
     (scenes.Audit, "disk", faults.StopPostgresql),
+    (scenes.Replication, "disk", faults.RunTwice),
+    (scenes.Repair, "disk", faults.FillDisk),
 ]
 
 

@@ -6,9 +6,8 @@ import os
 import pytest
 from lxml import etree
 
-from tasks.common.storage import LocalLocation
 from tasks.items.ledger import open_ledger
-from tests.support.builder import ONE, codes, schema, tiff
+from tests.support.builder import ONE, codes, tiff
 from tests.support.commands import stackroom
 from tests.support.library import contents, names, pages, sips, versions
 from tests.support.mounts import back_up_ledger, restore_ledger, unmounted

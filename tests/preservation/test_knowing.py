@@ -116,8 +116,8 @@ def test_without_a_replica_everything_says_that_there_is_one_copy(disk, visit): 
 def clamd(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("clamd"), servers.free_port()
     (folder / "ours.ndb").write_text(f"Stackroom.Test:0:*:{MALWARE.hex()}\n")
-    settings = f"Foreground yes\nDatabaseDirectory {folder}\nTCPAddr 127.0.0.1\nTCPSocket {port}\nStreamMaxLength 1M\n"
-    (folder / "clamd.conf").write_text(settings)
+    settings = f"Foreground yes\nDatabaseDirectory {folder}\nTCPAddr 127.0.0.1\nTCPSocket {port}\n"
+    (folder / "clamd.conf").write_text(f"{settings}StreamMaxLength 1M\n")
 
     def answers():
         try:

@@ -92,5 +92,6 @@ def rot(file, at=None):
 def lose_everything(*folders):
     """Remove the home folder, with the ledger, and these folders."""
     shutil.rmtree(os.environ["STACKROOM_HOME"])
+    os.mkdir(os.environ["STACKROOM_HOME"])
     for folder in folders:
         folder.delete_tree()

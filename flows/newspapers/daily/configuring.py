@@ -7,6 +7,7 @@ from tasks.common.errors import UsageError
 from tasks.common.formats.tables import read_input
 from tasks.common.storage import S3Access, is_s3
 from tasks.common.storage.staging import Staging
+from tasks.items.preservation.settings import PreservationSettings
 from tasks.newspapers.history.issue_numbers import read_previous_issues
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.sheet.rules import parse_switches, parse_types, with_fairfax_defaults
@@ -69,6 +70,7 @@ def packaging_config(
         unlabelled_editions=tuple(settings.unlabelled_editions),
         page_unavailable=placeholder,
         reader=run.settings.pdf.reader,
+        clamd=PreservationSettings.of(run.settings).clamd,
         settled_before=settled_before(settle),
         sorted_at=0 if sorts else last_sorted(source),
         watch_seconds=0 if sorts else settings.watch_seconds,

@@ -14,6 +14,7 @@ from flows.newspapers.daily.thumbnails import draw_pages
 from flows.newspapers.inputs import Inputs
 from flows.newspapers.publishers import for_each_publisher
 from flows.newspapers.requests import PackageRequest, RunRequest
+from flows.preservation.hooks import has_replicas, replicate
 from flows.runtime import policies
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import start_run
@@ -22,6 +23,7 @@ from tasks.common.processes.batches import batched
 from tasks.common.storage import LocalLocation, Write
 from tasks.common.summary import Summary
 from tasks.items.model import Item
+from tasks.items.preservation.replicated import Replicated
 from tasks.newspapers import findings, layout
 from tasks.newspapers.history.issue_items import KeptSip, kept_sips
 from tasks.newspapers.history.packaging_record import IssueRecord
@@ -232,14 +234,27 @@ class Packaging:
         else:
             plans = self._draw_thumbnails(plans, results)
             note_direct_writing(config, plans)
+            replicated = self._replicate([plan.survey.issue for plan in plans if plan.survey.sources], items)
             self.run.folders.check()
-            for plan, done in zip(plans, executor.map(partial(carry_out, config), plans), strict=True):
+            for plan, done in zip(
+                plans, executor.map(partial(carry_out, config, replicated), plans), strict=True
+            ):
                 results[plan.survey.issue] = done if isinstance(done, Fault) else done.record
                 if not isinstance(done, Fault):
                     self._overview.reader.note_stored(done.record)
+                    if done.kept_because:
+                        self.run.summary.fail(plan.survey.issue, done.kept_because)
                     if done.first_sips is not None:
                         first_sips[plan.survey.issue] = done.first_sips
         return results, first_sips
+
+    def _replicate(self, issues: Sequence[IssueKey], items: Mapping[IssueKey, Item]) -> Replicated:
+        """Copy issues' sorted pages to any replicas, before a move deletes them."""
+        if not (issues and self.config.move and has_replicas(self.run)):
+            return Replicated()
+        updates = self.history.issue_updates
+        self.history.write([updates.found_sorted(issue) for issue in issues if issue not in items])
+        return replicate(self.run, [*map(updates.id, issues)])
 
     def _survey(self, assignments: Sequence[Assignment]) -> list[IssueSurvey | IssueRecord | Fault]:
         look = partial(survey_issue, self.config)
@@ -258,7 +273,12 @@ class Packaging:
     ) -> list[PackagingPlan]:
         pages = [work for survey in surveys for work in page_work(survey, self.config.dry_run)]
         self.run.executor.expect_copies(file for survey in surveys for file in survey.files.values())
-        read = iter(self.run.executor.map(partial(read_page, self.config.reader), pages))
+        read = iter(
+            self.run.executor.map(
+                partial(read_page, self.config.reader, self.config.clamd),
+                pages,
+            )
+        )
         whole: list[tuple[IssueSurvey, Facts]] = []
         for survey in surveys:
             facts: dict[str, FileFacts] = {}

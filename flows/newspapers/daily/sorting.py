@@ -12,6 +12,7 @@ from flows.newspapers.inputs import Inputs
 from flows.newspapers.publishers import for_each_publisher
 from flows.newspapers.requests import SortRequest
 from flows.newspapers.upkeep.zips import delete_zips
+from flows.preservation.hooks import has_replicas, replicate
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
 from tasks.common.dates import DateRange
@@ -20,17 +21,19 @@ from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.summary import Summary
+from tasks.items.preservation.replicated import Replicated
 from tasks.newspapers import findings
 from tasks.newspapers.history.issue_ledger import IssueLedger
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.naming.strays import Stray
-from tasks.newspapers.review.unsorted_items import claim_groups, still_unsettled
+from tasks.newspapers.review.unsorted_items import claim_groups, still_unsettled, update_groups
 from tasks.newspapers.sheet.titles import Titles
 from tasks.newspapers.sorting.copying import (
     FilesToSort,
     SortingConfig,
     SortResult,
     delete_moved,
+    delete_replicated,
     folders_to_list,
     is_in_place,
     list_versions,
@@ -95,7 +98,12 @@ def sort(
         files = part.files if part else listing.all_pdfs
         router = router_for(inputs, titles, files)
         config = SortingConfig(
-            *roots, run.settings.pdf.reader, request.move, request.dry_run, listing.delivery.linked
+            *roots,
+            run.settings.pdf.reader,
+            request.move,
+            request.dry_run,
+            listing.delivery.linked,
+            has_replicas(run),
         )
         left_before = _read_left_behind(config.sorted, ftp, inputs.settings.collection)
         selection = select_files(files, router, days, settled_before(request.settle))
@@ -111,7 +119,7 @@ def sort(
         sorting.hold_back_the_rest(listing, days, settled_before(request.settle))
         left = sorting.note_what_is_left(listing, days)
         sorting.record(history)
-        delete_zips(run, sorting.unzipped)
+        sorting.delete_the_rest(history)
         if not request.dry_run:
             sorting.remember_sources()
             write_sorting_log(run.summary, ftp, config.sorted)
@@ -151,7 +159,8 @@ class Sorting:
         self._new_in_review: list[Entry] = []
         self._old_in_review: dict[Finding, Route] = {}
         self.planned: dict[IssueKey, list[Entry]] = defaultdict(list)
-        self.unzipped: list[Deletion] = []
+        self._unzipped: list[Deletion] = []
+        self._to_delete: list[Deletion] = []
         self.unfinished = UnfinishedIssues(router)
         for file in selection.too_new:
             run.summary.findings.append(findings.STILL_ARRIVING.about(file.location))
@@ -187,7 +196,7 @@ class Sorting:
         done = executor.map(partial(sort_files, config), list(pending.values()))
         for position, result in zip(pending, done, strict=True):
             results[position] = result
-        return self._delete_moved(results)
+        return results if config.awaits_replicas else self._delete_moved(results)
 
     def _delete_moved(self, results: list[SortResult | Fault]) -> list[SortResult | Fault]:
         """Delete a batch's sources on S3 together. If that fails, each is tried alone to find which."""
@@ -222,7 +231,8 @@ class Sorting:
             findings.BAD_ZIP.about(file.location, why) for file, why in result.damaged.items()
         ]
         self.unfinished.damaged += result.damaged
-        self.unzipped += result.unzipped
+        self._unzipped += result.unzipped
+        self._to_delete += result.to_delete if self._config.awaits_replicas else ()
         for file in (file for file in group if file not in result.arriving and file not in result.damaged):
             _log.debug("%s: %s", "Sorted" if result.transferred else "Already there", file.location)
             self._sorted_paths.add(file.relative)
@@ -283,6 +293,20 @@ class Sorting:
             self._run.summary.findings += still_unsettled(
                 history, review, self._router.scheme, self._old_in_review
             )
+
+    def delete_the_rest(self, history: IssueLedger) -> None:
+        """Delete the zips that a move has emptied, and the pages that had to wait for the replicas."""
+        replicated = Replicated()
+        if self._config.awaits_replicas and (self._to_delete or self._unzipped):
+            groups = update_groups(history, self._config.review, self._router.scheme, self._in_review)
+            replicated = replicate(self._run, [*map(history.issue_updates.id, self._file_counts), *groups])
+        self._run.executor.run_batches(self._delete.bind(replicated), self._to_delete)
+        delete_zips(self._run, self._unzipped, replicated)
+
+    @task("delete what the replicas have")
+    def _delete(self, replicated: Replicated, batch: Sequence[Deletion]) -> list[Fault | None]:
+        """Delete sorted pages from the FTP folder."""
+        return self._run.executor.map(partial(delete_replicated, replicated), batch)
 
     @task("remember the sources")
     def remember_sources(self) -> None:

@@ -10,6 +10,7 @@ from flows.newspapers.inputs import Inputs
 from flows.newspapers.publishers import for_each_publisher
 from flows.newspapers.requests import CleanRequest
 from flows.newspapers.upkeep.zips import delete_zips
+from flows.preservation.hooks import has_replicas, replicate
 from flows.runtime import policies
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
@@ -17,10 +18,14 @@ from tasks.common.dates import DateRange
 from tasks.common.errors import Fault, UsageError
 from tasks.common.storage import Location
 from tasks.common.summary import Summary
+from tasks.items.ledger.attention import ids_between
+from tasks.items.preservation.replicated import Replicated
 from tasks.newspapers import findings
 from tasks.newspapers.filing import cleaning
 from tasks.newspapers.filing.cleaning import CopySearch, PageAndCopy
 from tasks.newspapers.history.collection import last_used_places
+from tasks.newspapers.naming.names import compact
+from tasks.newspapers.review.unsorted import PREFIX
 from tasks.newspapers.sorting.zips import ZippedFile
 
 _log = logging.getLogger("stackroom")
@@ -53,14 +58,15 @@ def _clean(request: CleanRequest, inputs: Inputs) -> None:
         sips = _find_sips(run, places, days)
         searches = [*cleaning.plan_searches(inputs.scheme, request.only_ingested, places, pages, sips)]
         chosen = _pages_to_delete(run, request, searches)
+        replicated = _replicate(inputs, days) if chosen and has_replicas(run) else Replicated()
         run.executor.run_batches(
-            _delete.bind(run),
+            _delete.bind(run).bind(replicated),
             [found for found in chosen if not isinstance(found.page.location, ZippedFile)],
             on_result=lambda found, _: _note_deleted(run.summary, found),
             label=lambda found: found.page.location,
         )
         zipped = [found for found in chosen if isinstance(found.page.location, ZippedFile)]
-        gone = delete_zips(run, [found.deletion for found in zipped])
+        gone = delete_zips(run, [found.deletion for found in zipped], replicated)
         for found in zipped:
             if found.page.location in gone:
                 _note_deleted(run.summary, found)
@@ -74,6 +80,16 @@ def _places(inputs: Inputs) -> dict[str, Location]:
     verdict = inputs.check_folders(read=" ".join(_WITH_COPIES), take="ftp").verdict
     known = last_used_places(inputs.run.ledger, inputs.settings.collection, verdict.set_id)
     return {role: inputs.run.locate(place) for role, place in known.items()} | named
+
+
+@task("copy to the replicas")
+def _replicate(inputs: Inputs, days: DateRange) -> Replicated:
+    """Copy these days' issues and the unsorted files, and return what all the replicas have of them."""
+    start = f"{inputs.settings.collection}/"
+    with inputs.run.ledger.database.reading() as transaction:
+        issues = [*ids_between(transaction, start + compact(days.first), f"{start}{compact(days.last)}0")]
+        others = [*ids_between(transaction, start + PREFIX, f"{start}{PREFIX[:-1]}0")]
+    return replicate(inputs.run, [*issues, *others])
 
 
 @task("find the SIPs")
@@ -110,9 +126,13 @@ def _find_copies(run: Run, batch: Sequence[CopySearch]) -> list[list[PageAndCopy
 
 
 @task("delete")
-def _delete(run: Run, batch: Sequence[PageAndCopy]) -> Sequence[Fault | None]:
+def _delete(run: Run, replicated: Replicated, batch: Sequence[PageAndCopy]) -> Sequence[Fault | None]:
     """Delete pages from the FTP folder, unless this is a dry run."""
-    return [None] * len(batch) if run.summary.dry_run else run.executor.map(cleaning.delete_page, batch)
+    return (
+        [None] * len(batch)
+        if run.summary.dry_run
+        else run.executor.map(partial(cleaning.delete_page, replicated), batch)
+    )
 
 
 def _note_deleted(summary: Summary, found: PageAndCopy) -> None:

@@ -22,7 +22,7 @@ _kept: TTLCache[Desk, dict[str, Any]] = TTLCache(1, _SECONDS_KEPT)
 
 
 def overview_of(desk: Desk) -> dict[str, Any]:
-    """Return the figures for the whole installation. Those of a large one take seconds, and are kept a while."""
+    """Return the figures for the whole installation. A large one's take seconds, so they are kept."""
     if (overview := _kept.get(desk)) is None:
         overview = status_of(desk.settings, desk.ledger).overview()
         if overview["items"] > _COUNTED_AT_ONCE:

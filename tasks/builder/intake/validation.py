@@ -39,7 +39,7 @@ def name_faults(package: Package) -> Iterator[Finding]:
 
 
 def infections(clamd: str | None, files: Mapping[str, Location], workers: Workers) -> list[Finding]:
-    """Return a fault for each file that the virus scanner knows, if one is set. Raises if it gives no verdict."""
+    """Return a fault for each infected file, if a virus scanner is set. Raises if that gives no verdict."""
     verdicts = workers.map(partial(infection_of, clamd), list(files.values())) if clamd else []
     return [
         findings.INFECTED.about(name, f"clamd found {one}.")

@@ -41,7 +41,7 @@ class Ledger:
         self.update([ItemUpdate(id, listed(types), content or {})])
 
     def add_files(self, id: str, folder: str | os.PathLike[str], label: str = "files") -> None:
-        """Record the files that a folder now has as an Item's stored files, which are audited and replicated."""
+        """Record a folder's files as an Item's stored files, which are audited and replicated."""
         if not self.get(id):
             raise UsageError(f"There is no Item {id}.", "Create it with `put` first.")
         place = locate(folder, self._access)

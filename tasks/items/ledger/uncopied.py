@@ -1,4 +1,4 @@
-"""Marks the Items that have changed since the replicas last took them, in the transaction that changes them."""
+"""Marks Items as due for copying to the replicas, in the transaction that changes them."""
 
 from collections.abc import Collection
 

@@ -42,7 +42,8 @@ class Audited:
     """What came of an audit, by the id of each copy.
 
     `damage` has an entry for each copy that was read: what is still wrong with it. `suspect` are those that
-    need a repair, and `faults` those that could not be read. `mended` and `lost` are files of the working copy. `description` is given if there is no replica.
+    need a repair, and `faults` those that could not be read. `mended` and `lost` are files of the working
+    copy. `description` is given if there is no replica.
     """
 
     damage: dict[str, list[Finding]] = field(default_factory=dict)

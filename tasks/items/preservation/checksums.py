@@ -28,7 +28,7 @@ class Checksums(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What came of checking a file. One that `is_archived` was judged by its stored checksum, and not read."""
+    """What came of checking a file. One that `is_archived` was judged by its stored checksum alone."""
 
     is_sound: bool
     is_missing: bool = False

@@ -131,7 +131,7 @@ def _must_not_be_ahead(job: ObjectJob, copies: ObjectCopies) -> None:
 
 
 def _next_version(job: ObjectJob, copies: ObjectCopies, last: Description, target: StoredObject) -> Copied:
-    """Write the content of a new version into the target, if anything has changed, and advance the inventory."""
+    """If anything has changed, write a new version's content into the target and advance the inventory."""
     inventory, description = copies.inventory, job.description
     describer = Describer(last, inventory, job.places, target)
     if job.snapshot:

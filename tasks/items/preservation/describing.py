@@ -118,7 +118,13 @@ class Describer:
             # Its markers went with it, and say what state it was in.
             return before
         return FolderDescription(
-            str(folder.folder), str(restore_to), folder.generation, [*folder.written_last], files, lacking
+            str(folder.folder),
+            str(restore_to),
+            folder.generation,
+            [*folder.written_last],
+            files,
+            lacking,
+            folder.is_shared,
         )
 
     def _with_its_flag(self, wanted: _Wanted, file: FileDescription) -> FileDescription:
@@ -170,7 +176,7 @@ class Describer:
         return file
 
     def _read(self, wanted: _Wanted, entry: Entry, md5: str) -> tuple[Checksums, int] | None:
-        """Return a file's checksums and size once its bytes are stored, or None if it differs from its record."""
+        """Return a file's checksums and size once it is stored, or None if it differs from its record."""
         seen = None
         if self._target is None or not md5 or md5 in self._md5s:
             # Two files can be made to have one MD5, so only the SHA-512 shows that the bytes are there.
@@ -196,7 +202,7 @@ class Describer:
 
 
 def flags_of(description: Description) -> list[Finding]:
-    """Return a finding for each file that is empty, misnamed or invalid. The same file in two folders has one."""
+    """Return a finding for each file that is empty, misnamed or invalid, in whichever folders."""
     flagged = {
         (posixpath.basename(file.path), file.sha512): _FLAGS[file.flag].about(
             f"{folder.place}/{file.path}", file.message

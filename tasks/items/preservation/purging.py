@@ -77,7 +77,7 @@ def erase_folder(folder: KeptFolder) -> int:
 
 
 def carry_out_purges(replica: Replica, purged: list[str]) -> Replica:
-    """Erase the objects of the purges that have not reached a replica yet. `purged` has all, in their order."""
+    """Erase the objects of the purges that a replica has not had yet. `purged` has all, in order."""
     if len(purged) <= replica.marker.purges:
         return replica
     for item in purged[replica.marker.purges :]:

@@ -13,7 +13,7 @@ _LACKS_IT = Fault(
 
 @dataclass(frozen=True)
 class Replicated:
-    """The MD5s of some Items' files that all replicas have, or None if no replica is set. `why_not` explains a lack."""
+    """The MD5s that all replicas have of some Items, or None if none is set. `why_not` explains a lack."""
 
     md5s: frozenset[str] | None = None
     why_not: Fault = _LACKS_IT

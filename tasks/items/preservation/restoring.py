@@ -1,6 +1,6 @@
 """What a worker does to bring Items back from replicas: read their objects, and write their files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ def open_object(replicas: Sequence[Replica], path: str) -> ObjectCopies | None:
 
 
 class FoundObject(NamedTuple):
-    """An Item's newest version. `begun` is when its first was made, and `has_it` are the replicas at this one."""
+    """An Item's newest version. `begun` is when its first was made, and `has_it` are its replicas' ids."""
 
     description: Description
     rows: Rows
@@ -72,8 +72,8 @@ def read_object(replicas: Sequence[Replica], path: str) -> FoundObject | None:
     if later > inventory.head:
         # An earlier version may be open where the last was closed.
         raise NoSoundCopyError(
-            f"The inventory of version {later} of {inventory.item or 'the installation'} is damaged in every replica.",
-            f"Its files are in v{later}/content of {path}. To go back to version {inventory.head}, move the later folders away.",
+            f"The inventory of version {later} of {inventory.item or 'the installation'} is damaged.",
+            f"Add a replica that has it. To go back to version {inventory.head}, move the later folders away.",
         )
     times = inventory.versions[0].created, inventory.versions[-1].created
     return FoundObject(
@@ -99,12 +99,18 @@ class Written:
     failures: list[Finding] = field(default_factory=list)
 
 
-def write_files(replicas: Sequence[Replica], places: Places, item: str) -> Written:
-    """Write the files of an Item's newest version to their working folders. It overwrites none."""
+def write_files(
+    replicas: Sequence[Replica], places: Places, latest: Mapping[tuple[str, str], str], item: str
+) -> Written:
+    """Write the files of an Item's newest version to their working folders. It overwrites none.
+
+    `latest` has the Item with the latest copy of each shared folder, by its place and label.
+    """
     copies, written = open_object(replicas, object_path(item)), Written()
     if copies and not (description := Description.parse(copies.read(DESCRIPTION))).deleted:
-        for folder in description.folders.values():
-            _write_folder(copies, folder, places, written)
+        for label, folder in description.folders.items():
+            if latest.get((folder.place, label), item) == item:
+                _write_folder(copies, folder, places, written)
     return written
 
 

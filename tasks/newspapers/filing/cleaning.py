@@ -13,6 +13,7 @@ from tasks.common.storage.base import RECORDS
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.transfer import original_name
 from tasks.items.folders.checking import Locate
+from tasks.items.preservation.replicated import Replicated
 from tasks.newspapers import layout
 from tasks.newspapers.history.packaging_record import PackagingRecord
 from tasks.newspapers.naming.names import compact, is_pdf
@@ -125,8 +126,10 @@ def find_copies(search: CopySearch) -> list[PageAndCopy]:
     return [*map(find, search.pages)]
 
 
-def delete_page(found: PageAndCopy) -> None:
+def delete_page(replicated: Replicated, found: PageAndCopy) -> None:
     """Delete a page if its copy still stands. One with no copy comes here only if the user wants it lost."""
     source = found.page.location
     if source.exists():  # or else a worker died after deleting it
+        if found.copy:
+            replicated.must_have(source)
         delete_files([found.deletion])

@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from tasks.common.errors import RUN_AGAIN, StackroomError
+from tasks.common.errors import RUN_AGAIN, Fault, StackroomError
 from tasks.common.storage import Location
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.storage.transfer import clear_temporaries, keep_copy
 from tasks.items.model import StoredFolder
+from tasks.items.preservation.replicated import NotReplicatedError, Replicated
 from tasks.newspapers import findings, layout
 from tasks.newspapers.history.issue_items import KeptSip
 from tasks.newspapers.history.packaging_record import IssueRecord, PackagedSip
@@ -28,13 +29,17 @@ from tasks.newspapers.packaging.survey import fingerprint
 
 
 class PackagedIssue(NamedTuple):
-    """An issue's record. `first_sips` are those that went to ready, or None if it has had any before."""
+    """An issue's record. `first_sips` are those that went to ready, or None if it has had any before.
+
+    `kept_because` says why a move has left its pages in the sorted folder.
+    """
 
     record: IssueRecord
     first_sips: list[KeptSip] | None
+    kept_because: Fault | None = None
 
 
-def carry_out(config: PackagingConfig, plan: PackagingPlan) -> PackagedIssue:
+def carry_out(config: PackagingConfig, replicated: Replicated, plan: PackagingPlan) -> PackagedIssue:
     """Write an issue's SIPs, remove what they replace, and store its record."""
     survey, record = plan.survey, plan.record
     if any(plan.facts[key].md5 != version.md5 for key, version in survey.effects.files.items()):
@@ -52,18 +57,21 @@ def carry_out(config: PackagingConfig, plan: PackagingPlan) -> PackagedIssue:
     for staged in survey.staged:
         if staged not in built and not survey.is_direct:
             staged.delete_tree()
-    sources = survey.sources
-    if config.move:
-        deleted = _delete_sources(config, plan)
-        sources = [entry for entry in sources if entry.location not in deleted]
-    record.fingerprint = fingerprint(config, survey.assignment, sources)
+    deleted, kept_because = set(), None
+    try:
+        deleted = _delete_sources(config, plan, replicated) if config.move else set()
+    except NotReplicatedError as error:
+        kept_because = Fault.of(error)
+    sources = [entry for entry in survey.sources if entry.location not in deleted]
+    # With no fingerprint the next run looks at the issue again, and deletes what was kept.
+    record.fingerprint = "" if kept_because else fingerprint(config, survey.assignment, sources)
     config.records.save_issue(survey.issue, record)
     made = [
         _as_kept(config, build, sip)
         for build, sip in zip(plan.builds, sips, strict=True)
         if not build.in_review
     ]
-    return PackagedIssue(record, None if survey.earlier.sips else made)
+    return PackagedIssue(record, None if survey.earlier.sips else made, kept_because)
 
 
 def _as_kept(config: PackagingConfig, build: SipBuild, sip: AssembledSip) -> KeptSip:
@@ -206,7 +214,7 @@ def _remove(
     delete_files(deletions, remove)
 
 
-def _delete_sources(config: PackagingConfig, plan: PackagingPlan) -> set[Location]:
+def _delete_sources(config: PackagingConfig, plan: PackagingPlan, replicated: Replicated) -> set[Location]:
     survey, record = plan.survey, plan.record
     folders = [config.ready.root / path for path in record.ready_seen]
     folders += [config.review.root / path for path in record.review_seen]
@@ -218,6 +226,7 @@ def _delete_sources(config: PackagingConfig, plan: PackagingPlan) -> set[Locatio
     for key, entry in survey.files.items():
         file = plan.facts[key]
         if entry.location in in_source and (copy := copies.find(entry.name, file.md5, file.size)):
+            replicated.must_have(entry.location, file.md5)
             held[entry.location] = copy.location
             moved[entry.relative, file.md5, file.size] = entry.relative, file.md5, file.size
     # Noted first: a later rebuild must know to look for these pages in the SIPs.

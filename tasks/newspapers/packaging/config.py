@@ -47,6 +47,7 @@ class PackagingConfig:
     unlabelled_editions: tuple[str, ...]
     page_unavailable: Location | None
     reader: PdfReader
+    clamd: str | None
     settled_before: int | None
     sorted_at: int
     watch_seconds: float

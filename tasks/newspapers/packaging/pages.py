@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from typing import NamedTuple
 
+from tasks.common.antivirus import infection_of
 from tasks.common.formats.pdf import PdfFacts, PdfReader
 from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Location, Write
@@ -45,14 +46,17 @@ def page_work(survey: IssueSurvey, dry_run: bool) -> list[PageWork]:
     return [PageWork(entry.location, key in listed, copies[key]) for key, entry in survey.files.items()]
 
 
-def read_page(reader: PdfReader, work: PageWork) -> FileFacts:
-    """Checksum, stage and validate one file."""
+def read_page(reader: PdfReader, clamd: str | None, work: PageWork) -> FileFacts:
+    """Checksum, stage and validate one file. One in which the virus scanner finds anything is not valid."""
     with work.source.open() as file:
         status = os.fstat(file.fileno())
         md5 = md5_of(file)
         for copy in work.copies:
             copy.write(file, Write.STAGE, modified=status.st_mtime_ns)
-        pdf = reader.inspect(file) if work.inspect else PdfFacts()
+        if clamd and work.inspect and (infection := infection_of(clamd, work.source)):
+            pdf = PdfFacts(f"the virus scanner found {infection}")
+        else:
+            pdf = reader.inspect(file) if work.inspect else PdfFacts()
         try:
             digests = reader.page_digests(file) if pdf.pages > 1 and not pdf.problem else ()
         except UnparsableError as error:

@@ -137,7 +137,7 @@ def read_case(item: Item, setup: PackagingSetup, overview: Overview) -> ReviewCa
     if case.is_unsorted:
         case = replace(case, decided=read_decisions(overview.history.ledger.history(item.id)))
         if group := overview.unsorted_groups.get(item.id.partition("/")[2]):
-            facts = _read_pages(config.reader, group.files)
+            facts = _read_pages(config, group.files)
             versions = {name: FileVersion(name, file.md5) for name, file in facts.items()}
             effects = replace(group.effects, files=versions)
             return replace(case, files=group.files, facts=facts, effects=effects, unsorted_group=group)
@@ -145,19 +145,25 @@ def read_case(item: Item, setup: PackagingSetup, overview: Overview) -> ReviewCa
         [assignment] = overview.assignments([case.issue], {case.issue: item})
         case = replace(case, decided=assignment.decided)
         if isinstance(survey := survey_issue(config, assignment._replace(afresh=True)), IssueSurvey):
-            plan = overview.plan(survey, facts := _read_pages(config.reader, survey.files))
+            plan = overview.plan(survey, facts := _read_pages(config, survey.files))
             return replace(case, files=survey.files, facts=facts, effects=current_effects(plan), plan=plan)
     return case
 
 
-def _read_pages(reader: PdfReader, files: Mapping[str, Entry]) -> dict[str, FileFacts]:
-    return dict(zip(files, in_threads(partial(_facts, reader), list(files.values()), _READERS), strict=True))
+def _read_pages(config: PackagingConfig, files: Mapping[str, Entry]) -> dict[str, FileFacts]:
+    return dict(
+        zip(
+            files,
+            in_threads(partial(_facts, config.reader, config.clamd), list(files.values()), _READERS),
+            strict=True,
+        )
+    )
 
 
 @lru_cache(maxsize=20_000)
-def _facts(reader: PdfReader, file: Entry) -> FileFacts:
+def _facts(reader: PdfReader, clamd: str | None, file: Entry) -> FileFacts:
     """Read a page. An Entry changes with its file, so a second look at an issue checks no page again."""
-    return read_page(reader, PageWork(file.location, True, []))
+    return read_page(reader, clamd, PageWork(file.location, True, []))
 
 
 def issues_concerned(item: Item, decided: DecisionHistory) -> set[IssueKey]:

@@ -112,9 +112,11 @@ class UnsortedGroup:
         found = self.findings
         note = f"{plural(len(found), 'file')} could not be sorted." if found else "Nothing is left to sort."
         event = IdempotentEvent(SORTED, report_json(note, found), FAILURE if found else SUCCESS)
-        content = {"folder": self.folder, "pages": len(self.files)}
+        content: dict[str, object] = {"folder": self.folder, "pages": len(self.files)}
         if self.issue:
             content |= {"date": self.issue.day.isoformat(), "title_code": self.issue.code}
+            # Other titles' files may be in the same folder.
+            content["files"] = sorted(self.files)
         return ItemUpdate(item, [TYPE], content, {}, [event])
 
     def adoptions(self) -> Iterator[tuple[str, AdoptedFiles]]:

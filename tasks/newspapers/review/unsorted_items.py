@@ -72,6 +72,20 @@ def claim_groups(
     history.write([group.update(item) for item, group in ours.items() if item not in known])
 
 
+def update_groups(
+    history: IssueLedger, review: Location, scheme: NamingScheme, files: Collection[tuple[str, str]]
+) -> list[str]:
+    """Bring the Items of the groups with these files, by folder and name, up to date. Return their ids."""
+    groups = decided_groups(history, review, scheme) if files else {}
+    updates = [
+        group.update(_id(history.collection, key))
+        for key, group in groups.items()
+        if any((group.folder, name) in files for name in group.files)
+    ]
+    history.write(updates)
+    return [update.id for update in updates]
+
+
 def still_unsettled(
     history: IssueLedger, review: Location, scheme: NamingScheme, routes: Mapping[Finding, Route]
 ) -> list[Finding]:

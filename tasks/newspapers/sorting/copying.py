@@ -17,6 +17,7 @@ from tasks.common.storage.markers import must_be_mounted, rename_into
 from tasks.common.storage.staging import Staging
 from tasks.common.summary import Summary
 from tasks.common.text import lines_to_bytes, timestamp
+from tasks.items.preservation.replicated import Replicated
 from tasks.newspapers import findings, layout
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.sorting.routing import Route, Router
@@ -31,7 +32,10 @@ VersionGroup = tuple[Location, str]
 
 @dataclass(frozen=True)
 class SortingConfig:
-    """What one sorting run was asked to do. Nothing is moved from the FTP folder's paths in `linked`."""
+    """What one sorting run was asked to do. Nothing is moved from the FTP folder's paths in `linked`.
+
+    A move that `awaits_replicas` only copies, and leaves all deleting to its caller.
+    """
 
     sorted: Location
     review: Location
@@ -39,6 +43,7 @@ class SortingConfig:
     move: bool
     dry_run: bool
     linked: tuple[str, ...] = ()
+    awaits_replicas: bool = False
 
     def version_group(self, route: Route) -> VersionGroup:
         """Return the folder that a route leads to, and the key that the file's versions have there."""
@@ -173,6 +178,13 @@ def delete_moved(result: SortResult) -> SortResult:
     return result
 
 
+def delete_replicated(replicated: Replicated, deletion: Deletion) -> None:
+    """Delete a source that sorting has copied, if the replicas have it."""
+    if deletion.source.exists():  # or else a worker died after deleting it
+        replicated.must_have(deletion.source)
+        delete_files([deletion])
+
+
 def sort_files(config: SortingConfig, to_sort: FilesToSort) -> SortResult:
     """Copy or move files to their folders. One that differs from a file there gets a duplicate's name."""
     return _Sorter(config, to_sort).sort()
@@ -221,7 +233,11 @@ class _Sorter:
             target = folder / transfer.duplicate_name(route.name, _spelt_as(route.name, versions))
             if not config.dry_run:
                 may_rename = move and route is routes[-1] and not _is_among(entry.location, holders)
-                renamed = may_rename and self._rename(entry.location, target, holders)
+                renamed = (
+                    may_rename
+                    and not config.awaits_replicas
+                    and self._rename(entry.location, target, holders)
+                )
                 if not renamed:
                     transfer.copy_listed(entry, target)
             elif route.issue:
@@ -248,7 +264,7 @@ class _Sorter:
         if isinstance(source.location, ZippedFile):
             self._result.unzipped.append(Deletion(source.location, holders))
         # A further file of the same name may yet set a holder aside.
-        elif source.tag and len(self._to_sort.files) == 1:
+        elif self._config.awaits_replicas or (source.tag and len(self._to_sort.files) == 1):
             self._result.to_delete.append(Deletion(source.location, holders))
         else:
             delete_files([Deletion(source.location, holders)])

@@ -20,6 +20,7 @@ from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import CHUNK_BYTES
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.text import printable
+from tasks.items.preservation.replicated import Replicated
 from tasks.newspapers.naming.names import is_litter
 
 MOST_ENTRIES = 20_000
@@ -218,8 +219,10 @@ def zip_of(files: Sequence[Deletion]) -> Entry:
     return source.archive
 
 
-def delete_zip(files: Sequence[Deletion]) -> None:
+def delete_zip(replicated: Replicated, files: Sequence[Deletion]) -> None:
     """Delete one of `whole_zips`, once each of its files is proven to have a copy."""
     archive = zip_of(files).location
     if archive.exists():  # or else a worker died after deleting it
+        for file in (file for file in files if file.copies):
+            replicated.must_have(file.source)
         delete_files(files, lambda: delete_files([Deletion(archive, is_unwanted=True)]))

@@ -50,6 +50,7 @@ class FolderDescription:
     written_last: list[str]
     files: list[FileDescription]
     lacking: list[str]
+    is_shared: bool
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Description:
         return (file for folder in self.folders.values() for file in folder.files)
 
     def expected_in(self, folder: KeptFolder) -> dict[str, Recorded]:
-        """Return the files that a working folder must have: as copied, if no pipeline has changed it since."""
+        """Return the files that a working folder must have: as copied, unless a pipeline has changed it."""
         copied = self.folders.get(folder.label)
         recorded, files = folder.recorded(), copied.files if copied else []
         if copied and folder.generation and folder.generation == copied.generation:

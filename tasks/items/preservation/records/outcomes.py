@@ -74,7 +74,7 @@ def enter_copy(
 def enter_audit(
     transaction: Transaction, agent: Agent, job: ObjectJob, audited: Audited, started: float
 ) -> list[Finding]:
-    """Enter the copies that were read and need no repair. Returns the damage that was not on record before."""
+    """Enter the copies that were read and need no repair. Returns the damage that is new."""
     item, now, news = job.state.item, transaction.now(), list[Finding]()
     transaction.lock_items([item])
     for copy, damage in audited.damage.items():

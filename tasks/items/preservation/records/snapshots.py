@@ -116,7 +116,7 @@ def enter_rows(
     tables: Iterable[sa.Table],
     replace: bool,
 ) -> None:
-    """Enter rows of these tables. Where the ledger has a row with the same key, `replace` says whose stays."""
+    """Enter rows of these tables. Where the ledger has the same key, `replace` says whose stays."""
     for table in tables:
         if its_rows := [dict(row) for row in rows.get(table.name, ())]:
             insert = transaction.upsert(table)

@@ -1,4 +1,4 @@
-"""How many verified copies each Item has, when they were read, what is at risk, and which formats are held."""
+"""How many verified copies each Item has, when they were read, what is at risk, and in which formats."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -38,7 +38,7 @@ class Holder(NamedTuple):
 
 @dataclass(frozen=True)
 class Status:
-    """The questions that the ledger answers about the replicas at these `places`, audited every so many `days`."""
+    """What the ledger knows of the replicas at these `places`, audited every so many `days`."""
 
     database: Database
     places: Sequence[str]

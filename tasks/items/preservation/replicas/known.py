@@ -26,13 +26,13 @@ class OtherLedgerError(UsageError):
     def __init__(self, root: Location) -> None:
         super().__init__(
             f"The replica {root} belongs to another ledger, or to one that was lost.",
-            "If it was lost, run `stackroom preservation restore --all`. Otherwise check ledger and preservation.replicas.",
+            "If it was lost, run `stackroom preservation restore --all`. Otherwise check the settings.",
         )
 
 
 @dataclass
 class FoundReplicas:
-    """The replicas of the settings: those at hand, those that are still to be made, and why each other is away."""
+    """The replicas of the settings: those at hand, those still to be made, and why each other is away."""
 
     at_hand: list[Replica] = field(default_factory=list)
     new: list[Location] = field(default_factory=list)
@@ -50,7 +50,7 @@ def known_places(transaction: Transaction) -> dict[str, str]:
 
 
 def must_lie_apart(roots: Sequence[Location], working: Iterable[tuple[str, Location]]) -> None:
-    """Refuse replicas that lie in one another, or in or around a working folder, which may be served or emptied."""
+    """Refuse replicas that overlap one another, or a working folder, which may be served or emptied."""
     others = [*working]
     for root, other in itertools.permutations(roots, 2):
         if root.is_same_place(other) or root.path_within(other):

@@ -130,7 +130,7 @@ class StoredObject:
         self.sizes.pop(path, None)
 
     def add(self, path: str, source: Location | bytes) -> Location:
-        """Write a file of a version that is being made. The caller reads it back, then accepts or deletes it."""
+        """Write a file of a new version. The caller reads it back, then accepts or deletes it."""
         target = self.folder / path
         if isinstance(source, bytes):
             target.write_bytes(source, Write.CREATE)
@@ -304,7 +304,7 @@ class ObjectCopies:
         return found
 
     def read(self, logical_path: str, version: int = 0) -> bytes:
-        """Return the bytes of a small file of a version, by default the newest. Raises if no copy is sound."""
+        """Return a small file of a version, by default the newest. Raises if no copy is sound."""
         sha512 = self.inventory.up_to(version or self.inventory.head).state.get(logical_path, "none")
         for file in self.sources(Checksums(sha512=sha512)):
             with suppress(*ABSENT):

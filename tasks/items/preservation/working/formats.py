@@ -13,7 +13,7 @@ from tasks.common.storage import Location
 from tasks.items import findings
 
 UNKNOWN = "UNKNOWN"
-# Signatures lie near a file's ends. Left to itself Siegfried reads all of a TIFF, at a quarter of hashing speed.
+# Signatures lie near a file's ends. Siegfried would read all of a TIFF, at a quarter of hashing speed.
 _BYTES_AT_EACH_END = 128 << 10
 _CONTAINERS = (b"PK", b"\xd0\xcf")
 _JP2 = "x-fmt/392"

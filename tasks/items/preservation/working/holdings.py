@@ -42,7 +42,7 @@ class KeptFolder:
     others: Collection[str] | None = None
     """The further files that are the Item's if they are there. None stands for all that are in the folder."""
     generation: str = ""
-    """Changes whenever a pipeline may have changed the further files. If it is empty, they can at any time."""
+    """Changes whenever a pipeline may have changed the further files. If it is empty, they always may."""
     may_be_edited: bool = False
     """Whether people put new versions of files here. What may be one is never overwritten."""
     may_be_removed: bool = False
@@ -51,6 +51,8 @@ class KeptFolder:
     """Whether work on it has been asked for or is under way, so that it cannot be audited now."""
     is_record: bool = False
     """Whether it only says what was done, so that a purge leaves it."""
+    is_shared: bool = False
+    """Whether other Items have the same files under the same label. A restore takes the latest copy."""
     written_last: tuple[str, ...] = ()
     """The files by which others tell that it is whole."""
     lock: Location | None = None
