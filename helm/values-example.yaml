@@ -6,6 +6,7 @@ serviceAccount:
     eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/stackroom
 folders:
   - {claimName: newspaper-ftp, mountPath: /mnt/ftp, readOnly: true}
+  - {claimName: second-site, mountPath: /mnt/second}
 desk:
   service: true
 networkPolicy:
@@ -19,6 +20,9 @@ settings:
     prefect_url: https://prefect.example.org
   time_zone: Pacific/Auckland
   artifacts: s3://example-library/artifacts
+  preservation:
+    replicas: [/mnt/second/replica, s3://example-library-replica/replica]
+    clamd: clamd.example.org:3310
   items:
     solr: http://solr.example.org:8983/solr/items
   newspapers:

@@ -16,6 +16,7 @@ from tasks.common.settings import ComponentSettings, Settings
 from tasks.common.storage import locate
 from tasks.exports import sample
 from tasks.exports.settings import DatasetSettings, ExportSettings
+from tasks.items.preservation.settings import PreservationSettings
 from tasks.newspapers import findings
 from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.rules import Option, ProcessingType, Rule
@@ -47,7 +48,7 @@ def setting_names(model, prefix=""):
                 # tests/builder/test_manual.py has the builder's.
                 *(
                     name
-                    for model in (NewspaperSettings, ExportSettings)
+                    for model in (NewspaperSettings, ExportSettings, PreservationSettings)
                     for name in setting_names(model, f"{model.table}.")
                 ),
             ],

@@ -19,7 +19,7 @@ from tasks.items.ledger.schema import items
 from tasks.items.ledger.uncopied import WORKING_COPY
 from tasks.items.preservation.auditing import Audited, AuditJob, audit_item
 from tasks.items.preservation.describing import flags_of
-from tasks.items.preservation.fixity import audit_days
+from tasks.items.preservation.fixity import audit_days, fixity_settings
 from tasks.items.preservation.records import state
 from tasks.items.preservation.records.outcomes import enter_audit
 from tasks.items.preservation.records.state import DueAudit
@@ -74,7 +74,10 @@ def due_audits(run: Run, request: AuditRequest, replicas: Sequence[str]) -> list
             # The fixity component reads the others, and the audit takes up what that finds.
             only.append(items.c.files_sequence.is_(None) | items.c.id.in_(state.FAILED_THE_AUDIT))
         retry_before = now - state.SECONDS_BETWEEN_TRIES if request.scheduled else _FOR_EVER
-        return state.due_for_audit(transaction, replicas, before, retry_before, *only)
+        # Whoever has turned that off may have another system empty the archive.
+        is_left_alone = request.scheduled and not fixity_settings(run.settings).scheduled
+        wanted = replicas if is_left_alone else [WORKING_COPY, *replicas]
+        return state.due_for_audit(transaction, wanted, before, retry_before, *only)
 
 
 _list_due = task("list what is due")(due_audits)

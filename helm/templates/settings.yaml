@@ -1,4 +1,13 @@
 {{- $name := include "stackroom.name" . -}}
+{{- range $replica := dig "preservation" "replicas" list .Values.settings }}
+{{- $isKept := hasPrefix "s3://" (lower $replica) }}
+{{- range $.Values.folders }}
+{{- if and (not .readOnly) (hasPrefix (printf "%s/" (clean .mountPath)) (printf "%s/" (clean $replica))) }}{{ $isKept = true }}{{ end }}
+{{- end }}
+{{- if not $isKept }}
+{{- fail (printf "The replica %s would go with its pod. Put it on S3, or in one of `folders` that is not readOnly." $replica) }}
+{{- end }}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "stackroom.metadata" (list . "settings") | nindent 2 }}

@@ -63,7 +63,12 @@ def _sip(name: str, folder: Location, stored: StoredFolder) -> KeptFolder:
             written_last=_WRITTEN_LAST,
         )
     return KeptFolder(
-        name, folder, stored.md5s, generation=digest(stored.md5s), written_last=(layout.FILED_MARKER,)
+        name,
+        folder,
+        stored.md5s,
+        generation=digest(stored.md5s),
+        may_be_edited=True,
+        written_last=(layout.FILED_MARKER,),
     )
 
 

@@ -16,7 +16,15 @@ from tests.support.docs import doc
 
 
 @pytest.mark.parametrize(
-    "package", ["flows.newspapers", "flows.builder", "flows.exports", "flows.items", "flows.folders"]
+    "package",
+    [
+        "flows.newspapers",
+        "flows.builder",
+        "flows.exports",
+        "flows.items",
+        "flows.preservation",
+        "flows.folders",
+    ],
 )
 def test_a_package_exports_just_what_its_table_lists(package):
     rows = (

@@ -215,3 +215,11 @@ def test_what_was_taken_from_ready_or_a_served_folder_is_not_put_back(library, d
     assert codes(replica.audit(status=1)) == ["FILE_MISSING"]
     assert versions(disk) == untouched
     assert not Path(str(library.ready / BUGLE)).exists()
+
+
+def test_an_archive_that_another_system_empties_is_not_filled_again(builder, replica, monkeypatch):
+    monkeypatch.setenv("STACKROOM_COMPONENTS__FIXITY__SCHEDULED", "false")
+    builder.load()
+    (builder.archive / builder.packages(builder.archive)[0]).delete_tree()
+    assert preservation.audit_copies.fn(preservation.AuditRequest(scheduled=True)).counts["audited"] == 1
+    assert names(builder.archive) == []

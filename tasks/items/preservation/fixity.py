@@ -1,6 +1,6 @@
 """The fixity component: it reads an Item's working copy, and repairs nothing."""
 
-from tasks.common.settings import Settings
+from tasks.common.settings import ComponentSettings, Settings
 from tasks.common.text import plural
 from tasks.items.components.context import Context, collections_of
 from tasks.items.components.definition import Result, Trigger, component
@@ -27,5 +27,10 @@ def checked_note(files: int, archived: int) -> str:
 
 def audit_days(settings: Settings) -> float:
     """Return how many days may pass between two readings of a copy."""
+    return fixity_settings(settings).every_days or float("inf")
+
+
+def fixity_settings(settings: Settings) -> ComponentSettings:
+    """Return the component's settings, which the preservation audit follows too."""
     given = settings.components.get(fixity.name)
-    return (fixity.with_settings(given) if given else fixity).settings.every_days or float("inf")
+    return (fixity.with_settings(given) if given else fixity).settings

@@ -73,7 +73,7 @@ def read_object(replicas: Sequence[Replica], path: str) -> FoundObject | None:
         # An earlier version may be open where the last was closed.
         raise NoSoundCopyError(
             f"The inventory of version {later} of {inventory.item or 'the installation'} is damaged.",
-            f"Add a replica that has it. To go back to version {inventory.head}, move the later folders away.",
+            f"Add a replica that has it, or go back to version {inventory.head}: move later folders away.",
         )
     times = inventory.versions[0].created, inventory.versions[-1].created
     return FoundObject(

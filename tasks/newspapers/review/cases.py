@@ -19,6 +19,7 @@ from tasks.newspapers.history.collection import PIPELINE
 from tasks.newspapers.history.issue_items import PACKAGED, is_a_case
 from tasks.newspapers.history.packaging_record import IssueRecord
 from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.packaging.overview import Overview
 from tasks.newspapers.packaging.pages import PageWork, read_page
 from tasks.newspapers.packaging.planning import PackagingPlan, type_of

@@ -201,12 +201,12 @@ class DueAudit(NamedTuple):
 
 def due_for_audit(
     transaction: Transaction,
-    replicas: Collection[str],
+    wanted: Collection[str],
     before: float,
     retry_before: float,
     *only: sa.ColumnElement[bool],
 ) -> list[DueAudit]:
-    """Return the Items with a copy that was last read `before` a time, oldest check first.
+    """Return the Items with a `wanted` copy that was last read `before` a time, oldest check first.
 
     A copy that is damaged is due from `retry_before` on. So is one that the fixity component has failed.
     """
@@ -216,16 +216,17 @@ def due_for_audit(
     working = WITH_OBJECTS.outerjoin(
         copies, (copies.c.item == items.c.id) & (copies.c.replica == WORKING_COPY)
     )
-    queries = [
+    in_working, in_replicas = (
         sa.select(items.c.id, sa.literal(WORKING_COPY), audited)
         .select_from(working)
         .where(~items.c.deleted, is_due | has_failed_since, ~IS_PURGED, *only),
         sa.select(copies.c.item, copies.c.replica, audited).where(
             is_due,
-            transaction.among(copies.c.replica, replicas),
+            transaction.among(copies.c.replica, set(wanted) - {WORKING_COPY}),
             copies.c.item.in_(sa.select(items.c.id).where(*only).correlate(None)) if only else sa.true(),
         ),
-    ]
+    )
+    queries = [in_working, in_replicas] if WORKING_COPY in wanted else [in_replicas]
     for item, replica, when in (row for query in queries for row in transaction.tuples(query)):
         known = found.get(item, DueAudit(when, item, (), 0))
         found[item] = known._replace(audited=min(when, known.audited), copies=(*known.copies, replica))
