@@ -81,6 +81,11 @@ def test_a_misspelt_value_is_refused():
     assert "replica" in tool("helm", *arguments, status=1, KUBECONFIG=os.devnull)
 
 
+def test_a_replica_that_would_go_with_its_pod_is_refused():
+    arguments = "template", CHART, "--set=settings.preservation.replicas={/tmp/replica}"
+    assert "would go with its pod" in tool("helm", *arguments, status=1, KUBECONFIG=os.devnull)
+
+
 def is_selected(selector, labels):
     return selector.get("matchLabels", {}).items() <= labels.items() and all(
         (labels.get(rule["key"]) in rule["values"]) == (rule["operator"] == "In")

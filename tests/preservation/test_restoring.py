@@ -43,6 +43,7 @@ def test_one_replica_brings_back_the_whole_installation(
     library.do("file", "--move")
     decide("accept-gap", item="newspapers/20210306/HBU")
     library.ingest()
+    replicas.run("copy", "newspapers/20210306/HBU")
     for number, item in enumerate((ONE, TWO, THREE)):
         builder.deliver(
             item, {"1.tif": tiff(number), "2.tif": tiff(number + 5)}, f"Title {number}", aggregations=["MAPS"]
