@@ -34,9 +34,9 @@ class PreservationDemo(Demo):
         """Flip a bit of the first stored file, unless an earlier demo has."""
         with open_ledger() as ledger:
             items = ledger.items(next(monitor.select_ids(ledger.database, monitor.Selection()), [])).values()
-        stored = sorted(folder for item in items for folder in item.files.values() if not item.held)
+        stored = [folder for item in items for folder in item.files.values() if not item.held]
         if stored and not any(REPAIRED in item.events for item in items):
-            folder, md5s = stored[0]
+            folder, md5s = min(stored, key=lambda one: one.folder)
             file = self.root / f"{folder.removeprefix(f'{self.root}/')}/{min(md5s)}"
             data = bytearray(file.read_bytes())
             data[len(data) // 2] ^= 1
