@@ -82,7 +82,7 @@ def _identify(file: BinaryIO, ending: str) -> Format:
     found = Format(match["id"], f"{match['format']} {match['version']}".strip())
     if found.puid == UNKNOWN or "extension only" in match["warning"]:
         if ending in _WITH_A_SIGNATURE:
-            return Format(flag=findings.WRONG_FORMAT.code, message=f"It is no whole {ending} file.")
+            return Format(flag=findings.WRONG_FORMAT.code, message=f"It is not a whole {ending} file.")
     elif "extension mismatch" in match["warning"] and _is_misleading(ending, match["class"], match["mime"]):
         return found._replace(flag=findings.WRONG_FORMAT.code, message=f"It is {found.name}, not {ending}.")
     if found.puid == _JP2 and (failed := _failed_jp2_tests(file)):
