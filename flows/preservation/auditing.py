@@ -56,10 +56,7 @@ def audit_copies(request: AuditRequest) -> Summary:
 @task("find the replicas")
 def _open(run: Run) -> FoundReplicas:
     """Check each replica's marker and the files at its top, and let purges reach it."""
-    replicas = open_replicas(run)
-    for replica in () if run.summary.dry_run else replicas.at_hand:
-        replica.write_own_files()
-    return replicas
+    return open_replicas(run, check_all=True)
 
 
 def due_audits(run: Run, request: AuditRequest, replicas: Sequence[str]) -> list[DueAudit]:

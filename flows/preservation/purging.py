@@ -1,5 +1,7 @@
 """Destroys every copy of an Item, for a legal takedown."""
 
+from collections.abc import Collection
+
 from flows.folders.choosing import choose_folders
 from flows.folders.requests import FoldersRequest
 from flows.preservation.copying import copy_now
@@ -18,6 +20,7 @@ from flows.runtime.run import Run, start_run
 from tasks.common.errors import Fault, UsageError
 from tasks.common.summary import Summary
 from tasks.common.text import printable
+from tasks.items.folders import rows
 from tasks.items.ledger.history import Agent
 from tasks.items.ledger.interventions import Intervention
 from tasks.items.preservation import purging
@@ -40,7 +43,7 @@ def purge_item(request: PurgeRequest) -> Summary:
         if request.confirm.strip() != item and not request.dry_run:
             raise UsageError("The purge was not confirmed.", "Give the Item's id again, or make a dry run.")
         must_be_up_to_date(run)
-        folders = _folders_of(run, item)
+        folders = folders_to_erase(run, item)
         run.summary.rows += [
             {"erases": str(one.folder), "files": len(files)} for one in folders if (files := one.listing())
         ]
@@ -50,17 +53,36 @@ def purge_item(request: PurgeRequest) -> Summary:
         ]
         if not request.dry_run:
             _record(run, item, Intervention(Agent(request.by), request.reason))
-            _take_down(run, item)
+            take_down(run, item)
             _erase_replicas(run, item)
             _erase_working_copy(run, item)
+        _note_former_folders(run, item)
     return run.summary
 
 
-def _folders_of(run: Run, item: str) -> list[KeptFolder]:
+def folders_to_erase(run: Run, item: str) -> list[KeptFolder]:
+    """Return the working folders that a purge of an Item erases."""
     collections = read_collections(run)
     with run.ledger.database.reading() as transaction:
         snapshot = take_snapshots(transaction, [item], collections)[item]
-    return [one for one in collections.folders_of(snapshot.item, snapshot.catalogue) if not one.is_record]
+    kept = [one for one in collections.folders_of(snapshot.item, snapshot.catalogue) if not one.is_record]
+    leftovers = collections.of(snapshot.item).leftovers_of(snapshot.item, collections.places)
+    return kept + [one for one in leftovers if all(one.folder != other.folder for other in kept)]
+
+
+def _note_former_folders(run: Run, item: str) -> None:
+    """They are no longer ours to change, and may be anyone's by now."""
+    with run.ledger.database.reading() as transaction:
+        sets = rows.read_sets(transaction)
+        its_rows = [
+            row for row in rows.read_folders(transaction) if item.startswith(sets[row.folder_set].prefix)
+        ]
+    current = {row.place for row in its_rows if row.is_current}
+    run.summary.notes += [
+        f"{row.place} was the {row.role} folder, and may have the Item. Remove it there yourself."
+        for row in its_rows
+        if row.place not in current
+    ]
 
 
 @task("record the purge")
@@ -72,13 +94,20 @@ def _record(run: Run, item: str, by: Intervention) -> None:
     save_holds(run.ledger, run.locate, run.settings, run.summary)
 
 
-def _take_down(run: Run, item: str) -> None:
+def take_down(run: Run, item: str) -> None:
+    """Clear a purged Item's description, and take it off the web and out of Solr."""
     collections = read_collections(run)
     with run.ledger.database.reading() as transaction:
         snapshot = take_snapshots(transaction, [item], collections)[item]
     collections.of(snapshot.item).take_down(run.ledger, collections.places, item)
+    republish(run, [item])
+
+
+def republish(run: Run, ids: Collection[str]) -> None:
+    """Bring what is public of these Items' collections into line with the ledger."""
     for folders, pipeline, _ in choose_folders(run, FoldersRequest()):
-        if (known := folders.verdict.folder_set) and item.startswith(known.prefix) and not known.is_public:
+        known = folders.verdict.folder_set
+        if known and not known.is_public and any(item.startswith(known.prefix) for item in ids):
             run.folders.claim(folders)
             pipeline.republish(run, folders.owner)
 
@@ -103,7 +132,7 @@ def _erase_replicas(run: Run, item: str) -> None:
 @task("erase the working copy")
 def _erase_working_copy(run: Run, item: str) -> None:
     """Erase the Item's files in the pipelines' folders, and any bad bytes of them that were kept aside."""
-    places, folders = read_collections(run).places, _folders_of(run, item)
+    places, folders = read_collections(run).places, folders_to_erase(run, item)
     for folder in (one for one in folders if places.root_of(one.folder)):
         places.must_be_mounted(folder.folder)
     with run.folders.lock(*(lock for lock in map(places.lock_of, folders) if lock and lock.is_folder())):

@@ -69,10 +69,10 @@ def find_replicas(run: Run, adopt: Sequence[str] = ()) -> FoundReplicas:
     return known.find_replicas(run.ledger.database, roots, adopted)
 
 
-def open_replicas(run: Run, adopt: Sequence[str] = ()) -> FoundReplicas:
+def open_replicas(run: Run, adopt: Sequence[str] = (), check_all: bool = False) -> FoundReplicas:
     """Find the replicas, and unless this is a dry run make them ready to be written."""
     found = find_replicas(run, adopt)
-    return found if run.summary.dry_run else known.prepare_replicas(run.ledger.database, found)
+    return found if run.summary.dry_run else known.prepare_replicas(run.ledger.database, found, check_all)
 
 
 def must_be_up_to_date(run: Run) -> None:

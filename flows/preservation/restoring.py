@@ -11,8 +11,10 @@ from flows.preservation.auditing import Audit, due_audits
 from flows.preservation.bagging import write_out
 from flows.preservation.copying import ITEMS_PER_BATCH
 from flows.preservation.holdings import read_collections
+from flows.preservation.purging import folders_to_erase, republish, take_down
 from flows.preservation.replicas import must_be_up_to_date, open_replicas, replica_roots
 from flows.preservation.requests import AuditRequest, RestoreRequest
+from flows.runtime.folders import save_holds
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import Fault, StackroomError, UsageError
@@ -26,14 +28,13 @@ from tasks.items.folders.owner import Use
 from tasks.items.ledger import open_ledger
 from tasks.items.ledger.schema import identity, replicas
 from tasks.items.preservation import restoring
-from tasks.items.preservation.records import recovering, snapshots
+from tasks.items.preservation.purging import catch_up_purges
+from tasks.items.preservation.records import recovering, snapshots, state
 from tasks.items.preservation.records.recovering import Recovery
 from tasks.items.preservation.replicas.inventory import INSTALLATION, object_path
-from tasks.items.preservation.replicas.known import FoundReplicas
+from tasks.items.preservation.replicas.known import FoundReplicas, prepare_replicas
 from tasks.items.preservation.replicas.root import Replica, ReplicaMarker, read_marker
 from tasks.items.preservation.restoring import FoundObject, Written
-
-_DIVERGED = "The ledger and the replicas each have events that the other lacks. The ledger's were kept."
 
 
 @flow(name="preservation-restore")
@@ -44,9 +45,7 @@ def restore_items(request: RestoreRequest) -> Summary:
         if request.everything:
             # A lost ledger is just what other runs refuse.
             run.ledger = run.cleanup.enter_context(open_ledger(run.settings, run.summary.flow_run_id))
-            _WholeRestore(
-                run, [run.locate(request.source)] if request.source else replica_roots(run)
-            ).carry_out()
+            _WholeRestore(run, run.locate(request.source) if request.source else None).carry_out()
         elif request.out:
             write_out(run, request.items[0], request.version or 0, request.out, as_a_bag=False)
         else:
@@ -71,6 +70,9 @@ def _must_agree(request: RestoreRequest) -> None:
 def _restore_in_place(run: Run, ids: list[str]) -> None:
     """It is an audit of the Items that may also undo edits and removals."""
     must_be_up_to_date(run)
+    with run.ledger.database.reading() as transaction:
+        if purged := state.purged_among(transaction, ids):
+            raise UsageError(f"{min(purged)} was purged.", "Nothing is left of it.")
     found, request = open_replicas(run), AuditRequest(items=ids)
     run.summary.findings += [
         findings.NOT_REPLICATED.about(root, fault.message) for root, fault in found.away.items()
@@ -85,9 +87,14 @@ def _restore_in_place(run: Run, ids: list[str]) -> None:
 class _WholeRestore:
     """The steps of bringing everything back. Each can be repeated, and none overwrites a file."""
 
-    def __init__(self, run: Run, roots: Sequence[Location]) -> None:
+    def __init__(self, run: Run, source: Location | None) -> None:
         self._run, self._summary, self._database = run, run.summary, run.ledger.database
-        self._replicas, self._installation = self._find(roots)
+        found = self._find(source)
+        self._replicas = [replica for replica, _ in found]
+        # Work may have gone on from a replica that was behind, so each may know purges of its own.
+        self._installations = sorted((own for _, own in found), key=lambda own: own.created, reverse=True)
+        self._installation = restoring.read_object(self._replicas, object_path(INSTALLATION)) or found[0][1]
+        self._damaged: list[str] = []
         self._recovered: dict[str, Recovery] = {}
         self._latest = self._installation.created
         self._shared: dict[tuple[str, str], tuple[str, str]] = {}
@@ -116,6 +123,8 @@ class _WholeRestore:
         if not summary.stopped and not any(one.code == FAILED for one in summary.failures):
             self._finish()
             self._claim_folders()
+            self._close_the_diverged()
+            self._take_down_the_purged()
             self._audit_the_others()
             summary.notes.append(
                 f"The replicas' latest change is from {self._latest[:19].replace('T', ' ')} UTC."
@@ -123,8 +132,9 @@ class _WholeRestore:
             )
 
     @task("find the replicas")
-    def _find(self, roots: Sequence[Location]) -> tuple[list[Replica], FoundObject]:
-        """Find the replicas that are at hand, and the newest record of the installation in them."""
+    def _find(self, source: Location | None) -> list[tuple[Replica, FoundObject]]:
+        """Find the replicas that are at hand, each with its record of the installation."""
+        roots = list(dict.fromkeys([*([source] if source else []), *replica_roots(self._run)]))
         if not roots:
             raise UsageError(
                 "No replica is named.", "Give --from and its folder, or set preservation.replicas."
@@ -135,27 +145,28 @@ class _WholeRestore:
                 if own := restoring.read_object(
                     [Replica(root, ReplicaMarker("", ""))], object_path(INSTALLATION)
                 ):
-                    found.append(Replica(root, read_marker(root) or _marker_from(root, own)))
+                    found.append((Replica(root, read_marker(root) or _marker_from(root, own)), own))
                 else:
                     problems[root] = "It is empty, or is no replica."
             except (StackroomError, OSError) as error:
                 problems[root] = Fault.of(error).message
-        if not found:
+        if not found or source in problems:
             raise UsageError(
                 " ".join(f"{root}: {why}" for root, why in problems.items()),
                 "Check its name, and that it is mounted.",
             )
-        if len({replica.marker.ledger for replica in found}) > 1:
+        ours = [one for one in found if one[0].marker.ledger == found[0][0].marker.ledger]
+        if len(ours) < len(found) and not source:
             raise UsageError(
                 "The replicas belong to different ledgers.", "Give --from and the one to restore."
             )
         self._summary.findings += [
-            findings.NOT_RECOVERED.about(root, f"It was not read, and may have later changes. {why}")
-            for root, why in problems.items()
+            findings.REPLICA_NOT_READ.about(root, why) for root, why in problems.items()
         ]
-        installation = restoring.read_object(found, object_path(INSTALLATION))
-        assert installation is not None
-        return found, installation
+        # --from may be another mount, or a copy, of one that the settings name.
+        return [
+            one for at, one in enumerate(ours) if all(one[0].id != other.id for other, _ in ours[at + 1 :])
+        ]
 
     @task("list the objects")
     def _list_objects(self) -> list[str]:
@@ -173,7 +184,8 @@ class _WholeRestore:
         collections = read_collections(self._run)
         with self._database.writing() as transaction:
             recovering.forget_lost_markers(transaction, collections.places)
-            snapshots.enter_shared_rows(transaction, self._installation.description.catalogue, collections)
+            for own in self._installations:
+                snapshots.enter_shared_rows(transaction, own.description.catalogue, collections)
 
     @task("restore histories")
     def _enter_items(self, paths: Sequence[str]) -> list[Fault | None]:
@@ -184,15 +196,10 @@ class _WholeRestore:
         )
         with self._database.writing() as transaction:
             for found in (one for one in results if isinstance(one, FoundObject)):
-                recovery = self._recovered[found.description.id] = recovering.enter_object(
-                    transaction, found, collections
-                )
+                recovery = recovering.enter_object(transaction, self._run.ledger.agent, found, collections)
+                self._recovered[found.description.id] = recovery
                 self._summary.count(items=recovery is Recovery.ENTERED)
                 self._note_times(found)
-                if recovery is Recovery.DIVERGED:
-                    self._summary.findings.append(
-                        findings.NOT_RECOVERED.about(found.description.id, _DIVERGED)
-                    )
         self._summary.failures += [one for one in results if isinstance(one, Finding)]
         return [one if isinstance(one, Fault) else None for one in results]
 
@@ -215,26 +222,52 @@ class _WholeRestore:
         self._summary.count(files=written.files, bytes_restored=written.bytes)
         self._summary.findings += written.notes
         self._summary.failures += written.failures
+        self._damaged += [item] if written.failures else []
 
     @task("finish the ledger")
     def _finish(self) -> None:
         """Work out what follows from the rows, and make the ledger the replicas' own."""
         collections = read_collections(self._run)
         with self._database.writing() as transaction:
-            recovering.finish(transaction, self._installation, self._replicas, self._recovered, collections)
+            recovering.finish(transaction, self._installation, self._replicas, collections)
+
+    def _close_the_diverged(self) -> None:
+        """Close the Items that are held since a change which could not be entered may have closed them."""
+        run, collections = self._run, read_collections(self._run)
+        with self._database.reading() as transaction:
+            ids = recovering.held_for_diverging(transaction)
+        for item in run.ledger.items(ids).values():
+            collections.of(item).close(run.ledger, collections.places, item.id)
+            self._summary.failures.append(findings.HISTORIES_DIVERGED.about(item.id))
+        republish(run, ids)
+
+    def _take_down_the_purged(self) -> None:
+        """Act on purges that the ledger or the folders have missed. Only a person's word destroys files."""
+        run = self._run
+        with self._database.writing() as transaction:
+            purged = catch_up_purges(transaction)
+        self._replicas = prepare_replicas(self._database, FoundReplicas(self._replicas)).at_hand
+        for item in purged:
+            self._recovered[item] = Recovery.PURGED
+            is_kept = any(folder.listing() for folder in folders_to_erase(run, item))
+            if is_kept or run.ledger.items([item])[item].content:
+                take_down(run, item)
+            if is_kept:
+                self._summary.failures.append(findings.PURGED_BUT_KEPT.about(item))
+        save_holds(run.ledger, run.locate, run.settings, self._summary)
 
     def _audit_the_others(self) -> None:
-        """Of an Item that has gone on since its copy, bring back what the ledger has the checksums of."""
+        """Put damage on record. Of an Item that has gone on since its copy, bring back what still counts."""
+        run, replicas = self._run, FoundReplicas(self._replicas)
         others = [
             item
             for item, recovery in self._recovered.items()
             if recovery in (Recovery.OUTDATED, Recovery.DIVERGED)
         ]
-        if living := list(self._run.ledger.items(others)):
-            request = AuditRequest(items=living)
-            Audit(self._run, FoundReplicas(self._replicas), request).carry_out(
-                due_audits(self._run, request, ())
-            )
+        for ids, copies in ((others, []), (self._damaged, replicas.ids)):
+            if living := list(run.ledger.items(ids)):
+                request = AuditRequest(items=living)
+                Audit(run, replicas, request).carry_out(due_audits(run, request, copies))
 
     def _claim_folders(self) -> None:
         """Mark the folders anew. Those that outlived the ledger may know more, and are read."""

@@ -13,6 +13,7 @@ from tasks.builder.files.inventory import read_inventory
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key, parse_key
 from tasks.builder.library import Library
 from tasks.builder.loading.archive import MD5S, SHA256S
+from tasks.builder.mets.access import PRIVATE
 from tasks.builder.settings import BuilderSettings
 from tasks.common.storage import Entry, Location
 from tasks.items.ledger import Ledger
@@ -177,6 +178,13 @@ class BuilderHoldings(Holdings):
                 edit.volume.flags += bool(edit.volume.attention)
                 edit.volume.make_outputs_due()
             edit.volume.flags += bool(to_make)
+
+    def close(self, ledger: Ledger, places: Places, item: str) -> None:
+        if found := _library_of(ledger, places, item):
+            _, catalogue, key = found
+            with catalogue.editing([key]) as [edit]:
+                edit.volume.visibility, edit.volume.records_due = PRIVATE, True
+                edit.volume.make_outputs_due()
 
     def take_down(self, ledger: Ledger, places: Places, item: str) -> None:
         if not (found := _library_of(ledger, places, item)):

@@ -57,6 +57,21 @@ MAY_HAVE_BEEN_TAKEN = FindingKind(
     "A SIP was restored beside ready, since Rosetta may have ingested it after its last copy.",
     "Ask Rosetta. If it has the SIP, add an empty file named done. Then move the folder to where it was.",
 )
+REPLICA_NOT_READ = FindingKind(
+    "REPLICA_NOT_READ",
+    "A restore could not read a replica, which may have later changes, such as a withdrawal.",
+    "If it still exists, mount it and run `stackroom preservation restore --all` again.",
+)
+HISTORIES_DIVERGED = FindingKind(
+    "HISTORIES_DIVERGED",
+    "A replica has changes of an Item that the ledger went on without, so the Item is held and closed.",
+    "Read them in its `diverged` event, and make them again. Then release it, and make it public again.",
+)
+PURGED_BUT_KEPT = FindingKind(
+    "PURGED_BUT_KEPT",
+    "The working folders have files of an Item that was purged. It is off the web, and on hold.",
+    "Run `stackroom preservation purge` for it again, which destroys them.",
+)
 EMPTY_FILE = FindingKind(
     "EMPTY_FILE", "A stored file has no bytes.", "Ask its sender for it again, if it should have any."
 )

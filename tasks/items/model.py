@@ -13,7 +13,7 @@ from tasks.common.text import printable
 
 SUCCESS, FAILURE = "success", "failure"
 HELD, RELEASED, RESTARTED, DELETED = OPERATOR_EVENTS = ("held", "released", "restarted", "deleted")
-FIXITY, REPAIRED, PURGED = "fixity", "repaired", "purged"
+FIXITY, REPAIRED, PURGED, DIVERGED = "fixity", "repaired", "purged", "diverged"
 LONGEST_ID = 400
 LARGEST_JSON = 16 << 20
 MOST_FINDINGS = 100

@@ -241,11 +241,11 @@ formats = Table(
     sqlite_with_rowid=False,
 )
 
-# Numbered without gaps. A replica's marker says how many have reached it.
+# A purge has the id of its event. A replica's marker lists those that have reached it.
 purges = Table(
     "purges",
     metadata,
-    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("id", Name, primary_key=True),
     Column("item", Name, nullable=False),
     Column("time", Double, nullable=False),
     Column("agent", Text, nullable=False),

@@ -125,6 +125,7 @@ class _Audit:
 
     def _working_copy(self) -> list[Finding]:
         job, result = self._job, self._result
+        self._folders = [*map(self._where_it_is, self._folders)]
         expected = {
             one.label: self._expected_in(one) for one in self._folders if not one.is_changing or job.restores
         }
@@ -148,6 +149,19 @@ class _Audit:
             )
             result.description = replace(self._last, folders=described)
         return left
+
+    def _where_it_is(self, folder: KeptFolder) -> KeptFolder:
+        """A folder that was restored beside its place is audited there, until someone moves it."""
+        copied = self._last.folders.get(folder.label)
+        if not copied or copied.restore_to == copied.place or folder.listing():
+            return folder
+        beside = replace(folder, folder=self._places.locate(copied.restore_to))
+        if not beside.listing():
+            return folder
+        self._result.notes.append(
+            findings.MAY_HAVE_BEEN_TAKEN.about(beside.folder, f"It was in {folder.folder}.")
+        )
+        return beside
 
     def _expected_in(self, folder: KeptFolder) -> dict[str, Recorded]:
         expected, state = self._last.expected_in(folder), self._job.object.state

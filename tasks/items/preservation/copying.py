@@ -23,13 +23,10 @@ from tasks.items.preservation.records.premis import write_premis
 from tasks.items.preservation.records.snapshots import Snapshot, changes_in
 from tasks.items.preservation.records.state import ObjectState
 from tasks.items.preservation.replicas.inventory import Inventory, Version
+from tasks.items.preservation.replicas.known import RESTORE_ALL
 from tasks.items.preservation.replicas.objects import Mended, NoSoundCopyError, ObjectCopies, StoredObject
 from tasks.items.preservation.replicas.root import Replica
 from tasks.items.preservation.working.holdings import Places
-
-RESTORE_ALL = (
-    "Run `stackroom preservation restore --all`, which catches the ledger up and overwrites no file."
-)
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,22 @@ class ObjectJob:
             raise BlockedError(
                 f"Only a replica that is away has the newest version of {self}.", "Mount it, then run again."
             )
+        for branch in copies.branches():
+            self._must_not_be_ahead(branch)
         return copies
+
+    def _must_not_be_ahead(self, branch: ObjectCopies) -> None:
+        """A version that is not on record is a killed run's, unless it knows what the ledger does not."""
+        if not self.snapshot or branch.inventory.digest == self.state.digest:
+            return
+        try:
+            theirs = changes_in(read_document(branch.read(HISTORY)))
+        except NoSoundCopyError:
+            if branch.inventory.head < self.state.version:
+                return
+            raise
+        if not theirs.keys() <= changes_in(self.snapshot.rows).keys():
+            raise BlockedError(f"A replica has changes of {self} that the ledger lacks.", RESTORE_ALL)
 
 
 @dataclass
@@ -103,8 +115,6 @@ def copy_item(job: ObjectJob) -> Copied:
     """Store whatever has changed of an Item in the first replica that takes it, then in the others."""
     faults: dict[str, Fault] = {}
     copies = job.open(faults)
-    if copies.inventory.head > job.state.version or not copies.is_on_record:
-        _must_not_be_ahead(job, copies)
     last, copied = last_description(copies), None
     for stored in copies.stored:
         try:
@@ -120,14 +130,6 @@ def copy_item(job: ObjectJob) -> Copied:
         raise next(iter(faults.values())).as_error()
     copied.faults, copied.has_lost_versions = faults, not copies.is_on_record
     return copied
-
-
-def _must_not_be_ahead(job: ObjectJob, copies: ObjectCopies) -> None:
-    """A version that is not on record is a killed run's, unless it knows what the ledger does not."""
-    if job.snapshot and copies.inventory.head:
-        theirs = changes_in(read_document(copies.read(HISTORY)))
-        if not set(theirs) <= {event.id for event in job.snapshot.history}:
-            raise BlockedError(f"The replicas have a later history of {job} than the ledger.", RESTORE_ALL)
 
 
 def _next_version(job: ObjectJob, copies: ObjectCopies, last: Description, target: StoredObject) -> Copied:

@@ -1,6 +1,8 @@
 """A purge for a legal takedown: its record in the ledger, and its way to every copy."""
 
-from collections.abc import Iterable, Mapping
+import json
+import uuid
+from collections.abc import Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,22 +10,20 @@ import sqlalchemy as sa
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.editing import apply_updates
-from tasks.items.ledger.history import Agent, NewEvent, append, histories, read_items
+from tasks.items.ledger.history import Agent, NewEvent, append, read_items
 from tasks.items.ledger.interventions import Intervention, set_held
-from tasks.items.ledger.schema import items, purges
+from tasks.items.ledger.schema import events, items, purges
 from tasks.items.model import PURGED, SUCCESS, ItemUpdate, report_json
 from tasks.items.preservation.records import state
-from tasks.items.preservation.records.snapshots import read_rows
+from tasks.items.preservation.records.snapshots import enter_rows, read_rows
 from tasks.items.preservation.replicas.root import Replica
 from tasks.items.preservation.working.holdings import KeptFolder
 
 
 def record_purge(transaction: Transaction, item: str, by: Intervention) -> None:
     """Enter a purge, and take the Item's object off the record. From now on no replica may keep it."""
-    transaction.lock("purges")
-    number = (transaction.scalar(sa.select(sa.func.max(purges.c.number))) or 0) + 1
     row = {
-        "number": number,
+        "id": str(uuid.uuid4()),
         "item": item,
         "time": transaction.now(),
         "agent": by.agent.name,
@@ -34,13 +34,27 @@ def record_purge(transaction: Transaction, item: str, by: Intervention) -> None:
     state.forget(transaction, item)
 
 
-def mark_purged_items(transaction: Transaction, spared: Iterable[str]) -> None:
-    """Give each purged Item its event and its hold, after a restore. The `spared` have come back since."""
-    for purge in read_rows(transaction, purges, ~transaction.among(purges.c.item, spared)):
-        if not any(
-            event.name == PURGED for event in histories(transaction, [purge["item"]]).get(purge["item"], [])
-        ):
+def catch_up_purges(transaction: Transaction) -> list[str]:
+    """Give each purge both its row and its event, after a restore. Returns the Items that stay purged.
+
+    The rows come from the replicas, and the events may come from the decision logs alone.
+    """
+    recorded = {
+        row["id"]: row for row in read_rows(transaction, events, events.c.name == PURGED, events.c.lasting)
+    }
+    rows = [
+        {name: event[name] for name in ("id", "item", "agent")}
+        | {"time": event["ended"], "reason": json.loads(event["report"]).get("note", "")}
+        for event in recorded.values()
+    ]
+    enter_rows(transaction, {purges.name: rows}, [purges], replace=False)
+    for purge in read_rows(transaction, purges):
+        if purge["id"] not in recorded:
             _mark(transaction, purge)
+    standing = sorted(state.purged_among(transaction, set(purged_items(transaction).values())))
+    for item in standing:
+        state.forget(transaction, item)
+    return standing
 
 
 def _mark(transaction: Transaction, purge: Mapping[str, Any]) -> None:
@@ -54,6 +68,7 @@ def _mark(transaction: Transaction, purge: Mapping[str, Any]) -> None:
         transaction,
         agent,
         [NewEvent(item, PURGED, SUCCESS, revision, *times, report_json(purge["reason"]), lasting=True)],
+        [purge["id"]],
     )
 
 
@@ -76,16 +91,13 @@ def erase_folder(folder: KeptFolder) -> int:
     return len(files)
 
 
-def carry_out_purges(replica: Replica, purged: list[str]) -> Replica:
-    """Erase the objects of the purges that a replica has not had yet. `purged` has all, in order."""
-    if len(purged) <= replica.marker.purges:
-        return replica
-    for item in purged[replica.marker.purges :]:
-        (folder := replica.folder_of(item)).erase_tree()
+def carry_out_purges(replica: Replica, purged: Mapping[str, str]) -> None:
+    """Erase the objects of these purges, but for those that a replica has had."""
+    for purge in purged.keys() - set(replica.marker.purges):
+        (folder := replica.folder_of(purged[purge])).erase_tree()
         folder.parent.prune(up_to=replica.root)
-    return replica.with_purges(len(purged))
 
 
-def purged_items(transaction: Transaction) -> list[str]:
-    """Return the Item of each purge, in their order."""
-    return [row["item"] for row in read_rows(transaction, purges)]
+def purged_items(transaction: Transaction) -> dict[str, str]:
+    """Return the Item of each purge, by the purge's id."""
+    return dict(transaction.tuples(sa.select(*purges.c["id", "item"])))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tasks.common.findings import Finding
 from tasks.common.processes.batches import in_threads
@@ -19,6 +19,7 @@ from tasks.items.preservation.records.description import (
     FolderDescription,
     read_document,
 )
+from tasks.items.preservation.records.snapshots import changes_in
 from tasks.items.preservation.replicas.inventory import INSTALLATION, TUPLES, object_path
 from tasks.items.preservation.replicas.objects import NoSoundCopyError, ObjectCopies, StoredObject
 from tasks.items.preservation.replicas.root import Replica
@@ -40,7 +41,8 @@ def open_object(replicas: Sequence[Replica], path: str) -> ObjectCopies | None:
     stored = [StoredObject(replica, replica.root / path) for replica in replicas]
     named = (one.inventory.item for one in stored if one.inventory)
     if (item := next((item for item in named if object_path(item) == path), None)) is not None:
-        return ObjectCopies(item, stored)
+        branches = ObjectCopies(item, stored).branches()
+        return branches[0] if len(branches) == 1 else max(branches, key=lambda one: len(_changes_of(one)))
     if damaged := next((one for one in stored if one.last_version), None):
         raise NoSoundCopyError(
             f"No inventory of {damaged.folder} is sound.", "Its files are in its content folders."
@@ -48,8 +50,16 @@ def open_object(replicas: Sequence[Replica], path: str) -> ObjectCopies | None:
     return None
 
 
+def _changes_of(copies: ObjectCopies) -> dict[str, dict[str, Any]]:
+    is_an_item = copies.inventory.item != INSTALLATION
+    return changes_in(read_document(copies.read(HISTORY))) if is_an_item else {}
+
+
 class FoundObject(NamedTuple):
-    """An Item's newest version. `begun` is when its first was made, and `has_it` are its replicas' ids."""
+    """An Item's newest version. `begun` is when its first was made, and `has_it` are its replicas' ids.
+
+    `elsewhere` has the events, by id, that only another branch of its history has.
+    """
 
     description: Description
     rows: Rows
@@ -59,6 +69,7 @@ class FoundObject(NamedTuple):
     begun: str
     created: str
     has_it: list[str]
+    elsewhere: dict[str, dict[str, Any]]
 
 
 def read_object(replicas: Sequence[Replica], path: str) -> FoundObject | None:
@@ -68,17 +79,20 @@ def read_object(replicas: Sequence[Replica], path: str) -> FoundObject | None:
     inventory, description = copies.inventory, Description.parse(copies.read(DESCRIPTION))
     rows = read_document(copies.read(HISTORY)) if inventory.item != INSTALLATION else {}
     has_it = [one.replica.id for one in copies.stored if one.inventory == inventory]
-    later = max(one.last_version for one in copies.stored)
-    if later > inventory.head:
+    branches, later = copies.branches(), max(one.last_version for one in copies.stored)
+    if later > max(one.inventory.head for one in branches):
         # An earlier version may be open where the last was closed.
         raise NoSoundCopyError(
             f"The inventory of version {later} of {inventory.item or 'the installation'} is damaged.",
             f"Add a replica that has it, or go back to version {inventory.head}: move later folders away.",
         )
     times = inventory.versions[0].created, inventory.versions[-1].created
-    return FoundObject(
-        description, rows, inventory.head, inventory.digest, inventory.state[DESCRIPTION], *times, has_it
-    )
+    others = (_changes_of(one) for one in branches if one.inventory != inventory)
+    elsewhere = {
+        key: row for changes in others for key, row in changes.items() if key not in changes_in(rows)
+    }
+    head = inventory.head, inventory.digest, inventory.state[DESCRIPTION]
+    return FoundObject(description, rows, *head, *times, has_it, elsewhere)
 
 
 def read_item(replicas: Sequence[Replica], path: str) -> FoundObject | Finding | None:

@@ -1,23 +1,39 @@
 """Gives a lost or older ledger what the replicas know."""
 
+import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import Enum
+from typing import Any
 
 import sqlalchemy as sa
 
 from tasks.common.errors import UsageError
 from tasks.items.folders import rows
 from tasks.items.ledger.database import Transaction
-from tasks.items.ledger.schema import events, folder_sets, folders, identity, items, objects, purges, replicas
+from tasks.items.ledger.history import Agent, NewEvent, append
+from tasks.items.ledger.interventions import Intervention, set_held
+from tasks.items.ledger.schema import (
+    copies,
+    events,
+    folder_sets,
+    folders,
+    identity,
+    items,
+    objects,
+    purges,
+    replicas,
+)
+from tasks.items.model import DIVERGED, RELEASED, SUCCESS, moment, report_json
 from tasks.items.preservation.describing import flags_of
-from tasks.items.preservation.purging import mark_purged_items
 from tasks.items.preservation.records import snapshots, state
 from tasks.items.preservation.records.description import Description
 from tasks.items.preservation.replicas.known import enter_replica
 from tasks.items.preservation.replicas.root import Replica
 from tasks.items.preservation.restoring import FoundObject
 from tasks.items.preservation.working.holdings import Collections, Places
+
+Row = Mapping[str, Any]
 
 
 class Recovery(Enum):
@@ -43,8 +59,13 @@ def must_fit(transaction: Transaction, installation: Description) -> None:
         )
 
 
-def enter_object(transaction: Transaction, found: FoundObject, collections: Collections) -> Recovery:
-    """Enter an Item as a replica has it, unless the ledger knows better."""
+def enter_object(
+    transaction: Transaction, agent: Agent, found: FoundObject, collections: Collections
+) -> Recovery:
+    """Enter an Item as a replica has it, unless the ledger knows better.
+
+    It is held if a change that could not be entered may have closed it.
+    """
     item = found.description.id
     purged_at = transaction.scalar(sa.select(sa.func.max(purges.c.time)).where(purges.c.item == item))
     if purged_at and datetime.fromisoformat(found.begun).timestamp() < purged_at:
@@ -55,31 +76,79 @@ def enter_object(transaction: Transaction, found: FoundObject, collections: Coll
         for key in (items.c.id, events.c.item)
         for table in [key.table]
     }
-    ours, theirs = set(snapshots.changes_in(own)), set(snapshots.changes_in(found.rows))
-    newer = own[items.name][0]["revision"] - found.rows[items.name][0]["revision"] if own[items.name] else -1
-    if not ours <= theirs or (ours == theirs and newer > 0):
-        recovery = Recovery.OUTDATED if theirs <= ours else Recovery.DIVERGED
-    elif ours == theirs and not newer:
-        recovery = (
-            Recovery.KNOWN
-            if own[items.name][0]["files"] == found.rows[items.name][0]["files"]
-            else Recovery.OUTDATED
-        )
-    else:
-        recovery = Recovery.ENTERED
+    ours, theirs = snapshots.changes_in(own), snapshots.changes_in(found.rows)
+    our_row, [their_row] = next(iter(own[items.name]), None), found.rows[items.name]
+    recovery = _compare(our_row, set(ours), their_row, set(theirs))
+    if recovery is Recovery.ENTERED:
         snapshots.enter_item(transaction, found.rows, found.description.catalogue, collections)
+        ours = theirs
     if recovery is not Recovery.OUTDATED:
-        enter_version(transaction, found, is_current=recovery is not Recovery.DIVERGED)
+        enter_version(transaction, found, recovery)
+    if not (lacking := [row for key, row in (theirs | found.elsewhere).items() if key not in ours]):
+        return recovery
+    # A rebuild brings back what people decided and what is stored, under other events of the pipelines.
+    is_in_doubt = (
+        bool(found.elsewhere.keys() - ours.keys())
+        or not all(row["agent_version"] for row in lacking)
+        or any(
+            json.loads(one[name]) != json.loads(their_row[name])
+            for one in own[items.name]
+            for name in ("content", "files")
+        )
+    )
+    _record_divergence(transaction, agent, item, lacking, is_in_doubt)
     return recovery
 
 
-def enter_version(transaction: Transaction, found: FoundObject, is_current: bool) -> None:
+def _compare(our_row: Row | None, ours: set[str], their_row: Row, theirs: set[str]) -> Recovery:
+    """Say how the ledger's row and events of an Item stand to a replica's."""
+    if our_row is None or ours < theirs:
+        return Recovery.ENTERED
+    if ours != theirs:
+        return Recovery.OUTDATED if theirs < ours else Recovery.DIVERGED
+    if our_row["revision"] < their_row["revision"]:
+        return Recovery.ENTERED
+    is_the_same = all(our_row[name] == their_row[name] for name in ("revision", "files"))
+    return Recovery.KNOWN if is_the_same else Recovery.OUTDATED
+
+
+def _record_divergence(
+    transaction: Transaction, agent: Agent, item: str, lacking: Sequence[Row], is_in_doubt: bool
+) -> None:
+    """Keep events that have no place in an Item's history in the report of one that has."""
+    told = ", ".join(f"{row['name']} by {row['agent']} on {moment(row['ended']):%Y-%m-%d}" for row in lacking)
+    now, report = (
+        transaction.now(),
+        report_json(f"A replica also had: {told}.", events=lacking, held=is_in_doubt),
+    )
+    revision = transaction.scalar(sa.select(items.c.revision).where(items.c.id == item))
+    append(transaction, agent, [NewEvent(item, DIVERGED, SUCCESS, revision, now, now, report, lasting=True)])
+    if is_in_doubt:
+        set_held(transaction, [item], Intervention(agent, "Its histories diverged."), held=True)
+
+
+def held_for_diverging(transaction: Transaction) -> list[str]:
+    """Return the Items that a restore has held since their histories diverged, and nobody has released."""
+    held = events.c.item.in_(sa.select(items.c.id).where(items.c.held))
+    found = snapshots.read_rows(transaction, events, held, events.c.name.in_([DIVERGED, RELEASED]))
+    last = {
+        row["item"]: row for row in found if row["name"] == RELEASED or json.loads(row["report"]).get("held")
+    }
+    return [item for item, row in last.items() if row["name"] == DIVERGED]
+
+
+def enter_version(transaction: Transaction, found: FoundObject, recovery: Recovery) -> None:
     """Put on record that the replicas have this version of an object."""
     item, description = found.description.id, found.description
     state.add_objects(transaction, [item])
-    if (transaction.scalar(sa.select(objects.c.version).where(objects.c.item == item)) or 0) >= found.version:
+    version, digest = transaction.execute(
+        sa.select(*objects.c["version", "digest"]).where(objects.c.item == item)
+    ).one()
+    if digest == found.digest or (version >= found.version and recovery is not Recovery.ENTERED):
         return
-    changes = {"changes": 1, "copied": int(is_current)}
+    # The others may have the same number for a version of another branch.
+    transaction.execute(copies.update().where(copies.c.item == item).values(version=0))
+    changes = {"changes": 1, "copied": int(recovery is not Recovery.DIVERGED)}
     state.set_object(
         transaction,
         item,
@@ -114,18 +183,14 @@ def finish(
     transaction: Transaction,
     installation: FoundObject,
     at_hand: Sequence[Replica],
-    recovered: Mapping[str, Recovery],
     collections: Collections,
 ) -> None:
     """Make the ledger the replicas' own, which lets other runs use it."""
     catalogue = installation.description.catalogue
     for holdings in collections.pipelines:
         holdings.after_restore(transaction)
-    mark_purged_items(
-        transaction, [item for item, recovery in recovered.items() if recovery is not Recovery.PURGED]
-    )
     snapshots.take_identity(transaction, catalogue[identity.name][0]["id"])
     snapshots.enter_rows(transaction, catalogue, [replicas], replace=False)
     for replica in at_hand:
         enter_replica(transaction, replica)
-    enter_version(transaction, installation, is_current=True)
+    enter_version(transaction, installation, Recovery.ENTERED)

@@ -26,7 +26,7 @@ from tasks.items.ledger.schema import (
     replicas,
     setups,
 )
-from tasks.items.model import FAILURE, FIXITY, Event, Item
+from tasks.items.model import DIVERGED, FIXITY, REPAIRED, Event, Item
 from tasks.items.preservation.records.description import Description
 from tasks.items.preservation.working.holdings import Collections, KeptFolder, Rows
 
@@ -105,9 +105,16 @@ def shared_rows(transaction: Transaction, collections: Collections) -> Rows:
     return rows
 
 
-def changes_in(rows: Rows) -> list[str]:
-    """Return the ids of the events in an Item's rows, less the audits that it passed."""
-    return [row["id"] for row in rows[events.name] if row["name"] != FIXITY or row["outcome"] == FAILURE]
+def changes_in(rows: Rows) -> dict[str, dict[str, Any]]:
+    """Return the events in an Item's rows by id, less audits and repairs, which leave it as it was.
+
+    Those that a `diverged` event tells of are among them.
+    """
+    told = (
+        json.loads(row["report"]).get("events", ()) for row in rows[events.name] if row["name"] == DIVERGED
+    )
+    every = itertools.chain(rows[events.name], *told)
+    return {row["id"]: row for row in every if row["name"] not in (FIXITY, REPAIRED)}
 
 
 def enter_rows(

@@ -2,7 +2,7 @@
 
 import itertools
 import uuid
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
@@ -17,6 +17,9 @@ from tasks.items.preservation.purging import carry_out_purges, purged_items
 from tasks.items.preservation.records.snapshots import ledger_id
 from tasks.items.preservation.replicas.root import DECLARATION, Replica, ReplicaMarker, read_marker
 
+RESTORE_ALL = (
+    "Run `stackroom preservation restore --all`, which catches the ledger up and overwrites no file."
+)
 _APART = "Give each replica a folder of its own, away from the working folders."
 
 
@@ -86,6 +89,12 @@ def find_replicas(
             )
         else:
             found.at_hand.append(Replica(root, marker))
+    # Read only now, since a purge is entered before it reaches a marker.
+    with database.reading() as transaction:
+        purged = purged_items(transaction).keys()
+    for replica in [one for one in found.at_hand if not purged >= set(one.marker.purges)]:
+        found.at_hand.remove(replica)
+        found.away[replica.root] = Fault(f"{replica} has had a purge that the ledger lacks.", RESTORE_ALL)
     return found
 
 
@@ -93,7 +102,7 @@ def _in_place_of_a_marker(root: Location, known: str, ledger: str, is_adopted: b
     """Return the marker that a known replica has lost, or None for a new replica."""
     if known and (root / DECLARATION).exists():
         # It may be an older copy, so every purge is carried out again.
-        return ReplicaMarker(known, ledger, purges=-1)
+        return ReplicaMarker(known, ledger)
     is_empty = root.is_empty() or not (
         root.folders() or root.walk(lambda name: not name.endswith(TEMPORARY_SUFFIX))
     )
@@ -107,42 +116,45 @@ def _in_place_of_a_marker(root: Location, known: str, ledger: str, is_adopted: b
     return None
 
 
-def prepare_replicas(database: Database, found: FoundReplicas) -> FoundReplicas:
-    """Make the new replicas, and let every purge reach them all. One that meets a fault is away."""
+def prepare_replicas(database: Database, found: FoundReplicas, check_all: bool = False) -> FoundReplicas:
+    """Make the new replicas, and let every purge reach them all. One that meets a fault is away.
+
+    With `check_all`, the files at the top of each are read, and written again if they are damaged.
+    """
     ready = FoundReplicas(away=dict(found.away))
     with database.reading() as transaction:
-        known, purged = known_places(transaction), purged_items(transaction)
-    for root, replica in [*((one.root, one) for one in found.at_hand), *((root, None) for root in found.new)]:
+        known, purged, ledger = known_places(transaction), purged_items(transaction), ledger_id(transaction)
+    new = [Replica(root, ReplicaMarker(uuid.uuid4().hex, ledger, tuple(purged))) for root in found.new]
+    for replica in [*found.at_hand, *new]:
         try:
-            replica = replica or _create(database, root, len(purged))
-            if replica.marker.purges < 0:
-                # Only the marker is lost. What was purged and has come back since is copied again.
-                replica = Replica(root, replace(replica.marker, purges=0))
-                replica.write_own_files()
-                _forget_copies(database, replica, purged)
-            elif not (root / DECLARATION).exists() or known.get(printable(root)) != replica.id:
-                replica.write_own_files()
-            if known.get(printable(root)) != replica.id:
-                with database.writing() as transaction:
-                    enter_replica(transaction, replica)
-            ready.at_hand.append(carry_out_purges(replica, purged))
+            is_ready = known.get(printable(replica.root)) == replica.id and replica.has_its_own_files()
+            if check_all or not is_ready or purged.keys() - set(replica.marker.purges):
+                carry_out_purges(replica, purged)
+                replica = _set_up(database, replica, purged, is_new=replica in new)
+            ready.at_hand.append(replica)
         except (StackroomError, OSError) as error:
-            ready.away[root] = Fault.of(error)
+            ready.away[replica.root] = Fault.of(error)
     return ready
 
 
-def _create(database: Database, root: Location, purges: int) -> Replica:
+def _set_up(database: Database, replica: Replica, purged: Mapping[str, str], is_new: bool) -> Replica:
+    """Write a replica's own files and enter it, one run at a time. These purges have reached it."""
     with database.writing() as transaction:
         transaction.lock("replicas")
-        marker = read_marker(root) or ReplicaMarker(uuid.uuid4().hex, ledger_id(transaction), purges)
-        (replica := Replica(root, marker)).write_own_files()
+        marker = read_marker(replica.root)
+        if not (marker or is_new or (replica.root / DECLARATION).exists()):
+            replica.must_be_there()
+        # What was purged and has come back since is copied again.
+        erased = [item for purge, item in purged.items() if purge not in replica.marker.purges]
+        transaction.execute(
+            copies.delete().where(copies.c.replica == replica.id, transaction.among(copies.c.item, erased))
+        )
+        marker = marker or replica.marker
+        replica = Replica(replica.root, replace(marker, purges=tuple(sorted({*marker.purges, *purged}))))
+        replica.write_own_files()
+        if known_places(transaction).get(printable(replica.root)) != replica.id:
+            enter_replica(transaction, replica)
     return replica
-
-
-def _forget_copies(database: Database, replica: Replica, items: Collection[str]) -> None:
-    with database.writing() as transaction:
-        chosen = transaction.among(copies.c.item, items)
-        transaction.execute(copies.delete().where(copies.c.replica == replica.id, chosen))
 
 
 def enter_replica(transaction: Transaction, replica: Replica) -> None:

@@ -4,6 +4,7 @@ A version's content is written first, then its inventory, and last the inventory
 version with a sound inventory is whole, and whatever a kill leaves of another can be cleared.
 """
 
+import copy
 import errno
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -281,6 +282,21 @@ class ObjectCopies:
         self.inventory = max(on_record or found, key=_recency, default=Inventory(item))
         for one in stored:
             one.on_record = min(one.on_record, self.inventory.head)
+
+    def branches(self) -> list["ObjectCopies"]:
+        """Return the same copies by each inventory that no other continues, the latest first.
+
+        There are several if work went on from a replica that was behind.
+        """
+        item = self.inventory.item
+        found = {one.digest: one for stored in self.stored if (one := stored.inventory) and one.item == item}
+        branches = []
+        for inventory in sorted(found.values(), key=_recency, reverse=True):
+            later = (one for one in found.values() if one.head > inventory.head)
+            if not any(one.continues(inventory) for one in later):
+                branches.append(copy.copy(self))
+                branches[-1].advance(inventory)
+        return branches
 
     def advance(self, inventory: Inventory) -> None:
         """Take a new version's inventory for the one that counts."""

@@ -4,7 +4,7 @@ OCFL allows no folder of ours in a root, so the marker is a file at its top and 
 """
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tasks.common.errors import BlockedError
@@ -21,11 +21,11 @@ _EXTENSIONS = "extensions"
 
 @dataclass(frozen=True)
 class ReplicaMarker:
-    """A replica's id, that of the ledger which it belongs to, and how many purges have reached it."""
+    """The ids of a replica, of the ledger that it belongs to, and of the purges that have reached it."""
 
     replica: str
     ledger: str
-    purges: int = 0
+    purges: tuple[str, ...] = ()
 
 
 def read_marker(root: Location) -> ReplicaMarker | None:
@@ -34,7 +34,7 @@ def read_marker(root: Location) -> ReplicaMarker | None:
         fields = dict(json.loads((root / MARKER).read_bytes()))
         if fields.pop("format") > FORMAT:
             raise BlockedError(f"{root} was written by a newer stackroom.", "Upgrade this one.")
-        return ReplicaMarker(**fields)
+        return ReplicaMarker(fields["replica"], fields["ledger"], tuple(map(str, fields["purges"])))
     except (*ABSENT, ValueError, TypeError, KeyError):
         return None
 
@@ -78,6 +78,10 @@ class Replica:
         """Return the folders at its top that objects lie below."""
         return [name for name in self.root.folders() if len(name) == TUPLE_SIZE]
 
+    def has_its_own_files(self) -> bool:
+        """Return whether it has a sound marker, and is declared a storage root."""
+        return read_marker(self.root) is not None and (self.root / DECLARATION).exists()
+
     def write_own_files(self) -> None:
         """Write the marker and the files that make it a storage root, where they are missing or damaged."""
         files = {MARKER: to_json({"format": FORMAT, **asdict(self.marker)}), **_own_files()}
@@ -85,12 +89,6 @@ class Replica:
             if not (self.root / name).exists() or (self.root / name).read_bytes() != data:
                 (self.root / name).write_bytes(data)
                 clear_temporaries(self.root / _EXTENSIONS)
-
-    def with_purges(self, count: int) -> "Replica":
-        """Note in the marker that so many purges have reached it."""
-        self.must_be_there()
-        (noted := Replica(self.root, replace(self.marker, purges=count))).write_own_files()
-        return noted
 
     def must_be_there(self) -> None:
         """Raise if it has gone since it was opened. Under a dropped mount, all would look lost."""

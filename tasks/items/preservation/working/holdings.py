@@ -189,6 +189,13 @@ class Holdings:
     ) -> None:
         """Act on damage to an Item's working copy. No sound copy of the `lost` files was at hand."""
 
+    def close(self, ledger: Ledger, places: Places, item: str) -> None:
+        """Keep an Item from the public until a person opens it, where a hold is not enough for that."""
+
+    def leftovers_of(self, item: Item, places: Places) -> list[KeptFolder]:
+        """Return folders that may have copies of an Item's files, which only a purge minds."""
+        return []
+
     def take_down(self, ledger: Ledger, places: Places, item: str) -> None:
         """Clear a purged Item's description, and see that nothing of it is shown any more."""
         with ledger.database.writing() as transaction:

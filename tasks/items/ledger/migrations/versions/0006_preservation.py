@@ -35,6 +35,6 @@ def upgrade() -> None:
     )
     op.create_table(
         "purges",
-        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("id", Name, primary_key=True),
         *required(item=Name, time=sa.Double, agent=sa.Text, reason=sa.Text),
     )
