@@ -3,6 +3,7 @@
 PARTS = (
     "start",
     "newspapers",
+    "names",
     "real_pages",
     "s3",
     "s3_requests",

@@ -75,6 +75,10 @@ class Inputs:
         """How the publisher names its files."""
         return load_scheme(self.settings.naming)
 
+    def scheme_for(self, titles: Titles) -> NamingScheme:
+        """Return the scheme, which gives title codes as the spreadsheet spells them."""
+        return self.scheme.with_codes(titles.spellings)
+
     def not_input(self) -> list[Location]:
         """Return the folders whose files are no delivery of this publisher's: ours, and other publishers'."""
         ours = [root for name in ("sorted", "review", "ready", "filed") if (root := self.optional(name))]

@@ -43,6 +43,7 @@ class Filters:
     state: State | Literal[""] = ""
     event: str = ""
     code: str = ""
+    prefix: str = ""
 
     def selection(self, desk: Desk, after: str = "") -> monitor.Selection:
         """Return the filters as a selection for the ledger."""
@@ -58,6 +59,7 @@ class Filters:
             components=desk.components,
             only_with=desk.registry.get(self.component) if self.component else None,
             after=printable(after),
+            prefix=printable(self.prefix),
             cause=Cause(printable(self.event), printable(self.code)) if self.event else None,
         )
 
@@ -87,11 +89,13 @@ def send_components(desk: TheDesk, form: Format) -> Response:
 def show_items(request: Request, desk: TheDesk, filters: TheFilters, after: str = "") -> Response:
     """Show a page of the Items that match the filters."""
     selection, census = filters.selection(desk, after), desk.census.current()
-    if census and not selection.found_by_title:
+    if census and not (selection.found_by_title or selection.prefix):
         ids = census.first(desk.database, selection, ROWS_PER_PAGE + 1)
     else:
         ids = next(monitor.select_ids(desk.database, selection, ROWS_PER_PAGE + 1), [])
-    is_slow = census and census.seconds >= QUICK_SECONDS and not selection.found_by_title
+    is_slow = (
+        census and census.seconds >= QUICK_SECONDS and not (selection.found_by_title or selection.prefix)
+    )
     is_from_a_count = census and is_slow and census.group_for(selection)
     # Before the rows, so that no digest is of a later state than its row shows.
     items = desk.ledger.items(ids[:ROWS_PER_PAGE])

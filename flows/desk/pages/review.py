@@ -37,12 +37,19 @@ class Row(NamedTuple):
 
 
 def failed_for(
-    desk: Desk, cause: Cause, after: str = "", most: int = ROWS_PER_PAGE, with_held: bool = False
+    desk: Desk,
+    cause: Cause,
+    after: str = "",
+    most: int = ROWS_PER_PAGE,
+    with_held: bool = False,
+    prefix: str = "",
 ) -> list[FailedItem]:
     """Return a page of the Items that have failed for a cause."""
     ids = next(
         monitor.select_ids(
-            desk.database, monitor.Selection(cause=cause, after=after, with_held=with_held), most
+            desk.database,
+            monitor.Selection(cause=cause, after=after, with_held=with_held, prefix=prefix),
+            most,
         ),
         [],
     )
@@ -60,13 +67,19 @@ def failed_for(
 
 @router.get("/review")
 def show_group(
-    request: Request, desk: TheDesk, event: str, code: str = "", after: str = "", rows: Size = ROWS_PER_PAGE
+    request: Request,
+    desk: TheDesk,
+    event: str,
+    code: str = "",
+    after: str = "",
+    rows: Size = ROWS_PER_PAGE,
+    prefix: str = "",
 ) -> Response:
-    """List the Items that have failed for a cause."""
-    cause = Cause(printable(event), printable(code))
+    """List the Items that have failed for a cause, of those whose ids start with `prefix`."""
+    cause, prefix = Cause(printable(event), printable(code)), printable(prefix)
     with desk.database.reading() as transaction:
-        total = attention.causes(transaction, cause.event).get(cause, 0)
-    failed = failed_for(desk, cause, printable(after), rows + 1)
+        total = attention.causes(transaction, cause.event, prefix=prefix).get(cause, 0)
+    failed = failed_for(desk, cause, printable(after), rows + 1, prefix=prefix)
     part = words.part_of(cause)
     plain = View("review.html", {"rows": [Row(*one, [item_digest(one.item)]) for one in failed[:rows]]})
     view = (part.review_page(desk, cause, failed[:rows]) if part else None) or plain
@@ -74,6 +87,7 @@ def show_group(
         request,
         view.template,
         cause=cause,
+        prefix=prefix,
         total=total,
         size=None if rows == ROWS_PER_PAGE else rows,
         most=MOST_ROWS,

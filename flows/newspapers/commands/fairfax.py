@@ -182,6 +182,8 @@ def fairfax(context: click.Context, /, **flags: Any) -> int:
     if missing := [name for name in needed.values() if not flags[name]]:
         raise click.UsageError(f"--{(chosen + reports)[0]} needs --{' and --'.join(missing)}.")
     fields = {field: flags[name] for field, name in (_COMMON | needed | usable).items()}
+    if not fields.get("previous_issues"):
+        fields.pop("previous_issues", None)  # a script that serves every publisher leaves it empty
     if flags["parallelizeProcessing"]:
         fields["threads"] = flags["numberOfThreads"]
     if flags["readyForIngestion"]:

@@ -201,7 +201,9 @@ def check(as_json: bool, **flags: Any) -> int:
     from flows.cli.running import flow_summary, show
 
     summary = flow_summary("flows.newspapers.upkeep.sheets:check_sheet", as_json, **flags)
-    return show(summary, as_json) or (ExitStatus.WRONG_CALL if summary.counts["errors"] else ExitStatus.DONE)
+    return show(summary, as_json) or (
+        ExitStatus.WRONG_CALL if summary.counts.get("errors") else ExitStatus.DONE
+    )
 
 
 @newspapers.command()

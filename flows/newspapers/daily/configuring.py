@@ -59,7 +59,7 @@ def packaging_config(
         neighbours=verdict.neighbours,
         places=tuple((row.role, row.place) for row in verdict.folders),
         flags=flags,
-        scheme=inputs.scheme,
+        scheme=inputs.scheme_for(titles),
         supplements=supplements,
         previous_issues=previous_issues,
         marker=settings.marker,

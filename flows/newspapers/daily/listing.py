@@ -54,14 +54,14 @@ def list_delivery(inputs: Inputs, days: DateRange) -> FtpListing:
 
 
 @task("list the FTP folder")
-def list_files(ftp: Location, scheme: NamingScheme, not_input: list[Location]) -> Delivery:
+def list_files(ftp: Location, scheme: NamingScheme | None, not_input: list[Location]) -> Delivery:
     """List what a publisher has delivered, less what is in our own folders or another publisher's."""
     return read_delivery(ftp, scheme, not_input)
 
 
 def router_for(inputs: Inputs, titles: Titles, files: Iterable[Entry]) -> Router:
     """Return the router of these FTP files. It knows which papers came, where a supplement has several."""
-    router = Router(titles.codes, inputs.supplements(titles), inputs.scheme)
+    router = Router(titles.codes, inputs.supplements(titles), inputs.scheme_for(titles))
     wanted, delivered = router.parents_among(file.relative for file in files)
     if others := wanted - delivered:
         delivered |= inputs.history().items(others).keys()

@@ -1,34 +1,31 @@
 """The newspapers' share of the desk."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 from flows.desk.desk import Desk
 from flows.desk.part import AttentionLine, DeskPart, FailedItem, View, noting_faults
-from flows.newspapers.desk import forms, pictures
+from flows.newspapers.desk import forms, pictures, publishers
 from flows.newspapers.desk.contact_sheet import sheets
 from flows.newspapers.desk.groups import review_rows
 from flows.newspapers.review.opening import open_case, packaging_for
 from tasks.common.errors import Fault
 from tasks.common.storage import Location
 from tasks.common.summary import Row, Summary
-from tasks.items.ledger import attention, setups
+from tasks.items.ledger import setups
 from tasks.items.ledger.attention import Cause
 from tasks.items.model import Event, Item, moment
 from tasks.newspapers import findings
 from tasks.newspapers.history import issue_items
 from tasks.newspapers.history.collection import PIPELINE
-from tasks.newspapers.naming.names import IssueKey, compact, compact_date
 from tasks.newspapers.packaging.planning import names_a_supplement
-from tasks.newspapers.reports.arrivals import LOOK_BACK, LateTitle, late_titles
+from tasks.newspapers.reports.arrivals import LateTitle
 from tasks.newspapers.review import unsorted
 from tasks.newspapers.review.answers import offer_of
 from tasks.newspapers.review.cases import PackagingSetup
 from tasks.newspapers.review.decision_events import whole_history
 from tasks.newspapers.review.decisions import DecisionKind
 from tasks.newspapers.review.questions import FOR_A_GROUP
-from tasks.newspapers.settings import NewspaperSettings
 
 _QUESTIONS_SHOWN = 20
 _BUTTONS = {
@@ -49,7 +46,8 @@ class NewspaperDesk(DeskPart):
     """Issues in review with their pages, the decisions about them, and titles that did not arrive."""
 
     title = "Newspapers"
-    routers = (forms.router, pictures.router)
+    path = publishers.PATH
+    routers = (forms.router, pictures.router, publishers.router)
     failures = {issue_items.PACKAGED: ("issue", "in review"), unsorted.SORTED: ("folder", "not sorted")}
     codes = {
         findings.CHANGED_AFTER_PACKAGING.code: "changed after packaging",
@@ -93,7 +91,7 @@ class NewspaperDesk(DeskPart):
         return from_ledger
 
     def front_page_panel(self, desk: Desk) -> View:
-        return View("late.html", {"late": _late(desk)})
+        return View("late.html", {"late": _late(desk), "publishers": list(publishers.publishers(desk))})
 
     def add_metrics(self, desk: Desk, set_gauge: Callable[[str, str, float], None]) -> None:
         set_gauge("late_titles", "Titles whose usual issue did not arrive.", len(_late(desk)))
@@ -158,15 +156,7 @@ def _place(row: Row) -> str:
 
 def _late(desk: Desk) -> list[tuple[str, LateTitle]]:
     """Return the titles that have missed their usual day, each with its collection."""
-    today, found = datetime.now(desk.settings.time_zone).date(), []
-    configured = NewspaperSettings.of(desk.settings).collection
-    for collection in sorted({configured, *setups.recall(desk.database, PIPELINE)}):
-        start = f"{collection}/"
-        with desk.database.reading() as transaction:
-            ids = attention.ids_between(
-                transaction, start + compact(today - LOOK_BACK), f"{start}{compact(today)}0"
-            )
-        parts = (item[len(start) :].partition("/") for item in ids)
-        issues = (IssueKey(day, code) for digits, _, code in parts if (day := compact_date(digits)))
-        found += [(collection, title) for title in late_titles(issues, today)]
-    return found
+    collections = sorted(publishers.publishers(desk).values())
+    return [
+        (collection, title) for collection in collections for title in publishers.late_in(desk, collection)
+    ]

@@ -23,6 +23,11 @@ from tasks.newspapers.settings import NewspaperSettings
 Result = TypeVar("Result")
 
 
+def settings_of(run: Run, collection: str) -> NewspaperSettings:
+    """Return the settings that a collection's issues are packaged by."""
+    return PackagingSetup(collection).settings(run.ledger, NewspaperSettings.of(run.settings), run.locate)
+
+
 def packaging_for(
     run: Run,
     setup: PackagingSetup,
@@ -34,7 +39,7 @@ def packaging_for(
 
     A dry run shows them as their decisions leave them, whether or not Rosetta is paused.
     """
-    settings = setup.settings(run.ledger, NewspaperSettings.of(run.settings), run.locate)
+    settings = settings_of(run, setup.collection)
     days = sorted(issue.day for issue in issues) or [date.today()]
     flags: dict[str, Any] = {"types": setup.types, "rules": setup.rules, "options": setup.options}
     flags["rosetta_is_paused"] = rosetta_is_paused or dry_run

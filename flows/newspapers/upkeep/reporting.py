@@ -52,7 +52,9 @@ def report(request: ReportRequest) -> Summary:
         for name, make in (("list", folder_reports.list_files), ("audit", folder_reports.statistical_audit)):
             if name in request.reports:
                 titles = inputs.unchecked_titles()
-                known_titles = folder_reports.KnownTitles(titles, inputs.supplements(titles), inputs.scheme)
+                known_titles = folder_reports.KnownTitles(
+                    titles, inputs.supplements(titles), inputs.scheme_for(titles)
+                )
                 run.report(make(files, known_titles))
         if "metadata" in request.reports:
             run.executor.expect(len(files))

@@ -6,10 +6,10 @@ from flows.newspapers.inputs import Inputs
 from flows.newspapers.publishers import for_each_publisher
 from flows.newspapers.requests import CheckRequest, ConvertRequest
 from flows.runtime.orchestration import flow
-from flows.runtime.run import start_run
+from flows.runtime.run import Run, start_run
 from tasks.common.errors import UsageError
 from tasks.common.summary import Summary
-from tasks.newspapers.findings import SHEET_ERROR
+from tasks.newspapers.findings import SHEET_ERROR, SHEET_WARNING
 from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.files import read_sheet, sheet_bytes
 from tasks.newspapers.sheet.mistakes import find_mistakes, refuse_errors, unused_columns
@@ -24,6 +24,7 @@ def check_sheet(request: CheckRequest) -> Summary:
             _check(Inputs.of(run, request))
         else:
             for_each_publisher(run, request, _check)
+            _warn_of_shared_codes(run, request)
     return run.summary
 
 
@@ -41,6 +42,17 @@ def _check(inputs: Inputs) -> None:
         rows=len(table.rows), title_codes=len(codes), errors=errors, warnings=len(mistakes) - errors
     )
     run.summary.findings += mistakes
+
+
+def _warn_of_shared_codes(run: Run, request: CheckRequest) -> None:
+    """Warn of a title code that two publishers would use in one ready folder."""
+    owners: dict[tuple[str | None, str], str] = {}
+    for name, inputs in Inputs.of_each(run, request).items() if not run.summary.failures else ():
+        for code in sorted({row.code.upper() for row in inputs.unchecked_titles().rows}):
+            if (first := owners.setdefault((inputs.settings.ready, code), name)) != name:
+                message = f"Both {first} and {name} have this title code. Give one a ready and a filed folder of its own."
+                run.summary.findings.append(SHEET_WARNING.about(code, message))
+                run.summary.count(warnings=1)
 
 
 @flow(name="newspapers-convert")

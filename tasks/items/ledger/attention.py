@@ -34,14 +34,17 @@ def failing(cause: Cause) -> sa.Select[str]:
     )
 
 
-def causes(transaction: Transaction, *events: str, with_held: bool = False) -> dict[Cause, int]:
-    """Return how many Items each cause holds back.
+def causes(
+    transaction: Transaction, *events: str, with_held: bool = False, prefix: str = ""
+) -> dict[Cause, int]:
+    """Return how many Items each cause holds back, of those whose ids start with `prefix`.
 
     Those on hold are left out unless asked for. With no `events`, every event's causes are counted.
     """
     aside = sa.select(items.c.id).where(IS_ASIDE, items.c.deleted if with_held else sa.true())
     query = sa.select(newest.c.name, newest.c.cause, sa.func.count()).where(HAS_CAUSE)
     query = query.where(newest.c.name.in_(events)) if events else query
+    query = query.where(sa.func.substr(newest.c.item, 1, len(prefix)) == prefix) if prefix else query
     query = query.where(newest.c.item.not_in(aside)).group_by(newest.c.name, newest.c.cause)
     return {Cause(name, code): count for name, code, count in transaction.execute(query)}
 

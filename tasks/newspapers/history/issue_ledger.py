@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import compress
 
+from tasks.common.dates import DateRange
 from tasks.common.processes.batches import batched, in_threads
 from tasks.common.storage import Location
 from tasks.common.summary import Summary
 from tasks.items import findings
-from tasks.items.ledger import Ledger, interventions, monitor, setups
+from tasks.items.ledger import Ledger, attention, interventions, monitor, setups
 from tasks.items.ledger.conditions import State
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import histories
@@ -27,7 +28,7 @@ from tasks.newspapers.history.issue_items import (
     was_cleared_away,
 )
 from tasks.newspapers.history.packaging_record import IssueRecord
-from tasks.newspapers.naming.names import IssueKey
+from tasks.newspapers.naming.names import IssueKey, compact, compact_date
 from tasks.newspapers.packaging.config import PackagingConfig
 from tasks.newspapers.review.decisions import DECIDED, DecisionHistory, read_decisions
 from tasks.newspapers.review.shown import case_digest, holding, recorded_digest
@@ -35,6 +36,15 @@ from tasks.newspapers.settings import NewspaperSettings
 
 _UPDATES_AT_ONCE, _LOOKS_AT_ONCE = 500, 16
 _WHAT_A_REBUILD_NEEDS = {"collection", "types", "rules", "options", "unlabelled_editions", "mmsid_suffix"}
+
+
+def issues_in(ledger: Ledger, collection: str, days: DateRange) -> list[IssueKey]:
+    """Return the issues of these days that have an Item in a collection."""
+    start = f"{collection}/"
+    with ledger.database.reading() as transaction:
+        ids = attention.ids_between(transaction, start + compact(days.first), f"{start}{compact(days.last)}0")
+    parts = (item[len(start) :].partition("/") for item in ids)
+    return [IssueKey(day, code) for digits, _, code in parts if (day := compact_date(digits))]
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,10 @@ class IssueLedger:
         ids = {issue: self.issue_updates.id(issue) for issue in issues}
         found = self.ledger.items(ids.values())
         return {issue: found[item] for issue, item in ids.items() if item in found}
+
+    def issues(self, days: DateRange) -> list[IssueKey]:
+        """Return the issues of these days that have an Item."""
+        return issues_in(self.ledger, self.collection, days)
 
     def decisions(self, items: Collection[Item]) -> dict[str, DecisionHistory]:
         """Return the decisions of each Item that has any, by its id."""

@@ -1,6 +1,7 @@
 """The naming scheme: how a publisher's path says which page a file is.
 
 A page keeps the publisher's name. If its pattern spans folders, sorting puts their names in front, so that
+from collections.abc import Iterable
 from then on the name alone says which page it is.
 """
 
@@ -32,9 +33,14 @@ _SPARE_FOLDERS = 2
 
 
 class NamingScheme:
-    """Reads a publisher's names, by the first of its patterns that fits. `load_scheme` makes one."""
+    """Reads a publisher's names, by the first of its patterns that fits. `load_scheme` makes one.
 
-    def __init__(self, settings: SchemeSettings) -> None:
+    A title that differs from one of `codes` only in its letter case is read as that code.
+    """
+
+    def __init__(self, settings: SchemeSettings, codes: tuple[str, ...] = ()) -> None:
+        self._text, self._codes = settings.model_dump_json(exclude_defaults=True), codes
+        self._spellings = {code.upper(): code for code in reversed(codes)} | {code: code for code in codes}
         self.settings, self.patterns = settings, [Pattern(text) for text in settings.patterns]
         self._with_folders = sorted((one for one in self.patterns if one.depth), key=lambda one: -one.depth)
         self.has_whole_issues = any(all(piece[0] != "page" for piece in one.pieces) for one in self.patterns)
@@ -42,11 +48,18 @@ class NamingScheme:
         self.parts: Callable[[str], NameParts | None] = lru_cache(4096)(self._parts)
         """Return all that a sorted file's name says, or None if it is misnamed."""
 
-    def __reduce__(self) -> tuple[Callable[[str], "NamingScheme"], tuple[str]]:
-        return _compiled, (str(self),)
+    def __reduce__(self) -> tuple[Callable[..., "NamingScheme"], tuple[str, tuple[str, ...]]]:
+        return _compiled, (self._text, self._codes)
 
     def __str__(self) -> str:
-        return self.settings.model_dump_json(exclude_defaults=True)
+        return self._text
+
+    def with_codes(self, codes: Iterable[str]) -> "NamingScheme":
+        """Return the scheme that spells titles as these codes do. Default names are taken as they are."""
+        return self if self.is_default else _compiled(self._text, tuple(codes))
+
+    def _spelt(self, title: str) -> str:
+        return self._spellings.get(title) or self._spellings.get(title.upper(), title)
 
     def has(self, part: str) -> bool:
         """Return whether any pattern has this part, such as `section`."""
@@ -56,6 +69,8 @@ class NamingScheme:
         name = _as_delivered(name)
         for pattern in self.patterns:
             if parts := pattern.read(name):
+                if self._codes and (code := self._spelt(parts.page.code)) != parts.page.code:
+                    return parts._replace(page=parts.page._replace(code=code))
                 return parts
         return None
 
@@ -107,7 +122,7 @@ class NamingScheme:
         found = {pattern.title_in(name) for pattern in self.patterns}
         if self._with_folders:
             found.update(map(as_code, path.split("/")[:-1]))
-        return sorted(found - {""}, key=lambda title: (-len(title), title))
+        return sorted(set(map(self._spelt, found)) - {""}, key=lambda title: (-len(title), title))
 
     def salvage(self, path: str, known_codes: Container[str]) -> tuple[date | None, str | None]:
         """Return the date and the title code that can still be told from a misnamed file's path."""
@@ -167,7 +182,7 @@ def load_scheme(naming: Naming | None = None) -> NamingScheme:
     settings = SchemeSettings.model_validate(fields)
     if settings not in built_in_schemes().values():
         must_be_sound(tuple(settings.patterns))
-    return _compiled(settings.model_dump_json(exclude_defaults=True))
+    return _compiled(settings.model_dump_json(exclude_defaults=True), ())
 
 
 def _built_in(name: str) -> SchemeSettings:
@@ -201,8 +216,8 @@ def must_be_sound(patterns: tuple[str, ...]) -> None:
 
 
 @lru_cache(maxsize=64)
-def _compiled(settings: str) -> NamingScheme:
-    return NamingScheme(SchemeSettings.model_validate_json(settings))
+def _compiled(settings: str, codes: tuple[str, ...]) -> NamingScheme:
+    return NamingScheme(SchemeSettings.model_validate_json(settings), codes)
 
 
 @cache

@@ -168,7 +168,13 @@ class OtherIssues:
         sizes = {file.size for file in facts.values()}
         others = dict(self._before(issue, _COMPARED))
         for front in {facts[job.pages[0].key].md5 for job in survey.jobs if job.pages}:
-            if (other := self._config.records.with_front_page(front)) and other.day != issue.day:
+            other = self._config.records.with_front_page(front)
+            # Sister papers may share a day's front page, but a code in other letter case is no sister.
+            if (
+                other
+                and other != issue
+                and (other.day != issue.day or other.code.upper() == issue.code.upper())
+            ):
                 others |= self._summaries_of([other])
         alike: dict[IssueKey, Collection[str]] = {}
         for other, summary in others.items():

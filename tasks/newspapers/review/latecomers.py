@@ -32,7 +32,7 @@ def latecomers(config: PackagingConfig, issue: IssueKey) -> list[str]:
     )
     taken, unfinished = sorted_before(ftp, config.source, listing.pdfs, scheme), left.unfinished.get(issue)
     hidden = hidden_by(delivery.passed_over, [ftp, *ours], scheme)
-    unknown = [*hidden.unknown, *(str(file.location) for file in delivery.bad_zips)]
+    unknown = [*hidden.unknown, *(str(file.location) for file in delivery.unlistable_zips)]
     came = [
         Stray.of(file)
         for file in (*listing.all_pdfs, *listing.named_others)
@@ -41,7 +41,7 @@ def latecomers(config: PackagingConfig, issue: IssueKey) -> list[str]:
     ]
     return [
         file.name
-        for file in (*came, *hidden.files)
+        for file in (*came, *hidden.files, *delivery.strays_in_bad_zips(scheme))
         if any(not one.is_mistyped for one in suspects(file, issue.day, codes, scheme))
         and file not in left.files
     ] + [link.rpartition("/")[2] for link in unknown if link not in left.links]

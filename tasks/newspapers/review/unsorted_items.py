@@ -5,9 +5,11 @@ from functools import partial
 
 from tasks.common.findings import Finding
 from tasks.common.storage import Location
+from tasks.common.storage.markers import marker_file
 from tasks.common.text import printable
 from tasks.items.ledger import monitor
 from tasks.items.model import LONGEST_ID
+from tasks.newspapers.history.collection import PIPELINE
 from tasks.newspapers.history.issue_items import issue_of
 from tasks.newspapers.history.issue_ledger import IssueLedger
 from tasks.newspapers.naming.scheme import NamingScheme
@@ -37,7 +39,11 @@ def decided_groups(history: IssueLedger, review: Location, scheme: NamingScheme)
     start, groups = f"{history.collection}/", unsorted.find_unsorted_groups(review, scheme)
     id_of = partial(_id, history.collection)
     known = history.select(monitor.Selection(prefix=start + unsorted.PREFIX))
-    others = [_id(name, key) for key in groups for name in history.neighbours]
+    # A neighbour may share only the ready folder, and have groups of the same names in its own review.
+    sharing = [
+        name for name in history.neighbours if groups and marker_file(review, f"{PIPELINE}.{name}").exists()
+    ]
+    others = [_id(name, key) for key in groups for name in sharing]
     theirs = {item.partition("/")[2] for item in history.ledger.items(others)} if others else set()
     groups = {key: group for key, group in groups.items() if key not in theirs or id_of(key) in known}
     for item in known.keys() - set(map(id_of, groups)):

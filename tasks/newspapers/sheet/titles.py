@@ -162,6 +162,13 @@ class Titles:
         by_number = {row.number: row for rows in self._rows.values() for row in rows}
         return [by_number[number] for number in sorted(by_number)]
 
+    @property
+    def spellings(self) -> list[str]:
+        """The codes of the titles and their supplements as they are typed, but small letters as capitals."""
+        typed = [row.code for row in self.rows]
+        typed += [code for row in self.rows for code in row.codes("supplement_title_codes")]
+        return list(dict.fromkeys(code.upper() if code.islower() else code for code in typed))
+
     def all_rows(self, code: str) -> list[TitleRow]:
         """Return a code's rows, whatever their dates."""
         return self._rows.get(code, [])

@@ -1,7 +1,8 @@
 """All that a publisher has delivered: the FTP folder's files, and those in its zips and linked folders."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.base import NameFilter
@@ -9,9 +10,17 @@ from tasks.common.storage.markers import walk_source
 from tasks.newspapers import layout
 from tasks.newspapers.naming.names import is_pdf
 from tasks.newspapers.naming.scheme import NamingScheme
+from tasks.newspapers.naming.strays import Stray, readings
 from tasks.newspapers.sorting.links import walk_link
 from tasks.newspapers.sorting.uploads import is_temporary
-from tasks.newspapers.sorting.zips import BadZipError, files_in, is_named_as_a_zip, is_zip
+from tasks.newspapers.sorting.zips import (
+    BadZipError,
+    ZippedFile,
+    files_in,
+    is_named_as_a_zip,
+    is_zip,
+    paths_in,
+)
 
 
 @dataclass
@@ -27,11 +36,40 @@ class Delivery:
     linked: tuple[str, ...] = ()
     passed_over: list[Location] = field(default_factory=list)
 
+    @cached_property
+    def _paths_in_bad_zips(self) -> dict[Entry, list[str] | None]:
+        return {archive: paths_in(archive) for archive in self.bad_zips}
+
+    @property
+    def unlistable_zips(self) -> list[Entry]:
+        """The bad zips in which any page may lie."""
+        return [archive for archive, paths in self._paths_in_bad_zips.items() if paths is None]
+
+    def strays_in_bad_zips(self, scheme: NamingScheme) -> list[Stray]:
+        """Return the files that the other bad zips list, and that are named like parts of issues."""
+        listed = (
+            (archive, path) for archive, paths in self._paths_in_bad_zips.items() for path in paths or ()
+        )
+        strays = (Stray(f"{archive.location}/{path}", 0, archive.modified) for archive, path in listed)
+        return [stray for stray in strays if readings(stray.place, scheme)]
+
+    def damaged_among(self, left: Container[Stray]) -> Iterator[Entry]:
+        """Yield the files that are damaged in their zips, looking only at those that sorting has left."""
+        for file in self.files:
+            if isinstance(file.location, ZippedFile) and Stray.of(file) in left:
+                try:
+                    file.location.md5()
+                except BadZipError:
+                    yield file
+
 
 def read_delivery(
-    ftp: Location, scheme: NamingScheme, not_input: Sequence[Location], keep: NameFilter | None = None
+    ftp: Location, scheme: NamingScheme | None, not_input: Sequence[Location], keep: NameFilter | None = None
 ) -> Delivery:
-    """List an FTP folder, less the folders that are `not_input`. `keep` may pass over files, but no zip."""
+    """List an FTP folder, less the folders that are `not_input`. `keep` may pass over files, but no zip.
+
+    A link directly in it is followed if it leads to pages, or with no `scheme` to any PDF.
+    """
     wanted = keep and (lambda name: keep(name) or is_named_as_a_zip(name))
     ours, links, delivery = layout.roots_within(ftp, *not_input), list[str](), Delivery()
     files = [
@@ -53,14 +91,17 @@ def read_delivery(
 
 
 def _publishers_folder(
-    link: Location, scheme: NamingScheme, seen: Sequence[Location]
+    link: Location, scheme: NamingScheme | None, seen: Sequence[Location]
 ) -> tuple[list[Entry], list[Location]] | None:
     """Return the files and further links behind a link, if it leads to pages in a folder of their own."""
     overlaps = (link.is_same_place(one) or link.path_within(one) or one.path_within(link) for one in seen)
     if not link.is_folder() or any(overlaps) or (walked := walk_link(link, bool)) is None:
         return None
     files = [file._replace(relative=f"{link.name}/{file.relative}") for file in walked[0]]
-    if any(is_zip(file.name) or (is_pdf(file.name) and scheme.read(file.relative)) for file in files):
+    if any(
+        is_zip(file.name) or (is_pdf(file.name) and (not scheme or scheme.read(file.relative)))
+        for file in files
+    ):
         return files, [link / path for path in walked[1]]
     return None
 

@@ -119,7 +119,7 @@ class FtpListing:
             is_just_before = day is not None and timedelta() < days.first - day <= reach
             found += files if is_just_before else self._loose_pdfs(day)
         left = (Stray.of(file) for file in found if file.relative not in self.sorted_before)
-        return sorted([*left, *self.hidden.files])
+        return sorted([*left, *self.hidden.files, *self.delivery.strays_in_bad_zips(self._scheme)])
 
     def abandoned(self, earlier: Iterable[Stray]) -> list[Stray]:
         """Return the uploads among these that have gone, though their page has not come."""

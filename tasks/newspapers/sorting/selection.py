@@ -103,7 +103,7 @@ class UnfinishedIssues:
         # After --move an issue has no file here, so it keeps the doubt that it was sorted under.
         issues = {*sorted_issues, *before.unfinished}
         links = {link: issues | before.links.get(link, set()) for link in listing.hidden.unknown}
-        for file in listing.delivery.bad_zips:
+        for file in listing.delivery.unlistable_zips:
             day, place = self.router.scheme.day_of(file.relative), str(file.location)
             beside = {issue for issue in issues if day in (None, issue.day)}
             links[place] = beside | before.links.get(place, set())

@@ -150,15 +150,28 @@ class _Ranges(io.RawIOBase):
         return data
 
 
+def _index(archive: Entry) -> list[zipfile.ZipInfo]:
+    try:
+        with zipfile.ZipFile(_Ranges(archive)) as opened:
+            return opened.infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error):
+        raise BadZipError("It is not a whole zip.") from None
+
+
+def paths_in(archive: Entry) -> list[str] | None:
+    """Return the paths that a bad zip lists, or None if there is no telling what it holds."""
+    try:
+        names = [re.split(r"[/\\]", info.filename) for info in _index(archive)]
+    except (BadZipError, FileNotFoundError):
+        return None
+    paths = ["/".join(name for name in path if name.strip(".")) for path in names]
+    return None if any(map(is_zip, paths)) or not is_zip(archive.name) else paths
+
+
 @lru_cache(maxsize=64)
 def files_in(archive: Entry) -> list[Entry]:
     """Return the files in a zip, less a file browser's litter. Raises BadZipError if any cannot be taken."""
-    try:
-        with zipfile.ZipFile(_Ranges(archive)) as opened:
-            infos = opened.infolist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error):
-        raise BadZipError("It is not a whole zip.") from None
-    _must_be_within_limits(archive, infos)
+    _must_be_within_limits(archive, infos := _index(archive))
     by_path: dict[str, zipfile.ZipInfo] = {}
     for info in infos:
         path = _safe_path(info)
