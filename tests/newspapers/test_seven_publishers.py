@@ -27,7 +27,9 @@ DELIVERIES = {
         {
             f"newspaper/20250307_PRS_{PAPER}_The_Press": "PRS-ED1-ZN-20250307-001 PRSED1-20250307-002.v2 "
             "PRS-ED1-20250307-T01 PRSTAB-20250307-001 LIP-ED1-20250307-001 HOC-ED1-20250307-001",
-            "newspaper/20250307_PRS_supplement_grouping__ED1_TV_week_9919016168802836": "PRS-ED1-20250307-T01",
+            "newspaper/20250307_PRS_supplement_grouping__ED1_TV_week_9919016168802836": (
+                "PRS-ED1-20250307-T01"
+            ),
             "newspaper/20250307_LIP_supplement_grouping__ED1_Life_9919016168702836": "LIP-ED1-20250307-001",
             f"newspaper/20250309_SUS_{PAPER}_Sunday_Star_Times": "SUS-ED1-20250309-001 "
             "TVL-ED1-20250309-T01 TVL-ED1-20250309-T02 TVL-ED1-20250309-S01",
@@ -58,7 +60,8 @@ DELIVERIES = {
     ),
     "alliedPress": (
         {
-            f"newspaper/20250307_ODT_{PAPER}_Otago_Daily_Times": "ODT_2025_03_07 UBET_2025_03_07 WF_2025_03_07",
+            f"newspaper/20250307_ODT_{PAPER}_Otago_Daily_Times": "ODT_2025_03_07 "
+            "UBET_2025_03_07 WF_2025_03_07",
             f"newspaper/20250307_CO_{PAPER}_The_news_Central_Otago_and_Wanaka": "CO_2025_03_07",
         },
         "TVT_2025_03_08 ENS_2025_03_07 ENS_2025_03_07.copy",
@@ -83,7 +86,8 @@ DELIVERIES = {
             f"magazine/20251201_YH_{PAPER}_Your_Home_and_Garden": "xyzYH0126p001_COV-011225",
         },
         "xyzLS1025p001_COV-030325 xyzLS1025p002_R1_Garden-030325 xyzLS1025p003_pos-030325 "
-        "xyzDZ1025p001_Compost-030325 xyzDZ1025p001_Cover-030325 xyzAZ0325p001_a-030325 xyzAZ0425p002_b-030325",
+        "xyzDZ1025p001_Compost-030325 xyzDZ1025p001_Cover-030325 xyzAZ0325p001_a-030325 "
+        "xyzAZ0425p002_b-030325",
         {"20250303/DZ": "DUPLICATE_FILE", "20250303/AZ": "ISSUE_NUMBER_IN_DOUBT"},
     ),
     "WTAA": (
@@ -176,6 +180,12 @@ def test_counted_issues_get_their_numbers_in_date_order_and_keep_them(library, s
     assert [sip.dc("issued") for sip in sips(library.ready).values()] == ["12", "13"]
     assert counter.read_bytes() == b"# Kept\r\nFPS_PREVIOUS_ISSUE = 13\r\nFPS_PREVIOUS_DATE = 2025-06-01\r\n"
     assert waiting()["newspapers/20240901/FPS"] == "ISSUE_NUMBER_IN_DOUBT"
+    counter.write_bytes(b"FPS_PREVIOUS_ISSUE=10\nFPS_PREVIOUS_DATE=2024-09-01")
+    library.run(*flags)
+    assert ([sip.dc("issued") for sip in sips(library.ready).values()], b"=13" in counter.read_bytes()) == (
+        ["10", "12", "13"],
+        True,
+    )
     counter.write_bytes(b"FPS=13")
     assert "line 1" in library.run(*flags, status=2).err
 

@@ -50,7 +50,7 @@ def _warn_of_shared_codes(run: Run, request: CheckRequest) -> None:
     for name, inputs in Inputs.of_each(run, request).items() if not run.summary.failures else ():
         for code in sorted({row.code.upper() for row in inputs.unchecked_titles().rows}):
             if (first := owners.setdefault((inputs.settings.ready, code), name)) != name:
-                message = f"Both {first} and {name} have this title code. Give one a ready and a filed folder of its own."
+                message = f"Both {first} and {name} have this code. Give one its own ready and filed folders."
                 run.summary.findings.append(SHEET_WARNING.about(code, message))
                 run.summary.count(warnings=1)
 

@@ -79,11 +79,14 @@ class IssueNumbers:
         for day in sorted(days):
             if day > (last := max(numbers)) and self.is_counted(IssueKey(day, code)):
                 numbers[day] = numbers[last] + 1
-        last = max(numbers)
-        if not self._config.dry_run and self._previous.get(code.upper()) != (last, numbers[last]):
-            # The record goes first: the next run brings a file that a kill left behind up to date.
-            stored = {day.isoformat(): number for day, number in sorted(numbers.items())}
-            self._record(code).write_bytes(to_json({"format": FORMAT, "numbers": stored}))
+        if self._config.dry_run:
+            return
+        # The record goes first: the next run brings a file that a kill left behind up to date.
+        stored = {day.isoformat(): number for day, number in sorted(numbers.items())}
+        record, data = self._record(code), to_json({"format": FORMAT, "numbers": stored})
+        if not record.exists() or record.read_bytes() != data:
+            record.write_bytes(data)
+        if self._previous.get(code.upper()) != (last := max(numbers), numbers[last]):
             self._write_previous(code.upper(), last, numbers[last])
 
     def _numbers(self, code: str) -> dict[date, int]:

@@ -2,6 +2,7 @@
 
 A page keeps the publisher's name. If its pattern spans folders, sorting puts their names in front, so that
 from collections.abc import Iterable
+from collections.abc import Iterable
 from then on the name alone says which page it is.
 """
 
