@@ -1,15 +1,13 @@
 """The naming scheme: how a publisher's path says which page a file is.
 
 A page keeps the publisher's name. If its pattern spans folders, sorting puts their names in front, so that
-from collections.abc import Iterable
-from collections.abc import Iterable
 from then on the name alone says which page it is.
 """
 
 import re
 import tomllib
 import unicodedata
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from datetime import date
 from functools import cache, lru_cache
 from importlib import resources
