@@ -1,5 +1,7 @@
 """Deliveries as they come: whole issues in one PDF, zips, and a publisher's folder that is a link."""
 
+import random
+from tasks.common.storage import Write
 import os
 import zipfile
 from datetime import date, timedelta
@@ -54,6 +56,30 @@ def test_a_zip_is_packaged_accounted_for_and_goes_only_when_all_of_it_has_copies
     library.deliver("c.zip", zipped(pages(1, 2, day="20210306")))
     library.run("--move")
     assert (names(library.ftp), len(sips(library.ready))) == (["b.zip"], 2)
+
+
+def test_a_zip_goes_though_a_later_one_supersedes_its_broken_page(library):
+    library.deliver("a.zip", zipped({page(1): b"broken"}))
+    library.deliver("b.zip", zipped([page(1)]))
+    library.run("--move")
+    assert (names(library.ftp), names(library.review)) == ([], [f"SUPERSEDED/{DAY}/HBU/{page(1)}"])
+
+
+def test_no_damage_to_a_zip_gives_other_bytes_or_another_error(disk):
+    chance, sound, refused = random.Random(20), zipped(pages(1, 2)), 0
+    for number in range(200):
+        data = bytearray(sound)
+        data[chance.choice([chance.randrange(len(data)), -chance.randint(1, 170)])] ^= 1 << chance.randrange(
+            8
+        )
+        (disk / f"{number}.zip").write_bytes(bytes(data), Write.STAGE)
+        try:
+            read = {file.location.read_bytes() for file in zips.files_in((disk / f"{number}.zip").stat())}
+        except zips.BadZipError:
+            refused += 1
+        else:
+            assert read == set(map(pdf, pages(1, 2))), number
+    assert refused > 100
 
 
 def test_a_zip_stands_for_a_folder_of_its_name_or_for_nothing(library):

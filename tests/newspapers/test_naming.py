@@ -135,13 +135,14 @@ def test_a_name_that_is_not_read_has_a_reason(naming, path, why):
         "{title}/{day:%Y-%m-%d}/{title}_{day:%Y%m%d}_{page}.pdf",
         "{title} Times {day:%-d %B %Y}.pdf",
         "{day:%d%m%y}_{title}_{page}.pdf",
+        "{title}_{day:%Y-%m-%d}_No{day:%j}.pdf",
     ],
 )
 def test_the_proposed_pattern_tells_every_title_day_and_page(form):
     days, numbers = [MARCH_7, date(2025, 3, 14)], [1, 2, 3] if "page" in form else [1]
     truth = [(title, day, page) for title in ("Bugle", "Coast") for day in days for page in numbers]
     paths = [form.format(title=title, day=day, page=page) for title, day, page in truth]
-    proposal = propose([*paths, "notes.pdf"])
+    proposal = propose([*paths[:1], *paths[2:], "notes.pdf"])
     read = map(load_scheme(proposal.naming).read, paths)
     assert [page and (page.code[:5], page.day, page.number) for page in read] == truth, proposal
 

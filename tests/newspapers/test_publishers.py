@@ -1,5 +1,8 @@
 """Several publishers in one settings file; setting one up; comparing a changed sheet; claims."""
 
+from datetime import date
+from tasks.common.dates import DateRange
+from tasks.newspapers.reports.arrivals import missed_days
 import csv
 from pathlib import Path
 
@@ -121,3 +124,20 @@ def test_claims_list_what_is_still_owed_and_name_no_folder_of_ours(library):
         True,
         False,
     )
+
+
+@pytest.mark.parametrize(
+    ("arrived", "stated", "missed"),
+    [
+        ("0301 0302 0304 0305 0308 0309 0310 0311 0312", [], "0303"),
+        ("0122 0129 0205", [], "0212 0219 0226 0305 0312"),
+        ("0105 0202", [], "0302"),
+        ("0104 0118 0215 0301", [], "0201"),
+        ("0305", [], ""),
+        ("0305", [4], "0312"),
+    ],
+    ids=["new daily", "weekly that stops", "monthly", "fortnightly", "one issue", "weekday in the sheet"],
+)
+def test_an_issue_is_missed_only_on_a_day_when_it_was_due(arrived, stated, missed):
+    days, due = ([date.fromisoformat(f"2021{day}") for day in text.split()] for text in (arrived, missed))
+    assert missed_days(days, DateRange(date(2021, 1, 1), date(2021, 3, 14)), stated) == due

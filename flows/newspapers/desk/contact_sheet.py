@@ -1,5 +1,6 @@
 """An issue's pages in their order, with its gaps, as tiles."""
 
+from tasks.common.text import plural
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -75,6 +76,11 @@ def _tiles(case: ReviewCase, job: SipJob, verdict: SipVerdict) -> Iterator[PageT
             yield PageTile(gap.pages, None, "settled" if gap.is_settled else "bad", note)
         run = page.id.code if page.rank else page.id.section
         label = f"{run} {page.id.label}" if several_runs else page.id.label
+        if page.parts.is_whole:
+            pdf = case.facts[page.key].pdf
+            label = f"{page.id.code} {page.id.section}".strip() + (
+                "" if pdf.problem else f", {plural(pdf.pages, 'page')}"
+            )
         yield PageTile(label, page.key, *_page_status(case, page.key, verdict, versions[page.id]))
 
 

@@ -1,7 +1,7 @@
 """Finds a name that patterns could read in two ways.
 
 Each pattern becomes an automaton with a state for each character, and two are walked in step. Free text takes
-only what no other part can, so readings that first differ there are no rivals.
+only what no other part can, so a reading with text where another has a part is no rival.
 """
 
 from collections import defaultdict, deque
@@ -32,7 +32,9 @@ class _Automaton:
     def _add(self, pieces: Pieces, ends: set[int]) -> set[int]:
         for piece in pieces:
             ends = (
-                self._add_run(piece, ends) if isinstance(piece, Piece) else ends | self._add(piece[0], ends)
+                self._add_run(piece, ends)
+                if isinstance(piece, Piece)
+                else ends | self._add(piece.pieces, ends)
             )
         return ends
 
@@ -68,7 +70,7 @@ def find_ambiguity(first: Pieces, second: Pieces) -> Ambiguity | None:
             parts_here = _meaning(mine) != _meaning(theirs)
             if mine.characters.members.isdisjoint(theirs.characters.members):
                 continue
-            if parts_here and not differs and TEXT in (mine.key, theirs.key):
+            if parts_here and TEXT in (mine.key, theirs.key):
                 continue
             if (step := (*onward, differs or parts_here)) not in came_from:
                 came_from[step] = pair

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from operator import itemgetter
 
 from tasks.newspapers.naming.names import NameParts, PageName, as_code
-from tasks.newspapers.naming.syntax import JOINER, TEXT, Piece, Pieces, every_piece, parse_pattern
+from tasks.newspapers.naming.syntax import JOINER, TEXT, Piece, Pieces, every_piece, key_of, parse_pattern
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -33,6 +33,7 @@ class Pattern:
         self._parts = [piece for piece in every_piece(self.pieces) if piece.key]
         self.keys = [piece.key for piece in self._parts]
         self.depth = sum(piece.typed == "/" for piece in every_piece(self.pieces))
+        self.may_lack_a_page = "page" not in map(key_of, self.pieces)
         # A last, empty group stands for each part that the pattern lacks.
         self.fit = re.compile(_regex(self.pieces) + "()").fullmatch
         self._in_order = itemgetter(*(self.keys.index(key) if key in self.keys else -1 for key in _IN_ORDER))
@@ -98,12 +99,9 @@ class Pattern:
         rest = [piece for piece in self.pieces[count:] if isinstance(piece, Piece)]
         fixed = next((at for at, piece in enumerate(rest) if piece.key), len(rest))
         wanted = "".join(piece.typed for piece in rest[: fixed or 1])
-        found = repr(name[start.end() :][:40]) if name[start.end() :] else "nothing"
+        wanted, left = repr(wanted) if fixed else wanted or "the end", name[start.end() :]
         where = f"after {start[0][-40:]!r}" if start[0] else "at its start"
-        return (
-            start.end(),
-            f"{where} it has {found}, where {repr(wanted) if fixed else wanted or 'the end'} belongs",
-        )
+        return start.end(), f"{where} it has {repr(left[:40]) if left else 'nothing'}, where {wanted} belongs"
 
     def renumbered(self, name: str, number: int) -> str:
         """Return the name that another page of the same series would have, less any free text at its end."""
@@ -147,8 +145,8 @@ class Pattern:
         dated = [at for at, one in enumerate(self.pieces) if isinstance(one, Piece) and "%" in one.key]
         first, last = dated[0], dated[-1] + 1
         # Where a fixed letter stands beside the date, a digit there would be part of another number.
-        before = "(?<![0-9])" if not first or self.pieces[first - 1][0] == "" else ""
-        after = "(?![0-9])" if self.pieces[last][0] == "" else ""
+        before = "(?<![0-9])" if not first or key_of(self.pieces[first - 1]) == "" else ""
+        after = "(?![0-9])" if key_of(self.pieces[last]) == "" else ""
         span = self.pieces[first:last]
         # Free text is bounded here, or searching would take quadratic time.
         regex = _regex(span).replace("{0,}?", "{0,80}?")
@@ -162,7 +160,7 @@ class Pattern:
 
     @cached_property
     def _up_to_the_title(self) -> re.Pattern[str]:
-        count = next(at for at, piece in enumerate(self.pieces) if piece[0] == "title") + 1
+        count = [*map(key_of, self.pieces)].index("title") + 1
         return re.compile(_regex(self.pieces[:count]))
 
     def can_have_title(self, code: str) -> bool:

@@ -103,7 +103,7 @@ def _undated(pattern: str) -> str:
 
 
 def _badness(pattern: str, pages: Sequence[PageName]) -> tuple[int, ...]:
-    """Return what ranks patterns: files told apart, then missing pages, the span of dates, and parts used."""
+    """Return what ranks patterns: files told apart, then parts used, missing pages and the span of dates."""
     distinct, last_pages = set(pages), Counter[PageName]()
     for page in distinct:
         series = page._replace(number=0)
@@ -114,10 +114,11 @@ def _badness(pattern: str, pages: Sequence[PageName]) -> tuple[int, ...]:
         -len(distinct),
         -len(pages),
         fixed_digits,
+        pattern.count("{section}") + pattern.count("{letters}"),
         abs(sum(last_pages.values()) - len(distinct)),
         (max(days) - min(days)).days,
         len(last_pages),
-        pattern.count("{section}") + pattern.count("{letters}"),
+        pattern.count("{issue}"),
     )
 
 
@@ -175,21 +176,23 @@ def _with_a_page(text: str) -> Iterator[str]:
 
 
 def _with_the_rest(text: str) -> Iterator[str]:
-    """Yield the patterns in which each other word is fixed, or a section, or the page's letters."""
+    """Yield the patterns in which each other word is fixed, or a section, an issue or the page's letters."""
     start, page, end = text.partition(_PAGE)
     # What follows a page's number is a version or a remark, if it is nothing else.
     is_a_tail = page and _DATE not in end and _TITLE not in end
     choices = []
     for token in re.findall(
-        f"[A-Za-z]{{1,2}}(?={_PAGE})|[A-Za-z0-9]+|.", start + page if is_a_tail else text
+        f"[A-Za-z]{{1,2}}(?={_PAGE})|[A-Za-z]{{1,2}}[0-9](?![0-9])|[A-Za-z]+|[0-9]+|.",
+        start + page if is_a_tail else text,
     ):
         fixed = re.sub(r"([\[\]{}])", r"\\\1", token)
-        choices.append([fixed, "{section}", "{letters}"] if token.isalnum() else [fixed])
+        others = ["{issue}"] if token.isdigit() else ["{section}", "{letters}"] if token.isalnum() else []
+        choices.append([fixed, *others])
     for tokens in islice(product(*choices), 27):
         pattern = "".join(tokens)
-        if pattern.count("{section}") < 2 and pattern.count("{letters}") == pattern.count(
-            "{letters}" + _PAGE
-        ):
+        if max(map(pattern.count, ("{section}", "{issue}"))) < 2 and pattern.count(
+            "{letters}"
+        ) == pattern.count("{letters}" + _PAGE):
             yield pattern + ("{text}" if is_a_tail else "")
             if page and "{letters}" not in pattern and not start[-1:].isalpha():
                 yield pattern.replace(_PAGE, "{letters}" + _PAGE) + ("{text}" if is_a_tail else "")

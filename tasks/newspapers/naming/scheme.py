@@ -42,7 +42,7 @@ class NamingScheme:
         self._spellings = {code.upper(): code for code in reversed(codes)} | {code: code for code in codes}
         self.settings, self.patterns = settings, [Pattern(text) for text in settings.patterns]
         self._with_folders = sorted((one for one in self.patterns if one.depth), key=lambda one: -one.depth)
-        self.has_whole_issues = any(all(piece[0] != "page" for piece in one.pieces) for one in self.patterns)
+        self.has_whole_issues = any(pattern.may_lack_a_page for pattern in self.patterns)
         self.is_default = settings == built_in_schemes()[DEFAULT]
         self.parts: Callable[[str], NameParts | None] = lru_cache(4096)(self._parts)
         """Return all that a sorted file's name says, or None if it is misnamed."""

@@ -87,6 +87,11 @@ class OptionalPieces(NamedTuple):
 Pieces = Sequence[Piece | OptionalPieces]
 
 
+def key_of(piece: Piece | OptionalPieces) -> str | None:
+    """Return a piece's key, or None if it is optional."""
+    return piece.key if isinstance(piece, Piece) else None
+
+
 def every_piece(pieces: Pieces) -> Iterator[Piece]:
     """Yield the pieces in order, optional ones included."""
     for piece in pieces:

@@ -67,7 +67,8 @@ def missed_days(arrived: Collection[date], period: DateRange, stated: Collection
     if not (days := sorted(arrived)):
         return []
     intervals = [(later - earlier).days for earlier, later in pairwise(days)]
-    if len(days) >= _USUALLY and statistics.median_low(intervals) >= _RARER_THAN_WEEKLY:
+    is_rare = intervals and statistics.median_low(intervals) >= _RARER_THAN_WEEKLY
+    if is_rare and (len(days) >= _USUALLY or not stated):
         due = _due_at_intervals(days, timedelta(statistics.median_low(intervals)), period.last)
     else:
         weekdays = _usual_weekdays(days) or set(stated)

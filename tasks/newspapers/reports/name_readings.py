@@ -23,8 +23,10 @@ def name_rows(delivery: Delivery, scheme: NamingScheme, known_codes: Container[s
     for file in delivery.files:
         if file in delivery.bad_zips:
             add(file.relative, {}, NOT_READ + delivery.bad_zips[file])
-        elif not is_pdf(file.name) or is_temporary(file.relative):
-            add(file.relative, {}, f"{NOT_READ}it is not a PDF, or is still being uploaded.")
+        elif is_temporary(file.relative):
+            add(file.relative, {}, f"{NOT_READ}it has an upload's temporary name.")
+        elif not is_pdf(file.name):
+            add(file.relative, {}, f"{NOT_READ}it is not a PDF.")
         elif parts := scheme.parts(scheme.sorted_name(file.relative)):
             is_known = known_codes is None or parts.page.code in known_codes
             add(file.relative, _cells(parts), "" if is_known else "The spreadsheet has no such title code.")

@@ -70,7 +70,7 @@ def _name(row: TitleRow) -> str:
 
 def unused_columns(table: Table) -> list[str]:
     """Return the names of the columns that nothing reads."""
-    used = set(map(column_key, _NEEDED + _OPTIONAL))
+    used = set(map(column_key, [*_NEEDED, *_OPTIONAL, "Frequency"]))
     named = ((name, column_key(name)) for name in table.columns if name.strip())
     return [name for name, key in named if key not in used and not _FOR_NUMBERING.fullmatch(key)]
 

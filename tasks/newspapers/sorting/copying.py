@@ -292,10 +292,18 @@ class _Sorter:
                     transfer.clear_temporaries(
                         aside, lambda other: version_key(other) == version_key(route.name)
                     )
-                    delete_files([Deletion(old.location, [transfer.keep_copy(old.location, aside, name)])])
+                    self._move_aside(old.location, transfer.keep_copy(old.location, aside, name))
                 del versions[name]
                 self._result.findings.append(findings.SUPERSEDED.about(aside / name))
         return True
+
+    def _move_aside(self, old: Location, copy: Location) -> None:
+        """Delete a superseded file. A zip that it came from now has its copy where it was set aside."""
+        delete_files([Deletion(old, [copy])])
+        self._result.unzipped = [
+            one._replace(copies=[copy if holder == old else holder for holder in one.copies])
+            for one in self._result.unzipped
+        ]
 
 
 def _spelt_as(name: str, versions: Collection[str]) -> set[str]:
