@@ -43,7 +43,12 @@ def test_a_damaged_name_is_a_page_that_it_spells_or_none(at, cut, noise):
         assert name.startswith(f"{found.code}{found.section}-{compact(day)}-{found.letters}")
 
 
-@given(st.dates(), st.text("ABab", max_size=2), st.integers(0, 9999), st.text())
+@given(
+    st.dates(),
+    st.text("ABab", max_size=2),
+    st.integers(0, 9999),
+    st.text(st.characters(exclude_characters="/")),
+)
 def test_no_qualifier_changes_which_page_a_file_is(day, letters, number, qualifier):
     name = f"HBUED1-{compact(day)}-{letters}{number:04}{qualifier}.pdf"
     assert default_scheme().page(name) == PageName("HBU", "ED1", day, letters, number)

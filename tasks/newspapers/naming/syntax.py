@@ -25,7 +25,7 @@ _LETTERS = Characters("[A-Za-z]", frozenset(string.ascii_letters))
 _DIGITS = Characters("[0-9]", frozenset(string.digits))
 _CODE = Characters("[A-Za-z0-9]", _LETTERS.members | _DIGITS.members)
 _WORDS = Characters("[-A-Za-z0-9 _.,'&\xa0-\ud7ff]", _CODE.members | set("- _.,'&é"))
-_ANY = Characters("(?s:.)", frozenset(string.printable + "é"))
+_ANY = Characters("[^/]", frozenset(string.printable + "é") - {"/"})
 _CAPITALS = Characters("[A-Z]", frozenset(string.ascii_uppercase))
 _CLASSES = {"letters": _LETTERS, "capitals": _CAPITALS, "digits": _DIGITS, "words": _WORDS}
 
