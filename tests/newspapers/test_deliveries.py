@@ -1,13 +1,13 @@
 """Deliveries as they come: whole issues in one PDF, zips, and a publisher's folder that is a link."""
 
-import random
-from tasks.common.storage import Write
 import os
+import random
 import zipfile
 from datetime import date, timedelta
 
 import pytest
 
+from tasks.common.storage import Write
 from tasks.newspapers.sorting import zips
 from tests.support.deciding import ISSUE, waiting
 from tests.support.deliveries import whole_issue, zipped

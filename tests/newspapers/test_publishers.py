@@ -1,14 +1,14 @@
 """Several publishers in one settings file; setting one up; comparing a changed sheet; claims."""
 
-from datetime import date
-from tasks.common.dates import DateRange
-from tasks.newspapers.reports.arrivals import missed_days
 import csv
+from datetime import date
 from pathlib import Path
 
 import pytest
 
+from tasks.common.dates import DateRange
 from tasks.common.storage import locate
+from tasks.newspapers.reports.arrivals import missed_days
 from tests.support.commands import stackroom
 from tests.support.deciding import decide, waiting
 from tests.support.deliveries import two_publishers, zipped

@@ -1,10 +1,10 @@
 """An issue's pages in their order, with its gaps, as tiles."""
 
-from tasks.common.text import plural
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tasks.common.text import plural
 from tasks.newspapers.history.packaging_record import SipOutcome
 from tasks.newspapers.packaging.sip.jobs import SipJob
 from tasks.newspapers.packaging.sip.verdicts import SipVerdict
