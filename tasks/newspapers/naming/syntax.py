@@ -26,7 +26,8 @@ _DIGITS = Characters("[0-9]", frozenset(string.digits))
 _CODE = Characters("[A-Za-z0-9]", _LETTERS.members | _DIGITS.members)
 _WORDS = Characters("[-A-Za-z0-9 _.,'&\xa0-\ud7ff]", _CODE.members | set("- _.,'&é"))
 _ANY = Characters("[^/]", frozenset(string.printable + "é") - {"/"})
-_CLASSES = {"letters": _LETTERS, "digits": _DIGITS, "words": _WORDS}
+_CAPITALS = Characters("[A-Z]", frozenset(string.ascii_uppercase))
+_CLASSES = {"letters": _LETTERS, "capitals": _CAPITALS, "digits": _DIGITS, "words": _WORDS}
 
 # Each part's characters, and its least and greatest width, unless the pattern says otherwise.
 PARTS: dict[str, tuple[Characters, int, int | None]] = {
@@ -84,6 +85,11 @@ class OptionalPieces(NamedTuple):
 
 
 Pieces = Sequence[Piece | OptionalPieces]
+
+
+def key_of(piece: Piece | OptionalPieces) -> str | None:
+    """Return a piece's key, or None if it is optional."""
+    return piece.key if isinstance(piece, Piece) else None
 
 
 def every_piece(pieces: Pieces) -> Iterator[Piece]:
