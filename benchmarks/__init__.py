@@ -9,6 +9,7 @@ PARTS = (
     "exports",
     "export_variants",
     "export_job",
+    "export_table",
     "builder",
     "builder_library",
     "items",

@@ -1,7 +1,8 @@
 """The export flows. Each takes one request and returns a Summary.
 
 `publishing` is the export itself: `preparing`, then `reading` and `building`, then the decision. `allowing`
-and `rolling_back` act on its result, and `job` runs it for DiSSCo. The rules are in `tasks.exports`.
+and `rolling_back` act on its result, and `job` runs it for DiSSCo. `checking` stops short of publishing, and
+`public_folder` writes the pages after it. The rules are in `tasks.exports`.
 """
 
 import lazy_loader

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from flows.exports.reading import read_source
 from flows.runtime.orchestration import task
@@ -35,6 +36,7 @@ def build_products(
             yield None
             return
         build = Build(collected, metadata)
+        build.check_reading(has_checked_fields=spec.is_of_a_table)
         for product in spec.products if build.total.matched else ():
             write_file(run, build, product)
         build.summarise(run.summary)
@@ -51,8 +53,9 @@ def _read_until_settled(
     memory_mb = ExportSettings.of(run.settings).memory_mb
     for _ in range(_MOST_READINGS):
         with scratch.cleared(), open_database(scratch.work, memory_mb) as database:
-            collector = PartCollector(spec, scratch, database)
-            read_source(run, source, collector)
+            staged = stage_source(run, source, spec, scratch)
+            collector = PartCollector(spec, scratch, database, staged.layout)
+            read_source(run, staged, collector)
             is_read = run.summary.status == "done"
             if not (is_read and (resolved := collector.versions.resolve_for_rereading(spec.resolved))):
                 yield collector
@@ -61,10 +64,20 @@ def _read_until_settled(
     raise StackroomError("Records got new versions each time that the source was read.", RUN_AGAIN)
 
 
+@task("stage the source")
+def stage_source(run: Run, source: AnySource, spec: ExportSpec, scratch: Scratch) -> AnySource:
+    """Copy what only the flow can read, such as a query's rows, to where the workers reach it."""
+    return source.stage(spec, scratch, partial(_check_stop, run))
+
+
+def _check_stop(run: Run) -> None:
+    if run.stop.is_set():
+        raise BlockedError(STOPPED_BY_A_SIGNAL, RUN_AGAIN)
+
+
 @task("write", NO_RETRY)
 def write_file(run: Run, build: Build, product: Product) -> None:
     """Sort a product's rows, and write its file on local disk."""
-    if run.stop.is_set():
-        raise BlockedError(STOPPED_BY_A_SIGNAL, RUN_AGAIN)
+    _check_stop(run)
     with run.context.display.progress(f"write {product.name}", len(product.tables)) as show_progress:
         build.write(product, show_progress)

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -20,33 +20,55 @@ _PRODUCTS = {
     "dwca": "Make a Darwin Core Archive.",
     "dwc-dp": "Make a Darwin Core Data Package.",
 }
-_flags = together(
-    click.argument("more", nargs=-1, metavar="[PRODUCT]..."),
-    location("--specimens", help="openDS specimens as JSON Lines, plain or gzip."),
-    location("--media", help="The media records that they link to."),
-    click.option("--elasticsearch", metavar="URL", help="Read this server, in place of files."),
+_GIVEN_DATABASE = "(the database that was given)"
+_table_flags = together(
+    location(
+        "--table", help="The records: CSV, TSV, xlsx or a Darwin Core Archive; or a database's address."
+    ),
+    click.option("--query", metavar="SQL", help="The SELECT that gives the records of a database."),
+    location("--media", help="The records' media: a table, or openDS records for --specimens."),
+    click.option("--media-query", metavar="SQL", help="The SELECT that gives the media."),
+    location("--identifications", help="A table of the records' identifications."),
+    click.option("--identifications-query", metavar="SQL", help="The SELECT that gives the identifications."),
+)
+_record_flags = together(
+    _table_flags,
+    location("--columns", help="The mapping of a table's columns, as `export columns` starts it."),
+    location("--specimens", help="openDS specimens as JSON Lines, plain or gzip, in place of a table."),
+    click.option("--elasticsearch", metavar="URL", help="Read openDS records from this server."),
     click.option(
         "--where",
         multiple=True,
-        metavar="FIELD=VALUE",
-        help="Only records with this value, in any letter case; FIELD= for none. Repeat it to narrow.",
+        metavar="CONDITION",
+        help="Only records with FIELD=VALUE, FIELD!=VALUE, FIELD>=LEAST or FIELD=LEAST..MOST. "
+        "Repeat it to narrow.",
     ),
+    location("--sensitive", help="A table of taxa, under the heading name, whose places are protected."),
+    click.option("--sensitive-where", multiple=True, metavar="CONDITION", help="Protect these records too."),
+    location("--last-release", help="The archive that IPT published, to compare a first export with."),
+    location("--eml", help="The dataset's own eml.xml."),
+)
+_run_flags = together(
+    location("--scratch", help="For work in progress; the workers must reach it too."),
+    options.cluster,
+    options.verbose,
+    options.json_option,
+)
+_flags = together(
+    click.argument("more", nargs=-1, metavar="[PRODUCT]..."),
+    _record_flags,
     click.option(
         "--target",
         type=click.Choice(["specimen", "media"], case_sensitive=False),
         help="What a DOI list lists.  [default: specimen]",
     ),
-    location("--eml", help="The dataset's own eml.xml."),
     location("--out", help="The file, or a folder for several products.", required=True),
     click.option("--strict", is_flag=True, help="Publish nothing if a check fails."),
     click.option(
         "--scheduled", is_flag=True, help="Nobody is watching: refuse any folder but the known one."
     ),
     click.option("--force", is_flag=True, help="Replace the last release even if that is held back."),
-    location("--scratch", help="For work in progress; the workers must reach it too."),
-    options.cluster,
-    options.verbose,
-    options.json_option,
+    _run_flags,
 )
 
 
@@ -58,38 +80,54 @@ def export() -> None:
 def _add_command(product: str, purpose: str) -> None:
     @export.command(product, help=f"{purpose}\n\nName further products to make them in the same pass.")
     @_flags
-    def command(more: tuple[str, ...], elasticsearch: str | None, as_json: bool, **flags: Any) -> int:
-        with _credentials_as_settings(elasticsearch) as address:
-            flags |= {"products": [product, *more], "elasticsearch": address}
-            return perform("flows.exports:export_specimens", as_json, **flags)
+    def command(more: tuple[str, ...], **flags: Any) -> int:
+        return _perform_without_secrets("export_specimens", products=[product, *more], **flags)
 
 
 for _product, _purpose in _PRODUCTS.items():
     _add_command(_product, _purpose)
 
 
-@contextmanager
-def _credentials_as_settings(address: str | None) -> Iterator[str | None]:
-    """Yield an address without its user and password, since Prefect stores a flow's parameters."""
+@export.command()
+@_record_flags
+@location("--out", help="The folder for the fix list and the report.  [default: export-check]")
+@click.option("--strict", is_flag=True, help="Exit with status 1 if a check fails.")
+@_run_flags
+def check(**flags: Any) -> int:
+    """Check records and publish nothing: write a fix list, and a report with a map."""
+    return _perform_without_secrets("check_export", **flags)
+
+
+@export.command()
+@_table_flags
+@location("--out", help="The mapping, as .csv or .xlsx.  [default: columns.csv]")
+@options.json_option
+def columns(**flags: Any) -> int:
+    """Start a mapping of a table's columns to Darwin Core, to correct in a spreadsheet."""
+    return _perform_without_secrets("write_starter_mapping", **flags)
+
+
+def _perform_without_secrets(flow: str, as_json: bool, **flags: Any) -> int:
+    """Run a flow with the secrets of its addresses in the settings, since Prefect stores its parameters."""
     from pydantic import SecretStr
 
     from tasks.common.settings import using_settings
-    from tasks.exports.settings import ExportSettings
+    from tasks.exports.settings import ExportSettings, is_database_address
 
-    if not address or "@" not in address:
-        yield address
-        return
-    scheme, separator, rest = address.rpartition("://")
-    credentials, _, host = rest.rpartition("@")
-    name, _, password = map(unquote, credentials.partition(":"))
     settings = load_settings()
-    table = ExportSettings.of(settings)
-    given = {
-        "username": name or table.username,
-        "password": SecretStr(password) if password else table.password,
-    }
-    with using_settings(settings.with_tables(table.model_copy(update=given))):
-        yield scheme + separator + host
+    table, given = ExportSettings.of(settings), dict[str, object]()
+    if is_database_address(address := flags["table"] or ""):
+        flags["table"] = _GIVEN_DATABASE
+        given["databases"] = table.databases | {_GIVEN_DATABASE: SecretStr(address)}
+    if "@" in (address := flags.get("elasticsearch") or ""):
+        scheme, separator, rest = address.rpartition("://")
+        credentials, _, host = rest.rpartition("@")
+        name, _, password = map(unquote, credentials.partition(":"))
+        flags["elasticsearch"] = scheme + separator + host
+        given["username"] = name or table.username
+        given["password"] = SecretStr(password) if password else table.password
+    with using_settings(settings.with_tables(table.model_copy(update=given))) if given else nullcontext():
+        return perform(f"flows.exports:{flow}", as_json, **flags)
 
 
 @export.command()

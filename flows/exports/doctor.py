@@ -21,8 +21,8 @@ def checks(settings: Settings, locate: Locator) -> Iterator[Check]:
 
 def _dataset(dataset: DatasetSettings, settings: ExportSettings, locate: Locator) -> str:
     request = ExportRequest.of(dataset)
-    spec = spec_of(request)
+    spec = spec_of(request, settings, locate)
     check_folder(locate, str(locate(dataset.out).parent))
-    if not (dataset.specimens or dataset.elasticsearch):
-        raise StackroomError("It has no source.", "Set its specimens or its elasticsearch.")
+    if not (dataset.table or dataset.specimens or dataset.elasticsearch):
+        raise StackroomError("It has no source.", "Set its table, its specimens or its elasticsearch.")
     return open_source(request, spec, settings, locate).prepare(spec).describe()

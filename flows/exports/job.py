@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from flows.exports.building import build_products
+from flows.exports.preparing import with_sensitivity
 from flows.exports.publishing import failure_recorded
 from flows.exports.requests import JobRequest
 from flows.runtime.locations import prepare_outputs
@@ -35,6 +36,7 @@ def export_job(request: JobRequest) -> Summary:
         variables = JobVariables()
         job, backend = DisscoJob.of(variables, run.settings), Backend.of(variables)
         item, spec = f"{EXPORT}/job/{job.id}", ExportSpec((job.product,), job.target, job.where)
+        spec = with_sensitivity(spec, ExportSettings.of(run.settings), run.locate)
         run.ledger.put(item, [EXPORT], {"product": job.product.name, "where": [*map(str, job.where)]})
         with failure_recorded(run, [item]):
             metadata = _metadata_of(run, job, spec, variables)

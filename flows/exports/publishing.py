@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from flows.exports import preparing
 from flows.exports.building import build_products
+from flows.exports.public_folder import check_public_folder, update_public_folder
 from flows.exports.requests import ExportRequest
 from flows.runtime.orchestration import flow, task
 from flows.runtime.retries import NO_RETRY
@@ -24,7 +25,7 @@ from tasks.items.model import FAILURE, IdempotentEvent, ItemUpdate, report_json
 
 @flow(name="export-specimens")
 def export_specimens(request: ExportRequest) -> Summary:
-    """Export openDS specimens as a DOI list, a Darwin Core Archive or a Darwin Core Data Package."""
+    """Export a table or openDS specimens as a Darwin Core Archive, a Data Package or a DOI list."""
     with start_run("export", request) as run:
         if refusal := _export(run, request):
             # It fails the run, which is what raises a schedule's alert.
@@ -34,10 +35,12 @@ def export_specimens(request: ExportRequest) -> Summary:
 
 def _export(run: Run, request: ExportRequest) -> BlockedError | None:
     """Run the steps. A refusal is returned, not raised, since its Items have an event of their own for it."""
-    spec = preparing.spec_of(request)
+    settings = ExportSettings.of(run.settings)
+    spec = preparing.spec_of(request, settings, run.locate)
     metadata = preparing.metadata_of(run, request, spec)
-    source = preparing.open_source(request, spec, ExportSettings.of(run.settings), run.locate)
+    source = preparing.open_source(request, spec, settings, run.locate)
     outputs = preparing.outputs_of(run, request, spec)
+    check_public_folder(run, outputs, private=preparing.inputs_of(run, request))
     preparing.claim_folder(run, outputs[0].parent, scheduled=request.scheduled)
     scratch = preparing.scratch_for(run, request, outputs[0])
     files = [preparing.published_at(run, output, scratch.work) for output in outputs]
@@ -51,7 +54,9 @@ def _export(run: Run, request: ExportRequest) -> BlockedError | None:
             if build is None or is_on_hold(run, ids):
                 return None
             candidates, decision = compare_with_last_releases(run, request, build, files)
-            return _carry_out(run, request, candidates, decision)
+            refusal = _carry_out(run, request, candidates, decision)
+            update_public_folder(run, files)
+            return refusal
 
 
 @task("look at the last release")
@@ -67,7 +72,8 @@ def compare_with_last_releases(
 ) -> tuple[list[ReleaseCandidate], ReleaseDecision]:
     """Find what the new files lose or disclose, and decide whether they go out."""
     share, pairs = ExportSettings.of(run.settings).hold_above, zip(build.spec.products, files, strict=True)
-    every = (ReleaseCandidate(build, product, file, share) for product, file in pairs)
+    earlier = run.locate(request.last_release) if request.last_release else None
+    every = (ReleaseCandidate(build, product, file, share, earlier) for product, file in pairs)
     candidates = [candidate for candidate in every if candidate.built or candidate.last]
     items = run.ledger.items([candidate.item for candidate in candidates])
     return candidates, decide(candidates, items, strict=request.strict, force=request.force)

@@ -2,6 +2,7 @@
 
 from flows.exports.allowing import record_signed
 from flows.exports.preparing import claim_folder, locked, published_at
+from flows.exports.public_folder import check_public_folder, update_public_folder
 from flows.exports.publishing import is_on_hold, open_last_releases
 from flows.exports.requests import ReleasesRequest, RollBackRequest
 from flows.runtime.orchestration import flow, task
@@ -37,6 +38,7 @@ def roll_back_export(request: RollBackRequest) -> Summary:
     with start_run("export-rollback", request) as run:
         files = [*_last_releases(run, request.file)]
         locations = [published.file for published in files]
+        check_public_folder(run, locations)
         claim_folder(run, locations[0].parent, scheduled=False)
         with locked(run, locations):
             if is_on_hold(run, [*map(item_id, locations)]):
@@ -47,6 +49,7 @@ def roll_back_export(request: RollBackRequest) -> Summary:
                 record_signed(run, request.by, [rollback.ledger_update(request.reason)])
                 run.summary.count(rolled_back=1)
                 run.summary.notes += rollback.notes()
+            update_public_folder(run, files)
     return run.summary
 
 

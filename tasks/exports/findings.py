@@ -112,6 +112,43 @@ INVALID_EML = FindingKind(
     "Correct the EML. GBIF needs a title, an abstract, a creator, a contact, and CC0, CC BY 4.0 or CC BY-NC"
     " 4.0.",
 )
+AMBIGUOUS_DATE = FindingKind(
+    "AMBIGUOUS_DATE",
+    "A date in a table could mean more than one day, and was left empty.",
+    "Write it as 1999-04-03, or give the column a format in the mapping: day/month/year, month/day/year or"
+    " excel.",
+)
+BAD_NUMBER = FindingKind(
+    "BAD_NUMBER",
+    "A number in a table is no number, or could be read in two ways, as 1,250 can.",
+    "Write it with no unit and no thousands separator. Keep a label's wording in a verbatim column.",
+)
+DAMAGED_CELL = FindingKind(
+    "DAMAGED_CELL",
+    "A cell has a formula's error, such as #REF!, and was left empty.",
+    "Correct the formula, or type the value.",
+)
+UNMATCHED_ROW = FindingKind(
+    "UNMATCHED_ROW",
+    "A row of media or of identifications has a key that no record has, and was left out.",
+    "Correct the key, or remove the row.",
+)
+UNUSABLE_ROW = FindingKind(
+    "UNUSABLE_ROW",
+    "A row has no identifier of its own, has more or fewer cells than the header, or is sensitive and has"
+    " its place in its identifier.",
+    "Give each record its own occurrenceID, and remove rows that are no records, such as totals.",
+)
+OUTSIDE_COUNTRY = FindingKind(
+    "OUTSIDE_COUNTRY",
+    "A point lies outside the country that its record states.",
+    "Correct the coordinates or the country.",
+)
+TAXON_NOT_FOUND = FindingKind(
+    "TAXON_NOT_FOUND",
+    "A taxon in the list of sensitive ones matches no record.",
+    "Nothing, if the collection has none. Otherwise spell it as the records do, or list its genera.",
+)
 EVENTS_NOT_EXPORTED = FindingKind(
     "EVENTS_NOT_EXPORTED",
     "A specimen has events besides its collecting event, which an archive does not hold.",
@@ -215,6 +252,18 @@ WAS_ROLLED_BACK = FindingKind(
     "Correct the source.",
     holds=True,
 )
+HAS_UNUSABLE_ROWS = FindingKind(
+    "HAS_UNUSABLE_ROWS",
+    "Rows of the table cannot be published, so the file would be incomplete.",
+    "Correct those that the fix list has as UNUSABLE_ROW.",
+    holds=True,
+)
+CHANGES_IDENTIFIERS = FindingKind(
+    "CHANGES_IDENTIFIERS",
+    "Records would get another occurrenceID than they have in the archive that was published before.",
+    "Read the list of changes, and build occurrenceID as that archive does.",
+    holds=True,
+)
 HOLDS = {
     kind.code: kind
     for kind in (
@@ -231,6 +280,8 @@ HOLDS = {
         WITHDRAWS_RECORDS,
         LOSES_EML,
         WAS_ROLLED_BACK,
+        HAS_UNUSABLE_ROWS,
+        CHANGES_IDENTIFIERS,
     )
 }
 
@@ -257,10 +308,16 @@ CHECKS = {
         COORDINATES_TOO_PRECISE,
         BAD_MEDIA_ADDRESS,
         CONTROL_CHARACTER,
+        AMBIGUOUS_DATE,
+        BAD_NUMBER,
+        DAMAGED_CELL,
+        UNMATCHED_ROW,
+        UNUSABLE_ROW,
         INVALID_EML,
     )
 }
 IN_THE_FIX_LIST = CHECKS | {
-    kind.code: kind for kind in (EVENTS_NOT_EXPORTED, PARTS_NOT_EXPORTED, BAD_MODIFIED_DATE)
+    kind.code: kind
+    for kind in (OUTSIDE_COUNTRY, TAXON_NOT_FOUND, EVENTS_NOT_EXPORTED, PARTS_NOT_EXPORTED, BAD_MODIFIED_DATE)
 }
 CATALOGUE = (*IN_THE_FIX_LIST.values(), UNREADABLE_EML, HELD_BACK, *HOLDS.values())

@@ -1,5 +1,6 @@
 """The `[exports]` table."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr
@@ -18,6 +19,19 @@ def _without_secret(address: str) -> str:
     return address
 
 
+def _without_password(table: str) -> str:
+    """Refuse a database's address that may hold a secret, for the same reason."""
+    if is_database_address(table) and re.search(r"://[^/]*:.*@|\?", table):
+        raise ValueError("put the address in exports.databases, and give its name here")
+    return table
+
+
+def is_database_address(table: str) -> bool:
+    """Return whether a table is named by an address of SQLAlchemy's, and so is no file."""
+    return "://" in table and not table.lower().startswith(("s3://", "file://"))
+
+
+TableName = Annotated[str, AfterValidator(_without_password)]
 Address = Annotated[str, AfterValidator(_without_secret)]
 _OneOrMore = Annotated[list[str], NoDecode, listed(lambda text: [text])]
 # It names a deployment, and Prefect forbids these characters there.
@@ -31,7 +45,16 @@ class DatasetSettings(Section):
     specimens: str | None = None
     media: str | None = None
     elasticsearch: Address | None = None
+    table: TableName | None = None
+    query: str | None = None
+    media_query: str | None = None
+    identifications: str | None = None
+    identifications_query: str | None = None
+    columns: str | None = None
     where: _OneOrMore = Field(default=[], max_length=MOST_CONDITIONS)
+    sensitive: str | None = None
+    sensitive_where: _OneOrMore = Field(default=[], max_length=MOST_CONDITIONS)
+    last_release: str | None = None
     eml: str | None = None
     title: str = ""
     abstract: str = ""
@@ -42,7 +65,7 @@ class DatasetSettings(Section):
 
 
 class ExportSettings(PipelineSettings):
-    """The search server, the publisher's details, and the datasets that are exported on a schedule."""
+    """The sources' servers, the publisher's details, and the datasets that are exported on a schedule."""
 
     table = "exports"
 
@@ -53,6 +76,11 @@ class ExportSettings(PipelineSettings):
     specimen_index: str = Field(default="digital-specimen", min_length=1)
     media_index: str = Field(default="digital-media", min_length=1)
     page_size: int = Field(default=300, ge=1, le=10_000)
+    databases: dict[str, SecretStr] = {}
+    sensitive: str | None = None
+    sensitive_grid: float = Field(default=0.1, ge=0.01, le=10)
+    public_folder: str | None = None
+    public_url: str | None = Field(default=None, pattern=r"^https?://[^\s?#@]+$")
     scratch: str | None = None
     memory_mb: int = Field(default=256, ge=128)
     hold_above: float = Field(default=0.1, ge=0, le=1)

@@ -7,6 +7,7 @@ from tasks.exports.mapping.table_mappings import SPECIMEN
 from tasks.exports.products import Product
 from tasks.exports.selection.versions import ResolvedVersions
 from tasks.exports.selection.where import FieldCondition
+from tasks.exports.sensitive.policy import Sensitivity
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class ExportSpec:
 
     `target` is the kind of record that is exported. Without `with_media`, links to media are only counted.
     Embargoes are judged as of `now`. `resolved` is what an earlier reading of the source has settled.
+    `sensitivity` says whose places are protected. Records that are `is_of_a_table` have no DOI.
     """
 
     products: tuple[Product, ...]
@@ -23,6 +25,8 @@ class ExportSpec:
     with_media: bool = True
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     resolved: ResolvedVersions | None = None
+    sensitivity: Sensitivity = field(default_factory=Sensitivity)
+    is_of_a_table: bool = False
 
     @property
     def has_darwin_core(self) -> bool:

@@ -56,7 +56,7 @@ def test_a_wheel_and_a_git_url_install_the_same_and_its_demo_runs(tmp_path):
     assert [len(sips(demo / folder)) for folder in ("ready", "filed")] == [5, 1]
     reasons = [path.partition("/")[0] for path in sips(demo / "review")]
     assert reasons == ["duplicate-files", "has-zero-length-files", "invalid-pdfs", "missing-file-sequences"]
-    assert (result.counts["specimens_exported"], result.counts["exports_audited"]) == (40, 3)
+    assert (result.counts["specimens_exported"], result.counts["exports_audited"]) == (40, 4)
     [fixes] = (
         locate(note.partition(" lists ")[0]) for note in result.summary["notes"] if "fixes.csv" in note
     )

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tasks.common.errors import BlockedError
 from tasks.common.summary import Summary
 from tasks.common.text import plural
+from tasks.exports import findings
 from tasks.exports.assembly.collector import PartCollector
 from tasks.exports.assembly.product_tables import ProductAssembly
 from tasks.exports.assembly.writing import write_product
@@ -14,7 +17,7 @@ from tasks.exports.mapping.table_mappings import MEDIA
 from tasks.exports.metadata.product_metadata import ProductMetadata
 from tasks.exports.products import Product
 
-_EXAMPLES = 5
+_EXAMPLES, _TAXA_NAMED = 5, 50
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,37 @@ class Build:
         self._collected, self.metadata = collected, metadata
         self.spec, self.database, self.total = collected.spec, collected.database, collected.total
         self.left_out = collected.versions.left_out()
+        if self.total.unusable:
+            self.left_out["unusable"] = self.total.unusable
+        self.taxa_not_found = sorted(self.spec.sensitivity.names - self.total.taxa_found)
         self.withdrawn = frozenset(collected.versions.withdrawn())
         self.files: dict[Product, BuiltFile] = {}
+
+    @cached_property
+    def hidden(self) -> set[int]:
+        """The `doi_number` of each specimen that withholds something."""
+        return self._collected.versions.hidden()
+
+    def check_reading(self, has_checked_fields: bool) -> None:
+        """Refuse a reading whose result cannot be meant, before anything is written."""
+        if self.total.unusable and not self.total.matched:
+            raise BlockedError(
+                "No row has an occurrenceID and a cell for each heading.",
+                "Check the table's header, and the columns that the mapping builds occurrenceID from.",
+            )
+        marks = {condition.field for condition in self.spec.sensitivity.conditions}
+        if self.total.read and not has_checked_fields and (unknown := marks - self.total.fields_seen):
+            raise BlockedError(
+                f"No record has the field {min(unknown)}, so it would mark none as sensitive.",
+                "Check its spelling and its path in --sensitive-where.",
+            )
 
     def write(self, product: Product, show_progress: Callable[[int], None]) -> None:
         """Write a product's file, and add it to `files`."""
         assembly, total = self._collected.assemblies[product.name], self.total
         assembly.coverage = total.coverage
+        for name in self.taxa_not_found if product.is_darwin_core else ():
+            assembly.review.add_problem(name, findings.TAXON_NOT_FOUND.code, "name", "matches no record")
         path = self._collected.scratch.work / f"{product.name}{product.extension}"
         write_product(assembly, self.metadata, path, show_progress)
         own = {f"{reason}_media": count for reason, count in sorted(assembly.media_left_out.items())}
@@ -73,6 +100,8 @@ class Build:
         summary.count(read=self.total.read, exported=max((review.records for review in reviews), default=0))
         if media := max((assembly.media for assembly in assemblies), default=0):
             summary.count(media=media)
+        if self.spec.sensitivity or self.total.protected:
+            summary.count(protected=self.total.protected)
         left_out = self.left_out | dict(
             pair for file in self.files.values() for pair in file.left_out.items()
         )
@@ -92,6 +121,11 @@ class Build:
             yield "No record matches, so no file was written."
         if repeats := self.total.matched - distinct_records:
             yield f"{plural(repeats, 'record')} repeated another exactly, and each was written once."
+        if names := self.taxa_not_found:
+            more = (
+                f"; and {len(names) - _TAXA_NAMED:,} more in the fix list" if len(names) > _TAXA_NAMED else ""
+            )
+            yield f"No record is of these sensitive taxa: {'; '.join(names[:_TAXA_NAMED])}{more}."
         if self.total.links and not self.spec.with_media:
             yield f"{plural(self.total.links, 'link')} to media went unfollowed. Give --media for them."
 

@@ -40,6 +40,7 @@ class PartWriter:
         # By line, so that a row which many records share is sent once.
         self._lines: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
         self._waiting: dict[str, list[tuple[str, str, str, str]]] = defaultdict(list)
+        self._columns: list[pa.Table] = []
 
     def add(self, product: str, rows: list[Row]) -> None:
         """Add rows of a product."""
@@ -65,6 +66,16 @@ class PartWriter:
         ]
         self._grow(len(media) * _BYTES_PER_ROW)
 
+    def add_columns(
+        self, product: str, table: str, keys: pa.Array, lines: pa.Array, media: pa.Array | None = None
+    ) -> None:
+        """Add rows that are in Arrow already. Given their `media`, they wait for the join with those."""
+        if size := len(lines):
+            names = pa.repeat(product, size), pa.repeat(table, size)
+            waits_for = pa.nulls(size, pa.string()) if media is None else media
+            self._columns.append(pa.table([*names, waits_for, keys, lines], _PART))
+            self._grow(lines.nbytes)
+
     def _grow(self, size: int) -> None:
         self._bytes += size
         if self._bytes > _BYTES_PER_PART:
@@ -85,9 +96,11 @@ class PartWriter:
         self.written.append(part)
         self._lines.clear()
         self._waiting.clear()
+        self._columns.clear()
         self._bytes = 0
 
     def _groups(self) -> Iterator[pa.Table]:
+        yield from self._columns
         for product, tables in self._lines.items():
             for table, keys in tables.items():
                 size = len(keys)

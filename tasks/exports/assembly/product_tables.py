@@ -29,10 +29,18 @@ _LINKS = (
 class ProductAssembly:
     """One product's tables while they are put together, with the `review` of its records."""
 
-    def __init__(self, product: Product, folder: Path, database: Database) -> None:
+    def __init__(
+        self,
+        product: Product,
+        layout: dict[str, TableMapping],
+        folder: Path,
+        database: Database,
+        review: type[ProductReview],
+    ) -> None:
+        self._layout = layout
         self.product, self._folder, self._database = product, folder / product.name, database.cursor()
         self._folder.mkdir()
-        self.review = ProductReview(product, self._folder, database)
+        self.review = review(product, self._folder, database)
         self._sorts: dict[str, ExternalSort] = {}
         self._waiting = ExternalSort(self._folder / "waiting.arrow", parts.WAITING, "media")
         self.rows: dict[str, int] = {}
@@ -64,8 +72,8 @@ class ProductAssembly:
             wanted = self._without_withdrawn(waiting.filter(pc.is_in(waiting["media"], linked)))
             self._database.register("waiting", wanted)
             for name in set(wanted["table"].unique().to_pylist()) - {parts.LINKS, parts.FOUND}:
-                if name in self.product.tables and self.product.tables[name].is_per_link:
-                    self._add_per_link(self.product.tables[name])
+                if name in self._layout and self._layout[name].is_per_link:
+                    self._add_per_link(self._layout[name])
                 else:
                     self.add(name, wanted.filter(pc.field("table") == name).select(parts.LINES.names))
             links = self._database.sql(
@@ -100,7 +108,7 @@ class ProductAssembly:
     @property
     def tables(self) -> list[TableMapping]:
         """The tables that have rows."""
-        return [table for name, table in self.product.tables.items() if name in self._sorts]
+        return [table for name, table in self._layout.items() if name in self._sorts]
 
     def size(self, table: TableMapping) -> int:
         """Return the bytes of its rows, with any that are repeated."""

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-_METRES_PER_DEGREE = 111_320
+METRES_PER_DEGREE = 111_320
 _DEGREES_PER_UNIT = {
-    r"km|kilomet\w+": 1000 / _METRES_PER_DEGREE,
-    r"mi|miles?": 1609 / _METRES_PER_DEGREE,
+    r"km|kilomet\w+": 1000 / METRES_PER_DEGREE,
+    r"mi|miles?": 1609 / METRES_PER_DEGREE,
     r"(?:arc[ -]?)?min(?:ute)?s?": 1 / 60,
-    r"m|met(?:er|re)s?": 1 / _METRES_PER_DEGREE,
+    r"m|met(?:er|re)s?": 1 / METRES_PER_DEGREE,
     r"°|(?:decimal )?deg(?:ree)?s?": 1.0,
 }
 _AMOUNT = r"(?<![\d.,])(\d{1,3}(?:,000){1,3}|\d{0,9}[.,]?\d{1,9})"
@@ -92,7 +92,7 @@ def faults(place: Place, generalisations: str, withheld: str) -> Iterator[tuple[
     if resolution is None:
         return
     is_anywhere_in_cell = (
-        resolution.is_cell and place.uncertainty >= resolution.degrees * _METRES_PER_DEGREE / 2
+        resolution.is_cell and place.uncertainty >= resolution.degrees * METRES_PER_DEGREE / 2
     )
     if not is_anywhere_in_cell and any(_is_finer(text, resolution) for text in place.point):
         yield "decimalLatitude", f'the point is finer than "{resolution.words:.100}"'
@@ -132,9 +132,9 @@ def _precisions(text: str) -> Iterator[float]:
     if _SPACED_ANGLE.search(text):
         yield 1 / 3600
     if _UTM.search(text):
-        yield 1 / _METRES_PER_DEGREE
+        yield 1 / METRES_PER_DEGREE
     for digits in _SQUARE.findall(text):
-        yield _METRES_PER_SQUARE / 10 ** (len(digits.replace(" ", "")) // 2) / _METRES_PER_DEGREE
+        yield _METRES_PER_SQUARE / 10 ** (len(digits.replace(" ", "")) // 2) / METRES_PER_DEGREE
 
 
 def _is_finer(coordinate: str, resolution: Resolution) -> bool:

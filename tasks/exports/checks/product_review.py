@@ -1,9 +1,9 @@
 """What is known of each record of a product: its problems, and how it differs from the last release."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from operator import add
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -40,14 +40,15 @@ CREATE TABLE repeated AS SELECT folded, count(DISTINCT content) + 1 AS times FRO
 CREATE TABLE records AS SELECT id, catalogue, occurrence_id, digests.digest
 FROM versions JOIN digests USING (id);
 """
-_REPEATS = f"""
-INSERT INTO problems SELECT id, '{findings.REPEATED_ID.code}', 'DOI', 'is that of ' || times || ' records'
-FROM records JOIN repeated ON {_FOLDED} = folded;
-INSERT INTO problems
+EVENT_REPEATS = f"""INSERT INTO problems
 SELECT id, '{findings.REPEATED_EVENT_ID.code}', 'eventID', event_id || ' is that of different events'
 FROM events SEMI JOIN (
     SELECT event_id FROM events GROUP BY ALL HAVING min(digest) < max(digest)
-) USING (event_id);
+) USING (event_id);"""
+_REPEATS = f"""
+INSERT INTO problems SELECT id, '{findings.REPEATED_ID.code}', 'DOI', 'is that of ' || times || ' records'
+FROM records JOIN repeated ON {_FOLDED} = folded;
+{EVENT_REPEATS}
 INSERT INTO problems
 SELECT id, '{findings.REPEATED_OCCURRENCE_ID.code}', 'occurrenceID',
     occurrence_id || ' is that of ' || times || ' specimens'
@@ -64,17 +65,32 @@ _CHANGES = """
 CREATE TABLE changes AS SELECT
     CASE WHEN old.id IS NULL THEN 'added' WHEN new.id IS NULL THEN 'removed'
          WHEN old.occurrence_id <> new.occurrence_id THEN 'renamed' ELSE 'changed' END AS change,
-    coalesce(new.catalogue, old.catalogue), coalesce(new.id, old.id) AS id,
-    coalesce(new.occurrence_id, ''), coalesce(old.occurrence_id, '')
+    coalesce(new.catalogue, old.catalogue) AS catalogue, coalesce(new.id, old.id) AS id,
+    coalesce(new.occurrence_id, '') AS occurrence_id, coalesce(old.occurrence_id, '') AS previous_id
 FROM records AS new FULL JOIN previous AS old ON new.id = old.id
 WHERE new.id IS NULL OR old.id IS NULL OR new.digest <> old.digest OR new.occurrence_id <> old.occurrence_id;
+-- A record with no DOI is known again by its catalogue number, if no other that came or went has that.
+CREATE TABLE renamed AS SELECT catalogue, max(previous_id) AS previous_id FROM changes
+WHERE catalogue <> '' AND change IN ('added', 'removed') GROUP BY catalogue
+HAVING count(*) = 2 AND count(*) FILTER (change = 'added') = 1
+    AND bool_or(id = previous_id AND id NOT LIKE '%doi.org/%');
+DELETE FROM changes WHERE change = 'removed' AND catalogue IN (SELECT catalogue FROM renamed);
+UPDATE changes SET change = 'renamed', previous_id = renamed.previous_id FROM renamed
+WHERE change = 'added' AND changes.catalogue = renamed.catalogue;
+"""
+# Another publisher's archive has no digests of ours, so only identifiers are compared.
+_OF_AN_ARCHIVE = """
+CREATE TABLE previous AS
+SELECT coalesce(new.id, old.occurrence_id) AS id, old.catalogue, old.occurrence_id, digest
+FROM (SELECT occurrence_id, min(catalogue) AS catalogue FROM published GROUP BY ALL) AS old
+LEFT JOIN records AS new USING (occurrence_id);
 """
 
 
 class Changes(NamedTuple):
     """How many records differ from the last release's, and in which way.
 
-    `renamed` specimens kept their DOI and got another occurrenceID.
+    `renamed` specimens kept their DOI, or else their catalogue number, and got another occurrenceID.
     """
 
     added: int = 0
@@ -96,9 +112,14 @@ class ProductReview:
     Add everything, and `conclude` before asking.
     """
 
+    fix_columns: ClassVar[tuple[str, ...]] = FIX_COLUMNS
+    own_tables: ClassVar[str] = ""
+
     def __init__(self, product: Product, folder: Path, database: Database) -> None:
         self._folder, self._database = folder, database.cursor()
-        self._database.execute(f'CREATE SCHEMA "{product.name}"; USE "{product.name}"; {_TABLES}')
+        self._database.execute(
+            f'CREATE SCHEMA "{product.name}"; USE "{product.name}"; {_TABLES} {self.own_tables}'
+        )
         self._late: list[tuple[str, str, str, str]] = []
         self.records = self.distinct_records = 0
         self.problems: dict[str, int] = {}
@@ -160,6 +181,9 @@ class ProductReview:
         [(self.records,)] = self._all("SELECT count(*) FROM records")
         self._add_late()
         self._database.execute(_REPEATS)
+        self._count_problems()
+
+    def _count_problems(self) -> None:
         self.problems = dict(self._all("SELECT code, count(*) FROM fixes GROUP BY ALL ORDER BY ALL"))
 
     @property
@@ -212,6 +236,27 @@ class ProductReview:
         self._database.execute("CREATE TABLE previous AS FROM records LIMIT 0")
         for batch in index.iter_batches(_ROWS_AT_ONCE * 8):
             self._insert("previous", pa.table(batch), "id, catalogue, occurrence_id, digest")
+        return self._changes()
+
+    def compare_with_archive(self, records: Iterable[pa.Table]) -> tuple[int, Changes]:
+        """Return how many records another archive has, and the changes since.
+
+        Its `records` have an occurrenceID, a catalogue number, and whether they withhold something.
+        """
+        self._database.execute(
+            "CREATE TABLE published (occurrence_id TEXT, catalogue TEXT, is_hidden BOOLEAN)"
+        )
+        for rows in records:
+            self._insert("published", rows, "*")
+        self._database.execute(_OF_AN_ARCHIVE)
+        return self._all("SELECT count(*) FROM previous")[0][0], self._changes()
+
+    def hidden_in_archive(self) -> set[int]:
+        """Return the `doi_number`s of our records that withheld something in the other archive."""
+        query = "SELECT id FROM records SEMI JOIN (FROM published WHERE is_hidden) USING (occurrence_id)"
+        return {doi_number(doi, False) for (doi,) in self._stream(query)}
+
+    def _changes(self) -> Changes:
         self._database.execute(_CHANGES)
         return Changes(**dict(self._all("SELECT change, count(*) FROM changes GROUP BY ALL")))
 

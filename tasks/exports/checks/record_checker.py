@@ -5,16 +5,16 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from tasks.exports import findings
-from tasks.exports.checks import rules
+from tasks.exports.checks import countries, rules
 from tasks.exports.checks.generalisation import Resolution, stated_resolution
-from tasks.exports.checks.rules import EventFacts, SpecimenFacts
+from tasks.exports.checks.rules import EventFacts, SpecimenFacts, number
 from tasks.exports.findings import Problem
 from tasks.exports.mapping.compiler import Row
 from tasks.exports.metadata.coverage import Coverage
 from tasks.exports.selection.links import Links, links_of
 
 _SPECIMENS_KEPT = 4096  # before their names, dates and points are merged into the coverage
-_EARLIEST_ZONE = timedelta(hours=14)
+EARLIEST_ZONE = timedelta(hours=14)
 
 
 class CheckedRecord(NamedTuple):
@@ -35,9 +35,26 @@ class RecordChecker:
     """Runs the checks on the rows that mappings/checks.csv makes of each record."""
 
     def __init__(self, now: datetime) -> None:
-        self._today = (now + _EARLIEST_ZONE).date()
+        self._today = (now + EARLIEST_ZONE).date()
         self._seen, self._described = Coverage(), set[tuple[str, ...]]()
         self._coverage, self._count = Coverage(), 0
+        self._points: list[tuple[EventFacts, list[Problem]]] = []
+
+    def check_countries(self) -> None:
+        """Add to the problems of the specimens since the last call. Points are quicker to place together."""
+        points, self._points = self._points, []
+        places = [
+            (
+                one.country_code,
+                one.country,
+                float(one.latitude),
+                float(one.longitude),
+                number(one.uncertainty),
+            )
+            for one, _ in points
+        ]
+        for at, problem in countries.misplaced(*zip(*places, strict=True)) if places else ():
+            points[at][1].append(problem)
 
     def coverage(self) -> Coverage:
         """Return the coverage of the specimens so far."""
@@ -93,14 +110,15 @@ class RecordChecker:
         problems += own
         if event.georeferenced:
             rules.checked_date("georeferencedDate", event.georeferenced, self._today, problems)
+        is_a_point = event.latitude and not any(rules.coordinate_faults(event.latitude, event.longitude))
+        if is_a_point and (event.country_code or event.country):
+            self._points.append((event, problems))
         if not is_collecting:
             return
         if not event.date and len(event.year) == len("2000"):
             self._seen.days += rules.checked_date("year", event.year, self._today, []) or ()
         is_hidden = own and any(code == findings.COORDINATES_TOO_PRECISE.code for code, _, _ in own)
-        if event.latitude and not (
-            is_hidden or any(rules.coordinate_faults(event.latitude, event.longitude))
-        ):
+        if is_a_point and not is_hidden:
             self._seen.latitudes.append(float(event.latitude))
             self._seen.longitudes.append(float(event.longitude))
 

@@ -24,7 +24,7 @@ _WHOLE = re.compile(r"-?\d{1,9}", re.ASCII)
 _URL = re.compile(r"(https?|ftp)://[^\s/\\?#:][^\s/\\?#]*([/?#][^\\\t\r\n]*)?", re.IGNORECASE)
 # Kosovo, the high seas, and an unknown country or several.
 _USER_ASSIGNED_COUNTRIES = ("XK", "XZ", "ZZ")
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]")
+CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f" "\u2028\u2029]")
 # All bytes but those with which UTF-8 starts such a character.
 _ORDINARY_BYTES = bytes(set(range(0x20, 0x100)) - {0x7F, 0xC2, 0xE2}) + b"\t\n\r"
 _LEAP_YEAR = 2000
@@ -64,6 +64,7 @@ class EventFacts(NamedTuple):
     uncertainty: str
     georeferenced: str
     verbatim_place: str
+    country: str
 
 
 def specimen_problems(facts: SpecimenFacts) -> Iterator[Problem]:
@@ -101,7 +102,7 @@ def event_problems(
         ("Depth", event.least_depth, event.most_depth),
         ("DistanceAboveSurface", event.least_height, event.most_height),
     ):
-        if least and most and _number(least) > _number(most):
+        if least and most and number(least) > number(most):
             fault = f"{least:.100} is above the maximum, {most:.100}"
             yield findings.MINIMUM_ABOVE_MAXIMUM.code, f"minimum{measure}InMeters", fault
     if event.uncertainty:
@@ -111,7 +112,7 @@ def event_problems(
             yield findings.BAD_COORDINATES.code, field, fault
     if facts.generalisations or facts.withheld:
         point = [text for text in (event.latitude, event.longitude) if _DECIMAL.fullmatch(text)]
-        place = generalisation.Place(point, _number(event.uncertainty), event.verbatim_place)
+        place = generalisation.Place(point, number(event.uncertainty), event.verbatim_place)
         for field, fault in generalisation.faults(place, facts.generalisations, facts.withheld):
             yield findings.COORDINATES_TOO_PRECISE.code, field, fault
 
@@ -201,14 +202,14 @@ def _country_codes() -> frozenset[str]:
     return frozenset([*codes, *_USER_ASSIGNED_COUNTRIES])
 
 
-def _number(text: str) -> float:
-    """Return a decimal's value, or else NaN, which fails no comparison: its type has been reported."""
+def number(text: str) -> float:
+    """Return a decimal's value, or else NaN, which fails no comparison."""
     return float(text) if _DECIMAL.fullmatch(text) else float("nan")
 
 
 def uncertainty_problems(field: str, text: str) -> Iterator[Problem]:
     """Check that an uncertainty is not below 0."""
-    if _number(text) < 0:
+    if number(text) < 0:
         yield findings.NEGATIVE_UNCERTAINTY.code, field, f"{text:.100} is below 0"
 
 
@@ -237,24 +238,31 @@ def disclosures(
     """Name the cells whose text gives away a hidden place. The message does not repeat it."""
     for name, _, line in rows:
         for column, cell in zip(product.tables[name].own_columns, product.cells(line), strict=True):
-            if (
-                cell
-                and not _OF_THE_POINT.fullmatch(column.name)
-                and generalisation.is_revealed_by(cell, resolution)
-            ):
-                fault = f'has coordinates that are finer than "{resolution.words:.100}"'
-                yield findings.COORDINATES_TOO_PRECISE.code, f"{name}.{column.name}", fault
+            yield from cell_disclosures(f"{name}.{column.name}", cell, resolution)
+
+
+def cell_disclosures(field: str, cell: str, resolution: generalisation.Resolution) -> Iterator[Problem]:
+    """Check that one cell's text does not give away a hidden place."""
+    is_text = cell and not _OF_THE_POINT.fullmatch(field.rpartition(".")[2])
+    if is_text and generalisation.is_revealed_by(cell, resolution):
+        fault = f'has coordinates that are finer than "{resolution.words:.100}"'
+        yield findings.COORDINATES_TOO_PRECISE.code, field, fault
 
 
 def control_problems(product: Product, rows: Sequence[Row], data: bytes) -> list[Problem]:
     """Name the cells with a control character. `data` has the rows' bytes, which are quicker to search."""
     if not data.translate(None, _ORDINARY_BYTES):
         return []
-    problems = []
+    problems: list[Problem] = []
     for name, _, line in rows:
-        if _CONTROL.search(line):
+        if CONTROL.search(line):
             for column, cell in zip(product.tables[name].own_columns, product.cells(line), strict=True):
-                if found := _CONTROL.search(cell):
-                    fault = f"has U+{ord(found[0]):04X} as character {found.start() + 1}"
-                    problems.append((findings.CONTROL_CHARACTER.code, f"{name}.{column.name}", fault))
+                problems += cell_control_problems(f"{name}.{column.name}", cell)
     return problems
+
+
+def cell_control_problems(field: str, cell: str) -> Iterator[Problem]:
+    """Check that one cell has no control character."""
+    if found := CONTROL.search(cell):
+        fault = f"has U+{ord(found[0]):04X} as character {found.start() + 1}"
+        yield findings.CONTROL_CHARACTER.code, field, fault

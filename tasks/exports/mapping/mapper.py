@@ -31,6 +31,7 @@ from tasks.exports.metadata.coverage import Coverage
 from tasks.exports.products import ARCHIVE, Product
 from tasks.exports.selection import links, versions, withdrawn
 from tasks.exports.selection.where import RecordFilter
+from tasks.exports.sensitive.opends import SpecimenProtector
 from tasks.exports.spec import ExportSpec
 
 _TYPES = {SPECIMEN: "ods:DigitalSpecimen", MEDIA: "ods:DigitalMedia"}
@@ -52,6 +53,11 @@ class MapOutput:
     coverage: Coverage = field(default_factory=Coverage)
     terms_left_out: set[tuple[str, str]] = field(default_factory=set)
     """Each product's name with each term of which it lacks some value."""
+    protected: int = 0
+    unusable: int = 0
+    """The rows of a table that cannot be records."""
+    taxa_found: set[str] = field(default_factory=set)
+    """The names in the list of sensitive taxa that some record has."""
 
     def add(self, other: "MapOutput") -> None:
         """Add another's parts and counts."""
@@ -62,6 +68,8 @@ class MapOutput:
         self.fields_seen |= other.fields_seen
         self.coverage.add(other.coverage)
         self.terms_left_out |= other.terms_left_out
+        self.protected, self.unusable = self.protected + other.protected, self.unusable + other.unusable
+        self.taxa_found |= other.taxa_found
 
 
 def _media_mappings(spec: ExportSpec) -> CompiledMappings:
@@ -81,6 +89,7 @@ class Mapper:
         self._media_mappings = _media_mappings(spec)
         self._filter, self._writer = RecordFilter(spec.where), parts.PartWriter(scratch)
         self._output = MapOutput(self._writer.written, fields_seen=self._filter.fields_seen)
+        self._protector = SpecimenProtector(spec.sensitivity)
         self._statuses = withdrawn.allowed_statuses(spec.where)
         self._headers = {False: Decoder(header_shape(spec.target)), True: Decoder(header_shape(MEDIA))}
         self._specimens = (
@@ -102,20 +111,27 @@ class Mapper:
         self._writer.flush()
         self._output.coverage = self._checker.coverage()
         self._output.terms_left_out = self._omissions.terms() | self._media_omissions.terms()
+        self._output.taxa_found = self._protector.taxa.found
+        self._output.fields_seen |= self._protector.marks.fields_seen
         return self._output
 
     def add_record(self, data: Any) -> None:
         """Take a record of the kind that is exported. Its rows are made by `wanted_media` or `finish`."""
         shared: list[Problem] = []
         self._output.read += 1
-        if not self._filter.accepts(data):
-            self.add_header(data)
+        is_wanted = self._filter.accepts(data)
+        protected = self._protector.protected(data, shared)
+        if protected:
+            self._withhold_media(protected.media)
+        if not is_wanted:
+            self.add_header(protected.data if protected else data)
             return
+        source, data = data, protected.data if protected else data
         record, is_usual = _decoded(self._omissions, data, shared)
         if self._specimens:
             self._add_depictions({record.at_id}, specimens := links.specimens_of(record))
             self._mentioned.update(specimens if self._fetches_media else ())
-        if (outcome := self._select(record, data)) not in (versions.MAPPED, versions.CONFLICTING):
+        if (outcome := self._select(record, source)) not in (versions.MAPPED, versions.CONFLICTING):
             return
         self._output.matched += 1
         resolved = self._spec.resolved
@@ -126,12 +142,19 @@ class Mapper:
             self._add_conflicting(record)
             return
         self._output.dropped_links += dropped
+        self._output.protected += bool(protected)
         if not is_usual:
             self._omissions.learn(data)
         self._waiting.append((record, shared))
         self._waiting_bytes += len(data)
         if self._waiting_bytes > _BYTES_PER_BATCH:
             self._map_waiting()
+
+    def _withhold_media(self, media: set[str]) -> None:
+        """Keep a sensitive specimen's media out, also where another specimen shares them."""
+        for product, _ in self._media_mappings.products:
+            for address in map(links.address_of, media):
+                self._writer.add_media(product.name, address, [(parts.LEFT_OUT, "", withdrawn.SENSITIVE)])
 
     def add_header(self, data: Any, is_media: bool = False) -> None:
         """Take a record that is not exported. It may supersede one that is, or be named by one."""
@@ -191,6 +214,7 @@ class Mapper:
         if (facts := self._mappings.facts) is None:
             return [CheckedRecord(("", ""), links.Links(set(), []), [])] * len(records)
         checked = list(map(self._checker.specimen, records, facts(records, [[] for _ in records])))
+        self._checker.check_countries()
         self._output.links += sum([len(found.links.media) for found in checked])
         others = [link for found in checked for link in found.links.others]
         self._mention(

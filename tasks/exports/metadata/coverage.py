@@ -1,6 +1,6 @@
 """What a dataset's records say of it as a whole: its licences, owners, taxa, places and dates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import TypeVar
@@ -32,7 +32,11 @@ class Coverage:
         for column, values in zip(
             load_mapping("checks")["described"].columns, zip(*rows, strict=True), strict=False
         ):
-            self._keep(column.name, {" ".join(value[:_LONGEST_NAME].split()) for value in set(values)})
+            self.add_values(column.name, set(values))
+
+    def add_values(self, term: str, values: Iterable[str]) -> None:
+        """Take values of one column of `described`."""
+        self._keep(term, {" ".join(value[:_LONGEST_NAME].split()) for value in values})
 
     def add(self, other: "Coverage") -> None:
         """Take in the coverage of other records."""

@@ -47,7 +47,7 @@ def meta_xml(tables: Sequence[TableMapping]) -> bytes:
     make = ElementMaker(namespace=_TEXT, nsmap={None: _TEXT})
     archive = make.archive(metadata=EML_FILE)
     for table in tables:
-        kind, key = ("core", "id") if table is ARCHIVE.core else ("extension", "coreid")
+        kind, key = ("core", "id") if table.name == ARCHIVE.core.name else ("extension", "coreid")
         fields = [make.field(index=str(at), term=c.term) for at, c in enumerate(table.columns) if c.term]
         files = make.files(make.location(table.name + ARCHIVE.table_extension))
         archive.append(make(kind, files, make(key, index="0"), *fields, rowType=table.rows.term, **_TSV))

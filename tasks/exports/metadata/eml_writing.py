@@ -14,7 +14,7 @@ from tasks.exports.metadata import licences
 from tasks.exports.metadata.coverage import Coverage
 from tasks.exports.metadata.eml import NAMESPACE
 from tasks.exports.metadata.licences import Licence
-from tasks.exports.selection.where import FieldCondition
+from tasks.exports.selection.where import IS, IS_NOT, WITHIN, FieldCondition
 
 _XSI = "http://www.w3.org/2001/XMLSchema-instance"
 _PROFILE = "https://rs.gbif.org/schema/eml-gbif-profile/1.3/eml.xsd"
@@ -165,4 +165,8 @@ class DatasetDescription:
 
 
 def _in_words(condition: FieldCondition) -> str:
-    return f'{condition.field} is "{condition.value}"' if condition.value else f"{condition.field} is absent"
+    field, value, comparison = condition.field, condition.value, condition.comparison
+    if comparison in (IS, IS_NOT):
+        verb = "is" if comparison == IS else "is not"
+        return f'{field} {verb} "{value}"' if value else f"{field} {verb} absent"
+    return f"{field} is in {value}" if comparison == WITHIN else f"{field} {comparison} {value}"

@@ -16,6 +16,7 @@ from tasks.exports.metadata.product_metadata import ProductMetadata
 from tasks.exports.products import PACKAGE
 from tasks.exports.settings import ExportSettings
 from tasks.exports.spec import ExportSpec
+from tasks.exports.tabular.archive import eml_in
 from tasks.items.folders.checking import Locate
 
 
@@ -38,7 +39,8 @@ def metadata_from_settings(
         publisher=settings.publisher or "",
         contact_name=settings.contact_name or "",
         contact_email=settings.contact_email or "",
-        where=spec.where,
+        # A condition may name a place that is withheld, or a column that is not published.
+        where=() if spec.sensitivity or spec.is_of_a_table else spec.where,
     )
     return ProductMetadata(PackageStyle(settings.profile), stated)
 
@@ -50,6 +52,26 @@ def with_eml_file(metadata: ProductMetadata, file: Location) -> ProductMetadata:
         return replace(metadata, given_eml=document, about=eml.read(document))
     except ValueError as error:
         raise UsageError(f"{file} is not EML: {error}.", "Correct it, or leave out --eml.") from None
+
+
+def with_eml_of_archive(metadata: ProductMetadata, spec: ExportSpec, table: Location) -> ProductMetadata:
+    """Return the metadata with the EML of a table that is an archive, unless the settings describe it.
+
+    The EML of other records, or of exact places, gives only its title, licence and creator.
+    """
+    stated = metadata.stated
+    with suppress(ValueError):
+        if document := eml_in(table):
+            about = eml.read(document)
+            if not (spec.where or spec.sensitivity or stated.title or stated.abstract or stated.licence):
+                return replace(metadata, given_eml=document, about=about)
+            stated = replace(
+                stated,
+                title=stated.title or about.title,
+                licence=stated.licence or about.gbif_licence,
+                publisher=stated.publisher or "".join(about.creators[:1]),
+            )
+    return replace(metadata, stated=stated)
 
 
 def with_schemas(

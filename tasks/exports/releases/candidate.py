@@ -3,16 +3,18 @@
 from functools import cached_property
 from typing import Any
 
+from tasks.common.storage import Location
 from tasks.common.storage.base import md5_of
 from tasks.exports.assembly.build import Build
 from tasks.exports.checks.product_review import Changes
 from tasks.exports.findings import COORDINATES_TOO_PRECISE
 from tasks.exports.products import Product
 from tasks.exports.releases.contents import count_contents, eml_faults
-from tasks.exports.releases.holds import ExportHold, ReleaseComparison, conflicts_in, holds_of
+from tasks.exports.releases.holds import ExportHold, ReleaseComparison, conflicts_in, holds_of, unusable_in
 from tasks.exports.releases.losses import FileComparison, Loss, losses_by_count
 from tasks.exports.releases.published_file import PublishedFile
 from tasks.exports.releases.release import Release, item_id, read_release
+from tasks.exports.releases.takeover import Takeover, is_another_archive, take_over
 from tasks.exports.releases.version_history import StaleRecords, VersionHistory
 
 _NO_RELEASE = Release("", "", 0, "")
@@ -22,10 +24,19 @@ class ReleaseCandidate:
     """The facts that the gate needs of one product. Each is worked out when it is first asked for.
 
     Nothing is `built` if no record matches, and to publish that is to remove the file. `share` is how much
-    of anything it may lose.
+    of anything it may lose. Until there is a release of ours, it is compared with the `earlier_archive` of
+    another publisher, or with such an archive that is in its place.
     """
 
-    def __init__(self, build: Build, product: Product, published: PublishedFile, share: float) -> None:
+    def __init__(
+        self,
+        build: Build,
+        product: Product,
+        published: PublishedFile,
+        share: float,
+        earlier_archive: Location | None = None,
+    ) -> None:
+        self._earlier_archive = earlier_archive
         self.build, self.product, self.published, self._share = build, product, published, share
         self.item, self.last = item_id(published.file), published.last_release()
         self.built = build.files.get(product)
@@ -36,7 +47,7 @@ class ReleaseCandidate:
 
     def _is_the_same_as(self, last: Release) -> bool:
         # The record that gave way to the published one may be the right one.
-        if conflicts_in(self.report) > conflicts_in(last.report):
+        if any(count(self.report) > count(last.report) for count in (conflicts_in, unusable_in)):
             return False
         has_same_content = last.fingerprint == self.fingerprint if self.built else not last.md5
         return has_same_content and self.published.has_file_of(last)
@@ -48,8 +59,20 @@ class ReleaseCandidate:
         return self.built.report() if self.built else {"product": self.product.name, **nothing}
 
     @cached_property
+    def takeover(self) -> Takeover | None:
+        """How it differs from another publisher's archive, if that is what it replaces."""
+        if not (self.review and self.product.is_darwin_core) or (self.last and self.last.records):
+            return None
+        archive, work = self._earlier_archive, self.published.work
+        if not archive and self.last and self.last.md5 and is_another_archive(self.published.file):
+            archive = self.published.file
+        return take_over(archive, self.review, self.build.hidden, work) if archive else None
+
+    @cached_property
     def changes(self) -> Changes | None:
         """How the records differ from the last release's, if that is known."""
+        if self.takeover:
+            return self.takeover.changes
         if self.last is None or self.is_unchanged or not self.last.fingerprint:
             return None
         if self.review is None:
@@ -107,10 +130,10 @@ class ReleaseCandidate:
         """The reasons to hold it back. There are none for no match, if the file is already gone."""
         if self.is_unchanged:
             return []
-        if self.last is None:
-            if not any(self.stale):
-                return []
-            return holds_of(ReleaseComparison(_NO_RELEASE, self.release, self._share, self.stale))
+        if self.last is None or self.takeover:
+            return holds_of(
+                ReleaseComparison(_NO_RELEASE, self.release, self._share, self.stale, takeover=self.takeover)
+            )
         if not (self.built or (self.last.md5 and self.published.file.exists())):
             return []
         self.last = self.published.with_counts(self.last)

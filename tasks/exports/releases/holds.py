@@ -14,6 +14,7 @@ from tasks.exports.products import ARCHIVE
 from tasks.exports.releases.contents import HIDING
 from tasks.exports.releases.losses import Loss
 from tasks.exports.releases.release import Release
+from tasks.exports.releases.takeover import Takeover
 from tasks.exports.releases.version_history import StaleRecords
 
 _FEW = 2
@@ -39,7 +40,7 @@ class ReleaseComparison:
     `share` is the largest part of the records, rows or values that it may lose.
 
     `lost_digest` tells which records are removed or renamed, where that is known, and `withdrawn` how many of
-    them the source has withdrawn.
+    them the source has withdrawn. `takeover` is the comparison with another publisher's archive.
     """
 
     last: Release
@@ -51,6 +52,7 @@ class ReleaseComparison:
     withdrawn: int = 0
     losses: Sequence[Loss] = ()
     is_history_missing: bool = False
+    takeover: Takeover | None = None
 
     def is_too_much(self, lost: float, of: float) -> bool:
         """Return whether a loss is over the share. Rounding keeps exactly that share within it."""
@@ -90,7 +92,7 @@ def holds_of(comparison: ReleaseComparison) -> list[ExportHold]:
     elif not comparison.last.md5:
         checks = [_stale]
     holds = []
-    for problem in judge(checks, comparison).holds:
+    for problem in judge([_unusable, _takeover, *checks], comparison).holds:
         assert isinstance(problem.evidence, _Evidence)
         subject, size = problem.evidence
         digest = problem._replace(evidence=(comparison.last.md5, subject)).digest
@@ -106,6 +108,31 @@ def _no_match(comparison: ReleaseComparison) -> Iterator[Problem]:
     records = plural(comparison.last.records, "record")
     detail = f"No record matches, so the file would be removed, with its {records}."
     yield _problem(findings.NOTHING_MATCHES, detail)
+
+
+def unusable_in(report: Mapping[str, Any]) -> int:
+    """Return how many rows of a table a file lacks, or has to choose among."""
+    return int(report.get("problems", {}).get(findings.UNUSABLE_ROW.code, 0))
+
+
+def _unusable(comparison: ReleaseComparison) -> Iterator[Problem]:
+    if (count := unusable_in(comparison.new.report)) > unusable_in(comparison.last.report):
+        detail = f"{plural(count, 'row')} cannot be published; the fix list says why."
+        yield _problem(findings.HAS_UNUSABLE_ROWS, detail, size=count)
+
+
+def _takeover(comparison: ReleaseComparison) -> Iterator[Problem]:
+    if (takeover := comparison.takeover) is None:
+        return
+    if lost := takeover.changes.lost:
+        how = _how(renamed=takeover.changes.renamed, missing=takeover.changes.removed)
+        detail = (
+            f"It loses {lost:,} of the earlier archive's {plural(takeover.records, 'identifier')}: {how}."
+        )
+        yield _problem(findings.CHANGES_IDENTIFIERS, detail, takeover.lost_digest, lost)
+    if revealed := takeover.revealed:
+        detail = f"It withholds nothing of {plural(len(revealed), 'record')}; the earlier archive did."
+        yield _problem(findings.REVEALS_PLACES, detail, revealed, len(revealed))
 
 
 def _stale(comparison: ReleaseComparison) -> Iterator[Problem]:

@@ -16,6 +16,7 @@ from tasks.exports.releases.contents import CORES, MEDIA_DOIS, tables_in
 from tasks.exports.releases.release import Release
 from tasks.exports.selection.links import doi_numbers
 from tasks.exports.selection.versions import doi_number
+from tasks.exports.sensitive.protection import WITHHELD
 
 _SPECIMEN, _MEDIA, _LINK = "materialEntity", "media", "link"
 # A row belongs to the first of these that it has a key of, and passes its owners on to its other keys.
@@ -131,7 +132,13 @@ class FileComparison:
         self._database.register("incoming", rows.rename_columns([f"c{at}" for at in range(rows.num_columns)]))
         keys = _keys(table, cells)
         if table in CORES:
-            self._database.execute(f"INSERT INTO specimens SELECT {side}, hash(c0) FROM incoming")
+            # What protection withholds is no loss, and a hold would keep the place public.
+            is_protected = "false"
+            if side == _NEW and (statement := cells.get("informationWithheld")):
+                is_protected = f"starts_with(coalesce(try(decode({statement})), ''), '{WITHHELD}')"
+            self._database.execute(
+                f"INSERT INTO specimens SELECT {side}, hash(c0) FROM incoming WHERE NOT {is_protected}"
+            )
         if _LINK in keys:
             specimen, media = (cells[name] for name in _LINK_COLUMNS[table])
             self._database.execute(

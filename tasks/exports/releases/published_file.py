@@ -20,7 +20,7 @@ from tasks.common.settings import Settings
 from tasks.common.storage import LocalLocation, Location, Write
 from tasks.common.storage.base import md5_of
 from tasks.common.text import to_json
-from tasks.exports.checks.product_review import CHANGE_COLUMNS, FIX_COLUMNS, Changes, ProductReview
+from tasks.exports.checks.product_review import CHANGE_COLUMNS, Changes, ProductReview
 from tasks.exports.releases.contents import count_contents, eml_faults, has_supplied_eml
 from tasks.exports.releases.private_folder import (
     CHANGES,
@@ -258,7 +258,7 @@ class PublishedFile:
     def write_fixes(self, review: ProductReview | None) -> None:
         """List the problems of the records."""
         if review:
-            self._put_table(self.private.report(FIXES), FIX_COLUMNS, review.fix_lines())
+            self._put_table(self.private.report(FIXES), review.fix_columns, review.fix_lines())
         else:
             self.private.report(FIXES).delete()
 
@@ -268,11 +268,7 @@ class PublishedFile:
         self._put(self.beside(REPORT), io.BytesIO(to_json(report)))
 
     def _put_table(self, target: Location, columns: Sequence[str], lines: Iterable[str]) -> None:
-        path = self.work / "table.csv"
-        with path.open("w", encoding="utf-8-sig", newline="") as text:
-            text.writelines(chain(csv_lines([columns]), lines))
-        with path.open("rb", buffering=0) as file:
-            target.write(file)
+        put_table(target, columns, lines, self.work)
 
     def _put(self, target: Location, content: BinaryIO) -> None:
         """Replace a served file. On disk it is staged among the records, so a kill leaves no litter."""
@@ -284,6 +280,15 @@ class PublishedFile:
         staged.sync()
         os.replace(str(staged), target.path)
         target.parent.sync()
+
+
+def put_table(target: Location, columns: Sequence[str], lines: Iterable[str], work: Path) -> None:
+    """Write a list of any length as CSV, by way of the local folder `work`."""
+    path = work / "table.csv"
+    with path.open("w", encoding="utf-8-sig", newline="") as text:
+        text.writelines(chain(csv_lines([columns]), lines))
+    with path.open("rb", buffering=0) as file:
+        target.write(file)
 
 
 def _move(source: Location, target: Location) -> None:

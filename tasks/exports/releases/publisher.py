@@ -14,8 +14,9 @@ from tasks.common.summary import Summary
 from tasks.common.text import plural
 from tasks.common.user import user_name
 from tasks.exports import findings
+from tasks.exports.assembly.build import Build
 from tasks.exports.releases.candidate import ReleaseCandidate
-from tasks.exports.releases.contents import UNREADABLE, dois_in
+from tasks.exports.releases.contents import UNREADABLE, dois_in, unhidden_among
 from tasks.exports.releases.decision import HOLDS, NOT_HELD, TOGETHER, HeldFiles, failed_checks
 from tasks.exports.releases.private_folder import CHANGES, FIXES, HISTORY
 from tasks.exports.releases.published_file import PUBLISHED, REMOVED, REPORT
@@ -97,7 +98,7 @@ class Publisher:
             made = {one.published.file for one in candidates}
             for file in products_in(changed.published.file.parent):
                 if file not in made:
-                    self._note_withdrawn(file, changed.build.withdrawn, "Export that product too.")
+                    self._note_withdrawn(file, changed.build, "Export that product too.")
 
     def block(self, candidates: Sequence[ReleaseCandidate]) -> BlockedError:
         """Leave the last releases, since a strict export failed a check. Return the error for the run."""
@@ -130,7 +131,7 @@ class Publisher:
         for code, alike in groupby(holds, attrgetter("code")):
             for hold in islice(alike, _HOLDS_SHOWN):
                 summary.findings.append(findings.HOLDS[code].about(published.file, hold.message))
-        self._note_withdrawn(published.file, candidate.build.withdrawn, "Settle the hold soon.")
+        self._note_withdrawn(published.file, candidate.build, "Settle the hold soon.")
         if len(holds) > _HOLDS_SHOWN:
             summary.notes.append(f"{published.beside(REPORT)} has all {len(holds):,} reasons.")
         if holds:
@@ -141,12 +142,17 @@ class Publisher:
                 )
             summary.findings.append(findings.HELD_BACK.about(published.file, since))
 
-    def _note_withdrawn(self, file: Location, withdrawn: frozenset[int], remedy: str) -> None:
-        if withdrawn and file.exists():
+    def _note_withdrawn(self, file: Location, build: Build, remedy: str) -> None:
+        """Say so if a file that stays has what is now withdrawn or protected."""
+        if (build.withdrawn or build.total.protected) and file.exists():
             with file.open() as content, suppress(*UNREADABLE):
-                if count := len(withdrawn.intersection(dois_in(content))):
+                if count := build.withdrawn and len(build.withdrawn.intersection(dois_in(content))):
                     self.summary.notes.append(
                         f"{file} still has {plural(count, 'record')} that the source has withdrawn. {remedy}"
+                    )
+                if count := build.total.protected and len(unhidden_among(content, build.hidden)):
+                    self.summary.notes.append(
+                        f"{file} still shows the place of {plural(count, 'sensitive record')}. {remedy}"
                     )
 
     def _withhold(self, candidate: ReleaseCandidate, status: str, together: list[str]) -> None:

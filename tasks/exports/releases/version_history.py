@@ -29,7 +29,9 @@ SELECT DISTINCT ON (doi) * FROM known ORDER BY doi, rank DESC, embargo_end DESC,
 _BEHIND = f"""SELECT DISTINCT doi, known.rank % 1 > 0 OR known.embargo_end > $now
 FROM seen JOIN known USING (doi) WHERE outcome = '{MAPPED}'
 AND (seen.rank < known.rank OR seen.rank = known.rank
-    AND (known.embargo_end > $now OR known.is_hidden AND NOT seen.is_hidden))"""
+    AND (known.embargo_end > $now OR known.is_hidden AND NOT seen.is_hidden))
+-- A table's records are among those seen only while they withhold something.
+UNION ALL SELECT doi, false FROM known ANTI JOIN seen USING (doi) WHERE is_hidden"""
 # An embargo ends, and a new draft is published, with no new version. So neither counts as withdrawn,
 # and an embargo is remembered by its end.
 # A withdrawal with no version withdraws the highest that is known.

@@ -176,6 +176,10 @@ class VersionTable:
             dois.extend(doi for (doi,) in rows)
         return dois
 
+    def hidden(self) -> set[int]:
+        """Return the `doi_number` of each specimen that withholds something."""
+        return {doi for (doi,) in self._database.execute("SELECT doi FROM seen WHERE is_hidden").fetchall()}
+
     def left_out(self) -> dict[str, int]:
         """Return how many matching records were not exported, by reason."""
         counts = f"""SELECT outcome, count(*) FROM (

@@ -6,12 +6,12 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 from datetime import MAXYEAR, UTC, datetime
 
-from tasks.exports.selection.where import FieldCondition
+from tasks.exports.selection.where import IS, FieldCondition
 
 STATUS, AVAILABLE, TOMBSTONE_METADATA = "ods:status", "dcterms:available", "ods:hasTombstoneMetadata"
 STATEMENTS = ("dwc:informationWithheld", "dwc:dataGeneralizations")
 DRAFT, TOMBSTONE, UNKNOWN_STATUS, EMBARGOED = "draft", "tombstone", "unknown_status", "embargoed"
-OF_WITHDRAWN_SPECIMEN = "of_withdrawn_specimen"
+OF_WITHDRAWN_SPECIMEN, SENSITIVE = "of_withdrawn_specimen", "sensitive"
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _MONTH_OR_YEAR = re.compile(r"(\d{4})(?:-(\d\d))?")
 _YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
@@ -19,7 +19,11 @@ _YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
 
 def allowed_statuses(where: Iterable[FieldCondition]) -> set[str]:
     """Return the statuses that are exported: Active, none, and any that a condition asks for."""
-    return {"active", "", *(_plain(one.value) for one in where if one.field == STATUS)}
+    return {
+        "active",
+        "",
+        *(_plain(one.value) for one in where if one.field == STATUS and one.comparison == IS),
+    }
 
 
 def reason_to_leave_out(

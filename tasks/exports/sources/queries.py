@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tasks.exports.mapping.decoding import Shape
-from tasks.exports.selection.where import FieldCondition, number_in
+from tasks.exports.selection.where import IS, FieldCondition, number_in
 
 Query = dict[str, Any]
 
@@ -21,6 +21,8 @@ def narrowing(condition: FieldCondition, types: Mapping[str, Iterable[str]]) -> 
 
     `types` has the types that the index gives each field.
     """
+    if condition.comparison != IS:
+        return _EVERYTHING  # a server orders dates and numerals in a keyword field as text
     field = next(name for name in (f"{condition.field}.keyword", condition.field) if name in types)
     kinds, value = set(types[field]), condition.value
     # A plain query finds nothing inside a nested field.

@@ -203,7 +203,7 @@ class SearchSource(Source[SearchSlice]):
             "query": self.query,
             # Whole, so that terms with no column are reported. The server is slow to filter a record.
             "source": True
-            if spec.has_darwin_core
+            if spec.has_darwin_core or spec.sensitivity
             else queries.wanted_keys(compiled(spec.products, spec.target).shape, spec.where),
             "slice": {"id": partition.number, "max": partition.slices} if partition.slices > 1 else None,
             "size": self.server.page_size,

@@ -1,18 +1,22 @@
 """The interface of an export's source.
 
 To add a source, subclass `Source` and `Partition`, and return it from `flows.exports.preparing.open_source`.
-Its `read` gives each record to a `Mapper`, as openDS JSON. Selection, checks, products and the comparison
-with the last release are the same for every source.
+Its `read` gives each record to a `Mapper`, as openDS JSON, or a table's rows to a `RowMapper`. The rules
+of selection, protection and checking, the products, and the comparison with the last release are the same for
+every source.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from tasks.common.storage import Location
 from tasks.common.summary import Summary
+from tasks.exports.assembly.scratch import Scratch
 from tasks.exports.mapping.mapper import MapOutput
+from tasks.exports.mapping.table_mappings import TableMapping
+from tasks.exports.products import Product
 from tasks.exports.spec import ExportSpec
 
 
@@ -40,12 +44,25 @@ PartitionType = TypeVar("PartitionType", bound=Partition)
 class Source(ABC, Generic[PartitionType]):
     """Where records come from. It travels to the workers, so it is frozen and holds no connection.
 
-    The flow calls `prepare` and `split`, has the workers `read` each partition until it is done, and calls
-    `verify`. It may do all that more than once.
+    The flow calls `stage`, `prepare` and `split`, has the workers `read` each partition until it is done,
+    and calls `verify`. It may do all that more than once.
     """
 
     refuses_unknown_fields: ClassVar[bool] = False
     """Whether `prepare` refuses a condition on a field that no record has. If not, the summary names it."""
+
+    def stage(
+        self, spec: ExportSpec, scratch: Scratch, check_stop: Callable[[], None]
+    ) -> "Source[PartitionType]":
+        """Return the source for the workers. One that only the flow can read is first copied to `scratch`.
+
+        `check_stop` raises if the run is to stop.
+        """
+        return self
+
+    def layout(self, product: Product) -> dict[str, TableMapping]:
+        """Return the tables that a product gets from this source, once it is staged."""
+        return product.tables
 
     def prepare(self, spec: ExportSpec) -> Self:
         """Return the source, ready to be read for this export. It is retried after a system fault."""

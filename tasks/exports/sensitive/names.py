@@ -1,0 +1,133 @@
+"""Matches scientific names with or without their authorship.
+
+A listed name has one key. A record's text has every key that it could mean, since to miss one is the worse
+fault.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+NameKey = tuple[str, ...]
+"""A higher taxon; or a genus and its epithets. They are in lower case, and have no accents or hyphens."""
+
+_HYBRID_SIGN = "\u00d7"
+_WORD = re.compile(r"[^\W\d_]+\.?")
+_BRACKETS = re.compile(r"\([^)]*\)")
+_RANKS = frozenset(
+    [
+        "subsp",
+        "ssp",
+        "subspecies",
+        "var",
+        "variety",
+        "subvar",
+        "f",
+        "fo",
+        "forma",
+        "form",
+        "nothosubsp",
+        "morph",
+        "ab",
+    ]
+)
+_QUALIFIERS = frozenset(
+    [
+        "x",
+        "cf",
+        "aff",
+        "nr",
+        "sp",
+        "spp",
+        "species",
+        "indet",
+        "agg",
+        "group",
+        "complex",
+        "sensu",
+        "lato",
+        "stricto",
+        "s",
+        "l",
+        "str",
+    ]
+)
+_IN_AUTHORSHIP = frozenset(
+    [
+        "ex",
+        "et",
+        "and",
+        "in",
+        "al",
+        "fil",
+        "de",
+        "del",
+        "della",
+        "den",
+        "der",
+        "di",
+        "du",
+        "da",
+        "dos",
+        "la",
+        "le",
+        "van",
+        "von",
+        "ter",
+        "zur",
+        "d",
+        "auct",
+        "non",
+        "nec",
+        "hort",
+        "emend",
+        "nom",
+        "nud",
+    ]
+)
+_RANK_FIRST = re.compile(r"^(?:kingdom|phylum|class|order|(?:sub|super)?family|tribe|genus)\b[: ]+", re.I)
+
+
+def _words(text: str) -> list[str]:
+    text = text.replace(_HYBRID_SIGN, " ").replace("\u00e6", "ae").replace("\u0153", "oe").replace("-", "")
+    plain = "".join(one for one in unicodedata.normalize("NFKD", text) if not unicodedata.combining(one))
+    return _WORD.findall(plain)
+
+
+def _folded(word: str) -> str:
+    return word.rstrip(".").casefold()
+
+
+def listed_key(name: str) -> NameKey:
+    """Return the key of a name in a list. It is empty if the text has no name."""
+    name = _RANK_FIRST.sub("", name.strip())
+    words = _words(_BRACKETS.sub(" ", name.lower() if name.isupper() and "." not in name else name))
+    words = [word for at, word in enumerate(words) if at or _folded(word) != "x"]
+    key, is_after_rank, is_in_authorship = [*map(_folded, words[:1])], False, False
+    for word in words[1:]:
+        folded = _folded(word)
+        if folded in _RANKS or folded in _QUALIFIERS:
+            is_after_rank = folded in _RANKS
+        elif folded in _IN_AUTHORSHIP or not word[0].islower() or word.endswith("."):
+            is_in_authorship, is_after_rank = True, False
+        elif is_after_rank or not is_in_authorship:
+            key.append(folded)
+    return tuple(key[:2] + key[2:][-1:])
+
+
+def keys_in(text: str) -> Iterator[NameKey]:
+    """Yield the key of every taxon that a text may name, such as "det. 1950: Orchis simia x militaris"."""
+    for part in text.split("|"):
+        words = _words(part)
+        folded, has_one_case = [*map(_folded, words)], part.islower() or part.isupper()
+        for at, genus in enumerate(folded):
+            if not at or has_one_case or words[at][0].isupper():
+                yield (genus,)
+                for second, epithet in enumerate(folded[at + 1 : at + 12], at + 1):
+                    yield genus, epithet
+                    yield from ((genus, epithet, lower) for lower in folded[second + 1 : second + 12])
+
+
+def genus_in(name: str) -> str:
+    """Return the first word of a name, as a key has it."""
+    return "".join(listed_key(name)[:1])

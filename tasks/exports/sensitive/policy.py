@@ -1,0 +1,138 @@
+"""Which records are sensitive, and the grid to which each is generalised."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from tasks.common.errors import UsageError
+from tasks.common.formats.tables import Table, column_key, read_input, read_table
+from tasks.common.storage import Location
+from tasks.exports.selection.where import FieldCondition, number_in
+from tasks.exports.sensitive.names import NameKey, keys_in, listed_key
+
+USUAL_GRID, FINEST_GRID, COARSEST_GRID = 0.1, 0.01, 10.0
+NO_COORDINATES = math.inf
+"""The grid of a record whose coordinates are withheld altogether."""
+HIGHER_RANKS = frozenset(
+    [
+        "higherClassification",
+        "kingdom",
+        "phylum",
+        "class",
+        "order",
+        "superfamily",
+        "family",
+        "subfamily",
+        "tribe",
+        "subtribe",
+    ]
+)
+NAME_TERMS = HIGHER_RANKS | frozenset(
+    [
+        "scientificName",
+        "acceptedNameUsage",
+        "originalNameUsage",
+        "parentNameUsage",
+        "verbatimIdentification",
+        "typeStatus",
+        "previousIdentifications",
+        "typifiedName",
+        "specimenName",
+        "genus",
+        "genericName",
+        "subgenus",
+    ]
+)
+NAME_PARTS = ("genus", "specificEpithet", "infraspecificEpithet")
+_NAME_HEADINGS = ("name", "scientificname", "taxon", "taxonname", "species")
+_NAMES_REMEMBERED = 1 << 16
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The sensitive `taxa`, each with the name and the grid of its entries in the list, and the `conditions`
+    of which any marks a record. A grid is in degrees, and `grid` is that of marked records.
+
+    It is false if it protects nothing.
+    """
+
+    taxa: Mapping[NameKey, list[tuple[str, float]]] = field(default_factory=dict)
+    conditions: tuple[FieldCondition, ...] = ()
+    grid: float = USUAL_GRID
+
+    def __bool__(self) -> bool:
+        return bool(self.taxa or self.conditions)
+
+    @property
+    def names(self) -> set[str]:
+        """The names as they are listed."""
+        return {name for entries in self.taxa.values() for name, _ in entries}
+
+
+def read_taxa(files: Iterable[Location], usual_grid: float) -> dict[NameKey, list[tuple[str, float]]]:
+    """Read lists of sensitive taxa: tables with the column `name`, and perhaps `grid`."""
+    taxa: dict[NameKey, list[tuple[str, float]]] = {}
+    for key, name, grid in (entry for file in files for entry in _listed(file)):
+        taxa.setdefault(key, []).append((name, grid or usual_grid))
+        if len(key) > 1:  # an earlier identification often shortens the genus
+            taxa.setdefault((key[0][0], *key[1:]), []).append((name, grid or usual_grid))
+    return taxa
+
+
+def _listed(file: Location) -> Iterable[tuple[NameKey, str, float]]:
+    table = read_table(read_input(file), file, _has_names)
+    if table is None:
+        raise UsageError(f"{file} has no column called name.", "Put that heading above the sensitive taxa.")
+    if not table.rows:
+        raise UsageError(f"{file} lists no taxon.", "List them under name, or leave out --sensitive.")
+    for number, name, stated in _entries(table):
+        if not (key := listed_key(name)):
+            raise UsageError(f"{file}, row {number}, has no name.", "Give one, or remove the row.")
+        yield key, name, _grid(stated, f"{file}, row {number}") if stated else 0
+
+
+def _has_names(cells: list[str]) -> bool:
+    return any(column_key(cell) in _NAME_HEADINGS for cell in cells)
+
+
+def _entries(table: Table) -> Iterable[tuple[int, str, str]]:
+    headings = [*map(column_key, table.columns)]
+    heading = next(one for one in _NAME_HEADINGS if one in headings)
+    for number, cells in table.rows:
+        row = dict(zip(headings, cells, strict=False))
+        name = row.get(heading, "")
+        if heading == "species" and name[:1].islower() and " " not in name:
+            name = f"{row.get('genus', '')} {name}"
+        yield number, name or row.get("genus", "") or row.get("family", ""), row.get("grid", "")
+
+
+def _grid(text: str, where: str) -> float:
+    if column_key(text) in ("withhold", "withheld"):
+        return NO_COORDINATES
+    degrees = number_in(text.replace(",", ".").rstrip("\u00b0 "))
+    if degrees is None or not FINEST_GRID <= degrees <= COARSEST_GRID:
+        raise UsageError(
+            f"{where}: the grid {text!r:.60} is not from {FINEST_GRID} to {COARSEST_GRID:g} degrees.",
+            "Write it as 0.1, which is about 11 km; or as withhold, for no coordinates at all.",
+        )
+    return float(degrees)
+
+
+class TaxonMatcher:
+    """Looks for the listed taxa in records' names. `found` has the listed names that some record had.
+
+    `genera` has the grids of those that are known to belong to a listed higher taxon.
+    """
+
+    def __init__(self, sensitivity: Sensitivity, genera: Mapping[str, float] | None = None) -> None:
+        self._taxa, self._genera, self.found = sensitivity.taxa, genera or {}, set[str]()
+        self.grid_of = lru_cache(_NAMES_REMEMBERED)(self._grid_of)
+
+    def _grid_of(self, text: str) -> float:
+        """Return the coarsest grid of the listed taxa that a text names, or 0 if it names none."""
+        keys = [*keys_in(text)]
+        entries = [entry for key in keys for entry in self._taxa.get(key, ())]
+        self.found.update(name for name, _ in entries)
+        inherited = (self._genera.get(key[0], 0) for key in keys if len(key) == 1)
+        return max([0, *inherited, *(grid for _, grid in entries)])

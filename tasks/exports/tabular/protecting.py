@@ -1,0 +1,96 @@
+"""Finds the sensitive records among a table's rows, and protects them."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tasks.exports.findings import Problem
+from tasks.exports.selection.where import FieldCondition
+from tasks.exports.sensitive.policy import NAME_PARTS, NAME_TERMS, Sensitivity, TaxonMatcher
+from tasks.exports.sensitive.protection import IDENTIFIERS, PLACE_NAMES, Protection
+from tasks.exports.tabular import arrays
+from tasks.exports.tabular.arrays import Mask, Rows, Texts
+from tasks.exports.tabular.terms import ADDED_BY_PROTECTION, IDENTIFICATIONS, RECORDS, SENSITIVE
+
+_NO = frozenset(["", "no", "n", "false", "f", "0", "0.0", "-", "nee", "nein", "non", "nej", "not sensitive"])
+_COORDINATES = ("decimalLatitude", "decimalLongitude")
+
+
+def is_yes(text: str) -> bool:
+    """Return whether a cell marks its row. Whatever is not plainly a no does."""
+    return text.casefold() not in _NO
+
+
+def meeting(condition: FieldCondition, texts: Texts) -> Mask:
+    """Return which values meet a condition."""
+    return arrays.where(texts, lambda text: condition.accepts([text] if text else []))
+
+
+def grids_of(
+    tables: Mapping[str, Rows], sensitivity: Sensitivity, fields: Mapping[str, str], matcher: TaxonMatcher
+) -> NDArray[np.float64]:
+    """Return each record's grid, which is 0 unless it is sensitive. `fields` has the conditions' columns."""
+    records = tables[RECORDS]
+    marked = arrays.where(records[SENSITIVE], is_yes)
+    for condition in sensitivity.conditions:
+        marked |= meeting(condition, records[fields[condition.field]])
+    grids = marked.astype(np.float64) * sensitivity.grid
+    for table in {RECORDS, IDENTIFICATIONS}.intersection(tables) if sensitivity.taxa else ():
+        for names in _names(rows := tables[table]):
+            found, indices = arrays.by_distinct(names, matcher.grid_of)
+            np.maximum.at(grids, rows.owners, np.array(found, float)[indices])
+    return grids
+
+
+def _names(rows: Rows) -> Iterator[Texts]:
+    yield from (rows[term] for term in NAME_TERMS.intersection(rows.columns))
+    if "specificEpithet" in rows.columns:
+        genus = rows.either("genus", "genericName")
+        yield pc.binary_join_element_wise(genus, *(rows[term] for term in NAME_PARTS[1:]), " ")
+
+
+def protect(
+    tables: Mapping[str, Rows], grids: NDArray[np.float64]
+) -> tuple[list[tuple[int, Problem]], list[int]]:
+    """Protect the sensitive records and their identifications in place.
+
+    Return the position and the problem of each unsound point, and the positions of the records whose very
+    identifier shows their place.
+    """
+    records, are_sensitive = tables[RECORDS], grids > 0
+    protections, protected, problems, revealing = {}, [], [], []
+    for at, row in zip(
+        np.flatnonzero(are_sensitive).tolist(), records.take(are_sensitive).each(), strict=True
+    ):
+        value, own = partial(_value, row), list[Problem]()
+        protection = protections[at] = Protection(
+            float(grids[at]),
+            value("dataGeneralizations"),
+            value("informationWithheld"),
+            map(value, PLACE_NAMES),
+            map(value, _COORDINATES),
+        )
+        latitude, longitude = map(value, _COORDINATES)
+        point = protection.point(latitude, longitude, value("coordinateUncertaintyInMeters"), own)
+        protected.append(_kept(row, protection) | point | protection.statements(bool(point)))
+        problems += [(at, problem) for problem in own]
+        if any(protection.is_in_identifier(value(term)) for term in IDENTIFIERS):
+            revealing.append(at)
+    records.update(are_sensitive, [*protected], {*records.columns, *ADDED_BY_PROTECTION})
+    if identifications := tables.get(IDENTIFICATIONS):
+        theirs = are_sensitive[identifications.owners]
+        rows = identifications.take(theirs)
+        kept = [_kept(row, protections[owner]) for row, owner in zip(rows.each(), rows.owners, strict=True)]
+        identifications.update(theirs, [*kept], [*identifications.columns])
+    return problems, revealing
+
+
+def _value(row: Mapping[str, str], term: str) -> str:
+    return row.get(term, "")
+
+
+def _kept(row: Mapping[str, str], protection: Protection) -> dict[str, str]:
+    return {term: value for term, value in row.items() if protection.keeps(term, value)}

@@ -1,0 +1,121 @@
+"""Reads a sheet of an xlsx workbook as Excel shows it."""
+
+import re
+import warnings
+from collections.abc import Container, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from tasks.common.errors import UsageError
+from tasks.common.formats.tables import EXCEL_DIGITS, HEADER_WITHIN, MOST_COLUMNS
+from tasks.exports.tabular.sheet import Header, Sheet, blocks_of, find_header
+from tasks.exports.tabular.spellings import EXCEL, EXCEL_1904
+
+_NOT_CODES = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
+# Zeros with text before them, such as 00000 or "HB-"0000.
+_PADDED = re.compile(r'((?:"[^"]*"|\\.)*)(0+)(?:;@)?')
+
+
+def open_workbook(path: Path, name: str, chosen: str, known: Container[str], stack: ExitStack) -> Sheet:
+    """Return the `chosen` sheet, or else the visible one with the most known headings."""
+    import openpyxl
+
+    with _explained(name):
+        book = openpyxl.load_workbook(stack.enter_context(path.open("rb")), read_only=True, data_only=True)
+        stack.callback(book.close)
+        sheets = {
+            sheet.title: sheet
+            for sheet in book.worksheets
+            if (sheet.title.casefold() == chosen.casefold() if chosen else sheet.sheet_state == "visible")
+        }
+        starts = {title: list(islice(_rows(sheet, name), HEADER_WITHIN)) for title, sheet in sheets.items()}
+    headers = {title: find_header(rows, known) for title, rows in starts.items() if any(map(any, rows))}
+    if not headers:
+        what = f"no sheet {chosen} with a table" if chosen else "no table"
+        raise UsageError(f"{name} has {what}.", f"Its sheets are {', '.join(book.sheetnames)}.")
+    title = _the_one(name, {title: starts[title][at.position] for title, at in headers.items()}, headers)
+    first, header = headers[title].position + 1, starts[title][headers[title].position]
+    rows = islice(enumerate(_rows(sheets[title], name), 1), first, None)
+    # A cell to the right of the last heading is in a column with no name, which one more stands for.
+    width = len(header)
+    whole = (
+        (at, [*islice(chain(row, [""] * width), width), "".join(row[width:])]) for at, row in rows if row
+    )
+    sheet = Sheet(name, [*header, ""], blocks_of(whole), EXCEL_1904 if book.epoch.year == 1904 else EXCEL)
+    if others := [other for other in headers if other != title]:
+        sheet.notes.append(f"Of {name}, the sheet {title} was read, and not {', '.join(others)}.")
+    return sheet
+
+
+def _the_one(name: str, headings: dict[str, list[str]], headers: dict[str, Header]) -> str:
+    best = max(headers, key=lambda title: headers[title][:2])
+    alike = [
+        title
+        for title, own in headings.items()
+        if len(set(filter(None, own)) & set(headings[best])) * 4 >= headers[best].filled * 3
+    ]
+    if len(alike) > 1:
+        raise UsageError(
+            f"{name} has this table on several sheets: {', '.join(alike)}.",
+            f"Put the records on one sheet, or name one, as in {name}#{best}.",
+        )
+    return best
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except UsageError:
+        raise
+    except Exception as error:  # noqa: BLE001 - openpyxl raises anything at all on a damaged file
+        raise UsageError(
+            f"{name} cannot be read as an xlsx workbook: {error}.",
+            "Save it as .xlsx, without a password, or as CSV.",
+        ) from None
+
+
+def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
+    """Yield every row, without the empty cells at its end."""
+    sheet.reset_dimensions()
+    rows = sheet.iter_rows()
+    while True:
+        with _explained(name):
+            some = [[*map(_shown, row[: MOST_COLUMNS + 1])] for row in islice(rows, HEADER_WITHIN)]
+        if not some:
+            return
+        for cells in some:
+            while cells and not cells[-1]:
+                cells.pop()
+            yield cells
+
+
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return (value or "").replace("_x000D_", "")  # a workbook's spelling of a pasted carriage return
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        if value % 1 == 0 and (padded := _PADDED.fullmatch(cell.number_format or "")):
+            return re.sub(r'"|\\(.)', r"\1", padded[1]) + f"{int(value):0{len(padded[2])}d}"
+        return format(Decimal(f"{value:.{EXCEL_DIGITS}g}"), "f")
+    if isinstance(value, date):
+        has_time = isinstance(value, datetime) and value.time() != time()
+        return value.isoformat()[: None if has_time else _length_shown(cell.number_format)]
+    return str(value)
+
+
+@lru_cache(maxsize=64)
+def _length_shown(number_format: str) -> int:
+    """Return how much of a date its format shows. Excel stores "Apr 1999" as the first of that month."""
+    codes = _NOT_CODES.sub("", number_format).lower()
+    if "d" in codes or "y" not in codes:
+        return len("1999-04-03")
+    return len("1999-04") if "m" in codes else len("1999")
