@@ -73,8 +73,10 @@ def write_table(path: Path, count: int) -> Path:
     """Write a table of invented records, in no order of their identifiers."""
     columns = ", ".join(f'{value} AS "{name}"' for name, value in _COLUMNS.items())
     facts = f"""SELECT range AS n, DATE '1850-01-01' + (hash(n, 11) % 62000)::INT AS day,
-        1 + (hash(n, 12) % 4)::INT AS place, hash(n, 13) % {_SPECIES} AS species, {_NAMES} FROM range({count})"""
-    duckdb.connect().sql(f"SELECT {columns} FROM ({facts})").write_csv(str(path))
+        1 + (hash(n, 12) % 4)::INT AS place, hash(n, 13) % {_SPECIES} AS species, {_NAMES}
+        FROM range({count})"""
+    database = duckdb.connect().execute("SET enable_progress_bar = false")
+    database.sql(f"SELECT {columns} FROM ({facts})").write_csv(str(path))
     return path
 
 

@@ -135,9 +135,9 @@ UNMATCHED_ROW = FindingKind(
 )
 UNUSABLE_ROW = FindingKind(
     "UNUSABLE_ROW",
-    "A row has no identifier of its own, has more or fewer cells than the header, or is sensitive and has"
-    " its place in its identifier.",
-    "Give each record its own occurrenceID, and remove rows that are no records, such as totals.",
+    "A row has no identifier of its own, has more or fewer cells than the header, or could give away a"
+    " sensitive place.",
+    "Correct its identifier or its cells, or remove it if it is no record, as a total is not.",
 )
 OUTSIDE_COUNTRY = FindingKind(
     "OUTSIDE_COUNTRY",
@@ -219,7 +219,7 @@ REVEALS_PLACES = FindingKind(
 GOES_BACK = FindingKind(
     "GOES_BACK",
     "A record has a lower version than before, or what was withdrawn or withheld returns with no higher one.",
-    "Check that the specimens and the media are from the newest dump.",
+    "Check that the specimens and the media are from the newest dump, and that `--sensitive` was given.",
     holds=True,
 )
 HISTORY_MISSING = FindingKind(

@@ -113,13 +113,10 @@ class ProductReview:
     """
 
     fix_columns: ClassVar[tuple[str, ...]] = FIX_COLUMNS
-    own_tables: ClassVar[str] = ""
 
     def __init__(self, product: Product, folder: Path, database: Database) -> None:
         self._folder, self._database = folder, database.cursor()
-        self._database.execute(
-            f'CREATE SCHEMA "{product.name}"; USE "{product.name}"; {_TABLES} {self.own_tables}'
-        )
+        self._database.execute(f'CREATE SCHEMA "{product.name}"; USE "{product.name}"; {_TABLES}')
         self._late: list[tuple[str, str, str, str]] = []
         self.records = self.distinct_records = 0
         self.problems: dict[str, int] = {}

@@ -1,19 +1,27 @@
 """The review of records that come from a table, whose problems are listed by row number."""
 
+import glob
 from collections.abc import Iterator
+from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from tasks.common.findings import Finding
 from tasks.common.formats.tables import csv_lines
 from tasks.exports import findings
 from tasks.exports.checks.product_review import EVENT_REPEATS, FIX_COLUMNS, ProductReview
+from tasks.exports.database import Database
+from tasks.exports.products import Product
 from tasks.exports.tabular.terms import LABELS, RECORDS
 
 _TABLES = """
-CREATE TABLE numbered (id TEXT, catalogue TEXT, digest UBIGINT, number BIGINT);
 CREATE TABLE placed (id TEXT, code TEXT, field TEXT, message TEXT, sheet TEXT, number BIGINT, catalogue TEXT);
 """
+_NUMBERED = pa.schema(
+    {"id": pa.string(), "catalogue": pa.string(), "digest": pa.uint64(), "number": pa.int64()}
+)
 _MOST_ROWS_NAMED = 5
 # Few identifiers are shared, so they are found by a number and only then compared.
 _CONCLUSION = f"""
@@ -49,18 +57,27 @@ class RowReview(ProductReview):
     """A review whose records are known by their occurrenceID, and have a row in a table."""
 
     fix_columns = ("table", "row", *FIX_COLUMNS)
-    own_tables = _TABLES
+
+    def __init__(self, product: Product, folder: Path, database: Database) -> None:
+        super().__init__(product, folder, database)
+        self._database.execute(_TABLES)
+        # On disk, or the records would take DuckDB's memory from the sorting.
+        self._path = folder / "records.parquet"
+        self._numbered = pq.ParquetWriter(self._path, _NUMBERED, compression="lz4", use_dictionary=False)
 
     def add_records(self, rows: pa.Table) -> None:
         """Add rows whose key is a row number, and whose line has an id, a catalogue number and a digest."""
-        cells = ", ".join(f"split_part(line, chr(9), {at})" for at in (1, 2, 3))
-        self._insert("numbered", rows, f"{cells}, key")
+        cells = pc.split_pattern(rows["line"], "\t")
+        columns = [*(pc.list_element(cells, at) for at in range(3)), rows["key"]]
+        self._numbered.write_table(pa.table(columns, _NUMBERED.names).cast(_NUMBERED))
 
     def add_problems(self, rows: pa.Table) -> None:
         self._insert("placed", rows, ", ".join(f"line->>{at}" for at in range(7)))
 
     def conclude(self) -> None:
         self._add_late()
+        self._numbered.close()
+        self._database.read_parquet(glob.escape(str(self._path))).create_view("numbered")
         self._database.execute(_CONCLUSION)
         [(self.records,)] = self._all("SELECT count(*) FROM records")
         [(self.distinct_records,)] = self._all(

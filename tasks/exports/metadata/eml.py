@@ -64,6 +64,16 @@ def read(eml: bytes) -> EmlSummary:
     return EmlSummary(title, description, _licences(dataset), creators, licence, has_provider, faults)
 
 
+def without_places(eml: bytes) -> bytes:
+    """Return a document without its geographic coverage, whose box may touch a sensitive point."""
+    root = parse(eml)
+    etree.strip_elements(root, "{*}geographicCoverage")
+    for coverage in root.findall(".//{*}coverage"):
+        if not len(coverage) and (parent := coverage.getparent()) is not None:
+            parent.remove(coverage)
+    return etree.tostring(root, xml_declaration=True, encoding="UTF-8")
+
+
 def _parties(dataset: Element, role: str) -> list[str]:
     """Return the names of those in a role. One may stand for another by `references`."""
     names = []

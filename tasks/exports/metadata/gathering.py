@@ -57,13 +57,13 @@ def with_eml_file(metadata: ProductMetadata, file: Location) -> ProductMetadata:
 def with_eml_of_archive(metadata: ProductMetadata, spec: ExportSpec, table: Location) -> ProductMetadata:
     """Return the metadata with the EML of a table that is an archive, unless the settings describe it.
 
-    The EML of other records, or of exact places, gives only its title, licence and creator.
+    If only some records are exported, it gives just its title, licence and creator.
     """
     stated = metadata.stated
-    with suppress(ValueError):
+    with suppress(ValueError, BadXmlError):
         if document := eml_in(table):
-            about = eml.read(document)
-            if not (spec.where or spec.sensitivity or stated.title or stated.abstract or stated.licence):
+            about = eml.read(document := eml.without_places(document) if spec.sensitivity else document)
+            if not (spec.where or stated.title or stated.abstract or stated.licence):
                 return replace(metadata, given_eml=document, about=about)
             stated = replace(
                 stated,

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 NameKey = tuple[str, ...]
 """A higher taxon; or a genus and its epithets. They are in lower case, and have no accents or hyphens."""
 
-_HYBRID_SIGN = "\u00d7"
-_WORD = re.compile(r"[^\W\d_]+\.?")
+_LIGATURES = str.maketrans({"\u00d7": " ", "\u00e6": "ae", "\u0153": "oe", "\u00ad": "", "\u200b": ""})
+_LETTERS = re.compile(r"[^\W\d_]+")
+_WORD = re.compile(rf"{_LETTERS.pattern}\.?")
 _BRACKETS = re.compile(r"\([^)]*\)")
 _RANKS = frozenset(
     [
@@ -88,10 +89,20 @@ _IN_AUTHORSHIP = frozenset(
 _RANK_FIRST = re.compile(r"^(?:kingdom|phylum|class|order|(?:sub|super)?family|tribe|genus)\b[: ]+", re.I)
 
 
+def _plain(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKD", text.translate(_LIGATURES))
+        text = "".join(one for one in text if not unicodedata.combining(one))
+    return text.replace("-", "")
+
+
 def _words(text: str) -> list[str]:
-    text = text.replace(_HYBRID_SIGN, " ").replace("\u00e6", "ae").replace("\u0153", "oe").replace("-", "")
-    plain = "".join(one for one in unicodedata.normalize("NFKD", text) if not unicodedata.combining(one))
-    return _WORD.findall(plain)
+    return _WORD.findall(_plain(text))
+
+
+def words_in(text: str) -> list[str]:
+    """Return a text's words as keys have them."""
+    return _LETTERS.findall(_plain(text).casefold())
 
 
 def _folded(word: str) -> str:

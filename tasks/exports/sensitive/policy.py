@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from tasks.common.errors import UsageError
 from tasks.common.formats.tables import Table, column_key, read_input, read_table
 from tasks.common.storage import Location
 from tasks.exports.selection.where import FieldCondition, number_in
-from tasks.exports.sensitive.names import NameKey, keys_in, listed_key
+from tasks.exports.sensitive.names import NameKey, keys_in, listed_key, words_in
 
 USUAL_GRID, FINEST_GRID, COARSEST_GRID = 0.1, 0.01, 10.0
 NO_COORDINATES = math.inf
@@ -46,7 +45,6 @@ NAME_TERMS = HIGHER_RANKS | frozenset(
 )
 NAME_PARTS = ("genus", "specificEpithet", "infraspecificEpithet")
 _NAME_HEADINGS = ("name", "scientificname", "taxon", "taxonname", "species")
-_NAMES_REMEMBERED = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -122,15 +120,21 @@ def _grid(text: str, where: str) -> float:
 class TaxonMatcher:
     """Looks for the listed taxa in records' names. `found` has the listed names that some record had.
 
-    `genera` has the grids of those that are known to belong to a listed higher taxon.
+    `genera` has the grids of those that are known to belong to a listed higher taxon. It is false if
+    nothing is listed.
     """
 
     def __init__(self, sensitivity: Sensitivity, genera: Mapping[str, float] | None = None) -> None:
         self._taxa, self._genera, self.found = sensitivity.taxa, genera or {}, set[str]()
-        self.grid_of = lru_cache(_NAMES_REMEMBERED)(self._grid_of)
+        self._last_words = {key[-1] for key in self._taxa}.union(self._genera)
 
-    def _grid_of(self, text: str) -> float:
+    def __bool__(self) -> bool:
+        return bool(self._taxa)
+
+    def grid_of(self, text: str) -> float:
         """Return the coarsest grid of the listed taxa that a text names, or 0 if it names none."""
+        if self._last_words.isdisjoint(words_in(text)):
+            return 0  # as most names do, which is much quicker to see
         keys = [*keys_in(text)]
         entries = [entry for key in keys for entry in self._taxa.get(key, ())]
         self.found.update(name for name, _ in entries)

@@ -20,6 +20,7 @@ from tasks.exports.tabular.spellings import DATES, DAY_FIRST, EXCEL, EXCEL_1904,
 from tasks.exports.tabular.terms import ID, KEY, LABELS, RECORDS, term_key, terms_of
 
 HEADINGS = ("table", "column", "term", "value", "translate", "format", "samples", "note")
+_EMPTY = "(empty)"
 _IN_BRACES = re.compile(r"\{([^{}]+)\}")
 _DATE_FORMATS = {column_key(one): one for one in (DAY_FIRST, MONTH_FIRST, EXCEL, EXCEL_1904)}
 _DATE_FORMATS |= dict.fromkeys(("dmy", "ddmmyyyy"), DAY_FIRST) | dict.fromkeys(
@@ -79,7 +80,7 @@ def _rule(place: str, row: dict[str, str]) -> ColumnRule:
     if term and column and value and not _IN_BRACES.search(value):
         raise UsageError(
             f"{place}: {term} has both a column and a constant value.",
-            f"Keep one. To fill only the empty cells, write ={value} under translate.",
+            f"Keep one. To fill only the empty cells, write {_EMPTY}={value} under translate.",
         )
     if stated and (column_key(stated) not in _DATE_FORMATS or (term and term not in DATES)):
         raise UsageError(
@@ -97,7 +98,7 @@ def _translations(place: str, text: str) -> Iterator[tuple[str, str]]:
         theirs, equals, ours = pair.partition("=")
         if not equals:
             raise UsageError(f"{place}: {pair.strip()} has no =.", "Translate as in m=male; f=female.")
-        yield theirs.strip().casefold(), ours.strip()
+        yield theirs.strip().casefold().removeprefix(_EMPTY), ours.strip()
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from tasks.common.text import read_text
 from tasks.exports.tabular.arrays import has_control_bytes
 from tasks.exports.tabular.sheet import Block, Sheet, blocks_of, find_header
 
-LONGEST_ROW = 2 << 20
+LONGEST_ROW = 1 << 20
 MOST_RAGGED = 1000
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 128 << 10

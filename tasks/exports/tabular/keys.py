@@ -7,9 +7,8 @@ from tasks.common.errors import UsageError
 from tasks.common.formats.tables import column_key
 from tasks.exports.tabular.columns import ColumnRule, Formula, MappedSheet, map_sheet
 from tasks.exports.tabular.sheet import Sheet
-from tasks.exports.tabular.terms import ID, KEY, RECORDS, term_key, terms_of
+from tasks.exports.tabular.terms import ID, KEY, NAMING, RECORDS, term_key, terms_of
 
-_NAMING = (ID, "catalogNumber")
 _LIKE_A_KEY = re.compile(".+(id|no|nr|number|key)|barcode")
 
 
@@ -42,7 +41,7 @@ def _keys(records: MappedSheet, further: MappedSheet) -> tuple[Formula, Formula]
         return ours.get(KEY) or _counterpart(records, heading) or ours[ID], key
     headings = {at: further.sheet.header[at] for at in further.unpublished}
     shared = {at: found for at, heading in headings.items() if (found := _counterpart(records, heading))}
-    for term in _NAMING:
+    for term in NAMING:
         for at in (at for at in shared if _term_of(headings[at]) == term):
             return shared[at], Formula((at,))
     # Each table may number its own rows, and have its own notes.
@@ -61,7 +60,7 @@ def _term_of(heading: str) -> str | None:
 
 def _counterpart(records: MappedSheet, heading: str) -> Formula | None:
     """Return what a further table's heading means in the records: a term that names them, or a column."""
-    if (term := _term_of(heading)) in _NAMING and term in records.formulas:
+    if (term := _term_of(heading)) in NAMING and term in records.formulas:
         return records.formulas[term]
     at = records.position(heading) if heading else None
     return None if at is None else Formula((at,))

@@ -38,10 +38,17 @@ def grids_of(
     for condition in sensitivity.conditions:
         marked |= meeting(condition, records[fields[condition.field]])
     grids = marked.astype(np.float64) * sensitivity.grid
-    for table in {RECORDS, IDENTIFICATIONS}.intersection(tables) if sensitivity.taxa else ():
-        for names in _names(rows := tables[table]):
-            found, indices = arrays.by_distinct(names, matcher.grid_of)
-            np.maximum.at(grids, rows.owners, np.array(found, float)[indices])
+    for rows in (tables[table] for table in (RECORDS, IDENTIFICATIONS) if table in tables):
+        np.maximum.at(grids, rows.owners, grids_by_name(rows, matcher))
+    return grids
+
+
+def grids_by_name(rows: Rows, matcher: TaxonMatcher) -> NDArray[np.float64]:
+    """Return the grid that each row's names ask for, or 0."""
+    grids = np.zeros(len(rows))
+    for names in _names(rows) if matcher else ():
+        found, indices = arrays.by_distinct(names, matcher.grid_of)
+        grids = np.maximum(grids, np.array(found, float)[indices])
     return grids
 
 

@@ -52,7 +52,8 @@ class RowMapper:
 
     def __init__(self, spec: ExportSpec, staged: StagedTables, scratch: Location) -> None:
         self._spec, self._staged, self._writer = spec, staged, parts.PartWriter(scratch)
-        self._output = MapOutput(self._writer.written)
+        self._matcher = TaxonMatcher(spec.sensitivity, staged.genera)
+        self._output = MapOutput(self._writer.written, taxa_found=self._matcher.found)
         self._tables: dict[str, Rows] = {}
         self._problems: dict[str, dict[int, list[Problem]]] = defaultdict(lambda: defaultdict(list))
 
@@ -62,7 +63,7 @@ class RowMapper:
         self._output.read = len(self._records)
         self._join()
         for table, rows in self._tables.items():
-            self._note(table, respell(rows, self._staged.conventions[table]))
+            self._note(table, respell(rows, columns_of(table), self._staged.conventions[table]))
         self._name_from_identifications()
         self._address_media()
         are_protected = self._select_and_protect()
@@ -116,14 +117,20 @@ class RowMapper:
             rows, keys = self._tables[table], self._records[KEY]
             owners = pa.table({KEY: keys, "owner": self._records.owners}).filter(arrays.are_filled(keys))
             pairs = pa.table({KEY: rows[KEY], "at": rows.owners}).join(owners, KEY, use_threads=False)
-            for stray in pairs.filter(pc.field("owner").is_null()).to_pylist():
-                fault = f"{stray[KEY]:.100} is the key of no record" if stray[KEY] else "is empty"
-                self._report(
-                    table, int(rows.numbers[stray["at"]]), "", "", (findings.UNMATCHED_ROW.code, KEY, fault)
-                )
+            self._report_strays(table, rows.take(pairs.filter(pc.field("owner").is_null())["at"].to_numpy()))
             pairs = pairs.drop_null().sort_by("at")
             self._tables[table] = rows.take(pairs["at"].to_numpy())
             self._tables[table].owners = pairs["owner"].to_numpy()
+
+    def _report_strays(self, table: str, rows: Rows) -> None:
+        """Report rows that have no record. One that names a sensitive taxon may be why its record is."""
+        grids = protecting.grids_by_name(rows, self._matcher)
+        for number, key, grid in zip(rows.numbers.tolist(), arrays.listed(rows[KEY]), grids, strict=True):
+            fault = f"{key:.100} is that of no record" if key else "is empty"
+            problem = findings.UNMATCHED_ROW.code, KEY, fault
+            if grid:
+                problem = findings.UNUSABLE_ROW.code, KEY, f"{fault}, and the row names a sensitive taxon"
+            self._report(table, number, "", "", problem)
 
     def _name_from_identifications(self) -> None:
         """Give a record with no name its current identification: the one so marked, or else the newest."""
@@ -155,9 +162,7 @@ class RowMapper:
         wanted = np.ones(len(records), bool)
         for condition in spec.where:
             wanted &= protecting.meeting(condition, records[fields[condition.field]])
-        matcher = TaxonMatcher(spec.sensitivity, self._staged.genera)
-        grids = protecting.grids_of(self._tables, spec.sensitivity, fields, matcher)
-        self._output.taxa_found = matcher.found
+        grids = protecting.grids_of(self._tables, spec.sensitivity, fields, self._matcher)
         self._withhold_media(grids > 0)
         faults = dict.fromkeys(np.flatnonzero(~arrays.are_filled(records[ID])).tolist(), "is empty")
         if (sensitive := grids > 0).any():

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
@@ -72,9 +72,9 @@ class Conventions(NamedTuple):
     has_decimal_commas: bool
 
 
-def respell(rows: Rows, conventions: Conventions) -> Iterator[tuple[int, Problem]]:
-    """Respell the rows in place, and yield the position of each value that has a problem, with that."""
-    for term in [*rows.columns]:
+def respell(rows: Rows, terms: Container[str], conventions: Conventions) -> Iterator[tuple[int, Problem]]:
+    """Respell these terms in place, and yield the position of each value that has a problem, with that."""
+    for term in [term for term in rows.columns if term in terms]:
         yield from _without_errors(rows, term)
         texts, commas = rows[term], conventions.has_decimal_commas
         if term in DATES:

@@ -27,7 +27,7 @@ from tasks.exports.tabular.sheet import Block
 from tasks.exports.tabular.spellings import Conventions
 from tasks.exports.tabular.terms import IDENTIFICATIONS, KEY, RECORDS, term_key, terms_of
 
-BYTES_PER_PART = 16 << 20
+BYTES_PER_PART = 8 << 20
 _TABLE, _ROW, _KEY = "(table)", "(row)", "(key)"
 _WRITING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
@@ -63,7 +63,7 @@ class Stager:
         check_stop: Callable[[], None],
     ) -> None:
         self._sheets, self._check_stop = sheets, check_stop
-        self._matcher = TaxonMatcher(sensitivity) if sensitivity.taxa else None
+        self._matcher = TaxonMatcher(sensitivity)
         self._terms = {table: [*sheet.formulas] for table, sheet in sheets.items()}
         self._unpublished = {table: sheet.unpublished for table, sheet in sheets.items()}
         self._fields = {one.field: self._column_for(one.field) for one in conditions}
@@ -132,7 +132,6 @@ class Stager:
     def _learn_genera(self, rows: Rows) -> None:
         """Note the genera of listed families and the like, for the records that do not state their family."""
         for rank in HIGHER_RANKS.intersection(rows.columns) if self._matcher else ():
-            assert self._matcher
             grids, indices = arrays.by_distinct(rows[rank], self._matcher.grid_of)
             for at in np.flatnonzero(grids):
                 names = rows.either("genus", "scientificName").filter(indices == at).unique()

@@ -7,7 +7,18 @@ from tasks.exports.tabular import arrays
 from tasks.exports.tabular.columns import HEADINGS, ColumnRule
 from tasks.exports.tabular.sheet import Sheet
 from tasks.exports.tabular.spellings import DATES, DAY_FIRST, MONTH_FIRST, spelt_date
-from tasks.exports.tabular.terms import ID, IDENTIFICATIONS, KEY, LABELS, MEDIA, RECORDS, term_key, terms_of
+from tasks.exports.tabular.terms import (
+    ID,
+    IDENTIFICATIONS,
+    KEY,
+    LABELS,
+    MEDIA,
+    NAMING,
+    RECORDS,
+    SENSITIVE,
+    term_key,
+    terms_of,
+)
 
 _BLOCKS_SAMPLED, _SAMPLES, _LONGEST_SAMPLE = 4, 3, 60
 _CLOSE_ENOUGH = 88
@@ -38,7 +49,7 @@ _USUAL_HEADINGS = {
     "license": "licence",
     "accessURI": "url uri link image imageurl",
     "creator": "photographer",
-    "sensitive": "restricted confidential protected",
+    SENSITIVE: "restricted confidential protected",
     "current": "iscurrent accepted",
 }
 _GUESSES = {key: term for term, keys in _USUAL_HEADINGS.items() for key in keys.split()}
@@ -74,6 +85,8 @@ def _rows(table: str, sheet: Sheet, records: Sheet) -> Iterator[MappingRow]:
             note += f" Some dates could mean two days. Put {DAY_FIRST} or {MONTH_FIRST} under format."
         if heading:
             samples = " | ".join(" ".join(value.split())[:_LONGEST_SAMPLE] for value in values[:_SAMPLES])
+            if table != RECORDS and not term and terms_of(RECORDS).get(term_key(heading)) in NAMING:
+                term = KEY
             note = note.strip() or ("" if term else "Not published.")
             yield {"table": LABELS[table], "column": heading, "term": term, "samples": samples, "note": note}
 
@@ -86,9 +99,11 @@ def _guess(table: str, heading: str, values: list[str], records: Sheet) -> str:
     if (
         table != RECORDS
         and heading in records.header
-        and (guess in (ID, "catalogNumber") or key.endswith("id"))
+        and (guess in NAMING or (key.endswith("id") and key != "id"))
     ):
         return KEY
+    if SENSITIVE in key:
+        guess = SENSITIVE
     if key == "species" and values and all(value.islower() and " " not in value for value in values):
         guess = "specificEpithet"
     if not guess and (

@@ -16,6 +16,7 @@ RECORDS, MEDIA, IDENTIFICATIONS = ARCHIVE.core.name, "Multimedia", "Identificati
 LABELS = {name: name for name in ARCHIVE.tables}
 LABELS |= {RECORDS: "records", MEDIA: "media", IDENTIFICATIONS: "identifications"}
 ID = "occurrenceID"
+NAMING = (ID, "catalogNumber")  # by which a further table may name a record
 # Columns that steer the export, and are never published.
 KEY, SENSITIVE, CURRENT = "key", "sensitive", "current"
 STEERING = {RECORDS: (KEY, SENSITIVE), IDENTIFICATIONS: (KEY, CURRENT)}

@@ -17,6 +17,8 @@ from tasks.exports.tabular.sheet import Header, Sheet, blocks_of, find_header
 from tasks.exports.tabular.spellings import EXCEL, EXCEL_1904
 
 _NOT_CODES = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
+_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+_BYTES_AT_ONCE, _LONGEST_FORMULA = 1 << 20, 16 << 10
 # Zeros with text before them, such as 00000 or "HB-"0000.
 _PADDED = re.compile(r'((?:"[^"]*"|\\.)*)(0+)(?:;@)?')
 
@@ -39,6 +41,7 @@ def open_workbook(path: Path, name: str, chosen: str, known: Container[str], sta
         what = f"no sheet {chosen} with a table" if chosen else "no table"
         raise UsageError(f"{name} has {what}.", f"Its sheets are {', '.join(book.sheetnames)}.")
     title = _the_one(name, {title: starts[title][at.position] for title, at in headers.items()}, headers)
+    _check_calculated(sheets[title], name)
     first, header = headers[title].position + 1, starts[title][headers[title].position]
     rows = islice(enumerate(_rows(sheets[title], name), 1), first, None)
     # A cell to the right of the last heading is in a column with no name, which one more stands for.
@@ -50,6 +53,18 @@ def open_workbook(path: Path, name: str, chosen: str, known: Container[str], sta
     if others := [other for other in headers if other != title]:
         sheet.notes.append(f"Of {name}, the sheet {title} was read, and not {', '.join(others)}.")
     return sheet
+
+
+def _check_calculated(sheet: Any, name: str) -> None:
+    """Refuse formulas that have no stored result, as a script writes them. They would be read as empty."""
+    with _explained(name), sheet._get_source() as xml:  # openpyxl gives either formulas or results
+        piece = b""
+        while more := xml.read(_BYTES_AT_ONCE):
+            if _UNCALCULATED.search(piece := piece[-_LONGEST_FORMULA:] + more):
+                raise UsageError(
+                    f"{name} has formulas that were never calculated.",
+                    "Open it in a spreadsheet program, and save it again.",
+                )
 
 
 def _the_one(name: str, headings: dict[str, list[str]], headers: dict[str, Header]) -> str:
