@@ -21,7 +21,7 @@ from tasks.newspapers.settings import NewspaperSettings
 from tasks.newspapers.sheet.rules import Option, ProcessingType, Rule
 from tests.support import PROJECT, export_fields
 from tests.support.commands import stackroom
-from tests.support.docs import doc, examples, run_commands
+from tests.support.docs import doc, examples, run_commands, transcript
 from tests.support.library import pages, put, sips
 
 
@@ -125,6 +125,18 @@ def test_the_export_examples_run_as_they_are_written():
     Path("stackroom.toml").write_text(examples("how-to/export-specimens", "toml")[0])
     request = exports.ExportRequest.of(ExportSettings.of(load_settings()).datasets["plants"])
     assert exports.export_specimens.fn(request).counts["published"] == 2
+
+
+@pytest.mark.slow
+def test_a_spreadsheet_is_exported_as_it_is_written():
+    page = "how-to/export-a-spreadsheet"
+    sample.write_sample_table(locate("."))
+    Path("stackroom.toml").write_text(examples(page, "toml")[0])
+    for result, (_, shown) in zip(run_commands(page), transcript(page), strict=True):
+        assert [line for line in shown if " ".join(line.split()) not in " ".join(result.out.split())] == []
+    assert Path(sample.TABLE).read_text().startswith(examples(page, "text")[0])
+    request = exports.ExportRequest.of(ExportSettings.of(load_settings()).datasets["orchids"])
+    assert exports.export_specimens.fn(request).counts["protected"] == 6
 
 
 def test_the_field_reference_is_that_of_the_mapping_tables():

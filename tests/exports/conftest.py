@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from tests.support import search
+from tests.support.sheets import Sheets
 from tests.support.specimens import Collection
 
 
@@ -45,3 +46,8 @@ def index(proxy, monkeypatch):
     yield load
     if names:
         httpx.delete(f"{proxy.upstream}/{','.join(names)}", timeout=60)
+
+
+@pytest.fixture
+def sheets(disk):
+    return Sheets(disk)

@@ -31,6 +31,10 @@ class Result:
         assert "Unexpected" not in self.out + self.err
         return self
 
+    @property
+    def said(self):
+        return self.out + self.err
+
     @cached_property
     def summary(self):
         return json.loads(self.out)

@@ -112,7 +112,9 @@ def _folded(word: str) -> str:
 def listed_key(name: str) -> NameKey:
     """Return the key of a name in a list. It is empty if the text has no name."""
     name = _RANK_FIRST.sub("", name.strip())
-    words = _words(_BRACKETS.sub(" ", name.lower() if name.isupper() and "." not in name else name))
+    words = _words(_BRACKETS.sub(" ", name))
+    if name.isupper():
+        words = [*map(str.lower, words)]
     words = [word for at, word in enumerate(words) if at or _folded(word) != "x"]
     key, is_after_rank, is_in_authorship = [*map(_folded, words[:1])], False, False
     for word in words[1:]:
@@ -123,6 +125,8 @@ def listed_key(name: str) -> NameKey:
             is_in_authorship, is_after_rank = True, False
         elif is_after_rank or not is_in_authorship:
             key.append(folded)
+            # In capitals, a third word may be an author as well as a subspecies.
+            is_in_authorship, is_after_rank = is_in_authorship or name.isupper(), False
     return tuple(key[:2] + key[2:][-1:])
 
 

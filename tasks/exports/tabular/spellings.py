@@ -81,7 +81,7 @@ def respell(rows: Rows, terms: Container[str], conventions: Conventions) -> Iter
             spell = partial(spelt_date, conventions.date_formats.get(term, ""))
             yield from _respell(rows, term, _unlike(texts, _ISO_DAY), spell)
         elif term in _COORDINATES:
-            spell = partial(_spelt_coordinate, _COORDINATES[term])
+            spell = partial(spelt_coordinate, _COORDINATES[term])
             yield from _respell(rows, term, _unlike(texts, arrays.DECIMAL), spell)
         elif _WHOLE.fullmatch(term):
             yield from _respell(rows, term, _unlike(texts, _PLAIN_WHOLE), partial(_spelt_whole, term, commas))
@@ -222,7 +222,7 @@ def _spelt_whole(term: str, has_decimal_commas: bool, text: str) -> Spelt:
     return Spelt(whole)
 
 
-def _spelt_coordinate(hemispheres: str, text: str) -> Spelt:
+def spelt_coordinate(hemispheres: str, text: str) -> Spelt:
     """Return decimal degrees. What cannot be read stays as it is, for the checks to name."""
     typed = _plain(text)
     if _NUMBER.fullmatch(typed):
