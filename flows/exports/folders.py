@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+from flows.exports.public_folder import update_public_folder
 from flows.runtime.folders import PipelineFolders
 from flows.runtime.run import Run
 from tasks.common.settings import Settings
 from tasks.common.storage import Location
 from tasks.exports.folders import ROLE, ExportFolder, folder_of
+from tasks.exports.releases.private_folder import PrivateFolder, private_root
+from tasks.exports.releases.published_file import PublishedFile
 from tasks.exports.releases.release import EXPORT
 from tasks.exports.settings import ExportSettings
 from tasks.items.folders.checking import Locate
@@ -44,3 +47,10 @@ class ExportFolders(PipelineFolders):
     def restore(self, run: Run, folders: KnownFolders, log: DecisionLog, is_behind: bool) -> None:
         assert isinstance(folders.owner, ExportFolder)
         run.summary.count(items=folders.owner.restore_items())
+
+    def after_purge(self, run: Run, item: str) -> None:
+        found = run.ledger.get(item)
+        if found and EXPORT in found.types and isinstance(name := found.content.get("file"), str):
+            file = run.locate(name)
+            private = PrivateFolder.of(private_root(run.settings, run.locate), file)
+            update_public_folder(run, [PublishedFile(file, private)])

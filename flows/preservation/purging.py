@@ -14,7 +14,7 @@ from flows.preservation.replicas import (
     replica_roots,
 )
 from flows.preservation.requests import PurgeRequest
-from flows.runtime.folders import save_holds
+from flows.runtime.folders import pipeline_folders, save_holds
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
 from tasks.common.errors import Fault, UsageError
@@ -23,8 +23,8 @@ from tasks.common.text import printable
 from tasks.items.folders import rows
 from tasks.items.ledger.history import Agent
 from tasks.items.ledger.interventions import Intervention
+from tasks.items.ledger.purged import purged_among
 from tasks.items.preservation import purging
-from tasks.items.preservation.records import state
 from tasks.items.preservation.records.snapshots import take_snapshots
 from tasks.items.preservation.replicas.known import known_places
 from tasks.items.preservation.working.damage import damaged_folder
@@ -56,6 +56,8 @@ def purge_item(request: PurgeRequest) -> Summary:
             take_down(run, item)
             _erase_replicas(run, item)
             _erase_working_copy(run, item)
+            for pipeline in pipeline_folders().values():
+                pipeline.after_purge(run, item)
         _note_former_folders(run, item)
     return run.summary
 
@@ -89,7 +91,7 @@ def _note_former_folders(run: Run, item: str) -> None:
 def _record(run: Run, item: str, by: Intervention) -> None:
     """Enter who purged the Item and why, and put it on hold."""
     with claimed(run, find_replicas(run), [item], wait=True), run.ledger.database.writing() as transaction:
-        if not state.purged_among(transaction, [item]):
+        if not purged_among(transaction, [item]):
             purging.record_purge(transaction, item, by)
     save_holds(run.ledger, run.locate, run.settings, run.summary)
 

@@ -14,6 +14,7 @@ from tasks.items.folders import rows
 from tasks.items.folders.decision_log import must_not_be_behind
 from tasks.items.ledger import Ledger
 from tasks.items.ledger.leases import Lease, lease_on
+from tasks.items.ledger.purged import purged_among
 from tasks.items.ledger.schema import folders
 from tasks.items.preservation.copying import ObjectJob
 from tasks.items.preservation.records import state
@@ -131,7 +132,7 @@ def _claim(
             # Or two runs could each hold what the other waits for.
             state.release(transaction, ids, lease.id)
             return None
-        wanted = states.keys() - (set() if purged_too else state.purged_among(transaction, states))
+        wanted = states.keys() - (set() if purged_too else purged_among(transaction, states))
         snapshots = take_snapshots(transaction, wanted, collections)
         descriptions = {item: snapshot.description() for item, snapshot in snapshots.items()}
         if INSTALLATION in states:

@@ -40,7 +40,7 @@ class RestoreRequest(WritingRequest):
     everything: bool = False
     """Bring back the ledger and the files of every Item."""
     source: str | None = None
-    """The replica to read, in place of those of the settings. Only with `everything`."""
+    """A replica to read, besides those of the settings. Only with `everything`."""
     version: int | None = Field(default=None, ge=1)
     """An earlier version of one Item. It needs `out`."""
     out: str | None = None

@@ -26,10 +26,11 @@ from tasks.items import findings
 from tasks.items.folders.checking import RootState
 from tasks.items.folders.owner import Use
 from tasks.items.ledger import open_ledger
+from tasks.items.ledger.purged import purged_among
 from tasks.items.ledger.schema import identity, replicas
 from tasks.items.preservation import restoring
 from tasks.items.preservation.purging import catch_up_purges
-from tasks.items.preservation.records import recovering, snapshots, state
+from tasks.items.preservation.records import recovering, snapshots
 from tasks.items.preservation.records.recovering import Recovery
 from tasks.items.preservation.replicas.inventory import INSTALLATION, object_path
 from tasks.items.preservation.replicas.known import FoundReplicas, prepare_replicas
@@ -71,7 +72,7 @@ def _restore_in_place(run: Run, ids: list[str]) -> None:
     """It is an audit of the Items that may also undo edits and removals."""
     must_be_up_to_date(run)
     with run.ledger.database.reading() as transaction:
-        if purged := state.purged_among(transaction, ids):
+        if purged := purged_among(transaction, ids):
             raise UsageError(f"{min(purged)} was purged.", "Nothing is left of it.")
     found, request = open_replicas(run), AuditRequest(items=ids)
     run.summary.findings += [

@@ -61,6 +61,10 @@ class PipelineFolders(ABC):
         """Bring what is public up to date, after a rebuild or an adoption."""
         return
 
+    def after_purge(self, run: Run, item: str) -> None:
+        """Remove what was derived from a purged Item's files, once those are gone. It may be any Item."""
+        return
+
 
 def pipeline_folders() -> dict[str, PipelineFolders]:
     """Return the `PipelineFolders` of each pipeline that has them, by its name."""

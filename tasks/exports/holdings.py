@@ -1,5 +1,8 @@
 """What preservation keeps of an export: its release, the record of that, and its private folder."""
 
+import posixpath
+
+from tasks.exports.pages.listings import earlier_path
 from tasks.exports.releases.private_folder import PrivateFolder, private_root
 from tasks.exports.releases.published_file import REPORT
 from tasks.exports.releases.release import EXPORT, RECORD_FILE, records_of
@@ -40,6 +43,12 @@ class ExportHoldings(Holdings):
                 written_last=(file.name,),
                 lock=records,
             ),
+        ]
+
+    def leftovers_of(self, item: Item, places: Places) -> list[KeptFolder]:
+        files = [places.locate(name)] if isinstance(name := item.content.get("file"), str) else []
+        return [
+            KeptFolder("versions", one.parent / posixpath.dirname(earlier_path(one.name, 0))) for one in files
         ]
 
     def take_down(self, ledger: Ledger, places: Places, item: str) -> None:

@@ -14,6 +14,7 @@ from tasks.newspapers.history.issue_items import TYPE, issue_of
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.review import unsorted
 
+_RESTORED = f"{RECORDS}/restored"
 _WRITTEN_LAST = layout.written_last(layout.MARKER)
 
 
@@ -26,7 +27,7 @@ class _ReadySip(KeptFolder):
         return (
             self.folder
             if layout.DONE in paths
-            else kind.parent / f"{RECORDS}/restored/{kind.name}/{self.folder.name}"
+            else kind.parent / f"{_RESTORED}/{kind.name}/{self.folder.name}"
         )
 
 
@@ -47,6 +48,17 @@ class NewspaperHoldings(Holdings):
                 else []
             )
         return [*folders, *_pages(item, issue, roles), *_records(item, issue, roles)] if issue else folders
+
+    def leftovers_of(self, item: Item, places: Places) -> list[KeptFolder]:
+        """Filing without --move leaves a SIP in ready, and a restore may have put one beside it."""
+        ready = places.by_role(item.id).get("ready")
+        return [
+            KeptFolder(name, ready / f"{beside}{kind}/{name}", written_last=_WRITTEN_LAST)
+            for name in {*item.content.get("ready", ()), *item.files}
+            for beside in ("", f"{_RESTORED}/")
+            for kind in layout.KINDS
+            if ready
+        ]
 
     def take_down(self, ledger: Ledger, places: Places, item: str) -> None:
         """Leave its content, which has only its date and code, and keeps it from being packaged again."""

@@ -144,8 +144,9 @@ def test_an_older_ledger_does_not_write_over_later_history(disk, replica):
     older = back_up_ledger()
     stackroom("items", "hold", "map")
     restore_ledger(older)
-    replica.audit()
-    assert "later history" in replica.run("copy", "map", status=1).out
+    stackroom("components", "run", "fixity")
+    assert "the ledger lacks" in replica.audit(status=1).out
+    assert "the ledger lacks" in replica.run("copy", "map", status=1).out
     replica.run("restore", "--all")
     with open_ledger() as ledger:
         assert ledger.get("map").held

@@ -1,17 +1,15 @@
-"""One replica brings everything back; bags are valid; a purge reaches every copy."""
+"""One replica brings everything back; bags are valid."""
 
 import bagit
 import pytest
 
-from tasks.common.storage import S3Location
-from tasks.common.storage.s3_client import client_for
 from tasks.items.ledger import monitor, open_ledger
 from tests.support.builder import ONE, THREE, TWO, codes, tiff
 from tests.support.commands import stackroom
 from tests.support.deciding import decide
-from tests.support.library import BUGLE, Library, contents, names, page, pages, sips
+from tests.support.library import BUGLE, Library, contents, page, pages, sips
 from tests.support.mounts import unmounted
-from tests.support.replicas import Replicas, events, keep, lose_everything, rot
+from tests.support.replicas import Replicas, keep, lose_everything, rot
 from tests.support.specimens import Collection, specimen
 
 ITEM = f"library/{ONE}"
@@ -106,6 +104,7 @@ def test_a_sip_that_rosetta_may_have_taken_comes_back_beside_ready(library, disk
     lose_everything(disk)
     assert codes(replica.run("restore", "--all")) == ["MAY_HAVE_BEEN_TAKEN"]
     assert contents(library.ready / f".stackroom/restored/{BUGLE}") == before
+    assert codes(replica.audit()) == ["MAY_HAVE_BEEN_TAKEN"]
     (library := Library(disk)).deliver(pages(1, 2))
     library.run()
     assert sips(library.ready) == {}
@@ -187,55 +186,47 @@ def test_a_bag_is_valid_and_never_has_damage(builder, elsewhere, monkeypatch, ha
     )
 
 
-def purge(replicas, item, status=0):
-    return replicas.run(
-        "purge", item, "--by=Registrar", "--reason=Order 12", f"--confirm={item}", status=status
-    )
-
-
-def test_a_purge_reaches_every_copy_and_version_and_stays(builder, replicas, disk, home):
-    builder.load(ONE, {"1.tif": tiff(1), "1.txt": b"Libellous words\n"}, "Libellous title")
-    builder.load(ONE, {"1.tif": tiff(2), "1.txt": b"Libellous too\n"}, "Libellous title")
-    builder.load(TWO, {"1.tif": tiff(3)})
-    builder.run("feeds")
-    rot(builder.folder() / "1.txt", -2)
-    rot(replicas.file(ITEM, "1.txt"), -2)
-    replicas.audit()
-    replicas.run("purge", ITEM, "--by=Registrar", "--reason=Order 12", "--confirm=other", status=2)
-
-    def traces(*roots):
-        found = ((name, data) for root in roots for name, data in contents(root).items())
-        return [name for name, data in found if b"Libellous" in data or data in (tiff(1), tiff(2))]
-
-    with unmounted(replicas[1]):
-        assert "still has the Item" in purge(replicas, ITEM, status=1).out
-    assert traces(disk, replicas[0]) == builder.mentions(ONE) == [*home.glob("artifacts/damaged/*/*")] == []
-    assert traces(replicas[1])
+def test_a_file_that_a_restore_finds_lost_is_at_risk(builder, replica, disk):
+    builder.load(ONE, {"1.tif": tiff()})
+    rot(replica.file(ITEM, "1.tif"))
     lose_everything(disk)
-    replicas.run("restore", "--all")
+    replica.run("restore", "--all", status=1)
     builder.poll()
+    [status] = replica.run("status", "--at-risk").summary
+    assert (status["item"], status["verified_copies"]) == (ITEM, 0)
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_withdrawal_that_only_an_absent_replica_has_is_not_lost(builder, replicas, disk, goes_on):
+    builder.load(ONE)
+    builder.load(TWO)
+    with unmounted(replicas[1]):
+        builder.run("set", ONE, "--visibility=private")
+    lose_everything(disk)
+    with unmounted(replicas[0]):
+        assert codes(replicas.run("restore", "--all")) == ["REPLICA_NOT_READ"]
+        builder.poll()
+        if goes_on:
+            builder.load(ONE, {"1.tif": tiff(7)})
+    assert builder.mentions(ONE)
+    before = contents(replicas.folder(ITEM))
+    assert "restore --all" in replicas.run("copy", status=1).out
+    replicas.audit(status=1)
+    assert contents(replicas.folder(ITEM)) == before
+    restored = replicas.run("restore", "--all", status=int(goes_on))
+    assert ("HISTORIES_DIVERGED" in restored.out) == goes_on
+    builder.poll()
+    assert (builder.mentions(ONE), builder.show()["access"]) == ([], "private")
+    assert builder.mentions(TWO)
     replicas.run("copy")
-    assert traces(disk, *replicas.roots) == []
-    with open_ledger() as ledger:
-        [event] = (one for one in ledger.history(ITEM) if one.name == "purged")
-    assert (event.agent, event.report["note"]) == ("Registrar", "Order 12")
-    builder.deliver(ONE)
-    assert builder.poll().counts["loaded"] == 0
-    assert [one["id"] for one in builder.run("list").summary] == [TWO]
+    assert replicas.audit().counts["damaged"] == 0
     replicas.assert_valid()
 
 
-def test_a_purge_erases_the_versions_that_a_bucket_keeps(disk, s3, monkeypatch):
-    client, bucket = client_for(s3.access), f"versioned-{s3.key}"
-    client.create_bucket(Bucket=bucket)
-    client.put_bucket_versioning(Bucket=bucket, VersioningConfiguration={"Status": "Enabled"})
-    replicas = Replicas(monkeypatch, S3Location(bucket, "replica", s3.access))
-    for data in (b"one", b"two"):
-        folder = keep(disk, "map", {"a.txt": data})
-        replicas.run("copy")
-    purge(replicas, "map")
-    listed = client.list_object_versions(Bucket=bucket)
-    assert [
-        one["Key"] for one in (*listed["Versions"], *listed.get("DeleteMarkers", ())) if "map" in one["Key"]
-    ] == []
-    assert (names(folder), events("map")[-1]) == ([], ("purged", "success"))
+def test_a_restore_from_a_stale_replica_also_reads_those_of_the_settings(builder, replicas, disk):
+    builder.load(ONE)
+    with unmounted(replicas[1]):
+        builder.run("set", ONE, "--visibility=private")
+    lose_everything(disk)
+    replicas.run("restore", "--all", f"--from={replicas[1]}")
+    assert builder.show()["access"] == "private"

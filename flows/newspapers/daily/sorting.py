@@ -21,6 +21,7 @@ from tasks.common.findings import Finding
 from tasks.common.storage import Entry, Location
 from tasks.common.storage.deleting import Deletion, delete_files
 from tasks.common.summary import Summary
+from tasks.items.findings import ON_HOLD
 from tasks.items.preservation.replicated import Replicated
 from tasks.newspapers import findings
 from tasks.newspapers.history.issue_ledger import IssueLedger
@@ -106,7 +107,8 @@ def sort(
             has_replicas(run),
         )
         left_before = _read_left_behind(config.sorted, ftp, inputs.settings.collection)
-        selection = select_files(files, router, days, settled_before(request.settle))
+        wanted = _less_the_purged(history, router, files)
+        selection = select_files(wanted, router, days, settled_before(request.settle))
         run.summary.count(found=len(files), in_range=selection.in_range, transferred=0, already_there=0)
         _log.info("Sorting %d files dated %s to %s from %s.", selection.in_range, days.first, days.last, ftp)
         sorting = Sorting(run, config, router, ftp, selection, left_before)
@@ -127,6 +129,18 @@ def sort(
     counted = (file for files in earlier for file in files) if inputs.optional("previous_issues") else ()
     to_come = frozenset(issue for file in counted for issue in router.issues_of(file.relative))
     return SortedDelivery(sorting.unfinished.waiting, sorting.planned, left, to_come)
+
+
+def _less_the_purged(history: IssueLedger, router: Router, files: list[Entry]) -> list[Entry]:
+    """Leave the pages of purged issues in the FTP folder, and name those issues."""
+    if not (purged := set(history.purged())):
+        return files
+    left = {file: its for file in files if (its := set(router.issues_of(file.relative))) and its <= purged}
+    history.summary.findings += [
+        ON_HOLD.about(history.issue_updates.id(issue), "It was purged, and its pages are in the FTP folder.")
+        for issue in sorted(set().union(*left.values()))
+    ]
+    return [file for file in files if file not in left]
 
 
 @task("look up what was left before")

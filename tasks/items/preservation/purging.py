@@ -12,6 +12,7 @@ from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import Agent, NewEvent, append, read_items
 from tasks.items.ledger.interventions import Intervention, set_held
+from tasks.items.ledger.purged import purged_ids
 from tasks.items.ledger.schema import events, items, purges
 from tasks.items.model import PURGED, SUCCESS, ItemUpdate, report_json
 from tasks.items.preservation.records import state
@@ -51,7 +52,7 @@ def catch_up_purges(transaction: Transaction) -> list[str]:
     for purge in read_rows(transaction, purges):
         if purge["id"] not in recorded:
             _mark(transaction, purge)
-    standing = sorted(state.purged_among(transaction, set(purged_items(transaction).values())))
+    standing = purged_ids(transaction)
     for item in standing:
         state.forget(transaction, item)
     return standing

@@ -14,6 +14,7 @@ from tasks.items.ledger import Ledger, attention, interventions, monitor, setups
 from tasks.items.ledger.conditions import State
 from tasks.items.ledger.editing import apply_updates
 from tasks.items.ledger.history import histories
+from tasks.items.ledger.purged import purged_ids
 from tasks.items.model import Item, ItemUpdate
 from tasks.newspapers.history.collection import PIPELINE
 from tasks.newspapers.history.issue_items import (
@@ -43,7 +44,11 @@ def issues_in(ledger: Ledger, collection: str, days: DateRange) -> list[IssueKey
     start = f"{collection}/"
     with ledger.database.reading() as transaction:
         ids = attention.ids_between(transaction, start + compact(days.first), f"{start}{compact(days.last)}0")
-    parts = (item[len(start) :].partition("/") for item in ids)
+    return _issues_of(ids, collection)
+
+
+def _issues_of(ids: Iterable[str], collection: str) -> list[IssueKey]:
+    parts = (item.removeprefix(f"{collection}/").partition("/") for item in ids)
     return [IssueKey(day, code) for digits, _, code in parts if (day := compact_date(digits))]
 
 
@@ -70,6 +75,11 @@ class IssueLedger:
     def issues(self, days: DateRange) -> list[IssueKey]:
         """Return the issues of these days that have an Item."""
         return issues_in(self.ledger, self.collection, days)
+
+    def purged(self) -> list[IssueKey]:
+        """Return the issues that were purged, and have not been released since."""
+        with self.ledger.database.reading() as transaction:
+            return _issues_of(purged_ids(transaction, f"{self.collection}/"), self.collection)
 
     def decisions(self, items: Collection[Item]) -> dict[str, DecisionHistory]:
         """Return the decisions of each Item that has any, by its id."""

@@ -11,19 +11,18 @@ import sqlalchemy as sa
 from tasks.common.findings import Finding
 from tasks.items.ledger.database import Transaction
 from tasks.items.ledger.leases import drop_dead_holders
+from tasks.items.ledger.purged import IS_PURGED
 from tasks.items.ledger.schema import (
     HAS_CAUSE,
     copies,
-    events,
     formats,
     holders,
     items,
     newest,
     objects,
-    purges,
 )
 from tasks.items.ledger.uncopied import WORKING_COPY
-from tasks.items.model import FIXITY, MOST_FINDINGS, PURGED, RELEASED
+from tasks.items.model import FIXITY, MOST_FINDINGS
 from tasks.items.preservation.records.description import FileDescription
 from tasks.items.preservation.replicas.inventory import INSTALLATION
 
@@ -39,21 +38,6 @@ _NEW_OBJECT = {
     "bytes": 0,
     "tried": 0,
 }
-
-_LAST_PURGE_OR_RELEASE = (
-    sa.select(events.c.name)
-    .where(events.c.item == items.c.id, events.c.name.in_([PURGED, RELEASED]))
-    .order_by(events.c.sequence.desc())
-    .limit(1)
-    .correlate(items)
-    .scalar_subquery()
-)
-IS_PURGED = (
-    items.c.held
-    & items.c.id.in_(sa.select(purges.c.item))
-    & _LAST_PURGE_OR_RELEASE.is_not_distinct_from(PURGED)
-)
-"""Whether an Item was purged, and is still under the hold that keeps it from coming back."""
 
 
 class CopyState(NamedTuple):
@@ -117,12 +101,6 @@ def claim(transaction: Transaction, ids: Collection[str], lease: str) -> dict[st
     ):
         its_copies[item][replica] = CopyState(*state)
     return {row[0]: ObjectState(*row, its_copies[row[0]]) for row in taken}  # type: ignore[call-arg]
-
-
-def purged_among(transaction: Transaction, ids: Collection[str]) -> set[str]:
-    """Return those of these Items that were purged and have not been released since."""
-    query = sa.select(items.c.id).where(transaction.among(items.c.id, ids), IS_PURGED)
-    return {item for (item,) in transaction.tuples(query)}
 
 
 def changed_since(transaction: Transaction, state: ObjectState) -> bool:

@@ -10,13 +10,13 @@ import sqlalchemy as sa
 
 from tasks.common.findings import Finding
 from tasks.items.ledger.database import Database, Transaction
+from tasks.items.ledger.purged import IS_PURGED
 from tasks.items.ledger.schema import copies, formats, items, objects
 from tasks.items.ledger.uncopied import WORKING_COPY
 from tasks.items.model import moment
 from tasks.items.preservation.records.state import (
     FAILED_AT,
     FAILED_THE_AUDIT,
-    IS_PURGED,
     WITH_OBJECTS,
     findings_in,
 )
