@@ -207,7 +207,8 @@ def test_a_withdrawal_that_only_an_absent_replica_has_is_not_lost(builder, repli
         assert codes(replicas.run("restore", "--all")) == ["REPLICA_NOT_READ"]
         builder.poll()
         if goes_on:
-            builder.load(ONE, {"1.tif": tiff(7)})
+            builder.deliver(ONE, {"1.tif": tiff(7)})
+            builder.poll(status=1)
     assert builder.mentions(ONE)
     before = contents(replicas.folder(ITEM))
     assert "restore --all" in replicas.run("copy", status=1).out
