@@ -330,7 +330,7 @@ class Preservation(Scene):
             {
                 name: data
                 for name, data in contents(self.replicas.folder(item)).items()
-                if "/content/files/" in name
+                if "/content/files/" in name and not name.startswith("logs/")
             }
             for item in self.ids
         ]
