@@ -129,6 +129,7 @@ def test_a_name_that_is_not_read_has_a_reason(naming, path, why):
     [
         "in/{title}/{day:%Y-%m-%d}/Page {page}.pdf",
         "{title} Weekly/{day:%Y/%m/%d}/{page:02}.pdf",
+        "{day:%Y/%B/%-d}/{title} {page}.pdf",
         "{title}_{day:%d.%m.%Y}_p{page:03}.pdf",
         "{day:%Y%m%d}/{title}-main-{page}.pdf",
         "{title}-{day:%Y%m%d}{page:03}.pdf",

@@ -67,7 +67,7 @@ def _inputs_for(run: Run, request: NamesRequest, folder: Location) -> tuple[Inpu
 def _proposed(summary: Summary, paths: Sequence[str]) -> NamingScheme:
     if (proposal := propose(paths)) is None:
         summary.notes.append(
-            "No pattern is proposed: no PDF has a date and a title in its path. Give --naming."
+            "No pattern is proposed: no date and title were recognised in the paths. Give --naming."
         )
         return load_scheme()
     summary.notes.append(f"Proposed: naming = {json.dumps(proposal.naming, ensure_ascii=False)}")

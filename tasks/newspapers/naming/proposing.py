@@ -32,6 +32,7 @@ _DATE_FORMS = [
         for between in ("-", "_", ".", " ", "/", "")
     ),
     *("%-d %B %Y", "%B %-d, %Y", "%B %-d %Y", "%-d-%-m-%Y", "%-d.%-m.%Y"),
+    *("%Y/%B/%-d", "%Y/%B/%d", "%Y/%-m/%-d", "%Y/%m-%d", "%Y-%m/%d", "%Y/%m%d", "%Y%m/%d"),
     *(
         between.join(order.split())
         for order in ("%d %b %y", "%d %m %y", "%y %m %d", "%m %d %y")
