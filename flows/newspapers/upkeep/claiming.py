@@ -72,13 +72,18 @@ def _look_in_ftp(inputs: Inputs, titles: Titles) -> tuple[set[IssueKey], list[Cl
     paths = [file.relative for file in delivery.files if is_pdf(file.name)]
     waiting = {route.issue for path in paths for route in router.routes(path) if route.issue}
     # An issue whose files are all misnamed has come too.
-    salvaged = (scheme.salvage(path, titles.codes) for path in paths if not scheme.read(path))
+    salvaged = (router.salvage(path) for path in paths if not scheme.read(path))
     waiting |= {IssueKey(day, code) for day, code in salvaged if day and code}
-    damaged = {file.relative: why for file, why in delivery.bad_zips.items()}
+    found = []
+    for archive, why in delivery.bad_zips.items():
+        listed = {issue for path in delivery.listed_in(archive) for issue in router.issues_of(path)}
+        waiting |= listed
+        found += claims.claims_for_zip(archive.relative, why, router, listed)
     if root := inputs.optional("sorted"):
         left = set(LeftBehind.of(root, ftp, inputs.settings.collection).files)
-        damaged |= {file.relative: "The file is damaged in its zip." for file in delivery.damaged_among(left)}
-    return waiting, [claims.claim_for_zip(path, why, scheme, titles.codes) for path, why in damaged.items()]
+        for file in delivery.damaged_among(left):
+            found += claims.claims_for_zip(file.relative, "The file is damaged in its zip.", router)
+    return waiting, found
 
 
 @task("read the records")

@@ -1,4 +1,4 @@
-"""Files that are in no issue, and which issue each seems to belong to, going by its name."""
+"""Files that are in no issue, and which issue each seems to belong to, going by its name and folders."""
 
 import re
 import unicodedata
@@ -32,8 +32,10 @@ _WRITTEN_OUT = [
     )
 ]
 _MOST_WORDS = 8
+_FOLDERS_READ = 4
 _ANY_DIGITS = re.compile("[0-9]{6,9}")
 _NUMBER = re.compile(r"[\W_]*(?:(?:PAGE|PG)[\W_]*)?([A-Z]{0,2})[\W_]?([0-9]{1,4})")
+_ONLY_A_PAGE = re.compile(r"(?:(?:PAGE|PG)[\W_]*)?([A-Z]?)[\W_]?([0-9]{1,4})(?:\.[A-Z0-9]+)*")
 
 
 class Stray(NamedTuple):
@@ -101,7 +103,41 @@ def readings(path: str, scheme: NamingScheme) -> list[NameReading]:
         words_before = tuple(re.findall("[A-Z0-9]+", text[:start])) if scheme.has("section") else ()
         others = () if scheme.is_default else (*titles, *_endings(text[:start]))
         found.append(NameReading(words_before, digits, letters, its_number, others))
-    return found
+    if not folder or (is_temporary(path) and not final_name(name)):
+        return found
+    return _with_folders(found, path, scheme)
+
+
+def _with_folders(by_name: Sequence[NameReading], path: str, scheme: NamingScheme) -> list[NameReading]:
+    """Return a name's readings, with the titles in its folders, and their dates if it has none itself."""
+    *folders, name = unicodedata.normalize("NFKC", path).upper().split("/")[-_FOLDERS_READ - 1 :]
+    # The name's own words come first, then those of the nearest folder.
+    titles = tuple(title for text in (name, *reversed(folders)) for title in _runs_of_words(text))
+    found = [one._replace(titles=(*one.titles, *titles)) for one in by_name]
+    if any(compact_date(one.digits) for one in by_name):
+        return found
+    text, page = "_".join(folders), _ONLY_A_PAGE.fullmatch(name)
+    letters, number = (page[1], int(page[2])) if page else ("", None)
+    in_its_form = [(start, end, compact(day)) for start, end, day in scheme.dates_in(text)]
+    dates = sorted([*in_its_form, *_dates(text)], key=lambda one: -one[0])
+    days = dict.fromkeys(digits for _, _, digits in dates if compact_date(digits))
+    return found + [NameReading((), digits, letters, number, titles) for digits in days]
+
+
+def _runs_of_words(text: str) -> list[str]:
+    """Return each run of a text's words, put together as a title in full would be."""
+    words = re.findall(r"[^\W_]+", text)[: 2 * _MOST_WORDS]
+    return ["".join(words[start:end]) for start in range(len(words)) for end in range(len(words), start, -1)]
+
+
+def issue_in_path(path: str, scheme: NamingScheme, codes: Iterable[str]) -> IssueKey | None:
+    """Return the issue of one of these title codes that a misnamed file and its folders name."""
+    known = {code.upper(): code for code in sorted(codes, reverse=True)}
+    for reading in readings(path, scheme):
+        code = next((known[title] for title in reading.titles if title in known), None)
+        if code and (day := compact_date(reading.digits)):
+            return IssueKey(day, code)
+    return None
 
 
 def _endings(text: str) -> list[str]:

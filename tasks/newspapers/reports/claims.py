@@ -20,6 +20,7 @@ from tasks.newspapers.packaging import fates
 from tasks.newspapers.reports.arrivals import missed_days
 from tasks.newspapers.review.decisions import Decision, DecisionKind
 from tasks.newspapers.sheet.titles import Titles
+from tasks.newspapers.sorting.routing import Router
 
 COLUMNS = ("date", "title_code", "title", "problem", "file", "detail")
 MISSING_ISSUE, MISSING_PAGES, DAMAGED_FILE = "missing issue", "missing pages", "damaged file"
@@ -107,11 +108,13 @@ def _name(key: str) -> str:
     return original_name(re.sub(r" \([0-9a-f]{32}\)$", "", key).rpartition("/")[2])
 
 
-def claim_for_zip(path: str, why: str, scheme: NamingScheme, codes: Collection[str]) -> Claim:
-    """Return the claim for a zip that cannot be unpacked, or a file that is damaged in one."""
-    page = scheme.read(path)
-    day, code = (page.day, page.code) if page else scheme.salvage(path, codes)
-    return Claim(day, code or "", DAMAGED_FILE, path, why)
+def claims_for_zip(path: str, why: str, router: Router, listed: Collection[IssueKey] = ()) -> list[Claim]:
+    """Return the claims for a bad zip, one for each issue `listed` in it, or for a damaged file in a zip."""
+    if listed:
+        return [Claim(issue.day, issue.code, DAMAGED_FILE, path, why) for issue in listed]
+    page = router.scheme.read(path)
+    day, code = (page.day, page.code) if page else router.salvage(path)
+    return [Claim(day, code or "", DAMAGED_FILE, path, why)]
 
 
 def claim_rows(claims: Iterable[Claim], titles: Titles) -> list[dict[str, str]]:

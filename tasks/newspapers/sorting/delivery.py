@@ -45,6 +45,10 @@ class Delivery:
         """The bad zips in which any page may lie."""
         return [archive for archive, paths in self._paths_in_bad_zips.items() if paths is None]
 
+    def listed_in(self, archive: Entry) -> list[str]:
+        """Return the paths below the FTP folder of the files that a bad zip lists."""
+        return [f"{archive.relative}/{path}" for path in self._paths_in_bad_zips[archive] or ()]
+
     def strays_in_bad_zips(self, scheme: NamingScheme) -> list[Stray]:
         """Return the files that the other bad zips list, and that are named like parts of issues."""
         listed = (

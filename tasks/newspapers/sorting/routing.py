@@ -9,6 +9,7 @@ from tasks.common.findings import FindingKind
 from tasks.newspapers import findings, layout
 from tasks.newspapers.naming.names import IssueKey, PageName, compact
 from tasks.newspapers.naming.scheme import NamingScheme
+from tasks.newspapers.naming.strays import issue_in_path
 from tasks.newspapers.sheet.supplements import Supplements
 
 
@@ -45,7 +46,7 @@ class Router:
         """
         page, name = self.scheme.read(path), self.scheme.sorted_name(path)
         if page is None:
-            day, code = self.scheme.salvage(path, self.codes | self.supplements.keys())
+            day, code = self.salvage(path)
             folder = f"{layout.UNKNOWN_TITLE}/{compact(day) if day else layout.UNKNOWN_DATE}"
             folder = str(IssueKey(day, code)) if day and code else folder
             return [Route(folder, name, None, findings.INVALID_PAGE_FILENAME)]
@@ -66,6 +67,14 @@ class Router:
         return routes or [
             Route(f"{layout.UNKNOWN_TITLE}/{compact(page.day)}", name, None, findings.UNKNOWN_TITLE_CODE)
         ]
+
+    def salvage(self, path: str) -> tuple[date | None, str | None]:
+        """Return the date and the known title code that a misnamed file's name or folders give."""
+        known = self.codes | self.supplements.keys()
+        day, code = self.scheme.salvage(path, known)
+        if not (day and code) and "/" in path:
+            return issue_in_path(path, self.scheme, known) or (day, code)
+        return day, code
 
     def issues_of(self, path: str, delivered: Container[str] = ()) -> list[IssueKey]:
         """Return the issues that a file goes into, or may once its paper is known."""
