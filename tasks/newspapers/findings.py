@@ -104,6 +104,12 @@ SEVERAL_PAGES = _holds_back(
     "A file of several pages is named as one.",
     "Ask the publisher for single pages, or accept the issue at the desk.",
 )
+NOT_A_WHOLE_ISSUE = _holds_back(
+    "NOT_A_WHOLE_ISSUE",
+    "not-whole-issues",
+    "A file that is named as a whole issue is blank, or single pages came with it.",
+    "Ask the publisher for a complete file. At the desk, leave out the others, or accept the issue.",
+)
 COPIED_ISSUE = _holds_back(
     "COPIED_ISSUE",
     "copied-issues",
@@ -131,7 +137,7 @@ BAD_CATALOGUE_RECORD = _holds_back(
 ISSUE_NUMBER_IN_DOUBT = _holds_back(
     "ISSUE_NUMBER_IN_DOUBT",
     "issue-number-in-doubt",
-    "The issue's number is not known, or its pages disagree about it.",
+    "The issue's number is not known, is another date's too, or differs between its pages.",
     "Correct the names or the file of previous issues, and run again; or accept the issue at the desk.",
 )
 

@@ -9,7 +9,8 @@ import pytest
 
 from tasks.common.storage import Write
 from tasks.newspapers.sorting import zips
-from tests.support.deciding import ISSUE, waiting
+from tests.support.commands import stackroom
+from tests.support.deciding import ISSUE, decide, waiting
 from tests.support.deliveries import whole_issue, zipped
 from tests.support.library import BUGLE, DAY, names, page, pages, pdf, put, sips
 
@@ -40,6 +41,61 @@ def test_a_short_whole_issue_is_held_whether_or_not_the_earlier_ones_are_on_reco
     library.run(WHOLE, first_run, "--move")
     library.run(WHOLE, UNDRAWN, "--from=2021-03-05")
     assert waiting() == {ISSUE: "UNUSUALLY_SHORT"}
+
+
+def test_a_blank_whole_issue_is_held(library):
+    library.deliver("HBU_2021-03-05.pdf", whole_issue(None, None))
+    library.run(WHOLE, UNDRAWN)
+    assert waiting() == {ISSUE: "NOT_A_WHOLE_ISSUE"}
+
+
+@pytest.mark.parametrize("flags", [(), ("--move",)])
+def test_a_whole_issue_with_a_single_page_beside_it_waits_until_one_is_left_out(library, flags):
+    naming, loose = "--naming={title}_{date}[_{page}].pdf", f"HBU_{DAY}_2.pdf"
+    library.deliver(f"HBU_{DAY}.pdf", whole_issue("a", "b"))
+    library.deliver(loose)
+    library.run(naming, UNDRAWN, *flags)
+    assert waiting() == {ISSUE: "NOT_A_WHOLE_ISSUE"}
+    decide("leave-out", f"--file={loose}")
+    assert sips(library.ready)[BUGLE].order == [f"HBU_{DAY}.pdf"]
+
+
+def test_one_issue_number_does_not_go_out_under_two_dates(library):
+    naming = "--naming={title}-{issue}-{year}-{date}-{page}.pdf"
+    library.deliver([f"HBU-10-2021-{DAY}-1.pdf", "HBU-11-2021-20210312-1.pdf"])
+    library.deliver("HBU-11-2021-20210313-2.pdf")
+    library.run(naming, UNDRAWN)
+    library.deliver("HBU-10-2021-20210308-1.pdf")
+    library.run(naming, UNDRAWN)
+    assert list(sips(library.ready)) == [BUGLE]
+    assert {waiting()[f"newspapers/202103{day}/HBU"] for day in ("08", "12")} == {"ISSUE_NUMBER_IN_DOUBT"}
+
+
+def test_a_number_that_names_merely_repeat_holds_nothing(library):
+    library.deliver([f"HBU-300-{DAY}-1.pdf", "HBU-300-20210306-1.pdf"])
+    assert library.run("--naming={title}-{issue}-{date}-{page}.pdf").counts["sips_made_ready"] == 2
+
+
+@pytest.mark.parametrize("naming", ["fairfax", "{title:3}{section}-{date}-{page}.pdf"])
+@pytest.mark.parametrize(
+    ("path", "is_held"),
+    [
+        ("HBU_05-03-2021.zip/p3.pdf", True),
+        ("hbu/5 March 2021/late/back.pdf", True),
+        ("2021/03/05/HBU p3.pdf", True),
+        ("HBU/20210305 p3.pdf", True),
+        ("HBU 2021-03-05.zip/p3.tif", True),
+        ("HBU 2021-03-05.zip/p2.tif", False),
+        ("HBU 2021-03-05/ad_300.jpg", False),
+        ("HBU 2021-03-06/p3.pdf", False),
+    ],
+)
+def test_a_file_whose_folder_or_zip_names_the_issue_holds_it(library, naming, path, is_held):
+    archive, is_zipped, inside = path.partition(".zip/")
+    library.deliver(pages(1, 2))
+    library.deliver(*((f"{archive}.zip", zipped([inside])) if is_zipped else (path,)))
+    library.run(f"--naming={naming}", "--move", UNDRAWN)
+    assert waiting().get(ISSUE) == ("STRAY_PAGE" if is_held else None)
 
 
 def test_a_zip_is_packaged_accounted_for_and_goes_only_when_all_of_it_has_copies(any_library):
@@ -124,6 +180,9 @@ def test_a_refused_zip_holds_only_the_issues_that_it_names(library):
     library.deliver("logos.zip", zipped(["../logo.pdf", page(2)]))
     library.run(UNDRAWN)
     assert (waiting(), len(sips(library.ready))) == ({ISSUE: "STRAY_PAGE"}, 1)
+    flags = *library.flags("ftp", "ready", "spreadsheet"), f"--from={DAY}", f"--to={DAY}", "--json"
+    [claim] = stackroom("newspapers", "claims", *flags).summary["rows"]
+    assert (claim["date"], claim["title_code"], claim["file"]) == ("2021-03-05", "HBU", "logos.zip")
 
 
 def test_a_publishers_folder_that_is_a_link_is_read_and_never_emptied(library):

@@ -66,6 +66,7 @@ class NewspaperDesk(DeskPart):
         findings.STRAY_PAGE.code: "a likely stray page",
         findings.NO_MAIN_SECTION.code: "no page of the paper itself",
         findings.SEVERAL_PAGES.code: "several pages in one file",
+        findings.NOT_A_WHOLE_ISSUE.code: "a whole issue in doubt",
         findings.COPIED_ISSUE.code: "a copy of another issue",
         findings.COPIED_PAGE.code: "a page that is a copy",
         findings.UNUSUALLY_SHORT.code: "unusually short",

@@ -59,3 +59,14 @@ def issue_number_is_known(sip: SipCandidate) -> Iterator[Problem]:
     else:
         return
     yield Problem(findings.ISSUE_NUMBER_IN_DOUBT, detail=detail)
+
+
+def issue_number_is_its_own(sip: SipCandidate) -> Iterator[Problem]:
+    """Find an issue number that the title has under another date too, as when a page is sent again later."""
+    is_in_the_sip = not sip.job.switches.isdisjoint({Option.ISSUE_ONLY_IN_SIP, Option.DC_ISSUED_FIELD})
+    for number, year in sip.job.issue_numbers:
+        # With no year, and no use in the SIP, the number may be any that the names happen to repeat.
+        if (year or is_in_the_sip) and (days := sip.around.same_number.get((int(number), year))):
+            named = "/".join(filter(None, (number, year)))
+            detail = f"Files dated {' and '.join(map(str, days))} name the issue {named} too."
+            yield Problem(findings.ISSUE_NUMBER_IN_DOUBT, detail=detail)

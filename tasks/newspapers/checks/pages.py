@@ -47,6 +47,25 @@ def files_are_single_pages(sip: SipCandidate) -> Iterator[Problem]:
             yield Problem(findings.SEVERAL_PAGES, (page.key,), detail)
 
 
+def whole_files_are_whole(sip: SipCandidate) -> Iterator[Problem]:
+    """Find a file of a whole issue or section that is blank, or that came with single pages of the same."""
+    for whole in (page for page in sip.readable if page.parts.is_whole):
+        beside = [
+            page
+            for page in sip.verdict.streams
+            if not page.parts.is_whole
+            and page.id.code == whole.id.code
+            and whole.id.section in ("", page.id.section)
+            and whole.id.letters in ("", page.id.letters)
+        ]
+        if beside:
+            detail = f"{whole.name} should have every page, yet {_named(beside)} came too."
+            yield Problem(findings.NOT_A_WHOLE_ISSUE, _keys([whole, *beside]), detail)
+        elif sip.facts[whole.key].is_blank:
+            detail = f"Nothing is printed on any page of {whole.name}."
+            yield Problem(findings.NOT_A_WHOLE_ISSUE, (whole.key,), detail)
+
+
 def no_page_is_a_copy(sip: SipCandidate) -> Iterator[Problem]:
     """Find a page that has the same bytes as another in the SIP."""
     first: dict[str, PageFile] = {}
@@ -78,6 +97,8 @@ def issue_is_no_copy(sip: SipCandidate) -> Iterator[Problem]:
         if same and (same[0] is own[0] or 2 * len(same) > len(own)):
             share = f"{len(same):,} of its {plural(len(own), 'page')} {'are' if same[1:] else 'is'}"
             detail = f"{share} the same as in {issue.code} of {issue.day}, from page {same[0].id.label}."
+            if same[0].parts.is_whole:
+                detail = f"{same[0].name} is the same file as in {issue.code} of {issue.day}."
             yield Problem(findings.COPIED_ISSUE, (same[0].key,), detail, evidence=len(same))
             return
 

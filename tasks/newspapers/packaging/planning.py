@@ -29,6 +29,7 @@ _FROM_OUTSIDE = {
         findings.STRAY_PAGE,
         findings.UNUSUALLY_SHORT,
         findings.NO_MAIN_SECTION,
+        findings.ISSUE_NUMBER_IN_DOUBT,
     )
 }
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -49,7 +49,11 @@ Key = TypeVar("Key")
 # How many days back other issues are compared. A copy from further back is found by its front page.
 _SAME_WEEKDAY = range(7, 7 * WEEKS_COMPARED + 1, 7)
 _COMPARED = sorted({*range(1, 36), *_SAME_WEEKDAY})
+_AROUND = [days for days in range(-7 * WEEKS_COMPARED, 7 * WEEKS_COMPARED + 1) if days]
 _ISSUES_REMEMBERED = 20_000
+
+# An issue's number, and its year or "".
+IssueNumber = tuple[int, str]
 
 
 @dataclass(frozen=True)
@@ -59,13 +63,14 @@ class Surroundings:
     `earlier` has the issues of the same weekday, and `md5s` those of each stray PDF by its place.
 
     `alike` has the MD5s of the pages of other issues that share any with this one. `links` are those behind
-    which any of its pages may lie.
+    which any of its pages may lie. `same_number` has the other dates whose files name one of its numbers.
     """
 
     strays: Sequence[Suspect] = ()
     unsorted: UnsortedPage | None = None
     earlier: Sequence[Extent] = ()
     links: Sequence[str] = ()
+    same_number: Mapping[IssueNumber, Sequence[date]] = field(default_factory=dict)
     md5s: Mapping[str, str] = field(default_factory=dict)
     alike: Mapping[IssueKey, Collection[str]] = field(default_factory=dict)
 
@@ -73,7 +78,8 @@ class Surroundings:
     def fingerprint(self) -> str:
         """A digest of what is known without reading a page."""
         extents = [sorted(extent.items()) for extent in self.earlier]
-        return digest([suspect.file for suspect in self.strays], self.unsorted, extents, *self.links)
+        numbers = map(str, sorted(self.same_number.items()))
+        return digest([one.file for one in self.strays], self.unsorted, extents, *self.links, *numbers)
 
 
 class _IssueSummary(NamedTuple):
@@ -81,7 +87,7 @@ class _IssueSummary(NamedTuple):
 
     `md5s` are those on record. Of an issue with no record, `samples` are its first and middle files.
 
-    `loose` has its files if it has no first page.
+    `loose` has its files if it has no first page. `numbers` are the issue numbers in its names.
     """
 
     exists: bool
@@ -89,6 +95,7 @@ class _IssueSummary(NamedTuple):
     md5s: frozenset[str]
     samples: Sequence[Stray]
     loose: Sequence[Stray]
+    numbers: frozenset[IssueNumber]
 
 
 class OtherIssues:
@@ -154,7 +161,20 @@ class OtherIssues:
         found = [one for file in sorted(set(files)) for one in suspects(file, issue.day, codes, scheme)]
         earlier = [summary.extent for _, summary in self._before(issue, _SAME_WEEKDAY)]
         links = {link for one in self._left for link, issues in one.links.items() if issue in issues}
-        return Surroundings(found, self.unfinished.get(issue), earlier, sorted({*links, *hidden.unknown}))
+        links |= set(hidden.unknown)
+        return Surroundings(
+            found, self.unfinished.get(issue), earlier, sorted(links), self._same_number(issue)
+        )
+
+    def _same_number(self, issue: IssueKey) -> dict[IssueNumber, list[date]]:
+        """Return the dates around an issue on which its title has files with one of its issue numbers."""
+        if not self._config.scheme.has("issue"):
+            return {}
+        own, found = self._summaries_of([issue])[issue].numbers, defaultdict(list)
+        for other, summary in sorted(self._before(issue, _AROUND), key=lambda one: one[0]):
+            for number in own & summary.numbers:
+                found[number].append(other.day)
+        return dict(found)
 
     def of(self, survey: IssueSurvey, facts: Facts) -> Surroundings:
         """Return an issue's surroundings."""
@@ -191,8 +211,9 @@ class OtherIssues:
         return ((other, summary) for other, summary in summaries.items() if summary.exists)
 
     def _earlier(self, issue: IssueKey, days: Iterable[int]) -> list[IssueKey]:
-        """Return the title's issues that there may be, so many days before this one."""
-        earlier = (issue.day - timedelta(back) for back in days if back < issue.day.toordinal())
+        """Return the title's issues that there may be, so many days before this one, or after if negative."""
+        ordinals = (issue.day.toordinal() - back for back in days)
+        earlier = (date.fromordinal(one) for one in ordinals if 0 < one <= date.max.toordinal())
         others = [IssueKey(day, issue.code) for day in earlier if day in self._all_days]
         if isinstance(self._config.source, LocalLocation):
             # On S3, asking about each day would cost more than looking them all up together.
@@ -250,6 +271,11 @@ class OtherIssues:
             frozenset(recorded.values()),
             samples[:1] + samples[len(samples) // 2 :][:1],
             [] if any(page.number == 1 for page in pages) else list(by_name.values()),
+            frozenset(
+                (int(one.issue), one.year)
+                for one in named.values()
+                if one.issue and one.page.code == issue.code
+            ),
         )
 
     def _page_counts(
