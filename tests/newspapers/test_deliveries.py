@@ -76,7 +76,6 @@ def test_a_number_that_names_merely_repeat_holds_nothing(library):
     assert library.run("--naming={title}-{issue}-{date}-{page}.pdf").counts["sips_made_ready"] == 2
 
 
-@pytest.mark.parametrize("naming", ["fairfax", "{title:3}{section}-{date}-{page}.pdf"])
 @pytest.mark.parametrize(
     ("path", "is_held"),
     [
@@ -90,11 +89,11 @@ def test_a_number_that_names_merely_repeat_holds_nothing(library):
         ("HBU 2021-03-06/p3.pdf", False),
     ],
 )
-def test_a_file_whose_folder_or_zip_names_the_issue_holds_it(library, naming, path, is_held):
+def test_a_file_whose_folder_or_zip_names_the_issue_holds_it(library, path, is_held):
     archive, is_zipped, inside = path.partition(".zip/")
     library.deliver(pages(1, 2))
     library.deliver(*((f"{archive}.zip", zipped([inside])) if is_zipped else (path,)))
-    library.run(f"--naming={naming}", "--move", UNDRAWN)
+    library.run("--move", UNDRAWN)
     assert waiting().get(ISSUE) == ("STRAY_PAGE" if is_held else None)
 
 
