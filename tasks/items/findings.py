@@ -30,7 +30,7 @@ FILE_MISSING = FindingKind(
 FILE_EDITED = FindingKind(
     "FILE_EDITED",
     "A file differs from its record, and may be a new version that someone put there, so it was left.",
-    "To keep it, use `builder flag` or export again. To undo it, run `stackroom preservation restore`.",
+    "To keep it, flag its item or export again. To undo it, run `stackroom preservation restore`.",
 )
 FILE_REPAIRED = FindingKind(
     "FILE_REPAIRED",

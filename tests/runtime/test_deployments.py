@@ -58,6 +58,7 @@ def test_deploying_again_changes_only_what_the_settings_changed(api):
         "builder-poll/scheduled": "every 0:01:00",
         "builder-feeds/scheduled": "every 0:10:00",
         "builder-end-of-day/daily": "0 23 * * * America/New_York",
+        "preservation-audit/rolling": "every 1:00:00",
     }
     for deployment in first.values():
         form = deployment["parameter_openapi_schema"]
