@@ -43,19 +43,20 @@ def check_export(request: CheckRequest) -> Summary:
         preparing.refuse_to_overwrite(run, request, [out / name for name in (REPORT, FIXES, CHANGES)])
         check_public_folder(run, [], private=[out])
         prepare_outputs(run.summary, out, create=True)
+        first_note = len(run.summary.notes)  # those before it are about the run, and not the records
         scratch = preparing.scratch_for(run, request, out / REPORT)
         with (
             preparing.locked(run, [out / REPORT]),
             build_products(run, source, spec, metadata, scratch) as build,
         ):
-            failed = write_reports(run, request, build, scratch.work) if build else 0
+            failed = write_reports(run, request, build, scratch.work, first_note) if build else 0
         if failed and request.strict:
             raise BlockedError(f"{plural(failed, 'check')} failed.", f"Work through {out / FIXES}.")
     return run.summary
 
 
 @task("write the reports", NO_RETRY)
-def write_reports(run: Run, request: CheckRequest, build: Build, work: Path) -> int:
+def write_reports(run: Run, request: CheckRequest, build: Build, work: Path, first_note: int) -> int:
     """Write the fix list, the changes of identifiers and the report. Return how many checks failed."""
     out, notes = run.locate(request.out), run.summary.notes
     if (built := build.files.get(ARCHIVE)) is None:
@@ -72,7 +73,9 @@ def write_reports(run: Run, request: CheckRequest, build: Build, work: Path) -> 
         notes.append(f"Since {request.last_release}: {changes}. See {out / CHANGES}.")
     problems = plural(sum(review.problems.values()), "problem")
     named = "the query" if request.query else request.table or request.specimens or "the index"
-    (out / REPORT).write_bytes(check_report(built, run.summary, named.rpartition("/")[2]))
+    (out / REPORT).write_bytes(
+        check_report(built, run.summary.counts, notes[first_note:], named.rpartition("/")[2])
+    )
     notes.append(f"{out / FIXES} lists {problems}. The report is {out / REPORT}.")
     return review.failed_checks
 

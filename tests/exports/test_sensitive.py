@@ -127,7 +127,8 @@ def test_a_specimen_is_protected_by_an_earlier_identification(collection):
     assert [one for one in (b"sluice", b"52.7", b"a.jpg") if one in published_bytes(collection.out)] == []
     assert [finding["subject"] for finding in result.findings("TAXON_NOT_FOUND")] == ["Cypripedium"]
     assert "withholding less" in collection.export(status=1).said
-    assert "would mark none" in collection.export("--sensitive-where=dwc:typo=x", status=1).said
+    for misspelt in ("--sensitive-where=dwc:typo=x", "--where=dwc:typo!=x"):
+        assert "would hold nothing back" in collection.export(misspelt, status=1).said
 
 
 def test_the_true_point_lies_within_the_stated_uncertainty():

@@ -49,9 +49,17 @@ def workbook(rows, formats=(), **others):
         CLEAN.replace("catalogNumber", " Catalog  number")
         .replace("locality", "dwc:LOCALITY")
         .encode("utf-8-sig"),
+        CLEAN.replace(",", ", ").replace("Poa", '"Poa"').encode() + b"Total,2,,,,,\n",
         CLEAN.replace("\nb,", f",,\n{HEADER}\n \n b ,").encode(),
     ],
-    ids=["gzip", "title and semicolons", "unicode text", "headings", "stray cells and header"],
+    ids=[
+        "gzip",
+        "title and semicolons",
+        "unicode text",
+        "headings",
+        "spaces and a total",
+        "stray cells and header",
+    ],
 )
 def test_a_file_as_people_save_it_gives_the_same_records(sheets, saved):
     sheets.put(saved).export()

@@ -16,6 +16,7 @@ from tasks.exports.assembly.writing import write_product
 from tasks.exports.mapping.table_mappings import MEDIA
 from tasks.exports.metadata.product_metadata import ProductMetadata
 from tasks.exports.products import Product
+from tasks.exports.selection.where import IS_NOT
 
 _EXAMPLES, _TAXA_NAMED = 5, 50
 
@@ -71,12 +72,16 @@ class Build:
                 "No row has an occurrenceID and a cell for each heading.",
                 "Check the table's header, and the columns that the mapping builds occurrenceID from.",
             )
-        marks = {condition.field for condition in self.spec.sensitivity.conditions}
-        if self.total.read and not has_checked_fields and (unknown := marks - self.total.fields_seen):
-            raise BlockedError(
-                f"No record has the field {min(unknown)}, so it would mark none as sensitive.",
-                "Check its spelling and its path in --sensitive-where.",
-            )
+        if has_checked_fields or not self.total.read:
+            return
+        # With a misspelt field, such a condition would let every record out as it is.
+        excluding = (one for one in self.spec.where if one.comparison == IS_NOT and one.value)
+        for condition in (*self.spec.sensitivity.conditions, *excluding):
+            if condition.field not in self.total.fields_seen:
+                raise BlockedError(
+                    f"No record has the field {condition.field}, so its condition would hold nothing back.",
+                    "Check its spelling and its path.",
+                )
 
     def write(self, product: Product, show_progress: Callable[[int], None]) -> None:
         """Write a product's file, and add it to `files`."""

@@ -1,6 +1,7 @@
 """The HTML report of a check. It is made from the archive that would be published, so it shows no more."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.common.summary import Summary
 from tasks.exports import findings
 from tasks.exports.assembly.build import BuiltFile
 from tasks.exports.checks import countries
@@ -50,8 +50,8 @@ class _Survey:
             self.points[layer].append(np.array([north, east])[:, layers == layer])
 
 
-def check_report(built: BuiltFile, summary: Summary, source: str) -> bytes:
-    """Return the report on an archive that was built from `source`, and on the run's counts and notes."""
+def check_report(built: BuiltFile, counts: Mapping[str, int], notes: Sequence[str], source: str) -> bytes:
+    """Return the report on an archive that was built from `source`, with the run's counts and notes."""
     survey, review = _survey(built.path), built.assembly.review
     layers = {name: np.concatenate(points, axis=1) for name, points in survey.points.items()}
     examples = defaultdict(list)
@@ -60,7 +60,8 @@ def check_report(built: BuiltFile, summary: Summary, source: str) -> bytes:
     return render(
         "check.html",
         source=source,
-        summary=summary,
+        counts=counts,
+        notes=notes,
         records=review.records,
         media=built.assembly.media,
         problems=[

@@ -50,7 +50,26 @@ def open_delimited(path: Path, name: str, known: Container[str], work: Path) -> 
     if not headers[best].filled:
         raise UsageError(f"{name} has no header.", "Give a table whose columns have names.")
     header, lines = rows[at]
-    return read_delimited(path, name, header, Dialect(_SEPARATORS[best], quote, lines, at + 1))
+    separator = _SEPARATORS[best]
+    if quote and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]):
+        return open_delimited(_closed_up(path, separator, name, work), name, known, work)
+    return read_delimited(path, name, header, Dialect(separator, quote, lines, at + 1))
+
+
+def _closed_up(path: Path, separator: str, name: str, work: Path) -> Path:
+    """Copy a file that was typed with a space after each separator. Arrow would take its quotes for text."""
+    copy = work / f"{path.name}.closed"
+    with path.open(encoding="utf-8-sig", newline="") as text, copy.open("w", -1, "utf-8", newline="") as out:
+        rows = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            csv.writer(out, delimiter=separator).writerows([*map(str.strip, row)] for row in rows)
+        except csv.Error:
+            raise UsageError(
+                f"{name}, line {rows.line_num}: a double quote is misplaced.", _QUOTE_REMEDY
+            ) from None
+        except UnicodeError:
+            raise UsageError(f"{name} is not UTF-8 throughout.", "Save it as UTF-8.") from None
+    return copy
 
 
 def _sample(path: Path) -> bytes:

@@ -23,12 +23,13 @@ from tasks.exports.sensitive.policy import HIGHER_RANKS, Sensitivity, TaxonMatch
 from tasks.exports.tabular import arrays
 from tasks.exports.tabular.arrays import Mask, Rows
 from tasks.exports.tabular.columns import Formula, MappedSheet
-from tasks.exports.tabular.sheet import Block
+from tasks.exports.tabular.sheet import Block, Sheet
 from tasks.exports.tabular.spellings import Conventions
 from tasks.exports.tabular.terms import IDENTIFICATIONS, KEY, RECORDS, term_key, terms_of
 
 BYTES_PER_PART = 8 << 20
 _TABLE, _ROW, _KEY = "(table)", "(row)", "(key)"
+_TOTAL = r"(?i)^\s*(grand |sub)?totals?:?\s*$"
 _WRITING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
 
@@ -116,7 +117,7 @@ class Stager:
         mapped = self._sheets[table]
         for block in mapped.sheet.blocks:
             self._check_stop()
-            if not len((block := _without_fillers(block, mapped.sheet.header)).numbers):
+            if not len((block := _without_fillers(block, mapped.sheet)).numbers):
                 continue
             columns = {term: formula.values(block.cells) for term, formula in mapped.formulas.items()}
             self._records += len(block.numbers) if table == RECORDS else 0
@@ -155,8 +156,11 @@ class Stager:
         return sort.ranges()
 
 
-def _without_fillers(block: Block, header: list[str]) -> Block:
-    """Drop the rows that are empty, and those that repeat the header."""
+def _without_fillers(block: Block, sheet: Sheet) -> Block:
+    """Drop the rows that are empty or repeat the header, and note and drop a total."""
+    totals = arrays.mask_of(pc.match_substring_regex(block.cells[0], _TOTAL))
+    if totals.any():
+        sheet.notes.append(f"Row {block.numbers[totals][0]} of {sheet.name} is a total, and was passed over.")
 
     def all_are(wanted: Iterable[str]) -> Mask:
         mask = np.ones(len(block.numbers), bool)
@@ -165,7 +169,7 @@ def _without_fillers(block: Block, header: list[str]) -> Block:
                 break
         return mask
 
-    kept = ~(all_are([""] * len(header)) | all_are(header))
+    kept = ~(all_are([""] * len(sheet.header)) | all_are(sheet.header) | totals)
     return block if kept.all() else Block(block.numbers[kept], [cells.filter(kept) for cells in block.cells])
 
 
