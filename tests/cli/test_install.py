@@ -57,10 +57,10 @@ def test_a_wheel_and_a_git_url_install_the_same_and_its_demo_runs(tmp_path):
     reasons = [path.partition("/")[0] for path in sips(demo / "review")]
     assert reasons == ["duplicate-files", "has-zero-length-files", "invalid-pdfs", "missing-file-sequences"]
     assert (result.counts["specimens_exported"], result.counts["exports_audited"]) == (40, 4)
-    [fixes] = (
+    fixes, of_the_table = (
         locate(note.partition(" lists ")[0]) for note in result.summary["notes"] if "fixes.csv" in note
     )
-    assert b"DEMO-007" in fixes.read_bytes()
+    assert (b"DEMO-007" in fixes.read_bytes(), b"records,8,0005" in of_the_table.read_bytes()) == (True, True)
     assert (result.counts["items_online"], (demo / "digitised/web/index.html").exists()) == (2, True)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir("stackroom-demo")

@@ -144,7 +144,7 @@ def test_one_product_goes_to_the_file_that_is_named(collection):
         ("dwca dwcd --specimens=s", "no product dwcd"),
         ("dwca --media=s --target=media", "made of specimens"),
         ("dwca --specimens=s --where=country", "has no ="),
-        ("dwca --specimens=s --where=a!=b", "another comparison"),
+        ("dwca --specimens=s --where=a==b", "cannot be read"),
         ("dwca --specimens=s --where=a[0].b=c", "one element of a list"),
         ("dwca --specimens=s --eml=s", "is not EML"),
         ("dwca --specimens=s --out=s", "both read and written"),

@@ -58,6 +58,7 @@ def test_a_check_lists_rows_and_draws_no_sensitive_point(sheets):
     ]
 
 
+@pytest.mark.slow
 def test_specimens_are_checked_against_their_country_too(collection):
     [event] = at(33.4, -70.6)
     event["ods:hasLocation"]["dwc:country"] = "Chile"

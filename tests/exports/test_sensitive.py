@@ -109,6 +109,7 @@ def test_no_withheld_value_of_real_specimens_is_in_any_published_byte(collection
         assert_harvesters_read(collection.file(product).read_bytes())
 
 
+@pytest.mark.slow
 def test_a_specimen_is_protected_by_an_earlier_identification(collection):
     names = [identification("Poa annua", ods_isVerifiedIdentification=True), identification(f"{RARE} Rich.")]
     events = [*at(52.71234, -1.48765), event(ods(dwc_locality="Fen by the sluice"), dwc_eventType="visit")]
@@ -143,6 +144,7 @@ def test_the_true_point_lies_within_the_stated_uncertainty():
         assert (abs(north) <= 90, abs(east) <= 180) == (True, True)
 
 
+@pytest.mark.slow
 def test_protecting_is_never_held_and_forgetting_to_is(sheets):
     rows = [record(1, scientificName=RARE, coordinateUncertaintyInMeters="100", **PLACE), record(2, **PLACE)]
     sheets.put(rows).export()

@@ -105,6 +105,7 @@ def test_a_table_that_cannot_be_meant_is_refused_with_its_cause(sheets, content,
     assert not sheets.file("dwca").exists()
 
 
+@pytest.mark.slow
 def test_a_mapping_renames_sets_joins_and_translates(sheets):
     rows = [
         {
@@ -181,6 +182,7 @@ def test_a_starter_mapping_works_as_it_is_and_is_never_replaced(sheets, name):
     }
 
 
+@pytest.mark.slow
 def test_rows_fail_the_same_checks_as_specimens_by_their_number(sheets):
     faults = {
         "MISSING_BASIS_OF_RECORD": {"basisOfRecord": ""},
@@ -262,6 +264,7 @@ def test_workers_of_a_cluster_give_the_same_files(sheets, scheduler):
     assert sheets.export("dwca", "dwc-dp", f"--scheduler={scheduler}").counts["unchanged"] == 2
 
 
+@pytest.mark.slow
 def test_an_archive_is_read_by_its_descriptor(sheets):
     eml = b"<eml><dataset><title>Old</title></dataset></eml>"
     archive = ipt_archive(
