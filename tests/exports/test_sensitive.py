@@ -45,6 +45,7 @@ def test_no_withheld_value_of_a_table_is_in_any_published_byte(sheets, monkeypat
         {"genus": "Liparis", "specificEpithet": "loeselii"},
         {"scientificName": "Cyathea x", "family": "Cyatheaceae"},
         {"scientificName": "Cyathea y"},
+        {"genus": "Liparis", "scientificName": "loeselii"},
         {"Sensitive?": "x"},
         {"Status": "Endangered"},
         "earlier",
@@ -77,7 +78,7 @@ def test_no_withheld_value_of_a_table_is_in_any_published_byte(sheets, monkeypat
     sheets.put(rows).protect(RARE, "Cyatheaceae")
     result = sheets.export("dwca", "dwc-dp", "--sensitive-where=Status=endangered")
     published = published_bytes(sheets.out).decode()
-    assert result.counts["protected"] == 16
+    assert result.counts["protected"] == 18
     assert [value for value in withheld if value in published or value in result.out] == []
     assert [value for value in public if value not in published] == []
 

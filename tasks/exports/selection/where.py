@@ -56,7 +56,8 @@ class FieldCondition(NamedTuple):
         if not (found := _COMPARISON.search(text)):
             raise UsageError(f"The condition {text!r:.200} has no =.", _FORMS)
         field, value = text[: found.start()].strip(), text[found.end() :]
-        if value.startswith(("=", "<", ">")) or not field:
+        is_reversed = value.startswith(("<", ">")) and _is_ordered(value[1:])  # as in year=>1950
+        if value.startswith("=") or is_reversed or not field:
             raise UsageError(f"The condition {text!r:.200} cannot be read.", _FORMS)
         comparison, value = found[0] if found[0] in (IS, *_ORDERS) else IS_NOT, value.strip()
         least, is_range, most = (part.strip() for part in value.partition(WITHIN))

@@ -44,7 +44,7 @@ NAME_TERMS = HIGHER_RANKS | frozenset(
     ]
 )
 NAME_PARTS = ("genus", "specificEpithet", "infraspecificEpithet")
-_NAME_HEADINGS = ("name", "scientificname", "taxon", "taxonname", "species")
+_NAME_HEADINGS = ("scientificname", "name", "taxon", "taxonname", "species")
 
 
 @dataclass(frozen=True)

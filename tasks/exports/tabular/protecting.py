@@ -54,6 +54,10 @@ def grids_by_name(rows: Rows, matcher: TaxonMatcher) -> NDArray[np.float64]:
 
 def _names(rows: Rows) -> Iterator[Texts]:
     yield from (rows[term] for term in NAME_TERMS.intersection(rows.columns))
+    # A column headed Species often has only the epithet.
+    is_an_epithet = pc.match_substring_regex(rows["scientificName"], "^[a-z]")
+    if "genus" in rows.columns and pc.any(is_an_epithet).as_py():
+        yield pc.binary_join_element_wise(rows["genus"], rows["scientificName"], " ")
     if "specificEpithet" in rows.columns:
         genus = rows.either("genus", "genericName")
         yield pc.binary_join_element_wise(genus, *(rows[term] for term in NAME_PARTS[1:]), " ")
