@@ -9,11 +9,11 @@ from flows.exports.requests import JobRequest
 from flows.runtime.locations import prepare_outputs
 from flows.runtime.orchestration import flow, task
 from flows.runtime.run import Run, start_run
-from tasks.common.errors import StackroomError
+from tasks.common.errors import BlockedError, StackroomError
 from tasks.common.storage import Location
 from tasks.common.summary import Summary
 from tasks.exports import findings
-from tasks.exports.assembly.build import BuiltFile
+from tasks.exports.assembly.build import Build, BuiltFile
 from tasks.exports.assembly.scratch import Scratch
 from tasks.exports.dissco.backend import Backend
 from tasks.exports.dissco.contract import DisscoJob, stored_eml
@@ -48,6 +48,7 @@ def export_job(request: JobRequest) -> Summary:
             )
             with build_products(run, SearchSource(job.server), spec, metadata, scratch) as build:
                 if build is not None:
+                    _refuse_doubts(build)
                     built = build.files.get(job.product)
                     link = _deliver(run, job, backend, built)
                     report = report_json(link=link, **(built.report() if built else {}))
@@ -66,6 +67,12 @@ def _metadata_of(run: Run, job: DisscoJob, spec: ExportSpec, variables: JobVaria
             detail = f"Its EML was included as it is, but {error}."
             run.summary.findings.append(findings.UNREADABLE_EML.about(job.source_system, detail))
     return with_schemas(metadata, spec, settings, run.locate, run.summary.notes.append)
+
+
+def _refuse_doubts(build: Build) -> None:
+    """Fail a job that may show a sensitive place, since a job has no release that could be held back."""
+    if build.files and build.spec.has_darwin_core and build.doubts:
+        raise BlockedError(findings.MAY_REVEAL_PLACES.meaning, findings.PROTECTION_IN_DOUBT.remedy)
 
 
 def _deliver(run: Run, job: DisscoJob, backend: Backend, built: BuiltFile | None) -> str | None:

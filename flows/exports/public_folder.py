@@ -44,6 +44,16 @@ def check_public_folder(run: Run, outputs: Sequence[Location], private: Sequence
         public.check(path)
 
 
+def neighbours_of(run: Run, file: Location) -> list[PublishedFile]:
+    """Return the files of the public folder's other folders, if this file lies in it."""
+    if (public := _public_folder(run)) is None or not file.path_within(public.root):
+        return []
+    listed = (public.root / listing.path for listing in public.listed())
+    return [
+        PublishedFile.at(one, run.settings, run.locate, Path()) for one in listed if one.parent != file.parent
+    ]
+
+
 @task("write the public pages")
 def update_public_folder(run: Run, files: Sequence[PublishedFile]) -> None:
     """List the files that lie in the public folder, and write its pages and feeds."""

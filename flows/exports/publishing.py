@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from flows.exports import preparing
 from flows.exports.building import build_products
-from flows.exports.public_folder import check_public_folder, update_public_folder
+from flows.exports.public_folder import check_public_folder, neighbours_of, update_public_folder
 from flows.exports.requests import ExportRequest
 from flows.runtime.orchestration import flow, task
 from flows.runtime.retries import NO_RETRY
@@ -73,7 +73,8 @@ def compare_with_last_releases(
     """Find what the new files lose or disclose, and decide whether they go out."""
     share, pairs = ExportSettings.of(run.settings).hold_above, zip(build.spec.products, files, strict=True)
     earlier = run.locate(request.last_release) if request.last_release else None
-    every = (ReleaseCandidate(build, product, file, share, earlier) for product, file in pairs)
+    neighbours = neighbours_of(run, files[0].file)
+    every = (ReleaseCandidate(build, product, file, share, earlier, neighbours) for product, file in pairs)
     candidates = [candidate for candidate in every if candidate.built or candidate.last]
     items = run.ledger.items([candidate.item for candidate in candidates])
     return candidates, decide(candidates, items, strict=request.strict, force=request.force)
@@ -94,8 +95,7 @@ def _carry_out(
         release = publish_file(candidate, number)
         candidate.published.prune(release, ExportSettings.of(run.settings).keep_releases)
         publisher.record_release(candidate, release)
-    publisher.note_other_products(candidates)
-    return None
+    return publisher.check_other_products(candidates)
 
 
 @task("publish")

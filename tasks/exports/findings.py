@@ -149,6 +149,12 @@ TAXON_NOT_FOUND = FindingKind(
     "A taxon in the list of sensitive ones matches no record.",
     "Nothing, if the collection has none. Otherwise spell it as the records do, or list its genera.",
 )
+PROTECTION_IN_DOUBT = FindingKind(
+    "PROTECTION_IN_DOUBT",
+    "A name, a value, a column or the description suggests that a sensitive place would be published.",
+    "Spell it as the list or the condition does, or add this spelling there. Give a column of marks the term"
+    " sensitive, or a condition. Take a place out of the description.",
+)
 EVENTS_NOT_EXPORTED = FindingKind(
     "EVENTS_NOT_EXPORTED",
     "A specimen has events besides its collecting event, which an archive does not hold.",
@@ -264,6 +270,12 @@ CHANGES_IDENTIFIERS = FindingKind(
     "Read the list of changes, and build occurrenceID as that archive does.",
     holds=True,
 )
+MAY_REVEAL_PLACES = FindingKind(
+    "MAY_REVEAL_PLACES",
+    "Records that seem meant to be protected or left out would be published as they are.",
+    "Settle those that the fix list has as PROTECTION_IN_DOUBT. One that is let through does not hold again.",
+    holds=True,
+)
 HOLDS = {
     kind.code: kind
     for kind in (
@@ -282,6 +294,7 @@ HOLDS = {
         WAS_ROLLED_BACK,
         HAS_UNUSABLE_ROWS,
         CHANGES_IDENTIFIERS,
+        MAY_REVEAL_PLACES,
     )
 }
 
@@ -318,6 +331,13 @@ CHECKS = {
 }
 IN_THE_FIX_LIST = CHECKS | {
     kind.code: kind
-    for kind in (OUTSIDE_COUNTRY, TAXON_NOT_FOUND, EVENTS_NOT_EXPORTED, PARTS_NOT_EXPORTED, BAD_MODIFIED_DATE)
+    for kind in (
+        OUTSIDE_COUNTRY,
+        TAXON_NOT_FOUND,
+        PROTECTION_IN_DOUBT,
+        EVENTS_NOT_EXPORTED,
+        PARTS_NOT_EXPORTED,
+        BAD_MODIFIED_DATE,
+    )
 }
 CATALOGUE = (*IN_THE_FIX_LIST.values(), UNREADABLE_EML, HELD_BACK, *HOLDS.values())

@@ -7,6 +7,7 @@ from tasks.exports.mapping.table_mappings import SPECIMEN
 from tasks.exports.products import Product
 from tasks.exports.selection.versions import ResolvedVersions
 from tasks.exports.selection.where import FieldCondition
+from tasks.exports.sensitive.doubts import guards_among
 from tasks.exports.sensitive.policy import Sensitivity
 
 
@@ -27,6 +28,11 @@ class ExportSpec:
     resolved: ResolvedVersions | None = None
     sensitivity: Sensitivity = field(default_factory=Sensitivity)
     is_of_a_table: bool = False
+
+    @property
+    def guards(self) -> list[FieldCondition]:
+        """The values that protect a record, or leave it out."""
+        return guards_among(self.where, self.sensitivity.conditions)
 
     @property
     def has_darwin_core(self) -> bool:

@@ -17,6 +17,7 @@ from tasks.exports.mapping.table_mappings import MEDIA
 from tasks.exports.metadata.product_metadata import ProductMetadata
 from tasks.exports.products import Product
 from tasks.exports.selection.where import IS_NOT
+from tasks.exports.sensitive.doubts import Doubt, description_doubts, value_doubts
 
 _EXAMPLES, _TAXA_NAMED = 5, 50
 
@@ -65,6 +66,13 @@ class Build:
         """The `doi_number` of each specimen that withholds something."""
         return self._collected.versions.hidden()
 
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        """The signs that something sensitive would be published."""
+        of_values = value_doubts(self.spec.guards, self.total.close_values)
+        of_description = description_doubts(self.metadata.wording, self.total.places)
+        return sorted({*self.total.doubts, *of_values, *of_description})
+
     def check_reading(self, has_checked_fields: bool) -> None:
         """Refuse a reading whose result cannot be meant, before anything is written."""
         if self.total.unusable and not self.total.matched:
@@ -89,6 +97,8 @@ class Build:
         assembly.coverage = total.coverage
         for name in self.taxa_not_found if product.is_darwin_core else ():
             assembly.review.add_problem(name, findings.TAXON_NOT_FOUND.code, "name", "matches no record")
+        for subject, field, message in self.doubts if product.is_darwin_core else ():
+            assembly.review.add_problem(subject, findings.PROTECTION_IN_DOUBT.code, field, message)
         path = self._collected.scratch.work / f"{product.name}{product.extension}"
         write_product(assembly, self.metadata, path, show_progress)
         own = {f"{reason}_media": count for reason, count in sorted(assembly.media_left_out.items())}

@@ -31,6 +31,7 @@ from tasks.exports.metadata.coverage import Coverage
 from tasks.exports.products import ARCHIVE, Product
 from tasks.exports.selection import links, versions, withdrawn
 from tasks.exports.selection.where import RecordFilter
+from tasks.exports.sensitive.doubts import Doubt
 from tasks.exports.sensitive.opends import SpecimenProtector
 from tasks.exports.spec import ExportSpec
 
@@ -58,6 +59,11 @@ class MapOutput:
     """The rows of a table that cannot be records."""
     taxa_found: set[str] = field(default_factory=set)
     """The names in the list of sensitive taxa that some record has."""
+    doubts: set[Doubt] = field(default_factory=set)
+    close_values: set[tuple[str, str]] = field(default_factory=set)
+    """Each field of one of the spec's guards, with each value that meets the guard or comes close."""
+    places: set[str] = field(default_factory=set)
+    """The localities and coordinates that protection withheld."""
 
     def add(self, other: "MapOutput") -> None:
         """Add another's parts and counts."""
@@ -70,6 +76,9 @@ class MapOutput:
         self.terms_left_out |= other.terms_left_out
         self.protected, self.unusable = self.protected + other.protected, self.unusable + other.unusable
         self.taxa_found |= other.taxa_found
+        self.doubts |= other.doubts
+        self.close_values |= other.close_values
+        self.places |= other.places
 
 
 def _media_mappings(spec: ExportSpec) -> CompiledMappings:
@@ -89,7 +98,7 @@ class Mapper:
         self._media_mappings = _media_mappings(spec)
         self._filter, self._writer = RecordFilter(spec.where), parts.PartWriter(scratch)
         self._output = MapOutput(self._writer.written, fields_seen=self._filter.fields_seen)
-        self._protector = SpecimenProtector(spec.sensitivity)
+        self._protector = SpecimenProtector(spec.sensitivity, spec.guards)
         self._statuses = withdrawn.allowed_statuses(spec.where)
         self._headers = {False: Decoder(header_shape(spec.target)), True: Decoder(header_shape(MEDIA))}
         self._specimens = (
@@ -120,7 +129,9 @@ class Mapper:
         shared: list[Problem] = []
         self._output.read += 1
         is_wanted = self._filter.accepts(data)
-        protected = self._protector.protected(data, shared)
+        doubts: list[Doubt] = []
+        protected = self._protector.protected(data, shared, doubts)
+        self._output.close_values.update(self._protector.close_values(data, is_wanted and not protected))
         if protected:
             self._withhold_media(protected.media)
         if not is_wanted:
@@ -143,6 +154,8 @@ class Mapper:
             return
         self._output.dropped_links += dropped
         self._output.protected += bool(protected)
+        self._output.doubts.update(doubts)
+        self._output.places.update(protected.places if protected else ())
         if not is_usual:
             self._omissions.learn(data)
         self._waiting.append((record, shared))

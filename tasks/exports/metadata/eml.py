@@ -64,6 +64,14 @@ def read(eml: bytes) -> EmlSummary:
     return EmlSummary(title, description, _licences(dataset), creators, licence, has_provider, faults)
 
 
+def all_text(eml: bytes) -> str:
+    """Return all the text of a document. One that is not XML is published as it is, and so is all text."""
+    try:
+        return " ".join(map(str, parse(eml).itertext()))
+    except BadXmlError:
+        return eml.decode(errors="replace")
+
+
 def without_places(eml: bytes) -> bytes:
     """Return a document without its geographic coverage, whose box may touch a sensitive point."""
     root = parse(eml)

@@ -26,6 +26,13 @@ class ProductMetadata:
     about: eml.EmlSummary = field(default_factory=eml.EmlSummary)
     created: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
 
+    @property
+    def wording(self) -> str:
+        """What people have written of the dataset, as opposed to what its records supply."""
+        if self.given_eml:
+            return eml.all_text(self.given_eml)
+        return f"{self.stated.title} | {self.stated.abstract}"
+
     def remarks(self, assembly: ProductAssembly) -> Iterator[str]:
         """Yield what a publisher should know of the EML, though it fails no check."""
         if self.given_eml:

@@ -54,6 +54,11 @@ class PublicFolder:
         """The folder that has a listing for each file."""
         return self.root / f"{RECORDS}/listings"
 
+    def listed(self) -> list[Listing]:
+        """Return the listing of each file that is published here."""
+        stored = (entry.location for entry in self.listings.walk(lambda name: name.endswith(".json")))
+        return [*filter(None, map(read_listing, stored))]
+
     def check(self, path: str) -> None:
         """Raise UsageError if the pages for a file would replace something that stackroom did not write."""
         for page in (self.root / name for name in (INDEX, RSS, DCAT, page_of(path))):
@@ -108,8 +113,7 @@ class PublicFolder:
 
     def write_pages(self) -> None:
         """Write every dataset's page, the list of them and the feeds. What is unchanged keeps its date."""
-        stored = (entry.location for entry in self.listings.walk(lambda name: name.endswith(".json")))
-        datasets = datasets_of(filter(None, map(read_listing, stored)))
+        datasets = datasets_of(self.listed())
         files = {
             dataset.page: render(
                 "dataset.html", site=self.site, dataset=dataset, link=_links_from(dataset.page)

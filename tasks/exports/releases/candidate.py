@@ -1,5 +1,6 @@
 """Compares a file that is ready to go out with the release that it would replace."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,7 @@ from tasks.exports.releases.losses import FileComparison, Loss, losses_by_count
 from tasks.exports.releases.published_file import PublishedFile
 from tasks.exports.releases.release import Release, item_id, read_release
 from tasks.exports.releases.takeover import Takeover, is_another_archive, take_over
-from tasks.exports.releases.version_history import StaleRecords, VersionHistory
+from tasks.exports.releases.version_history import StaleRecords, VersionHistory, hidden_in_history
 
 _NO_RELEASE = Release("", "", 0, "")
 
@@ -25,7 +26,8 @@ class ReleaseCandidate:
 
     Nothing is `built` if no record matches, and to publish that is to remove the file. `share` is how much
     of anything it may lose. Until there is a release of ours, it is compared with the `earlier_archive` of
-    another publisher, or with such an archive that is in its place.
+    another publisher, or with such an archive that is in its place; and it must protect what its
+    `neighbours` in the public folder do.
     """
 
     def __init__(
@@ -35,8 +37,9 @@ class ReleaseCandidate:
         published: PublishedFile,
         share: float,
         earlier_archive: Location | None = None,
+        neighbours: Sequence[PublishedFile] = (),
     ) -> None:
-        self._earlier_archive = earlier_archive
+        self._earlier_archive, self._neighbours = earlier_archive, neighbours
         self.build, self.product, self.published, self._share = build, product, published, share
         self.item, self.last = item_id(published.file), published.last_release()
         self.built = build.files.get(product)
@@ -49,8 +52,15 @@ class ReleaseCandidate:
         # The record that gave way to the published one may be the right one.
         if any(count(self.report) > count(last.report) for count in (conflicts_in, unusable_in)):
             return False
+        if not set(self._doubts) <= set(last.doubts):
+            return False
         has_same_content = last.fingerprint == self.fingerprint if self.built else not last.md5
         return has_same_content and self.published.has_file_of(last)
+
+    @property
+    def _doubts(self) -> list[str]:
+        has_places = self.built and self.product.is_darwin_core
+        return [doubt.digest for doubt in self.build.doubts] if has_places else []
 
     @cached_property
     def report(self) -> dict[str, Any]:
@@ -101,6 +111,7 @@ class ReleaseCandidate:
             eml_faults=faults,
             has_supplied_eml=self.has_supplied_eml,
             too_precise=self.review.dois_with(COORDINATES_TOO_PRECISE.code) if self.review else [],
+            doubts=self._doubts,
         )
 
     @cached_property
@@ -123,7 +134,15 @@ class ReleaseCandidate:
         """The records in it that are behind what was known."""
         if not self.review or self.is_unchanged:
             return StaleRecords()
-        return self.history.stale_among(self.review.dois(), self.build.spec.now)
+        stale = self.history.stale_among(self.review.dois(), self.build.spec.now)
+        if self.last is None and self.product.is_darwin_core and (hidden := self._hidden_by_neighbours()):
+            revealed = (hidden - self.build.hidden).intersection(self.review.dois())
+            return stale._replace(older=stale.older | revealed)
+        return stale
+
+    def _hidden_by_neighbours(self) -> set[int]:
+        releases = ((other, read_release(other.record_folder)) for other in self._neighbours)
+        return {doi for other, last in releases if last for doi in hidden_in_history(other.history(last))}
 
     @cached_property
     def holds(self) -> list[ExportHold]:

@@ -92,7 +92,7 @@ def holds_of(comparison: ReleaseComparison) -> list[ExportHold]:
     elif not comparison.last.md5:
         checks = [_stale]
     holds = []
-    for problem in judge([_unusable, _takeover, *checks], comparison).holds:
+    for problem in judge([_unusable, _takeover, _unprotected, *checks], comparison).holds:
         assert isinstance(problem.evidence, _Evidence)
         subject, size = problem.evidence
         digest = problem._replace(evidence=(comparison.last.md5, subject)).digest
@@ -119,6 +119,13 @@ def _unusable(comparison: ReleaseComparison) -> Iterator[Problem]:
     if (count := unusable_in(comparison.new.report)) > unusable_in(comparison.last.report):
         detail = f"{plural(count, 'row')} cannot be published; the fix list says why."
         yield _problem(findings.HAS_UNUSABLE_ROWS, detail, size=count)
+
+
+def _unprotected(comparison: ReleaseComparison) -> Iterator[Problem]:
+    # The message goes into the public report, so it names nothing.
+    if doubts := sorted(set(comparison.new.doubts) - set(comparison.last.doubts)):
+        detail = f"It may show sensitive places; the fix list has {plural(len(doubts), 'new doubt')}."
+        yield _problem(findings.MAY_REVEAL_PLACES, detail, doubts)
 
 
 def _takeover(comparison: ReleaseComparison) -> Iterator[Problem]:

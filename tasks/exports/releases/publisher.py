@@ -64,6 +64,15 @@ def _store_history(candidate: ReleaseCandidate, release: Release, *, is_publishe
     return replace(release, withdrawn=withdrawn)
 
 
+def _exposure(file: Location, build: Build) -> str:
+    """Return a sentence if a file that stays shows places that are now protected."""
+    if build.total.protected and file.exists():
+        with file.open() as content, suppress(*UNREADABLE):
+            if count := len(unhidden_among(content, build.hidden)):
+                return f"{file} still shows the place of {plural(count, 'sensitive record')}."
+    return ""
+
+
 @dataclass(frozen=True)
 class Publisher:
     """Writes the reports, events and notes for each `ReleaseDecision`."""
@@ -92,13 +101,19 @@ class Publisher:
             changes = f": {candidate.changes}" if candidate.changes else ""
             self.summary.notes.append(f"{file} is {outcome}{changes}.")
 
-    def note_other_products(self, candidates: Sequence[ReleaseCandidate]) -> None:
-        """Name the files of the folder that this run did not make, and that still have withdrawn records."""
-        if changed := next((one for one in candidates if not one.is_unchanged), None):
-            made = {one.published.file for one in candidates}
-            for file in products_in(changed.published.file.parent):
-                if file not in made:
-                    self._note_withdrawn(file, changed.build, "Export that product too.")
+    def check_other_products(self, candidates: Sequence[ReleaseCandidate]) -> BlockedError | None:
+        """Name the files of the folder that this run did not make, and that still have withdrawn records.
+
+        Return the error for the run if one still shows a place that is now protected.
+        """
+        made, error = {one.published.file for one in candidates}, None
+        for first in candidates[:1]:
+            for file in (file for file in products_in(first.published.file.parent) if file not in made):
+                if not all(one.is_unchanged for one in candidates):
+                    self._note_withdrawn(file, first.build, "Export that product too.")
+                if exposure := _exposure(file, first.build):
+                    error = BlockedError(exposure, "Export that product too, or delete it.")
+        return error
 
     def block(self, candidates: Sequence[ReleaseCandidate]) -> BlockedError:
         """Leave the last releases, since a strict export failed a check. Return the error for the run."""
@@ -132,6 +147,8 @@ class Publisher:
             for hold in islice(alike, _HOLDS_SHOWN):
                 summary.findings.append(findings.HOLDS[code].about(published.file, hold.message))
         self._note_withdrawn(published.file, candidate.build, "Settle the hold soon.")
+        if exposure := _exposure(published.file, candidate.build):
+            summary.notes.append(f"{exposure} Settle the hold soon.")
         if len(holds) > _HOLDS_SHOWN:
             summary.notes.append(f"{published.beside(REPORT)} has all {len(holds):,} reasons.")
         if holds:
@@ -143,16 +160,12 @@ class Publisher:
             summary.findings.append(findings.HELD_BACK.about(published.file, since))
 
     def _note_withdrawn(self, file: Location, build: Build, remedy: str) -> None:
-        """Say so if a file that stays has what is now withdrawn or protected."""
-        if (build.withdrawn or build.total.protected) and file.exists():
+        """Say so if a file that stays has what is now withdrawn."""
+        if build.withdrawn and file.exists():
             with file.open() as content, suppress(*UNREADABLE):
-                if count := build.withdrawn and len(build.withdrawn.intersection(dois_in(content))):
+                if count := len(build.withdrawn.intersection(dois_in(content))):
                     self.summary.notes.append(
                         f"{file} still has {plural(count, 'record')} that the source has withdrawn. {remedy}"
-                    )
-                if count := build.total.protected and len(unhidden_among(content, build.hidden)):
-                    self.summary.notes.append(
-                        f"{file} still shows the place of {plural(count, 'sensitive record')}. {remedy}"
                     )
 
     def _withhold(self, candidate: ReleaseCandidate, status: str, together: list[str]) -> None:

@@ -27,7 +27,7 @@ class Release:
     only once a comparison needs them. `undone` has the fingerprints of releases that were rolled back to
     reach this one, and `private_name` names the folder in which earlier ones are kept. The history there
     has so many `withdrawn` or embargoed records. `too_precise` has the `doi_number`s of the file's specimens
-    that show a hidden place.
+    that show a hidden place, and `doubts` the digests of those about protection that were let through.
     """
 
     fingerprint: str
@@ -48,6 +48,7 @@ class Release:
     private_name: str = ""
     withdrawn: int = 0
     too_precise: list[int] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
     @property
     def facts(self) -> dict[str, Any]:

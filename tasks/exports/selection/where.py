@@ -151,16 +151,22 @@ class RecordFilter:
         """Return whether a record, as JSON, meets the conditions."""
         if not self._conditions:
             return self._needs_all
+        verdicts = []
+        for condition, found in self.values_in(data):
+            if found:
+                self.fields_seen.add(condition.field)
+            verdicts.append(condition.accepts(found))
+        return all(verdicts) if self._needs_all else any(verdicts)
+
+    def values_in(self, data: Any) -> list[tuple[FieldCondition, list[Any]]]:
+        """Return each condition with the values that a record has in its field."""
+        if not self._conditions:
+            return []
         try:
             record = dict(zip(self._keys, msgspec.structs.astuple(self._decode(data)), strict=True))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             record = parse(data)
-        verdicts = []
-        for condition in self._conditions:
-            if found := list(_values(record, condition.keys)):
-                self.fields_seen.add(condition.field)
-            verdicts.append(condition.accepts(found))
-        return all(verdicts) if self._needs_all else any(verdicts)
+        return [(condition, [*_values(record, condition.keys)]) for condition in self._conditions]
 
 
 def _values(data: Any, keys: Sequence[str]) -> Iterator[Any]:

@@ -105,6 +105,11 @@ def words_in(text: str) -> list[str]:
     return _LETTERS.findall(_plain(text).casefold())
 
 
+def leading_words(text: str) -> list[str]:
+    """Return the first word of each name in a list of them, such as "Plantae | Orchidaceae"."""
+    return [genus_in(part) for part in re.split("[|;:>]", text)]
+
+
 def _folded(word: str) -> str:
     return word.rstrip(".").casefold()
 

@@ -1,7 +1,8 @@
 """Finds the sensitive openDS specimens, and makes each again from only what may be published."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from types import GenericAlias
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,9 +11,10 @@ from tasks.exports.findings import Problem
 from tasks.exports.mapping.decoding import parse
 from tasks.exports.mapping.values import plain
 from tasks.exports.selection import links
-from tasks.exports.selection.where import RecordFilter
-from tasks.exports.sensitive.policy import NAME_PARTS, NAME_TERMS, Sensitivity, TaxonMatcher
-from tasks.exports.sensitive.protection import PLACE_NAMES, Protection
+from tasks.exports.selection.where import FieldCondition, RecordFilter
+from tasks.exports.sensitive.doubts import Doubt, is_close
+from tasks.exports.sensitive.policy import NAME_PARTS, NAME_TERMS, NOTE_TERMS, Sensitivity, TaxonMatcher
+from tasks.exports.sensitive.protection import AREAS, PLACE_NAMES, Protection
 
 _GEOREFERENCE, _IDENTIFIERS = "ods:hasGeoreference", "ods:hasIdentifiers"
 _POINT = ("decimalLatitude", "decimalLongitude", "coordinateUncertaintyInMeters")
@@ -40,32 +42,48 @@ _WHOLE = frozenset(
 _IDENTIFIER_TITLES = ("dwc:occurrenceid", "dwc:catalognumber", "abcd:unitguid", "abcd:unitid")
 
 
-class _Names(msgspec.Struct):
-    """The parts of a specimen that have names, which are much quicker to decode than all of it."""
+def _with_notes(parts: dict[str, Any]) -> Any:
+    """Return a type that decodes only an object's notes, and these `parts` of it."""
+    kinds = {f"dwc:{term}": Any for term in sorted(NOTE_TERMS)} | parts
+    names = {f"key{at}": key for at, key in enumerate(kinds)}
+    fields: list[Any] = [(name, kinds[key], None) for name, key in names.items()]
+    return msgspec.defstruct("Named", fields, rename=names, omit_defaults=True)
 
-    id: Any = msgspec.field(name="@id")
-    identifications: Any = msgspec.field(default=None, name="ods:hasIdentifications")
-    specimen_name: Any = msgspec.field(default=None, name="ods:specimenName")
+
+_EVENTS: Any = GenericAlias(list, _with_notes({"ods:hasLocation": _with_notes({})}))
+# The parts of a specimen that may name a taxon, which are much quicker to decode than all of it.
+_NAMED = _with_notes({"ods:hasIdentifications": Any, "ods:specimenName": Any, "ods:hasEvents": _EVENTS})
 
 
 class ProtectedSpecimen(NamedTuple):
-    """A sensitive specimen as it may be published, in JSON, and the ids of its `media`, which may not."""
+    """A sensitive specimen as it may be published, in JSON, and its `media` and `places`, which may not."""
 
     data: bytes
     media: set[str]
+    places: set[str]
 
 
 class SpecimenProtector:
     """Protects specimens. `taxa` and `marks` know which listed names and marking fields some record had."""
 
-    def __init__(self, sensitivity: Sensitivity) -> None:
+    def __init__(self, sensitivity: Sensitivity, guards: Sequence[FieldCondition]) -> None:
+        self._guards = RecordFilter(guards)
         self._sensitivity, self.taxa = sensitivity, TaxonMatcher(sensitivity)
         self.marks = RecordFilter(sensitivity.conditions, needs_all=False)
-        self._decode = msgspec.json.Decoder(_Names).decode
+        self._decode = msgspec.json.Decoder(_NAMED).decode
 
-    def protected(self, data: Any, problems: list[Problem]) -> ProtectedSpecimen | None:
-        """Return what stays of a specimen, or None if it is not sensitive."""
-        if not (self._sensitivity and (grid := self._grid_of(data))):
+    def close_values(self, data: Any, is_exposed: bool) -> Iterator[tuple[str, str]]:
+        """Yield the fields and values that meet a guard, and of an exposed specimen those that come close."""
+        for guard, found in self._guards.values_in(data):
+            for value in found:
+                if guard.accepts([value]):
+                    yield guard.field, guard.value
+                elif is_exposed and isinstance(value, str | int) and is_close(guard, str(value)):
+                    yield guard.field, str(value)
+
+    def protected(self, data: Any, problems: list[Problem], doubts: list[Doubt]) -> ProtectedSpecimen | None:
+        """Return what stays of a specimen. If it is not sensitive, return None and add any `doubts`."""
+        if not (self._sensitivity and (grid := self._grid_of(data, doubts))):
             return None
         record = parse(data)
         protection = Protection(
@@ -91,16 +109,20 @@ class SpecimenProtector:
         has_point = any(_texts(kept, "decimalLatitude"))
         kept |= {f"dwc:{term}": text for term, text in protection.statements(has_point).items()}
         media = _texts(kept[links.KEY], "relatedResourceURI", "relatedResourceID")
-        return ProtectedSpecimen(msgspec.json.encode(kept), {one.strip() for one in media})
+        places = protection.telling_places(_texts(kept, *AREAS, *_POINT))
+        return ProtectedSpecimen(msgspec.json.encode(kept), {one.strip() for one in media}, places)
 
-    def _grid_of(self, data: Any) -> float:
+    def _grid_of(self, data: Any, doubts: list[Doubt]) -> float:
         grids = [self._sensitivity.grid if self.marks.accepts(data) else 0]
         if self._sensitivity.taxa:
             named = None
             with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                found = self._decode(data)
-                named = {"": found.identifications, "specimenName": found.specimen_name}
-            grids += map(self.taxa.grid_of, _names(named or parse(data)))
+                named = msgspec.to_builtins(self._decode(data))
+            names = {*_names(named := named or parse(data))}
+            grids += map(self.taxa.grid_of, names)
+            grids += (self.taxa.grid_of(note, is_a_note=True) for note in _texts(named, *NOTE_TERMS))
+            if not max(grids):
+                doubts += (doubt for name in names for doubt in self.taxa.doubts_about(name))
         return max(grids)
 
 
@@ -125,13 +147,17 @@ def _texts(value: Any, *terms: str) -> Iterator[str]:
     """Yield the values of these terms, at any depth."""
     for one in _objects(value):
         for key, inner in one.items():
-            yield from _scalars(inner) if _term(key) in terms else _texts(inner, *terms)
+            if _term(key) in terms:
+                yield from _scalars(inner)
+            elif isinstance(inner, list | dict):
+                yield from _texts(inner, *terms)
 
 
 def _names(value: Any) -> Iterator[str]:
     for one in _objects(value):
         if "dwc:specificEpithet" in one:
-            yield " ".join(text for term in NAME_PARTS for text in _scalars(one.get(f"dwc:{term}")))
+            terms = NAME_PARTS if one.get("dwc:genus") else ("genericName", "scientificName", *NAME_PARTS)
+            yield " ".join(text for term in terms for text in _scalars(one.get(f"dwc:{term}")))
         for key, inner in one.items():
             if _term(key) in NAME_TERMS:
                 yield from _scalars(inner)

@@ -1,14 +1,18 @@
 """Which records are sensitive, and the grid to which each is generalised."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
 
 from tasks.common.errors import UsageError
 from tasks.common.formats.tables import Table, column_key, read_input, read_table
 from tasks.common.storage import Location
 from tasks.exports.selection.where import FieldCondition, number_in
-from tasks.exports.sensitive.names import NameKey, keys_in, listed_key, words_in
+from tasks.exports.sensitive.doubts import Doubt
+from tasks.exports.sensitive.names import NameKey, keys_in, leading_words, listed_key, words_in
+from tasks.exports.sensitive.spelling import Vocabulary
 
 USUAL_GRID, FINEST_GRID, COARSEST_GRID = 0.1, 0.01, 10.0
 NO_COORDINATES = math.inf
@@ -43,6 +47,23 @@ NAME_TERMS = HIGHER_RANKS | frozenset(
         "subgenus",
     ]
 )
+NOTE_TERMS = frozenset(
+    [
+        "associatedTaxa",
+        "associatedOrganisms",
+        "habitat",
+        "fieldNotes",
+        "verbatimLabel",
+        "occurrenceRemarks",
+        "organismRemarks",
+        "materialEntityRemarks",
+        "eventRemarks",
+        "locationRemarks",
+        "identificationRemarks",
+        "taxonRemarks",
+    ]
+)
+"""A record that names a listed taxon in one of these, as in "growing with", gives that taxon's place."""
 NAME_PARTS = ("genus", "specificEpithet", "infraspecificEpithet")
 _NAME_HEADINGS = ("scientificname", "name", "taxon", "taxonname", "species")
 
@@ -131,12 +152,30 @@ class TaxonMatcher:
     def __bool__(self) -> bool:
         return bool(self._taxa)
 
-    def grid_of(self, text: str) -> float:
-        """Return the coarsest grid of the listed taxa that a text names, or 0 if it names none."""
+    def grid_of(self, text: str, is_a_note: bool = False) -> float:
+        """Return the coarsest grid of the listed taxa that a text names, or 0. A note finds no taxon."""
         if self._last_words.isdisjoint(words_in(text)):
             return 0  # as most names do, which is much quicker to see
         keys = [*keys_in(text)]
         entries = [entry for key in keys for entry in self._taxa.get(key, ())]
-        self.found.update(name for name, _ in entries)
+        self.found.update(name for name, _ in entries if not is_a_note)
         inherited = (self._genera.get(key[0], 0) for key in keys if len(key) == 1)
         return max([0, *inherited, *(grid for _, grid in entries)])
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary((key[0] for key in self._taxa), (word for key in self._taxa for word in key[1:]))
+
+    def doubts_about(self, text: str) -> Iterator[Doubt]:
+        """Yield a doubt for each listed taxon that a record's name is plainly close to."""
+        close_to = self._vocabulary.close_to
+        if not any(map(close_to, words_in(text))):
+            return
+        for key in keys_in(text):
+            if len(key) == 1 and key[0] not in leading_words(text):
+                continue  # an author, such as the Lister of Listera
+            for other in product(*({word, *close_to(word)} for word in key)):
+                if other != key and (len(other[0]) > 1 or other[0] == key[0]):
+                    for name, _ in self._taxa.get(other, ()):
+                        spelt = " ".join(key).capitalize()
+                        yield Doubt(spelt, "name", f"is not protected, and is close to the listed {name}")

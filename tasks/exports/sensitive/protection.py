@@ -4,6 +4,7 @@ The terms that stay are listed, and all others are withheld, so that a term whic
 """
 
 import math
+import re
 from collections.abc import Iterable
 from decimal import ROUND_FLOOR, Decimal
 
@@ -114,7 +115,10 @@ _OF_THE_RECORD = frozenset(
     ]
 )
 KEPT = IDENTIFIERS | _OF_THE_TAXON | _OF_THE_RECORD
-_AREAS = ("continent", "country", "countryCode", "stateProvince", "county")
+AREAS = ("continent", "country", "countryCode", "stateProvince", "county")
+# Wording from a label, which may repeat just a part of the locality.
+_FREE_TEXT = ("typeStatus", "preparations", "disposition", "otherCatalogNumbers", "identificationQualifier")
+_CLAUSE = re.compile(r"[^,;:.()]+")
 _SHORTEST_PLACE, _FEWEST_DECIMALS = 6, 3
 
 
@@ -152,9 +156,25 @@ class Protection:
             return True
         if term not in KEPT and not (term == "county" and self.grid <= USUAL_GRID):
             return False
-        if term in _AREAS and value.casefold() in self._places:
+        if term in AREAS and value.casefold() in self._places:
             return True  # the locality only repeats it
+        if term in _FREE_TEXT and any(clause in value.casefold() for clause in self._clauses()):
+            return False
         return term == "modified" or not self._is_shown_by(value)
+
+    def _clauses(self) -> list[str]:
+        clauses = (clause.strip() for place in self._places for clause in _CLAUSE.findall(place))
+        return [clause for clause in clauses if len(clause) >= _SHORTEST_PLACE]
+
+    def telling_places(self, kept: Iterable[str]) -> set[str]:
+        """Return the figures and names by which a text would give this place away.
+
+        One word may be there by chance, and what is `kept` of the record, such as its county, is no secret.
+        """
+        public = {value.casefold() for value in kept}
+        names = {" ".join(place.split()) for place in self._places if " " in place and place not in public}
+        is_generalised = any(one in value for one in self._figures for value in public)
+        return names if is_generalised else names.union(self._figures)
 
     def _is_shown_by(self, text: str) -> bool:
         """Return whether a text has the record's locality, or coordinates that are finer than the grid."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from tasks.exports.findings import Problem
 from tasks.exports.selection.where import FieldCondition
-from tasks.exports.sensitive.policy import NAME_PARTS, NAME_TERMS, Sensitivity, TaxonMatcher
+from tasks.exports.sensitive.doubts import Doubt
+from tasks.exports.sensitive.policy import NAME_PARTS, NAME_TERMS, NOTE_TERMS, Sensitivity, TaxonMatcher
 from tasks.exports.sensitive.protection import IDENTIFIERS, PLACE_NAMES, Protection
 from tasks.exports.tabular import arrays
 from tasks.exports.tabular.arrays import Mask, Rows, Texts
@@ -40,6 +42,9 @@ def grids_of(
     grids = marked.astype(np.float64) * sensitivity.grid
     for rows in (tables[table] for table in (RECORDS, IDENTIFICATIONS) if table in tables):
         np.maximum.at(grids, rows.owners, grids_by_name(rows, matcher))
+        for term in NOTE_TERMS.intersection(rows.columns) if matcher else ():
+            found, indices = arrays.by_distinct(rows[term], partial(matcher.grid_of, is_a_note=True))
+            np.maximum.at(grids, rows.owners, np.array(found, float)[indices])
     return grids
 
 
@@ -52,27 +57,40 @@ def grids_by_name(rows: Rows, matcher: TaxonMatcher) -> NDArray[np.float64]:
     return grids
 
 
+def name_doubts(tables: Mapping[str, Rows], exposed: Mask, matcher: TaxonMatcher) -> Iterator[Doubt]:
+    """Yield the doubts about the names of the records that are `exposed`: published, and not protected."""
+    for rows in (tables[table] for table in (RECORDS, IDENTIFICATIONS) if table in tables and matcher):
+        for names in _names(rows):
+            for name in arrays.listed(names.filter(exposed[rows.owners]).unique()):
+                yield from matcher.doubts_about(name)
+
+
 def _names(rows: Rows) -> Iterator[Texts]:
     yield from (rows[term] for term in NAME_TERMS.intersection(rows.columns))
     # A column headed Species often has only the epithet.
-    is_an_epithet = pc.match_substring_regex(rows["scientificName"], "^[a-z]")
-    if "genus" in rows.columns and pc.any(is_an_epithet).as_py():
-        yield pc.binary_join_element_wise(rows["genus"], rows["scientificName"], " ")
-    if "specificEpithet" in rows.columns:
-        genus = rows.either("genus", "genericName")
-        yield pc.binary_join_element_wise(genus, *(rows[term] for term in NAME_PARTS[1:]), " ")
+    name, genus = rows["scientificName"], rows.either("genus", "genericName")
+    if len(arrays.bytes_of(genus)):
+        first_words = pc.list_element(pc.split_pattern(name, " ", max_splits=1), 0)
+        yield pc.if_else(pc.equal(first_words, genus), "", pc.binary_join_element_wise(genus, name, " "))
+    if not rows.columns.keys().isdisjoint(NAME_PARTS[1:]):
+        has_parts = arrays.are_filled(genus) & arrays.are_filled(rows["specificEpithet"])
+        start = pc.if_else(has_parts, genus, pc.binary_join_element_wise(genus, name, " "))
+        yield pc.binary_join_element_wise(start, *(rows[term] for term in NAME_PARTS[1:]), " ")
 
 
-def protect(
-    tables: Mapping[str, Rows], grids: NDArray[np.float64]
-) -> tuple[list[tuple[int, Problem]], list[int]]:
-    """Protect the sensitive records and their identifications in place.
+class Protected(NamedTuple):
+    """The position and the problem of each unsound point, the positions of the records whose very identifier
+    is `revealing`, and the `places` that were withheld."""
 
-    Return the position and the problem of each unsound point, and the positions of the records whose very
-    identifier shows their place.
-    """
+    problems: list[tuple[int, Problem]]
+    revealing: list[int]
+    places: set[str]
+
+
+def protect(tables: Mapping[str, Rows], grids: NDArray[np.float64]) -> Protected:
+    """Protect the sensitive records and their identifications in place."""
     records, are_sensitive = tables[RECORDS], grids > 0
-    protections, protected, problems, revealing = {}, [], [], []
+    protections, protected, problems, revealing, places = {}, [], [], [], set[str]()
     for at, row in zip(
         np.flatnonzero(are_sensitive).tolist(), records.take(are_sensitive).each(), strict=True
     ):
@@ -87,6 +105,7 @@ def protect(
         latitude, longitude = map(value, _COORDINATES)
         point = protection.point(latitude, longitude, value("coordinateUncertaintyInMeters"), own)
         protected.append(_kept(row, protection) | point | protection.statements(bool(point)))
+        places |= protection.telling_places(protected[-1].values())
         problems += [(at, problem) for problem in own]
         if any(protection.is_in_identifier(value(term)) for term in IDENTIFIERS):
             revealing.append(at)
@@ -96,7 +115,7 @@ def protect(
         rows = identifications.take(theirs)
         kept = [_kept(row, protections[owner]) for row, owner in zip(rows.each(), rows.owners, strict=True)]
         identifications.update(theirs, [*kept], [*identifications.columns])
-    return problems, revealing
+    return Protected(problems, revealing, places)
 
 
 def _value(row: Mapping[str, str], term: str) -> str:

@@ -17,6 +17,7 @@ from tasks.exports.findings import Problem
 from tasks.exports.mapping.mapper import MapOutput
 from tasks.exports.products import ARCHIVE, PACKAGE
 from tasks.exports.selection import versions, withdrawn
+from tasks.exports.sensitive.doubts import is_close
 from tasks.exports.sensitive.policy import TaxonMatcher
 from tasks.exports.sensitive.protection import KEPT
 from tasks.exports.spec import ExportSpec
@@ -75,7 +76,8 @@ class RowMapper:
         return self._finish()
 
     def map_ragged(self) -> MapOutput:
-        """Report the rows that could not be read."""
+        """Report the rows that could not be read, and the doubts about whole columns."""
+        self._output.doubts.update(self._staged.doubts)
         for table, number, fault in self._staged.ragged:
             self._report(table, number, "", "", (findings.UNUSABLE_ROW.code, "row", fault))
             self._output.unusable += table == RECORDS
@@ -163,11 +165,12 @@ class RowMapper:
         for condition in spec.where:
             wanted &= protecting.meeting(condition, records[fields[condition.field]])
         grids = protecting.grids_of(self._tables, spec.sensitivity, fields, self._matcher)
+        self._note_doubts(wanted & (grids == 0))
         self._withhold_media(grids > 0)
         faults = dict.fromkeys(np.flatnonzero(~arrays.are_filled(records[ID])).tolist(), "is empty")
         if (sensitive := grids > 0).any():
             self._forget_withheld(sensitive)
-            problems, revealing = protecting.protect(self._tables, grids)
+            problems, revealing, self._output.places = protecting.protect(self._tables, grids)
             self._note(RECORDS, problems)
             faults |= dict.fromkeys(
                 revealing, "or the catalogNumber shows the place of this sensitive record"
@@ -181,6 +184,15 @@ class RowMapper:
         self._keep(wanted, sensitive)
         protected: Mask = sensitive[wanted]
         return protected
+
+    def _note_doubts(self, exposed: Mask) -> None:
+        """Note the names and values that come close to protecting a record, or to leaving it out."""
+        self._output.doubts.update(protecting.name_doubts(self._tables, exposed, self._matcher))
+        for guard in self._spec.guards:
+            column = self._records[self._staged.fields[guard.field]]
+            telling = column.filter(exposed | protecting.meeting(guard, column)).unique()
+            close = (value for value in arrays.listed(telling) if is_close(guard, value))
+            self._output.close_values.update((guard.field, value) for value in close)
 
     def _withhold_media(self, sensitive: Mask) -> None:
         """Have the assembly leave out these media, also where another record shares them."""

@@ -18,6 +18,7 @@ from tasks.common.storage import Location, Write
 from tasks.common.text import suggestion
 from tasks.exports.assembly.external_sort import ExternalSort
 from tasks.exports.selection.where import FieldCondition
+from tasks.exports.sensitive.doubts import Doubt, is_a_mark, may_mark_rows
 from tasks.exports.sensitive.names import genus_in
 from tasks.exports.sensitive.policy import HIGHER_RANKS, Sensitivity, TaxonMatcher
 from tasks.exports.tabular import arrays
@@ -25,7 +26,7 @@ from tasks.exports.tabular.arrays import Mask, Rows
 from tasks.exports.tabular.columns import Formula, MappedSheet
 from tasks.exports.tabular.sheet import Block, Sheet
 from tasks.exports.tabular.spellings import Conventions
-from tasks.exports.tabular.terms import IDENTIFICATIONS, KEY, RECORDS, term_key, terms_of
+from tasks.exports.tabular.terms import IDENTIFICATIONS, KEY, LABELS, RECORDS, term_key, terms_of
 
 BYTES_PER_PART = 8 << 20
 _TABLE, _ROW, _KEY = "(table)", "(row)", "(key)"
@@ -40,7 +41,8 @@ class StagedTables:
 
     `terms` and `conventions` are those of each table. `fields` gives the column that each condition's field
     means. `ragged` has the table, the number and the fault of each row that could not be read. `genera` are
-    those that some record puts under a sensitive higher taxon.
+    those that some record puts under a sensitive higher taxon. `doubts` are about columns whose marks
+    nothing reads.
     """
 
     parts: list[Location]
@@ -51,6 +53,7 @@ class StagedTables:
     ragged: list[tuple[str, int, str]]
     notes: list[str]
     genera: dict[str, float] = field(default_factory=dict)
+    doubts: frozenset[Doubt] = frozenset()
 
 
 class Stager:
@@ -70,6 +73,7 @@ class Stager:
         self._fields = {one.field: self._column_for(one.field) for one in conditions}
         self._genera: dict[str, float] = {}
         self._records = 0
+        self._doubts: set[Doubt] = set()
         self._unnamed: set[tuple[str, int]] = set()
 
     def _column_for(self, name: str) -> str:
@@ -98,7 +102,15 @@ class Stager:
         conventions = {table: sheet.conventions for table, sheet in self._sheets.items()}
         notes = [*self._notes()]
         return StagedTables(
-            parts, self._records, self._terms, conventions, self._fields, ragged, notes, self._genera
+            parts,
+            self._records,
+            self._terms,
+            conventions,
+            self._fields,
+            ragged,
+            notes,
+            self._genera,
+            frozenset(self._doubts),
         )
 
     def _notes(self) -> Iterator[str]:
@@ -124,11 +136,22 @@ class Stager:
             self._unnamed |= {
                 (table, at) for at in self._unpublished[table] if len(arrays.bytes_of(block.cells[at]))
             }
+            self._note_unread_marks(table, block)
             if table in (RECORDS, IDENTIFICATIONS):
                 self._learn_genera(Rows(columns, block.numbers, block.numbers))
             yield pa.table(
                 {_ROW: block.numbers} | {f"{table}.{term}": texts for term, texts in columns.items()}
             )
+
+    def _note_unread_marks(self, table: str, block: Block) -> None:
+        """Note each column such as Confidential that says yes, and that no term and no condition reads."""
+        mapped = self._sheets[table]
+        for at in mapped.unpublished:
+            if may_mark_rows(heading := mapped.sheet.header[at]):
+                values = arrays.listed(arrays.trimmed(block.cells[at]).unique())
+                if any(is_a_mark(value) for value in values):
+                    message = f"marks some {LABELS[table]}, and neither protects them nor leaves them out"
+                    self._doubts.add(Doubt(heading, "column", message))
 
     def _learn_genera(self, rows: Rows) -> None:
         """Note the genera of listed families and the like, for the records that do not state their family."""
