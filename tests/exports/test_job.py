@@ -104,6 +104,12 @@ def test_no_match_completes_with_no_link(job):
     assert (job.calls[-1], job.objects()) == (("completed", {"id": job.job, "downloadLink": None}), [])
 
 
+def test_a_doubt_about_a_sensitive_taxon_fails_the_job(job, tmp_path):
+    (taxa := tmp_path / "taxa.csv").write_text("name\nBellis perenis\n")
+    assert job.run(1, STACKROOM_EXPORTS__SENSITIVE=str(taxa)).findings("PROTECTION_IN_DOUBT")
+    assert (job.calls, job.objects()) == (["running", "failed"], [])
+
+
 def test_media_can_be_listed(job):
     job.run(**{"job.target-type": MEDIA, "spring.profiles.active": "doi_list"})
     assert column(job.tables()["doi-list"], "dcterms:identifier") == [doi("a"), doi("b")]

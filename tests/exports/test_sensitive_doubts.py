@@ -32,6 +32,10 @@ def doubts(sheets):
         ("Cypripedum", "Cypripedium calceolus L.", True),
         ("Orchis militaris", "Orchis militare", True),
         ("Orchidacae", "Plantae | Orchidaceae", True),
+        (f"Fen orchid ({RARE})", f"{RARE} (L.) Rich.", True),
+        (f"{RARE} - very rare", RARE, True),
+        (f"Cypripedium calceolus; {RARE}", RARE, True),
+        (f"{RARE} var. ovata", f"{RARE} var. loeselii", False),
         (RARE, "Liparis liliifolia", False),
         (RARE, "Sisymbrium loeselii L.", False),
         ("Carex elata", "Carex alata", False),
@@ -73,6 +77,12 @@ def test_a_misspelt_taxon_holds_even_an_unchanged_file_until_it_is_let_through(s
     sheets.protect(RARE, "Aloe vera").export(status=1)
     sheets.export("--force")
     sheets.put([*rows, record(3, scientificName="Aloe verra")]).export()
+
+
+def test_a_species_is_in_doubt_unless_some_record_has_its_listed_variety(sheets):
+    rows = [record(1, scientificName=RARE), record(2, scientificName=f"{RARE} var. ovata")]
+    sheets.put(rows[:1]).protect(f"<i>{RARE}</i> var. <i>ovata</i>").export(status=1)
+    assert sheets.put(rows).export().counts["protected"] == 1
 
 
 def test_marks_that_nothing_reads_hold_the_file(sheets):

@@ -71,7 +71,8 @@ class Build:
         """The signs that something sensitive would be published."""
         of_values = value_doubts(self.spec.guards, self.total.close_values)
         of_description = description_doubts(self.metadata.wording, self.total.places)
-        return sorted({*self.total.doubts, *of_values, *of_description})
+        standing = (one for one in self.total.doubts if one.unless_found not in self.total.taxa_found)
+        return sorted({*standing, *of_values, *of_description})
 
     def check_reading(self, has_checked_fields: bool) -> None:
         """Refuse a reading whose result cannot be meant, before anything is written."""
@@ -97,7 +98,7 @@ class Build:
         assembly.coverage = total.coverage
         for name in self.taxa_not_found if product.is_darwin_core else ():
             assembly.review.add_problem(name, findings.TAXON_NOT_FOUND.code, "name", "matches no record")
-        for subject, field, message in self.doubts if product.is_darwin_core else ():
+        for subject, field, message, _ in self.doubts if product.is_darwin_core else ():
             assembly.review.add_problem(subject, findings.PROTECTION_IN_DOUBT.code, field, message)
         path = self._collected.scratch.work / f"{product.name}{product.extension}"
         write_product(assembly, self.metadata, path, show_progress)

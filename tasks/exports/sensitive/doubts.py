@@ -17,11 +17,12 @@ _MARKING = re.compile("sensitiv|confidential|restricted|protected|private|secret
 
 
 class Doubt(NamedTuple):
-    """One line of the fix list."""
+    """One line of the fix list. It lapses if some record has the listed name `unless_found`."""
 
     subject: str
     field: str
     message: str
+    unless_found: str = ""
 
     @property
     def digest(self) -> str:

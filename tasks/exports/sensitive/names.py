@@ -7,6 +7,7 @@ fault.
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 
 NameKey = tuple[str, ...]
 """A higher taxon; or a genus and its epithets. They are in lower case, and have no accents or hyphens."""
@@ -14,6 +15,7 @@ NameKey = tuple[str, ...]
 _LIGATURES = str.maketrans({"\u00d7": " ", "\u00e6": "ae", "\u0153": "oe", "\u00ad": "", "\u200b": ""})
 _LETTERS = re.compile(r"[^\W\d_]+")
 _WORD = re.compile(rf"{_LETTERS.pattern}\.?")
+_MARKUP = re.compile(r"</?[a-zA-Z]+>")
 _BRACKETS = re.compile(r"\([^)]*\)")
 _RANKS = frozenset(
     [
@@ -116,7 +118,7 @@ def _folded(word: str) -> str:
 
 def listed_key(name: str) -> NameKey:
     """Return the key of a name in a list. It is empty if the text has no name."""
-    name = _RANK_FIRST.sub("", name.strip())
+    name = _RANK_FIRST.sub("", _MARKUP.sub("", name).strip())
     words = _words(_BRACKETS.sub(" ", name))
     if name.isupper():
         words = [*map(str.lower, words)]
@@ -146,6 +148,12 @@ def keys_in(text: str) -> Iterator[NameKey]:
                 for second, epithet in enumerate(folded[at + 1 : at + 12], at + 1):
                     yield genus, epithet
                     yield from ((genus, epithet, lower) for lower in folded[second + 1 : second + 12])
+
+
+def species_in(text: str) -> set[NameKey]:
+    """Return the keys of the species that stand in a text, such as "Fen orchid (Liparis loeselii)"."""
+    pairs = pairwise(_words(_MARKUP.sub("", text)))
+    return {(_folded(one), _folded(other)) for one, other in pairs if one[0].isupper() and other.islower()}
 
 
 def genus_in(name: str) -> str:

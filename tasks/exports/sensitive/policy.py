@@ -11,7 +11,7 @@ from tasks.common.formats.tables import Table, column_key, read_input, read_tabl
 from tasks.common.storage import Location
 from tasks.exports.selection.where import FieldCondition, number_in
 from tasks.exports.sensitive.doubts import Doubt
-from tasks.exports.sensitive.names import NameKey, keys_in, leading_words, listed_key, words_in
+from tasks.exports.sensitive.names import NameKey, keys_in, leading_words, listed_key, species_in, words_in
 from tasks.exports.sensitive.spelling import Vocabulary
 
 USUAL_GRID, FINEST_GRID, COARSEST_GRID = 0.1, 0.01, 10.0
@@ -166,8 +166,26 @@ class TaxonMatcher:
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary((key[0] for key in self._taxa), (word for key in self._taxa for word in key[1:]))
 
+    @cached_property
+    def _species_within(self) -> dict[NameKey, set[str]]:
+        """The species that are only a part of what is listed, each with those entries."""
+        within: dict[NameKey, set[str]] = {}
+        for name in {name for entries in self._taxa.values() for name, _ in entries}:
+            for species in species_in(name) - self._taxa.keys():
+                within.setdefault(species, set()).add(name)
+        return within
+
     def doubts_about(self, text: str) -> Iterator[Doubt]:
-        """Yield a doubt for each listed taxon that a record's name is plainly close to."""
+        """Yield a doubt for each entry of the list that may mean an unprotected record's name."""
+        yield from self._misspellings(text)
+        if self._species_within:
+            for name in self._species_within.get(key := listed_key(text), ()):
+                # Records that have a listed subspecies show that the collection tells it from its species.
+                unless_found = name if listed_key(name)[:2] == key else ""
+                message = f"is not protected, and is part of the listed {name}"
+                yield Doubt(" ".join(key).capitalize(), "name", message, unless_found)
+
+    def _misspellings(self, text: str) -> Iterator[Doubt]:
         close_to = self._vocabulary.close_to
         if not any(map(close_to, words_in(text))):
             return
