@@ -152,8 +152,8 @@ TAXON_NOT_FOUND = FindingKind(
 PROTECTION_IN_DOUBT = FindingKind(
     "PROTECTION_IN_DOUBT",
     "A name, a value, a column or the description suggests that a sensitive place would be published.",
-    "Spell it as the list or the condition does, or add this spelling there. Give a column of marks the term"
-    " sensitive, or a condition. Take a place out of the description.",
+    "Spell it as the list or the condition does, or add this spelling there. Give a column of marks or of"
+    " names its term in the mapping. Take a place out of the description.",
 )
 EVENTS_NOT_EXPORTED = FindingKind(
     "EVENTS_NOT_EXPORTED",

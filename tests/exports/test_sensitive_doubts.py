@@ -95,6 +95,13 @@ def test_marks_that_nothing_reads_hold_the_file(sheets):
     assert sheets.export("--sensitive-where=Confidential=x", "--where=Loan!=yes").counts["protected"] == 1
 
 
+def test_a_listed_taxon_in_a_column_with_no_term_holds_the_file(sheets):
+    sheets.put([{"occurrenceID": "1", "Soort": RARE, **PLACE}]).protect(RARE).export(status=1)
+    sheets.put([record(1, **{"Old det.": RARE})]).export(status=1)
+    assert doubts(sheets) == ["column"]
+    sheets.put([record(1, scientificName=RARE, **{"Old det.": RARE})]).export()
+
+
 def test_a_description_that_has_a_protected_place_holds_the_file(sheets):
     eml = b"<eml><dataset><title>Fens</title><abstract>From Upton\n Fen (52.71234)</abstract></dataset></eml>"
     core = [{"id": "1", **record(1, scientificName=RARE, **PLACE | {"locality": "Upton Fen"})}]

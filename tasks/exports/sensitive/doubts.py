@@ -14,6 +14,7 @@ from tasks.exports.sensitive.spelling import is_a_slip
 
 _YES = frozenset(["yes", "y", "true", "t", "1", "1.0", "-1", "x", "ja", "j", "oui", "si", "s\u00ed", "sim"])
 _MARKING = re.compile("sensitiv|confidential|restricted|protected|private|secret|withh[eo]ld|donotpublish")
+_NAMING = re.compile("name|nom|tax|species|genus|famil|det|ident|syn")
 
 
 class Doubt(NamedTuple):
@@ -34,6 +35,11 @@ def may_mark_rows(heading: str) -> bool:
     """Return whether a column's heading says that a yes under it is not for the public."""
     key = column_key(heading)
     return bool(_MARKING.search(key)) and not key.startswith(("not", "non", "un"))
+
+
+def may_have_names(heading: str) -> bool:
+    """Return whether a column's heading suggests scientific names, as Species and Old det. do."""
+    return bool(_NAMING.search(column_key(heading)))
 
 
 def is_a_mark(cell: str) -> bool:

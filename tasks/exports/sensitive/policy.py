@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 
 from tasks.common.errors import UsageError
@@ -138,6 +138,12 @@ def _grid(text: str, where: str) -> float:
     return float(degrees)
 
 
+@lru_cache(maxsize=1)
+def _vocabulary_of(keys: frozenset[NameKey]) -> Vocabulary:
+    """Return the words of a list. The parts of one source share them, since they repeat its names."""
+    return Vocabulary((key[0] for key in keys), (word for key in keys for word in key[1:]))
+
+
 class TaxonMatcher:
     """Looks for the listed taxa in records' names. `found` has the listed names that some record had.
 
@@ -164,7 +170,7 @@ class TaxonMatcher:
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        return Vocabulary((key[0] for key in self._taxa), (word for key in self._taxa for word in key[1:]))
+        return _vocabulary_of(frozenset(self._taxa))
 
     @cached_property
     def _species_within(self) -> dict[NameKey, set[str]]:

@@ -43,7 +43,7 @@ class Vocabulary:
         self._by_letters: dict[str, set[str]] = defaultdict(set)
         self._by_sound: dict[str, set[str]] = defaultdict(set)
         self._by_stem: dict[str, set[str]] = defaultdict(set)
-        self._known: dict[str, frozenset[str]] = {}
+        self._known: dict[str, tuple[str, ...]] = {}
         for word in (epithets := set(epithets)):
             self._by_stem[_stem(word)].add(word)
         for word in epithets.union(genera):
@@ -51,11 +51,11 @@ class Vocabulary:
             for letters in _shortened(word):
                 self._by_letters[letters].add(word)
 
-    def close_to(self, word: str) -> frozenset[str]:
+    def close_to(self, word: str) -> tuple[str, ...]:
         """Return the other words that sound the same, are one slip away, or differ only in gender."""
         if word not in self._known:
             sharing = (one for letters in _shortened(word) for one in self._by_letters.get(letters, ()))
             close = {one for one in sharing if is_a_slip(word, one)}
             close.update(self._by_sound.get(_sound(word), ()), self._by_stem.get(_stem(word), ()))
-            self._known[word] = frozenset(close - {word})
+            self._known[word] = tuple(close - {word})
         return self._known[word]

@@ -18,10 +18,10 @@ from tasks.common.storage import Location, Write
 from tasks.common.text import suggestion
 from tasks.exports.assembly.external_sort import ExternalSort
 from tasks.exports.selection.where import FieldCondition
-from tasks.exports.sensitive.doubts import Doubt, is_a_mark, may_mark_rows
+from tasks.exports.sensitive.doubts import Doubt, is_a_mark, may_have_names, may_mark_rows
 from tasks.exports.sensitive.names import genus_in
 from tasks.exports.sensitive.policy import HIGHER_RANKS, Sensitivity, TaxonMatcher
-from tasks.exports.tabular import arrays
+from tasks.exports.tabular import arrays, protecting
 from tasks.exports.tabular.arrays import Mask, Rows
 from tasks.exports.tabular.columns import Formula, MappedSheet
 from tasks.exports.tabular.sheet import Block, Sheet
@@ -42,7 +42,7 @@ class StagedTables:
     `terms` and `conventions` are those of each table. `fields` gives the column that each condition's field
     means. `ragged` has the table, the number and the fault of each row that could not be read. `genera` are
     those that some record puts under a sensitive higher taxon. `doubts` are about columns whose marks
-    nothing reads.
+    or names nothing reads.
     """
 
     parts: list[Location]
@@ -138,7 +138,8 @@ class Stager:
             }
             self._note_unread_marks(table, block)
             if table in (RECORDS, IDENTIFICATIONS):
-                self._learn_genera(Rows(columns, block.numbers, block.numbers))
+                self._learn_genera(rows := Rows(columns, block.numbers, block.numbers))
+                self._note_unread_names(table, block, rows)
             yield pa.table(
                 {_ROW: block.numbers} | {f"{table}.{term}": texts for term, texts in columns.items()}
             )
@@ -151,6 +152,16 @@ class Stager:
                 values = arrays.listed(arrays.trimmed(block.cells[at]).unique())
                 if any(is_a_mark(value) for value in values):
                     message = f"marks some {LABELS[table]}, and neither protects them nor leaves them out"
+                    self._doubts.add(Doubt(heading, "column", message))
+
+    def _note_unread_names(self, table: str, block: Block, rows: Rows) -> None:
+        """Note each column with no term that gives a listed taxon to a row whose own names lack one."""
+        mapped, has_names = self._sheets[table], "scientificName" in rows.columns
+        for at in self._unpublished[table] if self._matcher else ():
+            if may_have_names(heading := mapped.sheet.header[at]) or not has_names:
+                naming = rows.take(arrays.where(block.cells[at], self._matcher.grid_of))
+                if len(naming) and not protecting.grids_by_name(naming, self._matcher).all():
+                    message = "names a listed taxon, and has no term by which to protect its records"
                     self._doubts.add(Doubt(heading, "column", message))
 
     def _learn_genera(self, rows: Rows) -> None:
