@@ -45,6 +45,7 @@ def test_no_withheld_value_of_a_table_is_in_any_published_byte(sheets, monkeypat
         {"genus": "Liparis", "specificEpithet": "loeselii"},
         {"scientificName": "Cyathea x", "family": "Cyatheaceae"},
         {"scientificName": "Cyathea y"},
+        {"genus": "Liparis", "scientificName": "loeselii"},
         {"Sensitive?": "x"},
         {"Status": "Endangered"},
         "earlier",
@@ -77,7 +78,7 @@ def test_no_withheld_value_of_a_table_is_in_any_published_byte(sheets, monkeypat
     sheets.put(rows).protect(RARE, "Cyatheaceae")
     result = sheets.export("dwca", "dwc-dp", "--sensitive-where=Status=endangered")
     published = published_bytes(sheets.out).decode()
-    assert result.counts["protected"] == 16
+    assert result.counts["protected"] == 18
     assert [value for value in withheld if value in published or value in result.out] == []
     assert [value for value in public if value not in published] == []
 
@@ -109,6 +110,7 @@ def test_no_withheld_value_of_real_specimens_is_in_any_published_byte(collection
         assert_harvesters_read(collection.file(product).read_bytes())
 
 
+@pytest.mark.slow
 def test_a_specimen_is_protected_by_an_earlier_identification(collection):
     names = [identification("Poa annua", ods_isVerifiedIdentification=True), identification(f"{RARE} Rich.")]
     events = [*at(52.71234, -1.48765), event(ods(dwc_locality="Fen by the sluice"), dwc_eventType="visit")]
@@ -127,7 +129,8 @@ def test_a_specimen_is_protected_by_an_earlier_identification(collection):
     assert [one for one in (b"sluice", b"52.7", b"a.jpg") if one in published_bytes(collection.out)] == []
     assert [finding["subject"] for finding in result.findings("TAXON_NOT_FOUND")] == ["Cypripedium"]
     assert "withholding less" in collection.export(status=1).said
-    assert "would mark none" in collection.export("--sensitive-where=dwc:typo=x", status=1).said
+    for misspelt in ("--sensitive-where=dwc:typo=x", "--where=dwc:typo!=x"):
+        assert "would hold nothing back" in collection.export(misspelt, status=1).said
 
 
 def test_the_true_point_lies_within_the_stated_uncertainty():
@@ -142,6 +145,7 @@ def test_the_true_point_lies_within_the_stated_uncertainty():
         assert (abs(north) <= 90, abs(east) <= 180) == (True, True)
 
 
+@pytest.mark.slow
 def test_protecting_is_never_held_and_forgetting_to_is(sheets):
     rows = [record(1, scientificName=RARE, coordinateUncertaintyInMeters="100", **PLACE), record(2, **PLACE)]
     sheets.put(rows).export()

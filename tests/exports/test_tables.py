@@ -49,9 +49,17 @@ def workbook(rows, formats=(), **others):
         CLEAN.replace("catalogNumber", " Catalog  number")
         .replace("locality", "dwc:LOCALITY")
         .encode("utf-8-sig"),
+        CLEAN.replace(",", ", ").replace("Poa", '"Poa"').encode() + b"Total,2,,,,,\n",
         CLEAN.replace("\nb,", f",,\n{HEADER}\n \n b ,").encode(),
     ],
-    ids=["gzip", "title and semicolons", "unicode text", "headings", "stray cells and header"],
+    ids=[
+        "gzip",
+        "title and semicolons",
+        "unicode text",
+        "headings",
+        "spaces and a total",
+        "stray cells and header",
+    ],
 )
 def test_a_file_as_people_save_it_gives_the_same_records(sheets, saved):
     sheets.put(saved).export()
@@ -97,6 +105,7 @@ def test_a_table_that_cannot_be_meant_is_refused_with_its_cause(sheets, content,
     assert not sheets.file("dwca").exists()
 
 
+@pytest.mark.slow
 def test_a_mapping_renames_sets_joins_and_translates(sheets):
     rows = [
         {
@@ -173,6 +182,7 @@ def test_a_starter_mapping_works_as_it_is_and_is_never_replaced(sheets, name):
     }
 
 
+@pytest.mark.slow
 def test_rows_fail_the_same_checks_as_specimens_by_their_number(sheets):
     faults = {
         "MISSING_BASIS_OF_RECORD": {"basisOfRecord": ""},
@@ -254,6 +264,7 @@ def test_workers_of_a_cluster_give_the_same_files(sheets, scheduler):
     assert sheets.export("dwca", "dwc-dp", f"--scheduler={scheduler}").counts["unchanged"] == 2
 
 
+@pytest.mark.slow
 def test_an_archive_is_read_by_its_descriptor(sheets):
     eml = b"<eml><dataset><title>Old</title></dataset></eml>"
     archive = ipt_archive(

@@ -16,6 +16,8 @@ from tasks.exports.assembly.writing import write_product
 from tasks.exports.mapping.table_mappings import MEDIA
 from tasks.exports.metadata.product_metadata import ProductMetadata
 from tasks.exports.products import Product
+from tasks.exports.selection.where import IS_NOT
+from tasks.exports.sensitive.doubts import Doubt, description_doubts, value_doubts
 
 _EXAMPLES, _TAXA_NAMED = 5, 50
 
@@ -64,6 +66,14 @@ class Build:
         """The `doi_number` of each specimen that withholds something."""
         return self._collected.versions.hidden()
 
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        """The signs that something sensitive would be published."""
+        of_values = value_doubts(self.spec.guards, self.total.close_values)
+        of_description = description_doubts(self.metadata.wording, self.total.places)
+        standing = (one for one in self.total.doubts if one.unless_found not in self.total.taxa_found)
+        return sorted({*standing, *of_values, *of_description})
+
     def check_reading(self, has_checked_fields: bool) -> None:
         """Refuse a reading whose result cannot be meant, before anything is written."""
         if self.total.unusable and not self.total.matched:
@@ -71,12 +81,16 @@ class Build:
                 "No row has an occurrenceID and a cell for each heading.",
                 "Check the table's header, and the columns that the mapping builds occurrenceID from.",
             )
-        marks = {condition.field for condition in self.spec.sensitivity.conditions}
-        if self.total.read and not has_checked_fields and (unknown := marks - self.total.fields_seen):
-            raise BlockedError(
-                f"No record has the field {min(unknown)}, so it would mark none as sensitive.",
-                "Check its spelling and its path in --sensitive-where.",
-            )
+        if has_checked_fields or not self.total.read:
+            return
+        # With a misspelt field, such a condition would let every record out as it is.
+        excluding = (one for one in self.spec.where if one.comparison == IS_NOT and one.value)
+        for condition in (*self.spec.sensitivity.conditions, *excluding):
+            if condition.field not in self.total.fields_seen:
+                raise BlockedError(
+                    f"No record has the field {condition.field}, so its condition would hold nothing back.",
+                    "Check its spelling and its path.",
+                )
 
     def write(self, product: Product, show_progress: Callable[[int], None]) -> None:
         """Write a product's file, and add it to `files`."""
@@ -84,6 +98,8 @@ class Build:
         assembly.coverage = total.coverage
         for name in self.taxa_not_found if product.is_darwin_core else ():
             assembly.review.add_problem(name, findings.TAXON_NOT_FOUND.code, "name", "matches no record")
+        for subject, field, message, _ in self.doubts if product.is_darwin_core else ():
+            assembly.review.add_problem(subject, findings.PROTECTION_IN_DOUBT.code, field, message)
         path = self._collected.scratch.work / f"{product.name}{product.extension}"
         write_product(assembly, self.metadata, path, show_progress)
         own = {f"{reason}_media": count for reason, count in sorted(assembly.media_left_out.items())}

@@ -18,17 +18,19 @@ from tasks.common.storage import Location, Write
 from tasks.common.text import suggestion
 from tasks.exports.assembly.external_sort import ExternalSort
 from tasks.exports.selection.where import FieldCondition
+from tasks.exports.sensitive.doubts import Doubt, is_a_mark, may_have_names, may_mark_rows
 from tasks.exports.sensitive.names import genus_in
 from tasks.exports.sensitive.policy import HIGHER_RANKS, Sensitivity, TaxonMatcher
-from tasks.exports.tabular import arrays
+from tasks.exports.tabular import arrays, protecting
 from tasks.exports.tabular.arrays import Mask, Rows
 from tasks.exports.tabular.columns import Formula, MappedSheet
-from tasks.exports.tabular.sheet import Block
+from tasks.exports.tabular.sheet import Block, Sheet
 from tasks.exports.tabular.spellings import Conventions
-from tasks.exports.tabular.terms import IDENTIFICATIONS, KEY, RECORDS, term_key, terms_of
+from tasks.exports.tabular.terms import IDENTIFICATIONS, KEY, LABELS, RECORDS, term_key, terms_of
 
 BYTES_PER_PART = 8 << 20
 _TABLE, _ROW, _KEY = "(table)", "(row)", "(key)"
+_TOTAL = r"(?i)^\s*(grand |sub)?totals?:?\s*$"
 _WRITING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
 
@@ -39,7 +41,8 @@ class StagedTables:
 
     `terms` and `conventions` are those of each table. `fields` gives the column that each condition's field
     means. `ragged` has the table, the number and the fault of each row that could not be read. `genera` are
-    those that some record puts under a sensitive higher taxon.
+    those that some record puts under a sensitive higher taxon. `doubts` are about columns whose marks
+    or names nothing reads.
     """
 
     parts: list[Location]
@@ -50,6 +53,7 @@ class StagedTables:
     ragged: list[tuple[str, int, str]]
     notes: list[str]
     genera: dict[str, float] = field(default_factory=dict)
+    doubts: frozenset[Doubt] = frozenset()
 
 
 class Stager:
@@ -69,6 +73,7 @@ class Stager:
         self._fields = {one.field: self._column_for(one.field) for one in conditions}
         self._genera: dict[str, float] = {}
         self._records = 0
+        self._doubts: set[Doubt] = set()
         self._unnamed: set[tuple[str, int]] = set()
 
     def _column_for(self, name: str) -> str:
@@ -97,7 +102,15 @@ class Stager:
         conventions = {table: sheet.conventions for table, sheet in self._sheets.items()}
         notes = [*self._notes()]
         return StagedTables(
-            parts, self._records, self._terms, conventions, self._fields, ragged, notes, self._genera
+            parts,
+            self._records,
+            self._terms,
+            conventions,
+            self._fields,
+            ragged,
+            notes,
+            self._genera,
+            frozenset(self._doubts),
         )
 
     def _notes(self) -> Iterator[str]:
@@ -116,18 +129,40 @@ class Stager:
         mapped = self._sheets[table]
         for block in mapped.sheet.blocks:
             self._check_stop()
-            if not len((block := _without_fillers(block, mapped.sheet.header)).numbers):
+            if not len((block := _without_fillers(block, mapped.sheet)).numbers):
                 continue
             columns = {term: formula.values(block.cells) for term, formula in mapped.formulas.items()}
             self._records += len(block.numbers) if table == RECORDS else 0
             self._unnamed |= {
                 (table, at) for at in self._unpublished[table] if len(arrays.bytes_of(block.cells[at]))
             }
+            self._note_unread_marks(table, block)
             if table in (RECORDS, IDENTIFICATIONS):
-                self._learn_genera(Rows(columns, block.numbers, block.numbers))
+                self._learn_genera(rows := Rows(columns, block.numbers, block.numbers))
+                self._note_unread_names(table, block, rows)
             yield pa.table(
                 {_ROW: block.numbers} | {f"{table}.{term}": texts for term, texts in columns.items()}
             )
+
+    def _note_unread_marks(self, table: str, block: Block) -> None:
+        """Note each column such as Confidential that says yes, and that no term and no condition reads."""
+        mapped = self._sheets[table]
+        for at in mapped.unpublished:
+            if may_mark_rows(heading := mapped.sheet.header[at]):
+                values = arrays.listed(arrays.trimmed(block.cells[at]).unique())
+                if any(is_a_mark(value) for value in values):
+                    message = f"marks some {LABELS[table]}, and neither protects them nor leaves them out"
+                    self._doubts.add(Doubt(heading, "column", message))
+
+    def _note_unread_names(self, table: str, block: Block, rows: Rows) -> None:
+        """Note each column with no term that gives a listed taxon to a row whose own names lack one."""
+        mapped, has_names = self._sheets[table], "scientificName" in rows.columns
+        for at in self._unpublished[table] if self._matcher else ():
+            if may_have_names(heading := mapped.sheet.header[at]) or not has_names:
+                naming = rows.take(arrays.where(block.cells[at], self._matcher.grid_of))
+                if len(naming) and not protecting.grids_by_name(naming, self._matcher).all():
+                    message = "names a listed taxon, and has no term by which to protect its records"
+                    self._doubts.add(Doubt(heading, "column", message))
 
     def _learn_genera(self, rows: Rows) -> None:
         """Note the genera of listed families and the like, for the records that do not state their family."""
@@ -155,8 +190,11 @@ class Stager:
         return sort.ranges()
 
 
-def _without_fillers(block: Block, header: list[str]) -> Block:
-    """Drop the rows that are empty, and those that repeat the header."""
+def _without_fillers(block: Block, sheet: Sheet) -> Block:
+    """Drop the rows that are empty or repeat the header, and note and drop a total."""
+    totals = arrays.mask_of(pc.match_substring_regex(block.cells[0], _TOTAL))
+    if totals.any():
+        sheet.notes.append(f"Row {block.numbers[totals][0]} of {sheet.name} is a total, and was passed over.")
 
     def all_are(wanted: Iterable[str]) -> Mask:
         mask = np.ones(len(block.numbers), bool)
@@ -165,7 +203,7 @@ def _without_fillers(block: Block, header: list[str]) -> Block:
                 break
         return mask
 
-    kept = ~(all_are([""] * len(header)) | all_are(header))
+    kept = ~(all_are([""] * len(sheet.header)) | all_are(sheet.header) | totals)
     return block if kept.all() else Block(block.numbers[kept], [cells.filter(kept) for cells in block.cells])
 
 
