@@ -167,8 +167,14 @@ def test_force_skip_writes_nothing(library):
     assert names(library.ready) == names(library.review) == []
 
 
-def test_a_file_that_is_no_pdf_holds_an_issue_back_only_under_its_rule(library):
+def test_a_file_that_is_no_pdf_and_is_named_as_an_absent_page_holds_its_issue(library):
     put(library.issue, [page(1), "page 2.docx"])
+    assert "STRAY_PAGE" in library.do("package").out
+    assert sips(library.ready) == {}
+
+
+def test_a_file_that_is_no_pdf_holds_an_issue_back_only_under_its_rule(library):
+    put(library.issue, [page(1), "notes.docx"])
     library.do("package", "--rules=non_pdf_file_is_error")
     assert library.only_review()[0] == "has-incomprehensible-files"
     library.do("package")
