@@ -148,10 +148,10 @@ def test_a_package_stays_in_processing_while_the_archive_lacks_its_master(builde
 
     discard = handling.discard
 
-    def spoil_the_deposit_first(loaded):
+    def spoil_the_deposit_first(*arguments):
         for file in builder.archive.walk(lambda name: name == "1.tif"):
             file.location.write_bytes(b"rot")
-        discard(loaded)
+        discard(*arguments)
 
     builder.deliver()
     with monkeypatch.context() as patch:
