@@ -1,6 +1,7 @@
 import os
 import tempfile
 import uuid
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,10 @@ for name in [name for name in os.environ if name.startswith(("STACKROOM_", "PREF
     del os.environ[name]
 _SCRATCH = tempfile.TemporaryDirectory(prefix="stackroom-tests-")
 os.environ |= {
+    # So that child processes find these tests before the package `tests` that ocfl-py's pairtree installs.
+    "PYTHONPATH": os.pathsep.join(
+        filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])
+    ),
     "PREFECT_HOME": f"{_SCRATCH.name}/prefect",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     # Thousands of runs come straight after their deliveries. The tests of watching turn it on.

@@ -36,7 +36,8 @@ def installed_files(folder):
 
 
 @pytest.mark.slow
-def test_a_wheel_and_a_git_url_install_the_same_and_its_demo_runs(tmp_path):
+def test_a_wheel_and_a_git_url_install_the_same_and_its_demo_runs(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH")
     uv = shutil.which("uv", path=Path(sys.executable).parent) or program("uv")
     source = tmp_path / "source"
     shutil.copytree(PROJECT, source, ignore=shutil.ignore_patterns(".*", "stackroom-demo", "__pycache__"))
