@@ -2,11 +2,13 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from lxml import etree
 
 from tasks.items.ledger import open_ledger
+from tasks.items.preservation.replicas.known import find_replicas, prepare_replicas
 from tests.support.builder import ONE, codes, tiff
 from tests.support.commands import stackroom
 from tests.support.library import contents, names, pages, sips, versions
@@ -206,3 +208,14 @@ def test_each_release_of_an_export_is_a_version(disk, replica):
         releases.append(collection.file("dwca").read_bytes())
     assert set(releases) <= set(contents(replica[0]).values())
     replica.assert_valid()
+
+
+def test_threads_that_make_a_replica_at_once_agree_on_it(elsewhere):
+    def prepare(root):
+        found = prepare_replicas(ledger.database, find_replicas(ledger.database, [root]))
+        return tuple(found.ids), tuple(found.away.values())
+
+    with open_ledger() as ledger, ThreadPoolExecutor(4) as pool:
+        for number in range(10):
+            [(ids, faults)] = set(pool.map(prepare, [elsewhere / str(number)] * 4))
+            assert (len(ids), faults) == (1, ())

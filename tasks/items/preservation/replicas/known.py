@@ -111,6 +111,8 @@ def _in_place_of_a_marker(root: Location, known: str, ledger: str, is_adopted: b
             f"The replica {root} is {'empty or not there' if is_empty else 'not the one that was there'}.",
             f"Mount it. If it is gone for good, fill it anew: `stackroom preservation copy --adopt {root}`.",
         )
+    if marker := read_marker(root):  # another run has just made it, and writes that first
+        return marker
     if root.exists() or not is_empty:
         raise BlockedError(f"{root} is no replica, and is not empty.", "Give a new folder.")
     return None
