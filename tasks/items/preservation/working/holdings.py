@@ -144,7 +144,8 @@ class Places:
         if is_away:
             raise BlockedError(
                 f"{what} is empty or not there.",
-                "Mount it. If it is gone for good, run `stackroom preservation restore --all`.",
+                "Check that it is mounted. If it is gone for good, restore it from a backup,"
+                " or from a replica with `stackroom preservation restore --all`.",
             )
 
 
