@@ -9,7 +9,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from itertools import chain
@@ -164,19 +164,12 @@ def _table(records: Iterable[tuple[int, Cells]], source: object, is_header: Head
     return table if table.columns else None
 
 
-def _read_workbook(data: bytes, source: object, is_header: HeaderTest) -> Table | None:
-    import openpyxl
-
+@contextmanager
+def reading_workbook(source: object) -> Iterator[None]:
+    """Silence openpyxl's warnings, and turn whatever it raises into a UsageError about this file."""
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > LARGEST_WORKBOOK:
-            raise ValueError(f"it unpacks to over {LARGEST_WORKBOOK >> 20} MiB")
         with warnings.catch_warnings(action="ignore"):
-            tables = {}
-            for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-                if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()
-                    if table := _table(_sheet_rows(sheet.iter_rows(values_only=True)), source, is_header):
-                        tables[sheet.title] = table
+            yield
     except UsageError:
         raise
     except Exception as error:  # noqa: BLE001 - openpyxl raises anything at all on a damaged file
@@ -184,6 +177,20 @@ def _read_workbook(data: bytes, source: object, is_header: HeaderTest) -> Table 
             f"{source} cannot be read as an xlsx workbook: {error}.",
             "Save it as .xlsx, without a password, or as CSV.",
         ) from None
+
+
+def _read_workbook(data: bytes, source: object, is_header: HeaderTest) -> Table | None:
+    import openpyxl
+
+    with reading_workbook(source):
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > LARGEST_WORKBOOK:
+            raise ValueError(f"it unpacks to over {LARGEST_WORKBOOK >> 20} MiB")
+        tables = {}
+        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+            if sheet.sheet_state == "visible":
+                sheet.reset_dimensions()
+                if table := _table(_sheet_rows(sheet.iter_rows(values_only=True)), source, is_header):
+                    tables[sheet.title] = table
     if len(tables) > 1:
         raise UsageError(
             f"{source} has this table on several sheets: {', '.join(tables)}.", "Hide or delete all but one."

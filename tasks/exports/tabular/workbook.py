@@ -1,9 +1,8 @@
 """Reads a sheet of an xlsx workbook as Excel shows it."""
 
 import re
-import warnings
 from collections.abc import Container, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tasks.common.errors import UsageError
-from tasks.common.formats.tables import EXCEL_DIGITS, HEADER_WITHIN, MOST_COLUMNS
+from tasks.common.formats.tables import EXCEL_DIGITS, HEADER_WITHIN, MOST_COLUMNS, reading_workbook
 from tasks.exports.tabular.sheet import Header, Sheet, blocks_of, find_header
 from tasks.exports.tabular.spellings import EXCEL, EXCEL_1904
 
@@ -27,7 +26,7 @@ def open_workbook(path: Path, name: str, chosen: str, known: Container[str], sta
     """Return the `chosen` sheet, or else the visible one with the most known headings."""
     import openpyxl
 
-    with _explained(name):
+    with reading_workbook(name):
         book = openpyxl.load_workbook(stack.enter_context(path.open("rb")), read_only=True, data_only=True)
         stack.callback(book.close)
         sheets = {
@@ -57,7 +56,7 @@ def open_workbook(path: Path, name: str, chosen: str, known: Container[str], sta
 
 def _check_calculated(sheet: Any, name: str) -> None:
     """Refuse formulas that have no stored result, as a script writes them. They would be read as empty."""
-    with _explained(name), sheet._get_source() as xml:  # openpyxl gives either formulas or results
+    with reading_workbook(name), sheet._get_source() as xml:  # openpyxl gives either formulas or results
         piece = b""
         while more := xml.read(_BYTES_AT_ONCE):
             if _UNCALCULATED.search(piece := piece[-_LONGEST_FORMULA:] + more):
@@ -82,26 +81,12 @@ def _the_one(name: str, headings: dict[str, list[str]], headers: dict[str, Heade
     return best
 
 
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except UsageError:
-        raise
-    except Exception as error:  # noqa: BLE001 - openpyxl raises anything at all on a damaged file
-        raise UsageError(
-            f"{name} cannot be read as an xlsx workbook: {error}.",
-            "Save it as .xlsx, without a password, or as CSV.",
-        ) from None
-
-
 def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
     """Yield every row, without the empty cells at its end."""
     sheet.reset_dimensions()
     rows = sheet.iter_rows()
     while True:
-        with _explained(name):
+        with reading_workbook(name):
             some = [[*map(_shown, row[: MOST_COLUMNS + 1])] for row in islice(rows, HEADER_WITHIN)]
         if not some:
             return
