@@ -1,8 +1,6 @@
 """What preservation keeps of an export: its release, the record of that, and its private folder."""
 
-import posixpath
-
-from tasks.exports.pages.listings import earlier_path
+from tasks.exports.pages.listings import earlier_folder
 from tasks.exports.releases.private_folder import PrivateFolder, private_root
 from tasks.exports.releases.published_file import REPORT
 from tasks.exports.releases.release import EXPORT, RECORD_FILE, records_of
@@ -47,9 +45,7 @@ class ExportHoldings(Holdings):
 
     def leftovers_of(self, item: Item, places: Places) -> list[KeptFolder]:
         files = [places.locate(name)] if isinstance(name := item.content.get("file"), str) else []
-        return [
-            KeptFolder("versions", one.parent / posixpath.dirname(earlier_path(one.name, 0))) for one in files
-        ]
+        return [KeptFolder("versions", earlier_folder(one)) for one in files]
 
     def take_down(self, ledger: Ledger, places: Places, item: str) -> None:
         """Leave its content, which names its file and no record."""

@@ -95,6 +95,11 @@ def earlier_path(path: str, number: int) -> str:
     return f"{path}.versions/{number}-{PurePosixPath(path).name}"
 
 
+def earlier_folder(file: Location) -> Location:
+    """Return the folder in which a file's earlier versions are served."""
+    return (file.parent / earlier_path(file.name, 0)).parent
+
+
 def page_of(path: str) -> str:
     """Return the page of a file's dataset. The products that were exported into one folder share theirs."""
     file = PurePosixPath(path)

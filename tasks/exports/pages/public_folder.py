@@ -1,6 +1,5 @@
 """The folder that harvesters read. Its pages and feeds are derived from the releases that are in it."""
 
-import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import BinaryIO
@@ -19,6 +18,7 @@ from tasks.exports.pages.listings import (
     Listing,
     Version,
     datasets_of,
+    earlier_folder,
     earlier_path,
     page_of,
     read_listing,
@@ -35,11 +35,7 @@ ShowsMore = Callable[[BinaryIO, BinaryIO], bool]
 
 def remove_earlier_versions(file: Location) -> None:
     """Take a file's earlier versions out of its folder. The private folder still has them."""
-    _earlier_versions(file).delete_tree()
-
-
-def _earlier_versions(file: Location) -> Location:
-    return file.parent / posixpath.dirname(earlier_path(file.name, 0))
+    earlier_folder(file).delete_tree()
 
 
 @dataclass(frozen=True)
@@ -102,7 +98,7 @@ class PublicFolder:
         wanted = {(self.root / earlier_path(path, number)).name: number for number in numbers}
         if not wanted:
             remove_earlier_versions(published.file)
-        for entry in _earlier_versions(published.file).walk():
+        for entry in earlier_folder(published.file).walk():
             if wanted.pop(entry.relative, None) is None:
                 entry.location.delete()
         for number in wanted.values():
