@@ -11,7 +11,7 @@ from flows.preservation.auditing import Audit, due_audits
 from flows.preservation.copying import ITEMS_PER_BATCH
 from flows.preservation.holdings import read_collections
 from flows.preservation.purging import folders_to_erase, republish, take_down
-from flows.preservation.replicas import replica_roots
+from flows.preservation.replicas import replica_roots, report_the_away
 from flows.preservation.requests import AuditRequest
 from flows.runtime.folders import save_holds
 from flows.runtime.orchestration import task
@@ -197,7 +197,9 @@ class WholeRestore:
         run = self._run
         with self._database.writing() as transaction:
             purged = catch_up_purges(transaction)
-        self._replicas = prepare_replicas(self._database, FoundReplicas(self._replicas)).at_hand
+        reached = prepare_replicas(self._database, FoundReplicas(self._replicas))
+        report_the_away(run, reached)
+        self._replicas = reached.at_hand
         for item in purged:
             self._recovered[item] = Recovery.PURGED
             is_kept = any(folder.listing() for folder in folders_to_erase(run, item))

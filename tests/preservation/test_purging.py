@@ -1,5 +1,6 @@
 """A purge reaches every copy, and no backup, stale replica or delivery undoes it."""
 
+import errno
 import shutil
 
 from tasks.common.storage import S3Location
@@ -132,3 +133,17 @@ def test_a_purged_export_leaves_the_public_folder(disk, monkeypatch):
         for name, data in contents(collection.out).items()
         if b"dwca.zip" in name.encode() + data and ".stackroom" not in name
     ] == []
+
+
+def test_a_restore_fails_if_a_purge_cannot_reach_a_replica(disk, replicas, monkeypatch):
+    def refuse(replica, purged):
+        if replica.root == replicas[1]:
+            raise OSError(errno.EROFS, "Read-only file system")
+
+    keep(disk, "map", {"a.txt": b"one"})
+    replicas.run("copy")
+    with unmounted(replicas[1]):
+        purge(replicas, "map", status=1)
+    monkeypatch.setattr("tasks.items.preservation.replicas.known.carry_out_purges", refuse)
+    [failure] = replicas.run("restore", "--all", status=1).summary["failures"]
+    assert failure["subject"] == str(replicas[1])
