@@ -29,6 +29,9 @@ def doubts(sheets):
         (RARE, "LIPARIS L\u00d6SELII", True),
         (RARE, "det. 1950: L. loeslii", True),
         ("Liparis leoselii", RARE, True),
+        ("Liparis lozelii", RARE, True),
+        ("Cipripedum calceolus", "Cypripedium calceolus L.", True),
+        ("Rosaceae", "Poaceae", False),
         ("Cypripedum", "Cypripedium calceolus L.", True),
         ("Orchis militaris", "Orchis militare", True),
         ("Orchidacae", "Plantae | Orchidaceae", True),
@@ -148,3 +151,9 @@ def test_a_new_dataset_of_the_public_folder_must_protect_what_the_others_do(shee
     del sheets.flags["sensitive"]
     assert "withholding less" in sheets.export(f"--out={sheets.out}/other/", status=1).said
     sheets.protect(RARE).export(f"--out={sheets.out}/other/")
+
+
+def test_a_species_two_letters_from_a_listed_one_is_in_doubt_only_if_that_is_not_found(sheets):
+    listed = sheets.protect("Carex pauciflora").flags["sensitive"]
+    [doubt] = TaxonMatcher(Sensitivity(read_taxa([listed], 0.1))).doubts_about("Carex parviflora")
+    assert doubt.unless_found == "Carex pauciflora"

@@ -184,6 +184,7 @@ class TaxonMatcher:
     def doubts_about(self, text: str) -> Iterator[Doubt]:
         """Yield a doubt for each entry of the list that may mean an unprotected record's name."""
         yield from self._misspellings(text)
+        yield from self._worse_misspellings(text)
         if self._species_within:
             for name in self._species_within.get(key := listed_key(text), ()):
                 # Records that have a listed subspecies show that the collection tells it from its species.
@@ -203,3 +204,15 @@ class TaxonMatcher:
                     for name, _ in self._taxa.get(other, ()):
                         spelt = " ".join(key).capitalize()
                         yield Doubt(spelt, "name", f"is not protected, and is close to the listed {name}")
+
+    def _worse_misspellings(self, text: str) -> Iterator[Doubt]:
+        """A species with two slips in one word is in doubt only if no record has the listed name."""
+        further, close_to = self._vocabulary.two_slips_from, self._vocabulary.close_to
+        if not any(map(further, words_in(text))):
+            return
+        for key in (key for key in keys_in(text) if len(key) > 1):
+            for at, word in enumerate(key):
+                for other in set(further(word)) - set(close_to(word)):
+                    for name, _ in self._taxa.get((*key[:at], other, *key[at + 1 :]), ()):
+                        message = f"is not protected, and is close to the listed {name}"
+                        yield Doubt(" ".join(key).capitalize(), "name", message, unless_found=name)

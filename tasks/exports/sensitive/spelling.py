@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 _SOUNDS = {"ae": "e", "oe": "e", "ue": "u", "ph": "f", "th": "t", "rh": "r", "y": "i", "j": "i", "k": "c"}
@@ -12,7 +13,7 @@ _DOUBLED = re.compile(r"(.)\1+")
 _GENDER = re.compile(r"(?<=...)(?:us|um|is|on|ae|a|e|i)$")
 # One letter sets these apart, and they are different words.
 _DISTINCT = (("micr", "macr"), ("idae", "inae"), ("iinae", "iini"))
-_SHORTEST_WITH_A_SLIP, _SHORTEST_WITH_ANY_SLIP = 5, 7
+_SHORTEST_WITH_A_SLIP, _SHORTEST_WITH_ANY_SLIP, _SHORTEST_WITH_TWO_SLIPS = 5, 7, 7
 
 
 def _sound(word: str) -> str:
@@ -46,7 +47,10 @@ class Vocabulary:
         self._known: dict[str, tuple[str, ...]] = {}
         for word in (epithets := set(epithets)):
             self._by_stem[_stem(word)].add(word)
-        for word in epithets.union(genera):
+        words = epithets.union(genera)
+        self._long = [word for word in words if len(word) >= _SHORTEST_WITH_TWO_SLIPS]
+        self._further: dict[str, tuple[str, ...]] = {}
+        for word in words:
             self._by_sound[_sound(word)].add(word)
             for letters in _shortened(word):
                 self._by_letters[letters].add(word)
@@ -59,3 +63,10 @@ class Vocabulary:
             close.update(self._by_sound.get(_sound(word), ()), self._by_stem.get(_stem(word), ()))
             self._known[word] = tuple(close - {word})
         return self._known[word]
+
+    def two_slips_from(self, word: str) -> tuple[str, ...]:
+        """Return the long words that are two slips away, as many real names are too."""
+        if word not in self._further:
+            near = process.extract(word, self._long, scorer=OSA.distance, score_cutoff=2, limit=None)
+            self._further[word] = tuple(one for one, slips, _ in near if slips == 2)
+        return self._further[word]
