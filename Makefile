@@ -34,7 +34,11 @@ lint: .venv/.lint
 bench: install services
 	$(BIN)/python -m benchmarks
 
-services: .services/bin/weed programs
+services: .services/bin/weed tests/browser/node_modules/.installed programs
+
+tests/browser/node_modules/.installed: tests/browser/package.json | .services/bin/weed
+	PATH="$(CURDIR)/.services/bin:$$PATH" npm install --prefix tests/browser --no-package-lock --ignore-scripts --no-audit --no-fund --silent
+	touch $@
 
 programs:
 	@command -v apt-get >/dev/null || { echo "Without apt, install the like of these yourself: $(PROGRAMS)"; exit 0; }; \
@@ -83,4 +87,4 @@ pins: | $(BIN)/uv
 		pyproject.toml --output-file constraints.txt
 
 clean:
-	rm -rf .venv .services
+	rm -rf .venv .services tests/browser/node_modules

@@ -1,4 +1,4 @@
-# The real servers that the tests start. `make services` installs them in .services/.
+# The real servers that the tests start, and npm for their browser libraries. `make services` installs them in .services/.
 channels:
   - conda-forge
 dependencies:
@@ -6,6 +6,7 @@ dependencies:
   - postgresql>=16
   - apache-solr>=10
   - opensearch>=3
+  - nodejs>=20
   - etcd
   - kubernetes-client
   - kubernetes-helm>=4

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 
 from tasks.builder import names
@@ -10,9 +9,10 @@ from tasks.builder.files.resource_folder import UnusableFolderError
 from tasks.builder.identifiers import Key
 from tasks.builder.library import Library
 from tasks.builder.mets.structure import picture_sizes
-from tasks.builder.web import iiif, serving
+from tasks.builder.web import iiif, item_page, serving
 from tasks.builder.web.published import PublishedItem
-from tasks.builder.web.rendering import is_web_address, render
+from tasks.builder.web.reading import reading_of
+from tasks.builder.web.rendering import render
 from tasks.common.processes.batches import in_threads
 from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Entry, LocalLocation, Location, Write
@@ -21,40 +21,6 @@ from tasks.common.storage.transfer import copy, place
 from tasks.common.text import to_json
 
 _THREADS = 8
-_CITATION = {
-    "alttitle": "Other title",
-    "creator": "Creator",
-    "date": "Date",
-    "publisher": "Publisher",
-    "publication_place": "Place of publication",
-    "edition": "Edition",
-    "seriestitle": "Series",
-    "type": "Type",
-    "format": "Extent",
-    "language": "Language",
-    "abstract": "Abstract",
-    "toc": "Contents",
-    "subject": "Subject",
-    "genre": "Genre",
-    "spatial_standard": "Place",
-    "temporal_subject": "Period",
-    "notes": "Note",
-    "identifier": "Identifier",
-    "donor": "Donor",
-    "source": "Source",
-    "holding": "Held by",
-    "rights": "Rights",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Download:
-    """A file or link that an item's page offers."""
-
-    label: str
-    name: str
-    size: int | None
-    thumbnail: str | None
 
 
 def _redirect(key: Key) -> str:
@@ -82,10 +48,7 @@ def withdraw(library: Library, key: Key) -> None:
 def present(library: Library, item: PublishedItem, collections: dict[str, str]) -> None:
     """Put an item on the web. `collections` has the names of its aggregations by their codes."""
     key, settings, staging = item.volume.key, library.settings, Staging(library.web)
-    citation = {
-        label: values for name, label in _CITATION.items() if (values := item.description.fields.get(name))
-    }
-    downloads, sizes = _downloads(item), picture_sizes(item.mets, item.names)
+    downloads, sizes = item_page.downloads_of(item), picture_sizes(item.mets, item.names)
     of_pages = [
         name for page in item.pages for name in page.files if names.extension(name) not in names.TIFFS
     ]
@@ -95,40 +58,12 @@ def present(library: Library, item: PublishedItem, collections: dict[str, str]) 
         for name in {*wanted, item.thumbnail}
         if name and name in item.facts
     }
-    manifest = iiif.manifest(item, settings, citation, sizes, served)
-    paged = {page.text for page in item.pages}
-    page = render(
-        "item.html",
-        settings,
-        root="../" * key.page.count("/"),
-        item=item,
-        volume=item.volume,
-        citation=citation,
-        collections=collections,
-        downloads=downloads,
-        sizes=sizes,
-        served=served,
-        manifest=names.MANIFEST,
-        other_texts={name: text for name, text in item.texts.items() if name not in paged},
-    )
+    manifest = iiif.manifest(item, settings, item_page.citation_of(item), sizes, served)
+    page = item_page.render_page(settings, item, reading_of(item, served), collections, served)
     _place_files(staging, item, served, to_json(manifest))
     staging.put(key.page, io.BytesIO(page))
     staging.put(_redirect(key), io.BytesIO(render("redirect.html", settings, volume=item.volume)))
     Staging(library.resources).put(f"{key.folder}/{names.BACKUPS}/{key}.html", io.BytesIO(page))
-
-
-def _downloads(item: PublishedItem) -> list[Download]:
-    found = []
-    for part in item.downloads:
-        for name in part.files:
-            stem = names.stem(name)
-            pictures = (item.names.get(one + names.THUMBNAIL) for one in (f"{stem}_pdf", stem))
-            thumbnail = next(filter(None, pictures), None)
-            found.append(Download(part.label or stem, name, item.entries[name].size, thumbnail))
-        found += [
-            Download(part.label or link, link, None, None) for link in part.links if is_web_address(link)
-        ]
-    return found
 
 
 def _place_files(staging: Staging, item: PublishedItem, served: Mapping[str, str], manifest: bytes) -> None:

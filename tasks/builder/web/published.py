@@ -7,6 +7,7 @@ from tasks.builder import names
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files.inventory import read_inventory
 from tasks.builder.files.resource_folder import StoredItem, UnusableFolderError
+from tasks.builder.mets.contents import Chapter, chapters_of
 from tasks.builder.mets.description import ItemDescription
 from tasks.builder.mets.document import is_url
 from tasks.builder.mets.structure import FileNames, Part
@@ -71,6 +72,11 @@ class PublishedItem:
             else left
             for page, left in shown
         ]
+
+    @cached_property
+    def chapters(self) -> list[Chapter]:
+        """Its table of contents, without the chapters whose pages are all withdrawn."""
+        return chapters_of(self.pages)
 
     @cached_property
     def downloads(self) -> list[Part]:
