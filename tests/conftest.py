@@ -50,7 +50,7 @@ def pytest_addoption(parser):
 
 
 # What `make test` does without: servers, browsers, other people's files and injected faults.
-_SLOW_FIXTURES = {"shared", "s3_endpoint", "prefect_api", "scheduler", "postgresql", "new_core"}
+_SLOW_FIXTURES = {"shared", "s3_endpoint", "prefect_api", "scheduler", "postgresql", "new_core", "browser"}
 _SLOW_PARAMETERS = {"root": "s3", "to": "s3", "ledger": "postgresql", "where": "on_postgresql"}
 _SLOW_FOLDERS = {"faults", "kubernetes"}
 
@@ -216,3 +216,11 @@ def ledger(request):
 def new_core(tmp_path_factory):
     with servers.solr(tmp_path_factory.mktemp("solr")) as make:
         yield make
+
+
+@pytest.fixture
+def browser():
+    from tests.support.browser import chromium
+
+    with chromium() as running:
+        yield running

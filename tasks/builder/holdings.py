@@ -194,7 +194,12 @@ class BuilderHoldings(Holdings):
             if not edit.is_new:
                 was = edit.volume
                 edit.volume = Volume(
-                    was.id, title=_PURGED_TITLE, deleted=True, revision=was.revision, loads=was.loads
+                    was.id,
+                    title=_PURGED_TITLE,
+                    deleted=True,
+                    made_public=was.made_public,
+                    revision=was.revision,
+                    loads=was.loads,
                 )
                 edit.volume.make_outputs_due()
                 edit.browse_values = {}

@@ -47,6 +47,8 @@ class Library:
     archive: Location | None
     fda: Location | None
     schemas: Location | None
+    theme: Location | None = None
+    logo: Location | None = None
 
     @property
     def roots(self) -> list[tuple[str, Location]]:
@@ -121,5 +123,5 @@ def find_library(settings: BuilderSettings, root: str | None, locate: Callable[[
     if base and not folders:
         roots = base / "inbound", base / "processing", base / "failures"
         folders = (InboundFolder("inbound", *roots, InboundRules()),)
-    schemas = locate(settings.schemas) if settings.schemas else None
-    return Library(settings, folders, resources, deleted, web, place("archive"), place("fda"), schemas)
+    others = (locate(text) if text else None for text in (settings.schemas, settings.theme, settings.logo))
+    return Library(settings, folders, resources, deleted, web, place("archive"), place("fda"), *others)

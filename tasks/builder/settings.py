@@ -34,6 +34,24 @@ def _web_address(text: str) -> str:
     return text.strip().rstrip("/") + "/"
 
 
+def _colour(text: str) -> str:
+    from PIL import ImageColor
+
+    text = text.strip()
+    try:
+        red, green, blue, *_ = ImageColor.getrgb(f"#{text}" if re.fullmatch("[0-9A-Fa-f]{6}", text) else text)
+        return f"#{bytes((red, green, blue)).hex()}"
+    except ValueError:
+        raise ValueError("write it like #17323b, or give a name such as navy") from None
+
+
+def _logo(text: str) -> str:
+    if text and not text.lower().endswith((".svg", ".png", ".jpg", ".jpeg", ".webp", ".gif")):
+        raise ValueError("give an SVG, PNG, JPEG, WebP or GIF file")
+    return text
+
+
+Colour = Annotated[str, AfterValidator(_colour)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 
 
@@ -80,6 +98,11 @@ class BuilderSettings(PipelineSettings):
     institution_code: str = ""
     institution_place: str = ""
     cataloguing_source: str = ""
+    introduction: str = ""
+    logo: Annotated[str, AfterValidator(_logo)] = ""
+    colour: Colour = "#17323b"
+    accent_colour: Colour = "#14566b"
+    theme: str = ""
 
     settle_seconds: float = Field(default=900, ge=0, le=LONGEST_SECONDS)
     update_settle_seconds: float = Field(default=60, ge=0, le=LONGEST_SECONDS)

@@ -4,27 +4,17 @@ import re
 import signal
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tasks.newspapers import sample
 from tests.support.commands import finish, start
 from tests.support.deciding import waiting
 from tests.support.items import items
 from tests.support.library import Library, contents, pages, sips
-from tests.support.servers import program
 
 pytestmark = pytest.mark.slow
 
 BUGLE = "newspaper/20210305_HBU_parent_grouping_ED1__The_Harbour_Bugle"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def browser():
-    chromium = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

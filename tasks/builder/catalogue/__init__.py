@@ -1,7 +1,7 @@
 """One library's catalogue, in the ledger's database. A volume and its Item always change together.
 
 `schema` has the tables, `volume` and `holds` an item's entry, and `queries` the named questions.
-`aggregations`, `log` and `fda` keep their own tables. `decisions` is what `rebuilding` restores it from.
+`aggregations`, `listings`, `log` and `fda` keep their own tables. `rebuilding` restores it from `decisions`.
 """
 
 import copy
@@ -15,7 +15,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from tasks.builder import events
-from tasks.builder.catalogue import aggregations, decisions
+from tasks.builder.catalogue import aggregations, decisions, listings
+from tasks.builder.catalogue.listings import Listing
 from tasks.builder.catalogue.schema import libraries, titles, volume_values, volumes
 from tasks.builder.catalogue.volume import Volume, VolumeEdit
 from tasks.builder.identifiers import BIBID, FIRST_VID, Key
@@ -178,6 +179,7 @@ class Catalogue:
         # The lists show an item's title and thumbnail, which may be what was withdrawn or replaced.
         if old.online and (not volume.online or _differ(old, volume, _SHOWN_IN_LISTS)):
             aggregations.note_withdrawal(transaction, self.name)
+        self._store_listing(transaction, old, edit)
         if old.aggregations != volume.aggregations:
             aggregations.link(transaction, self.name, volume.id, volume.aggregations)
             if volume.online:
@@ -188,6 +190,21 @@ class Catalogue:
             self._store_values(transaction, volume.id, edit.browse_values)
         content = {name: getattr(volume, name) for name in _IN_THE_ITEM} | {"withdrawn": volume.deleted}
         return ItemUpdate(self.item_id(volume.id), [ITEM_TYPE], content, edit.deposits, edit.new_events)
+
+    def _store_listing(self, transaction: Transaction, old: Volume, edit: VolumeEdit) -> None:
+        """Keep what the public is told in step. Call it while the item is linked as it was."""
+        volume = edit.volume
+        if volume.made_public is None or not (wanted := edit.listing if volume.online else Listing()):
+            return
+        stored = listings.read(transaction, self.name, volume.id)
+        # Without a row, only a ledger that has been restored or upgraded has an item to report as gone.
+        if stored is None and not (volume.online or old.online or not volume.is_public(self.settings)):
+            return
+        if wanted != stored or (volume.online and old.web_due):
+            listings.store(transaction, self.name, volume.id, wanted)
+        if wanted != stored and volume.online and old.online:
+            aggregations.touch(transaction, self.name, volume.id)
+            aggregations.note_withdrawal(transaction, self.name)
 
     def _store_title(self, transaction: Transaction, volume: Volume) -> bool:
         """True if it is in the MarcXML feed."""

@@ -85,6 +85,19 @@ volume_values = Table(
     "volume_values",
     metadata,
     *(Column(name, Name, primary_key=True) for name in ("library", "item", "field", "value")),
+    Index("volume_values_by_value", "library", "field", "value"),
+)
+
+listings = Table(
+    "listings",
+    metadata,
+    Column("library", Name, primary_key=True),
+    Column("item", Name, primary_key=True),
+    Column("issued", Name, nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("serial", "picture")),
+    Column("fields", JSON, nullable=False),
+    Column("sets", Text, nullable=False),  # its aggregations when it last changed, each between spaces
+    Column("changed", Double, nullable=False),
 )
 
 browse_values = Table(

@@ -7,6 +7,7 @@ from typing import Any
 
 from tasks.builder import events, findings
 from tasks.builder.catalogue.holds import SSN, ItemHold, as_finding, is_unsettled
+from tasks.builder.catalogue.listings import Listing
 from tasks.builder.files.inventory import SCREENING
 from tasks.builder.files.withdrawing import Withdrawal, hidden_files
 from tasks.builder.identifiers import Key
@@ -177,6 +178,7 @@ class VolumeEdit:
     new_events: list[IdempotentEvent] = field(default_factory=list)
     deposits: dict[str, StoredFolder] = field(default_factory=dict)
     browse_values: dict[str, list[str]] | None = None
+    listing: Listing | None = None
 
     def record(
         self, name: str, note: str = "", found: list[Finding] | None = None, failed: bool = False

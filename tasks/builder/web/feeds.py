@@ -17,7 +17,7 @@ from tasks.builder.identifiers import WHOLE_LIBRARY, Key
 from tasks.builder.library import Library
 from tasks.builder.mets.foreign import MARC
 from tasks.builder.web import xml_lists
-from tasks.builder.web.rendering import publish, publishing
+from tasks.builder.web.rendering import Templates, publishing
 from tasks.builder.web.xml_lists import ListedItem
 from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
@@ -58,7 +58,7 @@ class Feeds:
         return [one for one in self.known().values() if everything or one.changes != one.built]
 
     def _publish(self, target: str, template: str, **values: object) -> None:
-        publish(self._staging, target, template, self._library.settings, **values)
+        Templates.of(self._library).publish(self._staging, target, template, **values)
 
     def _public(self, code: str, *columns: sa.ColumnElement[Any]) -> aggregations.Query:
         query = sa.select(*columns).where(self._catalogue.ours, volumes.c.online)

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tasks.builder import names
+from tasks.builder.library import Library
 from tasks.builder.mets.structure import picture_sizes
-from tasks.builder.settings import BuilderSettings
 from tasks.builder.web.published import PublishedItem
 from tasks.builder.web.reading import Reading
-from tasks.builder.web.rendering import is_web_address, render
+from tasks.builder.web.rendering import Templates, is_web_address
 
 _CITATION = {
     "alttitle": "Other title",
@@ -61,6 +61,11 @@ def downloads_of(item: PublishedItem) -> list[Download]:
     return found
 
 
+def public_fields(item: PublishedItem) -> dict[str, list[str]]:
+    """Return the fields of an item's description that its page shows."""
+    return {name: values for name, values in item.description.fields.items() if name in _CITATION}
+
+
 def citation_of(item: PublishedItem) -> dict[str, list[str]]:
     """Return an item's description, by the labels that its page has for the fields."""
     fields = item.description.fields
@@ -68,17 +73,16 @@ def citation_of(item: PublishedItem) -> dict[str, list[str]]:
 
 
 def render_page(
-    settings: BuilderSettings,
+    library: Library,
     item: PublishedItem,
     reading: Reading,
     collections: Mapping[str, str],
     served: Mapping[str, str],
 ) -> bytes:
     """Return an item's page. `served` has the names of its files on the web."""
-    return render(
+    return Templates.of(library).render(
+        item.volume.key.page,
         "item.html",
-        settings,
-        root="../" * item.volume.key.page.count("/"),
         item=item,
         volume=item.volume,
         citation=citation_of(item),

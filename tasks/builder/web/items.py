@@ -59,7 +59,7 @@ def present(library: Library, item: PublishedItem, collections: dict[str, str]) 
         if name and name in item.facts
     }
     manifest = iiif.manifest(item, settings, item_page.citation_of(item), sizes, served)
-    page = item_page.render_page(settings, item, reading_of(item, served), collections, served)
+    page = item_page.render_page(library, item, reading_of(item, served), collections, served)
     _place_files(staging, item, served, to_json(manifest))
     staging.put(key.page, io.BytesIO(page))
     staging.put(_redirect(key), io.BytesIO(render("redirect.html", settings, volume=item.volume)))

@@ -7,7 +7,7 @@ from datetime import date
 
 from tasks.builder.catalogue.log import BuilderLog
 from tasks.builder.library import Library
-from tasks.builder.web.rendering import publishing, render_in_chunks
+from tasks.builder.web.rendering import Templates, publishing
 from tasks.common.storage import LocalLocation
 from tasks.common.storage.staging import Staging
 
@@ -23,7 +23,7 @@ def _path(day: date) -> str:
 
 
 def _page(library: Library, log: BuilderLog, day: date) -> Iterator[bytes]:
-    return render_in_chunks(_path(day), "log.html", library.settings, day=day, entries=log.entries(day))
+    return Templates.of(library).stream(_path(day), "log.html", day=day, entries=log.entries(day))
 
 
 def publish_logs(library: Library, log: BuilderLog, days: Iterable[date]) -> None:

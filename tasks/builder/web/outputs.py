@@ -1,6 +1,5 @@
 """Brings the web and Solr into line with the catalogue, for the items that are due."""
 
-import io
 from collections.abc import Callable, Sequence
 from enum import Enum
 from functools import partial
@@ -11,6 +10,7 @@ import sqlalchemy as sa
 
 from tasks.builder import events
 from tasks.builder.catalogue import Catalogue, aggregations
+from tasks.builder.catalogue.listings import Listing
 from tasks.builder.catalogue.schema import volumes
 from tasks.builder.catalogue.volume import Volume, VolumeEdit
 from tasks.builder.files.inventory import SCREENING
@@ -18,9 +18,11 @@ from tasks.builder.files.resource_folder import UnusableFolderError
 from tasks.builder.identifiers import Key
 from tasks.builder.library import Library
 from tasks.builder.web import items
+from tasks.builder.web.listing import listing_of
 from tasks.builder.web.published import PublishedItem
-from tasks.builder.web.rendering import STYLE, TEMPLATES
+from tasks.builder.web.rendering import STYLE
 from tasks.builder.web.solr import Cores
+from tasks.builder.web.theme import Theme
 from tasks.common.errors import Fault
 from tasks.common.storage import LocalLocation
 from tasks.common.storage.staging import Staging
@@ -36,7 +38,8 @@ MapEach = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 def _site_digest(library: Library) -> str:
     # A site on S3 that was made without Content-Types has another digest, so it is made again.
     storage = () if isinstance(library.web, LocalLocation) else ("Content-Type",)
-    return digest(library.settings.model_dump(include=_SHAPE_THE_SITE), version("stackroom"), *storage)
+    settings = library.settings.model_dump(include=_SHAPE_THE_SITE)
+    return digest(settings, version("stackroom"), Theme.of(library).digest, *storage)
 
 
 def _index_digest(library: Library) -> str:
@@ -66,7 +69,7 @@ def notice_changes(library: Library, catalogue: Catalogue) -> None:
                 # The others are put on the new site at once, but these must be screened first.
                 unscreened = volumes.update().where(catalogue.ours, volumes.c.screened < SCREENING)
                 transaction.execute(unscreened.values(online=False))
-        Staging(library.web).put(STYLE, io.BytesIO((TEMPLATES / STYLE).read_bytes()))
+        Theme.of(library).publish(Staging(library.web))
         catalogue.make_all_due("web_due", web_settings=web)
     if solr and solr != state.solr_settings:
         catalogue.make_all_due("solr_due", solr_settings=solr)
@@ -102,14 +105,15 @@ def _action(volume: Volume, is_allowed: bool, is_held: bool) -> Action:
     return Action.LEAVE if _may_stay(volume) else Action.REMOVE
 
 
-def _show(library: Library, names: dict[str, str], due: DueItem) -> str:
-    """Update the web. Return what is wrong with the resource folder, if anything."""
+def _show(library: Library, names: dict[str, str], due: DueItem) -> Listing | str:
+    """Update the web. Return a shown item's listing, or what is wrong with the resource folder."""
     volume, action = due
     try:
         if action is Action.SHOW:
             item = PublishedItem(volume, library.folder_of(volume.key))
             items.present(library, item, {code: names.get(code, code) for code in volume.aggregations})
-        elif action is Action.REMOVE:
+            return listing_of(item)
+        if action is Action.REMOVE:
             items.withdraw(library, volume.key)
     except UnusableFolderError as error:
         if not _may_stay(volume):
@@ -205,7 +209,7 @@ class Outputs:
     def _note(
         self,
         due: Sequence[DueItem],
-        results: Sequence[str | Fault],
+        results: Sequence[Listing | str | Fault],
         succeeded: Callable[[VolumeEdit, DueItem], None],
     ) -> dict[Key, Fault]:
         faults = {}
@@ -213,7 +217,8 @@ class Outputs:
             for edit, one, result in zip(edits, due, results, strict=True):
                 if isinstance(result, Fault):
                     faults[one.volume.key] = result
-                elif not result:
+                elif isinstance(result, Listing) or not result:
+                    edit.listing = result if isinstance(result, Listing) else None
                     succeeded(edit, one)
                 elif edit.volume.revision == one.volume.revision and edit.volume.is_vetted:
                     edit.volume.attention, edit.volume.online = result, _may_stay(edit.volume)

@@ -17,7 +17,7 @@ from sqlalchemy import (
     true,
 )
 
-VERSION = "0006"
+VERSION = "0007"
 
 # Byte order on both databases, so that paging and listings agree.
 Name = Text().with_variant(Text(collation="C"), "postgresql")
