@@ -24,7 +24,9 @@ class Newsprint:
         """Return the text of another page."""
         count = int(self._random.integers(WORDS_A_PAGE // 2, WORDS_A_PAGE * 3 // 2))
         words = [self.words[rank] for rank in self._cumulative.searchsorted(self._random.random(count))]
-        for at, place, letter in self._random.integers(0, (count, 60, 26), (int(count * MISREAD), 3)).tolist():
+        for at, place, letter in self._random.integers(
+            0, (count, 60, 26), (int(count * MISREAD), 3)
+        ).tolist():
             word, cut = words[at], place % len(words[at])
             words[at] = word[:cut] + chr(ord("a") + letter) + word[cut + 1 :]
         return "\n".join(" ".join(words[start : start + 10]) for start in range(0, count, 10))

@@ -32,6 +32,7 @@ def start_of_day(request: LibraryRequest) -> Summary:
                 run.summary.count(logs_expired=_expire_logs(site))
             screen_a_batch(site, request)
             site.find_strays()
+            site.mend_search()
             site.catch_up()
             site.write_feeds(everything=True)
             site.report_solr()

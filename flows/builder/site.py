@@ -25,6 +25,7 @@ from tasks.builder.settings import BuilderSettings
 from tasks.builder.web.feeds import Feeds
 from tasks.builder.web.logs import publish_logs
 from tasks.builder.web.outputs import Outputs, notice_changes
+from tasks.builder.web.search.index import SearchIndex
 from tasks.builder.web.solr import Cores
 from tasks.common.errors import Fault
 from tasks.common.findings import Finding
@@ -134,6 +135,12 @@ class Site:
         """Have the next catch-up remove whatever the web has of items that are not online."""
         self._each_page("look for", self._find_strays, queries.OFFLINE)
 
+    @task("check the search index")
+    def mend_search(self) -> None:
+        """Take out of the search what it should not have, and have the next catch-up add what it lacks."""
+        with self.web():
+            SearchIndex(self.library.web, self.catalogue).mend()
+
     def _each_page(
         self, verb: str, update: Callable[[Sequence[Volume]], dict[Key, Fault]], *due: queries.Condition
     ) -> None:
@@ -179,6 +186,8 @@ class Site:
                 self.summary.count(public_items=totals[WHOLE_LIBRARY])
                 self.summary.count(site_maps=_write_site_maps(feeds))
                 self.publish_logs(date.today() - timedelta(self.settings.log_days))
+            if due:  # One may have been renamed, or moved under another.
+                SearchIndex(self.library.web, self.catalogue).update({})
             for aggregation in due:
                 feeds.mark_built(aggregation, totals[aggregation.code])
             if everything or self.catalogue.state().marc_due:

@@ -1,12 +1,15 @@
 """A library for the builder's tests, and small packages to load into it."""
 
+import gzip
 import io
 import json
 import random
 import re
 import shutil
+from contextlib import closing, suppress
 from functools import cache
 
+import pypdfium2
 import pytest
 from lxml import etree
 from PIL import Image, ImageDraw, ImageFont
@@ -72,6 +75,18 @@ def labels(mets):
 
 def contents(folder):
     return {entry.relative: entry.location.read_bytes() for entry in folder.walk()}
+
+
+def legible(data):
+    """A file's bytes, and then the words that it holds in a compressed form."""
+    if data.startswith(b"\x1f\x8b"):
+        with suppress(EOFError, OSError):
+            return data + gzip.decompress(data)
+    if data.startswith(b"%PDF"):
+        with suppress(pypdfium2.PdfiumError), closing(pypdfium2.PdfDocument(data)) as pdf:
+            texts = [page.get_textpage().get_text_bounded() for page in pdf]
+            return data + "\n".join([*texts, *pdf.get_metadata_dict().values()]).encode()
+    return data
 
 
 def copy_in(source, target):
@@ -152,12 +167,12 @@ class BuilderLibrary:
         return [
             name
             for name, data in contents(self.web).items()
-            if key.bibid.encode() in data or key.bibid in name or name.startswith(key.title_folder)
+            if key.bibid.encode() in legible(data) or key.bibid in name or name.startswith(key.title_folder)
         ]
 
     def serving(self, words):
         """The public files that hold these words."""
-        return [name for name, data in contents(self.web).items() if words.encode() in data]
+        return [name for name, data in contents(self.web).items() if words.encode() in legible(data)]
 
     def served(self, item=ONE):
         return contents(self.web / key_of(item).folder)

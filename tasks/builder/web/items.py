@@ -11,7 +11,7 @@ from tasks.builder.library import Library
 from tasks.builder.mets.structure import picture_sizes
 from tasks.builder.web import iiif, item_page, serving
 from tasks.builder.web.published import PublishedItem
-from tasks.builder.web.reading import reading_of
+from tasks.builder.web.reading import Reading, reading_of
 from tasks.builder.web.rendering import render
 from tasks.common.processes.batches import in_threads
 from tasks.common.processes.sandbox import UnparsableError
@@ -45,8 +45,8 @@ def withdraw(library: Library, key: Key) -> None:
         (web / folder).parent.prune(up_to=web)
 
 
-def present(library: Library, item: PublishedItem, collections: dict[str, str]) -> None:
-    """Put an item on the web. `collections` has the names of its aggregations by their codes."""
+def present(library: Library, item: PublishedItem, collections: dict[str, str]) -> Reading:
+    """Put an item on the web, and return what can be read there. `collections` has names by their codes."""
     key, settings, staging = item.volume.key, library.settings, Staging(library.web)
     downloads, sizes = item_page.downloads_of(item), picture_sizes(item.mets, item.names)
     of_pages = [
@@ -59,11 +59,13 @@ def present(library: Library, item: PublishedItem, collections: dict[str, str]) 
         if name and name in item.facts
     }
     manifest = iiif.manifest(item, settings, item_page.citation_of(item), sizes, served)
-    page = item_page.render_page(library, item, reading_of(item, served), collections, served)
+    reading = reading_of(item, served)
+    page = item_page.render_page(library, item, reading, collections, served)
     _place_files(staging, item, served, to_json(manifest))
     staging.put(key.page, io.BytesIO(page))
     staging.put(_redirect(key), io.BytesIO(render("redirect.html", settings, volume=item.volume)))
     Staging(library.resources).put(f"{key.folder}/{names.BACKUPS}/{key}.html", io.BytesIO(page))
+    return reading
 
 
 def _place_files(staging: Staging, item: PublishedItem, served: Mapping[str, str], manifest: bytes) -> None:

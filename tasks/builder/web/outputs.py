@@ -21,6 +21,8 @@ from tasks.builder.web import items
 from tasks.builder.web.listing import listing_of
 from tasks.builder.web.published import PublishedItem
 from tasks.builder.web.rendering import STYLE
+from tasks.builder.web.search.entries import PackedEntry, entry_of
+from tasks.builder.web.search.index import Changes, SearchIndex
 from tasks.builder.web.solr import Cores
 from tasks.builder.web.theme import Theme
 from tasks.common.errors import Fault
@@ -69,6 +71,7 @@ def notice_changes(library: Library, catalogue: Catalogue) -> None:
                 # The others are put on the new site at once, but these must be screened first.
                 unscreened = volumes.update().where(catalogue.ours, volumes.c.screened < SCREENING)
                 transaction.execute(unscreened.values(online=False))
+        SearchIndex(library.web, catalogue).mend()
         Theme.of(library).publish(Staging(library.web))
         catalogue.make_all_due("web_due", web_settings=web)
     if solr and solr != state.solr_settings:
@@ -105,14 +108,22 @@ def _action(volume: Volume, is_allowed: bool, is_held: bool) -> Action:
     return Action.LEAVE if _may_stay(volume) else Action.REMOVE
 
 
-def _show(library: Library, names: dict[str, str], due: DueItem) -> Listing | str:
-    """Update the web. Return a shown item's listing, or what is wrong with the resource folder."""
+class _Shown(NamedTuple):
+    """What the lists and the search are to say of an item that is now on the web."""
+
+    listing: Listing
+    entry: PackedEntry
+
+
+def _show(library: Library, names: dict[str, str], due: DueItem) -> _Shown | str:
+    """Update the web. Return what was shown, or what is wrong with the resource folder."""
     volume, action = due
     try:
         if action is Action.SHOW:
             item = PublishedItem(volume, library.folder_of(volume.key))
-            items.present(library, item, {code: names.get(code, code) for code in volume.aggregations})
-            return listing_of(item)
+            collections = {code: names.get(code, code) for code in volume.aggregations}
+            reading = items.present(library, item, collections)
+            return _Shown(listing_of(item), PackedEntry.of(entry_of(item, reading)))
         if action is Action.REMOVE:
             items.withdraw(library, volume.key)
     except UnusableFolderError as error:
@@ -120,6 +131,15 @@ def _show(library: Library, names: dict[str, str], due: DueItem) -> Listing | st
             items.withdraw(library, volume.key)
         return str(error)
     return ""
+
+
+def _search_changes(due: Sequence[DueItem], results: Sequence[_Shown | str | Fault]) -> Changes:
+    """An item that could not be shown anew stays in the search only if its last version may stay."""
+    return {
+        volume.id: result.entry if isinstance(result, _Shown) else None
+        for (volume, action), result in zip(due, results, strict=True)
+        if isinstance(result, _Shown) or action is Action.REMOVE or not _may_stay(volume)
+    }
 
 
 def _index(library: Library, due: DueItem) -> str:
@@ -168,7 +188,9 @@ class Outputs:
         with self._catalogue.database.reading() as transaction:
             known = aggregations.read_all(transaction, self._catalogue.name)
         names = {code: known[code].name for volume in some for code in volume.aggregations}
-        return self._note(due, self._map(partial(_show, self._library, names), due), self._shown)
+        results = self._map(partial(_show, self._library, names), due)
+        SearchIndex(self._library.web, self._catalogue).update(_search_changes(due, results))
+        return self._note(due, results, self._shown)
 
     def _shown(self, edit: VolumeEdit, due: DueItem) -> None:
         volume, (seen, action) = edit.volume, due
@@ -209,7 +231,7 @@ class Outputs:
     def _note(
         self,
         due: Sequence[DueItem],
-        results: Sequence[Listing | str | Fault],
+        results: Sequence[_Shown | str | Fault],
         succeeded: Callable[[VolumeEdit, DueItem], None],
     ) -> dict[Key, Fault]:
         faults = {}
@@ -217,8 +239,8 @@ class Outputs:
             for edit, one, result in zip(edits, due, results, strict=True):
                 if isinstance(result, Fault):
                     faults[one.volume.key] = result
-                elif isinstance(result, Listing) or not result:
-                    edit.listing = result if isinstance(result, Listing) else None
+                elif isinstance(result, _Shown) or not result:
+                    edit.listing = result.listing if isinstance(result, _Shown) else None
                     succeeded(edit, one)
                 elif edit.volume.revision == one.volume.revision and edit.volume.is_vetted:
                     edit.volume.attention, edit.volume.online = result, _may_stay(edit.volume)
