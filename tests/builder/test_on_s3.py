@@ -89,6 +89,8 @@ def test_a_site_from_before_there_were_types_gets_them(builder, monkeypatch):
         earlier.setattr("tasks.builder.web.outputs.digest", lambda *parts: digest(*parts[:2]))
         builder.load(aggregations=["MAPS"])
         builder.run("feeds")
+    for added_since in ("assets", "search"):
+        (builder.web / added_since).delete_tree()
     assert len(wrongly_served(builder)) == len(builder.web.walk())
     builder.poll()
     builder.run("feeds")

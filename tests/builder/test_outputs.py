@@ -1,6 +1,7 @@
 """The web, the feeds and Solr, the one rule that governs them, and the schedules that write them."""
 
 import json
+import re
 from datetime import date, timedelta
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -52,8 +53,8 @@ def test_what_users_write_is_text_everywhere_and_every_link_leads_somewhere(buil
     public = contents(builder.web)
     for name in (name for name in public if name.endswith(".html")):
         page = html.fromstring(public[name].decode())
-        assert page.xpath("//script | //i") == []
-        assert (AWKWARD in page.text_content()) != name.startswith("logs/")
+        assert page.xpath("//script[not(@src)] | //i") == []
+        assert (AWKWARD in page.text_content()) != name.startswith(("logs/", "search.html"))
         for _, _, link, _ in page.iterlinks():
             target = urlsplit(urljoin(f"http://localhost:8000/{name}", link))
             path = unquote(target.path[1:])
@@ -65,6 +66,10 @@ def test_what_users_write_is_text_everywhere_and_every_link_leads_somewhere(buil
     [painting] = manifest["items"][0]["items"][0]["items"]
     assert manifest["label"] == {"none": [AWKWARD]}
     assert unquote(urlsplit(painting["body"]["id"]).path[1:]) in public
+
+
+def without_digests(names):
+    return [re.sub(r"^search/\w+/", "search/", name) for name in names]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +91,7 @@ def test_an_item_that_stops_being_public_leaves_every_output_at_once(builder, hi
     builder.run("start-of-day")
     assert builder.mentions(ONE) == []
     builder.run("set", ONE, show)
-    assert builder.mentions(ONE) == public
+    assert without_digests(builder.mentions(ONE)) == without_digests(public)
 
 
 @pytest.mark.parametrize(
