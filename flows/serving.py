@@ -1,10 +1,8 @@
 """`stackroom serve` and `stackroom desk`: what runs on this machine until it is stopped."""
 
 import logging
-import signal
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 
 import httpx
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
@@ -12,10 +10,11 @@ from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_se
 from flows.deployments import declared, deploy, set_paused
 from flows.desk import server as desk
 from flows.pipelines import load_settings
+from flows.runtime.listening import PortTakenError
 from flows.runtime.orchestration import engine
 from flows.runtime.prefect_engine import check_api
 from flows.runtime.server import local_server
-from flows.runtime.stopping import stop_signals
+from flows.runtime.stopping import until_stopped
 from flows.worker import work
 from tasks.items.ledger import open_ledger
 
@@ -23,17 +22,9 @@ _POOL = "serve"
 _log = logging.getLogger("stackroom")
 
 
-@contextmanager
-def _until_stopped() -> Iterator[ExitStack]:
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        for number in stop_signals():
-            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
-        yield stack
-
-
 def serve_desk(host: str | None, port: int | None) -> None:
     """Serve the desk until a signal comes."""
-    with _until_stopped() as stack:
+    with until_stopped() as stack:
         _log.warning(
             "The desk is at %s. Ctrl-C stops.", stack.enter_context(desk.serving(load_settings(), host, port))
         )
@@ -51,7 +42,7 @@ def serve(port: int) -> None:
     settings = load_settings()
     with open_ledger(settings):
         served = declared(settings)
-    with _until_stopped() as stack:
+    with until_stopped() as stack:
         if engine().api_url():
             check_api()
         else:
@@ -65,7 +56,7 @@ def serve(port: int) -> None:
             )
         try:
             address = stack.enter_context(desk.serving(settings))
-        except desk.PortTakenError:
+        except PortTakenError:
             # The schedules matter more than the desk's usual address.
             address = stack.enter_context(desk.serving(settings, port=0))
         _log.warning("The desk is at %s.", address)

@@ -1,14 +1,9 @@
 """Puts the desk together, and serves it."""
 
-import contextvars
-import errno
 import logging
-import socket
-import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
-import uvicorn
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
@@ -20,16 +15,12 @@ from flows.desk.guard import Guard, check_form
 from flows.desk.pages import item, metrics, monitor, review, signing_in, today
 from flows.desk.part import desk_parts
 from flows.desk.rendering import page
+from flows.runtime.listening import answering, listen
 from tasks.common.errors import Fault, UsageError
 from tasks.common.settings import Settings
 from tasks.items.ledger import open_ledger
 
-_STOP_SECONDS = 5
 _log = logging.getLogger("stackroom")
-
-
-class PortTakenError(UsageError):
-    """Another program listens on the desk's port."""
 
 
 def routers() -> list[APIRouter]:
@@ -76,48 +67,15 @@ def _explain(request: Request, error: Exception) -> Response:
     return page(request, "error.html", status, fault=fault)
 
 
-def _listener(host: str, port: int, settings: Settings) -> tuple[socket.socket, Guard]:
-    try:
-        family, *_, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
-        guard = Guard(settings.desk, str(address[0]))
-        listener = socket.create_server(address, family=family)
-        # asyncio leaves this off for a socket that it is given, and each answer then waits 40 ms.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return listener, guard
-    except (OSError, UnicodeError) as error:
-        if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise PortTakenError(
-                f"Port {port} is taken.", "Is the desk open already? Give another with --port."
-            ) from None
-        raise UsageError(
-            f"The desk cannot listen on {host}, port {port}: {error}.", "Check --host and --port."
-        ) from None
-
-
 @contextmanager
 def serving(settings: Settings, host: str | None = None, port: int | None = None) -> Iterator[str]:
     """Serves the desk from a thread for as long as this lasts. Yields its address."""
     given = {"host": host or settings.desk.host, "port": settings.desk.port if port is None else port}
     settings = settings.model_copy(update={"desk": settings.desk.model_copy(update=given)})
-    listener, guard = _listener(settings.desk.host, settings.desk.port, settings)
-    with listener, open_ledger(settings) as ledger:
-        config = uvicorn.Config(
-            _application(Desk(settings, ledger), guard),
-            log_config=None,
-            access_log=False,
-            # A proxy is known by the address that it connects from, not by what it says.
-            proxy_headers=False,
-            server_header=False,
-            ws="none",
-            timeout_graceful_shutdown=_STOP_SECONDS,
-        )
-        server, (address, port, *_) = uvicorn.Server(config), listener.getsockname()
-        thread = threading.Thread(
-            target=contextvars.copy_context().run, args=(server.run, [listener]), daemon=True
-        )
-        thread.start()
-        try:
-            yield f"http://{f'[{address}]' if ':' in address else address}:{port}"
-        finally:
-            server.should_exit = True
-            thread.join(2 * _STOP_SECONDS)
+    with listen(settings.desk.host, settings.desk.port, "the desk") as listener:
+        guard = Guard(settings.desk, listener.getsockname()[0])
+        with (
+            open_ledger(settings) as ledger,
+            answering(_application(Desk(settings, ledger), guard), listener) as address,
+        ):
+            yield address

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from tasks.common.errors import RUN_AGAIN
 from tasks.common.findings import FindingKind
@@ -49,3 +49,12 @@ def stop_on_signal() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def until_stopped() -> Iterator[ExitStack]:
+    """Yield a stack for what a server opens. A signal ends the block quietly, and closes it."""
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        for number in stop_signals():
+            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        yield stack

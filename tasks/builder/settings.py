@@ -103,6 +103,8 @@ class BuilderSettings(PipelineSettings):
     colour: Colour = "#17323b"
     accent_colour: Colour = "#14566b"
     theme: str = ""
+    contact_email: str = Field(default="", pattern=r"^(\S+@\S+\.\S+)?$")
+    oai_namespace: str = Field(default="", pattern=r"^[A-Za-z0-9.-]*$")
 
     settle_seconds: float = Field(default=900, ge=0, le=LONGEST_SECONDS)
     update_settle_seconds: float = Field(default=60, ge=0, le=LONGEST_SECONDS)

@@ -180,6 +180,17 @@ def resume(**flags: Any) -> int:
     return int(_views().set_operation("STANDARD", **flags))
 
 
+@builder.command()
+@together(
+    click.option("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in.  [default: 127.0.0.1]"),
+    click.option("--port", type=click.IntRange(0, 65_535), help="0 takes a free one.  [default: 8000]"),
+    _library,
+)
+def serve(**flags: Any) -> int:
+    """Serve the public site, with OAI-PMH at /oai."""
+    return int(_views().serve_site(**flags))
+
+
 @builder.command("list")
 @together(
     click.option("--aggregation", metavar="CODE", help="Only the items in this one."),

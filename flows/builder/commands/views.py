@@ -1,4 +1,4 @@
-"""The builder's commands that need no flow: reading the catalogue, searching, and the operator's flag."""
+"""The builder's commands that need no flow: reading, searching, serving, and the operator's flag."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -53,6 +53,17 @@ def _checked(root: str | None) -> Iterator[tuple[KnownFolders, LibraryFolders]]:
 def _opened(root: str | None) -> Iterator[tuple[Library, Catalogue]]:
     with _checked(root) as (_, owner):
         yield owner.library, owner.catalogue
+
+
+def serve_site(host: str, port: int | None, library: str | None) -> int:
+    """Serve the public site until a signal comes, and return the exit status."""
+    from flows.builder.server.application import serve
+
+    def work() -> None:
+        with _opened(library) as (opened, catalogue):
+            serve(opened, catalogue, host, port)
+
+    return running.finish(work, as_json=False)
 
 
 def set_operation(name: str, library: str | None, as_json: bool) -> int:

@@ -35,7 +35,7 @@ _COLUMNS = [volumes.c[one.name] for one in fields(Volume)]
 _IN_FEEDS = ("online", "title", "byline", "main_thumbnail", "saved", "aggregations")
 _SHOWN_IN_LISTS = ("title", "byline", "main_thumbnail")
 _IN_THE_ITEM = ("title", "type", "pages", "visibility", "dark", "aggregations")
-_LONGEST_VALUE = 300
+LONGEST_VALUE = 300
 
 
 class Operation(StrEnum):
@@ -220,9 +220,7 @@ class Catalogue:
     def _store_values(self, transaction: Transaction, item: str, values: dict[str, list[str]]) -> None:
         table = volume_values
         transaction.execute(table.delete().where(table.c.library == self.name, table.c.item == item))
-        rows = {
-            (self.name, item, name, one[:_LONGEST_VALUE]) for name, all_ in values.items() for one in all_
-        }
+        rows = {(self.name, item, name, one[:LONGEST_VALUE]) for name, all_ in values.items() for one in all_}
         transaction.insert_rows(table, table.c.keys(), sorted(rows))
 
     def record_failure(self, key: Key, found: Sequence[Finding]) -> None:

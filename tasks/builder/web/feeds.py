@@ -4,8 +4,8 @@ Rows stream from the database to temporary files, so memory does not grow with t
 """
 
 import itertools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import sqlalchemy as sa
 
@@ -17,8 +17,10 @@ from tasks.builder.identifiers import WHOLE_LIBRARY, Key
 from tasks.builder.library import Library
 from tasks.builder.mets.foreign import MARC
 from tasks.builder.web import xml_lists
+from tasks.builder.web.addresses import collection_page, sort_key
+from tasks.builder.web.browsing import COLLECTIONS, Browsing
+from tasks.builder.web.public_items import BY_TITLE, NEWEST_FIRST, Group, PublicItems
 from tasks.builder.web.rendering import Templates, publishing
-from tasks.builder.web.xml_lists import ListedItem
 from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
 from tasks.common.formats.safe_xml import BadXmlError, Element
@@ -28,8 +30,8 @@ from tasks.common.storage.staging import Staging
 URLS_PER_SITE_MAP = 30_000
 MARC_FEED, SITE_MAP_INDEX = "complete_marc.xml", "sitemap_index.xml"
 _SHORT, _SHORT_FOR_ALL, _CARDS = 20, 100, 48
-_ROWS_AT_ONCE, _RECORDS_AT_ONCE, _THREADS = 2000, 64, 8
-_NEWEST_FIRST = (volumes.c.created.desc(), volumes.c.id)
+_NEWEST_IN_FRONT, _GROUPS_IN_FRONT = 12, 8
+_RECORDS_AT_ONCE, _THREADS = 64, 8
 
 
 class Feeds:
@@ -40,7 +42,7 @@ class Feeds:
 
     def __init__(self, library: Library, catalogue: Catalogue) -> None:
         self._library, self._catalogue, self._staging = library, catalogue, Staging(library.web)
-        self._base_url = library.settings.base_url
+        self._base_url, self._everything = library.settings.base_url, PublicItems(catalogue)
 
     def known(self) -> dict[str, Aggregation]:
         """Return the aggregations that have had a public item, by their codes."""
@@ -57,21 +59,12 @@ class Feeds:
         """Return the aggregations whose items have changed since their lists were written, or all."""
         return [one for one in self.known().values() if everything or one.changes != one.built]
 
+    @cached_property
+    def _templates(self) -> Templates:
+        return Templates.of(self._library)
+
     def _publish(self, target: str, template: str, **values: object) -> None:
-        Templates.of(self._library).publish(self._staging, target, template, **values)
-
-    def _public(self, code: str, *columns: sa.ColumnElement[Any]) -> aggregations.Query:
-        query = sa.select(*columns).where(self._catalogue.ours, volumes.c.online)
-        return aggregations.within(query, self._catalogue.name, code)
-
-    def _listed(
-        self, code: str, *order: sa.ColumnElement[Any], most: int | None = None
-    ) -> Iterator[ListedItem]:
-        columns = volumes.c["id", "title", "byline", "type", "main_thumbnail", "created", "saved"]
-        query = self._public(code, *columns).order_by(*order).limit(most)
-        with self._catalogue.database.reading() as transaction:
-            for identifier, *others in transaction.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)):
-                yield ListedItem(Key(*identifier.split("_")), *others)
+        self._templates.publish(self._staging, target, template, **values)
 
     def write_lists(self, aggregation: Aggregation) -> int:
         """Write an aggregation's feeds and lists, and return how many items it has.
@@ -79,44 +72,61 @@ class Feeds:
         Pass that to `mark_built` once all that shows them is written.
         """
         code, stem, is_whole = aggregation.code, aggregation.code.lower(), aggregation.code == WHOLE_LIBRARY
-        with self._catalogue.database.reading() as transaction:
-            total = int(transaction.execute(self._public(code, sa.func.count())).one()[0])
-        newest = list(self._listed(code, *_NEWEST_FIRST, most=_SHORT_FOR_ALL))
+        public = PublicItems(self._catalogue, code)
+        total, newest = public.count(), list(public.listed(*NEWEST_FIRST, most=_SHORT_FOR_ALL))
         name = self._library.settings.system_name if is_whole else aggregation.name
         about = {"name": name, "stem": stem, "total": total}
-        home = "" if is_whole else f"collections/{stem}.html"
+        home = "" if is_whole else collection_page(code)
         feeds = {
-            f"rss/{stem}_rss.xml": self._listed(code, *_NEWEST_FIRST),
+            f"rss/{stem}_rss.xml": public.listed(*NEWEST_FIRST),
             f"rss/{stem}_short_rss.xml": newest[: _SHORT_FOR_ALL if is_whole else _SHORT],
         }
         for target, items in feeds.items():
             with publishing(self._staging, target) as file:
                 xml_lists.write_rss(file, items, name=name, base_url=self._base_url, home=home, own=target)
         with publishing(self._staging, f"{stem}.xml") as file:
-            xml_lists.write_list(file, self._listed(code, volumes.c.id))
-        by_title = self._listed(code, sa.func.lower(volumes.c.title), volumes.c.id)
-        self._publish(f"{stem}_all.html", "list.html", items=by_title, **about)
+            xml_lists.write_list(file, public.listed(volumes.c.id))
+        self._publish(f"{stem}_all.html", "list.html", items=public.listed(*BY_TITLE), **about)
         if not is_whole:
-            self._publish(home, "collection.html", items=newest[:_CARDS], groups=[], **about)
+            parts = (one for one in self.known().values() if code in one.parents)
+            below = self._groups((one, PublicItems(self._catalogue, one.code).count()) for one in parts)
+            self._publish(home, "collection.html", items=newest[:_CARDS], below=below, **about)
         return total
 
+    def _groups(self, totals: Iterable[tuple[Aggregation, int]]) -> list[Group]:
+        """Return those of these aggregations that have public items, by name."""
+        groups = (
+            Group(one.name, collection_page(one.code), total, PublicItems(self._catalogue, one.code).cover())
+            for one, total in totals
+            if total
+        )
+        return sorted(groups, key=lambda group: sort_key(group.name))
+
     def write_index(self, totals: dict[str, int]) -> None:
-        """Write the front page. `totals` are those of the aggregations that were just written."""
-        known = self.known()
-        counted = [
-            (one, totals.get(code, one.listed)) for code, one in known.items() if code != WHOLE_LIBRARY
-        ]
-        groups = sorted(
-            (one.type, one.name.lower(), one.name, one.code.lower(), total) for one, total in counted if total
+        """Write the front page and those for browsing. `totals` are those of the lists just written."""
+        counted = {code: (one, totals.get(code, one.listed or 0)) for code, one in self.known().items()}
+        _, total = counted.pop(WHOLE_LIBRARY)
+        collections, institutions = (
+            self._groups((one, count) for one, count in counted.values() if one.type == kind)
+            for kind in ("Collection", "Institution")
+        )
+        browsing = Browsing(self._catalogue, self._templates, self._staging)
+        browsing.write()
+        serials = browsing.serials()
+        self._publish(
+            COLLECTIONS,
+            "collections.html",
+            collections=collections,
+            institutions=institutions,
+            serials=serials,
         )
         self._publish(
             "index.html",
-            "collection.html",
-            items=list(self._listed(WHOLE_LIBRARY, *_NEWEST_FIRST, most=_CARDS)),
-            groups=groups,
-            name=self._library.settings.system_name,
-            stem="all",
-            total=totals.get(WHOLE_LIBRARY, known[WHOLE_LIBRARY].listed),
+            "front.html",
+            items=list(self._everything.listed(*NEWEST_FIRST, most=_NEWEST_IN_FRONT)),
+            collections=_largest(collections or institutions),
+            serials=_largest(serials),
+            total=total,
         )
 
     def mark_built(self, aggregation: Aggregation, total: int) -> None:
@@ -131,7 +141,7 @@ class Feeds:
 
         With no public item, the one file lists the index, since a site map may not be empty.
         """
-        items, count = self._listed(WHOLE_LIBRARY, volumes.c.id), 0
+        items, count = self._everything.listed(volumes.c.id), 0
         first = next(items, None)
         while first or not count:
             count += 1
@@ -177,10 +187,8 @@ class Feeds:
             titles.c.library == self._catalogue.name, titles.c.in_marc_feed
         )
         first = sa.func.min(volumes.c.id)
-        query = self._public(WHOLE_LIBRARY, first).where(bibid.in_(marked)).group_by(bibid).order_by(first)
-        with self._catalogue.database.reading() as transaction:
-            for (identifier,) in transaction.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)):
-                yield Key(*str(identifier).split("_"))
+        query = self._everything.select(first).where(bibid.in_(marked)).group_by(bibid).order_by(first)
+        return (Key(*identifier.split("_")) for (identifier,) in self._everything.rows(query))
 
     def _marc_record(self, key: Key) -> Element | None:
         try:
@@ -188,3 +196,7 @@ class Feeds:
         except (FileNotFoundError, BadXmlError):
             return None
         return record if record is not None and marc.is_valid(record) else None
+
+
+def _largest(groups: list[Group]) -> list[Group]:
+    return sorted(groups, key=lambda group: -group.total)[:_GROUPS_IN_FRONT]

@@ -7,38 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.utils import formatdate
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from lxml import etree
 from lxml.builder import E
 from markupsafe import escape
 
-from tasks.builder.identifiers import Key
-from tasks.builder.mets.document import is_url
 from tasks.builder.mets.foreign import MARC
-from tasks.builder.web.serving import picture_name
+from tasks.builder.web.public_items import ListedItem
 from tasks.builder.xml_files import xml_safe
 from tasks.common.formats.safe_xml import Element
 
 _ATOM = "http://www.w3.org/2005/Atom"
 _SITE_MAP = "http://www.sitemaps.org/schemas/sitemap/0.9"
-
-
-class ListedItem(NamedTuple):
-    """A public item, with what the lists show of it."""
-
-    key: Key
-    title: str
-    byline: str
-    type: str
-    thumbnail: str
-    created: float
-    saved: float
-
-    @property
-    def picture(self) -> str:
-        """The name or address on the web of its thumbnail."""
-        return self.thumbnail if is_url(self.thumbnail) else picture_name(self.thumbnail)
 
 
 def write_rss(
