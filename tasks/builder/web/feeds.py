@@ -30,7 +30,7 @@ from tasks.common.storage.staging import Staging
 URLS_PER_SITE_MAP = 30_000
 MARC_FEED, SITE_MAP_INDEX = "complete_marc.xml", "sitemap_index.xml"
 _SHORT, _SHORT_FOR_ALL, _CARDS = 20, 100, 48
-_NEWEST_IN_FRONT, _GROUPS_IN_FRONT = 12, 8
+_NEWEST_IN_FRONT, _GROUPS_IN_FRONT, _PICTURES_IN_FRONT = 12, 8, 3
 _RECORDS_AT_ONCE, _THREADS = 64, 8
 
 
@@ -112,7 +112,12 @@ class Feeds:
         )
         browsing = Browsing(self._catalogue, self._templates, self._staging)
         browsing.write()
-        serials = browsing.serials()
+        serials, newest = (
+            browsing.serials(),
+            list(self._everything.listed(*NEWEST_FIRST, most=_SHORT_FOR_ALL)),
+        )
+        # One for each title, or a run of a newspaper would fill them all.
+        of_titles = {item.key.bibid: item for item in newest if item.large}
         self._publish(
             COLLECTIONS,
             "collections.html",
@@ -123,7 +128,8 @@ class Feeds:
         self._publish(
             "index.html",
             "front.html",
-            items=list(self._everything.listed(*NEWEST_FIRST, most=_NEWEST_IN_FRONT)),
+            items=newest[:_NEWEST_IN_FRONT],
+            pictures=[*of_titles.values()][:_PICTURES_IN_FRONT],
             collections=_largest(collections or institutions),
             serials=_largest(serials),
             total=total,

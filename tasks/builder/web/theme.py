@@ -15,7 +15,6 @@ from tasks.common.storage.staging import Staging
 from tasks.common.text import digest
 
 _STATIC = Path(__file__).with_name("static")
-_FIXED_PAGES = ("search.html",)
 _SETTINGS = {"introduction", "colour", "accent_colour"}
 
 
@@ -60,7 +59,7 @@ class Theme:
         for name in there.keys() - self.assets.keys():
             there[name].location.delete()
         # The style goes last, since it is the sign that there is a site.
-        for name in (*(page for page in _FIXED_PAGES if (TEMPLATES / page).exists()), STYLE):
+        for name in ("search.html", STYLE):
             self.templates.publish(staging, name, name)
 
 
