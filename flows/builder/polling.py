@@ -28,6 +28,7 @@ from tasks.builder.idle import find_idle
 from tasks.builder.intake.claiming import claim_ready, next_batch
 from tasks.builder.intake.moving import Mover
 from tasks.builder.intake.processing import ClaimedPackage, in_processing
+from tasks.builder.intake.sheets.taking import BatchTaker
 from tasks.builder.loading import handling, journal
 from tasks.builder.loading.handling import Handler, HandlingResult
 from tasks.builder.loading.inputs import LoadContext
@@ -145,10 +146,17 @@ class _Poll:
         settle = settings.settle_seconds if request.settle is None else request.settle
         most, claimed = request.most or settings.packages_a_poll, list[ClaimedPackage]()
         self._half_moved = self._mover.recover()
+        taker = BatchTaker(self._library, self._catalogue, self._mover, summary)
         for folder in self._library.folders:
             room = None if most is None else most - len(claimed)
             claims = claim_ready(
-                folder, self._mover, settings, settle_seconds=settle, room=room, half_moved=self._half_moved
+                folder,
+                self._mover,
+                settings,
+                settle_seconds=settle,
+                room=room,
+                half_moved=self._half_moved,
+                taker=taker,
             )
             claimed += claims.in_processing
             self._half_moved = claims.half_moved
@@ -162,6 +170,8 @@ class _Poll:
                     f" A poll takes what no program has open, once it has not changed for {settle:g} seconds"
                     " (--settle)."
                 )
+        if taker.closed:
+            self._site.catch_up(taker.closed)
         for place, fault in self._half_moved.items():
             summary.fail(place, fault)
         return claimed

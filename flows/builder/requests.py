@@ -31,13 +31,22 @@ class ReindexRequest(LibraryRequest):
     """Send every item again."""
 
 
-class PackageCheckRequest(Request):
+class PackageCheckRequest(LibraryRequest):
     """The parameters of `check_package`."""
 
     package: str
-    """A package's folder, a folder of packages, or a METS that stands alone."""
+    """A package's folder, a folder of packages, a batch with a metadata sheet, or a METS that stands alone."""
     schemas: str | None = None
     """A folder with mets.xsd and the MODS schema, to check against as well."""
+
+
+class TemplateRequest(Request):
+    """The parameters of `write_template`."""
+
+    folder: str
+    """The folder of scans, in which the sheet is written."""
+    csv: bool = False
+    """Write metadata.csv, and not metadata.xlsx."""
 
 
 class SignedRequest(LibraryRequest):

@@ -146,6 +146,32 @@ OVER_LIMIT = _fails(
     "The package is past a limit of pixels, pages, memory or time.",
     "Split or shrink it, or raise the limit under [builder].",
 )
+SHEET_UNREADABLE = _fails(
+    "SHEET_UNREADABLE",
+    "A metadata sheet cannot be read, so its whole batch stays in the inbound folder.",
+    "Save it as metadata.csv or metadata.xlsx, with the headings folder (or file) and title.",
+)
+BAD_ROW = _fails(
+    "BAD_ROW",
+    "A row of a metadata sheet cannot be used, so it stays in the inbound folder with its files.",
+    "Correct the row and save the sheet; the next poll reads it again.",
+)
+ROW_FILES_MISSING = _fails(
+    "ROW_FILES_MISSING",
+    "A row names a folder or file that is not beside the sheet, and is about no item of the library.",
+    "Put the files there, or correct the name; the next poll reads the sheet again.",
+)
+ROWS_OVERLAP = _fails(
+    "ROWS_OVERLAP",
+    "Two rows have the same identifier, or name the same files.",
+    "Give each item one row, with files and an identifier of its own.",
+)
+ROW_IN_DOUBT = _fails(
+    "ROW_IN_DOUBT",
+    "A row has the name or identifier of an earlier item, but may be about another.",
+    "If it is a new item, give it an identifier that no other has. If it is that item, put the item's"
+    " BIBID_VID in a column called bibid.",
+)
 
 RESTRICTED = _holds(
     "RESTRICTED",
@@ -231,6 +257,30 @@ ACCESS_NARROWED = _warns(
     "ACCESS_NARROWED",
     "The METS asks for less access than the item had, and was followed.",
     "Nothing, if that was meant. `stackroom builder set` changes it.",
+)
+ACCESS_WIDENED = _warns(
+    "ACCESS_WIDENED",
+    "A corrected row gives more access than the earlier row did, and was followed.",
+    "Nothing, if that was meant. `stackroom builder set ITEM --visibility private` closes it for good.",
+)
+ACCESS_UNCLEAR = _warns(
+    "ACCESS_UNCLEAR",
+    "A row does not say plainly who may see its item, so the item is closed.",
+    "Send the row again with open or closed under access, and any date under embargo. Rename or remove"
+    " another column that is named.",
+)
+UNKNOWN_COLUMNS = _warns(
+    "UNKNOWN_COLUMNS",
+    "Columns of a metadata sheet are not understood, and are not published.",
+    "Nothing, if they are your own. Otherwise use the headings of `stackroom builder template`.",
+)
+ROW_WARNING = _warns(
+    "ROW_WARNING", "Part of a row could not be used as it was meant.", "Correct the row, and send it again."
+)
+NOT_IN_SHEET = _warns(
+    "NOT_IN_SHEET",
+    "No row names these files, so they stay in the inbound folder, and so does the sheet.",
+    "Give them a row, or move them out of the inbound folder.",
 )
 STILL_ONLINE = _warns(
     "STILL_ONLINE",

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from tasks.builder import events, names
 from tasks.builder.catalogue import ITEM_TYPE, Catalogue, aggregations
 from tasks.builder.catalogue import schema as tables
-from tasks.builder.catalogue.volume import Volume
+from tasks.builder.catalogue.volume import ROW_LIMITS, Volume
 from tasks.builder.files.inventory import read_inventory
 from tasks.builder.identifiers import WHOLE_LIBRARY, Key, parse_key
 from tasks.builder.library import Library
@@ -184,6 +184,7 @@ class BuilderHoldings(Holdings):
             _, catalogue, key = found
             with catalogue.editing([key]) as [edit]:
                 edit.volume.visibility, edit.volume.records_due = PRIVATE, True
+                edit.volume.keep_from_rows(*ROW_LIMITS)
                 edit.volume.make_outputs_due()
 
     def take_down(self, ledger: Ledger, places: Places, item: str) -> None:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
+from tasks.builder import names
 from tasks.builder.catalogue import Catalogue, Operation, queries
 from tasks.builder.catalogue.log import BuilderLog
 from tasks.builder.folders import LibraryFolders
@@ -47,7 +48,7 @@ def idle_library(library: Library, catalogue: Catalogue, today: date) -> IdleLib
     strays: list[Finding] = []
     for folder in library.folders:
         deliveries, others = find_deliveries(walk_source(folder.inbound))
-        if deliveries or packages_in(folder.processing):
+        if deliveries or any(names.is_sheet(file.name) for file in others) or packages_in(folder.processing):
             return None
         strays += map(stray_finding, others)
     if _was_interrupted(library) or not _site_is_current(library, BuilderLog(catalogue)):

@@ -16,6 +16,9 @@ READINGS = f"{BACKUPS}/ocr"
 REPLACED = f"{BACKUPS}/replaced"
 VENDOR = f"{BACKUPS}/vendor"
 INVENTORY = f"{BACKUPS}/inventory.json"
+ROW = f"{BACKUPS}/row.json"
+"""The row of a metadata sheet that describes the item. In a package it is called DELIVERED_ROW."""
+DELIVERED_ROW = "stackroom-row.json"
 MANIFEST = "iiif-manifest.json"
 CITATION_METS, MARC, ALTO, THUMBNAIL = "citation_mets.xml", "marc.xml", ".alto.xml", "thm.jpg"
 FAILURE_REPORT, FAILURE_DATA = FAILURE_FILES = (".log.html", ".log.json")
@@ -30,7 +33,11 @@ _NOT_CURRENT_METS = re.compile(r"recd_.*\.mets(\.xml)?|.*\.mets\.bak|citation_me
 _RECORDS = re.compile(
     rf"doc\.xml|marc\.xml|qc_error\.html|fda_.*\.xml|{BIBID.pattern.lower()}_\d{{5}}(\.html|\.log\.html|\.log\.json)"
 )
-_JUNK = re.compile(r"(.*/)?(thumbs\.db|\.ds_store|desktop\.ini|\._[^/]*|~\$[^/]*)")
+_JUNK = re.compile(r"(.*/)?(thumbs\.db|\.ds_store|desktop\.ini|\._[^/]*|~\$[^/]*|\.~lock\.[^/]*#)")
+# With what browsers, Google Sheets and hidden extensions make of the name, and formats that we then refuse.
+_SHEET = re.compile(
+    r"metadata( - [^/]+| ?\(\d+\))? ?(\.csv|\.xlsx)?(\.(csv|tsv|xls[xmb]?|ods|numbers)|\.csv\.txt)"
+)
 # Python's own table, and not the host's, so that every worker gives the same answer.
 _TYPES = mimetypes.MimeTypes().types_map[True] | {
     ".jp2": "image/jp2",
@@ -108,6 +115,11 @@ def is_mets(name: str) -> bool:
     """Return whether a file is a package's own METS, and not one that an earlier load left."""
     name = name.lower()
     return "/" not in name and name.endswith((".mets", ".mets.xml")) and not _NOT_CURRENT_METS.fullmatch(name)
+
+
+def is_sheet(name: str) -> bool:
+    """Return whether a file is named as a batch's metadata sheet is."""
+    return bool(_SHEET.fullmatch(name.lower()))
 
 
 def is_received_mets(name: str) -> bool:

@@ -66,6 +66,7 @@ class InboundRules(Section):
     allow_metadata_updates: bool = True
     bibid_prefixes: Annotated[list[str], BeforeValidator(_prefixes)] = []
     new_item_prefix: str | None = Field(default=None, pattern=r"^[A-Za-z]{2}[A-Za-z0-9]{0,4}$")
+    sheet_prefix: str | None = Field(default=None, pattern=r"^[A-Za-z]{2}[A-Za-z0-9]{0,4}$")
 
 
 class InboundSettings(InboundRules):

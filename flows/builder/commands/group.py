@@ -64,13 +64,22 @@ def end_of_day(**flags: Any) -> int:
 
 @builder.command()
 @click.argument("package")
-@together(options.location("--schemas", help="A folder of XSDs to check against as well."), options.runtime)
+@together(options.location("--schemas", help="A folder of XSDs to check against as well."), _running)
 def check(**flags: Any) -> int:
     """List every fault of a package before it is delivered.
 
-    PACKAGE may also be a folder of packages. Exit status 1 means that one would be refused.
+    PACKAGE may also be a folder of packages, or one with a metadata.csv or metadata.xlsx. Exit status 1
+    means that a package or a row would be refused.
     """
     return perform("flows.builder:check_package", **flags)
+
+
+@builder.command()
+@click.argument("folder")
+@together(click.option("--csv", is_flag=True, help="Write metadata.csv, and not metadata.xlsx."), options.runtime)
+def template(**flags: Any) -> int:
+    """Write a sheet to fill in, with a row for each folder or file."""
+    return perform("flows.builder.checking:write_template", **flags)
 
 
 @builder.command("set")
@@ -197,6 +206,7 @@ def serve(**flags: Any) -> int:
     click.option("--incomplete", is_flag=True, help="Only those with pending work."),
     click.option("--ssn", is_flag=True, help="Only those that are flagged for a Social Security number."),
     click.option("--withheld", is_flag=True, help="Only those that await review, for that or another cause."),
+    click.option("--rows", is_flag=True, help="Only those from a metadata sheet, each with its row."),
     _library,
     listing.formats,
 )

@@ -10,7 +10,7 @@ from flows.runtime.locations import Locator
 from tasks.builder.catalogue import Catalogue, Operation, aggregations, queries
 from tasks.builder.catalogue.log import BuilderLog
 from tasks.builder.folders import LibraryFolders
-from tasks.builder.gate.item_summary import details_of, summary_of
+from tasks.builder.gate.item_summary import details_of, row_of, summary_of
 from tasks.builder.identifiers import key_of
 from tasks.builder.library import Library, find_library
 from tasks.builder.settings import BuilderSettings
@@ -26,6 +26,7 @@ from tasks.items.model import moment
 from tasks.items.preservation.records.status import damaged_items
 
 _LISTED = ("id", "title", "type", "pages", "access", "aggregations", "done", "damaged")
+_WITH_ROWS = ("id", "identifier", "folder_or_file", "title", "access", "sheet", "row")
 _FLAGS = {
     Operation.STANDARD: "The builder runs as usual.",
     Operation.PAUSE: "Packages under way finish, and polls then do nothing.",
@@ -82,10 +83,11 @@ def list_items(
     incomplete: bool,
     ssn: bool,
     withheld: bool,
+    rows: bool,
     form: str | None,
 ) -> None:
     """Print the catalogue's items."""
-    with _opened(library) as (_, catalogue):
+    with _opened(library) as (folders, catalogue):
         code = queries.aggregation_code(catalogue, aggregation)
         found = queries.volumes_in(catalogue, code, incomplete=incomplete, with_ssn=ssn)
         with catalogue.database.reading() as transaction:
@@ -94,12 +96,13 @@ def list_items(
             summary_of(volume, catalogue) | {"damaged": catalogue.item_id(volume.id) in damaged}
             for volume in found
         )
+        columns: Sequence[str] = _LISTED
         if withheld:
-            listing.print_records(
-                form, (*_LISTED, "awaits_review"), (one for one in records if one["awaits_review"])
-            )
-        else:
-            listing.print_records(form, _LISTED, records)
+            columns, records = (*_LISTED, "awaits_review"), (one for one in records if one["awaits_review"])
+        if rows:
+            columns = _WITH_ROWS
+            records = (one | row for one in records if (row := row_of(folders, key_of(one["id"]))))
+        listing.print_records(form, columns, records)
 
 
 def show_item(item: str, library: str | None, as_json: bool) -> None:

@@ -254,6 +254,23 @@ class Catalogue:
             )
             return bibid
 
+    def bibids(self) -> set[str]:
+        """Return every BibID that is in use or reserved."""
+        with self.database.reading() as transaction:
+            query = sa.select(titles.c.bibid).where(titles.c.library == self.name)
+            return {bibid for (bibid,) in transaction.tuples(query)}
+
+    def ids(self) -> set[str]:
+        """Return the ids of all its volumes, deleted ones too."""
+        with self.database.reading() as transaction:
+            return {one for (one,) in transaction.tuples(sa.select(volumes.c.id).where(self.ours))}
+
+    def keep_bibids(self, bibids: Collection[str]) -> None:
+        """Keep `reserve_bibid` from giving out these, which are new."""
+        with self.writing() as transaction:
+            rows = [(self.name, bibid, "", True, False, "") for bibid in sorted(bibids)]
+            transaction.insert_rows(titles, titles.c.keys(), rows)
+
     def recompute_aggregations(self) -> tuple[int, int]:
         """Make the implied links and the browse values again, and return how many there are of each."""
         with self.writing() as transaction:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tasks.builder import events, names
 from tasks.builder.catalogue import ITEM_TYPE, Catalogue, Operation, aggregations, decisions
-from tasks.builder.catalogue.volume import Volume, VolumeEdit
+from tasks.builder.catalogue.volume import ROW_LIMITS, Volume, VolumeEdit
 from tasks.builder.files.resource_folder import ResourceFolder, StoredItem
 from tasks.builder.files.withdrawing import Withdrawal, hidden_files, withdrawal_of
 from tasks.builder.identifiers import Key, parse_key
@@ -197,6 +197,7 @@ class Restorer:
     def _withhold_unless_shown(self, edit: VolumeEdit, found: FoundItem) -> Iterator[Finding]:
         """Withhold an item whose access is not on record, unless its being on the web shows it to be open."""
         volume = edit.volume
+        volume.keep_from_rows(*ROW_LIMITS)  # staff may have set them too
         is_closed = volume.visibility != PUBLIC or volume.deleted or volume.dark
         if not (is_closed or found.has_page):
             volume.visibility, volume.records_due = PRIVATE, True

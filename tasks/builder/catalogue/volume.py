@@ -16,6 +16,7 @@ from tasks.builder.settings import BuilderSettings
 from tasks.common.findings import Finding
 from tasks.items.model import FAILURE, SUCCESS, IdempotentEvent, StoredFolder, report_json
 
+ROW_VISIBILITY, ROW_EMBARGO = ROW_LIMITS = ("row:visibility", "row:embargo")
 MILESTONES = ("digital acquisition", "image processing", "quality control", "online complete")
 
 
@@ -50,7 +51,8 @@ class Volume:
     holds: list[ItemHold] = field(default_factory=list)
     """What the gate found, whether or not staff have since accepted it."""
     accepted: list[str] = field(default_factory=list)
-    """The digests of the holds that staff have let go."""
+    """What may be let go: the digests of the holds that staff have accepted, and the ROW_LIMITS that nothing
+    but a row of a metadata sheet has set."""
     ssn_cleared: list[str] = field(default_factory=list)
     """The MD5s of the texts whose numbers someone has read and cleared."""
     ssn_file: str = ""
@@ -131,6 +133,8 @@ class Volume:
     def narrow_to(self, asked: Access) -> bool:
         """Give it the access that a METS asks for, as far as that is less. True if anything changed."""
         before = self.visibility, self.dark, self.embargo_until, self.visibility_now
+        self._note_who_limits(ROW_VISIBILITY, asked.visibility, self.visibility, asked.of_a_row)
+        self._note_who_limits(ROW_EMBARGO, asked.embargo_until, self.embargo_until, asked.of_a_row)
         self.visibility = narrower(self.visibility, asked.visibility or PUBLIC)
         self.dark |= asked.dark
         if asked.embargo_until:
@@ -138,6 +142,29 @@ class Volume:
             self.embargo_visibility = narrower(meanwhile, asked.embargo_visibility)
             self.embargo_until = max(self.embargo_until, asked.embargo_until)
         return before != (self.visibility, self.dark, self.embargo_until, self.visibility_now)
+
+    def _note_who_limits(self, limit: str, asked: object, present: object, is_of_a_row: bool) -> None:
+        if asked and not is_of_a_row:
+            self.keep_from_rows(limit)
+        elif asked and not present and limit not in self.accepted:
+            self.accepted = [*self.accepted, limit]
+
+    @property
+    def row_limits(self) -> list[str]:
+        """Those of its limits that a later row may lift."""
+        return [limit for limit in ROW_LIMITS if limit in self.accepted]
+
+    def keep_from_rows(self, *limits: str) -> bool:
+        """Keep any row from lifting these ROW_LIMITS, since another has set them too. True if one could."""
+        before, self.accepted = self.accepted, [one for one in self.accepted if one not in limits]
+        return before != self.accepted
+
+    def lift_row_limits(self) -> None:
+        """Take off the limits that only a row has set, for a later row to set its own."""
+        if self.keep_from_rows(ROW_VISIBILITY):
+            self.visibility = PUBLIC
+        if self.keep_from_rows(ROW_EMBARGO):
+            self.embargo_until = ""
 
     def make_outputs_due(self) -> None:
         """Mark it as changed, so that the web and Solr take it again."""

@@ -29,7 +29,7 @@ def close_as_asked(
     add_rights(mets, package.stated.access)
     wordings = restrictions(mets)
     try:
-        asked = stated_access(mets, today)
+        asked = replace(stated_access(mets, today), of_a_row=package.row is not None)
     except ValueError as error:
         asked, wordings = Access(), [*wordings, str(error)]
     has_no_say = any(fault.code == kind.code for fault in faults for kind in _NOT_FOR_THE_ITEM)
@@ -40,6 +40,8 @@ def close_as_asked(
         holds = [hold for hold in holds if hold["digest"] not in volume.accepted]
         found = [findings.ACCESS_NARROWED.about(key)] if volume.narrow_to(asked) else []
         found += map(as_finding, holds)
+        if not (found or has_no_say):
+            edit.volume.accepted = volume.accepted  # a limit that a row set is now another's too
         if not found or has_no_say:
             return [findings.STILL_ONLINE.about(key)] if found and volume.online else []
         volume.records_due |= volume.visibility != edit.volume.visibility

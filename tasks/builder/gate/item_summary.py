@@ -11,6 +11,8 @@ from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files.resource_folder import StoredItem, UnusableFolderError
 from tasks.builder.files.withdrawing import hidden_files
 from tasks.builder.gate import review
+from tasks.builder.identifiers import Key
+from tasks.builder.intake.sheets.records import read_record
 from tasks.builder.library import Library
 from tasks.items.model import moment
 
@@ -37,10 +39,18 @@ def summary_of(volume: Volume, catalogue: Catalogue) -> dict[str, Any]:
     }
 
 
+def row_of(library: Library, key: Key) -> dict[str, Any]:
+    """Return which row of a metadata sheet last changed an item. It is empty for any other item."""
+    if (row := read_record(library.folder_of(key) / names.ROW)) is None:
+        return {}
+    return {"identifier": row.get("identifier"), "folder_or_file": row.path, "sheet": row.sheet, "row": row.row}
+
+
 def details_of(volume: Volume, catalogue: Catalogue, library: Library) -> dict[str, Any]:
     """Return an item as `builder show` gives it: with why it is not online, and each hold's matches."""
     key = volume.key
     return summary_of(volume, catalogue) | {
+        **row_of(library, key),
         "folder": str(library.folder_of(key)),
         "not_online_because": review.why_not_online(volume, library.settings, catalogue.is_held(key)),
         "digest": review.digest_of(volume),

@@ -11,7 +11,7 @@ from tasks.builder.catalogue import Catalogue, aggregations, decisions
 from tasks.builder.catalogue.holds import SSN
 from tasks.builder.catalogue.queries import embargo_ended
 from tasks.builder.catalogue.schema import memberships, volumes
-from tasks.builder.catalogue.volume import Volume, VolumeEdit
+from tasks.builder.catalogue.volume import ROW_EMBARGO, ROW_VISIBILITY, Volume, VolumeEdit
 from tasks.builder.files.groups import is_image
 from tasks.builder.files.inventory import File
 from tasks.builder.files.quoting import may_quote
@@ -90,6 +90,7 @@ def _change(
 ) -> str:
     volume = edit.volume
     said = [
+        *_take_over_from_rows(volume, wanted),
         *_set_values(volume, wanted),
         *_set_embargo(volume, wanted.embargo),
         *_withdraw_and_restore(library, volume, wanted),
@@ -108,6 +109,14 @@ def _change(
         report = report_json(note, why=reason, change=volume.revision + volume.flags)
         edit.new_events.append(IdempotentEvent(events.EDITED, report))
     return "; ".join(said)
+
+
+def _take_over_from_rows(volume: Volume, wanted: Change) -> Iterator[str]:
+    """Staff may close an item that its row has closed already. That counts, though it changes nothing yet."""
+    if wanted.visibility is not None and volume.keep_from_rows(ROW_VISIBILITY) and wanted.visibility:
+        yield "no row can open it"
+    if wanted.embargo is not None and volume.keep_from_rows(ROW_EMBARGO) and wanted.embargo:
+        yield "no row can lift its embargo"
 
 
 def _set_values(volume: Volume, wanted: Change) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Takes the packages that are ready into processing, and says in which order they are loaded."""
 
+import time
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +13,8 @@ from tasks.builder.intake.checksums.stated import EXCERPT
 from tasks.builder.intake.inbound import Delivery, Readiness, find_deliveries, remove_empty_folders
 from tasks.builder.intake.moving import Mover
 from tasks.builder.intake.processing import ClaimedPackage, free_name, in_processing, packages_in
+from tasks.builder.intake.sheets.batches import Batch, checksum_files, find_batches, held_back
+from tasks.builder.intake.sheets.taking import BatchTaker
 from tasks.builder.library import InboundFolder
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import Fault
@@ -45,8 +48,9 @@ def claim_ready(
     settle_seconds: float,
     room: int | None,
     half_moved: dict[str, Fault],
+    taker: BatchTaker,
 ) -> Claims:
-    """Move a folder's ready packages to processing, until that holds `room` of them."""
+    """Move a folder's ready packages and rows to processing, until that holds `room` of them."""
     readiness = Readiness(folder, settle_seconds, settings.update_settle_seconds)
     found, taken = list_inbound(folder, readiness, settle_seconds), packages_in(folder.processing)
     ready = found.ready if room is None else found.ready[: max(0, room - len(taken))]
@@ -61,9 +65,18 @@ def claim_ready(
             half_moved = mover.recover()
         else:
             left.discard(delivery.fingerprint)
+    left |= {batch.delivery.fingerprint for batch in found.batches}
+    taker.begin(folder, found.batches)
+    for batch in found.ready_batches:
+        # A row whose move is unfinished would be taken again, without the files that have gone.
+        if not any(place.startswith(str(folder.processing)) for place in half_moved):
+            result, _ = attempt(partial(taker.take, folder, room=room), batch)
+            if isinstance(result, Fault):
+                faults.append((batch.name, result))
+                half_moved = mover.recover()
     readiness.remember(left)
     # The folders above a claimed package are young now, so unless nothing need settle they go later.
-    if ready and not settle_seconds:
+    if (ready or found.ready_batches) and not settle_seconds:
         remove_empty_folders(folder.inbound, 0)
     faults += found.closed.items()
     deferred = len(found.ready) - len(ready)
@@ -93,6 +106,7 @@ class InboundListing:
     """`every` package in an inbound folder, those that are `ready`, and those still `waiting`.
 
     `closed` has the folders that could not be listed. A package with one in it is in neither list.
+    `batches` are the folders that have a metadata sheet. One that is still arriving is among the `waiting`.
     """
 
     every: list[Delivery]
@@ -100,6 +114,8 @@ class InboundListing:
     waiting: list[Delivery]
     strays: list[Finding]
     closed: dict[Location, Fault]
+    batches: list[Batch]
+    ready_batches: list[Batch]
 
 
 def list_inbound(folder: InboundFolder, readiness: Readiness, settle_seconds: float) -> InboundListing:
@@ -107,14 +123,18 @@ def list_inbound(folder: InboundFolder, readiness: Readiness, settle_seconds: fl
     closed: dict[str, PermissionError] = {}
     files = walk_source(folder.inbound, on_closed=closed.__setitem__)
     deliveries, strays = find_deliveries(files)
-    batch = BatchChecksums(files, strays if deliveries and folder.rules.perform_checksum else [])
+    batches, strays = find_batches(files, deliveries, list(closed))
+    above = checksum_files(batches, strays) if deliveries and folder.rules.perform_checksum else []
+    batch = BatchChecksums(files, above)
     unseen = {above for path in closed for above in accumulate(path.split("/"), "{}/{}".format)}
     ready, waiting = list[Delivery](), list[Delivery]()
     # An update must not overtake the package that it updates.
     blocked = {str(key) for path in unseen if (key := key_in_path(path.split("/")))}
-    doubts = list[Finding]()
-    for delivery in (one for one in deliveries if one.path not in unseen):
-        is_ready = delivery.name not in blocked and readiness.is_ready(delivery)
+    doubts, held, growing = list[Finding](), held_back(batches), _growing(files, settle_seconds)
+    for delivery in (one for one in deliveries if one.path not in unseen and one.path not in held):
+        # Its sheet may be the last file of the batch to come.
+        may_await_a_sheet = not delivery.is_described and delivery.path.partition("/")[0] in growing
+        is_ready = delivery.name not in blocked and not may_await_a_sheet and readiness.is_ready(delivery)
         if is_ready and (of_its_batch := batch.above(delivery.path)):
             # The fault is not in the package, so a retry from failures would pass over it.
             doubts += [replace(one, subject=str(folder.inbound / one.subject)) for one in of_its_batch]
@@ -124,11 +144,29 @@ def list_inbound(folder: InboundFolder, readiness: Readiness, settle_seconds: fl
         else:
             waiting.append(delivery)
             blocked.add(delivery.name)
+    ready_batches = list[Batch]()
+    for one in (one for one in batches if one.path not in held):
+        if readiness.is_ready(one.delivery) and not one.delivery.is_being_written:
+            ready_batches.append(one)
+        else:
+            waiting.append(one.delivery)
     remove_empty_folders(folder.inbound, settle_seconds)
     faults = {folder.inbound / path: Fault.of(error) for path, error in closed.items()}
     return InboundListing(
-        deliveries, ready, waiting, [*dict.fromkeys(doubts), *map(stray_finding, strays)], faults
+        deliveries,
+        ready,
+        waiting,
+        [*dict.fromkeys(doubts), *map(stray_finding, strays)],
+        faults,
+        batches,
+        ready_batches,
     )
+
+
+def _growing(files: Iterable[Entry], settle_seconds: float) -> set[str]:
+    """The folders at the top of an inbound one in which a file has changed lately."""
+    since = (time.time() - settle_seconds) * 1e9
+    return {file.relative.partition("/")[0] for file in files if settle_seconds and file.changed > since}
 
 
 def stray_finding(file: Entry) -> Finding:

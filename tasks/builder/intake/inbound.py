@@ -39,6 +39,8 @@ class Delivery:
     name: str
     files: tuple[Entry, ...]
     excerpt: bytes = b""
+    is_described: bool = True
+    """Whether it has a METS or an item's name. Any other folder may be one that a sheet has yet to name."""
 
     @property
     def changed(self) -> float:
@@ -63,7 +65,8 @@ class Delivery:
 def find_deliveries(files: Sequence[Entry], root: Sequence[str] = ()) -> tuple[list[Delivery], list[Entry]]:
     """Return the packages, oldest first, and the files that are in none.
 
-    `root` is the path of the folder that was listed, where that may be part of an item's name.
+    `root` is the path of the folder that was listed, where that may be part of an item's name. Below a
+    metadata sheet, only what has a METS or an item's name is a package.
     """
     found = list(_search(root, files))
     taken = {file.relative for delivery in found for file in delivery.files}
@@ -72,9 +75,9 @@ def find_deliveries(files: Sequence[Entry], root: Sequence[str] = ()) -> tuple[l
 
 
 def _search(root: Sequence[str], files: Sequence[Entry]) -> Iterator[Delivery]:
-    pending = [(list[str](), files)]
+    pending = [(list[str](), files, False)]
     while pending:
-        path, files = pending.pop()
+        path, files, is_in_a_batch = pending.pop()
         own, below = [], defaultdict(list)
         for file in files:
             first, *rest = file.relative.split("/")[len(path) :]
@@ -84,15 +87,25 @@ def _search(root: Sequence[str], files: Sequence[Entry]) -> Iterator[Delivery]:
                 own.append(file)
         key = key_in_path([*root, *path]) if path else None
         if path and _is_package(path, bool(key), own, files):
-            yield Delivery("/".join(path), str(key or path[-1]), tuple(files))
-            continue
+            is_described = bool(key) or any(map(_may_be_mets, files))
+            if is_described or not (is_in_a_batch or any(names.is_sheet(file.name) for file in files)):
+                yield Delivery("/".join(path), str(key or path[-1]), tuple(files), is_described=is_described)
+                continue
+        is_in_a_batch = is_in_a_batch or any(names.is_sheet(file.name) for file in own)
         for file in [] if path else own:
             loose = re.fullmatch(r"([^.].*?)(\.mets(\.xml)?|\.xml)", file.name, re.IGNORECASE)
-            if loose and not may_state_checksums(file):
+            may_be_for_a_row = loose and is_in_a_batch and not (_may_be_mets(file) or key_in_path([loose[1]]))
+            if loose and not (may_be_for_a_row or may_state_checksums(file)):
                 sidecars = (one for one in own if names.stem(one.name) == file.name)
                 listed = [one for one in sidecars if lists.is_named_as_a_list(one.name)]
                 yield Delivery("", str(key_in_path([loose[1]]) or loose[1]), (file, *listed))
-        pending += [([*path, name], inside) for name, inside in below.items() if name != "__MACOSX"]
+        pending += [
+            ([*path, name], inside, is_in_a_batch) for name, inside in below.items() if name != "__MACOSX"
+        ]
+
+
+def _may_be_mets(file: Entry) -> bool:
+    return names.is_mets(file.name) or names.is_misnamed_mets(file.name)
 
 
 def _is_package(path: list[str], is_named: bool, own: Sequence[Entry], files: Sequence[Entry]) -> bool:

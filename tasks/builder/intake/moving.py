@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tasks.builder import findings
@@ -71,11 +71,19 @@ class Mover:
             self.move_files(source, source.walk(), target)
             source.prune()
 
-    def move_files(self, source: Location, files: Sequence[Entry], target: Location) -> None:
-        """Move files, after noting an intent from which `recover` can finish the move."""
+    def move_files(
+        self, source: Location, files: Sequence[Entry], target: Location, texts: Mapping[str, str] = {}
+    ) -> None:
+        """Move files, after noting an intent from which `recover` can finish the move.
+
+        `texts` are files of our own, by name, that are written beside them.
+        """
         intent = self._intents / f"{uuid.uuid4().hex}.json"
         noted = {"format": FORMAT, "source": str(source), "target": str(target), "files": listing(files)}
+        if texts:
+            noted["texts"] = dict(texts)
         intent.write_bytes(to_json(noted))
+        _write_all(texts, target)
         _move_all(files, target)
         intent.delete()
 
@@ -92,12 +100,18 @@ class Mover:
             intent.location.delete()
         return stuck
 
-    def _finish(self, source: str, target: str, files: Listing) -> None:
+    def _finish(self, source: str, target: str, files: Listing, texts: Mapping[str, str] = {}) -> None:
         origin, destination = self._locate(source), self._locate(target)
         clear_temporaries(destination)
+        _write_all(texts, destination)
         # A file that was sent again since belongs to the next delivery.
         left = [one for one in origin.walk() if listing([one]).items() <= files.items()]
         _move_all(left, destination)
+
+
+def _write_all(texts: Mapping[str, str], folder: Location) -> None:
+    for name, text in texts.items():
+        (folder / name).write_bytes(text.encode())
 
 
 def _move_all(files: Sequence[Entry], folder: Location) -> None:

@@ -11,6 +11,7 @@ from tasks.builder.intake.checksums import bags, premis
 from tasks.builder.intake.checksums.stated import StatedChecksums
 from tasks.builder.intake.moving import listing
 from tasks.builder.intake.refusals import is_report
+from tasks.builder.intake.sheets.records import RowChange, RowRecord
 from tasks.builder.mets.document import ListedFile, Mets, PackageClass
 from tasks.builder.mets.structure import FileNames
 from tasks.builder.xml_files import attribute
@@ -27,7 +28,8 @@ class Package:
 
     `name` is its folder's as it was delivered, and `files` are by their names in the item. `mets` describes
     the item, and `mets_name` is the file that it came in, if any. `stated` is what its bag, sidecars and
-    checksum lists say. `lacks_metadata` is true of a folder that has nothing but files.
+    checksum lists say. `lacks_metadata` is true of a folder that has nothing but files. `row` is that of a
+    metadata sheet, if one describes it, and `row_change` is what that does beyond its METS.
     """
 
     name: str
@@ -41,6 +43,8 @@ class Package:
     findings: list[Finding] = field(default_factory=list)
     stated: StatedChecksums = field(default_factory=StatedChecksums)
     lacks_metadata: bool = False
+    row: RowRecord | None = None
+    row_change: RowChange | None = None
 
     @property
     def has_changed(self) -> bool:

@@ -15,6 +15,7 @@ from tasks.builder.intake.checksums import bags, verifying
 from tasks.builder.intake.checksums.stated import StatedChecksums
 from tasks.builder.intake.moving import listing
 from tasks.builder.intake.package import Package, delivered_files
+from tasks.builder.intake.sheets.packages import describe_by_row
 from tasks.builder.intake.validation import name_faults
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.rules import check_mets
@@ -77,6 +78,18 @@ class PackageReader(Protocol):
         """Return the folder's package. What is wrong with it goes in its findings, and is not raised."""
 
 
+class RowReader(PackageReader):
+    """Takes the files that a row of a metadata sheet names, which a poll has put together with that row."""
+
+    def takes(self, folder: DeliveredFolder) -> bool:
+        return names.DELIVERED_ROW in folder.files
+
+    def read(self, folder: DeliveredFolder) -> Package:
+        package = replace(folder, payload=bags.payload_folder(folder.files)).new_package()
+        describe_by_row(package, folder.files[names.DELIVERED_ROW])
+        return package
+
+
 class BagReader(PackageReader):
     """Takes a BagIt bag, and has another reader read its payload."""
 
@@ -125,7 +138,7 @@ class PlainFolderReader(PackageReader):
         return replace(folder.new_package(), lacks_metadata=True)
 
 
-READERS: tuple[PackageReader, ...] = (BagReader(), MetsReader(), PlainFolderReader())
+READERS: tuple[PackageReader, ...] = (RowReader(), BagReader(), MetsReader(), PlainFolderReader())
 """The first that takes a folder reads it."""
 
 

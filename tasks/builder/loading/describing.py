@@ -12,6 +12,7 @@ from tasks.builder.files.inventory import SCREENING, InventoryEntry
 from tasks.builder.files.withdrawing import brought_up_to_date, hidden_files
 from tasks.builder.gate.checks import CHECKS, ItemToPublish
 from tasks.builder.identifiers import Key
+from tasks.builder.intake.sheets.records import RowChange
 from tasks.builder.marc import marc_collection
 from tasks.builder.mets.access import Access
 from tasks.builder.mets.alignment import Alignment, main_thumbnail, unlist
@@ -26,16 +27,20 @@ from tasks.common.gate import judge
 
 _SETTLED_BY_STAFF = (
     *("visibility", "dark", "embargo_until", "embargo_visibility"),
-    *("aggregations", "main_thumbnail", "withdrawn"),
+    *("aggregations", "main_thumbnail", "withdrawn", "accepted"),
 )
 
 
-def starting_volume(key: Key, volume: Volume | None, description: ItemDescription, asked: Access) -> Volume:
+def starting_volume(
+    key: Key, volume: Volume | None, description: ItemDescription, asked: Access, row: RowChange | None = None
+) -> Volume:
     """Return the item as staff left it, or else as its METS has it, with no more access than is asked."""
     if volume is None:
         start = Volume(str(key), aggregations=description.aggregations)
     else:
         start = Volume(volume.id, **{name: getattr(volume, name) for name in _SETTLED_BY_STAFF})
+        if row:
+            row.apply_to(start)
     start.main_thumbnail = start.main_thumbnail or description.main_thumbnail
     start.narrow_to(asked)
     return start

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tasks.builder import names
 from tasks.builder.files.resource_folder import ResourceFolder
 from tasks.builder.identifiers import Key
+from tasks.builder.intake.checksums.stated import EXCERPT
 from tasks.builder.intake.package import delivered_files
 from tasks.builder.intake.processing import ClaimedPackage
 from tasks.builder.library import Library
@@ -25,6 +26,8 @@ class LoadedPackage(NamedTuple):
     key: Key
     deposits: Sequence[str]
     md5s: Mapping[Location, str]
+    is_a_repeat: bool = False
+    """Whether it changed nothing, so that the files which we added to it are of no use."""
 
 
 def plan_discarding(loaded: LoadedPackage) -> list[tuple[Deletion, str]] | None:
@@ -37,7 +40,8 @@ def plan_discarding(loaded: LoadedPackage) -> list[tuple[Deletion, str]] | None:
     held, records = _held(loaded, live), cache(partial(_records_of_size, live))
     for name, file in delivered_files(package.location, package.name).items():
         md5 = loaded.md5s.get(file.location) or file.location.md5()
-        if names.matches(library.settings.omit_from_archive, name):
+        is_spare = loaded.is_a_repeat and name in (names.DELIVERED_ROW, EXCERPT)
+        if is_spare or names.matches(library.settings.omit_from_archive, name):
             deletions.append((Deletion(file.location, is_unwanted=True), md5))
         elif copy := held.get(md5) or records(file.size).get(md5):
             deletions.append((Deletion(file.location, [copy]), md5))

@@ -23,6 +23,7 @@ from tasks.builder.intake.package import Package, delivered_files
 from tasks.builder.intake.processing import ClaimedPackage
 from tasks.builder.intake.readers import read_package
 from tasks.builder.intake.validation import folder_faults, infections
+from tasks.builder.loading import rows
 from tasks.builder.loading.discarding import LoadedPackage, discard, plan_discarding
 from tasks.builder.loading.inputs import LoadContext, RefusedError, ValidPackage
 from tasks.builder.loading.journal import LoadJournal
@@ -37,12 +38,13 @@ from tasks.items.findings import ON_HOLD
 from tasks.items.preservation.replicated import NotReplicatedError
 
 LOADED, REFRESHED, DELETED, REFUSED, HELD = "loaded", "refreshed", "deleted", "refused", "held"
+UNCHANGED = "unchanged"
 _REQUEST = f"{names.BACKUPS}/delete_request"
 
 
 @dataclass(frozen=True, slots=True)
 class HandlingResult:
-    """What became of a package or an item. `result` is LOADED, REFRESHED, DELETED, REFUSED or HELD."""
+    """What became of a package or an item. `result` is one of the words above, such as LOADED."""
 
     name: str
     result: str
@@ -88,6 +90,9 @@ class Handler:
             self._describe(package, rules.new_item_prefix)
             rules = rules.model_copy(update={"bibid_prefixes": []})
         volume = self._catalogue.find(package.key) if package.key else None
+        if package.row:
+            rules = rows.rules_for(rules)
+            rows.fit_to_item(package, volume, self._library)
         # A delete that was interrupted has already marked its item.
         exists = volume is not None and (
             not volume.deleted or volume.load == self._journal(claimed, package).notes.token
@@ -125,6 +130,8 @@ class Handler:
                 handled = self._delete(claimed, key, journal)
                 self._dismiss_superseded(package, key)
                 return handled
+            if repeat := rows.repeat_of_item(self._context, claimed, package, journal.notes):
+                return self._drop_repeat(package, repeat)
             md5s = {}
             if (outcome := unsaved_outcome(self._context, key, journal)) is None:
                 delivered = self._validate(claimed, package)
@@ -132,6 +139,8 @@ class Handler:
         except RefusedError as refusal:
             return self._reject(claimed, package, in_order(refusal.findings))
         handled = self._finish(key, journal, outcome, LOADED, package.package_class)
+        if package.row:
+            handled = replace(handled, detail=f"{package.row.label}: {handled.detail}")
         self._context.check_locks()
         self._dismiss_superseded(package, key)
         try:
@@ -140,6 +149,24 @@ class Handler:
         except NotReplicatedError as error:
             return replace(handled, kept_because=Fault.of(error))
         journal.close()
+        return handled
+
+    def _drop_repeat(self, package: Package, repeat: LoadedPackage) -> HandlingResult:
+        assert package.row
+        handled = HandlingResult(
+            package.name,
+            UNCHANGED,
+            package.package_class,
+            repeat.key,
+            package.findings,
+            detail=package.row.label,
+        )
+        self._context.check_locks()
+        self._dismiss_superseded(package, repeat.key)
+        try:
+            self._discard(repeat)
+        except NotReplicatedError as error:
+            return replace(handled, kept_because=Fault.of(error))
         return handled
 
     def _discard(self, loaded: LoadedPackage) -> None:
@@ -165,7 +192,9 @@ class Handler:
         )
         received = files.pop(package.mets_name, None)
         found, rights = tuple(package.findings), tuple(package.stated.access)
-        return ValidPackage(files, package.mets, received, Archiving.of(rules), found, rights)
+        return ValidPackage(
+            files, package.mets, received, Archiving.of(rules), found, rights, package.row_change
+        )
 
     def _validate(self, claimed: ClaimedPackage, package: Package) -> ValidPackage:
         # Before any parser is given them.

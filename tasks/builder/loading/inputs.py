@@ -14,6 +14,7 @@ from tasks.builder.files.resource_folder import ResourceFolder
 from tasks.builder.gate import rescreening
 from tasks.builder.identifiers import Key
 from tasks.builder.intake.moving import unsafe_paths
+from tasks.builder.intake.sheets.records import RowChange
 from tasks.builder.intake.validation import infections
 from tasks.builder.library import Library
 from tasks.builder.loading.mending import without_damage
@@ -64,6 +65,7 @@ class ValidPackage:
     archiving: Archiving | None = None
     warnings: tuple[Finding, ...] = ()
     rights: tuple[tuple[str, str], ...] = ()
+    row_change: RowChange | None = None
 
     @property
     def md5s(self) -> dict[Location, str]:

@@ -4,7 +4,7 @@ It writes no file, and reads only those that may quote a replaced page. The METS
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from tasks.builder import findings, names
@@ -13,6 +13,7 @@ from tasks.builder.derivatives.planning import DerivativePlan, plan_derivatives
 from tasks.builder.files import gathering, merging
 from tasks.builder.files.groups import stem_of
 from tasks.builder.files.merging import MergedFiles
+from tasks.builder.intake.sheets.access import notes_on_row_access
 from tasks.builder.languages import ocr_models
 from tasks.builder.loading import describing
 from tasks.builder.loading.inputs import LoadInputs, RefusedError, in_resource_folder
@@ -50,14 +51,20 @@ def plan_load(inputs: LoadInputs) -> LoadPlan:
     found = [one for one in inputs.delivered.warnings if one.code != findings.SUSPECT_IMAGE.code]
     found += inputs.made_again
     asked = _access_asked_for(inputs)
-    volume = describing.starting_volume(inputs.key, inputs.volume, ItemDescription(mets), asked)
-    if inputs.delivered.mets:
+    if (row := inputs.delivered.row_change) and row.sets_all_limits:
+        asked = replace(asked, of_a_row=True)
+    volume = describing.starting_volume(inputs.key, inputs.volume, ItemDescription(mets), asked, row)
+    if row:
+        found += notes_on_row_access(inputs.volume, volume, asked, inputs.day)
+    elif inputs.delivered.mets:
         found += _notes_on_access(inputs.volume, volume, mets, asked, inputs.day)
     if inputs.deleted:
         found += _keep_limits(inputs.deleted, volume)
     found += _pages_left_out(mets, earlier)
     is_defining = merging.defines_the_item(inputs.delivered.mets)
-    labels = {} if is_defining else _carry_over(mets, earlier)
+    # A row states no pages, so with new files they are put in order afresh.
+    is_reordered = row is not None and mets.package_class is not PackageClass.UPDATE
+    labels = {} if is_defining or is_reordered else _carry_over(mets, earlier)
     merged, lost = _merge(inputs, is_defining)
     if lost:
         found.append(findings.FILES_REPLACED.about(inputs.key, f"No longer in it: {names.listing(lost)}."))

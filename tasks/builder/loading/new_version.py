@@ -82,6 +82,7 @@ def describe_version(
         ],
         counts={"pages_made": gathered.pages_made, "pages_reused": gathered.pages_reused},
         asked=plan.asked,
+        row_change=delivered.row_change,
         has_lost_files=bool(gone or changed),
     )
     return NewVersion(files, written, outcome)

@@ -8,6 +8,7 @@ import msgspec
 from tasks.builder import events
 from tasks.builder.catalogue.holds import ItemHold, after_a_delete, after_load, is_unsettled
 from tasks.builder.catalogue.volume import Volume, VolumeEdit
+from tasks.builder.intake.sheets.records import RowChange
 from tasks.builder.mets.access import Access
 from tasks.builder.settings import BuilderSettings
 from tasks.common.findings import Finding
@@ -29,6 +30,7 @@ class Outcome(msgspec.Struct, frozen=True, rename={"inventory_md5": "seal"}):
     counts: dict[str, int]
     asked: Access = msgspec.field(default_factory=Access)
     has_lost_files: bool = False
+    row_change: RowChange | None = None
 
     def new_holds(self, before: Volume | None, settings: BuilderSettings) -> list[ItemHold]:
         """Return what the gate has found that nobody has been told of."""
@@ -63,7 +65,9 @@ def enter(
         unsettled = [hold for hold in volume.holds if is_unsettled(hold, volume.accepted, volume.ssn_cleared)]
         volume = edit.volume = Volume(volume.id, created=time.time(), aggregations=made.aggregations, **kept)
         volume.narrow_to(made.access)
-        volume.holds = after_a_delete(unsettled)
+        volume.holds, volume.accepted = after_a_delete(unsettled), made.row_limits
+    elif outcome.row_change:
+        outcome.row_change.apply_to(volume)
     for name in FROM_THE_FILES:
         setattr(volume, name, getattr(made, name))
     volume.narrow_to(outcome.asked)

@@ -27,13 +27,15 @@ _OPENAIRE_EMBARGO = re.compile(r"info:eu-repo/date/embargoEnd/(\S+)", re.IGNOREC
 class Access:
     """What a METS asks for. `visibility` is None where it is silent.
 
-    `embargo_until` is the first day on which the embargo no longer applies, as yyyy-mm-dd.
+    `embargo_until` is the first day on which the embargo no longer applies, as yyyy-mm-dd. Limits that are
+    `of_a_row` of a metadata sheet may be lifted by a later row.
     """
 
     visibility: int | None = None
     dark: bool = False
     embargo_until: str = ""
     embargo_visibility: int = PRIVATE
+    of_a_row: bool = False
 
 
 def stated_access(mets: Mets, today: date) -> Access:

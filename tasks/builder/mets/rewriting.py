@@ -72,11 +72,11 @@ def set_catalogue_facts(mets: Mets, aggregations: Sequence[str], visibility: int
         _set_text(parameters, "VisibilityRestrictions", str(visibility))
 
 
-def add_rights(mets: Mets, statements: Sequence[tuple[str, str]]) -> None:
+def add_rights(mets: Mets, statements: Sequence[tuple[str, str]], origin: str = "BAGIT") -> None:
     """Add statements that came beside a METS, each as an element's name and its text."""
     if statements:
         section = add(mets.add_section("amdSec"), "METS:rightsMD", ID=mets.new_id("RIGHTS"))
-        data = add(add(section, "METS:mdWrap", MDTYPE="OTHER", OTHERMDTYPE="BAGIT"), "METS:xmlData")
+        data = add(add(section, "METS:mdWrap", MDTYPE="OTHER", OTHERMDTYPE=origin), "METS:xmlData")
         for name, text in statements:
             etree.SubElement(data, f"{{{_BAG_TAGS}}}{name}").text = xml_safe(text)
 
@@ -122,6 +122,11 @@ def extension_section(mets: Mets, section: Element, name: str) -> Element:
     """Fill an empty section with one element of SobekCM's extension."""
     wrap = add(section, "METS:mdWrap", MDTYPE="OTHER", OTHERMDTYPE="SOBEKCM", MIMETYPE="text/xml")
     return add(add(wrap, "METS:xmlData"), f"sobekcm:{name}", "\n")
+
+
+def set_type(mets: Mets, material: str) -> None:
+    """Write an item's material type, such as Newspaper, into its METS."""
+    _set_text(_extension(mets, "bibDesc"), "Type", material)
 
 
 def _extension(mets: Mets, name: str) -> Element:

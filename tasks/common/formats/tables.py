@@ -15,6 +15,7 @@ from datetime import datetime, time
 from itertools import chain
 
 from tasks.common.errors import UsageError
+from tasks.common.formats.worksheets import EXCEL_DIGITS, as_shown, check_calculated, hidden_rows
 from tasks.common.storage import Location
 from tasks.common.text import decode, printable
 
@@ -23,7 +24,6 @@ LARGEST_WORKBOOK = 200 << 20  # once unpacked
 MOST_ROWS = 50_000
 MOST_COLUMNS = 500
 HEADER_WITHIN = 100
-EXCEL_DIGITS = 15
 ERROR_VALUE = re.compile(r"#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0|SPILL)!)")  # what a failed formula shows
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t")
 _SEPARATORS = "|\t;,"
@@ -36,12 +36,14 @@ HeaderTest = Callable[[Cells], bool]
 class Table:
     """A header, the rows under it, and the remarks among them.
 
-    Rows are numbered as in the user's editor, and are as long as they were written.
+    Rows are numbered as in the user's editor, and are as long as they were written. `hidden` has the
+    numbers of those that a workbook of records does not show.
     """
 
     columns: Cells
     rows: list[tuple[int, Cells]]
     comments: list[str] = field(default_factory=list)
+    hidden: set[int] = field(default_factory=set)
 
 
 @functools.lru_cache(maxsize=4 * MOST_COLUMNS)
@@ -89,15 +91,20 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def read_table(data: bytes, source: object, is_header: HeaderTest) -> Table | None:
-    """Return the table under the first row that `is_header` accepts, or None if there is no such row."""
+def read_table(data: bytes, source: object, is_header: HeaderTest, of_records: bool = False) -> Table | None:
+    """Return the table under the first row that `is_header` accepts, or None if there is no such row.
+
+    A table `of_records` has no remarks, since a title may start with #. Its cells are read as Excel shows
+    them, and its rows are numbered as Excel does.
+    """
     if is_workbook(data):
-        return _read_workbook(data, source, is_header)
+        return _read_workbook(data, source, is_header, of_records)
     lines = list(io.StringIO(decode(data, source), newline=None))
     for separator in _SEPARATORS:
         if (start := _header_line(lines, separator, is_header)) is not None:
             above = [(0, [line]) for line in lines[:start] if _is_comment(line)]
-            return _table(chain(above, _records(lines, start, separator, source)), source, is_header)
+            records = _records(lines, start, separator, source, of_records)
+            return _table(chain(above, records), source, is_header, of_records)
     return None
 
 
@@ -121,7 +128,9 @@ def _is_comment(text: str) -> bool:
     return (text := text.lstrip()).startswith("#") and not ERROR_VALUE.match(text)
 
 
-def _records(lines: list[str], start: int, separator: str, source: object) -> Iterator[tuple[int, Cells]]:
+def _records(
+    lines: list[str], start: int, separator: str, source: object, of_records: bool
+) -> Iterator[tuple[int, Cells]]:
     header, blank = lines[start], f" \n{separator}"
     # In the pipe format a quote is text, unless a spreadsheet program quoted the header too.
     quote = '"' if separator != "|" or '"' in header else None
@@ -131,14 +140,16 @@ def _records(lines: list[str], start: int, separator: str, source: object) -> It
     # Excel opens that format as if it had commas, and pads each row with them when it saves.
     if separator == "|" and header.endswith((",\n", ";\n")):
         lines = [line.rstrip(header[-2:]) + "\n" for line in lines]
-    numbered = enumerate(lines[start:], start + 1)
+    rest = iter(lines[start:])
+    numbered = enumerate(rest, start + 1)
+    further = rest if of_records else (text for _, text in numbered)
     for number, line in numbered:
-        if number > start + 1 and _is_comment(line):
+        if number > start + 1 and not of_records and _is_comment(line):
             yield number, [line]
         elif line.strip(blank):
             try:
                 # The reader draws further lines only while a quoted cell is open.
-                yield number, next(read(chain([line], (text for _, text in numbered))))
+                yield number, next(read(chain([line], further)))
             except csv.Error as error:
                 raise UsageError(
                     f"{source}, row {number}: a double quote is misplaced, or a cell is too long ({error}).",
@@ -146,7 +157,9 @@ def _records(lines: list[str], start: int, separator: str, source: object) -> It
                 ) from None
 
 
-def _table(records: Iterable[tuple[int, Cells]], source: object, is_header: HeaderTest) -> Table | None:
+def _table(
+    records: Iterable[tuple[int, Cells]], source: object, is_header: HeaderTest, of_records: bool
+) -> Table | None:
     table = Table([], [])
     for number, raw in records:
         cells = [cell.strip() for cell in raw]
@@ -154,7 +167,8 @@ def _table(records: Iterable[tuple[int, Cells]], source: object, is_header: Head
             cells.pop()
         if not table.columns and number - len(table.comments) > HEADER_WITHIN * 10:
             break
-        if cells and _is_comment(cells[0]) and (table.columns or cells[0] != "#" or not is_header(cells)):
+        may_be_a_remark = cells and not of_records and _is_comment(cells[0])
+        if may_be_a_remark and (table.columns or cells[0] != "#" or not is_header(cells)):
             table.comments.append(" ".join(cells))
         elif not table.columns:
             table.columns = cells if is_header(cells) else []
@@ -179,7 +193,7 @@ def reading_workbook(source: object) -> Iterator[None]:
         ) from None
 
 
-def _read_workbook(data: bytes, source: object, is_header: HeaderTest) -> Table | None:
+def _read_workbook(data: bytes, source: object, is_header: HeaderTest, of_records: bool) -> Table | None:
     import openpyxl
 
     with reading_workbook(source):
@@ -189,8 +203,16 @@ def _read_workbook(data: bytes, source: object, is_header: HeaderTest) -> Table 
         for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
             if sheet.sheet_state == "visible":
                 sheet.reset_dimensions()
-                if table := _table(_sheet_rows(sheet.iter_rows(values_only=True)), source, is_header):
+                rows = (
+                    _shown_rows(sheet.iter_rows())
+                    if of_records
+                    else _sheet_rows(sheet.iter_rows(values_only=True))
+                )
+                if table := _table(rows, source, is_header, of_records):
                     tables[sheet.title] = table
+                    if of_records:
+                        check_calculated(sheet, source)
+                        table.hidden = hidden_rows(sheet)
     if len(tables) > 1:
         raise UsageError(
             f"{source} has this table on several sheets: {', '.join(tables)}.", "Hide or delete all but one."
@@ -204,6 +226,10 @@ def _sheet_rows(rows: Iterable[Sequence[object]]) -> Iterator[tuple[int, Cells]]
         filled = len(row) - row.count(None)
         near = row[:MOST_COLUMNS] if filled else ()
         yield number, [*map(_cell_text, near if len(near) - near.count(None) == filled else row)]
+
+
+def _shown_rows(rows: Iterable[Sequence[object]]) -> Iterator[tuple[int, Cells]]:
+    return ((number, [*map(as_shown, row[: MOST_COLUMNS + 1])]) for number, row in enumerate(rows, 1))
 
 
 def _cell_text(value: object) -> str:

@@ -1,25 +1,16 @@
 """Reads a sheet of an xlsx workbook as Excel shows it."""
 
-import re
 from collections.abc import Container, Iterator
 from contextlib import ExitStack
-from datetime import date, datetime, time
-from decimal import Decimal
-from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from tasks.common.errors import UsageError
-from tasks.common.formats.tables import EXCEL_DIGITS, HEADER_WITHIN, MOST_COLUMNS, reading_workbook
+from tasks.common.formats.tables import HEADER_WITHIN, MOST_COLUMNS, reading_workbook
+from tasks.common.formats.worksheets import as_shown, check_calculated
 from tasks.exports.tabular.sheet import Header, Sheet, blocks_of, find_header
 from tasks.exports.tabular.spellings import EXCEL, EXCEL_1904
-
-_NOT_CODES = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
-_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
-_BYTES_AT_ONCE, _LONGEST_FORMULA = 1 << 20, 16 << 10
-# Zeros with text before them, such as 00000 or "HB-"0000.
-_PADDED = re.compile(r'((?:"[^"]*"|\\.)*)(0+)(?:;@)?')
 
 
 def open_workbook(path: Path, name: str, chosen: str, known: Container[str], stack: ExitStack) -> Sheet:
@@ -40,7 +31,8 @@ def open_workbook(path: Path, name: str, chosen: str, known: Container[str], sta
         what = f"no sheet {chosen} with a table" if chosen else "no table"
         raise UsageError(f"{name} has {what}.", f"Its sheets are {', '.join(book.sheetnames)}.")
     title = _the_one(name, {title: starts[title][at.position] for title, at in headers.items()}, headers)
-    _check_calculated(sheets[title], name)
+    with reading_workbook(name):
+        check_calculated(sheets[title], name)
     first, header = headers[title].position + 1, starts[title][headers[title].position]
     rows = islice(enumerate(_rows(sheets[title], name), 1), first, None)
     # A cell to the right of the last heading is in a column with no name, which one more stands for.
@@ -52,18 +44,6 @@ def open_workbook(path: Path, name: str, chosen: str, known: Container[str], sta
     if others := [other for other in headers if other != title]:
         sheet.notes.append(f"Of {name}, the sheet {title} was read, and not {', '.join(others)}.")
     return sheet
-
-
-def _check_calculated(sheet: Any, name: str) -> None:
-    """Refuse formulas that have no stored result, as a script writes them. They would be read as empty."""
-    with reading_workbook(name), sheet._get_source() as xml:  # openpyxl gives either formulas or results
-        piece = b""
-        while more := xml.read(_BYTES_AT_ONCE):
-            if _UNCALCULATED.search(piece := piece[-_LONGEST_FORMULA:] + more):
-                raise UsageError(
-                    f"{name} has formulas that were never calculated.",
-                    "Open it in a spreadsheet program, and save it again.",
-                )
 
 
 def _the_one(name: str, headings: dict[str, list[str]], headers: dict[str, Header]) -> str:
@@ -87,35 +67,10 @@ def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
     rows = sheet.iter_rows()
     while True:
         with reading_workbook(name):
-            some = [[*map(_shown, row[: MOST_COLUMNS + 1])] for row in islice(rows, HEADER_WITHIN)]
+            some = [[*map(as_shown, row[: MOST_COLUMNS + 1])] for row in islice(rows, HEADER_WITHIN)]
         if not some:
             return
         for cells in some:
             while cells and not cells[-1]:
                 cells.pop()
             yield cells
-
-
-def _shown(cell: Any) -> str:
-    value = cell.value
-    if value is None or isinstance(value, str):
-        return (value or "").replace("_x000D_", "")  # a workbook's spelling of a pasted carriage return
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | float):
-        if value % 1 == 0 and (padded := _PADDED.fullmatch(cell.number_format or "")):
-            return re.sub(r'"|\\(.)', r"\1", padded[1]) + f"{int(value):0{len(padded[2])}d}"
-        return format(Decimal(f"{value:.{EXCEL_DIGITS}g}"), "f")
-    if isinstance(value, date):
-        has_time = isinstance(value, datetime) and value.time() != time()
-        return value.isoformat()[: None if has_time else _length_shown(cell.number_format)]
-    return str(value)
-
-
-@lru_cache(maxsize=64)
-def _length_shown(number_format: str) -> int:
-    """Return how much of a date its format shows. Excel stores "Apr 1999" as the first of that month."""
-    codes = _NOT_CODES.sub("", number_format).lower()
-    if "d" in codes or "y" not in codes:
-        return len("1999-04-03")
-    return len("1999-04") if "m" in codes else len("1999")

@@ -9,7 +9,8 @@ from contextlib import suppress
 from tasks.common.dates import DateRange, parse_date
 from tasks.common.errors import UsageError
 from tasks.common.findings import Finding
-from tasks.common.formats.tables import ERROR_VALUE, EXCEL_DIGITS, Table, column_key
+from tasks.common.formats.tables import ERROR_VALUE, Table, column_key
+from tasks.common.formats.worksheets import EXCEL_DIGITS
 from tasks.common.text import plural, printable, suggestion
 from tasks.newspapers.findings import SHEET_ERROR, SHEET_WARNING
 from tasks.newspapers.naming.scheme import NamingScheme, default_scheme

@@ -34,6 +34,7 @@ class BatchChecksums:
 
     def __init__(self, files: Sequence[Entry], strays: Sequence[Entry]) -> None:
         candidates = [one.relative for one in strays if may_state_checksums(one)]
+        files = files if candidates else ()
         present = {one.relative: one for one in files if not (names.is_junk(one.name) or one.name == EXCERPT)}
         self._stated = read_checksums(present, candidates) if candidates else StatedChecksums()
         self._access = {
@@ -53,8 +54,8 @@ class BatchChecksums:
         for checksum in self._stated.checksums:
             # A list that stayed behind has no say over a later delivery in another folder.
             if checksum.paths[0].startswith(posixpath.join(posixpath.dirname(checksum.source), "")):
-                for folder in _folders_above(checksum.paths[0]):
-                    self._below[folder].append(checksum)
+                for path in (*_folders_above(checksum.paths[0]), checksum.paths[0]):
+                    self._below[path].append(checksum)
 
     def above(self, folder: str) -> list[Finding]:
         """Return faults for unreadable checksum files above a package, and for files its bag omits."""
@@ -62,20 +63,21 @@ class BatchChecksums:
         return [
             fault
             for fault in self._stated.faults
-            if fault.subject.startswith(f"{folder}/")
+            if f"{fault.subject}/".startswith(f"{folder}/")
             or (fault.code == findings.BAD_CHECKSUM_FILE.code and posixpath.dirname(fault.subject) in folders)
         ]
 
-    def about(self, folder: str) -> list[Checksum]:
-        """Return the checksums of the package in this folder, with paths from there."""
+    def about(self, folder: str, files: Sequence[str] = ()) -> list[Checksum]:
+        """Return the checksums of a package's folder, or of only these files in it, with paths from there."""
         return [
             one._replace(paths=(one.paths[0].removeprefix(f"{folder}/"),))
-            for one in self._below.get(folder, [])
+            for path in files or [folder]
+            for one in self._below.get(path, [])
         ]
 
-    def excerpt(self, folder: str) -> bytes:
+    def excerpt(self, folder: str, files: Sequence[str] = ()) -> bytes:
         """Return those checksums, and the access tags of the bags above, as a list of the package's own."""
-        checksums = self.about(folder)
+        checksums = self.about(folder, files)
         sources = [f"# From {source!a}\n" for source in sorted({one.source for one in checksums})]
         tags = (tag for root, tags in self._access.items() if f"{folder}/".startswith(root) for tag in tags)
         access = [f"{ACCESS_LINE}{json.dumps(tag)}\n" for tag in tags]

@@ -1,0 +1,189 @@
+"""Says which rows are about items that the library has.
+
+A name such as `box1`, or an identifier such as `1`, comes again in batches that have nothing to do with each
+other. So a row is taken for an earlier item only if more than that agrees.
+"""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from tasks.builder import findings
+from tasks.builder.identifiers import Key
+from tasks.builder.intake.sheets.paths import as_excel_saves, without_extension
+from tasks.builder.intake.sheets.planning import PlannedRow, identifier_of, refuse_together
+from tasks.builder.intake.sheets.records import RowRecord
+from tasks.builder.intake.sheets.register import KnownItem, Marks, Register
+from tasks.builder.intake.sheets.values import plain
+
+_SHORTEST_DISTINCTIVE, _ALIKE, _LONGEST_COMPARED = 5, 0.6, 300
+
+
+class Matcher:
+    """Gives the rows of one sheet the keys of their items. A new row is left without, or given a fault.
+
+    The sheet `has_come_before` if some of its rows were dealt with already. It `has_other_files` if its batch
+    has some that no row names.
+    """
+
+    def __init__(
+        self, rows: Sequence[PlannedRow], register: Register, has_come_before: bool, has_other_files: bool
+    ) -> None:
+        self._rows, self._register = rows, register
+        self._candidates = [self._named_by(row) for row in rows]
+        pairs = [(row, item) for row, items in zip(rows, self._candidates, strict=True) for item in items]
+        # A row that is just as it was shows that this is an earlier sheet again.
+        self._has_come_before = has_come_before or any(
+            _is_described_alike(row.record, item.record) and (not row.files or _has_its_files(row, item))
+            for row, item in pairs
+        )
+        self._seems_new = has_other_files or any(
+            not any(_has_its_files(row, item) for item in items) if row.files else not items
+            for row, items in zip(rows, self._candidates, strict=True)
+        )
+        self._has_only_new_titles = len(pairs) > 1 and not any(
+            _has_a_like_title(row.record, item.record) for row, item in pairs
+        )
+
+    def match(self) -> None:
+        """Give each row its key or its fault."""
+        users = defaultdict[Key, list[PlannedRow]](list)
+        for row, items in zip(self._rows, self._candidates, strict=True):
+            self._match(row, items)
+            if row.key:
+                users[row.key].append(row)
+        for key, rows in users.items():
+            refuse_together(rows, f"the same item, {key}")
+        for row in self._rows:
+            if row.files and not (row.key or row.faults):
+                row.key = next((key for key in self._other_keys(row) if key not in users), None)
+                if row.key:
+                    users[row.key].append(row)
+
+    def _keys_named_by(self, row: PlannedRow) -> list[Key]:
+        marks, register = Marks.of(row.record), self._register
+        if row.row.item:
+            return [row.row.item]
+        if keys := register.with_mark("identifier", marks.identifier):
+            return keys
+        # One of the two may have been named without its extension.
+        keys = register.with_mark("path", marks.path) or [
+            *register.with_mark("stem", marks.path),
+            *register.with_mark("path", marks.stem),
+        ]
+        return [key for key in keys if not (marks.identifier and register.marks_of(key).identifier)]
+
+    def _named_by(self, row: PlannedRow) -> list[KnownItem]:
+        """The items that have the row's identifier, or else its path. Each serial has names of its own."""
+        items = list(filter(None, map(self._register.known, self._keys_named_by(row))))
+        serial = plain(row.record.get("serial"))
+        if row.row.item or not serial:
+            return items
+        of_it = [item for item in items if plain(item.record.get("serial")) in (serial, "")]
+        return of_it or [item for item in items if not row.files or _has_its_files(row, item)]
+
+    def _match(self, row: PlannedRow, items: list[KnownItem]) -> None:
+        if row.row.item:
+            row.key = items[0].key if items else None
+            if not items:
+                row.refuse(findings.BAD_ROW, f"{row.row.item} is no item that a row has made.")
+            return
+        same = [item for item in items if self._is_the_same(row, item)]
+        if len(same) > 1:
+            same = [item for item in same if _is_described_alike(row.record, item.record)] or same
+            same = [item for item in same if item.is_alive] or same
+        if len(same) == 1:
+            row.key = same[0].key
+            return
+        # An identifier of its own makes a row new, whatever an item that has none was called.
+        has_own_identifier = identifier_of(row.record) and not any(identifier_of(one.record) for one in items)
+        rivals = [item for item in items if item.is_alive and not (has_own_identifier and row.files)]
+        if rivals := same or rivals:
+            what = "other files" if row.files and not same else "another description, or is one of several"
+            earlier = rivals[0].record
+            row.refuse(
+                findings.ROW_IN_DOUBT,
+                f"{rivals[0].key}, {earlier.get('title')!r:.80}, came from {earlier.label}. It has {what}.",
+            )
+            row.rivals = [item.key for item in rivals]
+
+    def _is_the_same(self, row: PlannedRow, item: KnownItem) -> bool:
+        new, old = row.record, item.record
+        if not row.files:
+            return self._is_a_correction(new, old)
+        if _has_its_files(row, item):
+            return True
+        if not _is_described_alike(new, old):
+            return False
+        is_distinctive = identifier_of(new) == identifier_of(old) and _has_a_distinctive_identifier(new)
+        is_sent_alike = posixpath.dirname(new.sheet) == posixpath.dirname(old.sheet) and _is_specific(old)
+        return bool(
+            is_distinctive
+            or is_sent_alike
+            or self._has_come_before
+            or row.md5s & item.md5s
+            or not item.is_alive
+        )
+
+    def _is_a_correction(self, new: RowRecord, old: RowRecord) -> bool:
+        """Whether a row that came without files is this item's, and not one whose files are yet to come."""
+        if _is_described_alike(new, old) or (self._has_come_before and _has_a_like_title(new, old)):
+            return True
+        agreed = [
+            plain(new.get(one)) == plain(old.get(one))
+            for one in ("date", "creator")
+            if new.get(one) and old.get(one)
+        ]
+        is_renamed = bool(new.path and old.path) and _name_of(new) != _name_of(old)
+        if is_renamed and not _has_a_distinctive_identifier(new):
+            return False
+        if self._has_come_before or (_has_a_distinctive_identifier(new) and not is_renamed):
+            return True
+        if _has_a_like_title(new, old):
+            return not self._seems_new or _agree(new, old, "title")
+        return not self._seems_new and (
+            any(agreed) or not (agreed or is_renamed or self._has_only_new_titles)
+        )
+
+    def _other_keys(self, row: PlannedRow) -> list[Key]:
+        """The key that a killed poll gave this row, or that of its very files under another name."""
+        register, marks = self._register, Marks.of(row.record)
+        alike = register.with_mark("likeness", marks.likeness)
+        reserved = [
+            key for key in alike if register.marks_of(key) == marks and register.is_only_reserved(key)
+        ]
+        return reserved or [
+            item.key for item in filter(None, map(register.known, alike)) if _has_its_files(row, item)
+        ]
+
+
+def _has_its_files(row: PlannedRow, item: KnownItem) -> bool:
+    """Most must be the same, since any two folders may share a colour chart or a licence."""
+    return 2 * len(row.md5s & item.md5s) > min(len(row.md5s), len(item.md5s))
+
+
+def _agree(new: RowRecord, old: RowRecord, name: str) -> bool:
+    return not (new.get(name) and old.get(name)) or plain(new.get(name)) == plain(old.get(name))
+
+
+def _is_described_alike(new: RowRecord, old: RowRecord) -> bool:
+    return all(_agree(new, old, name) for name in ("title", "date", "creator", "serial"))
+
+
+def _has_a_like_title(new: RowRecord, old: RowRecord) -> bool:
+    one, other = (plain(record.get("title"))[:_LONGEST_COMPARED] for record in (new, old))
+    return one in other or other in one or SequenceMatcher(None, one, other).ratio() >= _ALIKE
+
+
+def _has_a_distinctive_identifier(record: RowRecord) -> bool:
+    return len(identifier_of(record)) >= _SHORTEST_DISTINCTIVE
+
+
+def _is_specific(record: RowRecord) -> bool:
+    """Whether it says more than "Untitled" or "Letters" does."""
+    return len(record.get("title").split()) > 1 or bool(record.get("date") or record.get("creator"))
+
+
+def _name_of(record: RowRecord) -> str:
+    return as_excel_saves(without_extension(posixpath.basename(as_excel_saves(record.path))))

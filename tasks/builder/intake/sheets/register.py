@@ -1,0 +1,230 @@
+"""Which rows have become which items.
+
+Each item keeps its own row, so the register only saves reading them all. What it lacks is found again there.
+It has digests and no words, so that a purged item leaves none behind.
+"""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+
+from tasks.builder import names
+from tasks.builder.catalogue import Catalogue
+from tasks.builder.catalogue.volume import Volume
+from tasks.builder.files.inventory import read_inventory
+from tasks.builder.identifiers import BIBID, FIRST_VID, Key, parse_key
+from tasks.builder.intake.moving import THREADS
+from tasks.builder.intake.processing import delivered_name, packages_in
+from tasks.builder.intake.sheets.paths import as_excel_saves, without_extension
+from tasks.builder.intake.sheets.planning import identifier_of
+from tasks.builder.intake.sheets.records import RowRecord, read_record
+from tasks.builder.intake.sheets.values import plain
+from tasks.builder.library import Library, refuse_newer
+from tasks.common.errors import BlockedError
+from tasks.common.processes.batches import in_threads
+from tasks.common.storage import Location
+from tasks.common.storage.base import RECORDS
+from tasks.common.text import digest
+
+FORMAT = 1
+_DIGEST_LENGTH, _LAST_VID = 16, 99_999
+
+
+class Marks(msgspec.Struct, frozen=True, array_like=True):
+    """What a row can be found by. `likeness` is of its file's name, title and date. Any may be empty."""
+
+    identifier: str = ""
+    path: str = ""
+    stem: str = ""
+    likeness: str = ""
+    serial: str = ""
+
+    @classmethod
+    def of(cls, record: RowRecord) -> "Marks":
+        """Return the marks of a row."""
+        path = as_excel_saves(record.path or record.get("identifier"))
+        stem = as_excel_saves(without_extension(path))
+        likeness = f"{posixpath.basename(stem)}\n{plain(record.get('title'))}\n{record.get('date')}"
+        texts = (identifier_of(record), path, stem, likeness, plain(record.get("serial")))
+        return cls(*(text and digest(text)[:_DIGEST_LENGTH] for text in texts))
+
+
+class _Stored(msgspec.Struct):
+    format: int
+    items: dict[str, Marks] = {}
+
+
+@dataclass(frozen=True)
+class KnownItem:
+    """An item that a row has made, or is making. `record` is its newest row, and `loaded` the one in force.
+
+    `folder` has its files, and `waiting` and `refused` are its packages in processing and in failures.
+    """
+
+    key: Key
+    volume: Volume | None
+    record: RowRecord
+    loaded: RowRecord | None
+    folder: Location
+    waiting: Sequence[Location]
+    refused: Sequence[Location]
+
+    @property
+    def is_alive(self) -> bool:
+        """Whether the library has it, or is about to."""
+        return bool(self.waiting or (self.volume and not self.volume.deleted))
+
+    @cached_property
+    def md5s(self) -> set[str]:
+        """Those of the files that were delivered for it."""
+        inventory = read_inventory(self.folder / names.INVENTORY)
+        facts = (*inventory.files.values(), *inventory.archived.values())
+        found = {one.md5_as_delivered or one.md5 for one in facts if one.size and not one.source}
+        ours = (names.DELIVERED_ROW, *names.FAILURE_FILES)
+        files = (file for package in (*self.waiting, *self.refused) for file in package.walk())
+        return found | {file.location.md5() for file in files if not file.name.endswith(ours)}
+
+
+class Register:
+    """The rows of one library. Its user holds the lock on the resources folder if it saves."""
+
+    def __init__(self, library: Library, catalogue: Catalogue) -> None:
+        self._library, self._catalogue = library, catalogue
+        self._file = library.resources / f"{RECORDS}/rows.json"
+        self._known: dict[Key, KnownItem | None] = {}
+        self._waiting = _packages_by_item([folder.processing for folder in library.folders])
+        self._refused = _packages_by_item([folder.failures for folder in library.folders])
+        self._marks, self._has_changed = self._read(), False
+        self._items = defaultdict[tuple[str, str], dict[str, None]](dict)
+        for item, marks in self._marks.items():
+            self._index(item, marks)
+        present = {*catalogue.ids(), *map(str, self._waiting), *map(str, self._refused)}
+        lacking = sorted(filter(None, map(parse_key, present - self._marks.keys())))
+        for key, record in zip(lacking, in_threads(self._record_of, lacking, THREADS), strict=True):
+            self.enter(key, record)
+        self._in_the_catalogue, self._new_bibids = catalogue.bibids(), set[str]()
+        self._last_numbers: dict[str, int] = {}
+        self._last_vids = dict.fromkeys(self._in_the_catalogue, 0)
+        self._last_vids |= {bibid: int(vid) for bibid, vid in (one.split("_") for one in sorted(self._marks))}
+
+    def _read(self) -> dict[str, Marks]:
+        try:
+            stored = msgspec.json.decode(self._file.read_bytes(), type=_Stored)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return {}
+        refuse_newer(self._file, stored.format, FORMAT)
+        return stored.items
+
+    def _index(self, item: str, marks: Marks) -> None:
+        for name in Marks.__struct_fields__:
+            if mark := getattr(marks, name):
+                self._items[name, mark][item] = None
+
+    def enter(self, key: Key, record: RowRecord | None) -> None:
+        """Note an item's newest row, or that it has none."""
+        if self._marks.get(str(key)) != (marks := Marks.of(record) if record else Marks()):
+            self._marks[str(key)], self._has_changed = marks, True
+            self._index(str(key), marks)
+
+    def save(self) -> None:
+        """Store what was entered. That comes before any file moves, so that a rerun gives the same BibIDs."""
+        if self._has_changed:
+            self._file.write_bytes(msgspec.json.encode(_Stored(FORMAT, self._marks)))
+        if self._new_bibids:
+            self._catalogue.keep_bibids(self._new_bibids)
+        self._has_changed, self._new_bibids = False, set()
+
+    def marks_of(self, key: Key) -> Marks:
+        """Return the marks of an item's row."""
+        return self._marks[str(key)]
+
+    def with_mark(self, name: str, mark: str) -> list[Key]:
+        """Return the items whose rows have this mark."""
+        items = self._items.get((name, mark), ())
+        return [Key(*item.split("_")) for item in items if getattr(self._marks[item], name) == mark]
+
+    def known(self, key: Key) -> KnownItem | None:
+        """Return what the library has of an item. None if no row made it, or it was only given its BibID."""
+        if key not in self._known:
+            self._known[key] = self._look_up(key, self._catalogue.find(key))
+        return self._known[key]
+
+    def _record_of(self, key: Key) -> RowRecord | None:
+        found = self._look_up(key, None)
+        return found.record if found else None
+
+    def _look_up(self, key: Key, volume: Volume | None) -> KnownItem | None:
+        folder = self._library.folder_of(key)
+        if (loaded := read_record(folder / names.ROW)) is None and key in self._deleted:
+            folder = self._deleted[key]
+            loaded = read_record(folder / names.ROW)
+        waiting, refused = self._waiting.get(key, []), self._refused.get(key, [])
+        sent = {package: read_record(package / names.DELIVERED_ROW) for package in (*waiting, *refused)}
+        records = [one for one in (loaded, *sent.values()) if one and one.item == str(key)]
+        if not records:
+            return None
+        newest = max(records, key=lambda record: record.received)
+        return KnownItem(key, volume, newest, loaded, folder, waiting, [one for one in refused if sent[one]])
+
+    @cached_property
+    def _deleted(self) -> dict[Key, Location]:
+        root = self._library.deleted
+        return {key: root / name for name in root.folders() if (key := parse_key(name.rpartition("_")[0]))}
+
+    def is_only_reserved(self, key: Key) -> bool:
+        """Return whether nothing has come of an item but its identifier, as after a kill."""
+        return self.known(key) is None and key not in self._waiting and self._catalogue.find(key) is None
+
+    def note_package(self, key: Key, package: Location) -> None:
+        """Note that an item has another package in processing."""
+        self._waiting.setdefault(key, []).append(package)
+        self._known.pop(key, None)
+
+    def packages_of(self, key: Key) -> list[str]:
+        """Return the names of an item's packages in processing."""
+        return [package.name for package in self._waiting.get(key, [])]
+
+    def serials(self) -> dict[str, str]:
+        """Return the BibID of each serial, by its mark. A BibID is that of the serial which has most of it."""
+        counts = Counter(
+            (item.partition("_")[0], one.serial) for item, one in self._marks.items() if one.serial
+        )
+        found, seen = dict[str, str](), set[str]()
+        for (bibid, serial), _ in counts.most_common():
+            if bibid not in seen:
+                found.setdefault(serial, bibid)
+            seen.add(bibid)
+        return found
+
+    def new_key(self, prefix: str, bibid: str = "") -> Key:
+        """Return the next volume of a title, or with no `bibid` the first of a new title under `prefix`."""
+        if bibid:
+            if self._last_vids[bibid] == _LAST_VID:
+                raise BlockedError(f"No VID is left under {bibid}.", "Give the serial another name.")
+            self._last_vids[bibid] += 1
+            return Key(bibid, f"{self._last_vids[bibid]:05}")
+        if prefix not in self._last_numbers:
+            self._last_numbers[prefix] = max(self._numbers_under(prefix), default=0)
+        self._last_numbers[prefix] += 1
+        if not BIBID.fullmatch(bibid := f"{prefix}{self._last_numbers[prefix]:0{10 - len(prefix)}}"):
+            raise BlockedError(f"No BibID is left under {prefix}.", "Set another sheet_prefix.")
+        self._last_vids[bibid] = 1
+        self._new_bibids.add(bibid)
+        return Key(bibid, FIRST_VID)
+
+    def _numbers_under(self, prefix: str) -> Iterator[int]:
+        rests = (bibid.removeprefix(prefix) for bibid in self._last_vids)
+        return (int(rest) for rest in rests if rest.isdecimal())
+
+
+def _packages_by_item(roots: Sequence[Location]) -> dict[Key, list[Location]]:
+    found: dict[Key, list[Location]] = {}
+    for root in dict.fromkeys(roots):
+        for name in packages_in(root):
+            if key := parse_key(delivered_name(name)):
+                found.setdefault(key, []).append(root / name)
+    return found

@@ -1,0 +1,221 @@
+"""Takes the rows of a batch to processing, each as a package, and then puts its sheet away."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from tasks.builder import findings, names
+from tasks.builder.catalogue import Catalogue
+from tasks.builder.catalogue.log import BuilderLog
+from tasks.builder.gate.closing import close_as_asked
+from tasks.builder.gate.notices import tell_of_faults
+from tasks.builder.identifiers import Key
+from tasks.builder.intake.checksums.stated import EXCERPT
+from tasks.builder.intake.moving import Mover
+from tasks.builder.intake.package import Package
+from tasks.builder.intake.processing import free_name, packages_in
+from tasks.builder.intake.sheets.access import limits_access
+from tasks.builder.intake.sheets.assigning import Collections, give_keys, prefix_of, settle_rows
+from tasks.builder.intake.sheets.batches import Batch
+from tasks.builder.intake.sheets.describing import mets_of, title_of
+from tasks.builder.intake.sheets.matching import Matcher
+from tasks.builder.intake.sheets.packages import notes_if_unchanged
+from tasks.builder.intake.sheets.planning import BatchPlan, PlannedRow, plan_batch
+from tasks.builder.intake.sheets.progress import Progress, ProgressFile
+from tasks.builder.intake.sheets.records import RowRecord, read_record
+from tasks.builder.intake.sheets.register import KnownItem, Register
+from tasks.builder.library import InboundFolder, Library
+from tasks.common.findings import Finding
+from tasks.common.storage import Location
+from tasks.common.storage.base import RECORDS
+from tasks.common.summary import Summary
+from tasks.common.text import digest, printable
+
+_LONGEST_FOLDER_NAME = 60
+
+
+class BatchTaker:
+    """Takes the batches of one poll, and adds what it did to the summary.
+
+    `closed` gains the items that a row has closed although it could not be loaded.
+    """
+
+    def __init__(self, library: Library, catalogue: Catalogue, mover: Mover, summary: Summary) -> None:
+        self._library, self._catalogue, self._mover, self._summary = library, catalogue, mover, summary
+        self._progress: dict[Location, ProgressFile] = {}
+        self.closed: list[Key] = []
+
+    @cached_property
+    def _register(self) -> Register:
+        return Register(self._library, self._catalogue)
+
+    @cached_property
+    def _collections(self) -> Collections:
+        return Collections(self._catalogue)
+
+    def begin(self, folder: InboundFolder, batches: Sequence[Batch]) -> None:
+        """Start on an inbound folder that has these batches, once its other packages are in processing."""
+        vars(self).pop("_register", None)
+        self._progress[folder.inbound] = ProgressFile(folder)
+        self._progress[folder.inbound].keep_only([batch.path for batch in batches])
+
+    def take(self, folder: InboundFolder, batch: Batch, room: int | None) -> None:
+        """Move a batch's sound rows to processing, until that holds `room` packages. The rest stays."""
+        progress = self._progress[folder.inbound]
+        before, found = progress.get(batch.path), list(batch.sheet.findings)
+        if not prefix_of(folder.rules):
+            message = "This folder allows only some BibIDs, and has no sheet_prefix for those of rows."
+            found.append(findings.PREFIX_NOT_ALLOWED.about(batch.name, message))
+        plan = plan_batch(batch, folder.rules.perform_checksum, before.taken, before.passed_over)
+        # Once its rows are being mended, a sheet is no longer the one that was listed.
+        found += [] if before.version else plan.sheet_faults()
+        if findings.faults(found):
+            self._note(batch, None, "left in inbound", batch.name)
+            self._report(folder, batch, found)
+            return
+        version = digest([sheet.version for sheet in batch.sheets])
+        due = [row for row in plan.rows if _is_due(row, before, version)]
+        sound = self._sound_rows(plan, due, found)
+        space = None if room is None else max(0, room - len(packages_in(folder.processing)))
+        later = [row for row, _ in sound if row.files][space:] if space is not None else []
+        left = {row.record.row for row in later} | {row.record.row for row in due if row.faults}
+        sound = [(row, record) for row, record in sound if row.record.row not in left]
+        found += give_keys(sound, self._register, prefix_of(folder.rules)) if sound else ()
+        taken = before.taken | {row.record.path for row, _ in sound if row.files}
+        unnamed = frozenset(printable(batch.within(file.relative)) for file in plan.unnamed)
+        if sound:
+            self._register.save()
+            progress.put(batch.path, replace(before, taken=taken, passed_over=unnamed))
+        for row, record in sound:
+            self._take_row(folder, plan, row, replace(record, item=str(row.key)))
+        done = frozenset(row.digest for row in plan.rows if row.record.row not in left)
+        progress.put(batch.path, Progress(version, done, taken, unnamed, before.told))
+        self._summary.count(waiting=len(later))
+        self._report(folder, batch, [*found, *plan.unnamed_findings()])
+        if not (left or plan.unnamed or batch.closed):
+            self._put_away(folder, plan)
+
+    def _sound_rows(
+        self, plan: BatchPlan, due: Sequence[PlannedRow], found: list[Finding]
+    ) -> list[tuple[PlannedRow, RowRecord]]:
+        """Return the rows that can be taken, with their records. `found` gains the others' faults."""
+        sound = []
+        found += [row.package_note for row in due if row.is_for_a_package]
+        for row, record in settle_rows(plan, due, self._register) if due else ():
+            if row.faults:
+                found += [*row.faults, *self._close(row, record)]
+                self._note(plan.batch, row.key, "left in inbound", row.record.label)
+            else:
+                sound.append((row, record))
+        return sound
+
+    def _close(self, row: PlannedRow, record: RowRecord) -> list[Finding]:
+        """Less access takes effect even if the row that asks for it has a fault."""
+        today = date.today()
+        if row.key:
+            record = replace(record, has_files=False, named_files=[])
+            package = Package(str(row.key), self._library.resources, {}, "", key=row.key, row=record)
+            package.mets = mets_of(record, row.key, today)
+            if found := close_as_asked(self._catalogue, package, [], today):
+                self.closed.append(row.key)
+            return found
+        online = (key for key in row.rivals if (volume := self._catalogue.get(key)) and volume.online)
+        message = (
+            f"{row.row.subject} asks for less access, and may be about this item, which is still online."
+        )
+        return [findings.STILL_ONLINE.about(key, message) for key in online if limits_access(record, today)]
+
+    def _take_row(self, folder: InboundFolder, plan: BatchPlan, row: PlannedRow, record: RowRecord) -> None:
+        assert row.key
+        record = replace(record, collections=self._collections.codes_of(record))
+        if item := self._register.known(row.key):
+            _bring_up_to_date(item, record)
+            if not row.files and self._needs_no_load(plan.batch, item, record):
+                return
+        texts = {names.DELIVERED_ROW: record.to_json()}
+        if row.files and (excerpt := plan.checksums.excerpt(row.folder, row.paths)):
+            texts[EXCERPT] = excerpt.decode()
+        source = folder.inbound / row.folder if row.folder else folder.inbound
+        target = folder.processing / free_name(str(row.key), self._register.packages_of(row.key))
+        self._mover.move_files(source, row.files, target, texts)
+        self._register.note_package(row.key, target)
+
+    def _needs_no_load(self, batch: Batch, item: KnownItem, record: RowRecord) -> bool:
+        """Whether a row that came without files has nothing to change. If so, the summary says why."""
+        if not item.is_alive:
+            result = "its files are in failures" if item.refused else "was deleted"
+        elif (
+            item.waiting
+            or not item.volume
+            or (notes := notes_if_unchanged(record, item.loaded, item.volume)) is None
+        ):
+            return False
+        else:
+            result = "unchanged"
+            self._summary.findings += notes
+            self._summary.count(unchanged=1)
+        self._note(batch, item.key, result, record.label)
+        return True
+
+    def _note(self, batch: Batch, key: Key | None, result: str, detail: str) -> None:
+        name = str(key or printable(batch.path) or batch.name)
+        self._summary.rows.append({"package": name, "class": "row", "result": result, "detail": detail})
+        if result == "left in inbound":
+            self._summary.count(left_in_inbound=1)
+
+    def _report(self, folder: InboundFolder, batch: Batch, found: list[Finding]) -> None:
+        """Every summary has the findings. The log and staff's messages have them once."""
+        self._summary.findings += found
+        progress = self._progress[folder.inbound]
+        before = progress.get(batch.path)
+        lasting = [one for one in found if findings.faults([one]) or one.code == findings.NOT_IN_SHEET.code]
+        if lasting and (told := digest(sorted(map(str, lasting)))) != before.told:
+            log = BuilderLog(self._catalogue)
+            log.write(
+                "Part of a batch stays in its inbound folder.", detail=batch.name, found=lasting, failed=True
+            )
+            title = f"Part of {batch.name} was not loaded"
+            self._summary.findings += tell_of_faults(self._library.settings, title, lasting)
+            progress.put(batch.path, replace(before, told=told))
+
+    def _put_away(self, folder: InboundFolder, plan: BatchPlan) -> None:
+        """Move a sheet that has done its work to the archive, with the checksum lists of its batch alone."""
+        batch, library = plan.batch, self._library
+        if any(
+            (now := sheet.location.stat()) is None
+            or now.size != sheet.size
+            or now.changed // 10**9 != sheet.changed // 10**9
+            for sheet in batch.sheets
+        ):
+            return
+        root = library.archive / "sheets" if library.archive else library.resources / f"{RECORDS}/sheets"
+        name = re.sub(r"[^\w-]+", "-", posixpath.basename(batch.path) or "inbound")[:_LONGEST_FOLDER_NAME]
+        choices = (root / one for one in names.lettered(f"{date.today():%Y%m%d}_{name}"))
+        target = next(one for one in choices if not one.is_folder())
+        is_alone = batch.path and not (batch.packages or batch.batches)
+        files = [
+            one._replace(relative=batch.within(one.relative))
+            for one in (*batch.sheets, *(plan.lists if is_alone else ()))
+        ]
+        self._mover.move_files(folder.inbound / batch.path if batch.path else folder.inbound, files, target)
+        self._progress[folder.inbound].drop(batch.path)
+        self._summary.notes.append(f"{batch.name} is kept in {target}.")
+
+
+def _is_due(row: PlannedRow, before: Progress, version: str) -> bool:
+    """A row that was dealt with is due only with files, or to limit access once its sheet is saved anew."""
+    is_limiting = version != before.version and limits_access(row.record, date.today())
+    return bool(row.files or row.faults or row.digest not in before.done or is_limiting)
+
+
+def _bring_up_to_date(item: KnownItem, record: RowRecord) -> None:
+    """Give an item's refused packages its newest row, or a retry would bring an older one back."""
+    for package in item.refused:
+        if old := read_record(file := package / names.DELIVERED_ROW):
+            file.write_bytes(
+                replace(record, has_files=old.has_files, named_files=old.named_files).to_json().encode()
+            )
