@@ -15,9 +15,9 @@ from tasks.builder.intake.sheets import precheck, template
 from tasks.builder.intake.sheets.batches import Batch
 from tasks.builder.intake.sheets.register import Register
 from tasks.builder.library import find_library
-from tasks.common.findings import Finding
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import UsageError
+from tasks.common.findings import Finding
 from tasks.common.storage import Location
 from tasks.common.summary import Summary
 
@@ -35,7 +35,8 @@ def check_package(request: PackageCheckRequest) -> Summary:
         packages = packages if batches else packages_at(place)
         if not (packages or batches):
             raise UsageError(
-                f"There is no package at {place}.", "Give a package's folder, a folder of packages, or one with a metadata sheet."
+                f"There is no package at {place}.",
+                "Give a package's folder, a folder of packages, or one with a metadata sheet.",
             )
         run.summary.count(packages=len(packages), faults=0, warnings=0)
         _check(run, packages, schemas)

@@ -35,7 +35,7 @@ class PackageCheckRequest(LibraryRequest):
     """The parameters of `check_package`."""
 
     package: str
-    """A package's folder, a folder of packages, a batch with a metadata sheet, or a METS that stands alone."""
+    """A package's folder, a folder of packages, a batch with a sheet, or a METS that stands alone."""
     schemas: str | None = None
     """A folder with mets.xsd and the MODS schema, to check against as well."""
 

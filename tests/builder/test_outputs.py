@@ -54,7 +54,9 @@ def test_what_users_write_is_text_everywhere_and_every_link_leads_somewhere(buil
     for name in (name for name in public if name.endswith(".html")):
         page = html.fromstring(public[name].decode())
         assert page.xpath("//script[not(@src or @type='application/ld+json')] | //i") == []
-        assert (AWKWARD in page.text_content()) != name.startswith(("logs/", "browse/subjects", "search.html")), name
+        assert (AWKWARD in page.text_content()) != name.startswith(
+            ("logs/", "browse/subjects", "search.html")
+        ), name
         for _, _, link, _ in page.iterlinks():
             target = urlsplit(urljoin(f"http://localhost:8000/{name}", link))
             path = unquote(target.path[1:])

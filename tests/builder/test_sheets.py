@@ -53,7 +53,7 @@ def test_rows_become_items_and_the_sheet_is_kept_and_never_served(builder):
     result = load(
         builder,
         "Folder,Title,Creator,Date,Subjects,Language,Collection,Identifier,Donor's address",
-        'box1,Harbour log,"Gull, Ann",ca. 1900,Ships; Weather,German,Maps & charts; Irish letters,MS 1,Secret St',
+        'box1,Harbour log,"Gull, Ann",ca. 1900,Ships; Fog,de,Maps & charts; Irish letters,MS 1,Secret St',
         "back; front,Postcard,,3 April 1950,,,,,",
         files={"box1/2.jpg": 1, "box1/10.jpg": 2, "front.jpg": 3, "back.jpg": 4},
     )
@@ -62,7 +62,7 @@ def test_rows_become_items_and_the_sheet_is_kept_and_never_served(builder):
     shown = builder.show(FIRST)
     assert [shown[name] for name in ("pages", "online", "identifier", "row")] == [2, True, "MS 1", 2]
     assert shown["aggregations"] == ["MAPS-AND-CHARTS", "C-IRISH-LETTERS"]
-    assert all(text in builder.page(FIRST) for text in ("Gull, Ann", "ca. 1900", "Weather", "Irish letters"))
+    assert all(text in builder.page(FIRST) for text in ("Gull, Ann", "ca. 1900", "Fog", "Irish letters"))
     assert values(builder.mets(SECOND), "//mods:dateIssued/text()") == ["1950-04-03"]
     assert builder.serving("Secret St") == []
     assert contents(builder.inbound) == {}
@@ -104,7 +104,11 @@ def test_a_sheet_that_comes_again_changes_only_what_was_corrected(builder):
     alone = load(builder, "folder,title,collection", "b,Chart,Maps", "a,Keeper's diary,Diaries")
     assert results(alone) == {FIRST: "loaded", SECOND: "unchanged"}
     shown = builder.show(FIRST)
-    assert (shown["title"], shown["pages"], shown["aggregations"]) == ("Keeper's diary", 1, ["STAFF", "DIARIES"])
+    assert (shown["title"], shown["pages"], shown["aggregations"]) == (
+        "Keeper's diary",
+        1,
+        ["STAFF", "DIARIES"],
+    )
 
 
 def test_a_folder_with_one_new_page_loses_none(builder):
@@ -140,13 +144,26 @@ def test_access_that_cannot_be_read_closes_until_a_row_mends_it(builder):
     header, files = "file,title,access,embargo,rights", {f"{name}.jpg": at for at, name in enumerate("abcd")}
     rows = ["a,A,opne,,", "b,B,,,", "c,C,open,2099-01-01,", "d,D,open,,Staff only"]
     result = load(builder, header, *rows, files=files)
-    assert subjects(result, "ACCESS_UNCLEAR") == [f"{FIRST}/batch/metadata.csv, row 2", f"{SECOND}/batch/metadata.csv, row 3"]
-    assert [one["access"] for one in json.loads(builder.run("list").out)] == ["private", "private", "embargoed", "withheld"]
+    assert subjects(result, "ACCESS_UNCLEAR") == [
+        f"{FIRST}/batch/metadata.csv, row 2",
+        f"{SECOND}/batch/metadata.csv, row 3",
+    ]
+    assert [one["access"] for one in json.loads(builder.run("list").out)] == [
+        "private",
+        "private",
+        "embargoed",
+        "withheld",
+    ]
 
     load(builder, "file,title,date", "a,A,1900")
     assert not builder.mentions(FIRST)
     load(builder, header, "a,A,open,,", "c,C,open,,", "d,D,open,,")
-    assert [one["access"] for one in json.loads(builder.run("list").out)] == ["public", "private", "public", "withheld"]
+    assert [one["access"] for one in json.loads(builder.run("list").out)] == [
+        "public",
+        "private",
+        "public",
+        "withheld",
+    ]
 
     load(builder, header, "a,A,open,,", "a,A,closed,,")
     assert not builder.mentions(FIRST), "a row with a fault still closes"
@@ -158,7 +175,12 @@ def test_bad_rows_and_unnamed_files_stay_and_undo_no_later_correction(builder):
     files = {"a/1.jpg": 1, "b/1.jpg": 2, "b/part/1.jpg": 3, "c/1.jpg": 4, "private/1.jpg": 5}
     result = load(builder, "folder,title", *rows, files=files)
     numbers = {code: [one[-1] for one in subjects(result, code)] for code in codes(result)}
-    assert numbers == {"ROW_FILES_MISSING": ["3"], "BAD_ROW": ["4", "7"], "ROWS_OVERLAP": ["5", "6"], "NOT_IN_SHEET": ["e"]}
+    assert numbers == {
+        "ROW_FILES_MISSING": ["3"],
+        "BAD_ROW": ["4", "7"],
+        "ROWS_OVERLAP": ["5", "6"],
+        "NOT_IN_SHEET": ["e"],
+    }
     assert set(contents(builder.inbound / "batch")) == {*files, "metadata.csv"} - {"a/1.jpg"}
 
     load(builder, "folder,title", "a,Good, corrected".replace(", ", " and "), batch="later")
@@ -194,7 +216,12 @@ def test_a_refused_row_is_mended_and_retried_with_its_newest_access(builder):
 
 def test_a_bag_around_a_batch_is_verified(builder):
     sheet = b"folder,title\na,Log\nb,Chart\nc,Card"
-    files = {"data/metadata.csv": sheet, "data/a/1.jpg": jpeg(1), "data/b.jpg": jpeg(2), "data/c.jpg": jpeg(3)}
+    files = {
+        "data/metadata.csv": sheet,
+        "data/a/1.jpg": jpeg(1),
+        "data/b.jpg": jpeg(2),
+        "data/c.jpg": jpeg(3),
+    }
     manifest = "".join(f"{hashlib.md5(data).hexdigest()}  {name}\n" for name, data in files.items())
     tags = {"bagit.txt": b"BagIt-Version: 0.97\nTag-File-Character-Encoding: UTF-8\n"}
     builder.send("bag", files | tags | {"manifest-md5.txt": manifest.encode(), "data/b.jpg": jpeg(9)})
@@ -213,7 +240,9 @@ def test_a_batch_waits_as_a_whole(builder):
     assert builder.run("poll", "--settle=0.01").counts["loaded"] == 1
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Register, "note_package"), (moving, "_move_all"), (moving.Mover, "move_files")])
+@pytest.mark.parametrize(
+    ("owner", "step"), [(Register, "note_package"), (moving, "_move_all"), (moving.Mover, "move_files")]
+)
 def test_an_interrupted_poll_gives_the_same_bibids(builder, monkeypatch, owner, step):
     def interrupt(*_):
         raise OSError("interrupted")
@@ -239,7 +268,13 @@ def test_bibids_and_what_a_row_may_open_outlast_the_ledger_and_the_register(buil
 
 
 def test_a_template_is_filled_in_checked_and_never_replaced(builder):
-    files = {"=1+1/1.jpg": jpeg(1), "1950/03/1.jpg": jpeg(2), "7.jpg": jpeg(3), "7.txt": b"Words", "Thumbs.db": b""}
+    files = {
+        "=1+1/1.jpg": jpeg(1),
+        "1950/03/1.jpg": jpeg(2),
+        "7.jpg": jpeg(3),
+        "7.txt": b"Words",
+        "Thumbs.db": b"",
+    }
     builder.send("batch", files)
     folder = builder.inbound / "batch"
     stackroom("builder", "template", folder, "--csv")

@@ -76,7 +76,9 @@ def check(**flags: Any) -> int:
 
 @builder.command()
 @click.argument("folder")
-@together(click.option("--csv", is_flag=True, help="Write metadata.csv, and not metadata.xlsx."), options.runtime)
+@together(
+    click.option("--csv", is_flag=True, help="Write metadata.csv, and not metadata.xlsx."), options.runtime
+)
 def template(**flags: Any) -> int:
     """Write a sheet to fill in, with a row for each folder or file."""
     return perform("flows.builder.checking:write_template", **flags)

@@ -101,7 +101,7 @@ def list_items(
             columns, records = (*_LISTED, "awaits_review"), (one for one in records if one["awaits_review"])
         if rows:
             columns = _WITH_ROWS
-            records = (one | row for one in records if (row := row_of(folders, key_of(one["id"]))))
+            records = (one | row for one in records if (row := row_of(folders, key_of(str(one["id"])))))
         listing.print_records(form, columns, records)
 
 

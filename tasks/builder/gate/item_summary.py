@@ -43,7 +43,12 @@ def row_of(library: Library, key: Key) -> dict[str, Any]:
     """Return which row of a metadata sheet last changed an item. It is empty for any other item."""
     if (row := read_record(library.folder_of(key) / names.ROW)) is None:
         return {}
-    return {"identifier": row.get("identifier"), "folder_or_file": row.path, "sheet": row.sheet, "row": row.row}
+    return {
+        "identifier": row.get("identifier"),
+        "folder_or_file": row.path,
+        "sheet": row.sheet,
+        "row": row.row,
+    }
 
 
 def details_of(volume: Volume, catalogue: Catalogue, library: Library) -> dict[str, Any]:

@@ -29,7 +29,9 @@ def prefix_of(rules: InboundRules) -> str:
     ).upper()
 
 
-def settle_rows(plan: BatchPlan, due: Sequence[PlannedRow], register: Register | None) -> list[tuple[PlannedRow, RowRecord]]:
+def settle_rows(
+    plan: BatchPlan, due: Sequence[PlannedRow], register: Register | None
+) -> list[tuple[PlannedRow, RowRecord]]:
     """Find the items of the rows that are `due`, and return each row with its whole record.
 
     Without a `register` every row is taken for new, unless the sheet has come alone.

@@ -6,7 +6,6 @@ from datetime import date
 from tasks.builder import findings, names
 from tasks.builder.derivatives import making
 from tasks.builder.files import gathering
-from tasks.builder.gate.checks import restriction
 from tasks.builder.identifiers import FIRST_VID, Key, key_in_path
 from tasks.builder.intake.checksums import bags
 from tasks.builder.intake.checksums.batches import BatchChecksums
@@ -16,7 +15,7 @@ from tasks.builder.intake.readers import DeliveredFolder
 from tasks.builder.intake.sheets.access import row_access
 from tasks.builder.intake.sheets.assigning import DEFAULT_PREFIX, settle_rows
 from tasks.builder.intake.sheets.batches import Batch, checksum_files, find_batches
-from tasks.builder.intake.sheets.describing import title_of, type_of, warnings_of
+from tasks.builder.intake.sheets.describing import title_of, type_of
 from tasks.builder.intake.sheets.packages import describe
 from tasks.builder.intake.sheets.planning import BatchPlan, PlannedRow, plan_batch
 from tasks.builder.intake.sheets.records import RowRecord
@@ -89,7 +88,9 @@ def _check_row(
     for wording in restrictions(package.mets) if package.mets else ():
         found.append(findings.RESTRICTED.about(row.row.subject, f"Its rights say {quoted(wording)}."))
     subject = row.row.subject
-    return [one if one.subject == subject else replace(one, subject=f"{subject}: {one.subject}") for one in found]
+    return [
+        one if one.subject == subject else replace(one, subject=f"{subject}: {one.subject}") for one in found
+    ]
 
 
 def _shown(row: PlannedRow, record: RowRecord, found: list[Finding]) -> Row:

@@ -189,7 +189,7 @@ class Register:
         return [package.name for package in self._waiting.get(key, [])]
 
     def serials(self) -> dict[str, str]:
-        """Return the BibID of each serial, by its mark. A BibID is that of the serial which has most of it."""
+        """Return the BibID of each serial, by its mark. A BibID is the serial's that has most of it."""
         counts = Counter(
             (item.partition("_")[0], one.serial) for item, one in self._marks.items() if one.serial
         )

@@ -21,8 +21,7 @@ from tasks.builder.intake.processing import free_name, packages_in
 from tasks.builder.intake.sheets.access import limits_access
 from tasks.builder.intake.sheets.assigning import Collections, give_keys, prefix_of, settle_rows
 from tasks.builder.intake.sheets.batches import Batch
-from tasks.builder.intake.sheets.describing import mets_of, title_of
-from tasks.builder.intake.sheets.matching import Matcher
+from tasks.builder.intake.sheets.describing import mets_of
 from tasks.builder.intake.sheets.packages import notes_if_unchanged
 from tasks.builder.intake.sheets.planning import BatchPlan, PlannedRow, plan_batch
 from tasks.builder.intake.sheets.progress import Progress, ProgressFile
