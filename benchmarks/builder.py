@@ -22,8 +22,9 @@ from benchmarks.measure import STACKROOM, clean_environment, measure
 from benchmarks.table import Options, Row
 from tasks.builder import sample
 from tasks.builder.derivatives import images
-from tasks.builder.derivatives.jobs import PageSettings, make_page
+from tasks.builder.derivatives.pages import PageSettings, make_page
 from tasks.builder.derivatives.planning import OutputRole
+from tasks.builder.derivatives.tesseract import Engine
 from tasks.builder.identifiers import Key
 from tasks.builder.settings import BuilderSettings
 from tasks.common.storage import locate
@@ -76,7 +77,7 @@ def derivatives(root: Path, rounds: int, tiny: bool) -> Iterator[Row]:
     master = root / "colour.tif"
     master.write_bytes(as_tiff("ruempler_gartenbau_1882_0018.jpg", tiny))
     for layers in (25, 1):
-        options = PageSettings.of(BuilderSettings(jp2_layers=layers), master.name, 0, "")
+        options = PageSettings.of(BuilderSettings(jp2_layers=layers), master.name, 0, Engine("", ""))
 
         def ours(options: PageSettings = options) -> None:
             with master.open("rb") as file:

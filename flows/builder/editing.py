@@ -11,6 +11,7 @@ from flows.builder.requests import (
     SignedRequest,
 )
 from flows.builder.site import Site, library_today, open_site
+from flows.builder.tiling import tile_a_few_pages
 from flows.runtime.orchestration import flow, task
 from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import Run, start_run
@@ -77,6 +78,7 @@ def change_items(request: ChangeRequest) -> Summary:
         if wanted != staff.Change(flag=True):
             site.catch_up(keys)
             site.write_feeds(everything=False)
+            tile_a_few_pages(site, keys)
             site.report_solr()
         for key, change in changes.items():
             _report(site, key, change, is_about_access=wanted.may_open)

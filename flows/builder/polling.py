@@ -1,7 +1,7 @@
 """The poll: takes the packages that are ready, and completes the items that need more work."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from flows.builder.requests import LibraryRequest, PollRequest
 from flows.builder.site import Site, folders_of, library_today, open_site
+from flows.builder.tiling import tile_pages
 from flows.builder.workers import ExecutorWorkers
 from flows.preservation.hooks import replicate
 from flows.runtime import policies
@@ -104,11 +105,12 @@ class _Poll:
         with self._run.folders.lock(*self._roots):
             self._recover()
             journal.clear_finished(self._library, self._catalogue)
-            self._load_all(self._claim(request))
+            loaded = self._load_all(self._claim(request))
             self._complete_all()
             self._screen_some()
             self._site.catch_up()
             self._site.unlist_the_withdrawn()
+            self._tile(loaded)
             self._site.report_solr()
             _report_incomplete_items(self._catalogue, self._summary)
             self._site.log.write_faults(self._summary.failures)
@@ -176,7 +178,8 @@ class _Poll:
             summary.fail(place, fault)
         return claimed
 
-    def _load_all(self, packages: list[ClaimedPackage]) -> None:
+    def _load_all(self, packages: list[ClaimedPackage]) -> list[Key]:
+        loaded: list[Key] = []
         while packages:
             batch, later = next_batch(packages, self._blocked, _PACKAGES_PER_BATCH)
             self._summary.count(waiting=len(packages) - len(batch) - len(later))
@@ -185,7 +188,9 @@ class _Poll:
             keys = self._run_each(self._load.bind(deletes), batch)
             keys += self._run_each(self._delete, sorted(deletes, key=lambda one: one.item), at_once=1)
             self._site.catch_up(keys)
+            loaded += keys
             packages = later
+        return loaded
 
     @task("load packages")
     def _load(self, deletes: list[ClaimedPackage], packages: Sequence[ClaimedPackage]) -> _Results:
@@ -244,6 +249,12 @@ class _Poll:
     def _screen(self, volumes: Sequence[Volume]) -> _Results:
         """Put the items that were loaded before today's checks through them."""
         return self._attempt(self._handler.refresh, volumes)
+
+    def _tile(self, loaded: Collection[Key]) -> None:
+        """Tile all that this poll's packages lack, and then some pages of other items."""
+        if not self._summary.stopped:
+            most = self._library.settings.tilings_a_poll
+            tile_pages(self._site, loaded, most, self._workers.reason_to_stop)
 
     def _run_each(
         self, step: Task[[Sequence[Unit]], _Results], units: Sequence[Unit], at_once: int = 0

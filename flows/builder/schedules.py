@@ -12,6 +12,7 @@ from flows.runtime.retries import NO_RETRY
 from flows.runtime.run import start_run
 from tasks.builder import findings
 from tasks.builder.catalogue import fda
+from tasks.builder.derivatives.viewing import pending
 from tasks.builder.loading import journal
 from tasks.builder.web.logs import expire_logs
 from tasks.builder.web.solr import Cores
@@ -38,6 +39,7 @@ def start_of_day(request: LibraryRequest) -> Summary:
             site.report_solr()
             with run.folders.lock(site.library.resources):
                 journal.clear_abandoned(site.library, site.settings.log_days)
+                pending.clear_abandoned(site.library, site.settings.log_days)
                 with site.web():
                     Staging(site.library.resources).recover()
                 _read_reports(site)

@@ -146,15 +146,16 @@ class Site:
     ) -> None:
         if self._has_noticed and not self.catalogue.has_any(*due):
             return
-        pages, turn_ends = self.catalogue.pages(*due), 0.0
+        last, turn_ends = "", 0.0
         while not (self.run.stop.is_set() and turn_ends):
             # Volumes are read under the lock: what was public a moment ago may have been withdrawn since.
             with self.web():
                 turn_ends = time.monotonic() + _TURN_SECONDS
-                for page in pages:
+                for page in queries.in_batches(self.catalogue, last, *due):
                     self.run.executor.connect()
                     for key, fault in update(page).items():
                         self.summary.fail(f"{verb} {key}", fault)
+                    last = page[-1].id
                     if time.monotonic() > turn_ends:
                         break
                 else:

@@ -12,7 +12,7 @@ Unit = TypeVar("Unit")
 Result = TypeVar("Result")
 
 # Thirty pages repay a local cluster.
-_FILES_PER_PAGE = policies.FILES_THAT_REPAY_A_CLUSTER // 30
+FILES_PER_PAGE = policies.FILES_THAT_REPAY_A_CLUSTER // 30
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class ExecutorWorkers:
     def map_singly(self, function: Callable[[Unit], Result], units: Sequence[Unit]) -> list[Result]:
         """Run pages one by one. They begin in process, and move to Dask once it is up."""
         self.executor.connect()
-        self.executor.expect(_FILES_PER_PAGE * len(units), wait=False)
+        self.executor.expect(FILES_PER_PAGE * len(units), wait=False)
         return _results(self.executor.map_singly(function, units, self.reason_to_stop))
 
 

@@ -228,6 +228,16 @@ NOT_CONVERTED = _warns(
     "A file was kept, but its PDF or text could not be made.",
     "Send a copy that opens without a password or repair, or supply the PDF or text.",
 )
+NOT_TILED = _warns(
+    "NOT_TILED",
+    "A page is online, but cannot be zoomed. If it is a scan, its item has no searchable PDF.",
+    "Send the file again, or raise the limit that it passed and run `stackroom builder flag ITEM`.",
+)
+IMAGES_DIFFER = _warns(
+    "IMAGES_DIFFER",
+    "A supplied JPEG does not show the same as its page's larger image, which can still be downloaded.",
+    "If the JPEG was redacted, withdraw the page and send a redacted master. If not, send the master alone.",
+)
 NOT_SHOWN = _warns(
     "NOT_SHOWN",
     "A delivered file is kept, but is neither a page nor a download.",

@@ -14,7 +14,7 @@ from tasks.builder.intake.inbound import find_deliveries
 from tasks.builder.intake.moving import intents_under
 from tasks.builder.intake.processing import packages_in
 from tasks.builder.library import Library
-from tasks.builder.loading.journal import has_journals
+from tasks.builder.loading.journal import has_unfinished_work
 from tasks.builder.web import logs
 from tasks.builder.web.feeds import Feeds
 from tasks.builder.web.outputs import settings_have_changed
@@ -74,7 +74,7 @@ def _was_interrupted(library: Library) -> bool:
     return (
         any((root / STAGING).folders_in_use() for root in roots if root)
         or bool(intents_under(library.resources).walk())
-        or has_journals(library)
+        or has_unfinished_work(library)
     )
 
 

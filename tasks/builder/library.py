@@ -63,6 +63,11 @@ class Library:
         """Finished pages wait here until their item is published, so that a rerun finds them."""
         return self.resources / f"{RECORDS}/work"
 
+    @property
+    def views_folder(self) -> Location:
+        """Tiles wait here until their item is put on the web."""
+        return self.work_folder / "views"
+
     def folder_of(self, key: Key) -> Location:
         """Return an item's resource folder."""
         return self.resources / key.folder

@@ -20,6 +20,8 @@ ROW = f"{BACKUPS}/row.json"
 """The row of a metadata sheet that describes the item. In a package it is called DELIVERED_ROW."""
 DELIVERED_ROW = "stackroom-row.json"
 MANIFEST = "iiif-manifest.json"
+VIEWS = "iiif-pages"
+"""In an item's folder on the web: its tiles, word boxes and searchable PDF."""
 CITATION_METS, MARC, ALTO, THUMBNAIL = "citation_mets.xml", "marc.xml", ".alto.xml", "thm.jpg"
 FAILURE_REPORT, FAILURE_DATA = FAILURE_FILES = (".log.html", ".log.json")
 
@@ -27,6 +29,9 @@ TIFFS, JPEGS = (".tif", ".tiff"), (".jpg", ".jpeg")
 MASTERS = (*TIFFS, ".png", ".gif", ".bmp", ".webp", ".jpx", ".jpf", ".j2k")
 IMAGES = (*MASTERS, ".jp2", *JPEGS)
 MARKUP = (".htm", ".html", ".xhtml", ".hocr", ".xml")
+
+_SOUNDS = (".mp3", ".m4a", ".wav", ".flac", ".ogg", ".oga", ".opus", ".aac", ".aif", ".aiff", ".wma")
+_VIDEOS = (".mp4", ".m4v", ".mov", ".webm", ".ogv", ".mkv", ".avi", ".mpg", ".mpeg", ".wmv", ".mxf")
 
 _LISTED = 10
 _NOT_CURRENT_METS = re.compile(r"recd_.*\.mets(\.xml)?|.*\.mets\.bak|citation_mets\.xml")
@@ -109,6 +114,12 @@ def is_page_image(name: str) -> bool:
 def is_office(name: str) -> bool:
     """Return whether a file is a Word or PowerPoint file."""
     return extension(name) in (".doc", ".docx", ".docm", ".ppt", ".pptx", ".pptm")
+
+
+def recording_kind(name: str) -> str:
+    """Return `Sound` or `Video`, as IIIF calls them, or nothing for any other file."""
+    ending = extension(name)
+    return "Sound" if ending in _SOUNDS else "Video" if ending in _VIDEOS else ""
 
 
 def is_mets(name: str) -> bool:

@@ -111,6 +111,7 @@ class BuilderSettings(PipelineSettings):
     update_settle_seconds: float = Field(default=60, ge=0, le=LONGEST_SECONDS)
     packages_a_poll: int | None = Field(default=None, ge=1)
     screenings_a_poll: int = Field(default=200, ge=1)
+    tilings_a_poll: int = Field(default=500, ge=1)
     poll_seconds: float = Field(default=60, ge=10, le=LONGEST_SECONDS)
     feeds_seconds: float = Field(default=600, ge=10, le=LONGEST_SECONDS)
     start_of_day: str = Field(default="0 4 * * *", pattern=_SCHEDULE)
@@ -129,6 +130,7 @@ class BuilderSettings(PipelineSettings):
     jpeg_width: int = Field(default=630, ge=1, le=65_500)
     jpeg_height: int = Field(default=1000, ge=1, le=65_500)
     jp2_layers: int = Field(default=25, ge=1, le=100)
+    htj2k: bool = False
     convert_office: bool = True
     libreoffice: str = "soffice"
     ocr: bool = True

@@ -9,6 +9,8 @@ from PIL import Image
 
 from tasks.builder.derivatives import ocr
 from tasks.builder.derivatives.images import Picture
+from tasks.builder.derivatives.tesseract import Engine
+from tasks.builder.settings import BuilderSettings
 from tests.support.builder import SAMPLES, needs, opened, printed
 
 pytestmark = pytest.mark.usefixtures("shared")
@@ -16,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("shared")
 
 def read(pixels, dpi):
     needs("tesseract")
-    words, alto = ocr.read_page(Picture(pixels, dpi), "tesseract", "eng", "1.tif")
+    words, alto = ocr.read_page(Picture(pixels, dpi), Engine.of(BuilderSettings(), "eng"), "1.tif")
     return Counter(re.findall(r"\w+", words)), etree.fromstring(alto)
 
 
@@ -66,8 +68,8 @@ def test_a_turned_card_of_one_line_is_read(degrees):
 
 
 def test_an_upright_page_and_a_blank_one_are_read_once(monkeypatch):
-    runs, run = [], ocr.programs.run
-    monkeypatch.setattr(ocr.programs, "run", lambda *given, **named: runs.append(1) or run(*given, **named))
+    runs, run = [], Engine.alto_of
+    monkeypatch.setattr(Engine, "alto_of", lambda *given, **named: runs.append(1) or run(*given, **named))
     read(scan(), 300)
     read(Image.new("L", (600, 800), "white"), 300)
     assert len(runs) == 2

@@ -13,6 +13,7 @@ from PIL import Image
 
 from flows.builder import demo
 from tasks.builder.derivatives import programs
+from tasks.builder.derivatives.tesseract import Engine
 from tasks.builder.screening import pasted
 from tasks.builder.screening.extracting import screen
 from tasks.builder.screening.ssn import has_ssn
@@ -183,9 +184,11 @@ def test_other_figures_hold_nothing(name, data):
     }
 )
 def test_a_pasted_picture_is_read_or_else_holds_its_file(name, data):
-    assert "Tesseract" in screen(io.BytesIO(data), name, pasted.PictureReader("absent", "eng", 0)).unread
+    assert (
+        "Tesseract" in screen(io.BytesIO(data), name, pasted.PictureReader(Engine("absent", "eng"), 0)).unread
+    )
     needs("tesseract")
-    found = screen(io.BytesIO(data), name, pasted.PictureReader("tesseract", "eng", 0))
+    found = screen(io.BytesIO(data), name, pasted.PictureReader(Engine("tesseract", "eng"), 0))
     assert ([NUMBER in match for match in found.matches], found.unread) == ([True], "")
 
 
@@ -197,7 +200,7 @@ def test_a_pasted_picture_is_read_or_else_holds_its_file(name, data):
     }
 )
 def test_a_logo_or_a_scan_with_its_own_text_needs_no_ocr(name, data):
-    assert screen(io.BytesIO(data), name, pasted.PictureReader("absent", "eng", 0)).unread == ""
+    assert screen(io.BytesIO(data), name, pasted.PictureReader(Engine("absent", "eng"), 0)).unread == ""
 
 
 @pytest.mark.slow
@@ -368,4 +371,4 @@ def test_an_access_copy_is_read_as_well_as_its_master(builder):
 def test_what_cannot_be_read_is_not_taken_as_read(name, data, tmp_path):
     (tmp_path / name).write_bytes(data)
     with (tmp_path / name).open("rb") as file:
-        assert name in screen(file, name, pasted.PictureReader("absent", "eng", 0)).unread
+        assert name in screen(file, name, pasted.PictureReader(Engine("absent", "eng"), 0)).unread

@@ -282,6 +282,12 @@ class Catalogue:
                 values += aggregations.count_browse_values(transaction, self.name, code)
         return links, values
 
+    def make_due_on_the_web(self, keys: Collection[Key]) -> None:
+        """Have the web take these items again, though nothing about them has changed."""
+        with self.writing() as transaction:
+            chosen = transaction.among(volumes.c.id, list(map(str, keys)))
+            transaction.execute(volumes.update().where(self.ours, chosen).values(web_due=True))
+
     def make_all_due(self, flag: str, **state: str) -> None:
         """Set `flag`, which is `web_due` or `solr_due`, on every volume, and store the library's `state`."""
         with self.writing() as transaction:

@@ -19,6 +19,7 @@ from tasks.items.ledger.database import Database
 
 Condition = sa.ColumnElement[bool]
 
+_PAGES_PER_BATCH = 2000
 _PROGRAM_IS_MISSING = sa.cast(volumes.c.owed, sa.Text) != "[]"
 _NEEDS_NO_MENDING = volumes.c.attention == ""
 
@@ -48,6 +49,25 @@ def embargo_ended(today: date) -> Condition:
 def among(keys: Sequence[Key] | None) -> list[Condition]:
     """Return the conditions that select these items, or every item for None."""
     return [] if keys is None else [volumes.c.id.in_(list(map(str, keys)))]
+
+
+def is_shown(catalogue: Catalogue, key: Key) -> bool:
+    """Return whether an item is online, with the files that it now has."""
+    volume = catalogue.get(key)
+    return bool(volume and volume.online and volume.may_be_shown)
+
+
+def in_batches(catalogue: Catalogue, after: str, *conditions: Condition) -> Iterator[list[Volume]]:
+    """Yield the volumes after an id that meet the conditions, few enough at a time to publish quickly."""
+    for page in catalogue.pages(volumes.c.id > after, *conditions):
+        batch, pages = list[Volume](), 0
+        for volume in page:
+            batch.append(volume)
+            if (pages := pages + volume.pages) >= _PAGES_PER_BATCH:
+                yield batch
+                batch, pages = [], 0
+        if batch:
+            yield batch
 
 
 def library_names(database: Database) -> dict[str, str]:

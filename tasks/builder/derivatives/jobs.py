@@ -5,7 +5,7 @@ import hashlib
 import io
 import itertools
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
@@ -13,43 +13,53 @@ from typing import BinaryIO
 import msgspec
 
 from tasks.builder import findings, names
-from tasks.builder.derivatives import images, ocr, office, programs
-from tasks.builder.derivatives.planning import DerivativeJob, JobKind, OutputRole
+from tasks.builder.derivatives import office, programs
+from tasks.builder.derivatives.pages import JobOutput, PageSettings, make_page, read_scanned_page
+from tasks.builder.derivatives.planning import TEXT_ROLES, DerivativeJob, JobKind, OutputRole
+from tasks.builder.derivatives.tesseract import Engine
+from tasks.builder.derivatives.viewing import views
+from tasks.builder.derivatives.viewing.work_area import WorkArea
 from tasks.builder.files.examining import pdf_reader, refusal, sandboxed, screened, supplied_text
 from tasks.builder.files.inventory import SCREENING, InventoryEntry
 from tasks.builder.library import FORMAT
-from tasks.builder.screening import pdf_text, text
+from tasks.builder.screening import text
 from tasks.builder.screening.ssn import has_ssn
 from tasks.builder.screening.words import digest_of_words
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import RUN_AGAIN, StackroomError
 from tasks.common.findings import Finding
 from tasks.common.processes.batches import batched
-from tasks.common.processes.helper import limit_time
 from tasks.common.processes.liveness import scratch_folder
-from tasks.common.processes.sandbox import OverLimitError, UnparsableError
+from tasks.common.processes.sandbox import CrashError, OverLimitError, UnparsableError
 from tasks.common.storage import LocalLocation, Location, Write
 from tasks.common.storage.base import md5_of, stamp_of
 from tasks.common.text import digest
 
 _BATCHES_PER_FILE = 32
 _RECEIPT = "done.json"
-_TEXTS = frozenset((OutputRole.TEXT, OutputRole.READING))
-_OCR = _TEXTS | {OutputRole.ALTO}
+_OCR = TEXT_ROLES | {OutputRole.ALTO}
 
 
 @dataclass(frozen=True, slots=True)
 class JobContext:
-    """What the jobs of one item share: its work `folder`, and Tesseract's `models` for its languages."""
+    """What an item's jobs share: its work `folder`, Tesseract's `models`, and where its `views` wait."""
 
     settings: BuilderSettings
     folder: Location
     models: str
+    views: WorkArea
 
     def folder_for(self, job: DerivativeJob) -> Location:
         """Return the folder of a job's results. Its name changes with anything that shapes them."""
         how = self.settings.model_dump(
-            include={"thumbnail_width", "thumbnail_height", "jpeg_width", "jpeg_height", "jp2_layers"}
+            include={
+                "thumbnail_width",
+                "thumbnail_height",
+                "jpeg_width",
+                "jpeg_height",
+                "jp2_layers",
+                "htj2k",
+            }
         )
         return self.folder / digest(
             job.kind, job.name, job.md5, job.page, job.outputs, self.models, how, SCREENING
@@ -70,17 +80,6 @@ class JobResult:
     reused: bool = False
     is_suspect: bool = False
     format: int = FORMAT
-
-
-@dataclass
-class JobOutput:
-    """The bytes that a job has made, or the `problem` that it met."""
-
-    files: dict[OutputRole, bytes] = field(default_factory=dict)
-    sizes: dict[OutputRole, images.Size] = field(default_factory=dict)
-    pdf: InventoryEntry | None = None
-    problem: str = ""
-    suspect: bool = False
 
 
 def in_batches(jobs: Sequence[DerivativeJob]) -> list[Sequence[DerivativeJob]]:
@@ -135,10 +134,27 @@ def _run_job(context: JobContext, job: DerivativeJob, source: Callable[[], Binar
         keep_result(context.result_of(job, role), data)
     problem = made.problem and findings.NOT_CONVERTED.about(_subject(job), f"{made.problem.rstrip('.')}.")
     facts = {role: _facts(job, role, made) for role in made.files}
+    _leave_for_the_web(context.views, job, made, facts)
     done = JobResult(facts, problem or None, lacking, is_suspect=made.suspect)
     if not problem:
         receipt.write_bytes(msgspec.json.encode(done), Write.STAGE)
     return done
+
+
+def _leave_for_the_web(
+    area: WorkArea, job: DerivativeJob, made: JobOutput, facts: Mapping[OutputRole, InventoryEntry]
+) -> None:
+    """Keep a page's view and OCR under the names of the file that will be served, to spare decoding that."""
+    is_served = job.kind is JobKind.SCANNED_PAGE or _is_served_itself(job)
+    md5 = facts[OutputRole.JP2].md5 if OutputRole.JP2 in facts else job.md5 if is_served else ""
+    if md5 and made.view:
+        area.keep_view(views.scan_name(md5), made.view)
+    if md5 and made.alto and OutputRole.ALTO not in facts:
+        area.keep_ocr(views.ocr_name(md5, job.page if job.kind is JobKind.SCANNED_PAGE else 0), made.alto)
+
+
+def _is_served_itself(job: DerivativeJob) -> bool:
+    return names.extension(job.name) in (".jp2", *names.JPEGS) and not names.is_record(job.name)
 
 
 def keep_result(file: Location, data: bytes) -> None:
@@ -155,7 +171,7 @@ def _subject(job: DerivativeJob) -> str:
 def _needs(context: JobContext, job: DerivativeJob) -> list[str]:
     if job.kind is JobKind.OFFICE:
         return [office.package_for(names.extension(job.name))]
-    uses_ocr = job.kind in (JobKind.PAGE, JobKind.SCANNED_PAGE) and _TEXTS.intersection(job.outputs)
+    uses_ocr = job.kind in (JobKind.PAGE, JobKind.SCANNED_PAGE) and TEXT_ROLES.intersection(job.outputs)
     return programs.packages_for_ocr(context.models) if uses_ocr else []
 
 
@@ -184,7 +200,7 @@ def _facts(job: DerivativeJob, role: OutputRole, made: JobOutput) -> InventoryEn
     source = (
         "" if job.kind is JobKind.CLEANING else job.outputs[OutputRole.PDF] if is_of_our_pdf else job.name
     )
-    facts = facts_of(made.files[role], source, role in _TEXTS)
+    facts = facts_of(made.files[role], source, role in TEXT_ROLES)
     if role is OutputRole.PDF and made.pdf:
         return replace(made.pdf, size=facts.size, md5=facts.md5, source=source)
     width, height = made.sizes.get(role, (0, 0))
@@ -194,10 +210,7 @@ def _facts(job: DerivativeJob, role: OutputRole, made: JobOutput) -> InventoryEn
 def _make(context: JobContext, job: DerivativeJob, roles: list[OutputRole], file: BinaryIO) -> JobOutput:
     settings, ending = context.settings, names.extension(job.name)
     if job.kind in (JobKind.PAGE, JobKind.SCANNED_PAGE):
-        options = PageSettings.of(settings, names.as_delivered(job.name), job.page, context.models)
-        return sandboxed(
-            settings, make_page if job.kind is JobKind.PAGE else read_scanned_page, file, options, roles
-        )
+        return _from_page(context, job, roles, file)
     if job.kind is JobKind.PDF:
         return _from_pdf(settings, roles, file)
     if job.kind is JobKind.OFFICE:
@@ -219,6 +232,22 @@ def _make(context: JobContext, job: DerivativeJob, roles: list[OutputRole], file
     return JobOutput({OutputRole.TEXT: text.clean(words).encode()})
 
 
+def _from_page(context: JobContext, job: DerivativeJob, roles: list[OutputRole], file: BinaryIO) -> JobOutput:
+    settings, function = context.settings, make_page if job.kind is JobKind.PAGE else read_scanned_page
+    engine = Engine.of(settings, context.models) if TEXT_ROLES.intersection(roles) else Engine("", "")
+    options = PageSettings.of(settings, names.as_delivered(job.name), job.page, engine)
+    # Beside a supplied JPEG the view is made later, since the two must first be compared.
+    is_the_largest = OutputRole.JP2 in roles or _is_served_itself(job)
+    options = replace(options, with_view=OutputRole.JPEG in roles and is_the_largest)
+    try:
+        return sandboxed(settings, function, file, options, roles)
+    except CrashError:
+        if not engine.folder:
+            raise
+    # If it was Tesseract that crashed, that is no fault of the file. As a program it can do so alone.
+    return sandboxed(settings, function, file, replace(options, engine=engine.as_program()), roles)
+
+
 def _from_pdf(settings: BuilderSettings, roles: Collection[OutputRole], file: BinaryIO) -> JobOutput:
     from PIL import Image
 
@@ -230,64 +259,4 @@ def _from_pdf(settings: BuilderSettings, roles: Collection[OutputRole], file: Bi
             file, settings.thumbnail_width, settings.thumbnail_height
         )
         made.sizes[OutputRole.THUMBNAIL] = Image.open(io.BytesIO(cover)).size
-    return made
-
-
-@dataclass(frozen=True, slots=True)
-class PageSettings:
-    """The few settings that a page needs: a request to the sandbox must be short."""
-
-    name: str
-    page: int
-    boxes: dict[OutputRole, images.Size]
-    layers: int
-    tesseract: str
-    models: str
-    limits: tuple[int, int]
-    seconds: float
-
-    @classmethod
-    def of(cls, given: BuilderSettings, name: str, page: int, models: str) -> "PageSettings":
-        """Return the settings for one page of the file `name`."""
-        boxes = {
-            OutputRole.JPEG: (given.jpeg_width, given.jpeg_height),
-            OutputRole.THUMBNAIL: (given.thumbnail_width, given.thumbnail_height),
-        }
-        limits = given.most_pixels, given.most_pages
-        return cls(name, page, boxes, given.jp2_layers, given.tesseract, models, limits, given.step_seconds)
-
-
-def make_page(file: BinaryIO, options: PageSettings, roles: Collection[OutputRole]) -> JobOutput:
-    """Make a page's images and text, decoding its master once. Runs in the sandbox."""
-    picture, made = images.decode(file, images.frames_of(file, *options.limits)[options.page]), JobOutput()
-    smaller, made.suspect = picture.pixels, picture.suspect
-    for role, box in options.boxes.items():
-        if role in roles:
-            size = made.sizes[role] = images.fitted(picture.pixels.size, box)
-            smaller = images.shrunk(smaller if smaller.width >= size[0] else picture.pixels, size)
-            made.files[role] = images.to_jpeg(smaller)
-    if OutputRole.JP2 in roles:
-        made.files[OutputRole.JP2], made.sizes[OutputRole.JP2] = (
-            images.to_jp2(picture.pixels, options.layers),
-            picture.pixels.size,
-        )
-    return _with_words(made, picture, options, roles) if _TEXTS.intersection(roles) else made
-
-
-def read_scanned_page(file: BinaryIO, options: PageSettings, roles: Collection[OutputRole]) -> JobOutput:
-    """Read one page of a PDF by OCR. Runs in the sandbox."""
-    return _with_words(JobOutput(), pdf_text.picture_of(file, options.page), options, roles)
-
-
-def _with_words(
-    made: JobOutput, picture: images.Picture, options: PageSettings, roles: Collection[OutputRole]
-) -> JobOutput:
-    limit_time(options.seconds)
-    try:
-        words, alto = ocr.read_page(picture, options.tesseract, options.models, options.name)
-    except programs.ProgramError as error:
-        made.problem = str(error)
-    else:
-        found = dict.fromkeys(_TEXTS, text.clean(words).encode()) | {OutputRole.ALTO: alto}
-        made.files |= {role: data for role, data in found.items() if role in roles}
     return made

@@ -1,16 +1,15 @@
-"""Tesseract: a page's text, and where each word of it stands. Runs in the sandbox."""
+"""OCR: a page's text, and where each word of it stands. Runs in the sandbox."""
 
-import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
 
 from tasks.builder.derivatives import programs
-from tasks.builder.derivatives.images import Picture, Size
+from tasks.builder.derivatives.images import CREDIBLE_DPI, Picture, Size
+from tasks.builder.derivatives.tesseract import Engine
 from tasks.builder.screening import text
 from tasks.builder.xml_files import parse_xml, to_bytes, xml_safe
 from tasks.common.formats.safe_xml import BadXmlError, Element
 
-_CREDIBLE_DPI = range(100, 2401)
 _ENOUGH_DPI = 300
 # Words begin to be lost where lines are about 24 pixels high.
 _LEGIBLE_LINE, _SHARE_THAT_MAY_BE_SMALLER = 26, 0.1
@@ -20,12 +19,12 @@ _LINES_TRIED, _MARGIN, _CLEARLY_BETTER = 4, 12, 0.05
 _BOX = ("HPOS", "VPOS", "WIDTH", "HEIGHT")
 
 
-def read_page(picture: Picture, program: str, models: str, name: str) -> tuple[str, bytes]:
+def read_page(picture: Picture, engine: Engine, name: str) -> tuple[str, bytes]:
     """Return the text, and ALTO in the pixels of the master called `name`."""
-    alto = _read(picture, program, models)
-    if degrees := _turn_needed(picture, alto, program, models):
+    alto = _read(picture, engine)
+    if degrees := _turn_needed(picture, alto, engine):
         pixels = picture.pixels.rotate(degrees, expand=True)
-        turned = _read(replace(picture, pixels=pixels), program, models)
+        turned = _read(replace(picture, pixels=pixels), engine)
         if confidence([turned]) > confidence([alto]):
             _turn_back(alto := turned, degrees, picture.pixels.size)
     for file_name in alto.iter("{*}fileName"):
@@ -33,29 +32,24 @@ def read_page(picture: Picture, program: str, models: str, name: str) -> tuple[s
     return text.words_of(alto), to_bytes(alto)
 
 
-def _read(picture: Picture, program: str, models: str) -> Element:
+def _read(picture: Picture, engine: Engine) -> Element:
     # A finer scan gives the same words at twice the cost, unless its print is small or its dpi is wrong.
-    factor = max(1, picture.dpi // _ENOUGH_DPI) if picture.dpi in _CREDIBLE_DPI else 1
-    alto = _recognise(picture, factor, program, models)
+    factor = max(1, picture.dpi // _ENOUGH_DPI) if picture.dpi in CREDIBLE_DPI else 1
+    alto = _recognise(picture, factor, engine)
     if factor > 1 and _is_legible(alto):
         _enlarge(alto, factor, picture.pixels.size)
     elif factor > 1:
-        alto = _recognise(replace(picture, dpi=0), 1, program, models)  # Tesseract then estimates it
+        alto = _recognise(replace(picture, dpi=0), 1, engine)  # Tesseract then estimates it
     return alto
 
 
-def _recognise(picture: Picture, factor: int, program: str, models: str) -> Element:
-    # By a name, since Tesseract takes `stdin` a byte at a time. The file has none that a kill could leave.
-    command = [program, "/dev/stdin", "stdout", "-l", models, "-c", "tessedit_create_alto=1"]
-    command += ["--dpi", str(picture.dpi // factor)] if picture.dpi in _CREDIBLE_DPI else []
-    with tempfile.TemporaryFile() as page:
-        picture.pixels.convert("L").reduce(factor).save(page, "PPM")
-        page.seek(0)
-        try:
-            # Pages run side by side, so its own threads would only contend.
-            return parse_xml(programs.run(command, page, OMP_THREAD_LIMIT="1"))
-        except BadXmlError:
-            raise programs.ProgramError("Tesseract wrote no ALTO; it must be version 4.1 or later") from None
+def _recognise(picture: Picture, factor: int, engine: Engine) -> Element:
+    grey = picture.pixels if picture.pixels.mode == "L" else picture.pixels.convert("L")
+    dpi = picture.dpi // factor if picture.dpi in CREDIBLE_DPI else 0
+    try:
+        return parse_xml(engine.alto_of(grey.reduce(factor), dpi))
+    except BadXmlError:
+        raise programs.ProgramError("Tesseract wrote no ALTO; it must be version 4.1 or later") from None
 
 
 def _is_legible(alto: Element) -> bool:
@@ -96,7 +90,7 @@ def _box(element: Element) -> list[int]:
     return [int(element.get(measure, 0)) for measure in _BOX]
 
 
-def _turn_needed(picture: Picture, alto: Element, program: str, models: str) -> int:
+def _turn_needed(picture: Picture, alto: Element, engine: Engine) -> int:
     """The degrees, anticlockwise, that would make a poorly read page read better. Only a few lines are tried.
 
     Tesseract itself reads lines that run down the page. That leaves those that run up it or are upside down.
@@ -117,7 +111,7 @@ def _turn_needed(picture: Picture, alto: Element, program: str, models: str) -> 
     for strip in strips:
         sample.paste(strip, (_MARGIN, top))
         top += strip.height + 2 * _MARGIN
-    tried = _recognise(Picture(sample, 0), 1, program, models)
+    tried = _recognise(Picture(sample, 0), 1, engine)
     return degrees if confidence([tried]) > confidence(lines) + _CLEARLY_BETTER else 0
 
 

@@ -38,6 +38,9 @@ class OutputRole(StrEnum):
     READING = "reading"
 
 
+TEXT_ROLES = frozenset((OutputRole.TEXT, OutputRole.READING))
+
+
 @dataclass(frozen=True, slots=True)
 class DerivativeJob:
     """One page, or one document. With no `outputs`, it only proves that the page can be read."""

@@ -1,12 +1,16 @@
 """The outside programs, and which of them this machine lacks."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
+import threading
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
+
+from cachetools import TTLCache
 
 from tasks.builder.settings import BuilderSettings
 from tasks.common.errors import RUN_AGAIN, StackroomError
@@ -14,6 +18,8 @@ from tasks.common.errors import RUN_AGAIN, StackroomError
 WRITER, IMPRESS = "libreoffice-writer", "libreoffice-impress"
 TESSERACT = "tesseract-ocr"
 _ANSWER_SECONDS = 60
+_answers: TTLCache[str, "LanguageData"] = TTLCache(8, ttl=60)
+_answers_lock = threading.Lock()
 
 
 class ProgramError(Exception):
@@ -29,15 +35,37 @@ def _package_of(model: str) -> str:
     return f"{TESSERACT}-{model.lower().replace('_', '-')}"
 
 
+class LanguageData(NamedTuple):
+    """Tesseract's `models`, and the `folder` that has them, if it says."""
+
+    folder: str = ""
+    models: tuple[str, ...] = ()
+
+
+def _ask_tesseract(program: str) -> LanguageData | None:
+    if not (path := shutil.which(program)):
+        return None
+    listed = subprocess.run([path, "--list-langs"], capture_output=True, text=True, timeout=_ANSWER_SECONDS)
+    if listed.returncode:
+        return None
+    heading, *models = listed.stdout.splitlines() or [""]
+    folder = re.search('"(.+)"', heading)
+    with _answers_lock:
+        data = _answers[path] = LanguageData(folder[1] if folder else "", tuple(models))
+    return data
+
+
+def language_data(settings: BuilderSettings) -> LanguageData:
+    """Return what Tesseract has lately said of its models. Asking for each page would cost 3% of its OCR."""
+    with _answers_lock:
+        known = _answers.get(shutil.which(settings.tesseract) or "")
+    return known or _ask_tesseract(settings.tesseract) or LanguageData()
+
+
 def installed(settings: BuilderSettings) -> set[str]:
     """Return the Debian packages whose programs this machine has."""
-    found = set()
-    if shutil.which(settings.tesseract):
-        listed = subprocess.run(
-            [settings.tesseract, "--list-langs"], capture_output=True, text=True, timeout=_ANSWER_SECONDS
-        )
-        if listed.returncode == 0:
-            found |= {TESSERACT, *map(_package_of, listed.stdout.splitlines()[1:])}
+    data = _ask_tesseract(settings.tesseract)
+    found = {TESSERACT, *map(_package_of, data.models)} if data else set()
     if office := shutil.which(settings.libreoffice):
         folder = Path(office).resolve().parent
         # Linux distributions package its parts apart, each with a launcher beside the program.
@@ -49,7 +77,10 @@ def installed(settings: BuilderSettings) -> set[str]:
 
 def lacking(needs: Collection[str], settings: BuilderSettings) -> list[str]:
     """Return those of the needed packages that this machine lacks."""
-    return sorted(set(needs) - installed(settings)) if needs else []
+    models = language_data(settings).models if TESSERACT in needs else ()
+    if not needs or (models and set(needs) <= {TESSERACT, *map(_package_of, models)}):
+        return []
+    return sorted(set(needs) - installed(settings))
 
 
 def run(command: Sequence[str], given: IO[bytes] | int = subprocess.DEVNULL, **environment: str) -> bytes:

@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple, TypeVar
 from tasks.builder import findings, names
 from tasks.builder.derivatives import images
 from tasks.builder.derivatives.images.frames import TooManyPagesError
+from tasks.builder.derivatives.tesseract import Engine
 from tasks.builder.files.downloads import check_download
 from tasks.builder.files.inventory import SCREENING, InventoryEntry
 from tasks.builder.intake.checksums.computing import checksum
@@ -182,11 +183,11 @@ def screened(
 def _screening(
     settings: BuilderSettings, name: str, file: BinaryIO, keeps_texts: bool = False
 ) -> extracting.Screening:
-    reader = pasted.PictureReader(settings.tesseract, settings.ocr_language, settings.step_seconds)
+    reader = None
+    if settings.ocr:
+        reader = pasted.PictureReader(Engine.of(settings, settings.ocr_language), settings.step_seconds)
     try:
-        return sandboxed(
-            settings, extracting.screen, file, name, reader if settings.ocr else None, keeps_texts
-        )
+        return sandboxed(settings, extracting.screen, file, name, reader, keeps_texts)
     except UnparsableError as error:
         return extracting.Screening(unread=f"{name} could not be read: {error}.")
 

@@ -9,6 +9,7 @@ from datetime import date
 import msgspec
 
 from tasks.builder.catalogue import Catalogue
+from tasks.builder.derivatives.viewing.work_area import PENDING
 from tasks.builder.identifiers import Key, parse_key
 from tasks.builder.intake.moving import THREADS
 from tasks.builder.library import FORMAT, Library, refuse_newer
@@ -88,9 +89,9 @@ def _work_folders(library: Library) -> Iterator[tuple[Key, Location]]:
     )
 
 
-def has_journals(library: Library) -> bool:
-    """Return whether any load has begun to write and has not been closed."""
-    return bool(library.work_folder.walk(lambda name: name == _NAME))
+def has_unfinished_work(library: Library) -> bool:
+    """Return whether any load has begun to write and has not been closed, or any item waits for tiles."""
+    return bool(library.work_folder.walk(lambda name: name in (_NAME, PENDING)))
 
 
 def clear_finished(library: Library, catalogue: Catalogue) -> None:

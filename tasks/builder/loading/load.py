@@ -7,6 +7,7 @@ can pick up anywhere: the archive, the resource folder, the catalogue.
 from tasks.builder import findings, names
 from tasks.builder.derivatives import making
 from tasks.builder.derivatives.jobs import JobContext
+from tasks.builder.derivatives.viewing.work_area import WorkArea
 from tasks.builder.files import doubts
 from tasks.builder.identifiers import Key
 from tasks.builder.loading import archive
@@ -28,9 +29,8 @@ def load_item(context: LoadContext, key: Key, journal: LoadJournal, delivered: V
     inputs = read_inputs(context, key, journal.notes.day, delivered)
     plan = plan_load(inputs)
     start, settings = plan.merged.files, inputs.settings
-    gathered = making.make_missing(
-        plan.derivatives, JobContext(settings, journal.folder, plan.ocr_models), context.workers
-    )
+    shared = JobContext(settings, journal.folder, plan.ocr_models, WorkArea.of(context.library, key))
+    gathered = making.make_missing(plan.derivatives, shared, context.workers)
     if findings.faults(found := [*plan.findings, *gathered.findings, *making.notes_on(start)]):
         raise RefusedError(found)
     arrived = [name for name, file in start.items() if file.arrival]

@@ -12,6 +12,7 @@ from urllib.parse import unquote_to_bytes
 
 from tasks.builder.derivatives import ocr, programs
 from tasks.builder.derivatives.images import Picture
+from tasks.builder.derivatives.tesseract import Engine
 from tasks.common.processes.helper import limit_time
 
 if TYPE_CHECKING:
@@ -40,8 +41,7 @@ class UnreadError(Exception):
 class PictureReader:
     """Reads the pictures of one file, each once. `seconds` is the limit for each."""
 
-    tesseract: str
-    models: str
+    engine: Engine
     seconds: float
     _seen: set[bytes] = field(default_factory=set)
 
@@ -68,12 +68,12 @@ class PictureReader:
         self._seen.add(digest)
         if len(self._seen) > MOST_PICTURES:
             reason = f"over {MOST_PICTURES:,} pictures"
-        elif not shutil.which(self.tesseract):
+        elif not shutil.which(self.engine.program):
             reason = "pictures, and Tesseract was not there to read them"
         else:
             limit_time(self.seconds)
             try:
-                return ocr.read_page(Picture(pixels, 0), self.tesseract, self.models, "")[0]
+                return ocr.read_page(Picture(pixels, 0), self.engine, "")[0]
             except programs.ProgramError as error:
                 reason = f"a picture that OCR could not read: {error}"
         if is_shown_small or image.width * image.height <= _LARGEST_LOGO:

@@ -5,8 +5,8 @@ import re
 import unicodedata
 
 # Thai, Chinese and Japanese put no spaces between words, so each character counts as one.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+UNSPACED = "\u0e00-\u0eff\u3040-\u9fff"
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 
 def words_in(text: str) -> list[str]:

@@ -30,6 +30,8 @@ from tasks.common.storage import LocalLocation
 from tasks.common.storage.staging import Staging
 from tasks.common.text import digest
 
+_LAYOUT = 2
+"""Rises when items get other files on the web, so that those of existing libraries are published again."""
 _SHAPE_THE_GATE = {"ssn_withholds", "ocr"}
 _SHAPE_THE_SITE = {"system_name", "base_url", "institution", "marc_feed", *_SHAPE_THE_GATE}
 _SHAPE_THE_INDEX = {"solr_restricted_text", *_SHAPE_THE_GATE}
@@ -41,7 +43,7 @@ def _site_digest(library: Library) -> str:
     # A site on S3 that was made without Content-Types has another digest, so it is made again.
     storage = () if isinstance(library.web, LocalLocation) else ("Content-Type",)
     settings = library.settings.model_dump(include=_SHAPE_THE_SITE)
-    return digest(settings, version("stackroom"), Theme.of(library).digest, *storage)
+    return digest(settings, version("stackroom"), Theme.of(library).digest, _LAYOUT, *storage)
 
 
 def _index_digest(library: Library) -> str:
@@ -126,6 +128,8 @@ def _show(library: Library, names: dict[str, str], due: DueItem) -> _Shown | str
             return _Shown(listing_of(item), PackedEntry.of(entry_of(item, reading)))
         if action is Action.REMOVE:
             items.withdraw(library, volume.key)
+        else:
+            items.leave(library, volume.key)
     except UnusableFolderError as error:
         if not _may_stay(volume):
             items.withdraw(library, volume.key)

@@ -25,16 +25,16 @@ class PublishedItem:
     """An item for the web and Solr. Raises UnusableFolderError if its folder is not as a load left it."""
 
     def __init__(self, volume: Volume, folder: Location) -> None:
-        self.volume, self.folder, self._stored = volume, folder, StoredItem(volume.key, folder)
-        self.mets, self.description = self._stored.mets, ItemDescription(self._stored.mets)
-        hidden, live = self._stored.hidden_by(volume.withdrawn), self._stored.live
+        self.volume, self.folder, self.stored = volume, folder, StoredItem(volume.key, folder)
+        self.mets, self.description = self.stored.mets, ItemDescription(self.stored.mets)
+        hidden, live = self.stored.hidden_by(volume.withdrawn), self.stored.live
         if not live.inventory.version:
             raise UnusableFolderError(f"{names.INVENTORY} is missing or damaged.")
         if live.inventory.version > volume.loads:
             raise UnusableFolderError(_NEWER)
         self.facts = {
             name: facts
-            for name, facts in self._stored.files.items()
+            for name, facts in self.stored.files.items()
             if name not in hidden and not names.is_record(name)
         }
         if changed := [name for name in self.facts if not live.has_as_listed(name)]:
@@ -46,7 +46,7 @@ class PublishedItem:
 
     def must_be_current(self) -> None:
         """Raise if a load has changed the folder meanwhile, since what was read may be unjudged."""
-        if read_inventory(self.folder / names.INVENTORY).version != self._stored.live.inventory.version:
+        if read_inventory(self.folder / names.INVENTORY).version != self.stored.live.inventory.version:
             raise UnusableFolderError(_NEWER)
 
     def must_be_as_listed(self, name: str) -> None:
@@ -63,7 +63,7 @@ class PublishedItem:
     @cached_property
     def pages(self) -> list[Part]:
         """Its pages. One that is withdrawn keeps its place, so that the others keep their numbers."""
-        shown = [(page, self._shown(page)) for page in self._stored.pages]
+        shown = [(page, self._shown(page)) for page in self.stored.pages]
         # The label of a division may tell what its pages did, so it goes with the last of them.
         labels = {page.division: page.division for page, left in shown if left.files or not page.files}
         return [
@@ -81,7 +81,7 @@ class PublishedItem:
     @cached_property
     def downloads(self) -> list[Part]:
         """Its downloads."""
-        return list(map(self._shown, self._stored.downloads))
+        return list(map(self._shown, self.stored.downloads))
 
     @property
     def thumbnail(self) -> str:
@@ -93,7 +93,7 @@ class PublishedItem:
     def texts(self) -> dict[str, str]:
         """Its texts by name, in the order of the pages, and no more than LARGEST_TEXT in all."""
         found, room = {}, LARGEST_TEXT
-        for name in dict.fromkeys([*(page.text for page in self.pages), *self._stored.other_texts]):
+        for name in dict.fromkeys([*(page.text for page in self.pages), *self.stored.other_texts]):
             if name and name in self.facts and 0 < self.facts[name].size <= room:
                 room -= self.facts[name].size
                 found[name] = xml_safe(decode(self.entries[name].location.read_bytes(), name))

@@ -36,7 +36,8 @@ def _renamed(name: str, ending: str) -> str:
 
 def picture_name(name: str) -> str:
     """Return the name on the web of a file whose kind is inert."""
-    return _renamed(name, names.extension(name)) if _SERVERS_ACT_ON.search(name) else name
+    is_taken = _SERVERS_ACT_ON.search(name) or name.lower().startswith(f"{names.VIEWS}/")
+    return _renamed(name, names.extension(name)) if is_taken else name
 
 
 def served_name(name: str, facts: InventoryEntry, file: Location) -> str:

@@ -23,6 +23,10 @@ class OverLimitError(UnparsableError):
     """The file needs more time or memory than is allowed."""
 
 
+class CrashError(UnparsableError):
+    """The parser crashed on the file, twice."""
+
+
 class Sandbox:
     """A pool of helper processes.
 
@@ -62,7 +66,7 @@ class Sandbox:
                         raise answer
                     return cast(Result, answer)
         if -ending.status in _CRASH_SIGNALS:
-            raise UnparsableError(f"it crashes the parser ({ending})")
+            raise CrashError(f"it crashes the parser ({ending})")
         raise StackroomError(f"The parser process ended ({ending}).", RUN_AGAIN)
 
     def _take(self) -> Helper | None:

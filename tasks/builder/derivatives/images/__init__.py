@@ -1,7 +1,8 @@
 """Reading masters and coding derivatives. All of it runs in the sandbox.
 
 `frames` finds a file's pages, `damage` checks a page's bytes, `decoding` gives its pixels, and `coding` makes
-derivatives of them. `embedded` checks the pictures in a PDF.
+derivatives of them, as do `high_throughput` and `tiles`. `likeness` compares two images of a page.
+`embedded` checks the pictures in a PDF.
 """
 
 from tasks.builder.derivatives.images.coding import fitted, layer_rates, shrunk, to_jp2, to_jpeg
@@ -9,9 +10,11 @@ from tasks.builder.derivatives.images.decoding import decode, is_suspect
 from tasks.builder.derivatives.images.embedded import is_suspect_pdf
 from tasks.builder.derivatives.images.formats import is_misnamed
 from tasks.builder.derivatives.images.frames import frames_of, spare_directories
-from tasks.builder.derivatives.images.picture import Frame, Picture, Size
+from tasks.builder.derivatives.images.high_throughput import to_jph
+from tasks.builder.derivatives.images.picture import CREDIBLE_DPI, Frame, Picture, Size
 
 __all__ = [
+    "CREDIBLE_DPI",
     "Frame",
     "Picture",
     "Size",
@@ -26,4 +29,5 @@ __all__ = [
     "spare_directories",
     "to_jp2",
     "to_jpeg",
+    "to_jph",
 ]

@@ -26,10 +26,10 @@ def shrunk(pixels: "Image", size: Size) -> "Image":
     return pixels.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
 
 
-def to_jpeg(pixels: "Image") -> bytes:
+def to_jpeg(pixels: "Image", quality: int = _JPEG_QUALITY) -> bytes:
     """Return the picture as a JPEG file."""
     coded = io.BytesIO()
-    pixels.save(coded, "JPEG", quality=_JPEG_QUALITY, optimize=True)
+    pixels.save(coded, "JPEG", quality=quality, optimize=True)
     return coded.getvalue()
 
 

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 TOO_MUCH_MEMORY = "it needs more memory than builder.step_memory_mb"
+CREDIBLE_DPI = range(100, 2401)
+"""A file that states another resolution has only its writer's default."""
 
 Size = tuple[int, int]
 

@@ -1,0 +1,148 @@
+"""Which served file each page of an item is shown from. Nothing here reads or writes.
+
+A view is made only from what the web serves of its page, and is named after those bytes. So one of a page
+that was replaced or withdrawn is no longer wanted, and one of an unchanged page is never made twice.
+"""
+
+from dataclasses import dataclass
+
+from tasks.builder import names
+from tasks.builder.derivatives.planning import text_of_pdf
+from tasks.builder.derivatives.viewing import views
+from tasks.builder.derivatives.viewing.pending import Source, ViewJob, ViewKind
+from tasks.builder.files.groups import is_image, stem_of
+from tasks.builder.mets.structure import Part
+from tasks.builder.settings import BuilderSettings
+from tasks.builder.web.published import PublishedItem
+
+
+@dataclass(frozen=True, slots=True)
+class PageSource:
+    """One page, and the `job` that would make all of its view. A page with nothing to show has none.
+
+    A scan's boxes are called `words`, and come from `markup`, or else from the OCR that the job names.
+    """
+
+    label: str
+    part: Part | None
+    job: ViewJob | None = None
+    words: str = ""
+    markup: str = ""
+
+    @property
+    def text(self) -> str:
+        """The name of the text that the METS gives it, if any."""
+        return (self.part.text or "") if self.part else ""
+
+
+def page_sources(item: PublishedItem, settings: BuilderSettings) -> list[PageSource]:
+    """Return an item's pages: those of its METS, and then those of its PDFs."""
+    pages = [_scan(item, part, settings) or _page_as_pdf(item, part, settings) for part in item.pages]
+    documents = _documents(item)
+    for name, label in documents.items():
+        for index in range(min(item.facts[name].pages, settings.most_pages - len(pages))):
+            shown_as = (
+                f"{label}, page {index + 1}" if len(documents) > 1 or item.pages else f"Page {index + 1}"
+            )
+            pages.append(PageSource(shown_as, None, _pdf_job(item, name, index, settings)))
+    return pages
+
+
+def recordings(item: PublishedItem) -> dict[str, ViewJob]:
+    """Return the jobs that measure an item's audio and video, by the names of those files."""
+    files = (name for part in item.downloads for name in part.files if names.recording_kind(name))
+    return {
+        name: ViewJob(
+            ViewKind.RECORDING, _source(item, name), views.name_from("recording", item.facts[name].md5)
+        )
+        for name in files
+    }
+
+
+def _source(item: PublishedItem, name: str) -> Source:
+    return Source(name, item.facts[name].md5)
+
+
+def _scan(item: PublishedItem, part: Part, settings: BuilderSettings) -> PageSource | None:
+    if not (chosen := _images(item, part)):
+        return None
+    best, jpeg = _source(item, chosen[0]), _source(item, chosen[1]) if chosen[1] else None
+    view = views.scan_name(best.md5, jpeg.md5 if jpeg else "")
+    text = item.facts[part.text] if part.text and item.texts.get(part.text, "").strip() else None
+    markup = _markup(item, part, best.name) if text else ""
+    ocr = views.ocr_name(best.md5) if text and not markup and settings.ocr else ""
+    job = ViewJob(ViewKind.SCAN, best, view, ocr, jpeg, _master(item, best.name))
+    boxes = item.facts[markup].md5 if markup else ocr
+    words = views.name_from("words", view, boxes, text.md5) if text and boxes else ""
+    return PageSource(part.label, part, job, words, markup)
+
+
+def _images(item: PublishedItem, part: Part) -> tuple[str, str] | None:
+    """Return the page's largest served JPEG or JPEG 2000, and the JPEG that it must agree with, if any.
+
+    A vendor may redact only the JPEG that readers see. The master is never used: it is not what is served.
+    """
+    jpeg = part.jpeg
+    served = [
+        name for name in part.files if is_image(name) and names.extension(name) in (".jp2", *names.JPEGS)
+    ]
+    if not served:
+        return None
+    # Whatever was supplied beside our own JPEG 2000 is the vendor's choice of what to show.
+    supplied = [name for name in served if name != jpeg and not item.facts[name].source]
+    best = max(supplied or served, key=lambda name: (item.facts[name].width, name != jpeg))
+    if jpeg and not item.facts[jpeg].source and item.facts[jpeg].width >= item.facts[best].width:
+        return jpeg, ""
+    return best, jpeg if jpeg and jpeg != best and not item.facts[jpeg].source else ""
+
+
+def _master(item: PublishedItem, image: str) -> tuple[str, str] | None:
+    name = item.facts[image].source
+    if name in item.stored.files:
+        return "resources", name
+    archived = item.stored.with_masters.get(name)
+    return ("archive", f"{archived.deposit}/{name}") if archived and archived.deposit else None
+
+
+def _markup(item: PublishedItem, part: Part, image: str) -> str:
+    """Return the page's ALTO or hOCR: that from which its text was made, if there are several."""
+    beside = [
+        name for name in (*part.files, *item.stored.groups.on_page(stem_of(image))) if name in item.facts
+    ]
+    found = [name for name in beside if item.facts[name].is_ocr_markup or name.lower().endswith(names.ALTO)]
+    found = [name for name in found if not item.facts[name].is_blank]
+    source = item.facts[part.text].source if part.text else ""
+    return source if source in found else next(iter(found), "")
+
+
+def _is_pdf(item: PublishedItem, name: str) -> bool:
+    return names.extension(name) == ".pdf" and item.facts[name].pages > 0
+
+
+def _page_as_pdf(item: PublishedItem, part: Part, settings: BuilderSettings) -> PageSource:
+    """A page that has no image may be a PDF."""
+    name = part.first(lambda one: _is_pdf(item, one) and item.facts[one].pages == 1)
+    return PageSource(part.label, part, _pdf_job(item, name, 0, settings) if name else None)
+
+
+def _documents(item: PublishedItem) -> dict[str, str]:
+    """Return the labels of the PDFs that get pages. One about as long as the scans is the same book."""
+    # Withdrawn scans count too, or withdrawing them would bring out the PDF's copies.
+    scans = sum(any(map(is_image, page.files)) for page in item.stored.pages)
+    seen = {item.facts[name].md5 for page in item.pages for name in page.files if item.facts[name].pages == 1}
+    labels = {}
+    for part in (*item.downloads, *item.pages):
+        for name in (one for one in part.files if _is_pdf(item, one)):
+            if (facts := item.facts[name]).md5 not in seen and scans < facts.pages / 2:
+                seen.add(facts.md5)
+                labels[name] = part.label or names.stem(name)
+    return labels
+
+
+def _pdf_job(item: PublishedItem, name: str, index: int, settings: BuilderSettings) -> ViewJob:
+    its_text = item.names.get(text_of_pdf(name))
+    text = _source(item, its_text) if its_text in item.texts and its_text else None
+    facts = item.facts[name]
+    ocr = views.ocr_name(facts.md5, index) if text and settings.ocr and index in facts.scanned else ""
+    view = views.name_from("pdf", facts.md5, index, text.md5 if text else "")
+    return ViewJob(ViewKind.PDF_PAGE, _source(item, name), view, ocr, page=index, text=text)
