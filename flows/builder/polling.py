@@ -27,6 +27,7 @@ from tasks.builder.gate import rescreening
 from tasks.builder.identifiers import Key
 from tasks.builder.idle import find_idle
 from tasks.builder.intake.claiming import claim_ready, next_batch
+from tasks.builder.intake.dfg.assigning import ExportAssigner
 from tasks.builder.intake.moving import Mover
 from tasks.builder.intake.processing import ClaimedPackage, in_processing
 from tasks.builder.intake.sheets.taking import BatchTaker
@@ -176,7 +177,7 @@ class _Poll:
             self._site.catch_up(taker.closed)
         for place, fault in self._half_moved.items():
             summary.fail(place, fault)
-        return claimed
+        return ExportAssigner(self._library, self._catalogue, summary).assign_all(claimed, self._half_moved)
 
     def _load_all(self, packages: list[ClaimedPackage]) -> list[Key]:
         loaded: list[Key] = []

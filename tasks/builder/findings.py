@@ -115,6 +115,26 @@ LISTED_FILE_MISSING = _fails(
     "The METS lists a file that the package lacks.",
     "Add the file, take it out of the METS, or mark the package PARTIAL.",
 )
+IMAGES_NOT_DELIVERED = _fails(
+    "IMAGES_NOT_DELIVERED",
+    "The METS has pages whose images are not in the package. Nothing is fetched from an address.",
+    "Export it with its images, or put them in its folder under the names that their addresses end in.",
+)
+WORK_IN_DOUBT = _fails(
+    "WORK_IN_DOUBT",
+    "An export has an item's identifier, but does not seem to be of the same work.",
+    "If it is that item, name its folder BIBID_VID. If it is not, give it an identifier of its own.",
+)
+ANCHOR_ALONE = _fails(
+    "ANCHOR_ALONE",
+    "The METS is an anchor: it describes a work in several volumes, and has no pages.",
+    "Put a copy of it beside the METS in each volume's folder, and deliver those folders.",
+)
+NOT_AN_EXPORT = _fails(
+    "NOT_AN_EXPORT",
+    "The METS is Kitodo's or Goobi's working file, which has no MODS description.",
+    "Export the process as METS/MODS, and deliver that with the images.",
+)
 FILE_DIFFERS = _fails(
     "FILE_DIFFERS",
     "A file's size or checksum is not the one in the METS.",
@@ -184,6 +204,11 @@ POSSIBLE_SSN = _holds(
     "Read each match with `stackroom builder show ITEM`. Replace or withdraw the page, or run"
     " `stackroom builder set ITEM --clear-ssn`.",
 )
+EMPTY_PAGES = _holds(
+    "EMPTY_PAGES",
+    "Pages have no image, or only an address elsewhere, from which nothing is fetched.",
+    "Deliver the item again with its images, or run `stackroom builder set ITEM --accept EMPTY_PAGES`.",
+)
 PAGES_UNREAD = _holds(
     "PAGES_UNREAD",
     "Pages have not been read yet, so they were not screened for Social Security numbers.",
@@ -242,6 +267,16 @@ NOT_SHOWN = _warns(
     "NOT_SHOWN",
     "A delivered file is kept, but is neither a page nor a download.",
     "To offer it, list it in the METS under a structMap of the type other.",
+)
+NOT_IN_THE_METS = _warns(
+    "NOT_IN_THE_METS",
+    "An export has files that its METS does not list. They are kept, and not shown.",
+    "If one is a page or a download, add it in Kitodo or Goobi and export the work again.",
+)
+FILES_LEFT_OUT = _warns(
+    "FILES_LEFT_OUT",
+    "An export lacks files that its METS lists, and was loaded from the others.",
+    "If they were meant to come, deliver the whole export again.",
 )
 TEXT_ENCODING = _warns(
     "TEXT_ENCODING",

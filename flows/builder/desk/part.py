@@ -34,6 +34,7 @@ class BuilderDesk(DeskPart):
     codes = {
         findings.POSSIBLE_SSN.code: "a possible Social Security number",
         findings.RESTRICTED.code: "a restriction on access",
+        findings.EMPTY_PAGES.code: "pages with no image",
         findings.PAGES_UNREAD.code: "pages not yet read",
         findings.FILE_UNREAD.code: "a file that could not be read",
         findings.SUSPECT_IMAGE.code: "an image that may be damaged",

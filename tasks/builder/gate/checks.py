@@ -7,6 +7,8 @@ from tasks.builder import findings, names
 from tasks.builder.derivatives.making import pdfs_awaiting_ocr
 from tasks.builder.files.groups import Groups, is_image, stem_of
 from tasks.builder.files.inventory import InventoryEntry
+from tasks.builder.mets import dfg
+from tasks.builder.mets.contents import labels_in, linked_chapters
 from tasks.builder.mets.description import ItemDescription
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.restrictions import quoted, restrictions
@@ -52,6 +54,7 @@ def matches_in_metadata(mets: Mets, marc: bytes, files: Mapping[str, InventoryEn
     shown = [value for values in ItemDescription(mets).fields.values() for value in values]
     shown += [ItemDescription(mets).title, *(label for label, _ in ItemDescription(mets).serial)]
     shown += [text for part in parts for text in (part.label, part.division, *part.files, *part.links)]
+    shown += labels_in(linked_chapters(mets))
     shown += [subfield.text or "" for subfield in parse_xml(marc).iter("{*}subfield")]
     return sorted({match for text in set(shown) for match in matches_in_context(text)})
 
@@ -79,6 +82,20 @@ def numbers_in_files(item: ItemToPublish) -> Iterator[Problem]:
             if is_image(name):
                 detail = "Its metadata, or an earlier text of its page, held one. Look at the image."
             yield Problem(findings.POSSIBLE_SSN, (name, *sorted(others)), detail, item.files[name].md5)
+
+
+def pages_without_images(item: ItemToPublish) -> Iterator[Problem]:
+    """Yield one problem for the pages that would be empty, since their images are elsewhere or never came."""
+    needs_images = dfg.is_in_profile(item.mets)
+    empty = [
+        str(number)
+        for number, page in enumerate(parts_of(item.mets, FileNames(item.files)), 1)
+        if (needs_images or any(names.is_page_image(link.partition("?")[0]) for link in page.links))
+        and all(map(item.groups.is_text, page.files))
+    ]
+    if empty:
+        detail = f"Pages with no image: {names.listing(empty)}."
+        yield Problem(findings.EMPTY_PAGES, (item.mets_name,), detail, digest(empty))
 
 
 def unread_pages(item: ItemToPublish) -> Iterator[Problem]:
@@ -139,6 +156,7 @@ CHECKS: tuple[Check[ItemToPublish], ...] = (
     restricted_by_metadata,
     numbers_in_metadata,
     numbers_in_files,
+    pages_without_images,
     unread_pages,
     unread_files,
     suspect_images,

@@ -21,6 +21,7 @@ from tasks.common.errors import Fault
 from tasks.common.findings import Finding
 from tasks.common.processes.batches import attempt
 from tasks.common.storage import Entry, Location
+from tasks.common.storage.base import DELIVERING
 from tasks.common.storage.markers import walk_source
 
 
@@ -121,7 +122,7 @@ class InboundListing:
 def list_inbound(folder: InboundFolder, readiness: Readiness, settle_seconds: float) -> InboundListing:
     """List an inbound folder, and sort its packages into those that may be taken and those that must wait."""
     closed: dict[str, PermissionError] = {}
-    files = walk_source(folder.inbound, on_closed=closed.__setitem__)
+    files = _delivered(walk_source(folder.inbound, on_closed=closed.__setitem__))
     deliveries, strays = find_deliveries(files)
     batches, strays = find_batches(files, deliveries, list(closed))
     above = checksum_files(batches, strays) if deliveries and folder.rules.perform_checksum else []
@@ -161,6 +162,12 @@ def list_inbound(folder: InboundFolder, readiness: Readiness, settle_seconds: fl
         batches,
         ready_batches,
     )
+
+
+def _delivered(files: list[Entry]) -> list[Entry]:
+    """The files, less the folders that another pipeline has yet to finish."""
+    unfinished = {file.relative.partition("/")[0] for file in files if file.name == DELIVERING}
+    return [file for file in files if file.relative.partition("/")[0] not in unfinished]
 
 
 def _growing(files: Iterable[Entry], settle_seconds: float) -> set[str]:

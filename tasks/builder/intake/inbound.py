@@ -15,6 +15,7 @@ from tasks.builder.identifiers import key_in_path, parse_key
 from tasks.builder.intake.checksums import bags, lists
 from tasks.builder.intake.checksums.batches import BatchChecksums, may_state_checksums
 from tasks.builder.intake.checksums.stated import Checksum
+from tasks.builder.intake.dfg.finding import keeps_its_folder_whole, take_loose_exports
 from tasks.builder.library import FORMAT, InboundFolder, refuse_newer
 from tasks.builder.mets.document import Mets, PackageClass
 from tasks.builder.xml_files import read_xml
@@ -86,12 +87,15 @@ def _search(root: Sequence[str], files: Sequence[Entry]) -> Iterator[Delivery]:
             elif not names.is_junk(first):
                 own.append(file)
         key = key_in_path([*root, *path]) if path else None
-        if path and _is_package(path, bool(key), own, files):
-            is_described = bool(key) or any(map(_may_be_mets, files))
+        is_export = not key and bool(path) and keeps_its_folder_whole(own) and not _has_items(path, files)
+        if is_export or (path and _is_package(path, bool(key), own, files)):
+            is_described = bool(key) or is_export or any(map(_may_be_mets, files))
             if is_described or not (is_in_a_batch or any(names.is_sheet(file.name) for file in files)):
                 yield Delivery("/".join(path), str(key or path[-1]), tuple(files), is_described=is_described)
                 continue
         is_in_a_batch = is_in_a_batch or any(names.is_sheet(file.name) for file in own)
+        exported = {} if path else take_loose_exports(own, below)
+        yield from (Delivery("", name, tuple(its)) for name, its in exported.items())
         for file in [] if path else own:
             loose = re.fullmatch(r"([^.].*?)(\.mets(\.xml)?|\.xml)", file.name, re.IGNORECASE)
             may_be_for_a_row = loose and is_in_a_batch and not (_may_be_mets(file) or key_in_path([loose[1]]))

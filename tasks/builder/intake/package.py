@@ -9,6 +9,7 @@ from tasks.builder.files.examining import FileToExamine
 from tasks.builder.identifiers import Key
 from tasks.builder.intake.checksums import bags, premis
 from tasks.builder.intake.checksums.stated import StatedChecksums
+from tasks.builder.intake.dfg.records import WorkRecord
 from tasks.builder.intake.moving import listing
 from tasks.builder.intake.refusals import is_report
 from tasks.builder.intake.sheets.records import RowChange, RowRecord
@@ -45,6 +46,8 @@ class Package:
     lacks_metadata: bool = False
     row: RowRecord | None = None
     row_change: RowChange | None = None
+    work: WorkRecord | None = None
+    """What an export is of, if that is all there is to know its item by."""
 
     @property
     def has_changed(self) -> bool:

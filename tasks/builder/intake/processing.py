@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tasks.builder.identifiers import FIRST_VID, parse_key
+from tasks.builder.identifiers import FIRST_VID, Key, parse_key
 from tasks.builder.library import InboundFolder
+from tasks.common.findings import Finding
 from tasks.common.storage import LocalLocation, Location
 from tasks.common.storage.base import OUR_FOLDERS
 from tasks.common.storage.transfer import DUPLICATE
@@ -26,10 +27,12 @@ def delivered_name(folder_name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class ClaimedPackage:
-    """A package in processing."""
+    """A package in processing. An export with no BibID is assigned a `key`, or else `faults`."""
 
     folder: InboundFolder
     folder_name: str
+    key: Key | None = None
+    faults: tuple[Finding, ...] = ()
 
     def __str__(self) -> str:
         return self.folder_name
@@ -41,8 +44,8 @@ class ClaimedPackage:
 
     @property
     def item(self) -> str:
-        """The item that its name says it is for, or else that name."""
-        return str(parse_key(self.name) or parse_key(f"{self.name}_{FIRST_VID}") or self.name)
+        """The item that it was assigned or that its name says it is for, or else that name."""
+        return str(self.key or parse_key(self.name) or parse_key(f"{self.name}_{FIRST_VID}") or self.name)
 
     @property
     def location(self) -> Location:

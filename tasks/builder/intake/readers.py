@@ -13,6 +13,8 @@ from tasks.builder import findings, names
 from tasks.builder.identifiers import BIBID, FIRST_VID, VID, Key, parse_key
 from tasks.builder.intake.checksums import bags, verifying
 from tasks.builder.intake.checksums.stated import StatedChecksums
+from tasks.builder.intake.dfg.finding import Export, find_export, has_bibid
+from tasks.builder.intake.dfg.reading import read_export
 from tasks.builder.intake.moving import listing
 from tasks.builder.intake.package import Package, delivered_files
 from tasks.builder.intake.sheets.packages import describe_by_row
@@ -51,6 +53,11 @@ class DeliveredFolder:
         if len(own) == 1 and names.folded(own[0]) == names.folded(f"{self.name}.xml"):
             files[f"{self.name}.mets.xml"] = files.pop(own[0])
         return files
+
+    @cached_property
+    def export(self) -> Export | None:
+        """Its METS files, if it is an export of Kitodo or Goobi."""
+        return find_export(self.item_files)
 
     def new_package(self) -> Package:
         """Return a package of these files, with the faults of their names, for a reader to complete."""
@@ -100,6 +107,21 @@ class BagReader(PackageReader):
         return _read(replace(folder, payload=bags.payload_folder(folder.files)))
 
 
+class DfgReader(PackageReader):
+    """Takes an export of Kitodo or Goobi: a METS in the DFG-Viewer's profile, under any name."""
+
+    def takes(self, folder: DeliveredFolder) -> bool:
+        return folder.export is not None
+
+    def read(self, folder: DeliveredFolder) -> Package:
+        assert folder.export
+        package = folder.new_package()
+        read_export(package, folder.export, folder.schemas)
+        if package.mets and has_bibid(package.mets, package.name):
+            _identify(package, package.mets, folder.has_later_volumes)
+        return package
+
+
 class MetsReader(PackageReader):
     """Takes a folder with a METS, even a misnamed one, whose restrictions must not be passed over."""
 
@@ -138,7 +160,13 @@ class PlainFolderReader(PackageReader):
         return replace(folder.new_package(), lacks_metadata=True)
 
 
-READERS: tuple[PackageReader, ...] = (RowReader(), BagReader(), MetsReader(), PlainFolderReader())
+READERS: tuple[PackageReader, ...] = (
+    RowReader(),
+    BagReader(),
+    DfgReader(),
+    MetsReader(),
+    PlainFolderReader(),
+)
 """The first that takes a folder reads it."""
 
 
@@ -176,6 +204,12 @@ def _read_mets(package: Package, schemas: Location | None, has_later_volumes: Ca
             found.append(
                 findings.UNSAFE_PATH.about(name, f"It lists {file.href}, which is outside the package.")
             )
+    _identify(package, mets, has_later_volumes)
+
+
+def _identify(package: Package, mets: Mets, has_later_volumes: Callable[[str], bool]) -> None:
+    """Give a package the BibID and VID of its METS, if its folder's name agrees."""
+    name, found = package.mets_name, package.findings
     bibid, vid = mets.identity
     if not BIBID.fullmatch(bibid):
         found.append(findings.BAD_IDENTIFIER.about(name, f"{bibid!r:.60} is not a BibID."))

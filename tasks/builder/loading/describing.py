@@ -14,6 +14,7 @@ from tasks.builder.gate.checks import CHECKS, ItemToPublish
 from tasks.builder.identifiers import Key
 from tasks.builder.intake.sheets.records import RowChange
 from tasks.builder.marc import marc_collection
+from tasks.builder.mets import dfg
 from tasks.builder.mets.access import Access
 from tasks.builder.mets.alignment import Alignment, main_thumbnail, unlist
 from tasks.builder.mets.description import ItemDescription
@@ -60,9 +61,11 @@ def write_records(
     """Bring `mets` into line with the files, complete `volume` from both, and have the gate judge them."""
     files = {**archived, **present}
     identify(mets, volume.key)
+    dfg.arrange(mets)
     # In this order, so that a page keeps its place when all its files are replaced.
     Alignment(mets, files, changed, labels).carry_out(settings.never_downloads)
     unlist(mets, gone)
+    dfg.drop_dead_links(mets)
     groups = Groups(files, listed_pages(mets, files))
     volume.withdrawn = brought_up_to_date(volume.withdrawn, files, groups)
     shown = present.keys() - hidden_files(volume.withdrawn)

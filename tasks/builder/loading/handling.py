@@ -31,6 +31,7 @@ from tasks.builder.loading.load import load_item, save, unsaved_outcome
 from tasks.builder.loading.outcome import Outcome
 from tasks.builder.mets.document import PackageClass
 from tasks.builder.mets.rewriting import new_mets
+from tasks.builder.settings import InboundRules
 from tasks.common.errors import Fault, StackroomError
 from tasks.common.findings import Finding
 from tasks.common.text import plural, printable
@@ -81,6 +82,8 @@ class Handler:
             claimed.location, claimed.name, self._library.schemas, self._catalogue.has_later_volumes
         )
         rules = claimed.folder.rules
+        if package.work:
+            rules = _as_assigned(package, claimed)
         if (
             package.lacks_metadata
             and not package.key
@@ -307,6 +310,17 @@ class Handler:
         found = [findings.NEEDS_ATTENTION.about(key, edit.volume.attention), *taken_off]
         found += tell_of_faults(self._settings, f"{key.did} needs attention", faults)
         return HandlingResult(str(key), REFUSED, kind, key, found)
+
+
+def _as_assigned(package: Package, claimed: ClaimedPackage) -> InboundRules:
+    """Give an export the item that it was assigned. Return its folder's rules, less those on its name."""
+    package.key = claimed.key
+    package.findings += claimed.faults
+    allowed = tuple(rows.rules_for(claimed.folder.rules).bibid_prefixes)
+    if claimed.key and allowed and not claimed.key.bibid.startswith(allowed):
+        message = f"It is {claimed.key}, and this folder allows {', '.join(allowed)}."
+        package.findings.append(findings.PREFIX_NOT_ALLOWED.about(package.name, message))
+    return claimed.folder.rules.model_copy(update={"bibid_prefixes": []})
 
 
 def _taken_off_if_unscreened(volume: Volume, why: str) -> list[Finding]:

@@ -63,10 +63,13 @@ def _is_internal(element: Element) -> bool:
 
 
 class ItemDescription:
-    """The title, names, subjects and other metadata of an item, read from its METS."""
+    """The title, names, subjects and other metadata of an item, read from its METS.
 
-    def __init__(self, mets: Mets) -> None:
-        self.mets, self.mods = mets, mods_of(mets)
+    `mods` is the record to read in place of the item's own, such as a chapter's.
+    """
+
+    def __init__(self, mets: Mets, mods: Element | None = None) -> None:
+        self.mets, self.mods = mets, mods_of(mets) if mods is None else mods
 
     def elements(self, path: str) -> list[Element]:
         """Return the elements at a path below `mods`, given with no prefixes, less those for staff alone."""

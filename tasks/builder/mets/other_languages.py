@@ -9,6 +9,7 @@ _CLOSED = (
     r"gesperrt\w*|sperr(frist|vermerk)\w*|schutzfrist bis|(streng )?vertraulich\w*"
     r"|unter verschluss|lesesaal\w*"
     r"|(zugang|zugriff)s?(be|ein)schrank\w*|nicht (offentlich|einsehbar|zuganglich)|dienstgebrauch"
+    r"|kein (\w+ )?zug(ang|riff)|nicht frei (zuganglich|verfugbar)|lese(platz|terminal)\w*|moving ?wall"
     r"|vertrouwelijk\w*|(niet|beperkt) (openbaar|toegankelijk|raadpleegbaar)|(studie|lees)zaal|gesloten tot"
     r"|confidentiel\w*|incommunicable|non (communicable|consultable)|communicable (a partir|en|apres)"
     r"|salle de lecture|(sur|par) derogation|sous scelles|sur place"
@@ -27,7 +28,8 @@ _ACCESS = (
     r"|hozzafer\w+)"
 )
 _LIMITED = (
-    r"(nur|ausschlie\w+|\w*(be|einge)schrankt\w*|genehmigung|alleen|uitsluitend|beperkt\w*|toestemming"
+    r"(nur|ausschlie\w+|\w*(be|einge)schrankt\w*|genehmigung|autorisierung|anmeldung|registrierung|antrag"
+    r"|alleen|uitsluitend|beperkt\w*|toestemming"
     r"|restreinte?|reservee?|limitee?|interdite?|uniquement|seulement|autorisation|restringid[oa]|restrit[oa]"
     r"|reservad[oa]|limitad[oa]|solo|solamente|unicamente|apenas|somente|autoriza(cion|cao)|riservat[oa]"
     r"|limitat[oa]|autorizzazione|endast|kun|bare|begr\w{1,2}ns\w+|rajoitettu|vain|tylko|wyłacznie"

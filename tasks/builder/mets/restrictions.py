@@ -6,9 +6,10 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from tasks.builder import names
+from tasks.builder.mets.dfg import DV
 from tasks.builder.mets.document import HREF, Mets
 from tasks.builder.mets.openings import last_day
-from tasks.builder.mets.wording import is_only_of_rights, means_closed, means_open, words_of
+from tasks.builder.mets.wording import is_only_of_rights, is_open_licence, means_closed, means_open, words_of
 from tasks.builder.xml_files import attribute, local_name
 from tasks.common.dates import parse_date
 from tasks.common.formats.safe_xml import Element, text_of
@@ -19,6 +20,7 @@ _LONGEST_QUOTATION = 300
 _NO_EMBARGO = ("", "no", "false", "0", "n a")
 _NOTHING = ("", "n a", "unknown", "undetermined")
 _NOTE_ON_ACCESS = re.compile("access(?!ion|ib|or)|embargo|^(restrict(ed|ions?))+(note)?$")
+_FIELD_ON_ACCESS = re.compile("access(?!ion|ib|or)|restrict|licen[cs]e|termsofuse|zug(ang|riff)")
 _CLOSED_UNTIL = re.compile(r"(closed|sealed|embargoed|restricted) (until|to)\b", re.IGNORECASE)
 _SHOWING = re.compile("dissemin|publi|display|distribut|access|view|^$")
 _NO_RESTRICTION = re.compile(r"allow(ed)?|permit(ted)?|n a")
@@ -62,6 +64,7 @@ def restrictions(mets: Mets) -> list[str]:
     """Return the wording of each statement that a person must read before the item is public."""
     found = [
         *_conditions(mets),
+        *_viewer_rights(mets),
         *_notes(mets),
         *_undated(mets),
         *_marc_notes(mets),
@@ -92,12 +95,29 @@ def _conditions(mets: Mets) -> Iterator[str]:
         kind = _letters(attribute(element, "type") or attribute(element, "displayLabel"))
         is_on_access = element in on_access or re.search("access|embargo|^restrict(ed|ions?)$", kind)
         wording = f"{text} {address}".strip()
-        if is_on_access and wording and not means_open(text or address):
+        if is_on_access and wording and not (means_open(text or address) or is_open_licence(text or address)):
             yield wording
         elif not (len(element) or "holder" in attribute(element, "qualifier")):
             yield from _unless_of_rights(wording)
         elif local_name(element).lower() != "rights":  # PREMIS has one with parts
             yield from _if_closing(wording)
+
+
+def _viewer_rights(mets: Mets) -> Iterator[str]:
+    """The DFG-Viewer's `dv:rights`, and the fields in which Goobi and Kitodo keep an access licence.
+
+    The licence "reserved" is only a notice of copyright.
+    """
+    for rights in mets.root.iter(f"{{{DV}}}rights"):
+        for part in rights.iterchildren("{*}*"):
+            name, wording = local_name(part).lower(), text_of(part)
+            if name in ("license", "licence") and wording.lower() != "reserved":
+                yield from _unless_of_rights(wording)
+            elif not name.startswith(("owner", "aggregator", "sponsor")):
+                yield from _if_closing(wording)
+    for field in mets.root.iter("{*}metadata"):
+        if _FIELD_ON_ACCESS.search(_letters(field.get("name", ""))):
+            yield from _unless_of_rights(text_of(field))
 
 
 def _notes(mets: Mets) -> Iterator[str]:

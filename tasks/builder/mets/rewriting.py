@@ -12,6 +12,7 @@ from tasks.builder.mets.document import (
     ID_REFERENCES,
     METS,
     PREFIXES,
+    XLINK,
     Mets,
     add,
     find,
@@ -154,7 +155,7 @@ def _rename_clashes(sections: Sequence[Element], taken: set[str]) -> None:
             renamed[identifier] = _unused(identifier, used)
             element.set("ID", renamed[identifier])
     for element in elements:
-        for name in (*ID_REFERENCES, "fileid"):
+        for name in (*ID_REFERENCES, "fileid", f"{{{XLINK}}}from", f"{{{XLINK}}}to"):
             if value := element.get(name):
                 element.set(name, " ".join(renamed.get(one, one) for one in value.split()))
 

@@ -10,7 +10,8 @@ _OPEN_ADDRESSES = re.compile(
 _OPEN_PHRASES = re.compile(
     r"\b(no (known |special )?(access )?(restrictions?|embargo)|not (restricted|embargoed)|none"
     r"|without (any )?restrictions?|unrestricted|open|openaccess|openly|public|publicly|free|freely"
-    r"|frei|keine (zugangs)?(be|ein)schränkung(en)?|libre|abierto|aberto|vrij|openbaar)\b"
+    r"|frei(er)?|offen(er)?|öffentlich|gemeinfrei|un(be|einge)schränkt(er)?"
+    r"|(keine|ohne) (zug(ang|riff)s)?(be|ein)schränkung(en)?|libre|abierto|aberto|vrij|openbaar)\b"
 )
 # With these alone around it, an open phrase means what it says. Any other word may qualify it.
 _PLAIN_WORDS = frozenset(
@@ -18,8 +19,15 @@ _PLAIN_WORDS = frozenset(
     a access accessible all and anyone apply are available be collection collections digital document domain
     everyone for general has have in is it item items known material materials of on online papers record
     records research researchers resource the there these this to use users viewing work world worldwide
-    accès acceso acesso toegankelijk verfügbar zugang zugänglich
+    accès acceso acesso toegankelijk verfügbar zugang zugänglich zugriff
     """.split()  # noqa: SIM905 - a list of words reads best as words
+)
+
+_OPEN_LICENCE = re.compile(
+    r"(pdm|public domain( mark| dedication)?|cc ?(0|zero)|cc by( nc)?( sa| nd)?|kein urheberrechtsschutz"
+    r"|creative commons( (attribution|namensnennung|non ?commercial|share ?alike|no ?derivatives))*"
+    r"|https? (www )?creativecommons org (publicdomain (mark|zero)|licenses by( nc)?( sa| nd)?))"
+    r"( [0-9] [0-9])?( (international|universal|deed|legalcode|de|en|licen[cs]e|lizenz))*"
 )
 
 _READERS = (
@@ -57,7 +65,7 @@ _CLOSING = re.compile(
     r"|(?<!no )(log ?in|sign ?in|password|authentication) (is )?required|dark archive|(be|is|are) withheld"
     r"|protected (by|under) (ferpa|hipaa)|culturally (sensitive|restricted)|secret sacred"
     r"|(men|women|initiates|u of \w+|university( \w+){0,3}) only$)\b"
-    r"|c (14cb|16ec|f1cf)\b"
+    r"|c (14cb|16ec|f1cf)\b|\blizenzen rv ez\b"
 )
 _PURPOSES = (
     r"(private|personal|individual|study|scholarship|scholarly|research|teaching|education(al)?|academic|fair"
@@ -100,6 +108,11 @@ def means_open(wording: str) -> bool:
     return count > 0 and set(rest.split()) <= _PLAIN_WORDS
 
 
+def is_open_licence(wording: str) -> bool:
+    """Return whether a statement is only the name or address of a Creative Commons licence or mark."""
+    return bool(_OPEN_LICENCE.fullmatch(words_of(wording)))
+
+
 def words_of(text: str) -> str:
     """Return a text in lower case, without its punctuation."""
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
@@ -120,6 +133,7 @@ def is_only_of_rights(wording: str) -> bool:
 def _is_of_rights(sentence: str) -> bool:
     words = words_of(sentence)
     is_marked = speaks_of_copyright(sentence) or "(c)" in sentence.lower()
+    is_marked = is_marked or is_open_licence(sentence)
     return is_marked or bool(_OF_RIGHTS.search(words) or _TO_ALL.search(words)) or means_open(sentence)
 
 

@@ -7,7 +7,7 @@ from tasks.builder import names
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files.inventory import read_inventory
 from tasks.builder.files.resource_folder import StoredItem, UnusableFolderError
-from tasks.builder.mets.contents import Chapter, chapters_of
+from tasks.builder.mets.contents import Chapter, chapters_of, linked_chapters, still_shown
 from tasks.builder.mets.description import ItemDescription
 from tasks.builder.mets.document import is_url
 from tasks.builder.mets.structure import FileNames, Part
@@ -76,7 +76,9 @@ class PublishedItem:
     @cached_property
     def chapters(self) -> list[Chapter]:
         """Its table of contents, without the chapters whose pages are all withdrawn."""
-        return chapters_of(self.pages)
+        pairs = enumerate(zip(self.stored.pages, self.pages, strict=True), 1)
+        withdrawn = {number for number, (page, left) in pairs if page.files and not left.files}
+        return still_shown(linked_chapters(self.mets) or chapters_of(self.pages), withdrawn)
 
     @cached_property
     def downloads(self) -> list[Part]:

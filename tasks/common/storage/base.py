@@ -15,6 +15,8 @@ STAGING = ".staging"
 LOCKS = "locks"
 RECORDS = ".stackroom"
 OUR_FOLDERS = (STAGING, RECORDS)
+DELIVERING = ".stackroom-delivering"
+"""A file that shows its folder to be incomplete, while one pipeline delivers to another."""
 CHUNK_BYTES = 1 << 20
 
 NameFilter = Callable[[str], bool]

@@ -36,7 +36,7 @@ class RowRecord(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         """Where it came from, for people."""
-        return f"{self.sheet}, row {self.row} ({self.path or self.get('identifier') or self.item})"
+        return f"{self.sheet}, row {self.row} ({self.path or self.get('identifier') or self.item:.120})"
 
     def get(self, name: str) -> str:
         """Return a field's cell, or an empty string."""

@@ -1,6 +1,6 @@
-"""Which rows have become which items.
+"""Which rows, and which exports of Kitodo or Goobi, have become which items.
 
-Each item keeps its own row, so the register only saves reading them all. What it lacks is found again there.
+Each item keeps its own record, so the register only saves reading them all. What it lacks is found there.
 It has digests and no words, so that a purged item leaves none behind.
 """
 
@@ -17,6 +17,7 @@ from tasks.builder.catalogue import Catalogue
 from tasks.builder.catalogue.volume import Volume
 from tasks.builder.files.inventory import read_inventory
 from tasks.builder.identifiers import BIBID, FIRST_VID, Key, parse_key
+from tasks.builder.intake.dfg.records import WorkRecord, read_work
 from tasks.builder.intake.moving import THREADS
 from tasks.builder.intake.processing import delivered_name, packages_in
 from tasks.builder.intake.sheets.paths import as_excel_saves, without_extension
@@ -32,6 +33,8 @@ from tasks.common.text import digest
 
 FORMAT = 1
 _DIGEST_LENGTH, _LAST_VID = 16, 99_999
+_OF_A_ROW = ("identifier", "path", "stem", "likeness", "serial")
+_ANY_PLACE = "*"
 
 
 class Marks(msgspec.Struct, frozen=True, array_like=True):
@@ -42,6 +45,8 @@ class Marks(msgspec.Struct, frozen=True, array_like=True):
     stem: str = ""
     likeness: str = ""
     serial: str = ""
+    work: tuple[str, ...] = ()
+    """Those of an export, which has no others but `serial`."""
 
     @classmethod
     def of(cls, record: RowRecord) -> "Marks":
@@ -50,7 +55,38 @@ class Marks(msgspec.Struct, frozen=True, array_like=True):
         stem = as_excel_saves(without_extension(path))
         likeness = f"{posixpath.basename(stem)}\n{plain(record.get('title'))}\n{record.get('date')}"
         texts = (identifier_of(record), path, stem, likeness, plain(record.get("serial")))
-        return cls(*(text and digest(text)[:_DIGEST_LENGTH] for text in texts))
+        return cls(
+            **{name: text and _mark(text) for name, text in zip(_OF_A_ROW, texts, strict=True)}, work=()
+        )
+
+    @classmethod
+    def of_work(cls, record: WorkRecord) -> "Marks":
+        """Return the marks of an export."""
+        marks = (*_of_identifiers(record, record.place, _ANY_PLACE), *cls.of_scans(record))
+        return cls(serial=record.series and _mark("series", record.series), work=tuple(sorted(marks)))
+
+    @staticmethod
+    def of_scans(record: WorkRecord) -> list[str]:
+        """Return the marks of an export's pages."""
+        return list(map(_mark, record.scans))
+
+    @staticmethod
+    def sought_by(record: WorkRecord) -> list[str]:
+        """Return the marks of the exports that share an identifier with this one, and may be the same.
+
+        All of a newspaper's issues may share one, so those of other days are not looked at.
+        """
+        places = (record.place, "") if record.place and record.scans else (_ANY_PLACE,)
+        return _of_identifiers(record, *places)
+
+
+def _mark(*texts: str) -> str:
+    return digest(*texts)[:_DIGEST_LENGTH]
+
+
+def _of_identifiers(record: WorkRecord, *places: str) -> list[str]:
+    pairs = ((scheme, text) for scheme, texts in record.identifiers.items() for text in texts)
+    return [_mark(*pair, place) for pair in pairs for place in places]
 
 
 class _Stored(msgspec.Struct):
@@ -104,8 +140,8 @@ class Register:
             self._index(item, marks)
         present = {*catalogue.ids(), *map(str, self._waiting), *map(str, self._refused)}
         lacking = sorted(filter(None, map(parse_key, present - self._marks.keys())))
-        for key, record in zip(lacking, in_threads(self._record_of, lacking, THREADS), strict=True):
-            self.enter(key, record)
+        for key, marks in zip(lacking, in_threads(self._stored_marks, lacking, THREADS), strict=True):
+            self.enter_marks(key, marks)
         self._in_the_catalogue, self._new_bibids = catalogue.bibids(), set[str]()
         self._last_numbers: dict[str, int] = {}
         self._last_vids = dict.fromkeys(self._in_the_catalogue, 0)
@@ -120,13 +156,19 @@ class Register:
         return stored.items
 
     def _index(self, item: str, marks: Marks) -> None:
-        for name in Marks.__struct_fields__:
+        for name in _OF_A_ROW:
             if mark := getattr(marks, name):
                 self._items[name, mark][item] = None
+        for mark in marks.work:
+            self._items["work", mark][item] = None
 
-    def enter(self, key: Key, record: RowRecord | None) -> None:
-        """Note an item's newest row, or that it has none."""
-        if self._marks.get(str(key)) != (marks := Marks.of(record) if record else Marks()):
+    def enter(self, key: Key, record: RowRecord) -> None:
+        """Note an item's newest row."""
+        self.enter_marks(key, Marks.of(record))
+
+    def enter_marks(self, key: Key, marks: Marks) -> None:
+        """Note what an item can be found by."""
+        if self._marks.get(str(key)) != marks:
             self._marks[str(key)], self._has_changed = marks, True
             self._index(str(key), marks)
 
@@ -153,9 +195,20 @@ class Register:
             self._known[key] = self._look_up(key, self._catalogue.find(key))
         return self._known[key]
 
-    def _record_of(self, key: Key) -> RowRecord | None:
-        found = self._look_up(key, None)
-        return found.record if found else None
+    def with_work_mark(self, mark: str) -> list[Key]:
+        """Return the items whose exports have this mark."""
+        items = self._items.get(("work", mark), ())
+        return [Key(*item.split("_")) for item in items if mark in self._marks[item].work]
+
+    def work_of(self, key: Key) -> WorkRecord | None:
+        """Return the record of the export that made an item, even one that has been deleted."""
+        record = read_work(self._library.folder_of(key) / names.WORK)
+        return record or (read_work(self._deleted[key] / names.WORK) if key in self._deleted else None)
+
+    def _stored_marks(self, key: Key) -> Marks:
+        if found := self._look_up(key, None):
+            return Marks.of(found.record)
+        return Marks.of_work(work) if (work := self.work_of(key)) else Marks()
 
     def _look_up(self, key: Key, volume: Volume | None) -> KnownItem | None:
         folder = self._library.folder_of(key)

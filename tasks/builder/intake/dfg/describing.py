@@ -1,0 +1,201 @@
+"""Which work an export is of: its description, its identifiers, and the series that it is a volume of."""
+
+import copy
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lxml import etree
+
+from tasks.builder.intake.dfg.records import WorkRecord
+from tasks.builder.mets import dfg
+from tasks.builder.mets.description import ItemDescription
+from tasks.builder.mets.document import HREF, METS, Mets, add, find, find_all, first_text
+from tasks.builder.mets.rewriting import set_type
+from tasks.builder.xml_files import attribute
+from tasks.common.formats.safe_xml import Element, text_of
+
+_CALENDAR = ("newspaper", "year", "month", "day")
+_SERIES = ("multivolumework", "multivolume", "multipartwork", "periodical", *_CALENDAR)
+_PARTS = ("volume", "periodicalvolume", "issue", "year")
+_TYPES = {
+    "newspaper": "Newspaper",
+    "periodical": "Serial",
+    "map": "Map",
+    "photograph": "Photograph",
+    **dict.fromkeys(("monograph", "manuscript", "volume", "multivolumework", "multivolume"), "Book"),
+}
+_RESOLVER = re.compile(r"^(https?://)?((dx\.)?doi\.org/|hdl\.handle\.net/|.*?(?=urn:))?", re.IGNORECASE)
+_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_LICENCES = {"pdm": "Public Domain Mark 1.0", "cc0": "CC0 1.0", "reserved": "All rights reserved"}
+
+
+class Series(NamedTuple):
+    """A multi-volume work, periodical or newspaper. `identifier` is its record's, or its address."""
+
+    identifier: str
+    title: str
+
+
+def describe(mets: Mets, anchors: Iterable[Mets]) -> WorkRecord:
+    """Make the work's own div the top one and its MODS the first, and complete that from its anchors."""
+    anchors, path = list(anchors), _path_to_the_work(mets)
+    for anchor in anchors:
+        _inherit_rights(mets, anchor)
+    *above, division = path or [etree.Element(dfg.DIV)]
+    mods = _own_mods(mets, path)
+    series = _series(mets, mods, above, anchors)
+    day, number = _day([*above, division]), first_text(mods, "mods:part/mods:detail/mods:number")
+    _complete(mets, mods, [*above, division], series, day or number)
+    description = ItemDescription(mets, mods)
+    work = WorkRecord(
+        identifiers=_identifiers(mets, mods, division),
+        title=description.title,
+        owner=text_of(next(mets.root.iter(f"{{{dfg.DV}}}owner"), None)),
+        series=series.identifier or series.title if series else "",
+        place=f"{day} {number}".strip(),
+    )
+    if above and (structure := above[0].getparent()) is not None:
+        above[0].addprevious(division)
+        structure.remove(above[0])
+    for chapter in division.iter(dfg.DIV):
+        if attribute(chapter, "TYPE") == "page":
+            chapter.set("TYPE", "section")
+    return work
+
+
+def _kind(division: Element) -> str:
+    return re.sub("[^a-z]", "", attribute(division, "TYPE"))
+
+
+def _path_to_the_work(mets: Mets) -> list[Element]:
+    """The logical divs from the top to the work's own. Those above it stand for its series, year and day."""
+    if (top := dfg.top_division(mets, "logical")) is None:
+        return []
+    path = [top]
+    while find(path[-1], "METS:mptr") is not None or _kind(path[-1]) in _SERIES:
+        below = list(path[-1].iterchildren(dfg.DIV))
+        # The other volumes may be named too, each with a pointer to its own METS.
+        here = [one for one in below if find(one, "METS:mptr") is None or one.find(dfg.DIV) is not None]
+        is_whole = find(path[-1], "METS:mptr") is None and _kind(path[-1]) not in _CALENDAR
+        if len(here) != 1 or (is_whole and path[-1].get("DMDID") and _kind(here[0]) not in _PARTS):
+            break
+        path.append(here[0])
+    return path
+
+
+def _own_mods(mets: Mets, path: list[Element]) -> Element:
+    """Return the work's MODS, and put its section first. A day with several issues has their first one's."""
+    described = dfg.mods_by_section(mets)
+    divisions = path[-1:]
+    if path and _kind(path[-1]) in _CALENDAR:
+        divisions += [one for one in path[-1].iterdescendants(dfg.DIV) if _kind(one) == "issue"]
+    wanted = [key for one in divisions for key in one.get("DMDID", "").split()]
+    if not wanted:
+        # A section that no div claims can only be about the whole.
+        claimed = {key for one in mets.root.iter(dfg.DIV) for key in one.get("DMDID", "").split()}
+        wanted = [key for key in described if key not in claimed]
+    if (mods := next((described[key] for key in wanted if key in described), None)) is None:
+        wrap = add(mets.add_section("dmdSec", ID=mets.new_id("DMD")), "METS:mdWrap", MDTYPE="MODS")
+        mods = add(add(wrap, "METS:xmlData"), "mods:mods")
+    first, own = find_all(mets.root, "METS:dmdSec")[0], next(mods.iterancestors(f"{{{METS}}}dmdSec"))
+    if own is not first:
+        first.addprevious(own)
+    return mods
+
+
+def _inherit_rights(mets: Mets, anchor: Mets) -> None:
+    """What closes a work as a whole closes each of its volumes."""
+    statements = [*anchor.root.iter("{*}accessCondition"), *find_all(anchor.root, ".//METS:rightsMD/*")]
+    if statements:
+        section = add(mets.add_section("amdSec"), "METS:rightsMD", ID=mets.new_id("RIGHTS"))
+        data = add(add(section, "METS:mdWrap", MDTYPE="OTHER", OTHERMDTYPE="ANCHOR"), "METS:xmlData")
+        data.extend(map(copy.deepcopy, statements))
+        etree.strip_attributes(data, "ID")
+
+
+def _record_identifiers(mods: Element) -> list[tuple[str, str]]:
+    found = find_all(mods, "mods:recordInfo/mods:recordIdentifier")
+    return [(f"record:{attribute(one, 'source')}", text_of(one)) for one in found if text_of(one)]
+
+
+def _identifiers(mets: Mets, mods: Element, division: Element) -> dict[str, list[str]]:
+    """Only those of the digital copy: an ISBN, a shelf mark or a VD number may be another copy's too."""
+    typed = [(attribute(one, "type"), text_of(one)) for one in find_all(mods, "mods:identifier")]
+    typed += [
+        ("urn" if one.lower().startswith("urn:") else "purl", one)
+        for one in division.get("CONTENTIDS", "").split()
+    ]
+    pairs = _record_identifiers(mods)
+    for scheme, text in typed:
+        if scheme in ("urn", "doi", "handle", "purl") and (plain := _RESOLVER.sub("", text).rstrip("/")):
+            pairs.append((scheme, plain.lower() if scheme in ("urn", "doi") else plain))
+    if mets.object_id and not pairs:
+        pairs.append(("objid", mets.object_id))
+    found: dict[str, list[str]] = {}
+    for scheme, text in dict.fromkeys(pairs):
+        found.setdefault(scheme, []).append(text)
+    return found
+
+
+def _series(mets: Mets, mods: Element, above: list[Element], anchors: list[Mets]) -> Series | None:
+    if not above:
+        return None
+    described, hosts = dfg.mods_by_section(mets), find_all(mods, "mods:relatedItem[@type='host']")
+    whole = [described[key] for key in above[0].get("DMDID", "").split() if key in described]
+    whole += [one.mods for one in map(ItemDescription, anchors) if len(anchors) == 1]
+    identifiers = [":".join(pair) for one in (*hosts, *whole) for pair in _record_identifiers(one)]
+    identifiers += [one.get(HREF, "").strip() for one in find_all(above[0], "METS:mptr")]
+    titles = [ItemDescription(mets, one).title for one in (*hosts, *whole)] + [_label(above[0])]
+    return Series(next(filter(None, identifiers), ""), next(filter(None, titles), ""))
+
+
+def _label(division: Element) -> str:
+    return " ".join(division.get("LABEL", "").split())
+
+
+def _day(path: list[Element]) -> str:
+    days = (one.get("ORDERLABEL", "").strip() for one in path if _kind(one) in ("day", "issue"))
+    return next((one for one in days if _DAY.fullmatch(one)), "")
+
+
+def _complete(mets: Mets, mods: Element, path: list[Element], series: Series | None, place: str) -> None:
+    """A volume often has a number and no title, and an issue only its day in a calendar."""
+    description = ItemDescription(mets, mods)
+    if _DAY.fullmatch(place) and not description.date.startswith(place):
+        mods.insert(0, origin := add(mods, "mods:originInfo"))
+        add(origin, "mods:dateIssued", place, encoding="iso8601")
+    if not description.title:
+        own = _label(path[-1])
+        whole = series.title if series and series.title not in own else ""
+        when = place or ("" if own else description.date)
+        parts = [whole, when if when not in own else "", own] if series else [own]
+        if title := ", ".join(filter(None, parts)):
+            add(add(mods, "mods:titleInfo"), "mods:title", title)
+    if series and series.title:
+        _name_the_series(mods, series.title, place)
+    kind = next(filter(None, (_TYPES.get(_kind(one)) for one in path)), "")
+    if kind and not (
+        description.extension("Type") or (kind == "Book" and description.value("typeOfResource"))
+    ):
+        set_type(mets, kind)
+    _state_the_licence(mets, mods)
+
+
+def _name_the_series(mods: Element, title: str, place: str) -> None:
+    """It comes before any other series, such as a collection that the library has put the volume in."""
+    mods.insert(0, series := add(mods, "mods:relatedItem", type="series"))
+    add(add(series, "mods:titleInfo"), "mods:title", title)
+    for level in filter(None, place.split("-") if _DAY.fullmatch(place) else [place]):
+        add(add(add(series, "mods:part"), "mods:detail"), "mods:number", level)
+
+
+def _state_the_licence(mets: Mets, mods: Element) -> None:
+    """The item's page shows the MODS alone."""
+    licence = text_of(next(mets.root.iter(f"{{{dfg.DV}}}license"), None))
+    if licence and not any("use" in attribute(one, "type") for one in find_all(mods, "mods:accessCondition")):
+        if licence.lower().startswith("cc-by"):
+            licence = f"CC {licence[3:].upper()}"
+        add(
+            mods, "mods:accessCondition", _LICENCES.get(licence.lower(), licence), type="use and reproduction"
+        )

@@ -1,0 +1,42 @@
+"""What an item keeps of the export that made it, so that the work is known when it comes again."""
+
+import msgspec
+
+from tasks.builder.library import refuse_newer
+from tasks.common.storage import Location
+
+FORMAT = 1
+
+
+class WorkRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """Which work an export is of."""
+
+    format: int = FORMAT
+    identifiers: dict[str, list[str]]
+    """By scheme: urn, doi, handle, purl, objid, or `record:` and the source of a recordIdentifier."""
+    title: str
+    owner: str
+    series: str
+    """The identifier, or else the title, of the work that it is a volume or an issue of."""
+    place: str
+    """Its number or day in that series."""
+    scans: list[str] = []
+    """The MD5s of a few of its pages."""
+
+    def to_json(self) -> bytes:
+        """Return it as it is stored."""
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def read_work(file: Location) -> WorkRecord | None:
+    """Read a work's record. None if there is none, or it is damaged."""
+    try:
+        data = file.read_bytes()
+        refuse_newer(file, msgspec.json.decode(data, type=_Header).format, FORMAT)
+        return msgspec.json.decode(data, type=WorkRecord)
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        return None
