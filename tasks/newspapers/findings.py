@@ -261,3 +261,13 @@ SHEET_ERROR = FindingKind(
 SHEET_WARNING = FindingKind(
     "SHEET_WARNING", "A spreadsheet row is probably not what was meant.", "Correct the row."
 )
+NOT_HANDED_OVER = FindingKind(
+    "NOT_HANDED_OVER",
+    "A filed SIP was not handed to the builder, since it is damaged, gone or not marked as ingested.",
+    "Restore it. If it was changed on purpose, run `stackroom newspapers rebuild-record --accept-changes`.",
+)
+KEPT_CLOSED = FindingKind(
+    "KEPT_CLOSED",
+    "An issue is closed in the builder, since the spreadsheet does not plainly open it.",
+    "Correct the row. The next run of `hand_over` follows it.",
+)

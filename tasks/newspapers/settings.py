@@ -11,6 +11,7 @@ from tasks.common.settings.section import Names, Section
 from tasks.common.text import printable, suggestion
 
 MARKER = "ready-for-ingestion-FOLDER-COMPLETED"
+LONGEST_EMBARGO = 100_000
 _COLLECTION = r"^[\w.-]{1,64}$"
 # Each publisher has a subfolder of these, since its files can be read only by its own scheme.
 _DIVIDED = ("sorted", "review")
@@ -21,6 +22,10 @@ def _can_be_a_marker(name: str) -> str:
     if is_taken or not re.fullmatch(r"\w[\w.-]{0,99}", name, re.ASCII):
         raise ValueError("give a file's name of letters, digits, dots and dashes, other than done or content")
     return name
+
+
+def _as_text(ids: object) -> object:
+    return [str(one) for one in ids] if isinstance(ids, list) else str(ids)
 
 
 Marker = Annotated[str, AfterValidator(_can_be_a_marker)]
@@ -96,6 +101,11 @@ class NewspaperSettings(PipelineSettings):
     file_cron: str = "0 22 * * *"
     run_days: int | None = Field(default=None, ge=1, le=36_500)
     move: bool = False
+    builder_inbound: str | None = None
+    builder_collection: str = "Newspapers"
+    embargo_days: int = Field(default=90, ge=0, le=LONGEST_EMBARGO)
+    open_policies: Annotated[Names, BeforeValidator(_as_text)] = []
+    language: str = ""
     publishers: dict[Annotated[str, Field(pattern=r"^\w[\w.]{0,63}$")], PublisherSettings] = {}
 
     def each_publisher(self) -> dict[str, Self]:
@@ -133,6 +143,9 @@ class NewspaperSettings(PipelineSettings):
         return next(
             (one for one in (*self.each_publisher().values(), self) if one.collection == collection), None
         )
+
+    def own_components(self) -> list[str]:
+        return ["tasks.newspapers.handing_over.component:hand_over_for"] if self.builder_inbound else []
 
     def marked_folders(self) -> list[tuple[str, str]]:
         publishers = self.each_publisher().values()

@@ -124,6 +124,10 @@ class PipelineSettings(Section):
         """Return the folders whose markers tell if the ledger is behind, each with its marker's name."""
         return []
 
+    def own_components(self) -> list[str]:
+        """Return `module:function` for each component that is turned on. The function takes the settings."""
+        return []
+
     def unaudited_files(self, component: str) -> str:
         """Return a note for a component that reads stored files, if these settings keep some from it."""
         return ""

@@ -35,6 +35,8 @@ class Trigger:
     """Let a success on an earlier revision satisfy `past_successful`."""
     stored_files: bool = False
     """Want only Items that have stored files, and want them again when those move or change."""
+    every_run: bool = False
+    """Want the Items in every run, whatever their events, and in that run until the function says `Later`."""
 
     def __post_init__(self) -> None:
         for name in _LISTS_OF_NAMES:

@@ -50,6 +50,9 @@ def load_components(settings: Settings) -> Registry:
         Registry(),
         {item.name: item for item in (fixity, delay_alert_for(settings.delay_alert))},
     )
+    for name in (name for table in settings.tables.values() for name in table.own_components()):
+        own = pkgutil.resolve_name(name)(settings)
+        found[own.name] = own
     for source, load in _sources(settings):
         try:
             for item in _components_in(load()):

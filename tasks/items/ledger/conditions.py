@@ -129,7 +129,7 @@ class Conditions:
             ~items.c.deleted,
             ~items.c.held,
             *(condition.holds for condition in self.scope()),
-            ~self.has_result(),
+            sa.true() if self._trigger.every_run else ~self.has_result(),
             self.are_met(),
             ~self._claim(claims.c.holder.is_not(None) | self._is_put_off() | declined),
         )

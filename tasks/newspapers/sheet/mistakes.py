@@ -14,6 +14,7 @@ from tasks.common.formats.worksheets import EXCEL_DIGITS
 from tasks.common.text import plural, printable, suggestion
 from tasks.newspapers.findings import SHEET_ERROR, SHEET_WARNING
 from tasks.newspapers.naming.scheme import NamingScheme, default_scheme
+from tasks.newspapers.sheet import opening
 from tasks.newspapers.sheet.identifiers import doubts
 from tasks.newspapers.sheet.numbering import numbering_mistakes
 from tasks.newspapers.sheet.rules import ProcessingType, Rule, contradictions
@@ -71,7 +72,7 @@ def _name(row: TitleRow) -> str:
 
 def unused_columns(table: Table) -> list[str]:
     """Return the names of the columns that nothing reads."""
-    used = set(map(column_key, [*_NEEDED, *_OPTIONAL, "Frequency"]))
+    used = set(map(column_key, [*_NEEDED, *_OPTIONAL, *opening.COLUMNS, "Frequency"]))
     named = ((name, column_key(name)) for name in table.columns if name.strip())
     return [name for name, key in named if key not in used and not _FOR_NUMBERING.fullmatch(key)]
 
@@ -151,6 +152,7 @@ def _warnings(row: TitleRow) -> Iterator[str]:
         if row[column] not in ("", "0", "1"):
             yield f"{column} is not 0 or 1, so it counts as 0."
     yield from numbering_mistakes(row)
+    yield from (f"{doubt}, so its issues stay closed." for doubt in opening.opening_of(row).doubts)
 
 
 def _code_warnings(row: TitleRow, scheme: NamingScheme) -> Iterator[str]:
