@@ -53,6 +53,10 @@ class Demo(ABC):
     def settings(self) -> PipelineSettings:
         """Return the table that the demo runs with."""
 
+    def sites(self) -> dict[str, str]:
+        """Return the commands that serve what it has published, by what they are for. They come last."""
+        return {}
+
     def folder_flags(self) -> dict[str, str]:
         """Return the flags with which `rebuild` finds an earlier demo's work."""
         return {}
@@ -93,6 +97,7 @@ def run_demo(directory: str) -> Summary:
         *(f"{what}: {command} {how}" for demo in demos for what, how in demo.next_steps.items()),
         how_to_look,
         f"Work through the review at http://127.0.0.1:{settings.desk.port}: {command} desk",
+        *(f"{what}: {command} {how}" for demo in demos for what, how in demo.sites().items()),
     ]
     return summary
 

@@ -18,9 +18,9 @@ from tasks.common.storage import Location
 _NEWSPAPER = "The Gull Point Packet"
 _INK, _PAPER = "#26201a", "#efe4c8"
 _DPI, _POINTS = 200, 72
-_WIDTH, _HEIGHT, _MARGIN, _COLUMN, _LETTERS = 450, 600, 24, 136, 28
+_WIDTH, _HEIGHT, _MARGIN, _COLUMN, _LETTERS = 450, 580, 24, 136, 28
 _STORIES = {
-    "Schooner on the bar": "The schooner Kittiwake, with timber for the new school, took the ground on the bar "
+    "Schooner on the bar": "The schooner Kittiwake, with timber for the new school, grounded on the bar "
     "on Tuesday in thick weather. The keeper at Gull Point heard her horn and roused the pilot, who put off "
     "in the whaleboat with five volunteers. Half the deck cargo was thrown overboard, and she floated on "
     "the evening tide. The master speaks warmly of the help that he was given, and asks that planks which "
@@ -53,9 +53,13 @@ def _printed(lines: Sequence[tuple[str, float, float, float, str]], rules: str) 
     pdf = pikepdf.new()
     page = pdf.add_blank_page(page_size=(_WIDTH, _HEIGHT))
     for face in {line[0] for line in lines}:
-        font = pikepdf.Dictionary(Type=pikepdf.Name.Font, Subtype=pikepdf.Name.Type1, BaseFont=pikepdf.Name(f"/{face}"))
+        font = pikepdf.Dictionary(
+            Type=pikepdf.Name.Font, Subtype=pikepdf.Name.Type1, BaseFont=pikepdf.Name(f"/{face}")
+        )
         page.add_resource(font, pikepdf.Name.Font, pikepdf.Name(f"/{face}"))
-    texts = (f"BT /{face} {size} Tf {x} {y} Td <{text.encode().hex()}> Tj ET" for face, size, x, y, text in lines)
+    texts = (
+        f"BT /{face} {size} Tf {x} {y} Td <{text.encode().hex()}> Tj ET" for face, size, x, y, text in lines
+    )
     page.Contents = pdf.make_stream(" ".join([*texts, rules]).encode())
     pdf.save(saved := io.BytesIO())
     with pypdfium2.PdfDocument(saved.getvalue()) as document:
@@ -98,14 +102,20 @@ def _chart() -> Image.Image:
         return 520 + 210 * math.sin(y / 190) + 60 * math.sin(y / 61) + 18 * math.sin(y / 17)
 
     for off, colour in ((190, "#bcd5d3"), (110, "#a9c9ca"), (45, "#98bdc1"), (0, "#e6d3a0")):
-        draw.polygon([(0, 0), *((shore(y) + off, y) for y in range(0, 1401, 4)), (0, 1400)], colour, "#5d6b66")
+        draw.polygon(
+            [(0, 0), *((shore(y) + off, y) for y in range(0, 1401, 4)), (0, 1400)], colour, "#5d6b66"
+        )
     for x, y in ((chance.randrange(1000, 1750), chance.randrange(330, 1350)) for _ in range(45)):
         if math.dist((x, y), (1450, 1050)) > 220:
             draw.text((x, y), str(x // 120 - 5), "#44565a", ImageFont.load_default(26))
     for point in range(16):
         angle, length = point * math.pi / 8, 60 + 60 * (point % 2 == 0) + 70 * (point % 4 == 0)
         corners = ((angle, length), (angle + math.pi / 2, 16), (angle - math.pi / 2, 16))
-        draw.polygon([(1450 + far * math.sin(way), 1050 - far * math.cos(way)) for way, far in corners], "#7b2d22", _INK)
+        draw.polygon(
+            [(1450 + far * math.sin(way), 1050 - far * math.cos(way)) for way, far in corners],
+            "#7b2d22",
+            _INK,
+        )
     draw.text((1010, 110), "Approaches to Gull Point", _INK, ImageFont.load_default(62))
     draw.text((1010, 200), "Soundings in fathoms", _INK, ImageFont.load_default(40))
     draw.text((90, 300), "Harbour Town", _INK, ImageFont.load_default(48))
@@ -115,7 +125,9 @@ def _chart() -> Image.Image:
 
 def _lighthouse() -> Image.Image:
     chance = random.Random(2)
-    picture = ImageOps.colorize(Image.linear_gradient("L").resize((1000, 1400)), "#35587a", "#f6cf9c", whitepoint=170)
+    picture = ImageOps.colorize(
+        Image.linear_gradient("L").resize((1000, 1400)), "#35587a", "#f6cf9c", whitepoint=170
+    )
     draw = ImageDraw.Draw(picture, "RGBA")
     draw.polygon([(600, 385), (0, 250), (0, 480)], "#fff3c060")
     draw.rectangle((0, 940, 1000, 1400), "#27475c")
@@ -138,7 +150,9 @@ def _scanned(picture: Image.Image) -> bytes:
     stains = Image.frombytes("L", (9, 12), bytes(random.Random(3).choices(range(238, 256), k=108)))
     stains = stains.resize(picture.size, Image.Resampling.BICUBIC).filter(ImageFilter.BoxBlur(2))
     coded = io.BytesIO()
-    ImageChops.multiply(coloured, stains.convert("RGB")).save(coded, "TIFF", compression="tiff_lzw", dpi=(_DPI, _DPI))
+    ImageChops.multiply(coloured, stains.convert("RGB")).save(
+        coded, "TIFF", compression="tiff_lzw", dpi=(_DPI, _DPI)
+    )
     return coded.getvalue()
 
 
@@ -155,6 +169,8 @@ def write_batch(inbound: Location, with_text: bool = False) -> None:
         if with_text:
             files[f"{day}/1.txt"] = "\n\n".join(_STORIES.values()).encode()
         title = f"{_NEWSPAPER}, {day.day} {day:%B %Y}"
-        rows.append((str(day), title, "", str(day), "Harbours; Shipping", "newspaper", "Newspapers", _NEWSPAPER))
+        rows.append(
+            (str(day), title, "", str(day), "Harbours; Shipping", "newspaper", "Newspapers", _NEWSPAPER)
+        )
     csv.writer(sheet := io.StringIO()).writerows(rows)
     deliver(inbound, "scans", {**files, "metadata.csv": sheet.getvalue().encode()})

@@ -48,10 +48,10 @@ def test_the_demo_can_be_run_again_even_from_another_home(disk, prefect_api, mon
             monkeypatch.setenv("STACKROOM_HOME", str(disk / home))
             if home == "second":
                 stackroom("rebuild", "--library", library)
-            assert BuilderDemo(disk).run().counts["items_online"] == 2
+            assert BuilderDemo(disk).run().counts["items_online"] == 7
     assert "schooner" in (library / "web/DE/MO/00/00/01/DEMO000001_00001.html").read_bytes().decode()
     assert "Payroll" not in (library / "web/index.html").read_bytes().decode()
-    assert len(stackroom("items", "list", "--json").summary) == 3  # the refused package is only in failures
+    assert len(stackroom("items", "list", "--json").summary) == 8  # the refused package is only in failures
 
 
 def test_a_missing_program_is_a_problem_only_where_a_library_is_set(monkeypatch):

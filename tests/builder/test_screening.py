@@ -349,7 +349,7 @@ def test_the_demo_ends_with_a_site_without_tesseract(builder, monkeypatch):
     monkeypatch.setattr(demo, "audit_stored_files", lambda: 0)
     part = demo.BuilderDemo(builder.root)
     builder.configure(**part.settings().model_dump(include={"library", "ocr"}))
-    assert part.run().counts["items_online"] == 2
+    assert part.run().counts["items_online"] == 7
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tasks.builder.identifiers import key_of
 from tests.support.browser import accessibility_findings
 from tests.support.builder import ONE, TWO, coded, jpeg
+from tests.support.servers import wait_until
 from tests.support.site import served
 
 SIZE, WORD = (2500, 3301), (2200, 3100, 200, 40)
@@ -28,7 +29,9 @@ def newsprint():
 
 @pytest.fixture
 def site(builder):
-    builder.configure(base_url="https://example.org/old/maps/", jp2_layers=1, colour="gold", accent_colour="pink")
+    builder.configure(
+        base_url="https://example.org/old/maps/", jp2_layers=1, colour="gold", accent_colour="pink"
+    )
     files = {"1.jpg": jpeg(1), "2.tif": newsprint(), "2.alto.xml": ALTO.format(*SIZE, *WORD).encode()}
     mods = {"genre": "newspaper", "originInfo/dateIssued": "1896-03-07", "subject/topic": "Ships"}
     builder.deliver(ONE, files | {"3.jpg": jpeg(3)}, "The Packet", aggregations=["NEWS"], mods=mods)
@@ -49,10 +52,11 @@ def watched(browser, site, **options):
     return page, faults
 
 
-def colour_under(page, mark):
+def is_blue_under(page, mark):
     box = mark.bounding_box()
     shot = Image.open(io.BytesIO(page.screenshot(style=".match { display: none }")))
-    return shot.getpixel((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2))[:3]
+    red, _, blue, *_ = shot.getpixel((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2))
+    return red < 60 and blue > 200
 
 
 def test_a_search_leads_to_the_word_on_its_page_which_zooms_and_turns(browser, site):
@@ -66,17 +70,20 @@ def test_a_search_leads_to_the_word_on_its_page_which_zooms_and_turns(browser, s
 
     with page.expect_response(re.compile(r"/2048,3072,452,229/452,229/0/default.jpg")):
         page.get_by_role("button", name="Next", exact=True).click()
-        page.locator(".viewer").press("+")
-    page.wait_for_load_state("networkidle")
-    page.wait_for_timeout(600)  # tiles fade in
-    red, _, blue = colour_under(page, mark)
-    assert (mark.bounding_box()["width"] > 4 * whole, red < 60, blue > 200) == (True, True, True)
+    wait_until(lambda: is_blue_under(page, mark), 30)
+    legible = mark.bounding_box()
+    page.mouse.move(legible["x"], legible["y"])
+    page.mouse.wheel(0, -120)
+    wait_until(lambda: mark.bounding_box()["width"] > 1.2 * legible["width"] > 2.4 * whole, 30)
 
+    page.locator(".viewer").focus()
     page.keyboard.press("ArrowRight")
     assert page.url.endswith("#page-2")
     page.keyboard.press("PageDown")
     expect(page.locator(".strip [aria-current]")).to_have_attribute("href", "#page-3")
-    page.keyboard.press("ArrowLeft")
+    before = page.locator(".leaflet-image-layer").bounding_box()["width"]
+    page.keyboard.press("+")
+    wait_until(lambda: page.locator(".leaflet-image-layer").bounding_box()["width"] > 1.2 * before, 30)
     page.locator(".strip a").first.click()
     assert (page.url, faults) == (f"{site}{key_of(ONE).page}?q=schooner#page-1", [])
 
@@ -89,7 +96,10 @@ def test_every_kind_of_page_suits_a_phone_and_a_screen_reader(browser, site):
     for number, path in enumerate([*paths, f"{key_of(ONE).page}?q=schooner#page-2"]):
         page.emulate_media(color_scheme="dark" if number % 2 else "light")
         page.goto(site + path, wait_until="networkidle")
-        assert (accessibility_findings(page), page.evaluate("document.documentElement.scrollWidth")) == ([], 360), path
+        assert (accessibility_findings(page), page.evaluate("document.documentElement.scrollWidth")) == (
+            [],
+            360,
+        ), path
 
     touch, box = page.context.new_cdp_session(page), page.locator(".viewer").bounding_box()
     middle = box["y"] + box["height"] / 2

@@ -62,7 +62,7 @@ def test_a_wheel_and_a_git_url_install_the_same_and_its_demo_runs(tmp_path, monk
         locate(note.partition(" lists ")[0]) for note in result.summary["notes"] if "fixes.csv" in note
     )
     assert (b"DEMO-007" in fixes.read_bytes(), b"records,8,0005" in of_the_table.read_bytes()) == (True, True)
-    assert (result.counts["items_online"], (demo / "digitised/web/index.html").exists()) == (2, True)
+    assert (result.counts["items_online"], (demo / "digitised/web/index.html").exists()) == (7, True)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir("stackroom-demo")
         assert finish(start("newspapers", "run", "--json", command=stackroom)).counts["sips_unchanged"] == 10

@@ -17,6 +17,11 @@ class PageImage {
     this.layers = L.layerGroup().addTo(this.map);
     this.marks = [];
     new ResizeObserver(() => this.#resize()).observe(element);
+    // Someone who is scrolling past must not be caught: with the whole page shown, the wheel only zooms in.
+    element.addEventListener("wheel", (event) => {
+      const isPassing = event.deltaY > 0 || element.getBoundingClientRect().top < 0;
+      if (this.isWhole && isPassing && !event.ctrlKey) event.stopImmediatePropagation();
+    }, { capture: true, passive: true });
   }
 
   // `page` has its `width` and `height`, and `tiles` with their `side`, or an `image`, or only a `label`.
@@ -59,7 +64,8 @@ class PageImage {
     const across = this.page.width / measured.width;
     const down = this.page.height / measured.height;
     this.marks = boxes.map(([left, top, width, height]) => {
-      const box = PageImage.#box(left * across, top * down, width * across, height * down);
+      const rim = Math.min(width, height) / 5;
+      const box = PageImage.#box((left - rim) * across, (top - rim) * down, (width + 2 * rim) * across, (height + 2 * rim) * down);
       return L.rectangle(box, { className: "match", interactive: false }).addTo(this.layers);
     });
   }
@@ -67,7 +73,7 @@ class PageImage {
   // Moves to a mark, and zooms until its word can be read.
   showMark(index) {
     const box = this.marks[index].getBounds();
-    const legible = Math.log2(20 / Math.max(1, box.getNorth() - box.getSouth()));
+    const legible = Math.log2(28 / Math.max(1, box.getNorth() - box.getSouth()));
     this.map.setView(box.getCenter(), Math.max(legible, this.map.getZoom()), { animate: false });
   }
 
@@ -95,8 +101,7 @@ class PageImage {
         [image.style.width, image.style.height] = region.map((length) => `${length / scale / shrink + 0.5}px`);
         image.onload = () => done(null, tile);
         image.onerror = (error) => done(error, tile);
-        const path = isAll ? `full/${scale === 1 ? "max" : size}` : `${left},${top},${region}/${size}`;
-        image.src = `${tiles}/${path}/0/default.jpg`;
+        image.src = `${tiles}/${isAll ? "full" : [left, top, region]}/${size}/0/default.jpg`;
         return tile;
       },
     });

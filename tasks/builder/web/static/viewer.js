@@ -24,7 +24,7 @@ class Viewer {
     this.#setQuery(new URLSearchParams(location.search).get("q") ?? "");
     const asked = this.#indexOf(location.hash);
     this.#show(asked ?? this.found[0] ?? 0);
-    if (asked !== undefined) addEventListener("load", () => reader.scrollIntoView({ block: "nearest" }));
+    if (asked !== undefined) addEventListener("load", () => reader.scrollIntoView({ block: "end" }));
   }
 
   #name(page, index) {
