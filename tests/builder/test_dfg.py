@@ -12,6 +12,7 @@ from tasks.builder.mets.contents import labels_in, linked_chapters, still_shown
 from tasks.builder.mets.description import ItemDescription
 from tasks.builder.mets.document import Mets
 from tasks.builder.mets.restrictions import restrictions
+from tasks.builder.mets.structure import FileNames, parts_of
 from tasks.builder.xml_files import parse_xml
 from tests.support.builder import ONE, SAMPLES, codes, contents, jpeg, needs, printed, schema, tiff
 from tests.support.commands import stackroom
@@ -175,6 +176,21 @@ def test_check_verifies_even_the_copies_that_are_not_shown(disk):
 )
 def test_a_folder_without_one_usable_mets_says_so(disk, files, code):
     assert [one.code for one in read(disk, files | each("DEFAULT/{}.jpg")).findings] == [code]
+
+
+def test_check_takes_a_folder_of_exports_as_a_poll_would(disk):
+    for name in ("a", "b"):
+        read(disk, {f"{name}.xml": export(), **each(name + "_media/{}.jpg")})
+    read(disk, {"mets.xml": export(), **each("DEFAULT/{}.jpg", pages=(1, 2))}, "process/c")
+    rows = stackroom("builder", "check", disk / "process", "--json", status=1).summary["rows"]
+    results = {row["package"]: row["result"] for row in rows}
+    assert results == {"a": "ready to deliver", "b": "ready to deliver", "c": "would be refused"}
+
+
+def test_pages_that_were_born_as_pdfs_keep_their_order(disk):
+    package = read(disk, {"x.xml": export({"PRESENTATION": "file:///m/{}.pdf"}), **each("x_media/{}.pdf")})
+    downloads = parts_of(package.mets, FileNames(package.files), downloads=True)
+    assert ([one.files for one in downloads], package.findings) == ([("1.pdf",), ("2.pdf",), ("3.pdf",)], [])
 
 
 def condition(wording, kind="restriction on access"):

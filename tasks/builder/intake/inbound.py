@@ -42,6 +42,8 @@ class Delivery:
     excerpt: bytes = b""
     is_described: bool = True
     """Whether it has a METS or an item's name. Any other folder may be one that a sheet has yet to name."""
+    is_export: bool = False
+    """Whether it is from Kitodo or Goobi."""
 
     @property
     def changed(self) -> float:
@@ -91,11 +93,14 @@ def _search(root: Sequence[str], files: Sequence[Entry]) -> Iterator[Delivery]:
         if is_export or (path and _is_package(path, bool(key), own, files)):
             is_described = bool(key) or is_export or any(map(_may_be_mets, files))
             if is_described or not (is_in_a_batch or any(names.is_sheet(file.name) for file in files)):
-                yield Delivery("/".join(path), str(key or path[-1]), tuple(files), is_described=is_described)
+                name = str(key or path[-1])
+                yield Delivery(
+                    "/".join(path), name, tuple(files), is_described=is_described, is_export=is_export
+                )
                 continue
         is_in_a_batch = is_in_a_batch or any(names.is_sheet(file.name) for file in own)
         exported = {} if path else take_loose_exports(own, below)
-        yield from (Delivery("", name, tuple(its)) for name, its in exported.items())
+        yield from (Delivery("", name, tuple(its), is_export=True) for name, its in exported.items())
         for file in [] if path else own:
             loose = re.fullmatch(r"([^.].*?)(\.mets(\.xml)?|\.xml)", file.name, re.IGNORECASE)
             may_be_for_a_row = loose and is_in_a_batch and not (_may_be_mets(file) or key_in_path([loose[1]]))
@@ -141,6 +146,8 @@ class FoundPackage(NamedTuple):
     location: Location
     checksums: Sequence[Checksum] = ()
     faults: Sequence[Finding] = ()
+    files: Sequence[Entry] = ()
+    """Its files, if it shares its `location` with other packages."""
 
 
 def packages_at(place: Location) -> list[FoundPackage]:
@@ -151,14 +158,26 @@ def packages_at(place: Location) -> list[FoundPackage]:
     found, strays = find_deliveries(files := place.walk(), root)
     key = key_in_path(root)
     is_named_for_an_item = any(parse_key(one.name) or one.path.isdecimal() for one in found)
-    if key or not is_named_for_an_item or not all(map(may_state_checksums, strays)):
+    has_exports = any(one.is_export for one in found) and not _is_one_export(found, files)
+    if key or not (has_exports or (is_named_for_an_item and all(map(may_state_checksums, strays)))):
         return [FoundPackage(str(key or place.name), place)] if found or strays else []
     batch = BatchChecksums(files, strays)
-    places = [place / one.path if one.path else one.files[0].location for one in found]
     return [
-        FoundPackage(one.name, at, batch.about(one.path), batch.above(one.path))
-        for one, at in zip(found, places, strict=True)
+        FoundPackage(one.name, place, files=one.files)
+        if one.is_export and not one.path
+        else FoundPackage(
+            one.name,
+            place / one.path if one.path else one.files[0].location,
+            batch.about(one.path),
+            batch.above(one.path),
+        )
+        for one in found
     ]
+
+
+def _is_one_export(found: Sequence[Delivery], files: Sequence[Entry]) -> bool:
+    loose = [one for one in found if one.is_export and not one.path]
+    return len(loose) < 2 and keeps_its_folder_whole(file for file in files if "/" not in file.relative)
 
 
 class Readiness:

@@ -18,7 +18,7 @@ def check_before_delivery(
 ) -> tuple[Package, list[Finding]]:
     """Return a package with all its faults and warnings. Every image is decoded."""
     name = found.name
-    package = read_package(found.location, name, schemas)
+    package = read_package(found.location, name, schemas, only=found.files)
     package.stated.checksums.extend(found.checksums)
     package.stated.faults.extend(found.faults)
     if package.lacks_metadata and package.key:

@@ -4,7 +4,7 @@ To accept another kind, write a `PackageReader` and put it in `READERS`.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -175,9 +175,15 @@ def read_package(
     name: str,
     schemas: Location | None = None,
     has_later_volumes: Callable[[str], bool] = lambda bibid: False,
+    only: Sequence[Entry] = (),
 ) -> Package:
-    """Read a delivery with the reader that takes it. `location` is a folder, or a METS that stands alone."""
-    files = delivered_files(location, name)
+    """Read a delivery with the reader that takes it.
+
+    `location` is a folder, or a METS that stands alone. The delivery may be `only` some of its files.
+    """
+    files = {one.relative: one for one in only if not names.is_junk(one.name)} or delivered_files(
+        location, name
+    )
     stated = verifying.read_checksums(files)
     return _read(DeliveredFolder(name, location, files, stated, schemas, has_later_volumes))
 

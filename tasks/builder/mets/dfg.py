@@ -46,8 +46,7 @@ def arrange(mets: Mets) -> None:
     """Put the pages in their ORDER, and give pages and chapters the LABEL that they are shown with."""
     if not is_in_profile(mets) or (sequence := top_division(mets, "physical")) is None:
         return
-    for parent in list(sequence.iter(DIV)):
-        _sort(parent)
+    put_in_order(sequence)
     _label_pages(list(mets.leaves()))
     work, described = top_division(mets, "logical"), mods_by_section(mets)
     for chapter in () if work is None else work.iterdescendants(DIV):
@@ -71,10 +70,12 @@ def drop_dead_links(mets: Mets) -> None:
             remove(links)
 
 
-def _sort(parent: Element) -> None:
-    divisions = list(parent.iterchildren(DIV))
-    if all(re.fullmatch(r"\s*[0-9]{1,9}\s*", one.get("ORDER", "")) for one in divisions):
-        parent.extend(sorted(divisions, key=lambda one: int(one.get("ORDER", ""))))
+def put_in_order(sequence: Element) -> None:
+    """Sort the divs in each div by their ORDER, if they all have one."""
+    for parent in list(sequence.iter(DIV)):
+        divisions = list(parent.iterchildren(DIV))
+        if all(re.fullmatch(r"\s*[0-9]{1,9}\s*", one.get("ORDER", "")) for one in divisions):
+            parent.extend(sorted(divisions, key=lambda one: int(one.get("ORDER", ""))))
 
 
 def _label_pages(pages: list[Element]) -> None:

@@ -95,7 +95,9 @@ def _conditions(mets: Mets) -> Iterator[str]:
         kind = _letters(attribute(element, "type") or attribute(element, "displayLabel"))
         is_on_access = element in on_access or re.search("access|embargo|^restrict(ed|ions?)$", kind)
         wording = f"{text} {address}".strip()
-        if is_on_access and wording and not (means_open(text or address) or is_open_licence(text or address)):
+        if (
+            is_on_access and wording and not (means_open(text or address) or is_open_licence(text or address))
+        ) or means_closed(address):
             yield wording
         elif not (len(element) or "holder" in attribute(element, "qualifier")):
             yield from _unless_of_rights(wording)

@@ -46,7 +46,11 @@ def hand_over_for(settings: Settings) -> Component:
     newspapers, titles_at = NewspaperSettings.of(settings), cache(_titles)
     zone = settings.time_zone if "time_zone" in settings.model_fields_set else None
 
-    @component(Trigger(types=[TYPE], past_successful=[FILED], accept_older=True, every_run=True), name=NAME)
+    @component(
+        Trigger(types=[TYPE], past_successful=[FILED], accept_older=True, every_run=True),
+        name=NAME,
+        interval_seconds=900,
+    )
     def hand_over(item: Item, context: Context) -> Result | Later:
         """Hands filed issues to the builder, and opens or closes them as the spreadsheet says."""
         own, issue = newspapers.of_collection(item.id.partition("/")[0]), issue_of(item)

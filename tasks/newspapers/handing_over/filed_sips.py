@@ -48,7 +48,7 @@ def sips_by_identifier(item: Item) -> dict[str, list[str]]:
             is_numbered = (number := re.fullmatch(r"(.+)(-[0-9]+)", name)) and number[1] in item.files
             tail = number[2] if number and is_numbered else ""
             if named["type"].startswith("supplement"):
-                # One paper may have several, which the MMSID at the end of the name tells apart.
+                # One paper may have several, which only the rest of the name tells apart.
                 tail = f"/{named['tail']}"
             part = "_".join(filter(None, named.group("type", "edition"))) + tail
         found[f"{item.id}/{part}"].append(name)

@@ -17,7 +17,9 @@ from tasks.common.storage import Entry, Location
 
 _HEAD = 16_384
 _FIRST_ELEMENT = re.compile(r"<(?:[\w.-]+:)?([\w.-]+)[\s/>]")
-_BESIDE_ITS_METS = re.compile(r"(.+)_(media|master|tif|jpg|jp2|alto|txt|ocr|xml|pdf|src)")
+_BESIDE_ITS_METS = re.compile(
+    r"(.+)_(media|master|tif|jpg|jp2|alto|txt|ocr|xml|pdf|src|wc|mix|cms|ugc|altocrowd|txtcrowd|downloadimages)"
+)
 _COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
 
 

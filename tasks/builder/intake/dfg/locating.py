@@ -63,10 +63,15 @@ class DeliveredFiles:
         for path in dict.fromkeys([path_in(href), unquote(path_in(href))]):
             parts = tuple(one for one in names.folded(path).split("/") if one not in ("", "."))[-64:]
             for start in range(len(parts)):
-                if found := self._by_ending.get(parts[start:]):
-                    whole = [name for name in found if name.count("/") == len(parts) - start - 1]
-                    return Match(self.best(whole or found), len(parts) - start)
+                if parts[start:] in self._by_ending:
+                    return Match(self._ending_in(parts[start:]), len(parts) - start)
         return None
+
+    def _ending_in(self, parts: tuple[str, ...]) -> str:
+        """The file with just this path, or else the best that ends in it. It is chosen only once."""
+        found = self._by_ending[parts]
+        found[:] = [self.best([name for name in found if name.count("/") == len(parts) - 1] or found)]
+        return found[0]
 
     def of_page(self, path: str) -> list[str]:
         """Return the files that are named for the same page as this path, in any folder and format."""

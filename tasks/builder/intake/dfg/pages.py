@@ -31,7 +31,8 @@ class Page:
     listed: list[ListedFile]
     image: Chosen | None = None
     words: Chosen | None = None
-    recordings: list[Chosen] = field(default_factory=list)
+    downloads: list[Chosen] = field(default_factory=list)
+    """Its sound or video, or the PDF of a page that was born digital."""
 
     @property
     def listed_images(self) -> list[ListedFile]:
@@ -63,6 +64,7 @@ class PageChooser:
         listed = {file.element.get("ID", ""): file for file in mets.files()}
         sequence = dfg.top_division(mets, "physical")
         assert sequence is not None
+        dfg.put_in_order(sequence)
         self.pages = [
             Page(one, [listed[identifier] for identifier in file_ids(one) if identifier in listed])
             for one in sequence.iterdescendants(dfg.DIV)
@@ -118,7 +120,9 @@ class PageChooser:
         page.words = next((one for one in texts if self._is_alto(one.name)), None) or next(
             (one for one in texts if names.extension(one.name) in (".txt", ".hocr")), None
         )
-        page.recordings = [one for name, one in here.items() if names.recording_kind(name)]
+        page.downloads = [one for name, one in here.items() if names.recording_kind(name)]
+        if not page.listed_images:
+            page.downloads += [one for name, one in here.items() if names.extension(name) == ".pdf"][:1]
 
     def _is_alto(self, name: str) -> bool:
         may_be = names.extension(name) in (".xml", ".alto")

@@ -7,6 +7,7 @@ from tasks.builder.intake.dfg.describing import describe
 from tasks.builder.intake.dfg.finding import Export, has_bibid, is_internal
 from tasks.builder.intake.dfg.relisting import Relisting, aside
 from tasks.builder.intake.package import Package
+from tasks.builder.mets.restrictions import restrictions
 from tasks.builder.mets.rules import check_mets
 from tasks.common.findings import Finding
 from tasks.common.storage import Location
@@ -49,5 +50,11 @@ def _why_unusable(folder: str, export: Export) -> list[Finding]:
         fault = findings.SEVERAL_METS.about(folder, f"It has {names.listing(export.works)}.")
         return [replace(fault, remedy="Give each work a folder of its own, with its METS and its images.")]
     if not export.works:
-        return [findings.ANCHOR_ALONE.about(name) for name in export.anchors]
+        closing = (
+            "It is an anchor that may restrict access, and that holds only volumes which it lies beside."
+        )
+        return [
+            findings.ANCHOR_ALONE.about(name, closing if restrictions(anchor) else "")
+            for name, anchor in export.anchors.items()
+        ]
     return [findings.NOT_AN_EXPORT.about(name) for name, mets in export.works.items() if is_internal(mets)]

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
@@ -26,6 +26,7 @@ class Relisting:
         self._mets, self._mets_name, self._delivered, self._has_bibid = mets, mets_name, delivered, has_bibid
         self._chooser = PageChooser(mets, delivered)
         self._listed = mets.files()
+        self._pages_named = Counter(names.folded(page_name(page.source)) for page in self._chooser.pages)
         self._kept: set[Element] = set()
         self._names: dict[str, str] = {}
         self._stems: set[str] = set()
@@ -47,10 +48,10 @@ class Relisting:
         self._set_aside()
 
     def _downloads(self) -> list[Chosen]:
-        """The files of the whole work or of a chapter, such as its PDF, and a page's sound or video."""
+        """The files of the whole work or of a chapter, such as its PDF, and those that stand for a page."""
         paged = {one.element for page in self._chooser.pages for one in page.listed}
         pointed_to = {one.get("FILEID") for one in self._mets.root.iterfind("{*}structMap//*[@FILEID]")}
-        offered = [one for page in self._chooser.pages for one in page.recordings]
+        offered = [one for page in self._chooser.pages for one in page.downloads]
         for file in self._listed:
             name = self._chooser.found.get(key := file.element.get("ID", ""))
             is_offered = key in pointed_to or self._has_bibid or use_of(file).upper() == "DOWNLOAD"
@@ -62,7 +63,7 @@ class Relisting:
         pages = self._chooser.pages
         if self._mets.package_class is not PackageClass.COMPLETE:
             return
-        if missing := [page for page in pages if not (page.image or page.recordings)]:
+        if missing := [page for page in pages if not (page.image or page.downloads)]:
             first = missing[0]
             where = next((f"is at {one.href:.200}" for one in first.listed_images), "lists no image")
             message = (
@@ -88,7 +89,7 @@ class Relisting:
                 yield findings.FILES_LEFT_OUT.about(self._mets_name, f"The group {use:.40} lacks {hrefs}.")
 
     def _list_page(self, page: Page) -> None:
-        if page.recordings and not page.image:
+        if page.downloads and not page.image:
             remove(page.division)
             return
         page.division.set("TYPE", "page")
@@ -112,8 +113,9 @@ class Relisting:
         )
         if self._has_bibid and is_as_listed and names.page_stem(source) == names.folded(names.stem(source)):
             stem = names.stem(source)
-        else:
-            stem = page_name(source) or "page"
+        elif self._pages_named[names.folded(stem := page_name(source))] > 1 or not stem:
+            folders = source.split("/")[-3:-1]
+            stem = re.sub(r"\W+", "_", "_".join([*folders, stem or page.division.get("ID", "")]))[-100:]
         stem = next(one for one in names.lettered(stem) if names.folded(one) not in self._stems)
         self._stems.add(names.folded(stem))
         return stem
@@ -163,9 +165,8 @@ class Relisting:
     def _set_aside(self) -> None:
         chooser, strays = self._chooser, []
         listed = set(chooser.found.values())
-        paged = {names.folded(page_name(page.source)) for page in chooser.pages}
         for name in [name for name in self._delivered if name not in self._names]:
-            is_spare = name in listed or names.folded(page_name(name)) in paged
+            is_spare = name in listed or names.folded(page_name(name)) in self._pages_named
             if names.is_of_an_earlier_load(name) or (
                 self._has_bibid and not is_spare and names.folded(name) not in self._taken
             ):
