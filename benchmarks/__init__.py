@@ -13,6 +13,7 @@ PARTS = (
     "export_table",
     "builder",
     "builder_library",
+    "builder_search",
     "items",
     "preservation",
     "desk",

@@ -2,15 +2,25 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from benchmarks.measure import STACKROOM, Measured, clean_environment, in_turn, measure
 from benchmarks.table import Options, Row
 from tasks.builder import sample
+from tasks.builder.catalogue import Catalogue
+from tasks.builder.catalogue.schema import volumes
+from tasks.builder.catalogue.volume import Volume
 from tasks.builder.identifiers import Key
+from tasks.builder.library import find_library
+from tasks.builder.settings import BuilderSettings
+from tasks.builder.web.search.entries import PackedEntry, SearchEntry, Text, stamp_of
+from tasks.builder.web.search.index import SearchIndex
 from tasks.common.storage import locate
+from tasks.items.ledger import Ledger
+from tasks.items.ledger.database import Database
 
 AGGREGATIONS = 20
 _FIRST = Key("BE00000000", "00001")
@@ -45,33 +55,70 @@ def grow(ledger: Path, first: int, last: int) -> None:
             )
 
 
-def rows(root: Path, options: Options) -> Iterator[Row]:
-    environment = clean_environment(root / "home") | {"STACKROOM_BUILDER__OCR": "false"}
-    files, loads = {"1.tif": sample.scan("Benchmark", "One small page.", 600)}, 0
+class GrowingLibrary:
+    """A library with a ledger of its own. It has the items of its `loads`, and so many `copies`."""
 
-    def builder(*arguments: str) -> Measured:
+    def __init__(self, root: Path) -> None:
+        self._root, self._ledger, self.web = (
+            root / "library",
+            root / "home/ledger.sqlite",
+            root / "library/web",
+        )
+        self._environment = clean_environment(root / "home") | {"STACKROOM_BUILDER__OCR": "false"}
+        self.loads = self.copies = 0
+
+    def run(self, *arguments: str) -> Measured:
+        """Run one of the builder's commands."""
         return measure(
-            [STACKROOM, "builder", *arguments, f"--library={root / 'library'}", "--json"], environment
+            [STACKROOM, "builder", *arguments, f"--library={self._root}", "--json"], self._environment
         )
 
-    def load() -> Measured:
-        nonlocal loads
-        key, loads = Key(f"BE{loads:08}", "00001"), loads + 1
+    def load(self, texts: Sequence[str] = ()) -> Measured:
+        """Load an item with a small page for each text, or with one page that has none."""
+        key, self.loads = Key(f"BE{self.loads:08}", "00001"), self.loads + 1
+        scan = sample.scan("Benchmark", "One small page.", 600)
+        files = {f"{page + 1}.tif": scan for page in range(len(texts) or 1)}
+        files |= {f"{page}.txt": text.encode() for page, text in enumerate(texts, 1)}
         mets = sample.mets_for(key, "Benchmark", files, aggregations=["C0"])
-        sample.deliver(locate(root / "library/inbound"), str(key), files | {key.mets_name: mets})
-        return builder("poll", "--settle=0")
+        sample.deliver(locate(self._root / "inbound"), str(key), files | {key.mets_name: mets})
+        return self.run("poll", "--settle=0")
 
-    load()
-    [empty], have, smaller = in_turn(options.at_least(3), load), 0, None
+    def grow_to(self, copies: int, pages_of: Callable[[Volume], list[Text]] = lambda _: []) -> list[float]:
+        """Add copies, and index them in a poll's batches. Return the seconds that each batch took."""
+        new, seconds = volumes.c.id > f"MA{self.copies:08}_00001", []
+        grow(self._ledger, self.copies + 1, copies)
+        self.copies, library = copies, find_library(BuilderSettings(), str(self._root), locate)
+        with closing(Database(str(self._ledger))) as database:
+            catalogue = Catalogue(Ledger(database), library, "library")
+            for batch in catalogue.pages(new):
+                changes = {one.id: PackedEntry.of(_entry(one, pages_of(one))) for one in batch}
+                started = time.perf_counter()
+                SearchIndex(library.web, catalogue).update(changes)
+                seconds.append(time.perf_counter() - started)
+        return seconds
+
+
+def _entry(volume: Volume, pages: list[Text]) -> SearchEntry:
+    year, codes = 1850 + int(volume.key.bibid[2:]) * 37 % 100, [code.lower() for code in volume.aggregations]
+    texts = [Text(f"{volume.title} · {year} · {volume.id}"), *pages]
+    return SearchEntry(
+        volume.id, stamp_of(volume), volume.title, str(year), volume.type, year, codes, "", texts
+    )
+
+
+def rows(root: Path, options: Options) -> Iterator[Row]:
+    library = GrowingLibrary(root)
+    library.load()
+    [empty], smaller = in_turn(options.at_least(3), library.load), None
     for size in (options.size(30_000, 20), options.size(300_000, 200)):
-        grow(root / "home/ledger.sqlite", have + 1, have := size)
-        everything = builder("start-of-day")
-        if json.loads(everything.output)["counts"]["public_items"] != size + loads:
+        library.grow_to(size)
+        everything = library.run("start-of-day")
+        if json.loads(everything.output)["counts"]["public_items"] != size + library.loads:
             raise SystemExit(f"Not every item was listed: {everything.output}")
         smaller = smaller or everything
-    [full] = in_turn(options.at_least(3), load)
+    [full] = in_turn(options.at_least(3), library.load)
     yield Row(
-        f"One small package, {have:,} items",
+        f"One small package, {library.copies:,} items",
         full.seconds,
         "an empty library",
         empty.seconds,
