@@ -35,9 +35,8 @@ window.stackroomWords = (() => {
 
   // A capital after a small letter shows a hyphen that belongs there, as in Anglo-Saxon.
   function areOneWord(before, after) {
-    return (
-      (/[\p{L}\p{M}]$/u.test(before) && /^\p{Ll}/u.test(after)) || (/\p{Lu}$/u.test(before) && /^\p{Lu}/u.test(after))
-    );
+    const last = [...before].at(-1) ?? "";
+    return (/[\p{L}\p{M}]/u.test(last) && /^\p{Ll}/u.test(after)) || (/\p{Lu}/u.test(last) && /^\p{Lu}/u.test(after));
   }
 
   function withoutBreaks(text) {
