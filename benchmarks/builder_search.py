@@ -90,7 +90,10 @@ def rows(root: Path, options: Options) -> Iterator[Row]:
     sizes = options.size(10_000, 20), options.size(100_000, 200)
     for pages in sizes:
         builds.append(library.grow_to(pages // PAGES_AN_ITEM, partial(pages_of, newsprint, library)))
-        texts = ([newsprint.page() for _ in range(PAGES_AN_ITEM)] for _ in range(options.at_least(7)))
+        texts = (
+            [newsprint.page() for _ in range(options.size(PAGES_AN_ITEM, 1))]
+            for _ in range(options.at_least(7))
+        )
         loads.append(list(map(library.load, texts)))
     yield from searches(library.web, newsprint.words, sizes[1], options)
     few, many = ([load.seconds for load in some] for some in loads)

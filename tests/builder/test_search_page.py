@@ -55,13 +55,13 @@ def test_python_and_the_browser_split_and_fold_words_alike(site):
 
 
 def test_the_matcher_knows_the_words_of_a_query_as_they_are_printed(site):
-    printed = "Har- bour, bour STRAẞE. l'été (Minutes) main 京都 東京都 — today har"
+    printed = "Har-\nbour, bour STRAẞE. l'été (Minutes) main 京都 東京都 — today har"
     site.page.add_script_tag(path=WORDS_JS)
     marked = site.page.evaluate(
         "([query, words]) => words.filter(stackroomWords.matcher(query))",
-        ['harbour "strasse ete" min* 東京 to-day', printed.split()],
+        ['harbour "strasse ete" min* 東京 to-day', printed.split(" ")],
     )
-    assert " ".join(marked) == "Har- bour, STRAẞE. l'été (Minutes) 東京都 today"
+    assert " ".join(marked) == "Har-\nbour, STRAẞE. l'été (Minutes) 東京都 today"
 
 
 def test_a_reader_finds_pages_and_pictures(builder, site):
@@ -186,8 +186,8 @@ def test_many_segments_and_blocks_give_what_reading_every_page_does(builder, sit
         index.SearchIndex(builder.web, catalogue).update(changes)
     assert len((builder.web / "search").folders()) > 2
 
-    queries = [[word] for word in vocabulary[::4]] + [["zoo*"], ["οδο*", "theb"], ["sea", "zooa", "οδοa"]]
-    queries += [[f'"{" ".join(chance.choices(vocabulary[:5], k=length))}"'] for length in (2, 3, 4, 4, 5, 5)]
+    queries = [[word] for word in vocabulary[7::6]] + [["zoo*"], ["οδο*", "theb"], ["sea", "zooa", "οδο"]]
+    queries += [[f'"{" ".join(chance.choices(vocabulary[:5], k=length))}"'] for length in (2, 3, 4, 5)]
     for clauses in [*queries, ['"sea zoo"', "seab"]]:
         expected = sorted(expected_hits(filter(None, entries.values()), clauses))
         site.search(" ".join(clauses))

@@ -15,8 +15,8 @@ from tasks.builder.web.search.entries import SearchEntry
 from tasks.builder.web.search.words import folded, printed_words, words_of
 
 WEIGHTS, PAIR_BITS, POSITIONS = 8, 28, 64
-# A block is fetched whole for one word, from every segment. These make it about 10 kB, once compressed.
-_WORD_BLOCK_BYTES, _PAIRS_A_BLOCK = 30_000, 3_500
+# A block is fetched whole for one word, from every segment. These make it 8 to 12 kB, once compressed.
+_WORD_BLOCK_BYTES, _PAIRS_A_BLOCK = 17_000, 3_000
 # BM25, with a fixed usual length, so that no weight depends on the other texts.
 _SATURATION, _USUAL_WORDS = 1.2, 300
 _IN_DESCRIPTION = 3
@@ -26,14 +26,17 @@ WordBlock = list[tuple[str, list[int]]]
 
 
 class _Numbering(dict[str, tuple[int, ...]]):
-    """The numbers of the folded words that each printed word stands for."""
+    """The numbers of the folded words that each stretch between spaces stands for."""
 
     def __init__(self) -> None:
         self.words: dict[str, int] = {}
 
-    def __missing__(self, printed: str) -> tuple[int, ...]:
-        numbers = tuple(self.words.setdefault(word, len(self.words)) for word in folded(printed))
-        return self.setdefault(printed, numbers)
+    def __missing__(self, stretch: str) -> tuple[int, ...]:
+        words = self.words
+        numbers = [
+            words.setdefault(word, len(words)) for one in printed_words(stretch) for word in folded(one)
+        ]
+        return self.setdefault(stretch, tuple(numbers))
 
 
 class Postings:
@@ -42,7 +45,7 @@ class Postings:
     def __init__(self, entries: Sequence[SearchEntry]) -> None:
         numbering, occurrences, ends = _Numbering(), array("i"), [0]
         for text in (text for entry in entries for text in entry.texts):
-            numbers = map(numbering.__getitem__, printed_words(text.content))
+            numbers = map(numbering.__getitem__, text.content.split(" "))
             occurrences.extend(itertools.chain.from_iterable(numbers))
             ends.append(len(occurrences))
         # In the order in which JavaScript compares strings.

@@ -27,7 +27,7 @@ from tasks.common.text import digest
 
 FOLDER = "search"
 SMALL_BYTES = 64_000
-_TEXT_BLOCK_BYTES = 40_000
+_TEXT_BLOCK_BYTES = 24_000
 _ALL, _ENDING, _THREADS = "all", ".json.gz", 16
 
 

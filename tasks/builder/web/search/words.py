@@ -41,7 +41,7 @@ def on_one_line(text: str) -> str:
 
 def printed_words(line: str) -> list[str]:
     """Return the words of a line as they are printed, without punctuation."""
-    return _AS_PRINTED.findall(line)
+    return [line] if line.isascii() and line.isalnum() else _AS_PRINTED.findall(line)
 
 
 def folded(printed: str) -> list[str]:

@@ -7,6 +7,7 @@ window.stackroomIndex = (() => {
   const PAIR_BITS = 28;
   const POSITIONS = 64;
   const PHRASE_WEIGHT = 4;
+  const DESCRIPTION_BOOST = 3;
 
   async function fetchJson(address, options) {
     const response = await fetch(address, options);
@@ -137,30 +138,34 @@ window.stackroomIndex = (() => {
     return items;
   }
 
-  function hasMatch({ description, end }, weights) {
-    for (let text = description; text < end; text++) if (weights[text]) return true;
-    return false;
+  /** The weights of the clauses that an item's description lacks, which one of its other texts must then have. */
+  function lackingIn(item, weights) {
+    return weights.filter((some) => !some[item.description]);
   }
 
-  /**
-   * Rank an item and its texts. A text needs the clauses that the item's description lacks.
-   * If that lacks none, it is a hit itself, and so are the texts that have them all.
-   */
-  function rank(item, weights, rarities) {
-    const scoreOf = (text) => weights.reduce((sum, some, at) => sum + some[text] * rarities[at], 0);
-    const lacking = weights.filter((some) => !some[item.description]);
-    const needed = lacking.length ? lacking : weights;
-    item.isDescribed = !lacking.length;
-    item.texts = [];
-    let best = 0;
-    for (let text = item.description + 1; needed.length && text < item.end; text++) {
-      if (!needed.every((some) => some[text])) continue;
-      item.texts.push({ number: text, score: scoreOf(text) });
-      best = Math.max(best, item.texts.at(-1).score);
+  function textsWithAll({ description, end }, weights) {
+    const texts = [];
+    for (let text = description + 1; weights.length && text < end; text++) {
+      if (weights.every((some) => some[text])) texts.push(text);
     }
-    const ofDescription = scoreOf(item.description) * (item.isDescribed ? 3 : 1);
-    item.score = ofDescription + best * (1 + Math.log2(item.texts.length || 1) / 20);
-    return item.isDescribed || item.texts.length > 0;
+    return texts;
+  }
+
+  function isMatch(item, weights) {
+    const lacking = lackingIn(item, weights);
+    return !lacking.length || textsWithAll(item, lacking).length > 0;
+  }
+
+  /** A matching item as a hit, with its score and its matching texts. */
+  function hitOf(item, weights, rarities) {
+    const scoreOf = (text) => weights.reduce((sum, some, at) => sum + some[text] * rarities[at], 0);
+    const lacking = lackingIn(item, weights);
+    const isDescribed = !lacking.length;
+    const texts = textsWithAll(item, isDescribed ? weights : lacking).map((number) => ({ number, score: scoreOf(number) }));
+    const best = texts.reduce((most, { score }) => Math.max(most, score), 0);
+    const ofPages = best * (1 + Math.log2(texts.length || 1) / 20);
+    const score = ofPages + scoreOf(item.description) * (isDescribed ? DESCRIPTION_BOOST : 1);
+    return Object.assign(item, { isDescribed, texts, score });
   }
 
   class Index {
@@ -196,14 +201,14 @@ window.stackroomIndex = (() => {
           tallies[at].texts += segment.total;
           tallies[at].matches += weights.reduce((sum, weight) => sum + (weight > 0), 0);
           found.weights.push(weights);
-          found.items = found.items.filter((item) => hasMatch(item, weights));
+          found.items = found.items.filter((item) => isMatch(item, found.weights));
         }
         return found;
       };
       const found = await Promise.all(segments.map(searchOne));
       const rarities = tallies.map(({ texts, matches }) => Math.log(1 + texts / (matches || 1)));
       return found
-        .flatMap(({ items, weights }) => items.filter((item) => rank(item, weights, rarities)))
+        .flatMap(({ items, weights }) => items.map((item) => hitOf(item, weights, rarities)))
         .sort((one, other) => other.score - one.score || (one.year || 9999) - (other.year || 9999));
     }
   }

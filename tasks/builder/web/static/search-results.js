@@ -63,10 +63,11 @@ window.stackroomResults = (() => {
       Object.assign(this, { hit, clauses, query, texts: [...hit.texts].sort((one, other) => other.score - one.score) });
     }
 
-    /** Fetch the next text, and return it unless a phrase is not really there. */
+    /** Fetch a text, and return it unless a phrase is not really there. */
     async #confirmed(number) {
       const { segment, description } = this.hit;
       const text = await segment.text(number);
+      text.isDescription = number === description;
       text.places = placesIn(text.content, this.clauses);
       const lacking = this.clauses.filter((clause, at) => isPhrase(clause) && !text.places[at].length);
       if (!lacking.length) return text;
@@ -103,9 +104,9 @@ window.stackroomResults = (() => {
       return id.slice(0, 10).match(/../g).join("/");
     }
 
-    #address({ item, page }) {
+    #address({ item, page, isDescription }) {
       const query = this.query ? `?q=${encodeURIComponent(this.query)}` : "";
-      return `${this.#folder(item)}/${item.id}.html${query}${page ? `#page-${page}` : ""}`;
+      return `${this.#folder(item)}/${item.id}.html${query}${page ? `#page-${page}` : isDescription ? "" : "#text"}`;
     }
 
     #picture({ item, thumbnail }, href) {
@@ -124,9 +125,9 @@ window.stackroomResults = (() => {
     }
 
     #descriptionHit({ item, content }) {
-      const rest = content.slice(content.indexOf(item.title) ? 0 : item.title.length).replace(/^ · /, "");
-      const places = placesIn(rest, this.clauses);
-      return places.some((some) => some.length) ? element("li", {}, snippet(rest, places)) : "";
+      const hasMatch = (value) => placesIn(value, this.clauses).some((some) => some.length);
+      const shown = content.split(" · ").filter((value) => !item.title.includes(value) && hasMatch(value)).join(" · ");
+      return shown && element("li", {}, snippet(shown, placesIn(shown, this.clauses)));
     }
 
     #moreButton(pages, onMore) {

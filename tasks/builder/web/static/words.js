@@ -28,9 +28,7 @@ window.stackroomWords = (() => {
     "\u00f0": "d", "\u0127": "h", "\u0131": "i", "\ua75b": "r", "\u03c2": "\u03c3", "\u0671": "\u0627",
     "\u0649": "\u064a", "\u06cc": "\u064a", "\u06a9": "\u0643", "\u0629": "\u0647",
   };
-  const HYPHEN = "[\\-\\u00ac\\u00ad\\u2010\\u2e17]";
-  const BREAK = new RegExp(`${HYPHEN}[ \\t]*\\r?\\n[ \\t\\r\\n]*`, "gu");
-  const ENDS_BROKEN = new RegExp(`[\\p{L}\\p{M}]${HYPHEN}$`, "u");
+  const BREAK = /[-\u00ac\u00ad\u2010\u2e17][ \t]*\r?\n[ \t\r\n]*/gu;
   const QUOTES = /["\u201c-\u201f\u00ab\u00bb\u300c\u300d\uff02]/u;
 
   // A capital after a small letter shows a hyphen that belongs there, as in Anglo-Saxon.
@@ -104,10 +102,7 @@ window.stackroomWords = (() => {
     );
   }
 
-  /**
-   * A function that says whether a word, as it is printed, is one of the query's.
-   * Give it a page's words in order, and it also knows both halves of one that a line's end has broken.
-   */
+  /** A function that says whether a word, as it is printed, is one of the query's. */
   function matcher(query) {
     const spellings = parse(query).flat();
     const whole = new Set(spellings.flatMap(({ words }) => words));
@@ -116,15 +111,9 @@ window.stackroomWords = (() => {
     const isWantedAlone = (word) =>
       HAS_UNSPACED.test(word) ? spellings.some(({ words }) => words.join(" ") === word) : isWanted(word);
     const pairs = new Set(spellings.flatMap(({ words }) => words.slice(1).map((word, at) => `${words[at]} ${word}`)));
-    let firstHalf = "";
     return (printed) => {
-      const text = String(printed).trim();
-      if (!text) return false;
-      const words = split(firstHalf ? `${firstHalf}\n${text}` : text).slice(-split(text).length || Infinity);
-      firstHalf = ENDS_BROKEN.test(text) ? text : "";
-      const start = firstHalf && words.at(-1);
-      if (start && [...whole].some((word) => word.startsWith(start))) return true;
-      if (words.length > 1 && HAS_UNSPACED.test(text)) {
+      const words = split(printed);
+      if (words.length > 1 && HAS_UNSPACED.test(printed)) {
         // One letter in common would mark most of a page.
         return words.some((word, at) => isWantedAlone(word) || pairs.has(`${word} ${words[at + 1]}`));
       }
