@@ -16,12 +16,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import pikepdf
 import pyvips
 
-from benchmarks.measure import STACKROOM, clean_environment, measure
+from benchmarks.measure import STACKROOM, Measured, clean_environment, measure
 from benchmarks.table import Options, Row
-from tasks.builder import sample
+from tasks.builder import names, sample
 from tasks.builder.derivatives import images
+from tasks.builder.derivatives.images import tiles
 from tasks.builder.derivatives.pages import PageSettings, make_page
 from tasks.builder.derivatives.planning import OutputRole
 from tasks.builder.derivatives.tesseract import Engine
@@ -38,11 +40,18 @@ PAGES = (
 )
 
 
-def as_tiff(name: str, tiny: bool) -> bytes:
+def as_tiff(name: str, tiny: bool, copy: int = 0) -> bytes:
+    """A scan. Each further `copy` has a speck of its own in a corner: equal pages would share their tiles."""
     path = SCANS / name
     if tiny:
         return pyvips.Image.new_from_file(path).crop(600, 1000, 900, 300).tiffsave_buffer()
-    return path.read_bytes() if name.endswith(".tif") else pyvips.Image.new_from_file(path).tiffsave_buffer()
+    if not copy:
+        is_tiff = name.endswith(".tif")
+        return path.read_bytes() if is_tiff else pyvips.Image.new_from_file(path).tiffsave_buffer()
+    scan = pyvips.Image.new_from_file(path).copy_memory()
+    ink = [0 if sum(scan(0, 0)) > 128 * scan.bands else 255] * scan.bands
+    coding = {"bitdepth": 1, "compression": "ccittfax4"} if scan.bands == 1 else {}
+    return scan.draw_rect(ink, 0, 0, copy, 1, fill=True).tiffsave_buffer(**coding)
 
 
 def image_magick(master: Path, layers: int, bands: int) -> None:
@@ -129,33 +138,45 @@ def serial_loop(folder: Path, pages: dict[str, str]) -> dict[str, float]:
     }
 
 
-def package(root: Path, count: int, loop_pages: int, tiny: bool) -> Iterator[Row]:
-    pages = {f"{number + 1:05}.tif": PAGES[number % len(PAGES)] for number in range(count)}
-    files = {name: as_tiff(source, tiny) for name, source in pages.items()}
+def load(root: Path, files: dict[str, bytes], htj2k: bool) -> Measured:
+    """Poll a new library that has been sent the scans, and check that all was made and is online."""
     mets = sample.mets_for(KEY, "Benchmark", files, mods={"language/languageTerm": "ger"})
     sample.deliver(locate(root / "library/inbound"), str(KEY), files | {KEY.mets_name: mets})
-    sample.deliver(locate(root), "loop", files)
     command = [STACKROOM, "builder", "poll", f"--library={root / 'library'}", "--settle=0", "--json"]
-    ours = measure(command, clean_environment(root / "home"))
-    if (counts := json.loads(ours.output)["counts"])["pages_made"] != count or counts["incomplete"]:
+    ours = measure(command, clean_environment(root / "home") | {"STACKROOM_BUILDER__HTJ2K": str(htj2k)})
+    if (counts := json.loads(ours.output)["counts"])["pages_made"] != len(files) or counts["incomplete"]:
         raise SystemExit(f"The package was not completed: {ours.output}")
-    own_recall = recall(root / "library/resources" / KEY.folder, pages)
+    views = root / "library/web" / KEY.folder / names.VIEWS
+    services = {info.parent: json.loads(info.read_bytes()) for info in views.glob("*/info.json")}
+    wanted = [
+        folder / path
+        for folder, info in services.items()
+        for path in tiles.service_files((info["width"], info["height"]))
+    ]
+    with pikepdf.open(views / f"{KEY}.pdf") as pdf:
+        if {len(services), len(pdf.pages)} != {len(files)} or not all(path.exists() for path in wanted):
+            raise SystemExit("A page lacks its tiles, or is not in the PDF.")
+    return ours
+
+
+def package(root: Path, count: int, loop_pages: int, tiny: bool) -> Iterator[Row]:
+    pages = {f"{number + 1:05}.tif": PAGES[number % len(PAGES)] for number in range(count)}
+    files = {
+        name: as_tiff(source, tiny, number // len(PAGES)) for number, (name, source) in enumerate(pages.items())
+    }
+    plain, fast = load(root / "plain", files, htj2k=False), load(root / "fast", files, htj2k=True)
+    own, own_fast = (recall(root / one / "library/resources" / KEY.folder, pages) for one in ("plain", "fast"))
+    sample.deliver(locate(root), "loop", files)
     looped = dict(list(pages.items())[:loop_pages])
-    loops = serial_loop(root / "loop", looped)
-    what, their_recall = (
-        f"`builder poll`, {count} scans; {own_recall:.1f}% of words",
-        recall(root / "loop", looped),
-    )
-    for (name, sampled), aim in zip(loops.items(), (0.25, None, None), strict=True):
-        name += f"; {their_recall:.1f}%" if aim else ""
-        yield Row(
-            what if aim else "the same",
-            ours.seconds,
-            name,
-            sampled * count / len(looped),
-            aim,
-            ours.megabytes,
-        )
+    loops = {name: spent * count / len(looped) for name, spent in serial_loop(root / "loop", looped).items()}
+    (serial, serial_seconds), (one_layer, one_layer_seconds), (tuned, tuned_seconds) = loops.items()
+    what = f"`builder poll`, {count} scans, with tiles and a PDF; {own:.1f}% of words"
+    serial += f"; {recall(root / 'loop', looped):.1f}%"
+    yield Row(what, plain.seconds, serial, serial_seconds, 0.25, plain.megabytes)
+    yield Row("the same", plain.seconds, one_layer, one_layer_seconds, None, plain.megabytes)
+    yield Row("the same", plain.seconds, tuned, tuned_seconds, round(1 / 2.6, 3), plain.megabytes)
+    what = f"the same, with `htj2k`; {own_fast:.1f}% of words"
+    yield Row(what, fast.seconds, "that last loop", tuned_seconds, 1 / 4, fast.megabytes)
 
 
 def rows(folder: Path, options: Options) -> Iterator[Row]:

@@ -11,8 +11,9 @@ from tasks.common.errors import Fault
 Unit = TypeVar("Unit")
 Result = TypeVar("Result")
 
-# Thirty pages repay a local cluster.
-FILES_PER_PAGE = policies.FILES_THAT_REPAY_A_CLUSTER // 30
+# Pages are worked on in the sandbox's processes, and so use every core without a local cluster. Starting one
+# costs as much as three pages, so it is left to loads in which that is not felt.
+FILES_PER_PAGE = policies.FILES_THAT_REPAY_A_CLUSTER // 300
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from tasks.common.text import to_json
 FORMAT = 2
 _INTENT, _RUN = ".intent", "run"
 _COMMIT_FILES_KEY = "seals"
-_COPY_THREADS = 16
+_COPY_THREADS, _FEW_SYNCS = 16, 200
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 FileWriter = Callable[[Location], None]
@@ -293,8 +293,9 @@ def _make_durable(staged: Location, names: Collection[str], destination: Locatio
     files = staged.walk()
     if {file.relative for file in files} != set(names):
         raise StackroomError(f"What was staged for {destination} is incomplete.", RUN_AGAIN)
-    for location in [file.location for file in files] + list({file.location.parent for file in files}):
-        location.sync()
+    places = [file.location for file in files] + list({file.location.parent for file in files})
+    # A disk commits the syncs that wait together in one go.
+    in_threads(lambda one: one.sync(), places, _COPY_THREADS if len(places) > _FEW_SYNCS else 1)
 
 
 def _exchange(one: Location, other: Location) -> bool:

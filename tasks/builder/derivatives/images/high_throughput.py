@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# The quantiser's step. It gives scans about the size and quality of Part 1 at one bit a pixel.
-_STEP = 0.02
-_LEVELS, _TILE = 6, (1024, 1024)
+# The quantiser's steps that give scans about the size and quality of Part 1 at one bit a pixel.
+_STEP, _BITONAL_STEP = 0.02, 0.04
+_LEVELS, _TILE, _SAMPLE = 6, (1024, 1024), (512, 512)
 _SRGB, _GREY, _EIGHT_BITS, _WAVELET = 16, 17, 7, 7
 
 
@@ -16,11 +16,12 @@ def to_jph(pixels: "Image") -> bytes:
     """Return the picture as a tiled JPH file."""
     import imagecodecs
     import numpy as np
+    from PIL.Image import Resampling
 
     bands, levels = len(pixels.mode), min(_LEVELS, min(pixels.size).bit_length() - 1)
     codestream = imagecodecs.htj2k_encode(
         np.asarray(pixels),
-        _STEP,
+        _BITONAL_STEP if pixels.resize(_SAMPLE, Resampling.NEAREST).getcolors(2) else _STEP,
         rgb=bands == 3,
         planar=False,
         tile=_TILE,

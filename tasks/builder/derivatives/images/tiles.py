@@ -58,7 +58,7 @@ def cut(pixels: "Image") -> dict[str, bytes]:
     for tile in tiles_of(pixels.size):
         if tile.factor > factor:
             finer, level, factor = level, level.reduce(2), tile.factor
-        files[tile.path] = to_jpeg(level.crop(tile.box), _QUALITY)
+        files[tile.path] = to_jpeg(level.crop(tile.box), _QUALITY, is_compact=False)
     files[LARGEST] = to_jpeg(shrunk(finer, fitted(pixels.size, (SIDE, SIDE))), _QUALITY)
     return files
 

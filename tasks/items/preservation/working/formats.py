@@ -16,7 +16,8 @@ UNKNOWN = "UNKNOWN"
 # Signatures lie near a file's ends. Siegfried would read all of a TIFF, at a quarter of hashing speed.
 _BYTES_AT_EACH_END = 128 << 10
 _CONTAINERS = (b"PK", b"\xd0\xcf")
-_JP2 = "x-fmt/392"
+# By PRONOM identifier, what jpylyzer calls them: Part 1, and High-Throughput JPEG 2000.
+_JPEG_2000 = {"x-fmt/392": "jp2", "fmt/1964": "jph"}
 _LARGEST_BOX = 16 << 20
 _SECONDS, _MEGABYTES = 600, 4096
 TEXTS = (".txt", ".csv", ".tsv", ".xml", ".html", ".htm", ".json", ".hocr")
@@ -83,9 +84,11 @@ def _identify(file: BinaryIO, ending: str) -> Format:
     if found.puid == UNKNOWN or "extension only" in match["warning"]:
         if ending in _WITH_A_SIGNATURE:
             return Format(flag=findings.WRONG_FORMAT.code, message=f"It is not a whole {ending} file.")
+    elif found.puid in _JPEG_2000 and ending == ".jp2":
+        pass  # the builder gives both kinds this ending, so that a page has one address
     elif "extension mismatch" in match["warning"] and _is_misleading(ending, match["class"], match["mime"]):
         return found._replace(flag=findings.WRONG_FORMAT.code, message=f"It is {found.name}, not {ending}.")
-    if found.puid == _JP2 and (failed := _failed_jp2_tests(file)):
+    if found.puid in _JPEG_2000 and (failed := _failed_jp2_tests(file, _JPEG_2000[found.puid])):
         return found._replace(flag=findings.INVALID_FILE.code, message=f"It fails jpylyzer's {failed}.")
     return found
 
@@ -96,11 +99,11 @@ def _is_misleading(ending: str, its_class: str, media_type: str) -> bool:
     return ending in _WITH_A_SIGNATURE or (ending in TEXTS and not is_text)
 
 
-def _failed_jp2_tests(file: BinaryIO) -> str:
+def _failed_jp2_tests(file: BinaryIO, kind: str) -> str:
     from jpylyzer.boxvalidator import BoxValidator
 
     options = {
-        "validationFormat": "jp2",
+        "validationFormat": kind,
         "verboseFlag": False,
         "nullxmlFlag": False,
         "packetmarkersFlag": False,
