@@ -162,10 +162,13 @@ def load(root: Path, files: dict[str, bytes], htj2k: bool) -> Measured:
 def package(root: Path, count: int, loop_pages: int, tiny: bool) -> Iterator[Row]:
     pages = {f"{number + 1:05}.tif": PAGES[number % len(PAGES)] for number in range(count)}
     files = {
-        name: as_tiff(source, tiny, number // len(PAGES)) for number, (name, source) in enumerate(pages.items())
+        name: as_tiff(source, tiny, number // len(PAGES))
+        for number, (name, source) in enumerate(pages.items())
     }
     plain, fast = load(root / "plain", files, htj2k=False), load(root / "fast", files, htj2k=True)
-    own, own_fast = (recall(root / one / "library/resources" / KEY.folder, pages) for one in ("plain", "fast"))
+    own, own_fast = (
+        recall(root / one / "library/resources" / KEY.folder, pages) for one in ("plain", "fast")
+    )
     sample.deliver(locate(root), "loop", files)
     looped = dict(list(pages.items())[:loop_pages])
     loops = {name: spent * count / len(looped) for name, spent in serial_loop(root / "loop", looped).items()}

@@ -73,3 +73,15 @@ def test_an_upright_page_and_a_blank_one_are_read_once(monkeypatch):
     read(scan(), 300)
     read(Image.new("L", (600, 800), "white"), 300)
     assert len(runs) == 2
+
+
+def test_the_loaded_model_reads_as_the_program_does_whatever_page_came_before(monkeypatch):
+    first = read(scan(), 300)
+    read(opened(printed("Another page")), 0)
+    with monkeypatch.context() as without:
+        without.setattr(ocr.programs, "run", lambda *given, **named: pytest.fail("It started the program."))
+        assert etree.tostring(read(scan(), 300)[1].find("{*}Layout")) == etree.tostring(
+            first[1].find("{*}Layout")
+        )
+    by_the_program = ocr.read_page(Picture(scan(), 300), Engine("tesseract", "eng"), "1.tif")[0]
+    assert Counter(re.findall(r"\w+", by_the_program)) == first[0]

@@ -87,7 +87,10 @@ def test_no_gps_position_is_published(builder):
     files = {"1.jpg": coded(drawing(), "JPEG", exif=exif), "2.png": coded(drawing(2), "PNG", exif=exif)}
     builder.load(files=files)
     images = [opened(data) for name, data in builder.served().items() if name.endswith((".jpg", ".png"))]
-    assert (len(images), any(image.getexif().get_ifd(0x8825) for image in images)) == (11, False)  # with tiles
+    assert (len(images), any(image.getexif().get_ifd(0x8825) for image in images)) == (
+        11,
+        False,
+    )  # with tiles
     assert set(files.values()) <= set(contents(builder.archive).values())
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import PROJECT
-from tests.support.builder import ONE, THREE, TWO, contents, mets_with, tiff
+from tests.support import PROJECT, viewing
+from tests.support.builder import ONE, THREE, TWO, coded, contents, drawing, mets_with, tiff
 from tests.support.commands import finish, stackroom, start
 from tests.support.deciding import ISSUE, states
 from tests.support.library import BUGLE, page, pages, sips, versions
@@ -146,6 +146,24 @@ def test_what_is_already_online_goes_through_the_checks_in_batches(release, buil
     assert (builder.show(embargoed)["embargo_until"], versions(builder.archive)) == ("2099-01-01", archived)
     builder.run("set", flagged, "--clear-ssn")
     assert builder.show(flagged)["online"]
+
+
+def test_a_library_gains_tiles_and_pdfs_with_no_delivery_and_keeps_its_addresses(release, builder):
+    builder.deliver(ONE, {"1.tif": coded(drawing(), dpi=(100, 100)), "1.alto.xml": viewing.alto("Old words")})
+    builder.deliver(TWO, {"report.pdf": viewing.typed_pdf("First leaf", "Second leaf")})
+    release(*builder.arguments("poll", "--settle=0"))
+    addresses, archived = set(builder.served()) | set(builder.served(TWO)), contents(builder.archive)
+    canvas = viewing.manifest(builder)["items"][0]["id"]
+
+    builder.configure(tilings_a_poll=2)
+    assert builder.poll().counts["untiled"] == 1
+    assert [one["online"] for one in builder.run("list").summary] == [True, True]
+    assert "untiled" not in builder.poll().counts
+    assert (viewing.tiled_sizes(builder), len(viewing.boxes(builder, TWO))) == ([(200, 300)], 2)
+    pdf = viewing.searchable_pdf(builder)
+    assert (viewing.texts_of(pdf), pdf[0].get_size()) == (["Old words"], (144, 216))
+    assert addresses <= set(builder.served()) | set(builder.served(TWO))
+    assert (viewing.manifest(builder)["items"][0]["id"], contents(builder.archive)) == (canvas, archived)
 
 
 def test_the_first_run_after_the_upgrade_takes_no_dropped_mount_or_new_ledger_on_trust(
