@@ -254,7 +254,8 @@ class _Poll:
     def _tile(self, loaded: Collection[Key]) -> None:
         """Tile all that this poll's packages lack, and then some pages of other items."""
         if not self._summary.stopped:
-            most = self._library.settings.tilings_a_poll
+            is_paused = self._catalogue.operation is not Operation.STANDARD
+            most = 0 if is_paused else self._library.settings.tilings_a_poll
             tile_pages(self._site, loaded, most, self._workers.reason_to_stop)
 
     def _run_each(

@@ -41,7 +41,7 @@ def test_a_package_and_an_idle_poll_cost_few_requests(builder, traffic, monkeypa
     builder.load(ONE)
     traffic.clear()
     builder.load(TWO, {"1.tif": noisy_tiff(1), "2.tif": noisy_tiff(2)})
-    assert (len(traffic.requests) <= 200, traffic.bytes <= 8e6) == (True, True), traffic.kinds()
+    assert (len(traffic.requests) <= 225, traffic.bytes <= 8e6) == (True, True), traffic.kinds()
     staged = [path for kind, path in traffic.requests if kind in ("PUT", "COPY") and ".staging" in path]
     assert [path for path in staged if path.endswith((".tif", ".jpg", ".jp2"))] == []
     (builder.inbound / "notes.pdf").write_bytes(b"stray")

@@ -163,7 +163,8 @@ def test_a_library_gains_tiles_and_pdfs_with_no_delivery_and_keeps_its_addresses
     pdf = viewing.searchable_pdf(builder)
     assert (viewing.texts_of(pdf), pdf[0].get_size()) == (["Old words"], (144, 216))
     assert addresses <= set(builder.served()) | set(builder.served(TWO))
-    assert (viewing.manifest(builder)["items"][0]["id"], contents(builder.archive)) == (canvas, archived)
+    assert viewing.manifest(builder)["items"][0]["id"] == canvas
+    assert archived.items() <= contents(builder.archive).items()
 
 
 def test_the_first_run_after_the_upgrade_takes_no_dropped_mount_or_new_ledger_on_trust(

@@ -1,10 +1,13 @@
 """One replica brings everything back; bags are valid."""
 
+import re
+
 import bagit
+import pypdfium2
 import pytest
 
 from tasks.items.ledger import monitor, open_ledger
-from tests.support.builder import ONE, THREE, TWO, codes, tiff
+from tests.support.builder import ONE, THREE, TWO, codes, opened, tiff
 from tests.support.commands import stackroom
 from tests.support.deciding import decide
 from tests.support.library import BUGLE, Library, contents, page, pages, sips
@@ -21,8 +24,21 @@ def everything_in_the_ledger():
         return {item: (ledger.get(item), ledger.history(item)) for item in ids}
 
 
+def as_remade(folder):
+    """Lost tiles are cut again from the JPEG 2000, not the master, so they and the PDF have other bytes."""
+    files = {
+        name: re.sub(rb"(?<=Searchable PDF), [\w. ]+", b"", data) for name, data in contents(folder).items()
+    }
+    for name in (name for name in files if "/iiif-pages/" in name):
+        if name.endswith(".jpg"):
+            files[name] = opened(files[name]).size
+        elif name.endswith(".pdf"):
+            files[name] = [page.get_size() for page in pypdfium2.PdfDocument(files[name])]
+    return files
+
+
 def site(builder):
-    return {name: data for name, data in contents(builder.web).items() if not name.startswith("logs/")}
+    return {name: data for name, data in as_remade(builder.web).items() if not name.startswith("logs/")}
 
 
 @pytest.mark.slow
@@ -65,7 +81,7 @@ def test_one_replica_brings_back_the_whole_installation(
         disk / "kept",
     ]
     before = everything_in_the_ledger(), [*map(contents, kept)], builder.run("list").summary
-    public, resources = site(builder), contents(builder.resources)
+    public, resources = site(builder), as_remade(builder.resources)
 
     lose_everything(disk, replicas[0])
     if on_s3:
@@ -75,7 +91,7 @@ def test_one_replica_brings_back_the_whole_installation(
     assert everything_in_the_ledger() == before[0]
     assert [*map(contents, kept)] == before[1]
     builder.poll()
-    assert (site(builder), contents(builder.resources), builder.run("list").summary) == (
+    assert (site(builder), as_remade(builder.resources), builder.run("list").summary) == (
         public,
         resources,
         before[2],
@@ -115,11 +131,11 @@ def test_folders_that_outlived_the_ledger_outrank_a_stale_replica(builder, repli
     with unmounted(replica[0]):
         builder.run("set", ONE, "--visibility=private")
         builder.poll()
-    before = contents(builder.resources)
+    before = as_remade(builder.resources)
     lose_everything()
     replica.run("restore", "--all")
     builder.poll()
-    assert (builder.mentions(ONE), builder.show()["access"], contents(builder.resources)) == (
+    assert (builder.mentions(ONE), builder.show()["access"], as_remade(builder.resources)) == (
         [],
         "private",
         before,

@@ -31,6 +31,7 @@ from tasks.builder.web.view_sources import PageSource
 from tasks.common.processes.batches import batched, in_threads
 from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Entry
+from tasks.common.storage.local import TEMPORARY_SUFFIX
 from tasks.common.text import to_json
 
 _RECORD = f"{names.VIEWS}/views.json"
@@ -230,6 +231,7 @@ class ItemViews:
             (self._area.folder / PENDING).write_bytes(msgspec.json.encode(PendingJobs(pending, models)))
             # What failed is tried again, but only once the rest is done and the item is next published.
             needed |= {PENDING, *(name for name in self._waiting if name.endswith(FAILURE))}
+            needed |= {name for name in self._waiting if name.endswith(TEMPORARY_SUFFIX)}  # being written
         self._area.remove([file for name, file in self._waiting.items() if name not in needed])
 
 

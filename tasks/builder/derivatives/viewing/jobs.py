@@ -34,6 +34,9 @@ from tasks.common.text import decode
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+# A PDF may have thousands of pages that are all as slow.
+_MOST_SECONDS_TO_DRAW = 60
+
 
 def make_views(library: Library, batch: ViewBatch) -> list[Finding]:
     """Carry out a batch, leave the results in the item's work area, and return what staff should know."""
@@ -128,7 +131,8 @@ class _Maker:
         return made._replace(view=msgspec.structs.replace(made.view, dpi=dpi))
 
     def _pdf_page(self, job: ViewJob) -> None:
-        settings = self._settings
+        seconds = min(self._settings.step_seconds, _MOST_SECONDS_TO_DRAW)
+        settings = self._settings.model_copy(update={"step_seconds": seconds})
         boxes = (
             (settings.jpeg_width, settings.jpeg_height),
             (settings.thumbnail_width, settings.thumbnail_height),

@@ -4,6 +4,7 @@ PDF libraries keep a document in memory until it is saved. This writes each page
 """
 
 import io
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
@@ -13,6 +14,7 @@ from tasks.builder.derivatives.viewing.scans import likely_dpi
 from tasks.builder.derivatives.viewing.served_words import without_boxes
 from tasks.builder.derivatives.viewing.views import PdfPicture, View
 from tasks.builder.derivatives.viewing.word_boxes import PageWords
+from tasks.builder.screening.words import UNSPACED
 from tasks.common.processes.batches import batched
 
 _POINTS_PER_INCH, _LONGEST_SIDE = 72, 14_400
@@ -20,6 +22,7 @@ _POINTS_PER_INCH, _LONGEST_SIDE = 72, 14_400
 _EM, _GLYPH_WIDTH, _DESCENT = 1000, 500, 200
 _MOST_CHARACTERS, _ENTRIES_PER_BLOCK = 0xFFFF, 100
 _WORDS_PER_LOOSE_LINE, _LOOSE_LINE_POINTS = 12, 4
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _FONT_MADE = 3_660_681_600  # 2020, in seconds since 1904: any fixed time will do
 _CATALOGUE, _PAGES, _FONT, _INFO = 1, 2, 3, 4
 
@@ -144,7 +147,8 @@ def _shown(said: str, box: Sequence[float], page_height: float, codes: dict[str,
         matrix = 0, -height / ems, width, 0, x + below * width, page_height - y
     else:
         matrix = width / ems, 0, 0, height, x, page_height - y - (1 - below) * height
-    numbers = (min(codes.setdefault(letter, len(codes) + 1), _MOST_CHARACTERS) for letter in f"{said} ")
+    spaced = said if _UNSPACED.match(said[-1]) else f"{said} "
+    numbers = (min(codes.setdefault(letter, len(codes) + 1), _MOST_CHARACTERS) for letter in spaced)
     coded = "".join(f"{number:04x}" for number in numbers)
     return f"{' '.join(f'{value:.2f}' for value in matrix)} Tm <{coded}>Tj"
 
