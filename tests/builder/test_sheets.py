@@ -11,7 +11,7 @@ import pytest
 from tasks.builder.intake import moving
 from tasks.builder.intake.sheets.register import Register
 from tasks.common.formats.tables import workbook_bytes
-from tests.support.builder import ONE, codes, contents, jpeg, tiff, values
+from tests.support.builder import ONE, BuilderLibrary, codes, contents, jpeg, tiff, values
 from tests.support.commands import stackroom
 
 FIRST, SECOND, THIRD = "ITEM000001_00001", "ITEM000002_00001", "ITEM000003_00001"
@@ -294,3 +294,36 @@ def test_a_template_is_filled_in_checked_and_never_replaced(builder):
     assert builder.poll().counts["loaded"] == 3
     builder.send("again", {"metadata.xlsx": workbook_bytes(rows)})
     assert builder.run("check", builder.inbound / "again").summary["rows"][0]["result"] == f"updates {FIRST}"
+
+
+@pytest.mark.parametrize("files", [{}, {"box1/1.jpg": 2}])
+def test_a_doubt_does_not_lapse_once_the_other_rows_have_loaded(builder, files):
+    load(builder, "folder,title", "box1,Letters", files={"box1/1.jpg": 1})
+    row = "box1,Letters" if files else "box1,Wills"
+    send(builder, "folder,title", row, "box9,Deeds", files={"box9/1.jpg": 9, **files}, batch="b")
+    for _ in range(2):
+        assert codes(builder.poll()) == ["ROW_IN_DOUBT"]
+    assert (titles(builder)[FIRST], builder.read("1.jpg", FIRST)) == ("Letters", jpeg(1))
+
+
+def test_a_later_version_of_a_sheet_may_change_a_row_beyond_recognition(builder):
+    header = "file,title,identifier"
+    load(builder, header, "a,Log,1", "b,Chart,2", "c,Card,3", files={"a.jpg": 1, "b.jpg": 2, "c.jpg": 3})
+    result = load(
+        builder, header, "c,Card,30", "b,Chart,2", "a,Diary,1", "d,New,4", files={"d.jpg": 4}, batch="x"
+    )
+    assert (codes(result), titles(builder)[FIRST], builder.show(THIRD)["identifier"]) == ([], "Diary", "30")
+
+
+def test_a_poll_takes_no_more_rows_than_it_may(builder):
+    send(builder, "file,title", "a,Log", "b,Chart", files={"a.jpg": 1, "b.jpg": 2})
+    assert [results(builder.poll("--most=1")) for _ in range(2)] == [{FIRST: "loaded"}, {SECOND: "loaded"}]
+
+
+def test_a_batch_on_s3_loads_and_comes_again(s3, monkeypatch):
+    builder = BuilderLibrary(s3, monkeypatch)
+    for result in ("loaded", "unchanged"):
+        assert results(load(builder, "folder,title", "a,Log", files={"a/1.tif": tiff()})) == {FIRST: result}
+        assert contents(builder.inbound) == contents(builder.processing) == {}
+    assert results(load(builder, "folder,title,access", "a,Log,closed")) == {FIRST: "loaded"}
+    assert not builder.mentions(FIRST)

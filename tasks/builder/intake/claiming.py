@@ -69,12 +69,11 @@ def claim_ready(
     left |= {batch.delivery.fingerprint for batch in found.batches}
     taker.begin(folder, found.batches)
     for batch in found.ready_batches:
-        # A row whose move is unfinished would be taken again, without the files that have gone.
-        if not any(place.startswith(str(folder.processing)) for place in half_moved):
-            result, _ = attempt(partial(taker.take, folder, room=room), batch)
-            if isinstance(result, Fault):
-                faults.append((batch.name, result))
-                half_moved = mover.recover()
+        take = partial(taker.take, folder, room=room, half_moved=half_moved)
+        if isinstance(result := attempt(take, batch)[0], Fault):
+            faults.append((batch.name, result))
+    if found.ready_batches:
+        half_moved = mover.recover()
     readiness.remember(left)
     # The folders above a claimed package are young now, so unless nothing need settle they go later.
     if (ready or found.ready_batches) and not settle_seconds:

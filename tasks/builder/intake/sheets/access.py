@@ -12,7 +12,7 @@ from tasks.builder.intake.sheets.columns import heading_key, may_be_about_access
 from tasks.builder.intake.sheets.records import RowRecord
 from tasks.builder.mets.access import CAMPUS, PRIVATE, PUBLIC, Access, narrower
 from tasks.builder.mets.openings import last_day
-from tasks.builder.mets.wording import means_open, words_of
+from tasks.builder.mets.wording import means_closed, means_open, words_of
 from tasks.common.dates import parse_date
 from tasks.common.findings import Finding
 
@@ -29,6 +29,8 @@ _UNTIL = re.compile(
     r"|embargo(ed)?:?|open (from|on)\b",
     re.IGNORECASE,
 )
+_ON_USE = re.compile(r"right|licen|terms|conditions|\bus(e|age)\b|status")
+_NOT_READY = ("draft", "unpublished", "withheld", "hold", "on hold", "hidden", "suppressed")
 _YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0", "none", "n a")
 _ASKS_IF_OPEN = re.compile(
     r"(is|make|okto|can)?(public|publish(ed)?|online|open(access)?|visible|publishonline)"
@@ -47,7 +49,8 @@ def may_limit_access(heading: str, cell: str) -> bool:
     """Return whether a cell in a column that we do not know may keep its item from the public."""
     words = words_of(cell)
     if not is_about_access(heading):
-        return bool(_CLOSING_NOTE.match(words))
+        is_on_use = _ON_USE.search(heading.lower())
+        return bool(_CLOSING_NOTE.match(words) or (is_on_use and (words in _NOT_READY or means_closed(cell))))
     key = heading_key(heading)
     if _ASKS_IF_LIMITED.fullmatch(key):
         return not (cell in ("", "-") or words in _NO or means_open(cell))

@@ -1,6 +1,7 @@
 """Completes the rows that are to be taken: their items' identifiers, and their collections' codes."""
 
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from tasks.builder.identifiers import WHOLE_LIBRARY
 from tasks.builder.intake.sheets.describing import title_of
 from tasks.builder.intake.sheets.matching import Matcher
 from tasks.builder.intake.sheets.planning import BatchPlan, PlannedRow
+from tasks.builder.intake.sheets.progress import Progress
 from tasks.builder.intake.sheets.records import RowRecord
 from tasks.builder.intake.sheets.register import Marks, Register
 from tasks.builder.intake.sheets.values import collection_code, plain, several
@@ -30,7 +32,7 @@ def prefix_of(rules: InboundRules) -> str:
 
 
 def settle_rows(
-    plan: BatchPlan, due: Sequence[PlannedRow], register: Register | None
+    plan: BatchPlan, due: Sequence[PlannedRow], register: Register | None, before: Progress
 ) -> list[tuple[PlannedRow, RowRecord]]:
     """Find the items of the rows that are `due`, and return each row with its whole record.
 
@@ -38,11 +40,12 @@ def settle_rows(
     """
     rows, settled = [row for row in due if not row.is_for_a_package], []
     if register:
-        Matcher(rows, register, len(due) < len(plan.rows), bool(plan.unnamed)).match()
+        (matcher := Matcher(plan, rows, register, before)).match()
+        plan.origins = matcher.origins or frozenset([uuid.uuid4().hex])
     is_unknown = not (register or plan.unnamed or any(row.files for row in rows))
     for row in rows:
         item = register.known(row.key) if register and row.key else None
-        record = _completed(row, item.record if item else None, plan.batch.sheet.unknown)
+        record = _completed(row, item.record if item else None, plan)
         if not (row.faults or row.files or item or is_unknown):
             named = record.path or record.get("identifier")
             row.refuse(findings.ROW_FILES_MISSING, f"There is no {named:.200}, or it is empty.")
@@ -52,12 +55,12 @@ def settle_rows(
     return settled
 
 
-def _completed(row: PlannedRow, earlier: RowRecord | None, unknown_headings: Sequence[str]) -> RowRecord:
+def _completed(row: PlannedRow, earlier: RowRecord | None, plan: BatchPlan) -> RowRecord:
     """Return a row's record, with what its `earlier` one says in the columns that this sheet lacks."""
     record = replace(row.record, received=time.time(), has_files=bool(row.files), named_files=row.named)
     if earlier is None:
-        return record
-    headings = set(map(plain, unknown_headings))
+        return replace(record, origin=min(plan.origins, default=""))
+    headings = set(map(plain, plan.batch.sheet.unknown))
     unsettled = [
         one for one in earlier.unclear if plain(one[0]) not in headings and "access" not in record.cells
     ]
@@ -65,6 +68,7 @@ def _completed(row: PlannedRow, earlier: RowRecord | None, unknown_headings: Seq
         record,
         # Later than the earlier one, even if another machine's clock was ahead.
         received=max(record.received, earlier.received + 0.001),
+        origin=earlier.origin,
         path=record.path or earlier.path,
         cells=earlier.cells
         | record.cells

@@ -12,8 +12,9 @@ from tasks.builder.intake.inbound import Delivery
 from tasks.builder.intake.sheets.access import limits_access
 from tasks.builder.intake.sheets.paths import PathFinder, with_folders_above
 from tasks.builder.intake.sheets.reading import Row, Sheet, read_sheets
+from tasks.common.errors import StackroomError
 from tasks.common.storage import Entry
-from tasks.common.text import printable
+from tasks.common.text import digest, printable
 
 
 @dataclass
@@ -49,6 +50,19 @@ class Batch:
     def sheet(self) -> Sheet:
         """What its sheet says."""
         return read_sheets(self.sheets)
+
+    @property
+    def version(self) -> str:
+        """A digest that differs once its sheet has been saved again."""
+        return digest([sheet.version for sheet in self.sheets])
+
+    @property
+    def is_as_listed(self) -> bool:
+        """Whether its sheet has not been saved again since the inbound folder was listed."""
+        now = (sheet.location.stat() for sheet in self.sheets)
+        return all(
+            one and one.version[1:] == sheet.version[1:] for one, sheet in zip(now, self.sheets, strict=True)
+        )
 
     @cached_property
     def finder(self) -> PathFinder:
@@ -133,12 +147,16 @@ def checksum_files(batches: Sequence[Batch], strays: Sequence[Entry]) -> list[En
 
 
 def held_back(batches: Sequence[Batch]) -> set[str]:
-    """Return the packages and batches that must wait, since a row above them says that they are not open."""
-    return {
-        path
-        for batch in batches
-        if batch.packages or batch.batches
-        for row in batch.sheet.rows
-        if limits_access(row.record, date.today())
-        for path in batch.foreign_folders(row)
-    }
+    """Return the batches that a row above them names, and the packages whose access such a row limits."""
+    held = set[str]()
+    for batch in (batch for batch in batches if batch.packages or batch.batches):
+        inner = set(batch.batches)
+        try:
+            rows = batch.sheet.rows
+        except (OSError, StackroomError):  # taking the batch tells of it
+            held.update(batch.packages, inner)
+            continue
+        for row in rows:
+            named = batch.foreign_folders(row)
+            held |= set(named) if limits_access(row.record, date.today()) else inner.intersection(named)
+    return held - {""}

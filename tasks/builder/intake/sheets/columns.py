@@ -13,18 +13,20 @@ _HEADINGS = {
     "file": "file filename filepath image imagefile imagename imagefilename scan pdf",
     "identifier": """identifier id itemidentifier localidentifier uniqueidentifier localid itemid uniqueid
         objectid objectnumber itemnumber reference ref referencecode referencenumber referenceno refno
-        accessionnumber accessionno cataloguenumber catalognumber callnumber callno shelfmark""",
-    "title": "title itemtitle maintitle objecttitle documenttitle",
-    "creator": "creator author photographer artist maker createdby creatorname authorname creatorauthor",
+        accessionnumber accessionno identifierother cataloguenumber catalognumber
+        callnumber callno shelfmark""",
+    "title": "title itemtitle maintitle objecttitle documenttitle caption name",
+    "creator": """creator author photographer artist maker createdby creatorname authorname creatorauthor
+        contributorauthor""",
     "contributor": "contributor",
     "date": """date dateissued issued issuedate publicationdate datepublished dateofpublication
         datecreated created creationdate dateofcreation year""",
-    "subject": "subject subjectheading subjectterm topic",
+    "subject": "subject subjectheading subjectterm subjectlcsh topic",
     "keyword": "keyword tag",
-    "description": "description abstract summary",
+    "description": "description abstract descriptionabstract summary",
     "type": "type itemtype resourcetype typeofresource materialtype documenttype",
     "publisher": "publisher",
-    "language": "language lang languagecode",
+    "language": "language lang languagecode languageiso",
     "rights": """rights rightsstatement copyright copyrightstatus copyrightstatement licence license
         termsofuse""",
     "access": "access accessrights accesslevel accessstatus accesscondition visibility",
@@ -82,7 +84,7 @@ def may_be_about_access(heading: str) -> bool:
     """Return whether a heading that we do not know may be about who sees an item."""
     key = heading_key(heading)
     is_misspelt = key not in ("accession", "accessions", "accessed", "weights", "heights") and bool(
-        difflib.get_close_matches(key, _MISSPELT, cutoff=0.8)
+        difflib.get_close_matches(key, [one for one in _MISSPELT if abs(len(one) - len(key)) < 3], cutoff=0.8)
     )
     return is_misspelt or bool(_OF_ACCESS.search(key) and not _OF_SOMETHING_ELSE.search(key))
 

@@ -9,10 +9,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from tasks.builder import findings
+from tasks.builder import findings, names
 from tasks.builder.identifiers import Key
 from tasks.builder.intake.sheets.paths import as_excel_saves, without_extension
-from tasks.builder.intake.sheets.planning import PlannedRow, identifier_of, refuse_together
+from tasks.builder.intake.sheets.planning import BatchPlan, PlannedRow, identifier_of, refuse_together
+from tasks.builder.intake.sheets.progress import Progress
 from tasks.builder.intake.sheets.records import RowRecord
 from tasks.builder.intake.sheets.register import KnownItem, Marks, Register
 from tasks.builder.intake.sheets.values import plain
@@ -21,30 +22,29 @@ _SHORTEST_DISTINCTIVE, _ALIKE, _LONGEST_COMPARED = 5, 0.6, 300
 
 
 class Matcher:
-    """Gives the rows of one sheet the keys of their items. A new row is left without, or given a fault.
+    """Gives a batch's due `rows` their items' keys. A new row gets none, and a doubtful one a fault.
 
-    The sheet `has_come_before` if some of its rows were dealt with already. It `has_other_files` if its batch
-    has some that no row names.
+    `origins` are those of the earlier sheets that this one is a later version of.
     """
 
     def __init__(
-        self, rows: Sequence[PlannedRow], register: Register, has_come_before: bool, has_other_files: bool
+        self, plan: BatchPlan, rows: Sequence[PlannedRow], register: Register, before: Progress
     ) -> None:
-        self._rows, self._register = rows, register
+        self._rows, self._register, self._doubted = rows, register, before.doubted
         self._candidates = [self._named_by(row) for row in rows]
-        pairs = [(row, item) for row, items in zip(rows, self._candidates, strict=True) for item in items]
-        # A row that is just as it was shows that this is an earlier sheet again.
-        self._has_come_before = has_come_before or any(
-            _is_described_alike(row.record, item.record) and (not row.files or _has_its_files(row, item))
-            for row, item in pairs
+        named = list(zip(rows, self._candidates, strict=True))
+        pairs = [(row, item) for row, items in named for item in items]
+        self.origins = before.origins | {
+            item.record.origin for row, item in pairs if _is_as_it_was(row, item)
+        }
+        # Files are astray or have yet to come, so a row that has none may not have been meant to.
+        self._seems_incomplete = bool(plan.unnamed) or any(
+            items and not any(_has_its_files(row, item) for item in items) if row.files else not items
+            for row, items in named
         )
-        self._seems_new = has_other_files or any(
-            not any(_has_its_files(row, item) for item in items) if row.files else not items
-            for row, items in zip(rows, self._candidates, strict=True)
-        )
-        self._has_only_new_titles = len(pairs) > 1 and not any(
-            _has_a_like_title(row.record, item.record) for row, item in pairs
-        )
+        has_new_rows = len(rows) < len(plan.rows) or any(not items for items in self._candidates)
+        has_a_like_title = any(_has_a_like_title(row.record, item.record) for row, item in pairs)
+        self._seems_new = has_new_rows or (len(pairs) > 1 and not has_a_like_title)
 
     def match(self) -> None:
         """Give each row its key or its fault."""
@@ -55,11 +55,10 @@ class Matcher:
                 users[row.key].append(row)
         for key, rows in users.items():
             refuse_together(rows, f"the same item, {key}")
-        for row in self._rows:
-            if row.files and not (row.key or row.faults):
-                row.key = next((key for key in self._other_keys(row) if key not in users), None)
-                if row.key:
-                    users[row.key].append(row)
+        for row in (row for row in self._rows if not (row.key or row.faults)):
+            row.key = next((key for key in self._other_keys(row) if key not in users), None)
+            if row.key:
+                users[row.key].append(row)
 
     def _keys_named_by(self, row: PlannedRow) -> list[Key]:
         marks, register = Marks.of(row.record), self._register
@@ -110,57 +109,67 @@ class Matcher:
 
     def _is_the_same(self, row: PlannedRow, item: KnownItem) -> bool:
         new, old = row.record, item.record
-        if not row.files:
-            return self._is_a_correction(new, old)
         if _has_its_files(row, item):
             return True
+        # What raised a doubt may have left the folder since. That settles nothing.
+        if row.digest in self._doubted and item.is_alive:
+            return False
+        if not row.files:
+            return self._is_a_correction(new, old)
         if not _is_described_alike(new, old):
             return False
         is_distinctive = identifier_of(new) == identifier_of(old) and _has_a_distinctive_identifier(new)
-        is_sent_alike = posixpath.dirname(new.sheet) == posixpath.dirname(old.sheet) and _is_specific(old)
-        return bool(
-            is_distinctive
-            or is_sent_alike
-            or self._has_come_before
-            or row.md5s & item.md5s
-            or not item.is_alive
+        is_sent_alike = (
+            new.sheet == old.sheet and new.cells.items() <= old.cells.items() and _is_specific(old)
         )
+        is_known = is_distinctive or is_sent_alike or old.origin in self.origins
+        return is_known or not item.is_alive or _files_in_common(row, item) > 0
 
     def _is_a_correction(self, new: RowRecord, old: RowRecord) -> bool:
         """Whether a row that came without files is this item's, and not one whose files are yet to come."""
-        if _is_described_alike(new, old) or (self._has_come_before and _has_a_like_title(new, old)):
+        if _is_described_alike(new, old):
             return True
-        agreed = [
-            plain(new.get(one)) == plain(old.get(one))
-            for one in ("date", "creator")
-            if new.get(one) and old.get(one)
-        ]
         is_renamed = bool(new.path and old.path) and _name_of(new) != _name_of(old)
-        if is_renamed and not _has_a_distinctive_identifier(new):
-            return False
-        if self._has_come_before or (_has_a_distinctive_identifier(new) and not is_renamed):
+        compared = [_agree(new, old, name) for name in ("date", "creator") if new.get(name) and old.get(name)]
+        has_a_likeness = _has_a_like_title(new, old) or any(compared)
+        is_distinctive = identifier_of(new) == identifier_of(old) and _has_a_distinctive_identifier(new)
+        if is_renamed and not is_distinctive:
+            return old.origin in self.origins and _has_a_like_title(new, old)
+        if old.origin in self.origins:
             return True
-        if _has_a_like_title(new, old):
-            return not self._seems_new or _agree(new, old, "title")
-        return not self._seems_new and (
-            any(agreed) or not (agreed or is_renamed or self._has_only_new_titles)
-        )
+        if self._seems_incomplete:
+            return is_distinctive and has_a_likeness
+        return has_a_likeness or (not is_renamed if is_distinctive else not (compared or self._seems_new))
 
     def _other_keys(self, row: PlannedRow) -> list[Key]:
-        """The key that a killed poll gave this row, or that of its very files under another name."""
+        """The key that a killed poll gave this row, or that of its item under another name."""
         register, marks = self._register, Marks.of(row.record)
         alike = register.with_mark("likeness", marks.likeness)
+        items = filter(None, map(register.known, alike))
+        if not row.files:
+            return [item.key for item in items if item.record.origin in self.origins]
         reserved = [
             key for key in alike if register.marks_of(key) == marks and register.is_only_reserved(key)
         ]
-        return reserved or [
-            item.key for item in filter(None, map(register.known, alike)) if _has_its_files(row, item)
-        ]
+        return reserved or [item.key for item in items if _has_its_files(row, item)]
+
+
+def _is_as_it_was(row: PlannedRow, item: KnownItem) -> bool:
+    """Whether a row shows that its sheet is a later version of the item's."""
+    if row.files:
+        return _has_its_files(row, item)
+    return bool(row.record.get("title")) and _is_described_alike(row.record, item.record)
+
+
+def _files_in_common(row: PlannedRow, item: KnownItem) -> int:
+    # A text that we cleaned is known by its MD5 as it came, but not by its size.
+    alike = (one for one in row.content if one.size in item.sizes or names.extension(one.name) == ".txt")
+    return sum(row.md5_of(file) in item.md5s for file in alike)
 
 
 def _has_its_files(row: PlannedRow, item: KnownItem) -> bool:
     """Most must be the same, since any two folders may share a colour chart or a licence."""
-    return 2 * len(row.md5s & item.md5s) > min(len(row.md5s), len(item.md5s))
+    return bool(row.files) and 2 * _files_in_common(row, item) > min(len(row.content), len(item.md5s))
 
 
 def _agree(new: RowRecord, old: RowRecord, name: str) -> bool:

@@ -43,6 +43,7 @@ class PlannedRow:
     key: Key | None = None
     rivals: list[Key] = field(default_factory=list)
     is_for_a_package: bool = False
+    _md5s: dict[str, str] = field(default_factory=dict)
 
     @property
     def record(self) -> RowRecord:
@@ -61,14 +62,20 @@ class PlannedRow:
         return named or [self.folder] if self.files else []
 
     @cached_property
-    def md5s(self) -> set[str]:
-        """Those of its files."""
-        return {file.location.md5() for file in self.files if file.size and not names.is_junk(file.name)}
+    def content(self) -> list[Entry]:
+        """Its files, less the empty ones."""
+        return [file for file in self.files if file.size]
+
+    def md5_of(self, file: Entry) -> str:
+        """Return the MD5 of one of its files, which is read only once."""
+        if file.relative not in self._md5s:
+            self._md5s[file.relative] = file.location.md5()
+        return self._md5s[file.relative]
 
     @property
     def package_note(self) -> Finding:
         """The warning about a row that `is_for_a_package`."""
-        message = "It is not used, since its folder has a METS, a BibID or a sheet of its own."
+        message = "It is not used, since its folder has a METS or a BibID of its own."
         return findings.ROW_WARNING.about(self.row.subject, message)
 
     def refuse(self, kind: FindingKind, message: str) -> None:
@@ -85,6 +92,8 @@ class BatchPlan:
     unnamed: list[Entry]
     lists: list[Entry]
     checksums: BatchChecksums
+    origins: frozenset[str] = frozenset()
+    """Those of its rows' items, once they are known."""
 
     def sheet_faults(self) -> Iterator[Finding]:
         """Yield a fault for each checksum of the sheet itself that differs."""
@@ -114,12 +123,20 @@ def plan_batch(
     """
     entries = {batch.within(file.relative): file for file in batch.files}
     rows, users = [PlannedRow(row) for row in batch.sheet.rows], defaultdict[str, list[PlannedRow]](list)
+    same_cells = dict[str, list[PlannedRow]]()
     for planned in rows:
+        cell = planned.record.path
         if planned.row.fault:
             planned.refuse(findings.BAD_ROW, planned.row.fault)
-        for path in _find_files(batch, planned, entries, passed_over if planned.record.path in taken else ()):
+        # Thousands of rows may name one folder of thousands of files.
+        if cell in same_cells:
+            same_cells[cell].append(planned)
+            continue
+        for path in _find_files(batch, planned, entries, passed_over if cell in taken else ()):
             users[path].append(planned)
-    _refuse_overlaps(rows, users)
+        if cell and planned.files:
+            same_cells[cell] = [planned]
+    _refuse_overlaps(rows, [*same_cells.values(), *users.values()])
     others = [one for path, one in entries.items() if path not in users and not names.is_junk(one.name)]
     lists = list(filter(may_state_checksums, others))
     candidates = [*batch.above, *batch.sheets, *lists] if with_checksums else []
@@ -171,7 +188,7 @@ def _find_files(
 def _refuse_foreign(batch: Batch, planned: PlannedRow, folders: Sequence[str], has_own_files: bool) -> None:
     if folders[0] in batch.closed:
         planned.refuse(findings.BAD_ROW, f"{folders[0]} cannot be listed. Change its permissions.")
-    elif has_own_files or limits_access(planned.record, date.today()):
+    elif has_own_files or folders[0] in batch.batches or limits_access(planned.record, date.today()):
         what = "a sheet" if folders[0] in batch.batches else "a METS or a BibID"
         planned.refuse(findings.BAD_ROW, f"{folders[0]} has {what} of its own. Take out that, or this row.")
     else:
@@ -188,6 +205,8 @@ def _unusable(planned: PlannedRow) -> Iterator[str]:
         for _ in with_folders_above(first.relative):
             folder = folder.parent
         yield from (f"{one.subject}: {one.message}" for one in unsafe_paths(folder)[:_MOST_NAMED])
+    for name in (name for name in planned.named if name != printable(name)):
+        yield f"{name} is not UTF-8, or has a control character. Rename it."
     for file in planned.files:
         if file.relative.lower() in (names.DELIVERED_ROW, names.ROW):
             yield f"{file.relative} has the name of a record of ours. Rename it."
@@ -198,7 +217,7 @@ def identifier_of(record: RowRecord) -> str:
     return without_zeros(plain(record.get("identifier")))
 
 
-def _refuse_overlaps(rows: Sequence[PlannedRow], users: dict[str, list[PlannedRow]]) -> None:
+def _refuse_overlaps(rows: Sequence[PlannedRow], sharing_files: Sequence[list[PlannedRow]]) -> None:
     groups = defaultdict[tuple[str, str, str], list[PlannedRow]](list)
     for planned in rows:
         record = planned.record
@@ -206,7 +225,8 @@ def _refuse_overlaps(rows: Sequence[PlannedRow], users: dict[str, list[PlannedRo
             groups["the same identifier", identifier, plain(record.get("serial"))].append(planned)
         elif record.path and not (planned.files or planned.row.item):
             groups["the same name", as_excel_saves(record.path), plain(record.get("serial"))].append(planned)
-    groups |= {("some of the same files", path, ""): sharing for path, sharing in users.items()}
+    for group in sharing_files:
+        refuse_together(group, "some of the same files")
     for (what, _, _), group in groups.items():
         refuse_together(group, what)
 

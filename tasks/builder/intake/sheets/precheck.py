@@ -18,6 +18,7 @@ from tasks.builder.intake.sheets.batches import Batch, checksum_files, find_batc
 from tasks.builder.intake.sheets.describing import title_of, type_of
 from tasks.builder.intake.sheets.packages import describe
 from tasks.builder.intake.sheets.planning import BatchPlan, PlannedRow, plan_batch
+from tasks.builder.intake.sheets.progress import Progress
 from tasks.builder.intake.sheets.records import RowRecord
 from tasks.builder.intake.sheets.register import Register
 from tasks.builder.intake.sheets.values import several
@@ -66,7 +67,7 @@ def check_batch(
     plan, shown = plan_batch(batch, with_checksums=True), []
     found += [*plan.sheet_faults(), *plan.unnamed_findings()]
     found += [row.package_note for row in plan.rows if row.is_for_a_package]
-    for row, record in settle_rows(plan, plan.rows, register):
+    for row, record in settle_rows(plan, plan.rows, register, Progress()):
         own = [*row.faults, *_check_row(plan, row, record, settings, workers)]
         found += own
         shown.append(_shown(row, record, own))

@@ -22,6 +22,10 @@ class Progress(msgspec.Struct, frozen=True):
     done: frozenset[str] = frozenset()
     taken: frozenset[str] = frozenset()
     passed_over: frozenset[str] = frozenset()
+    origins: frozenset[str] = frozenset()
+    """Those of the items of the rows that are done."""
+    doubted: frozenset[str] = frozenset()
+    """The rows that may or may not be about an earlier item."""
     told: str = ""
 
 

@@ -17,6 +17,8 @@ class RowRecord(msgspec.Struct, frozen=True, kw_only=True):
     sheet: str
     row: int
     received: float = 0
+    origin: str = ""
+    """The same for all items that began in one sheet, or in later versions of it."""
     path: str
     """The folder or file as the row names it."""
     cells: dict[str, str]

@@ -115,14 +115,19 @@ class KnownItem:
         return bool(self.waiting or (self.volume and not self.volume.deleted))
 
     @cached_property
-    def md5s(self) -> set[str]:
-        """Those of the files that were delivered for it."""
+    def md5s(self) -> dict[str, int]:
+        """Those of the files that were delivered for it, each with its size."""
         inventory = read_inventory(self.folder / names.INVENTORY)
         facts = (*inventory.files.values(), *inventory.archived.values())
-        found = {one.md5_as_delivered or one.md5 for one in facts if one.size and not one.source}
+        found = {one.md5_as_delivered or one.md5: one.size for one in facts if one.size and not one.source}
         ours = (names.DELIVERED_ROW, *names.FAILURE_FILES)
         files = (file for package in (*self.waiting, *self.refused) for file in package.walk())
-        return found | {file.location.md5() for file in files if not file.name.endswith(ours)}
+        return found | {file.location.md5(): file.size for file in files if not file.name.endswith(ours)}
+
+    @cached_property
+    def sizes(self) -> set[int]:
+        """Those of the same files."""
+        return set(self.md5s.values())
 
 
 class Register:

@@ -2,9 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
@@ -28,13 +28,15 @@ from tasks.builder.intake.sheets.progress import Progress, ProgressFile
 from tasks.builder.intake.sheets.records import RowRecord, read_record
 from tasks.builder.intake.sheets.register import KnownItem, Register
 from tasks.builder.library import InboundFolder, Library
+from tasks.common.errors import Fault
 from tasks.common.findings import Finding
-from tasks.common.storage import Location
+from tasks.common.processes.batches import attempt
 from tasks.common.storage.base import RECORDS
 from tasks.common.summary import Summary
 from tasks.common.text import digest, printable
 
 _LONGEST_FOLDER_NAME = 60
+_LEFT = "left in inbound"
 
 
 class BatchTaker:
@@ -43,9 +45,10 @@ class BatchTaker:
     `closed` gains the items that a row has closed although it could not be loaded.
     """
 
+    _progress: ProgressFile
+
     def __init__(self, library: Library, catalogue: Catalogue, mover: Mover, summary: Summary) -> None:
         self._library, self._catalogue, self._mover, self._summary = library, catalogue, mover, summary
-        self._progress: dict[Location, ProgressFile] = {}
         self.closed: list[Key] = []
 
     @cached_property
@@ -59,13 +62,15 @@ class BatchTaker:
     def begin(self, folder: InboundFolder, batches: Sequence[Batch]) -> None:
         """Start on an inbound folder that has these batches, once its other packages are in processing."""
         vars(self).pop("_register", None)
-        self._progress[folder.inbound] = ProgressFile(folder)
-        self._progress[folder.inbound].keep_only([batch.path for batch in batches])
+        self._progress = ProgressFile(folder)
+        self._progress.keep_only([batch.path for batch in batches])
 
-    def take(self, folder: InboundFolder, batch: Batch, room: int | None) -> None:
+    def take(self, folder: InboundFolder, batch: Batch, room: int | None, half_moved: Container[str]) -> None:
         """Move a batch's sound rows to processing, until that holds `room` packages. The rest stays."""
-        progress = self._progress[folder.inbound]
-        before, found = progress.get(batch.path), list(batch.sheet.findings)
+        before, found = self._progress.get(batch.path), list(batch.sheet.findings)
+        if not batch.is_as_listed:
+            self._summary.count(waiting=1)
+            return
         if not prefix_of(folder.rules):
             message = "This folder allows only some BibIDs, and has no sheet_prefix for those of rows."
             found.append(findings.PREFIX_NOT_ALLOWED.about(batch.name, message))
@@ -73,41 +78,62 @@ class BatchTaker:
         # Once its rows are being mended, a sheet is no longer the one that was listed.
         found += [] if before.version else plan.sheet_faults()
         if findings.faults(found):
-            self._note(batch, None, "left in inbound", batch.name)
-            self._report(folder, batch, found)
+            self._note(batch, None, _LEFT, batch.name)
+            self._report(batch, found)
             return
-        version = digest([sheet.version for sheet in batch.sheets])
-        due = [row for row in plan.rows if _is_due(row, before, version)]
-        sound = self._sound_rows(plan, due, found)
-        space = None if room is None else max(0, room - len(packages_in(folder.processing)))
-        later = [row for row, _ in sound if row.files][space:] if space is not None else []
-        left = {row.record.row for row in later} | {row.record.row for row in due if row.faults}
-        sound = [(row, record) for row, record in sound if row.record.row not in left]
-        found += give_keys(sound, self._register, prefix_of(folder.rules)) if sound else ()
-        taken = before.taken | {row.record.path for row, _ in sound if row.files}
-        unnamed = frozenset(printable(batch.within(file.relative)) for file in plan.unnamed)
+        plan.origins = before.origins
+        due = [row for row in plan.rows if _is_due(row, before, batch.version)]
+        sound = self._sound_rows(plan, due, before, found)
+        later = self._for_later(folder, [row for row, _ in sound], room, half_moved)
+        sound = [(row, record) for row, record in sound if row.record.row not in later]
         if sound:
+            found += give_keys(sound, self._register, prefix_of(folder.rules))
             self._register.save()
-            progress.put(batch.path, replace(before, taken=taken, passed_over=unnamed))
+        progress = replace(
+            before,
+            taken=before.taken | {row.record.path for row, _ in sound if row.files},
+            passed_over=frozenset(printable(batch.within(file.relative)) for file in plan.unnamed),
+            origins=plan.origins,
+            doubted=frozenset(row.digest for row in due if row.rivals),
+        )
+        self._progress.put(batch.path, progress)
+        left = later | {row.record.row for row in due if row.faults}
         for row, record in sound:
-            self._take_row(folder, plan, row, replace(record, item=str(row.key)))
+            if isinstance(fault := attempt(partial(self._take_row, folder, plan, row), record)[0], Fault):
+                self._summary.fail(row.row.subject, fault)
+                left.add(record.row)
         done = frozenset(row.digest for row in plan.rows if row.record.row not in left)
-        progress.put(batch.path, Progress(version, done, taken, unnamed, before.told))
+        self._progress.put(batch.path, replace(progress, version=batch.version, done=done))
         self._summary.count(waiting=len(later))
-        self._report(folder, batch, [*found, *plan.unnamed_findings()])
-        if not (left or plan.unnamed or batch.closed):
+        self._report(batch, [*found, *plan.unnamed_findings()])
+        if not (left or plan.unnamed or batch.closed) and batch.is_as_listed:
             self._put_away(folder, plan)
 
+    def _for_later(
+        self, folder: InboundFolder, rows: Sequence[PlannedRow], room: int | None, half_moved: Container[str]
+    ) -> set[int]:
+        """The numbers of the rows past the poll's limit, and of those whose last move is unfinished."""
+        stuck = {
+            row.record.row
+            for row in rows
+            if row.key
+            and any(str(folder.processing / one) in half_moved for one in self._register.packages_of(row.key))
+        }
+        if room is None:
+            return stuck
+        with_files = [row.record.row for row in rows if row.files]
+        return stuck.union(with_files[max(0, room - len(packages_in(folder.processing))) :])
+
     def _sound_rows(
-        self, plan: BatchPlan, due: Sequence[PlannedRow], found: list[Finding]
+        self, plan: BatchPlan, due: Sequence[PlannedRow], before: Progress, found: list[Finding]
     ) -> list[tuple[PlannedRow, RowRecord]]:
         """Return the rows that can be taken, with their records. `found` gains the others' faults."""
         sound = []
         found += [row.package_note for row in due if row.is_for_a_package]
-        for row, record in settle_rows(plan, due, self._register) if due else ():
+        for row, record in settle_rows(plan, due, self._register, before) if due else ():
             if row.faults:
                 found += [*row.faults, *self._close(row, record)]
-                self._note(plan.batch, row.key, "left in inbound", row.record.label)
+                self._note(plan.batch, row.key, _LEFT, row.record.label)
             else:
                 sound.append((row, record))
         return sound
@@ -130,7 +156,7 @@ class BatchTaker:
 
     def _take_row(self, folder: InboundFolder, plan: BatchPlan, row: PlannedRow, record: RowRecord) -> None:
         assert row.key
-        record = replace(record, collections=self._collections.codes_of(record))
+        record = replace(record, item=str(row.key), collections=self._collections.codes_of(record))
         if item := self._register.known(row.key):
             _bring_up_to_date(item, record)
             if not row.files and self._needs_no_load(plan.batch, item, record):
@@ -163,14 +189,13 @@ class BatchTaker:
     def _note(self, batch: Batch, key: Key | None, result: str, detail: str) -> None:
         name = str(key or printable(batch.path) or batch.name)
         self._summary.rows.append({"package": name, "class": "row", "result": result, "detail": detail})
-        if result == "left in inbound":
+        if result == _LEFT:
             self._summary.count(left_in_inbound=1)
 
-    def _report(self, folder: InboundFolder, batch: Batch, found: list[Finding]) -> None:
+    def _report(self, batch: Batch, found: list[Finding]) -> None:
         """Every summary has the findings. The log and staff's messages have them once."""
         self._summary.findings += found
-        progress = self._progress[folder.inbound]
-        before = progress.get(batch.path)
+        before = self._progress.get(batch.path)
         lasting = [one for one in found if findings.faults([one]) or one.code == findings.NOT_IN_SHEET.code]
         if lasting and (told := digest(sorted(map(str, lasting)))) != before.told:
             log = BuilderLog(self._catalogue)
@@ -179,18 +204,11 @@ class BatchTaker:
             )
             title = f"Part of {batch.name} was not loaded"
             self._summary.findings += tell_of_faults(self._library.settings, title, lasting)
-            progress.put(batch.path, replace(before, told=told))
+            self._progress.put(batch.path, replace(before, told=told))
 
     def _put_away(self, folder: InboundFolder, plan: BatchPlan) -> None:
         """Move a sheet that has done its work to the archive, with the checksum lists of its batch alone."""
         batch, library = plan.batch, self._library
-        if any(
-            (now := sheet.location.stat()) is None
-            or now.size != sheet.size
-            or now.changed // 10**9 != sheet.changed // 10**9
-            for sheet in batch.sheets
-        ):
-            return
         root = library.archive / "sheets" if library.archive else library.resources / f"{RECORDS}/sheets"
         name = re.sub(r"[^\w-]+", "-", posixpath.basename(batch.path) or "inbound")[:_LONGEST_FOLDER_NAME]
         choices = (root / one for one in names.lettered(f"{date.today():%Y%m%d}_{name}"))
@@ -201,8 +219,10 @@ class BatchTaker:
             for one in (*batch.sheets, *(plan.lists if is_alone else ()))
         ]
         self._mover.move_files(folder.inbound / batch.path if batch.path else folder.inbound, files, target)
-        self._progress[folder.inbound].drop(batch.path)
-        self._summary.notes.append(f"{batch.name} is kept in {target}.")
+        self._progress.drop(batch.path)
+        self._summary.notes.append(
+            f"Kept in {target}: {printable(names.listing([one.relative for one in files]))}."
+        )
 
 
 def _is_due(row: PlannedRow, before: Progress, version: str) -> bool:

@@ -9,7 +9,7 @@ from tasks.builder.intake.checksums.batches import may_state_checksums
 from tasks.builder.intake.sheets.paths import PathFinder, with_folders_above
 from tasks.common.errors import UsageError
 from tasks.common.formats.tables import check_size, csv_bytes, workbook_bytes
-from tasks.common.storage import Location, Write
+from tasks.common.storage import Entry, Location, Write
 
 HEADINGS = (
     *("folder or file", "title", "access", "creator", "date", "subjects", "description", "type"),
@@ -25,7 +25,7 @@ def write_template(folder: Location, as_csv: bool) -> tuple[Location, int]:
     sheet = folder / ("metadata.csv" if as_csv else "metadata.xlsx")
     if existing := [file.location for file in files if names.is_sheet(file.name)]:
         raise _exists(existing[0])
-    content = [file.relative for file in files if "/" in file.relative or not may_state_checksums(file)]
+    content = [file.relative for file in files if "/" in file.relative or not _is_about_the_batch(file)]
     paths = sorted(_item_paths(content), key=names.natural_order)
     check_size(len(paths), len(HEADINGS), f"The sheet for {folder}")
     rows = [HEADINGS, *([_as_text(path, as_csv), *[""] * (len(HEADINGS) - 1)] for path in paths)]
@@ -34,6 +34,11 @@ def write_template(folder: Location, as_csv: bool) -> tuple[Location, int]:
     except FileExistsError:
         raise _exists(sheet) from None
     return sheet, len(paths)
+
+
+def _is_about_the_batch(file: Entry) -> bool:
+    is_an_old_sheet = "metadata" in file.name.lower() and names.extension(file.name) in (".csv", ".xlsx")
+    return is_an_old_sheet or may_state_checksums(file)
 
 
 def _exists(sheet: Location) -> UsageError:
