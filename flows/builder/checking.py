@@ -38,8 +38,9 @@ def check_package(request: PackageCheckRequest) -> Summary:
                 f"There is no package at {place}.",
                 "Give a package's folder, a folder of packages, or one with a metadata sheet.",
             )
-        run.summary.count(packages=len(packages), faults=0, warnings=0)
-        _check(run, packages, schemas)
+        if packages:
+            run.summary.count(packages=len(packages), faults=0, warnings=0)
+            _check(run, packages, schemas)
         if batches:
             _check_batches(run, batches, _register_of(run, request))
     return run.summary

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -11,8 +12,11 @@ import pytest
 from tasks.builder.intake import moving
 from tasks.builder.intake.sheets.register import Register
 from tasks.common.formats.tables import workbook_bytes
+from tasks.common.storage import locate
 from tests.support.builder import ONE, BuilderLibrary, codes, contents, jpeg, tiff, values
 from tests.support.commands import stackroom
+from tests.support.docs import doc
+from tests.support.replicas import Replicas, lose_everything
 
 FIRST, SECOND, THIRD = "ITEM000001_00001", "ITEM000002_00001", "ITEM000003_00001"
 pytestmark = pytest.mark.slow
@@ -327,3 +331,25 @@ def test_a_batch_on_s3_loads_and_comes_again(s3, monkeypatch):
         assert contents(builder.inbound) == contents(builder.processing) == {}
     assert results(load(builder, "folder,title,access", "a,Log,closed")) == {FIRST: "loaded"}
     assert not builder.mentions(FIRST)
+
+
+def test_the_sheet_of_the_manual_loads_and_names_no_closed_collection(builder):
+    sheet = re.search("```csv\n(.*?)```", doc("how-to/load-scans-with-a-spreadsheet"), re.DOTALL)[1]
+    result = load(
+        builder, sheet, files={"log/1.tif": tiff(1), "letters/1.tif": tiff(2), "chart.tif": tiff(3)}
+    )
+    assert (codes(result), result.counts["loaded"]) == ([], 3)
+    builder.run("start-of-day")
+    assert builder.serving("Maps &amp; charts")
+    assert builder.serving("Irish") == builder.serving("irish") == []
+
+
+def test_a_row_finds_its_item_after_a_restore_from_a_replica(builder, disk, tmp_path_factory, monkeypatch):
+    replica = Replicas(monkeypatch, locate(tmp_path_factory.mktemp("elsewhere")) / "second")
+    load(builder, "file,title,access", "a,Log,closed", files={"a.jpg": 1})
+    replica.run("copy")
+    lose_everything(disk)
+    replica.run("restore", "--all")
+    load(builder, "file,title,access", "b,Chart,open", "a,Log,open", files={"b.jpg": 2})
+    assert titles(builder) == {FIRST: "Log", SECOND: "Chart"}
+    assert builder.show(FIRST)["online"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from tasks.builder import findings
-from tasks.builder.catalogue import Catalogue, aggregations
+from tasks.builder.catalogue import Catalogue, aggregations, decisions
 from tasks.builder.gate.staff import describe_aggregation
 from tasks.builder.identifiers import WHOLE_LIBRARY
 from tasks.builder.intake.sheets.describing import title_of
@@ -106,6 +106,7 @@ class Collections:
         with catalogue.database.reading() as transaction:
             known = aggregations.read_all(transaction, catalogue.name)
         self._names = {code: one.name for code, one in known.items() if code != WHOLE_LIBRARY}
+        self._public = {code for code, one in known.items() if one.changes}
         self._codes = {plain(code): code for code in self._names}
         self._codes |= {plain(name): code for code, name in self._names.items()}
 
@@ -116,5 +117,17 @@ class Collections:
             codes.append(code := collection_code(name, self._codes))
             if self._names.get(code, code) == code and name != code:
                 self._names[code] = name
-                describe_aggregation(self._catalogue, code, name[:_LONGEST_NAME], None)
+                self._name(code, name[:_LONGEST_NAME])
         return list(dict.fromkeys(codes))
+
+    def _name(self, code: str, name: str) -> None:
+        """Staff's naming gives a collection a page. A row's must not, since all its items may be closed."""
+        catalogue = self._catalogue
+        if code in self._public:
+            describe_aggregation(catalogue, code, name, None)
+            return
+        with catalogue.writing() as transaction:
+            aggregations.ensure(transaction, catalogue.name, [code])
+            aggregations.change(transaction, catalogue.name, code, name=name)
+            named = aggregations.read_all(transaction, catalogue.name)[code]
+            decisions.queue(transaction, catalogue.name, decisions.of_aggregation(named))
