@@ -205,6 +205,11 @@ def natural_order(name: str) -> list[tuple[int, str]]:
     return [(int(part), part) if index % 2 else (0, part) for index, part in enumerate(parts)]
 
 
+def are_numbered(files: Collection[str]) -> bool:
+    """Return whether files have only numbers for names, as the PDFs of a newspaper's pages do."""
+    return all(stem(posixpath.basename(name)).isdecimal() for name in files)
+
+
 def listing(files: Collection[str]) -> str:
     """Return the first few of some files, for a message."""
     first = sorted(files, key=natural_order)[:_LISTED]

@@ -17,6 +17,7 @@ from tasks.builder.xml_files import parse_xml
 from tests.support.builder import ONE, SAMPLES, codes, contents, jpeg, needs, printed, schema, tiff
 from tests.support.commands import stackroom
 from tests.support.dfg import CHAPTERS, CONTENTS, alto, anchor, contents_of, export, manifest, published
+from tests.support.library import pdf
 
 REMOTE = "https://elsewhere.invalid"
 NAMED = {"root": f'OBJID="{ONE}"'}
@@ -42,6 +43,7 @@ def sources(package):
     return {name: package.files[name].relative for name in parts}
 
 
+@pytest.mark.slow
 def test_an_export_keeps_its_order_labels_chapters_and_words_through_every_change(builder):
     groups = {use: f"jpgs/{use.lower()}/{{}}.jpg" for use in ("DEFAULT", "MAX", "THUMBS")}
     groups |= {"FULLTEXT": "ocr/alto/{}.xml", "DOWNLOAD": REMOTE + "/{}.pdf"}
@@ -187,10 +189,16 @@ def test_check_takes_a_folder_of_exports_as_a_poll_would(disk):
     assert results == {"a": "ready to deliver", "b": "ready to deliver", "c": "would be refused"}
 
 
-def test_pages_that_were_born_as_pdfs_keep_their_order(disk):
-    package = read(disk, {"x.xml": export({"PRESENTATION": "file:///m/{}.pdf"}), **each("x_media/{}.pdf")})
-    downloads = parts_of(package.mets, FileNames(package.files), downloads=True)
-    assert ([one.files for one in downloads], package.findings) == ([("1.pdf",), ("2.pdf",), ("3.pdf",)], [])
+@pytest.mark.slow
+def test_pages_that_were_born_as_pdfs_keep_their_labels_and_chapters(builder):
+    mets = export({"PRESENTATION": "file:///m/{}.pdf"}, **NAMED)
+    builder.send(ONE, {"x.xml": mets, **each("x_media/{}.pdf", lambda number: pdf(f"Seite{number}"))})
+    assert codes(builder.poll()) == []
+    assert [one["label"]["none"] for one in manifest(builder, ONE)["items"]] == [["[1]"], ["xi"], ["[3]"]]
+    builder.run("set", ONE, "--withdraw-page", "3")
+    builder.poll()
+    assert builder.serving("Seite2")
+    assert (builder.serving("Seite3"), builder.serving("Anhang")) == ([], [])
 
 
 def condition(wording, kind="restriction on access"):
@@ -266,19 +274,18 @@ def real(name):
 
 
 @pytest.mark.slow
-def test_kitodo_s_own_export_loads_with_its_images_and_not_without(builder):
+def test_kitodo_s_own_export_is_taken_with_its_images_and_not_without(disk):
     mets = real("kitodo-local.xml")
     texts = {name.decode(): real("alto.xml") for name in re.findall(rb'href="(FULLTEXT/[^"]+)"', mets)}
-    builder.send("remote", {"mets.xml": real("kitodo-remote.xml")})
-    builder.send("local", {"mets.xml": mets, **texts})
-    refused = builder.poll()
-    assert (refused.counts["refused"], codes(refused)) == (2, ["IMAGES_NOT_DELIVERED"])
+    for name, files in {
+        "remote": {"x.xml": real("kitodo-remote.xml")},
+        "local": {"x.xml": mets, **texts},
+    }.items():
+        assert [one.code for one in read(disk, files, name).findings] == ["IMAGES_NOT_DELIVERED"]
 
-    builder.send("local", {"mets.xml": mets, **texts, **each("tif/{:08}.tif", tiff, range(1, 57))})
-    [row] = builder.poll().summary["rows"]
-    item = published(builder, row["package"])
-    assert builder.show(row["package"])["online"]
-    assert item.description.title.startswith("Abhandlung")
-    assert len(item.pages) == 56
-    assert all(page.jpeg and page.alto and page.text for page in item.pages)
-    schema("mets.xsd").assertValid(builder.mets(row["package"]))
+    package = read(disk, each("tif/{:08}.tif", tiff, range(1, 57)), "local")
+    assert (package.findings, restrictions(package.mets)) == ([], [])
+    assert package.work.identifiers["urn"] == ["urn:nbn:de:bsz:14-db-id18526856978"]
+    pages = parts_of(package.mets, FileNames(package.files))
+    assert [page.files for page in pages] == [(f"{n:08}.tif", f"{n:08}.alto.xml") for n in range(1, 57)]
+    schema("mets.xsd").assertValid(package.mets.root)

@@ -19,10 +19,7 @@ def loaded(builder):
 
 
 @pytest.mark.slow
-def test_a_work_keeps_its_bibid_even_when_the_ledger_and_register_are_lost(
-    any_builder, monkeypatch, tmp_path
-):
-    builder = any_builder
+def test_a_work_keeps_its_bibid_even_when_the_ledger_and_register_are_lost(builder, monkeypatch, tmp_path):
     builder.send("batch/trees", {"trees.xml": export(mods=record("PPN1")), **scans()})
     assert loaded(builder) == [FIRST]
     builder.send("plants", {"mets.xml": export(mods=record("PPN2"), title="Kräuter"), **scans(3)})

@@ -68,27 +68,26 @@ def test_it_is_off_until_an_inbound_folder_is_set():
 
 
 @pytest.mark.slow
-def test_an_issue_follows_the_spreadsheet_even_when_its_files_have_gone(
-    any_library, any_builder, monkeypatch
-):
-    handover, library = Handover(any_library, any_builder, monkeypatch), any_library
+def test_an_issue_follows_the_spreadsheet_even_when_its_files_have_gone(handover):
+    library = handover.library
     handover.file(pages(1, 2))
     filed = contents(library.filed)
     assert not handover.through()
     assert handover.pdfs() == [pdf(name) for name in pages(1, 2)]
     assert contents(library.filed) == filed
-    assert handover.run().counts["succeeded"] == 0
+    assert handover.builder.show(ITEM)["pages"] == 2
 
     age = (date.today() - DAY).days
     library.titles(OPEN | {"embargo_days": str(age + 2)})
-    assert not handover.through()
+    assert (handover.run().counts["succeeded"], handover.rows()) == (0, [])
     library.titles(OPEN | {"embargo_days": str(age)})
     assert handover.through()
+    assert "Page 2" in handover.builder.page(ITEM)
 
     (library.filed / "newspaper").delete_tree()
     library.titles({"public_access": "closed"})
     assert not handover.through()
-    assert not any_builder.serving("Bugle")
+    assert not handover.builder.serving("Bugle")
 
 
 @pytest.mark.slow
@@ -144,7 +143,10 @@ def test_a_damaged_page_is_reported_once_and_goes_when_it_is_restored(handover):
 
 
 @pytest.mark.slow
-def test_a_delivery_that_still_waits_is_closed_before_the_builder_can_open_it(handover):
+def test_a_delivery_that_still_waits_is_closed_before_the_builder_can_open_it(
+    any_library, any_builder, monkeypatch
+):
+    handover = Handover(any_library, any_builder, monkeypatch)
     handover.library.titles(OPEN)
     handover.file(pages(1, 2))
     handover.run()

@@ -122,7 +122,8 @@ def describe(volume: Volume, mets: Mets, present: Mapping[str, InventoryEntry]) 
         [list(level) for level in description.serial],
         description.born_digital,
     )
-    volume.pages = len(pages) or (present[min(pdfs, key=names.natural_order)].pages if pdfs else 0)
+    counted = pdfs if names.are_numbered(pdfs) else [min(pdfs, key=names.natural_order)]
+    volume.pages = len(pages) or sum(present[name].pages for name in counted)
     volume.files = len({name for part in (*pages, *downloads) for name in part.files})
     volume.text_searchable = any(page.text and present[page.text].size for page in pages)
     return description

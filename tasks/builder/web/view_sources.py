@@ -39,11 +39,10 @@ def page_sources(item: PublishedItem, settings: BuilderSettings) -> list[PageSou
     """Return an item's pages: those of its METS, and then those of its PDFs."""
     pages = [_scan(item, part, settings) or _page_as_pdf(item, part, settings) for part in item.pages]
     documents = _documents(item)
+    is_one_work = not item.pages and (len(documents) == 1 or names.are_numbered(documents))
     for name, label in documents.items():
         for index in range(min(item.facts[name].pages, settings.most_pages - len(pages))):
-            shown_as = (
-                f"{label}, page {index + 1}" if len(documents) > 1 or item.pages else f"Page {index + 1}"
-            )
+            shown_as = f"Page {len(pages) + 1}" if is_one_work else f"{label}, page {index + 1}"
             pages.append(PageSource(shown_as, None, _pdf_job(item, name, index, settings)))
     return pages
 
@@ -128,13 +127,17 @@ def _page_as_pdf(item: PublishedItem, part: Part, settings: BuilderSettings) -> 
 def _documents(item: PublishedItem) -> dict[str, str]:
     """Return the labels of the PDFs that get pages. One about as long as the scans is the same book."""
     # Withdrawn scans count too, or withdrawing them would bring out the PDF's copies.
-    scans = sum(any(map(is_image, page.files)) for page in item.stored.pages)
+    stored = item.stored
+    scans = sum(
+        any(is_image(one) or stored.files[one].pages == 1 for one in page.files) for page in stored.pages
+    )
     seen = {item.facts[name].md5 for page in item.pages for name in page.files if item.facts[name].pages == 1}
     labels = {}
     for part in (*item.downloads, *item.pages):
         for name in (one for one in part.files if _is_pdf(item, one)):
             if (facts := item.facts[name]).md5 not in seen and scans < facts.pages / 2:
-                seen.add(facts.md5)
+                # Numbered pages may be alike, as those that stand in for lost ones are.
+                seen.update(() if names.are_numbered([name]) else [facts.md5])
                 labels[name] = part.label or names.stem(name)
     return labels
 

@@ -30,9 +30,9 @@ class Page:
     division: Element
     listed: list[ListedFile]
     image: Chosen | None = None
+    """A page that was born digital has a PDF in its place."""
     words: Chosen | None = None
-    downloads: list[Chosen] = field(default_factory=list)
-    """Its sound or video, or the PDF of a page that was born digital."""
+    recordings: list[Chosen] = field(default_factory=list)
 
     @property
     def listed_images(self) -> list[ListedFile]:
@@ -116,13 +116,13 @@ class PageChooser:
             page.image = images[max(listed, key=lambda name: self._files[name].size)]
         elif others := list(filter(is_full_size, self._unlisted(page))):
             page.image = Chosen(self._delivered.best(others))
+        elif not page.listed_images:
+            page.image = next((one for name, one in here.items() if names.extension(name) == ".pdf"), None)
         texts = [*here.values(), *map(Chosen, self._unlisted(page))]
         page.words = next((one for one in texts if self._is_alto(one.name)), None) or next(
             (one for one in texts if names.extension(one.name) in (".txt", ".hocr")), None
         )
-        page.downloads = [one for name, one in here.items() if names.recording_kind(name)]
-        if not page.listed_images:
-            page.downloads += [one for name, one in here.items() if names.extension(name) == ".pdf"][:1]
+        page.recordings = [one for name, one in here.items() if names.recording_kind(name)]
 
     def _is_alto(self, name: str) -> bool:
         may_be = names.extension(name) in (".xml", ".alto")

@@ -48,10 +48,10 @@ class Relisting:
         self._set_aside()
 
     def _downloads(self) -> list[Chosen]:
-        """The files of the whole work or of a chapter, such as its PDF, and those that stand for a page."""
+        """The files of the whole work or of a chapter, such as its PDF, and a page's sound or video."""
         paged = {one.element for page in self._chooser.pages for one in page.listed}
         pointed_to = {one.get("FILEID") for one in self._mets.root.iterfind("{*}structMap//*[@FILEID]")}
-        offered = [one for page in self._chooser.pages for one in page.downloads]
+        offered = [one for page in self._chooser.pages for one in page.recordings]
         for file in self._listed:
             name = self._chooser.found.get(key := file.element.get("ID", ""))
             is_offered = key in pointed_to or self._has_bibid or use_of(file).upper() == "DOWNLOAD"
@@ -63,7 +63,7 @@ class Relisting:
         pages = self._chooser.pages
         if self._mets.package_class is not PackageClass.COMPLETE:
             return
-        if missing := [page for page in pages if not (page.image or page.downloads)]:
+        if missing := [page for page in pages if not (page.image or page.recordings)]:
             first = missing[0]
             where = next((f"is at {one.href:.200}" for one in first.listed_images), "lists no image")
             message = (
@@ -89,7 +89,7 @@ class Relisting:
                 yield findings.FILES_LEFT_OUT.about(self._mets_name, f"The group {use:.40} lacks {hrefs}.")
 
     def _list_page(self, page: Page) -> None:
-        if page.downloads and not page.image:
+        if page.recordings and not page.image:
             remove(page.division)
             return
         page.division.set("TYPE", "page")
@@ -98,7 +98,11 @@ class Relisting:
             self._point(page.division, page.image, stem + posixpath.splitext(page.image.name)[1])
         elif self._mets.package_class is not PackageClass.COMPLETE:
             # An update names the page that the item already has, whatever the format of its image.
-            add(page.division, "METS:fptr", FILEID=self._entry(None, f"{stem}.jpg"))
+            add(
+                page.division,
+                "METS:fptr",
+                FILEID=self._entry(None, stem + (".jpg" if page.listed_images else ".pdf")),
+            )
         if page.words:
             ending = names.extension(page.words.name)
             self._point(
