@@ -59,6 +59,8 @@ def _register_of(run: Run, request: PackageCheckRequest) -> Register | None:
 def _check_batches(run: Run, batches: Sequence[Batch], register: Register | None) -> None:
     """Check each sheet and the files of its rows, and add what each row would become to the summary."""
     settings, workers = BuilderSettings.of(run.settings), ExecutorWorkers(run.executor)
+    # The packages that lie among them share their table.
+    run.summary.rows[:] = map(precheck.as_a_row, run.summary.rows)
     for batch in batches:
         rows, found = precheck.check_batch(batch, register, settings, workers)
         run.summary.count(rows=len(rows))

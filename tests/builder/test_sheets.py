@@ -196,7 +196,11 @@ def test_bad_rows_and_unnamed_files_stay_and_undo_no_later_correction(builder):
 def test_an_unreadable_sheet_holds_its_folders_but_no_mets_package(builder):
     builder.with_rules(new_item_prefix="NEW")
     builder.deliver(files={"1.jpg": jpeg(), "metadata.csv": b"folder,title\nx,y"}, folder=f"batch/{ONE}")
-    result = load(builder, "what,ever", "a,b", files={"a/1.jpg": 1})
+    send(builder, "folder,title", "a,Log", files={"a/1.jpg": 1})
+    checked = stackroom("builder", "check", builder.inbound).out
+    assert "ready to deliver" in checked
+    assert "a new item" in checked
+    result = load(builder, "what,ever", "a,b")
     assert codes(result) == ["SHEET_UNREADABLE"]
     assert results(result) == {ONE: "loaded", "batch": "left in inbound"}
     assert "metadata.csv" in builder.served()
@@ -256,6 +260,7 @@ def test_an_interrupted_poll_gives_the_same_bibids(builder, monkeypatch, owner, 
         patch.setattr(owner, step, interrupt)
         builder.poll(status=1)
     builder.poll()
+    assert [builder.history(item).count(("loaded", "success")) for item in (FIRST, SECOND)] == [1, 1]
     assert titles(builder) == {FIRST: "Log", SECOND: "Chart"}
     assert contents(builder.inbound) == {}
 

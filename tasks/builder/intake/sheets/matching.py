@@ -34,9 +34,10 @@ class Matcher:
         self._candidates = [self._named_by(row) for row in rows]
         named = list(zip(rows, self._candidates, strict=True))
         pairs = [(row, item) for row, items in named for item in items]
-        self.origins = before.origins | {
-            item.record.origin for row, item in pairs if _is_as_it_was(row, item)
-        }
+        self.origins = frozenset(item.record.origin for row, item in pairs if _is_as_it_was(row, item))
+        # An unrelated sheet may have been saved over the one that was waiting here.
+        if any(row.digest in before.done for row in plan.rows):
+            self.origins |= before.origins
         # Files are astray or have yet to come, so a row that has none may not have been meant to.
         self._seems_incomplete = bool(plan.unnamed) or any(
             items and not any(_has_its_files(row, item) for item in items) if row.files else not items

@@ -31,6 +31,18 @@ from tasks.common.storage import Entry, Location
 from tasks.common.summary import Row
 
 _ANY_KEY = Key(f"{DEFAULT_PREFIX}000000", FIRST_VID)
+_HEADINGS = (
+    "sheet",
+    "row",
+    "folder or file",
+    "files",
+    "title",
+    "date",
+    "type",
+    "access",
+    "collection",
+    "result",
+)
 
 
 def batches_at(place: Location) -> tuple[list[Batch], list[FoundPackage]]:
@@ -94,6 +106,12 @@ def _check_row(
     ]
 
 
+def as_a_row(package: Row) -> Row:
+    """Return what `check` says of a package, under the headings that it has for a sheet's rows."""
+    given = {"folder or file": package["package"], "files": package["files"], "result": package["result"]}
+    return {heading: given.get(heading, "") for heading in _HEADINGS}
+
+
 def _shown(row: PlannedRow, record: RowRecord, found: list[Finding]) -> Row:
     asked, _ = row_access(record, date.today())
     access = {PRIVATE: "closed", 0: "open"}.get(asked.visibility or 0, "campus")
@@ -102,15 +120,10 @@ def _shown(row: PlannedRow, record: RowRecord, found: list[Finding]) -> Row:
     if any(one.code == findings.RESTRICTED.code for one in found):
         access += ", after review"
     result = f"updates {row.key}" if row.key else "a new item" if row.files else "can only update an item"
-    return {
-        "sheet": record.sheet,
-        "row": record.row,
-        "folder or file": record.path,
-        "files": len(row.files),
-        "title": title_of(record),
-        "date": record.get("date"),
-        "type": type_of(record)[0],
-        "access": access,
-        "collection": "; ".join(several(record.get("collection"))),
-        "result": "would be refused" if findings.faults(found) else result,
-    }
+    where = (record.sheet, record.row, record.path, len(row.files))
+    what = (title_of(record), record.get("date"), type_of(record)[0], access)
+    outcome = (
+        "; ".join(several(record.get("collection"))),
+        "would be refused" if findings.faults(found) else result,
+    )
+    return dict(zip(_HEADINGS, (*where, *what, *outcome), strict=True))

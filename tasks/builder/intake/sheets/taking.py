@@ -173,11 +173,13 @@ class BatchTaker:
         """Whether a row that came without files has nothing to change. If so, the summary says why."""
         if not item.is_alive:
             result = "its files are in failures" if item.refused else "was deleted"
-        elif (
-            item.waiting
-            or not item.volume
-            or (notes := notes_if_unchanged(record, item.loaded, item.volume)) is None
-        ):
+        elif item.waiting or not item.volume:
+            # After a kill, the row may be in processing already.
+            is_the_same = (
+                record.says_the_same(item.record) and record.states_access == item.record.states_access
+            )
+            return is_the_same and not item.refused
+        elif (notes := notes_if_unchanged(record, item.loaded, item.volume)) is None:
             return False
         else:
             result = "unchanged"
