@@ -11,7 +11,7 @@ from tasks.builder.web.search import index
 from tasks.builder.web.search.words import words_of
 from tasks.common.errors import StackroomError
 from tests.support.builder import ONE, THREE, TWO, contents, jpeg
-from tests.support.search import findable, indexed_words, segments
+from tests.support.site_search import findable, indexed_words, segments
 
 
 def pages(*texts):

@@ -17,7 +17,7 @@ from tests.builder.test_search_index import pages
 from tests.support import PROJECT
 from tests.support.browser import accessibility_findings
 from tests.support.builder import ONE, THREE, TWO, jpeg
-from tests.support.search import SearchPage
+from tests.support.site_search import SearchPage
 
 pytestmark = pytest.mark.slow
 

@@ -20,7 +20,7 @@ from tasks.builder import sample
 from tasks.builder.identifiers import key_of
 from tests.support.builder import ONE, TWO, BuilderLibrary, coded, legible, mets_with, opened
 from tests.support.commands import is_killed_at
-from tests.support.search import findable
+from tests.support.site_search import findable
 
 pytestmark = pytest.mark.slow
 
