@@ -98,6 +98,11 @@ def cut_the_list(search, _):
     (search / "index.json").write_bytes(b'{"form')
 
 
+def change_the_list(search, _):
+    listed = search / "index.json"
+    listed.write_text(listed.read_text().replace('"text_blocks":', '"text_blocks":1'))
+
+
 def change_a_bit(search, _):
     file = next(search.glob("*/texts-1.json.gz"))
     file.write_bytes(file.read_bytes().replace(b"a", b"c", 1))
@@ -128,7 +133,7 @@ def test_a_damaged_or_older_index_is_mended(builder, tmp_path):
     builder.run("set", TWO, "--dark")
     sound = contents(builder.web / "search")
     for harm in (
-        *(lose_the_folder, cut_the_list, change_a_bit, lose_a_block_of_words),
+        *(lose_the_folder, cut_the_list, change_the_list, change_a_bit, lose_a_block_of_words),
         *(restore_an_older_one, copy_an_older_one_over_it),
     ):
         harm(search, older)

@@ -12,7 +12,7 @@ import hashlib
 import itertools
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from isal import igzip, isal_zlib
@@ -41,7 +41,7 @@ class DamagedSegmentError(StackroomError):
 class Segment(msgspec.Struct, frozen=True):
     """A segment as the index lists it. `first` and `last` are the range of its items' ids."""
 
-    name: str
+    name: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]+\Z")]
     size: int
     is_one_file: bool
     text_blocks: int
@@ -49,6 +49,10 @@ class Segment(msgspec.Struct, frozen=True):
     last: str
     types: list[str]
     codes: list[str]
+
+    def name_for(self, md5s: dict[str, str]) -> str:
+        """Return the name that it has if its files have these MD5s. Its other fields count too."""
+        return digest(msgspec.structs.astuple(self)[1:], md5s)[:20]
 
 
 def write_segment(staging: Staging, entries: Iterable[SearchEntry]) -> Segment:
@@ -58,11 +62,12 @@ def write_segment(staging: Staging, entries: Iterable[SearchEntry]) -> Segment:
     parts, is_small = _parts(ordered, text_blocks), size <= SMALL_BYTES
     objects = [(_ALL, dict(parts))] if is_small else ((name, {name: part}) for name, part in parts)
     files = {name + _ENDING: _compressed(content) for name, content in objects}
-    name = _name_of({file: _md5(data) for file, data in files.items()})
-    _put(staging, f"{FOLDER}/{name}", files)
     types = sorted({entry.type for entry in ordered})
     codes = sorted({code for entry in ordered for code in entry.codes})
-    return Segment(name, size, is_small, len(text_blocks), ordered[0].id, ordered[-1].id, types, codes)
+    unnamed = Segment("", size, is_small, len(text_blocks), ordered[0].id, ordered[-1].id, types, codes)
+    name = unnamed.name_for({file: _md5(data) for file, data in files.items()})
+    _put(staging, f"{FOLDER}/{name}", files)
+    return msgspec.structs.replace(unnamed, name=name)
 
 
 def _parts(entries: list[SearchEntry], text_blocks: list[list[SearchEntry]]) -> Iterator[tuple[str, object]]:
@@ -110,10 +115,6 @@ def _compressed(content: object) -> bytes:
 
 def _md5(data: bytes) -> str:
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
-
-
-def _name_of(md5s: dict[str, str]) -> str:
-    return digest(md5s)[:20]
 
 
 def _put(staging: Staging, target: str, files: dict[str, bytes]) -> None:
@@ -167,7 +168,7 @@ class SegmentReader:
     def check(self) -> None:
         """Compare its files with its name. On S3 the listing's tags usually tell."""
         files = self._folder.walk()
-        if _name_of({file.relative: file.tag.strip('"') for file in files}) != self.segment.name:
+        if self.segment.name_for({file.relative: file.tag.strip('"') for file in files}) != self.segment.name:
             md5s = in_threads(lambda file: (file.relative, file.location.md5()), files, self._threads)
-            if _name_of(dict(md5s)) != self.segment.name:
+            if self.segment.name_for(dict(md5s)) != self.segment.name:
                 raise DamagedSegmentError(self._folder)
