@@ -1,5 +1,6 @@
 """A page's tiles are a static IIIF image service, which covers the page and opens in OpenSeadragon."""
 
+import itertools
 import json
 import math
 import threading
@@ -13,6 +14,8 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from tasks.builder.derivatives import images
 from tasks.builder.derivatives.images import likeness, tiles
+from tasks.builder.mets.contents import Chapter
+from tasks.builder.web import iiif
 from tests.support.browser import from_npm
 from tests.support.builder import SAMPLES, coded, opened
 from tests.support.viewing import letter, manifest
@@ -134,3 +137,13 @@ def test_openseadragon_finds_every_tile_of_the_manifests_services(builder, brows
         page.close()
         server.shutdown()
         server.server_close()
+
+
+def test_a_manifests_ranges_nest_in_page_order_and_leave_out_pages_that_have_no_canvas():
+    def outline(node):
+        is_range = node["type"] == "Range"
+        return (*node["label"]["none"], *map(outline, node["items"])) if is_range else int(node["id"][-1])
+
+    book = Chapter("Book", (1, 2, 3, 4, 5), (Chapter("One", (2, 3)), Chapter("Gone", (4,))))
+    [(_, found)] = iiif._ranges("", [book], {1, 2, 3, 5}, itertools.count(1))
+    assert outline(found) == ("Book", 1, ("One", 2, 3), 5)
