@@ -31,9 +31,12 @@ from tasks.builder.intake.dfg.assigning import ExportAssigner
 from tasks.builder.intake.moving import Mover
 from tasks.builder.intake.processing import ClaimedPackage, in_processing
 from tasks.builder.intake.sheets.taking import BatchTaker
-from tasks.builder.loading import handling, journal
-from tasks.builder.loading.handling import Handler, HandlingResult
+from tasks.builder.loading import journal
+from tasks.builder.loading.handling import Handler
 from tasks.builder.loading.inputs import LoadContext
+from tasks.builder.loading.reading import read_claimed
+from tasks.builder.loading.refreshing import refresh
+from tasks.builder.loading.results import HELD, HandlingResult
 from tasks.builder.mets.document import PackageClass
 from tasks.common.errors import BlockedError, Fault
 from tasks.common.processes.batches import attempt, batched
@@ -90,10 +93,10 @@ class _Poll:
         self._workers = ExecutorWorkers(site.run.executor, partial(self._reason_to_stop, Operation.ABORT))
         self._mover = Mover(site.library.resources, site.run.locate)
         preservation = partial(replicate, site.run), PreservationSettings.of(site.run.settings).clamd
-        self._handler = Handler(
-            LoadContext(site.library, site.catalogue, self._workers, site.run.folders.check, *preservation),
-            self._mover,
+        self._context = LoadContext(
+            site.library, site.catalogue, self._workers, site.run.folders.check, *preservation
         )
+        self._handler = Handler(self._context, self._mover)
         self._roots = [self._library.resources, *(folder.processing for folder in self._library.folders)]
         if self._library.archive:
             self._roots.append(self._library.archive)
@@ -208,12 +211,12 @@ class _Poll:
     ) -> HandlingResult | None:
         if fault := self._half_moved.get(str(claimed.location)):
             raise BlockedError(f"It is only partly moved. {fault.message}", fault.remedy)
-        package = self._handler.read(claimed)
+        package = read_claimed(self._context, claimed)
         if package.package_class is PackageClass.DELETE and put_off is not None:
             put_off.append(claimed)
             return None
         handled = self._handler.handle(claimed, package)
-        if handled.result != handling.HELD and not handled.kept_because:
+        if handled.result != HELD and not handled.kept_because:
             self._blocked.discard(claimed.item)
         return handled
 
@@ -235,7 +238,7 @@ class _Poll:
     @task("complete items")
     def _complete(self, volumes: Sequence[Volume]) -> _Results:
         """Work on the items that staff have flagged or changed, or whose missing program is now there."""
-        return self._attempt(self._handler.refresh, volumes)
+        return self._attempt(partial(refresh, self._context), volumes)
 
     def _screen_some(self) -> None:
         if not self._catalogue.has_any(*rescreening.UNSCREENED):
@@ -249,7 +252,7 @@ class _Poll:
     @task("screen items")
     def _screen(self, volumes: Sequence[Volume]) -> _Results:
         """Put the items that were loaded before today's checks through them."""
-        return self._attempt(self._handler.refresh, volumes)
+        return self._attempt(partial(refresh, self._context), volumes)
 
     def _tile(self, loaded: Collection[Key]) -> None:
         """Tile all that this poll's packages lack, and then some pages of other items."""
