@@ -180,7 +180,11 @@ class _Poll:
             self._site.catch_up(taker.closed)
         for place, fault in self._half_moved.items():
             summary.fail(place, fault)
-        return ExportAssigner(self._library, self._catalogue, summary).assign_all(claimed, self._half_moved)
+        assigner = ExportAssigner(self._library, self._catalogue, summary)
+        claimed = assigner.assign_all(claimed, self._half_moved)
+        if assigner.closed:
+            self._site.catch_up(assigner.closed)
+        return claimed
 
     def _load_all(self, packages: list[ClaimedPackage]) -> list[Key]:
         loaded: list[Key] = []

@@ -128,7 +128,7 @@ WORK_IN_DOUBT = _fails(
 ANCHOR_ALONE = _fails(
     "ANCHOR_ALONE",
     "The METS is an anchor: it describes a work in several volumes, and has no pages.",
-    "Put a copy of it beside the METS in each volume's folder, and deliver those folders.",
+    "Nothing, if its volumes come by themselves. To give them its title, put a copy beside each one's METS.",
 )
 NOT_AN_EXPORT = _fails(
     "NOT_AN_EXPORT",

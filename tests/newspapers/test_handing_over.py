@@ -170,6 +170,13 @@ def test_no_poll_takes_half_a_delivery_and_a_rerun_completes_it(builder, disk):
     assert delivering.waiting_row(folder) == row
 
 
+def test_a_file_manager_s_litter_does_not_block_the_next_delivery(disk):
+    (disk / "issue/.DS_Store").write_bytes(b"x")
+    assert delivering.is_free(disk / "issue")
+    (disk / "issue/metadata.csv").write_bytes(b"edited")
+    assert not delivering.is_free(disk / "issue")
+
+
 def issue_with(files):
     stored = {name: StoredFolder("", md5s) for name, md5s in files.items()}
     return Item(ISSUE, (), 1, None, False, {}, stored, {})
@@ -223,3 +230,38 @@ def test_each_sip_of_a_day_is_an_item_of_its_own():
     kinds = ["parent_grouping__Bugle", "parent_grouping__Bugle-2", "parent_grouping_with_edition_ED2__Bugle"]
     kinds += ["supplement_grouping__ED1_TV_9922", "supplement_grouping__ED1_Homes_9933"]
     assert len(sips_by_identifier(issue_with({f"20210305_HBU_{kind}": {} for kind in kinds}))) == len(kinds)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("words", [("hold", ISSUE), ("delete", ISSUE, "--yes"), ("hold", None)])
+def test_nothing_keeps_an_issue_open_once_its_title_is_closed(handover, words):
+    handover.library.titles(OPEN)
+    handover.file(pages(1, 2))
+    assert handover.through()
+    verb, item, *more = words
+    stackroom(
+        "items", verb, item or f"{handover.builder.resources.parent.name}/{ITEM}", *more, "--reason", "x"
+    )
+    for access in ("closed", "open"):
+        handover.library.titles({"public_access": access})
+        handover.run()
+        handover.builder.poll()
+        assert not handover.builder.serving("Bugle")
+
+
+@pytest.mark.slow
+def test_an_issue_whose_files_have_gone_is_closed_after_the_ledger_is_lost(handover, monkeypatch, tmp_path):
+    library = handover.library
+    library.titles(OPEN)
+    handover.file(pages(1, 2))
+    assert handover.through()
+    monkeypatch.setenv("STACKROOM_HOME", str(tmp_path / "another home"))
+    for role in ("sorted", "ready", "review", "filed"):
+        monkeypatch.setenv(f"STACKROOM_NEWSPAPERS__{role.upper()}", str(getattr(library, role)))
+    stackroom("rebuild")
+    handover.builder.rebuild()
+    (library.filed / "newspaper").delete_tree()
+    library.titles({"public_access": "closed"})
+    handover.run()
+    handover.builder.poll()
+    assert not handover.builder.show(ITEM)["online"]

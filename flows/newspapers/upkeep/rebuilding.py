@@ -7,13 +7,15 @@ from flows.runtime.orchestration import task
 from flows.runtime.run import Run
 from tasks.common.dates import DateRange
 from tasks.common.errors import Fault
-from tasks.common.storage import S3Access, is_s3
+from tasks.common.processes.batches import attempt, batched
+from tasks.common.storage import Location, S3Access, is_s3
 from tasks.items.folders.checking import FolderCheck
 from tasks.items.folders.decision_log import DecisionLog
 from tasks.items.ledger import monitor, setups
 from tasks.items.model import ItemUpdate
 from tasks.newspapers import layout
 from tasks.newspapers.findings import OUTDATED_IN_READY
+from tasks.newspapers.handing_over.record import issues_with_copies, update_from_copy
 from tasks.newspapers.history.collection import PIPELINE, CollectionFolders
 from tasks.newspapers.history.issue_items import TYPE, issue_of
 from tasks.newspapers.history.issue_ledger import IssueLedger
@@ -31,6 +33,8 @@ from tasks.newspapers.packaging.overview import sorted_issues
 from tasks.newspapers.review.decisions import DECIDED
 from tasks.newspapers.review.unsorted_items import restore_groups
 from tasks.newspapers.settings import NewspaperSettings
+
+_COPIES_AT_ONCE = 500
 
 
 def restore_issues(
@@ -50,6 +54,8 @@ def restore_issues(
         issues = _issue_folders(collection, config)
         run.executor.expect(len(issues))
         run.executor.run_batches(_restore.bind(run).bind(history).bind(config).bind(is_behind), issues)
+    if "filed" in places:
+        _restore_hand_overs(run, history, collection.prefix, places["filed"])
     known = history.items(waiting)
     history.write([history.issue_updates.found_sorted(issue) for issue in waiting if issue not in known])
     run.summary.count(items=len(waiting) - len(known))
@@ -97,6 +103,20 @@ def _issue_folders(collection: CollectionFolders, config: RebuildConfig) -> list
         )
         for issue in sorted(issues)
     ]
+
+
+@task("read what was handed over")
+def _restore_hand_overs(run: Run, history: IssueLedger, prefix: str, filed: Location) -> None:
+    """Tell the issues' Items which of their items the builder may have open."""
+    copies = {prefix + issue: file for issue, file in issues_with_copies(filed).items()}
+    for ids in batched(sorted(copies), _COPIES_AT_ONCE):
+        updates = []
+        for item in run.ledger.items(ids).values():
+            if isinstance(update := attempt(partial(update_from_copy, item), copies[item.id])[0], Fault):
+                run.summary.fail(item.id, update)
+            elif update:
+                updates.append(update)
+        history.write(updates)
 
 
 @task("read the records")

@@ -1,4 +1,4 @@
-"""Less access takes effect even if the package that asks for it is refused."""
+"""Less access takes effect even if the package that asks for it is refused, or must wait."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ _NOT_FOR_THE_ITEM = (findings.NOT_ALLOWED_HERE, findings.PREFIX_NOT_ALLOWED, fin
 def close_as_asked(
     catalogue: Catalogue, package: Package, faults: Sequence[Finding], today: date
 ) -> list[Finding]:
-    """Give the item of a refused package the limits that this states. Return what that changed."""
+    """Give the item of a package that is not loaded the limits that this states. Return what that changed."""
     if not ((key := package.key) and catalogue.get(key)):
         return []
     mets = package.mets or new_mets(key, "", "", "")
@@ -48,7 +48,7 @@ def close_as_asked(
         volume.holds = [*volume.holds, *holds]
         volume.make_outputs_due()
         edit.volume = volume
-        edit.record(events.EDITED, "A refused package asked for less access.", found)
+        edit.record(events.EDITED, "A delivery that was not loaded asked for less access.", found)
         if volume.online and not volume.is_public(catalogue.settings):
             why = " ".join(why_not_public(volume, catalogue.settings))
             found.append(findings.TAKEN_OFF_THE_WEB.about(key, why))

@@ -9,7 +9,7 @@ from tasks.builder.files.examining import FileToExamine
 from tasks.builder.identifiers import Key
 from tasks.builder.intake.checksums import bags, premis
 from tasks.builder.intake.checksums.stated import StatedChecksums
-from tasks.builder.intake.dfg.records import WorkRecord
+from tasks.builder.intake.dfg.records import Anchor, WorkRecord
 from tasks.builder.intake.moving import listing
 from tasks.builder.intake.refusals import is_report
 from tasks.builder.intake.sheets.records import RowChange, RowRecord
@@ -48,6 +48,10 @@ class Package:
     row_change: RowChange | None = None
     work: WorkRecord | None = None
     """What an export is of, if that is all there is to know its item by."""
+    work_names: list[str] = field(default_factory=list)
+    """The names by which an anchor may know an export."""
+    anchors: list[Anchor] = field(default_factory=list)
+    """Those that came in it, with a volume or alone."""
 
     @property
     def has_changed(self) -> bool:

@@ -44,12 +44,12 @@ class Handler:
         self._log = BuilderLog(context.catalogue)
 
     def handle(self, claimed: ClaimedPackage, package: Package) -> HandlingResult:
-        """Load a package, carry out its delete, or refuse it. One whose Item is on hold is left."""
+        """Load a package, carry out its delete, or refuse it. One whose Item is on hold can only close it."""
         key = package.key
         if key and self._catalogue.is_held(key):
-            return HandlingResult(
-                claimed.name, HELD, package.package_class, key, [ON_HOLD.about(self._catalogue.item_id(key))]
-            )
+            found = [ON_HOLD.about(self._catalogue.item_id(key))]
+            found += close_as_asked(self._catalogue, package, package.findings, date.today())
+            return HandlingResult(claimed.name, HELD, package.package_class, key, found)
         try:
             if key is None or findings.faults(package.findings):
                 refuse(self._context, claimed, package)

@@ -2,6 +2,7 @@
 
 from tasks.builder import findings, names
 from tasks.builder.identifiers import FIRST_VID, Key
+from tasks.builder.intake.dfg.closed_works import anchors_over, read_closing_anchors
 from tasks.builder.intake.package import Package
 from tasks.builder.intake.processing import ClaimedPackage
 from tasks.builder.intake.readers import read_package
@@ -9,7 +10,7 @@ from tasks.builder.intake.validation import folder_faults
 from tasks.builder.loading import rows
 from tasks.builder.loading.inputs import LoadContext
 from tasks.builder.loading.journal import LoadJournal
-from tasks.builder.mets.rewriting import new_mets
+from tasks.builder.mets.rewriting import add_rights, new_mets
 from tasks.builder.settings import InboundRules
 
 
@@ -18,6 +19,7 @@ def read_claimed(context: LoadContext, claimed: ClaimedPackage) -> Package:
     package = read_package(
         claimed.location, claimed.name, context.library.schemas, context.catalogue.has_later_volumes
     )
+    _add_anchors_limits(context, package)
     rules = claimed.folder.rules
     if package.work:
         rules = _as_assigned(package, claimed)
@@ -39,6 +41,14 @@ def read_claimed(context: LoadContext, claimed: ClaimedPackage) -> Package:
     )
     package.findings += folder_faults(package, rules, exists)
     return package
+
+
+def _add_anchors_limits(context: LoadContext, package: Package) -> None:
+    """Give an export the limits of the anchors that it comes under, and that did not come with it."""
+    if package.mets and package.work_names:
+        for anchor in anchors_over(package.work_names, read_closing_anchors(context.library) or []):
+            if anchor not in package.anchors:
+                add_rights(package.mets, anchor.limits, "ANCHOR")
 
 
 def _describe(context: LoadContext, package: Package, prefix: str) -> None:

@@ -10,6 +10,11 @@ _CLOSED = (
     r"|unter verschluss|lesesaal\w*"
     r"|(zugang|zugriff)s?(be|ein)schrank\w*|nicht (offentlich|einsehbar|zuganglich)|dienstgebrauch"
     r"|kein (\w+ )?zug(ang|riff)|nicht frei (zuganglich|verfugbar)|lese(platz|terminal)\w*|moving ?wall"
+    r"|vor ort|hausintern\w*|(hochschul|campus|universitats|uni|haus|bibliotheks|instituts)netz\w*|intranet"
+    r"|(nur|ausschlie\w+)( \w+){0,2} (in|im|an|am|innerhalb|uber|aus)( \w+){0,3} "
+    r"(\w*(rechner|terminal|arbeitspl|raume|gebaude|bibliothek)\w*|pcs?|hause?|netz|archivs?)"
+    r"|(freigabe|freischaltung|freigegeben|zuganglich|verfugbar|einsehbar|online|frei)( erst)? ab"
+    r"|lizenzpflichtig\w*|(60e|52b)( \w+){0,4} urhg"
     r"|vertrouwelijk\w*|(niet|beperkt) (openbaar|toegankelijk|raadpleegbaar)|(studie|lees)zaal|gesloten tot"
     r"|confidentiel\w*|incommunicable|non (communicable|consultable)|communicable (a partir|en|apres)"
     r"|salle de lecture|(sur|par) derogation|sous scelles|sur place"
@@ -22,7 +27,8 @@ _CLOSED = (
     r"|bizalmas|zarolt|titkos|olvasoterem\w*"
 )
 _ACCESS = (
-    r"(zug[ar]\w+|einsicht\w*|einseh\w+|toegang\w*|toegankelijk|inzage|raadple\w+|acces|accessible|acceso"
+    r"(zug[ar]\w+|einsicht\w*|anzeige|ansicht|abruf\w*|einseh\w+|toegang\w*|toegankelijk|inzage|raadple\w+"
+    r"|acces|accessible|acceso"
     r"|accesible|acesso|acessivel|accesso|accessibile|consulta\w*|communica(tion|ble)|visualiza\w+|disponib\w+"
     r"|verfugbar|beschikbaar|[at]\w{1,3}gang|atkomst|tilg\w+lig|tillganglig|paasy|dostep\w*|pristup\w*"
     r"|hozzafer\w+)"

@@ -10,7 +10,7 @@ _OPEN_ADDRESSES = re.compile(
 _OPEN_PHRASES = re.compile(
     r"\b(no (known |special )?(access )?(restrictions?|embargo)|not (restricted|embargoed)|none"
     r"|without (any )?restrictions?|unrestricted|open|openaccess|openly|public|publicly|free|freely"
-    r"|frei(er)?|offen(er)?|öffentlich|gemeinfrei|un(be|einge)schränkt(er)?"
+    r"|frei(er)?|offen(er)?|öffentlich|(gemein|kosten)frei|un(be|einge)schränkt(er)?"
     r"|(keine|ohne) (zug(ang|riff)s)?(be|ein)schränkung(en)?|libre|abierto|aberto|vrij|openbaar)\b"
 )
 # With these alone around it, an open phrase means what it says. Any other word may qualify it.
@@ -26,6 +26,8 @@ _PLAIN_WORDS = frozenset(
 _OPEN_LICENCE = re.compile(
     r"(pdm|public domain( mark| dedication)?|cc ?(0|zero)|cc by( nc)?( sa| nd)?|kein urheberrechtsschutz"
     r"|creative commons( (attribution|namensnennung|non ?commercial|share ?alike|no ?derivatives))*"
+    r"|(creative commons )?namensnennung"
+    r"( (nicht ?kommerziell|weitergabe unter gleichen bedingungen|keine bearbeitung(en)?))*"
     r"|https? (www )?creativecommons org (publicdomain (mark|zero)|licenses by( nc)?( sa| nd)?))"
     r"( [0-9] [0-9])?( (international|universal|deed|legalcode|de|en|licen[cs]e|lizenz))*"
 )

@@ -37,6 +37,8 @@ class Trigger:
     """Want only Items that have stored files, and want them again when those move or change."""
     every_run: bool = False
     """Want the Items in every run, whatever their events, and in that run until the function says `Later`."""
+    even_if_held: bool = False
+    """Want held and deleted Items too, both with `held` set. It is for work that only takes access away."""
 
     def __post_init__(self) -> None:
         for name in _LISTS_OF_NAMES:

@@ -95,7 +95,7 @@ class Claimer:
                 row[0]: row
                 for row in transaction.tuples(upsert.returning(*claims.c["item", "token", "alone"]))
             }
-            rows = item_rows(transaction, taken)
+            rows = item_rows(transaction, taken, self._component.trigger.even_if_held)
             self.lease.renew(transaction)
         return [Claim._make((*taken[item], rows[item])) for item in ids if item in taken]
 

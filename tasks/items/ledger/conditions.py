@@ -126,8 +126,7 @@ class Conditions:
         """Return the test that the run with this lease may claim an Item now."""
         declined = (claims.c.revision == items.c.revision) & (claims.c.declined_by == holder)
         return sa.and_(
-            ~items.c.deleted,
-            ~items.c.held,
+            sa.true() if self._trigger.even_if_held else ~items.c.deleted & ~items.c.held,
             *(condition.holds for condition in self.scope()),
             sa.true() if self._trigger.every_run else ~self.has_result(),
             self.are_met(),

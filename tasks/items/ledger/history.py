@@ -94,15 +94,18 @@ def _random_uuids(count: int) -> Iterator[str]:
     return (f"{start[:-6]}{(int(start[-6:], 16) + number) % 16**6:06x}" for number in range(count))
 
 
-def item_rows(transaction: Transaction, ids: Collection[str]) -> dict[str, ItemRow]:
-    """Return the rows of those of the Items that exist and are not deleted."""
+def item_rows(
+    transaction: Transaction, ids: Collection[str], with_deleted: bool = False
+) -> dict[str, ItemRow]:
+    """Return the rows of the Items that exist. Deleted ones come only `with_deleted`, and as if held."""
     its_events: dict[str, list[Any]] = defaultdict(list)
     columns = newest.c["item", "name", "sequence", "outcome", "revision", "ended"]
     query = sa.select(*columns).where(transaction.among(newest.c.item, ids))
     for item, name, sequence, outcome, revision, ended in transaction.tuples(query):
         its_events[item].append((name, sequence, outcome, revision, ended))
-    columns = items.c["id", "types", "revision", "modified", "held", "content", "files"]
-    query = sa.select(*columns).where(transaction.among(items.c.id, ids), ~items.c.deleted)
+    is_held = items.c.held | items.c.deleted if with_deleted else items.c.held
+    query = sa.select(*items.c["id", "types", "revision", "modified"], is_held, *items.c["content", "files"])
+    query = query.where(transaction.among(items.c.id, ids), sa.true() if with_deleted else ~items.c.deleted)
     return {row[0]: (*row, its_events[row[0]]) for row in transaction.tuples(query)}  # type: ignore[misc]
 
 

@@ -143,7 +143,8 @@ def _is_old(name: str, *or_else: str) -> str:
 def _filters(component: Component) -> Iterator[str]:
     """The trigger, less what only the ledger knows: claims, backoff and the age of a prerequisite."""
     trigger, own = component.trigger, component.name
-    yield "held:false"
+    if not trigger.even_if_held:
+        yield "held:false"
     yield from (f"types:{name}" for name in trigger.types)
     if trigger.items:
         yield "{!terms f=id separator='\\n'}" + "\n".join(trigger.items)

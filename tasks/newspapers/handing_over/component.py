@@ -30,7 +30,15 @@ from tasks.newspapers.handing_over.filed_sips import (
     read_filed,
     sips_by_identifier,
 )
-from tasks.newspapers.handing_over.record import CLOSED, OPEN, OPENING, HandedOver, as_changes, read_record
+from tasks.newspapers.handing_over.record import (
+    CLOSED,
+    OPEN,
+    OPENING,
+    HandedOver,
+    as_changes,
+    read_record,
+    write_copy,
+)
 from tasks.newspapers.history.issue_items import FILED, TYPE, issue_of
 from tasks.newspapers.naming.names import IssueKey
 from tasks.newspapers.settings import NewspaperSettings
@@ -47,7 +55,7 @@ def hand_over_for(settings: Settings) -> Component:
     zone = settings.time_zone if "time_zone" in settings.model_fields_set else None
 
     @component(
-        Trigger(types=[TYPE], past_successful=[FILED], accept_older=True, every_run=True),
+        Trigger(types=[TYPE], past_successful=[FILED], accept_older=True, every_run=True, even_if_held=True),
         name=NAME,
         interval_seconds=900,
     )
@@ -88,8 +96,11 @@ class _Issue:
         sips = sips_by_identifier(self._item)
         for identifier in sorted({*sips, *self._before}):
             names = sips.get(identifier, [])
-            if not self._hand_over_pages(identifier, names) and identifier in self._before:
+            has_new_pages = not self._item.held and self._hand_over_pages(identifier, names)
+            if not has_new_pages and identifier in self._before:
                 self._follow_the_sheet(identifier, names)
+        if self._item.held and self._now == self._before:
+            return Later()
         reported = sorted(digest(one.subject, one.message) for one in self._failures)
         if not self._notes and (self._now, reported) == (self._before, self._reported):
             return Later()
@@ -140,11 +151,14 @@ class _Issue:
         return True
 
     def _follow_the_sheet(self, identifier: str, names: list[str]) -> None:
-        """Deliver a row without pages. An item whose SIP has been forgotten is closed."""
+        """Deliver a row without pages. An item whose SIP has been forgotten is closed.
+
+        A hold stops everything but closing.
+        """
         known = self._now[identifier]
         is_current = known.sip in names or known.digest in map(self._digest, names)
         access = self._access(known.sip, known.about) if is_current else CLOSED
-        if self._before[identifier].access != access:
+        if self._before[identifier].access != access and (access == CLOSED or not self._item.held):
             self._send(identifier, replace(known, access=access), [])
 
     def _access(self, name: str, about: Description) -> str:
@@ -178,12 +192,29 @@ class _Issue:
             close_waiting(folder, waiting)
             # The builder may have taken it just before, so another row follows all the same.
             return
-        if is_free(folder):
-            deliver(folder, row, pages)
-        elif waiting != row:
+        is_due = is_free(folder)
+        if not is_due and waiting != row:
+            if waiting is None:
+                self._fail(wanted.sip, f"The sheet in {folder} has been edited. Delete it")
             return
+        # Wherever a kill falls, the copy never has as closed what the builder may have open.
+        if wanted.access == OPEN:
+            self._keep_a_copy(identifier, wanted)
+        if is_due:
+            deliver(folder, row, pages)
+        if wanted.access == CLOSED and known and known.access != CLOSED:
+            self._keep_a_copy(identifier, wanted)
         self._now[identifier] = wanted
         self._notes.append(f"{about.title} was handed over {wanted.access}.")
+
+    def _keep_a_copy(self, identifier: str, wanted: HandedOver) -> None:
+        if self._settings.filed:
+            filed = self._locate(self._settings.filed)
+        elif wanted.sip in self._item.files:
+            filed = self._folder(wanted.sip).parent.parent.parent.parent  # <kind>/<code>/<yyyy>/<name>
+        else:
+            return
+        write_copy(filed, self._issue, self._now | {identifier: wanted})
 
     def _delivery_of(self, identifier: str) -> Location:
         """All of an item's deliveries have one folder, so that none can overtake another."""

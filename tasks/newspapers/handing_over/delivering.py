@@ -11,7 +11,7 @@ from tasks.common.storage.transfer import copy
 from tasks.newspapers.handing_over.filed_sips import UnsoundSipError
 
 SHEET = "metadata.csv"
-_BETWEEN_PAGES = "; "
+_PAGES, _BETWEEN_PAGES = "pages-", "; "
 
 
 class Row(NamedTuple):
@@ -42,7 +42,7 @@ class Page(NamedTuple):
 
 def page_paths(version: str, count: int) -> str:
     """Return a row's `folder`. It names each page in it, since a folder alone would keep an item's others."""
-    return _BETWEEN_PAGES.join(f"pages-{version}/{number:04}.pdf" for number in range(1, count + 1))
+    return _BETWEEN_PAGES.join(f"{_PAGES}{version}/{number:04}.pdf" for number in range(1, count + 1))
 
 
 def waiting_row(folder: Location) -> Row | None:
@@ -57,8 +57,8 @@ def waiting_row(folder: Location) -> Row | None:
 
 
 def is_free(folder: Location) -> bool:
-    """Return whether the builder has taken all of the last delivery, or that was never finished."""
-    return (folder / DELIVERING).exists() or not folder.walk()
+    """Return whether the builder has taken the last delivery, whose sheet goes last, or it was unfinished."""
+    return (folder / DELIVERING).exists() or not (folder / SHEET).exists()
 
 
 def close_waiting(folder: Location, row: Row) -> None:
@@ -86,7 +86,8 @@ def _clear(folder: Location) -> None:
     """Remove the copies that an attempt of ours has left."""
     (folder / SHEET).delete()
     for name in folder.folders():
-        (folder / name).delete_tree()
+        if name.startswith(_PAGES):
+            (folder / name).delete_tree()
 
 
 def _copy_verified(page: Page, target: Location) -> None:

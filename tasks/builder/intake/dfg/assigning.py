@@ -3,20 +3,29 @@
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import structs
 
 from tasks.builder import findings, names
 from tasks.builder.catalogue import Catalogue
+from tasks.builder.gate.closing import close_as_asked
 from tasks.builder.identifiers import Key, parse_key
+from tasks.builder.intake.dfg.closed_works import (
+    anchors_over,
+    read_closing_anchors,
+    with_newer,
+    write_closing_anchors,
+)
 from tasks.builder.intake.dfg.matching import Likeness, likeness
-from tasks.builder.intake.dfg.records import WorkRecord, read_work
+from tasks.builder.intake.dfg.records import Anchor, WorkRecord, read_work
 from tasks.builder.intake.package import Package
 from tasks.builder.intake.processing import ClaimedPackage
 from tasks.builder.intake.readers import read_package
 from tasks.builder.intake.sheets.assigning import prefix_of
-from tasks.builder.intake.sheets.register import Marks, Register
+from tasks.builder.intake.sheets.register import CLOSED_BY_AN_ANCHOR, Marks, Register
 from tasks.builder.library import Library
 from tasks.builder.mets.document import PackageClass
 from tasks.common.errors import Fault
@@ -28,12 +37,24 @@ from tasks.common.text import digest
 _PAGES_COMPARED = _MOST_NAMED = 5
 
 
+class _Seen(NamedTuple):
+    """A package's anchors, and when its METS was written if it is an export that needs an item."""
+
+    sent: int | None = None
+    anchors: Sequence[Anchor] = ()
+
+
 class ExportAssigner:
-    """Assigns the exports of one poll, from the register that also gives a sheet's rows their items."""
+    """Assigns the exports of one poll, from the register that also gives a sheet's rows their items.
+
+    `closed` gains the items that were loaded earlier, and that an anchor has now closed.
+    """
 
     def __init__(self, library: Library, catalogue: Catalogue, summary: Summary) -> None:
         self._library, self._catalogue, self._summary = library, catalogue, summary
         self._assigned: dict[Key, WorkRecord] = {}
+        self._closing: list[Anchor] = []
+        self.closed: list[Key] = []
 
     @cached_property
     def _register(self) -> Register:
@@ -48,14 +69,19 @@ class ExportAssigner:
     ) -> list[ClaimedPackage]:
         """Return the packages, with the exports last and oldest first. One that meets a fault must wait."""
         others, exports = list[ClaimedPackage](), list[tuple[int, ClaimedPackage]]()
+        anchors: list[Anchor] = []
         for one in claimed:
             is_settled = parse_key(one.name) or str(one.location) in half_moved
-            if isinstance(sent := None if is_settled else attempt(_when_sent, one)[0], Fault):
-                self._summary.fail(one, sent)
-            elif sent is None:
+            if isinstance(seen := _Seen() if is_settled else attempt(_look_at, one)[0], Fault):
+                self._summary.fail(one, seen)
+                continue
+            anchors += seen.anchors
+            if seen.sent is None:
                 others.append(one)
             else:
-                exports.append((sent, one))
+                exports.append((seen.sent, one))
+        if exports or anchors:
+            self._follow_anchors(anchors)
         for _, one in sorted(exports, key=lambda pair: pair[0]):
             if isinstance(assigned := attempt(self._assign, one)[0], Fault):
                 self._summary.fail(one, assigned)
@@ -63,10 +89,30 @@ class ExportAssigner:
                 others.append(assigned)
         return others
 
+    def _follow_anchors(self, delivered: list[Anchor]) -> None:
+        """Apply new limits to the volumes that the library has, and remember them for those to come."""
+        if (stored := read_closing_anchors(self._library)) is None:
+            works = map(self._register.work_of, self._register.with_work_mark(CLOSED_BY_AN_ANCHOR))
+            known = with_newer([], [anchor for work in works if work for anchor in work.closed_by])
+        else:
+            known = stored
+        self._closing = with_newer(known, delivered)
+        for anchor in (one for one in self._closing if one not in known):
+            marks = Marks.of_names(anchor.names)
+            for key in sorted({key for mark in marks for key in self._register.with_work_mark(mark)}):
+                package = Package(str(key), self._library.resources, {}, "", key=key)
+                package.stated.access.extend(anchor.limits)
+                self._summary.findings += close_as_asked(self._catalogue, package, [], date.today())
+                self.closed += [key] if self._catalogue.get(key) else []
+        if self._closing != (stored or []):
+            write_closing_anchors(self._library, self._closing)
+
     def _assign(self, claimed: ClaimedPackage) -> ClaimedPackage:
         package = read_package(claimed.location, claimed.name)
         assert package.work
-        work = structs.replace(package.work, scans=_scans(package))
+        work = structs.replace(
+            package.work, scans=_scans(package), closed_by=anchors_over(package.work_names, self._closing)
+        )
         key, earlier, doubts = self._find(work)
         if doubts:
             return replace(claimed, faults=tuple(doubts))
@@ -127,10 +173,12 @@ class ExportAssigner:
         return sorted(alike.union(*map(with_mark, Marks.sought_by(work))))
 
 
-def _when_sent(claimed: ClaimedPackage) -> int | None:
-    """Return when an export's METS was written, or None if the package needs no item assigned."""
+def _look_at(claimed: ClaimedPackage) -> _Seen:
     package = read_package(claimed.location, claimed.name)
-    return package.files[package.mets_name].changed if package.work else None
+    # An open anchor that an earlier poll saw is no news, and must not undo a limit that came since.
+    is_new = names.WORK not in package.files
+    anchors = [anchor for anchor in package.anchors if is_new or anchor.limits]
+    return _Seen(package.files[package.mets_name].changed if package.work else None, anchors)
 
 
 def _scans(package: Package) -> list[str]:

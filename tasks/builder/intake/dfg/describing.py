@@ -1,17 +1,17 @@
 """Which work an export is of: its description, its identifiers, and the series that it is a volume of."""
 
-import copy
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from lxml import etree
 
+from tasks.builder.intake.dfg.anchors import limits_of, name_in, names_of_volume
 from tasks.builder.intake.dfg.records import WorkRecord
 from tasks.builder.mets import dfg
 from tasks.builder.mets.description import ItemDescription
-from tasks.builder.mets.document import HREF, METS, Mets, add, find, find_all, first_text
-from tasks.builder.mets.rewriting import set_type
+from tasks.builder.mets.document import HREF, METS, Mets, add, find, find_all, first_text, is_url
+from tasks.builder.mets.rewriting import add_rights, set_type
 from tasks.builder.xml_files import attribute
 from tasks.common.formats.safe_xml import Element, text_of
 
@@ -37,16 +37,17 @@ class Series(NamedTuple):
     title: str
 
 
-def describe(mets: Mets, anchors: Iterable[Mets]) -> WorkRecord:
+def describe(file_name: str, mets: Mets, beside: Mapping[str, Mets]) -> WorkRecord:
     """Make the work's own div the top one and its MODS the first, and complete that from its anchors."""
-    anchors, path = list(anchors), _path_to_the_work(mets)
+    anchors, path = list(beside.values()), _path_to_the_work(mets)
     for anchor in anchors:
-        _inherit_rights(mets, anchor)
+        add_rights(mets, limits_of(anchor), "ANCHOR")
     *above, division = path or [etree.Element(dfg.DIV)]
     mods = _own_mods(mets, path)
     series = _series(mets, mods, above, anchors)
     day, number = _day([*above, division]), first_text(mods, "mods:part/mods:detail/mods:number")
     _complete(mets, mods, [*above, division], series, day or number)
+    _state_the_licence(mods, [mets, *anchors])
     description = ItemDescription(mets, mods)
     work = WorkRecord(
         identifiers=_identifiers(mets, mods, division),
@@ -54,6 +55,7 @@ def describe(mets: Mets, anchors: Iterable[Mets]) -> WorkRecord:
         owner=text_of(next(mets.root.iter(f"{{{dfg.DV}}}owner"), None)),
         series=series.identifier or series.title if series else "",
         place=f"{day} {number}".strip(),
+        names=names_of_volume(file_name, mods, above),
     )
     if above and (structure := above[0].getparent()) is not None:
         above[0].addprevious(division)
@@ -104,16 +106,6 @@ def _own_mods(mets: Mets, path: list[Element]) -> Element:
     return mods
 
 
-def _inherit_rights(mets: Mets, anchor: Mets) -> None:
-    """What closes a work as a whole closes each of its volumes."""
-    statements = [*anchor.root.iter("{*}accessCondition"), *find_all(anchor.root, ".//METS:rightsMD/*")]
-    if statements:
-        section = add(mets.add_section("amdSec"), "METS:rightsMD", ID=mets.new_id("RIGHTS"))
-        data = add(add(section, "METS:mdWrap", MDTYPE="OTHER", OTHERMDTYPE="ANCHOR"), "METS:xmlData")
-        data.extend(map(copy.deepcopy, statements))
-        etree.strip_attributes(data, "ID")
-
-
 def _record_identifiers(mods: Element) -> list[tuple[str, str]]:
     found = find_all(mods, "mods:recordInfo/mods:recordIdentifier")
     return [(f"record:{attribute(one, 'source')}", text_of(one)) for one in found if text_of(one)]
@@ -143,11 +135,21 @@ def _series(mets: Mets, mods: Element, above: list[Element], anchors: list[Mets]
         return None
     described, hosts = dfg.mods_by_section(mets), find_all(mods, "mods:relatedItem[@type='host']")
     whole = [described[key] for key in above[0].get("DMDID", "").split() if key in described]
-    whole += [one.mods for one in map(ItemDescription, anchors) if len(anchors) == 1]
+    beside = [ItemDescription(one).mods for one in anchors if _is_of_the_whole(one)]
+    beside = beside if len(beside) == 1 else []
+    # What the volume itself says comes first, so that its series is the same with and without the anchor.
     identifiers = [":".join(pair) for one in (*hosts, *whole) for pair in _record_identifiers(one)]
-    identifiers += [one.get(HREF, "").strip() for one in find_all(above[0], "METS:mptr")]
-    titles = [ItemDescription(mets, one).title for one in (*hosts, *whole)] + [_label(above[0])]
+    addresses = (one.get(HREF, "").strip() for one in find_all(above[0], "METS:mptr"))
+    identifiers += [one for one in addresses if is_url(one) or name_in(one)]
+    identifiers += [":".join(pair) for one in beside for pair in _record_identifiers(one)]
+    titles = [ItemDescription(mets, one).title for one in (*hosts, *whole, *beside)] + [_label(above[0])]
     return Series(next(filter(None, identifiers), ""), next(filter(None, titles), ""))
+
+
+def _is_of_the_whole(anchor: Mets) -> bool:
+    """Each year of a newspaper has an anchor too, which points to the newspaper's."""
+    top = dfg.top_division(anchor, "logical")
+    return top is not None and _kind(top) != "year" and find(top, "METS:mptr") is None
 
 
 def _label(division: Element) -> str:
@@ -179,7 +181,6 @@ def _complete(mets: Mets, mods: Element, path: list[Element], series: Series | N
         description.extension("Type") or (kind == "Book" and description.value("typeOfResource"))
     ):
         set_type(mets, kind)
-    _state_the_licence(mets, mods)
 
 
 def _name_the_series(mods: Element, title: str, place: str) -> None:
@@ -190,9 +191,9 @@ def _name_the_series(mods: Element, title: str, place: str) -> None:
         add(add(add(series, "mods:part"), "mods:detail"), "mods:number", level)
 
 
-def _state_the_licence(mets: Mets, mods: Element) -> None:
+def _state_the_licence(mods: Element, sources: list[Mets]) -> None:
     """The item's page shows the MODS alone."""
-    licence = text_of(next(mets.root.iter(f"{{{dfg.DV}}}license"), None))
+    licence = text_of(next((one for mets in sources for one in mets.root.iter(f"{{{dfg.DV}}}license")), None))
     if licence and not any("use" in attribute(one, "type") for one in find_all(mods, "mods:accessCondition")):
         if licence.lower().startswith("cc-by"):
             licence = f"CC {licence[3:].upper()}"

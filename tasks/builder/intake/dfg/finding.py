@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from tasks.builder import names
 from tasks.builder.identifiers import BIBID, VID
+from tasks.builder.intake.dfg.anchors import limits_of
 from tasks.builder.mets import dfg
 from tasks.builder.mets.description import ItemDescription
 from tasks.builder.mets.document import Mets, find
-from tasks.builder.mets.restrictions import restrictions
 from tasks.builder.xml_files import read_xml
 from tasks.common.formats.safe_xml import BadXmlError
 from tasks.common.storage import Entry, Location
@@ -105,7 +105,7 @@ def keeps_its_folder_whole(files: Iterable[Entry]) -> bool:
     """
     export = find_export({file.name: file for file in files})
     return bool(
-        export and (export.works or export.unreadable or any(map(restrictions, export.anchors.values())))
+        export and (export.works or export.unreadable or any(map(limits_of, export.anchors.values())))
     )
 
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from tasks.builder import findings, names
+from tasks.builder.intake.dfg.anchors import limits_of, read_anchor
 from tasks.builder.intake.dfg.describing import describe
 from tasks.builder.intake.dfg.finding import Export, has_bibid, is_internal
 from tasks.builder.intake.dfg.relisting import Relisting, aside
 from tasks.builder.intake.package import Package
-from tasks.builder.mets.restrictions import restrictions
 from tasks.builder.mets.rules import check_mets
 from tasks.common.findings import Finding
 from tasks.common.storage import Location
@@ -18,13 +18,15 @@ def read_export(package: Package, export: Export, schemas: Location | None) -> N
     ours = {name: file for name, file in package.files.items() if file.relative == names.DELIVERED_WORK}
     package.files = {name: file for name, file in package.files.items() if name not in ours}
     package.findings[:] = [one for one in package.findings if one.subject != names.DELIVERED_WORK]
+    package.anchors = [read_anchor(name, anchor) for name, anchor in export.anchors.items()]
     if faults := _why_unusable(package.name, export):
         package.findings += faults
         package.files = {aside(name): file for name, file in package.files.items()}
         return
     [(name, mets)] = export.works.items()
     is_named = has_bibid(mets, package.name)
-    work = describe(mets, export.anchors.values())
+    work = describe(name, mets, export.anchors)
+    package.work_names = work.names
     package.work = None if is_named or package.key else work
     package.findings += check_mets(mets, name, schemas)
     records = [name, *export.anchors, *export.others]
@@ -50,11 +52,9 @@ def _why_unusable(folder: str, export: Export) -> list[Finding]:
         fault = findings.SEVERAL_METS.about(folder, f"It has {names.listing(export.works)}.")
         return [replace(fault, remedy="Give each work a folder of its own, with its METS and its images.")]
     if not export.works:
-        closing = (
-            "It is an anchor that may restrict access, and that holds only volumes which it lies beside."
-        )
+        closing = "It is an anchor, and has no pages. A poll applies its limits on access to its volumes."
         return [
-            findings.ANCHOR_ALONE.about(name, closing if restrictions(anchor) else "")
+            findings.ANCHOR_ALONE.about(name, closing if limits_of(anchor) else "")
             for name, anchor in export.anchors.items()
         ]
     return [findings.NOT_AN_EXPORT.about(name) for name, mets in export.works.items() if is_internal(mets)]

@@ -35,6 +35,8 @@ FORMAT = 1
 _DIGEST_LENGTH, _LAST_VID = 16, 99_999
 _OF_A_ROW = ("identifier", "path", "stem", "likeness", "serial")
 _ANY_PLACE = "*"
+CLOSED_BY_AN_ANCHOR = "closed"
+"""The mark of every export whose record has an anchor that limits access."""
 
 
 class Marks(msgspec.Struct, frozen=True, array_like=True):
@@ -63,12 +65,18 @@ class Marks(msgspec.Struct, frozen=True, array_like=True):
     def of_work(cls, record: WorkRecord) -> "Marks":
         """Return the marks of an export."""
         marks = (*_of_identifiers(record, record.place, _ANY_PLACE), *cls.of_scans(record))
+        marks += (*cls.of_names(record.names), *([CLOSED_BY_AN_ANCHOR] if record.closed_by else []))
         return cls(serial=record.series and _mark("series", record.series), work=tuple(sorted(marks)))
 
     @staticmethod
     def of_scans(record: WorkRecord) -> list[str]:
         """Return the marks of an export's pages."""
         return list(map(_mark, record.scans))
+
+    @staticmethod
+    def of_names(known_as: Sequence[str]) -> list[str]:
+        """Return the marks of the names by which an anchor and its volumes know each other."""
+        return [_mark("name", name) for name in known_as]
 
     @staticmethod
     def sought_by(record: WorkRecord) -> list[str]:

@@ -135,6 +135,9 @@ class BatchTaker:
                 found += [*row.faults, *self._close(row, record)]
                 self._note(plan.batch, row.key, _LEFT, row.record.label)
             else:
+                if row.key and limits_access(record, date.today()) and self._catalogue.is_held(row.key):
+                    # Its package will wait, perhaps behind others that no poll looks past.
+                    found += self._close(row, record)
                 sound.append((row, record))
         return sound
 
