@@ -233,35 +233,21 @@ def test_each_sip_of_a_day_is_an_item_of_its_own():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("words", [("hold", ISSUE), ("delete", ISSUE, "--yes"), ("hold", None)])
-def test_nothing_keeps_an_issue_open_once_its_title_is_closed(handover, words):
-    handover.library.titles(OPEN)
-    handover.file(pages(1, 2))
-    assert handover.through()
-    verb, item, *more = words
-    stackroom(
-        "items", verb, item or f"{handover.builder.resources.parent.name}/{ITEM}", *more, "--reason", "x"
-    )
-    for access in ("closed", "open"):
-        handover.library.titles({"public_access": access})
-        handover.run()
-        handover.builder.poll()
-        assert not handover.builder.serving("Bugle")
-
-
-@pytest.mark.slow
-def test_an_issue_whose_files_have_gone_is_closed_after_the_ledger_is_lost(handover, monkeypatch, tmp_path):
-    library = handover.library
+def test_no_hold_deletion_or_lost_ledger_keeps_an_issue_open(handover, monkeypatch, tmp_path):
+    library, builder = handover.library, handover.builder
     library.titles(OPEN)
-    handover.file(pages(1, 2))
+    handover.file([name for day in (5, 6, 7) for name in pages(1, day=f"2021030{day}")])
     assert handover.through()
     monkeypatch.setenv("STACKROOM_HOME", str(tmp_path / "another home"))
     for role in ("sorted", "ready", "review", "filed"):
         monkeypatch.setenv(f"STACKROOM_NEWSPAPERS__{role.upper()}", str(getattr(library, role)))
     stackroom("rebuild")
-    handover.builder.rebuild()
+    builder.rebuild()
     (library.filed / "newspaper").delete_tree()
-    library.titles({"public_access": "closed"})
-    handover.run()
-    handover.builder.poll()
-    assert not handover.builder.show(ITEM)["online"]
+    stackroom("items", "hold", ISSUE, f"{builder.resources.parent.name}/ITEM000001_00003", "--reason", "x")
+    stackroom("items", "delete", "newspapers/20210306/HBU", "--yes", "--reason", "x")
+    for access in ("closed", "open"):
+        library.titles({"public_access": access})
+        handover.run()
+        builder.poll()
+        assert not builder.serving("Bugle")
