@@ -224,6 +224,11 @@ SUSPECT_IMAGE = _holds(
     "An image could be read, but parts of its picture may be damaged.",
     "Look at the page. Send it again, or run `stackroom builder set ITEM --accept SUSPECT_IMAGE`.",
 )
+ALTERED_COPY = _holds(
+    "ALTERED_COPY",
+    "An access copy may be redacted, while its page's larger image or that one's text would be public.",
+    "Send a redacted master. If nothing is redacted, run `stackroom builder set ITEM --accept ALTERED_COPY`.",
+)
 OUTDATED_FILE = _holds(
     "OUTDATED_FILE",
     "A file may still show a page or PDF that was replaced or withdrawn.",
@@ -260,8 +265,8 @@ NOT_TILED = _warns(
 )
 IMAGES_DIFFER = _warns(
     "IMAGES_DIFFER",
-    "A supplied JPEG does not show the same as its page's larger image, which can still be downloaded.",
-    "If the JPEG was redacted, withdraw the page and send a redacted master. If not, send the master alone.",
+    "A page zooms no further than its supplied copy, as its larger image is cropped or turned otherwise.",
+    "Send the master alone. If the copy was cropped to hide something, send a master that is cropped too.",
 )
 NOT_SHOWN = _warns(
     "NOT_SHOWN",

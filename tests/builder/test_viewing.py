@@ -95,15 +95,38 @@ def test_a_withdrawal_from_a_long_item_does_not_wait_for_its_new_pdf(builder, mo
 
 
 @pytest.mark.parametrize("supplied", ["1.jp2", "1.jpg"])
-def test_tiles_show_a_redacted_copy_and_not_its_master(builder, supplied):
+def test_a_redacted_copy_holds_the_item_and_its_tiles_do_not_show_the_master(builder, supplied):
     redacted = (master := letter((900, 1200))).copy()
     ImageDraw.Draw(redacted).rectangle((80, 100, 400, 170), 0)
     copy = images.to_jp2(redacted, 1) if supplied == "1.jp2" else coded(redacted.resize((600, 800)), "JPEG")
     result = builder.load(files={"1.tif": coded(master), supplied: copy})
-    assert codes(result) == (["IMAGES_DIFFER"] if supplied == "1.jpg" else [])
+    assert (codes(result), builder.served()) == (["ALTERED_COPY"], {})
+    builder.run("set", ONE, "--accept=ALTERED_COPY")
     drawn = searchable_pdf(builder)[0].render().to_pil()
     for shown in (whole_page(builder, *services(builder)), drawn):
         assert shown.convert("L").resize((90, 120)).crop((10, 12, 38, 15)).getextrema()[1] < 40
+
+
+def test_a_redacted_copy_that_comes_later_or_beside_a_whole_set_of_others(builder):
+    redacted = (master := letter((900, 1200))).copy()
+    ImageDraw.Draw(redacted).rectangle((80, 100, 400, 170), 0)
+    small = {
+        "1.jpg": coded(redacted.resize((600, 800)), "JPEG"),
+        "1thm.jpg": coded(redacted.reduce(6), "JPEG"),
+    }
+    assert (
+        codes(builder.load(files={"1.tif": coded(master), "1.jp2": images.to_jp2(redacted, 1), **small}))
+        == []
+    )
+    builder.load(TWO, {"1.jp2": images.to_jp2(master, 1), **small})
+    assert (builder.show()["online"], builder.show(TWO)["online"]) == (True, False)
+
+
+@pytest.mark.parametrize("box", [(0, 0, 900, 900), (45, 60, 855, 1140)])
+def test_a_copy_that_is_only_cropped_holds_nothing(builder, box):
+    copy = (master := letter((900, 1200))).crop(box).reduce(2)
+    result = builder.load(files={"1.tif": coded(master), "1.jpg": coded(copy, "JPEG")})
+    assert (codes(result), tiled_sizes(builder)) == (["IMAGES_DIFFER"], [copy.size])
 
 
 def test_a_supplied_jpeg_that_agrees_with_its_master_zooms_to_the_masters_size(builder):

@@ -38,6 +38,7 @@ class BuilderDesk(DeskPart):
         findings.PAGES_UNREAD.code: "pages not yet read",
         findings.FILE_UNREAD.code: "a file that could not be read",
         findings.SUSPECT_IMAGE.code: "an image that may be damaged",
+        findings.ALTERED_COPY.code: "a copy that may be redacted, while its master is not",
         findings.OUTDATED_FILE.code: "a file that may show a replaced or withdrawn page",
         findings.OCR_OWED.code: "OCR is pending",
         findings.OFFICE_OWED.code: "PDFs of office files are pending",

@@ -236,9 +236,8 @@ def _from_page(context: JobContext, job: DerivativeJob, roles: list[OutputRole],
     settings, function = context.settings, make_page if job.kind is JobKind.PAGE else read_scanned_page
     engine = Engine.of(settings, context.models) if TEXT_ROLES.intersection(roles) else Engine("", "")
     options = PageSettings.of(settings, names.as_delivered(job.name), job.page, engine)
-    # Beside a supplied JPEG the view is made later, since the two must first be compared.
-    is_the_largest = OutputRole.JP2 in roles or _is_served_itself(job)
-    options = replace(options, with_view=OutputRole.JPEG in roles and is_the_largest)
+    is_the_largest = OutputRole.JP2 in roles or (OutputRole.JPEG in roles and _is_served_itself(job))
+    options = replace(options, with_view=is_the_largest)
     try:
         return sandboxed(settings, function, file, options, roles)
     except CrashError:

@@ -15,6 +15,16 @@ SCREENING = 1
 """Rises when the screen learns to find more, so that every item that may be public is read again."""
 
 
+class Agreement(StrEnum):
+    """How a supplied access copy compares with a larger image of its page."""
+
+    SAME = "same"
+    REFRAMED = "reframed"
+    """It is cropped or turned otherwise, so the two cannot be laid over each other."""
+    ALTERED = "altered"
+    """It differs in places, as a redacted copy does."""
+
+
 @dataclass(frozen=True, slots=True)
 class InventoryEntry:
     """What is known of one file."""
@@ -49,6 +59,8 @@ class InventoryEntry:
     spare_images: tuple[int, ...] = ()
     """The images of a TIFF, from 0, that are no pages but thumbnails or other reduced copies."""
     is_suspect: bool = False
+    agreements: tuple[tuple[str, Agreement], ...] = ()
+    """The MD5 of each image that this access copy was compared with, and the result."""
     outdated_by: str = ""
     """The digest of the last delivery that took something out of the item which this file may still show."""
     scanned: tuple[int, ...] = ()

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from tasks.builder import findings, names
+from tasks.builder.derivatives.comparing import agreement_of, pairs_in
 from tasks.builder.derivatives.making import pdfs_awaiting_ocr
 from tasks.builder.files.groups import Groups, is_image, stem_of
-from tasks.builder.files.inventory import InventoryEntry
+from tasks.builder.files.inventory import Agreement, InventoryEntry
 from tasks.builder.mets import dfg
 from tasks.builder.mets.contents import labels_in, linked_chapters
 from tasks.builder.mets.description import ItemDescription
@@ -133,6 +134,14 @@ def suspect_images(item: ItemToPublish) -> Iterator[Problem]:
             yield Problem(findings.SUSPECT_IMAGE, (name,), evidence=facts.md5)
 
 
+def altered_copies(item: ItemToPublish) -> Iterator[Problem]:
+    """Yield a problem for each access copy that seems redacted, while its original would be public too."""
+    for pair in pairs_in(item.files, item.groups):
+        if agreement_of(pair, item.files) is Agreement.ALTERED:
+            detail = f"It differs in places from {pair.original}."
+            yield Problem(findings.ALTERED_COPY, (pair.copy,), detail, _md5s(item, pair.copy, pair.original))
+
+
 def outdated_files(item: ItemToPublish) -> Iterator[Problem]:
     """Yield a problem for each file that may still show what was replaced or withdrawn.
 
@@ -160,5 +169,6 @@ CHECKS: tuple[Check[ItemToPublish], ...] = (
     unread_pages,
     unread_files,
     suspect_images,
+    altered_copies,
     outdated_files,
 )

@@ -6,6 +6,7 @@ can pick up anywhere: the archive, the resource folder, the catalogue.
 
 from tasks.builder import findings, names
 from tasks.builder.derivatives import making
+from tasks.builder.derivatives.comparing import compare_copies
 from tasks.builder.derivatives.jobs import JobContext
 from tasks.builder.derivatives.viewing.work_area import WorkArea
 from tasks.builder.files import doubts
@@ -18,6 +19,7 @@ from tasks.builder.loading.journal import LoadJournal
 from tasks.builder.loading.load_plan import plan_load
 from tasks.builder.loading.new_version import describe_version, received_mets
 from tasks.builder.loading.outcome import Outcome, enter
+from tasks.builder.mets.structure import listed_pages
 from tasks.items.model import StoredFolder
 
 
@@ -33,6 +35,10 @@ def load_item(context: LoadContext, key: Key, journal: LoadJournal, delivered: V
     gathered = making.make_missing(plan.derivatives, shared, context.workers)
     if findings.faults(found := [*plan.findings, *gathered.findings, *making.notes_on(start)]):
         raise RefusedError(found)
+    listed = listed_pages(inputs.mets, [*plan.merged.archived, *gathered.files])
+    gathered.findings += compare_copies(
+        gathered.files, plan.merged.archived, listed, settings, context.workers
+    )
     arrived = [name for name, file in start.items() if file.arrival]
     replaced_words = doubts.mark_new_files(
         gathered.files, arrived, inputs.live.inventory, plan.merged.lost_pages, settings

@@ -11,6 +11,7 @@ from tasks.builder.derivatives.planning import text_of_pdf
 from tasks.builder.derivatives.viewing import views
 from tasks.builder.derivatives.viewing.pending import Source, ViewJob, ViewKind
 from tasks.builder.files.groups import is_image, stem_of
+from tasks.builder.files.inventory import Agreement
 from tasks.builder.mets.structure import Part
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.web.published import PublishedItem
@@ -63,36 +64,33 @@ def _source(item: PublishedItem, name: str) -> Source:
 
 
 def _scan(item: PublishedItem, part: Part, settings: BuilderSettings) -> PageSource | None:
-    if not (chosen := _images(item, part)):
+    if not (chosen := _image(item, part)):
         return None
-    best, jpeg = _source(item, chosen[0]), _source(item, chosen[1]) if chosen[1] else None
-    view = views.scan_name(best.md5, jpeg.md5 if jpeg else "")
+    best = _source(item, chosen)
+    view = views.scan_name(best.md5)
     text = item.facts[part.text] if part.text and item.texts.get(part.text, "").strip() else None
     markup = _markup(item, part, best.name) if text else ""
     ocr = views.ocr_name(best.md5) if text and not markup and settings.ocr else ""
-    job = ViewJob(ViewKind.SCAN, best, view, ocr, jpeg, _master(item, best.name))
+    job = ViewJob(ViewKind.SCAN, best, view, ocr, _master(item, best.name))
     boxes = item.facts[markup].md5 if markup else ocr
     words = views.name_from("words", view, boxes, text.md5) if text and boxes else ""
     return PageSource(part.label, part, job, words, markup)
 
 
-def _images(item: PublishedItem, part: Part) -> tuple[str, str] | None:
-    """Return the page's largest served JPEG or JPEG 2000, and the JPEG that it must agree with, if any.
-
-    A vendor may redact only the JPEG that readers see. The master is never used: it is not what is served.
-    """
-    jpeg = part.jpeg
+def _image(item: PublishedItem, part: Part) -> str | None:
+    """Return the page's largest served JPEG or JPEG 2000, unless a supplied one shows something else."""
+    facts = item.facts
     served = [
         name for name in part.files if is_image(name) and names.extension(name) in (".jp2", *names.JPEGS)
     ]
-    if not served:
-        return None
+    differing = [
+        name for name in served if any(found is not Agreement.SAME for _, found in facts[name].agreements)
+    ]
     # Whatever was supplied beside our own JPEG 2000 is the vendor's choice of what to show.
-    supplied = [name for name in served if name != jpeg and not item.facts[name].source]
-    best = max(supplied or served, key=lambda name: (item.facts[name].width, name != jpeg))
-    if jpeg and not item.facts[jpeg].source and item.facts[jpeg].width >= item.facts[best].width:
-        return jpeg, ""
-    return best, jpeg if jpeg and jpeg != best and not item.facts[jpeg].source else ""
+    supplied = [name for name in served if name != part.jpeg and not facts[name].source]
+    return max(
+        differing or supplied or served, key=lambda name: (facts[name].width, name != part.jpeg), default=None
+    )
 
 
 def _master(item: PublishedItem, image: str) -> tuple[str, str] | None:

@@ -4,13 +4,12 @@ import math
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 
 from tasks.builder import findings
-from tasks.builder.derivatives import images, ocr, programs
-from tasks.builder.derivatives.images import Size, likeness
+from tasks.builder.derivatives import ocr, programs
 from tasks.builder.derivatives.tesseract import Engine
 from tasks.builder.derivatives.viewing import pdf_pages, scans, views
 from tasks.builder.derivatives.viewing.pending import Source, ViewBatch, ViewJob, ViewKind
@@ -30,9 +29,6 @@ from tasks.common.processes.helper import limit_time
 from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage.base import md5_of
 from tasks.common.text import decode
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 # A PDF may have thousands of pages that are all as slow.
 _MOST_SECONDS_TO_DRAW = 60
@@ -56,13 +52,13 @@ class _Maker:
         self._master, self._served = cache(self._read_master), cache(self._read_text)
 
     def run(self, job: ViewJob) -> Finding | None:
-        steps: dict[ViewKind, Callable[[ViewJob], Finding | None]] = {
+        steps: dict[ViewKind, Callable[[ViewJob], None]] = {
             ViewKind.SCAN: self._scan,
             ViewKind.PDF_PAGE: self._pdf_page,
             ViewKind.RECORDING: self._recording,
         }
         try:
-            return steps[job.kind](job)
+            steps[job.kind](job)
         except UnparsableError as error:
             for name in filter(None, (job.view, job.ocr)):
                 self._area.note_failure(name)
@@ -71,6 +67,7 @@ class _Maker:
             return findings.NOT_TILED.about(
                 f"{self._key}/{job.source.name}{page}", f"{reason[:1].upper()}{reason[1:]}."
             )
+        return None
 
     def _open(self, source: Source) -> BinaryIO:
         if source not in self._opened:
@@ -101,34 +98,21 @@ class _Maker:
         is_lacking = programs.lacking(programs.packages_for_ocr(self._models), self._settings)
         return None if is_lacking else Engine.of(self._settings, self._models)
 
-    def _scan(self, job: ViewJob) -> Finding | None:
-        settings, finding = self._settings, None
-        limits = settings.most_pixels, settings.most_pages
-        copy = sandboxed(settings, _in_grey, self._open(job.jpeg), limits) if job.jpeg and job.view else None
-        engine = self._reader() if job.ocr else None
-        wanted = _Wanted(bool(job.view), copy.size if copy else None, engine, settings.step_seconds)
-        read = sandboxed(
+    def _scan(self, job: ViewJob) -> None:
+        settings, engine = self._settings, self._reader() if job.ocr else None
+        limits, wanted = (
+            (settings.most_pixels, settings.most_pages),
+            _Wanted(bool(job.view), engine, settings.step_seconds),
+        )
+        made, alto = sandboxed(
             settings, _read_scan, self._open(job.source), limits, self._master(job.master), wanted
         )
-        if made := read.made:
-            if job.jpeg and copy and not (read.grey and likeness.show_the_same(copy, read.grey)):
-                made = self._from_the_jpeg(job.jpeg, made.view)
-                detail = f"It differs from {job.source.name}, so the page zooms no further than it does."
-                finding = findings.IMAGES_DIFFER.about(f"{self._key}/{job.jpeg.name}", detail)
+        if made:
             self._area.keep_view(job.view, made)
-        if read.alto:
-            self._area.keep_ocr(job.ocr, read.alto)
+        if alto:
+            self._area.keep_ocr(job.ocr, alto)
         elif job.ocr:
             self._area.note_failure(job.ocr)
-        return finding
-
-    def _from_the_jpeg(self, jpeg: Source, larger: View) -> MadeView:
-        """The view of a supplied JPEG, at the size on paper of the page's larger image."""
-        limits, wanted = (self._settings.most_pixels, self._settings.most_pages), _Wanted(True)
-        made = sandboxed(self._settings, _read_scan, self._open(jpeg), limits, MasterFacts(), wanted).made
-        assert made
-        dpi = round(larger.dpi * max(made.view.size) / max(larger.size))
-        return made._replace(view=msgspec.structs.replace(made.view, dpi=dpi))
 
     def _pdf_page(self, job: ViewJob) -> None:
         seconds = min(self._settings.step_seconds, _MOST_SECONDS_TO_DRAW)
@@ -176,35 +160,23 @@ class _Maker:
 
 
 class _Wanted(NamedTuple):
-    """What to make of a scan: its view, a grey copy of this size to compare, and OCR within `seconds`."""
+    """What to make of a scan: its view, and OCR within `seconds`."""
 
     view: bool
-    grey_size: Size | None = None
-    engine: Engine | None = None
-    seconds: float = 0
+    engine: Engine | None
+    seconds: float
 
 
-class _ReadScan(NamedTuple):
-    made: MadeView | None
-    grey: "Image | None"
-    alto: bytes
-
-
-def _read_scan(file: BinaryIO, limits: tuple[int, int], master: MasterFacts, wanted: _Wanted) -> _ReadScan:
-    picture, grey, alto = scans.served_picture(file, limits, master), None, b""
+def _read_scan(
+    file: BinaryIO, limits: tuple[int, int], master: MasterFacts, wanted: _Wanted
+) -> tuple[MadeView | None, bytes]:
+    picture, alto = scans.served_picture(file, limits, master), b""
     made = scans.view_of(picture, master.is_bitonal) if wanted.view else None
-    if wanted.grey_size and likeness.have_one_shape(wanted.grey_size, picture.pixels.size):
-        grey = images.shrunk(picture.pixels.convert("L"), wanted.grey_size)
     if wanted.engine:
         limit_time(wanted.seconds)
         with suppress(programs.ProgramError):  # the page has its text, and only lacks the boxes
             alto = ocr.read_page(picture, wanted.engine, "")[1]
-    return _ReadScan(made, grey, alto)
-
-
-def _in_grey(file: BinaryIO, limits: tuple[int, int]) -> "Image":
-    pixels = scans.served_picture(file, limits, MasterFacts()).pixels
-    return images.shrunk(pixels.convert("L"), images.fitted(pixels.size, likeness.COMPARED_BOX))
+    return made, alto
 
 
 def _read_pdf_page(file: BinaryIO, page: int, engine: Engine) -> bytes:

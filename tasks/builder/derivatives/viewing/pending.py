@@ -40,15 +40,14 @@ class Source(NamedTuple):
 class ViewJob(msgspec.Struct, frozen=True, omit_defaults=True):
     """The work on one page. `view` and `ocr` name what is to be made, and either may be empty.
 
-    A scan must agree with the supplied `jpeg`, if there is one. `master` is the role and path of the file
-    that it was made from. The words of a `page` of a PDF are kept to the served `text`.
+    `master` is the role and path of the file that a scan was made from.
+    The words of a `page` of a PDF are kept to the served `text`.
     """
 
     kind: ViewKind
     source: Source
     view: str
     ocr: str = ""
-    jpeg: Source | None = None
     master: tuple[str, str] | None = None
     page: int = 0
     text: Source | None = None

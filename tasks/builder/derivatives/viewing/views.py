@@ -68,9 +68,9 @@ def name_from(*parts: object) -> str:
     return digest(FORMAT, *parts)[:20]
 
 
-def scan_name(md5: str, md5_of_jpeg: str = "") -> str:
-    """Return the name of the view of a served image, which may have to agree with a supplied JPEG."""
-    return name_from("scan", md5, md5_of_jpeg)
+def scan_name(md5: str) -> str:
+    """Return the name of the view of a served image."""
+    return name_from("scan", md5)
 
 
 def ocr_name(md5: str, page: int = 0) -> str:
