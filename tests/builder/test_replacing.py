@@ -36,7 +36,7 @@ SECOND = {"2.jpg": jpeg(2, SECRET), "2.txt": SECRET.encode(), "2.alto.xml": ALTO
 def test_a_mets_that_lists_files_defines_the_item(any_builder, status):
     builder = any_builder
     builder.load(files=FIRST | SECOND | {"names.csv": SECRET.encode()})
-    assert len(builder.serving(SECRET)) == 6
+    assert len(builder.serving(SECRET)) == 7
     [finding] = builder.load(files=FIRST, status=status).findings("FILES_REPLACED")
     assert "2.jpg" in finding["message"]
     assert (builder.serving(SECRET), labels(builder.mets()), builder.show()["online"]) == (

@@ -346,6 +346,7 @@ def test_the_demo_ends_with_a_site_without_tesseract(builder, monkeypatch):
     monkeypatch.setattr(programs, "installed", lambda settings: set())
     monkeypatch.setattr(demo.builder, "poll", demo.builder.poll.fn)
     monkeypatch.setattr(demo.builder, "start_of_day", demo.builder.start_of_day.fn)
+    monkeypatch.setattr(demo, "describe_aggregation", demo.describe_aggregation.fn)
     monkeypatch.setattr(demo, "audit_stored_files", lambda: 0)
     part = demo.BuilderDemo(builder.root)
     builder.configure(**part.settings().model_dump(include={"library", "ocr"}))
