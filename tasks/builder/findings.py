@@ -234,6 +234,11 @@ OUTDATED_FILE = _holds(
     "A file may still show a page or PDF that was replaced or withdrawn.",
     "Replace or withdraw it, or run `stackroom builder set ITEM --accept OUTDATED_FILE`.",
 )
+PAGE_LEFT_OUT = _holds(
+    "PAGE_LEFT_OUT",
+    "An item's folder came again without one of its pages or files, which may have been meant to go.",
+    "Withdraw it, send it again, or run `stackroom builder set ITEM --accept PAGE_LEFT_OUT`.",
+)
 
 UNKNOWN_STATUS = _warns(
     "UNKNOWN_STATUS",
@@ -300,7 +305,7 @@ STILL_WITHDRAWN = _warns(
 )
 PAGES_KEPT = _warns(
     "PAGES_KEPT",
-    "A metadata update leaves out pages, which stay in the item.",
+    "A metadata update or a row's folder leaves out pages, which stay in the item.",
     "If they must go, run `stackroom builder set ITEM --withdraw-page N`, or deliver a REPLACEMENT.",
 )
 ACCESS_NARROWED = _warns(
@@ -317,7 +322,7 @@ ACCESS_UNCLEAR = _warns(
     "ACCESS_UNCLEAR",
     "A row does not say plainly who may see its item, so the item is closed.",
     "Send the row again with open or closed under access, and any date under embargo. Rename or remove"
-    " another column that is named.",
+    " a column or note that is named.",
 )
 UNKNOWN_COLUMNS = _warns(
     "UNKNOWN_COLUMNS",

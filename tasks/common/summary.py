@@ -72,7 +72,9 @@ class Summary:
 
         Work finishes in any order; what people read should not depend on it.
         """
-        self.rows.sort(key=lambda row: [str(value) for value in row.values()])
+        self.rows.sort(
+            key=lambda row: [f"{one:020}" if type(one) is int else str(one) for one in row.values()]
+        )
         for findings in (self.findings, self.failures, self.stopped):
             findings[:] = sorted(set(findings), key=lambda item: (item.code, item.subject, item.message))
 

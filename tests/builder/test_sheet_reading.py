@@ -6,6 +6,7 @@ from datetime import date, datetime
 
 import openpyxl
 import pytest
+from openpyxl.comments import Comment
 
 from tasks.builder.identifiers import is_institution, parse_code
 from tasks.builder.intake.sheets.access import row_access
@@ -150,3 +151,19 @@ def test_a_cell_finds_its_files_and_no_others():
     with pytest.raises(ValueError, match="may mean"):
         finder.find("007")
     assert all(map(is_outside, ("../a", "a; b/../../c", "/etc", "C:/scans", ".")))
+
+
+def test_a_merged_cell_counts_for_each_row_that_it_spans(disk):
+    book = workbook(["file", "title", "embargo"], ["a", "A", date(2099, 1, 2)], ["b", "B"], [], ["c", "C"])
+    book.active.merge_cells("C2:C4")
+    asked = [row_access(row.record, date.today())[0] for row in read(disk, xlsx=saved(book)).rows]
+    assert [one.embargo_until for one in asked] == ["2099-01-02", "2099-01-02", ""]
+
+
+def test_a_note_on_a_cell_may_close_its_row(disk):
+    notes = {"Ann:\nPrivate": True, "The donor says it must not be\npublished": True, "Check the date": False}
+    book = workbook(["file", "title", "access"], *([name, "A", "open"] for name in "abc"))
+    for number, note in enumerate(notes, 2):
+        book.active.cell(number, 2).comment = Comment(note, "Ann")
+    rows = read(disk, xlsx=saved(book)).rows
+    assert [bool(row_access(row.record, date.today())[0].visibility) for row in rows] == [*notes.values()]

@@ -1,6 +1,7 @@
 """Batches that a metadata sheet describes, from the inbound folder to the web."""
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from tasks.builder.intake import moving
 from tasks.builder.intake.sheets.register import Register
@@ -124,6 +126,75 @@ def test_a_folder_with_one_new_page_loses_none(builder):
     assert values(mets, f"//METS:file[@ID='{last}']/METS:FLocat/@xlink:href") == ["3.jpg"]
 
 
+def test_a_folder_that_comes_again_without_a_page_waits_for_a_person(builder):
+    sheet, pages = ("folder,title", "a,Harbour log"), {f"a/{n}.tif": tiff(n) for n in (1, 2, 3)}
+    load(builder, *sheet, files=pages)
+    second = {"a/2.tif": pages.pop("a/2.tif")}
+    assert "PAGE_LEFT_OUT" in codes(load(builder, *sheet, files=pages))
+    load(builder, "folder,title,subjects", "a,Harbour log,Ships")
+    assert not builder.show(FIRST)["online"]
+    load(builder, *sheet, files=second)
+    assert builder.show(FIRST)["online"]
+
+    load(builder, *sheet, files=pages)
+    builder.run("set", FIRST, "--withdraw-page=2")
+    assert results(load(builder, *sheet, files=pages)) == {FIRST: "unchanged"}
+    assert [name in builder.served(FIRST) for name in ("1.jpg", "2.jpg")] == [True, False]
+
+
+def test_each_page_of_a_tiff_that_was_left_out_waits(builder):
+    pages = [Image.new("L", (60, 80), shade) for shade in (90, 200)]
+    pages[0].save(both := io.BytesIO(), "TIFF", save_all=True, append_images=pages[1:])
+    for files in ({"a/2.tif": both.getvalue()}, {}):
+        result = load(builder, "folder,title", "a,Log", files={"a/1.jpg": 1, **files})
+    assert len(subjects(result, "PAGE_LEFT_OUT")) == 2
+    builder.run("set", FIRST, "--withdraw-page=2")
+    assert not builder.show(FIRST)["online"]
+    builder.run("set", FIRST, "--accept=PAGE_LEFT_OUT")
+    assert builder.show(FIRST)["online"]
+
+
+def test_a_row_drops_or_moves_a_page_only_with_its_files(builder):
+    header, files = "file,title,identifier", {"a.jpg": 1, "b.jpg": 2}
+    load(builder, header, "a; b,Card,CARD-1", files=files)
+    load(builder, header, "a; b,Postcard,CARD-1")
+    for cell in ("a", "b; a"):
+        assert codes(load(builder, header, f"{cell},Postcard,CARD-1")) == ["ROW_FILES_MISSING"]
+    assert results(load(builder, header, "b; a,Postcard,CARD-1", files=files)) == {FIRST: "loaded"}
+
+
+def test_a_sheet_alone_is_a_correction_only_if_more_than_a_name_agrees(builder):
+    header = "folder,title,creator,access"
+    rows = ["a,Letters,,closed", "b,Minutes 1950,Council,open", "c,Harbour log,,open"]
+    load(builder, header, *rows, files={"a/1.jpg": 1, "b/1.jpg": 2, "c/1.jpg": 3})
+    for unrelated in (
+        ["a,Wills,,closed"],
+        ["b,Minutes 1951,Council,open"],
+        ["b,Rate book,Council,open"],
+        ["a,Letters,,closed", "c,Wills,,open"],
+        ["a,Letters,,open", "z,Deeds,,open"],
+        ["a,Wills,,open", rows[2]],
+    ):
+        send(builder, header, *unrelated)
+        shown = builder.run("check", builder.inbound / "batch", status=1)
+        assert "ROW_IN_DOUBT" in codes(shown), unrelated
+    assert results(load(builder, header, "c,Harbor log,,open")) == {THIRD: "loaded"}
+    assert "ROW_IN_DOUBT" in codes(load(builder, header, "c,Private diary,,closed"))
+    assert (titles(builder)[THIRD], builder.mentions(THIRD)) == ("Harbor log", [])
+
+
+def test_a_sheet_closes_an_item_before_its_batch_has_settled(builder):
+    header = "file,title,access"
+    load(builder, header, "a,Log,open", "b,Chart,closed", files={"a.jpg": 1, "b.jpg": 2})
+    builder.configure(update_settle_seconds=0)
+    send(builder, header, "a,Log,closed", "b,Chart,open")
+    for _ in range(2):
+        assert builder.run("poll", "--settle=3600").counts["waiting"] == 1
+    assert builder.mentions(FIRST) == builder.mentions(SECOND) == []
+    load(builder, header, "a,Log,open", "b,Chart,open")
+    assert [builder.show(item)["online"] for item in (FIRST, SECOND)] == [True, True]
+
+
 @pytest.mark.parametrize("header", ["folder,title", "identifier,title"])
 def test_an_unrelated_batch_with_the_same_names_is_held(builder, header):
     send(builder, header, "1,Harbour log", files={"1/1.jpg": 1})
@@ -187,7 +258,7 @@ def test_bad_rows_and_unnamed_files_stay_and_undo_no_later_correction(builder):
     }
     assert set(contents(builder.inbound / "batch")) == {*files, "metadata.csv"} - {"a/1.jpg"}
 
-    load(builder, "folder,title", "a,Good, corrected".replace(", ", " and "), batch="later")
+    load(builder, "folder,title,bibid", f"a,Good and corrected,{FIRST}", batch="later")
     load(builder, "folder,title", "a,Good", "b,Whole", "c,Named")
     assert titles(builder) == {FIRST: "Good and corrected", SECOND: "Whole", THIRD: "Named"}
     assert set(contents(builder.inbound / "batch")) == {"metadata.csv", "private/1.jpg"}

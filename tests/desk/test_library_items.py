@@ -87,3 +87,14 @@ def test_search_finds_an_item_as_people_write_it(builder, visit):
     for text in ("TE00000001/00001", "te00000001:00001", "harbour chart"):
         found = desk.read("/items", search=text)
         assert (ONE in found, TWO in found) == (True, False)
+
+
+@pytest.mark.slow
+def test_a_sheet_that_is_left_in_inbound_is_listed_until_it_goes(builder, visit):
+    builder.send("week1", {"metadata.csv": b"file,title\n<b>lost,Log"})
+    builder.poll()
+    desk = visit()
+    assert "1 sheet: rows or files are left in inbound" in desk.read("/")
+    assert "There is no <b>lost, or it is empty. week1/metadata.csv, row 2" in desk.read("/builder")
+    (builder.inbound / "week1/metadata.csv").delete()
+    assert "left in inbound" not in desk.read("/") + desk.read("/builder")

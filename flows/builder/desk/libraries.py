@@ -13,10 +13,12 @@ from tasks.builder.gate.item_view import LibraryItem, view_of
 from tasks.builder.identifiers import parse_key
 from tasks.builder.intake import refusals
 from tasks.builder.intake.dismissing import awaiting_staff
+from tasks.builder.intake.sheets.progress import LeftBehind, ProgressFile
 from tasks.builder.library import Library, find_library
 from tasks.builder.settings import BuilderSettings
 from tasks.common.findings import Finding
 from tasks.common.storage import Location
+from tasks.common.text import printable
 from tasks.items.ledger import setups
 from tasks.items.model import Item
 
@@ -61,6 +63,13 @@ def refused_packages(desk: Desk) -> Iterator[RefusedPackage]:
     for name, _, library in known_libraries(desk).values():
         for failures in dict.fromkeys(folder.failures for folder in library.folders):
             yield from (RefusedPackage(name, failures / package) for package in awaiting_staff(failures))
+
+
+def sheets_left(desk: Desk) -> Iterator[tuple[str, LeftBehind]]:
+    """Yield the place of each sheet that waits in an inbound folder for a person, and why it does."""
+    for known in known_libraries(desk).values():
+        for folder in known.library.folders:
+            yield from ((printable(str(sheet)), left) for sheet, left in ProgressFile(folder).left_behind())
 
 
 def volume_of(desk: Desk, item: Item) -> tuple[KnownLibrary, Volume] | None:

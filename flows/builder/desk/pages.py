@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from prefect import Flow
 
 from flows.builder import change_items, dismiss_packages, retry_packages
-from flows.builder.desk.libraries import KnownLibrary, known_libraries, refused_packages
+from flows.builder.desk.libraries import KnownLibrary, known_libraries, refused_packages, sheets_left
 from flows.desk.acting import Submission, Text, Texts, TheAct, ticked
 from flows.desk.desk import TheDesk
 from flows.desk.pages.review import failed_for
@@ -30,7 +30,7 @@ router = APIRouter()
 
 @router.get("/builder")
 def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
-    """Show the refused packages, the items that await review, and the pending work."""
+    """Show the refused packages and rows, the items that await review, and the pending work."""
     refused, skip = list(refused_packages(desk)), max(0, skip)
     with desk.database.reading() as transaction:
         counts = attention.causes(transaction, *_LISTED_EVENTS, with_held=True)
@@ -51,6 +51,7 @@ def show_builder(request: Request, desk: TheDesk, skip: int = 0) -> Response:
             for package in refused[skip : skip + _PACKAGES_PER_PAGE]
             for found in [package.findings]
         ],
+        sheets=list(sheets_left(desk)),
         total=len(refused),
         next_skip=skip + _PACKAGES_PER_PAGE if len(refused) > skip + _PACKAGES_PER_PAGE else None,
         flagged=groups[events.SSN_CHECK],

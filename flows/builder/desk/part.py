@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 
 from flows.builder.desk import pages
-from flows.builder.desk.libraries import library_item, refusals_of, refused_packages, resource_files
+from flows.builder.desk.libraries import (
+    library_item,
+    refusals_of,
+    refused_packages,
+    resource_files,
+    sheets_left,
+)
 from flows.desk.desk import Desk
 from flows.desk.part import AttentionLine, DeskPart, View, noting_faults
 from flows.desk.words import sentence
@@ -18,6 +24,8 @@ from tasks.items.model import Item
 
 # As an item's address or its citation has it.
 _BIBID_AND_VID = re.compile(r"\b([A-Za-z]{2}[A-Za-z0-9]{4}[0-9]{4})[/: ]([0-9]{1,5})\b")
+# No Item has this event, since a row that is left behind has no Item yet.
+_SHEET_LEFT = "sheet_left"
 
 
 class BuilderDesk(DeskPart):
@@ -27,6 +35,7 @@ class BuilderDesk(DeskPart):
     routers = (pages.router,)
     failures = {
         events.LOADED: ("package", "refused"),
+        _SHEET_LEFT: ("sheet", "rows or files are left in inbound"),
         events.SSN_CHECK: ("item", "a possible Social Security number"),
         events.RELEASE_CHECK: ("item", "awaits review"),
         events.BULK_LOADED: ("item", "work is pending"),
@@ -40,6 +49,7 @@ class BuilderDesk(DeskPart):
         findings.SUSPECT_IMAGE.code: "an image that may be damaged",
         findings.ALTERED_COPY.code: "a copy that may be redacted, while its master is not",
         findings.OUTDATED_FILE.code: "a file that may show a replaced or withdrawn page",
+        findings.PAGE_LEFT_OUT.code: "a page or file that was not sent again",
         findings.OCR_OWED.code: "OCR is pending",
         findings.OFFICE_OWED.code: "PDFs of office files are pending",
         findings.SOLR_OWED.code: "not yet in Solr",
@@ -56,6 +66,8 @@ class BuilderDesk(DeskPart):
             found.append(
                 AttentionLine(Cause(events.LOADED, ""), sum(1 for _ in refused_packages(desk)), self.path)
             )
+            sheets = sum(1 for _ in sheets_left(desk))
+            found.append(AttentionLine(Cause(_SHEET_LEFT, ""), sheets, f"{self.path}#sheets"))
         return found
 
     def item_page(self, desk: Desk, item: Item) -> View | None:

@@ -63,6 +63,8 @@ class InventoryEntry:
     """The MD5 of each image that this access copy was compared with, and the result."""
     outdated_by: str = ""
     """The digest of the last delivery that took something out of the item which this file may still show."""
+    is_left_out: bool = False
+    """Whether the folder that it was delivered in has come again without it."""
     scanned: tuple[int, ...] = ()
     """The pages of a PDF, from 0, that only OCR can read."""
     has_ocr: bool = False

@@ -157,6 +157,20 @@ def outdated_files(item: ItemToPublish) -> Iterator[Problem]:
         yield Problem(findings.OUTDATED_FILE, tuple(files), detail, evidence)
 
 
+def pages_left_out(item: ItemToPublish) -> Iterator[Problem]:
+    """Yield a problem for each page or download that its folder has come again without."""
+    covered = set[str]()
+    # By what is made of them too, since a TIFF may have several pages.
+    for name in sorted(item.files, key=lambda one: (not is_image(one), names.natural_order(one))):
+        delivered = item.groups.origin(name)
+        facts = item.files.get(delivered)
+        if facts and facts.is_left_out and name not in covered and item.is_served(name):
+            covered |= item.groups.showing_the_same(name)
+            shown = name if item.groups.is_on_a_page(name) else delivered
+            detail = f"Its folder came again without {names.as_delivered(delivered)}."
+            yield Problem(findings.PAGE_LEFT_OUT, (shown,), detail, facts.md5)
+
+
 def _md5s(item: ItemToPublish, *files: str) -> str:
     return digest(sorted(item.files[name].md5 for name in files))
 
@@ -171,4 +185,5 @@ CHECKS: tuple[Check[ItemToPublish], ...] = (
     suspect_images,
     altered_copies,
     outdated_files,
+    pages_left_out,
 )

@@ -72,6 +72,9 @@ def claim_ready(
         take = partial(taker.take, folder, room=room, half_moved=half_moved)
         if isinstance(result := attempt(take, batch)[0], Fault):
             faults.append((batch.name, result))
+    for batch in found.paused_batches:
+        if isinstance(result := attempt(partial(taker.close_early, folder), batch)[0], Fault):
+            faults.append((batch.name, result))
     if found.ready_batches:
         half_moved = mover.recover()
     readiness.remember(left)
@@ -106,7 +109,8 @@ class InboundListing:
     """`every` package in an inbound folder, those that are `ready`, and those still `waiting`.
 
     `closed` has the folders that could not be listed. A package with one in it is in neither list.
-    `batches` are the folders that have a metadata sheet. One that is still arriving is among the `waiting`.
+    `batches` are the folders that have a metadata sheet. One that is still arriving is among the `waiting`,
+    and among the `paused_batches` too once it has been unchanged for a moment.
     """
 
     every: list[Delivery]
@@ -116,6 +120,7 @@ class InboundListing:
     closed: dict[Location, Fault]
     batches: list[Batch]
     ready_batches: list[Batch]
+    paused_batches: list[Batch]
 
 
 def list_inbound(folder: InboundFolder, readiness: Readiness, settle_seconds: float) -> InboundListing:
@@ -144,12 +149,14 @@ def list_inbound(folder: InboundFolder, readiness: Readiness, settle_seconds: fl
         else:
             waiting.append(delivery)
             blocked.add(delivery.name)
-    ready_batches = list[Batch]()
+    ready_batches, paused_batches = list[Batch](), list[Batch]()
     for one in (one for one in batches if one.path not in held):
         if readiness.is_ready(one.delivery) and not one.delivery.is_being_written:
             ready_batches.append(one)
         else:
             waiting.append(one.delivery)
+            if readiness.has_paused(one.delivery):
+                paused_batches.append(one)
     remove_empty_folders(folder.inbound, settle_seconds)
     faults = {folder.inbound / path: Fault.of(error) for path, error in closed.items()}
     return InboundListing(
@@ -160,6 +167,7 @@ def list_inbound(folder: InboundFolder, readiness: Readiness, settle_seconds: fl
         faults,
         batches,
         ready_batches,
+        paused_batches,
     )
 
 

@@ -202,10 +202,13 @@ class Readiness:
         """Return whether a package may be taken."""
         if self._seconds == 0:
             return True
-        age = time.time() - delivery.changed
-        return delivery.fingerprint in self._seen and (
-            age > self._seconds or (age > self._update_seconds and _is_lone_update(delivery))
+        return self.has_paused(delivery) and (
+            time.time() - delivery.changed > self._seconds or _is_lone_update(delivery)
         )
+
+    def has_paused(self, delivery: Delivery) -> bool:
+        """Return whether a delivery has been unchanged for as long as a lone update must be."""
+        return delivery.fingerprint in self._seen and time.time() - delivery.changed > self._update_seconds
 
     def remember(self, seen: set[str]) -> None:
         """Store the fingerprints of the packages that this poll leaves, for the next."""

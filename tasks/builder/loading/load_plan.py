@@ -12,6 +12,7 @@ from tasks.builder.catalogue.volume import Volume
 from tasks.builder.derivatives.planning import DerivativePlan, plan_derivatives
 from tasks.builder.files import gathering, merging
 from tasks.builder.files.groups import stem_of
+from tasks.builder.files.left_out import with_left_out_marked
 from tasks.builder.files.merging import MergedFiles
 from tasks.builder.intake.sheets.access import notes_on_row_access
 from tasks.builder.languages import ocr_models
@@ -66,6 +67,8 @@ def plan_load(inputs: LoadInputs) -> LoadPlan:
     is_reordered = row is not None and mets.package_class is not PackageClass.UPDATE
     labels = {} if is_defining or is_reordered else _carry_over(mets, earlier)
     merged, lost = _merge(inputs, is_defining)
+    if row and mets.package_class is not PackageClass.UPDATE:
+        merged = with_left_out_marked(merged, inputs.delivered.files, inputs.live.inventory)
     if lost:
         found.append(findings.FILES_REPLACED.about(inputs.key, f"No longer in it: {names.listing(lost)}."))
     start = merged.files

@@ -1,10 +1,12 @@
 """What the package of a row does to the item that the library has."""
 
+from collections.abc import Mapping
 from datetime import date
 
 from tasks.builder import findings, names
 from tasks.builder.catalogue.volume import Volume
-from tasks.builder.files.inventory import read_inventory
+from tasks.builder.files.inventory import InventoryEntry, read_inventory
+from tasks.builder.files.left_out import left_out_of, not_sent_again
 from tasks.builder.files.resource_folder import ResourceFolder
 from tasks.builder.intake.package import Package
 from tasks.builder.intake.processing import ClaimedPackage
@@ -51,7 +53,9 @@ def fit_to_item(package: Package, volume: Volume | None, library: Library) -> No
         leaves=[code for code in before if code not in row.collections],
     )
     # A folder may have only the pages that were scanned again. Files that are named are all there are.
-    if exists and row.has_files and not row.named_files and (kept := _not_sent_again(package, folder)):
+    if not (exists and row.has_files) or row.named_files:
+        return
+    if kept := not_sent_again(package.files, read_inventory(folder / names.INVENTORY)):
         set_status(package.mets, "PARTIAL")
         package.package_class = PackageClass.PARTIAL
         message = f"Not sent again, and kept: {names.listing(kept)}."
@@ -68,23 +72,6 @@ def _bag_limits_access(package: Package) -> bool:
     return bool(asked.visibility or asked.dark or asked.embargo_until)
 
 
-def _not_sent_again(package: Package, folder: Location) -> list[str]:
-    inventory = read_inventory(folder / names.INVENTORY)
-    sent = set(map(names.folded, package.files))
-    pages = {names.page_stem(name) for name in sent if names.is_page_image(name)}
-    supplied = (
-        names.as_delivered(name)
-        for name, one in (inventory.archived | inventory.files).items()
-        if not one.source
-    )
-    return [
-        name
-        for name in supplied
-        if names.folded(name) not in sent
-        and not (names.is_page_image(name) and names.page_stem(name) in pages)
-    ]
-
-
 def repeat_of_item(
     context: LoadContext, claimed: ClaimedPackage, package: Package, journal: JournalState
 ) -> LoadedPackage | None:
@@ -98,9 +85,8 @@ def repeat_of_item(
     if not loaded or (notes := notes_if_unchanged(row, loaded, volume)) is None:
         return None
     live = ResourceFolder(library.folder_of(key))
-    if row.named_files and (
-        _not_sent_again(package, live.folder) or _is_reordered(package, loaded.named_files)
-    ):
+    is_reordered = row.named_files[1:] and row.named_files != loaded.named_files
+    if is_reordered or (row.named_files and not_sent_again(package.files, live.inventory)):
         return None
     known = {
         names.as_delivered(name): (name, one)
@@ -111,27 +97,40 @@ def repeat_of_item(
     if not sent.keys() <= known.keys():
         return None
     md5s = dict(zip(sent.values(), context.workers.map(_md5, list(sent.values())), strict=True))
-    deposits: dict[str, dict[str, str]] = {}
-    for name, file in sent.items():
-        stored, facts = known[name]
-        if md5s[file] != (facts.md5_as_delivered or facts.md5):
-            return None
-        if facts.deposit and library.archive:
-            deposits.setdefault(facts.deposit, {})[name] = md5s[file]
-        if stored in live.inventory.files and not live.has_as_listed(stored):
-            return None
-    for deposit, wanted in deposits.items():
-        if not (library.archive and all(archive.holds(library.archive / deposit, wanted, context.workers))):
-            return None
+    left_out = left_out_of({name: md5s[file] for name, file in sent.items()}, live.inventory)
+    if left_out != {name for name, (_, facts) in known.items() if facts.is_left_out}:
+        return None
+    if any(
+        md5s[file] != (known[name][1].md5_as_delivered or known[name][1].md5) for name, file in sent.items()
+    ):
+        return None
+    copies = {name: (*known[name], md5s[file]) for name, file in sent.items()}
+    if (deposits := _sound_deposits(context, live, copies)) is None:
+        return None
     package.findings += [one for one in notes if one not in package.findings]
     md5s |= {
         file.location: file.location.md5() for file in package.files.values() if file.location not in md5s
     }
-    return LoadedPackage(library, claimed, key, list(deposits), md5s, is_a_repeat=True)
+    return LoadedPackage(library, claimed, key, deposits, md5s, is_a_repeat=True)
 
 
-def _is_reordered(package: Package, before: list[str]) -> bool:
-    return bool(package.row and before[1:] and package.row.named_files != before)
+def _sound_deposits(
+    context: LoadContext, live: ResourceFolder, copies: Mapping[str, tuple[str, InventoryEntry, str]]
+) -> list[str] | None:
+    """Return the deposits that have these files, or None if a copy of one is lost or damaged.
+
+    `copies` has for each delivered name the name that it is stored under, its facts and its MD5.
+    """
+    root, deposits = context.library.archive, dict[str, dict[str, str]]()
+    for name, (stored, facts, md5) in copies.items():
+        if stored in live.inventory.files and not live.has_as_listed(stored):
+            return None
+        if facts.deposit and root:
+            deposits.setdefault(facts.deposit, {})[name] = md5
+    for deposit, wanted in deposits.items():
+        if not (root and all(archive.holds(root / deposit, wanted, context.workers))):
+            return None
+    return list(deposits)
 
 
 def _md5(file: Location) -> str:

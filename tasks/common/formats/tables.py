@@ -15,7 +15,14 @@ from datetime import datetime, time
 from itertools import chain
 
 from tasks.common.errors import UsageError
-from tasks.common.formats.worksheets import EXCEL_DIGITS, as_shown, check_calculated, hidden_rows
+from tasks.common.formats.worksheets import (
+    EXCEL_DIGITS,
+    as_shown,
+    check_calculated,
+    fill_merged,
+    layout_of,
+    notes_by_row,
+)
 from tasks.common.storage import Location
 from tasks.common.text import decode, printable
 
@@ -37,13 +44,14 @@ class Table:
     """A header, the rows under it, and the remarks among them.
 
     Rows are numbered as in the user's editor, and are as long as they were written. `hidden` has the
-    numbers of those that a workbook of records does not show.
+    numbers of those that a workbook of records does not show, and `notes` what is attached to their cells.
     """
 
     columns: Cells
     rows: list[tuple[int, Cells]]
     comments: list[str] = field(default_factory=list)
     hidden: set[int] = field(default_factory=set)
+    notes: dict[int, list[str]] = field(default_factory=dict)
 
 
 @functools.lru_cache(maxsize=4 * MOST_COLUMNS)
@@ -212,7 +220,8 @@ def _read_workbook(data: bytes, source: object, is_header: HeaderTest, of_record
                     tables[sheet.title] = table
                     if of_records:
                         check_calculated(sheet, source)
-                        table.hidden = hidden_rows(sheet)
+                        fill_merged(table.rows, layout := layout_of(sheet))
+                        table.hidden, table.notes = layout.hidden, notes_by_row(sheet)
     if len(tables) > 1:
         raise UsageError(
             f"{source} has this table on several sheets: {', '.join(tables)}.", "Hide or delete all but one."

@@ -1,10 +1,11 @@
 """A worksheet as Excel shows it, from one that openpyxl has opened read-only."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 from xml.parsers import expat
 
 from tasks.common.errors import UsageError
@@ -29,22 +30,68 @@ def check_calculated(sheet: Any, name: object) -> None:
                 )
 
 
-def hidden_rows(sheet: Any) -> set[int]:
-    """Return the numbers of the rows that are hidden or filtered out."""
-    hidden, number = set[int](), 0
+class Layout(NamedTuple):
+    """What a worksheet shows besides its values. Rows are numbered from 1, and columns from 0."""
+
+    hidden: set[int]
+    """The rows that are hidden or filtered out."""
+    merged: dict[int, dict[int, int]]
+    """By their first row and then their column, the last row of the cells that are merged downwards."""
+
+
+def layout_of(sheet: Any) -> Layout:
+    """Return a worksheet's hidden rows and merged cells."""
+    from openpyxl.utils import range_boundaries
+
+    layout, number = Layout(set(), {}), 0
 
     def note(tag: str, attributes: dict[str, str]) -> None:
         nonlocal number
-        if tag.rpartition(":")[2] == "row":
+        if (name := tag.rpartition(":")[2]) == "row":
             number = int(attributes.get("r", number + 1))
             if attributes.get("hidden") in ("1", "true"):
-                hidden.add(number)
+                layout.hidden.add(number)
+        elif name == "mergeCell":
+            left, top, _, bottom = range_boundaries(attributes["ref"])
+            if left and top and bottom and bottom > top:
+                layout.merged.setdefault(top, {})[left - 1] = bottom
 
     parser = expat.ParserCreate()
     parser.StartElementHandler = note
     with sheet._get_source() as xml:  # read-only, openpyxl does not tell
         parser.ParseFile(xml)
-    return hidden
+    return layout
+
+
+def fill_merged(rows: Iterable[tuple[int, list[str]]], layout: Layout) -> None:
+    """Repeat a merged cell in each of these rows that it spans. A workbook has it only in the first."""
+    spanning = dict[int, tuple[int, str]]()
+    for number, cells in rows:
+        spanning = {column: (last, text) for column, (last, text) in spanning.items() if last >= number}
+        for column, (_, text) in spanning.items():
+            cells += [""] * (column + 1 - len(cells))
+            cells[column] = text
+        for column, last in layout.merged.get(number, {}).items():
+            if column < len(cells) and cells[column]:
+                spanning[column] = last, cells[column]
+
+
+def notes_by_row(sheet: Any) -> dict[int, list[str]]:
+    """Return the texts of the notes and comments that are attached to each row's cells."""
+    from openpyxl.comments.comment_sheet import CommentSheet
+    from openpyxl.packaging.relationship import get_dependents, get_rels_path
+    from openpyxl.utils import coordinate_to_tuple
+    from openpyxl.xml.constants import COMMENTS_NS
+    from openpyxl.xml.functions import fromstring
+
+    # Read-only, openpyxl leaves them out. These are the steps of its other reader.
+    archive, listing = sheet.parent._archive, get_rels_path(sheet._worksheet_path)  # type: ignore[no-untyped-call]
+    notes = dict[int, list[str]]()
+    for part in get_dependents(archive, listing).find(COMMENTS_NS) if listing in archive.namelist() else ():
+        parsed = CommentSheet.from_tree(fromstring(archive.read(part.target)))
+        for cell, note in parsed.comments if parsed else ():
+            notes.setdefault(coordinate_to_tuple(cell)[0], []).append(note.text)
+    return notes
 
 
 def as_shown(cell: Any) -> str:

@@ -19,10 +19,13 @@ from tasks.common.findings import Finding
 _CLOSED = re.compile(
     r"(closed|private|restricted|dark|confidential|no)( access)?|(staff|internal)( use)? only|no[nt] public"
 )
+CELL_NOTE = "note on a cell"
+"""Stands for the heading of a note or comment in a workbook."""
 _CLOSING_NOTE = re.compile(
-    r"(closed|private|restricted|confidential|embargo(ed)?|staff only|no[nt] public)$"
-    r"|(do not|don t|not for|not to be) (publi|put online|release|display)"
-    r"|(closed|embargo(ed)?|restricted) until"
+    r"^(closed|private|restricted|confidential|embargo(ed)?|staff only|no[nt] public)$"
+    r"|\b(do not|don t|not for|not to|(must|should|may|can) ?not|can t|never)( be)?"
+    r" (publi|(put|go) online|(make|made) public|release|display)"
+    r"|\b(closed|embargo(ed)?|restricted) until|\bkeep (it |this )?(closed|private|offline)"
 )
 _UNTIL = re.compile(
     r"((under )?embargo(ed)?|closed|restricted|private)?:? ?(until|till|to)\b:?"
@@ -50,7 +53,9 @@ def may_limit_access(heading: str, cell: str) -> bool:
     words = words_of(cell)
     if not is_about_access(heading):
         is_on_use = _ON_USE.search(heading.lower())
-        return bool(_CLOSING_NOTE.match(words) or (is_on_use and (words in _NOT_READY or means_closed(cell))))
+        # A note starts with a line that has its author's name.
+        is_closing = any(_CLOSING_NOTE.search(words_of(text)) for text in (cell, *cell.splitlines()))
+        return bool(is_closing or (is_on_use and (words in _NOT_READY or means_closed(cell))))
     key = heading_key(heading)
     if _ASKS_IF_LIMITED.fullmatch(key):
         return not (cell in ("", "-") or words in _NO or means_open(cell))
@@ -68,7 +73,8 @@ def _is_open(cell: str) -> bool:
 def row_access(row: RowRecord, today: date) -> tuple[Access, list[str]]:
     """Return the access that a row asks for, and a sentence for each thing that could not be read."""
     unread = [
-        f"The column {heading} says {cell!r:.80}, which is not understood." for heading, cell in row.unclear
+        f"The {'' if heading == CELL_NOTE else 'column '}{heading} says {cell!r:.80}, which may limit access."
+        for heading, cell in row.unclear
     ]
     visibility, ends = PUBLIC, list[date]()
     for cell in row.get("embargo").split("\n"):
@@ -95,6 +101,14 @@ def limits_access(row: RowRecord, today: date) -> bool:
     """Return whether a row asks that not everyone see its item."""
     asked, _ = row_access(row, today)
     return bool(asked.visibility or asked.embargo_until)
+
+
+def widens_access(new: RowRecord, old: RowRecord, today: date) -> bool:
+    """Return whether a row may let people see an item whom its `old` row kept out."""
+    asked, before = row_access(new, today)[0], row_access(old, today)[0]
+    is_wider = narrower(asked.visibility or PUBLIC, before.visibility or PUBLIC) != asked.visibility
+    ends_sooner = asked.visibility != PRIVATE and asked.embargo_until < before.embargo_until
+    return new.states_access and (is_wider or ends_sooner)
 
 
 def _end_of_embargo(cell: str, today: date) -> date | None:

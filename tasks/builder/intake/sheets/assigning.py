@@ -12,6 +12,7 @@ from tasks.builder.gate.staff import describe_aggregation
 from tasks.builder.identifiers import WHOLE_LIBRARY
 from tasks.builder.intake.sheets.describing import title_of
 from tasks.builder.intake.sheets.matching import Matcher
+from tasks.builder.intake.sheets.paths import name_of, parts_of
 from tasks.builder.intake.sheets.planning import BatchPlan, PlannedRow
 from tasks.builder.intake.sheets.progress import Progress
 from tasks.builder.intake.sheets.records import RowRecord
@@ -49,10 +50,21 @@ def settle_rows(
         if not (row.faults or row.files or item or is_unknown):
             named = record.path or record.get("identifier")
             row.refuse(findings.ROW_FILES_MISSING, f"There is no {named:.200}, or it is empty.")
+        if item and not (row.faults or row.files) and _lists_other_pages(record, item.record):
+            message = (
+                f"It lists other files than {item.key} has, or in another order. They must come with it."
+            )
+            row.refuse(findings.ROW_FILES_MISSING, message)
         if not (row.faults or title_of(record) or (is_unknown and "title" not in record.cells)):
             row.refuse(findings.BAD_ROW, "It has no title.")
         settled.append((row, record))
     return settled
+
+
+def _lists_other_pages(new: RowRecord, old: RowRecord) -> bool:
+    """Whether a row has some of the earlier one's files, but has added, dropped or moved one."""
+    now, before = ([name_of(part) for part in parts_of(record.path)] for record in (new, old))
+    return now != before and not set(now).isdisjoint(before)
 
 
 def _completed(row: PlannedRow, earlier: RowRecord | None, plan: BatchPlan) -> RowRecord:

@@ -4,21 +4,26 @@ A name such as `box1`, or an identifier such as `1`, comes again in batches that
 other. So a row is taken for an earlier item only if more than that agrees.
 """
 
-import posixpath
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import date
 from difflib import SequenceMatcher
 
 from tasks.builder import findings, names
 from tasks.builder.identifiers import Key
-from tasks.builder.intake.sheets.paths import as_excel_saves, without_extension
+from tasks.builder.intake.sheets.access import widens_access
+from tasks.builder.intake.sheets.paths import name_of
 from tasks.builder.intake.sheets.planning import BatchPlan, PlannedRow, identifier_of, refuse_together
 from tasks.builder.intake.sheets.progress import Progress
 from tasks.builder.intake.sheets.records import RowRecord
 from tasks.builder.intake.sheets.register import KnownItem, Marks, Register
 from tasks.builder.intake.sheets.values import plain
 
-_SHORTEST_DISTINCTIVE, _ALIKE, _LONGEST_COMPARED = 5, 0.6, 300
+_SHORTEST_DISTINCTIVE, _LONGEST_COMPARED = 5, 300
+_ALIKE, _RESPELT = 0.6, 0.88
+_TELLING = ("date", "creator", "description", "subjects", "collection")
+_NUMBER = re.compile(r"\d+|\b(?:[ivx]+|[a-z])\b")  # as in "Minutes 1951", "Volume II" and "Ledger B"
 
 
 class Matcher:
@@ -34,7 +39,7 @@ class Matcher:
         self._candidates = [self._named_by(row) for row in rows]
         named = list(zip(rows, self._candidates, strict=True))
         pairs = [(row, item) for row, items in named for item in items]
-        self.origins = frozenset(item.record.origin for row, item in pairs if _is_as_it_was(row, item))
+        self.origins = _origins_shown_by(pairs)
         # An unrelated sheet may have been saved over the one that was waiting here.
         if any(row.digest in before.done for row in plan.rows):
             self.origins |= before.origins
@@ -43,9 +48,6 @@ class Matcher:
             items and not any(_has_its_files(row, item) for item in items) if row.files else not items
             for row, items in named
         )
-        has_new_rows = len(rows) < len(plan.rows) or any(not items for items in self._candidates)
-        has_a_like_title = any(_has_a_like_title(row.record, item.record) for row, item in pairs)
-        self._seems_new = has_new_rows or (len(pairs) > 1 and not has_a_like_title)
 
     def match(self) -> None:
         """Give each row its key or its fault."""
@@ -107,6 +109,9 @@ class Matcher:
                 f"{rivals[0].key}, {earlier.get('title')!r:.80}, came from {earlier.label}. It has {what}.",
             )
             row.rivals = [item.key for item in rivals]
+            row.may_be_a_correction = not (
+                rivals[1:] or row.files or self._seems_incomplete or row.digest in self._doubted
+            )
 
     def _is_the_same(self, row: PlannedRow, item: KnownItem) -> bool:
         new, old = row.record, item.record
@@ -119,7 +124,7 @@ class Matcher:
             return self._is_a_correction(new, old)
         if not _is_described_alike(new, old):
             return False
-        is_distinctive = identifier_of(new) == identifier_of(old) and _has_a_distinctive_identifier(new)
+        is_distinctive = _share_a_distinctive_identifier(new, old)
         is_sent_alike = (
             new.sheet == old.sheet and new.cells.items() <= old.cells.items() and _is_specific(old)
         )
@@ -128,19 +133,19 @@ class Matcher:
 
     def _is_a_correction(self, new: RowRecord, old: RowRecord) -> bool:
         """Whether a row that came without files is this item's, and not one whose files are yet to come."""
+        is_distinctive = _share_a_distinctive_identifier(new, old)
+        has_company, opens = old.origin in self.origins, widens_access(new, old, date.today())
+        is_renamed = bool(new.path and old.path) and name_of(new.path) != name_of(old.path)
         if _is_described_alike(new, old):
-            return True
-        is_renamed = bool(new.path and old.path) and _name_of(new) != _name_of(old)
+            return has_company or _says_enough(new, old) or not (self._seems_incomplete and new.get("title"))
         compared = [_agree(new, old, name) for name in ("date", "creator") if new.get(name) and old.get(name)]
-        has_a_likeness = _has_a_like_title(new, old) or any(compared)
-        is_distinctive = identifier_of(new) == identifier_of(old) and _has_a_distinctive_identifier(new)
-        if is_renamed and not is_distinctive:
-            return old.origin in self.origins and _has_a_like_title(new, old)
-        if old.origin in self.origins:
-            return True
-        if self._seems_incomplete:
-            return is_distinctive and has_a_likeness
-        return has_a_likeness or (not is_renamed if is_distinctive else not (compared or self._seems_new))
+        if is_distinctive:
+            is_only_retitled = not (compared or is_renamed or opens or self._seems_incomplete)
+            return has_company or is_only_retitled or _has_a_like_title(new, old) or any(compared)
+        if has_company:
+            return _has_a_like_title(new, old) or not (is_renamed or opens)
+        # Next year's minutes have this year's folder name, creator and nearly its title.
+        return _is_respelt(new, old) and all(compared) and not (is_renamed or opens or self._seems_incomplete)
 
     def _other_keys(self, row: PlannedRow) -> list[Key]:
         """The key that a killed poll gave this row, or that of its item under another name."""
@@ -155,11 +160,26 @@ class Matcher:
         return reserved or [item.key for item in items if _has_its_files(row, item)]
 
 
-def _is_as_it_was(row: PlannedRow, item: KnownItem) -> bool:
-    """Whether a row shows that its sheet is a later version of the item's."""
-    if row.files:
-        return _has_its_files(row, item)
-    return bool(row.record.get("title")) and _is_described_alike(row.record, item.record)
+def _origins_shown_by(pairs: Sequence[tuple[PlannedRow, KnownItem]]) -> frozenset[str]:
+    """The origins of the sheets that these rows are from. One row of only "Letters" does not show it."""
+    shown, alike = set[str](), Counter[str]()
+    for row, item in pairs:
+        new, old = row.record, item.record
+        if _has_its_files(row, item):
+            shown.add(old.origin)
+        elif not row.files and new.get("title") and _is_described_alike(new, old):
+            alike[old.origin] += 1
+            if alike[old.origin] > 1 or _says_enough(new, old):
+                shown.add(old.origin)
+    return frozenset(shown)
+
+
+def _says_enough(new: RowRecord, old: RowRecord) -> bool:
+    """Whether two rows that are described alike have more in common than a title of one word."""
+    shared = (name for name in _TELLING if new.get(name) and plain(new.get(name)) == plain(old.get(name)))
+    is_numbered_alike = bool(new.path and identifier_of(new)) and identifier_of(new) == identifier_of(old)
+    is_identified = is_numbered_alike or _share_a_distinctive_identifier(new, old)
+    return len(new.get("title").split()) > 1 or any(shared) or is_identified
 
 
 def _files_in_common(row: PlannedRow, item: KnownItem) -> int:
@@ -186,14 +206,17 @@ def _has_a_like_title(new: RowRecord, old: RowRecord) -> bool:
     return one in other or other in one or SequenceMatcher(None, one, other).ratio() >= _ALIKE
 
 
-def _has_a_distinctive_identifier(record: RowRecord) -> bool:
-    return len(identifier_of(record)) >= _SHORTEST_DISTINCTIVE
+def _is_respelt(new: RowRecord, old: RowRecord) -> bool:
+    """Whether two titles differ only as by a slip in typing, and in no number."""
+    one, other = (plain(record.get("title"))[:_LONGEST_COMPARED] for record in (new, old))
+    has_its_numbers = _NUMBER.findall(one) == _NUMBER.findall(other)
+    return has_its_numbers and SequenceMatcher(None, one, other).ratio() >= _RESPELT
+
+
+def _share_a_distinctive_identifier(new: RowRecord, old: RowRecord) -> bool:
+    return identifier_of(new) == identifier_of(old) and len(identifier_of(new)) >= _SHORTEST_DISTINCTIVE
 
 
 def _is_specific(record: RowRecord) -> bool:
     """Whether it says more than "Untitled" or "Letters" does."""
     return len(record.get("title").split()) > 1 or bool(record.get("date") or record.get("creator"))
-
-
-def _name_of(record: RowRecord) -> str:
-    return as_excel_saves(without_extension(posixpath.basename(as_excel_saves(record.path))))

@@ -48,6 +48,11 @@ def as_excel_saves(path: str) -> str:
     return "/".join(map(without_zeros, comparable(path).split("/")))
 
 
+def name_of(path: str) -> str:
+    """Return the comparable name of a folder or file, without its extension or the folders above it."""
+    return as_excel_saves(without_extension(posixpath.basename(as_excel_saves(path))))
+
+
 class PathFinder:
     """The files of a batch, by their paths from its sheet's folder."""
 

@@ -31,8 +31,8 @@ class PlannedRow:
     """A row with its `files`, by their paths from `folder`, which is from the inbound one.
 
     `named` are those that it names, unless it names the folder. `key` is its item, once that is known, and
-    `rivals` are those that it may be about. A row that `is_for_a_package` is not used,
-    since its folder has a METS.
+    `rivals` are those that it may be about. If it `may_be_a_correction` of the only one, it can close that.
+    A row that `is_for_a_package` is not used, since its folder has a METS.
     """
 
     row: Row
@@ -42,6 +42,7 @@ class PlannedRow:
     faults: list[Finding] = field(default_factory=list)
     key: Key | None = None
     rivals: list[Key] = field(default_factory=list)
+    may_be_a_correction: bool = False
     is_for_a_package: bool = False
     _md5s: dict[str, str] = field(default_factory=dict)
 

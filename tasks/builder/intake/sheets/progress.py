@@ -1,13 +1,37 @@
 """How far polls have come with the sheets that are still in an inbound folder."""
 
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import msgspec
 
 from tasks.builder.library import InboundFolder, refuse_newer
+from tasks.common.findings import Finding
+from tasks.common.storage import Location
 from tasks.common.storage.base import RECORDS
+from tasks.common.text import printable
 
 FORMAT = 1
+_MOST_KEPT = 25
+
+
+class LeftBehind(msgspec.Struct, frozen=True):
+    """Why a sheet stays in its inbound folder: the first of its `total` findings."""
+
+    sheet: bytes
+    """Its path from that folder, which need not be UTF-8."""
+    findings: list[Finding]
+    total: int
+
+    @classmethod
+    def of(cls, sheet: str, found: Sequence[Finding]) -> "LeftBehind":
+        """Return what is kept of a sheet's findings."""
+        kept = [
+            replace(one, subject=printable(one.subject), message=printable(one.message))
+            for one in found[:_MOST_KEPT]
+        ]
+        return cls(os.fsencode(sheet), kept, len(found))
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -27,6 +51,9 @@ class Progress(msgspec.Struct, frozen=True):
     doubted: frozenset[str] = frozenset()
     """The rows that may or may not be about an earlier item."""
     told: str = ""
+    left: LeftBehind | None = None
+    closed_early: str = ""
+    """The version whose limits on access were applied before its batch had settled."""
 
 
 class _Stored(msgspec.Struct):
@@ -38,6 +65,7 @@ class ProgressFile:
     """The progress of an inbound folder's sheets, by their folders."""
 
     def __init__(self, folder: InboundFolder) -> None:
+        self._inbound = folder.inbound
         self._file = folder.processing / f"{RECORDS}/sheets.json"
         try:
             stored = msgspec.json.decode(self._file.read_bytes(), type=_Stored)
@@ -49,6 +77,12 @@ class ProgressFile:
     def get(self, batch: str) -> Progress:
         """Return the progress of the sheet in this folder."""
         return self._sheets.get(ascii(batch), Progress())
+
+    def left_behind(self) -> Iterator[tuple[Location, LeftBehind]]:
+        """Yield each sheet that the last poll left for a person, and that is still there."""
+        for left in filter(None, (one.left for one in self._sheets.values())):
+            if (sheet := self._inbound / os.fsdecode(left.sheet)).exists():
+                yield sheet, left
 
     def put(self, batch: str, progress: Progress) -> None:
         """Store the progress of the sheet in this folder."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tasks.builder import findings
 from tasks.builder.identifiers import Key, parse_key
 from tasks.builder.intake.sheets import columns
-from tasks.builder.intake.sheets.access import is_about_access, may_limit_access
+from tasks.builder.intake.sheets.access import CELL_NOTE, is_about_access, may_limit_access
 from tasks.builder.intake.sheets.records import RowRecord
 from tasks.builder.intake.sheets.values import iso_day
 from tasks.builder.xml_files import xml_safe
@@ -84,9 +84,7 @@ def _read_sheet(file: Entry) -> Sheet:
         table.columns += [""] * (max(len(cells) for _, cells in table.rows) - len(table.columns))
     known = _columns_of(table)
     headings = [" ".join(text.split()) or f"column {at}" for at, text in enumerate(table.columns, 1)]
-    rows = [
-        _row(name, number, cells, headings, known, number in table.hidden) for number, cells in table.rows
-    ]
+    rows = [_row(name, number, cells, headings, known, table) for number, cells in table.rows]
     used = [at for at in known.unknown if table.columns[at] or any(_column(table, at))]
     sheet = Sheet(rows, [headings[at] for at in used])
     if sheet.unknown:
@@ -112,7 +110,7 @@ def _columns_of(table: Table) -> columns.Columns:
 
 
 def _row(
-    sheet: str, number: int, given: list[str], headings: list[str], known: columns.Columns, is_hidden: bool
+    sheet: str, number: int, given: list[str], headings: list[str], known: columns.Columns, table: Table
 ) -> Row:
     texts = [unicodedata.normalize("NFC", xml_safe(unguarded(cell))).strip() for cell in given]
     texts += [""] * (len(headings) - len(texts))
@@ -120,7 +118,7 @@ def _row(
         name: "\n".join(texts[at] for at in positions if texts[at] or name == "access")
         for name, positions in known.fields.items()
     }
-    fault = _fault(cells, is_hidden, has_more_cells=len(given) > len(headings))
+    fault = _fault(cells, number in table.hidden, has_more_cells=len(given) > len(headings))
     cells |= {name: " ".join(cells[name].split()) for name in _ON_ONE_LINE if name in cells}
     if day := iso_day(cells.get("date", "")):
         cells["date"] = day
@@ -128,6 +126,7 @@ def _row(
     if item and not parse_key(item):
         fault = fault or f"{item!r:.60} under bibid is not like ITEM000001_00001."
     others = [(headings[at], texts[at]) for at in known.unknown]
+    others += [(CELL_NOTE, xml_safe(note).strip()) for note in table.notes.get(number, ())]
     unclear = [one for one in others if may_limit_access(*one)]
     record = RowRecord(
         sheet=sheet,

@@ -24,7 +24,7 @@ from tasks.builder.intake.sheets.batches import Batch
 from tasks.builder.intake.sheets.describing import mets_of
 from tasks.builder.intake.sheets.packages import notes_if_unchanged
 from tasks.builder.intake.sheets.planning import BatchPlan, PlannedRow, plan_batch
-from tasks.builder.intake.sheets.progress import Progress, ProgressFile
+from tasks.builder.intake.sheets.progress import LeftBehind, Progress, ProgressFile
 from tasks.builder.intake.sheets.records import RowRecord, read_record
 from tasks.builder.intake.sheets.register import KnownItem, Register
 from tasks.builder.library import InboundFolder, Library
@@ -109,6 +109,19 @@ class BatchTaker:
         if not (left or plan.unnamed or batch.closed) and batch.is_as_listed:
             self._put_away(folder, plan)
 
+    def close_early(self, folder: InboundFolder, batch: Batch) -> None:
+        """Give items the limits that a batch's rows ask for, while it waits for files that may yet come."""
+        before, today = self._progress.get(batch.path), date.today()
+        if before.closed_early == batch.version or not prefix_of(folder.rules):
+            return
+        if any(limits_access(row.record, today) for row in batch.sheet.rows):
+            plan = plan_batch(batch, False, before.taken, before.passed_over)
+            due = [row for row in plan.rows if _is_due(row, before, batch.version)]
+            for row, record in settle_rows(plan, due, self._register, before):
+                if limits_access(row.record, today):
+                    self._summary.findings += self._close(row, record)
+        self._progress.put(batch.path, replace(before, closed_early=batch.version))
+
     def _for_later(
         self, folder: InboundFolder, rows: Sequence[PlannedRow], room: int | None, half_moved: Container[str]
     ) -> set[int]:
@@ -144,18 +157,19 @@ class BatchTaker:
     def _close(self, row: PlannedRow, record: RowRecord) -> list[Finding]:
         """Less access takes effect even if the row that asks for it has a fault."""
         today = date.today()
-        if row.key:
+        may_close_its_rival = row.may_be_a_correction and limits_access(record, today)
+        if key := row.rivals[0] if may_close_its_rival else row.key:
             record = replace(record, has_files=False, named_files=[])
-            package = Package(str(row.key), self._library.resources, {}, "", key=row.key, row=record)
-            package.mets = mets_of(record, row.key, today)
+            package = Package(str(key), self._library.resources, {}, "", key=key, row=record)
+            package.mets = mets_of(record, key, today)
             if found := close_as_asked(self._catalogue, package, [], today):
-                self.closed.append(row.key)
+                self.closed.append(key)
             return found
-        online = (key for key in row.rivals if (volume := self._catalogue.get(key)) and volume.online)
+        online = (one for one in row.rivals if (volume := self._catalogue.get(one)) and volume.online)
         message = (
             f"{row.row.subject} asks for less access, and may be about this item, which is still online."
         )
-        return [findings.STILL_ONLINE.about(key, message) for key in online if limits_access(record, today)]
+        return [findings.STILL_ONLINE.about(one, message) for one in online if limits_access(record, today)]
 
     def _take_row(self, folder: InboundFolder, plan: BatchPlan, row: PlannedRow, record: RowRecord) -> None:
         assert row.key
@@ -198,18 +212,20 @@ class BatchTaker:
             self._summary.count(left_in_inbound=1)
 
     def _report(self, batch: Batch, found: list[Finding]) -> None:
-        """Every summary has the findings. The log and staff's messages have them once."""
+        """Every summary and the desk have the findings. The log and staff's messages have them once."""
         self._summary.findings += found
         before = self._progress.get(batch.path)
         lasting = [one for one in found if findings.faults([one]) or one.code == findings.NOT_IN_SHEET.code]
-        if lasting and (told := digest(sorted(map(str, lasting)))) != before.told:
+        told = digest(sorted(map(str, lasting))) if lasting else ""
+        if lasting and told != before.told:
             log = BuilderLog(self._catalogue)
             log.write(
                 "Part of a batch stays in its inbound folder.", detail=batch.name, found=lasting, failed=True
             )
             title = f"Part of {batch.name} was not loaded"
             self._summary.findings += tell_of_faults(self._library.settings, title, lasting)
-            self._progress.put(batch.path, replace(before, told=told))
+        left = LeftBehind.of(batch.sheets[0].relative, lasting) if lasting else None
+        self._progress.put(batch.path, replace(before, told=told, left=left))
 
     def _put_away(self, folder: InboundFolder, plan: BatchPlan) -> None:
         """Move a sheet that has done its work to the archive, with the checksum lists of its batch alone."""
