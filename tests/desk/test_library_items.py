@@ -98,3 +98,16 @@ def test_a_sheet_that_is_left_in_inbound_is_listed_until_it_goes(builder, visit)
     assert "There is no <b>lost, or it is empty. week1/metadata.csv, row 2" in desk.read("/builder")
     (builder.inbound / "week1/metadata.csv").delete()
     assert "left in inbound" not in desk.read("/") + desk.read("/builder")
+
+
+@pytest.mark.slow
+def test_a_page_that_was_not_sent_again_is_withdrawn_from_its_card(builder, visit):
+    builder.configure(ocr=False)
+    for more in ({"a/2.tif": tiff(2)}, {}):
+        builder.send("batch", {"metadata.csv": b"folder,title\na,Log", "a/1.tif": tiff(1), **more})
+        builder.poll()
+    desk, item = visit(), "library/ITEM000001_00001"
+    [form] = desk.page("/item", id=item).xpath("//form[.//button='Withdraw the page']")
+    assert "The item is online" in desk.submit(
+        "/builder/change", id=item, verb="withdraw", file=form.fields["file"]
+    )
