@@ -1,9 +1,11 @@
 """`stackroom builder serve`: the files of the web folder, and OAI-PMH."""
 
+import os
 import re
 import signal
 import time
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -12,7 +14,7 @@ from lxml import etree
 from sickle import Sickle
 
 from tests.support.builder import ONE, THREE, TWO, jpeg, mets_with, schema
-from tests.support.commands import finish, start
+from tests.support.commands import finish, stackroom, start
 from tests.support.site import served
 
 pytestmark = pytest.mark.slow
@@ -141,3 +143,39 @@ def test_a_harvester_gets_the_public_items_and_learns_of_withdrawals(builder, le
         }.items():
             answer = etree.fromstring(httpx.get(f"{address}oai?{query}").content)
             assert answer.find(f"{OAI}error").get("code") == code, query
+
+
+def test_a_harvester_of_a_set_learns_of_every_change_to_it(builder):
+    builder.deliver(ONE, {}, aggregations=["MAPS"])
+    builder.deliver(TWO, {}, aggregations=["VANCE"])
+    builder.poll()
+    builder.run("aggregation", "VANCE", "--name=Vance papers")
+    with served(builder) as address:
+        sickle = Sickle(f"{address}oai")
+        time.sleep(1.01 - time.time() % 1)
+        since = {"from": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+        builder.run("aggregation", "MAPS", "--parents=IEX")
+        assert harvested(sickle, set="IEX", **since) == {ONE: False}
+        builder.run("set", TWO, "--remove=VANCE", "--add=MAPS")
+        builder.run("set", TWO, "--dark")
+        assert harvested(sickle, set="VANCE") == {TWO: True}
+        assert "VANCE" not in httpx.get(f"{address}oai?verb=ListRecords&metadataPrefix=mods").text
+    left = {file.relative for file in builder.web.walk() if "vance" in file.relative}
+    assert left == {"vance.xml", "rss/vance_rss.xml", "rss/vance_short_rss.xml"}
+    assert builder.serving("Vance papers") == []
+
+
+def test_a_running_server_answers_from_a_rebuilt_ledger_and_not_without_one(builder):
+    builder.deliver(ONE, {}, aggregations=["MAPS"])
+    builder.deliver(TWO, {}, aggregations=["MAPS"])
+    builder.poll()
+    builder.run("set", ONE, "--dark")
+    with served(builder) as address:
+        sickle = Sickle(f"{address}oai")
+        assert harvested(sickle) == {ONE: True, TWO: False}
+        for file in Path(os.environ["STACKROOM_HOME"]).glob("ledger.sqlite*"):
+            file.unlink()
+        assert httpx.get(f"{address}oai?verb=ListIdentifiers&metadataPrefix=mods").status_code == 503
+        stackroom("rebuild", "--library", builder.root)
+        builder.run("set", TWO, "--dark")
+        assert harvested(sickle, set="MAPS") == {ONE: True, TWO: True}

@@ -135,11 +135,14 @@ def test_a_supplied_jpeg_that_agrees_with_its_master_zooms_to_the_masters_size(b
     assert (codes(result), tiled_sizes(builder)) == ([], [(900, 1200)])
 
 
-def test_a_redacted_text_keeps_the_words_of_its_alto_out_of_the_boxes_and_the_pdf(builder):
+def test_a_redacted_text_keeps_the_words_of_its_alto_off_the_web(builder):
     builder.load(
         files={"1.tif": tiff(), "1.alto.xml": alto("Paid to Smith today"), "1.txt": b"Paid to today"}
     )
     assert words(builder) == texts_of(searchable_pdf(builder)) == ["Paid to today"]
+    assert builder.serving("Smith") == []
+    builder.load(TWO, {"1.tif": tiff(), "1.alto.xml": alto("Paid to Jones"), "1.txt": b"Paid to\nJones."})
+    assert "1.alto.xml" in builder.served(TWO)
 
 
 def test_a_page_that_came_with_plain_text_gets_boxes_from_our_ocr(builder):

@@ -61,8 +61,8 @@ def serve_site(host: str, port: int | None, library: str | None) -> int:
     from flows.builder.server.application import serve
 
     def work() -> None:
-        with _opened(library) as (opened, catalogue):
-            serve(opened, catalogue, host, port)
+        with _checked(library) as (folders, owner):
+            serve(folders, owner, host, port)
 
     return running.finish(work, as_json=False)
 

@@ -18,11 +18,11 @@ from starlette.types import Receive, Scope, Send
 from flows.builder.server.files import file_response
 from flows.runtime.listening import answering, listen
 from flows.runtime.stopping import until_stopped
-from tasks.builder.catalogue import Catalogue
-from tasks.builder.library import Library
+from tasks.builder.folders import LibraryFolders
 from tasks.builder.web.oai.protocol import OAI, Repository
 from tasks.builder.web.rendering import Templates
 from tasks.common.errors import Fault
+from tasks.items.folders.known import KnownFolders
 
 _DEFAULT_PORT, _LONGEST_FORM = 8000, 8192
 _HEADERS = {
@@ -44,8 +44,9 @@ _log = logging.getLogger("stackroom")
 class _Site:
     """Answers under the path of `base_url`, and at the root for a proxy that takes that path off."""
 
-    def __init__(self, library: Library, catalogue: Catalogue) -> None:
-        self._web, self._repository = library.web, Repository(catalogue)
+    def __init__(self, folders: KnownFolders, owner: LibraryFolders) -> None:
+        library, self._folders, self._database = owner.library, folders, owner.catalogue.database
+        self._web, self._repository = library.web, Repository(owner.catalogue)
         self._templates, self._base = Templates.of(library), unquote(urlsplit(library.settings.base_url).path)
 
     async def answer(self, request: Request) -> Response:
@@ -75,19 +76,26 @@ class _Site:
         if path == OAI:
             query = form if request.method == "POST" else request.scope["query_string"]
             arguments = parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
-            return Response(self._repository.answer(arguments), media_type="text/xml")
+            return Response(self._harvest(arguments), media_type="text/xml")
         if request.method == "POST":
             return Response(status_code=405, headers={"Allow": "GET, HEAD"})
         return file_response(request, self._web, path) or self._not_found(path)
+
+    def _harvest(self, arguments: list[tuple[str, str]]) -> bytes:
+        """A ledger that was rebuilt or restored is another file, and an old one may list what has gone."""
+        self._database.close()
+        self._folders.examine()
+        self._folders.check()
+        return self._repository.answer(arguments)
 
     def _not_found(self, path: str) -> Response:
         return HTMLResponse(self._templates.render(f"{path}.missing", "missing.html", is_front=not path), 404)
 
 
 @contextmanager
-def serving(library: Library, catalogue: Catalogue, host: str, port: int | None) -> Iterator[str]:
+def serving(folders: KnownFolders, owner: LibraryFolders, host: str, port: int | None) -> Iterator[str]:
     """Serve a library's site for as long as this lasts. Yields the address of its front page."""
-    base, site = urlsplit(library.settings.base_url), _Site(library, catalogue)
+    base, site = urlsplit(owner.library.settings.base_url), _Site(folders, owner)
     if port is None:
         port = base.port if base.hostname in ("localhost", "127.0.0.1") and base.port else _DEFAULT_PORT
     routes = [Route("/{path:path}", site.answer, methods=["GET", "HEAD", "POST", "OPTIONS"])]
@@ -104,12 +112,12 @@ class _Compressing(GZipMiddleware):
         await (super().__call__ if is_worth_it else self.app)(scope, receive, send)
 
 
-def serve(library: Library, catalogue: Catalogue, host: str, port: int | None) -> None:
+def serve(folders: KnownFolders, owner: LibraryFolders, host: str, port: int | None) -> None:
     """Serve a library's site until a signal comes."""
     with until_stopped() as stack:
-        address = stack.enter_context(serving(library, catalogue, host, port))
+        address = stack.enter_context(serving(folders, owner, host, port))
         _log.warning("The library is at %s, and OAI-PMH at %s%s. Ctrl-C stops.", address, address, OAI)
-        if not (library.web / "index.html").exists():
+        if not (owner.library.web / "index.html").exists():
             _log.warning(
                 "It has no front page yet: `stackroom builder feeds` writes it once an item is public."
             )

@@ -179,11 +179,11 @@ class Catalogue:
         # The lists show an item's title and thumbnail, which may be what was withdrawn or replaced.
         if old.online and (not volume.online or _differ(old, volume, _SHOWN_IN_LISTS)):
             aggregations.note_withdrawal(transaction, self.name)
-        self._store_listing(transaction, old, edit)
         if old.aggregations != volume.aggregations:
             aggregations.link(transaction, self.name, volume.id, volume.aggregations)
             if volume.online:
                 aggregations.touch(transaction, self.name, volume.id)
+        self._store_listing(transaction, old, edit)
         if self._store_title(transaction, volume) and is_listed_anew:
             self.add_marc_due(transaction, 1)
         if edit.browse_values is not None:
@@ -192,7 +192,7 @@ class Catalogue:
         return ItemUpdate(self.item_id(volume.id), [ITEM_TYPE], content, edit.deposits, edit.new_events)
 
     def _store_listing(self, transaction: Transaction, old: Volume, edit: VolumeEdit) -> None:
-        """Keep what the public is told in step. Call it while the item is linked as it was."""
+        """Keep what the public is told in step."""
         volume = edit.volume
         if volume.made_public is None or not (wanted := edit.listing if volume.online else Listing()):
             return

@@ -30,9 +30,11 @@ def read(transaction: Transaction, library: str, item: str) -> Listing | None:
 
 
 def store(transaction: Transaction, library: str, item: str, listing: Listing) -> None:
-    """Store an item's listing as of now."""
-    codes = sa.select(memberships.c.code).where(memberships.c.library == library, memberships.c.item == item)
-    sets = "".join(f" {code} " for (code,) in transaction.tuples(codes))
+    """Store an item's listing as of now, with every aggregation that it may have been harvested in."""
+    links = sa.select(memberships.c.code).where(memberships.c.library == library, memberships.c.item == item)
+    earlier = sa.select(listings.c.sets).where(listings.c.library == library, listings.c.item == item)
+    codes = {*transaction.connection.scalars(links), *(transaction.scalar(earlier) or "").split()}
+    sets = "".join(f" {code} " for code in sorted(codes))
     changes = asdict(listing) | {"changed": time.time(), "sets": sets}
     insert = transaction.upsert(listings).values(library=library, item=item, **changes)
     transaction.execute(insert.on_conflict_do_update(index_elements=listings.primary_key, set_=changes))

@@ -248,18 +248,16 @@ def signed(what: str, by: Intervention) -> str:
 def describe_aggregation(
     catalogue: Catalogue, code: str, name: str | None, parents: Sequence[str] | None
 ) -> None:
-    """Give an aggregation a name or parents, and make the pages that show its name due."""
+    """Give an aggregation a name or parents, and make its items due on the web."""
     with catalogue.writing() as transaction:
         aggregations.describe(transaction, catalogue.name, code, name, parents)
         described = aggregations.read_all(transaction, catalogue.name)[code]
         decisions.queue(transaction, catalogue.name, decisions.of_aggregation(described))
-        if name:
-            # The pages of its items show its name.
-            of_it = (
-                memberships.c.library == catalogue.name,
-                memberships.c.code == code,
-                ~memberships.c.implied,
-            )
+        if name or parents is not None:
+            # The pages of its items show its name, and harvesters must learn of their new sets.
+            of_it = [memberships.c.library == catalogue.name, memberships.c.code == code]
+            if parents is None:
+                of_it.append(~memberships.c.implied)
             members = volumes.c.id.in_(sa.select(memberships.c.item).where(*of_it))
             due = {"web_due": True, "done": False, "revision": volumes.c.revision + 1}
             transaction.execute(volumes.update().where(catalogue.ours, members).values(due))

@@ -19,7 +19,7 @@ from tasks.builder.mets.foreign import MARC
 from tasks.builder.web import xml_lists
 from tasks.builder.web.addresses import collection_page, sort_key
 from tasks.builder.web.browsing import COLLECTIONS, Browsing
-from tasks.builder.web.public_items import BY_TITLE, NEWEST_FIRST, Group, PublicItems
+from tasks.builder.web.public_items import BY_TITLE, NEWEST_FIRST, Group, ListedItem, PublicItems
 from tasks.builder.web.rendering import Templates, publishing
 from tasks.builder.xml_files import read_xml
 from tasks.common.findings import Finding
@@ -74,24 +74,36 @@ class Feeds:
         code, stem, is_whole = aggregation.code, aggregation.code.lower(), aggregation.code == WHOLE_LIBRARY
         public = PublicItems(self._catalogue, code)
         total, newest = public.count(), list(public.listed(*NEWEST_FIRST, most=_SHORT_FOR_ALL))
+        if not (total or is_whole):
+            self._take_down(code)
+            return 0
         name = self._library.settings.system_name if is_whole else aggregation.name
         about = {"name": name, "stem": stem, "total": total}
         home = "" if is_whole else collection_page(code)
-        feeds = {
-            f"rss/{stem}_rss.xml": public.listed(*NEWEST_FIRST),
-            f"rss/{stem}_short_rss.xml": newest[: _SHORT_FOR_ALL if is_whole else _SHORT],
-        }
-        for target, items in feeds.items():
-            with publishing(self._staging, target) as file:
-                xml_lists.write_rss(file, items, name=name, base_url=self._base_url, home=home, own=target)
-        with publishing(self._staging, f"{stem}.xml") as file:
-            xml_lists.write_list(file, public.listed(volumes.c.id))
+        self._write_feeds(public, newest[: _SHORT_FOR_ALL if is_whole else _SHORT], name, home)
         self._publish(f"{stem}_all.html", "list.html", items=public.listed(*BY_TITLE), **about)
         if not is_whole:
             parts = (one for one in self.known().values() if code in one.parents)
             below = self._groups((one, PublicItems(self._catalogue, one.code).count()) for one in parts)
             self._publish(home, "collection.html", items=newest[:_CARDS], below=below, **about)
         return total
+
+    def _write_feeds(self, public: PublicItems, newest: list[ListedItem], name: str, home: str) -> None:
+        stem = public.code.lower()
+        feeds = {f"rss/{stem}_rss.xml": public.listed(*NEWEST_FIRST), f"rss/{stem}_short_rss.xml": newest}
+        for target, items in feeds.items():
+            with publishing(self._staging, target) as file:
+                xml_lists.write_rss(file, items, name=name, base_url=self._base_url, home=home, own=target)
+        with publishing(self._staging, f"{stem}.xml") as file:
+            xml_lists.write_list(file, public.listed(volumes.c.id))
+
+    def _take_down(self, code: str) -> None:
+        """An empty aggregation's name may tell as much as its items did. Subscribers keep an empty feed."""
+        web, stem = self._library.web, code.lower()
+        for page in (collection_page(code), f"{stem}_all.html"):
+            (web / page).delete()
+        if (web / f"rss/{stem}_rss.xml").exists():
+            self._write_feeds(PublicItems(self._catalogue, code), [], self._library.settings.system_name, "")
 
     def _groups(self, totals: Iterable[tuple[Aggregation, int]]) -> list[Group]:
         """Return those of these aggregations that have public items, by name."""

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from tasks.builder import names
 from tasks.builder.catalogue.volume import Volume
+from tasks.builder.files.groups import is_image, stem_of
 from tasks.builder.files.inventory import read_inventory
 from tasks.builder.files.resource_folder import StoredItem, UnusableFolderError
 from tasks.builder.mets.contents import Chapter, chapters_of, linked_chapters, still_shown
@@ -56,8 +57,22 @@ class PublishedItem:
             self.must_be_current()
             raise StackroomError(f"{listed.location} changed while it was being published.", RUN_AGAIN)
 
+    @cached_property
+    def _overruled_markup(self) -> set[str]:
+        """The ALTO and hOCR with other words than their page's supplied text, which may be redacted."""
+        found = set()
+        for page in self.stored.pages:
+            if (text := self.facts.get(page.text or "")) and text.words and not text.source:
+                beside = (*page.files, *self._beside(page))
+                markup = (name for name in beside if name in self.facts and self.facts[name].is_ocr_markup)
+                found |= {name for name in markup if self.facts[name].words not in ("", text.words)}
+        return found
+
+    def _beside(self, page: Part) -> list[str]:
+        return self.stored.groups.on_page(stem_of(page.first(is_image) or ""))
+
     def _shown(self, part: Part) -> Part:
-        files = tuple(name for name in part.files if name in self.facts)
+        files = tuple(one for one in part.files if one in self.facts and one not in self._overruled_markup)
         return replace(part, files=files, links=part.links if files or not part.files else ())
 
     @cached_property

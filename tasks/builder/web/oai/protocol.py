@@ -144,7 +144,8 @@ class Repository:
         return [_E.set(_E.setSpec(code), _E.setName(xml_safe(name))) for code, name in sets.items()]
 
     def _get_record(self, given: Mapping[str, str]) -> list[Element]:
-        return [self._record(self._find(given["identifier"]), _format(given["metadataPrefix"]))]
+        [record] = self._records.with_public_sets([self._find(given["identifier"])])
+        return [self._record(record, _format(given["metadataPrefix"]))]
 
     def _find(self, identifier: str) -> Record:
         key = (
@@ -160,11 +161,12 @@ class Repository:
         else:
             harvest = _Harvest(*(given.get(name, "") for name in ("metadataPrefix", "from", "until", "set")))
         times, its_format = harvest.times(), _format(harvest.prefix)
-        chosen = self._records.chosen(*times, parse_code(harvest.set) or harvest.set)
+        chosen = self._records.chosen(*times, code := parse_code(harvest.set) or harvest.set)
         found = self._records.read(*chosen, after=harvest.after, most=RECORDS_PER_ANSWER + 1)
         if not found:
             raise _ProtocolError("noRecordsMatch", "No record matches.")
-        sent, has_more = found[:RECORDS_PER_ANSWER], len(found) > RECORDS_PER_ANSWER
+        sent = self._records.with_public_sets(found[:RECORDS_PER_ANSWER], code)
+        has_more = len(found) > RECORDS_PER_ANSWER
         are_whole = given["verb"] == "ListRecords"
         elements = [self._record(one, its_format) if are_whole else self._header(one) for one in sent]
         if has_more or harvest.after:

@@ -1,7 +1,7 @@
 """What can be harvested: the listing of each public item, and a deleted record for each withdrawn one."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -63,6 +63,13 @@ class Records:
             else Record(Key(*item.split("_")), changed, sorted(sets.split()), None)
             for is_online, item, changed, sets, *listed in rows
         ]
+
+    def with_public_sets(self, records: list[Record], asked_for: str = "") -> list[Record]:
+        """Return records without the sets that have left the web, whose codes may name someone."""
+        if all(record.listing for record in records):
+            return records
+        public = {*self.sets(), asked_for}
+        return [replace(one, sets=[code for code in one.sets if code in public]) for one in records]
 
     def find(self, key: Key) -> Record | None:
         """Return an item's record, unless it has never been public."""
