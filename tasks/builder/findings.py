@@ -69,7 +69,7 @@ DAMAGED_FILE = _fails(
 NO_SUCH_ITEM = _fails(
     "NO_SUCH_ITEM",
     "The package adds to or deletes an item that the catalogue does not have.",
-    "Correct its name, or send a METS that describes the item.",
+    "Correct its name, or describe the item in a METS, or in a metadata.csv beside its folder.",
 )
 METS_MISNAMED = _fails(
     "METS_MISNAMED",

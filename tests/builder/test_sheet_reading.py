@@ -9,7 +9,7 @@ import pytest
 from openpyxl.comments import Comment
 
 from tasks.builder.identifiers import is_institution, parse_code
-from tasks.builder.intake.sheets.access import row_access
+from tasks.builder.intake.sheets.access import CELL_NOTE, may_limit_access, row_access
 from tasks.builder.intake.sheets.paths import PathFinder, is_outside
 from tasks.builder.intake.sheets.reading import read_sheets
 from tasks.builder.intake.sheets.values import collection_code, is_ambiguous_date, iso_day
@@ -167,3 +167,16 @@ def test_a_note_on_a_cell_may_close_its_row(disk):
         book.active.cell(number, 2).comment = Comment(note, "Ann")
     rows = read(disk, xlsx=saved(book)).rows
     assert [bool(row_access(row.record, date.today())[0].visibility) for row in rows] == [*notes.values()]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "closes"),
+    [
+        ("Remarks", "Donor asked that this is not published", True),
+        ("Remarks", "The family doesn't want it online", True),
+        (CELL_NOTE, "Gesperrt bis 2040", True),
+        ("Remarks", "A poem that was not published in her lifetime", False),
+    ],
+)
+def test_a_remark_may_close_its_row(heading, cell, closes):
+    assert may_limit_access(heading, cell) is closes

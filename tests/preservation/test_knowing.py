@@ -57,7 +57,7 @@ def test_a_large_jp2_is_validated_without_being_read_whole(disk, monkeypatch):
     for data, is_valid in ((JP2, True), (JP2[:-99], False)):
         (disk / "a.jp2").write_bytes(data)
         with (disk / "a.jp2").open() as file:
-            assert (formats._failed_jp2_tests(file) == "") == is_valid
+            assert (formats._failed_jp2_tests(file, "jp2") == "") == is_valid
 
 
 def test_sound_work_is_not_flagged(builder, library, replica):

@@ -25,6 +25,8 @@ _CLOSING_NOTE = re.compile(
     r"^(closed|private|restricted|confidential|embargo(ed)?|staff only|no[nt] public)$"
     r"|\b(do not|don t|not for|not to|(must|should|may|can) ?not|can t|never)( be)?"
     r" (publi|(put|go) online|(make|made) public|release|display)"
+    r"|\b(ask|request|wish|want|prefer|insist)\w*( \w+){0,6} (not|never)( \w+){0,3} (publi|online|release)"
+    r"|\b(not|n t) (want|wish)( \w+){0,4} (publi|online|release)"
     r"|\b(closed|embargo(ed)?|restricted) until|\bkeep (it |this )?(closed|private|offline)"
 )
 _UNTIL = re.compile(
@@ -55,6 +57,7 @@ def may_limit_access(heading: str, cell: str) -> bool:
         is_on_use = _ON_USE.search(heading.lower())
         # A note starts with a line that has its author's name.
         is_closing = any(_CLOSING_NOTE.search(words_of(text)) for text in (cell, *cell.splitlines()))
+        is_closing = is_closing or (heading == CELL_NOTE and means_closed(cell))
         return bool(is_closing or (is_on_use and (words in _NOT_READY or means_closed(cell))))
     key = heading_key(heading)
     if _ASKS_IF_LIMITED.fullmatch(key):
