@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import wave
 
 import pytest
@@ -127,6 +128,19 @@ def test_a_copy_that_is_only_cropped_holds_nothing(builder, box):
     copy = (master := letter((900, 1200))).crop(box).reduce(2)
     result = builder.load(files={"1.tif": coded(master), "1.jpg": coded(copy, "JPEG")})
     assert (codes(result), tiled_sizes(builder)) == (["IMAGES_DIFFER"], [copy.size])
+
+
+@pytest.mark.parametrize("is_redacted", [True, False])
+def test_a_copy_that_is_made_again_for_being_older_is_compared_first(builder, is_redacted):
+    copy = (master := letter((900, 1200))).resize((600, 800))
+    if is_redacted:
+        ImageDraw.Draw(copy).rectangle((50, 60, 270, 115), 0)
+    builder.deliver(files={"1.tif": coded(master), "1.jpg": coded(copy, "JPEG")})
+    os.utime(str(builder.inbound / f"{ONE}/1.jpg"), (1e9, 1e9))
+    assert (codes(builder.poll()), builder.show()["online"]) == (
+        ["ALTERED_COPY"] * is_redacted,
+        not is_redacted,
+    )
 
 
 def test_a_supplied_jpeg_that_agrees_with_its_master_zooms_to_the_masters_size(builder):

@@ -13,7 +13,7 @@ from tasks.builder.derivatives import images
 from tasks.builder.derivatives.images import likeness
 from tasks.builder.files.examining import sandboxed
 from tasks.builder.files.groups import Groups, Listed, is_image, stem_of
-from tasks.builder.files.inventory import Agreement, File, InventoryEntry
+from tasks.builder.files.inventory import Agreement, Arrival, File, InventoryEntry
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.workers import Workers
 from tasks.common.findings import Finding
@@ -86,6 +86,22 @@ def compare_copies(
             detail = f"It is cropped or turned otherwise than {pair.original}."
             found.append(findings.IMAGES_DIFFER.about(pair.copy, detail))
     return found
+
+
+def compare_replaced_copies(files: dict[str, File], settings: BuilderSettings, workers: Workers) -> None:
+    """Compare each master with a copy that came with it and was made again for being older.
+
+    A file's time may only tell when it was copied, so the older may still be the redacted one.
+    """
+    masters = {}
+    for name, ours in files.items():
+        replaced, master = files.get(f"{names.REPLACED}/{name}"), files.get(ours.facts.source)
+        if replaced and master and is_image(name) and replaced.arrival == master.arrival != Arrival.KNOWN:
+            masters[replaced.location, ours.location] = ours.facts.source
+    results = workers.map_singly(partial(_compare, settings), list(masters)) if masters else []
+    for name, agreement in zip(masters.values(), results, strict=True):
+        if agreement is Agreement.ALTERED:
+            files[name] = replace(files[name], facts=replace(files[name].facts, had_altered_copy=True))
 
 
 def _compare(settings: BuilderSettings, locations: tuple[Location, Location]) -> Agreement:

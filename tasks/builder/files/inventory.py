@@ -61,6 +61,8 @@ class InventoryEntry:
     is_suspect: bool = False
     agreements: tuple[tuple[str, Agreement], ...] = ()
     """The MD5 of each image that this access copy was compared with, and the result."""
+    had_altered_copy: bool = False
+    """Whether this master came with an older access copy that differs in places, and which ours replaced."""
     outdated_by: str = ""
     """The digest of the last delivery that took something out of the item which this file may still show."""
     is_left_out: bool = False

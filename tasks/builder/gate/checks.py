@@ -140,6 +140,10 @@ def altered_copies(item: ItemToPublish) -> Iterator[Problem]:
         if agreement_of(pair, item.files) is Agreement.ALTERED:
             detail = f"It differs in places from {pair.original}."
             yield Problem(findings.ALTERED_COPY, (pair.copy,), detail, _md5s(item, pair.copy, pair.original))
+    for name, facts in item.files.items():
+        if facts.had_altered_copy:
+            detail = "An older copy that came with it differs in places. Ours is made from the master."
+            yield Problem(findings.ALTERED_COPY, (name,), detail, facts.md5)
 
 
 def outdated_files(item: ItemToPublish) -> Iterator[Problem]:

@@ -6,7 +6,7 @@ can pick up anywhere: the archive, the resource folder, the catalogue.
 
 from tasks.builder import findings, names
 from tasks.builder.derivatives import making
-from tasks.builder.derivatives.comparing import compare_copies
+from tasks.builder.derivatives.comparing import compare_copies, compare_replaced_copies
 from tasks.builder.derivatives.jobs import JobContext
 from tasks.builder.derivatives.viewing.work_area import WorkArea
 from tasks.builder.files import doubts
@@ -35,6 +35,7 @@ def load_item(context: LoadContext, key: Key, journal: LoadJournal, delivered: V
     gathered = making.make_missing(plan.derivatives, shared, context.workers)
     if findings.faults(found := [*plan.findings, *gathered.findings, *making.notes_on(start)]):
         raise RefusedError(found)
+    compare_replaced_copies(gathered.files, settings, context.workers)
     listed = listed_pages(inputs.mets, [*plan.merged.archived, *gathered.files])
     gathered.findings += compare_copies(
         gathered.files, plan.merged.archived, listed, settings, context.workers

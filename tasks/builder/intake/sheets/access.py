@@ -26,7 +26,7 @@ _CLOSING_NOTE = re.compile(
     r"|\b(do not|don t|not for|not to|(must|should|may|can) ?not|can t|never)( be)?"
     r" (publi|(put|go) online|(make|made) public|release|display)"
     r"|\b(ask|request|wish|want|prefer|insist)\w*( \w+){0,6} (not|never)( \w+){0,3} (publi|online|release)"
-    r"|\b(not|n t) (want|wish)( \w+){0,4} (publi|online|release)"
+    r"|(\bnot|n t) (want|wish)( \w+){0,4} (publi|online|release)"
     r"|\b(closed|embargo(ed)?|restricted) until|\bkeep (it |this )?(closed|private|offline)"
 )
 _UNTIL = re.compile(
