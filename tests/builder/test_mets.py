@@ -66,7 +66,8 @@ def test_a_real_mets_is_read_and_rewritten_with_nothing_lost(shared, name):
         mets, volume, BuilderSettings(), present={}, archived={}, changed=(), gone=(), labels={}
     )
 
-    assert volume.holds == []
+    has_remote_images = name == "FS00000105_00001.mets.xml"
+    assert [hold["code"] for hold in volume.holds] == (["EMPTY_PAGES"] if has_remote_images else [])
     service = etree.fromstring(written[key.mets_name])
     assert statements(parse_xml(data)) - statements(service) == Counter()
     for tree in (service, etree.fromstring(written["citation_mets.xml"])):

@@ -199,6 +199,7 @@ def test_a_web_folder_that_was_emptied_is_written_again(builder):
     builder.web.delete_tree()
     builder.adopt("web")
     builder.run("start-of-day")
+    builder.poll()  # for the tiles
     assert set(contents(builder.web)) == before
 
 
