@@ -11,7 +11,7 @@ In the order in which a package passes through them:
     marc/         writes an item's MARC 21 record
     gate/         the checks that hold an item back, and what staff see and decide
     catalogue/    the tables, an item's entry, the named queries, and the rebuild
-    web/          the public pages and feeds, and Solr
+    web/          the public site with its search, OAI-PMH, and Solr
 
 `idle` tells a poll that none of that is needed. The other modules are what all of those share, such as
 `settings`, `findings` and `names`.
