@@ -67,5 +67,8 @@ def test_a_wheel_and_a_git_url_install_the_same_and_its_demo_runs(tmp_path, monk
         patch.chdir("stackroom-demo")
         assert finish(start("newspapers", "run", "--json", command=stackroom)).counts["sips_unchanged"] == 10
     assert finish(start("items", "list", "--json", command=stackroom)).summary == []
-    assert result.summary["notes"][-1].endswith("stackroom desk")
+    assert [note.rpartition("stackroom ")[2] for note in result.summary["notes"][-2:]] == [
+        "desk",
+        "builder serve",
+    ]
     shutil.rmtree("venv")

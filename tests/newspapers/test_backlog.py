@@ -71,8 +71,9 @@ def test_todays_delivery_goes_ahead_of_a_backlog(library):
     sort_and_package.fn(RunRequest(ftp=str(library.root / "today"), settle=0, **folders))
     process.terminate()
     summary = finish(process, status=1).summary
-    assert len(sips(library.ready)) == 1 + len(summary["rows"])
-    assert len(summary["rows"]) + len(summary["stopped"]) == 30
+    assert len(sips(library.ready)) == 1 + sum(row["sips_made_ready"] for row in summary["rows"])
+    # The signal may come within a chunk, which then has a row and is among the stopped too.
+    assert len(summary["rows"]) < 30 <= len(summary["rows"]) + len(summary["stopped"])
 
 
 def test_a_scheduled_run_can_keep_to_recent_days():
