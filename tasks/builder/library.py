@@ -6,6 +6,9 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
 
 from tasks.builder.identifiers import Key
 from tasks.builder.settings import BuilderSettings, InboundRules
@@ -13,6 +16,8 @@ from tasks.common.errors import BlockedError, UsageError
 from tasks.common.storage import Location, Write
 from tasks.common.storage.base import RECORDS
 from tasks.common.text import to_json
+
+Stored = TypeVar("Stored")
 
 FORMAT = 1
 """That of the library's marker, journals, intents and receipts. A file that gives none has format 1."""
@@ -22,6 +27,20 @@ def refuse_newer(file: Location, its_format: int, known: int = FORMAT) -> None:
     """Raise BlockedError for a stored file in a later format than this release can read."""
     if its_format > known:
         raise BlockedError(f"{file} was written by a newer stackroom.", "Upgrade stackroom.")
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def read_stored(file: Location, kind: type[Stored], known: int) -> Stored | None:
+    """Read a JSON file of ours, up to the `known` format. None if there is none, or it is damaged."""
+    try:
+        data = file.read_bytes()
+        refuse_newer(file, msgspec.json.decode(data, type=_Header).format, known)
+        return msgspec.json.decode(data, type=kind)
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        return None
 
 
 @dataclass(frozen=True, slots=True)

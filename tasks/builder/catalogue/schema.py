@@ -85,7 +85,7 @@ volume_values = Table(
     "volume_values",
     metadata,
     *(Column(name, Name, primary_key=True) for name in ("library", "item", "field", "value")),
-    Index("volume_values_by_value", "library", "field", "value"),
+    Index("volume_values_by_value", "library", "field", "value", "item"),
 )
 
 listings = Table(

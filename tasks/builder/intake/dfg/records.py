@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tasks.builder.library import refuse_newer
+from tasks.builder.library import read_stored
 from tasks.common.storage import Location
 
 FORMAT = 1
@@ -45,15 +45,6 @@ class WorkRecord(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
 
 
-class _Header(msgspec.Struct):
-    format: int
-
-
 def read_work(file: Location) -> WorkRecord | None:
     """Read a work's record. None if there is none, or it is damaged."""
-    try:
-        data = file.read_bytes()
-        refuse_newer(file, msgspec.json.decode(data, type=_Header).format, FORMAT)
-        return msgspec.json.decode(data, type=WorkRecord)
-    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
-        return None
+    return read_stored(file, WorkRecord, FORMAT)

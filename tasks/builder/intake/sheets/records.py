@@ -3,7 +3,7 @@
 import msgspec
 
 from tasks.builder.catalogue.volume import Volume
-from tasks.builder.library import refuse_newer
+from tasks.builder.library import read_stored
 from tasks.common.storage import Location
 
 FORMAT = 1
@@ -82,15 +82,6 @@ class RowChange(msgspec.Struct, frozen=True):
         volume.aggregations = [code for code in codes if code not in self.leaves]
 
 
-class _Header(msgspec.Struct):
-    format: int
-
-
 def read_record(file: Location) -> RowRecord | None:
     """Read a row's record. None if there is none, or it is damaged."""
-    try:
-        data = file.read_bytes()
-        refuse_newer(file, msgspec.json.decode(data, type=_Header).format, FORMAT)
-        return msgspec.json.decode(data, type=RowRecord)
-    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
-        return None
+    return read_stored(file, RowRecord, FORMAT)

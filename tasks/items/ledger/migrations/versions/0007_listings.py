@@ -17,4 +17,4 @@ def upgrade() -> None:
         *required(sets=sa.Text, changed=sa.Double),
         sa.PrimaryKeyConstraint("library", "item"),
     )
-    op.create_index("volume_values_by_value", "volume_values", ["library", "field", "value"])
+    op.create_index("volume_values_by_value", "volume_values", ["library", "field", "value", "item"])
