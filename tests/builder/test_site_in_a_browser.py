@@ -81,6 +81,7 @@ def test_a_search_leads_to_the_word_on_its_page_which_zooms_and_turns(browser, s
     assert page.url.endswith("#page-2")
     page.keyboard.press("PageDown")
     expect(page.locator(".strip [aria-current]")).to_have_attribute("href", "#page-3")
+    expect(page.locator(".leaflet-image-layer")).to_have_attribute("src", re.compile("/3.jpg$"))
     before = page.locator(".leaflet-image-layer").bounding_box()["width"]
     page.keyboard.press("+")
     wait_until(lambda: page.locator(".leaflet-image-layer").bounding_box()["width"] > 1.2 * before, 30)

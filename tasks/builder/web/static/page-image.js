@@ -10,6 +10,8 @@ class PageImage {
       attributionControl: false,
       zoomControl: false,
       zoomSnap: 0,
+      // Leaflet cannot cancel one, so a page that was turned to meanwhile would get the last one's zoom.
+      zoomAnimation: false,
       minZoom: -20,
       maxZoom: 1,
       maxBoundsViscosity: 1,
