@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import msgspec
 
 from tasks.builder.intake.dfg.records import FORMAT, Anchor
-from tasks.builder.library import Library, refuse_newer
+from tasks.builder.library import Library, read_stored
 from tasks.common.storage import Location
 from tasks.common.storage.base import RECORDS
 
@@ -21,12 +21,8 @@ def _file(library: Library) -> Location:
 
 def read_closing_anchors(library: Library) -> list[Anchor] | None:
     """Return the anchors on record. None if there is no record, or it is damaged."""
-    try:
-        stored = msgspec.json.decode(_file(library).read_bytes(), type=_Stored)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
-    refuse_newer(_file(library), stored.format, FORMAT)
-    return stored.anchors
+    stored = read_stored(_file(library), _Stored, FORMAT)
+    return stored.anchors if stored else None
 
 
 def write_closing_anchors(library: Library, anchors: list[Anchor]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
-from tasks.builder.library import InboundFolder, refuse_newer
+from tasks.builder.library import InboundFolder, read_stored
 from tasks.common.findings import Finding
 from tasks.common.storage import Location
 from tasks.common.storage.base import RECORDS
@@ -67,12 +67,7 @@ class ProgressFile:
     def __init__(self, folder: InboundFolder) -> None:
         self._inbound = folder.inbound
         self._file = folder.processing / f"{RECORDS}/sheets.json"
-        try:
-            stored = msgspec.json.decode(self._file.read_bytes(), type=_Stored)
-        except (FileNotFoundError, msgspec.DecodeError):
-            stored = _Stored(FORMAT)
-        refuse_newer(self._file, stored.format, FORMAT)
-        self._sheets = stored.sheets
+        self._sheets = (read_stored(self._file, _Stored, FORMAT) or _Stored(FORMAT)).sheets
 
     def get(self, batch: str) -> Progress:
         """Return the progress of the sheet in this folder."""

@@ -24,7 +24,7 @@ from tasks.builder.intake.sheets.paths import as_excel_saves, without_extension
 from tasks.builder.intake.sheets.planning import identifier_of
 from tasks.builder.intake.sheets.records import RowRecord, read_record
 from tasks.builder.intake.sheets.values import plain
-from tasks.builder.library import Library, refuse_newer
+from tasks.builder.library import Library, read_stored
 from tasks.common.errors import BlockedError
 from tasks.common.processes.batches import in_threads
 from tasks.common.storage import Location
@@ -161,12 +161,8 @@ class Register:
         self._last_vids |= {bibid: int(vid) for bibid, vid in (one.split("_") for one in sorted(self._marks))}
 
     def _read(self) -> dict[str, Marks]:
-        try:
-            stored = msgspec.json.decode(self._file.read_bytes(), type=_Stored)
-        except (FileNotFoundError, msgspec.DecodeError):
-            return {}
-        refuse_newer(self._file, stored.format, FORMAT)
-        return stored.items
+        stored = read_stored(self._file, _Stored, FORMAT)
+        return stored.items if stored else {}
 
     def _index(self, item: str, marks: Marks) -> None:
         for name in _OF_A_ROW:
