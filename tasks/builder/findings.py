@@ -268,11 +268,6 @@ NOT_TILED = _warns(
     "A page is online, but cannot be zoomed. If it is a scan, its item has no searchable PDF.",
     "Send the file again, or raise the limit that it passed and run `stackroom builder flag ITEM`.",
 )
-IMAGES_DIFFER = _warns(
-    "IMAGES_DIFFER",
-    "A page zooms no further than its supplied copy, as its larger image is cropped or turned otherwise.",
-    "Send the master alone. If the copy was cropped to hide something, send a master that is cropped too.",
-)
 NOT_SHOWN = _warns(
     "NOT_SHOWN",
     "A delivered file is kept, but is neither a page nor a download.",

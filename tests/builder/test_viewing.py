@@ -124,10 +124,12 @@ def test_a_redacted_copy_that_comes_later_or_beside_a_whole_set_of_others(builde
 
 
 @pytest.mark.parametrize("box", [(0, 0, 900, 900), (45, 60, 855, 1140)])
-def test_a_copy_that_is_only_cropped_holds_nothing(builder, box):
+def test_a_cropped_copy_holds_the_item_since_the_crop_may_hide_something(builder, box):
     copy = (master := letter((900, 1200))).crop(box).reduce(2)
     result = builder.load(files={"1.tif": coded(master), "1.jpg": coded(copy, "JPEG")})
-    assert (codes(result), tiled_sizes(builder)) == (["IMAGES_DIFFER"], [copy.size])
+    assert (codes(result), builder.served()) == (["ALTERED_COPY"], {})
+    builder.run("set", ONE, "--accept=ALTERED_COPY")
+    assert tiled_sizes(builder) == [copy.size]
 
 
 @pytest.mark.parametrize("is_redacted", [True, False])

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from tasks.builder import findings, names
+from tasks.builder import names
 from tasks.builder.derivatives import images
 from tasks.builder.derivatives.images import likeness
 from tasks.builder.files.examining import sandboxed
@@ -16,7 +16,6 @@ from tasks.builder.files.groups import Groups, Listed, is_image, stem_of
 from tasks.builder.files.inventory import Agreement, Arrival, File, InventoryEntry
 from tasks.builder.settings import BuilderSettings
 from tasks.builder.workers import Workers
-from tasks.common.findings import Finding
 from tasks.common.processes.sandbox import UnparsableError
 from tasks.common.storage import Location
 
@@ -68,8 +67,8 @@ def compare_copies(
     listed: Listed,
     settings: BuilderSettings,
     workers: Workers,
-) -> list[Finding]:
-    """Compare the pairs that are new, and note the result in the copy's facts. Return the warnings."""
+) -> None:
+    """Compare the pairs that are new, and note the result in the copy's facts."""
     facts, chosen = {**archived, **{name: file.facts for name, file in files.items()}}, {}
     for pair in pairs_in(facts, Groups(facts, listed)):
         # What we made of a master stands in for one that is only in the archive, or has many pages.
@@ -77,15 +76,10 @@ def compare_copies(
         if at_hand and pair.copy in files and agreement_of(pair, facts) is None:
             chosen[pair] = files[pair.copy].location, files[at_hand[0]].location
     results = workers.map_singly(partial(_compare, settings), list(chosen.values())) if chosen else []
-    found = []
     for pair, agreement in zip(chosen, results, strict=True):
         own = files[pair.copy].facts
         agreements = (*own.agreements, (facts[pair.original].md5, agreement))
         files[pair.copy] = replace(files[pair.copy], facts=replace(own, agreements=agreements))
-        if agreement is Agreement.REFRAMED:
-            detail = f"It is cropped or turned otherwise than {pair.original}."
-            found.append(findings.IMAGES_DIFFER.about(pair.copy, detail))
-    return found
 
 
 def compare_replaced_copies(files: dict[str, File], settings: BuilderSettings, workers: Workers) -> None:
@@ -112,10 +106,8 @@ def _compare(settings: BuilderSettings, locations: tuple[Location, Location]) ->
             large = sandboxed(settings, _in_grey, original, limits, small.size)
     except UnparsableError:
         return Agreement.ALTERED
-    if large.size == small.size and likeness.show_the_same(small, large):
-        return Agreement.SAME
-    is_reframed = large.size != small.size or likeness.is_reframed(small, large)
-    return Agreement.REFRAMED if is_reframed else Agreement.ALTERED
+    is_same = large.size == small.size and likeness.show_the_same(small, large)
+    return Agreement.SAME if is_same else Agreement.ALTERED
 
 
 def _in_grey(file: BinaryIO, limits: tuple[int, int], size: images.Size | None) -> "Image":

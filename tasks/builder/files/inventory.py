@@ -19,10 +19,8 @@ class Agreement(StrEnum):
     """How a supplied access copy compares with a larger image of its page."""
 
     SAME = "same"
-    REFRAMED = "reframed"
-    """It is cropped or turned otherwise, so the two cannot be laid over each other."""
     ALTERED = "altered"
-    """It differs in places, as a redacted copy does."""
+    """It differs in places, or is cropped or turned. Any of those may be a redaction."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +60,7 @@ class InventoryEntry:
     agreements: tuple[tuple[str, Agreement], ...] = ()
     """The MD5 of each image that this access copy was compared with, and the result."""
     had_altered_copy: bool = False
-    """Whether this master came with an older access copy that differs in places, and which ours replaced."""
+    """Whether this master came with an older access copy that differs from it, and which ours replaced."""
     outdated_by: str = ""
     """The digest of the last delivery that took something out of the item which this file may still show."""
     is_left_out: bool = False

@@ -135,14 +135,14 @@ def suspect_images(item: ItemToPublish) -> Iterator[Problem]:
 
 
 def altered_copies(item: ItemToPublish) -> Iterator[Problem]:
-    """Yield a problem for each access copy that seems redacted, while its original would be public too."""
+    """Yield a problem for each access copy that may be redacted, while its original would be public too."""
     for pair in pairs_in(item.files, item.groups):
         if agreement_of(pair, item.files) is Agreement.ALTERED:
-            detail = f"It differs in places from {pair.original}."
+            detail = f"It differs from {pair.original}."
             yield Problem(findings.ALTERED_COPY, (pair.copy,), detail, _md5s(item, pair.copy, pair.original))
     for name, facts in item.files.items():
         if facts.had_altered_copy:
-            detail = "An older copy that came with it differs in places. Ours is made from the master."
+            detail = "An older copy that came with it differs from it. Ours is made from the master."
             yield Problem(findings.ALTERED_COPY, (name,), detail, facts.md5)
 
 

@@ -37,9 +37,7 @@ def load_item(context: LoadContext, key: Key, journal: LoadJournal, delivered: V
         raise RefusedError(found)
     compare_replaced_copies(gathered.files, settings, context.workers)
     listed = listed_pages(inputs.mets, [*plan.merged.archived, *gathered.files])
-    gathered.findings += compare_copies(
-        gathered.files, plan.merged.archived, listed, settings, context.workers
-    )
+    compare_copies(gathered.files, plan.merged.archived, listed, settings, context.workers)
     arrived = [name for name, file in start.items() if file.arrival]
     replaced_words = doubts.mark_new_files(
         gathered.files, arrived, inputs.live.inventory, plan.merged.lost_pages, settings

@@ -12,7 +12,6 @@ _BLUR, _SHIFT, _MARGIN, _GRAIN, _PIXELS_OF_A_WORD = 3, 1, 3, 2, 100
 # In grey levels.
 _MOST_DIFFERENCE, _CONTRAST_OF_PRINT, _TONE_STEP = 36, 8, 8
 _SHARE_OF_CONTRAST, _SHARE_OF_SHAPE = 0.3, 0.02
-_BLOCK, _FEWEST_BLOCKS, _DETAIL, _LEAST_CORRELATION = 48, 8, 3, 0.5
 
 
 def show_the_same(copy: "Image", original: "Image") -> bool:
@@ -20,25 +19,6 @@ def show_the_same(copy: "Image", original: "Image") -> bool:
     inside = (slice(_MARGIN, -_MARGIN),) * 2
     is_smeared = _is_smeared(copy, original)[inside].sum() >= _PIXELS_OF_A_WORD
     return not (is_smeared or _is_covered(copy, original)[inside].any())
-
-
-def is_reframed(copy: "Image", original: "Image") -> bool:
-    """Return whether two grey pictures of one size are out of register: most of their detail does not meet.
-
-    Only the blocks in which both have detail count, so what was covered in one of them does not.
-    """
-    import numpy as np
-
-    def detail(picture: "Image") -> Any:
-        fine, coarse = (np.asarray(_blurred(picture, radius), float) for radius in (1, 2 * _BLUR))
-        down, across = picture.height // _BLOCK, picture.width // _BLOCK
-        return (fine - coarse)[: down * _BLOCK, : across * _BLOCK].reshape(down, _BLOCK, across, _BLOCK)
-
-    one, other = detail(copy), detail(original)
-    own, others, shared = (np.mean(a * b, axis=(1, 3)) for a, b in ((one, one), (other, other), (one, other)))
-    counted = np.minimum(own, others) > _DETAIL**2
-    meeting = counted & (shared > _LEAST_CORRELATION * np.sqrt(own * others))
-    return bool(counted.sum() >= _FEWEST_BLOCKS and 2 * meeting.sum() < counted.sum())
 
 
 def _blurred(picture: "Image", radius: float = _BLUR) -> "Image":
